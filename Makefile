@@ -1,0 +1,96 @@
+# "make help" lists the targets and variables.
+
+BUILD ?= build
+CROSS_COMPILE ?=
+ifeq ($(origin CC),default)
+CC := $(CROSS_COMPILE)gcc
+endif
+OBJCOPY ?= $(CROSS_COMPILE)objcopy
+PKG_CONFIG ?= pkg-config
+CFLAGS ?= -O2 -g
+
+MACHINE := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
+ARCH_x86_64 := x86_64
+ARCH_aarch64 := arm64
+CPU := $(ARCH_$(MACHINE))
+
+LIBRARIES := libelf libcap jansson
+WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wmissing-prototypes -Wstrict-prototypes -Wvla \
+	$(if $(WERROR),-Werror)
+BASE_FLAGS := -std=gnu11 -D_GNU_SOURCE $(WARNINGS)
+INCLUDES := -Iuprofiler -Iuprofiler/arch/$(CPU) \
+	$(shell $(PKG_CONFIG) --silence-errors --cflags $(LIBRARIES))
+LIBS = $(shell $(PKG_CONFIG) --libs $(if $(findstring -static,$(LDFLAGS)),--static) $(LIBRARIES)) \
+	-lm -pthread
+SANITIZERS := $(if $(SANITIZE),-fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all)
+
+PAYLOADS := $(wildcard uprofiler/*/*.payload.c)
+SOURCES := $(filter-out $(PAYLOADS),$(wildcard uprofiler/*/*.c uprofiler/arch/$(CPU)/*.c))
+OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
+CORE := $(filter-out $(BUILD)/uprofiler/cli/%,$(OBJECTS))
+WORKLOADS := $(patsubst bench/workloads/%.c,$(BUILD)/bench/%,$(wildcard bench/workloads/*.c))
+
+ifeq ($(V),)
+say = @mkdir -p $(@D); printf '  %-7s %s\n' $(1) $@;
+else
+say = @mkdir -p $(@D); set -x;
+endif
+
+.PHONY: all prerequisites bench clean help
+.DELETE_ON_ERROR:
+.SECONDARY:
+
+all: $(BUILD)/bbprof $(WORKLOADS)
+
+prerequisites:
+	@test -n "$(CPU)" || { echo "$(CC) must exist, and compile for x86-64 or arm64"; exit 1; }
+	@$(PKG_CONFIG) --exists $(LIBRARIES) || { \
+		echo "bbprof needs pkg-config and the headers of: $(LIBRARIES)"; \
+		echo "hint: on Debian, scripts/setup installs them"; exit 1; }
+
+$(BUILD)/bbprof: $(OBJECTS)
+	$(call say,LINK) $(CC) $(CFLAGS) $(SANITIZERS) $(LDFLAGS) -o $@ $^ $(LIBS)
+
+$(BUILD)/%.o: %.c | prerequisites
+	$(call say,CC) $(CC) $(BASE_FLAGS) $(INCLUDES) -Wa,-I$(BUILD) $(CPPFLAGS) $(CFLAGS) \
+		$(SANITIZERS) $(OWN_FLAGS) -MMD -MP -c -o $@ $<
+
+# A payload runs inside the target, so CFLAGS must not add instrumentation to it.
+PAYLOAD_FLAGS_arm64 := -mno-outline-atomics -mcmodel=tiny
+PAYLOAD_FLAGS := -O2 -ffreestanding -fPIE -fno-stack-protector -fno-jump-tables \
+	-fno-asynchronous-unwind-tables -mgeneral-regs-only $(PAYLOAD_FLAGS_$(CPU)) \
+	-nostdlib -static -Wl,--build-id=none,-T,uprofiler/tracee/payload.lds
+
+$(BUILD)/%.payload.bin: %.payload.c uprofiler/tracee/payload.lds | prerequisites
+	$(call say,PAYLOAD) $(CC) $(BASE_FLAGS) $(INCLUDES) $(PAYLOAD_FLAGS) \
+		-MMD -MP -MT $@ -MF $(@:.bin=.d) -o $(@:.bin=.elf) $< && \
+		$(OBJCOPY) -O binary -j .text $(@:.bin=.elf) $@
+
+$(BUILD)/uprofiler/tracee/batch.o: $(BUILD)/uprofiler/tracee/prepare.payload.bin
+$(BUILD)/uprofiler/backend/evict.o: $(BUILD)/uprofiler/backend/evictor.payload.bin
+# Link-time optimization would lose the assembler's search path for the payloads.
+$(BUILD)/uprofiler/tracee/batch.o $(BUILD)/uprofiler/backend/evict.o: OWN_FLAGS := -fno-lto
+
+# Workloads have known answers, which depend on how they are compiled.
+$(BUILD)/bench/%: bench/workloads/%.c bench/workloads/workload.h
+	$(call say,CC) $(CC) $(BASE_FLAGS) -O2 -g -o $@ $<
+
+bench: all
+	bench/run --build $(BUILD) $(ONLY)
+
+clean:
+	rm -rf $(BUILD)
+
+help:
+	@echo "make             build/bbprof and the workloads in build/bench"
+	@echo "make check       unit and end-to-end tests (scripts/test runs these and more)"
+	@echo "make lint        formatting and static checks"
+	@echo "make format      reformat the C sources"
+	@echo "make bench       speed and accuracy, on an idle machine; ONLY=name picks some"
+	@echo "make clean"
+	@echo
+	@echo "Variables: CC CFLAGS CPPFLAGS LDFLAGS CROSS_COMPILE PKG_CONFIG BUILD,"
+	@echo "and V=1 (show commands), WERROR=1, SANITIZE=1 (ASan and UBSan)."
+
+-include tests/tests.mk
+-include $(OBJECTS:.o=.d) $(PAYLOADS:%.c=$(BUILD)/%.d)

@@ -1,0 +1,48 @@
+/* What the workloads share. Each is one file, whose measured function has the file's name. */
+#pragma once
+
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define LINE_BYTES 64
+
+/* Keeps a function whole and under its own name. */
+#ifdef __clang__
+#define MEASURED __attribute__((noinline))
+#else
+#define MEASURED __attribute__((noipa))
+#endif
+
+/* Zeroed heap memory that starts on a page boundary. */
+static inline void *allocate(size_t count, size_t size)
+{
+	void *memory;
+
+	if (posix_memalign(&memory, getpagesize(), count * size)) {
+		fputs("out of memory\n", stderr);
+		exit(1);
+	}
+	return memset(memory, 0, count * size);
+}
+
+/* A linear congruential generator (Knuth's MMIX constants), so that inputs never vary. */
+static inline uint32_t next_random(uint64_t *state)
+{
+	*state = *state * 6364136223846793005 + 1442695040888963407;
+	return *state >> 33;
+}
+
+/* Argument @index as a number from 1 to @most, or @otherwise if it is not given. */
+static inline size_t argument(int argc, char **argv, int index, size_t otherwise, size_t most)
+{
+	size_t value = index < argc ? strtoul(argv[index], NULL, 10) : otherwise;
+
+	if (value < 1 || value > most) {
+		fprintf(stderr, "argument %d must be from 1 to %zu\n", index, most);
+		exit(2);
+	}
+	return value;
+}

@@ -1,0 +1,21 @@
+/* Constants and the register file of arm64. */
+#pragma once
+
+#include <elf.h>
+#include <linux/audit.h>
+#include <signal.h>
+#include <sys/user.h>
+
+#define ARCH_NAME "aarch64"
+#define ARCH_COUNTER_NAME "cntvct_el0"
+#define ARCH_ELF_MACHINE EM_AARCH64
+#define ARCH_AUDIT AUDIT_ARCH_AARCH64
+#define ARCH_TRAP_BYTES 4
+#define ARCH_TRAP_SI_CODE TRAP_BRKPT
+#define ARCH_SYSCALL_BYTES 4
+#define ARCH_CALLER_BYTES 24
+#define ARCH_CALLER_RETURN 8
+
+struct regs {
+	struct user_regs_struct user;
+};

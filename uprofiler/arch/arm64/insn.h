@@ -1,0 +1,40 @@
+/* Instructions that C has no words for. Payloads use them too, so nothing here calls a library. */
+#pragma once
+
+#include <stdint.h>
+
+static inline uint64_t insn_counter(void)
+{
+	uint64_t ticks;
+
+	asm volatile("isb; mrs %0, cntvct_el0" : "=r"(ticks) : : "memory");
+	return ticks;
+}
+
+static inline void insn_flush_line(uintptr_t address, uint32_t variant)
+{
+	(void)variant;
+	asm volatile("dc civac, %0" : : "r"(address) : "memory");
+}
+
+/* Waits for the flushes so far. */
+static inline void insn_fence(void)
+{
+	asm volatile("dsb sy" : : : "memory");
+}
+
+static inline long insn_syscall(long number, uint64_t a, uint64_t b, uint64_t c)
+{
+	register long x8 asm("x8") = number;
+	register uint64_t x0 asm("x0") = a;
+	register uint64_t x1 asm("x1") = b;
+	register uint64_t x2 asm("x2") = c;
+
+	asm volatile("svc #0" : "+r"(x0) : "r"(x8), "r"(x1), "r"(x2) : "memory");
+	return (long)x0;
+}
+
+static inline void insn_trap(void)
+{
+	asm volatile("brk #0" : : : "memory");
+}

@@ -1,0 +1,81 @@
+#include <string.h>
+#include <sys/ptrace.h>
+#include <sys/uio.h>
+
+#include "arch/arch.h"
+
+#define BRK 0x00, 0x00, 0x20, 0xd4
+#define SVC 0x01, 0x00, 0x00, 0xd4
+#define LINK_REGISTER 30
+
+const unsigned char arch_trap[] = { BRK };
+const unsigned char arch_syscall_then_trap[] = { SVC, BRK };
+
+remote_addr arch_pc(const struct regs *regs)
+{
+	return regs->user.pc;
+}
+
+remote_addr arch_sp(const struct regs *regs)
+{
+	return regs->user.sp;
+}
+
+void arch_set_pc(struct regs *regs, remote_addr pc)
+{
+	/* A pending branch target check belongs to the old address. */
+	const uint64_t branch_type = 3 << 10;
+
+	regs->user.pc = pc;
+	regs->user.pstate &= ~branch_type;
+}
+
+remote_addr arch_trap_address(const struct regs *regs)
+{
+	return regs->user.pc;
+}
+
+void arch_set_syscall(struct regs *regs, const struct syscall *call)
+{
+	regs->user.regs[8] = call->number;
+	memcpy(regs->user.regs, call->args, sizeof(call->args));
+}
+
+int64_t arch_syscall_result(const struct regs *regs)
+{
+	return (int64_t)regs->user.regs[0];
+}
+
+void arch_set_call(struct regs *regs, remote_addr function, uint64_t argument,
+		   remote_addr stack_end)
+{
+	arch_set_pc(regs, function);
+	regs->user.regs[0] = argument;
+	regs->user.sp = stack_end;
+}
+
+struct return_site arch_return_site(pid_t tid, const struct regs *entry, uint64_t top_of_stack)
+{
+	/* The bits that pointer authentication uses. The request fails where there is none. */
+	struct {
+		uint64_t data, code;
+	} mask = { 0 };
+	struct iovec vector = { &mask, sizeof(mask) };
+
+	(void)top_of_stack;
+	ptrace(PTRACE_GETREGSET, tid, NT_ARM_PAC_MASK, &vector);
+	return (struct return_site){ entry->user.regs[LINK_REGISTER] & ~mask.code, entry->user.sp };
+}
+
+void arch_make_caller(unsigned char code[ARCH_CALLER_BYTES], remote_addr function)
+{
+	/* ldr x17, .+16; blr x17; nop; nop. Any call may clobber x17. */
+	static const uint32_t call[] = { 0x58000091, 0xd63f0220, 0xd503201f, 0xd503201f };
+
+	memcpy(mempcpy(code, call, sizeof(call)), &function, sizeof(function));
+}
+
+void arch_enter_caller(struct regs *regs, remote_addr caller)
+{
+	arch_set_pc(regs, caller);
+}

@@ -1,0 +1,12 @@
+/* The processor's time counter, which times every call. */
+#pragma once
+
+#include "insn.h"
+
+struct counter {
+	double ns_per_tick;
+	double resolution_ns; /* the smallest step seen between two readings */
+};
+
+/* Measures the rate, because firmware often states it wrongly or not at all. Takes 5 ms. */
+struct counter counter_calibrate(void);

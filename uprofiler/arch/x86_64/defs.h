@@ -1,0 +1,21 @@
+/* Constants and the register file of x86-64. */
+#pragma once
+
+#include <elf.h>
+#include <linux/audit.h>
+#include <signal.h>
+#include <sys/user.h>
+
+#define ARCH_NAME "x86_64"
+#define ARCH_COUNTER_NAME "tsc"
+#define ARCH_ELF_MACHINE EM_X86_64
+#define ARCH_AUDIT AUDIT_ARCH_X86_64
+#define ARCH_TRAP_BYTES 1
+#define ARCH_TRAP_SI_CODE SI_KERNEL
+#define ARCH_SYSCALL_BYTES 2
+#define ARCH_CALLER_BYTES 16
+#define ARCH_CALLER_RETURN 6
+
+struct regs {
+	struct user_regs_struct user;
+};

@@ -1,0 +1,72 @@
+#include <string.h>
+
+#include "arch/arch.h"
+
+const unsigned char arch_trap[] = { 0xcc };
+const unsigned char arch_syscall_then_trap[] = { 0x0f, 0x05, 0xcc };
+
+remote_addr arch_pc(const struct regs *regs)
+{
+	return regs->user.rip;
+}
+
+remote_addr arch_sp(const struct regs *regs)
+{
+	return regs->user.rsp;
+}
+
+void arch_set_pc(struct regs *regs, remote_addr pc)
+{
+	regs->user.rip = pc;
+	regs->user.orig_rax = -1;
+}
+
+remote_addr arch_trap_address(const struct regs *regs)
+{
+	return regs->user.rip - ARCH_TRAP_BYTES;
+}
+
+void arch_set_syscall(struct regs *regs, const struct syscall *call)
+{
+	regs->user.rax = call->number;
+	regs->user.rdi = call->args[0];
+	regs->user.rsi = call->args[1];
+	regs->user.rdx = call->args[2];
+	regs->user.r10 = call->args[3];
+	regs->user.r8 = call->args[4];
+	regs->user.r9 = call->args[5];
+}
+
+int64_t arch_syscall_result(const struct regs *regs)
+{
+	return (int64_t)regs->user.rax;
+}
+
+void arch_set_call(struct regs *regs, remote_addr function, uint64_t argument,
+		   remote_addr stack_end)
+{
+	arch_set_pc(regs, function);
+	regs->user.rdi = argument;
+	regs->user.rsp = stack_end - 8;
+}
+
+struct return_site arch_return_site(pid_t tid, const struct regs *entry, uint64_t top_of_stack)
+{
+	(void)tid;
+	return (struct return_site){ top_of_stack, entry->user.rsp + 8 };
+}
+
+void arch_make_caller(unsigned char code[ARCH_CALLER_BYTES], remote_addr function)
+{
+	/* call *2(%rip); nop; nop */
+	static const unsigned char call[] = { 0xff, 0x15, 2, 0, 0, 0, 0x90, 0x90 };
+
+	memcpy(mempcpy(code, call, sizeof(call)), &function, sizeof(function));
+}
+
+void arch_enter_caller(struct regs *regs, remote_addr caller)
+{
+	/* Arguments on the stack must lie right above the return address. */
+	regs->user.rsp += 8;
+	arch_set_pc(regs, caller);
+}

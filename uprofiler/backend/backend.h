@@ -1,0 +1,50 @@
+/* A way to take the cache away from chosen pages. Experiments never know which one they use. */
+#pragma once
+
+#include "tracee/trial.h"
+#include "util/warning.h"
+
+enum mode {
+	MODE_DEFAULT,
+	MODE_KEEP, /* only the page under test is cached */
+	MODE_DROP, /* only the page under test is not */
+};
+
+/* Ends with NULL. */
+extern const char *const mode_names[];
+
+/* Stands for no page, so that the pages after it keep their places. */
+#define SELECTION_GAP UINT32_MAX
+
+/* The pages that lose the cache in one trial. */
+struct selection {
+	const uint32_t *pages; /* indices into the footprint */
+	size_t count;
+	/* The largest count among the trials that this one is compared with. */
+	size_t width;
+};
+
+/* The first member of each back end's own state. */
+struct backend {
+	const struct backend_ops *ops;
+	const struct selection *selection; /* for the next trial */
+	bool lapsed; /* the selection did not hold throughout the last trial */
+	double sweep_ns; /* in the last trial, between two evictions of a page; or 0 */
+};
+
+struct backend_ops {
+	const char *name;
+	enum mode default_mode;
+	/* Fails with STATUS_MACHINE where the back end cannot work. */
+	struct error *(*open)(const struct target *target, struct backend **backend);
+	void (*close)(struct backend *backend);
+	/* Its context is the struct backend. */
+	struct trial_policy policy;
+};
+
+/* @name is a back end's, or "auto" for the best one that works here. */
+FALLIBLE backend_open(const char *name, const struct target *target, struct backend **backend);
+void backend_close(struct backend *backend);
+
+/* What --backend accepts. Ends with NULL. */
+extern const char *const backend_names[];

@@ -1,0 +1,228 @@
+#include "backend/evict.h"
+
+#include <sys/param.h>
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+
+#include "backend/evictor.h"
+#include "util/clock.h"
+
+#define MOST_DECOYS 64U
+#define STALL_NS 20e3
+/* A trial in which the evictor was off its core for a larger share is repeated. */
+#define MOST_STALLED 0.05
+
+REMOTE_BLOB(evictor, "uprofiler/backend/evictor.payload.bin")
+
+struct evict {
+	struct backend base;
+	const struct target *target;
+	struct flush_method flush;
+
+	/* In a trial. */
+	struct tracee evictor;
+	struct payload payload;
+	struct evictor_job job;
+	VEC(remote_addr) pages; /* as the evictor has them */
+	struct evictor_report first; /* when the call started */
+};
+
+#define JOB_FIELD(evict, field) ((evict)->payload.data + offsetof(struct evictor_job, field))
+
+struct error *evict_check_cores(const struct cpus *cpus)
+{
+	if (cpus->helper != CPU_ANY)
+		return NULL;
+	return error_new(STATUS_MACHINE,
+			 "allow a second core (taskset, or the container's cpuset), or name one with --evictor-cpu",
+			 "the evict back end needs two cores, and only core %d is usable",
+			 cpus->target);
+}
+
+static struct error *evict_open(const struct target *target, struct backend **backend)
+{
+	TRY(evict_check_cores(&target->scheduling.cpus));
+
+	struct evict *evict = xcalloc(1, sizeof(*evict));
+
+	evict->base.ops = &evict_ops;
+	evict->target = target;
+	evict->flush = arch_flush_method();
+	*backend = &evict->base;
+	return NULL;
+}
+
+static void evict_close(struct backend *backend)
+{
+	struct evict *evict = (struct evict *)backend;
+
+	vec_free(&evict->pages);
+	free(evict);
+}
+
+/*
+ * The more pages a sweep holds, the less each is hurt. So decoys fill it to the selection's
+ * width, and stand in for pages that are not mapped. Returns whether the list has changed.
+ */
+static bool list_pages(struct evict *evict, const struct trial *trial)
+{
+	const struct selection *selection = evict->base.selection;
+	bool changed = false;
+
+	for (size_t i = 0; i < evict->job.count; i++) {
+		bool gap = i >= selection->count || selection->pages[i] == SELECTION_GAP;
+		remote_addr page = gap ? 0 : trial->addresses[selection->pages[i]];
+
+		if (!page)
+			page = evict->job.decoys + i % evict->job.decoy_count * page_bytes();
+		if (i == evict->pages.count)
+			vec_push(&evict->pages, 0);
+		changed |= evict->pages.at[i] != page;
+		evict->pages.at[i] = page;
+	}
+	return changed;
+}
+
+static struct error *send_pages(const struct evict *evict)
+{
+	return tracee_write(&evict->evictor, JOB_FIELD(evict, pages), evict->pages.at,
+			    evict->job.count * sizeof(*evict->pages.at));
+}
+
+static struct error *read_report(const struct evict *evict, struct evictor_report *report)
+{
+	return tracee_read(&evict->evictor, JOB_FIELD(evict, report), report, sizeof(*report));
+}
+
+/* It blocks every signal that it can, so any news of it means that it has stopped working. */
+static bool evictor_has_stopped(const struct evict *evict)
+{
+	siginfo_t info = { 0 };
+
+	return waitid(P_PID, evict->evictor.pid, &info,
+		      WEXITED | WSTOPPED | WNOHANG | WNOWAIT | __WALL) ||
+	       info.si_pid;
+}
+
+static struct error *evictor_lost(void)
+{
+	return error_new(STATUS_FAILED,
+			 "the function may unmap memory in some runs only; make its runs alike",
+			 "the evictor was killed, or lost a page that it was flushing");
+}
+
+/* The target is stopped meanwhile, so the tracer can afford to spin. */
+static struct error *request_state(struct evict *evict, uint64_t state)
+{
+	struct evictor_report report;
+
+	TRY(tracee_write(&evict->evictor, JOB_FIELD(evict, wanted_state), &state, sizeof(state)));
+	for (;;) {
+		TRY(read_report(evict, &report));
+		if (report.state == state)
+			return NULL;
+		TRY(signals_check());
+		if (evictor_has_stopped(evict))
+			return evictor_lost();
+		if (clock_now_ns() > evict->evictor.deadline_ns)
+			return error_new(STATUS_FAILED,
+					 "name an idle core with --evictor-cpu, or raise --timeout",
+					 "timed out waiting for the evictor to get core %d",
+					 evict->target->scheduling.cpus.helper);
+	}
+}
+
+/* A process and not a thread, so that the target's signals and waits never concern it. */
+static struct error *start_evictor(struct evict *evict, struct run *run)
+{
+	struct regs regs = run->entry;
+
+	TRY(remote_clone(&run->tracee, run->tid, CLONE_VM | CLONE_FILES | CLONE_FS,
+			 &evict->evictor));
+
+	pid_t pid = evict->evictor.pid;
+
+	TRY(scheduling_place_helper(&evict->target->scheduling, pid));
+	tracee_block_signals(pid);
+	arch_set_call(&regs, evict->payload.code, evict->payload.data, evict->payload.data);
+	TRY(tracee_set_regs(pid, &regs));
+	TRY(tracee_write(&evict->evictor, evict->payload.data, &evict->job, sizeof(evict->job)));
+	TRY(send_pages(evict));
+	tracee_resume_task(&evict->evictor, pid, PTRACE_CONT);
+	return request_state(evict, EVICTOR_SWEEPING);
+}
+
+static struct error *evict_apply(void *context, struct trial *trial)
+{
+	struct evict *evict = context;
+	size_t width = MAX(evict->base.selection->width, 1U), decoys = MIN(width, MOST_DECOYS);
+	/* A page apart from the job, so that a prefetcher does not cache the first decoy. */
+	size_t job_bytes = page_ceil(sizeof(evict->job) + width * sizeof(uint64_t)) + page_bytes();
+
+	TRY(remote_load(&trial->run.tracee, trial->run.tid, evictor_blob(),
+			job_bytes + decoys * page_bytes(), &evict->payload));
+	evict->job = (struct evictor_job){
+		.wanted_state = EVICTOR_SWEEPING,
+		.page_bytes = page_bytes(),
+		.line_bytes = evict->flush.line_bytes,
+		.flush_variant = evict->flush.variant,
+		.stall_ticks = (uint64_t)(STALL_NS / evict->target->counter.ns_per_tick),
+		.decoys = evict->payload.data + job_bytes,
+		.decoy_count = decoys,
+		.count = width,
+	};
+	list_pages(evict, trial);
+	TRY(start_evictor(evict, &trial->run));
+	return read_report(evict, &evict->first);
+}
+
+static struct error *evict_update(void *context, struct trial *trial)
+{
+	struct evict *evict = context;
+
+	if (!list_pages(evict, trial))
+		return NULL;
+	TRY(request_state(evict, EVICTOR_PAUSED));
+	TRY(send_pages(evict));
+	return request_state(evict, EVICTOR_SWEEPING);
+}
+
+static struct error *evict_check(void *context, struct trial *trial)
+{
+	struct evict *evict = context;
+	double ns_per_tick = evict->target->counter.ns_per_tick;
+	uint64_t now = insn_counter();
+	struct evictor_report last;
+
+	(void)trial;
+	TRY(read_report(evict, &last));
+	if (evictor_has_stopped(evict))
+		return evictor_lost();
+
+	double pages = (double)(last.pages_flushed - evict->first.pages_flushed);
+	double swept = (double)(last.swept_ticks - evict->first.swept_ticks);
+	double stalled = (double)(last.stalled_ticks - evict->first.stalled_ticks);
+
+	/* A stall that has not ended is not in the report yet. */
+	if (now > last.last_ticks + evict->job.stall_ticks && pages &&
+	    (double)(now - last.last_ticks) > 8 * swept / pages)
+		stalled += (double)(now - last.last_ticks);
+	evict->base.lapsed = !pages || stalled > MOST_STALLED * (stalled + swept);
+	evict->base.sweep_ns = pages ? swept / pages * (double)evict->job.count * ns_per_tick : 0;
+	return NULL;
+}
+
+static void evict_release(void *context)
+{
+	struct evict *evict = context;
+
+	tracee_deinit(&evict->evictor);
+}
+
+const struct backend_ops evict_ops = {
+	.name = "evict",
+	.default_mode = MODE_DROP,
+	.open = evict_open,
+	.close = evict_close,
+	.policy = { NULL, evict_apply, evict_update, evict_check, evict_release },
+};

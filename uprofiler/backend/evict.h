@@ -1,0 +1,11 @@
+/*
+ * The back end that needs no privileges: from another core, a process that shares the target's
+ * memory keeps flushing the chosen pages from every cache.
+ */
+#pragma once
+
+#include "backend/backend.h"
+
+extern const struct backend_ops evict_ops;
+
+FALLIBLE evict_check_cores(const struct cpus *cpus);

@@ -1,0 +1,131 @@
+#include "cli/job.h"
+
+#include "util/file.h"
+#include "util/text.h"
+
+struct error *job_init(struct job *job, const struct options *options, const struct result *saved)
+{
+	struct rig_spec spec = options->rig;
+
+	job->options = options;
+	console_init(&job->console, options);
+	spec.progress = console_progress(&job->console);
+	if (saved && !options->call_given && saved->target.call_first)
+		spec.target.call = saved->target.call_first;
+	return rig_init(&job->rig, &spec);
+}
+
+void job_deinit(struct job *job)
+{
+	console_clear(&job->console);
+	rig_deinit(&job->rig);
+}
+
+struct error *job_check_output(const struct job *job, const char *path)
+{
+	if (file_is_same(path, job->rig.session.target.launcher.path))
+		return error_new(STATUS_USAGE, "name another file with -o",
+				 "the result would replace the program %s", path);
+	return file_check_writable(path);
+}
+
+static void say_method(struct job *job)
+{
+	const struct session *session = &job->rig.session;
+	const struct target *target = &session->target;
+
+	if (strcmp(job->rig.spec.backend, "auto") == 0 || job->options->verbose)
+		console_note(&job->console, "measuring with the %s back end; the call touches %s",
+			     job->rig.backend->ops->name,
+			     text_count(session->footprint.pages.count, "page").text);
+	if (target->spec.call == CALL_LONGEST)
+		console_note(&job->console, "call %llu is the longest",
+			     (unsigned long long)session->call);
+	if (session->restart_reason)
+		console_note(&job->console, "restarting by exec, not from a snapshot, because %s",
+			     session->restart_reason);
+	if (job->options->verbose)
+		console_note(&job->console,
+			     "core %d at %s priority; the clock steps by %s; a stop takes %s; seed %llu",
+			     target->scheduling.cpus.target,
+			     target->scheduling.target_priority ? "real-time" : "ordinary",
+			     text_duration(target->counter.resolution_ns).text,
+			     text_duration(target->latency.trap_ticks * target->counter.ns_per_tick).text,
+			     (unsigned long long)job->rig.spec.seed);
+}
+
+struct error *job_start(struct job *job)
+{
+	console_status(&job->console, "running to the call");
+	TRY(session_start(&job->rig.session));
+	say_method(job);
+	return NULL;
+}
+
+char *job_plot_path(const char *path)
+{
+	size_t length = strlen(path) - (text_ends_with(path, ".json") ? strlen(".json") : 0);
+
+	return xasprintf("%.*s.svg", (int)length, path);
+}
+
+void job_plot(struct job *job, const struct result *result, const char *path)
+{
+	AUTO_FREE char *picture = job_plot_path(path);
+	bool wanted = !job->options->no_plot && !file_is_stream(path);
+	struct error *error =
+		wanted ? plot_draw(&(struct plot_input){ result, path }, 1, VIEW_BOTH, picture,
+				   &job->options->rig.target.inheritance->signals) :
+			 NULL;
+
+	if (wanted && !error)
+		console_note(&job->console, "saved %s, and its plot %s", path, picture);
+	else
+		console_note(&job->console, "saved %s", path);
+	console_clear(&job->console);
+	if (error && error->cause != CAUSE_INTERRUPTED)
+		console_print_warning(error->message, error->hint);
+	error_free(error);
+}
+
+/* The program's end can add warnings, and can hang or crash, so the result is saved before it. */
+static struct error *finish_and_save(struct job *job, struct result *result, const char *path,
+				     struct error **failure)
+{
+	bool twice = !file_is_stream(path);
+	struct error *unsaved = twice ? result_save(result, path, true) : NULL;
+	size_t warnings = result->warnings.count;
+
+	if (!*failure) {
+		console_clear(&job->console);
+		if (!job->options->rig.target.show_output)
+			console_status(&job->console, "waiting for the program to end");
+		*failure = session_finish(&job->rig.session, &result->warnings);
+	}
+	if (*failure && (*failure)->cause != CAUSE_INTERRUPTED)
+		warning_add(&result->warnings, "target_failed", (*failure)->hint ?: "", "%s",
+			    (*failure)->message);
+	if (!unsaved && (!twice || result->warnings.count != warnings))
+		unsaved = result_save(result, path, false);
+	/* It is printed as the error. */
+	warning_remove(&result->warnings, "target_failed");
+	return unsaved;
+}
+
+struct error *job_conclude(struct job *job, struct result *result, const char *path,
+			   struct error *error)
+{
+	if (!result->backend)
+		return error;
+
+	struct error *unsaved = finish_and_save(job, result, path, &error);
+
+	job_deinit(job);
+	console_print_result(job->options, result);
+	if (unsaved) {
+		error_free(error);
+		return unsaved;
+	}
+	job_plot(job, result, path);
+	return error;
+}

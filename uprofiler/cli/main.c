@@ -1,0 +1,158 @@
+/* Finds the command, runs it, and turns its outcome into an exit status. */
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/auxv.h>
+
+#include "cli/console.h"
+#include "util/text.h"
+
+#define VERSION "0.1.0"
+#define SEE_HELP "\"bbprof --help\" lists the commands"
+
+static const struct command *const commands[] = {
+	&profile_command, &rank_command, &show_command, &plot_command, &doctor_command,
+};
+
+static void print_help(void)
+{
+	puts("Usage: bbprof COMMAND [OPTION...] [ARGUMENT...]\n\n"
+	     "Finds the memory pages that decide a function's runtime, in an unmodified program.\n\n"
+	     "Commands:");
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+		printf("  %-9s %s\n", commands[i]->name, commands[i]->summary);
+	puts("\nStart with \"bbprof profile PROGRAM FUNCTION -- ARG...\".\n"
+	     "\"bbprof COMMAND --help\" lists a command's options.\n\n"
+	     "Exit status: 0 done, 1 the experiment failed, 2 bad usage or input,\n"
+	     "3 this machine cannot do it.");
+}
+
+static struct error *find_command(const char *name, const struct command **command)
+{
+	struct error *error = error_new(STATUS_USAGE, SEE_HELP, "unknown command \"%s\"", name);
+
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
+		if (strcmp(name, commands[i]->name) == 0) {
+			*command = commands[i];
+			error_free(error);
+			return NULL;
+		}
+		if (text_unlikeness(name, commands[i]->name) != TEXT_UNRELATED)
+			error = error_hint(error, "did you mean \"%s\"?", commands[i]->name);
+	}
+	return error;
+}
+
+/* Takes the first word that is no option out of @argv, and returns it or NULL. */
+static char *take_word(char **argv)
+{
+	char **word = argv + 1;
+
+	while (*word && (*word)[0] == '-' && strcmp(*word, "--") != 0)
+		word += options_takes_next(*word) && word[1] ? 2 : 1;
+	if (!*word || (*word)[0] == '-')
+		return NULL;
+
+	char *taken = *word;
+
+	for (; *word; word++)
+		word[0] = word[1];
+	return taken;
+}
+
+static struct error *dispatch(char **argv, const struct inheritance *inheritance)
+{
+	static const struct command none = { .name = "COMMAND" };
+	CLEANUP(options_deinit) struct options options = { 0 };
+	const struct command *command = &none;
+	const char *name = take_word(argv);
+	bool help = name && strcmp(name, "help") == 0;
+
+	if (help)
+		name = take_word(argv);
+	if (name)
+		TRY(find_command(name, &command));
+	if (!help && (name || argv[1]))
+		TRY(options_parse(&options, command, argv, inheritance));
+
+	if (options.version)
+		puts("bbprof " VERSION);
+	else if ((help || options.help) && name)
+		options_print_help(command, stdout);
+	else if (help || options.help)
+		print_help();
+	else if (!command->run)
+		return error_new(STATUS_USAGE, SEE_HELP, "no command given");
+	else
+		return command->run(&options);
+	return NULL;
+}
+
+/*
+ * When bbprof has file capabilities, the loader takes variables such as LD_LIBRARY_PATH out of
+ * environ. The target is owed them, and the kernel's copy still lies between the last argument
+ * and the program's name.
+ */
+static char **users_environment(char *last_argument)
+{
+	const char *end = (const char *)getauxval(AT_EXECFN);
+	VEC(char *) variables = { 0 };
+
+	if (getauxval(AT_SECURE)) {
+		for (char *at = strchr(last_argument, '\0') + 1; at < end; at += strlen(at) + 1) {
+			if (strchr(at, '='))
+				vec_push(&variables, at);
+		}
+	} else {
+		for (char **variable = environ; *variable; variable++)
+			vec_push(&variables, *variable);
+	}
+	vec_push(&variables, NULL);
+	return variables.at;
+}
+
+/* Otherwise the next file opened would be taken for a standard stream. */
+static void fill_standard_streams(void)
+{
+	for (int fd = 0; fd < 3; fd++) {
+		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) < 0)
+			abort();
+	}
+}
+
+static bool output_has_no_reader(void)
+{
+	struct pollfd output = { .fd = STDOUT_FILENO };
+
+	return poll(&output, 1, 0) > 0 && (output.revents & POLLERR);
+}
+
+int main(int argc, char **argv)
+{
+	if (argc < 1)
+		return STATUS_USAGE;
+
+	struct inheritance inheritance = { .environment = users_environment(argv[argc - 1]) };
+
+	fill_standard_streams();
+	signals_take(&inheritance.signals);
+
+	struct error *error = dispatch(argv, &inheritance);
+
+	/* A reader that has seen enough, such as head, is no error. */
+	if ((fflush(stdout) || ferror(stdout)) && !error && !output_has_no_reader())
+		error = error_new(STATUS_FAILED, "check the space left where it goes",
+				  "cannot write to standard output");
+	if (error)
+		console_print_error(error);
+
+	int status = error ? (int)error->status : STATUS_OK;
+
+	error_free(error);
+	free(inheritance.environment);
+	/* A shell stops its script only if the command died of the signal. */
+	if (signals_interrupted()) {
+		signal(signals_interrupted(), SIG_DFL);
+		raise(signals_interrupted());
+	}
+	return status;
+}

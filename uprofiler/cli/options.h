@@ -1,0 +1,56 @@
+/* The command line: one table of options, from which both parsing and --help come. */
+#pragma once
+
+#include "experiment/rig.h"
+#include "output/plot.h"
+
+enum format {
+	FORMAT_TABLE,
+	FORMAT_JSON,
+	FORMAT_CSV,
+};
+
+/* Options come in groups, and a command takes whole groups. */
+enum option_group {
+	OPTIONS_GENERAL = 1 << 0,
+	OPTIONS_FORMAT = 1 << 1,
+	OPTIONS_ROWS = 1 << 2,
+	OPTIONS_EXPERIMENT = 1 << 3,
+	OPTIONS_PROFILE = 1 << 4,
+	OPTIONS_RANK = 1 << 5,
+	OPTIONS_PLOT = 1 << 6,
+};
+
+struct options {
+	VEC(char *) operands;
+	const char *output; /* or NULL */
+	const char *input; /* or NULL */
+	enum format format;
+	enum plot_view view;
+	size_t rows;
+	bool help, version, quiet, verbose;
+	bool no_plot, append, reverse;
+	bool call_given;
+	struct rig_spec rig;
+};
+
+struct command {
+	const char *name;
+	const char *operands;
+	const char *summary;
+	const char *example;
+	unsigned int groups;
+	size_t least_operands, most_operands;
+	struct error *(*run)(const struct options *options);
+};
+
+/* @argv ends with NULL. Its first word is skipped, and the command's name is not in it. */
+FALLIBLE options_parse(struct options *options, const struct command *command, char **argv,
+		       const struct inheritance *inheritance);
+void options_deinit(struct options *options);
+void options_print_help(const struct command *command, FILE *file);
+/* Whether the option @word, as typed, takes the next word as its value. */
+bool options_takes_next(const char *word);
+
+extern const struct command profile_command, rank_command, show_command, plot_command,
+	doctor_command;

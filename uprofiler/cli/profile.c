@@ -1,0 +1,39 @@
+#include "experiment/profile.h"
+
+#include "cli/job.h"
+#include "experiment/match.h"
+
+static struct error *run_profile(const struct options *options)
+{
+	CLEANUP(result_deinit) struct result earlier = { 0 }, result = { 0 };
+	CLEANUP(job_deinit) struct job job = { 0 };
+	const char *path = options->output ?: DEFAULT_PROFILE;
+	bool append = options->append && !access(path, F_OK);
+
+	if (append)
+		TRY(result_load(&earlier, path));
+	TRY(job_init(&job, options, append ? &earlier : NULL));
+	TRY(job_check_output(&job, path));
+	if (append)
+		TRY(match_method(&job.rig, &earlier, path));
+	else if (options->append)
+		console_note(&job.console, "%s does not exist yet, so this starts it", path);
+	TRY(job_start(&job));
+	if (append)
+		TRY(match_method(&job.rig, &earlier, path));
+
+	struct error *error = profile_measure(&job.rig, append ? &earlier : NULL, &result);
+
+	return job_conclude(&job, &result, path, error);
+}
+
+const struct command profile_command = {
+	.name = "profile",
+	.operands = "PROGRAM FUNCTION [-- ARG...]",
+	.summary = "measure how much each memory page matters to a function's runtime",
+	.example = "bzip2 BZ2_compressBlock -- -1 -c notes.txt",
+	.groups = OPTIONS_EXPERIMENT | OPTIONS_PROFILE | OPTIONS_FORMAT | OPTIONS_ROWS,
+	.least_operands = 2,
+	.most_operands = 2,
+	.run = run_profile,
+};

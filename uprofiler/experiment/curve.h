@@ -1,0 +1,29 @@
+/* The ranking curve: where to measure it, and where it has fallen far enough. */
+#pragma once
+
+#include "experiment/sampler.h"
+
+/* The working set is the fewest pages that bring this share of the whole gain. */
+#define CURVE_GAIN 0.95
+
+struct curve_point {
+	uint32_t pages;
+	struct estimate change; /* against the controls, in which all pages are cached */
+	size_t samples;
+};
+
+/* A subject of the sampler is a number of pages, from 0 to @most_pages. */
+struct curve {
+	uint32_t most_pages;
+	VEC(struct curve_point) points; /* by pages */
+	sample_list controls;
+	bool has_gain;
+	uint32_t working_set_pages;
+};
+
+/*
+ * Measures a spread of points, or with @every all of them, and then closes in on the working
+ * set. After an error @curve holds what was measured.
+ */
+FALLIBLE curve_measure(struct curve *curve, struct sampler *sampler, uint64_t rounds, bool every);
+void curve_deinit(struct curve *curve);

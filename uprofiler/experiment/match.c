@@ -1,0 +1,121 @@
+#include "experiment/match.h"
+
+#include <inttypes.h>
+
+#include "util/text.h"
+
+#define AGAIN "profile this build again with \"bbprof profile\""
+
+struct error *match_build(const struct rig *rig, const struct result *profile, const char *name)
+{
+	const struct target *target = &rig->session.target;
+	const struct object *program = catalog_object(&target->catalog, MAPPING_PROGRAM);
+	AUTO_FREE char *function = text_utf8(target->spec.function);
+
+	if (profile->kind != RESULT_PROFILE)
+		return error_new(STATUS_USAGE, "name a file that \"bbprof profile\" wrote",
+				 "%s holds a %s result, not a profile", name,
+				 result_kind_names[profile->kind]);
+	if (strcmp(profile->target.function, function) != 0)
+		return error_new(STATUS_USAGE, "profile this function first, or name another file",
+				 "%s is a profile of the function \"%s\", not \"%s\"", name,
+				 profile->target.function, function);
+	if (!result_mapping_of_build(profile, program->build_id))
+		return error_new(STATUS_USAGE, AGAIN,
+				 "%s is a profile of another program, or another build of %s", name,
+				 target->spec.program);
+	if (profile->machine.page_bytes != (int64_t)page_bytes())
+		return error_new(STATUS_USAGE, AGAIN, "%s is for pages of %" PRId64 " bytes", name,
+				 profile->machine.page_bytes);
+	vec_each(file, &target->catalog.files) {
+		if (file->object && result_build_id(profile, file->name) &&
+		    !result_mapping_of_build(profile, file->object->build_id))
+			return error_new(STATUS_USAGE, AGAIN,
+					 "%s was measured with another build of %s", name, file->name);
+	}
+	return NULL;
+}
+
+static bool same_args(const struct target_record *target, char *const *args)
+{
+	vec_each(saved, &target->args) {
+		AUTO_FREE char *arg = *args ? text_utf8(*args++) : NULL;
+
+		if (!arg || strcmp(arg, *saved) != 0)
+			return false;
+	}
+	return !*args;
+}
+
+static const char *method_difference(const struct rig *rig, const struct result *profile)
+{
+	CLEANUP(machine_record_deinit) struct machine_record machine;
+
+	machine_record_init(&machine, 0);
+	if (!same_args(&profile->target, rig->spec.target.args))
+		return "with other arguments";
+	if (rig->session.call != CALL_LONGEST &&
+	    profile->target.call_first != (int64_t)rig->session.call)
+		return "for another call";
+	if (strcmp(profile->backend, rig->backend->ops->name) != 0)
+		return "with another back end";
+	if (strcmp(profile->mode, mode_names[rig->spec.mode]) != 0)
+		return "in another mode";
+	if (strcmp(profile->machine.cpu, machine.cpu) != 0)
+		return "on another processor";
+	vec_each(page, &profile->pages) {
+		if (!page->trials.count || !profile->controls.count)
+			return "without keeping its samples";
+	}
+	return NULL;
+}
+
+struct error *match_method(const struct rig *rig, const struct result *profile, const char *name)
+{
+	TRY(match_build(rig, profile, name));
+
+	const char *difference = method_difference(rig, profile);
+
+	if (!difference)
+		return NULL;
+	return error_new(STATUS_USAGE, "repeat the command that made it, or leave --append out",
+			 "cannot append to %s: it was measured %s", name, difference);
+}
+
+/* A program or library is known by its build, so it may have been renamed. */
+static bool find_mapping(const struct catalog *catalog, const struct result *profile,
+			 const char *name, mapping_id *id)
+{
+	const char *build = result_build_id(profile, name);
+
+	if (text_starts_with(name, "[anon:")) {
+		*id = MAPPING_FIRST_ANON + strtoul(name + strlen("[anon:"), NULL, 10);
+		return true;
+	}
+	for (*id = 0; *id < MAPPING_FIRST_FILE + catalog->files.count; ++*id) {
+		const struct object *object = catalog_object(catalog, *id);
+		AUTO_FREE char *own = catalog_name(catalog, *id);
+
+		if (build && object ? strcmp(object->build_id, build) == 0 : strcmp(own, name) == 0)
+			return true;
+	}
+	return false;
+}
+
+uint32_t *match_pages(const struct rig *rig, const struct result *profile)
+{
+	const struct footprint *footprint = &rig->session.footprint;
+	uint32_t *indices = xcalloc(profile->pages.count, sizeof(*indices));
+
+	for (size_t i = 0; i < profile->pages.count; i++) {
+		const struct page_record *record = &profile->pages.at[i];
+		struct page key = { .offset = record->offset, .region = record->region };
+		const struct page *page = find_mapping(&rig->session.target.catalog, profile,
+						       record->mapping, &key.mapping) ?
+						  footprint_find(footprint, &key) :
+						  NULL;
+
+		indices[i] = page ? (uint32_t)(page - footprint->pages.at) : MATCH_NONE;
+	}
+	return indices;
+}

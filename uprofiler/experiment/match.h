@@ -1,0 +1,17 @@
+/* Carries a saved profile over to a running program. */
+#pragma once
+
+#include "experiment/rig.h"
+
+#define MATCH_NONE SELECTION_GAP
+
+/*
+ * Fails unless @profile, from the file @name, is of this function and build. Libraries are
+ * compared once they are loaded, so call it before and after session_start().
+ */
+FALLIBLE match_build(const struct rig *rig, const struct result *profile, const char *name);
+/* Fails unless new samples would measure what @profile's did. Likewise before and after. */
+FALLIBLE match_method(const struct rig *rig, const struct result *profile, const char *name);
+
+/* For each page of @profile, its index in the footprint or MATCH_NONE. For the caller to free. */
+uint32_t *match_pages(const struct rig *rig, const struct result *profile);

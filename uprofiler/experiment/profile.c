@@ -1,0 +1,218 @@
+#include "experiment/profile.h"
+
+#include <math.h>
+
+#include "experiment/match.h"
+#include "util/text.h"
+
+/* With fewer, even trials that all beat every control prove nothing among many pages. */
+#define FEW_SAMPLES 3
+
+struct profiler {
+	struct rig *rig;
+	VEC(uint32_t) chosen; /* indices into the footprint */
+	uint32_t *others; /* for keep mode: all chosen pages, with one left out */
+	uint32_t *places; /* where each page of the footprint is in those two */
+};
+
+static void profiler_deinit(struct profiler *profiler)
+{
+	vec_free(&profiler->chosen);
+	free(profiler->others);
+	free(profiler->places);
+}
+
+static struct error *choose_pages(struct profiler *profiler)
+{
+	const struct footprint *footprint = &profiler->rig->session.footprint;
+	unsigned int touched = 0;
+
+	profiler->others = xcalloc(footprint->pages.count, sizeof(uint32_t));
+	profiler->places = xcalloc(footprint->pages.count, sizeof(uint32_t));
+	for (uint32_t i = 0; i < footprint->pages.count; i++) {
+		unsigned int region = 1U << footprint->pages.at[i].region;
+
+		touched |= region;
+		if (!(region & profiler->rig->spec.regions))
+			continue;
+		profiler->places[i] = profiler->chosen.count;
+		profiler->others[profiler->chosen.count] = i;
+		vec_push(&profiler->chosen, i);
+	}
+	if (profiler->chosen.count)
+		return NULL;
+
+	AUTO_FREE char *wanted = regions_format(profiler->rig->spec.regions);
+	AUTO_FREE char *available = regions_format(touched);
+
+	return error_hint(error_new(STATUS_FAILED, NULL, "the call touches no page in %s", wanted),
+			  "its pages are in --regions %s", available);
+}
+
+static struct error *drop_trial(void *context, uint32_t page, struct outcome *outcome)
+{
+	const struct profiler *profiler = context;
+
+	return rig_trial(profiler->rig, &(struct selection){ &page, page != SUBJECT_CONTROL, 1 },
+			 outcome);
+}
+
+static struct error *keep_trial(void *context, uint32_t page, struct outcome *outcome)
+{
+	const struct profiler *profiler = context;
+	size_t count = profiler->chosen.count;
+	struct selection selection = { profiler->others, count, count };
+
+	if (page == SUBJECT_CONTROL)
+		return rig_trial(profiler->rig, &selection, outcome);
+
+	uint32_t *place = &profiler->others[profiler->places[page]];
+
+	*place = SELECTION_GAP;
+
+	struct error *error = rig_trial(profiler->rig, &selection, outcome);
+
+	*place = page;
+	return error;
+}
+
+static struct page_record describe_page(const struct catalog *catalog, const struct page *page)
+{
+	const struct object *object = catalog_object(catalog, page->mapping);
+	struct page_record record = { page->region, catalog_name(catalog, page->mapping),
+				      page->offset, .group_pages = 1 };
+
+	if (!object || page->region == REGION_FILE)
+		return record;
+
+	uint64_t start = object->span.start + page->offset * page_bytes();
+	const struct symbol *symbol =
+		object_main_symbol(object, (struct range){ start, start + page_bytes() });
+
+	if (symbol) {
+		record.object = text_utf8(symbol->name);
+		record.object_offset_bytes = (int64_t)(start - symbol->address);
+	}
+	return record;
+}
+
+/* A page that this run did not touch keeps its record, and the samples that it has. */
+static void take_earlier(const struct rig *rig, struct result *earlier, sample_list *samples,
+			 struct result *result)
+{
+	AUTO_FREE uint32_t *indices = match_pages(rig, earlier);
+
+	for (size_t i = 0; i < earlier->pages.count; i++) {
+		struct page_record *page = &earlier->pages.at[i];
+
+		if (indices[i] == MATCH_NONE) {
+			vec_append(&result->pages, *page);
+			*page = (struct page_record){ 0 };
+			continue;
+		}
+		vec_each(sample, &page->trials)
+			vec_append(&samples[indices[i]], *sample);
+	}
+	vec_each(sample, &earlier->controls)
+		vec_append(&result->controls, *sample);
+	result->trials = earlier->trials;
+}
+
+static void summarize_times(struct page_record *page)
+{
+	page->samples = (int64_t)page->trials.count;
+	page->min_ns = INFINITY;
+	page->mean_ns = page->max_ns = 0;
+	vec_each(sample, &page->trials) {
+		page->min_ns = fmin(page->min_ns, sample->ns);
+		page->max_ns = fmax(page->max_ns, sample->ns);
+		page->mean_ns += sample->ns / (double)page->samples;
+	}
+}
+
+static int by_importance(const void *left, const void *right)
+{
+	const struct page_record *a = left, *b = right;
+
+	return ORDER(b->impact.value, a->impact.value) ?:
+	       strcmp(a->mapping, b->mapping) ?: ORDER(a->offset, b->offset);
+}
+
+static void judge_pages(struct result *result, enum mode mode)
+{
+	size_t count = result->pages.count, few = 0;
+	AUTO_FREE sample_list *samples = xcalloc(count, sizeof(*samples));
+	AUTO_FREE struct comparison *comparisons = xcalloc(count, sizeof(*comparisons));
+
+	for (size_t i = 0; i < count; i++)
+		samples[i] = result->pages.at[i].trials;
+	compare_subjects(samples, count, &result->controls,
+			 mode == MODE_KEEP ? DIRECTION_FASTER : DIRECTION_SLOWER, comparisons);
+	for (size_t i = 0; i < count; i++) {
+		struct page_record *page = &result->pages.at[i];
+
+		page->impact = comparisons[i].change;
+		page->significant = comparisons[i].significant;
+		summarize_times(page);
+		few += page->samples < FEW_SAMPLES;
+	}
+	vec_sort(&result->pages, by_importance);
+	if (few)
+		warning_add(&result->warnings, "few_samples", "add more with --append",
+			    "%s had fewer than %d samples, too few to tell impact from chance",
+			    text_count(few, "page").text, FEW_SAMPLES);
+}
+
+static void conclude(const struct profiler *profiler, const struct sampler *sampler,
+		     struct result *earlier, struct result *result)
+{
+	const struct rig *rig = profiler->rig;
+	const struct footprint *footprint = &rig->session.footprint;
+	AUTO_FREE sample_list *samples = xcalloc(footprint->pages.count, sizeof(*samples));
+	size_t missed = 0;
+
+	if (earlier)
+		take_earlier(rig, earlier, samples, result);
+	sampler_collect(sampler, samples, &result->controls);
+	vec_each(index, &profiler->chosen)
+		missed += !samples[*index].count;
+	for (size_t i = 0; i < footprint->pages.count; i++) {
+		if (!samples[i].count)
+			continue;
+
+		struct page_record page =
+			describe_page(&rig->session.target.catalog, &footprint->pages.at[i]);
+
+		page.trials = samples[i];
+		vec_append(&result->pages, page);
+	}
+	if (!result->pages.count)
+		return;
+
+	rig_describe(rig, sampler, rig->spec.mode, &result->controls, result);
+	judge_pages(result, rig->spec.mode);
+	if (missed)
+		warning_add(&result->warnings, "unmeasured_pages", "measure them with --append",
+			    "%zu of the %s were not reached, and are not listed", missed,
+			    text_count(profiler->chosen.count, "touched page").text);
+}
+
+struct error *profile_measure(struct rig *rig, struct result *earlier, struct result *result)
+{
+	CLEANUP(profiler_deinit) struct profiler profiler = { .rig = rig };
+	CLEANUP(sampler_deinit)
+	struct sampler sampler =
+		rig_sampler(rig, rig->spec.mode == MODE_KEEP ? keep_trial : drop_trial, &profiler);
+	uint64_t rounds = rig->spec.samples;
+
+	TRY(choose_pages(&profiler));
+
+	struct error *error =
+		sampler_run(&sampler, "profile", profiler.chosen.at, profiler.chosen.count, &rounds);
+
+	result->kind = RESULT_PROFILE;
+	result->complete = !error && !sampler.out_of_time;
+	if (sampler.log.count)
+		conclude(&profiler, &sampler, earlier, result);
+	return error;
+}

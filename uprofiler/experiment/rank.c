@@ -1,0 +1,111 @@
+#include "experiment/rank.h"
+
+#include "experiment/curve.h"
+#include "experiment/match.h"
+#include "util/text.h"
+
+struct ranker {
+	struct rig *rig;
+	VEC(uint32_t) order; /* indices into the footprint, or gaps */
+	uint32_t *uncached;
+	size_t absent, unranked;
+};
+
+static void ranker_deinit(struct ranker *ranker)
+{
+	vec_free(&ranker->order);
+	free(ranker->uncached);
+}
+
+static struct error *order_pages(struct ranker *ranker, const struct result *profile, bool reverse)
+{
+	const struct footprint *footprint = &ranker->rig->session.footprint;
+	AUTO_FREE uint32_t *indices = match_pages(ranker->rig, profile);
+	AUTO_FREE bool *ranked = xcalloc(footprint->pages.count, sizeof(*ranked));
+	unsigned int regions = ranker->rig->spec.regions, profiled;
+
+	for (size_t n = 0; n < profile->pages.count; n++) {
+		size_t i = reverse ? profile->pages.count - 1 - n : n;
+
+		if (!(regions & 1U << profile->pages.at[i].region))
+			continue;
+		if (indices[i] == MATCH_NONE || ranked[indices[i]]) {
+			ranker->absent++;
+			vec_push(&ranker->order, SELECTION_GAP);
+		} else {
+			ranked[indices[i]] = true;
+			vec_push(&ranker->order, indices[i]);
+		}
+	}
+	if (ranker->absent == ranker->order.count)
+		return error_new(STATUS_FAILED, "check --regions and --call, or profile this input",
+				 "the call touches none of the profile's pages");
+
+	if (profile->regions && regions_parse(profile->regions, &profiled))
+		regions &= profiled;
+	for (size_t i = 0; i < footprint->pages.count; i++)
+		ranker->unranked += !ranked[i] && (regions & 1U << footprint->pages.at[i].region);
+	ranker->uncached = xcalloc(ranker->order.count, sizeof(*ranker->uncached));
+	return NULL;
+}
+
+static struct error *rank_trial(void *context, uint32_t cached, struct outcome *outcome)
+{
+	const struct ranker *ranker = context;
+	size_t count = ranker->order.count;
+
+	for (size_t i = 0; i < count; i++)
+		ranker->uncached[i] = i < cached ? SELECTION_GAP : ranker->order.at[i];
+	return rig_trial(ranker->rig, &(struct selection){ ranker->uncached, count, count }, outcome);
+}
+
+static void warn_of_fit(const struct ranker *ranker, const struct curve *curve,
+			warning_list *warnings)
+{
+	const char *hint = "profile with these arguments for a curve that covers every page";
+
+	/* Any change of the arguments can move the stack by a page. */
+	if (ranker->absent > 1)
+		warning_add(warnings, "absent_pages", hint,
+			    "this call does not touch %zu of the profile's %s", ranker->absent,
+			    text_count(ranker->order.count, "page").text);
+	if (ranker->unranked > 1)
+		warning_add(warnings, "unranked_pages", hint,
+			    "this call touches %s that the profile lacks, and they stay cached",
+			    text_count(ranker->unranked, "page").text);
+	if (curve->has_gain && curve->points.at[0].change.high - curve->points.at[0].change.low >
+				       curve->points.at[0].change.value / 2)
+		warning_add(warnings, "small_gain", "take more samples with -n",
+			    "the gain is small beside the noise, so the working set is a rough figure");
+}
+
+struct error *rank_measure(struct rig *rig, const struct result *profile, bool reverse,
+			   struct result *result)
+{
+	CLEANUP(ranker_deinit) struct ranker ranker = { .rig = rig };
+	CLEANUP(sampler_deinit) struct sampler sampler = rig_sampler(rig, rank_trial, &ranker);
+
+	TRY(order_pages(&ranker, profile, reverse));
+
+	CLEANUP(curve_deinit) struct curve curve = { .most_pages = ranker.order.count };
+	struct error *error =
+		curve_measure(&curve, &sampler, rig->spec.samples, rig->spec.exhaustive);
+
+	if (!curve.points.count)
+		return error;
+	result->kind = RESULT_RANK;
+	result->complete = !error && !sampler.out_of_time;
+	result->reversed = reverse;
+	result->working_set_pages = curve.working_set_pages;
+	rig_describe(rig, &sampler, MODE_KEEP, &curve.controls, result);
+	warn_of_fit(&ranker, &curve, &result->warnings);
+
+	double ns = result->baseline_ns.value;
+
+	vec_each(point, &curve.points)
+		vec_push(&result->points, point->pages,
+			 { ns * (1 + point->change.value), ns * (1 + point->change.low),
+			   ns * (1 + point->change.high) },
+			 (int64_t)point->samples);
+	return error;
+}

@@ -1,0 +1,129 @@
+#include "experiment/rig.h"
+
+#include <math.h>
+
+#include "stats/summary.h"
+#include "util/clock.h"
+#include "util/text.h"
+
+struct error *rig_init(struct rig *rig, const struct rig_spec *spec)
+{
+	rig->spec = *spec;
+	if (spec->time_limit_ns)
+		rig->deadline_ns = clock_now_ns() + spec->time_limit_ns;
+	TRY(session_init(&rig->session, &spec->target));
+	TRY(backend_open(spec->backend, &rig->session.target, &rig->backend));
+	if (rig->spec.mode == MODE_DEFAULT)
+		rig->spec.mode = rig->backend->ops->default_mode;
+	return NULL;
+}
+
+void rig_deinit(struct rig *rig)
+{
+	backend_close(rig->backend);
+	session_deinit(&rig->session);
+	*rig = (struct rig){ 0 };
+}
+
+struct sampler rig_sampler(struct rig *rig,
+			   struct error *(*trial)(void *, uint32_t, struct outcome *), void *context)
+{
+	memset(&rig->tally, 0, sizeof(rig->tally));
+	return (struct sampler){ trial, context, { rig->spec.seed }, rig->deadline_ns,
+				 .progress = rig->spec.progress };
+}
+
+struct error *rig_trial(struct rig *rig, const struct selection *selection, struct outcome *outcome)
+{
+	struct trial_policy policy = rig->backend->ops->policy;
+	struct timing timing;
+
+	policy.context = rig->backend;
+	rig->backend->selection = selection;
+	TRY(session_trial(&rig->session, &policy, &timing));
+	*outcome = (struct outcome){ timing.elapsed_ns, timing.preempted || rig->backend->lapsed };
+
+	if (!rig->tally.count++)
+		rig->tally.mapped_bytes = timing.mapped_bytes;
+	rig->tally.other_layouts += timing.mapped_bytes != rig->tally.mapped_bytes;
+	rig->tally.elapsed_ns += timing.elapsed_ns;
+	rig->tally.overhead_ns += timing.overhead_ns;
+	rig->tally.sweep_ns += rig->backend->sweep_ns;
+	return NULL;
+}
+
+static void describe_target(const struct session *session, struct target_record *target)
+{
+	const struct target_spec *spec = &session->target.spec;
+
+	target->program = text_utf8(spec->program);
+	target->function = text_utf8(spec->function);
+	target->call_first = target->call_last = (int64_t)session->call;
+	for (char *const *arg = spec->args; *arg; arg++)
+		vec_push(&target->args, text_utf8(*arg));
+	vec_each(file, &session->target.catalog.files) {
+		if (file->object)
+			vec_push(&target->build_ids, xstrdup(file->name),
+				 xstrdup(file->object->build_id));
+	}
+}
+
+static void warn_of_method(const struct rig *rig, struct result *result)
+{
+	const struct cpus *cpus = &rig->session.target.scheduling.cpus;
+	double overhead_ns = rig->tally.overhead_ns / (double)rig->tally.count;
+	double call_ns = result->baseline_ns.value;
+	warning_list *warnings = &result->warnings;
+
+	if (result->machine.emulated)
+		warning_add(warnings, "emulated", "measure on real hardware",
+			    "this machine is emulated and has no caches, so its times mean nothing");
+	if (result->sweep_ns > 0 && cpus_are_siblings(cpus->target, cpus->helper))
+		warning_add(warnings, "shared_core", "name another core with --evictor-cpu",
+			    "the evictor and the target are threads of one core, and slow each other");
+	if (call_ns < 5 * overhead_ns || call_ns < 100 * result->machine.clock_resolution_ns)
+		warning_add(warnings, "too_short",
+			    "profile a caller that does more work, or give the function a larger input",
+			    "the call takes %s, too little beside the %s that tracing it takes",
+			    text_duration(call_ns).text, text_duration(overhead_ns).text);
+	else if (result->sweep_ns > call_ns / 10)
+		warning_add(warnings, "slow_sweep",
+			    "select fewer pages with --regions, or use the kernel back end",
+			    "the evictor needs %s to visit every page, too long to hurt a call of %s much",
+			    text_duration(result->sweep_ns).text, text_duration(call_ns).text);
+	if (rig->tally.other_layouts)
+		warning_add(warnings, "layout_changed",
+			    "make the program allocate alike in every run, for instance with a fixed seed",
+			    "the memory layout at the return differed in %s, so some pages may be misnamed or missed",
+			    text_count(rig->tally.other_layouts, "trial").text);
+}
+
+void rig_describe(const struct rig *rig, const struct sampler *sampler, enum mode mode,
+		  const sample_list *controls, struct result *result)
+{
+	const struct session *session = &rig->session;
+	const struct target *target = &session->target;
+
+	describe_target(session, &result->target);
+	machine_record_init(&result->machine, target->counter.resolution_ns);
+	result->backend = xstrdup(rig->backend->ops->name);
+	result->mode = xstrdup(mode_names[mode]);
+	result->restart = xstrdup(restart_names[session->restart]);
+	result->restart_reason = session->restart_reason ? text_utf8(session->restart_reason) : NULL;
+	result->regions = regions_format(rig->spec.regions);
+	result->statistic = xstrdup(SUMMARY_STATISTIC);
+	result->cpu = target->scheduling.cpus.target;
+	result->realtime = target->scheduling.target_priority && !session->threaded;
+	result->seed = (int64_t)rig->spec.seed;
+	result->baseline_ns = compare_time_ns(controls);
+	result->sweep_ns = rig->tally.sweep_ns ? rig->tally.sweep_ns / (double)rig->tally.count : NAN;
+	result->trials += (int64_t)sampler->trials;
+
+	warn_of_method(rig, result);
+	session_warn(session, &result->warnings);
+	if (!result->machine.emulated)
+		sampler_warn(sampler, controls, &result->warnings);
+	if (sampler->out_of_time)
+		warning_add(&result->warnings, "time_limit", "raise --time-limit",
+			    "the time limit ended the experiment early");
+}

@@ -1,0 +1,47 @@
+/* What every experiment on a function stands on: a session, a back end and a sampler. */
+#pragma once
+
+#include "backend/backend.h"
+#include "experiment/sampler.h"
+#include "result/result.h"
+#include "tracee/session.h"
+
+struct rig_spec {
+	struct target_spec target;
+	const char *backend;
+	enum mode mode;
+	unsigned int regions;
+	uint64_t samples; /* or 0 to have them chosen */
+	bool exhaustive;
+	uint64_t seed;
+	uint64_t time_limit_ns; /* or 0 */
+	struct progress progress;
+};
+
+/* All zeroes until rig_init(). */
+struct rig {
+	struct rig_spec spec;
+	struct session session;
+	struct backend *backend;
+	uint64_t deadline_ns;
+
+	/* What the trials of the current experiment showed beside their times. */
+	struct {
+		uint64_t count;
+		double elapsed_ns, overhead_ns, sweep_ns;
+		uint64_t mapped_bytes, other_layouts;
+	} tally;
+};
+
+/* Checks the request, and runs nothing. */
+FALLIBLE rig_init(struct rig *rig, const struct rig_spec *spec);
+void rig_deinit(struct rig *rig);
+
+/* Starts an experiment, in which @trial turns a subject into a call of rig_trial(). */
+struct sampler rig_sampler(struct rig *rig,
+			   struct error *(*trial)(void *, uint32_t, struct outcome *), void *context);
+FALLIBLE rig_trial(struct rig *rig, const struct selection *selection, struct outcome *outcome);
+
+/* Fills in all that @result says of the target, the machine and the method, with warnings. */
+void rig_describe(const struct rig *rig, const struct sampler *sampler, enum mode mode,
+		  const sample_list *controls, struct result *result);

@@ -1,0 +1,187 @@
+#include "experiment/sampler.h"
+
+#include <math.h>
+#include <sys/param.h>
+
+#include "stats/summary.h"
+#include "util/clock.h"
+
+#define SUBJECTS_PER_CONTROL 4
+#define LEAST_CONTROLS_PER_ROUND 8U
+/* On each side of a trial, for its reference. */
+#define NEIGHBORS 3U
+
+#define LEAST_ROUNDS 9U
+#define MOST_ROUNDS 50U
+#define CHEAP_NS (5.0 * NS_PER_S)
+
+#define MOST_REPEATS 3
+#define MOST_NOISE 0.05
+#define MOST_DISTURBED 0.25
+
+void sampler_deinit(struct sampler *sampler)
+{
+	vec_free(&sampler->log);
+}
+
+struct pass {
+	struct sampler *sampler;
+	const char *stage;
+	uint64_t start_ns;
+	uint64_t done, per_round;
+	uint64_t rounds;
+	bool adaptive;
+};
+
+static double ns_per_trial(const struct pass *pass)
+{
+	return (double)(clock_now_ns() - pass->start_ns) / (double)pass->done;
+}
+
+/* The number of rounds follows from their cost alone, so it cannot bias what they show. */
+static uint64_t planned_rounds(const struct pass *pass)
+{
+	if (!pass->adaptive)
+		return pass->rounds;
+
+	double affordable = CHEAP_NS / (ns_per_trial(pass) * (double)pass->per_round);
+
+	return MAX(LEAST_ROUNDS, (uint64_t)fmin(affordable, MOST_ROUNDS));
+}
+
+static void report(const struct pass *pass)
+{
+	const struct sampler *sampler = pass->sampler;
+	uint64_t total = MAX(planned_rounds(pass) * pass->per_round, pass->done);
+	double left_ns = (double)(total - pass->done) * ns_per_trial(pass);
+
+	if (sampler->deadline_ns)
+		left_ns = fmin(left_ns, (double)sampler->deadline_ns - (double)clock_now_ns());
+	if (sampler->progress.report)
+		sampler->progress.report(sampler->progress.context, pass->stage, pass->done, total,
+					 fmax(left_ns, 0));
+}
+
+static struct error *measure(struct pass *pass, uint32_t subject)
+{
+	struct sampler *sampler = pass->sampler;
+	struct outcome outcome;
+
+	/* Without a control and a subject there is nothing to report. */
+	if (sampler->deadline_ns && clock_now_ns() > sampler->deadline_ns &&
+	    sampler->log.count > SUBJECTS_PER_CONTROL + 1)
+		sampler->out_of_time = true;
+	if (sampler->out_of_time)
+		return NULL;
+
+	/* On a machine that is always busy, repeats may double the time and no more. */
+	for (int repeats = 0;; repeats++) {
+		TRY(sampler->trial(sampler->context, subject, &outcome));
+		sampler->trials++;
+		if (!outcome.disturbed || repeats == MOST_REPEATS ||
+		    sampler->trials > 2 * sampler->log.count + 100)
+			break;
+	}
+	sampler->kept_disturbed += outcome.disturbed;
+	vec_push(&sampler->log, subject, fmax(round(outcome.ns), 1));
+	pass->done++;
+	report(pass);
+	return NULL;
+}
+
+/* Each block has one control, at a random place, lest it keep step with something periodic. */
+static struct error *run_round(struct pass *pass, uint32_t *subjects, size_t count)
+{
+	struct random *random = &pass->sampler->random;
+	size_t blocks = pass->per_round - count;
+
+	random_shuffle(random, subjects, count);
+	for (size_t block = 0; block < blocks; block++) {
+		size_t first = block * count / blocks, end = (block + 1) * count / blocks;
+		size_t control = first + random_below(random, end - first + 1);
+
+		for (size_t i = first; i <= end; i++) {
+			if (i == control)
+				TRY(measure(pass, SUBJECT_CONTROL));
+			if (i < end)
+				TRY(measure(pass, subjects[i]));
+		}
+	}
+	return NULL;
+}
+
+struct error *sampler_run(struct sampler *sampler, const char *stage, const uint32_t *subjects,
+			  size_t count, uint64_t *rounds)
+{
+	size_t controls = MAX(howmany(count, SUBJECTS_PER_CONTROL), LEAST_CONTROLS_PER_ROUND);
+	AUTO_FREE uint32_t *order = xcalloc(count, sizeof(*order));
+	struct pass pass = { sampler,
+			     stage,
+			     clock_now_ns(),
+			     .per_round = count + controls,
+			     .rounds = *rounds,
+			     .adaptive = !*rounds };
+
+	memcpy(order, subjects, count * sizeof(*order));
+	*rounds = 0;
+	do {
+		TRY(run_round(&pass, order, count));
+		*rounds += !sampler->out_of_time;
+	} while (!sampler->out_of_time && *rounds < planned_rounds(&pass));
+
+	/* Rounds beyond those needed were a bonus. */
+	if (pass.adaptive && *rounds >= LEAST_ROUNDS)
+		sampler->out_of_time = false;
+	return NULL;
+}
+
+/* The median of the controls around position @next, leaving out @skip of them from there. */
+static double reference_ns(const double *controls, size_t count, size_t next, size_t skip)
+{
+	double near[2 * NEIGHBORS];
+	size_t found = 0;
+
+	for (size_t i = next - MIN(next, NEIGHBORS); i < next; i++)
+		near[found++] = controls[i];
+	for (size_t i = next + skip; i < MIN(next + skip + NEIGHBORS, count); i++)
+		near[found++] = controls[i];
+	return round(found ? summary_median(near, found) : controls[next]);
+}
+
+void sampler_collect(const struct sampler *sampler, sample_list *subjects, sample_list *controls)
+{
+	VEC(double) times AUTO_VEC = { 0 };
+	size_t next = 0;
+
+	vec_each(entry, &sampler->log) {
+		if (entry->subject == SUBJECT_CONTROL)
+			vec_push(&times, entry->ns);
+	}
+	if (!times.count)
+		return;
+	vec_each(entry, &sampler->log) {
+		bool is_control = entry->subject == SUBJECT_CONTROL;
+		sample_list *list = is_control ? controls : &subjects[entry->subject];
+
+		vec_push(list, entry->ns, reference_ns(times.at, times.count, next, is_control));
+		next += is_control;
+	}
+}
+
+void sampler_warn(const struct sampler *sampler, const sample_list *controls,
+		  warning_list *warnings)
+{
+	const char *hint = "stop other work, choose idle cores with --cpu and --evictor-cpu, or take more samples with -n";
+	double noise = compare_noise(controls);
+	double disturbed = (double)(sampler->trials - sampler->log.count + sampler->kept_disturbed) /
+			   (double)sampler->trials;
+
+	if (disturbed > MOST_DISTURBED)
+		warning_add(warnings, "noisy", hint,
+			    "other work disturbed %.0f%% of the trials, so the order of pages is uncertain",
+			    100 * disturbed);
+	else if (noise > MOST_NOISE)
+		warning_add(warnings, "noisy", hint,
+			    "identical trials differ by %.0f%%, so small impacts are lost in noise",
+			    100 * noise);
+}

@@ -1,0 +1,57 @@
+/*
+ * The order of trials. Each round visits every subject once, shuffled, with controls mixed in, so
+ * that drift hits all alike and each trial can be compared with the controls next to it.
+ */
+#pragma once
+
+#include "stats/compare.h"
+#include "stats/random.h"
+#include "util/error.h"
+#include "util/warning.h"
+
+#define SUBJECT_CONTROL UINT32_MAX
+
+struct outcome {
+	double ns;
+	bool disturbed; /* by something that was seen, whatever the time says */
+};
+
+struct progress {
+	void (*report)(void *context, const char *stage, uint64_t done, uint64_t total,
+		       double left_ns);
+	void *context;
+};
+
+struct sampler_entry {
+	uint32_t subject;
+	double ns;
+};
+
+struct sampler {
+	/* Set by the caller. */
+	struct error *(*trial)(void *context, uint32_t subject, struct outcome *outcome);
+	void *context;
+	struct random random;
+	uint64_t deadline_ns; /* or 0 */
+	struct progress progress; /* or zeroes */
+
+	VEC(struct sampler_entry) log;
+	uint64_t trials; /* with the repeats */
+	uint64_t kept_disturbed;
+	bool out_of_time;
+};
+
+void sampler_deinit(struct sampler *sampler);
+
+/*
+ * Runs *@rounds rounds, or until the deadline. For 0 rounds it runs enough for a test, and more
+ * while they are cheap, and stores how many. What was measured before an error stays in the log.
+ */
+FALLIBLE sampler_run(struct sampler *sampler, const char *stage, const uint32_t *subjects,
+		     size_t count, uint64_t *rounds);
+
+/* Adds the log to @controls and to @subjects, which is indexed by subject. */
+void sampler_collect(const struct sampler *sampler, sample_list *subjects, sample_list *controls);
+/* Warns if the machine was too busy for the result to be trusted. */
+void sampler_warn(const struct sampler *sampler, const sample_list *controls,
+		  warning_list *warnings);

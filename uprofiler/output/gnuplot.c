@@ -1,0 +1,120 @@
+#include "output/gnuplot.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+
+#include "util/file.h"
+#include "util/text.h"
+
+#define WIDTH_INCHES 7.0
+#define FONT "Helvetica,"
+
+struct picture_format {
+	const char *extension;
+	const char *terminal;
+	double units_per_inch;
+};
+
+static const struct picture_format formats[] = {
+	{ ".svg", "svg font '" FONT "13' linewidth 1.2", 120 },
+	{ ".png", "pngcairo font '" FONT "10' fontscale 1.6 linewidth 2 pointscale 1.6", 200 },
+	{ ".pdf", "pdfcairo font '" FONT "11' linewidth 1 pointscale 0.8", 1 },
+};
+
+/*
+ * gnuplot runs backquotes and expands macros before it reads escapes, so escaping every byte
+ * leaves it nothing to act on. It also keeps a digit from joining the escape before it.
+ */
+void gnuplot_text(FILE *script, const char *text, size_t limit)
+{
+	AUTO_FREE char *fitted = text_fit(text, limit);
+
+	fputc('"', script);
+	for (const char *at = fitted; *at; at++)
+		fprintf(script, "\\%03o", (unsigned char)*at);
+	fputc('"', script);
+}
+
+static const struct picture_format *format_of(const char *path)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
+		if (strcasecmp(strrchr(path, '.') ?: "", formats[i].extension) == 0)
+			return &formats[i];
+	}
+	return NULL;
+}
+
+struct error *gnuplot_check_path(const char *path)
+{
+	if (format_of(path))
+		return NULL;
+	return error_new(STATUS_USAGE, "end the name in .svg, .png or .pdf",
+			 "cannot tell the picture format of %s", path);
+}
+
+static struct error *explain_failure(int messages)
+{
+	size_t bytes;
+	AUTO_FREE char *text =
+		lseek(messages, 0, SEEK_SET) ? NULL : file_read_fd(messages, 1 << 20, &bytes);
+	const char *last = "it gave no reason";
+
+	for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
+		if (line[strspn(line, " \t")])
+			last = line + strspn(line, " \t");
+	}
+	return error_new(STATUS_MACHINE,
+			 "bbprof needs gnuplot 5.0 or later, with cairo for PNG and PDF",
+			 "gnuplot failed: %.200s", last);
+}
+
+static struct error *run(char *program, const int fds[3], const struct signal_state *signals)
+{
+	pid_t pid = fork();
+	int status = 0;
+
+	if (!pid) {
+		signals_restore(signals);
+		for (int fd = 0; fd < 3; fd++)
+			dup2(fds[fd], fd);
+		/* -d: without the user's ~/.gnuplot. */
+		execv(program, (char *[]){ program, "-d", NULL });
+		_exit(127);
+	}
+	if (pid < 0)
+		return error_system("cannot start gnuplot");
+	while (waitpid(pid, &status, 0) < 0 && errno == EINTR)
+		kill(pid, SIGKILL);
+	return status ? signals_check() ?: explain_failure(fds[2]) : NULL;
+}
+
+struct error *gnuplot_draw(const char *script, double height_inches, const char *path,
+			   const struct signal_state *signals)
+{
+	CLEANUP(replacement_deinit) struct replacement picture = { 0 };
+	AUTO_FREE char *program = file_find_program("gnuplot");
+	const struct picture_format *format = format_of(path);
+
+	if (!format)
+		return gnuplot_check_path(path);
+	if (!program)
+		return error_new(STATUS_MACHINE,
+				 "install gnuplot (Debian: gnuplot-nox), then run \"bbprof plot\" on the result",
+				 "cannot plot: gnuplot is not installed");
+	TRY(replacement_init(&picture, path));
+
+	AUTO_CLOSE int input = memfd_create("gnuplot-script", MFD_CLOEXEC);
+	AUTO_CLOSE int messages = memfd_create("gnuplot-messages", MFD_CLOEXEC);
+
+	if (input < 0 || messages < 0 ||
+	    dprintf(input,
+		    "set encoding utf8\nset terminal %s size %g,%g noenhanced background '#ffffff'\n%s",
+		    format->terminal, WIDTH_INCHES * format->units_per_inch,
+		    height_inches * format->units_per_inch, script) < 0 ||
+	    lseek(input, 0, SEEK_SET))
+		return error_system("cannot pass a script to gnuplot");
+	TRY(run(program, (int[]){ input, fileno(picture.stream), messages }, signals));
+	return replacement_commit(&picture, false);
+}

@@ -1,0 +1,64 @@
+#include "output/plot.h"
+
+#include "output/gnuplot.h"
+#include "output/panels.h"
+#include "util/text.h"
+
+#define PANEL_INCHES 2.7
+#define LONE_PANEL_INCHES 3.5
+
+const char *const plot_view_names[] = { "both", "importance", "address", NULL };
+const char *const panel_colors[] = { "#0072b2", "#d55e00", "#009e73", "#cc79a7",
+				     "#e69f00", "#56b4e9", "#555555" };
+
+void panel_begin(FILE *script, const struct result *result, const char *subject)
+{
+	fputs("unset label; unset arrow; unset object; unset xlabel; set autoscale\n"
+	      "set border 3 lc rgb '#444444'\n"
+	      "set xtics autofreq nomirror out scale 0.6\n"
+	      "set ytics nomirror out scale 0.6\n"
+	      "set grid ytics lt 1 lw 0.6 lc rgb '#e2e2e2' back\n"
+	      "set key top right reverse Left samplen 1.5\n"
+	      "set style fill solid 1 noborder\n"
+	      "set lmargin 9; set rmargin 3\n"
+	      "set title ",
+	      script);
+	if (result) {
+		gnuplot_text(script, result->target.function, 32);
+		fputs(".' in '.", script);
+		gnuplot_text(script, text_basename(result->target.program), 24);
+		fprintf(script, ".'%s%s: '.", result->machine.emulated ? " (emulated)" : "",
+			result->complete ? "" : " (incomplete)");
+	}
+	gnuplot_text(script, subject, 60);
+	fputs(" offset 0,-0.5\n", script);
+}
+
+struct error *plot_draw(const struct plot_input *inputs, size_t count, enum plot_view view,
+			const char *path, const struct signal_state *signals)
+{
+	AUTO_FREE char *text = NULL;
+	size_t bytes, profiles = 0;
+
+	for (size_t i = 0; i < count; i++)
+		profiles += inputs[i].result->kind == RESULT_PROFILE;
+
+	size_t panels = profiles * (view == VIEW_BOTH ? 2 : 1) + (profiles < count);
+	FILE *script = xmemstream(&text, &bytes);
+
+	fprintf(script, "set multiplot layout %zu,1\n", panels);
+	for (size_t i = 0; i < count; i++) {
+		if (inputs[i].result->kind != RESULT_PROFILE)
+			continue;
+		if (view != VIEW_ADDRESS)
+			panel_importance(script, inputs[i].result);
+		if (view != VIEW_IMPORTANCE)
+			panel_addresses(script, inputs[i].result);
+	}
+	if (profiles < count)
+		panel_curves(script, inputs, count);
+	fputs("unset multiplot\n", script);
+	fclose(script);
+	return gnuplot_draw(text, panels == 1 ? LONE_PANEL_INCHES : PANEL_INCHES * (double)panels,
+			    path, signals);
+}

@@ -1,0 +1,22 @@
+/* Pictures of results: two panels for each profile, and one that overlays all ranking curves. */
+#pragma once
+
+#include "result/result.h"
+#include "util/signals.h"
+
+enum plot_view {
+	VIEW_BOTH,
+	VIEW_IMPORTANCE,
+	VIEW_ADDRESS,
+};
+
+/* Ends with NULL. */
+extern const char *const plot_view_names[];
+
+struct plot_input {
+	const struct result *result;
+	const char *label; /* tells one curve from another */
+};
+
+FALLIBLE plot_draw(const struct plot_input *inputs, size_t count, enum plot_view view,
+		   const char *path, const struct signal_state *signals);

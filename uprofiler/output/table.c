@@ -1,0 +1,278 @@
+#include "output/table.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <sys/param.h>
+
+#include "util/text.h"
+
+#define USUAL_ROWS 15U
+#define ROWS_WHEN_NONE_MATTERS 3U
+#define BAR_CELLS 12
+#define MAPPING_WIDTH 22
+#define OBJECT_WIDTH 40
+
+#define BOLD "\033[1m"
+#define DIM "\033[2m"
+#define PLAIN "\033[0m"
+
+struct table {
+	const struct result *result;
+	const struct table_style *style;
+	FILE *file;
+};
+
+static const char *paint(const struct table *table, const char *code)
+{
+	return table->style->color ? code : "";
+}
+
+static void put_text(const struct table *table, const char *text, size_t limit)
+{
+	AUTO_FREE char *fitted = text_fit(text, limit);
+
+	fputs(fitted, table->file);
+}
+
+static void put_bar(const struct table *table, double share)
+{
+	static const char *const eighths[] = { " ", "▏", "▎", "▍", "▌", "▋", "▊", "▉", "█" };
+	long filled = lround(fmin(fmax(share, 0), 1) * BAR_CELLS * 8);
+
+	for (int cell = 0; cell < BAR_CELLS; cell++, filled -= 8) {
+		long part = MAX(MIN(filled, 8), 0);
+
+		fputs(table->style->unicode ? eighths[part] : part >= 4 ? "#" : " ", table->file);
+	}
+}
+
+static void put_heading(const struct table *table)
+{
+	const struct result *result = table->result;
+
+	fputs(paint(table, BOLD), table->file);
+	put_text(table, result->target.function, 200);
+	fprintf(table->file, "%s in ", paint(table, PLAIN));
+	put_text(table, result->target.program, 200);
+	fprintf(table->file, ", call %" PRId64, result->target.call_first);
+	if (isfinite(result->baseline_ns.value))
+		fprintf(table->file, ": %s%s", text_duration(result->baseline_ns.value).text,
+			result->kind == RESULT_PROFILE && strcmp(result->mode, "keep") == 0 ?
+				" with no page cached" :
+				"");
+	fprintf(table->file, "%s%s\n", result->machine.emulated ? " (emulated: not a real time)" : "",
+		result->complete ? "" : " (incomplete)");
+}
+
+static void put_method(const struct table *table)
+{
+	const struct result *result = table->result;
+
+	fprintf(table->file, "%s%s by the ", paint(table, DIM),
+		text_count(result->trials, "trial").text);
+	put_text(table, result->backend, 20);
+	fputs(" back end, restarted by ", table->file);
+	put_text(table, result->restart, 20);
+	if (result->kind == RESULT_RANK && isfinite(result->sweep_ns))
+		fprintf(table->file, "; uncached pages are flushed every %s",
+			text_duration(result->sweep_ns).text);
+	fprintf(table->file, ".%s\n", paint(table, PLAIN));
+}
+
+/* Only significant pages count toward shares, since the others' impacts may be noise. */
+static double weight(const struct page_record *page)
+{
+	return page->significant ? fmax(page->impact.value, 0) : 0;
+}
+
+static void put_regions(const struct table *table, double total)
+{
+	double sums[REGION_COUNT] = { 0 };
+	size_t counts[REGION_COUNT] = { 0 };
+
+	vec_each(page, &table->result->pages) {
+		sums[page->region] += weight(page);
+		counts[page->region] += weight(page) > 0;
+	}
+	for (const char *before = "By region: ";; before = ", ") {
+		int top = 0;
+
+		for (int region = 1; region < REGION_COUNT; region++)
+			top = sums[region] > sums[top] ? region : top;
+		if (sums[top] <= 0)
+			break;
+		fprintf(table->file, "%s%s %s%.0f%% (%s)", before, region_names[top],
+			sums[top] < total / 100 ? "<" : "", fmax(100 * sums[top] / total, 1),
+			text_count(counts[top], "page").text);
+		sums[top] = 0;
+	}
+	fputs(".\n", table->file);
+}
+
+/* Returns how many pages matter. */
+static size_t put_conclusion(const struct table *table)
+{
+	const struct result *result = table->result;
+	size_t matter = 0, most = 0;
+	double total = 0, sum = 0;
+
+	vec_each(page, &result->pages) {
+		matter += weight(page) > 0;
+		total += weight(page);
+	}
+	if (!matter) {
+		fprintf(table->file, "%sNo page matters:%s none of %s has a significant impact.\n",
+			paint(table, BOLD), paint(table, PLAIN),
+			text_count(result->pages.count, "touched page").text);
+		return 0;
+	}
+	vec_each(page, &result->pages) {
+		most += sum < 0.8 * total && weight(page) > 0;
+		sum += weight(page);
+	}
+	fprintf(table->file, "%s%zu of %s matter%s%s", paint(table, BOLD), matter,
+		text_count(result->pages.count, "touched page").text, matter == 1 ? "s" : "",
+		paint(table, PLAIN));
+	if (most < matter)
+		fprintf(table->file, ", and the top %zu hold%s 80%% of the impact", most,
+			most == 1 ? "s" : "");
+	fputs(".\n", table->file);
+	put_regions(table, total);
+	return matter;
+}
+
+static char *page_name(const struct page_record *page)
+{
+	AUTO_FREE char *mapping = text_fit(page->mapping, MAPPING_WIDTH);
+
+	return xasprintf("%s%+" PRId64, mapping, page->offset);
+}
+
+static struct label percent_range(struct estimate estimate)
+{
+	struct label label = { "" };
+
+	if (isfinite(estimate.low) && isfinite(estimate.high))
+		snprintf(label.text, sizeof(label.text), "%.1f to %.1f", 100 * estimate.low,
+			 100 * estimate.high);
+	return label;
+}
+
+static void put_page(const struct table *table, size_t index, size_t name_width)
+{
+	const struct page_record *pages = table->result->pages.at, *page = &pages[index];
+	AUTO_FREE char *name = page_name(page);
+
+	fprintf(table->file, "%s%4zu %7.1f%% %16s  ", paint(table, page->significant ? "" : DIM),
+		index + 1, 100 * page->impact.value, percent_range(page->impact).text);
+	if (page->significant)
+		put_bar(table, page->impact.value / pages[0].impact.value);
+	else
+		fprintf(table->file, "%-*s", BAR_CELLS, "not proven");
+	fprintf(table->file, "  %-6s  %s", region_names[page->region], name);
+	if (page->object) {
+		fprintf(table->file, "%*s", (int)(name_width - text_characters(name) + 2), "");
+		put_text(table, page->object, OBJECT_WIDTH);
+		if (page->object_offset_bytes > 0)
+			fprintf(table->file, "+%#" PRIx64, page->object_offset_bytes);
+	}
+	fprintf(table->file, "%s\n", paint(table, page->significant ? "" : PLAIN));
+}
+
+static size_t rows_worth_reading(const struct result *result)
+{
+	size_t rows = ROWS_WHEN_NONE_MATTERS;
+
+	for (size_t i = 0; i < MIN(result->pages.count, USUAL_ROWS); i++) {
+		if (result->pages.at[i].significant)
+			rows = MAX(rows, MIN(i + 2, USUAL_ROWS));
+	}
+	return rows;
+}
+
+static void put_profile(const struct table *table)
+{
+	const struct result *result = table->result;
+	size_t rows = MIN(table->style->rows ?: rows_worth_reading(result), result->pages.count);
+	size_t matter = put_conclusion(table), name_width = strlen("page");
+	bool has_objects = false;
+
+	for (size_t i = 0; i < rows; i++) {
+		AUTO_FREE char *name = page_name(&result->pages.at[i]);
+
+		name_width = MAX(name_width, text_characters(name));
+		has_objects |= result->pages.at[i].object != NULL;
+		matter -= weight(&result->pages.at[i]) > 0;
+	}
+	fprintf(table->file, "\n%4s %8s %16s  %*s  %-6s  %-*s%s\n", "#", "impact", "95% interval",
+		BAR_CELLS, "", "region", has_objects ? (int)name_width + 2 : 0, "page",
+		has_objects ? "object" : "");
+	for (size_t i = 0; i < rows; i++)
+		put_page(table, i, name_width);
+	if (rows < result->pages.count)
+		fprintf(table->file, "     and %zu more, of which %zu matter (--top all lists them)\n",
+			result->pages.count - rows, matter);
+	fprintf(table->file, "\n%sImpact is the time %s.%s\n", paint(table, DIM),
+		strcmp(result->mode, "keep") == 0 ? "saved when only that page is cached" :
+						    "added when only that page loses the cache",
+		paint(table, PLAIN));
+}
+
+static void put_working_set(const struct table *table, double best_ns)
+{
+	const struct result *result = table->result;
+	const struct point_record *first = result->points.at;
+
+	if (!result->working_set_pages) {
+		fprintf(table->file, "%sNo working set:%s caching these pages brings no clear gain.\n",
+			paint(table, BOLD), paint(table, PLAIN));
+		return;
+	}
+	fprintf(table->file, "%sWorking set: %s%s (%.0f KiB) of %" PRId64 "%s bring%s 95%% of the gain.\n",
+		paint(table, BOLD), text_count(result->working_set_pages, "page").text,
+		paint(table, PLAIN),
+		(double)result->working_set_pages * (double)result->machine.page_bytes / 1024,
+		first[result->points.count - 1].pages,
+		result->reversed ? ", least important first," : "",
+		result->working_set_pages == 1 ? "s" : "");
+	if (!first->pages)
+		fprintf(table->file, "With no page cached, the call takes %.2f times as long.\n",
+			first->runtime_ns.value / best_ns);
+}
+
+static void put_rank(const struct table *table)
+{
+	const struct result *result = table->result;
+	double best_ns = result_cached_ns(result), worst_ns = 0;
+
+	vec_each(point, &result->points)
+		worst_ns = fmax(worst_ns, point->runtime_ns.value);
+	put_working_set(table, best_ns);
+	fprintf(table->file, "\n%12s %10s %9s %16s\n", "pages cached", "runtime", "slowdown",
+		"95% interval");
+	vec_each(point, &result->points) {
+		struct estimate slowdown = { point->runtime_ns.value / best_ns - 1,
+					     point->runtime_ns.low / best_ns - 1,
+					     point->runtime_ns.high / best_ns - 1 };
+		bool enough = point->pages && point->pages == result->working_set_pages;
+
+		fprintf(table->file, "%12" PRId64 " %10s %8.1f%% %16s  ", point->pages,
+			text_duration(point->runtime_ns.value).text, 100 * slowdown.value,
+			percent_range(slowdown).text);
+		put_bar(table, point->runtime_ns.value / worst_ns);
+		fputs(enough ? "  <- working set\n" : "\n", table->file);
+	}
+	fputc('\n', table->file);
+}
+
+void table_print(const struct result *result, const struct table_style *style, FILE *file)
+{
+	struct table table = { result, style, file };
+
+	put_heading(&table);
+	if (result->kind == RESULT_PROFILE)
+		put_profile(&table);
+	else
+		put_rank(&table);
+	put_method(&table);
+}

@@ -1,0 +1,315 @@
+/* Reads a result. Jansson parses every value, but never sees all the pages as one tree. */
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+
+#include "result/result.h"
+#include "result/schema.h"
+#include "util/file.h"
+#include "util/parse.h"
+#include "util/signals.h"
+#include "util/text.h"
+
+#define LIMIT_BYTES (2UL << 30)
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define FOREIGN_HINT "name a file that \"bbprof profile\" or \"bbprof rank\" wrote"
+
+struct reader {
+	const char *name;
+	const char *text, *at, *end;
+	json_t *head; /* every member but the pages */
+	bool has_pages;
+	/* Reported last, because in a newer version's file that is not the problem. */
+	struct error *bad_page;
+};
+
+static void reader_deinit(struct reader *reader)
+{
+	json_decref(reader->head);
+	error_free(reader->bad_page);
+}
+
+static bool is_ours(const struct reader *reader)
+{
+	return strcmp(json_string_value(json_object_get(reader->head, "format")) ?: "", "bbprof") == 0;
+}
+
+static struct error *foreign(const struct reader *reader)
+{
+	return error_new(STATUS_USAGE, FOREIGN_HINT, "%s is not a bbprof result file", reader->name);
+}
+
+static struct error *damaged(const struct reader *reader, const char *problem)
+{
+	AUTO_FREE char *old = xasprintf("%s.old", reader->name);
+	struct error *error = error_new(STATUS_USAGE, "measure it again", "%s is damaged: %s",
+					reader->name, problem);
+
+	return access(old, R_OK) ? error :
+				   error_hint(error, "measure it again, or use the older %s", old);
+}
+
+static struct error *bad_syntax(const struct reader *reader, const char *detail)
+{
+	size_t line = 1;
+
+	if (reader->at >= reader->end)
+		return error_reword(damaged(reader, ""), "%s is truncated", reader->name);
+	for (const char *at = reader->text; at < reader->at; at++)
+		line += *at == '\n';
+
+	AUTO_FREE char *problem = xasprintf("line %zu: %s", line, detail);
+
+	return damaged(reader, problem);
+}
+
+static struct error *bad_key(const struct reader *reader, const char *key, const char *place)
+{
+	if (!key)
+		return NULL;
+
+	AUTO_FREE char *problem = xasprintf("\"%s\" is missing or invalid%s", key, place);
+
+	return damaged(reader, problem);
+}
+
+static bool take(struct reader *reader, char wanted)
+{
+	reader->at += strspn(reader->at, " \t\r\n");
+	if (reader->at == reader->end || *reader->at != wanted)
+		return false;
+	reader->at++;
+	return true;
+}
+
+static struct error *take_value(struct reader *reader, json_t **value)
+{
+	json_error_t problem;
+
+	*value = json_loadb(reader->at, MIN(reader->end - reader->at, INT_MAX),
+			    JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK | JSON_DECODE_INT_AS_REAL,
+			    &problem);
+	reader->at += problem.position;
+	return *value ? NULL : bad_syntax(reader, problem.text);
+}
+
+static const char *samples_from_json(sample_list *samples, const json_t *object)
+{
+	const json_t *times = json_object_get(object, "trial_ns");
+	const json_t *references = json_object_get(object, "reference_ns");
+
+	if (json_array_size(times) != json_array_size(references))
+		return "reference_ns";
+	for (size_t i = 0; i < json_array_size(times); i++) {
+		struct sample sample = { json_number_value(json_array_get(times, i)),
+					 json_number_value(json_array_get(references, i)) };
+
+		if (MIN(sample.ns, sample.reference_ns) < 1 ||
+		    MAX(sample.ns, sample.reference_ns) > 1e15)
+			return "trial_ns";
+		vec_append(samples, sample);
+	}
+	return NULL;
+}
+
+static struct error *take_pages(struct reader *reader, struct result *result)
+{
+	reader->has_pages = true;
+	if (take(reader, ']'))
+		return NULL;
+	do {
+		json_auto_t *record = NULL;
+		struct page_record page = { 0 };
+
+		TRY(take_value(reader, &record));
+
+		const char *wrong = schema_from_json(page_schema, &page, record) ?:
+					    samples_from_json(&page.trials, record);
+
+		vec_append(&result->pages, page);
+		if (wrong && !reader->bad_page) {
+			AUTO_FREE char *place = xasprintf(" in page %zu", result->pages.count);
+
+			reader->bad_page = bad_key(reader, wrong, place);
+		}
+	} while (take(reader, ','));
+	return take(reader, ']') ? NULL : bad_syntax(reader, "',' or ']' expected");
+}
+
+static struct error *take_member(struct reader *reader, struct result *result)
+{
+	json_auto_t *key = NULL;
+	json_t *value;
+
+	TRY(take_value(reader, &key));
+	if (!json_is_string(key) || !take(reader, ':'))
+		return bad_syntax(reader, "a key and ':' expected");
+	if (strcmp(json_string_value(key), "pages") == 0 && take(reader, '['))
+		return take_pages(reader, result);
+	TRY(take_value(reader, &value));
+	json_object_set_new(reader->head, json_string_value(key), value);
+	return NULL;
+}
+
+static struct error *take_document(struct reader *reader, struct result *result)
+{
+	if (text_starts_with(reader->at, BYTE_ORDER_MARK))
+		reader->at += strlen(BYTE_ORDER_MARK);
+	if (!take(reader, '{') || take(reader, '}'))
+		return reader->text == reader->end ? damaged(reader, "it is empty") : foreign(reader);
+	do {
+		TRY(take_member(reader, result));
+	} while (take(reader, ','));
+	if (!take(reader, '}'))
+		return bad_syntax(reader, "',' or '}' expected");
+	reader->at += strspn(reader->at, " \t\r\n");
+	return reader->at == reader->end ? NULL : bad_syntax(reader, "text after the end");
+}
+
+static struct error *check_identity(const struct reader *reader, struct result *result)
+{
+	double version = json_number_value(json_object_get(reader->head, "version"));
+	const char *kind = json_string_value(json_object_get(reader->head, "kind"));
+	const json_t *complete = json_object_get(reader->head, "complete");
+
+	if (!is_ours(reader))
+		return foreign(reader);
+	if (version > RESULT_VERSION)
+		return error_new(STATUS_USAGE, "read it with a newer bbprof",
+				 "%s has format version %g, and this bbprof reads up to %d",
+				 reader->name, version, RESULT_VERSION);
+	if (version < 1 || !kind)
+		return bad_key(reader, kind ? "version" : "kind", "");
+	if (parse_choice(kind, result_kind_names) < 0)
+		return error_new(STATUS_USAGE, "read it with a newer bbprof",
+				 "%s holds a result of the unknown kind \"%s\"", reader->name, kind);
+	result->kind = parse_choice(kind, result_kind_names);
+	result->complete = !json_is_false(complete);
+	return bad_key(reader, complete && !json_is_boolean(complete) ? "complete" : NULL, "");
+}
+
+static const char *target_from_json(struct target_record *target, const json_t *object)
+{
+	json_t *args = json_object_get(object, "args"), *value;
+	json_t *builds = json_object_get(object, "build_ids");
+	const char *key;
+	size_t i;
+
+	if (args && !json_is_array(args))
+		return "args";
+	if (builds && !json_is_object(builds))
+		return "build_ids";
+	json_array_foreach(args, i, value) {
+		if (!json_is_string(value))
+			return "args";
+		vec_push(&target->args, xstrdup(json_string_value(value)));
+	}
+	json_object_foreach(builds, key, value) {
+		if (!json_is_string(value))
+			return "build_ids";
+		vec_push(&target->build_ids, xstrdup(key), xstrdup(json_string_value(value)));
+	}
+	return schema_from_json(target_schema, target, object);
+}
+
+static const char *warnings_from_json(warning_list *warnings, const json_t *array)
+{
+	json_t *value;
+	size_t i;
+
+	json_array_foreach(array, i, value) {
+		const char *code = "", *message, *hint = "";
+
+		if (json_unpack(value, "{s?s ss s?s}", "code", &code, "message", &message, "hint",
+				&hint))
+			return "warnings";
+		vec_push(warnings, xstrdup(code), xstrdup(message), xstrdup(hint));
+	}
+	return NULL;
+}
+
+static int by_pages(const void *a, const void *b)
+{
+	return ORDER(((const struct point_record *)a)->pages,
+		     ((const struct point_record *)b)->pages);
+}
+
+static struct error *decode_rank(const struct reader *reader, struct result *result)
+{
+	const json_t *points = json_object_get(reader->head, "points");
+	json_t *value;
+	size_t i;
+
+	TRY(bad_key(reader, json_array_size(points) ? NULL : "points", ""));
+	json_array_foreach(points, i, value) {
+		AUTO_FREE char *place = xasprintf(" in point %zu", i + 1);
+		struct point_record point = { 0 };
+
+		TRY(bad_key(reader, schema_from_json(point_schema, &point, value), place));
+		TRY(bad_key(reader, point.runtime_ns.value > 0 ? NULL : "runtime_ns", place));
+		vec_append(&result->points, point);
+	}
+	vec_sort(&result->points, by_pages);
+	return bad_key(reader, schema_from_json(rank_schema, result, reader->head), "");
+}
+
+static struct error *decode(struct reader *reader, struct result *result)
+{
+	const json_t *head = reader->head;
+
+	TRY(check_identity(reader, result));
+	TRY(bad_key(reader, target_from_json(&result->target, json_object_get(head, "target")),
+		    " in \"target\""));
+	TRY(bad_key(reader,
+		    schema_from_json(machine_schema, &result->machine,
+				     json_object_get(head, "machine")),
+		    " in \"machine\""));
+	TRY(bad_key(reader,
+		    schema_from_json(method_schema, result, head) ?:
+			    warnings_from_json(&result->warnings, json_object_get(head, "warnings")),
+		    ""));
+	if (result->kind == RESULT_RANK)
+		return decode_rank(reader, result);
+
+	TRY(bad_key(reader, reader->has_pages ? NULL : "pages", ""));
+	TRY(bad_key(reader, samples_from_json(&result->controls, json_object_get(head, "controls")),
+		    " in \"controls\""));
+
+	struct error *error = reader->bad_page;
+
+	reader->bad_page = NULL;
+	return error;
+}
+
+struct error *result_parse(struct result *result, const char *text, size_t bytes, const char *name)
+{
+	CLEANUP(reader_deinit)
+	struct reader reader = { name, text, text, text + bytes, .head = json_object() };
+
+	TRY(take_document(&reader, result));
+	return decode(&reader, result);
+}
+
+struct error *result_load(struct result *result, const char *path)
+{
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+	struct stat info = { 0 };
+	size_t bytes;
+
+	if (fd >= 0 && !fstat(fd, &info) && (S_ISCHR(info.st_mode) || S_ISBLK(info.st_mode)))
+		return foreign(&(struct reader){ .name = path });
+
+	bool too_large = (size_t)info.st_size > LIMIT_BYTES;
+	AUTO_FREE char *text = fd < 0 || too_large ? NULL : file_read_fd(fd, LIMIT_BYTES, &bytes);
+
+	if (!text && (too_large || errno == EFBIG))
+		return error_new(STATUS_USAGE, FOREIGN_HINT,
+				 "%s is larger than the %lu GiB that a result can be", path,
+				 LIMIT_BYTES >> 30);
+	if (!text)
+		return signals_check() ?:
+			       error_errno(STATUS_USAGE, FOREIGN_HINT, "cannot read %s", path);
+	return result_parse(result, text, bytes, path);
+}

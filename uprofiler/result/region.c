@@ -1,0 +1,36 @@
+#include "result/region.h"
+
+#include <string.h>
+
+#include "util/alloc.h"
+#include "util/parse.h"
+
+const char *const region_names[] = { "heap", "stack", "data", "text", "anon", "file", "libs", NULL };
+
+bool regions_parse(const char *list, unsigned int *regions)
+{
+	AUTO_FREE char *copy = xstrdup(list);
+
+	*regions = 0;
+	for (char *rest = copy, *name; (name = strsep(&rest, ","));) {
+		int region = parse_choice(name, region_names);
+
+		if (region < 0 && strcmp(name, "all") != 0)
+			return false;
+		*regions |= region < 0 ? REGIONS_ALL : 1U << region;
+	}
+	return true;
+}
+
+char *regions_format(unsigned int regions)
+{
+	char list[REGION_COUNT * 8] = "", *end = list;
+
+	if (regions == REGIONS_ALL)
+		return xstrdup("all");
+	for (int region = 0; region < REGION_COUNT; region++) {
+		if (regions & 1U << region)
+			end += sprintf(end, "%s%s", end == list ? "" : ",", region_names[region]);
+	}
+	return xstrdup(list);
+}

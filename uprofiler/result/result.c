@@ -1,0 +1,87 @@
+#include "result/result.h"
+
+#include <sys/utsname.h>
+
+#include "arch/arch.h"
+#include "arch/cache.h"
+#include "result/schema.h"
+#include "util/file.h"
+#include "util/text.h"
+
+const char *const result_kind_names[] = { "profile", "rank", NULL };
+
+void page_record_deinit(struct page_record *page)
+{
+	schema_deinit(page_schema, page);
+	vec_free(&page->trials);
+}
+
+void result_deinit(struct result *result)
+{
+	vec_each(arg, &result->target.args)
+		free(*arg);
+	vec_free(&result->target.args);
+	vec_each(build, &result->target.build_ids) {
+		free(build->mapping);
+		free(build->id);
+	}
+	vec_free(&result->target.build_ids);
+	schema_deinit(target_schema, &result->target);
+	machine_record_deinit(&result->machine);
+	schema_deinit(method_schema, result);
+	warning_list_deinit(&result->warnings);
+	vec_each(page, &result->pages)
+		page_record_deinit(page);
+	vec_free(&result->pages);
+	vec_free(&result->controls);
+	vec_free(&result->points);
+	*result = (struct result){ 0 };
+}
+
+void machine_record_init(struct machine_record *machine, double clock_resolution_ns)
+{
+	AUTO_FREE char *cpuinfo = file_read("/proc/cpuinfo");
+	AUTO_FREE char *cpu = arch_cpu_name(cpuinfo);
+	struct utsname system = { 0 };
+
+	uname(&system);
+	*machine = (struct machine_record){
+		.cpu = text_utf8(cpu),
+		.arch = xstrdup(ARCH_NAME),
+		.kernel = text_utf8(system.release),
+		.page_bytes = (int64_t)page_bytes(),
+		.emulated = cache_is_emulated(),
+		.clock = xstrdup(ARCH_COUNTER_NAME),
+		.clock_resolution_ns = clock_resolution_ns,
+	};
+}
+
+void machine_record_deinit(struct machine_record *machine)
+{
+	schema_deinit(machine_schema, machine);
+}
+
+const char *result_build_id(const struct result *result, const char *mapping)
+{
+	vec_each(build, &result->target.build_ids) {
+		if (strcmp(build->mapping, mapping) == 0)
+			return build->id;
+	}
+	return NULL;
+}
+
+const char *result_mapping_of_build(const struct result *result, const char *id)
+{
+	vec_each(build, &result->target.build_ids) {
+		if (strcmp(build->id, id) == 0)
+			return build->mapping;
+	}
+	return NULL;
+}
+
+double result_cached_ns(const struct result *rank)
+{
+	if (rank->baseline_ns.value > 0)
+		return rank->baseline_ns.value;
+	return rank->points.at[rank->points.count - 1].runtime_ns.value;
+}

@@ -1,0 +1,114 @@
+/* What an experiment found, as it is saved. All strings are valid UTF-8, and owned. */
+#pragma once
+
+#include <stdint.h>
+
+#include "result/region.h"
+#include "stats/compare.h"
+#include "util/error.h"
+#include "util/warning.h"
+
+#define RESULT_VERSION 1
+
+enum result_kind {
+	RESULT_PROFILE,
+	RESULT_RANK,
+};
+
+/* Ends with NULL. */
+extern const char *const result_kind_names[];
+
+struct build_id {
+	char *mapping;
+	char *id;
+};
+
+struct target_record {
+	char *program;
+	char *function;
+	VEC(char *) args;
+	int64_t call_first, call_last;
+	VEC(struct build_id) build_ids;
+};
+
+struct machine_record {
+	char *cpu;
+	char *arch;
+	char *kernel;
+	int64_t page_bytes;
+	bool emulated;
+	char *clock;
+	double clock_resolution_ns;
+};
+
+struct page_record {
+	enum region region;
+	char *mapping;
+	int64_t offset;
+	char *object; /* or NULL */
+	int64_t object_offset_bytes;
+	struct estimate impact;
+	bool significant;
+	int64_t group_pages;
+	int64_t samples;
+	double min_ns, mean_ns, max_ns; /* NAN if the page has no times of its own */
+	sample_list trials;
+};
+
+struct point_record {
+	int64_t pages;
+	struct estimate runtime_ns;
+	int64_t samples;
+};
+
+/* All zeroes is an empty result. */
+struct result {
+	enum result_kind kind;
+	bool complete;
+	struct target_record target;
+	struct machine_record machine;
+	char *backend;
+	char *mode;
+	char *restart;
+	char *restart_reason; /* or NULL */
+	char *regions;
+	char *statistic;
+	int64_t cpu;
+	bool realtime;
+	int64_t seed;
+	struct estimate baseline_ns;
+	double sweep_ns; /* or NAN */
+	int64_t trials;
+	warning_list warnings;
+
+	/* A profile. */
+	VEC(struct page_record) pages; /* most important first */
+	sample_list controls;
+
+	/* A ranking curve. */
+	VEC(struct point_record) points; /* by pages */
+	int64_t working_set_pages;
+	bool reversed;
+};
+
+void page_record_deinit(struct page_record *page);
+void result_deinit(struct result *result);
+
+void machine_record_init(struct machine_record *machine, double clock_resolution_ns);
+void machine_record_deinit(struct machine_record *machine);
+
+/* The build of @mapping that was measured, or NULL. */
+const char *result_build_id(const struct result *result, const char *mapping);
+/* The mapping whose build was @id, or NULL. */
+const char *result_mapping_of_build(const struct result *result, const char *id);
+
+/* What the call takes with all of a ranking curve's pages cached. */
+double result_cached_ns(const struct result *rank);
+
+void result_write(const struct result *result, FILE *file);
+/* With @keep_old, the file that is replaced stays as PATH.old. */
+FALLIBLE result_save(const struct result *result, const char *path, bool keep_old);
+/* @result starts as zeroes, and needs result_deinit() even after a failure. */
+FALLIBLE result_load(struct result *result, const char *path);
+/* As result_load(), from @bytes of @text with a NUL after them. @name is for messages. */
+FALLIBLE result_parse(struct result *result, const char *text, size_t bytes, const char *name);

@@ -1,0 +1,124 @@
+/* Writes a result a record at a time, one to a line. */
+#include <math.h>
+
+#include "result/result.h"
+#include "result/schema.h"
+#include "util/file.h"
+#include "util/text.h"
+
+static void put(json_t *value, FILE *file)
+{
+	json_dumpf(value, file, JSON_ENCODE_ANY | JSON_REAL_PRECISION(6));
+	json_decref(value);
+}
+
+static void put_members(json_t *object, FILE *file)
+{
+	const char *key;
+	json_t *value;
+
+	json_object_foreach(object, key, value) {
+		fprintf(file, ",\n  \"%s\": ", key);
+		put(json_incref(value), file);
+	}
+	json_decref(object);
+}
+
+static json_t *target_to_json(const struct target_record *target)
+{
+	json_t *object = schema_to_json(target_schema, target, json_object());
+	json_t *args = json_array(), *builds = json_object();
+
+	vec_each(arg, &target->args)
+		json_array_append_new(args, json_string(*arg));
+	vec_each(build, &target->build_ids)
+		json_object_set_new(builds, build->mapping, json_string(build->id));
+	json_object_set_new(object, "args", args);
+	json_object_set_new(object, "build_ids", builds);
+	return object;
+}
+
+static json_t *warnings_to_json(const warning_list *warnings)
+{
+	json_t *array = json_array();
+
+	vec_each(warning, warnings) {
+		AUTO_FREE char *message = text_utf8(warning->message);
+		AUTO_FREE char *hint = text_utf8(warning->hint);
+
+		json_array_append_new(array, json_pack("{ss ss ss}", "code", warning->code,
+						       "message", message, "hint", hint));
+	}
+	return array;
+}
+
+static json_t *add_samples(json_t *object, const sample_list *samples)
+{
+	json_t *times = json_array(), *references = json_array();
+
+	vec_each(sample, samples) {
+		json_array_append_new(times, json_integer(llround(sample->ns)));
+		json_array_append_new(references, json_integer(llround(sample->reference_ns)));
+	}
+	json_object_set_new(object, "trial_ns", times);
+	json_object_set_new(object, "reference_ns", references);
+	return object;
+}
+
+static void put_record(json_t *record, bool first, FILE *file)
+{
+	fputs(first ? "\n    " : ",\n    ", file);
+	put(record, file);
+}
+
+static void put_profile(const struct result *result, FILE *file)
+{
+	fputs(",\n  \"pages\": [", file);
+	vec_each(page, &result->pages) {
+		json_t *record = schema_to_json(page_schema, page, json_object());
+
+		if (!page->object)
+			json_object_set_new(record, "object_offset_bytes", json_null());
+		put_record(add_samples(record, &page->trials), page == result->pages.at, file);
+	}
+	fputs("\n  ],\n  \"controls\": ", file);
+	put(add_samples(json_object(), &result->controls), file);
+}
+
+static void put_rank(const struct result *result, FILE *file)
+{
+	put_members(schema_to_json(rank_schema, result, json_object()), file);
+	fputs(",\n  \"points\": [", file);
+	vec_each(point, &result->points)
+		put_record(schema_to_json(point_schema, point, json_object()),
+			   point == result->points.at, file);
+	fputs("\n  ]", file);
+}
+
+void result_write(const struct result *result, FILE *file)
+{
+	json_t *head = json_pack("{so so}", "target", target_to_json(&result->target), "machine",
+				 schema_to_json(machine_schema, &result->machine, json_object()));
+
+	schema_to_json(method_schema, result, head);
+	json_object_set_new(head, "warnings", warnings_to_json(&result->warnings));
+
+	fprintf(file,
+		"{\n  \"format\": \"bbprof\", \"version\": %d, \"kind\": \"%s\", \"complete\": %s",
+		RESULT_VERSION, result_kind_names[result->kind], result->complete ? "true" : "false");
+	put_members(head, file);
+	if (result->kind == RESULT_PROFILE)
+		put_profile(result, file);
+	else
+		put_rank(result, file);
+	fputs("\n}\n", file);
+}
+
+struct error *result_save(const struct result *result, const char *path, bool keep_old)
+{
+	CLEANUP(replacement_deinit) struct replacement file = { 0 };
+
+	TRY(replacement_init(&file, path));
+	result_write(result, file.stream);
+	return replacement_commit(&file, keep_old);
+}

@@ -1,0 +1,126 @@
+#include "stats/compare.h"
+
+#include <math.h>
+
+#include "stats/ranksum.h"
+#include "stats/summary.h"
+
+/* The chance that any subject is called significant when none differs. */
+#define FAMILY_ERROR 0.01
+/* How many degrees of freedom the other subjects' scatter counts for. */
+#define PRIOR_FREEDOM 4.0
+/* The scatter of a change, relative to its size, until the samples show it. */
+#define ASSUMED_RELATIVE_SCATTER 0.2
+
+static double *changes_of(const sample_list *samples)
+{
+	double *changes = xcalloc(samples->count, sizeof(*changes));
+
+	for (size_t i = 0; i < samples->count; i++)
+		changes[i] = samples->at[i].ns / samples->at[i].reference_ns - 1;
+	return changes;
+}
+
+/* The 97.5th percentile of Student's t (Abramowitz and Stegun 26.7.5), good from 2 up. */
+static double student_t(double freedom)
+{
+	double inverse = 1 / fmax(freedom, 2);
+
+	return 1.959964 +
+	       inverse * (2.372271 + inverse * (2.822499 + inverse * (2.555850 + inverse * 1.589534)));
+}
+
+static struct estimate around(double value, double variance, double freedom)
+{
+	double margin = student_t(freedom) * sqrt(variance);
+
+	return (struct estimate){ value, value - margin, value + margin };
+}
+
+/* A large change scatters more than a control does. By how much, per squared change? */
+static double relative_variance(const struct low_mean *means, size_t count, struct low_mean control)
+{
+	VEC(double) ratios AUTO_VEC = { 0 };
+	double freedom = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		double change = means[i].value - control.value, square = change * change;
+
+		if (!means[i].freedom || square <= 9 * control.variance)
+			continue;
+		vec_push(&ratios, fmax(means[i].variance - control.variance, 0) / square);
+		freedom += means[i].freedom / (double)count;
+	}
+	if (!ratios.count)
+		return ASSUMED_RELATIVE_SCATTER * ASSUMED_RELATIVE_SCATTER;
+
+	/* Variances from few samples have a median below their mean (Wilson and Hilferty). */
+	freedom = fmax(freedom * (double)count / (double)ratios.count, 1);
+	return summary_median(ratios.at, ratios.count) / pow(1 - 2 / (9 * freedom), 3);
+}
+
+/* A few samples say little about their own scatter, so each subject borrows from the rest. */
+static struct estimate estimate_change(struct low_mean own, size_t samples, struct low_mean control,
+				       size_t controls, double relative)
+{
+	double change = own.value - control.value;
+	double prior = control.variance + relative * change * change;
+	double freedom = PRIOR_FREEDOM + own.freedom;
+	double variance = (PRIOR_FREEDOM * prior + own.freedom * own.variance) / freedom;
+
+	return around(change, variance / (double)samples + control.variance / (double)controls,
+		      freedom);
+}
+
+void compare_subjects(const sample_list *subjects, size_t count, const sample_list *controls,
+		      enum direction direction, struct comparison *comparisons)
+{
+	CLEANUP(ranksum_deinit) struct ranksum test = { 0 };
+	AUTO_FREE struct low_mean *means = xcalloc(count, sizeof(*means));
+	AUTO_FREE double *sorted = changes_of(controls);
+	struct low_mean control = summary_low_mean(sorted, controls->count);
+
+	for (size_t i = 0; i < count; i++) {
+		AUTO_FREE double *changes = changes_of(&subjects[i]);
+		uint64_t inversions = 0;
+
+		means[i] = summary_low_mean(changes, subjects[i].count);
+		for (size_t j = 0; j < subjects[i].count; j++)
+			inversions += ranksum_inversions(sorted, controls->count, changes[j],
+							 direction == DIRECTION_SLOWER);
+		comparisons[i].significant =
+			ranksum_p_value(&test, subjects[i].count, controls->count, inversions) <=
+			FAMILY_ERROR / (double)count;
+	}
+
+	double relative = relative_variance(means, count, control);
+
+	for (size_t i = 0; i < count; i++) {
+		struct estimate change = estimate_change(means[i], subjects[i].count, control,
+							 controls->count, relative);
+
+		if (direction == DIRECTION_FASTER)
+			change = (struct estimate){ -change.value, -change.high, -change.low };
+		comparisons[i].change = change;
+		comparisons[i].significant &= change.low > COMPARE_LEAST_CHANGE;
+	}
+}
+
+struct estimate compare_time_ns(const sample_list *samples)
+{
+	AUTO_FREE double *times = xcalloc(samples->count, sizeof(*times));
+
+	for (size_t i = 0; i < samples->count; i++)
+		times[i] = samples->at[i].ns;
+
+	struct low_mean mean = summary_low_mean(times, samples->count);
+
+	return around(mean.value, mean.variance / (double)samples->count, mean.freedom);
+}
+
+double compare_noise(const sample_list *samples)
+{
+	AUTO_FREE double *changes = changes_of(samples);
+
+	return summary_spread(changes, samples->count);
+}

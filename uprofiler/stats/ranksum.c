@@ -1,0 +1,62 @@
+#include "stats/ranksum.h"
+
+#include <math.h>
+
+#include "util/alloc.h"
+
+#define TABLE_SIZE 2048
+
+void ranksum_deinit(struct ranksum *test)
+{
+	free(test->orders);
+}
+
+size_t ranksum_inversions(const double *controls, size_t count, double value, bool larger)
+{
+	size_t low = 0, high = count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (larger ? controls[middle] < value : controls[middle] <= value)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return larger ? count - low : low;
+}
+
+/*
+ * The orders with u inversions are the partitions of u into at most @samples parts, none larger
+ * than the number of controls. Ignoring that last limit counts too many, and never too few.
+ */
+static void count_orders(struct ranksum *test, size_t samples)
+{
+	free(test->orders);
+	test->orders = xcalloc(TABLE_SIZE, sizeof(*test->orders));
+	test->samples = samples;
+	test->orders[0] = 1;
+	for (size_t part = 1; part <= samples && part < TABLE_SIZE; part++) {
+		for (size_t u = part; u < TABLE_SIZE; u++)
+			test->orders[u] += test->orders[u - part];
+	}
+	for (size_t u = 1; u < TABLE_SIZE; u++)
+		test->orders[u] += test->orders[u - 1];
+}
+
+double ranksum_p_value(struct ranksum *test, size_t samples, size_t controls, uint64_t inversions)
+{
+	double n = (double)samples, m = (double)controls;
+	double z = (n * m / 2 - (double)inversions - 0.5) / sqrt(n * m * (n + m + 1) / 12);
+	/* Far too high in the tail, which is where a few samples among many pages must reach. */
+	double approximate = erfc(z / M_SQRT2) / 2;
+
+	if (inversions >= TABLE_SIZE)
+		return approximate;
+	if (!test->orders || test->samples != samples)
+		count_orders(test, samples);
+
+	double all_orders = lgamma(n + m + 1) - lgamma(n + 1) - lgamma(m + 1);
+
+	return fmin(approximate, exp(log(test->orders[inversions]) - all_orders));
+}

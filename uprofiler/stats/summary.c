@@ -1,0 +1,74 @@
+#include "stats/summary.h"
+
+#include <math.h>
+
+#include "util/vec.h"
+
+#define BAND_LOW 0.1
+#define BAND_HIGH 0.6
+
+static int ascending(const void *a, const void *b)
+{
+	return ORDER(*(const double *)a, *(const double *)b);
+}
+
+static double quantile(const double *sorted, size_t count, double share)
+{
+	double position = share * (double)(count - 1);
+	size_t below = (size_t)position;
+
+	if (below + 1 >= count)
+		return sorted[count - 1];
+	return sorted[below] + (position - (double)below) * (sorted[below + 1] - sorted[below]);
+}
+
+double summary_median(double *values, size_t count)
+{
+	qsort(values, count, sizeof(*values), ascending);
+	return quantile(values, count, 0.5);
+}
+
+double summary_spread(double *values, size_t count)
+{
+	qsort(values, count, sizeof(*values), ascending);
+	return (quantile(values, count, 0.75) - quantile(values, count, 0.25)) / 1.349;
+}
+
+/* The variance of a trimmed mean comes from the winsorized values (Tukey and McLaughlin). */
+struct low_mean summary_low_mean(double *values, size_t count)
+{
+	const double n = (double)count, band = BAND_HIGH - BAND_LOW;
+	struct low_mean result = { .freedom = (n - 1) * band };
+	double mean = 0, squares = 0;
+
+	qsort(values, count, sizeof(*values), ascending);
+
+	double low = quantile(values, count, BAND_LOW), high = quantile(values, count, BAND_HIGH);
+
+	for (size_t i = 0; i < count; i++) {
+		double at = (double)i;
+		double weight = fmin(at + 1, BAND_HIGH * n) - fmax(at, BAND_LOW * n);
+		double clamped = fmin(fmax(values[i], low), high), step = clamped - mean;
+
+		result.value += fmax(weight, 0) * values[i] / (band * n);
+		mean += step / (at + 1);
+		squares += step * (clamped - mean);
+	}
+	if (count > 1)
+		result.variance = squares / (n - 1) / (band * band);
+	return result;
+}
+
+/* Pools adjacent violators. */
+void summary_fit_falling(double *values, size_t count)
+{
+	for (size_t end = 1; end <= count; end++) {
+		size_t start = end - 1;
+		double sum = values[start];
+
+		while (start && values[start - 1] < sum / (double)(end - start))
+			sum += values[--start];
+		for (size_t i = start; i < end; i++)
+			values[i] = sum / (double)(end - start);
+	}
+}

@@ -1,0 +1,25 @@
+/* Summaries of a list of values. Each sorts the list, which must not be empty. */
+#pragma once
+
+#include <stddef.h>
+
+double summary_median(double *values, size_t count);
+/* The interquartile range, scaled to match the standard deviation of normal values. */
+double summary_spread(double *values, size_t count);
+
+/*
+ * Other work only ever adds time, so the slower trials say the least. This is the mean of the
+ * values between the 10th and 60th percentiles.
+ */
+#define SUMMARY_STATISTIC "mean of percentiles 10 to 60"
+
+struct low_mean {
+	double value;
+	double variance; /* of the value, times the count */
+	double freedom; /* degrees of freedom behind the variance */
+};
+
+struct low_mean summary_low_mean(double *values, size_t count);
+
+/* Replaces @values with the nearest sequence that never rises. This one keeps their order. */
+void summary_fit_falling(double *values, size_t count);

@@ -1,0 +1,14 @@
+/* Trap instructions in the target's code. */
+#pragma once
+
+#include "tracee/tracee.h"
+
+/* A disarmed breakpoint is remembered, since another thread may have hit it and not reported. */
+struct breakpoint *breakpoint_find(const struct tracee *tracee, remote_addr address);
+FALLIBLE breakpoint_arm(struct tracee *tracee, remote_addr address);
+FALLIBLE breakpoint_disarm(struct tracee *tracee, remote_addr address);
+FALLIBLE breakpoint_disarm_all(struct tracee *tracee);
+/* Removes from a forked @child the traps that it inherited from @parent. */
+void breakpoint_clear_child(const struct tracee *parent, const struct tracee *child);
+/* Moves a thread past the armed breakpoint that it stands at. Meanwhile others can miss it. */
+FALLIBLE breakpoint_step_over(struct tracee *tracee, pid_t tid, remote_addr address);

@@ -1,0 +1,158 @@
+#include "tracee/event.h"
+
+#include <errno.h>
+#include <sys/ptrace.h>
+
+#include "tracee/breakpoint.h"
+
+static struct error *on_syscall(struct task *task, struct event *event)
+{
+	struct __ptrace_syscall_info info = { 0 };
+
+	if (ptrace(PTRACE_GET_SYSCALL_INFO, task->tid, sizeof(info), &info) < 0)
+		return errno == ESRCH ? NULL : error_system("cannot read the target's system call");
+
+	if (info.op == PTRACE_SYSCALL_INFO_ENTRY) {
+		/* The 32-bit interface numbers its calls differently. */
+		task->syscall.number = info.arch == ARCH_AUDIT ? (long)info.entry.nr : -1;
+		memcpy(task->syscall.args, info.entry.args, sizeof(task->syscall.args));
+		event->kind = EVENT_SYSCALL_ENTRY;
+		event->syscall = task->syscall;
+	} else if (info.op == PTRACE_SYSCALL_INFO_EXIT) {
+		event->kind = EVENT_SYSCALL_EXIT;
+		event->syscall = task->syscall;
+		event->syscall.result = info.exit.rval;
+		task->syscall.number = -1;
+	}
+	return NULL;
+}
+
+static struct error *on_signal(struct tracee *tracee, struct task *task, struct event *event)
+{
+	siginfo_t info;
+
+	if (ptrace(PTRACE_GETSIGINFO, task->tid, NULL, &info))
+		return NULL;
+	if (event->value == SIGTRAP && info.si_code == ARCH_TRAP_SI_CODE) {
+		TRY(tracee_get_regs(task->tid, &event->regs));
+		event->address = arch_trap_address(&event->regs);
+
+		const struct breakpoint *ours = breakpoint_find(tracee, event->address);
+
+		if (ours && (ours->armed || memcmp(ours->saved, arch_trap, ARCH_TRAP_BYTES) != 0)) {
+			event->kind = ours->armed ? EVENT_BREAKPOINT : EVENT_NONE;
+			arch_set_pc(&event->regs, event->address);
+			return tracee_set_regs(task->tid, &event->regs);
+		}
+	}
+	task->signal = event->value;
+	event->kind = EVENT_SIGNAL;
+	event->address = info.si_code > 0 ? (remote_addr)info.si_addr : 0;
+	return NULL;
+}
+
+/* A child process is not measured. It runs on, free of everything that bbprof did to its parent. */
+static struct error *release_child(const struct tracee *parent, pid_t pid)
+{
+	CLEANUP(tracee_deinit) struct tracee child;
+	struct news news;
+
+	tracee_init(&child, pid, parent->scheduling);
+	child.deadline_ns = parent->deadline_ns;
+	TRY(tracee_wait(&child, &pid, &news));
+	if (child.reaped)
+		return NULL;
+	TRY(tracee_open_memory(&child));
+	breakpoint_clear_child(parent, &child);
+	scheduling_release(parent->scheduling, pid);
+	child.reaped = !ptrace(PTRACE_DETACH, pid, NULL, NULL);
+	return NULL;
+}
+
+static struct error *on_child(struct tracee *tracee, struct task *parent, int how)
+{
+	unsigned long child;
+
+	if (ptrace(PTRACE_GETEVENTMSG, parent->tid, NULL, &child))
+		return NULL;
+	if (how == PTRACE_EVENT_VFORK) {
+		parent->in_vfork = true;
+		tracee_add_task(tracee, (pid_t)child, true);
+		return NULL;
+	}
+
+	AUTO_FREE char *as_thread = xasprintf("/proc/%d/task/%lu", tracee->pid, child);
+
+	if (access(as_thread, F_OK))
+		return how == PTRACE_EVENT_CLONE && kill((pid_t)child, 0) ?
+			       NULL : /* a thread that has ended already */
+			       release_child(tracee, (pid_t)child);
+
+	/* Under SCHED_FIFO on one core, a thread that spins for another would wait forever. */
+	scheduling_demote(tracee->scheduling, parent->tid);
+	scheduling_demote(tracee->scheduling, (pid_t)child);
+	tracee->threaded = true;
+	tracee_add_task(tracee, (pid_t)child, false);
+	return NULL;
+}
+
+static struct error *on_exec(struct tracee *tracee, struct task *task, struct event *event)
+{
+	if (task->guest) {
+		scheduling_release(tracee->scheduling, task->tid);
+		ptrace(PTRACE_DETACH, task->tid, NULL, NULL);
+		tracee_forget_task(tracee, task->tid);
+		return NULL;
+	}
+	event->kind = EVENT_EXEC;
+	tracee->breakpoints.count = 0;
+	/* The new program may be closed to us, and is then only waited for. */
+	error_free(tracee_open_memory(tracee));
+	return NULL;
+}
+
+static struct error *interpret(struct tracee *tracee, struct news news, struct event *event)
+{
+	struct task *task = tracee_task(tracee, event->tid);
+
+	event->value = news.value;
+	switch (news.kind) {
+	case NEWS_EXITED:
+	case NEWS_KILLED:
+		if (event->tid == tracee->pid)
+			event->kind = news.kind == NEWS_EXITED ? EVENT_EXITED : EVENT_KILLED;
+		break;
+	case NEWS_SIGNAL:
+		return on_signal(tracee, task, event);
+	case NEWS_SYSCALL:
+		return on_syscall(task, event);
+	case NEWS_CHILD:
+		return on_child(tracee, task, news.value);
+	case NEWS_EXEC:
+		return on_exec(tracee, task, event);
+	case NEWS_VFORK_DONE:
+		task->in_vfork = false;
+		break;
+	case NEWS_JOB_STOP:
+		tracee_resume_task(tracee, event->tid, PTRACE_LISTEN);
+		break;
+	case NEWS_PAUSED:
+	case NEWS_NONE:
+		break;
+	}
+	return NULL;
+}
+
+struct error *event_next(struct tracee *tracee, struct event *event)
+{
+	do {
+		struct news news;
+
+		event->kind = EVENT_NONE;
+		event->tid = 0;
+		tracee_resume(tracee);
+		TRY(tracee_wait(tracee, &event->tid, &news));
+		TRY(interpret(tracee, news, event));
+	} while (event->kind == EVENT_NONE);
+	return NULL;
+}

@@ -1,0 +1,38 @@
+/* The kernel's view of an address space, from /proc. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "util/error.h"
+#include "util/page.h"
+#include "util/vec.h"
+
+struct vma {
+	struct range range;
+	int prot;
+	bool shared;
+	uint64_t file_offset;
+	const char *path; /* a file, a name in brackets, or empty */
+
+	/* Known only with MAPS_DETAILS. */
+	bool resident, referenced;
+	bool special; /* device memory or hugetlb */
+	bool wants_huge_pages;
+	bool lost_in_fork;
+};
+
+struct maps {
+	VEC(struct vma) vmas; /* by address */
+	char *text;
+};
+
+enum maps_depth {
+	MAPS_BRIEF,
+	MAPS_DETAILS,
+};
+
+FALLIBLE maps_read(struct maps *maps, pid_t tid, enum maps_depth depth);
+/* Takes over @text, from maps or smaps. Lines that make no sense are skipped. */
+void maps_parse(struct maps *maps, char *text);
+void maps_deinit(struct maps *maps);
+const struct vma *maps_find(const struct maps *maps, remote_addr address);

@@ -1,0 +1,22 @@
+/* Work on many pages at once, done by a payload inside the target. Shared with that payload. */
+#pragma once
+
+#include <stdint.h>
+
+enum prepare_op {
+	PREPARE_READ, /* map the pages and cache them */
+	PREPARE_WRITE, /* as for reading, and give each a frame of its own */
+	PREPARE_SPLIT, /* make each page a mapping of its own, for the kernel to report on */
+};
+
+struct prepare_step {
+	uint64_t start, end;
+	uint64_t op;
+};
+
+struct prepare_job {
+	uint64_t page_bytes;
+	uint64_t stride_bytes; /* between the words that are read */
+	uint64_t count;
+	struct prepare_step steps[];
+};

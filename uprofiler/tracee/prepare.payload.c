@@ -1,0 +1,54 @@
+#include <asm/unistd.h>
+#include <linux/mman.h>
+
+#include "tracee/payload.h"
+#include "tracee/prepare.h"
+
+/* Linux has these since 5.14. */
+#define POPULATE_READ 22
+#define POPULATE_WRITE 23
+
+static long advise(uint64_t start, uint64_t end, int advice)
+{
+	return insn_syscall(__NR_madvise, start, end - start, advice);
+}
+
+/* Neighbors with different advice cannot be one mapping. */
+static void split(const struct prepare_job *job, const struct prepare_step *step)
+{
+	for (uint64_t at = step->start; at < step->end; at += job->page_bytes)
+		advise(at, at + job->page_bytes,
+		       at & job->page_bytes ? MADV_SEQUENTIAL : MADV_RANDOM);
+}
+
+static void populate(const struct prepare_job *job, const struct prepare_step *step)
+{
+	if (step->op == PREPARE_READ) {
+		advise(step->start, step->end, POPULATE_READ);
+	} else if (advise(step->start, step->end, POPULATE_WRITE)) {
+		/* An older kernel, or a stack that has yet to grow. Other threads may be writing. */
+		for (uint64_t at = step->start; at < step->end; at += job->page_bytes)
+			__atomic_fetch_or((volatile uint64_t *)at, 0, __ATOMIC_SEQ_CST);
+	}
+}
+
+void payload_main(void *data)
+{
+	const struct prepare_job *job = data;
+	const struct prepare_step *step, *end = job->steps + job->count;
+
+	for (step = job->steps; step < end; step++) {
+		if (step->op == PREPARE_SPLIT)
+			split(job, step);
+		else
+			populate(job, step);
+	}
+	/* Last, so that the kernel's work does not push the lines out again. */
+	for (step = job->steps; step < end; step++) {
+		for (uint64_t at = step->start; step->op != PREPARE_SPLIT && at < step->end;
+		     at += job->stride_bytes)
+			(void)*(volatile const uint64_t *)at;
+	}
+	for (;;)
+		insn_trap();
+}

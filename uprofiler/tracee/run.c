@@ -1,0 +1,255 @@
+#include "tracee/run.h"
+
+#include <inttypes.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+#include <sys/resource.h>
+
+#include "symbols/lookup.h"
+#include "tracee/breakpoint.h"
+#include "tracee/loader.h"
+#include "util/clock.h"
+#include "util/text.h"
+
+#define MOST_STACK_BYTES (4ULL << 30)
+#define SEE_OUTPUT "check that it works on its own; --show-output shows what it prints"
+
+void run_renew_deadline(struct run *run)
+{
+	run->tracee.deadline_ns = clock_now_ns() + run->target->spec.timeout_ns;
+}
+
+/* Where the run stands, as the end of a sentence. */
+static char *whereabouts(const struct run *run)
+{
+	const char *function = run->target->spec.function;
+
+	if (run->in_call)
+		return xasprintf("inside \"%s\"", function);
+	if (!run->calls)
+		return xasprintf("without calling \"%s\"", function);
+	return xasprintf("after %s of \"%s\"", text_count(run->calls, "call").text, function);
+}
+
+static struct error *explain_exit(const struct run *run, const char *where)
+{
+	struct error *error = error_new(STATUS_FAILED, SEE_OUTPUT, "%s exited with status %d %s",
+					run->target->spec.program, run->end.value, where);
+
+	if (run->in_call)
+		return error_hint(error, "name a function that returns, or %s", SEE_OUTPUT);
+	if (run->calls && run->calls < run->wanted_call)
+		return error_hint(error, "there is no call %" PRIu64 "; give --call 1 to %" PRIu64,
+				  run->wanted_call, run->calls);
+	if (!run->end.value)
+		return error_hint(error,
+				  "the function was never called: check the arguments after --, and that it is not inlined or called only in a child process");
+	return error;
+}
+
+static struct error *explain_end(const struct run *run, const struct event *event)
+{
+	const char *program = run->target->spec.program;
+	AUTO_FREE char *where = whereabouts(run);
+
+	if (event->kind == EVENT_EXITED)
+		return error_because(CAUSE_EXITED, explain_exit(run, where));
+	if (event->kind == EVENT_EXEC)
+		return error_because(CAUSE_EXITED,
+				     error_new(STATUS_FAILED, "profile the program that it starts",
+					       "%s replaced itself with another program %s",
+					       program, where));
+	return error_because(CAUSE_CRASHED,
+			     error_new(STATUS_FAILED, SEE_OUTPUT,
+				       "%s was killed by signal %d (%s) %s", program, event->value,
+				       strsignal(event->value), where));
+}
+
+static struct error *explain_timeout(const struct run *run, struct error *error)
+{
+	const struct target_spec *spec = &run->target->spec;
+
+	if (!error || error->cause != CAUSE_TIMEOUT)
+		return error;
+
+	AUTO_FREE char *where = whereabouts(run);
+
+	error = error_reword(error, "%s timed out: it ran for %s %s", spec->program,
+			     text_duration((double)spec->timeout_ns).text, where);
+	if (!run->in_call && run->calls >= MAX(run->wanted_call, 1U))
+		return error_hint(error, "use --then kill if it never ends, or raise --timeout");
+	return error_hint(error, "raise --timeout if it is slow, and not hung");
+}
+
+/* Runs to the next breakpoint, keeping the layout up to date on the way. */
+static struct error *run_to_breakpoint(struct run *run, const struct run_observer *observer,
+				       struct event *event)
+{
+	for (;;) {
+		struct reach reach = { 0 };
+
+		TRY(explain_timeout(run, event_next(&run->tracee, event)));
+		switch (event->kind) {
+		case EVENT_BREAKPOINT:
+			return NULL;
+		case EVENT_EXITED:
+		case EVENT_KILLED:
+			run->end = *event;
+			return explain_end(run, event);
+		case EVENT_EXEC:
+			return explain_end(run, event);
+		case EVENT_SYSCALL_ENTRY:
+			reach = layout_at_risk(&run->layout, &event->syscall);
+			break;
+		case EVENT_SYSCALL_EXIT:
+			reach = layout_follow(&run->layout, event->tid, &event->syscall);
+			break;
+		case EVENT_SIGNAL:
+		case EVENT_NONE:
+			break;
+		}
+		if (observer)
+			TRY(observer->notice(observer->context, event, &reach));
+	}
+}
+
+static struct error *run_to_address(struct run *run, remote_addr address, struct event *event)
+{
+	TRY(breakpoint_arm(&run->tracee, address));
+	TRY(run_to_breakpoint(run, NULL, event));
+	return breakpoint_disarm(&run->tracee, address);
+}
+
+struct error *run_start(struct run *run, struct target *target, enum output output,
+			uint64_t wanted_call)
+{
+	const struct object *program = catalog_object(&target->catalog, MAPPING_PROGRAM);
+	const char *name = target->spec.function;
+	bool in_library = program->has_interpreter && !lookup_defines(program, name);
+	struct tracee *tracee = &run->tracee;
+	struct event event;
+	int fds[3];
+
+	*run = (struct run){ .target = target,
+			     .layout.catalog = &target->catalog,
+			     .wanted_call = wanted_call,
+			     .steps_left = RUN_NO_LIMIT };
+	TRY(streams_start_run(&target->streams, output, fds));
+	TRY(launcher_start(&target->launcher, &target->scheduling, fds,
+			   clock_now_ns() + target->spec.timeout_ns, tracee));
+	tracee->watch_syscalls = true;
+	TRY(loader_entry_point(tracee, &tracee->scratch));
+	if (in_library)
+		TRY(run_to_address(run, tracee->scratch, &event));
+	return loader_find_function(tracee, &target->catalog, tracee->scratch, in_library, name,
+				    &run->function);
+}
+
+struct error *run_fork(struct run *run, struct run *copy)
+{
+	*copy = *run;
+	copy->tracee = (struct tracee){ 0 };
+	layout_copy(&copy->layout, &run->layout);
+	run_renew_deadline(run);
+	TRY(remote_clone(&run->tracee, run->tid, 0, &copy->tracee));
+	copy->tid = copy->tracee.pid;
+	return NULL;
+}
+
+void run_deinit(struct run *run)
+{
+	tracee_deinit(&run->tracee);
+	layout_deinit(&run->layout);
+	*run = (struct run){ 0 };
+}
+
+struct error *run_to_entry(struct run *run)
+{
+	struct event event;
+	uint64_t top_of_stack;
+
+	TRY(run_to_address(run, run->function, &event));
+	TRY(tracee_read(&run->tracee, arch_sp(&event.regs), &top_of_stack, sizeof(top_of_stack)));
+	run->calls++;
+	run->in_call = true;
+	run->tid = event.tid;
+	run->entry = event.regs;
+	run->site = arch_return_site(event.tid, &event.regs, top_of_stack);
+	return NULL;
+}
+
+struct error *run_settle_layout(struct run *run, struct maps *maps)
+{
+	struct rlimit stack = { MOST_STACK_BYTES, MOST_STACK_BYTES };
+
+	TRY(maps_read(maps, run->tid, MAPS_DETAILS));
+	prlimit(run->tid, RLIMIT_STACK, NULL, &stack);
+	layout_settle(&run->layout, maps, arch_sp(&run->entry),
+		      MIN(stack.rlim_cur, MOST_STACK_BYTES));
+
+	const struct vma *caller = maps_find(maps, run->site.pc);
+
+	if (caller && (caller->prot & PROT_EXEC))
+		return NULL;
+	return error_new(STATUS_FAILED, "name a function that is called, and returns",
+			 "\"%s\" was entered without a return address", run->target->spec.function);
+}
+
+struct error *run_use_own_caller(struct run *run)
+{
+	unsigned char code[ARCH_CALLER_BYTES];
+	struct regs regs = run->entry;
+	struct payload caller;
+
+	arch_make_caller(code, run->function);
+	TRY(remote_load(&run->tracee, run->tid, (struct blob){ code, code + sizeof(code) }, 0,
+			&caller));
+	arch_enter_caller(&regs, caller.code);
+	run->site.pc = caller.code + ARCH_CALLER_RETURN;
+	return tracee_set_regs(run->tid, &regs);
+}
+
+static struct error *let_other_call_return(struct run *run, pid_t tid)
+{
+	if (!run->steps_left)
+		return error_because(CAUSE_REENTERED,
+				     error_new(STATUS_FAILED, "name the function's caller",
+					       "other calls keep returning to where \"%s\" does",
+					       run->target->spec.function));
+	run->steps_left--;
+	/* While the trap is lifted, the measured call must not slip by. */
+	TRY(tracee_pause(&run->tracee, run->tid));
+	return breakpoint_step_over(&run->tracee, tid, run->site.pc);
+}
+
+struct error *run_to_return(struct run *run, const struct run_observer *observer)
+{
+	struct event event;
+
+	TRY(breakpoint_arm(&run->tracee, run->site.pc));
+	run->tracee.stopwatch = (struct stopwatch){ 0 };
+	for (;;) {
+		TRY(run_to_breakpoint(run, observer, &event));
+		if (event.tid == run->tid && arch_sp(&event.regs) >= run->site.sp)
+			break;
+		TRY(explain_timeout(run, let_other_call_return(run, event.tid)));
+	}
+	run->in_call = false;
+	return breakpoint_disarm(&run->tracee, run->site.pc);
+}
+
+struct error *run_to_end(struct run *run)
+{
+	run->in_call = false;
+	run->tracee.watch_syscalls = false;
+	if (run->end.kind == EVENT_NONE)
+		TRY(breakpoint_disarm_all(&run->tracee));
+	while (run->end.kind == EVENT_NONE) {
+		struct event event;
+
+		TRY(explain_timeout(run, event_next(&run->tracee, &event)));
+		if (event.kind == EVENT_EXITED || event.kind == EVENT_KILLED)
+			run->end = event;
+	}
+	return run->end.kind == EVENT_KILLED ? explain_end(run, &run->end) : NULL;
+}

@@ -1,0 +1,61 @@
+/*
+ * One process of the target, taken from call to call of the function. Only outermost calls count:
+ * while one is in progress, recursion and other threads enter the function unseen.
+ */
+#pragma once
+
+#include "tracee/event.h"
+#include "tracee/layout.h"
+#include "tracee/target.h"
+
+#define RUN_NO_LIMIT UINT64_MAX
+
+/* All zeroes is no run. */
+struct run {
+	struct target *target;
+	struct tracee tracee;
+	struct layout layout;
+	remote_addr function;
+	uint64_t wanted_call;
+	uint64_t calls; /* entered so far */
+
+	/* The current call, or the last one. */
+	bool in_call;
+	pid_t tid;
+	struct regs entry;
+	struct return_site site;
+
+	/* How often a call other than this one may still be stepped past its return address. */
+	uint64_t steps_left;
+	struct event end; /* EVENT_NONE while the process lives */
+};
+
+/* Sees the system calls and signals of a call, and can end it with an error. */
+struct run_observer {
+	struct error *(*notice)(void *context, const struct event *event,
+				const struct reach *reach);
+	void *context;
+};
+
+/* Launches the program and finds the function. @wanted_call only shapes error messages. */
+FALLIBLE run_start(struct run *run, struct target *target, enum output output,
+		   uint64_t wanted_call);
+/* Makes @copy a fork of @run, which stands at an entry. */
+FALLIBLE run_fork(struct run *run, struct run *copy);
+void run_deinit(struct run *run);
+
+/* Grants the run the whole of --timeout from now. */
+void run_renew_deadline(struct run *run);
+
+FALLIBLE run_to_entry(struct run *run);
+/* Completes the layout at an entry. @maps is the kernel's view, with details. */
+FALLIBLE run_settle_layout(struct run *run, struct maps *maps);
+/*
+ * Has the call return to bbprof's own code and not to the program's, which other calls may pass
+ * through. The run cannot go on after that call.
+ */
+FALLIBLE run_use_own_caller(struct run *run);
+/* The tracee's stopwatch then holds the call's time. @observer may be NULL. */
+FALLIBLE run_to_return(struct run *run, const struct run_observer *observer);
+/* Lets the program run freely until it ends, which run->end describes. */
+FALLIBLE run_to_end(struct run *run);

@@ -1,0 +1,293 @@
+#include "tracee/session.h"
+
+#include <sys/resource.h>
+
+/* The survey on the way to the program's end only feeds a warning, so it must stay cheap. */
+#define SURVEY_CALLS 2000
+#define SURVEY_STEPS 5000
+/* Up to this many system calls, watching them in every trial costs next to nothing. */
+#define FEW_SYSCALLS 4
+
+typedef struct error *trial_body(struct trial *trial, void *context);
+
+struct error *session_init(struct session *session, const struct target_spec *spec)
+{
+	session->call = spec->call;
+	session->restart = spec->restart == RESTART_EXEC ? RESTART_EXEC : RESTART_SNAPSHOT;
+	session->discovery.footprint = &session->footprint;
+	return target_init(&session->target, spec);
+}
+
+void session_deinit(struct session *session)
+{
+	snapshot_deinit(&session->snapshot);
+	run_deinit(&session->original);
+	/* After a failure, the last run's output may say what went wrong. */
+	if (!signals_interrupted())
+		streams_release(&session->target.streams);
+	target_deinit(&session->target);
+	vec_free(&session->calls);
+	vec_free(&session->footprint.pages);
+	free(session->restart_reason);
+}
+
+static struct error *start_run(struct session *session, struct run *run)
+{
+	struct target *target = &session->target;
+
+	return run_start(run, target, target->spec.show_output ? OUTPUT_HOLD : OUTPUT_DISCARD,
+			 session->call);
+}
+
+/* Under --then kill the program may never end, and the calls seen before the timeout count. */
+static struct error *choose_longest_call(struct session *session)
+{
+	CLEANUP(run_deinit) struct run run = { 0 };
+
+	TRY(start_run(session, &run));
+
+	struct error *error = calls_survey(&run, &session->calls, SIZE_MAX);
+
+	if (error && (error->cause != CAUSE_TIMEOUT || !session->target.spec.then_kill ||
+		      !session->calls.count))
+		return error;
+	error_free(error);
+	session->call = calls_longest(&session->target, &session->calls);
+	return NULL;
+}
+
+static struct error *reach_call(struct session *session, struct run *run, call_list *calls,
+				struct maps *maps)
+{
+	if (calls)
+		calls->count = 0;
+	TRY(start_run(session, run));
+	TRY(calls_reach(run, calls));
+	TRY(remote_check_allowed(run->tid));
+	TRY(run_settle_layout(run, maps));
+	vec_each(vma, &maps->vmas)
+		session->wants_huge_pages |= vma->wants_huge_pages && !vma->special;
+	return NULL;
+}
+
+/* Consumes @why, which is an error from a snapshot. */
+static struct error *fall_back_to_exec(struct session *session, struct error *why)
+{
+	AUTO_FREE char *reason = xstrdup(
+		why->cause == CAUSE_NOT_ISOLATED ? why->message :
+						   "the function fails in a forked process");
+	bool failed = why->cause != CAUSE_NOT_ISOLATED;
+
+	error_free(why);
+	snapshot_deinit(&session->snapshot);
+	/* A call that fails in the original too is the program's own failure. */
+	run_renew_deadline(&session->original);
+	if (failed)
+		TRY(run_to_return(&session->original, NULL));
+	run_deinit(&session->original);
+
+	if (session->target.spec.restart == RESTART_SNAPSHOT)
+		return error_new(STATUS_FAILED, "use --restart exec, or leave --restart out",
+				 "a snapshot cannot repeat this call: %s", reason);
+	session->restart = RESTART_EXEC;
+	session->restart_reason = xstrdup(reason);
+	return NULL;
+}
+
+static struct error *begin_trial(struct session *session, struct trial *trial)
+{
+	CLEANUP(maps_deinit) struct maps maps = { 0 };
+	struct run *run = &trial->run;
+
+	*trial = (struct trial){ .footprint = &session->footprint };
+	if (session->restart == RESTART_SNAPSHOT) {
+		trial->snapshot = &session->snapshot;
+		TRY(run_fork(&session->snapshot.run, run));
+	} else {
+		TRY(reach_call(session, run, NULL, &maps));
+	}
+
+	/* The program may have moved itself, perhaps to the evictor's core. */
+	cpus_pin(run->tid, session->target.scheduling.cpus.target);
+	prlimit(run->tid, RLIMIT_CORE, &(struct rlimit){ 0, 0 }, NULL);
+	run->tracee.watch_syscalls = session->discovery.changes_layout ||
+				     (trial->snapshot && session->discovery.syscalls <= FEW_SYSCALLS);
+	run->steps_left = session->reentry == REENTRY_UNSEEN ? 0 : RUN_NO_LIMIT;
+	return session->reentry == REENTRY_OWN_CALLER ? run_use_own_caller(run) : NULL;
+}
+
+/* Changes the way that trials are made, if another way may avoid @error, and then consumes it. */
+static struct error *recover(struct session *session, struct error *error)
+{
+	bool ended = error->cause == CAUSE_CRASHED || error->cause == CAUSE_EXITED;
+
+	if (error->cause == CAUSE_REENTERED)
+		session->reentry = REENTRY_OWN_CALLER;
+	else if (ended && session->reentry == REENTRY_OWN_CALLER)
+		session->reentry = REENTRY_STEP_OVER; /* some runtimes inspect return addresses */
+	else if (session->restart == RESTART_SNAPSHOT &&
+		 (ended || error->cause == CAUSE_NOT_ISOLATED))
+		return fall_back_to_exec(session, error);
+	else
+		return error;
+	error_free(error);
+	return NULL;
+}
+
+static struct error *with_trial(struct session *session, trial_body *body, void *context)
+{
+	for (;;) {
+		struct trial trial;
+		struct error *error = begin_trial(session, &trial);
+
+		/* An earlier run got further, so the runs affect each other. */
+		if (error && error->cause == CAUSE_EXITED &&
+		    (session->restart_reason || session->footprint.pages.count))
+			error = error_hint(error,
+					   "an earlier run reached the call; make the program safe to start again, for instance by letting it overwrite its output");
+		if (!error)
+			error = body(&trial, context);
+		session->threaded |= trial.run.tracee.threaded;
+		trial_deinit(&trial);
+		if (!error)
+			return NULL;
+		TRY(recover(session, error));
+	}
+}
+
+static struct error *find_present(struct trial *trial, void *discovery)
+{
+	struct run *run = &trial->run;
+
+	TRY(discover_present(trial, discovery));
+	return remote_measure_latency(&run->tracee, run->tid, &run->target->latency);
+}
+
+static struct error *find_referenced(struct trial *trial, void *discovery)
+{
+	return discover_referenced(trial, discovery);
+}
+
+static struct error *take_snapshot(struct session *session)
+{
+	CLEANUP(maps_deinit) struct maps maps = { 0 };
+
+	TRY(reach_call(session, &session->original, &session->calls, &maps));
+
+	struct error *error = snapshot_take(&session->snapshot, &session->original, &maps);
+
+	return error && error->cause == CAUSE_NOT_ISOLATED ? fall_back_to_exec(session, error) :
+							     error;
+}
+
+struct error *session_start(struct session *session)
+{
+	if (session->call == CALL_LONGEST)
+		TRY(choose_longest_call(session));
+	if (session->restart == RESTART_SNAPSHOT)
+		TRY(take_snapshot(session));
+	TRY(with_trial(session, find_present, &session->discovery));
+	while (!discover_is_done(&session->discovery))
+		TRY(with_trial(session, find_referenced, &session->discovery));
+	return NULL;
+}
+
+struct timed {
+	const struct trial_policy *policy;
+	struct timing *timing;
+};
+
+static struct error *time_call(struct trial *trial, void *context)
+{
+	const struct timed *timed = context;
+
+	return trial_time(trial, timed->policy, timed->timing);
+}
+
+struct error *session_trial(struct session *session, const struct trial_policy *policy,
+			    struct timing *timing)
+{
+	return with_trial(session, time_call, &(struct timed){ policy, timing });
+}
+
+static void release_output(void *streams)
+{
+	streams_release(streams);
+}
+
+/* Brings session->original to the entry. Runs that were killed may have left files half written. */
+static struct error *revive_original(struct session *session)
+{
+	struct target *target = &session->target;
+	struct run *run = &session->original;
+
+	if (session->restart == RESTART_SNAPSHOT) {
+		snapshot_deinit(&session->snapshot);
+		run_renew_deadline(run);
+		run->tracee.on_idle = release_output;
+		run->tracee.idle_context = &target->streams;
+		return NULL;
+	}
+	session->calls.count = 0;
+	TRY(run_start(run, target, target->spec.show_output ? OUTPUT_SHOW : OUTPUT_DISCARD,
+		      session->call));
+	return calls_reach(run, &session->calls);
+}
+
+static struct error *run_original(struct session *session)
+{
+	struct run *run = &session->original;
+
+	TRY(revive_original(session));
+	run->tracee.watch_syscalls = false;
+	if (session->target.spec.then_kill)
+		return calls_make(run, &session->calls);
+
+	/* In the way of a program's end, stepping over every other return would take too long. */
+	run->steps_left = SURVEY_STEPS;
+
+	struct error *error = calls_make(run, &session->calls);
+
+	if (error && error->cause != CAUSE_REENTERED)
+		return error;
+	if (!error)
+		TRY(calls_survey(run, &session->calls, session->call + SURVEY_CALLS));
+	error_free(error);
+	return run_to_end(run);
+}
+
+struct error *session_finish(struct session *session, warning_list *warnings)
+{
+	const struct target_spec *spec = &session->target.spec;
+	const struct event *end = &session->original.end;
+	struct error *error = run_original(session);
+
+	if (spec->call != CALL_LONGEST)
+		calls_warn_if_short(&session->target, &session->calls, session->call, warnings);
+	if (end->kind == EVENT_EXITED && end->value)
+		warning_add(warnings, "exit_status",
+			    "check that this is the run you meant; --show-output shows what it prints",
+			    "%s exited with status %d", spec->program, end->value);
+	run_deinit(&session->original);
+	streams_release(&session->target.streams);
+	return error;
+}
+
+void session_warn(const struct session *session, warning_list *warnings)
+{
+	if (session->threaded)
+		warning_add(warnings, "threads",
+			    "times include other threads' work; use one thread if the program allows",
+			    "the program's threads share one core, at ordinary priority");
+	if (session->discovery.has_special_memory)
+		warning_add(warnings, "unmeasured_memory",
+			    "put the data in ordinary memory to have it measured",
+			    "device and hugetlb mappings were not measured");
+	if (session->wants_huge_pages)
+		warning_add(warnings, "huge_pages", "expect the call to be faster outside bbprof",
+			    "the program asks for huge pages, and was measured with small ones");
+	if (!launch_disables_aslr())
+		warning_add(warnings, "aslr",
+			    "allow personality(ADDR_NO_RANDOMIZE) in the container's seccomp profile",
+			    "address randomization cannot be turned off, so stack offsets are approximate");
+}

@@ -1,0 +1,205 @@
+#include "tracee/streams.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/eventfd.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include "util/file.h"
+
+#define CHUNK_BYTES 65536
+
+/* False when the relay is to stop. */
+static bool await(const struct streams *streams, int fd, short events)
+{
+	struct pollfd fds[] = { { fd, events, 0 }, { streams->relay_stop, POLLIN, 0 } };
+
+	return poll(fds, ARRAY_SIZE(fds), -1) > 0 && !fds[1].revents;
+}
+
+static bool feed(const struct streams *streams, const char *data, size_t bytes)
+{
+	while (bytes && await(streams, streams->relay_pipe[1], POLLOUT)) {
+		ssize_t put = write(streams->relay_pipe[1], data, bytes);
+
+		if (put < 0 && errno != EAGAIN)
+			return false;
+		if (put > 0) {
+			data += put;
+			bytes -= put;
+		}
+	}
+	return !bytes;
+}
+
+/* Input is taken only as fast as the target reads it, so an endless or idle pipe does no harm. */
+static ssize_t take_input(struct streams *streams, char *chunk)
+{
+	ssize_t got;
+
+	do {
+		if (streams->input_ended || !await(streams, STDIN_FILENO, POLLIN))
+			return 0;
+		got = read(STDIN_FILENO, chunk, CHUNK_BYTES);
+	} while (got < 0 && errno == EAGAIN);
+
+	if (got <= 0)
+		streams->input_ended = true;
+	else if (!streams->record_full && streams->recorded + got <= STREAMS_RECORD_LIMIT_BYTES &&
+		 file_write_all(streams->record, chunk, got))
+		streams->recorded += got;
+	else
+		streams->record_full = true;
+	return got;
+}
+
+static void *relay(void *argument)
+{
+	struct streams *streams = argument;
+	char chunk[CHUNK_BYTES];
+	ssize_t got;
+
+	sched_setaffinity(0, sizeof(streams->relay_cpus), &streams->relay_cpus);
+	for (off_t sent = 0;; sent += got) {
+		got = sent < streams->recorded ? pread(streams->record, chunk, sizeof(chunk), sent) :
+						 take_input(streams, chunk);
+		if (got <= 0 || !feed(streams, chunk, got))
+			break;
+	}
+	cleanup_close(&streams->relay_pipe[1]);
+	return NULL;
+}
+
+static void stop_relay(struct streams *streams)
+{
+	if (streams->relaying) {
+		eventfd_write(streams->relay_stop, 1);
+		pthread_join(streams->relay, NULL);
+		streams->relaying = false;
+	}
+	cleanup_close(&streams->relay_pipe[0]);
+	cleanup_close(&streams->relay_pipe[1]);
+	cleanup_close(&streams->relay_stop);
+}
+
+static struct error *start_relay(struct streams *streams)
+{
+	sigset_t all, old;
+
+	stop_relay(streams);
+	if (streams->record_full)
+		return error_new(STATUS_USAGE, "save it to a file, and redirect from that",
+				 "standard input is a pipe with more than the %ld MiB that can be replayed",
+				 STREAMS_RECORD_LIMIT_BYTES >> 20);
+	streams->relay_stop = eventfd(0, EFD_CLOEXEC);
+	if (streams->relay_stop < 0 || pipe2(streams->relay_pipe, O_CLOEXEC) ||
+	    fcntl(streams->relay_pipe[1], F_SETFL, O_NONBLOCK))
+		return error_system("cannot make a pipe for the target's input");
+
+	/* Signals belong to the tracer's thread. */
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &old);
+	errno = pthread_create(&streams->relay, NULL, relay, streams);
+	streams->relaying = !errno;
+	pthread_sigmask(SIG_SETMASK, &old, NULL);
+	return streams->relaying ? NULL : error_system("cannot start a thread");
+}
+
+struct error *streams_init(struct streams *streams, const cpu_set_t *relay_cpus)
+{
+	struct stat input;
+
+	*streams = (struct streams){
+		.ready = true,
+		.null = open("/dev/null", O_RDWR | O_CLOEXEC),
+		.held = { -1, -1 },
+		.input_start = lseek(STDIN_FILENO, 0, SEEK_CUR),
+		.record = -1,
+		.relay_pipe = { -1, -1 },
+		.relay_stop = -1,
+		.relay_cpus = *relay_cpus,
+	};
+	if (streams->null < 0 || fstat(STDIN_FILENO, &input))
+		return error_system("cannot set up the target's input");
+	if (!S_ISFIFO(input.st_mode) && !S_ISSOCK(input.st_mode))
+		return NULL;
+	streams->record = memfd_create("bbprof-input", MFD_CLOEXEC);
+	return streams->record < 0 ? error_system("cannot record standard input") : NULL;
+}
+
+static void drop_held(struct streams *streams)
+{
+	for (int i = 0; i < 2; i++) {
+		cleanup_close(&streams->held[i]);
+		streams->released[i] = 0;
+	}
+}
+
+void streams_deinit(struct streams *streams)
+{
+	if (!streams->ready)
+		return;
+	stop_relay(streams);
+	drop_held(streams);
+	cleanup_close(&streams->record);
+	cleanup_close(&streams->null);
+}
+
+static struct error *hold(struct streams *streams, int stream, int *fd)
+{
+	*fd = streams->held[stream] = memfd_create("bbprof-output", MFD_CLOEXEC);
+	if (*fd < 0 || fcntl(*fd, F_SETFL, O_APPEND))
+		return error_system("cannot hold the target's output");
+	return NULL;
+}
+
+struct error *streams_start_run(struct streams *streams, enum output output, int fds[3])
+{
+	if (streams->record >= 0) {
+		TRY(start_relay(streams));
+		fds[0] = streams->relay_pipe[0];
+	} else if (streams->input_start >= 0) {
+		lseek(STDIN_FILENO, streams->input_start, SEEK_SET);
+		fds[0] = STDIN_FILENO;
+	} else {
+		fds[0] = streams->null; /* nobody types the same thing a thousand times */
+	}
+
+	drop_held(streams);
+	fds[1] = output == OUTPUT_SHOW ? STDOUT_FILENO : streams->null;
+	fds[2] = output == OUTPUT_SHOW ? STDERR_FILENO : streams->null;
+	if (output != OUTPUT_HOLD)
+		return NULL;
+	TRY(hold(streams, 0, &fds[1]));
+	fds[2] = fds[1];
+	/* Streams that go to one place keep their order. */
+	return file_is_same("/proc/self/fd/1", "/proc/self/fd/2") ? NULL : hold(streams, 1, &fds[2]);
+}
+
+void streams_release(struct streams *streams)
+{
+	char chunk[CHUNK_BYTES];
+	ssize_t got;
+
+	for (int i = 0; streams->ready && i < 2; i++) {
+		while (streams->held[i] >= 0 &&
+		       (got = pread(streams->held[i], chunk, sizeof(chunk), streams->released[i])) >
+			       0 &&
+		       file_write_all(STDOUT_FILENO + i, chunk, got))
+			streams->released[i] += got;
+	}
+}
+
+bool streams_is_held(const struct streams *streams, const char *path)
+{
+	for (int i = 0; i < 2; i++) {
+		AUTO_FREE char *held = xasprintf("/proc/self/fd/%d", streams->held[i]);
+
+		if (file_is_same(held, path))
+			return true;
+	}
+	return false;
+}

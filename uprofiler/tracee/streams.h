@@ -1,0 +1,46 @@
+/* The target's standard streams: the same input on every run, and the output of only one. */
+#pragma once
+
+#include <pthread.h>
+#include <sched.h>
+#include <stdbool.h>
+
+#include "util/error.h"
+
+/* Input that cannot be read twice is recorded as it is consumed, up to this size. */
+#define STREAMS_RECORD_LIMIT_BYTES (1L << 30)
+
+enum output {
+	OUTPUT_DISCARD,
+	OUTPUT_HOLD, /* kept until streams_release(), and lost when the next run starts */
+	OUTPUT_SHOW,
+};
+
+struct streams {
+	bool ready;
+	int null;
+	int held[2]; /* standard output and error */
+	off_t released[2];
+
+	off_t input_start; /* where to seek for each run, or -1 */
+	int record; /* piped input so far, or -1 */
+	off_t recorded;
+	bool input_ended, record_full;
+
+	/* A thread that feeds the record, and then new input, to the current run. */
+	bool relaying;
+	pthread_t relay;
+	int relay_pipe[2];
+	int relay_stop;
+	cpu_set_t relay_cpus;
+};
+
+FALLIBLE streams_init(struct streams *streams, const cpu_set_t *relay_cpus);
+void streams_deinit(struct streams *streams);
+
+/* The descriptors 0, 1 and 2 for a new run, which @streams goes on owning. One run at a time. */
+FALLIBLE streams_start_run(struct streams *streams, enum output output, int fds[3]);
+/* Passes on the output held so far. */
+void streams_release(struct streams *streams);
+/* Whether the file at @path, such as /proc/PID/fd/1, is held output. */
+bool streams_is_held(const struct streams *streams, const char *path);

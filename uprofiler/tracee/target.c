@@ -1,0 +1,39 @@
+#include "tracee/target.h"
+
+#include <math.h>
+
+const char *const restart_names[] = { "auto", "snapshot", "exec", NULL };
+
+struct error *target_init(struct target *target, const struct target_spec *spec)
+{
+	target->spec = *spec;
+	TRY(launcher_init(&target->launcher, spec->program, spec->args, spec->inheritance));
+	TRY(catalog_init(&target->catalog, target->launcher.path));
+	TRY(launcher_check(&target->launcher));
+	TRY(scheduling_init(&target->scheduling, spec->cpu, spec->helper_cpu));
+	TRY(streams_init(&target->streams, &target->scheduling.cpus.inherited));
+	target->counter = counter_calibrate();
+	return NULL;
+}
+
+void target_deinit(struct target *target)
+{
+	streams_deinit(&target->streams);
+	scheduling_deinit(&target->scheduling);
+	catalog_deinit(&target->catalog);
+	launcher_deinit(&target->launcher);
+}
+
+double target_overhead_ns(const struct target *target, const struct stopwatch *stopwatch)
+{
+	return target->counter.ns_per_tick *
+	       ((double)stopwatch->trap_stops * target->latency.trap_ticks +
+		(double)stopwatch->syscall_stops * target->latency.syscall_ticks);
+}
+
+double target_elapsed_ns(const struct target *target, const struct stopwatch *stopwatch)
+{
+	return fmax((double)stopwatch->ticks * target->counter.ns_per_tick -
+			    target_overhead_ns(target, stopwatch),
+		    target->counter.resolution_ns);
+}

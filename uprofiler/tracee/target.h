@@ -1,0 +1,51 @@
+/* The program and function to measure, and what all of the program's runs have in common. */
+#pragma once
+
+#include "arch/counter.h"
+#include "tracee/catalog.h"
+#include "tracee/launch.h"
+#include "tracee/remote.h"
+#include "tracee/streams.h"
+
+#define CALL_LONGEST 0
+
+enum restart {
+	RESTART_AUTO,
+	RESTART_SNAPSHOT,
+	RESTART_EXEC,
+};
+
+/* Ends with NULL. */
+extern const char *const restart_names[];
+
+struct target_spec {
+	const char *program;
+	const char *function;
+	char *const *args; /* ends with NULL */
+	uint64_t call; /* from 1, or CALL_LONGEST */
+	enum restart restart;
+	int cpu, helper_cpu;
+	uint64_t timeout_ns;
+	bool then_kill;
+	bool show_output;
+	const struct inheritance *inheritance;
+};
+
+struct target {
+	struct target_spec spec;
+	struct launcher launcher;
+	struct catalog catalog;
+	struct scheduling scheduling;
+	struct streams streams;
+	struct counter counter;
+	struct latency latency;
+};
+
+/* Checks all that can be checked without running the program. @target starts as zeroes. */
+FALLIBLE target_init(struct target *target, const struct target_spec *spec);
+void target_deinit(struct target *target);
+
+/* The part of a stopwatch's time that the stops themselves took. */
+double target_overhead_ns(const struct target *target, const struct stopwatch *stopwatch);
+/* The rest, which is never less than the counter can resolve. */
+double target_elapsed_ns(const struct target *target, const struct stopwatch *stopwatch);

@@ -1,0 +1,320 @@
+#include "tracee/tracee.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/param.h>
+#include <sys/ptrace.h>
+#include <sys/uio.h>
+#include <sys/wait.h>
+
+#include "arch/counter.h"
+#include "util/clock.h"
+#include "util/signals.h"
+
+/* The longest sleep. It bounds the delay when Ctrl-C comes just before one starts. */
+#define NAP_NS (200 * NS_PER_MS)
+
+void tracee_init(struct tracee *tracee, pid_t pid, const struct scheduling *scheduling)
+{
+	*tracee = (struct tracee){ .pid = pid, .memory = -1, .scheduling = scheduling };
+	tracee_add_task(tracee, pid, false);
+}
+
+struct task *tracee_task(struct tracee *tracee, pid_t tid)
+{
+	vec_each(task, &tracee->tasks) {
+		if (task->tid == tid)
+			return task;
+	}
+	return NULL;
+}
+
+void tracee_add_task(struct tracee *tracee, pid_t tid, bool guest)
+{
+	if (!tracee_task(tracee, tid))
+		vec_push(&tracee->tasks, .tid = tid, .guest = guest, .syscall.number = -1);
+}
+
+void tracee_forget_task(struct tracee *tracee, pid_t tid)
+{
+	struct task *task = tracee_task(tracee, tid);
+
+	if (task)
+		*task = tracee->tasks.at[--tracee->tasks.count];
+}
+
+/* A thread whose creator died before reporting it would keep the leader from being reaped. */
+static void adopt_strays(struct tracee *tracee)
+{
+	AUTO_FREE char *path = xasprintf("/proc/%d/task", tracee->pid);
+	DIR *directory = opendir(path);
+
+	if (!directory)
+		return;
+	for (struct dirent *entry; (entry = readdir(directory));) {
+		pid_t tid = (pid_t)strtol(entry->d_name, NULL, 10);
+
+		if (tid > 0)
+			tracee_add_task(tracee, tid, false);
+	}
+	closedir(directory);
+}
+
+static void reap(pid_t tid)
+{
+	int status;
+
+	for (;;) {
+		pid_t got = waitpid(tid, &status, __WALL);
+
+		if (got < 0 ? errno != EINTR : !WIFSTOPPED(status))
+			return;
+	}
+}
+
+static bool is_gone(const struct task *task)
+{
+	return task->news.kind == NEWS_EXITED || task->news.kind == NEWS_KILLED;
+}
+
+void tracee_deinit(struct tracee *tracee)
+{
+	if (!tracee->pid)
+		return;
+	if (!tracee->reaped) {
+		kill(tracee->pid, SIGKILL);
+		if (tracee->leads_group)
+			kill(-tracee->pid, SIGKILL);
+		if (tracee->leads_group || tracee->threaded)
+			adopt_strays(tracee);
+	}
+	vec_each(task, &tracee->tasks) {
+		if (task->tid == tracee->pid || is_gone(task))
+			continue;
+		if (task->guest)
+			kill(task->tid, SIGKILL);
+		reap(task->tid);
+	}
+	if (!tracee->reaped)
+		reap(tracee->pid);
+	cleanup_close(&tracee->memory);
+	vec_free(&tracee->tasks);
+	vec_free(&tracee->breakpoints);
+	*tracee = (struct tracee){ 0 };
+}
+
+static void resume(struct tracee *tracee, struct task *task, int request)
+{
+	long signal = task->signal;
+
+	task->stopped = false;
+	task->signal = 0;
+	tracee->stopwatch.mark = insn_counter();
+	/* This fails only for a thread that was killed, and the next wait says so. */
+	ptrace(request, task->tid, NULL, signal);
+}
+
+void tracee_resume(struct tracee *tracee)
+{
+	vec_each(task, &tracee->tasks) {
+		if (task->stopped && task->news.kind == NEWS_NONE)
+			resume(tracee, task, tracee->watch_syscalls ? PTRACE_SYSCALL : PTRACE_CONT);
+	}
+}
+
+void tracee_resume_task(struct tracee *tracee, pid_t tid, int request)
+{
+	struct task *task = tracee_task(tracee, tid);
+
+	if (task)
+		resume(tracee, task, request);
+}
+
+static struct news decode(int status)
+{
+	int event = status >> 16;
+
+	if (WIFEXITED(status))
+		return (struct news){ NEWS_EXITED, WEXITSTATUS(status) };
+	if (WIFSIGNALED(status))
+		return (struct news){ NEWS_KILLED, WTERMSIG(status) };
+	if (WSTOPSIG(status) == (SIGTRAP | 0x80))
+		return (struct news){ NEWS_SYSCALL, 0 };
+	switch (event) {
+	case 0:
+		return (struct news){ NEWS_SIGNAL, WSTOPSIG(status) };
+	case PTRACE_EVENT_EXEC:
+		return (struct news){ NEWS_EXEC, 0 };
+	case PTRACE_EVENT_VFORK_DONE:
+		return (struct news){ NEWS_VFORK_DONE, 0 };
+	case PTRACE_EVENT_STOP:
+		return (struct news){ WSTOPSIG(status) == SIGTRAP ? NEWS_PAUSED : NEWS_JOB_STOP, 0 };
+	default:
+		return (struct news){ NEWS_CHILD, event };
+	}
+}
+
+static void fetch(struct tracee *tracee, struct task *task)
+{
+	int status;
+	pid_t got = waitpid(task->tid, &status, WNOHANG | __WALL);
+
+	if (!got)
+		return;
+	/* A thread that calls exec vanishes without a status. */
+	task->news = got < 0 ? (struct news){ NEWS_EXITED, 0 } : decode(status);
+	task->stopped = !is_gone(task);
+	tracee->reaped |= task->tid == tracee->pid && is_gone(task);
+}
+
+/* Asks after every thread, since the leader's end is reported only after all the others'. */
+static struct task *find_news(struct tracee *tracee, pid_t tid)
+{
+	for (size_t i = 0; i < tracee->tasks.count; i++) {
+		size_t at = (tracee->turn + i) % tracee->tasks.count;
+		struct task *task = &tracee->tasks.at[at];
+
+		if (task->news.kind == NEWS_NONE)
+			fetch(tracee, task);
+		if (task->news.kind != NEWS_NONE && (!tid || task->tid == tid)) {
+			tracee->turn = at + 1;
+			return task;
+		}
+	}
+	return NULL;
+}
+
+static void nap(struct tracee *tracee, uint64_t now_ns)
+{
+	if (signals_await_child(MIN(NAP_NS, tracee->deadline_ns - now_ns)))
+		return;
+
+	/* The time that bbprof spends suspended by Ctrl-Z is not the target's fault. */
+	uint64_t slept_ns = clock_now_ns() - now_ns;
+
+	if (slept_ns > 5 * NAP_NS)
+		tracee->deadline_ns += slept_ns;
+	if (tracee->leads_group && !tracee->reaped)
+		adopt_strays(tracee);
+	if (tracee->on_idle)
+		tracee->on_idle(tracee->idle_context);
+}
+
+static struct error *await_news(struct tracee *tracee, pid_t tid, struct task **task)
+{
+	for (;;) {
+		uint64_t now_ns = clock_now_ns();
+
+		TRY(signals_check());
+		if (now_ns >= tracee->deadline_ns)
+			return error_because(CAUSE_TIMEOUT,
+					     error_new(STATUS_FAILED, "raise --timeout",
+						       "the target timed out"));
+		*task = find_news(tracee, tid);
+		if (*task)
+			return NULL;
+		nap(tracee, now_ns);
+	}
+}
+
+struct error *tracee_wait(struct tracee *tracee, pid_t *tid, struct news *news)
+{
+	struct stopwatch *watch = &tracee->stopwatch;
+	struct task *task;
+
+	TRY(await_news(tracee, *tid, &task));
+
+	uint64_t now = insn_counter();
+
+	watch->ticks += now - watch->mark;
+	watch->mark = now;
+	if (task->news.kind == NEWS_SYSCALL)
+		watch->syscall_stops++;
+	else
+		watch->trap_stops++;
+
+	*tid = task->tid;
+	*news = task->news;
+	if (is_gone(task))
+		tracee_forget_task(tracee, *tid);
+	else
+		task->news.kind = NEWS_NONE;
+	return NULL;
+}
+
+struct error *tracee_pause(struct tracee *tracee, pid_t tid)
+{
+	struct task *task = tracee_task(tracee, tid);
+
+	if (!task || task->stopped || task->in_vfork || is_gone(task))
+		return NULL;
+	ptrace(PTRACE_INTERRUPT, tid, NULL, NULL);
+	return await_news(tracee, tid, &task);
+}
+
+struct error *tracee_open_memory(struct tracee *tracee)
+{
+	AUTO_FREE char *path = xasprintf("/proc/%d/mem", tracee->pid);
+
+	cleanup_close(&tracee->memory);
+	tracee->memory = open(path, O_RDWR | O_CLOEXEC);
+	return tracee->memory < 0 ? error_system("cannot open the target's memory") : NULL;
+}
+
+static struct error *check_transfer(ssize_t done, size_t bytes, const char *verb, remote_addr at)
+{
+	if (done == (ssize_t)bytes)
+		return NULL;
+	if (done >= 0)
+		errno = done ? EFAULT : ESRCH;
+	return error_system("cannot %s the target's memory at 0x%" PRIx64, verb, at);
+}
+
+struct error *tracee_read(const struct tracee *tracee, remote_addr from, void *to, size_t bytes)
+{
+	return check_transfer(pread(tracee->memory, to, bytes, (off_t)from), bytes, "read", from);
+}
+
+struct error *tracee_write(const struct tracee *tracee, remote_addr to, const void *from,
+			   size_t bytes)
+{
+	return check_transfer(pwrite(tracee->memory, from, bytes, (off_t)to), bytes, "write", to);
+}
+
+struct error *tracee_get_regs(pid_t tid, struct regs *regs)
+{
+	struct iovec vector = { &regs->user, sizeof(regs->user) };
+
+	if (ptrace(PTRACE_GETREGSET, tid, NT_PRSTATUS, &vector))
+		return error_system("cannot read the target's registers");
+	return NULL;
+}
+
+struct error *tracee_set_regs(pid_t tid, const struct regs *regs)
+{
+	struct regs copy = *regs;
+	struct iovec vector = { &copy.user, sizeof(copy.user) };
+
+	if (ptrace(PTRACE_SETREGSET, tid, NT_PRSTATUS, &vector))
+		return error_system("cannot set the target's registers");
+	return NULL;
+}
+
+uint64_t tracee_block_signals(pid_t tid)
+{
+	/* The kernel would drop the target's handler for a blocked signal that a fault raises. */
+	const uint64_t faults = 1 << (SIGTRAP - 1) | 1 << (SIGSEGV - 1) | 1 << (SIGBUS - 1) |
+				1 << (SIGILL - 1) | 1 << (SIGFPE - 1) | 1 << (SIGSYS - 1);
+	uint64_t mask = 0;
+
+	ptrace(PTRACE_GETSIGMASK, tid, sizeof(mask), &mask);
+	tracee_set_mask(tid, ~faults);
+	return mask;
+}
+
+void tracee_set_mask(pid_t tid, uint64_t mask)
+{
+	ptrace(PTRACE_SETSIGMASK, tid, sizeof(mask), &mask);
+}

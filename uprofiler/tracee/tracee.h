@@ -1,0 +1,96 @@
+/* One traced process: its threads and memory, and the raw news that the kernel has of them. */
+#pragma once
+
+#include "arch/arch.h"
+#include "tracee/scheduling.h"
+#include "util/vec.h"
+
+/* A wait status, decoded. */
+struct news {
+	enum news_kind {
+		NEWS_NONE,
+		NEWS_EXITED, /* value: the exit status */
+		NEWS_KILLED, /* value: the signal */
+		NEWS_SIGNAL, /* value: the signal, not yet delivered */
+		NEWS_SYSCALL,
+		NEWS_CHILD, /* value: the PTRACE_EVENT */
+		NEWS_VFORK_DONE,
+		NEWS_EXEC,
+		NEWS_JOB_STOP,
+		NEWS_PAUSED, /* born, interrupted by the tracer, or continued */
+	} kind;
+	int value;
+};
+
+struct task {
+	pid_t tid;
+	bool stopped;
+	bool guest; /* a vfork child: another process, in this one's memory */
+	bool in_vfork; /* waits for its guest, and cannot be stopped */
+	int signal; /* to deliver when it resumes */
+	struct news news; /* fetched, and not yet taken */
+	struct syscall syscall; /* the one in progress */
+};
+
+struct breakpoint {
+	remote_addr address;
+	unsigned char saved[ARCH_TRAP_BYTES];
+	bool armed;
+};
+
+/* Runs from each resume to the next stop, so the tracer's own work is off the clock. */
+struct stopwatch {
+	uint64_t ticks;
+	uint64_t mark;
+	uint64_t trap_stops, syscall_stops;
+};
+
+/* All zeroes is no process. */
+struct tracee {
+	pid_t pid;
+	int memory;
+	const struct scheduling *scheduling;
+	VEC(struct task) tasks;
+	VEC(struct breakpoint) breakpoints;
+	size_t turn; /* the task to be heard first, so that none starves */
+	bool leads_group; /* its children end with it */
+	bool reaped;
+	bool threaded;
+	bool watch_syscalls;
+	remote_addr scratch; /* code that has run and never will again */
+	uint64_t injected_bytes;
+	uint64_t deadline_ns;
+	struct stopwatch stopwatch;
+	void (*on_idle)(void *context); /* called a few times a second during a long wait */
+	void *idle_context;
+};
+
+/* Takes charge of a child that is already traced, and is running or about to report. */
+void tracee_init(struct tracee *tracee, pid_t pid, const struct scheduling *scheduling);
+/* Kills the process if it still lives, and reaps it. */
+void tracee_deinit(struct tracee *tracee);
+
+struct task *tracee_task(struct tracee *tracee, pid_t tid);
+void tracee_add_task(struct tracee *tracee, pid_t tid, bool guest);
+void tracee_forget_task(struct tracee *tracee, pid_t tid);
+
+/* Resumes every stopped thread whose news has been taken. */
+void tracee_resume(struct tracee *tracee);
+/* Resumes one thread with PTRACE_CONT, PTRACE_SYSCALL, PTRACE_SINGLESTEP or PTRACE_LISTEN. */
+void tracee_resume_task(struct tracee *tracee, pid_t tid, int request);
+/* Waits until the deadline for news of thread *@tid, or of any if that is 0, and takes it. */
+FALLIBLE tracee_wait(struct tracee *tracee, pid_t *tid, struct news *news);
+/* Stops a running thread. Whatever it reports is kept for tracee_wait(). */
+FALLIBLE tracee_pause(struct tracee *tracee, pid_t tid);
+
+/* Needed again after exec. */
+FALLIBLE tracee_open_memory(struct tracee *tracee);
+FALLIBLE tracee_read(const struct tracee *tracee, remote_addr from, void *to, size_t bytes);
+/* Also writes to read-only private memory, such as code. */
+FALLIBLE tracee_write(const struct tracee *tracee, remote_addr to, const void *from, size_t bytes);
+
+FALLIBLE tracee_get_regs(pid_t tid, struct regs *regs);
+FALLIBLE tracee_set_regs(pid_t tid, const struct regs *regs);
+/* Blocks every signal that can wait, and returns the mask for tracee_set_mask(). */
+uint64_t tracee_block_signals(pid_t tid);
+void tracee_set_mask(pid_t tid, uint64_t mask);

@@ -1,0 +1,39 @@
+/* One call of the function, in a process that is thrown away afterwards. */
+#pragma once
+
+#include "tracee/footprint.h"
+#include "tracee/snapshot.h"
+
+struct trial {
+	struct run run; /* stands at the entry until the call is made */
+	const struct snapshot *snapshot; /* that it is a copy of, or NULL */
+	const struct footprint *footprint;
+	/* Where each page of the footprint is now, or 0 while it is not mapped. */
+	remote_addr *addresses;
+};
+
+/* What is done to the pages during a timed call. None of it is on the clock. */
+struct trial_policy {
+	void *context;
+	struct error *(*apply)(void *context, struct trial *trial);
+	/* Addresses changed: pages are about to go, or have just come. */
+	struct error *(*update)(void *context, struct trial *trial);
+	/* The call has returned, and the process still exists. */
+	struct error *(*check)(void *context, struct trial *trial);
+	/* Follows every apply(), even one that failed. */
+	void (*release)(void *context);
+};
+
+struct timing {
+	double elapsed_ns;
+	double overhead_ns; /* of the tracer's stops, and already taken off */
+	bool preempted;
+	uint64_t mapped_bytes; /* at the return, apart from the stack */
+};
+
+void trial_deinit(struct trial *trial);
+
+/* Makes the call untimed, guarding the snapshot. @observer may be NULL. */
+FALLIBLE trial_call(struct trial *trial, const struct run_observer *observer);
+/* Makes the call with every page of the footprint present and cached, and then under @policy. */
+FALLIBLE trial_time(struct trial *trial, const struct trial_policy *policy, struct timing *timing);

@@ -1,0 +1,49 @@
+#include "util/alloc.h"
+
+#include <string.h>
+
+static void *checked(void *pointer)
+{
+	if (!pointer)
+		abort();
+	return pointer;
+}
+
+void *xcalloc(size_t count, size_t size)
+{
+	return checked(calloc(count ? count : 1, size));
+}
+
+void *xreallocarray(void *old, size_t count, size_t size)
+{
+	return checked(reallocarray(old, count ? count : 1, size));
+}
+
+char *xstrdup(const char *text)
+{
+	return checked(strdup(text));
+}
+
+char *xvasprintf(const char *format, va_list args)
+{
+	char *text;
+
+	if (vasprintf(&text, format, args) < 0)
+		abort();
+	return text;
+}
+
+char *xasprintf(const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	char *text = xvasprintf(format, args);
+	va_end(args);
+	return text;
+}
+
+FILE *xmemstream(char **text, size_t *bytes)
+{
+	return checked(open_memstream(text, bytes));
+}

@@ -1,0 +1,83 @@
+#include "util/cpus.h"
+
+#include <string.h>
+
+#include "util/file.h"
+
+static bool share(int a, int b, const char *list)
+{
+	AUTO_FREE char *first = file_read("/sys/devices/system/cpu/cpu%d/%s", a, list);
+	AUTO_FREE char *second = file_read("/sys/devices/system/cpu/cpu%d/%s", b, list);
+
+	return first && second && strcmp(first, second) == 0;
+}
+
+bool cpus_are_siblings(int a, int b)
+{
+	return share(a, b, "topology/thread_siblings_list");
+}
+
+bool cpus_pin(pid_t tid, int cpu)
+{
+	cpu_set_t set;
+
+	CPU_ZERO(&set);
+	CPU_SET(cpu, &set);
+	return !sched_setaffinity(tid, sizeof(set), &set);
+}
+
+static struct error *check_usable(const struct cpus *cpus, int cpu)
+{
+	if (cpu == CPU_ANY)
+		return NULL;
+	if (cpu >= CPU_SETSIZE || !cpus_pin(0, cpu))
+		return error_new(STATUS_USAGE, "\"lscpu -e\" lists the cores",
+				 "core %d is not online, or not open to this process", cpu);
+	sched_setaffinity(0, sizeof(cpus->inherited), &cpus->inherited);
+	return NULL;
+}
+
+/* A core of its own matters most, then a short way to the target's cache. */
+static int merit_as_helper(int cpu, int target)
+{
+	return 4 * !cpus_are_siblings(cpu, target) +
+	       2 * share(cpu, target, "cache/index3/shared_cpu_list") +
+	       share(cpu, target, "topology/physical_package_id");
+}
+
+/* Of equal cores this takes the last, because interrupts tend to go to the first. */
+static int best_cpu(const struct cpus *cpus, int other, bool as_helper)
+{
+	int best = CPU_ANY;
+	long best_merit = -1;
+
+	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
+		if (!CPU_ISSET(cpu, &cpus->inherited) || cpu == other)
+			continue;
+
+		long merit = as_helper ? merit_as_helper(cpu, other) :
+					 file_read_number(0, "/sys/devices/system/cpu/cpu%d/%s",
+							  cpu, "cpu_capacity");
+
+		if (merit >= best_merit) {
+			best = cpu;
+			best_merit = merit;
+		}
+	}
+	return best;
+}
+
+struct error *cpus_choose(struct cpus *cpus, int target, int helper)
+{
+	if (sched_getaffinity(0, sizeof(cpus->inherited), &cpus->inherited))
+		return error_system("cannot tell which cores are usable");
+	TRY(check_usable(cpus, target));
+	TRY(check_usable(cpus, helper));
+
+	cpus->target = target != CPU_ANY ? target : best_cpu(cpus, helper, false);
+	if (helper != CPU_ANY && (cpus->target == helper || cpus->target == CPU_ANY))
+		return error_new(STATUS_USAGE, "give --cpu and --evictor-cpu different cores",
+				 "the target and the evictor cannot share core %d", helper);
+	cpus->helper = helper != CPU_ANY ? helper : best_cpu(cpus, cpus->target, true);
+	return NULL;
+}

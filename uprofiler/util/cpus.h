@@ -1,0 +1,22 @@
+/* Which cores an experiment runs on. */
+#pragma once
+
+#include <sched.h>
+#include <stdbool.h>
+#include <sys/types.h>
+
+#include "util/error.h"
+
+#define CPU_ANY (-1)
+
+struct cpus {
+	cpu_set_t inherited;
+	int target;
+	int helper; /* for work beside the target, or CPU_ANY if there is no second core */
+};
+
+/* Takes the given cores, which may be isolated ones, and chooses those given as CPU_ANY. */
+FALLIBLE cpus_choose(struct cpus *cpus, int target, int helper);
+/* Whether two hardware threads share a core, and so its first cache. */
+bool cpus_are_siblings(int a, int b);
+bool cpus_pin(pid_t tid, int cpu);

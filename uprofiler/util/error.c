@@ -1,0 +1,68 @@
+#include "util/error.h"
+
+#include <errno.h>
+#include <string.h>
+
+/* Formats the arguments after @format into the string @field, which they may refer to. */
+#define SET_TEXT(field, format)                        \
+	do {                                           \
+		va_list args;                          \
+		va_start(args, format);                \
+		char *text = xvasprintf(format, args); \
+		va_end(args);                          \
+		free(field);                           \
+		(field) = text;                        \
+	} while (0)
+
+static struct error *blank(enum status status, const char *hint)
+{
+	struct error *error = xcalloc(1, sizeof(*error));
+
+	error->status = status;
+	error->hint = hint ? xstrdup(hint) : NULL;
+	return error;
+}
+
+struct error *error_new(enum status status, const char *hint, const char *format, ...)
+{
+	struct error *error = blank(status, hint);
+
+	SET_TEXT(error->message, format);
+	return error;
+}
+
+struct error *error_errno(enum status status, const char *hint, const char *format, ...)
+{
+	int number = errno;
+	struct error *error = blank(status, hint);
+
+	SET_TEXT(error->message, format);
+	return error_reword(error, "%s: %s", error->message, strerror(number));
+}
+
+struct error *error_hint(struct error *error, const char *format, ...)
+{
+	SET_TEXT(error->hint, format);
+	return error;
+}
+
+struct error *error_reword(struct error *error, const char *format, ...)
+{
+	SET_TEXT(error->message, format);
+	return error;
+}
+
+struct error *error_because(enum cause cause, struct error *error)
+{
+	error->cause = cause;
+	return error;
+}
+
+void error_free(struct error *error)
+{
+	if (!error)
+		return;
+	free(error->message);
+	free(error->hint);
+	free(error);
+}

@@ -1,0 +1,56 @@
+/* Errors that travel up to the command line with their cause, remedy and exit status. */
+#pragma once
+
+#include "util/alloc.h"
+
+enum status {
+	STATUS_OK = 0,
+	STATUS_FAILED = 1, /* the experiment failed */
+	STATUS_USAGE = 2, /* bad usage or input */
+	STATUS_MACHINE = 3, /* this machine cannot do it */
+};
+
+/* What a caller that can recover needs to tell apart. */
+enum cause {
+	CAUSE_OTHER,
+	CAUSE_INTERRUPTED,
+	CAUSE_TIMEOUT,
+	CAUSE_EXITED,
+	CAUSE_CRASHED,
+	CAUSE_NOT_ISOLATED, /* the call needs something that a snapshot lacks or shares */
+	CAUSE_REENTERED, /* other calls pass through the measured call's return address */
+};
+
+struct error {
+	enum status status;
+	enum cause cause;
+	char *message;
+	char *hint;
+};
+
+/* The return type of a function that can fail: NULL on success. */
+#define FALLIBLE __attribute__((warn_unused_result)) struct error *
+
+/* Passes an error on to the caller. Whatever the scope holds must have a CLEANUP(). */
+#define TRY(call)                              \
+	do {                                   \
+		struct error *passed_on = (call); \
+		if (passed_on)                    \
+			return passed_on;         \
+	} while (0)
+
+NEVER_NULL FALLIBLE error_new(enum status status, const char *hint, const char *format, ...)
+	PRINTF_LIKE(3);
+/* As error_new(), with the text for errno after the message. */
+NEVER_NULL FALLIBLE error_errno(enum status status, const char *hint, const char *format, ...)
+	PRINTF_LIKE(3);
+/* For a system call that has no ordinary reason to fail. */
+#define error_system(...) \
+	error_errno(STATUS_FAILED, "run \"bbprof doctor\" to check this machine", __VA_ARGS__)
+
+/* These amend @error and return it. */
+NEVER_NULL FALLIBLE error_hint(struct error *error, const char *format, ...) PRINTF_LIKE(2);
+NEVER_NULL FALLIBLE error_reword(struct error *error, const char *format, ...) PRINTF_LIKE(2);
+NEVER_NULL FALLIBLE error_because(enum cause cause, struct error *error);
+
+void error_free(struct error *error);

@@ -1,0 +1,246 @@
+#include "util/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "util/text.h"
+
+#define WRITE_HINT "name a file that you can write with -o"
+
+char *file_read_fd(int fd, size_t limit_bytes, size_t *bytes)
+{
+	size_t room = 8192;
+	char *data = xreallocarray(NULL, room, 1);
+
+	for (*bytes = 0;;) {
+		ssize_t got = read(fd, data + *bytes, room - *bytes - 1);
+
+		if (!got)
+			break;
+		if (got < 0 || *bytes + got > limit_bytes) {
+			int number = got < 0 ? errno : EFBIG;
+
+			free(data);
+			errno = number;
+			return NULL;
+		}
+		*bytes += got;
+		if (*bytes + 1 == room) {
+			room *= 2;
+			data = xreallocarray(data, room, 1);
+		}
+	}
+	data[*bytes] = '\0';
+	return data;
+}
+
+__attribute__((format(printf, 1, 0))) static char *read_path(const char *format, va_list args)
+{
+	AUTO_FREE char *path = xvasprintf(format, args);
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+	size_t bytes;
+
+	return fd < 0 ? NULL : file_read_fd(fd, SIZE_MAX, &bytes);
+}
+
+char *file_read(const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	char *text = read_path(format, args);
+	va_end(args);
+	return text;
+}
+
+long file_read_number(long otherwise, const char *format, ...)
+{
+	va_list args;
+	char *end;
+
+	va_start(args, format);
+	AUTO_FREE char *text = read_path(format, args);
+	va_end(args);
+	if (!text)
+		return otherwise;
+
+	long number = strtol(text, &end, 10);
+
+	return end == text ? otherwise : number;
+}
+
+const char *file_field(const char *text, const char *key)
+{
+	while (text && *text) {
+		if (text_starts_with(text, key)) {
+			const char *colon = text + strlen(key) + strspn(text + strlen(key), " \t");
+
+			if (*colon == ':')
+				return colon + 1 + strspn(colon + 1, " \t");
+		}
+		text = strchrnul(text, '\n');
+		text += *text == '\n';
+	}
+	return NULL;
+}
+
+bool file_write_all(int fd, const void *data, size_t bytes)
+{
+	for (size_t done = 0; done < bytes;) {
+		ssize_t put = write(fd, (const char *)data + done, bytes - done);
+
+		if (put < 0)
+			return false;
+		done += put;
+	}
+	return true;
+}
+
+bool file_is_same(const char *a, const char *b)
+{
+	struct stat first, second;
+
+	return !stat(a, &first) && !stat(b, &second) && first.st_dev == second.st_dev &&
+	       first.st_ino == second.st_ino;
+}
+
+bool file_is_stream(const char *path)
+{
+	struct stat info;
+
+	if (text_starts_with(path, "/dev/std") || text_starts_with(path, "/dev/fd/"))
+		return true;
+	return !stat(path, &info) && !S_ISREG(info.st_mode) && !S_ISDIR(info.st_mode);
+}
+
+char *file_find_program(const char *name)
+{
+	const char *search = getenv("PATH") ?: "/usr/local/bin:/usr/bin:/bin";
+
+	if (strchr(name, '/'))
+		return xstrdup(name);
+	for (;;) {
+		int length = (int)strcspn(search, ":");
+		char *path = xasprintf("%.*s/%s", length ?: 1, length ? search : ".", name);
+		struct stat info;
+
+		if (!stat(path, &info) && S_ISREG(info.st_mode) && !access(path, X_OK))
+			return path;
+		free(path);
+		if (!search[length])
+			return NULL;
+		search += length + 1;
+	}
+}
+
+static struct error *cannot_write(const char *path)
+{
+	return error_errno(STATUS_USAGE, WRITE_HINT, "cannot write %s", path);
+}
+
+static mode_t default_mode(void)
+{
+	mode_t mask = umask(0);
+
+	umask(mask);
+	return 0666 & ~mask;
+}
+
+struct error *replacement_init(struct replacement *file, const char *path)
+{
+	struct stat info;
+
+	*file = (struct replacement){ 0 };
+	if (file_is_stream(path)) {
+		file->path = xstrdup(path);
+		file->stream = fopen(path, "ae");
+		return file->stream ? NULL : cannot_write(path);
+	}
+
+	/* A symbolic link stays, and what it points to is replaced. */
+	file->path = realpath(path, NULL) ?: xstrdup(path);
+
+	bool exists = !stat(file->path, &info);
+
+	if (!exists && (errno != ENOENT || !*path))
+		return cannot_write(path);
+	if (exists && S_ISDIR(info.st_mode)) {
+		errno = EISDIR;
+		return cannot_write(path);
+	}
+	if (exists && access(file->path, W_OK))
+		return cannot_write(path);
+
+	AUTO_FREE char *temporary = xasprintf("%s.XXXXXX", file->path);
+	int fd = mkostemp(temporary, O_CLOEXEC);
+
+	if (fd < 0)
+		return cannot_write(path);
+	file->temporary = xstrdup(temporary);
+	fchmod(fd, exists ? info.st_mode & 0777 : default_mode());
+	file->stream = fdopen(fd, "w");
+	if (!file->stream)
+		abort();
+	return NULL;
+}
+
+/* With a link, the file is never missing. Where links don't work, it is moved. */
+static struct error *keep_as_old(const char *path)
+{
+	AUTO_FREE char *old = xasprintf("%s.old", path);
+
+	if (access(path, F_OK))
+		return NULL;
+	unlink(old);
+	return link(path, old) && rename(path, old) ? cannot_write(old) : NULL;
+}
+
+struct error *replacement_commit(struct replacement *file, bool keep_old)
+{
+	if (fflush(file->stream) || ferror(file->stream))
+		return cannot_write(file->path);
+	if (!file->temporary)
+		return NULL;
+	if (fsync(fileno(file->stream)) && errno != EINVAL)
+		return cannot_write(file->path);
+	if (keep_old)
+		TRY(keep_as_old(file->path));
+	if (rename(file->temporary, file->path))
+		return cannot_write(file->path);
+	free(file->temporary);
+	file->temporary = NULL;
+	return NULL;
+}
+
+void replacement_deinit(struct replacement *file)
+{
+	cleanup_fclose(&file->stream);
+	if (file->temporary)
+		unlink(file->temporary);
+	free(file->temporary);
+	free(file->path);
+}
+
+struct error *file_check_writable(const char *path)
+{
+	CLEANUP(replacement_deinit) struct replacement file = { 0 };
+	struct stat info;
+
+	/* Opening a pipe and closing it again would end its reader. */
+	if (!stat(path, &info) && S_ISFIFO(info.st_mode))
+		return access(path, W_OK) ? cannot_write(path) : NULL;
+	TRY(replacement_init(&file, path));
+
+	AUTO_FREE char *old = xasprintf("%s.old", file.path);
+
+	if (!file.temporary)
+		return NULL;
+	if (!lstat(old, &info) && S_ISDIR(info.st_mode)) {
+		errno = EISDIR;
+		return cannot_write(old);
+	}
+	/* A full disk lets a file be created. */
+	return file_write_all(fileno(file.stream), "\n", 1) ? NULL : cannot_write(path);
+}

@@ -1,0 +1,26 @@
+/* bbprof's own signals: a request to stop, news from its children, and a clean state for them. */
+#pragma once
+
+#include <signal.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "util/error.h"
+
+/* The state that bbprof inherited, and that its children inherit in turn. */
+struct signal_state {
+	sigset_t blocked;
+	sigset_t ignored;
+};
+
+/* From here on SIGINT, SIGTERM and SIGHUP only raise a flag, and SIGCHLD waits to be asked for. */
+void signals_take(struct signal_state *inherited);
+/* Safe between fork() and exec(). */
+void signals_restore(const struct signal_state *inherited);
+
+/* The signal that asked bbprof to stop, or 0. */
+int signals_interrupted(void);
+FALLIBLE signals_check(void);
+
+/* Sleeps until a child has news, a signal comes or @limit_ns pass. False if there is no news. */
+bool signals_await_child(uint64_t limit_ns);

@@ -1,0 +1,191 @@
+#include "util/text.h"
+
+#include <ctype.h>
+#include <stdint.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "util/alloc.h"
+
+/* The length of the character at @at, or 0 if it is malformed (RFC 3629). */
+static size_t decode(const unsigned char *at, uint32_t *point)
+{
+	static const uint32_t smallest[] = { 0, 0, 0x80, 0x800, 0x10000 };
+
+	*point = at[0];
+	if (at[0] < 0x80)
+		return 1;
+	if (at[0] < 0xc0 || at[0] > 0xf4)
+		return 0;
+
+	size_t length = at[0] < 0xe0 ? 2 : at[0] < 0xf0 ? 3 : 4;
+
+	*point &= 0x7fU >> length;
+	for (size_t i = 1; i < length; i++) {
+		if ((at[i] & 0xc0) != 0x80)
+			return 0;
+		*point = *point << 6 | (at[i] & 0x3f);
+	}
+	if (*point < smallest[length] || *point > 0x10ffff || (*point & ~0x7ffU) == 0xd800)
+		return 0;
+	return length;
+}
+
+/* Terminals obey C0 and C1, direction overrides reorder a line, and XML forbids the last two. */
+static bool is_control(uint32_t point)
+{
+	return point < 0x20 || (point >= 0x7f && point < 0xa0) ||
+	       (point >= 0x2028 && point <= 0x202e) || (point >= 0x2066 && point <= 0x2069) ||
+	       point == 0xfffe || point == 0xffff;
+}
+
+static char *escape(const char *bytes, bool controls)
+{
+	char *copy = xcalloc(strlen(bytes) + 1, 4);
+	char *out = copy;
+
+	for (const unsigned char *at = (const unsigned char *)bytes; *at;) {
+		uint32_t point;
+		size_t length = decode(at, &point);
+
+		if (!length || (controls && is_control(point))) {
+			out += sprintf(out, "\\x%02x", *at++);
+		} else {
+			out = mempcpy(out, at, length);
+			at += length;
+		}
+	}
+	return xreallocarray(copy, out - copy + 1, 1);
+}
+
+char *text_utf8(const char *bytes)
+{
+	return escape(bytes, false);
+}
+
+char *text_printable(const char *bytes)
+{
+	return escape(bytes, true);
+}
+
+static bool starts_character(char byte)
+{
+	return (byte & 0xc0) != 0x80;
+}
+
+size_t text_characters(const char *utf8)
+{
+	size_t count = 0;
+
+	for (; *utf8; utf8++)
+		count += starts_character(*utf8);
+	return count;
+}
+
+char *text_fit(const char *bytes, size_t limit)
+{
+	char *text = text_printable(bytes);
+	char *end = text;
+
+	if (text_characters(text) <= limit)
+		return text;
+	for (size_t kept = 0; kept + 3 < limit;)
+		kept += starts_character(*++end);
+	memcpy(end, "...", sizeof("..."));
+	return text;
+}
+
+bool text_starts_with(const char *text, const char *prefix)
+{
+	return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+bool text_ends_with(const char *text, const char *suffix)
+{
+	size_t length = strlen(text), tail = strlen(suffix);
+
+	return length >= tail && strcmp(text + length - tail, suffix) == 0;
+}
+
+const char *text_basename(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return slash ? slash + 1 : path;
+}
+
+/* Edits from @a to @b, ignoring case. Swapping two neighbors is one edit. */
+static size_t edit_distance(const char *a, size_t a_length, const char *b, size_t b_length)
+{
+	AUTO_FREE size_t *rows = xcalloc(3 * (b_length + 1), sizeof(*rows));
+	size_t *older = rows, *above = older + b_length + 1, *row = above + b_length + 1;
+
+	for (size_t j = 0; j <= b_length; j++)
+		row[j] = j;
+	for (size_t i = 1; i <= a_length; i++) {
+		size_t *spare = older;
+
+		older = above;
+		above = row;
+		row = spare;
+		row[0] = i;
+		for (size_t j = 1; j <= b_length; j++) {
+			bool differ = tolower((unsigned char)a[i - 1]) !=
+				      tolower((unsigned char)b[j - 1]);
+
+			row[j] = MIN(above[j], row[j - 1]) + 1;
+			row[j] = MIN(row[j], above[j - 1] + differ);
+			if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
+				row[j] = MIN(row[j], older[j - 2] + 1);
+		}
+	}
+	return row[b_length];
+}
+
+unsigned int text_unlikeness(const char *wanted, const char *candidate)
+{
+	size_t length = strlen(wanted), other = strlen(candidate);
+	size_t gap = length > other ? length - other : other - length;
+	size_t allowed = MIN(1 + length / 5, 4U);
+
+	if (gap <= allowed) {
+		size_t distance = edit_distance(wanted, length, candidate, other);
+
+		if (distance <= allowed && distance < length)
+			return distance;
+	}
+	/* A prefix, a compiler's suffix or mangling around the right name. */
+	if (length >= 4 && strcasestr(candidate, wanted))
+		return MIN(2 + gap / 16, TEXT_UNRELATED - 1);
+	return TEXT_UNRELATED;
+}
+
+struct label text_duration(double ns)
+{
+	static const struct {
+		double ns, below;
+		const char *name;
+	} units[] = {
+		{ 1, 999.5, "ns" }, { 1e3, 999.5, "us" }, { 1e6, 999.5, "ms" },
+		{ 1e9, 120, "s" },  { 60e9, 120, "min" }, { 3600e9, 0, "h" },
+	};
+	struct label label;
+	size_t i = 0;
+
+	while (i + 1 < ARRAY_SIZE(units) && ns / units[i].ns >= units[i].below)
+		i++;
+
+	double value = ns / units[i].ns;
+	int decimals = !i || value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2;
+
+	snprintf(label.text, sizeof(label.text), "%.*f %s", decimals, value, units[i].name);
+	return label;
+}
+
+struct label text_count(size_t count, const char *noun)
+{
+	struct label label;
+
+	snprintf(label.text, sizeof(label.text), "%zu %s%s", count, noun, count == 1 ? "" : "s");
+	return label;
+}

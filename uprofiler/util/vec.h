@@ -1,0 +1,47 @@
+/* Typed arrays that grow. All zeroes is an empty one. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <string.h>
+
+#include "util/alloc.h"
+
+#define VEC(type)                   \
+	struct {                    \
+		typeof(type) *at;   \
+		size_t count, room; \
+	}
+
+/* The value must not refer to the array, which may move first. */
+#define vec_push(vec, ...)                                                                 \
+	((void)((vec)->at = vec_grow((vec)->at, (vec)->count, &(vec)->room,                \
+				     sizeof(typeof(*(vec)->at)))),                         \
+	 (void)((vec)->at[(vec)->count] = (typeof(*(vec)->at)){ __VA_ARGS__ }), (void)(vec)->count++)
+
+/* As vec_push(), for a whole structure. */
+#define vec_append(vec, value)                                                                    \
+	((void)((vec)->at = vec_grow((vec)->at, (vec)->count, &(vec)->room, sizeof(*(vec)->at))), \
+	 (void)((vec)->at[(vec)->count++] = (value)))
+
+#define vec_each(item, vec) \
+	for (typeof(*(vec)->at) *item = (vec)->at; item && item < (vec)->at + (vec)->count; item++)
+
+#define vec_sort(vec, compare) \
+	((vec)->count ? qsort((vec)->at, (vec)->count, sizeof(*(vec)->at), compare) : (void)0)
+
+#define vec_free(vec) (free((vec)->at), (void)memset((vec), 0, sizeof(*(vec))))
+
+/* For a local array: VEC(int) list AUTO_VEC = { 0 }. Its first member is the allocation. */
+#define AUTO_VEC AUTO_FREE
+
+/* The result of a qsort() comparison. */
+#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
+
+NEVER_NULL static inline void *vec_grow(void *at, size_t count, size_t *room, size_t item_bytes)
+{
+	if (at && count < *room)
+		return at;
+	*room = count + count / 2 + 4;
+	return xreallocarray(at, *room, item_bytes);
+}

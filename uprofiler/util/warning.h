@@ -1,0 +1,18 @@
+/* Reasons to doubt a result. Each has a code for scripts, says what was seen, and what to do. */
+#pragma once
+
+#include "util/vec.h"
+
+struct warning {
+	char *code;
+	char *message;
+	char *hint;
+};
+
+typedef VEC(struct warning) warning_list;
+
+/* Replaces an earlier warning that has the same code. */
+void warning_add(warning_list *list, const char *code, const char *hint, const char *format, ...)
+	PRINTF_LIKE(4);
+void warning_remove(warning_list *list, const char *code);
+void warning_list_deinit(warning_list *list);
