@@ -12,12 +12,13 @@
 /* The scatter of a change, relative to its size, until the samples show it. */
 #define ASSUMED_RELATIVE_SCATTER 0.2
 
-static double *changes_of(const sample_list *samples)
+/* Differences and not ratios: a miss costs the same whether or not the core is slow just then. */
+static double *changes_of(const sample_list *samples, double unit_ns)
 {
 	double *changes = xcalloc(samples->count, sizeof(*changes));
 
 	for (size_t i = 0; i < samples->count; i++)
-		changes[i] = samples->at[i].ns / samples->at[i].reference_ns - 1;
+		changes[i] = (samples->at[i].ns - samples->at[i].reference_ns) / unit_ns;
 	return changes;
 }
 
@@ -77,11 +78,12 @@ void compare_subjects(const sample_list *subjects, size_t count, const sample_li
 {
 	CLEANUP(ranksum_deinit) struct ranksum test = { 0 };
 	AUTO_FREE struct low_mean *means = xcalloc(count, sizeof(*means));
-	AUTO_FREE double *sorted = changes_of(controls);
+	double unit_ns = compare_time_ns(controls).value;
+	AUTO_FREE double *sorted = changes_of(controls, unit_ns);
 	struct low_mean control = summary_low_mean(sorted, controls->count);
 
 	for (size_t i = 0; i < count; i++) {
-		AUTO_FREE double *changes = changes_of(&subjects[i]);
+		AUTO_FREE double *changes = changes_of(&subjects[i], unit_ns);
 		uint64_t inversions = 0;
 
 		means[i] = summary_low_mean(changes, subjects[i].count);
@@ -120,7 +122,7 @@ struct estimate compare_time_ns(const sample_list *samples)
 
 double compare_noise(const sample_list *samples)
 {
-	AUTO_FREE double *changes = changes_of(samples);
+	AUTO_FREE double *changes = changes_of(samples, compare_time_ns(samples).value);
 
 	return summary_spread(changes, samples->count);
 }
