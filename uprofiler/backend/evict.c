@@ -9,6 +9,7 @@
 
 #define MOST_DECOYS 64U
 #define STALL_NS 20e3
+#define REST_NS 1e3
 /* A trial in which the evictor was off its core for a larger share is repeated. */
 #define MOST_STALLED 0.05
 
@@ -167,6 +168,7 @@ static struct error *evict_apply(void *context, struct trial *trial)
 		.line_bytes = evict->flush.line_bytes,
 		.flush_variant = evict->flush.variant,
 		.stall_ticks = (uint64_t)(STALL_NS / evict->target->counter.ns_per_tick),
+		.rest_ticks = (uint64_t)(REST_NS / evict->target->counter.ns_per_tick),
 		.decoys = evict->payload.data + job_bytes,
 		.decoy_count = decoys,
 		.count = width,

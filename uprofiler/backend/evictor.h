@@ -24,6 +24,7 @@ struct evictor_job {
 	uint64_t page_bytes;
 	uint32_t line_bytes, flush_variant;
 	uint64_t stall_ticks; /* a page that takes this much longer than usual was interrupted */
+	uint64_t rest_ticks;
 	uint64_t decoys, decoy_count; /* pages that only the evictor uses */
 	uint64_t count;
 	uint64_t pages[];

@@ -1,6 +1,8 @@
 #include "backend/evictor.h"
 #include "tracee/payload.h"
 
+#define SWEEPS_PER_REST 32
+
 /* Without the fence, flushes queue up, and a page's lines are evicted at no steady rate. */
 static void flush_page(uint64_t page, uint64_t page_bytes, uint32_t line_bytes, uint32_t variant)
 {
@@ -9,12 +11,24 @@ static void flush_page(uint64_t page, uint64_t page_bytes, uint32_t line_bytes, 
 	insn_fence();
 }
 
+/*
+ * Code can be flushed again before the fetch that missed has used it, and then a call can take
+ * hundreds of times as long, or never end. A short rest now and then guarantees progress.
+ */
+static void rest(uint64_t ticks)
+{
+	uint64_t start = insn_counter();
+
+	while (insn_counter() - start < ticks)
+		;
+}
+
 static void sweep_until_paused(volatile struct evictor_job *job)
 {
 	volatile struct evictor_report *report = &job->report;
 	uint64_t last = insn_counter(), quickest = UINT64_MAX / 16;
 
-	for (uint64_t i = 0; job->wanted_state == EVICTOR_SWEEPING;) {
+	for (uint64_t i = 0, sweeps = 0; job->wanted_state == EVICTOR_SWEEPING;) {
 		flush_page(job->pages[i], job->page_bytes, job->line_bytes, job->flush_variant);
 
 		uint64_t now = insn_counter(), ticks = now - last;
@@ -29,10 +43,12 @@ static void sweep_until_paused(volatile struct evictor_job *job)
 		report->last_ticks = last = now;
 
 		/* The target starts only once every page has been flushed. */
-		if (++i == job->count) {
-			i = 0;
-			report->state = EVICTOR_SWEEPING;
-		}
+		if (++i < job->count)
+			continue;
+		i = 0;
+		report->state = EVICTOR_SWEEPING;
+		if (++sweeps % SWEEPS_PER_REST == 0)
+			rest(job->rest_ticks);
 	}
 }
 
