@@ -76,7 +76,7 @@ $(BUILD)/bench/%: bench/workloads/%.c bench/workloads/workload.h
 	$(call say,CC) $(CC) $(BASE_FLAGS) -O2 -g -o $@ $<
 
 bench: all
-	bench/run --build $(BUILD) $(ONLY)
+	python3 -B bench/run.py --build $(BUILD) $(ONLY)
 
 clean:
 	rm -rf $(BUILD)

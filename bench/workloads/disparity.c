@@ -68,12 +68,14 @@ MEASURED static void disparity(const struct stereo *stereo)
 
 static size_t true_shift(const struct stereo *stereo, size_t x, size_t y)
 {
-	return x * 3 / stereo->width == 1 && y * 3 / stereo->height == 1 ? SQUARE_SHIFT : WALL_SHIFT;
+	return x * 3 / stereo->width == 1 && y * 3 / stereo->height == 1 ? SQUARE_SHIFT :
+									   WALL_SHIFT;
 }
 
 int main(int argc, char **argv)
 {
-	size_t width = argument(argc, argv, 1, 176, 8192), height = argument(argc, argv, 2, 144, 8192);
+	size_t width = argument(argc, argv, 1, 176, 8192),
+	       height = argument(argc, argv, 2, 144, 8192);
 	size_t pixels = width * height, right = 0;
 	struct stereo stereo = {
 		width,

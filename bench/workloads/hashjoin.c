@@ -67,7 +67,8 @@ int main(int argc, char **argv)
 	uint64_t seed = 1;
 
 	for (size_t i = 0; i < customer_count; i++)
-		customers[i] = (struct customer){ next_random(&seed), next_random(&seed) % COUNTRIES };
+		customers[i] =
+			(struct customer){ next_random(&seed), next_random(&seed) % COUNTRIES };
 	for (size_t i = 0; i < order_count; i++) {
 		double uniform = next_random(&seed) / 2147483648.0;
 		size_t who = (size_t)(uniform * uniform * uniform * (double)customer_count);
@@ -77,7 +78,8 @@ int main(int argc, char **argv)
 
 	size_t matches = hashjoin(customers, customer_count, orders, order_count);
 
-	printf("%zu matches, %llu from the first country\n", matches, (unsigned long long)revenue[0]);
+	printf("%zu matches, %llu from the first country\n", matches,
+	       (unsigned long long)revenue[0]);
 	free(orders);
 	free(customers);
 	return matches != order_count;

@@ -30,8 +30,8 @@ int main(int argc, char **argv)
 
 	for (size_t i = 0; i < PAGES * page_words; i++)
 		words[i] = i;
-	printf("%llu\n",
-	       (unsigned long long)staircase(words, page_words, argument(argc, argv, 1, 1000, 1000000)));
+	printf("%llu\n", (unsigned long long)staircase(words, page_words,
+						       argument(argc, argv, 1, 1000, 1000000)));
 	free(words);
 	return 0;
 }

@@ -35,7 +35,8 @@ struct error *evict_check_cores(const struct cpus *cpus)
 	if (cpus->helper != CPU_ANY)
 		return NULL;
 	return error_new(STATUS_MACHINE,
-			 "allow a second core (taskset, or the container's cpuset), or name one with --evictor-cpu",
+			 "allow a second core (taskset, or the container's cpuset), or name one "
+			 "with --evictor-cpu",
 			 "the evict back end needs two cores, and only core %d is usable",
 			 cpus->target);
 }

@@ -74,17 +74,19 @@ static void report(void *context, const char *stage, uint64_t done, uint64_t tot
 	if (now_ns - console->drawn_ns < REDRAW_NS || done < 3)
 		return;
 	console->drawn_ns = now_ns;
-	if (!console->estimated && left_ns > LONG_WORK_NS && now_ns - console->start_ns > NS_PER_S) {
+	if (!console->estimated && left_ns > LONG_WORK_NS &&
+	    now_ns - console->start_ns > NS_PER_S) {
 		console->estimated = true;
 		console_note(console,
-			     "this will take about %s; --regions, -n and --time-limit shorten it, and Ctrl-C saves what there is",
+			     "this will take about %s; --regions, -n and --time-limit shorten it, "
+			     "and Ctrl-C saves what there is",
 			     time_left(left_ns).text);
 	}
 
 	const int cells = 20, filled = (int)(done * cells / total);
-	AUTO_FREE char *line =
-		xasprintf("%s [%.*s%*s] %3d%%, %s left", stage, filled, "====================",
-			  cells - filled, "", (int)(100 * done / total), time_left(left_ns).text);
+	AUTO_FREE char *line = xasprintf("%s [%.*s%*s] %3d%%, %s left", stage, filled,
+					 "====================", cells - filled, "",
+					 (int)(100 * done / total), time_left(left_ns).text);
 
 	console_status(console, line);
 }

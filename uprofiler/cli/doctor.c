@@ -28,9 +28,9 @@ static void print_json(const check_list *checks)
 	vec_each(check, checks) {
 		AUTO_FREE char *detail = text_utf8(check->detail);
 
-		json_array_append_new(list, json_pack("{ss ss ss ss?}", "name", check->name, "status",
-						      verdict_names[check->verdict], "detail", detail,
-						      "hint", check->hint));
+		json_array_append_new(list, json_pack("{ss ss ss ss?}", "name", check->name,
+						      "status", verdict_names[check->verdict],
+						      "detail", detail, "hint", check->hint));
 	}
 
 	json_auto_t *document = json_pack("{ss si ss sO}", "format", "bbprof", "version",

@@ -45,13 +45,15 @@ static void say_method(struct job *job)
 		console_note(&job->console, "restarting by exec, not from a snapshot, because %s",
 			     session->restart_reason);
 	if (job->options->verbose)
-		console_note(&job->console,
-			     "core %d at %s priority; the clock steps by %s; a stop takes %s; seed %llu",
-			     target->scheduling.cpus.target,
-			     target->scheduling.target_priority ? "real-time" : "ordinary",
-			     text_duration(target->counter.resolution_ns).text,
-			     text_duration(target->latency.trap_ticks * target->counter.ns_per_tick).text,
-			     (unsigned long long)job->rig.spec.seed);
+		console_note(
+			&job->console,
+			"core %d at %s priority; the clock steps by %s; a stop takes %s; seed %llu",
+			target->scheduling.cpus.target,
+			target->scheduling.target_priority ? "real-time" : "ordinary",
+			text_duration(target->counter.resolution_ns).text,
+			text_duration(target->latency.trap_ticks * target->counter.ns_per_tick)
+				.text,
+			(unsigned long long)job->rig.spec.seed);
 }
 
 struct error *job_start(struct job *job)

@@ -24,7 +24,8 @@ FALLIBLE job_start(struct job *job);
  * Takes over from a measurement that ended with @error, which may be NULL. Saves what @result
  * holds, lets the program end, then prints and plots.
  */
-FALLIBLE job_conclude(struct job *job, struct result *result, const char *path, struct error *error);
+FALLIBLE job_conclude(struct job *job, struct result *result, const char *path,
+		      struct error *error);
 /* A plot that fails costs a warning, and not the result. */
 void job_plot(struct job *job, const struct result *result, const char *path);
 

@@ -16,7 +16,8 @@ static const struct command *const commands[] = {
 static void print_help(void)
 {
 	puts("Usage: bbprof COMMAND [OPTION...] [ARGUMENT...]\n\n"
-	     "Finds the memory pages that decide a function's runtime, in an unmodified program.\n\n"
+	     "Finds the memory pages that decide a function's runtime, in an unmodified "
+	     "program.\n\n"
 	     "Commands:");
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
 		printf("  %-9s %s\n", commands[i]->name, commands[i]->summary);

@@ -18,9 +18,25 @@ enum option_id {
 	OPT_VERBOSE = 'v',
 	OPT_HELP = 'h',
 	OPT_FORMAT = 256,
-	OPT_VERSION, OPT_NO_PLOT, OPT_BACKEND, OPT_MODE, OPT_RESTART, OPT_APPEND, OPT_EXHAUSTIVE,
-	OPT_REGIONS, OPT_CALL, OPT_CPU, OPT_EVICTOR_CPU, OPT_SEED, OPT_TIMEOUT, OPT_TIME_LIMIT,
-	OPT_THEN, OPT_SHOW_OUTPUT, OPT_REVERSE, OPT_TOP, OPT_VIEW,
+	OPT_VERSION,
+	OPT_NO_PLOT,
+	OPT_BACKEND,
+	OPT_MODE,
+	OPT_RESTART,
+	OPT_APPEND,
+	OPT_EXHAUSTIVE,
+	OPT_REGIONS,
+	OPT_CALL,
+	OPT_CPU,
+	OPT_EVICTOR_CPU,
+	OPT_SEED,
+	OPT_TIMEOUT,
+	OPT_TIME_LIMIT,
+	OPT_THEN,
+	OPT_SHOW_OUTPUT,
+	OPT_REVERSE,
+	OPT_TOP,
+	OPT_VIEW,
 };
 
 struct option_entry {
@@ -38,6 +54,7 @@ static const struct option_entry entries[] = {
 	{ OPT_OUTPUT, OPTIONS_PLOT, "output", "FILE",
 	  "picture, as .svg, .png or .pdf (the first result's name, as .svg)" },
 	{ OPT_VIEW, OPTIONS_PLOT, "view", "both|importance|address", "which panels a profile gets" },
+	{ OPT_REGIONS, OPTIONS_PLOT, "regions", "LIST", "draw only the pages in these regions (all)" },
 	{ OPT_INPUT, OPTIONS_RANK, "input", "FILE",
 	  "profile to use (bbprof-profile.json, which is measured if it is missing)" },
 	{ OPT_REVERSE, OPTIONS_RANK, "reverse", NULL, "cache the least important pages first" },
@@ -46,7 +63,7 @@ static const struct option_entry entries[] = {
 	{ OPT_REGIONS, OPTIONS_EXPERIMENT, "regions", "LIST",
 	  "of heap,stack,data,text,anon,file,libs,all (all)" },
 	{ OPT_SAMPLES, OPTIONS_EXPERIMENT, "samples", "N",
-	  "samples per page or point (9, and up to 50 if they fit in 5 s)" },
+	  "samples per page or point (9, and up to 50 if they fit in 7 s)" },
 	{ OPT_APPEND, OPTIONS_PROFILE, "append", NULL, "add the samples to the existing result file" },
 	{ OPT_EXHAUSTIVE, OPTIONS_EXPERIMENT, "exhaustive", NULL,
 	  "measure every page, or every point of a curve, N times" },
@@ -76,15 +93,17 @@ static const struct option_entry entries[] = {
 };
 /* clang-format on */
 
-#define each_entry(entry) \
-	for (const struct option_entry *entry = entries; entry < entries + ARRAY_SIZE(entries); entry++)
+#define each_entry(entry)                                                                       \
+	for (const struct option_entry *entry = entries; entry < entries + ARRAY_SIZE(entries); \
+	     entry++)
 
 static bool offers(const struct command *command, const struct option_entry *entry)
 {
 	return (command->groups | OPTIONS_GENERAL) & entry->group;
 }
 
-/* Stores the index of @text among @names into the enum or bool @field, and is whether it has one. */
+/* Stores the index of @text among @names into the enum or bool @field, and is whether it has one.
+ */
 #define CHOOSE(field, text, names)                     \
 	({                                             \
 		int index = parse_choice(text, names); \
@@ -124,7 +143,8 @@ static const char *set_value(struct options *options, const struct option_entry 
 		return CHOOSE(options->view, text, plot_view_names) ? NULL : entry->value;
 	case OPT_TOP:
 		options->rows = SIZE_MAX;
-		return strcmp(text, "all") == 0 || parse_integer(text, 1, SIZE_MAX, &options->rows) ?
+		return strcmp(text, "all") == 0 ||
+				       parse_integer(text, 1, SIZE_MAX, &options->rows) ?
 			       NULL :
 			       "a number from 1, or \"all\"";
 	case OPT_SAMPLES:
@@ -154,7 +174,8 @@ static const char *set_value(struct options *options, const struct option_entry 
 	case OPT_CALL:
 		options->call_given = true;
 		target->call = CALL_LONGEST;
-		return strcmp(text, "longest") == 0 || parse_integer(text, 1, 1ULL << 52, &target->call) ?
+		return strcmp(text, "longest") == 0 ||
+				       parse_integer(text, 1, 1ULL << 52, &target->call) ?
 			       NULL :
 			       "a number from 1, or \"longest\"";
 	case OPT_CPU:
@@ -190,8 +211,9 @@ static struct error *set_option(struct options *options, const struct command *c
 		const char *wanted = entry->value ? set_value(options, entry, text) : NULL;
 
 		if (wanted)
-			return error_hint(error_new(STATUS_USAGE, NULL, "\"%s\" is not valid for --%s",
-						    text, entry->name),
+			return error_hint(error_new(STATUS_USAGE, NULL,
+						    "\"%s\" is not valid for --%s", text,
+						    entry->name),
 					  "--%s takes %s", entry->name, wanted);
 		set_flag(options, entry->id);
 	}
@@ -201,8 +223,8 @@ static struct error *set_option(struct options *options, const struct command *c
 static struct error *unknown_option(const struct command *command, const char *word)
 {
 	AUTO_FREE char *name = xasprintf("%.*s", (int)strcspn(word, "="), word);
-	struct error *error = error_new(STATUS_USAGE, NULL, "unknown option \"%s\" for \"bbprof %s\"",
-					name, command->name);
+	struct error *error = error_new(
+		STATUS_USAGE, NULL, "unknown option \"%s\" for \"bbprof %s\"", name, command->name);
 	unsigned int least = TEXT_UNRELATED;
 
 	each_entry(entry) {
@@ -246,7 +268,8 @@ static struct error *parse_words(struct options *options, const struct command *
 			continue;
 		*next++ = (struct option){ entry->name, entry->value != NULL, NULL, entry->id };
 		if (entry->id < OPT_FORMAT)
-			sprintf(letters + strlen(letters), "%c%s", entry->id, entry->value ? ":" : "");
+			sprintf(letters + strlen(letters), "%c%s", entry->id,
+				entry->value ? ":" : "");
 	}
 	for (optind = 0;;) {
 		const char *word = argv[optind ?: 1];
@@ -282,7 +305,8 @@ static struct error *check_operands(const struct options *options, const struct 
 				  options->operands.at[command->most_operands]);
 	else
 		return NULL;
-	return error_hint(error, "usage: bbprof %s [OPTION...] %s", command->name, command->operands);
+	return error_hint(error, "usage: bbprof %s [OPTION...] %s", command->name,
+			  command->operands);
 }
 
 struct error *options_parse(struct options *options, const struct command *command, char **argv,
@@ -292,7 +316,9 @@ struct error *options_parse(struct options *options, const struct command *comma
 	int argc = 0, rest;
 
 	*options = (struct options){
-		.rig = { .backend = "auto", .regions = REGIONS_ALL, .seed = (uint32_t)clock_now_ns() },
+		.rig = { .backend = "auto",
+			 .regions = REGIONS_ALL,
+			 .seed = (uint32_t)clock_now_ns() },
 	};
 	*target = (struct target_spec){ .call = 1,
 					.cpu = CPU_ANY,
@@ -325,7 +351,8 @@ void options_print_help(const struct command *command, FILE *file)
 {
 	const int column = 26;
 
-	fprintf(file, "Usage: bbprof %s [OPTION...] %s\n\n%c%s.\n\nOptions (defaults in brackets):\n",
+	fprintf(file,
+		"Usage: bbprof %s [OPTION...] %s\n\n%c%s.\n\nOptions (defaults in parentheses):\n",
 		command->name, command->operands, command->summary[0] - 'a' + 'A',
 		command->summary + 1);
 	each_entry(entry) {

@@ -28,7 +28,21 @@ static char *label_of(const struct options *options, const char *path)
 		if (*other != path && strcmp(text_basename(*other), text_basename(path)) == 0)
 			name = path;
 	}
-	return xasprintf("%.*s", (int)(strlen(name) - (text_ends_with(name, ".json") ? 5 : 0)), name);
+	return xasprintf("%.*s", (int)(strlen(name) - (text_ends_with(name, ".json") ? 5 : 0)),
+			 name);
+}
+
+static void keep_regions(struct result *result, unsigned int regions)
+{
+	size_t kept = 0;
+
+	vec_each(page, &result->pages) {
+		if (regions & 1U << page->region)
+			result->pages.at[kept++] = *page;
+		else
+			page_record_deinit(page);
+	}
+	result->pages.count = kept;
 }
 
 static struct error *run_plot(const struct options *options)
@@ -47,6 +61,10 @@ static struct error *run_plot(const struct options *options)
 			return error_new(STATUS_USAGE, "name another file with -o",
 					 "the picture would replace the result %s", path);
 		TRY(result_load(&loaded.results[i], path));
+		keep_regions(&loaded.results[i], options->rig.regions);
+		if (loaded.results[i].kind == RESULT_PROFILE && !loaded.results[i].pages.count)
+			return error_new(STATUS_USAGE, "\"bbprof show\" lists its regions",
+					 "%s has no pages to draw", path);
 		loaded.labels[i] = label_of(options, path);
 		inputs[i] = (struct plot_input){ &loaded.results[i], loaded.labels[i] };
 	}

@@ -17,13 +17,13 @@ struct curve {
 	uint32_t most_pages;
 	VEC(struct curve_point) points; /* by pages */
 	sample_list controls;
-	bool has_gain;
-	uint32_t working_set_pages;
+	/* 0 if there is no clear gain. The bounds follow from those of the points. */
+	uint32_t working_set_pages, working_set_low_pages, working_set_high_pages;
 };
 
 /*
- * Measures a spread of points, or with @every all of them, and then closes in on the working
- * set. After an error @curve holds what was measured.
+ * Measures a spread of points that is finer near the working set, or with @every all of them.
+ * After an error @curve holds what was measured.
  */
 FALLIBLE curve_measure(struct curve *curve, struct sampler *sampler, uint64_t rounds, bool every);
 void curve_deinit(struct curve *curve);

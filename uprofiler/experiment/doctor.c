@@ -61,10 +61,9 @@ static struct error *try_tracing(const struct inheritance *inheritance,
 	CLEANUP(tracee_deinit) struct tracee tracee = { 0 };
 	CLEANUP(maps_deinit) struct maps maps = { 0 };
 
-	TRY(launcher_init(&launcher, "/bin/sh",
-			  (char *[]){ NULL }, inheritance));
-	TRY(launcher_start(&launcher, scheduling, (int[]){ 0, 1, 2 }, clock_now_ns() + 10 * NS_PER_S,
-			   &tracee));
+	TRY(launcher_init(&launcher, "/bin/sh", (char *[]){ NULL }, inheritance));
+	TRY(launcher_start(&launcher, scheduling, (int[]){ 0, 1, 2 },
+			   clock_now_ns() + 10 * NS_PER_S, &tracee));
 	return maps_read(&maps, tracee.pid, MAPS_DETAILS);
 }
 
@@ -79,7 +78,8 @@ static void check_eviction(check_list *checks, const struct cpus *cpus)
 		    "the target on core %d, the evictor on core %d", cpus->target, cpus->helper);
 	add(checks, "eviction", penalty >= CACHE_LEAST_PENALTY ? VERDICT_OK : VERDICT_WARN,
 	    "flushing has no clear effect here, so the evict back end will find nothing",
-	    "loads take %.1f times as long after %s", penalty, arch_flush_name(arch_flush_method()));
+	    "loads take %.1f times as long after %s", penalty,
+	    arch_flush_name(arch_flush_method()));
 }
 
 static void check_quiet(check_list *checks, const struct scheduling *scheduling)
@@ -90,11 +90,12 @@ static void check_quiet(check_list *checks, const struct scheduling *scheduling)
 	double busy = load ? strtod(load, NULL) : 0;
 
 	add(checks, "priority", scheduling->target_priority ? VERDICT_OK : VERDICT_WARN,
-	    "for less noise on a busy machine: sudo setcap cap_sys_nice+p on bbprof, or raise ulimit -r",
+	    "for less noise on a busy machine: sudo setcap cap_sys_nice+p on bbprof, or raise "
+	    "ulimit -r",
 	    "SCHED_FIFO is %s", scheduling->target_priority ? "allowed" : "not allowed");
 	add(checks, "load",
 	    busy < CPU_COUNT(&scheduling->cpus.inherited) - 1.5 || busy < 0.5 ? VERDICT_OK :
-										 VERDICT_WARN,
+										VERDICT_WARN,
 	    "stop other work before you measure", "%.2f over the last minute", busy);
 	if (!governor)
 		return;
@@ -118,7 +119,8 @@ void doctor_examine(const struct inheritance *inheritance, check_list *checks)
 		check_quiet(checks, &scheduling);
 	}
 	add(checks, "aslr", fixed ? VERDICT_OK : VERDICT_WARN,
-	    "stack offsets will be approximate; allow personality() in the container's seccomp profile",
+	    "stack offsets will be approximate; allow personality() in the container's seccomp "
+	    "profile",
 	    "address randomization %s be turned off for the target", fixed ? "can" : "cannot");
 	add(checks, "gnuplot", gnuplot ? VERDICT_OK : VERDICT_WARN,
 	    "install gnuplot for plots, or copy results to a machine that has it", "%s",

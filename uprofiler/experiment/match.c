@@ -31,7 +31,8 @@ struct error *match_build(const struct rig *rig, const struct result *profile, c
 		if (file->object && result_build_id(profile, file->name) &&
 		    !result_mapping_of_build(profile, file->object->build_id))
 			return error_new(STATUS_USAGE, AGAIN,
-					 "%s was measured with another build of %s", name, file->name);
+					 "%s was measured with another build of %s", name,
+					 file->name);
 	}
 	return NULL;
 }

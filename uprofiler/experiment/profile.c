@@ -7,6 +7,8 @@
 
 /* With fewer, even trials that all beat every control prove nothing among many pages. */
 #define FEW_SAMPLES 3
+#define MOST_RELATIVE_MARGIN 0.3
+#define MOST_HIDDEN_IMPACT 0.02
 
 struct profiler {
 	struct rig *rig;
@@ -135,7 +137,8 @@ static int by_importance(const void *left, const void *right)
 	const struct page_record *a = left, *b = right;
 
 	return ORDER(b->impact.value, a->impact.value) ?:
-	       strcmp(a->mapping, b->mapping) ?: ORDER(a->offset, b->offset);
+		       strcmp(a->mapping, b->mapping)  ?:
+							 ORDER(a->offset, b->offset);
 }
 
 static void judge_pages(struct result *result, enum mode mode)
@@ -161,6 +164,23 @@ static void judge_pages(struct result *result, enum mode mode)
 		warning_add(&result->warnings, "few_samples", "add more with --append",
 			    "%s had fewer than %d samples, too few to tell impact from chance",
 			    text_count(few, "page").text, FEW_SAMPLES);
+}
+
+/* Whether the intervals are wide beside the impacts, or too wide to say that nothing matters. */
+static bool is_too_scattered(const struct result *result)
+{
+	double impacts = 0, margins = 0, all_margins = 0;
+
+	vec_each(page, &result->pages) {
+		double margin = page->impact.high - page->impact.value;
+
+		all_margins += margin;
+		margins += page->significant ? margin : 0;
+		impacts += page->significant ? page->impact.value : 0;
+	}
+	if (impacts)
+		return margins > MOST_RELATIVE_MARGIN * impacts;
+	return all_margins / (double)result->pages.count > MOST_HIDDEN_IMPACT;
 }
 
 static void conclude(const struct profiler *profiler, const struct sampler *sampler,
@@ -191,6 +211,7 @@ static void conclude(const struct profiler *profiler, const struct sampler *samp
 
 	rig_describe(rig, sampler, rig->spec.mode, &result->controls, result);
 	judge_pages(result, rig->spec.mode);
+	sampler_warn(sampler, &result->controls, is_too_scattered(result), &result->warnings);
 	if (missed)
 		warning_add(&result->warnings, "unmeasured_pages", "measure them with --append",
 			    "%zu of the %s were not reached, and are not listed", missed,
@@ -207,8 +228,8 @@ struct error *profile_measure(struct rig *rig, struct result *earlier, struct re
 
 	TRY(choose_pages(&profiler));
 
-	struct error *error =
-		sampler_run(&sampler, "profile", profiler.chosen.at, profiler.chosen.count, &rounds);
+	struct error *error = sampler_run(&sampler, "profile", profiler.chosen.at,
+					  profiler.chosen.count, &rounds);
 
 	result->kind = RESULT_PROFILE;
 	result->complete = !error && !sampler.out_of_time;

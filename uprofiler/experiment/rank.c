@@ -1,8 +1,14 @@
 #include "experiment/rank.h"
 
+#include <math.h>
+
 #include "experiment/curve.h"
 #include "experiment/match.h"
 #include "util/text.h"
+
+/* For the whole gain: its margin of error as a share of itself, and of the runtime. */
+#define MOST_RELATIVE_MARGIN 0.2
+#define LEAST_NOTABLE_MARGIN 0.01
 
 struct ranker {
 	struct rig *rig;
@@ -56,11 +62,11 @@ static struct error *rank_trial(void *context, uint32_t cached, struct outcome *
 
 	for (size_t i = 0; i < count; i++)
 		ranker->uncached[i] = i < cached ? SELECTION_GAP : ranker->order.at[i];
-	return rig_trial(ranker->rig, &(struct selection){ ranker->uncached, count, count }, outcome);
+	return rig_trial(ranker->rig, &(struct selection){ ranker->uncached, count, count },
+			 outcome);
 }
 
-static void warn_of_fit(const struct ranker *ranker, const struct curve *curve,
-			warning_list *warnings)
+static void warn_of_fit(const struct ranker *ranker, warning_list *warnings)
 {
 	const char *hint = "profile with these arguments for a curve that covers every page";
 
@@ -73,10 +79,6 @@ static void warn_of_fit(const struct ranker *ranker, const struct curve *curve,
 		warning_add(warnings, "unranked_pages", hint,
 			    "this call touches %s that the profile lacks, and they stay cached",
 			    text_count(ranker->unranked, "page").text);
-	if (curve->has_gain && curve->points.at[0].change.high - curve->points.at[0].change.low >
-				       curve->points.at[0].change.value / 2)
-		warning_add(warnings, "small_gain", "take more samples with -n",
-			    "the gain is small beside the noise, so the working set is a rough figure");
 }
 
 struct error *rank_measure(struct rig *rig, const struct result *profile, bool reverse,
@@ -97,8 +99,17 @@ struct error *rank_measure(struct rig *rig, const struct result *profile, bool r
 	result->complete = !error && !sampler.out_of_time;
 	result->reversed = reverse;
 	result->working_set_pages = curve.working_set_pages;
+	result->working_set_low_pages = curve.working_set_low_pages;
+	result->working_set_high_pages = curve.working_set_high_pages;
 	rig_describe(rig, &sampler, MODE_KEEP, &curve.controls, result);
-	warn_of_fit(&ranker, &curve, &result->warnings);
+	warn_of_fit(&ranker, &result->warnings);
+
+	struct estimate gain = curve.points.at[0].change;
+
+	sampler_warn(&sampler, &curve.controls,
+		     gain.high - gain.value >
+			     fmax(MOST_RELATIVE_MARGIN * gain.value, LEAST_NOTABLE_MARGIN),
+		     &result->warnings);
 
 	double ns = result->baseline_ns.value;
 

@@ -26,11 +26,13 @@ void rig_deinit(struct rig *rig)
 }
 
 struct sampler rig_sampler(struct rig *rig,
-			   struct error *(*trial)(void *, uint32_t, struct outcome *), void *context)
+			   struct error *(*trial)(void *, uint32_t, struct outcome *),
+			   void *context)
 {
 	memset(&rig->tally, 0, sizeof(rig->tally));
-	return (struct sampler){ trial, context, { rig->spec.seed }, rig->deadline_ns,
-				 .progress = rig->spec.progress };
+	return (struct sampler){
+		trial, context, { rig->spec.seed }, rig->deadline_ns, .progress = rig->spec.progress
+	};
 }
 
 struct error *rig_trial(struct rig *rig, const struct selection *selection, struct outcome *outcome)
@@ -76,25 +78,31 @@ static void warn_of_method(const struct rig *rig, struct result *result)
 	warning_list *warnings = &result->warnings;
 
 	if (result->machine.emulated)
-		warning_add(warnings, "emulated", "measure on real hardware",
-			    "this machine is emulated and has no caches, so its times mean nothing");
+		warning_add(
+			warnings, "emulated", "measure on real hardware",
+			"this machine is emulated and has no caches, so its times mean nothing");
 	if (result->sweep_ns > 0 && cpus_are_siblings(cpus->target, cpus->helper))
-		warning_add(warnings, "shared_core", "name another core with --evictor-cpu",
-			    "the evictor and the target are threads of one core, and slow each other");
+		warning_add(
+			warnings, "shared_core", "name another core with --evictor-cpu",
+			"the evictor and the target are threads of one core, and slow each other");
 	if (call_ns < 5 * overhead_ns || call_ns < 100 * result->machine.clock_resolution_ns)
-		warning_add(warnings, "too_short",
-			    "profile a caller that does more work, or give the function a larger input",
-			    "the call takes %s, too little beside the %s that tracing it takes",
-			    text_duration(call_ns).text, text_duration(overhead_ns).text);
+		warning_add(
+			warnings, "too_short",
+			"profile a caller that does more work, or give the function a larger input",
+			"the call takes %s, too little beside the %s that tracing it takes",
+			text_duration(call_ns).text, text_duration(overhead_ns).text);
 	else if (result->sweep_ns > call_ns / 10)
 		warning_add(warnings, "slow_sweep",
 			    "select fewer pages with --regions, or use the kernel back end",
-			    "the evictor needs %s to visit every page, too long to hurt a call of %s much",
+			    "the evictor needs %s to visit every page, too long to hurt a call of "
+			    "%s much",
 			    text_duration(result->sweep_ns).text, text_duration(call_ns).text);
 	if (rig->tally.other_layouts)
 		warning_add(warnings, "layout_changed",
-			    "make the program allocate alike in every run, for instance with a fixed seed",
-			    "the memory layout at the return differed in %s, so some pages may be misnamed or missed",
+			    "make the program allocate alike in every run, for instance with a "
+			    "fixed seed",
+			    "the memory layout at the return differed in %s, so some pages may be "
+			    "misnamed or missed",
 			    text_count(rig->tally.other_layouts, "trial").text);
 }
 
@@ -109,20 +117,20 @@ void rig_describe(const struct rig *rig, const struct sampler *sampler, enum mod
 	result->backend = xstrdup(rig->backend->ops->name);
 	result->mode = xstrdup(mode_names[mode]);
 	result->restart = xstrdup(restart_names[session->restart]);
-	result->restart_reason = session->restart_reason ? text_utf8(session->restart_reason) : NULL;
+	result->restart_reason =
+		session->restart_reason ? text_utf8(session->restart_reason) : NULL;
 	result->regions = regions_format(rig->spec.regions);
 	result->statistic = xstrdup(SUMMARY_STATISTIC);
 	result->cpu = target->scheduling.cpus.target;
 	result->realtime = target->scheduling.target_priority && !session->threaded;
 	result->seed = (int64_t)rig->spec.seed;
 	result->baseline_ns = compare_time_ns(controls);
-	result->sweep_ns = rig->tally.sweep_ns ? rig->tally.sweep_ns / (double)rig->tally.count : NAN;
+	result->sweep_ns =
+		rig->tally.sweep_ns ? rig->tally.sweep_ns / (double)rig->tally.count : NAN;
 	result->trials += (int64_t)sampler->trials;
 
 	warn_of_method(rig, result);
 	session_warn(session, &result->warnings);
-	if (!result->machine.emulated)
-		sampler_warn(sampler, controls, &result->warnings);
 	if (sampler->out_of_time)
 		warning_add(&result->warnings, "time_limit", "raise --time-limit",
 			    "the time limit ended the experiment early");

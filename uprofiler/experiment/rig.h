@@ -39,7 +39,8 @@ void rig_deinit(struct rig *rig);
 
 /* Starts an experiment, in which @trial turns a subject into a call of rig_trial(). */
 struct sampler rig_sampler(struct rig *rig,
-			   struct error *(*trial)(void *, uint32_t, struct outcome *), void *context);
+			   struct error *(*trial)(void *, uint32_t, struct outcome *),
+			   void *context);
 FALLIBLE rig_trial(struct rig *rig, const struct selection *selection, struct outcome *outcome);
 
 /* Fills in all that @result says of the target, the machine and the method, with warnings. */

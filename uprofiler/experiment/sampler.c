@@ -13,11 +13,11 @@
 
 #define LEAST_ROUNDS 9U
 #define MOST_ROUNDS 50U
-#define CHEAP_NS (5.0 * NS_PER_S)
+#define CHEAP_NS (7.0 * NS_PER_S)
 
 #define MOST_REPEATS 3
-#define MOST_NOISE 0.05
-#define MOST_DISTURBED 0.25
+#define MOST_DISTURBED 0.4
+#define MOST_KEPT_DISTURBED 0.1
 
 void sampler_deinit(struct sampler *sampler)
 {
@@ -79,8 +79,9 @@ static struct error *measure(struct pass *pass, uint32_t subject)
 		TRY(sampler->trial(sampler->context, subject, &outcome));
 		sampler->trials++;
 		if (!outcome.disturbed || repeats == MOST_REPEATS ||
-		    sampler->trials > 2 * sampler->log.count + 100)
+		    2 * sampler->repeats > sampler->trials + 100)
 			break;
+		sampler->repeats++;
 	}
 	sampler->kept_disturbed += outcome.disturbed;
 	vec_push(&sampler->log, subject, fmax(round(outcome.ns), 1));
@@ -115,12 +116,9 @@ struct error *sampler_run(struct sampler *sampler, const char *stage, const uint
 {
 	size_t controls = MAX(howmany(count, SUBJECTS_PER_CONTROL), LEAST_CONTROLS_PER_ROUND);
 	AUTO_FREE uint32_t *order = xcalloc(count, sizeof(*order));
-	struct pass pass = { sampler,
-			     stage,
-			     clock_now_ns(),
-			     .per_round = count + controls,
-			     .rounds = *rounds,
-			     .adaptive = !*rounds };
+	struct pass pass = { sampler,		stage,
+			     clock_now_ns(),	.per_round = count + controls,
+			     .rounds = *rounds, .adaptive = !*rounds };
 
 	memcpy(order, subjects, count * sizeof(*order));
 	*rounds = 0;
@@ -133,6 +131,13 @@ struct error *sampler_run(struct sampler *sampler, const char *stage, const uint
 	if (pass.adaptive && *rounds >= LEAST_ROUNDS)
 		sampler->out_of_time = false;
 	return NULL;
+}
+
+void sampler_forget(struct sampler *sampler, size_t count)
+{
+	sampler->log.count -= count;
+	memmove(sampler->log.at, sampler->log.at + count,
+		sampler->log.count * sizeof(*sampler->log.at));
 }
 
 /* The median of the controls around position @next, leaving out @skip of them from there. */
@@ -168,20 +173,21 @@ void sampler_collect(const struct sampler *sampler, sample_list *subjects, sampl
 	}
 }
 
-void sampler_warn(const struct sampler *sampler, const sample_list *controls,
+void sampler_warn(const struct sampler *sampler, const sample_list *controls, bool too_scattered,
 		  warning_list *warnings)
 {
-	const char *hint = "stop other work, choose idle cores with --cpu and --evictor-cpu, or take more samples with -n";
-	double noise = compare_noise(controls);
-	double disturbed = (double)(sampler->trials - sampler->log.count + sampler->kept_disturbed) /
-			   (double)sampler->trials;
+	const char *hint = "stop other work, choose idle cores with --cpu and --evictor-cpu, or "
+			   "take more samples with -n";
+	double trials = (double)sampler->trials, kept = (double)sampler->kept_disturbed;
+	double disturbed = ((double)sampler->repeats + kept) / trials;
 
-	if (disturbed > MOST_DISTURBED)
+	if (disturbed > MOST_DISTURBED || kept / trials > MOST_KEPT_DISTURBED)
 		warning_add(warnings, "noisy", hint,
-			    "other work disturbed %.0f%% of the trials, so the order of pages is uncertain",
+			    "other work disturbed %.0f%% of the trials, so the result is uncertain",
 			    100 * disturbed);
-	else if (noise > MOST_NOISE)
+	else if (too_scattered)
 		warning_add(warnings, "noisy", hint,
-			    "identical trials differ by %.0f%%, so small impacts are lost in noise",
-			    100 * noise);
+			    "identical trials differ by %.1f%%, which blurs the differences that "
+			    "were measured",
+			    100 * compare_noise(controls));
 }

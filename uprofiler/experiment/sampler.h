@@ -37,7 +37,7 @@ struct sampler {
 
 	VEC(struct sampler_entry) log;
 	uint64_t trials; /* with the repeats */
-	uint64_t kept_disturbed;
+	uint64_t repeats, kept_disturbed;
 	bool out_of_time;
 };
 
@@ -50,8 +50,12 @@ void sampler_deinit(struct sampler *sampler);
 FALLIBLE sampler_run(struct sampler *sampler, const char *stage, const uint32_t *subjects,
 		     size_t count, uint64_t *rounds);
 
+/* Drops the first @count entries of the log. */
+void sampler_forget(struct sampler *sampler, size_t count);
+
 /* Adds the log to @controls and to @subjects, which is indexed by subject. */
 void sampler_collect(const struct sampler *sampler, sample_list *subjects, sample_list *controls);
-/* Warns if the machine was too busy for the result to be trusted. */
-void sampler_warn(const struct sampler *sampler, const sample_list *controls,
+/* Warns if other work was seen to disturb many trials, or if the caller found them @too_scattered.
+ */
+void sampler_warn(const struct sampler *sampler, const sample_list *controls, bool too_scattered,
 		  warning_list *warnings);

@@ -101,7 +101,8 @@ struct error *gnuplot_draw(const char *script, double height_inches, const char 
 		return gnuplot_check_path(path);
 	if (!program)
 		return error_new(STATUS_MACHINE,
-				 "install gnuplot (Debian: gnuplot-nox), then run \"bbprof plot\" on the result",
+				 "install gnuplot (Debian: gnuplot-nox), then run \"bbprof plot\" "
+				 "on the result",
 				 "cannot plot: gnuplot is not installed");
 	TRY(replacement_init(&picture, path));
 
@@ -110,7 +111,8 @@ struct error *gnuplot_draw(const char *script, double height_inches, const char 
 
 	if (input < 0 || messages < 0 ||
 	    dprintf(input,
-		    "set encoding utf8\nset terminal %s size %g,%g noenhanced background '#ffffff'\n%s",
+		    "set encoding utf8\nset terminal %s size %g,%g noenhanced background "
+		    "'#ffffff'\n%s",
 		    format->terminal, WIDTH_INCHES * format->units_per_inch,
 		    height_inches * format->units_per_inch, script) < 0 ||
 	    lseek(input, 0, SEEK_SET))

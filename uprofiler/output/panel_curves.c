@@ -20,7 +20,8 @@ static void put_data(FILE *script, const struct result *rank, size_t curve)
 	fputs("END\n", script);
 	if (rank->working_set_pages)
 		fprintf(script,
-			"set arrow from %" PRId64 ", graph 0 rto 0, graph 0.55 nohead dt 2 lc rgb '%s'\n",
+			"set arrow from %" PRId64
+			", graph 0 rto 0, graph 0.55 nohead dt 2 lc rgb '%s'\n",
 			rank->working_set_pages, panel_colors[curve % PANEL_COLORS]);
 }
 
@@ -31,7 +32,8 @@ static void put_curve(FILE *script, const struct plot_input *input, size_t curve
 	const char *color = panel_colors[curve % PANEL_COLORS];
 
 	fprintf(script,
-		", $curve%zu using 1:3:4 with filledcurves fc rgb '%s' fs transparent solid 0.2 noborder notitle"
+		", $curve%zu using 1:3:4 with filledcurves fc rgb '%s' fs transparent solid 0.2 "
+		"noborder notitle"
 		", $curve%zu using 1:2 with linespoints lw 1.5 pt %d ps 0.55 lc rgb '%s' title ",
 		curve, color, curve, points[curve % ARRAY_SIZE(points)], color);
 	if (!alone) {
@@ -58,8 +60,10 @@ void panel_curves(FILE *script, const struct plot_input *inputs, size_t count)
 		vec_each(point, &input->result->points) {
 			double unit_ns = result_cached_ns(input->result);
 
-			high = fmax(high, fmax(point->runtime_ns.high, point->runtime_ns.value) / unit_ns);
-			low = fmin(low, fmin(point->runtime_ns.low, point->runtime_ns.value) / unit_ns);
+			high = fmax(high, fmax(point->runtime_ns.high, point->runtime_ns.value) /
+						  unit_ns);
+			low = fmin(low,
+				   fmin(point->runtime_ns.low, point->runtime_ns.value) / unit_ns);
 			most_pages = point->pages > most_pages ? point->pages : most_pages;
 		}
 	}

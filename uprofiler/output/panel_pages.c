@@ -33,8 +33,8 @@ static void set_y_axis(FILE *script, const struct result *profile, const bar_lis
 		high = fmax(high, with_intervals ? fmax(impact.high, impact.value) : impact.value);
 	}
 	fprintf(script, "set ylabel '%s (%%)'\nset yrange [%g:%g]\n",
-		strcmp(profile->mode, "keep") == 0 ? "Time saved if cached" : "Time added if uncached",
-		100 * low, 100 * (high + (high - low) * (with_intervals ? 0.18 : 0.05)));
+		strcmp(profile->mode, "keep") == 0 ? "Time saved" : "Time added", 100 * low,
+		100 * (high + (high - low) * (with_intervals ? 0.18 : 0.05)));
 }
 
 /* The columns are x, region, impact and its bounds. */
@@ -47,19 +47,22 @@ static void draw_bars(FILE *script, const bar_list *bars, double width, bool wit
 		struct estimate impact = bar->page->impact;
 
 		fprintf(script, "%.2f %d %g %g %g\n", bar->x, bar->page->region, 100 * impact.value,
-			100 * fmin(impact.low, impact.value), 100 * fmax(impact.high, impact.value));
+			100 * fmin(impact.low, impact.value),
+			100 * fmax(impact.high, impact.value));
 		regions |= 1U << bar->page->region;
 	}
 	fputs("END\nplot 0 lc rgb '#444444' lw 0.6 notitle", script);
 	for (int region = 0; region < REGION_COUNT; region++) {
 		if (regions & 1U << region)
 			fprintf(script,
-				", $bars using 1:($2 == %d ? $3 : NaN):(%g) with boxes lc rgb '%s' title '%s'",
+				", $bars using 1:($2 == %d ? $3 : NaN):(%g) with boxes lc rgb '%s' "
+				"title '%s'",
 				region, width, panel_colors[region], region_names[region]);
 	}
 	if (with_intervals && bars->count)
 		fprintf(script,
-			", $bars using 1:4:(0):($5 - $4) with vectors nohead lc rgb '#111111' lw %g title '95%% interval'",
+			", $bars using 1:4:(0):($5 - $4) with vectors nohead lc rgb '#111111' lw "
+			"%g title '95%% interval'",
 			bars->count > 60 ? 0.6 : 1.0);
 	fputc('\n', script);
 }
@@ -85,14 +88,16 @@ void panel_importance(FILE *script, const struct result *profile)
 /* Results hold no addresses, so mappings stand in the order that they usually have in memory. */
 static int by_address(const void *left, const void *right)
 {
-	static const int places[] = { [REGION_TEXT] = 0, [REGION_DATA] = 0, [REGION_HEAP] = 1,
-				      [REGION_ANON] = 2, [REGION_FILE] = 3, [REGION_LIBS] = 4,
-				      [REGION_STACK] = 5 };
+	static const int places[] = {
+		[REGION_TEXT] = 0, [REGION_DATA] = 0, [REGION_HEAP] = 1, [REGION_ANON] = 2,
+		[REGION_FILE] = 3, [REGION_LIBS] = 4, [REGION_STACK] = 5
+	};
 	const struct page_record *a = ((const struct bar *)left)->page;
 	const struct page_record *b = ((const struct bar *)right)->page;
 
 	return ORDER(places[a->region], places[b->region]) ?:
-	       strverscmp(a->mapping, b->mapping) ?: ORDER(a->offset, b->offset);
+		       strverscmp(a->mapping, b->mapping)  ?:
+							     ORDER(a->offset, b->offset);
 }
 
 static size_t mapping_end(const bar_list *bars, size_t first)
@@ -151,7 +156,8 @@ static double place_mappings(FILE *script, bar_list *bars)
 			bars->at[i].x += left + (margin + 1) / 2;
 		if (index % 2 && width > whole / 100)
 			fprintf(script,
-				"set object rect from %.2f, graph 0 to %.2f, graph 1 behind fc rgb '#f3f3f3' fs solid noborder\n",
+				"set object rect from %.2f, graph 0 to %.2f, graph 1 behind fc rgb "
+				"'#f3f3f3' fs solid noborder\n",
 				left, left + width);
 		label_mapping(script, &bars->at[first], &bars->at[end - 1],
 			      LABEL_CHARACTERS_ACROSS * width / whole);
@@ -191,7 +197,8 @@ void panel_addresses(FILE *script, const struct result *profile)
 		keep_highest(&bars, width);
 	set_y_axis(script, profile, &bars, false);
 	fprintf(script,
-		"set xlabel 'Mapping, and offset in pages (untouched stretches are shortened)' offset 0,-0.7\n"
+		"set xlabel 'Mapping, and offset in pages (untouched stretches are shortened)' "
+		"offset 0,-0.7\n"
 		"set xrange [0:%.2f]\nset bmargin 4.5\n",
 		whole);
 	draw_bars(script, &bars, whole > 300 ? width : 0.8, false);

@@ -60,7 +60,8 @@ static void put_heading(const struct table *table)
 			result->kind == RESULT_PROFILE && strcmp(result->mode, "keep") == 0 ?
 				" with no page cached" :
 				"");
-	fprintf(table->file, "%s%s\n", result->machine.emulated ? " (emulated: not a real time)" : "",
+	fprintf(table->file, "%s%s\n",
+		result->machine.emulated ? " (emulated: not a real time)" : "",
 		result->complete ? "" : " (incomplete)");
 }
 
@@ -210,7 +211,8 @@ static void put_profile(const struct table *table)
 	for (size_t i = 0; i < rows; i++)
 		put_page(table, i, name_width);
 	if (rows < result->pages.count)
-		fprintf(table->file, "     and %zu more, of which %zu matter (--top all lists them)\n",
+		fprintf(table->file,
+			"     and %zu more, of which %zu matter (--top all lists them)\n",
 			result->pages.count - rows, matter);
 	fprintf(table->file, "\n%sImpact is the time %s.%s\n", paint(table, DIM),
 		strcmp(result->mode, "keep") == 0 ? "saved when only that page is cached" :
@@ -224,17 +226,22 @@ static void put_working_set(const struct table *table, double best_ns)
 	const struct point_record *first = result->points.at;
 
 	if (!result->working_set_pages) {
-		fprintf(table->file, "%sNo working set:%s caching these pages brings no clear gain.\n",
+		fprintf(table->file,
+			"%sNo working set:%s caching these pages brings no clear gain.\n",
 			paint(table, BOLD), paint(table, PLAIN));
 		return;
 	}
-	fprintf(table->file, "%sWorking set: %s%s (%.0f KiB) of %" PRId64 "%s bring%s 95%% of the gain.\n",
+	fprintf(table->file,
+		"%sWorking set: %s%s (%.0f KiB) of %" PRId64 "%s bring%s 95%% of the gain.\n",
 		paint(table, BOLD), text_count(result->working_set_pages, "page").text,
 		paint(table, PLAIN),
 		(double)result->working_set_pages * (double)result->machine.page_bytes / 1024,
 		first[result->points.count - 1].pages,
 		result->reversed ? ", least important first," : "",
 		result->working_set_pages == 1 ? "s" : "");
+	if (result->working_set_low_pages < result->working_set_high_pages)
+		fprintf(table->file, "Within the noise, it is %" PRId64 " to %" PRId64 " pages.\n",
+			result->working_set_low_pages, result->working_set_high_pages);
 	if (!first->pages)
 		fprintf(table->file, "With no page cached, the call takes %.2f times as long.\n",
 			first->runtime_ns.value / best_ns);

@@ -33,12 +33,14 @@ static void reader_deinit(struct reader *reader)
 
 static bool is_ours(const struct reader *reader)
 {
-	return strcmp(json_string_value(json_object_get(reader->head, "format")) ?: "", "bbprof") == 0;
+	return strcmp(json_string_value(json_object_get(reader->head, "format")) ?: "", "bbprof") ==
+	       0;
 }
 
 static struct error *foreign(const struct reader *reader)
 {
-	return error_new(STATUS_USAGE, FOREIGN_HINT, "%s is not a bbprof result file", reader->name);
+	return error_new(STATUS_USAGE, FOREIGN_HINT, "%s is not a bbprof result file",
+			 reader->name);
 }
 
 static struct error *damaged(const struct reader *reader, const char *problem)
@@ -158,7 +160,8 @@ static struct error *take_document(struct reader *reader, struct result *result)
 	if (text_starts_with(reader->at, BYTE_ORDER_MARK))
 		reader->at += strlen(BYTE_ORDER_MARK);
 	if (!take(reader, '{') || take(reader, '}'))
-		return reader->text == reader->end ? damaged(reader, "it is empty") : foreign(reader);
+		return reader->text == reader->end ? damaged(reader, "it is empty") :
+						     foreign(reader);
 	do {
 		TRY(take_member(reader, result));
 	} while (take(reader, ','));
@@ -184,7 +187,8 @@ static struct error *check_identity(const struct reader *reader, struct result *
 		return bad_key(reader, kind ? "version" : "kind", "");
 	if (parse_choice(kind, result_kind_names) < 0)
 		return error_new(STATUS_USAGE, "read it with a newer bbprof",
-				 "%s holds a result of the unknown kind \"%s\"", reader->name, kind);
+				 "%s holds a result of the unknown kind \"%s\"", reader->name,
+				 kind);
 	result->kind = parse_choice(kind, result_kind_names);
 	result->complete = !json_is_false(complete);
 	return bad_key(reader, complete && !json_is_boolean(complete) ? "complete" : NULL, "");
@@ -266,10 +270,11 @@ static struct error *decode(struct reader *reader, struct result *result)
 		    schema_from_json(machine_schema, &result->machine,
 				     json_object_get(head, "machine")),
 		    " in \"machine\""));
-	TRY(bad_key(reader,
-		    schema_from_json(method_schema, result, head) ?:
-			    warnings_from_json(&result->warnings, json_object_get(head, "warnings")),
-		    ""));
+	TRY(bad_key(
+		reader,
+		schema_from_json(method_schema, result, head) ?:
+			warnings_from_json(&result->warnings, json_object_get(head, "warnings")),
+		""));
 	if (result->kind == RESULT_RANK)
 		return decode_rank(reader, result);
 

@@ -5,7 +5,9 @@
 #include "util/alloc.h"
 #include "util/parse.h"
 
-const char *const region_names[] = { "heap", "stack", "data", "text", "anon", "file", "libs", NULL };
+const char *const region_names[] = {
+	"heap", "stack", "data", "text", "anon", "file", "libs", NULL
+};
 
 bool regions_parse(const char *list, unsigned int *regions)
 {

@@ -87,7 +87,7 @@ struct result {
 
 	/* A ranking curve. */
 	VEC(struct point_record) points; /* by pages */
-	int64_t working_set_pages;
+	int64_t working_set_pages, working_set_low_pages, working_set_high_pages;
 	bool reversed;
 };
 

@@ -8,9 +8,14 @@
 /* Beyond this a double skips integers, and no time, count or ratio is this large. */
 #define LARGEST_NUMBER 9e15
 
-#define REQUIRED(key, member, type) { key, offsetof(RECORD, member), FIELD_##type, true, 0 }
-#define OPTIONAL(key, member, type, otherwise) \
-	{ key, offsetof(RECORD, member), FIELD_##type, false, otherwise }
+#define REQUIRED(key, member, type)                                  \
+	{                                                            \
+		key, offsetof(RECORD, member), FIELD_##type, true, 0 \
+	}
+#define OPTIONAL(key, member, type, otherwise)                                \
+	{                                                                     \
+		key, offsetof(RECORD, member), FIELD_##type, false, otherwise \
+	}
 
 #define RECORD struct target_record
 const struct field target_schema[] = {
@@ -87,6 +92,8 @@ const struct field method_schema[] = {
 
 const struct field rank_schema[] = {
 	REQUIRED("working_set_pages", working_set_pages, COUNT),
+	OPTIONAL("working_set_low_pages", working_set_low_pages, COUNT, 0),
+	OPTIONAL("working_set_high_pages", working_set_high_pages, COUNT, 0),
 	OPTIONAL("reversed", reversed, BOOL, false),
 	{ 0 },
 };

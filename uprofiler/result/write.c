@@ -105,7 +105,8 @@ void result_write(const struct result *result, FILE *file)
 
 	fprintf(file,
 		"{\n  \"format\": \"bbprof\", \"version\": %d, \"kind\": \"%s\", \"complete\": %s",
-		RESULT_VERSION, result_kind_names[result->kind], result->complete ? "true" : "false");
+		RESULT_VERSION, result_kind_names[result->kind],
+		result->complete ? "true" : "false");
 	put_members(head, file);
 	if (result->kind == RESULT_PROFILE)
 		put_profile(result, file);

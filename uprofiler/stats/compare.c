@@ -28,7 +28,8 @@ static double student_t(double freedom)
 	double inverse = 1 / fmax(freedom, 2);
 
 	return 1.959964 +
-	       inverse * (2.372271 + inverse * (2.822499 + inverse * (2.555850 + inverse * 1.589534)));
+	       inverse * (2.372271 +
+			  inverse * (2.822499 + inverse * (2.555850 + inverse * 1.589534)));
 }
 
 static struct estimate around(double value, double variance, double freedom)

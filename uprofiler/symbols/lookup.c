@@ -79,11 +79,14 @@ static struct error *not_found(struct object *const *objects, size_t count, cons
 	for (size_t i = 0; i < count; i++)
 		collect(&found, objects[i], name);
 	if (found.is_variable)
-		return error_hint(error, "\"%s\" is a variable; name a function that uses it", name);
+		return error_hint(error, "\"%s\" is a variable; name a function that uses it",
+				  name);
 
 	const char *advice = objects[0]->stripped ?
-		"the program is stripped: name a function that it or a library exports (\"nm -D\" lists them)" :
-		"\"nm\" lists a program's functions; one that was inlined needs __attribute__((noinline))";
+				     "the program is stripped: name a function that it or a "
+				     "library exports (\"nm -D\" lists them)" :
+				     "\"nm\" lists a program's functions; one that was inlined "
+				     "needs __attribute__((noinline))";
 
 	if (!found.count)
 		return error_hint(error, "%s", advice);
@@ -119,8 +122,9 @@ struct error *lookup_function(struct object *const *objects, size_t count, const
 				 "%s has several static functions named \"%s\"",
 				 objects[*index]->path, name);
 	if ((*symbol)->type == STT_GNU_IFUNC)
-		return error_new(STATUS_USAGE, "name a function that calls it",
-				 "\"%s\" is an IFUNC: the loader picks one of several functions for it",
-				 name);
+		return error_new(
+			STATUS_USAGE, "name a function that calls it",
+			"\"%s\" is an IFUNC: the loader picks one of several functions for it",
+			name);
 	return NULL;
 }

@@ -53,9 +53,9 @@ static struct error *read_header(struct object *object)
 
 static void read_build_id(struct object *object, const GElf_Phdr *segment)
 {
-	Elf_Data *data = elf_getdata_rawchunk(object->elf, (int64_t)segment->p_offset,
-					      segment->p_filesz,
-					      segment->p_align == 8 ? ELF_T_NHDR8 : ELF_T_NHDR);
+	Elf_Data *data =
+		elf_getdata_rawchunk(object->elf, (int64_t)segment->p_offset, segment->p_filesz,
+				     segment->p_align == 8 ? ELF_T_NHDR8 : ELF_T_NHDR);
 	size_t at = 0, name, value;
 	GElf_Nhdr note;
 
@@ -134,8 +134,9 @@ static Elf_Data *section_data(Elf *elf, GElf_Word type, GElf_Shdr *header)
 static bool read_symbol_table(struct object *object, GElf_Word table_type)
 {
 	GElf_Shdr header;
-	Elf_Data *versions =
-		table_type == SHT_DYNSYM ? section_data(object->elf, SHT_GNU_versym, &header) : NULL;
+	Elf_Data *versions = table_type == SHT_DYNSYM ?
+				     section_data(object->elf, SHT_GNU_versym, &header) :
+				     NULL;
 	Elf_Data *table = section_data(object->elf, table_type, &header);
 	GElf_Sym entry;
 
@@ -160,9 +161,10 @@ static int by_address(const void *left, const void *right)
 {
 	const struct symbol *a = left, *b = right;
 
-	return ORDER(a->address, b->address) ?:
-	       ORDER(strspn(b->name, "_"), strspn(a->name, "_")) ?:
-	       ORDER(strlen(b->name), strlen(a->name)) ?: strcmp(b->name, a->name);
+	return ORDER(a->address, b->address)				 ?:
+		       ORDER(strspn(b->name, "_"), strspn(a->name, "_")) ?:
+		       ORDER(strlen(b->name), strlen(a->name))		 ?:
+									   strcmp(b->name, a->name);
 }
 
 static void read_symbols(struct object *object)
@@ -186,15 +188,16 @@ static struct error *check_magic(int fd, const char *path)
 	struct stat info;
 
 	if (fstat(fd, &info) || !S_ISREG(info.st_mode) || pread(fd, magic, sizeof(magic), 0) < 0)
-		return error_new(STATUS_USAGE, "name a compiled program", "%s is not a regular file",
-				 path);
+		return error_new(STATUS_USAGE, "name a compiled program",
+				 "%s is not a regular file", path);
 	if (magic[0] == '#' && magic[1] == '!')
-		return error_new(STATUS_USAGE,
-				 "name the compiled program that it runs, with its arguments after --",
-				 "%s is a script, not an ELF program", path);
+		return error_new(
+			STATUS_USAGE,
+			"name the compiled program that it runs, with its arguments after --",
+			"%s is a script, not an ELF program", path);
 	if (memcmp(magic, ELFMAG, SELFMAG) != 0)
-		return error_new(STATUS_USAGE, "name a compiled program", "%s is not an ELF program",
-				 path);
+		return error_new(STATUS_USAGE, "name a compiled program",
+				 "%s is not an ELF program", path);
 	return NULL;
 }
 

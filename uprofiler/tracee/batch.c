@@ -7,8 +7,8 @@ REMOTE_BLOB(prepare, "uprofiler/tracee/prepare.payload.bin")
 
 void batch_add(struct batch *batch, remote_addr page, enum prepare_op op)
 {
-	struct prepare_step *last = batch->steps.count ? &batch->steps.at[batch->steps.count - 1] :
-							 NULL;
+	struct prepare_step *last =
+		batch->steps.count ? &batch->steps.at[batch->steps.count - 1] : NULL;
 
 	batch->pages++;
 	if (last && last->end == page && last->op == op)

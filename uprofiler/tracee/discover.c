@@ -95,7 +95,8 @@ struct error *discover_present(struct trial *trial, struct discovery *discovery)
 	struct scout scout = { trial, discovery, pagemap };
 
 	if (pagemap < 0)
-		return error_errno(STATUS_MACHINE, NEEDS_MONITOR, "cannot open the target's pagemap");
+		return error_errno(STATUS_MACHINE, NEEDS_MONITOR,
+				   "cannot open the target's pagemap");
 	*discovery = (struct discovery){ .footprint = discovery->footprint };
 	discovery->footprint->pages.count = 0;
 	trial->run.tracee.watch_syscalls = true;

@@ -6,8 +6,9 @@ static int by_name(const void *left, const void *right)
 {
 	const struct page *a = left, *b = right;
 
-	return ORDER(a->mapping, b->mapping) ?:
-	       ORDER(a->region, b->region) ?: ORDER(a->offset, b->offset);
+	return ORDER(a->mapping, b->mapping)	   ?:
+		       ORDER(a->region, b->region) ?:
+						     ORDER(a->offset, b->offset);
 }
 
 void footprint_sort(struct footprint *footprint)

@@ -33,40 +33,109 @@ struct known_call {
 	enum rule rule;
 };
 
-#define KNOWN(name, rule) { SYS_##name, #name, RULE_##rule }
+#define KNOWN(name, rule)                      \
+	{                                      \
+		SYS_##name, #name, RULE_##rule \
+	}
 
 /* Those under RULE_NEVER are listed only to be named in a message. */
 static const struct known_call known_calls[] = {
-	KNOWN(brk, ALWAYS), KNOWN(munmap, ALWAYS), KNOWN(mremap, ALWAYS), KNOWN(mprotect, ALWAYS),
-	KNOWN(madvise, ALWAYS), KNOWN(mincore, ALWAYS), KNOWN(mlock, ALWAYS),
-	KNOWN(munlock, ALWAYS), KNOWN(clock_gettime, ALWAYS), KNOWN(clock_getres, ALWAYS),
-	KNOWN(gettimeofday, ALWAYS), KNOWN(nanosleep, ALWAYS), KNOWN(clock_nanosleep, ALWAYS),
-	KNOWN(restart_syscall, ALWAYS), KNOWN(sched_yield, ALWAYS),
-	KNOWN(sched_getaffinity, ALWAYS), KNOWN(sched_getscheduler, ALWAYS),
-	KNOWN(sched_getparam, ALWAYS), KNOWN(getcpu, ALWAYS), KNOWN(getrandom, ALWAYS),
-	KNOWN(rt_sigaction, ALWAYS), KNOWN(rt_sigprocmask, ALWAYS), KNOWN(rt_sigreturn, ALWAYS),
-	KNOWN(sigaltstack, ALWAYS), KNOWN(getuid, ALWAYS), KNOWN(geteuid, ALWAYS),
-	KNOWN(getgid, ALWAYS), KNOWN(getegid, ALWAYS), KNOWN(getppid, ALWAYS), KNOWN(uname, ALWAYS),
-	KNOWN(sysinfo, ALWAYS), KNOWN(getrusage, ALWAYS), KNOWN(times, ALWAYS),
-	KNOWN(getcwd, ALWAYS), KNOWN(fstat, ALWAYS), KNOWN(newfstatat, ALWAYS),
-	KNOWN(statx, ALWAYS), KNOWN(faccessat, ALWAYS), KNOWN(readlinkat, ALWAYS),
-	KNOWN(pread64, ALWAYS), KNOWN(preadv, ALWAYS), KNOWN(fadvise64, ALWAYS),
-	KNOWN(close, ALWAYS), KNOWN(exit, ALWAYS), KNOWN(exit_group, ALWAYS),
-	KNOWN(read, READ), KNOWN(readv, READ), KNOWN(lseek, READ), KNOWN(getdents64, READ),
-	KNOWN(write, WRITE), KNOWN(writev, WRITE), KNOWN(pwrite64, WRITE), KNOWN(openat, OPEN),
-	KNOWN(mmap, MMAP), KNOWN(futex, FUTEX), KNOWN(ioctl, IOCTL), KNOWN(fcntl, FCNTL),
+	KNOWN(brk, ALWAYS),
+	KNOWN(munmap, ALWAYS),
+	KNOWN(mremap, ALWAYS),
+	KNOWN(mprotect, ALWAYS),
+	KNOWN(madvise, ALWAYS),
+	KNOWN(mincore, ALWAYS),
+	KNOWN(mlock, ALWAYS),
+	KNOWN(munlock, ALWAYS),
+	KNOWN(clock_gettime, ALWAYS),
+	KNOWN(clock_getres, ALWAYS),
+	KNOWN(gettimeofday, ALWAYS),
+	KNOWN(nanosleep, ALWAYS),
+	KNOWN(clock_nanosleep, ALWAYS),
+	KNOWN(restart_syscall, ALWAYS),
+	KNOWN(sched_yield, ALWAYS),
+	KNOWN(sched_getaffinity, ALWAYS),
+	KNOWN(sched_getscheduler, ALWAYS),
+	KNOWN(sched_getparam, ALWAYS),
+	KNOWN(getcpu, ALWAYS),
+	KNOWN(getrandom, ALWAYS),
+	KNOWN(rt_sigaction, ALWAYS),
+	KNOWN(rt_sigprocmask, ALWAYS),
+	KNOWN(rt_sigreturn, ALWAYS),
+	KNOWN(sigaltstack, ALWAYS),
+	KNOWN(getuid, ALWAYS),
+	KNOWN(geteuid, ALWAYS),
+	KNOWN(getgid, ALWAYS),
+	KNOWN(getegid, ALWAYS),
+	KNOWN(getppid, ALWAYS),
+	KNOWN(uname, ALWAYS),
+	KNOWN(sysinfo, ALWAYS),
+	KNOWN(getrusage, ALWAYS),
+	KNOWN(times, ALWAYS),
+	KNOWN(getcwd, ALWAYS),
+	KNOWN(fstat, ALWAYS),
+	KNOWN(newfstatat, ALWAYS),
+	KNOWN(statx, ALWAYS),
+	KNOWN(faccessat, ALWAYS),
+	KNOWN(readlinkat, ALWAYS),
+	KNOWN(pread64, ALWAYS),
+	KNOWN(preadv, ALWAYS),
+	KNOWN(fadvise64, ALWAYS),
+	KNOWN(close, ALWAYS),
+	KNOWN(exit, ALWAYS),
+	KNOWN(exit_group, ALWAYS),
+	KNOWN(read, READ),
+	KNOWN(readv, READ),
+	KNOWN(lseek, READ),
+	KNOWN(getdents64, READ),
+	KNOWN(write, WRITE),
+	KNOWN(writev, WRITE),
+	KNOWN(pwrite64, WRITE),
+	KNOWN(openat, OPEN),
+	KNOWN(mmap, MMAP),
+	KNOWN(futex, FUTEX),
+	KNOWN(ioctl, IOCTL),
+	KNOWN(fcntl, FCNTL),
 	KNOWN(prlimit64, PRLIMIT),
-	KNOWN(getpid, NEVER), KNOWN(gettid, NEVER), KNOWN(clone, NEVER), KNOWN(clone3, NEVER),
-	KNOWN(execve, NEVER), KNOWN(wait4, NEVER), KNOWN(kill, NEVER), KNOWN(tgkill, NEVER),
-	KNOWN(socket, NEVER), KNOWN(connect, NEVER), KNOWN(sendto, NEVER), KNOWN(recvfrom, NEVER),
-	KNOWN(sendmsg, NEVER), KNOWN(recvmsg, NEVER), KNOWN(pipe2, NEVER), KNOWN(ppoll, NEVER),
-	KNOWN(pselect6, NEVER), KNOWN(epoll_pwait, NEVER), KNOWN(fsync, NEVER),
-	KNOWN(ftruncate, NEVER), KNOWN(unlinkat, NEVER), KNOWN(setitimer, NEVER),
-	KNOWN(msync, NEVER), KNOWN(flock, NEVER), KNOWN(dup, NEVER),
+	KNOWN(getpid, NEVER),
+	KNOWN(gettid, NEVER),
+	KNOWN(clone, NEVER),
+	KNOWN(clone3, NEVER),
+	KNOWN(execve, NEVER),
+	KNOWN(wait4, NEVER),
+	KNOWN(kill, NEVER),
+	KNOWN(tgkill, NEVER),
+	KNOWN(socket, NEVER),
+	KNOWN(connect, NEVER),
+	KNOWN(sendto, NEVER),
+	KNOWN(recvfrom, NEVER),
+	KNOWN(sendmsg, NEVER),
+	KNOWN(recvmsg, NEVER),
+	KNOWN(pipe2, NEVER),
+	KNOWN(ppoll, NEVER),
+	KNOWN(pselect6, NEVER),
+	KNOWN(epoll_pwait, NEVER),
+	KNOWN(fsync, NEVER),
+	KNOWN(ftruncate, NEVER),
+	KNOWN(unlinkat, NEVER),
+	KNOWN(setitimer, NEVER),
+	KNOWN(msync, NEVER),
+	KNOWN(flock, NEVER),
+	KNOWN(dup, NEVER),
 #ifdef SYS_fork
-	KNOWN(time, ALWAYS), KNOWN(stat, ALWAYS), KNOWN(lstat, ALWAYS), KNOWN(access, ALWAYS),
-	KNOWN(readlink, ALWAYS), KNOWN(fork, NEVER), KNOWN(vfork, NEVER), KNOWN(open, NEVER),
-	KNOWN(poll, NEVER), KNOWN(unlink, NEVER), KNOWN(rename, NEVER), KNOWN(alarm, NEVER),
+	KNOWN(time, ALWAYS),
+	KNOWN(stat, ALWAYS),
+	KNOWN(lstat, ALWAYS),
+	KNOWN(access, ALWAYS),
+	KNOWN(readlink, ALWAYS),
+	KNOWN(fork, NEVER),
+	KNOWN(vfork, NEVER),
+	KNOWN(open, NEVER),
+	KNOWN(poll, NEVER),
+	KNOWN(unlink, NEVER),
+	KNOWN(rename, NEVER),
+	KNOWN(alarm, NEVER),
 #endif
 };
 
@@ -109,9 +178,10 @@ static char *check_open(pid_t copy, const struct syscall *call)
 	if (pread(memory, name, sizeof(name) - 1, (off_t)call->args[1]) <= 0)
 		return xstrdup("the function opens a file");
 
-	AUTO_FREE char *folder = name[0] == '/'		       ? xasprintf("/proc/%d/root", copy) :
-				 (int)call->args[0] == AT_FDCWD ? xasprintf("/proc/%d/cwd", copy) :
-								  descriptor_path(copy, call->args[0]);
+	AUTO_FREE char *folder = name[0] == '/' ? xasprintf("/proc/%d/root", copy) :
+				 (int)call->args[0] == AT_FDCWD ?
+						  xasprintf("/proc/%d/cwd", copy) :
+						  descriptor_path(copy, call->args[0]);
 	AUTO_FREE char *path = xasprintf("%s/%s", folder, name);
 
 	if (is_stateless(path))
@@ -136,7 +206,8 @@ static bool arguments_are_safe(enum rule rule, const uint64_t *args)
 	case RULE_IOCTL:
 		return (unsigned int)args[1] == TCGETS || (unsigned int)args[1] == TIOCGWINSZ;
 	case RULE_FCNTL:
-		return (int)args[1] == F_GETFL || (int)args[1] == F_GETFD || (int)args[1] == F_SETFD;
+		return (int)args[1] == F_GETFL || (int)args[1] == F_GETFD ||
+		       (int)args[1] == F_SETFD;
 	case RULE_PRLIMIT:
 		return !(int)args[0];
 	default:

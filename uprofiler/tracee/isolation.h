@@ -1,4 +1,5 @@
-/* Which system calls a forked copy can make with no effect on anything else, and the same result. */
+/* Which system calls a forked copy can make with no effect on anything else, and the same result.
+ */
 #pragma once
 
 #include "arch/arch.h"

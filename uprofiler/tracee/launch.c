@@ -82,13 +82,15 @@ static bool gains_privileges(const char *path)
 struct error *launcher_check(const struct launcher *launcher)
 {
 	if (access(launcher->path, X_OK))
-		return error_errno(STATUS_USAGE, "make it executable with chmod +x", "cannot run %s",
-				   launcher->path);
+		return error_errno(STATUS_USAGE, "make it executable with chmod +x",
+				   "cannot run %s", launcher->path);
 	if (getuid() != 0 && gains_privileges(launcher->path))
-		return error_new(STATUS_MACHINE,
-				 "run bbprof as root, or profile a copy that has no such privileges",
-				 "%s is set-user-ID, set-group-ID or has capabilities, which a traced program loses",
-				 launcher->path);
+		return error_new(
+			STATUS_MACHINE,
+			"run bbprof as root, or profile a copy that has no such privileges",
+			"%s is set-user-ID, set-group-ID or has capabilities, which a traced "
+			"program loses",
+			launcher->path);
 	return NULL;
 }
 
@@ -159,7 +161,8 @@ static struct error *seize(struct tracee *tracee, int child)
 	}
 	if (ptrace(PTRACE_SEIZE, tracee->pid, NULL, options))
 		return error_errno(STATUS_MACHINE,
-				   "ptrace needs kernel.yama.ptrace_scope below 2, no other debugger, and a container that allows it",
+				   "ptrace needs kernel.yama.ptrace_scope below 2, no other "
+				   "debugger, and a container that allows it",
 				   "cannot trace the target");
 	scheduling_place_target(tracee->scheduling, tracee->pid);
 	return file_write_all(child, &number, sizeof(number)) ?
@@ -180,8 +183,9 @@ static struct error *await_exec(struct tracee *tracee, const char *path, int chi
 
 	errno = read(child, &number, sizeof(number)) == sizeof(number) ? number : ESRCH;
 	return error_errno(STATUS_USAGE,
-			   errno == ENOENT ? "the loader that it names is missing; \"file\" shows which" :
-					     "check that it runs on its own",
+			   errno == ENOENT ?
+				   "the loader that it names is missing; \"file\" shows which" :
+				   "check that it runs on its own",
 			   "cannot run %s", path);
 }
 

@@ -284,14 +284,14 @@ static void name_objects(struct layout *names, const struct maps *maps)
 		if (!object || !object_bias(object, vma->range.start, vma->file_offset, &bias))
 			continue;
 		vec_each(segment, &object->segments) {
-			enum region region = id != MAPPING_PROGRAM	 ? REGION_LIBS :
+			enum region region = id != MAPPING_PROGRAM   ? REGION_LIBS :
 					     segment->p_flags & PF_X ? REGION_TEXT :
 								       REGION_DATA;
 
-			layout_paint(names,
-				     (struct area){
-					     pages_of(bias + segment->p_vaddr, segment->p_memsz),
-					     bias + object->span.start, id, .region = region });
+			layout_paint(
+				names,
+				(struct area){ pages_of(bias + segment->p_vaddr, segment->p_memsz),
+					       bias + object->span.start, id, .region = region });
 		}
 	}
 }
@@ -303,9 +303,9 @@ static void name_stacks(struct layout *names, const struct maps *maps, remote_ad
 
 	vec_each(vma, &maps->vmas) {
 		if (strcmp(vma->path, "[stack]") == 0)
-			layout_paint(names, (struct area){ vma->range, vma->range.end,
-							   MAPPING_MAIN_STACK,
-							   .region = REGION_STACK });
+			layout_paint(names,
+				     (struct area){ vma->range, vma->range.end, MAPPING_MAIN_STACK,
+						    .region = REGION_STACK });
 	}
 	/* A stack that the program keeps in its heap or its data goes by that name. */
 	known = find(names, sp);

@@ -26,7 +26,8 @@ static void populate(const struct prepare_job *job, const struct prepare_step *s
 	if (step->op == PREPARE_READ) {
 		advise(step->start, step->end, POPULATE_READ);
 	} else if (advise(step->start, step->end, POPULATE_WRITE)) {
-		/* An older kernel, or a stack that has yet to grow. Other threads may be writing. */
+		/* An older kernel, or a stack that has yet to grow. Other threads may be writing.
+		 */
 		for (uint64_t at = step->start; at < step->end; at += job->page_bytes)
 			__atomic_fetch_or((volatile uint64_t *)at, 0, __ATOMIC_SEQ_CST);
 	}

@@ -27,8 +27,9 @@ struct error *remote_check_allowed(pid_t tid)
 	if (status_number(ours, "Seccomp") == status_number(theirs, "Seccomp") &&
 	    status_number(ours, "Seccomp_filters") == status_number(theirs, "Seccomp_filters"))
 		return NULL;
-	return error_new(STATUS_FAILED, "turn the program's sandbox off while you profile it",
-			 "the target has a seccomp filter, which could kill it when it is measured");
+	return error_new(
+		STATUS_FAILED, "turn the program's sandbox off while you profile it",
+		"the target has a seccomp filter, which could kill it when it is measured");
 }
 
 static struct error *lost_target(int signal)

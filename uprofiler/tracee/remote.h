@@ -26,14 +26,14 @@ struct blob {
 };
 
 /* Defines name_blob() as the build's image of a NAME.payload.c. */
-#define REMOTE_BLOB(name, image)                                                           \
-	asm(".pushsection .rodata\n" #name "_blob_start:\n.incbin \"" image "\"\n" #name  \
-	    "_blob_end:\n.popsection");                                                    \
+#define REMOTE_BLOB(name, image)                                                              \
+	asm(".pushsection .rodata\n" #name "_blob_start:\n.incbin \"" image "\"\n" #name      \
+	    "_blob_end:\n.popsection");                                                       \
 	__attribute__((visibility("hidden"))) extern const unsigned char name##_blob_start[], \
-		name##_blob_end[];                                                         \
-	static struct blob name##_blob(void)                                               \
-	{                                                                                  \
-		return (struct blob){ name##_blob_start, name##_blob_end };                \
+		name##_blob_end[];                                                            \
+	static struct blob name##_blob(void)                                                  \
+	{                                                                                     \
+		return (struct blob){ name##_blob_start, name##_blob_end };                   \
 	}
 
 /* A blob in the target. Its stack ends where its data starts, on a page boundary. */

@@ -43,7 +43,8 @@ static struct error *explain_exit(const struct run *run, const char *where)
 				  run->wanted_call, run->calls);
 	if (!run->end.value)
 		return error_hint(error,
-				  "the function was never called: check the arguments after --, and that it is not inlined or called only in a child process");
+				  "the function was never called: check the arguments after --, "
+				  "and that it is not inlined or called only in a child process");
 	return error;
 }
 

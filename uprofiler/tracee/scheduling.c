@@ -13,8 +13,8 @@ static bool raise_cap_sys_nice(void)
 	cap_flag_value_t permitted = CAP_CLEAR;
 	cap_t caps = cap_get_proc();
 	bool raised = caps && !cap_get_flag(caps, nice, CAP_PERMITTED, &permitted) &&
-		      permitted == CAP_SET && !cap_set_flag(caps, CAP_EFFECTIVE, 1, &nice, CAP_SET) &&
-		      !cap_set_proc(caps);
+		      permitted == CAP_SET &&
+		      !cap_set_flag(caps, CAP_EFFECTIVE, 1, &nice, CAP_SET) && !cap_set_proc(caps);
 
 	cap_free(caps);
 	return raised;

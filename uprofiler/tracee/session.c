@@ -73,9 +73,9 @@ static struct error *reach_call(struct session *session, struct run *run, call_l
 /* Consumes @why, which is an error from a snapshot. */
 static struct error *fall_back_to_exec(struct session *session, struct error *why)
 {
-	AUTO_FREE char *reason = xstrdup(
-		why->cause == CAUSE_NOT_ISOLATED ? why->message :
-						   "the function fails in a forked process");
+	AUTO_FREE char *reason = xstrdup(why->cause == CAUSE_NOT_ISOLATED ?
+						 why->message :
+						 "the function fails in a forked process");
 	bool failed = why->cause != CAUSE_NOT_ISOLATED;
 
 	error_free(why);
@@ -90,6 +90,7 @@ static struct error *fall_back_to_exec(struct session *session, struct error *wh
 		return error_new(STATUS_FAILED, "use --restart exec, or leave --restart out",
 				 "a snapshot cannot repeat this call: %s", reason);
 	session->restart = RESTART_EXEC;
+	session->reentry = REENTRY_UNSEEN;
 	session->restart_reason = xstrdup(reason);
 	return NULL;
 }
@@ -110,8 +111,9 @@ static struct error *begin_trial(struct session *session, struct trial *trial)
 	/* The program may have moved itself, perhaps to the evictor's core. */
 	cpus_pin(run->tid, session->target.scheduling.cpus.target);
 	prlimit(run->tid, RLIMIT_CORE, &(struct rlimit){ 0, 0 }, NULL);
-	run->tracee.watch_syscalls = session->discovery.changes_layout ||
-				     (trial->snapshot && session->discovery.syscalls <= FEW_SYSCALLS);
+	run->tracee.watch_syscalls =
+		session->discovery.changes_layout ||
+		(trial->snapshot && session->discovery.syscalls <= FEW_SYSCALLS);
 	run->steps_left = session->reentry == REENTRY_UNSEEN ? 0 : RUN_NO_LIMIT;
 	return session->reentry == REENTRY_OWN_CALLER ? run_use_own_caller(run) : NULL;
 }
@@ -119,14 +121,14 @@ static struct error *begin_trial(struct session *session, struct trial *trial)
 /* Changes the way that trials are made, if another way may avoid @error, and then consumes it. */
 static struct error *recover(struct session *session, struct error *error)
 {
-	bool ended = error->cause == CAUSE_CRASHED || error->cause == CAUSE_EXITED;
+	bool went_wrong = error->cause == CAUSE_CRASHED || error->cause == CAUSE_EXITED ||
+			  error->cause == CAUSE_NOT_ISOLATED;
 
 	if (error->cause == CAUSE_REENTERED)
 		session->reentry = REENTRY_OWN_CALLER;
-	else if (ended && session->reentry == REENTRY_OWN_CALLER)
+	else if (went_wrong && session->reentry == REENTRY_OWN_CALLER)
 		session->reentry = REENTRY_STEP_OVER; /* some runtimes inspect return addresses */
-	else if (session->restart == RESTART_SNAPSHOT &&
-		 (ended || error->cause == CAUSE_NOT_ISOLATED))
+	else if (went_wrong && session->restart == RESTART_SNAPSHOT)
 		return fall_back_to_exec(session, error);
 	else
 		return error;
@@ -143,8 +145,10 @@ static struct error *with_trial(struct session *session, trial_body *body, void 
 		/* An earlier run got further, so the runs affect each other. */
 		if (error && error->cause == CAUSE_EXITED &&
 		    (session->restart_reason || session->footprint.pages.count))
-			error = error_hint(error,
-					   "an earlier run reached the call; make the program safe to start again, for instance by letting it overwrite its output");
+			error = error_hint(
+				error,
+				"an earlier run reached the call; make the program safe to start "
+				"again, for instance by letting it overwrite its output");
 		if (!error)
 			error = body(&trial, context);
 		session->threaded |= trial.run.tracee.threaded;
@@ -265,9 +269,10 @@ struct error *session_finish(struct session *session, warning_list *warnings)
 	if (spec->call != CALL_LONGEST)
 		calls_warn_if_short(&session->target, &session->calls, session->call, warnings);
 	if (end->kind == EVENT_EXITED && end->value)
-		warning_add(warnings, "exit_status",
-			    "check that this is the run you meant; --show-output shows what it prints",
-			    "%s exited with status %d", spec->program, end->value);
+		warning_add(
+			warnings, "exit_status",
+			"check that this is the run you meant; --show-output shows what it prints",
+			"%s exited with status %d", spec->program, end->value);
 	run_deinit(&session->original);
 	streams_release(&session->target.streams);
 	return error;
@@ -276,9 +281,10 @@ struct error *session_finish(struct session *session, warning_list *warnings)
 void session_warn(const struct session *session, warning_list *warnings)
 {
 	if (session->threaded)
-		warning_add(warnings, "threads",
-			    "times include other threads' work; use one thread if the program allows",
-			    "the program's threads share one core, at ordinary priority");
+		warning_add(
+			warnings, "threads",
+			"times include other threads' work; use one thread if the program allows",
+			"the program's threads share one core, at ordinary priority");
 	if (session->discovery.has_special_memory)
 		warning_add(warnings, "unmeasured_memory",
 			    "put the data in ordinary memory to have it measured",
@@ -287,7 +293,9 @@ void session_warn(const struct session *session, warning_list *warnings)
 		warning_add(warnings, "huge_pages", "expect the call to be faster outside bbprof",
 			    "the program asks for huge pages, and was measured with small ones");
 	if (!launch_disables_aslr())
-		warning_add(warnings, "aslr",
-			    "allow personality(ADDR_NO_RANDOMIZE) in the container's seccomp profile",
-			    "address randomization cannot be turned off, so stack offsets are approximate");
+		warning_add(
+			warnings, "aslr",
+			"allow personality(ADDR_NO_RANDOMIZE) in the container's seccomp profile",
+			"address randomization cannot be turned off, so stack offsets are "
+			"approximate");
 }

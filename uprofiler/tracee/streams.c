@@ -64,8 +64,9 @@ static void *relay(void *argument)
 
 	sched_setaffinity(0, sizeof(streams->relay_cpus), &streams->relay_cpus);
 	for (off_t sent = 0;; sent += got) {
-		got = sent < streams->recorded ? pread(streams->record, chunk, sizeof(chunk), sent) :
-						 take_input(streams, chunk);
+		got = sent < streams->recorded ?
+			      pread(streams->record, chunk, sizeof(chunk), sent) :
+			      take_input(streams, chunk);
 		if (got <= 0 || !feed(streams, chunk, got))
 			break;
 	}
@@ -91,9 +92,10 @@ static struct error *start_relay(struct streams *streams)
 
 	stop_relay(streams);
 	if (streams->record_full)
-		return error_new(STATUS_USAGE, "save it to a file, and redirect from that",
-				 "standard input is a pipe with more than the %ld MiB that can be replayed",
-				 STREAMS_RECORD_LIMIT_BYTES >> 20);
+		return error_new(
+			STATUS_USAGE, "save it to a file, and redirect from that",
+			"standard input is a pipe with more than the %ld MiB that can be replayed",
+			STREAMS_RECORD_LIMIT_BYTES >> 20);
 	streams->relay_stop = eventfd(0, EFD_CLOEXEC);
 	if (streams->relay_stop < 0 || pipe2(streams->relay_pipe, O_CLOEXEC) ||
 	    fcntl(streams->relay_pipe[1], F_SETFL, O_NONBLOCK))
@@ -176,7 +178,8 @@ struct error *streams_start_run(struct streams *streams, enum output output, int
 	TRY(hold(streams, 0, &fds[1]));
 	fds[2] = fds[1];
 	/* Streams that go to one place keep their order. */
-	return file_is_same("/proc/self/fd/1", "/proc/self/fd/2") ? NULL : hold(streams, 1, &fds[2]);
+	return file_is_same("/proc/self/fd/1", "/proc/self/fd/2") ? NULL :
+								    hold(streams, 1, &fds[2]);
 }
 
 void streams_release(struct streams *streams)

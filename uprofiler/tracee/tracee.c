@@ -150,7 +150,8 @@ static struct news decode(int status)
 	case PTRACE_EVENT_VFORK_DONE:
 		return (struct news){ NEWS_VFORK_DONE, 0 };
 	case PTRACE_EVENT_STOP:
-		return (struct news){ WSTOPSIG(status) == SIGTRAP ? NEWS_PAUSED : NEWS_JOB_STOP, 0 };
+		return (struct news){ WSTOPSIG(status) == SIGTRAP ? NEWS_PAUSED : NEWS_JOB_STOP,
+				      0 };
 	default:
 		return (struct news){ NEWS_CHILD, event };
 	}

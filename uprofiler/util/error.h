@@ -32,8 +32,8 @@ struct error {
 #define FALLIBLE __attribute__((warn_unused_result)) struct error *
 
 /* Passes an error on to the caller. Whatever the scope holds must have a CLEANUP(). */
-#define TRY(call)                              \
-	do {                                   \
+#define TRY(call)                                 \
+	do {                                      \
 		struct error *passed_on = (call); \
 		if (passed_on)                    \
 			return passed_on;         \

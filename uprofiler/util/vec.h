@@ -14,10 +14,11 @@
 	}
 
 /* The value must not refer to the array, which may move first. */
-#define vec_push(vec, ...)                                                                 \
-	((void)((vec)->at = vec_grow((vec)->at, (vec)->count, &(vec)->room,                \
-				     sizeof(typeof(*(vec)->at)))),                         \
-	 (void)((vec)->at[(vec)->count] = (typeof(*(vec)->at)){ __VA_ARGS__ }), (void)(vec)->count++)
+#define vec_push(vec, ...)                                                      \
+	((void)((vec)->at = vec_grow((vec)->at, (vec)->count, &(vec)->room,     \
+				     sizeof(typeof(*(vec)->at)))),              \
+	 (void)((vec)->at[(vec)->count] = (typeof(*(vec)->at)){ __VA_ARGS__ }), \
+	 (void)(vec)->count++)
 
 /* As vec_push(), for a whole structure. */
 #define vec_append(vec, value)                                                                    \

@@ -1,0 +1,103 @@
+"""Does bbprof find the known answers, and the same answer twice?"""
+
+import itertools
+import random
+import statistics
+
+from harness import Bench, Result, correlation, significant
+
+STEPS = 5
+STEP_PAGES = 20
+NULL_RUNS = 20
+
+
+def stair_impacts(profile: Result) -> list[list[float]]:
+    heap = sorted((page["offset"], page["impact"]) for page in profile["pages"]
+                  if page["region"] == "heap")
+    if len(heap) != STEPS * STEP_PAGES:
+        raise SystemExit(f"the staircase has {len(heap)} heap pages")
+    return [[impact for _, impact in heap[step * STEP_PAGES:(step + 1) * STEP_PAGES]]
+            for step in range(STEPS)]
+
+
+def ordered_pairs(steps: list[list[float]]) -> float:
+    return statistics.mean(a < b for lower, higher in itertools.combinations(steps, 2)
+                           for a in lower for b in higher)
+
+
+def slowdowns(rank: Result) -> dict[int, float]:
+    """The share of the whole slowdown that is left at each point, which drift does not change."""
+    added = {point["pages"]: point["runtime_ns"] - rank["baseline_ns"] for point in rank["points"]}
+    return {pages: ns / added[0] for pages, ns in added.items()}
+
+
+def staircase(bench: Bench) -> None:
+    target = ("./staircase", "staircase")
+    run = bench.bbprof("profile", *target)
+    steps = stair_impacts(run.result)
+    pairs = ordered_pairs(steps)
+    heights = [statistics.mean(step) for step in steps]
+    unit = sum(heights) / sum(range(1, STEPS + 1))
+    error = max(abs(height / unit / (step + 1) - 1) for step, height in enumerate(heights))
+
+    bench.report("pairs from different steps in order", f"{pairs:.1%}", ">= 98%", pairs >= 0.98)
+    bench.report("step heights", " : ".join(f"{height / unit:.2f}" for height in heights))
+    bench.report("worst step against 1:2:3:4:5", f"{error:.1%}", "<= 15%", error <= 0.15)
+    bench.report("time", f"{run.seconds:.1f} s", "< 15 s", run.seconds < 15)
+
+    rank = bench.bbprof("rank", *target).result
+    forward = slowdowns(rank)
+    backward = slowdowns(bench.bbprof("rank", "--reverse", *target).result)
+    marks = range(0, STEPS * STEP_PAGES + 1, STEP_PAGES)
+    falls = all(forward[a] > forward[b] for a, b in itertools.pairwise(marks))
+    below = all(forward[pages] < backward[pages] for pages in marks[1:-1])
+
+    bench.report("slowdown left at 0, 20, ... 100 pages",
+                 " ".join(f"{forward[pages]:.2f}" for pages in marks), "falls", falls)
+    bench.report("the same in reverse order",
+                 " ".join(f"{backward[pages]:.2f}" for pages in marks), "lies above", below)
+    bench.report("working set (85 heap pages and the code)", f"{rank['working_set_pages']} pages")
+
+
+def indifferent(bench: Bench) -> None:
+    for name, options, mode in [
+        ("waiting: no significant page", [], "wait"),
+        ("computing: none but its code", ["--regions=heap,stack,data,anon,libs"], "compute"),
+    ]:
+        clean = sum(not significant(bench.bbprof("profile", "--no-plot", *options, "./indifferent",
+                                                 "indifferent", "--", mode).result)
+                    for _ in range(NULL_RUNS))
+        bench.report(name, f"{clean} of {NULL_RUNS} runs", ">= 19", clean >= 19)
+
+
+def write_text(bench: Bench, name: str, size: int) -> None:
+    """Made-up words, as frequent as Zipf's law has them, so that the input never varies."""
+    source = random.Random(1)
+    letters = "eeeeetttaaaooiinnsshhrrdlcumwfgypbvk"
+    words = ["".join(source.choices(letters, k=source.randint(2, 9))) for _ in range(4000)]
+    text = source.choices(words, [1 / rank for rank in range(1, len(words) + 1)], k=size // 3)
+    lines = (" ".join(text[at:at + 12]) + ".\n" for at in range(0, len(text), 12))
+    (bench.folder / name).write_text("".join(lines)[:size])
+
+
+def bzip2(bench: Bench) -> None:
+    write_text(bench, "text", 90_000)
+    first, second = (bench.bbprof("profile", "bzip2", "BZ2_compressBlock", "--", "-1", "-c", "text")
+                     for _ in range(2))
+    seconds = max(first.seconds, second.seconds)
+    r = correlation(first.result, second.result)
+
+    bench.report("pages touched, and significant",
+                 f"{len(first.result['pages'])}, {significant(first.result)}")
+    bench.report("time, the longer of two runs", f"{seconds:.1f} s", "< 60 s", seconds < 60)
+    bench.report("correlation of the two", f"{r:.3f}", ">= 0.9", r >= 0.9)
+    bench.report("the same for heap pages alone",
+                 f"{correlation(first.result, second.result, 'heap'):.3f}")
+
+
+def workloads(bench: Bench) -> None:
+    for name in ("c2is", "disparity", "hashjoin", "graphsearch"):
+        first, second = (bench.bbprof("profile", "--no-plot", f"./{name}", name) for _ in range(2))
+        bench.report(name, f"{significant(first.result)} of {len(first.result['pages'])} pages"
+                     f" significant, {first.seconds:.1f} s,"
+                     f" r = {correlation(first.result, second.result):.3f}")

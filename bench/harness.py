@@ -1,0 +1,74 @@
+"""What the benchmarks share: running bbprof as an ordinary user, and reporting figures."""
+
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+NOBODY = 65534
+
+Result = dict[str, Any]
+
+
+@dataclass
+class Run:
+    """One command's result file, and the wall time that it took."""
+
+    result: Result
+    seconds: float
+
+
+class Bench:
+    """Runs commands in a scratch folder that holds copies of bbprof and the workloads."""
+
+    def __init__(self, build: Path, folder: Path) -> None:
+        self.folder = folder
+        self.missed = 0
+        folder.chmod(0o777)
+        for program in [build / "bbprof", *(build / "bench").iterdir()]:
+            shutil.copy(program, folder)
+
+    def run(self, *command: str, privileged: bool = False) -> tuple[str, float]:
+        """Returns standard output and seconds. Root is given up unless it is asked for."""
+        user = NOBODY if os.geteuid() == 0 and not privileged else None
+        start = time.monotonic()
+        done = subprocess.run(
+            command, cwd=self.folder, stdin=subprocess.DEVNULL, capture_output=True,
+            user=user, group=user, extra_groups=[] if user else None, check=False)
+        seconds = time.monotonic() - start
+        if done.returncode:
+            raise SystemExit(f"{' '.join(command)} failed:\n{done.stderr.decode()}")
+        return done.stdout.decode(errors="replace"), seconds
+
+    def bbprof(self, command: str, *words: str, privileged: bool = False) -> Run:
+        output, seconds = self.run("./bbprof", command, "--format=json", *words,
+                                   privileged=privileged)
+        return Run(json.loads(output), seconds)
+
+    def report(self, name: str, figure: str, goal: str = "", met: bool = True) -> None:
+        verdict = f"  [{goal}: {'met' if met else 'MISSED'}]" if goal else ""
+        print(f"  {name:<44} {figure}{verdict}", flush=True)
+        self.missed += not met
+
+
+def impacts(profile: Result) -> dict[tuple[str, int], float]:
+    return {(page["mapping"], page["offset"]): page["impact"] for page in profile["pages"]}
+
+
+def correlation(first: Result, second: Result, region: str = "") -> float:
+    """Pearson's r over all pages of either profile. A page that one lacks counts as 0 there."""
+    a, b = (impacts({"pages": [page for page in profile["pages"]
+                               if region in ("", page["region"])]})
+            for profile in (first, second))
+    pages = sorted(a.keys() | b.keys())
+    return statistics.correlation([a.get(page, 0) for page in pages],
+                                  [b.get(page, 0) for page in pages])
+
+
+def significant(profile: Result) -> int:
+    return sum(page["significant"] for page in profile["pages"])

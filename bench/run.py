@@ -1,0 +1,38 @@
+"""Measures bbprof's accuracy and speed. Exits with 1 if a goal is missed."""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+import accuracy
+import speed
+from harness import Bench
+
+BENCHMARKS = {function.__name__: function for function in (
+    accuracy.staircase, accuracy.indifferent, accuracy.bzip2, accuracy.workloads, speed.trials)}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--build", type=Path, default=Path("build"))
+    parser.add_argument("names", nargs="*", help=f"of {', '.join(BENCHMARKS)}; default all")
+    arguments = parser.parse_args()
+    for name in arguments.names:
+        if name not in BENCHMARKS:
+            parser.error(f"there is no benchmark {name}")
+
+    with tempfile.TemporaryDirectory() as folder:
+        bench = Bench(arguments.build, Path(folder))
+        checks = {check["name"]: check["detail"]
+                  for check in bench.bbprof("doctor").result["checks"]}
+        print(f"{checks['machine']}; {checks['kernel']}; load {checks['load']}")
+        if "emulated" in checks["machine"]:
+            parser.error("an emulator's times are no results")
+        for name in arguments.names or BENCHMARKS:
+            print(name, flush=True)
+            BENCHMARKS[name](bench)
+    return 1 if bench.missed else 0
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())

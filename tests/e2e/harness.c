@@ -1,0 +1,175 @@
+#include "harness.h"
+
+#include <fcntl.h>
+#include <grp.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+#include "util/clock.h"
+
+#define PATIENCE_S 600
+
+char *built(const char *path)
+{
+	char *folder = scoped(realpath("/proc/self/exe", NULL));
+
+	*strstr(folder, "/tests/e2e/") = '\0';
+	return formatted("%s/%s", folder, path);
+}
+
+char *target(const char *name)
+{
+	return built(formatted("tests/targets/%s", name));
+}
+
+char *copy_here(const char *path, const char *name)
+{
+	size_t bytes;
+	const char *data = read_file(path, &bytes);
+
+	write_file(name, data, bytes);
+	return formatted("./%s", name);
+}
+
+void become_nobody(void)
+{
+	if (!geteuid() && (setgroups(0, NULL) || setgid(NOBODY) || setuid(NOBODY)))
+		_exit(99);
+}
+
+static void redirect(int fd, const char *path, int flags)
+{
+	if (dup2(open(path, flags | O_CLOEXEC, 0666), fd) < 0)
+		_exit(99);
+}
+
+pid_t start_words(struct launch launch, const char *const *words)
+{
+	VEC(const char *) argv AUTO_VEC = { 0 };
+
+	vec_push(&argv, launch.program ?: built("bbprof"));
+	for (; *words; words++)
+		vec_push(&argv, *words);
+	vec_push(&argv, NULL);
+
+	/* Whatever bbprof leaves behind becomes this process's child. */
+	prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0);
+
+	pid_t pid = fork();
+
+	if (pid)
+		return pid;
+	redirect(STDIN_FILENO, "/dev/null", O_RDONLY);
+	redirect(STDOUT_FILENO, ".out", O_WRONLY | O_CREAT | O_TRUNC);
+	redirect(STDERR_FILENO, ".err", O_WRONLY | O_CREAT | O_TRUNC);
+	if (launch.prepare)
+		launch.prepare();
+	alarm(PATIENCE_S);
+	execv(argv.at[0], (char *const *)argv.at);
+	_exit(98);
+}
+
+struct finished finish(pid_t pid)
+{
+	int status = 0;
+
+	assert_int_equal(waitpid(pid, &status, 0), pid);
+	for (uint64_t end_ns = clock_now_ns() + 20 * NS_PER_S;
+	     waitpid(-1, NULL, WNOHANG | __WALL) >= 0; usleep(1000)) {
+		if (clock_now_ns() > end_ns)
+			fail_msg("%s", "a process outlived bbprof");
+	}
+	return (struct finished){ pid,
+				  WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status),
+				  read_file(".out", NULL), read_file(".err", NULL) };
+}
+
+struct finished succeeds(struct finished run)
+{
+	if (run.status)
+		fail_msg("exit status %d:\n%s", run.status, run.err);
+	return run;
+}
+
+void fails_with(struct finished run, int status, const char *part)
+{
+	const char *cause = NULL;
+
+	if (run.status != status)
+		fail_msg("exit status %d, not %d:\n%s", run.status, status, run.err);
+	for (const char *at = run.err; (at = strstr(at, "bbprof: ")); at++) {
+		if (at == run.err || at[-1] == '\n')
+			cause = at;
+	}
+	assert_contains(cause, part);
+
+	const char *hint = strchrnul(cause ?: "", '\n');
+
+	assert_memory_equal(hint, "\nhint: ", 7);
+	assert_string_equal(strchrnul(hint + 1, '\n'), "\n");
+}
+
+json_t *load(const char *path)
+{
+	static json_t *loaded;
+	json_error_t error;
+
+	json_decref(loaded);
+	loaded = json_load_file(path, JSON_REJECT_DUPLICATES, &error);
+	if (!loaded)
+		fail_msg("%s: %s", path, error.text);
+	return loaded;
+}
+
+const char *text_at(const json_t *object, const char *key)
+{
+	return json_string_value(json_object_get(object, key)) ?: "(none)";
+}
+
+double number_at(const json_t *object, const char *key)
+{
+	if (!json_is_number(json_object_get(object, key)))
+		fail_msg("\"%s\" is no number", key);
+	return json_number_value(json_object_get(object, key));
+}
+
+bool has_warning(const json_t *result, const char *code)
+{
+	json_t *warning;
+	size_t i;
+
+	json_array_foreach(json_object_get(result, "warnings"), i, warning) {
+		if (strcmp(text_at(warning, "code"), code) == 0)
+			return true;
+	}
+	return false;
+}
+
+json_t *page_of(const json_t *profile, const char *object, int pages)
+{
+	json_t *page;
+	size_t i;
+
+	json_array_foreach(json_object_get(profile, "pages"), i, page) {
+		if (strcmp(text_at(page, "object"), object) == 0 &&
+		    number_at(page, "object_offset_bytes") == (double)pages * getpagesize())
+			return page;
+	}
+	return NULL;
+}
+
+void require_root(void)
+{
+	require(!geteuid(), "root", "only root can set up this test");
+}
+
+void require_gnuplot(void)
+{
+	require(scoped(file_find_program("gnuplot")), "gnuplot", "gnuplot is not installed");
+}
+
+void require_caches(void)
+{
+	require(!strstr(bbprof("doctor").out, "emulated"), "timing", "an emulator has no caches");
+}
