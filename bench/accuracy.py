@@ -60,11 +60,11 @@ def staircase(bench: Bench) -> None:
 
 
 def indifferent(bench: Bench) -> None:
-    for name, options, mode in [
-        ("waiting: no significant page", [], "wait"),
-        ("computing: none but its code", ["--regions=heap,stack,data,anon,libs"], "compute"),
+    for name, regions, mode in [
+        ("waiting: no significant page", "--regions=all", "wait"),
+        ("computing: none but its code", "--regions=heap,stack,data,anon,libs", "compute"),
     ]:
-        clean = sum(not significant(bench.bbprof("profile", "--no-plot", *options, "./indifferent",
+        clean = sum(not significant(bench.bbprof("profile", "--no-plot", regions, "./indifferent",
                                                  "indifferent", "--", mode).result)
                     for _ in range(NULL_RUNS))
         bench.report(name, f"{clean} of {NULL_RUNS} runs", ">= 19", clean >= 19)

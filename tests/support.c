@@ -83,3 +83,9 @@ void assert_error(struct error *error, enum status status, const char *part)
 	assert_non_null(error->hint);
 	error_free(error);
 }
+
+void assert_contains(const char *text, const char *part)
+{
+	if (!text || !strstr(text, part))
+		fail_msg("no \"%s\" in: %s", part, text ?: "(nothing)");
+}

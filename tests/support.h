@@ -34,12 +34,7 @@ char *read_file(const char *path, size_t *bytes);
  */
 void require(bool has, const char *need, const char *why);
 
-#define assert_contains(text, part)                                                 \
-	do {                                                                        \
-		const char *whole_ = (text), *part_ = (part);                       \
-		if (!whole_ || !strstr(whole_, part_))                              \
-			fail_msg("no \"%s\" in: %s", part_, whole_ ?: "(nothing)"); \
-	} while (0)
+void assert_contains(const char *text, const char *part);
 
 #define assert_between(value, low, high)                                                  \
 	do {                                                                              \

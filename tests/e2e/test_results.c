@@ -145,24 +145,27 @@ TEST(without_gnuplot_the_result_is_saved_with_a_hint)
 TEST(names_stay_text_in_results_and_tables)
 {
 	char *program = copy_here(target("chase"), "=" HOSTILE);
-	struct finished run = succeeds(
-		bbprof("profile", QUICK, "-o", HOSTILE, program, "work", "--", "data", HOSTILE));
+	const char *name = HOSTILE;
+	struct finished run =
+		succeeds(bbprof("profile", QUICK, "-o", name, program, "work", "--", "data", name));
 
 	assert_null(strchr(run.out, '\033'));
 	assert_null(strchr(run.err, '\033'));
 	assert_contains(text_at(page_of(load(HOSTILE), "table", 2), "mapping"), "\xc3\xa9\\xff");
-	assert_contains(succeeds(bbprof("show", "--format=csv", HOSTILE)).out, ",\"'=a b'\"\"`");
-	succeeds(bbprof("rank", QUICK, "-i", HOSTILE, program, "work"));
+	assert_contains(succeeds(bbprof("show", "--format=csv", name)).out, ",\"'=a b'\"\"`");
+	succeeds(bbprof("rank", QUICK, "-i", name, program, "work"));
 }
 
 TEST(names_stay_text_in_plots)
 {
 	require_gnuplot();
-	succeeds(bbprof("rank", "-n1", "-o", "|" HOSTILE ".json",
-			copy_here(target("chase"), "`touch pwned`'<\""), "work"));
+
+	const char *name = "|" HOSTILE ".json";
+
+	succeeds(bbprof("rank", "-n1", "-o", name, copy_here(target("chase"), "`touch pwned`'<\""),
+			"work"));
 	assert_contains(read_file("|" HOSTILE ".svg", NULL), "`touch pwned`'&lt;\"");
-	succeeds(
-		bbprof("plot", PROFILE, "|" HOSTILE ".json", "|" HOSTILE ".json", "-o", "all.svg"));
+	succeeds(bbprof("plot", PROFILE, name, name, "-o", "all.svg"));
 	assert_int_not_equal(access("pwned", F_OK), 0);
 }
 

@@ -74,12 +74,12 @@ int main(int argc, char **argv)
 {
 	const char *place = argc > 1 ? argv[1] : "data";
 	size_t bytes = (size_t)PAGES * getpagesize();
-	char stack[(PAGES + 1) * LARGEST_PAGE], *pages = NULL;
+	char stack[(PAGES + 1) * LARGEST_PAGE], *pages = NULL, *heap = NULL;
 
 	if (is(place, "data")) {
 		pages = table;
 	} else if (is(place, "heap")) {
-		pages = allocate(1, bytes);
+		pages = heap = allocate(1, bytes);
 	} else if (is(place, "stack")) {
 		pages = stack + LARGEST_PAGE - (uintptr_t)stack % getpagesize();
 	} else if (is(place, "anon")) {
@@ -96,7 +96,6 @@ int main(int argc, char **argv)
 	if (pages)
 		link_lines(memset(pages, 0, bytes));
 	printf("%llu\n", (unsigned long long)work(pages, place));
-	if (is(place, "heap"))
-		free(pages);
+	free(heap);
 	return 0;
 }

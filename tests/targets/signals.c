@@ -11,8 +11,10 @@ static volatile char *guarded;
 static void count(int signal)
 {
 	seen[signal]++;
-	if (signal == SIGSEGV)
-		mprotect((void *)guarded, 1, PROT_READ | PROT_WRITE);
+	/* NOLINTNEXTLINE(bugprone-signal-handler,cert-sig30-c): on Linux it is a bare system call
+	 */
+	if (signal == SIGSEGV && mprotect((void *)guarded, 1, PROT_READ | PROT_WRITE))
+		_exit(1);
 }
 
 MEASURED static void work(void)

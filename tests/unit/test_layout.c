@@ -11,8 +11,8 @@
 /* What one page should be, worked out the slow way. */
 struct model {
 	mapping_id mapping; /* 0 if it is not mapped */
-	int64_t offset;
 	int prot;
+	int64_t offset;
 };
 
 static remote_addr address_of(size_t page)
@@ -57,7 +57,7 @@ TEST(follows_any_series_of_mapping_calls)
 		layout_follow(&layout, 0, &call);
 		for (size_t i = 0; call.result >= 0 && i < count; i++) {
 			if (call.number == SYS_mmap)
-				model[first + i] = (struct model){ next, (int64_t)i, prot };
+				model[first + i] = (struct model){ next, prot, (int64_t)i };
 			else if (call.number == SYS_munmap)
 				model[first + i].mapping = 0;
 			else

@@ -87,8 +87,8 @@ static bool list_pages(struct evict *evict, const struct trial *trial)
 
 static struct error *send_pages(const struct evict *evict)
 {
-	return tracee_write(&evict->evictor, JOB_FIELD(evict, pages), evict->pages.at,
-			    evict->job.count * sizeof(*evict->pages.at));
+	return tracee_write(&evict->evictor, evict->payload.data + sizeof(evict->job),
+			    evict->pages.at, evict->job.count * sizeof(*evict->pages.at));
 }
 
 static struct error *read_report(const struct evict *evict, struct evictor_report *report)

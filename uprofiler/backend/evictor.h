@@ -26,6 +26,5 @@ struct evictor_job {
 	uint64_t stall_ticks; /* a page that takes this much longer than usual was interrupted */
 	uint64_t rest_ticks;
 	uint64_t decoys, decoy_count; /* pages that only the evictor uses */
-	uint64_t count;
-	uint64_t pages[];
+	uint64_t count; /* of the addresses that follow this structure */
 };

@@ -26,10 +26,11 @@ static void rest(uint64_t ticks)
 static void sweep_until_paused(volatile struct evictor_job *job)
 {
 	volatile struct evictor_report *report = &job->report;
+	const volatile uint64_t *pages = (const volatile uint64_t *)(job + 1);
 	uint64_t last = insn_counter(), quickest = UINT64_MAX / 16;
 
 	for (uint64_t i = 0, sweeps = 0; job->wanted_state == EVICTOR_SWEEPING;) {
-		flush_page(job->pages[i], job->page_bytes, job->line_bytes, job->flush_variant);
+		flush_page(pages[i], job->page_bytes, job->line_bytes, job->flush_variant);
 
 		uint64_t now = insn_counter(), ticks = now - last;
 

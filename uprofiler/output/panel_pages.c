@@ -6,13 +6,14 @@
 #include "output/gnuplot.h"
 #include "output/panels.h"
 
+#define LEAST_RANKED_BARS 40U
 /* More would be thinner than their error bars. */
 #define MOST_RANKED_BARS 200U
 /* Beyond this, neighbors share a bar, which shows the highest of them. */
 #define MOST_ADDRESS_BARS 800.0
 /* A longer run of untouched pages is drawn this wide. */
 #define WIDEST_GAP 4
-#define LABEL_CHARACTERS_ACROSS 100.0
+#define LABEL_CHARACTERS_ACROSS 108.0
 
 struct bar {
 	double x;
@@ -67,9 +68,21 @@ static void draw_bars(FILE *script, const bar_list *bars, double width, bool wit
 	fputc('\n', script);
 }
 
+/* The pages that matter, and enough of the rest to show that they do not. */
+static size_t pages_worth_drawing(const struct result *profile)
+{
+	size_t count = LEAST_RANKED_BARS;
+
+	for (size_t i = 0; i < profile->pages.count; i++) {
+		if (profile->pages.at[i].significant)
+			count = MAX(count, i + i / 3);
+	}
+	return MIN(MIN(count, MOST_RANKED_BARS), profile->pages.count);
+}
+
 void panel_importance(FILE *script, const struct result *profile)
 {
-	size_t count = MIN(profile->pages.count, MOST_RANKED_BARS);
+	size_t count = pages_worth_drawing(profile);
 	bar_list bars AUTO_VEC = { 0 };
 
 	for (size_t i = 0; i < count; i++)

@@ -27,7 +27,7 @@ enum direction {
 };
 
 /* A smaller change is never significant, however sure: no placement would be worth it. */
-#define COMPARE_LEAST_CHANGE 0.002
+#define COMPARE_LEAST_CHANGE 0.005
 
 /* No list may be empty. */
 void compare_subjects(const sample_list *subjects, size_t count, const sample_list *controls,

@@ -171,7 +171,7 @@ static void fetch(struct tracee *tracee, struct task *task)
 }
 
 /* Asks after every thread, since the leader's end is reported only after all the others'. */
-static struct task *find_news(struct tracee *tracee, pid_t tid)
+static bool find_news(struct tracee *tracee, pid_t tid, size_t *index)
 {
 	for (size_t i = 0; i < tracee->tasks.count; i++) {
 		size_t at = (tracee->turn + i) % tracee->tasks.count;
@@ -181,10 +181,11 @@ static struct task *find_news(struct tracee *tracee, pid_t tid)
 			fetch(tracee, task);
 		if (task->news.kind != NEWS_NONE && (!tid || task->tid == tid)) {
 			tracee->turn = at + 1;
-			return task;
+			*index = at;
+			return true;
 		}
 	}
-	return NULL;
+	return false;
 }
 
 static void nap(struct tracee *tracee, uint64_t now_ns)
@@ -203,7 +204,7 @@ static void nap(struct tracee *tracee, uint64_t now_ns)
 		tracee->on_idle(tracee->idle_context);
 }
 
-static struct error *await_news(struct tracee *tracee, pid_t tid, struct task **task)
+static struct error *await_news(struct tracee *tracee, pid_t tid, size_t *index)
 {
 	for (;;) {
 		uint64_t now_ns = clock_now_ns();
@@ -213,8 +214,7 @@ static struct error *await_news(struct tracee *tracee, pid_t tid, struct task **
 			return error_because(CAUSE_TIMEOUT,
 					     error_new(STATUS_FAILED, "raise --timeout",
 						       "the target timed out"));
-		*task = find_news(tracee, tid);
-		if (*task)
+		if (find_news(tracee, tid, index))
 			return NULL;
 		nap(tracee, now_ns);
 	}
@@ -223,11 +223,12 @@ static struct error *await_news(struct tracee *tracee, pid_t tid, struct task **
 struct error *tracee_wait(struct tracee *tracee, pid_t *tid, struct news *news)
 {
 	struct stopwatch *watch = &tracee->stopwatch;
-	struct task *task;
+	size_t index = 0;
 
-	TRY(await_news(tracee, *tid, &task));
+	TRY(await_news(tracee, *tid, &index));
 
 	uint64_t now = insn_counter();
+	struct task *task = &tracee->tasks.at[index];
 
 	watch->ticks += now - watch->mark;
 	watch->mark = now;
@@ -252,7 +253,7 @@ struct error *tracee_pause(struct tracee *tracee, pid_t tid)
 	if (!task || task->stopped || task->in_vfork || is_gone(task))
 		return NULL;
 	ptrace(PTRACE_INTERRUPT, tid, NULL, NULL);
-	return await_news(tracee, tid, &task);
+	return await_news(tracee, tid, &(size_t){ 0 });
 }
 
 struct error *tracee_open_memory(struct tracee *tracee)
