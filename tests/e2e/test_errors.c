@@ -198,6 +198,8 @@ TEST(the_time_limit_gives_a_partial_result)
 
 	assert_true(json_is_false(json_object_get(profile, "complete")));
 	assert_true(has_warning(profile, "time_limit"));
+	succeeds(bbprof("rank", QUICK, target("chase"), "work"));
+	assert_true(has_warning(load("bbprof-rank.json"), "incomplete_profile"));
 }
 
 int main(void)

@@ -11,11 +11,12 @@ static double runtime_at(const json_t *rank, size_t index)
 
 TEST(append_adds_samples)
 {
-	succeeds(bbprof("profile", "--no-plot", "--append", "-n2", target("chase"), "work"));
+	succeeds(bbprof("profile", "--no-plot", "--append", "--mode=drop", "-n2", target("chase"),
+			"work"));
 
 	double trials = number_at(load(PROFILE), "trials");
 
-	succeeds(bbprof("profile", "--no-plot", "--append", "-n3", "--regions=data",
+	succeeds(bbprof("profile", "--no-plot", "--append", "--mode=drop", "-n3", "--regions=data",
 			target("chase"), "work"));
 
 	json_t *profile = load(PROFILE), *page;
@@ -41,6 +42,21 @@ TEST(append_refuses_another_experiment)
 	fails_with(bbprof("profile", "--append", target("chase-rebuilt"), "work"), 2,
 		   "another build");
 	assert_string_equal(read_file(PROFILE, NULL), before);
+}
+
+TEST(append_keeps_track_of_regions)
+{
+	succeeds(
+		bbprof("profile", QUICK, "--mode=drop", "--regions=data", target("chase"), "work"));
+	assert_contains(succeeds(bbprof("profile", QUICK, "--mode=drop", "--regions=text",
+					"--append", target("chase"), "work"))
+				.out,
+			"Too few samples");
+	assert_string_equal(text_at(load(PROFILE), "regions"), "data,text");
+	succeeds(
+		bbprof("profile", QUICK, "--mode=keep", "--regions=data", target("chase"), "work"));
+	fails_with(bbprof("profile", "--mode=keep", "--append", target("chase"), "work"), 2,
+		   "other regions");
 }
 
 TEST(rank_measures_a_missing_profile_first)
@@ -174,6 +190,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		IN_FOLDER(append_adds_samples),
 		IN_FOLDER(append_refuses_another_experiment),
+		IN_FOLDER(append_keeps_track_of_regions),
 		IN_FOLDER(rank_measures_a_missing_profile_first),
 		IN_FOLDER(the_curve_falls_when_the_hot_page_is_cached),
 		IN_FOLDER(rank_takes_other_arguments_but_no_other_build),

@@ -47,7 +47,31 @@ TEST(a_forced_snapshot_stops_before_the_effect)
 	fails_with(
 		bbprof("profile", "--restart=snapshot", target("effects"), "work", "--", "write"),
 		1, "--restart exec");
-	assert_string_equal(read_file("effects.out", NULL), "begin ");
+	assert_string_equal(read_file("effects.out", NULL), "begin work end");
+}
+
+TEST(a_program_that_cannot_start_twice_still_finishes_its_file)
+{
+	fails_with(bbprof("profile", target("effects"), "work", "--", "no-overwrite", "write"), 1,
+		   "started again, which is needed because the function writes");
+	assert_string_equal(read_file("effects.out", NULL), "begin work end");
+}
+
+TEST(the_children_of_discarded_runs_are_killed)
+{
+	succeeds(bbprof("profile", QUICK, "--restart=exec", target("effects"), "work", "--",
+			"daemon"));
+}
+
+TEST(piped_input_that_the_target_ignores_is_left_for_the_next_command)
+{
+	const char *script =
+		"echo left | { \"$0\" profile -n1 --no-plot \"$1\" work >/dev/null; cat; }";
+
+	assert_string_equal(succeeds(run_with((struct launch){ .program = "/bin/sh" }, "-c", script,
+					      built("bbprof"), target("chase")))
+				    .out,
+			    "left\n");
 }
 
 TEST(output_is_discarded_by_default)
@@ -208,6 +232,9 @@ int main(void)
 		IN_FOLDER(falls_back_to_exec_and_says_why),
 		IN_FOLDER(harmless_system_calls_keep_the_snapshot),
 		IN_FOLDER(a_forced_snapshot_stops_before_the_effect),
+		IN_FOLDER(a_program_that_cannot_start_twice_still_finishes_its_file),
+		IN_FOLDER(the_children_of_discarded_runs_are_killed),
+		IN_FOLDER(piped_input_that_the_target_ignores_is_left_for_the_next_command),
 		IN_FOLDER(output_is_discarded_by_default),
 		IN_FOLDER(the_target_gets_its_own_signals),
 		IN_FOLDER(every_run_gets_the_same_input),

@@ -1,5 +1,5 @@
 /*
- * effects MODE
+ * effects [no-overwrite] MODE
  *
  * work() depends on something that a fork shares or lacks, or under "print" and "lookup" only
  * seems to. A run that ends writes "begin work end" to effects.out, and to standard output.
@@ -72,6 +72,13 @@ static void set_up(void)
 	pthread_t thread;
 
 	pid = getpid();
+	if (is(mode, "daemon") && !fork()) {
+		setsid();
+		/* It ends by itself only once a run has ended. */
+		while (lseek(out, 0, SEEK_CUR) < 14)
+			usleep(10000);
+		_exit(0);
+	}
 	if (is(mode, "read"))
 		channel[0] = open("effects.out", O_RDONLY);
 	if (is(mode, "pipe"))
@@ -93,7 +100,9 @@ static void set_up(void)
 int main(int argc, char **argv)
 {
 	mode = argv[argc - 1];
-	out = open("effects.out", O_WRONLY | O_CREAT | O_TRUNC, 0600);
+	out = open("effects.out", O_WRONLY | O_CREAT | (argc > 2 ? O_EXCL : O_TRUNC), 0600);
+	if (out < 0)
+		return 1;
 	CHECK(write(out, "begin ", 6) == 6 && write(STDOUT_FILENO, "begin ", 6) == 6);
 	set_up();
 	work();

@@ -42,7 +42,9 @@ static void say_method(struct job *job)
 		console_note(&job->console, "call %llu is the longest",
 			     (unsigned long long)session->call);
 	if (session->restart_reason)
-		console_note(&job->console, "restarting by exec, not from a snapshot, because %s",
+		console_note(&job->console,
+			     "every trial starts the program anew (exec) and repeats its effects, "
+			     "because %s",
 			     session->restart_reason);
 	if (job->options->verbose)
 		console_note(
@@ -123,7 +125,8 @@ struct error *job_conclude(struct job *job, struct result *result, const char *p
 	struct error *unsaved = finish_and_save(job, result, path, &error);
 
 	job_deinit(job);
-	console_print_result(job->options, result);
+	if (!file_is_stream(path) || !file_is_same(path, "/proc/self/fd/1"))
+		console_print_result(job->options, result);
 	if (unsaved) {
 		error_free(error);
 		return unsaved;

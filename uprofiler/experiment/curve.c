@@ -42,7 +42,7 @@ static uint32_t pages_at(const struct curve *curve, size_t index)
 static uint32_t find_working_set(struct curve *curve)
 {
 	curve->working_set_pages = curve->working_set_low_pages = curve->working_set_high_pages = 0;
-	if (curve->points.at[0].change.low <= COMPARE_LEAST_CHANGE)
+	if (curve->points.at[0].pages || curve->points.at[0].change.low <= COMPARE_LEAST_CHANGE)
 		return 0;
 
 	size_t enough = first_enough(curve, 0);

@@ -62,6 +62,9 @@ static const char *method_difference(const struct rig *rig, const struct result 
 		return "with another back end";
 	if (strcmp(profile->mode, mode_names[rig->spec.mode]) != 0)
 		return "in another mode";
+	/* There the baseline depends on which pages are selected. */
+	if (rig->spec.mode == MODE_KEEP && result_regions(profile) != rig->spec.regions)
+		return "in keep mode with other regions";
 	if (strcmp(profile->machine.cpu, machine.cpu) != 0)
 		return "on another processor";
 	vec_each(page, &profile->pages) {

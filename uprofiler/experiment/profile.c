@@ -5,8 +5,6 @@
 #include "experiment/match.h"
 #include "util/text.h"
 
-/* With fewer, even trials that all beat every control prove nothing among many pages. */
-#define FEW_SAMPLES 3
 #define MOST_RELATIVE_MARGIN 0.3
 #define MOST_HIDDEN_IMPACT 0.02
 
@@ -157,13 +155,13 @@ static void judge_pages(struct result *result, enum mode mode)
 		page->impact = comparisons[i].change;
 		page->significant = comparisons[i].significant;
 		summarize_times(page);
-		few += page->samples < FEW_SAMPLES;
+		few += page->samples < COMPARE_FEW_SAMPLES;
 	}
 	vec_sort(&result->pages, by_importance);
 	if (few)
 		warning_add(&result->warnings, "few_samples", "add more with --append",
 			    "%s had fewer than %d samples, too few to tell impact from chance",
-			    text_count(few, "page").text, FEW_SAMPLES);
+			    text_count(few, "page").text, COMPARE_FEW_SAMPLES);
 }
 
 /* Whether the intervals are wide beside the impacts, or too wide to say that nothing matters. */
@@ -189,14 +187,14 @@ static void conclude(const struct profiler *profiler, const struct sampler *samp
 	const struct rig *rig = profiler->rig;
 	const struct footprint *footprint = &rig->session.footprint;
 	AUTO_FREE sample_list *samples = xcalloc(footprint->pages.count, sizeof(*samples));
+	unsigned int regions = rig->spec.regions | (earlier ? result_regions(earlier) : 0);
 	size_t missed = 0;
 
 	if (earlier)
 		take_earlier(rig, earlier, samples, result);
 	sampler_collect(sampler, samples, &result->controls);
-	vec_each(index, &profiler->chosen)
-		missed += !samples[*index].count;
 	for (size_t i = 0; i < footprint->pages.count; i++) {
+		missed += !samples[i].count && (regions & 1U << footprint->pages.at[i].region);
 		if (!samples[i].count)
 			continue;
 
@@ -210,12 +208,15 @@ static void conclude(const struct profiler *profiler, const struct sampler *samp
 		return;
 
 	rig_describe(rig, sampler, rig->spec.mode, &result->controls, result);
+	free(result->regions);
+	result->regions = regions_format(regions);
+	result->complete &= !missed;
 	judge_pages(result, rig->spec.mode);
 	sampler_warn(sampler, &result->controls, is_too_scattered(result), &result->warnings);
 	if (missed)
 		warning_add(&result->warnings, "unmeasured_pages", "measure them with --append",
-			    "%zu of the %s were not reached, and are not listed", missed,
-			    text_count(profiler->chosen.count, "touched page").text);
+			    "the profile lacks %s that it did not reach",
+			    text_count(missed, "touched page").text);
 }
 
 struct error *profile_measure(struct rig *rig, struct result *earlier, struct result *result)

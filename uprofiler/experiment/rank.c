@@ -28,7 +28,7 @@ static struct error *order_pages(struct ranker *ranker, const struct result *pro
 	const struct footprint *footprint = &ranker->rig->session.footprint;
 	AUTO_FREE uint32_t *indices = match_pages(ranker->rig, profile);
 	AUTO_FREE bool *ranked = xcalloc(footprint->pages.count, sizeof(*ranked));
-	unsigned int regions = ranker->rig->spec.regions, profiled;
+	unsigned int regions = ranker->rig->spec.regions;
 
 	for (size_t n = 0; n < profile->pages.count; n++) {
 		size_t i = reverse ? profile->pages.count - 1 - n : n;
@@ -47,8 +47,7 @@ static struct error *order_pages(struct ranker *ranker, const struct result *pro
 		return error_new(STATUS_FAILED, "check --regions and --call, or profile this input",
 				 "the call touches none of the profile's pages");
 
-	if (profile->regions && regions_parse(profile->regions, &profiled))
-		regions &= profiled;
+	regions &= result_regions(profile);
 	for (size_t i = 0; i < footprint->pages.count; i++)
 		ranker->unranked += !ranked[i] && (regions & 1U << footprint->pages.at[i].region);
 	ranker->uncached = xcalloc(ranker->order.count, sizeof(*ranker->uncached));
@@ -66,10 +65,17 @@ static struct error *rank_trial(void *context, uint32_t cached, struct outcome *
 			 outcome);
 }
 
-static void warn_of_fit(const struct ranker *ranker, warning_list *warnings)
+static void warn_of_fit(const struct ranker *ranker, const struct result *profile,
+			warning_list *warnings)
 {
 	const char *hint = "profile with these arguments for a curve that covers every page";
 
+	if (!profile->complete) {
+		hint = "finish the profile with \"bbprof profile --append\"";
+		warning_add(
+			warnings, "incomplete_profile", hint,
+			"the profile was cut short, so its order is rough and it may lack pages");
+	}
 	/* Any change of the arguments can move the stack by a page. */
 	if (ranker->absent > 1)
 		warning_add(warnings, "absent_pages", hint,
@@ -102,7 +108,7 @@ struct error *rank_measure(struct rig *rig, const struct result *profile, bool r
 	result->working_set_low_pages = curve.working_set_low_pages;
 	result->working_set_high_pages = curve.working_set_high_pages;
 	rig_describe(rig, &sampler, MODE_KEEP, &curve.controls, result);
-	warn_of_fit(&ranker, &result->warnings);
+	warn_of_fit(&ranker, profile, &result->warnings);
 
 	struct estimate gain = curve.points.at[0].change;
 

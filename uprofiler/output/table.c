@@ -8,6 +8,7 @@
 
 #define USUAL_ROWS 15U
 #define ROWS_WHEN_NONE_MATTERS 3U
+#define LARGE_IMPACT 0.05
 #define BAR_CELLS 12
 #define MAPPING_WIDTH 22
 #define OBJECT_WIDTH 40
@@ -110,6 +111,17 @@ static void put_regions(const struct table *table, double total)
 	fputs(".\n", table->file);
 }
 
+/* Shares would mislead while a large impact, or any with so few samples, cannot be proven. */
+static bool lacks_samples(const struct result *result)
+{
+	vec_each(page, &result->pages) {
+		if (page->samples && page->samples < COMPARE_FEW_SAMPLES)
+			return true;
+	}
+	return result->pages.count && !result->pages.at[0].significant &&
+	       result->pages.at[0].impact.low > LARGE_IMPACT;
+}
+
 /* Returns how many pages matter. */
 static size_t put_conclusion(const struct table *table)
 {
@@ -120,6 +132,13 @@ static size_t put_conclusion(const struct table *table)
 	vec_each(page, &result->pages) {
 		matter += weight(page) > 0;
 		total += weight(page);
+	}
+	if (lacks_samples(result)) {
+		fprintf(table->file,
+			"%sToo few samples to tell%s which of %s matter; --append adds more.\n",
+			paint(table, BOLD), paint(table, PLAIN),
+			text_count(result->pages.count, "page").text);
+		return matter;
 	}
 	if (!matter) {
 		fprintf(table->file, "%sNo page matters:%s none of %s has a significant impact.\n",
@@ -185,7 +204,8 @@ static size_t rows_worth_reading(const struct result *result)
 	size_t rows = ROWS_WHEN_NONE_MATTERS;
 
 	for (size_t i = 0; i < MIN(result->pages.count, USUAL_ROWS); i++) {
-		if (result->pages.at[i].significant)
+		if (result->pages.at[i].significant ||
+		    result->pages.at[i].impact.low > LARGE_IMPACT)
 			rows = MAX(rows, MIN(i + 2, USUAL_ROWS));
 	}
 	return rows;
@@ -225,6 +245,12 @@ static void put_working_set(const struct table *table, double best_ns)
 	const struct result *result = table->result;
 	const struct point_record *first = result->points.at;
 
+	if (!result->working_set_pages &&
+	    (!result->complete || (first->samples && first->samples < COMPARE_FEW_SAMPLES))) {
+		fprintf(table->file, "%sToo few samples to tell%s the working set.\n",
+			paint(table, BOLD), paint(table, PLAIN));
+		return;
+	}
 	if (!result->working_set_pages) {
 		fprintf(table->file,
 			"%sNo working set:%s caching these pages brings no clear gain.\n",

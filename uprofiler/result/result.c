@@ -85,3 +85,10 @@ double result_cached_ns(const struct result *rank)
 		return rank->baseline_ns.value;
 	return rank->points.at[rank->points.count - 1].runtime_ns.value;
 }
+
+unsigned int result_regions(const struct result *result)
+{
+	unsigned int regions;
+
+	return result->regions && regions_parse(result->regions, &regions) ? regions : REGIONS_ALL;
+}

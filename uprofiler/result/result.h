@@ -102,6 +102,8 @@ const char *result_build_id(const struct result *result, const char *mapping);
 /* The mapping whose build was @id, or NULL. */
 const char *result_mapping_of_build(const struct result *result, const char *id);
 
+/* The regions that @result was asked to cover. */
+unsigned int result_regions(const struct result *result);
 /* What the call takes with all of a ranking curve's pages cached. */
 double result_cached_ns(const struct result *rank);
 

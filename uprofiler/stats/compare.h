@@ -29,6 +29,9 @@ enum direction {
 /* A smaller change is never significant, however sure: no placement would be worth it. */
 #define COMPARE_LEAST_CHANGE 0.005
 
+/* With fewer, even trials that all beat every control prove little among many subjects. */
+#define COMPARE_FEW_SAMPLES 3
+
 /* No list may be empty. */
 void compare_subjects(const sample_list *subjects, size_t count, const sample_list *controls,
 		      enum direction direction, struct comparison *comparisons);

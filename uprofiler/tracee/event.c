@@ -52,7 +52,7 @@ static struct error *on_signal(struct tracee *tracee, struct task *task, struct 
 }
 
 /* A child process is not measured. It runs on, free of everything that bbprof did to its parent. */
-static struct error *release_child(const struct tracee *parent, pid_t pid)
+static struct error *release_child(struct tracee *parent, pid_t pid)
 {
 	CLEANUP(tracee_deinit) struct tracee child;
 	struct news news;
@@ -65,6 +65,7 @@ static struct error *release_child(const struct tracee *parent, pid_t pid)
 	TRY(tracee_open_memory(&child));
 	breakpoint_clear_child(parent, &child);
 	scheduling_release(parent->scheduling, pid);
+	tracee_add_child(parent, pid);
 	child.reaped = !ptrace(PTRACE_DETACH, pid, NULL, NULL);
 	return NULL;
 }
@@ -100,6 +101,7 @@ static struct error *on_exec(struct tracee *tracee, struct task *task, struct ev
 {
 	if (task->guest) {
 		scheduling_release(tracee->scheduling, task->tid);
+		tracee_add_child(tracee, task->tid);
 		ptrace(PTRACE_DETACH, task->tid, NULL, NULL);
 		tracee_forget_task(tracee, task->tid);
 		return NULL;
@@ -134,6 +136,12 @@ static struct error *interpret(struct tracee *tracee, struct news news, struct e
 		task->in_vfork = false;
 		break;
 	case NEWS_JOB_STOP:
+		if (news.value == SIGTTIN || news.value == SIGTTOU)
+			return error_new(STATUS_FAILED,
+					 "give it its input through a file or a pipe, or run "
+					 "bbprof under setsid",
+					 "the target wants the terminal, which it cannot have in "
+					 "every trial");
 		tracee_resume_task(tracee, event->tid, PTRACE_LISTEN);
 		break;
 	case NEWS_PAUSED:

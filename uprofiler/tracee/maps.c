@@ -1,6 +1,7 @@
 #include "tracee/maps.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <sys/mman.h>
 
 #include "util/file.h"
@@ -72,6 +73,9 @@ struct error *maps_read(struct maps *maps, pid_t tid, enum maps_depth depth)
 	char *text = file_read("/proc/%d/%s", tid, name);
 
 	*maps = (struct maps){ 0 };
+	if (!text && errno == EACCES)
+		return error_new(STATUS_MACHINE, "run bbprof as root",
+				 "the target has closed itself to debuggers (PR_SET_DUMPABLE)");
 	if (!text)
 		return error_errno(STATUS_MACHINE,
 				   "bbprof needs /proc, and a kernel with CONFIG_PROC_PAGE_MONITOR",

@@ -39,8 +39,10 @@ static struct error *explain_exit(const struct run *run, const char *where)
 	if (run->in_call)
 		return error_hint(error, "name a function that returns, or %s", SEE_OUTPUT);
 	if (run->calls && run->calls < run->wanted_call)
-		return error_hint(error, "there is no call %" PRIu64 "; give --call 1 to %" PRIu64,
-				  run->wanted_call, run->calls);
+		return error_hint(error,
+				  "there is no call %" PRIu64 "; give --call 1 to %" PRIu64 "%s",
+				  run->wanted_call, run->calls,
+				  run->tracee.threaded ? " (calls that overlap count as one)" : "");
 	if (!run->end.value)
 		return error_hint(error,
 				  "the function was never called: check the arguments after --, "
@@ -252,5 +254,7 @@ struct error *run_to_end(struct run *run)
 		if (event.kind == EVENT_EXITED || event.kind == EVENT_KILLED)
 			run->end = event;
 	}
+	/* What a program leaves running on purpose is its own affair. */
+	run->tracee.leads_group = run->end.kind == EVENT_KILLED;
 	return run->end.kind == EVENT_KILLED ? explain_end(run, &run->end) : NULL;
 }

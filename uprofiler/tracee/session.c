@@ -1,6 +1,8 @@
 #include "tracee/session.h"
 
+#include <glob.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 
 /* The survey on the way to the program's end only feeds a warning, so it must stay cheap. */
 #define SURVEY_CALLS 2000
@@ -70,6 +72,38 @@ static struct error *reach_call(struct session *session, struct run *run, call_l
 	return NULL;
 }
 
+/* Whether killing @run could leave a file half written. */
+static bool is_writing_files(const struct run *run)
+{
+	AUTO_FREE char *pattern = xasprintf("/proc/%d/fd/*", run->tid);
+	bool writing = false;
+	glob_t links;
+
+	if (glob(pattern, 0, NULL, &links))
+		return false;
+	for (size_t i = 0; i < links.gl_pathc; i++) {
+		struct stat link, file;
+
+		/* The link's permissions show how the file is open. */
+		writing |= !lstat(links.gl_pathv[i], &link) && (link.st_mode & S_IWUSR) &&
+			   !stat(links.gl_pathv[i], &file) && S_ISREG(file.st_mode) &&
+			   file.st_nlink;
+	}
+	globfree(&links);
+	return writing;
+}
+
+/* The experiment has failed or changed course, so how the program ends no longer matters. */
+static void let_original_end(struct session *session)
+{
+	if (session->original.target) {
+		lseek(STDIN_FILENO, session->original_input, SEEK_SET);
+		run_renew_deadline(&session->original);
+		error_free(run_to_end(&session->original));
+	}
+	run_deinit(&session->original);
+}
+
 /* Consumes @why, which is an error from a snapshot. */
 static struct error *fall_back_to_exec(struct session *session, struct error *why)
 {
@@ -84,15 +118,47 @@ static struct error *fall_back_to_exec(struct session *session, struct error *wh
 	run_renew_deadline(&session->original);
 	if (failed)
 		TRY(run_to_return(&session->original, NULL));
-	run_deinit(&session->original);
 
-	if (session->target.spec.restart == RESTART_SNAPSHOT)
+	/* It is spared until a restart has worked, unless that would cut off its piped input. */
+	session->original_input = lseek(STDIN_FILENO, 0, SEEK_CUR);
+	if (session->target.spec.then_kill || streams_input_is_piped(&session->target.streams) ||
+	    !is_writing_files(&session->original))
+		run_deinit(&session->original);
+
+	if (session->target.spec.restart == RESTART_SNAPSHOT) {
+		let_original_end(session);
 		return error_new(STATUS_FAILED, "use --restart exec, or leave --restart out",
 				 "a snapshot cannot repeat this call: %s", reason);
+	}
 	session->restart = RESTART_EXEC;
 	session->reentry = REENTRY_UNSEEN;
 	session->restart_reason = xstrdup(reason);
 	return NULL;
+}
+
+static struct error *restart_by_exec(struct session *session, struct run *run, struct maps *maps)
+{
+	struct error *error = reach_call(session, run, NULL, maps);
+
+	/* The original's lock or half-written file may be in the way. */
+	if (error && error->cause != CAUSE_INTERRUPTED && session->original.target) {
+		error_free(error);
+		run_deinit(run);
+		maps_deinit(maps);
+		let_original_end(session);
+		error = reach_call(session, run, NULL, maps);
+	}
+	run_deinit(&session->original);
+	if (!error || error->cause != CAUSE_EXITED ||
+	    !(session->restart_reason || session->footprint.pages.count))
+		return error;
+
+	error = error_reword(error, "%s when it was started again", error->message);
+	if (session->restart_reason)
+		error = error_reword(error, "%s, which is needed because %s", error->message,
+				     session->restart_reason);
+	return error_hint(
+		error, "make it safe to repeat, for instance by letting it overwrite its output");
 }
 
 static struct error *begin_trial(struct session *session, struct trial *trial)
@@ -105,7 +171,7 @@ static struct error *begin_trial(struct session *session, struct trial *trial)
 		trial->snapshot = &session->snapshot;
 		TRY(run_fork(&session->snapshot.run, run));
 	} else {
-		TRY(reach_call(session, run, NULL, &maps));
+		TRY(restart_by_exec(session, run, &maps));
 	}
 
 	/* The program may have moved itself, perhaps to the evictor's core. */
@@ -142,13 +208,6 @@ static struct error *with_trial(struct session *session, trial_body *body, void 
 		struct trial trial;
 		struct error *error = begin_trial(session, &trial);
 
-		/* An earlier run got further, so the runs affect each other. */
-		if (error && error->cause == CAUSE_EXITED &&
-		    (session->restart_reason || session->footprint.pages.count))
-			error = error_hint(
-				error,
-				"an earlier run reached the call; make the program safe to start "
-				"again, for instance by letting it overwrite its output");
 		if (!error)
 			error = body(&trial, context);
 		session->threaded |= trial.run.tracee.threaded;

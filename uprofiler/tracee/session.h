@@ -14,6 +14,7 @@ struct session {
 	enum restart restart; /* never RESTART_AUTO once started */
 	char *restart_reason; /* why a snapshot would not do, or NULL */
 	struct run original; /* waits at the entry while there is a snapshot */
+	off_t original_input; /* where its standard input stood, if it outlives the snapshot */
 	struct snapshot snapshot;
 
 	/* What to do about other calls that return to the measured call's return address. */

@@ -35,15 +35,15 @@ static bool feed(const struct streams *streams, const char *data, size_t bytes)
 	return !bytes;
 }
 
-/* Input is taken only as fast as the target reads it, so an endless or idle pipe does no harm. */
-static ssize_t take_input(struct streams *streams, char *chunk)
+/* Input is taken at most a pipeful ahead of the target, so an endless or idle one does no harm. */
+static ssize_t take_input(struct streams *streams, char *chunk, size_t bytes)
 {
 	ssize_t got;
 
 	do {
 		if (streams->input_ended || !await(streams, STDIN_FILENO, POLLIN))
 			return 0;
-		got = read(STDIN_FILENO, chunk, CHUNK_BYTES);
+		got = read(STDIN_FILENO, chunk, bytes);
 	} while (got < 0 && errno == EAGAIN);
 
 	if (got <= 0)
@@ -56,6 +56,27 @@ static ssize_t take_input(struct streams *streams, char *chunk)
 	return got;
 }
 
+/*
+ * A target that ignores its input must leave it for the next command, as in a shell's "while read".
+ * So the first buffer is only lent, and is taken once the target has emptied a pipe that holds no
+ * more. Returns how many bytes the target has had.
+ */
+static ssize_t lend_input(struct streams *streams, char *chunk)
+{
+	int pipe = streams->relay_pipe[1];
+
+	if (streams->recorded || streams->input_ended || !await(streams, STDIN_FILENO, POLLIN) ||
+	    fcntl(pipe, F_SETPIPE_SZ, 1) < 0)
+		return 0;
+
+	ssize_t lent = tee(STDIN_FILENO, pipe, CHUNK_BYTES, SPLICE_F_NONBLOCK);
+
+	if (lent > 0 && await(streams, pipe, POLLOUT))
+		take_input(streams, chunk, lent);
+	fcntl(pipe, F_SETPIPE_SZ, CHUNK_BYTES);
+	return lent > 0 ? lent : 0;
+}
+
 static void *relay(void *argument)
 {
 	struct streams *streams = argument;
@@ -63,10 +84,10 @@ static void *relay(void *argument)
 	ssize_t got;
 
 	sched_setaffinity(0, sizeof(streams->relay_cpus), &streams->relay_cpus);
-	for (off_t sent = 0;; sent += got) {
+	for (off_t sent = lend_input(streams, chunk);; sent += got) {
 		got = sent < streams->recorded ?
 			      pread(streams->record, chunk, sizeof(chunk), sent) :
-			      take_input(streams, chunk);
+			      take_input(streams, chunk, sizeof(chunk));
 		if (got <= 0 || !feed(streams, chunk, got))
 			break;
 	}
@@ -180,6 +201,11 @@ struct error *streams_start_run(struct streams *streams, enum output output, int
 	/* Streams that go to one place keep their order. */
 	return file_is_same("/proc/self/fd/1", "/proc/self/fd/2") ? NULL :
 								    hold(streams, 1, &fds[2]);
+}
+
+bool streams_input_is_piped(const struct streams *streams)
+{
+	return streams->record >= 0;
 }
 
 void streams_release(struct streams *streams)

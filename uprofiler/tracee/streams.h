@@ -40,6 +40,8 @@ void streams_deinit(struct streams *streams);
 
 /* The descriptors 0, 1 and 2 for a new run, which @streams goes on owning. One run at a time. */
 FALLIBLE streams_start_run(struct streams *streams, enum output output, int fds[3]);
+/* Whether the input is a pipe, which only the latest run goes on getting. */
+bool streams_input_is_piped(const struct streams *streams);
 /* Passes on the output held so far. */
 void streams_release(struct streams *streams);
 /* Whether the file at @path, such as /proc/PID/fd/1, is held output. */

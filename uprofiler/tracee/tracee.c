@@ -4,8 +4,10 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <poll.h>
 #include <sys/param.h>
 #include <sys/ptrace.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
 
@@ -35,6 +37,24 @@ void tracee_add_task(struct tracee *tracee, pid_t tid, bool guest)
 {
 	if (!tracee_task(tracee, tid))
 		vec_push(&tracee->tasks, .tid = tid, .guest = guest, .syscall.number = -1);
+}
+
+void tracee_add_child(struct tracee *tracee, pid_t pid)
+{
+	size_t kept = 0;
+
+	vec_each(child, &tracee->children) {
+		if (poll(&(struct pollfd){ *child, POLLIN, 0 }, 1, 0))
+			close(*child);
+		else
+			tracee->children.at[kept++] = *child;
+	}
+	tracee->children.count = kept;
+
+	int pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
+
+	if (pidfd >= 0)
+		vec_push(&tracee->children, pidfd);
 }
 
 void tracee_forget_task(struct tracee *tracee, pid_t tid)
@@ -83,10 +103,16 @@ void tracee_deinit(struct tracee *tracee)
 {
 	if (!tracee->pid)
 		return;
+	if (tracee->leads_group)
+		kill(-tracee->pid, SIGKILL);
+	vec_each(child, &tracee->children) {
+		if (tracee->leads_group)
+			syscall(SYS_pidfd_send_signal, *child, SIGKILL, NULL, 0);
+		close(*child);
+	}
+	vec_free(&tracee->children);
 	if (!tracee->reaped) {
 		kill(tracee->pid, SIGKILL);
-		if (tracee->leads_group)
-			kill(-tracee->pid, SIGKILL);
 		if (tracee->leads_group || tracee->threaded)
 			adopt_strays(tracee);
 	}
@@ -151,7 +177,7 @@ static struct news decode(int status)
 		return (struct news){ NEWS_VFORK_DONE, 0 };
 	case PTRACE_EVENT_STOP:
 		return (struct news){ WSTOPSIG(status) == SIGTRAP ? NEWS_PAUSED : NEWS_JOB_STOP,
-				      0 };
+				      WSTOPSIG(status) };
 	default:
 		return (struct news){ NEWS_CHILD, event };
 	}

@@ -16,7 +16,7 @@ struct news {
 		NEWS_CHILD, /* value: the PTRACE_EVENT */
 		NEWS_VFORK_DONE,
 		NEWS_EXEC,
-		NEWS_JOB_STOP,
+		NEWS_JOB_STOP, /* value: the signal */
 		NEWS_PAUSED, /* born, interrupted by the tracer, or continued */
 	} kind;
 	int value;
@@ -52,8 +52,9 @@ struct tracee {
 	const struct scheduling *scheduling;
 	VEC(struct task) tasks;
 	VEC(struct breakpoint) breakpoints;
+	VEC(int) children; /* as pidfds: the processes that it started, which run untraced */
 	size_t turn; /* the task to be heard first, so that none starves */
-	bool leads_group; /* its children end with it */
+	bool leads_group; /* its process group and its children end with it */
 	bool reaped;
 	bool threaded;
 	bool watch_syscalls;
@@ -72,6 +73,8 @@ void tracee_deinit(struct tracee *tracee);
 
 struct task *tracee_task(struct tracee *tracee, pid_t tid);
 void tracee_add_task(struct tracee *tracee, pid_t tid, bool guest);
+/* Remembers a child process that is about to be let go. */
+void tracee_add_child(struct tracee *tracee, pid_t pid);
 void tracee_forget_task(struct tracee *tracee, pid_t tid);
 
 /* Resumes every stopped thread whose news has been taken. */
