@@ -1,0 +1,65 @@
+# shellcheck shell=sh
+# Debian's packages for any architecture, without installing them and without root.
+
+cache=${BBPROF_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/bbprof}
+
+# apt_for ARCH TOOL ARGUMENT...
+apt_for() (
+	arch=$1 tool=$2 state=$cache/apt-$1
+	shift 2
+	mkdir -p "$state/lists/partial" "$state/cache"
+	: >"$state/status"
+	"$tool" -qq -o APT::Architecture="$arch" -o APT::Architectures="$arch" \
+		-o Dir::State::Lists="$state/lists" -o Dir::State::status="$state/status" \
+		-o Dir::Cache="$state/cache" -o APT::Sandbox::User="$(id -un)" "$@"
+)
+
+# dependency ARCH PACKAGE PATTERN: the first of the package's dependencies that matches.
+dependency() {
+	apt_for "$1" apt-cache depends "$2" | sed -n 's/^ *Depends: //p' | grep -m1 -- "$3"
+}
+
+# unpack ARCH FOLDER PACKAGE...: without their dependencies, from the lists as last updated.
+unpack() (
+	arch=$1
+	mkdir -p "$2"
+	cd "$2" || exit
+	shift 2
+	echo "Fetching for $arch: $*" >&2
+	apt_for "$arch" apt-get download "$@" >&2
+	for package in *.deb; do
+		dpkg -x "$package" .
+		rm "$package"
+	done
+	# Absolute links would lead out of the folder.
+	find . -lname '/*' | while read -r link; do
+		ln -sfnr ".$(readlink "$link")" "$link"
+	done
+)
+
+# cached NAME COMMAND...: prints a folder that "COMMAND... FOLDER" has filled, now or earlier.
+cached() {
+	folder=$cache/$1
+	shift
+	mkdir -p "$cache"
+	[ -e "$folder/.complete" ] || (
+		flock 9
+		if [ ! -e "$folder/.complete" ]; then
+			rm -rf "$folder"
+			"$@" "$folder" >&2
+			touch "$folder/.complete"
+		fi
+	) 9>"$cache/.lock"
+	echo "$folder"
+}
+
+fetch_sysroot() {
+	apt_for "$1" apt-get update
+	unpack "$1" "$2" busybox-static libelf-dev libelf1 zlib1g-dev zlib1g libcap-dev libcap2 \
+		libjansson-dev libjansson4 libcmocka-dev libcmocka0
+}
+
+# sysroot ARCH: prints the folder with bbprof's libraries, and a shell for the emulated machine.
+sysroot() {
+	cached "sysroot-$1" fetch_sysroot "$1"
+}
