@@ -18,7 +18,7 @@ LIBRARIES := libelf libcap jansson
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wmissing-prototypes -Wstrict-prototypes -Wvla \
 	$(if $(WERROR),-Werror)
 BASE_FLAGS := -std=gnu11 -D_GNU_SOURCE $(WARNINGS)
-INCLUDES := -Iuprofiler -Iuprofiler/arch/$(CPU) \
+INCLUDES := -Iuprofiler -iquote . -Iuprofiler/arch/$(CPU) \
 	$(shell $(PKG_CONFIG) --silence-errors --cflags $(LIBRARIES))
 LIBS = $(shell $(PKG_CONFIG) --libs $(if $(findstring -static,$(LDFLAGS)),--static) $(LIBRARIES)) \
 	-lm -pthread
@@ -36,7 +36,7 @@ else
 say = @mkdir -p $(@D); set -x;
 endif
 
-.PHONY: all prerequisites bench clean help
+.PHONY: all prerequisites module bench clean help
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -75,6 +75,21 @@ $(BUILD)/uprofiler/tracee/batch.o $(BUILD)/uprofiler/backend/evict.o: OWN_FLAGS 
 $(BUILD)/bench/%: bench/workloads/%.c bench/workloads/workload.h
 	$(call say,CC) $(CC) $(BASE_FLAGS) -O2 -g -o $@ $<
 
+# Kbuild writes beside its sources, so it gets a folder of links to them.
+KDIR ?= /lib/modules/$(shell uname -r)/build
+MODULE_BUILD ?= $(BUILD)/module
+define kbuild
+	@test -f $(KDIR)/Makefile || { echo "there are no kernel headers in $(KDIR)"; \
+		echo "hint: install linux-headers-$$(uname -r), or set KDIR"; exit 1; }
+	@mkdir -p $(2) && ln -sf $(abspath $(wildcard $(1)/Kbuild $(1)/*.[ch])) $(2)
+	+@env -u MAKEFLAGS -u CFLAGS -u LDFLAGS -u CPPFLAGS $(MAKE) $(if $(V),V=1,-s) -C $(KDIR) \
+		M=$(abspath $(2)) ARCH=$(CPU) $(if $(CROSS_COMPILE),CROSS_COMPILE=$(CROSS_COMPILE)) \
+		CONFIG_DEBUG_INFO_BTF_MODULES= $(if $(WERROR),KCFLAGS=-Werror) $(KBUILD_FLAGS) modules
+endef
+
+module:
+	$(call kbuild,kprofiler,$(MODULE_BUILD))
+
 bench: all
 	python3 -B bench/run.py --build $(BUILD) $(ONLY)
 
@@ -83,13 +98,15 @@ clean:
 
 help:
 	@echo "make             build/bbprof and the workloads in build/bench"
+	@echo "make module      build/module/kprofiler.ko, for the running kernel or KDIR"
 	@echo "make check       unit and end-to-end tests (scripts/test runs these and more)"
+	@echo "make check-vm    the module and arm64, in emulated machines; KERNELS=... picks some"
 	@echo "make lint        formatting and static checks"
 	@echo "make format      reformat the C sources"
 	@echo "make bench       speed and accuracy, on an idle machine; ONLY=name picks some"
 	@echo "make clean"
 	@echo
-	@echo "Variables: CC CFLAGS CPPFLAGS LDFLAGS CROSS_COMPILE PKG_CONFIG BUILD,"
+	@echo "Variables: CC CFLAGS CPPFLAGS LDFLAGS CROSS_COMPILE PKG_CONFIG KDIR BUILD,"
 	@echo "and V=1 (show commands), WERROR=1, SANITIZE=1 (ASan and UBSan)."
 
 -include tests/tests.mk

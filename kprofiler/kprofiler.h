@@ -1,0 +1,96 @@
+/* SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note */
+/*
+ * The interface of /dev/kprofiler, shared by the module and by bbprof.
+ *
+ * Every call needs CAP_SYS_ADMIN. An open file holds pages of one process at a time, and closing
+ * the file or the end of that process gives them all their cache back.
+ */
+#ifndef KPROFILER_H
+#define KPROFILER_H
+
+#include <linux/ioctl.h>
+#include <linux/types.h>
+
+#define KPROFILER_NAME "kprofiler"
+/* Changes only when a structure changes its meaning. New calls keep it. */
+#define KPROFILER_VERSION 1
+
+#define KPROFILER_MAX_RANGES (1U << 20)
+
+/* This call and its structure are the same in every version. */
+struct kprofiler_info {
+	__u32 version;
+	__u32 page_bytes;
+	__u64 max_pages; /* that one file can hold: half of the memory */
+	__u64 held_pages; /* by all files */
+};
+
+/* What the caller expects of the mapping that a range lies in. */
+#define KPROFILER_MAP_READ (1U << 0)
+#define KPROFILER_MAP_WRITE (1U << 1)
+#define KPROFILER_MAP_EXEC (1U << 2)
+#define KPROFILER_MAP_FILE (1U << 3)
+#define KPROFILER_MAP_ALL ((1U << 4) - 1)
+
+/* Whole pages of one mapping. The ranges of a request ascend, and do not overlap. */
+struct kprofiler_range {
+	__u64 start;
+	__u64 bytes;
+	__u64 file_offset; /* of the start, with KPROFILER_MAP_FILE; otherwise 0 */
+	__u32 mapping;
+	__u32 reserved; /* 0 */
+};
+
+/* Why a range was refused, and the errno that goes with it. */
+enum kprofiler_refusal {
+	KPROFILER_REFUSED_NOTHING, /* no range is to blame */
+	KPROFILER_REFUSED_MALFORMED, /* EINVAL: empty, unaligned, overflowing, or unknown bits */
+	KPROFILER_REFUSED_ORDER, /* EINVAL: starts before the end of the previous range */
+	KPROFILER_REFUSED_UNMAPPED, /* EFAULT: not within one mapping, or past its file's end */
+	KPROFILER_REFUSED_MISMATCH, /* ESTALE: not the mapping that was expected */
+	KPROFILER_REFUSED_SHARED, /* EOPNOTSUPP */
+	KPROFILER_REFUSED_DEVICE, /* EOPNOTSUPP: also tagged memory and shadow stacks */
+	KPROFILER_REFUSED_HUGETLB, /* EOPNOTSUPP */
+	KPROFILER_REFUSED_HELD, /* EEXIST: this file holds one of the pages already */
+};
+
+/*
+ * Besides a refusal, a request can fail with:
+ *   EPROTO  another version
+ *   E2BIG   more than KPROFILER_MAX_RANGES, or than max_pages
+ *   ESRCH   no such process, or it has exited
+ *   EPERM   no capability, or the caller does not trace the process
+ *   EBUSY   this file holds pages of another process, or another file of this one
+ *   EINVAL, EFAULT, ENOMEM, EINTR with their usual meanings
+ * A request that fails leaves every attribute as it was.
+ */
+struct kprofiler_request {
+	__u32 version;
+	__s32 pid; /* of a thread that the caller traces */
+	__u64 ranges; /* points to struct kprofiler_range[count] */
+	__u32 count;
+	__u32 flags; /* 0 */
+	__u32 refusal; /* out */
+	__u32 refused_range; /* out: its index */
+};
+
+/*
+ * A page loses its attribute, and stays held, when the process or the kernel unmaps, moves,
+ * protects or replaces it, and when the process forks.
+ */
+struct kprofiler_check {
+	__u32 version;
+	__u32 room;
+	__u64 addresses; /* points to __u64[room], which gets the first lost pages */
+	__u64 held_pages; /* out */
+	__u64 lost_pages; /* out */
+};
+
+#define KPROFILER_IOC_INFO _IOR(0xBB, 0, struct kprofiler_info)
+/* Faults the pages in, makes them private, pins them and makes them non-cacheable. */
+#define KPROFILER_IOC_UNCACHE _IOWR(0xBB, 1, struct kprofiler_request)
+/* Lets go of the held pages in the ranges, or of all if count is 0. Ignores pid and mappings. */
+#define KPROFILER_IOC_RESTORE _IOWR(0xBB, 2, struct kprofiler_request)
+#define KPROFILER_IOC_CHECK _IOWR(0xBB, 3, struct kprofiler_check)
+
+#endif
