@@ -1,12 +1,13 @@
 #include "backend/backend.h"
 
 #include "backend/evict.h"
+#include "backend/kernel.h"
 
 const char *const mode_names[] = { "default", "keep", "drop", NULL };
 const char *const backend_names[] = { "auto", "kernel", "evict", "move", NULL };
 
 /* The best first. */
-static const struct backend_ops *const backends[] = { &evict_ops };
+static const struct backend_ops *const backends[] = { &kernel_ops, &evict_ops };
 
 struct error *backend_open(const char *name, const struct target *target, struct backend **backend)
 {

@@ -29,6 +29,7 @@ struct backend {
 	const struct backend_ops *ops;
 	const struct selection *selection; /* for the next trial */
 	bool lapsed; /* the selection did not hold throughout the last trial */
+	uint64_t spoiled; /* trials that were thrown away, because it did not hold at all */
 	double sweep_ns; /* in the last trial, between two evictions of a page; or 0 */
 };
 
@@ -38,6 +39,9 @@ struct backend_ops {
 	/* Fails with STATUS_MACHINE where the back end cannot work. */
 	struct error *(*open)(const struct target *target, struct backend **backend);
 	void (*close)(struct backend *backend);
+	/* Why a page stays cached even when it is selected, or NULL. May itself be NULL. */
+	const char *(*refusal)(const struct backend *backend, const struct footprint *footprint,
+			       size_t index);
 	/* Its context is the struct backend. */
 	struct trial_policy policy;
 };

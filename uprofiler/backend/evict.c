@@ -227,5 +227,9 @@ const struct backend_ops evict_ops = {
 	.default_mode = MODE_DROP,
 	.open = evict_open,
 	.close = evict_close,
-	.policy = { NULL, evict_apply, evict_update, evict_check, evict_release },
+	.policy = {
+.apply = evict_apply, .update = evict_update, .check = evict_check, .release = evict_release,
+/* Its rests keep it near 10. */
+.most_slowdown = 10,
+},
 };

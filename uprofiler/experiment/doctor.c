@@ -2,6 +2,8 @@
 
 #include "arch/cache.h"
 #include "backend/evict.h"
+#include "backend/module.h"
+#include "backend/probe.h"
 #include "result/result.h"
 #include "tracee/run.h"
 #include "util/clock.h"
@@ -67,11 +69,38 @@ static struct error *try_tracing(const struct inheritance *inheritance,
 	return maps_read(&maps, tracee.pid, MAPS_DETAILS);
 }
 
-static void check_eviction(check_list *checks, const struct cpus *cpus)
+/* Returns whether the kernel back end works. */
+static bool check_module(check_list *checks)
+{
+	static const char *const atomics[] = { "work", "fault", "never succeed" };
+	static const char *const hints[] = {
+		NULL,
+		"the kernel back end leaves a page cached once it has faulted, and reports it",
+		"a function that uses atomics on a selected page will time out; use --backend "
+		"evict",
+	};
+	AUTO_CLOSE int fd = -1;
+	struct probe probe;
+
+	if (!passes(checks, "module", VERDICT_WARN, module_open(&fd)) ||
+	    !passes(checks, "module", VERDICT_WARN, probe_uncached(fd, true, &probe)) ||
+	    !passes(checks, "module", VERDICT_WARN, probe_check_effect(&probe)))
+		return false;
+	add(checks, "module", VERDICT_OK, NULL,
+	    "kprofiler is loaded, and loads take %.1f times as long on a non-cacheable page",
+	    probe.penalty);
+	add(checks, "atomics", probe.atomics == ATOMICS_WORK ? VERDICT_OK : VERDICT_WARN,
+	    hints[probe.atomics], "atomic accesses to non-cacheable memory %s",
+	    atomics[probe.atomics]);
+	return true;
+}
+
+static void check_eviction(check_list *checks, const struct cpus *cpus, bool has_module)
 {
 	double penalty = cache_flush_penalty();
 
-	if (passes(checks, "cores", VERDICT_FAIL, evict_check_cores(cpus)))
+	if (passes(checks, "cores", has_module ? VERDICT_WARN : VERDICT_FAIL,
+		   evict_check_cores(cpus)))
 		add(checks, "cores",
 		    cpus_are_siblings(cpus->target, cpus->helper) ? VERDICT_WARN : VERDICT_OK,
 		    "these are threads of one core, and slow each other; allow a second core",
@@ -115,7 +144,7 @@ void doctor_examine(const struct inheritance *inheritance, check_list *checks)
 	if (passes(checks, "cores", VERDICT_FAIL, scheduling_init(&scheduling, CPU_ANY, CPU_ANY))) {
 		if (passes(checks, "ptrace", VERDICT_FAIL, try_tracing(inheritance, &scheduling)))
 			add(checks, "ptrace", VERDICT_OK, NULL, "programs can be traced");
-		check_eviction(checks, &scheduling.cpus);
+		check_eviction(checks, &scheduling.cpus, check_module(checks));
 		check_quiet(checks, &scheduling);
 	}
 	add(checks, "aslr", fixed ? VERDICT_OK : VERDICT_WARN,

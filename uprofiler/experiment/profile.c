@@ -32,6 +32,8 @@ static struct error *choose_pages(struct profiler *profiler)
 	for (uint32_t i = 0; i < footprint->pages.count; i++) {
 		unsigned int region = 1U << footprint->pages.at[i].region;
 
+		if (rig_refusal(profiler->rig, i))
+			continue;
 		touched |= region;
 		if (!(region & profiler->rig->spec.regions))
 			continue;
@@ -45,7 +47,8 @@ static struct error *choose_pages(struct profiler *profiler)
 	AUTO_FREE char *wanted = regions_format(profiler->rig->spec.regions);
 	AUTO_FREE char *available = regions_format(touched);
 
-	return error_hint(error_new(STATUS_FAILED, NULL, "the call touches no page in %s", wanted),
+	return error_hint(error_new(STATUS_FAILED, NULL,
+				    "the call touches no page in %s that can be measured", wanted),
 			  "its pages are in --regions %s", available);
 }
 
@@ -194,6 +197,10 @@ static void conclude(const struct profiler *profiler, const struct sampler *samp
 		take_earlier(rig, earlier, samples, result);
 	sampler_collect(sampler, samples, &result->controls);
 	for (size_t i = 0; i < footprint->pages.count; i++) {
+		if (rig_refusal(rig, i)) {
+			vec_free(&samples[i]);
+			continue;
+		}
 		missed += !samples[i].count && (regions & 1U << footprint->pages.at[i].region);
 		if (!samples[i].count)
 			continue;
@@ -236,5 +243,8 @@ struct error *profile_measure(struct rig *rig, struct result *earlier, struct re
 	result->complete = !error && !sampler.out_of_time;
 	if (sampler.log.count)
 		conclude(&profiler, &sampler, earlier, result);
+	if (!error && !result->pages.count)
+		return error_new(STATUS_FAILED, "use --backend evict",
+				 "none of the selected pages can be made non-cacheable");
 	return error;
 }

@@ -6,6 +6,8 @@
 #include "util/clock.h"
 #include "util/text.h"
 
+#define MOST_NAMED_PAGES 4
+
 struct error *rig_init(struct rig *rig, const struct rig_spec *spec)
 {
 	rig->spec = *spec;
@@ -30,6 +32,7 @@ struct sampler rig_sampler(struct rig *rig,
 			   void *context)
 {
 	memset(&rig->tally, 0, sizeof(rig->tally));
+	rig->backend->spoiled = 0;
 	return (struct sampler){
 		trial, context, { rig->spec.seed }, rig->deadline_ns, .progress = rig->spec.progress
 	};
@@ -52,6 +55,45 @@ struct error *rig_trial(struct rig *rig, const struct selection *selection, stru
 	rig->tally.overhead_ns += timing.overhead_ns;
 	rig->tally.sweep_ns += rig->backend->sweep_ns;
 	return NULL;
+}
+
+const char *rig_refusal(const struct rig *rig, size_t index)
+{
+	const struct backend_ops *ops = rig->backend->ops;
+
+	return ops->refusal ? ops->refusal(rig->backend, &rig->session.footprint, index) : NULL;
+}
+
+static void warn_of_refusals(const struct rig *rig, warning_list *warnings)
+{
+	const struct footprint *footprint = &rig->session.footprint;
+	AUTO_FREE char *names = NULL;
+	size_t count = 0, bytes;
+	FILE *list = xmemstream(&names, &bytes);
+
+	for (size_t i = 0; i < footprint->pages.count; i++) {
+		const struct page *page = &footprint->pages.at[i];
+		const char *reason = rig_refusal(rig, i);
+
+		if (!reason || !(rig->spec.regions & 1U << page->region) ||
+		    count++ >= MOST_NAMED_PAGES)
+			continue;
+
+		AUTO_FREE char *mapping = catalog_name(&rig->session.target.catalog, page->mapping);
+
+		fprintf(list, "%s%s%+lld (%s)", count > 1 ? ", " : "", mapping,
+			(long long)page->offset, reason);
+	}
+	fclose(list);
+	if (count)
+		warning_add(warnings, "pages_kept_cached", "--backend evict can measure such pages",
+			    "%s stayed cached, unmeasured: %s%s", text_count(count, "page").text,
+			    names, count > MOST_NAMED_PAGES ? ", and more" : "");
+	if (rig->backend->spoiled)
+		warning_add(warnings, "lost_attribute",
+			    "if there are many, turn NUMA balancing off",
+			    "a page became cacheable again in %s, which did not count",
+			    text_count(rig->backend->spoiled, "trial").text);
 }
 
 static void describe_target(const struct session *session, struct target_record *target)
@@ -127,9 +169,10 @@ void rig_describe(const struct rig *rig, const struct sampler *sampler, enum mod
 	result->baseline_ns = compare_time_ns(controls);
 	result->sweep_ns =
 		rig->tally.sweep_ns ? rig->tally.sweep_ns / (double)rig->tally.count : NAN;
-	result->trials += (int64_t)sampler->trials;
+	result->trials += (int64_t)(sampler->trials + rig->backend->spoiled);
 
 	warn_of_method(rig, result);
+	warn_of_refusals(rig, &result->warnings);
 	session_warn(session, &result->warnings);
 	if (sampler->out_of_time)
 		warning_add(&result->warnings, "time_limit", "raise --time-limit",

@@ -43,6 +43,9 @@ struct sampler rig_sampler(struct rig *rig,
 			   void *context);
 FALLIBLE rig_trial(struct rig *rig, const struct selection *selection, struct outcome *outcome);
 
+/* Why the back end leaves a page of the footprint cached, or NULL. */
+const char *rig_refusal(const struct rig *rig, size_t index);
+
 /* Fills in all that @result says of the target, the machine and the method, with warnings. */
 void rig_describe(const struct rig *rig, const struct sampler *sampler, enum mode mode,
 		  const sample_list *controls, struct result *result);

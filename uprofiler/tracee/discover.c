@@ -31,7 +31,7 @@ static void note_page(const struct scout *scout, const struct area *area, remote
 
 	vec_push(&scout->discovery->footprint->pages, area_offset(area, address), area->mapping,
 		 area->region, .written = written || (anonymous && last_chance),
-		 .anonymous = anonymous,
+		 .anonymous = anonymous, .shared = area->shared,
 		 .certain = last_chance || (written && scout->trial->snapshot));
 }
 
@@ -101,6 +101,7 @@ struct error *discover_present(struct trial *trial, struct discovery *discovery)
 	discovery->footprint->pages.count = 0;
 	trial->run.tracee.watch_syscalls = true;
 	TRY(trial_call(trial, &(struct run_observer){ scout_notice, &scout }));
+	discovery->call_ns = target_elapsed_ns(trial->run.target, &trial->run.tracee.stopwatch);
 	TRY(scan(&scout, EVERYWHERE, false));
 	footprint_sort(discovery->footprint);
 	return NULL;

@@ -10,6 +10,7 @@
 struct discovery {
 	struct footprint *footprint;
 	size_t next; /* the first page still in doubt */
+	double call_ns; /* roughly, with its page faults */
 	uint64_t syscalls; /* that the call makes */
 	bool changes_layout;
 	bool has_special_memory;

@@ -9,6 +9,7 @@ struct page {
 	uint8_t region;
 	bool written; /* needs a frame of its own before the clock starts */
 	bool anonymous;
+	bool shared;
 	bool certain; /* known to be touched, and not merely present */
 };
 

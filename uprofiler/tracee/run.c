@@ -19,6 +19,12 @@ void run_renew_deadline(struct run *run)
 	run->tracee.deadline_ns = clock_now_ns() + run->target->spec.timeout_ns;
 }
 
+void run_extend_deadline(struct run *run, uint64_t grace_ns)
+{
+	run->grace_ns += grace_ns;
+	run->tracee.deadline_ns += grace_ns;
+}
+
 /* Where the run stands, as the end of a sentence. */
 static char *whereabouts(const struct run *run)
 {
@@ -78,7 +84,7 @@ static struct error *explain_timeout(const struct run *run, struct error *error)
 	AUTO_FREE char *where = whereabouts(run);
 
 	error = error_reword(error, "%s timed out: it ran for %s %s", spec->program,
-			     text_duration((double)spec->timeout_ns).text, where);
+			     text_duration((double)(spec->timeout_ns + run->grace_ns)).text, where);
 	if (!run->in_call && run->calls >= MAX(run->wanted_call, 1U))
 		return error_hint(error, "use --then kill if it never ends, or raise --timeout");
 	return error_hint(error, "raise --timeout if it is slow, and not hung");

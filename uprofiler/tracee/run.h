@@ -27,6 +27,7 @@ struct run {
 
 	/* How often a call other than this one may still be stepped past its return address. */
 	uint64_t steps_left;
+	uint64_t grace_ns; /* granted beyond --timeout */
 	struct event end; /* EVENT_NONE while the process lives */
 };
 
@@ -46,6 +47,7 @@ void run_deinit(struct run *run);
 
 /* Grants the run the whole of --timeout from now. */
 void run_renew_deadline(struct run *run);
+void run_extend_deadline(struct run *run, uint64_t grace_ns);
 
 FALLIBLE run_to_entry(struct run *run);
 /* Completes the layout at an entry. @maps is the kernel's view, with details. */

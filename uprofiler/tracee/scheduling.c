@@ -1,31 +1,19 @@
 #include "tracee/scheduling.h"
 
-#include <sys/capability.h>
 #include <sys/param.h>
 #include <sys/resource.h>
 
+#include "util/capability.h"
+
 /* Below the kernel's interrupt threads, which run at 50. */
 #define TARGET_PRIORITY 10
-
-static bool raise_cap_sys_nice(void)
-{
-	const cap_value_t nice = CAP_SYS_NICE;
-	cap_flag_value_t permitted = CAP_CLEAR;
-	cap_t caps = cap_get_proc();
-	bool raised = caps && !cap_get_flag(caps, nice, CAP_PERMITTED, &permitted) &&
-		      permitted == CAP_SET &&
-		      !cap_set_flag(caps, CAP_EFFECTIVE, 1, &nice, CAP_SET) && !cap_set_proc(caps);
-
-	cap_free(caps);
-	return raised;
-}
 
 static int highest_priority(void)
 {
 	int highest = sched_get_priority_max(SCHED_FIFO);
 	struct rlimit limit;
 
-	if (raise_cap_sys_nice())
+	if (capability_raise(CAP_SYS_NICE))
 		return highest;
 	return getrlimit(RLIMIT_RTPRIO, &limit) ? 0 : (int)MIN(limit.rlim_cur, (rlim_t)highest);
 }

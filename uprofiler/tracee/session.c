@@ -190,6 +190,10 @@ static struct error *recover(struct session *session, struct error *error)
 	bool went_wrong = error->cause == CAUSE_CRASHED || error->cause == CAUSE_EXITED ||
 			  error->cause == CAUSE_NOT_ISOLATED;
 
+	if (error->cause == CAUSE_AGAIN) {
+		error_free(error);
+		return NULL;
+	}
 	if (error->cause == CAUSE_REENTERED)
 		session->reentry = REENTRY_OWN_CALLER;
 	else if (went_wrong && session->reentry == REENTRY_OWN_CALLER)
@@ -258,19 +262,23 @@ struct error *session_start(struct session *session)
 struct timed {
 	const struct trial_policy *policy;
 	struct timing *timing;
+	double usual_ns;
 };
 
 static struct error *time_call(struct trial *trial, void *context)
 {
 	const struct timed *timed = context;
 
+	run_extend_deadline(&trial->run,
+			    (uint64_t)(timed->policy->most_slowdown * timed->usual_ns));
 	return trial_time(trial, timed->policy, timed->timing);
 }
 
 struct error *session_trial(struct session *session, const struct trial_policy *policy,
 			    struct timing *timing)
 {
-	return with_trial(session, time_call, &(struct timed){ policy, timing });
+	return with_trial(session, time_call,
+			  &(struct timed){ policy, timing, session->discovery.call_ns });
 }
 
 static void release_output(void *streams)

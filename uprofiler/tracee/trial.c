@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include "tracee/batch.h"
+#include "tracee/breakpoint.h"
 #include "util/file.h"
 
 void trial_deinit(struct trial *trial)
@@ -87,6 +88,8 @@ static struct error *follow_pages(void *context, const struct event *event,
 	struct trial *trial = follower->trial;
 	bool changed = false;
 
+	if (event->kind == EVENT_SIGNAL && follower->policy->fault)
+		return follower->policy->fault(follower->policy->context, event);
 	for (size_t i = 0; i < ARRAY_SIZE(reach->ranges); i++) {
 		for (struct page_cursor page = pages_in(trial, reach->ranges[i]);
 		     page_cursor_next(&page);) {
@@ -128,6 +131,8 @@ static struct error *time_under_policy(struct trial *trial, const struct trial_p
 	struct follower follower = { trial, policy };
 	struct run *run = &trial->run;
 
+	/* Writing it later could undo what the policy does to that page. */
+	TRY(breakpoint_arm(&run->tracee, run->site.pc));
 	TRY(policy->apply(policy->context, trial));
 
 	double delay_ns = run_delay_ns(run->tid);

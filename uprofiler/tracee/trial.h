@@ -18,10 +18,14 @@ struct trial_policy {
 	struct error *(*apply)(void *context, struct trial *trial);
 	/* Addresses changed: pages are about to go, or have just come. */
 	struct error *(*update)(void *context, struct trial *trial);
+	/* The target is about to get a signal, perhaps of the policy's making. May be NULL. */
+	struct error *(*fault)(void *context, const struct event *event);
 	/* The call has returned, and the process still exists. */
 	struct error *(*check)(void *context, struct trial *trial);
 	/* Follows every apply(), even one that failed. */
 	void (*release)(void *context);
+	/* The call may take this many times its usual time, on top of the timeout. */
+	double most_slowdown;
 };
 
 struct timing {

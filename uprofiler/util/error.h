@@ -18,6 +18,7 @@ enum cause {
 	CAUSE_EXITED,
 	CAUSE_CRASHED,
 	CAUSE_NOT_ISOLATED, /* the call needs something that a snapshot lacks or shares */
+	CAUSE_AGAIN, /* the trial does not count, and the next may be fine */
 	CAUSE_REENTERED, /* other calls pass through the measured call's return address */
 };
 

@@ -1,6 +1,7 @@
 /* Instructions that C has no words for. Payloads use them too, so nothing here calls a library. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 static inline uint64_t insn_counter(void)
@@ -37,4 +38,19 @@ static inline long insn_syscall(long number, uint64_t a, uint64_t b, uint64_t c)
 static inline void insn_trap(void)
 {
 	asm volatile("brk #0" : : : "memory");
+}
+
+/* Whether atomic accesses to @word succeed. On non-cacheable memory they may also fault. */
+static inline bool insn_try_atomics(uint64_t *word)
+{
+	uint32_t failed = 1;
+	uint64_t value;
+
+	for (int tries = 0; failed && tries < 1000; tries++)
+		asm volatile("ldxr %0, %2; stxr %w1, %0, %2"
+			     : "=&r"(value), "=&r"(failed), "+Q"(*word));
+	/* Where the processor has them, this takes the atomic instructions of Armv8.1. */
+	if (!failed)
+		__atomic_fetch_add(word, 1, __ATOMIC_SEQ_CST);
+	return !failed;
 }

@@ -1,6 +1,7 @@
 /* Instructions that C has no words for. Payloads use them too, so nothing here calls a library. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 enum {
@@ -39,4 +40,11 @@ static inline long insn_syscall(long number, uint64_t a, uint64_t b, uint64_t c)
 static inline void insn_trap(void)
 {
 	asm volatile("int3" : : : "memory");
+}
+
+/* Whether atomic accesses to @word succeed. Here they always do, at the price of a bus lock. */
+static inline bool insn_try_atomics(uint64_t *word)
+{
+	(void)word;
+	return true;
 }
