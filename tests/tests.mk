@@ -2,25 +2,47 @@
 
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 E2E_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/e2e/test_*.c))
-TEST_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/*.c tests/unit/*.c tests/e2e/*.c))
+VM_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/vm/test_*.c))
+TEST_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/*.c tests/unit/*.c tests/e2e/*.c tests/vm/*.c))
 TEST_LIBS = $(LIBS) $(shell $(PKG_CONFIG) --libs cmocka)
 T := $(BUILD)/tests/targets
 TARGETS := $(patsubst tests/targets/%.c,$(T)/%,$(wildcard tests/targets/*.c)) \
 	$(addprefix $(T)/chase-,static fixed stripped library rebuilt)
 
-.PHONY: tests check lint lint-c format
+.PHONY: tests check check-vm witness lint lint-c lint-module format
 
-tests: all $(UNIT_TESTS) $(E2E_TESTS) $(TARGETS)
+tests: all $(UNIT_TESTS) $(E2E_TESTS) $(VM_TESTS) $(TARGETS)
 
 check: tests
 	tests/run $(UNIT_TESTS) $(E2E_TESTS)
+
+# Each kernel, and the parts of tests/vm/suite that it runs. The slowest come first.
+KERNELS ?= arm64-debug arm64-6.12-16k arm64-6.1 amd64-6.12 amd64-6.1 amd64-6.12-rt arm64-6.12
+SUITE_arm64-debug := chaos traced
+SUITE_arm64-6.12-16k := user
+SUITE_arm64-6.1 := user
+SUITE_amd64-6.12 := chaos traced
+
+check-vm: $(KERNELS:%=check-vm-%)
+
+check-vm-%:
+	@mkdir -p build/vm
+	@MAKEFLAGS= scripts/vm $* tests/vm/suite module $(SUITE_$*) >build/vm/$*.log 2>&1 </dev/null || \
+		{ cat build/vm/$*.log; echo "FAIL $*"; exit 1; }
+	@awk '/^skipped: / { skips[$$0] } /^[0-9]+ passed, / { passed += $$1; skipped += $$5 } END { \
+		print "ok   $*, emulated: " passed " tests passed and " skipped " were skipped"; \
+		for (why in skips) print "     " why }' build/vm/$*.log
+
+witness:
+	$(if $(filter arm64,$(CPU)),$(call kbuild,tests/vm/witness,$(MODULE_BUILD)/witness))
 
 $(TEST_OBJECTS): OWN_FLAGS := -Itests
 
 $(UNIT_TESTS): %: %.o $(BUILD)/tests/support.o $(CORE)
 	$(call say,LINK) $(CC) $(CFLAGS) $(SANITIZERS) $(LDFLAGS) -o $@ $^ $(TEST_LIBS)
 
-$(E2E_TESTS): %: %.o $(BUILD)/tests/support.o $(BUILD)/tests/e2e/harness.o \
+$(VM_TESTS): $(BUILD)/tests/vm/subject.o
+$(E2E_TESTS) $(VM_TESTS): %: %.o $(BUILD)/tests/support.o $(BUILD)/tests/e2e/harness.o \
 		$(filter $(BUILD)/uprofiler/util/%,$(CORE))
 	$(call say,LINK) $(CC) $(CFLAGS) $(SANITIZERS) $(LDFLAGS) -o $@ $^ $(TEST_LIBS)
 
@@ -28,6 +50,7 @@ $(E2E_TESTS): %: %.o $(BUILD)/tests/support.o $(BUILD)/tests/e2e/harness.o \
 TARGET_CC = $(call say,CC) $(CC) $(BASE_FLAGS) -O2 -g -pthread -o $@
 $(TARGETS): tests/targets/target.h bench/workloads/workload.h
 
+$(T)/watched: tests/vm/witness.h
 $(T)/%: tests/targets/%.c
 	$(TARGET_CC) $< -fPIE -pie
 $(T)/chase-static: tests/targets/chase.c
@@ -43,9 +66,10 @@ $(T)/libchase.so: tests/targets/chase.c
 $(T)/chase-library: $(T)/libchase.so
 	$(TARGET_CC) -L$(T) -lchase '-Wl,-rpath,$$ORIGIN'
 
-C_FILES = $(shell find uprofiler bench tests -name '*.[ch]')
-SCRIPTS = .ci/run tests/run tests/layers $(shell grep -rlE '^\#!.*sh$$' scripts profiles)
-TIDY_FILES = $(filter-out uprofiler/arch/arm64/% uprofiler/arch/x86_64/%,$(filter %.c,$(C_FILES))) \
+KERNEL_FILES = $(wildcard kprofiler/*.[ch] tests/vm/witness/*.c)
+C_FILES = $(shell find uprofiler kprofiler bench tests -name '*.[ch]')
+SCRIPTS = .ci/run tests/run tests/layers tests/vm/init tests/vm/suite scripts/lib/debian.sh $(shell grep -rlE '^\#!.*sh$$' scripts profiles)
+TIDY_FILES = $(filter-out uprofiler/arch/arm64/% uprofiler/arch/x86_64/% $(KERNEL_FILES),$(filter %.c,$(C_FILES))) \
 	$(wildcard uprofiler/arch/$(CPU)/*.c)
 
 $(BUILD)/lint/%.tidy: %.c .clang-tidy
@@ -54,14 +78,26 @@ $(BUILD)/lint/%.tidy: %.c .clang-tidy
 
 lint-c: $(TIDY_FILES:%.c=$(BUILD)/lint/%.tidy)
 
+# Any message from sparse about this project's files is an error.
+SPARSE = module witness MODULE_BUILD=$(BUILD)/lint/$(1) KDIR="$$(scripts/vm-kernel $(1))/build" \
+	KBUILD_FLAGS="C=2 W=1" WERROR=1 >$(BUILD)/lint/$(1).log 2>&1 || \
+	{ cat $(BUILD)/lint/$(1).log; exit 1; }; ! grep -E '^[^ ]*/lint/.*(warning|error):' $(BUILD)/lint/$(1).log
+
+lint-module:
+	@mkdir -p $(BUILD)/lint
+	$(MAKE) $(call SPARSE,amd64-6.12)
+	scripts/cross $(call SPARSE,arm64-6.12)
+	"$$(scripts/vm-kernel arm64-debug)/build/scripts/checkpatch.pl" --no-tree --quiet --strict \
+		--show-types --ignore PARENTHESIS_ALIGNMENT,OPEN_ENDED_LINE --file $(KERNEL_FILES)
+
 lint:
 	@clang-format --dry-run --Werror $(C_FILES)
 	shellcheck -x $(SCRIPTS)
-	flake8 --max-line-length 100 bench/*.py
-	mypy --strict --cache-dir $(BUILD)/mypy bench/*.py
+	flake8 --max-line-length 100 bench/*.py tests/vm/*.py
+	mypy --strict --cache-dir $(BUILD)/mypy bench/*.py tests/vm/*.py
 	tests/layers
 	rm -rf $(BUILD)/lint
-	$(MAKE) --no-print-directory lint-c
+	$(MAKE) --no-print-directory lint-c lint-module
 
 format:
 	@clang-format -i $(C_FILES)

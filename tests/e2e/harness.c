@@ -14,7 +14,9 @@ char *built(const char *path)
 {
 	char *folder = scoped(realpath("/proc/self/exe", NULL));
 
-	*strstr(folder, "/tests/e2e/") = '\0';
+	/* This program is tests/KIND/NAME there. */
+	for (int level = 0; level < 3; level++)
+		*strrchr(folder, '/') = '\0';
 	return formatted("%s/%s", folder, path);
 }
 

@@ -1,0 +1,176 @@
+/* Kills at random moments, and malformed requests. The machine's log is checked afterwards. */
+#include <errno.h>
+#include <signal.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+
+#include "stats/random.h"
+#include "subject.h"
+
+#define ARENA_PAGES 64
+
+static long setting(const char *name, long otherwise)
+{
+	const char *value = getenv(name);
+
+	return value ? strtol(value, NULL, 10) : otherwise;
+}
+
+static bool holds_pages(int device)
+{
+	struct kprofiler_info info;
+
+	assert_int_equal(ioctl(device, KPROFILER_IOC_INFO, &info), 0);
+	return info.held_pages;
+}
+
+/* The trial's process is the youngest. bbprof is stopped, so that it reaps none meanwhile. */
+static void kill_a_child(pid_t parent, bool all)
+{
+	pid_t child = 0;
+
+	kill(parent, SIGSTOP);
+	for (char *at = read_file(formatted("/proc/%d/task/%d/children", parent, parent), NULL);
+	     *at; at++) {
+		child = (pid_t)strtol(at, &at, 10);
+		if (all)
+			kill(child, SIGKILL);
+	}
+	if (child)
+		kill(child, SIGKILL);
+	kill(parent, SIGCONT);
+}
+
+TEST(kills_at_random_moments_leave_nothing_behind)
+{
+	long cycles = setting("BBPROF_CHAOS_CYCLES", 20), while_held = 0;
+	AUTO_CLOSE int device = open_device();
+	struct random random = { 1 };
+
+	for (long cycle = 0; cycle < cycles; cycle++) {
+		uint64_t victim = random_below(&random, 4);
+		pid_t pid = start((struct launch){ 0 }, "profile", "--backend=kernel", "--no-plot",
+				  "-n1000", cycle % 3 ? "--restart=snapshot" : "--restart=exec",
+				  target("chase-static"), "work", "--",
+				  cycle % 2 ? "moved-map" : "heap");
+
+		/* Most kills wait for the trials to begin, and half of those for the next to start.
+		 */
+		for (int stage = 0; cycle % 8 && stage < 1 + cycle / 8 % 2; stage++) {
+			usleep(stage * random_below(&random, 30000));
+			for (int waited = 0; !holds_pages(device); waited++, usleep(200))
+				assert_in_range(waited, 0, 200000);
+		}
+		usleep(random_below(&random, cycle % 8 ? 4000 : 200000));
+		while_held += holds_pages(device);
+		if (victim < 2) {
+			kill(pid, SIGKILL);
+		} else {
+			kill_a_child(pid, victim == 3);
+			usleep(random_below(&random, 30000));
+			kill(pid, SIGTERM);
+		}
+
+		struct finished run = finish(pid);
+
+		if (run.status > 3 && run.status != 128 + SIGKILL && run.status != 128 + SIGTERM)
+			fail_msg("exit status %d:\n%s", run.status, run.err);
+		assert_nothing_held();
+	}
+	assert_in_range(while_held, cycles / 10, cycles);
+}
+
+/* Changes a few bytes, or puts a value in that sits at some limit. */
+static void garble(struct random *random, void *data, size_t bytes)
+{
+	const uint64_t limits[] = { 0,		1,	    -1ULL,
+				    -PAGE,	PAGE,	    1ULL << 63,
+				    1ULL << 47, 1ULL << 32, KPROFILER_MAX_RANGES + 1 };
+	unsigned char *at = (unsigned char *)data + random_below(random, bytes);
+
+	if (random_below(random, 2))
+		*at ^= 1 << random_below(random, 8);
+	else
+		memcpy(at - (at - (unsigned char *)data) % 8,
+		       &limits[random_below(random, ARRAY_SIZE(limits))], 8);
+}
+
+/* Mappings of several kinds side by side, so that a garbled range lands in another. */
+static char *make_arena(void)
+{
+	char *arena = mmap(NULL, ARENA_PAGES * PAGE, PROT_READ | PROT_WRITE,
+			   MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	assert_true(arena != MAP_FAILED && !munmap(arena + 40 * PAGE, 4 * PAGE) &&
+		    !mprotect(arena + 48 * PAGE, 4 * PAGE, PROT_NONE) &&
+		    mmap(arena + 56 * PAGE, 4 * PAGE, PROT_READ,
+			 MAP_SHARED | MAP_ANONYMOUS | MAP_FIXED, -1, 0) != MAP_FAILED);
+	return arena;
+}
+
+static uint64_t held_pages(int device)
+{
+	struct kprofiler_check check = { .version = KPROFILER_VERSION };
+
+	assert_int_equal(ioctl(device, KPROFILER_IOC_CHECK, &check), 0);
+	return check.held_pages;
+}
+
+TEST(malformed_requests_change_nothing)
+{
+	const unsigned long calls[] = { KPROFILER_IOC_UNCACHE, KPROFILER_IOC_UNCACHE,
+					KPROFILER_IOC_UNCACHE, KPROFILER_IOC_RESTORE,
+					KPROFILER_IOC_CHECK };
+	char *arena = make_arena();
+	struct subject subject = subject_start(true);
+	struct random random = { 2 };
+	long accepted = 0, reasons = 0;
+	uint64_t held = 0;
+	int device = open_device();
+
+	for (long refused = 0; refused < setting("BBPROF_CHAOS_REQUESTS", 10000);) {
+		struct kprofiler_range ranges[3];
+		struct kprofiler_request request = request_for(subject.pid, ranges, 3);
+		unsigned long call = calls[random_below(&random, ARRAY_SIZE(calls))];
+
+		for (size_t i = 0, page = 0; i < ARRAY_SIZE(ranges); i++, page += 2) {
+			page += random_below(&random, 20);
+			ranges[i] = (struct kprofiler_range){ (uintptr_t)arena + page * PAGE,
+							      2 * PAGE, .mapping = READ_WRITE };
+		}
+		if (random_below(&random, 3))
+			garble(&random, ranges, sizeof(ranges));
+		else
+			garble(&random, &request, sizeof(request));
+		/* A check writes where it is told to, which must not be this stack. */
+		if (call == KPROFILER_IOC_CHECK)
+			request.ranges = random_below(&random, 2) * (uintptr_t)arena;
+
+		int error = send_request(device, call, &request);
+
+		if (error)
+			assert_int_equal(held_pages(device), held);
+		else
+			held = held_pages(device);
+		refused += error != 0;
+		accepted += !error && call == KPROFILER_IOC_UNCACHE;
+		reasons |= error && request.refusal < 16 ? 1 << request.refusal : 0;
+	}
+	/* The requests must have reached every check, and sometimes got past them all. */
+	assert_true(accepted > 0);
+	assert_int_equal(reasons & 0x13f, 0x13f);
+	close(device);
+	assert_int_equal(subject_uncached(subject, NULL, NULL), 0);
+	assert_nothing_held();
+	subject_end(subject);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		IN_FOLDER(kills_at_random_moments_leave_nothing_behind),
+		IN_FOLDER(malformed_requests_change_nothing),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

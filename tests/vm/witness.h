@@ -1,0 +1,67 @@
+/*
+ * Which pages of the calling process are non-cacheable, from a source that shares no code with the
+ * module: witness/witness.c on arm64, and monitor.py on x86-64. An answer is lines of addresses in
+ * hexadecimal. Asking makes no system call that a snapshot forbids.
+ */
+#pragma once
+
+#include <fcntl.h>
+#include <sched.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#ifdef __x86_64__
+#include <sys/io.h>
+
+#define WITNESS_PORT 0x2f8
+#define WITNESS_FIFO_CONTROL (WITNESS_PORT + 2)
+#define WITNESS_STATUS (WITNESS_PORT + 5)
+
+/* The caller must stay on one core. */
+static inline int witness_open(void)
+{
+	if (ioperm(WITNESS_PORT, 8, 1))
+		abort();
+	outb(0xc1, WITNESS_FIFO_CONTROL);
+	return -1;
+}
+
+static inline void witness_ask(int witness, bool log, char *answer, size_t room)
+{
+	(void)witness;
+	outb(log ? 'L' : '0' + sched_getcpu(), WITNESS_PORT);
+	do {
+		while (!(inb(WITNESS_STATUS) & 1))
+			;
+		if (!room--)
+			abort();
+	} while ((*answer++ = (char)inb(WITNESS_PORT)));
+}
+#else
+static inline int witness_open(void)
+{
+	return open("/dev/witness", O_RDONLY | O_CLOEXEC);
+}
+
+static inline void witness_ask(int witness, bool log, char *answer, size_t room)
+{
+	ssize_t bytes = pread(witness, answer, room - 1, log);
+
+	if (bytes < 0)
+		abort();
+	answer[bytes] = '\0';
+}
+#endif
+
+/* How many pages the first line of @answer has, and whether @address is in one of them. */
+static inline size_t witness_count(const char *answer, uintptr_t address, bool *has)
+{
+	size_t count = 0;
+
+	*has = false;
+	for (char *end; *answer && *answer != '\n'; answer = end + 1, count++)
+		*has |= strtoul(answer, &end, 16) == (address & -(uintptr_t)getpagesize());
+	return count;
+}

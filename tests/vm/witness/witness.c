@@ -1,0 +1,92 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * An independent view of cacheability on arm64, for tests. It asks the processor to translate each
+ * address, and never looks at a page table.
+ *
+ * Reading /dev/witness at offset 0 gives one line with the reader's non-cacheable pages, and adds
+ * that line to a log. Reading at offset 1 gives the log, and empties it.
+ */
+#include <linux/fs.h>
+#include <linux/miscdevice.h>
+#include <linux/mm.h>
+#include <linux/module.h>
+#include <linux/uaccess.h>
+
+#define PAR_FAULT BIT(0)
+#define PAR_ATTRIBUTE(par) ((par) >> 56)
+#define NORMAL_NON_CACHEABLE 0x44
+
+static DEFINE_MUTEX(log_lock);
+static char log[256 << 10];
+static size_t log_bytes;
+
+static bool is_uncached(unsigned long address)
+{
+	u64 par;
+
+	asm volatile("at s1e0r, %1; isb; mrs %0, par_el1" : "=r"(par) : "r"(address));
+	return !(par & PAR_FAULT) && PAR_ATTRIBUTE(par) == NORMAL_NON_CACHEABLE;
+}
+
+static void look(void)
+{
+	VMA_ITERATOR(iterator, current->mm, 0);
+	struct vm_area_struct *vma;
+	unsigned long at, flags;
+	u64 control;
+
+	mmap_read_lock(current->mm);
+	local_irq_save(flags);
+	/* Otherwise a translation sets the access flag, and every page would count as touched. */
+	control = read_sysreg(tcr_el1);
+	write_sysreg(control & ~(TCR_HA | TCR_HD), tcr_el1);
+	isb();
+	for_each_vma(iterator, vma) {
+		for (at = vma->vm_start; at < vma->vm_end; at += PAGE_SIZE) {
+			if (is_uncached(at))
+				log_bytes += scnprintf(log + log_bytes, sizeof(log) - log_bytes,
+						       "%lx ", at);
+		}
+	}
+	write_sysreg(control, tcr_el1);
+	isb();
+	local_irq_restore(flags);
+	mmap_read_unlock(current->mm);
+	log_bytes += scnprintf(log + log_bytes, sizeof(log) - log_bytes, "\n");
+}
+
+static ssize_t witness_read(struct file *file, char __user *to, size_t room, loff_t *offset)
+{
+	size_t start = 0;
+	ssize_t bytes;
+
+	mutex_lock(&log_lock);
+	if (!*offset) {
+		start = log_bytes;
+		look();
+	}
+	bytes = log_bytes - start;
+	if (bytes > room || log_bytes + 1 == sizeof(log))
+		bytes = -ENOSPC;
+	else if (copy_to_user(to, log + start, bytes))
+		bytes = -EFAULT;
+	if (*offset)
+		log_bytes = 0;
+	mutex_unlock(&log_lock);
+	return bytes;
+}
+
+static const struct file_operations witness_operations = {
+	.owner = THIS_MODULE,
+	.read = witness_read,
+};
+
+static struct miscdevice witness = {
+	.minor = MISC_DYNAMIC_MINOR,
+	.name = "witness",
+	.fops = &witness_operations,
+};
+module_misc_device(witness);
+
+MODULE_DESCRIPTION("Reports non-cacheable pages by address translation");
+MODULE_LICENSE("GPL");
