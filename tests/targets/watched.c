@@ -64,6 +64,8 @@ MEASURED static void work(const volatile char *hot)
 
 int main(int argc, char **argv)
 {
+	uintptr_t first_break = (uintptr_t)sbrk(0);
+
 	mode = argc > 1 ? argv[1] : NULL;
 	witness = witness_open();
 	heap = allocate(1, getpagesize());
@@ -75,6 +77,8 @@ int main(int argc, char **argv)
 
 	CHECK(maps && copy);
 	fprintf(copy, "%lx-0 entry [stack]\n", entry_sp & -(uintptr_t)getpagesize());
+	/* Some kernels give that name to the end of the data as well. */
+	fprintf(copy, "%lx-0 break [heap]\n", first_break & -(uintptr_t)getpagesize());
 	for (int byte; (byte = getc(maps)) != EOF;)
 		putc(byte, copy);
 	return fclose(copy);
