@@ -11,8 +11,7 @@ static volatile char *guarded;
 static void count(int signal)
 {
 	seen[signal]++;
-	/* NOLINTNEXTLINE(bugprone-signal-handler,cert-sig30-c): on Linux it is a bare system call
-	 */
+	/* NOLINTNEXTLINE(bugprone-signal-handler,cert-sig30-c): a bare system call */
 	if (signal == SIGSEGV && mprotect((void *)guarded, 1, PROT_READ | PROT_WRITE))
 		_exit(1);
 }
