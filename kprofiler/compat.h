@@ -3,7 +3,9 @@
 #ifndef KPROFILER_COMPAT_H
 #define KPROFILER_COMPAT_H
 
+#include <linux/migrate.h>
 #include <linux/mm.h>
+#include <linux/swap.h>
 #include <linux/version.h>
 
 /* Before this, a write by a debugger or a fork could take a pinned page from its process. */
@@ -13,6 +15,10 @@
 
 #ifndef CONFIG_MMU_NOTIFIER
 #error "kprofiler needs CONFIG_MMU_NOTIFIER, which CONFIG_KVM selects"
+#endif
+
+#ifndef CONFIG_GENERIC_ALLOCATOR
+#error "kprofiler needs CONFIG_GENERIC_ALLOCATOR, which CONFIG_X86_MCE selects"
 #endif
 
 #if !defined(CONFIG_X86_64) && !defined(CONFIG_ARM64)
@@ -36,6 +42,32 @@ static inline long compat_pin_pages(struct mm_struct *mm, unsigned long start, u
 	return pin_user_pages_remote(mm, start, count, flags, pages, NULL);
 #endif
 }
+
+/* Takes frames from the page allocator, after moving what they hold. They lie in one zone. */
+static inline int compat_claim_frames(unsigned long first, unsigned long count, bool reusable)
+{
+#ifdef CONFIG_CONTIG_ALLOC
+	int type = MIGRATE_MOVABLE;
+
+#ifdef CONFIG_CMA
+	if (reusable)
+		type = MIGRATE_CMA;
+#endif
+	return alloc_contig_range(first, first + count, type, GFP_KERNEL | __GFP_NOWARN);
+#else
+	return -EOPNOTSUPP;
+#endif
+}
+
+/* linux-patches/ adds these two where a kernel lacks them. */
+#define COMPAT_HAS_MIGRATION IS_ENABLED(CONFIG_DEVICE_MIGRATION)
+
+#ifdef folio_take_back
+#define COMPAT_HAS_TAKE_BACK true
+#else
+#define COMPAT_HAS_TAKE_BACK false
+#define folio_take_back(folio) false
+#endif
 
 /* Entries that arm64 has marked as one contiguous block must all have the same attributes. */
 static inline void compat_unfold_pte(struct mm_struct *mm, unsigned long address, pte_t *ptep)

@@ -11,11 +11,17 @@
 #include <linux/uaccess.h>
 
 #include "attribute.h"
+#include "colors.h"
 #include "hold.h"
+#include "loan.h"
+#include "mapping.h"
+#include "place.h"
+#include "regions.h"
 
 struct client {
 	struct mutex lock; /* for @hold */
 	struct hold *hold; /* or NULL */
+	struct pool *pool; /* NULL until it is set, once */
 };
 
 static void drop_hold(struct client *client)
@@ -137,6 +143,117 @@ free:
 	return err;
 }
 
+static struct pool *bound_pool(struct client *client)
+{
+	/* Pairs with cmpxchg() in bind(). mmap() cannot take the lock, which comes before its own.
+	 */
+	return smp_load_acquire(&client->pool);
+}
+
+static int place_in(struct pool *pool, struct page_request *request, u8 *outcomes)
+{
+	struct mm_struct *mm = get_traced_mm(request->head.pid);
+	int err;
+
+	if (IS_ERR(mm))
+		return PTR_ERR(mm);
+	loan_settle_ended();
+	pool_reclaim(pool);
+	err = request->pages ? place_pages(pool, mm, request, outcomes) : 0;
+	mmput(mm);
+	return err;
+}
+
+static int place(struct client *client, struct kprofiler_placement __user *user)
+{
+	struct pool *pool = bound_pool(client);
+	struct page_request request;
+	int err = request_init(&request, &user->request);
+	u8 *outcomes = NULL;
+	u64 to = 0;
+
+	if (!err)
+		err = get_user(to, &user->outcomes);
+	if (!err && !pool)
+		err = -ENODEV;
+	if (!err && request.pages > totalram_pages())
+		err = -E2BIG;
+	if (!err) {
+		outcomes = kvzalloc(request.pages, GFP_KERNEL);
+		err = outcomes ? place_in(pool, &request, outcomes) : -ENOMEM;
+	}
+	if (err ? copy_to_user(&user->request, &request.head, sizeof(request.head)) :
+		  copy_to_user(u64_to_user_ptr(to), outcomes, request.pages))
+		err = -EFAULT;
+	kvfree(outcomes);
+	request_deinit(&request);
+	return err;
+}
+
+static int bind(struct client *client, struct pool *pool)
+{
+	pool_get(pool);
+	if (!cmpxchg(&client->pool, NULL, pool))
+		return 0;
+	pool_put(pool);
+	return -EBUSY;
+}
+
+static struct pool *pool_for(unsigned int command, const struct kprofiler_pool *spec)
+{
+	struct pool *pool = NULL;
+
+	if (spec->version != KPROFILER_VERSION)
+		return ERR_PTR(-EPROTO);
+	if (!memchr(spec->name, '\0', sizeof(spec->name)))
+		return ERR_PTR(-EINVAL);
+	loan_settle_ended();
+	if (spec->name[0] || command == KPROFILER_IOC_POOL_INFO)
+		pool = pool_find(spec->name, spec->index);
+	if (command != KPROFILER_IOC_POOL_CREATE)
+		return pool ?: ERR_PTR(-ENOENT);
+	if (!pool)
+		return colors_create(spec);
+	pool_put(pool);
+	return ERR_PTR(-EEXIST);
+}
+
+static int act_on_pool(struct client *client, unsigned int command, struct pool *pool)
+{
+	pool_reclaim(pool);
+	switch (command) {
+	case KPROFILER_IOC_POOL_CREATE:
+		return pool->name[0] ? pool_publish(pool) : bind(client, pool);
+	case KPROFILER_IOC_POOL_REMOVE:
+		return pool->kind == KPROFILER_POOL_COLORS ? pool_unpublish(pool) : -EPERM;
+	case KPROFILER_IOC_POOL_BIND:
+		return bind(client, pool);
+	default:
+		return 0;
+	}
+}
+
+static int serve_pool(struct client *client, unsigned int command, void __user *user)
+{
+	struct kprofiler_pool *spec = memdup_user(user, sizeof(*spec));
+	struct pool *pool;
+	int err;
+
+	if (IS_ERR(spec))
+		return PTR_ERR(spec);
+	pool = pool_for(command, spec);
+	err = PTR_ERR_OR_ZERO(pool);
+	if (!err) {
+		err = act_on_pool(client, command, pool);
+		pool_describe(pool, spec);
+		pool_put(pool);
+		if (copy_to_user(user, spec, sizeof(*spec)))
+			err = -EFAULT;
+	}
+	kfree(spec);
+	return err;
+}
+
 static int info(struct kprofiler_info __user *user)
 {
 	struct kprofiler_info info = {
@@ -166,9 +283,23 @@ static long device_ioctl(struct file *file, unsigned int command, unsigned long 
 		return serve(file->private_data, user, restore);
 	case KPROFILER_IOC_CHECK:
 		return check(file->private_data, user);
+	case KPROFILER_IOC_POOL_INFO:
+	case KPROFILER_IOC_POOL_CREATE:
+	case KPROFILER_IOC_POOL_REMOVE:
+	case KPROFILER_IOC_POOL_BIND:
+		return serve_pool(file->private_data, command, user);
+	case KPROFILER_IOC_PLACE:
+		return place(file->private_data, user);
 	default:
 		return -ENOTTY;
 	}
+}
+
+static int device_mmap(struct file *file, struct vm_area_struct *vma)
+{
+	struct pool *pool = bound_pool(file->private_data);
+
+	return pool ? mapping_fill(pool, vma) : -ENODEV;
 }
 
 static int device_open(struct inode *inode, struct file *file)
@@ -187,8 +318,12 @@ static int device_open(struct inode *inode, struct file *file)
 
 static int device_release(struct inode *inode, struct file *file)
 {
-	drop_hold(file->private_data);
-	kfree(file->private_data);
+	struct client *client = file->private_data;
+
+	drop_hold(client);
+	if (client->pool)
+		pool_put(client->pool);
+	kfree(client);
 	return 0;
 }
 
@@ -197,6 +332,7 @@ static const struct file_operations device_operations = {
 	.open = device_open,
 	.release = device_release,
 	.unlocked_ioctl = device_ioctl,
+	.mmap = device_mmap,
 };
 
 static struct miscdevice device = {
@@ -208,18 +344,27 @@ static struct miscdevice device = {
 
 static int __init kprofiler_init(void)
 {
-	return attribute_supported() ? misc_register(&device) : -ENODEV;
+	int err = attribute_supported() ? regions_publish() : -ENODEV;
+
+	if (!err)
+		err = misc_register(&device);
+	if (err)
+		pool_unpublish_all();
+	return err;
 }
 
 static void __exit kprofiler_exit(void)
 {
 	misc_deregister(&device);
 	hold_synchronize();
+	loan_synchronize();
+	pool_unpublish_all();
 	WARN_ON(hold_total_pages());
 }
 
 module_init(kprofiler_init);
 module_exit(kprofiler_exit);
 
-MODULE_DESCRIPTION("Makes pages of a traced process non-cacheable, for bbprof");
+MODULE_DESCRIPTION(
+	"Changes the cacheability and placement of a traced process's pages, for bbprof");
 MODULE_LICENSE("GPL");

@@ -4,6 +4,9 @@
  *
  * Every call needs CAP_SYS_ADMIN. An open file holds pages of one process at a time, and closing
  * the file or the end of that process gives them all their cache back.
+ *
+ * A file can also be bound to one pool of frames. It then moves pages of traced processes there,
+ * and mmap() with MAP_SHARED and offset 0 gives zeroed memory of the pool.
  */
 #ifndef KPROFILER_H
 #define KPROFILER_H
@@ -86,11 +89,84 @@ struct kprofiler_check {
 	__u64 lost_pages; /* out */
 };
 
+#define KPROFILER_POOL_NAME_BYTES 64
+#define KPROFILER_MAX_COLORS 16384
+#define KPROFILER_MAX_POOLS 1024
+
+enum kprofiler_pool_kind {
+	KPROFILER_POOL_COLORS,
+	KPROFILER_POOL_MANAGED, /* a region that the page allocator has, such as a reusable one */
+	KPROFILER_POOL_RESERVED, /* a region of RAM that was kept from the page allocator */
+	KPROFILER_POOL_UNMANAGED, /* memory that Linux does not map, such as on-chip RAM */
+};
+
+/* Why pages cannot be moved into a pool. It can be mapped all the same. */
+enum kprofiler_obstacle {
+	KPROFILER_OBSTACLE_NONE,
+	KPROFILER_OBSTACLE_NO_MIGRATION, /* the kernel lacks CONFIG_DEVICE_MIGRATION */
+	KPROFILER_OBSTACLE_NO_TAKE_BACK, /* the kernel lacks folio_take_back() */
+	KPROFILER_OBSTACLE_UNMANAGED,
+};
+
+/* Takes every free frame of the colors, of which a quarter must be left to the system. */
+#define KPROFILER_POOL_EXCLUSIVE (1U << 0)
+
+struct kprofiler_pool {
+	__u32 version;
+	__u32 index; /* in, for KPROFILER_IOC_POOL_INFO */
+	char name[KPROFILER_POOL_NAME_BYTES]; /* ends with a NUL */
+	__u32 flags;
+	__u32 total_colors; /* a frame's color is its number modulo this; 0 for a region */
+	__u64 pages; /* the size */
+	__u64 colors[KPROFILER_MAX_COLORS / 64]; /* color c is bit c % 64 of word c / 64 */
+
+	/* Out only. */
+	__u32 kind;
+	__u32 obstacle;
+	__u64 start; /* of a region, as a physical address */
+	__u64 free_pages;
+	__u64 away_pages; /* that a process has left, and the pool has not got back yet */
+	__u64 system_pages; /* all frames of these colors in the machine */
+};
+
+enum kprofiler_outcome {
+	KPROFILER_NOT_MOVED, /* pinned, in another pool, or part of a large folio */
+	KPROFILER_MOVED, /* or it was in this pool already */
+	KPROFILER_NO_ROOM,
+};
+
+/*
+ * Fails as a request does, and with ENODEV if the file has no pool, or EOPNOTSUPP if the pool has
+ * an obstacle. Pages that were moved before a failure stay moved.
+ */
+struct kprofiler_placement {
+	struct kprofiler_request request;
+	__u64 outcomes; /* points to a __u8 for each page of the ranges */
+};
+
 #define KPROFILER_IOC_INFO _IOR(0xBB, 0, struct kprofiler_info)
 /* Faults the pages in, makes them private, pins them and makes them non-cacheable. */
 #define KPROFILER_IOC_UNCACHE _IOWR(0xBB, 1, struct kprofiler_request)
 /* Lets go of the held pages in the ranges, or of all if count is 0. Ignores pid and mappings. */
 #define KPROFILER_IOC_RESTORE _IOWR(0xBB, 2, struct kprofiler_request)
 #define KPROFILER_IOC_CHECK _IOWR(0xBB, 3, struct kprofiler_check)
+
+/*
+ * Each of these four describes the pool in its answer. Besides EPROTO and EINVAL they fail with:
+ *   ENOENT  no such pool
+ *   EEXIST  the name is taken
+ *   ENOMEM  too few free frames of those colors
+ *   E2BIG   more than KPROFILER_MAX_POOLS
+ *   EBUSY   the file is bound already, or the pool to remove is in use
+ *   EPERM   the pool to remove is a region, which lasts as long as the module
+ */
+/* By name, or by index if the name is empty. */
+#define KPROFILER_IOC_POOL_INFO _IOWR(0xBB, 4, struct kprofiler_pool)
+/* Of colors. With an empty name the file is bound to it, and it lasts until its last user ends. */
+#define KPROFILER_IOC_POOL_CREATE _IOWR(0xBB, 5, struct kprofiler_pool)
+#define KPROFILER_IOC_POOL_REMOVE _IOWR(0xBB, 6, struct kprofiler_pool)
+#define KPROFILER_IOC_POOL_BIND _IOWR(0xBB, 7, struct kprofiler_pool)
+/* Moves pages into the file's pool. They are pinned there until the process ends or calls exec. */
+#define KPROFILER_IOC_PLACE _IOWR(0xBB, 8, struct kprofiler_placement)
 
 #endif

@@ -83,12 +83,17 @@ SPARSE = module witness MODULE_BUILD=$(BUILD)/lint/$(1) KDIR="$$(scripts/vm-kern
 	KBUILD_FLAGS="C=2 W=1" WERROR=1 >$(BUILD)/lint/$(1).log 2>&1 || \
 	{ cat $(BUILD)/lint/$(1).log; exit 1; }; ! grep -E '^[^ ]*/lint/.*(warning|error):' $(BUILD)/lint/$(1).log
 
+# Only the compatibility header may test versions, and user space has no BIT().
+CHECKPATCH = "$$(scripts/vm-kernel arm64-debug)/build/scripts/checkpatch.pl" --no-tree --quiet \
+	--strict --show-types --ignore PARENTHESIS_ALIGNMENT,OPEN_ENDED_LINE
+
 lint-module:
 	@mkdir -p $(BUILD)/lint
 	$(MAKE) $(call SPARSE,amd64-6.12)
 	scripts/cross $(call SPARSE,arm64-6.12)
-	"$$(scripts/vm-kernel arm64-debug)/build/scripts/checkpatch.pl" --no-tree --quiet --strict \
-		--show-types --ignore PARENTHESIS_ALIGNMENT,OPEN_ENDED_LINE --file $(KERNEL_FILES)
+	$(CHECKPATCH) --file $(filter-out %/compat.h %/kprofiler.h,$(KERNEL_FILES))
+	$(CHECKPATCH),LINUX_VERSION_CODE,CONSTANT_COMPARISON --file kprofiler/compat.h
+	$(CHECKPATCH),BIT_MACRO --file kprofiler/kprofiler.h
 
 lint:
 	@clang-format --dry-run --Werror $(C_FILES)

@@ -1,0 +1,332 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A frame that has been a process's anonymous memory is on the LRU and charged to a cgroup, and
+ * only freeing it undoes that. So such a frame goes through the page allocator, and is claimed
+ * again at once. Reserved frames must never get there, and need the kernel's folio_take_back().
+ */
+#include <linux/highmem.h>
+#include <linux/io.h>
+#include <linux/ioport.h>
+#include <linux/slab.h>
+
+#include "colors.h"
+#include "compat.h"
+#include "pool.h"
+
+/* To gen_pool 0 means failure, and some boards have RAM at frame 0. */
+#define UNIT(frame) ((frame) + 1)
+#define FRAME(unit) ((unit)-1)
+
+/* On a frame that is away, while the pool still has a reference on it. */
+#define REFERENCED XA_MARK_0
+
+static DEFINE_MUTEX(pools_lock);
+static LIST_HEAD(pools);
+
+struct pool *pool_new(const char *name, enum kprofiler_pool_kind kind)
+{
+	struct pool *pool = kzalloc(sizeof(*pool), GFP_KERNEL);
+
+	if (!pool)
+		return NULL;
+	pool->frames = gen_pool_create(0, NUMA_NO_NODE);
+	if (!pool->frames) {
+		kfree(pool);
+		return NULL;
+	}
+	strscpy(pool->name, name, sizeof(pool->name));
+	pool->kind = kind;
+	kref_init(&pool->ref);
+	mutex_init(&pool->lock);
+	xa_init(&pool->away);
+	return pool;
+}
+
+/* A chunk for each run of one color would make every operation walk a very long list. */
+int pool_cover(struct pool *pool, unsigned long first, unsigned long count)
+{
+	int err = gen_pool_add(pool->frames, UNIT(first), count, NUMA_NO_NODE);
+
+	/* Only the new chunk has anything free. */
+	if (!err)
+		gen_pool_alloc(pool->frames, count);
+	return err;
+}
+
+bool pool_covers(struct pool *pool, unsigned long frame)
+{
+	return gen_pool_has_addr(pool->frames, UNIT(frame), 1);
+}
+
+static void give_up_frame(struct pool *pool, unsigned long frame)
+{
+	if (pool->kind == KPROFILER_POOL_RESERVED)
+		SetPageReserved(pfn_to_page(frame));
+	else if (pool->kind != KPROFILER_POOL_UNMANAGED)
+		__free_page(pfn_to_page(frame));
+	cond_resched();
+}
+
+static void destroy(struct kref *ref)
+{
+	struct pool *pool = container_of(ref, struct pool, ref);
+	struct gen_pool_chunk *chunk;
+	unsigned long bit;
+
+	if (pool->kind == KPROFILER_POOL_RESERVED && pool->away_pages)
+		pr_warn(KPROFILER_NAME ": %s loses %lu pages that are still in use\n", pool->name,
+			pool->away_pages);
+	list_for_each_entry(chunk, &pool->frames->chunks, next_chunk)
+	{
+		unsigned long bits = chunk->end_addr - chunk->start_addr + 1;
+
+		for_each_clear_bit(bit, chunk->bits, bits)
+			give_up_frame(pool, FRAME(chunk->start_addr + bit));
+		/* The other bits stand for frames that were never the pool's. */
+		bitmap_zero(chunk->bits, bits);
+	}
+	gen_pool_destroy(pool->frames);
+	if (pool->base) {
+		memunmap(pool->base);
+		release_mem_region(PFN_PHYS(pool->first_frame), PFN_PHYS(pool->pages));
+	}
+	xa_destroy(&pool->away);
+	kvfree(pool->missing);
+	kfree(pool);
+}
+
+void pool_get(struct pool *pool)
+{
+	kref_get(&pool->ref);
+}
+
+void pool_put(struct pool *pool)
+{
+	kref_put(&pool->ref, destroy);
+}
+
+int pool_publish(struct pool *pool)
+{
+	unsigned int count = 0;
+	struct pool *other;
+	int err = 0;
+
+	mutex_lock(&pools_lock);
+	list_for_each_entry(other, &pools, link)
+	{
+		if (!strcmp(other->name, pool->name))
+			err = -EEXIST;
+		else if (++count == KPROFILER_MAX_POOLS)
+			err = -E2BIG;
+	}
+	if (!err) {
+		pool_get(pool);
+		list_add_tail(&pool->link, &pools);
+	}
+	mutex_unlock(&pools_lock);
+	return err;
+}
+
+struct pool *pool_find(const char *name, u32 index)
+{
+	struct pool *pool, *found = NULL;
+
+	mutex_lock(&pools_lock);
+	list_for_each_entry(pool, &pools, link)
+	{
+		if (*name ? !strcmp(pool->name, name) : !index--) {
+			found = pool;
+			pool_get(found);
+			break;
+		}
+	}
+	mutex_unlock(&pools_lock);
+	return found;
+}
+
+int pool_unpublish(struct pool *pool)
+{
+	int err = 0;
+
+	mutex_lock(&pools_lock);
+	if (list_empty(&pool->link))
+		err = -ENOENT;
+	else if (kref_read(&pool->ref) > 2)
+		err = -EBUSY;
+	else
+		list_del_init(&pool->link);
+	mutex_unlock(&pools_lock);
+	if (!err)
+		pool_put(pool);
+	return err;
+}
+
+void pool_unpublish_all(void)
+{
+	struct pool *pool, *next;
+
+	list_for_each_entry_safe(pool, next, &pools, link)
+	{
+		list_del(&pool->link);
+		if (pool->kind == KPROFILER_POOL_RESERVED)
+			pool_reclaim(pool);
+		pool_put(pool);
+	}
+}
+
+enum kprofiler_obstacle pool_obstacle(const struct pool *pool)
+{
+	if (pool->kind == KPROFILER_POOL_UNMANAGED)
+		return KPROFILER_OBSTACLE_UNMANAGED;
+	if (!COMPAT_HAS_MIGRATION)
+		return KPROFILER_OBSTACLE_NO_MIGRATION;
+	if (pool->kind == KPROFILER_POOL_RESERVED && !COMPAT_HAS_TAKE_BACK)
+		return KPROFILER_OBSTACLE_NO_TAKE_BACK;
+	return KPROFILER_OBSTACLE_NONE;
+}
+
+void pool_describe(struct pool *pool, struct kprofiler_pool *info)
+{
+	strscpy_pad(info->name, pool->name, sizeof(info->name));
+	info->flags = pool->flags;
+	info->total_colors = pool->total_colors;
+	info->pages = pool->pages;
+	bitmap_to_arr64(info->colors, pool->colors, KPROFILER_MAX_COLORS);
+	info->kind = pool->kind;
+	info->obstacle = pool_obstacle(pool);
+	info->start = PFN_PHYS(pool->first_frame);
+	info->system_pages = pool->system_pages;
+
+	mutex_lock(&pool->lock);
+	info->free_pages = gen_pool_avail(pool->frames);
+	info->away_pages = pool->away_pages;
+	mutex_unlock(&pool->lock);
+}
+
+struct wanted_color {
+	u32 color, total;
+};
+
+static unsigned long fit_color(unsigned long *map, unsigned long size, unsigned long bit,
+			       unsigned int nr, void *data, struct gen_pool *frames,
+			       unsigned long first_unit)
+{
+	const struct wanted_color *wanted = data;
+
+	while ((bit = find_next_zero_bit(map, size, bit)) < size) {
+		u32 color = FRAME(first_unit + bit) % wanted->total;
+
+		if (color == wanted->color)
+			break;
+		bit += (wanted->color + wanted->total - color) % wanted->total;
+	}
+	return bit;
+}
+
+long pool_take_frame(struct pool *pool)
+{
+	struct wanted_color wanted = { .total = pool->total_colors };
+	unsigned long unit = 0;
+
+	if (wanted.total) {
+		/* Callers that race here only get a less even spread. */
+		wanted.color =
+			find_next_bit_wrap(pool->colors, wanted.total, READ_ONCE(pool->next_color));
+		WRITE_ONCE(pool->next_color, (wanted.color + 1) % wanted.total);
+		unit = gen_pool_alloc_algo(pool->frames, 1, fit_color, &wanted);
+	}
+	if (!unit)
+		unit = gen_pool_alloc(pool->frames, 1);
+	return unit ? FRAME(unit) : -ENOSPC;
+}
+
+void pool_add_frame(struct pool *pool, unsigned long frame)
+{
+	gen_pool_free(pool->frames, UNIT(frame), 1);
+}
+
+void pool_clear_frame(struct pool *pool, unsigned long frame)
+{
+	if (pool->base)
+		memset(pool->base + PFN_PHYS(frame - pool->first_frame), 0, PAGE_SIZE);
+	else
+		clear_highpage(pfn_to_page(frame));
+}
+
+void pool_return_page(struct pool *pool, struct page *page)
+{
+	mutex_lock(&pool->lock);
+	xa_store(&pool->away, page_to_pfn(page), page, GFP_KERNEL | __GFP_NOFAIL);
+	/* It is let go only just before it is claimed, so that others have little time to take it.
+	 */
+	xa_set_mark(&pool->away, page_to_pfn(page), REFERENCED);
+	pool->away_pages++;
+	mutex_unlock(&pool->lock);
+}
+
+static void welcome_back(struct pool *pool, unsigned long frame)
+{
+	xa_erase(&pool->away, frame);
+	pool->away_pages--;
+	pool_add_frame(pool, frame);
+}
+
+/* How many frames from @first on are away, and can be claimed together. */
+static unsigned long run_length(struct pool *pool, unsigned long first)
+{
+	unsigned long end = first + 1;
+
+	while (end % POOL_CLAIM_FRAMES && xa_load(&pool->away, end) &&
+	       page_zone(pfn_to_page(end)) == page_zone(pfn_to_page(first)))
+		end++;
+	return end - first;
+}
+
+static void let_go(struct pool *pool, unsigned long frame)
+{
+	if (!xa_get_mark(&pool->away, frame, REFERENCED))
+		return;
+	xa_clear_mark(&pool->away, frame, REFERENCED);
+	put_page(pfn_to_page(frame));
+}
+
+static void claim_run(struct pool *pool, unsigned long first, unsigned long count)
+{
+	unsigned long frame;
+	bool claimed;
+
+	for (frame = first; frame < first + count; frame++)
+		let_go(pool, frame);
+	claimed = !compat_claim_frames(first, count, pool->reusable);
+
+	for (frame = first; frame < first + count; frame++) {
+		if (claimed || !compat_claim_frames(frame, 1, pool->reusable)) {
+			welcome_back(pool, frame);
+		} else if (pool->total_colors) {
+			/* Any other frame of its color will do. */
+			xa_erase(&pool->away, frame);
+			pool->missing[frame % pool->total_colors]++;
+		}
+	}
+}
+
+void pool_reclaim(struct pool *pool)
+{
+	unsigned long frame = 0, count;
+	struct page *page;
+
+	mutex_lock(&pool->lock);
+	for (; (page = xa_find(&pool->away, &frame, ULONG_MAX, XA_PRESENT)); frame += count) {
+		count = 1;
+		if (pool->kind != KPROFILER_POOL_RESERVED) {
+			count = run_length(pool, frame);
+			claim_run(pool, frame, count);
+		} else if (folio_take_back(page_folio(page))) {
+			welcome_back(pool, frame);
+		}
+		cond_resched();
+	}
+	if (pool->total_colors && pool->away_pages)
+		pool->away_pages -= colors_fill(pool, pool->away_pages);
+	mutex_unlock(&pool->lock);
+}
