@@ -16,12 +16,14 @@ extern const char *const mode_names[];
 /* Stands for no page, so that the pages after it keep their places. */
 #define SELECTION_GAP UINT32_MAX
 
-/* The pages that lose the cache in one trial. */
+/* The pages that lose the cache in one trial, or that are moved. */
 struct selection {
 	const uint32_t *pages; /* indices into the footprint */
 	size_t count;
 	/* The largest count among the trials that this one is compared with. */
 	size_t width;
+	/* Where the move back end puts these pages, and all others. Either may be NULL. */
+	struct pool *pool, *rest;
 };
 
 /* The first member of each back end's own state. */
@@ -35,11 +37,11 @@ struct backend {
 
 struct backend_ops {
 	const char *name;
-	enum mode default_mode;
+	enum mode default_mode; /* MODE_DEFAULT if it has to be measured */
 	/* Fails with STATUS_MACHINE where the back end cannot work. */
 	struct error *(*open)(const struct target *target, struct backend **backend);
 	void (*close)(struct backend *backend);
-	/* Why a page stays cached even when it is selected, or NULL. May itself be NULL. */
+	/* Why a page is left as it is even when it is selected, or NULL. May itself be NULL. */
 	const char *(*refusal)(const struct backend *backend, const struct footprint *footprint,
 			       size_t index);
 	/* Its context is the struct backend. */

@@ -1,7 +1,6 @@
 #include "backend/kernel.h"
 
 #include <inttypes.h>
-#include <sys/mman.h>
 
 #include "backend/module.h"
 #include "backend/probe.h"
@@ -22,8 +21,6 @@ struct kernel {
 	size_t count;
 	int spoiled_in_a_row;
 };
-
-typedef VEC(struct kprofiler_range) range_list;
 
 static void kernel_close(struct backend *backend)
 {
@@ -79,27 +76,6 @@ static struct error *limit_repeats(struct kernel *kernel, struct error *error)
 						       error->message, MOST_SPOILED_IN_A_ROW));
 }
 
-static void add_page(range_list *ranges, remote_addr address, const struct vma *vma)
-{
-	struct kprofiler_range *last = ranges->count ? &ranges->at[ranges->count - 1] : NULL;
-	struct kprofiler_range range = { .start = address, .bytes = page_bytes() };
-
-	if (last && last->start + last->bytes == address && (!vma || vma->range.start != address)) {
-		last->bytes += page_bytes();
-		return;
-	}
-	if (vma) {
-		range.mapping = (vma->prot & PROT_READ ? KPROFILER_MAP_READ : 0) |
-				(vma->prot & PROT_WRITE ? KPROFILER_MAP_WRITE : 0) |
-				(vma->prot & PROT_EXEC ? KPROFILER_MAP_EXEC : 0);
-		if (vma->path[0] == '/') {
-			range.mapping |= KPROFILER_MAP_FILE;
-			range.file_offset = vma->file_offset + address - vma->range.start;
-		}
-	}
-	vec_append(ranges, range);
-}
-
 /* Held pages are still where they were, so the layout lists them in order. */
 static struct error *let_go_of_leaving(struct kernel *kernel, const struct trial *trial)
 {
@@ -111,7 +87,7 @@ static struct error *let_go_of_leaving(struct kernel *kernel, const struct trial
 		struct page_state *state = &kernel->pages[page.index];
 
 		if (state->held == page.address && state->held != trial->addresses[page.index]) {
-			add_page(&ranges, state->held, NULL);
+			module_add_page(&ranges, state->held, NULL);
 			state->held = 0;
 		}
 	}
@@ -136,7 +112,7 @@ static struct error *hold_wanted(struct kernel *kernel, const struct trial *tria
 			continue;
 		if (!maps.text)
 			TRY(maps_read(&maps, run->tid, MAPS_BRIEF));
-		add_page(&ranges, page.address, maps_find(&maps, page.address));
+		module_add_page(&ranges, page.address, maps_find(&maps, page.address));
 		state->held = page.address;
 	}
 	return limit_repeats(kernel, module_uncache(kernel->fd, run->tid, ranges.at, ranges.count));

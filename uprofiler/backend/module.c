@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/utsname.h>
 
@@ -35,6 +36,11 @@ static char *built_for(void)
 	return xasprintf("%.*s", (int)strcspn(magic, " "), magic);
 }
 
+bool module_is_loaded(void)
+{
+	return !access("/sys/module/" KPROFILER_NAME, F_OK);
+}
+
 static struct error *explain_absence(void)
 {
 	AUTO_FREE char *lockdown = file_read("/sys/kernel/security/lockdown");
@@ -43,7 +49,7 @@ static struct error *explain_absence(void)
 	struct utsname system = { 0 };
 
 	uname(&system);
-	if (!access("/sys/module/" KPROFILER_NAME, F_OK))
+	if (module_is_loaded())
 		return error_new(STATUS_MACHINE, "in a container, pass the device in",
 				 "the kprofiler module is loaded, but there is no " DEVICE);
 	if (file_read_number(1, "/proc/sys/kernel/modules_disabled"))
@@ -59,8 +65,7 @@ static struct error *explain_absence(void)
 		return error_new(STATUS_MACHINE, "build it for this kernel: " LOAD,
 				 "the kprofiler module was built for Linux %s, and this is %s",
 				 release, system.release);
-	return error_new(STATUS_MACHINE, "for the kernel back end: " LOAD,
-			 "the kprofiler module is not loaded");
+	return error_new(STATUS_MACHINE, "to load it: " LOAD, "the kprofiler module is not loaded");
 }
 
 struct error *module_check_info(const struct kprofiler_info *info)
@@ -83,7 +88,7 @@ struct error *module_open(int *fd)
 		return explain_absence();
 	if (*fd < 0)
 		return error_errno(STATUS_MACHINE,
-				   "the kernel back end needs CAP_SYS_ADMIN and access to the "
+				   "the module needs CAP_SYS_ADMIN and access to the "
 				   "device: run bbprof as root",
 				   "cannot open " DEVICE);
 	if (ioctl(*fd, KPROFILER_IOC_INFO, &info))
@@ -141,9 +146,30 @@ struct error *module_explain(const struct kprofiler_request *request, int number
 			KPROFILER_MAX_RANGES);
 	default:
 		errno = number;
-		return error_errno(STATUS_FAILED, "see the kernel's log, or " USE_EVICT,
+		return error_errno(STATUS_FAILED, "check the free memory, and the kernel's log",
 				   "the kprofiler module could not change the pages");
 	}
+}
+
+void module_add_page(range_list *ranges, remote_addr address, const struct vma *vma)
+{
+	struct kprofiler_range *last = ranges->count ? &ranges->at[ranges->count - 1] : NULL;
+	struct kprofiler_range range = { .start = address, .bytes = page_bytes() };
+
+	if (last && last->start + last->bytes == address && (!vma || vma->range.start != address)) {
+		last->bytes += page_bytes();
+		return;
+	}
+	if (vma) {
+		range.mapping = (vma->prot & PROT_READ ? KPROFILER_MAP_READ : 0) |
+				(vma->prot & PROT_WRITE ? KPROFILER_MAP_WRITE : 0) |
+				(vma->prot & PROT_EXEC ? KPROFILER_MAP_EXEC : 0);
+		if (vma->path[0] == '/') {
+			range.mapping |= KPROFILER_MAP_FILE;
+			range.file_offset = vma->file_offset + address - vma->range.start;
+		}
+	}
+	vec_append(ranges, range);
 }
 
 static struct error *send_request(int fd, unsigned long call, pid_t tid,

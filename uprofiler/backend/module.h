@@ -4,13 +4,18 @@
 #include <sys/types.h>
 
 #include "kprofiler/kprofiler.h"
-#include "util/error.h"
-#include "util/page.h"
+#include "tracee/maps.h"
 
+typedef VEC(struct kprofiler_range) range_list;
+
+bool module_is_loaded(void);
 /* Fails with STATUS_MACHINE, and says why the module cannot be used. */
 FALLIBLE module_open(int *fd);
 /* Fails unless this bbprof can work with a module that describes itself so. */
 FALLIBLE module_check_info(const struct kprofiler_info *info);
+
+/* Adds a page above those in @ranges. @vma is NULL for a request that ignores mappings. */
+void module_add_page(range_list *ranges, remote_addr address, const struct vma *vma);
 
 /* A mapping that is not as expected fails with CAUSE_AGAIN. */
 FALLIBLE module_uncache(int fd, pid_t tid, const struct kprofiler_range *ranges, size_t count);

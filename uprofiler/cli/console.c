@@ -136,7 +136,7 @@ void console_print_warning(const char *message, const char *hint)
 
 void console_print_result(const struct options *options, const struct result *result)
 {
-	struct table_style style = { console_has_color(stdout), has_unicode(), options->rows };
+	struct table_style style = { console_has_color(stdout), has_unicode(), options->top };
 
 	if (options->format == FORMAT_JSON)
 		result_write(result, stdout);
@@ -145,6 +145,19 @@ void console_print_result(const struct options *options, const struct result *re
 	else
 		table_print(result, &style, stdout);
 	fflush(stdout);
+	console_print_warnings(options, result);
+}
+
+void console_print_warnings(const struct options *options, const struct result *result)
+{
 	vec_each(warning, &result->warnings)
 		console_print_warning(warning->message, warning->hint);
+	for (size_t i = 0; options->verbose && i < result->unmoved.count; i++) {
+		const struct unmoved_record *page = &result->unmoved.at[i];
+		AUTO_FREE char *line = xasprintf("%s%+lld: %s", page->mapping,
+						 (long long)page->offset, page->reason);
+		AUTO_FREE char *printable = text_printable(line);
+
+		fprintf(stderr, "  unmoved: %s\n", printable);
+	}
 }

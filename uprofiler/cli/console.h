@@ -25,4 +25,6 @@ void console_print_error(const struct error *error);
 void console_print_warning(const char *message, const char *hint);
 /* The result in the chosen format, and then its warnings. */
 void console_print_result(const struct options *options, const struct result *result);
+/* With --verbose, also every page that was not moved. */
+void console_print_warnings(const struct options *options, const struct result *result);
 bool console_has_color(FILE *file);

@@ -2,203 +2,18 @@
 
 #include <getopt.h>
 
+#include "cli/option_table.h"
 #include "util/clock.h"
-#include "util/parse.h"
 #include "util/text.h"
-
-#define MOST_SAMPLES 1000000
-
-/* Those that have a letter are that letter. */
-enum option_id {
-	OPT_OPERAND = 1,
-	OPT_OUTPUT = 'o',
-	OPT_INPUT = 'i',
-	OPT_SAMPLES = 'n',
-	OPT_QUIET = 'q',
-	OPT_VERBOSE = 'v',
-	OPT_HELP = 'h',
-	OPT_FORMAT = 256,
-	OPT_VERSION,
-	OPT_NO_PLOT,
-	OPT_BACKEND,
-	OPT_MODE,
-	OPT_RESTART,
-	OPT_APPEND,
-	OPT_EXHAUSTIVE,
-	OPT_REGIONS,
-	OPT_CALL,
-	OPT_CPU,
-	OPT_EVICTOR_CPU,
-	OPT_SEED,
-	OPT_TIMEOUT,
-	OPT_TIME_LIMIT,
-	OPT_THEN,
-	OPT_SHOW_OUTPUT,
-	OPT_REVERSE,
-	OPT_TOP,
-	OPT_VIEW,
-};
-
-struct option_entry {
-	enum option_id id;
-	enum option_group group;
-	const char *name;
-	const char *value; /* NULL for a flag; a|b|c for a choice */
-	const char *help;
-};
-
-/* clang-format off */
-static const struct option_entry entries[] = {
-	{ OPT_OUTPUT, OPTIONS_EXPERIMENT, "output", "FILE",
-	  "result file (bbprof-COMMAND.json); its plot goes beside it" },
-	{ OPT_OUTPUT, OPTIONS_PLOT, "output", "FILE",
-	  "picture, as .svg, .png or .pdf (the first result's name, as .svg)" },
-	{ OPT_VIEW, OPTIONS_PLOT, "view", "both|importance|address", "which panels a profile gets" },
-	{ OPT_REGIONS, OPTIONS_PLOT, "regions", "LIST", "draw only the pages in these regions (all)" },
-	{ OPT_INPUT, OPTIONS_RANK, "input", "FILE",
-	  "profile to use (bbprof-profile.json, which is measured if it is missing)" },
-	{ OPT_REVERSE, OPTIONS_RANK, "reverse", NULL, "cache the least important pages first" },
-	{ OPT_CALL, OPTIONS_EXPERIMENT, "call", "N|longest",
-	  "which call to measure (1, or the profile's)" },
-	{ OPT_REGIONS, OPTIONS_EXPERIMENT, "regions", "LIST",
-	  "of heap,stack,data,text,anon,file,libs,all (all)" },
-	{ OPT_SAMPLES, OPTIONS_EXPERIMENT, "samples", "N",
-	  "samples per page or point (9, and up to 50 if they fit in 7 s)" },
-	{ OPT_APPEND, OPTIONS_PROFILE, "append", NULL, "add the samples to the existing result file" },
-	{ OPT_EXHAUSTIVE, OPTIONS_EXPERIMENT, "exhaustive", NULL,
-	  "measure every page, or every point of a curve, N times" },
-	{ OPT_BACKEND, OPTIONS_EXPERIMENT, "backend", "auto|kernel|evict|move",
-	  "how a page loses its cache" },
-	{ OPT_MODE, OPTIONS_EXPERIMENT, "mode", "keep|drop",
-	  "cache only the page under test, or all but that page" },
-	{ OPT_RESTART, OPTIONS_EXPERIMENT, "restart", "auto|snapshot|exec",
-	  "fork the target at the entry for each trial, or start it anew" },
-	{ OPT_THEN, OPTIONS_EXPERIMENT, "then", "finish|kill",
-	  "let the program end after the call, or kill it (for servers)" },
-	{ OPT_SHOW_OUTPUT, OPTIONS_EXPERIMENT, "show-output", NULL,
-	  "let the program's output through, once" },
-	{ OPT_CPU, OPTIONS_EXPERIMENT, "cpu", "N", "the target's core" },
-	{ OPT_EVICTOR_CPU, OPTIONS_EXPERIMENT, "evictor-cpu", "N", "the evictor's core" },
-	{ OPT_SEED, OPTIONS_EXPERIMENT, "seed", "N", "the order of the trials (random)" },
-	{ OPT_TIMEOUT, OPTIONS_EXPERIMENT, "timeout", "TIME", "limit for one run of the program (60s)" },
-	{ OPT_TIME_LIMIT, OPTIONS_EXPERIMENT, "time-limit", "TIME",
-	  "stop measuring after this long, and save what there is" },
-	{ OPT_NO_PLOT, OPTIONS_EXPERIMENT, "no-plot", NULL, "draw no plot" },
-	{ OPT_FORMAT, OPTIONS_FORMAT, "format", "table|json|csv", "what goes to standard output" },
-	{ OPT_TOP, OPTIONS_ROWS, "top", "K|all", "how many pages the table lists" },
-	{ OPT_QUIET, OPTIONS_GENERAL, "quiet", NULL, "no progress and no notes; warnings stay" },
-	{ OPT_VERBOSE, OPTIONS_GENERAL, "verbose", NULL, "say more about the method" },
-	{ OPT_HELP, OPTIONS_GENERAL, "help", NULL, "show this help" },
-	{ OPT_VERSION, OPTIONS_GENERAL, "version", NULL, "show the version" },
-};
-/* clang-format on */
-
-#define each_entry(entry)                                                                       \
-	for (const struct option_entry *entry = entries; entry < entries + ARRAY_SIZE(entries); \
-	     entry++)
 
 static bool offers(const struct command *command, const struct option_entry *entry)
 {
 	return (command->groups | OPTIONS_GENERAL) & entry->group;
 }
 
-/* Stores the index of @text among @names into the enum or bool @field, and is whether it has one.
- */
-#define CHOOSE(field, text, names)                     \
-	({                                             \
-		int index = parse_choice(text, names); \
-		(field) = index < 0 ? 0 : index;       \
-		index >= 0;                            \
-	})
-
-static bool parse_cpu(const char *text, int *cpu)
+static bool takes_program(const struct command *command)
 {
-	uint64_t number;
-	bool valid = parse_integer(text, 0, INT32_MAX, &number);
-
-	*cpu = valid ? (int)number : CPU_ANY;
-	return valid;
-}
-
-/* Returns NULL, or what the option takes if @text is not that. */
-static const char *set_value(struct options *options, const struct option_entry *entry,
-			     const char *text)
-{
-	static const char *const formats[] = { "table", "json", "csv", NULL };
-	static const char *const endings[] = { "finish", "kill", NULL };
-	const char *const time = "a time, such as 500ms, 30s or 2m";
-	struct rig_spec *rig = &options->rig;
-	struct target_spec *target = &rig->target;
-
-	switch (entry->id) {
-	case OPT_OUTPUT:
-		options->output = text;
-		return *text ? NULL : "a file name";
-	case OPT_INPUT:
-		options->input = text;
-		return *text ? NULL : "a file name";
-	case OPT_FORMAT:
-		return CHOOSE(options->format, text, formats) ? NULL : entry->value;
-	case OPT_VIEW:
-		return CHOOSE(options->view, text, plot_view_names) ? NULL : entry->value;
-	case OPT_TOP:
-		options->rows = SIZE_MAX;
-		return strcmp(text, "all") == 0 ||
-				       parse_integer(text, 1, SIZE_MAX, &options->rows) ?
-			       NULL :
-			       "a number from 1, or \"all\"";
-	case OPT_SAMPLES:
-		return parse_integer(text, 1, MOST_SAMPLES, &rig->samples) ?
-			       NULL :
-			       "a number from 1 to 1000000";
-	case OPT_BACKEND:
-		rig->backend = text;
-		return parse_choice(text, backend_names) >= 0 ? NULL : entry->value;
-	case OPT_MODE:
-		return CHOOSE(rig->mode, text, mode_names) && rig->mode ? NULL : entry->value;
-	case OPT_REGIONS:
-		return regions_parse(text, &rig->regions) ?
-			       NULL :
-			       "a list of heap,stack,data,text,anon,file,libs,all";
-	case OPT_SEED:
-		return parse_integer(text, 0, (1ULL << 52), &rig->seed) ? NULL :
-									  "a number from 0 to 2^52";
-	case OPT_TIME_LIMIT:
-		return parse_duration(text, &rig->time_limit_ns) ? NULL : time;
-	case OPT_TIMEOUT:
-		return parse_duration(text, &target->timeout_ns) ? NULL : time;
-	case OPT_RESTART:
-		return CHOOSE(target->restart, text, restart_names) ? NULL : entry->value;
-	case OPT_THEN:
-		return CHOOSE(target->then_kill, text, endings) ? NULL : entry->value;
-	case OPT_CALL:
-		options->call_given = true;
-		target->call = CALL_LONGEST;
-		return strcmp(text, "longest") == 0 ||
-				       parse_integer(text, 1, 1ULL << 52, &target->call) ?
-			       NULL :
-			       "a number from 1, or \"longest\"";
-	case OPT_CPU:
-	case OPT_EVICTOR_CPU:
-		return parse_cpu(text, entry->id == OPT_CPU ? &target->cpu : &target->helper_cpu) ?
-			       NULL :
-			       "the number of a core";
-	default:
-		return NULL;
-	}
-}
-
-static void set_flag(struct options *options, enum option_id id)
-{
-	options->help |= id == OPT_HELP;
-	options->version |= id == OPT_VERSION;
-	options->quiet |= id == OPT_QUIET;
-	options->verbose |= id == OPT_VERBOSE;
-	options->no_plot |= id == OPT_NO_PLOT;
-	options->append |= id == OPT_APPEND;
-	options->reverse |= id == OPT_REVERSE;
-	options->rig.exhaustive |= id == OPT_EXHAUSTIVE;
-	options->rig.target.show_output |= id == OPT_SHOW_OUTPUT;
+	return command->groups & (OPTIONS_EXPERIMENT | OPTIONS_RUN);
 }
 
 static struct error *set_option(struct options *options, const struct command *command, int id,
@@ -208,14 +23,14 @@ static struct error *set_option(struct options *options, const struct command *c
 		if ((int)entry->id != id || !offers(command, entry))
 			continue;
 
-		const char *wanted = entry->value ? set_value(options, entry, text) : NULL;
+		const char *wanted = entry->value ? option_set_value(options, entry, text) : NULL;
 
 		if (wanted)
 			return error_hint(error_new(STATUS_USAGE, NULL,
 						    "\"%s\" is not valid for --%s", text,
 						    entry->name),
 					  "--%s takes %s", entry->name, wanted);
-		set_flag(options, entry->id);
+		option_set_flag(options, entry->id);
 	}
 	return NULL;
 }
@@ -239,9 +54,7 @@ static struct error *unknown_option(const struct command *command, const char *w
 	if (error->hint)
 		return error;
 	return error_hint(error, "%ssee \"bbprof %s --help\"",
-			  command->groups & OPTIONS_EXPERIMENT ?
-				  "the program's own arguments go after --; " :
-				  "",
+			  takes_program(command) ? "the program's own arguments go after --; " : "",
 			  command->name);
 }
 
@@ -259,9 +72,9 @@ bool options_takes_next(const char *word)
 static struct error *parse_words(struct options *options, const struct command *command, int argc,
 				 char **argv, int *rest)
 {
-	struct option longs[ARRAY_SIZE(entries) + 1] = { 0 }, *next = longs;
+	struct option longs[OPT_COUNT] = { 0 }, *next = longs;
 	/* Operands come in order, and a missing value differs from an unknown option. */
-	char letters[2 * ARRAY_SIZE(entries)] = "-:";
+	char letters[2 * OPT_FORMAT] = "-:";
 
 	each_entry(entry) {
 		if (!offers(command, entry))
@@ -331,7 +144,7 @@ struct error *options_parse(struct options *options, const struct command *comma
 	if (options->help || options->version)
 		return NULL;
 
-	for (; !(command->groups & OPTIONS_EXPERIMENT) && rest < argc; rest++)
+	for (; !takes_program(command) && rest < argc; rest++)
 		vec_push(&options->operands, argv[rest]);
 	TRY(check_operands(options, command));
 	if (options->operands.count >= 2) {

@@ -1,7 +1,7 @@
-/* The command line: one table of options, from which both parsing and --help come. */
+/* The command line. Both parsing and --help come from the table in option_table.h. */
 #pragma once
 
-#include "experiment/rig.h"
+#include "experiment/migrate.h"
 #include "output/plot.h"
 
 enum format {
@@ -19,6 +19,11 @@ enum option_group {
 	OPTIONS_PROFILE = 1 << 4,
 	OPTIONS_RANK = 1 << 5,
 	OPTIONS_PLOT = 1 << 6,
+	OPTIONS_INPUT = 1 << 7,
+	OPTIONS_PLACE = 1 << 8,
+	OPTIONS_MIGRATE = 1 << 9,
+	OPTIONS_RUN = 1 << 10,
+	OPTIONS_POOLS = 1 << 11,
 };
 
 struct options {
@@ -27,11 +32,14 @@ struct options {
 	const char *input; /* or NULL */
 	enum format format;
 	enum plot_view view;
-	size_t rows;
+	size_t top; /* 0 if it is not given, and SIZE_MAX for all */
+	uint64_t size_bytes; /* or 0 */
+	unsigned int sweeps; /* a bit for each that was asked for */
 	bool help, version, quiet, verbose;
-	bool no_plot, append, reverse;
+	bool no_plot, append, reverse, exclusive;
 	bool call_given;
 	struct rig_spec rig;
+	struct migrate_spec migrate;
 };
 
 struct command {
@@ -52,5 +60,5 @@ void options_print_help(const struct command *command, FILE *file);
 /* Whether the option @word, as typed, takes the next word as its value. */
 bool options_takes_next(const char *word);
 
-extern const struct command profile_command, rank_command, show_command, plot_command,
-	doctor_command;
+extern const struct command profile_command, rank_command, migrate_command, run_command,
+	pools_command, show_command, plot_command, doctor_command;

@@ -3,6 +3,19 @@
 #include "cli/job.h"
 #include "experiment/match.h"
 
+static struct error *check_pools(const struct rig_spec *spec)
+{
+	bool moves = strcmp(spec->backend, "move") == 0;
+
+	if (moves && !spec->pool)
+		return error_new(STATUS_USAGE, "give --pool, as in --pool node:1",
+				 "the move back end has no pool to move the pages into");
+	if (!moves && (spec->pool || spec->rest))
+		return error_new(STATUS_USAGE, "add --backend move, or leave the pools out",
+				 "only the move back end profiles with pools");
+	return NULL;
+}
+
 static struct error *run_profile(const struct options *options)
 {
 	CLEANUP(result_deinit) struct result earlier = { 0 }, result = { 0 };
@@ -10,6 +23,7 @@ static struct error *run_profile(const struct options *options)
 	const char *path = options->output ?: DEFAULT_PROFILE;
 	bool append = options->append && !access(path, F_OK);
 
+	TRY(check_pools(&options->rig));
 	if (append)
 		TRY(result_load(&earlier, path));
 	TRY(job_init(&job, options, append ? &earlier : NULL));

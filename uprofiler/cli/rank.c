@@ -1,43 +1,23 @@
 #include "experiment/rank.h"
 
-#include "cli/job.h"
-#include "experiment/match.h"
-#include "experiment/profile.h"
-#include "util/file.h"
-
-static struct error *measure_profile_first(struct job *job, struct result *profile)
-{
-	console_note(&job->console, "there is no %s, so it is measured first", DEFAULT_PROFILE);
-
-	struct error *error = profile_measure(&job->rig, NULL, profile);
-
-	if (error)
-		return job_conclude(job, profile, DEFAULT_PROFILE, error);
-	TRY(result_save(profile, DEFAULT_PROFILE, true));
-	job_plot(job, profile, DEFAULT_PROFILE);
-	return NULL;
-}
+#include "cli/input.h"
 
 static struct error *run_rank(const struct options *options)
 {
-	CLEANUP(result_deinit) struct result profile = { 0 }, result = { 0 };
+	CLEANUP(input_deinit) struct input input = { 0 };
+	CLEANUP(result_deinit) struct result result = { 0 };
 	CLEANUP(job_deinit) struct job job = { 0 };
-	const char *input = options->input ?: DEFAULT_PROFILE;
 	const char *path = options->output ?: "bbprof-rank.json";
-	bool saved = options->input || !access(input, F_OK);
 
-	if (strcmp(input, path) == 0 || file_is_same(input, path))
-		return error_new(STATUS_USAGE, "name another file with -o",
-				 "the result would replace the profile %s", input);
-	if (saved)
-		TRY(result_load(&profile, input));
-	TRY(job_init(&job, options, saved ? &profile : NULL));
+	if (strcmp(options->rig.backend, "move") == 0)
+		return error_new(STATUS_USAGE, "\"bbprof migrate --sweep\" is the curve for a pool",
+				 "a ranking curve needs a back end that takes the cache away");
+	TRY(input_load(&input, options, path));
+	TRY(job_init(&job, options, input.saved ? &input.profile : NULL));
 	TRY(job_check_output(&job, path));
-	TRY(saved ? match_build(&job.rig, &profile, input) : job_check_output(&job, input));
-	TRY(job_start(&job));
-	TRY(saved ? match_build(&job.rig, &profile, input) : measure_profile_first(&job, &profile));
+	TRY(input_start(&input, &job));
 
-	struct error *error = rank_measure(&job.rig, &profile, options->reverse, &result);
+	struct error *error = rank_measure(&job.rig, &input.profile, options->reverse, &result);
 
 	return job_conclude(&job, &result, path, error);
 }
@@ -47,7 +27,7 @@ const struct command rank_command = {
 	.operands = "PROGRAM FUNCTION [-- ARG...]",
 	.summary = "measure the runtime as a profile's top pages stay cached",
 	.example = "bzip2 BZ2_compressBlock -- -1 -c other-notes.txt",
-	.groups = OPTIONS_EXPERIMENT | OPTIONS_RANK | OPTIONS_FORMAT,
+	.groups = OPTIONS_EXPERIMENT | OPTIONS_INPUT | OPTIONS_RANK | OPTIONS_FORMAT,
 	.least_operands = 2,
 	.most_operands = 2,
 	.run = run_rank,

@@ -6,9 +6,9 @@
 
 #define AGAIN "profile this build again with \"bbprof profile\""
 
-struct error *match_build(const struct rig *rig, const struct result *profile, const char *name)
+struct error *match_build(const struct target *target, const struct result *profile,
+			  const char *name)
 {
-	const struct target *target = &rig->session.target;
 	const struct object *program = catalog_object(&target->catalog, MAPPING_PROGRAM);
 	AUTO_FREE char *function = text_utf8(target->spec.function);
 
@@ -60,7 +60,11 @@ static const char *method_difference(const struct rig *rig, const struct result 
 		return "for another call";
 	if (strcmp(profile->backend, rig->backend->ops->name) != 0)
 		return "with another back end";
-	if (strcmp(profile->mode, mode_names[rig->spec.mode]) != 0)
+	if (strcmp(profile->pool ?: "", rig->pool ? rig->pool->name : "") != 0 ||
+	    strcmp(profile->rest ?: "", rig->rest ? rig->rest->name : "") != 0)
+		return "with other pools";
+	if (rig->spec.mode != MODE_DEFAULT &&
+	    strcmp(profile->mode, mode_names[rig->spec.mode]) != 0)
 		return "in another mode";
 	/* There the baseline depends on which pages are selected. */
 	if (rig->spec.mode == MODE_KEEP && result_regions(profile) != rig->spec.regions)
@@ -76,7 +80,7 @@ static const char *method_difference(const struct rig *rig, const struct result 
 
 struct error *match_method(const struct rig *rig, const struct result *profile, const char *name)
 {
-	TRY(match_build(rig, profile, name));
+	TRY(match_build(&rig->session.target, profile, name));
 
 	const char *difference = method_difference(rig, profile);
 
@@ -106,20 +110,29 @@ static bool find_mapping(const struct catalog *catalog, const struct result *pro
 	return false;
 }
 
+bool match_key(const struct catalog *catalog, const struct result *profile,
+	       const struct page_record *record, struct page *key)
+{
+	*key = (struct page){ .offset = record->offset, .region = record->region };
+	return find_mapping(catalog, profile, record->mapping, &key->mapping);
+}
+
+uint32_t match_page(const struct catalog *catalog, const struct footprint *footprint,
+		    const struct result *profile, const struct page_record *record)
+{
+	struct page key;
+	const struct page *page =
+		match_key(catalog, profile, record, &key) ? footprint_find(footprint, &key) : NULL;
+
+	return page ? (uint32_t)(page - footprint->pages.at) : MATCH_NONE;
+}
+
 uint32_t *match_pages(const struct rig *rig, const struct result *profile)
 {
-	const struct footprint *footprint = &rig->session.footprint;
 	uint32_t *indices = xcalloc(profile->pages.count, sizeof(*indices));
 
-	for (size_t i = 0; i < profile->pages.count; i++) {
-		const struct page_record *record = &profile->pages.at[i];
-		struct page key = { .offset = record->offset, .region = record->region };
-		const struct page *page = find_mapping(&rig->session.target.catalog, profile,
-						       record->mapping, &key.mapping) ?
-						  footprint_find(footprint, &key) :
-						  NULL;
-
-		indices[i] = page ? (uint32_t)(page - footprint->pages.at) : MATCH_NONE;
-	}
+	for (size_t i = 0; i < profile->pages.count; i++)
+		indices[i] = match_page(&rig->session.target.catalog, &rig->session.footprint,
+					profile, &profile->pages.at[i]);
 	return indices;
 }

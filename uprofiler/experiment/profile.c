@@ -1,12 +1,15 @@
 #include "experiment/profile.h"
 
 #include <math.h>
+#include <sys/param.h>
 
 #include "experiment/match.h"
+#include "stats/summary.h"
 #include "util/text.h"
 
 #define MOST_RELATIVE_MARGIN 0.3
 #define MOST_HIDDEN_IMPACT 0.02
+#define PILOT_ROUNDS 7
 
 struct profiler {
 	struct rig *rig;
@@ -52,19 +55,63 @@ static struct error *choose_pages(struct profiler *profiler)
 			  "its pages are in --regions %s", available);
 }
 
-static struct error *drop_trial(void *context, uint32_t page, struct outcome *outcome)
+/* Only the page under test loses the cache, or is moved. */
+static struct error *single_trial(void *context, uint32_t page, struct outcome *outcome)
 {
-	const struct profiler *profiler = context;
+	struct rig *rig = ((const struct profiler *)context)->rig;
 
-	return rig_trial(profiler->rig, &(struct selection){ &page, page != SUBJECT_CONTROL, 1 },
-			 outcome);
+	return rig_trial(
+		rig, &(struct selection){ &page, page != SUBJECT_CONTROL, 1, rig->pool, rig->rest },
+		outcome);
+}
+
+/* A page matters by the time that a faster pool saves, or that a slower one adds. */
+static struct error *find_direction(const struct profiler *profiler)
+{
+	struct rig *rig = profiler->rig;
+	double changes[PILOT_ROUNDS];
+
+	for (size_t round = 0; round < PILOT_ROUNDS; round++) {
+		struct selection selection = { profiler->chosen.at, .pool = rig->pool,
+					       .rest = rig->rest };
+		struct outcome none, all;
+
+		TRY(rig_trial(rig, &selection, &none));
+		selection.count = profiler->chosen.count;
+		TRY(rig_trial(rig, &selection, &all));
+		changes[round] = all.ns / none.ns - 1;
+	}
+	rig->spec.mode = summary_median(changes, PILOT_ROUNDS) < -COMPARE_LEAST_CHANGE ? MODE_KEEP :
+											 MODE_DROP;
+	return NULL;
+}
+
+static struct error *prepare_moves(const struct profiler *profiler, const struct result *earlier)
+{
+	struct rig *rig = profiler->rig;
+
+	if (rig->spec.mode == MODE_DEFAULT && earlier)
+		rig->spec.mode =
+			strcmp(earlier->mode, mode_names[MODE_KEEP]) == 0 ? MODE_KEEP : MODE_DROP;
+	if (rig->rest)
+		TRY(rig->rest->ops->reserve(rig->rest, rig->session.footprint.pages.count));
+	if (rig->spec.mode != MODE_DEFAULT)
+		return rig->pool->ops->reserve(rig->pool, 1);
+
+	/* A small pool, such as a scratchpad, is judged by the pages that fit. */
+	struct profiler pilot = *profiler;
+
+	if (rig->pool->lasting)
+		pilot.chosen.count = MIN(pilot.chosen.count, rig->pool->free_pages ?: 1);
+	TRY(rig->pool->ops->reserve(rig->pool, pilot.chosen.count));
+	return find_direction(&pilot);
 }
 
 static struct error *keep_trial(void *context, uint32_t page, struct outcome *outcome)
 {
 	const struct profiler *profiler = context;
 	size_t count = profiler->chosen.count;
-	struct selection selection = { profiler->others, count, count };
+	struct selection selection = { profiler->others, count, .width = count };
 
 	if (page == SUBJECT_CONTROL)
 		return rig_trial(profiler->rig, &selection, outcome);
@@ -229,13 +276,15 @@ static void conclude(const struct profiler *profiler, const struct sampler *samp
 struct error *profile_measure(struct rig *rig, struct result *earlier, struct result *result)
 {
 	CLEANUP(profiler_deinit) struct profiler profiler = { .rig = rig };
-	CLEANUP(sampler_deinit)
-	struct sampler sampler =
-		rig_sampler(rig, rig->spec.mode == MODE_KEEP ? keep_trial : drop_trial, &profiler);
 	uint64_t rounds = rig->spec.samples;
 
 	TRY(choose_pages(&profiler));
+	if (rig_moves(rig))
+		TRY(prepare_moves(&profiler, earlier));
 
+	bool keep = rig->spec.mode == MODE_KEEP && !rig_moves(rig);
+	CLEANUP(sampler_deinit)
+	struct sampler sampler = rig_sampler(rig, keep ? keep_trial : single_trial, &profiler);
 	struct error *error = sampler_run(&sampler, "profile", profiler.chosen.at,
 					  profiler.chosen.count, &rounds);
 
@@ -245,6 +294,7 @@ struct error *profile_measure(struct rig *rig, struct result *earlier, struct re
 		conclude(&profiler, &sampler, earlier, result);
 	if (!error && !result->pages.count)
 		return error_new(STATUS_FAILED, "use --backend evict",
-				 "none of the selected pages can be made non-cacheable");
+				 "none of the selected pages can be %s",
+				 rig_moves(rig) ? "moved" : "made non-cacheable");
 	return error;
 }

@@ -61,8 +61,8 @@ static struct error *rank_trial(void *context, uint32_t cached, struct outcome *
 
 	for (size_t i = 0; i < count; i++)
 		ranker->uncached[i] = i < cached ? SELECTION_GAP : ranker->order.at[i];
-	return rig_trial(ranker->rig, &(struct selection){ ranker->uncached, count, count },
-			 outcome);
+	return rig_trial(ranker->rig,
+			 &(struct selection){ ranker->uncached, count, .width = count }, outcome);
 }
 
 static void warn_of_fit(const struct ranker *ranker, const struct result *profile,

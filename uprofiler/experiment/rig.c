@@ -2,11 +2,24 @@
 
 #include <math.h>
 
+#include "backend/move.h"
 #include "stats/summary.h"
 #include "util/clock.h"
 #include "util/text.h"
 
 #define MOST_NAMED_PAGES 4
+
+struct error *rig_change_backend(struct rig *rig, const char *name)
+{
+	backend_close(rig->backend);
+	rig->backend = NULL;
+	return backend_open(name, &rig->session.target, &rig->backend);
+}
+
+bool rig_moves(const struct rig *rig)
+{
+	return rig->backend->ops == &move_ops;
+}
 
 struct error *rig_init(struct rig *rig, const struct rig_spec *spec)
 {
@@ -14,7 +27,11 @@ struct error *rig_init(struct rig *rig, const struct rig_spec *spec)
 	if (spec->time_limit_ns)
 		rig->deadline_ns = clock_now_ns() + spec->time_limit_ns;
 	TRY(session_init(&rig->session, &spec->target));
-	TRY(backend_open(spec->backend, &rig->session.target, &rig->backend));
+	if (spec->pool)
+		TRY(pool_open(spec->pool, &rig->pool));
+	if (spec->rest)
+		TRY(pool_open(spec->rest, &rig->rest));
+	TRY(rig_change_backend(rig, spec->backend));
 	if (rig->spec.mode == MODE_DEFAULT)
 		rig->spec.mode = rig->backend->ops->default_mode;
 	return NULL;
@@ -24,6 +41,8 @@ void rig_deinit(struct rig *rig)
 {
 	backend_close(rig->backend);
 	session_deinit(&rig->session);
+	pool_close(&rig->pool);
+	pool_close(&rig->rest);
 	*rig = (struct rig){ 0 };
 }
 
@@ -46,6 +65,8 @@ struct error *rig_trial(struct rig *rig, const struct selection *selection, stru
 	policy.context = rig->backend;
 	rig->backend->selection = selection;
 	TRY(session_trial(&rig->session, &policy, &timing));
+	pool_tidy(selection->pool);
+	pool_tidy(selection->rest);
 	*outcome = (struct outcome){ timing.elapsed_ns, timing.preempted || rig->backend->lapsed };
 
 	if (!rig->tally.count++)
@@ -86,9 +107,11 @@ static void warn_of_refusals(const struct rig *rig, warning_list *warnings)
 	}
 	fclose(list);
 	if (count)
-		warning_add(warnings, "pages_kept_cached", "--backend evict can measure such pages",
-			    "%s stayed cached, unmeasured: %s%s", text_count(count, "page").text,
-			    names, count > MOST_NAMED_PAGES ? ", and more" : "");
+		warning_add(warnings, rig_moves(rig) ? "unmoved_pages" : "pages_kept_cached",
+			    "--backend evict can measure such pages",
+			    "%s stayed %s, unmeasured: %s%s", text_count(count, "page").text,
+			    rig_moves(rig) ? "in place" : "cached", names,
+			    count > MOST_NAMED_PAGES ? ", and more" : "");
 	if (rig->backend->spoiled)
 		warning_add(warnings, "lost_attribute",
 			    "if there are many, turn NUMA balancing off",
@@ -158,6 +181,8 @@ void rig_describe(const struct rig *rig, const struct sampler *sampler, enum mod
 	machine_record_init(&result->machine, target->counter.resolution_ns);
 	result->backend = xstrdup(rig->backend->ops->name);
 	result->mode = xstrdup(mode_names[mode]);
+	result->pool = rig_moves(rig) && rig->pool ? text_utf8(rig->pool->name) : NULL;
+	result->rest = rig_moves(rig) && rig->rest ? text_utf8(rig->rest->name) : NULL;
 	result->restart = xstrdup(restart_names[session->restart]);
 	result->restart_reason =
 		session->restart_reason ? text_utf8(session->restart_reason) : NULL;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backend/backend.h"
+#include "backend/pool.h"
 #include "experiment/sampler.h"
 #include "result/result.h"
 #include "tracee/session.h"
@@ -9,6 +10,7 @@
 struct rig_spec {
 	struct target_spec target;
 	const char *backend;
+	const char *pool, *rest; /* or NULL */
 	enum mode mode;
 	unsigned int regions;
 	uint64_t samples; /* or 0 to have them chosen */
@@ -23,6 +25,7 @@ struct rig {
 	struct rig_spec spec;
 	struct session session;
 	struct backend *backend;
+	struct pool *pool, *rest; /* or NULL */
 	uint64_t deadline_ns;
 
 	/* What the trials of the current experiment showed beside their times. */
@@ -36,6 +39,9 @@ struct rig {
 /* Checks the request, and runs nothing. */
 FALLIBLE rig_init(struct rig *rig, const struct rig_spec *spec);
 void rig_deinit(struct rig *rig);
+FALLIBLE rig_change_backend(struct rig *rig, const char *name);
+/* Whether the back end moves the selected pages, and leaves them cached. */
+bool rig_moves(const struct rig *rig);
 
 /* Starts an experiment, in which @trial turns a subject into a call of rig_trial(). */
 struct sampler rig_sampler(struct rig *rig,
@@ -43,7 +49,7 @@ struct sampler rig_sampler(struct rig *rig,
 			   void *context);
 FALLIBLE rig_trial(struct rig *rig, const struct selection *selection, struct outcome *outcome);
 
-/* Why the back end leaves a page of the footprint cached, or NULL. */
+/* Why the back end leaves a page of the footprint as it is, or NULL. */
 const char *rig_refusal(const struct rig *rig, size_t index);
 
 /* Fills in all that @result says of the target, the machine and the method, with warnings. */

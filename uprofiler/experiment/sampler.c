@@ -38,6 +38,11 @@ static double ns_per_trial(const struct pass *pass)
 	return (double)(clock_now_ns() - pass->start_ns) / (double)pass->done;
 }
 
+static uint64_t least_rounds(const struct sampler *sampler)
+{
+	return sampler->least_rounds ?: LEAST_ROUNDS;
+}
+
 /* The number of rounds follows from their cost alone, so it cannot bias what they show. */
 static uint64_t planned_rounds(const struct pass *pass)
 {
@@ -46,7 +51,8 @@ static uint64_t planned_rounds(const struct pass *pass)
 
 	double affordable = CHEAP_NS / (ns_per_trial(pass) * (double)pass->per_round);
 
-	return MAX(LEAST_ROUNDS, (uint64_t)fmin(affordable, MOST_ROUNDS));
+	return MAX(least_rounds(pass->sampler),
+		   (uint64_t)fmin(affordable, (double)(pass->sampler->most_rounds ?: MOST_ROUNDS)));
 }
 
 static void report(const struct pass *pass)
@@ -69,7 +75,8 @@ static struct error *measure(struct pass *pass, uint32_t subject)
 
 	/* Without a control and a subject there is nothing to report. */
 	if (sampler->deadline_ns && clock_now_ns() > sampler->deadline_ns &&
-	    sampler->log.count > SUBJECTS_PER_CONTROL + 1)
+	    (sampler->without_controls ? pass->done >= pass->per_round :
+					 sampler->log.count > SUBJECTS_PER_CONTROL + 1))
 		sampler->out_of_time = true;
 	if (sampler->out_of_time)
 		return NULL;
@@ -97,6 +104,8 @@ static struct error *run_round(struct pass *pass, uint32_t *subjects, size_t cou
 	size_t blocks = pass->per_round - count;
 
 	random_shuffle(random, subjects, count);
+	for (size_t i = 0; !blocks && i < count; i++)
+		TRY(measure(pass, subjects[i]));
 	for (size_t block = 0; block < blocks; block++) {
 		size_t first = block * count / blocks, end = (block + 1) * count / blocks;
 		size_t control = first + random_below(random, end - first + 1);
@@ -114,7 +123,9 @@ static struct error *run_round(struct pass *pass, uint32_t *subjects, size_t cou
 struct error *sampler_run(struct sampler *sampler, const char *stage, const uint32_t *subjects,
 			  size_t count, uint64_t *rounds)
 {
-	size_t controls = MAX(howmany(count, SUBJECTS_PER_CONTROL), LEAST_CONTROLS_PER_ROUND);
+	size_t controls = sampler->without_controls ? 0 :
+						      MAX(howmany(count, SUBJECTS_PER_CONTROL),
+							  LEAST_CONTROLS_PER_ROUND);
 	AUTO_FREE uint32_t *order = xcalloc(count, sizeof(*order));
 	struct pass pass = { sampler,		stage,
 			     clock_now_ns(),	.per_round = count + controls,
@@ -128,7 +139,7 @@ struct error *sampler_run(struct sampler *sampler, const char *stage, const uint
 	} while (!sampler->out_of_time && *rounds < planned_rounds(&pass));
 
 	/* Rounds beyond those needed were a bonus. */
-	if (pass.adaptive && *rounds >= LEAST_ROUNDS)
+	if (pass.adaptive && *rounds >= least_rounds(sampler))
 		sampler->out_of_time = false;
 	return NULL;
 }

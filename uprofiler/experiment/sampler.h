@@ -34,6 +34,8 @@ struct sampler {
 	struct random random;
 	uint64_t deadline_ns; /* or 0 */
 	struct progress progress; /* or zeroes */
+	bool without_controls; /* the subjects are compared with each other */
+	uint64_t least_rounds, most_rounds; /* or 0 for what a profile needs */
 
 	VEC(struct sampler_entry) log;
 	uint64_t trials; /* with the repeats */

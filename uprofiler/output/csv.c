@@ -1,6 +1,5 @@
 #include "output/csv.h"
 
-#include "result/schema.h"
 #include "util/text.h"
 
 void csv_print_text(const char *text, FILE *file)
@@ -37,15 +36,20 @@ static void print_record(const struct field *schema, const void *record, FILE *f
 	}
 }
 
+void csv_print_list(const struct field *schema, const void *records, size_t count,
+		    size_t record_bytes, FILE *file)
+{
+	print_keys(schema, file);
+	for (size_t i = 0; i < count; i++)
+		print_record(schema, (const char *)records + i * record_bytes, file);
+}
+
 void csv_print(const struct result *result, FILE *file)
 {
-	if (result->kind == RESULT_PROFILE) {
-		print_keys(page_schema, file);
-		vec_each(page, &result->pages)
-			print_record(page_schema, page, file);
-	} else {
-		print_keys(point_schema, file);
-		vec_each(point, &result->points)
-			print_record(point_schema, point, file);
-	}
+	if (result->kind == RESULT_PROFILE)
+		CSV_PRINT_LIST(page_schema, &result->pages, file);
+	else if (result->kind == RESULT_RANK)
+		CSV_PRINT_LIST(point_schema, &result->points, file);
+	else
+		CSV_PRINT_LIST(scenario_schema, &result->scenarios, file);
 }

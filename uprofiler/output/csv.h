@@ -2,7 +2,13 @@
 #pragma once
 
 #include "result/result.h"
+#include "result/schema.h"
 
 void csv_print(const struct result *result, FILE *file);
 /* One cell, which a spreadsheet will not take for a formula. */
 void csv_print_text(const char *text, FILE *file);
+/* The keys, and then a line for each record. */
+void csv_print_list(const struct field *schema, const void *records, size_t count,
+		    size_t record_bytes, FILE *file);
+#define CSV_PRINT_LIST(schema, vec, file) \
+	csv_print_list(schema, (vec)->at, (vec)->count, sizeof(*(vec)->at), file)

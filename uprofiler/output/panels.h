@@ -14,3 +14,4 @@ void panel_importance(FILE *script, const struct result *profile);
 void panel_addresses(FILE *script, const struct result *profile);
 /* Overlays the inputs that are ranking curves. */
 void panel_curves(FILE *script, const struct plot_input *inputs, size_t count);
+void panel_scenarios(FILE *script, const struct result *result);

@@ -38,12 +38,13 @@ struct error *plot_draw(const struct plot_input *inputs, size_t count, enum plot
 			const char *path, const struct signal_state *signals)
 {
 	AUTO_FREE char *text = NULL;
-	size_t bytes, profiles = 0;
+	size_t bytes, kinds[RESULT_MIGRATE + 1] = { 0 };
 
 	for (size_t i = 0; i < count; i++)
-		profiles += inputs[i].result->kind == RESULT_PROFILE;
+		kinds[inputs[i].result->kind]++;
 
-	size_t panels = profiles * (view == VIEW_BOTH ? 2 : 1) + (profiles < count);
+	size_t panels = kinds[RESULT_PROFILE] * (view == VIEW_BOTH ? 2 : 1) +
+			(kinds[RESULT_RANK] > 0) + kinds[RESULT_MIGRATE];
 	FILE *script = xmemstream(&text, &bytes);
 
 	fprintf(script, "set multiplot layout %zu,1\n", panels);
@@ -55,8 +56,12 @@ struct error *plot_draw(const struct plot_input *inputs, size_t count, enum plot
 		if (view != VIEW_IMPORTANCE)
 			panel_addresses(script, inputs[i].result);
 	}
-	if (profiles < count)
+	if (kinds[RESULT_RANK])
 		panel_curves(script, inputs, count);
+	for (size_t i = 0; i < count; i++) {
+		if (inputs[i].result->kind == RESULT_MIGRATE)
+			panel_scenarios(script, inputs[i].result);
+	}
 	fputs("unset multiplot\n", script);
 	fclose(script);
 	return gnuplot_draw(text, panels == 1 ? LONE_PANEL_INCHES : PANEL_INCHES * (double)panels,

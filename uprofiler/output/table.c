@@ -4,61 +4,27 @@
 #include <math.h>
 #include <sys/param.h>
 
-#include "util/text.h"
+#include "output/cells.h"
 
 #define USUAL_ROWS 15U
 #define ROWS_WHEN_NONE_MATTERS 3U
 #define LARGE_IMPACT 0.05
-#define BAR_CELLS 12
 #define MAPPING_WIDTH 22
 #define OBJECT_WIDTH 40
-
-#define BOLD "\033[1m"
-#define DIM "\033[2m"
-#define PLAIN "\033[0m"
-
-struct table {
-	const struct result *result;
-	const struct table_style *style;
-	FILE *file;
-};
-
-static const char *paint(const struct table *table, const char *code)
-{
-	return table->style->color ? code : "";
-}
-
-static void put_text(const struct table *table, const char *text, size_t limit)
-{
-	AUTO_FREE char *fitted = text_fit(text, limit);
-
-	fputs(fitted, table->file);
-}
-
-static void put_bar(const struct table *table, double share)
-{
-	static const char *const eighths[] = { " ", "▏", "▎", "▍", "▌", "▋", "▊", "▉", "█" };
-	long filled = lround(fmin(fmax(share, 0), 1) * BAR_CELLS * 8);
-
-	for (int cell = 0; cell < BAR_CELLS; cell++, filled -= 8) {
-		long part = MAX(MIN(filled, 8), 0);
-
-		fputs(table->style->unicode ? eighths[part] : part >= 4 ? "#" : " ", table->file);
-	}
-}
 
 static void put_heading(const struct table *table)
 {
 	const struct result *result = table->result;
 
-	fputs(paint(table, BOLD), table->file);
-	put_text(table, result->target.function, 200);
-	fprintf(table->file, "%s in ", paint(table, PLAIN));
-	put_text(table, result->target.program, 200);
+	fputs(cell_paint(table, BOLD), table->file);
+	cell_text(table, result->target.function, 200);
+	fprintf(table->file, "%s in ", cell_paint(table, PLAIN));
+	cell_text(table, result->target.program, 200);
 	fprintf(table->file, ", call %" PRId64, result->target.call_first);
 	if (isfinite(result->baseline_ns.value))
 		fprintf(table->file, ": %s%s", text_duration(result->baseline_ns.value).text,
-			result->kind == RESULT_PROFILE && strcmp(result->mode, "keep") == 0 ?
+			result->kind == RESULT_PROFILE && !result->pool &&
+					strcmp(result->mode, "keep") == 0 ?
 				" with no page cached" :
 				"");
 	fprintf(table->file, "%s%s\n",
@@ -70,15 +36,15 @@ static void put_method(const struct table *table)
 {
 	const struct result *result = table->result;
 
-	fprintf(table->file, "%s%s by the ", paint(table, DIM),
+	fprintf(table->file, "%s%s by the ", cell_paint(table, DIM),
 		text_count(result->trials, "trial").text);
-	put_text(table, result->backend, 20);
+	cell_text(table, result->backend, 20);
 	fputs(" back end, restarted by ", table->file);
-	put_text(table, result->restart, 20);
+	cell_text(table, result->restart, 20);
 	if (result->kind == RESULT_RANK && isfinite(result->sweep_ns))
 		fprintf(table->file, "; uncached pages are flushed every %s",
 			text_duration(result->sweep_ns).text);
-	fprintf(table->file, ".%s\n", paint(table, PLAIN));
+	fprintf(table->file, ".%s\n", cell_paint(table, PLAIN));
 }
 
 /* Only significant pages count toward shares, since the others' impacts may be noise. */
@@ -136,13 +102,13 @@ static size_t put_conclusion(const struct table *table)
 	if (lacks_samples(result)) {
 		fprintf(table->file,
 			"%sToo few samples to tell%s which of %s matter; --append adds more.\n",
-			paint(table, BOLD), paint(table, PLAIN),
+			cell_paint(table, BOLD), cell_paint(table, PLAIN),
 			text_count(result->pages.count, "page").text);
 		return matter;
 	}
 	if (!matter) {
 		fprintf(table->file, "%sNo page matters:%s none of %s has a significant impact.\n",
-			paint(table, BOLD), paint(table, PLAIN),
+			cell_paint(table, BOLD), cell_paint(table, PLAIN),
 			text_count(result->pages.count, "touched page").text);
 		return 0;
 	}
@@ -150,9 +116,9 @@ static size_t put_conclusion(const struct table *table)
 		most += sum < 0.8 * total && weight(page) > 0;
 		sum += weight(page);
 	}
-	fprintf(table->file, "%s%zu of %s matter%s%s", paint(table, BOLD), matter,
+	fprintf(table->file, "%s%zu of %s matter%s%s", cell_paint(table, BOLD), matter,
 		text_count(result->pages.count, "touched page").text, matter == 1 ? "s" : "",
-		paint(table, PLAIN));
+		cell_paint(table, PLAIN));
 	if (most < matter)
 		fprintf(table->file, ", and the top %zu hold%s 80%% of the impact", most,
 			most == 1 ? "s" : "");
@@ -168,35 +134,26 @@ static char *page_name(const struct page_record *page)
 	return xasprintf("%s%+" PRId64, mapping, page->offset);
 }
 
-static struct label percent_range(struct estimate estimate)
-{
-	struct label label = { "" };
-
-	if (isfinite(estimate.low) && isfinite(estimate.high))
-		snprintf(label.text, sizeof(label.text), "%.1f to %.1f", 100 * estimate.low,
-			 100 * estimate.high);
-	return label;
-}
-
 static void put_page(const struct table *table, size_t index, size_t name_width)
 {
 	const struct page_record *pages = table->result->pages.at, *page = &pages[index];
 	AUTO_FREE char *name = page_name(page);
 
-	fprintf(table->file, "%s%4zu %7.1f%% %16s  ", paint(table, page->significant ? "" : DIM),
-		index + 1, 100 * page->impact.value, percent_range(page->impact).text);
+	fprintf(table->file, "%s%4zu %7.1f%% %16s  ",
+		cell_paint(table, page->significant ? "" : DIM), index + 1,
+		100 * page->impact.value, cell_percents(page->impact).text);
 	if (page->significant)
-		put_bar(table, page->impact.value / pages[0].impact.value);
+		cell_bar(table, page->impact.value / pages[0].impact.value);
 	else
 		fprintf(table->file, "%-*s", BAR_CELLS, "not proven");
 	fprintf(table->file, "  %-6s  %s", region_names[page->region], name);
 	if (page->object) {
 		fprintf(table->file, "%*s", (int)(name_width - text_characters(name) + 2), "");
-		put_text(table, page->object, OBJECT_WIDTH);
+		cell_text(table, page->object, OBJECT_WIDTH);
 		if (page->object_offset_bytes > 0)
 			fprintf(table->file, "+%#" PRIx64, page->object_offset_bytes);
 	}
-	fprintf(table->file, "%s\n", paint(table, page->significant ? "" : PLAIN));
+	fprintf(table->file, "%s\n", cell_paint(table, page->significant ? "" : PLAIN));
 }
 
 static size_t rows_worth_reading(const struct result *result)
@@ -209,6 +166,22 @@ static size_t rows_worth_reading(const struct result *result)
 			rows = MAX(rows, MIN(i + 2, USUAL_ROWS));
 	}
 	return rows;
+}
+
+static void put_meaning(const struct table *table)
+{
+	const struct result *result = table->result;
+	bool saved = strcmp(result->mode, "keep") == 0;
+
+	fprintf(table->file, "\n%sImpact is the time %s when only that page %s",
+		cell_paint(table, DIM), saved ? "saved" : "added",
+		result->pool ? "is in " :
+		saved	     ? "is cached" :
+			       "loses the cache");
+	cell_text(table, result->pool ?: "", 60);
+	fputs(result->rest ? ", and the others in " : "", table->file);
+	cell_text(table, result->rest ?: "", 60);
+	fprintf(table->file, ".%s\n", cell_paint(table, PLAIN));
 }
 
 static void put_profile(const struct table *table)
@@ -234,10 +207,7 @@ static void put_profile(const struct table *table)
 		fprintf(table->file,
 			"     and %zu more, of which %zu matter (--top all lists them)\n",
 			result->pages.count - rows, matter);
-	fprintf(table->file, "\n%sImpact is the time %s.%s\n", paint(table, DIM),
-		strcmp(result->mode, "keep") == 0 ? "saved when only that page is cached" :
-						    "added when only that page loses the cache",
-		paint(table, PLAIN));
+	put_meaning(table);
 }
 
 static void put_working_set(const struct table *table, double best_ns)
@@ -248,19 +218,19 @@ static void put_working_set(const struct table *table, double best_ns)
 	if (!result->working_set_pages &&
 	    (!result->complete || (first->samples && first->samples < COMPARE_FEW_SAMPLES))) {
 		fprintf(table->file, "%sToo few samples to tell%s the working set.\n",
-			paint(table, BOLD), paint(table, PLAIN));
+			cell_paint(table, BOLD), cell_paint(table, PLAIN));
 		return;
 	}
 	if (!result->working_set_pages) {
 		fprintf(table->file,
 			"%sNo working set:%s caching these pages brings no clear gain.\n",
-			paint(table, BOLD), paint(table, PLAIN));
+			cell_paint(table, BOLD), cell_paint(table, PLAIN));
 		return;
 	}
 	fprintf(table->file,
 		"%sWorking set: %s%s (%.0f KiB) of %" PRId64 "%s bring%s 95%% of the gain.\n",
-		paint(table, BOLD), text_count(result->working_set_pages, "page").text,
-		paint(table, PLAIN),
+		cell_paint(table, BOLD), text_count(result->working_set_pages, "page").text,
+		cell_paint(table, PLAIN),
 		(double)result->working_set_pages * (double)result->machine.page_bytes / 1024,
 		first[result->points.count - 1].pages,
 		result->reversed ? ", least important first," : "",
@@ -291,8 +261,8 @@ static void put_rank(const struct table *table)
 
 		fprintf(table->file, "%12" PRId64 " %10s %8.1f%% %16s  ", point->pages,
 			text_duration(point->runtime_ns.value).text, 100 * slowdown.value,
-			percent_range(slowdown).text);
-		put_bar(table, point->runtime_ns.value / worst_ns);
+			cell_percents(slowdown).text);
+		cell_bar(table, point->runtime_ns.value / worst_ns);
 		fputs(enough ? "  <- working set\n" : "\n", table->file);
 	}
 	fputc('\n', table->file);
@@ -305,7 +275,9 @@ void table_print(const struct result *result, const struct table_style *style, F
 	put_heading(&table);
 	if (result->kind == RESULT_PROFILE)
 		put_profile(&table);
-	else
+	else if (result->kind == RESULT_RANK)
 		put_rank(&table);
+	else
+		table_put_scenarios(&table);
 	put_method(&table);
 }

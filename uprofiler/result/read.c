@@ -14,7 +14,7 @@
 
 #define LIMIT_BYTES (2UL << 30)
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
-#define FOREIGN_HINT "name a file that \"bbprof profile\" or \"bbprof rank\" wrote"
+#define FOREIGN_HINT "name a file that bbprof wrote, such as bbprof-profile.json"
 
 struct reader {
 	const char *name;
@@ -259,6 +259,31 @@ static struct error *decode_rank(const struct reader *reader, struct result *res
 	return bad_key(reader, schema_from_json(rank_schema, result, reader->head), "");
 }
 
+static struct error *decode_migrate(const struct reader *reader, struct result *result)
+{
+	const json_t *points = json_object_get(reader->head, "points");
+	json_t *value;
+	size_t i;
+
+	TRY(bad_key(reader, json_array_size(points) ? NULL : "points", ""));
+	json_array_foreach(points, i, value) {
+		AUTO_FREE char *place = xasprintf(" in point %zu", i + 1);
+
+		vec_push(&result->scenarios, 0);
+
+		struct scenario_record *point = &result->scenarios.at[i];
+
+		TRY(bad_key(reader, schema_from_json(scenario_schema, point, value), place));
+		TRY(bad_key(reader, point->runtime_ns.value > 0 ? NULL : "runtime_ns", place));
+	}
+	json_array_foreach(json_object_get(reader->head, "unmoved"), i, value) {
+		vec_push(&result->unmoved, 0);
+		TRY(bad_key(reader, schema_from_json(unmoved_schema, &result->unmoved.at[i], value),
+			    " in \"unmoved\""));
+	}
+	return bad_key(reader, schema_from_json(migrate_schema, result, reader->head), "");
+}
+
 static struct error *decode(struct reader *reader, struct result *result)
 {
 	const json_t *head = reader->head;
@@ -277,6 +302,8 @@ static struct error *decode(struct reader *reader, struct result *result)
 		""));
 	if (result->kind == RESULT_RANK)
 		return decode_rank(reader, result);
+	if (result->kind == RESULT_MIGRATE)
+		return decode_migrate(reader, result);
 
 	TRY(bad_key(reader, reader->has_pages ? NULL : "pages", ""));
 	TRY(bad_key(reader, samples_from_json(&result->controls, json_object_get(head, "controls")),

@@ -6,9 +6,11 @@
 #include "arch/cache.h"
 #include "result/schema.h"
 #include "util/file.h"
+#include "util/parse.h"
 #include "util/text.h"
 
-const char *const result_kind_names[] = { "profile", "rank", NULL };
+const char *const result_kind_names[] = { "profile", "rank", "migrate", NULL };
+const char *const sweep_names[] = { "none", "pages", "colors", "size", NULL };
 
 void page_record_deinit(struct page_record *page)
 {
@@ -35,6 +37,13 @@ void result_deinit(struct result *result)
 	vec_free(&result->pages);
 	vec_free(&result->controls);
 	vec_free(&result->points);
+	vec_each(point, &result->scenarios)
+		schema_deinit(scenario_schema, point);
+	vec_free(&result->scenarios);
+	vec_each(page, &result->unmoved)
+		schema_deinit(unmoved_schema, page);
+	vec_free(&result->unmoved);
+	schema_deinit(migrate_schema, result);
 	*result = (struct result){ 0 };
 }
 
@@ -91,4 +100,26 @@ unsigned int result_regions(const struct result *result)
 	unsigned int regions;
 
 	return result->regions && regions_parse(result->regions, &regions) ? regions : REGIONS_ALL;
+}
+
+enum sweep result_sweep(const struct result *result)
+{
+	int index = parse_choice(result->sweep ?: "", sweep_names);
+
+	return index < 0 ? SWEEP_NONE : (enum sweep)index;
+}
+
+bool scenario_is_baseline(const struct scenario_record *point)
+{
+	return !point->pages && !point->rest;
+}
+
+char *scenario_name(const struct scenario_record *point)
+{
+	if (!point->pages)
+		return point->rest ? xasprintf("all in %s", point->rest) : xstrdup("none");
+	if (strcmp(point->moved ?: "", "stressors") == 0)
+		return xasprintf("%lld stressor pages in %s", (long long)point->pages, point->pool);
+	return xasprintf("top %lld in %s%s%s", (long long)point->pages, point->pool,
+			 point->rest ? ", rest in " : "", point->rest ?: "");
 }

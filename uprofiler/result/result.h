@@ -13,6 +13,7 @@
 enum result_kind {
 	RESULT_PROFILE,
 	RESULT_RANK,
+	RESULT_MIGRATE,
 };
 
 /* Ends with NULL. */
@@ -61,6 +62,39 @@ struct point_record {
 	int64_t samples;
 };
 
+enum sweep {
+	SWEEP_NONE,
+	SWEEP_PAGES,
+	SWEEP_COLORS,
+	SWEEP_SIZE,
+};
+
+/* Ends with NULL. */
+extern const char *const sweep_names[];
+
+struct scenario_record {
+	int64_t pages;
+	char *pool;
+	bool interfered;
+	struct estimate runtime_ns, max_ns;
+	struct estimate change; /* from its baseline, and an interfered baseline's from solo */
+	bool significant;
+	char *moved; /* whose pages those are: "target", "stressors" or NULL */
+	char *rest, *interfere_pool; /* or NULL */
+	int64_t stressor_bytes;
+	int64_t colors;
+	int64_t unmoved_pages;
+	int64_t samples;
+};
+
+struct unmoved_record {
+	enum region region;
+	char *mapping;
+	int64_t offset;
+	char *reason;
+	double share; /* of the trials that were to move it */
+};
+
 /* All zeroes is an empty result. */
 struct result {
 	enum result_kind kind;
@@ -69,6 +103,7 @@ struct result {
 	struct machine_record machine;
 	char *backend;
 	char *mode;
+	char *pool, *rest; /* or NULL */
 	char *restart;
 	char *restart_reason; /* or NULL */
 	char *regions;
@@ -89,6 +124,15 @@ struct result {
 	VEC(struct point_record) points; /* by pages */
 	int64_t working_set_pages, working_set_low_pages, working_set_high_pages;
 	bool reversed;
+
+	/* A what-if experiment. Its strings may be NULL. */
+	VEC(struct scenario_record) scenarios;
+	VEC(struct unmoved_record) unmoved;
+	char *verdict, *summary;
+	char *sweep;
+	char *stressor_op;
+	int64_t stressors;
+	char *color_conflict;
 };
 
 void page_record_deinit(struct page_record *page);
@@ -106,6 +150,11 @@ const char *result_mapping_of_build(const struct result *result, const char *id)
 unsigned int result_regions(const struct result *result);
 /* What the call takes with all of a ranking curve's pages cached. */
 double result_cached_ns(const struct result *rank);
+enum sweep result_sweep(const struct result *result);
+
+bool scenario_is_baseline(const struct scenario_record *point);
+/* What was placed where, for the caller to free. */
+char *scenario_name(const struct scenario_record *point);
 
 void result_write(const struct result *result, FILE *file);
 /* With @keep_old, the file that is replaced stays as PATH.old. */

@@ -8,15 +8,6 @@
 /* Beyond this a double skips integers, and no time, count or ratio is this large. */
 #define LARGEST_NUMBER 9e15
 
-#define REQUIRED(key, member, type)                                  \
-	{                                                            \
-		key, offsetof(RECORD, member), FIELD_##type, true, 0 \
-	}
-#define OPTIONAL(key, member, type, otherwise)                                \
-	{                                                                     \
-		key, offsetof(RECORD, member), FIELD_##type, false, otherwise \
-	}
-
 #define RECORD struct target_record
 const struct field target_schema[] = {
 	REQUIRED("program", program, TEXT),
@@ -71,10 +62,49 @@ const struct field point_schema[] = {
 };
 #undef RECORD
 
+#define RECORD struct scenario_record
+const struct field scenario_schema[] = {
+	REQUIRED("pages", pages, COUNT),
+	OPTIONAL("pool", pool, TEXT, 0),
+	OPTIONAL("interfered", interfered, BOOL, false),
+	REQUIRED("runtime_ns", runtime_ns.value, TIME),
+	OPTIONAL("runtime_low_ns", runtime_ns.low, TIME, NAN),
+	OPTIONAL("runtime_high_ns", runtime_ns.high, TIME, NAN),
+	REQUIRED("max_ns", max_ns.value, TIME),
+	OPTIONAL("max_low_ns", max_ns.low, TIME, NAN),
+	OPTIONAL("max_high_ns", max_ns.high, TIME, NAN),
+	OPTIONAL("change", change.value, REAL, NAN),
+	OPTIONAL("change_low", change.low, REAL, NAN),
+	OPTIONAL("change_high", change.high, REAL, NAN),
+	OPTIONAL("significant", significant, BOOL, false),
+	OPTIONAL("moved", moved, TEXT_OR_NULL, 0),
+	OPTIONAL("rest", rest, TEXT_OR_NULL, 0),
+	OPTIONAL("interfere_pool", interfere_pool, TEXT_OR_NULL, 0),
+	OPTIONAL("stressor_bytes", stressor_bytes, COUNT, 0),
+	OPTIONAL("colors", colors, COUNT, 0),
+	OPTIONAL("unmoved_pages", unmoved_pages, COUNT, 0),
+	OPTIONAL("samples", samples, COUNT, 0),
+	{ 0 },
+};
+#undef RECORD
+
+#define RECORD struct unmoved_record
+const struct field unmoved_schema[] = {
+	REQUIRED("region", region, REGION),
+	REQUIRED("mapping", mapping, TEXT),
+	REQUIRED("offset", offset, INTEGER),
+	OPTIONAL("reason", reason, TEXT, 0),
+	OPTIONAL("share_of_trials", share, REAL, NAN),
+	{ 0 },
+};
+#undef RECORD
+
 #define RECORD struct result
 const struct field method_schema[] = {
 	OPTIONAL("backend", backend, TEXT, 0),
 	OPTIONAL("mode", mode, TEXT, 0),
+	OPTIONAL("pool", pool, TEXT_OR_NULL, 0),
+	OPTIONAL("rest", rest, TEXT_OR_NULL, 0),
 	OPTIONAL("restart", restart, TEXT, 0),
 	OPTIONAL("restart_reason", restart_reason, TEXT_OR_NULL, 0),
 	OPTIONAL("regions", regions, TEXT_OR_NULL, 0),
@@ -95,6 +125,16 @@ const struct field rank_schema[] = {
 	OPTIONAL("working_set_low_pages", working_set_low_pages, COUNT, 0),
 	OPTIONAL("working_set_high_pages", working_set_high_pages, COUNT, 0),
 	OPTIONAL("reversed", reversed, BOOL, false),
+	{ 0 },
+};
+
+const struct field migrate_schema[] = {
+	OPTIONAL("verdict", verdict, TEXT_OR_NULL, 0),
+	OPTIONAL("summary", summary, TEXT_OR_NULL, 0),
+	OPTIONAL("sweep", sweep, TEXT_OR_NULL, 0),
+	OPTIONAL("stressor_op", stressor_op, TEXT_OR_NULL, 0),
+	OPTIONAL("stressors", stressors, COUNT, 0),
+	OPTIONAL("color_conflict", color_conflict, TEXT_OR_NULL, 0),
 	{ 0 },
 };
 #undef RECORD

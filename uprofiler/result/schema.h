@@ -2,6 +2,7 @@
 #pragma once
 
 #include <jansson.h>
+#include <stddef.h>
 
 #include "util/error.h"
 
@@ -25,9 +26,20 @@ struct field {
 	double otherwise; /* the number or truth value of a key that is missing */
 };
 
-extern const struct field target_schema[], machine_schema[], page_schema[], point_schema[];
+/* For a member of the structure that RECORD is defined as. */
+#define REQUIRED(key, member, type)                                  \
+	{                                                            \
+		key, offsetof(RECORD, member), FIELD_##type, true, 0 \
+	}
+#define OPTIONAL(key, member, type, otherwise)                                \
+	{                                                                     \
+		key, offsetof(RECORD, member), FIELD_##type, false, otherwise \
+	}
+
+extern const struct field target_schema[], machine_schema[], page_schema[], point_schema[],
+	scenario_schema[], unmoved_schema[];
 /* These describe struct result. */
-extern const struct field method_schema[], rank_schema[];
+extern const struct field method_schema[], rank_schema[], migrate_schema[];
 
 json_t *field_to_json(const struct field *field, const void *record);
 /* Adds the keys to @object, and returns it. */

@@ -85,14 +85,36 @@ static void put_profile(const struct result *result, FILE *file)
 	put(add_samples(json_object(), &result->controls), file);
 }
 
-static void put_rank(const struct result *result, FILE *file)
+#define PUT_LIST(key, schema, vec, file) \
+	put_list(key, schema, (vec)->at, (vec)->count, sizeof(*(vec)->at), file)
+
+static void put_list(const char *key, const struct field *schema, const void *records, size_t count,
+		     size_t record_bytes, FILE *file)
 {
-	put_members(schema_to_json(rank_schema, result, json_object()), file);
-	fputs(",\n  \"points\": [", file);
-	vec_each(point, &result->points)
-		put_record(schema_to_json(point_schema, point, json_object()),
-			   point == result->points.at, file);
-	fputs("\n  ]", file);
+	fprintf(file, ",\n  \"%s\": [", key);
+	for (size_t i = 0; i < count; i++)
+		put_record(schema_to_json(schema, (const char *)records + i * record_bytes,
+					  json_object()),
+			   !i, file);
+	fputs(count ? "\n  ]" : "]", file);
+}
+
+static void put_body(const struct result *result, FILE *file)
+{
+	switch (result->kind) {
+	case RESULT_PROFILE:
+		put_profile(result, file);
+		break;
+	case RESULT_RANK:
+		put_members(schema_to_json(rank_schema, result, json_object()), file);
+		PUT_LIST("points", point_schema, &result->points, file);
+		break;
+	case RESULT_MIGRATE:
+		put_members(schema_to_json(migrate_schema, result, json_object()), file);
+		PUT_LIST("points", scenario_schema, &result->scenarios, file);
+		PUT_LIST("unmoved", unmoved_schema, &result->unmoved, file);
+		break;
+	}
 }
 
 void result_write(const struct result *result, FILE *file)
@@ -108,10 +130,7 @@ void result_write(const struct result *result, FILE *file)
 		RESULT_VERSION, result_kind_names[result->kind],
 		result->complete ? "true" : "false");
 	put_members(head, file);
-	if (result->kind == RESULT_PROFILE)
-		put_profile(result, file);
-	else
-		put_rank(result, file);
+	put_body(result, file);
 	fputs("\n}\n", file);
 }
 

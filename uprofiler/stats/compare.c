@@ -22,19 +22,9 @@ static double *changes_of(const sample_list *samples, double unit_ns)
 	return changes;
 }
 
-/* The 97.5th percentile of Student's t (Abramowitz and Stegun 26.7.5), good from 2 up. */
-static double student_t(double freedom)
-{
-	double inverse = 1 / fmax(freedom, 2);
-
-	return 1.959964 +
-	       inverse * (2.372271 +
-			  inverse * (2.822499 + inverse * (2.555850 + inverse * 1.589534)));
-}
-
 static struct estimate around(double value, double variance, double freedom)
 {
-	double margin = student_t(freedom) * sqrt(variance);
+	double margin = summary_student_t(freedom) * sqrt(variance);
 
 	return (struct estimate){ value, value - margin, value + margin };
 }

@@ -72,3 +72,13 @@ void summary_fit_falling(double *values, size_t count)
 			values[i] = sum / (double)(end - start);
 	}
 }
+
+/* Abramowitz and Stegun 26.7.5, which is good from 2 up. */
+double summary_student_t(double freedom)
+{
+	double inverse = 1 / fmax(freedom, 2);
+
+	return 1.959964 +
+	       inverse * (2.372271 +
+			  inverse * (2.822499 + inverse * (2.555850 + inverse * 1.589534)));
+}

@@ -21,5 +21,8 @@ struct low_mean {
 
 struct low_mean summary_low_mean(double *values, size_t count);
 
+/* The 97.5th percentile of Student's t: the margin of a 95% interval, in standard errors. */
+double summary_student_t(double freedom);
+
 /* Replaces @values with the nearest sequence that never rises. This one keeps their order. */
 void summary_fit_falling(double *values, size_t count);

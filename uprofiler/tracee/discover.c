@@ -5,14 +5,9 @@
 #include <sys/param.h>
 
 #include "tracee/batch.h"
+#include "tracee/pagemap.h"
 #include "util/file.h"
 
-/* Documentation/admin-guide/mm/pagemap.rst */
-#define PAGEMAP_EXCLUSIVE (1ULL << 56)
-#define PAGEMAP_FILE_OR_SHARED (1ULL << 61)
-#define PAGEMAP_PRESENT (1ULL << 63)
-
-#define NEEDS_MONITOR "bbprof needs /proc, and a kernel with CONFIG_PROC_PAGE_MONITOR"
 /* Bounds the text of smaps, at about a kilobyte a mapping. */
 #define MOST_PAGES_PER_CALL 30000L
 
@@ -42,13 +37,9 @@ static struct error *scan_area(const struct scout *scout, const struct area *are
 
 	for (remote_addr at = range.start; at < range.end;) {
 		size_t count = MIN(ARRAY_SIZE(entries), (range.end - at) / page_bytes());
-		ssize_t bytes = (ssize_t)(count * sizeof(*entries));
 
 		TRY(signals_check());
-		if (pread(scout->pagemap, entries, bytes,
-			  (off_t)(at / page_bytes() * sizeof(*entries))) != bytes)
-			return error_errno(STATUS_MACHINE, NEEDS_MONITOR,
-					   "cannot read the target's pagemap");
+		TRY(pagemap_read(scout->pagemap, at, entries, count));
 		for (size_t i = 0; i < count; i++, at += page_bytes()) {
 			if (entries[i] & PAGEMAP_PRESENT)
 				note_page(scout, area, at, entries[i], last_chance);
@@ -90,13 +81,12 @@ static struct error *scout_notice(void *context, const struct event *event,
 
 struct error *discover_present(struct trial *trial, struct discovery *discovery)
 {
-	AUTO_FREE char *path = xasprintf("/proc/%d/pagemap", trial->run.tid);
-	AUTO_CLOSE int pagemap = open(path, O_RDONLY | O_CLOEXEC);
+	AUTO_CLOSE int pagemap = -1;
+
+	TRY(pagemap_open(trial->run.tid, &pagemap));
+
 	struct scout scout = { trial, discovery, pagemap };
 
-	if (pagemap < 0)
-		return error_errno(STATUS_MACHINE, NEEDS_MONITOR,
-				   "cannot open the target's pagemap");
 	*discovery = (struct discovery){ .footprint = discovery->footprint };
 	discovery->footprint->pages.count = 0;
 	trial->run.tracee.watch_syscalls = true;
@@ -114,7 +104,7 @@ static struct error *clear_references(pid_t tid)
 
 	/* "1" clears the bits. Only "4" flushes the TLB, whose entries would hide new accesses. */
 	if (fd < 0 || !file_write_all(fd, "1", 1) || !file_write_all(fd, "4", 1))
-		return error_errno(STATUS_MACHINE, NEEDS_MONITOR,
+		return error_errno(STATUS_MACHINE, PAGEMAP_HINT,
 				   "cannot clear the target's reference bits");
 	return NULL;
 }

@@ -113,7 +113,7 @@ static struct error *on_exec(struct tracee *tracee, struct task *task, struct ev
 	return NULL;
 }
 
-static struct error *interpret(struct tracee *tracee, struct news news, struct event *event)
+struct error *event_interpret(struct tracee *tracee, struct news news, struct event *event)
 {
 	struct task *task = tracee_task(tracee, event->tid);
 
@@ -136,7 +136,8 @@ static struct error *interpret(struct tracee *tracee, struct news news, struct e
 		task->in_vfork = false;
 		break;
 	case NEWS_JOB_STOP:
-		if (news.value == SIGTTIN || news.value == SIGTTOU)
+		if (!tracee->scheduling->hands_off &&
+		    (news.value == SIGTTIN || news.value == SIGTTOU))
 			return error_new(STATUS_FAILED,
 					 "give it its input through a file or a pipe, or run "
 					 "bbprof under setsid",
@@ -160,7 +161,7 @@ struct error *event_next(struct tracee *tracee, struct event *event)
 		event->tid = 0;
 		tracee_resume(tracee);
 		TRY(tracee_wait(tracee, &event->tid, &news));
-		TRY(interpret(tracee, news, event));
+		TRY(event_interpret(tracee, news, event));
 	} while (event->kind == EVENT_NONE);
 	return NULL;
 }

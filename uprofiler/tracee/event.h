@@ -23,3 +23,5 @@ struct event {
 
 /* Resumes all threads. The one that @event is about stays stopped until the next call. */
 FALLIBLE event_next(struct tracee *tracee, struct event *event);
+/* Deals with @news of thread event->tid. The kind of @event stays as it is if that was all. */
+FALLIBLE event_interpret(struct tracee *tracee, struct news news, struct event *event);

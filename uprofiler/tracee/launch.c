@@ -126,8 +126,6 @@ static void become_target(const struct launcher *launcher, const int fds[3], cap
 {
 	int persona = personality(QUERY_PERSONALITY), ready = 0;
 
-	/* Ctrl-C is for bbprof, which then saves its results and ends the target. */
-	setpgid(0, 0);
 	for (int fd = 0; fd < 3; fd++) {
 		if (dup2(fds[fd], fd) < 0)
 			return;
@@ -203,6 +201,9 @@ struct error *launcher_start(const struct launcher *launcher, const struct sched
 
 	if (!pid) {
 		close(pair[0]);
+		/* Ctrl-C is for bbprof, which then saves its results and ends the target. */
+		if (!scheduling->hands_off)
+			setpgid(0, 0);
 		become_target(launcher, fds, caps, pair[1]);
 
 		int number = errno;
@@ -217,7 +218,7 @@ struct error *launcher_start(const struct launcher *launcher, const struct sched
 	TRY(error);
 
 	tracee_init(tracee, pid, scheduling);
-	tracee->leads_group = true;
+	tracee->leads_group = !scheduling->hands_off;
 	tracee->deadline_ns = deadline_ns;
 	TRY(seize(tracee, child));
 	return await_exec(tracee, launcher->path, child);

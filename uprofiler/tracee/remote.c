@@ -178,7 +178,7 @@ struct error *remote_load(struct tracee *tracee, pid_t tid, struct blob blob, si
 
 	TRY(remote_syscall(tracee, tid, &map, what));
 	tracee->injected_bytes += bytes;
-	*payload = (struct payload){ map.result, map.result + data_offset };
+	*payload = (struct payload){ map.result, map.result + data_offset, bytes };
 
 	struct syscall protect = { SYS_mprotect, .args = { payload->code, page_ceil(code_bytes),
 							   PROT_READ | PROT_EXEC } };
@@ -186,6 +186,51 @@ struct error *remote_load(struct tracee *tracee, pid_t tid, struct blob blob, si
 	/* The kernel keeps the instruction cache in step only for a page that is executable. */
 	TRY(remote_syscall(tracee, tid, &protect, what));
 	return tracee_write(tracee, payload->code, blob.start, code_bytes);
+}
+
+struct error *remote_drop_pages(struct tracee *tracee, pid_t tid, struct range range, bool *dropped)
+{
+	/* The second is MADV_DONTNEED_LOCKED, from Linux 5.18. */
+	static const int advice[] = { MADV_DONTNEED, 24 };
+
+	*dropped = false;
+	for (size_t i = 0; i < ARRAY_SIZE(advice) && !*dropped; i++) {
+		struct syscall call = { SYS_madvise, .args = { range.start, range.end - range.start,
+							       advice[i] } };
+		struct error *error = remote_syscall(tracee, tid, &call, "drop pages");
+
+		if (error && !syscall_failed(call.result))
+			return error;
+		*dropped = !error;
+		error_free(error);
+	}
+	return NULL;
+}
+
+struct error *remote_spare_scratch(struct tracee *tracee, pid_t tid, struct spare_scratch *spare)
+{
+	const unsigned char *code = arch_syscall_then_trap;
+
+	if (spare->usual)
+		return NULL;
+	TRY(remote_load(tracee, tid, (struct blob){ code, code + sizeof(arch_syscall_then_trap) },
+			0, &spare->payload));
+	spare->usual = tracee->scratch;
+	tracee->scratch = spare->payload.code;
+	return NULL;
+}
+
+struct error *remote_usual_scratch(struct tracee *tracee, pid_t tid, struct spare_scratch *spare)
+{
+	if (!spare->usual)
+		return NULL;
+	tracee->scratch = spare->usual;
+	tracee->injected_bytes -= spare->payload.bytes;
+	spare->usual = 0;
+	return remote_syscall(tracee, tid,
+			      &(struct syscall){ SYS_munmap, .args = { spare->payload.code,
+								       spare->payload.bytes } },
+			      "unmap memory in the target");
 }
 
 struct error *remote_call(struct tracee *tracee, pid_t tid, struct payload payload)

@@ -15,6 +15,12 @@ FALLIBLE remote_check_allowed(pid_t tid);
 FALLIBLE remote_syscall(struct tracee *tracee, pid_t tid, struct syscall *call, const char *what);
 
 /*
+ * Takes the frames from a private @range, whose contents are lost. *@dropped is false if the
+ * kernel refuses, and nothing has changed then. The range must not hold the scratch code.
+ */
+FALLIBLE remote_drop_pages(struct tracee *tracee, pid_t tid, struct range range, bool *dropped);
+
+/*
  * Clones the thread into a process that is bbprof's child, so the target never hears of it. The
  * @child is stopped, with the registers and signal mask of its parent.
  */
@@ -40,13 +46,23 @@ struct blob {
 struct payload {
 	remote_addr code;
 	remote_addr data;
+	uint64_t bytes; /* in all */
 };
 
-/* There is no unloading, so this is for processes that will be thrown away. */
 FALLIBLE remote_load(struct tracee *tracee, pid_t tid, struct blob blob, size_t data_bytes,
 		     struct payload *payload);
 /* Runs the payload on its data until it traps. */
 FALLIBLE remote_call(struct tracee *tracee, pid_t tid, struct payload payload);
+
+/* Lets injected calls run from a page of their own. All zeroes while they don't. */
+struct spare_scratch {
+	struct payload payload;
+	remote_addr usual;
+};
+
+/* Each of these does nothing the second time. */
+FALLIBLE remote_spare_scratch(struct tracee *tracee, pid_t tid, struct spare_scratch *spare);
+FALLIBLE remote_usual_scratch(struct tracee *tracee, pid_t tid, struct spare_scratch *spare);
 
 /* What one stop adds to the stopwatch, though the target did nothing. */
 struct latency {

@@ -137,18 +137,19 @@ struct error *run_start(struct run *run, struct target *target, enum output outp
 	bool in_library = program->has_interpreter && !lookup_defines(program, name);
 	struct tracee *tracee = &run->tracee;
 	struct event event;
-	int fds[3];
+	int fds[3] = { STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO };
 
 	*run = (struct run){ .target = target,
 			     .layout.catalog = &target->catalog,
 			     .wanted_call = wanted_call,
 			     .steps_left = RUN_NO_LIMIT };
-	TRY(streams_start_run(&target->streams, output, fds));
+	if (!target->spec.hands_off)
+		TRY(streams_start_run(&target->streams, output, fds));
 	TRY(launcher_start(&target->launcher, &target->scheduling, fds,
 			   clock_now_ns() + target->spec.timeout_ns, tracee));
 	tracee->watch_syscalls = true;
 	TRY(loader_entry_point(tracee, &tracee->scratch));
-	if (in_library)
+	if (in_library || target->spec.hands_off)
 		TRY(run_to_address(run, tracee->scratch, &event));
 	return loader_find_function(tracee, &target->catalog, tracee->scratch, in_library, name,
 				    &run->function);

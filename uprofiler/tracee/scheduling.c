@@ -39,6 +39,15 @@ struct error *scheduling_init(struct scheduling *scheduling, int target_cpu, int
 	return NULL;
 }
 
+struct error *scheduling_init_hands_off(struct scheduling *scheduling, int target_cpu)
+{
+	scheduling->hands_off = true;
+	TRY(cpus_choose(&scheduling->cpus, target_cpu, CPU_ANY));
+	if (target_cpu != CPU_ANY && !cpus_pin(0, target_cpu))
+		return error_system("cannot move to core %d", target_cpu);
+	return NULL;
+}
+
 void scheduling_deinit(struct scheduling *scheduling)
 {
 	/* Clearing SCHED_RESET_ON_FORK would need a privilege that RLIMIT_RTPRIO doesn't give. */
@@ -51,7 +60,8 @@ void scheduling_deinit(struct scheduling *scheduling)
 
 void scheduling_place_target(const struct scheduling *scheduling, pid_t tid)
 {
-	cpus_pin(tid, scheduling->cpus.target);
+	if (!scheduling->hands_off)
+		cpus_pin(tid, scheduling->cpus.target);
 	if (scheduling->target_priority)
 		set_policy(tid, SCHED_FIFO, scheduling->target_priority);
 }
@@ -77,5 +87,6 @@ void scheduling_demote(const struct scheduling *scheduling, pid_t tid)
 void scheduling_release(const struct scheduling *scheduling, pid_t tid)
 {
 	scheduling_demote(scheduling, tid);
-	sched_setaffinity(tid, sizeof(cpu_set_t), &scheduling->cpus.inherited);
+	if (!scheduling->hands_off)
+		sched_setaffinity(tid, sizeof(cpu_set_t), &scheduling->cpus.inherited);
 }

@@ -10,6 +10,8 @@ struct error *target_init(struct target *target, const struct target_spec *spec)
 	TRY(launcher_init(&target->launcher, spec->program, spec->args, spec->inheritance));
 	TRY(catalog_init(&target->catalog, target->launcher.path));
 	TRY(launcher_check(&target->launcher));
+	if (spec->hands_off)
+		return scheduling_init_hands_off(&target->scheduling, spec->cpu);
 	TRY(scheduling_init(&target->scheduling, spec->cpu, spec->helper_cpu));
 	TRY(streams_init(&target->streams, &target->scheduling.cpus.inherited));
 	target->counter = counter_calibrate();

@@ -13,6 +13,7 @@
 
 #include "arch/counter.h"
 #include "util/clock.h"
+#include "util/file.h"
 #include "util/signals.h"
 
 /* The longest sleep. It bounds the delay when Ctrl-C comes just before one starts. */
@@ -280,6 +281,26 @@ struct error *tracee_pause(struct tracee *tracee, pid_t tid)
 		return NULL;
 	ptrace(PTRACE_INTERRUPT, tid, NULL, NULL);
 	return await_news(tracee, tid, &(size_t){ 0 });
+}
+
+bool tracee_leader_is_dead(const struct tracee *tracee)
+{
+	AUTO_FREE char *status = file_read("/proc/%d/status", tracee->pid);
+	const char *state = file_field(status, "State");
+
+	return state && *state == 'Z';
+}
+
+struct error *tracee_pause_all(struct tracee *tracee)
+{
+	/* Threads can be added meanwhile, which moves the list. */
+	for (size_t i = 0; i < tracee->tasks.count; i++) {
+		const struct task *task = &tracee->tasks.at[i];
+
+		if (!task->stopped && (task->tid != tracee->pid || !tracee_leader_is_dead(tracee)))
+			TRY(tracee_pause(tracee, task->tid));
+	}
+	return NULL;
 }
 
 struct error *tracee_open_memory(struct tracee *tracee)

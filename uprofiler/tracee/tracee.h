@@ -85,6 +85,9 @@ void tracee_resume_task(struct tracee *tracee, pid_t tid, int request);
 FALLIBLE tracee_wait(struct tracee *tracee, pid_t *tid, struct news *news);
 /* Stops a running thread. Whatever it reports is kept for tracee_wait(). */
 FALLIBLE tracee_pause(struct tracee *tracee, pid_t tid);
+FALLIBLE tracee_pause_all(struct tracee *tracee);
+/* Whether the first thread has ended before the others. It reports nothing until they have. */
+bool tracee_leader_is_dead(const struct tracee *tracee);
 
 /* Needed again after exec. */
 FALLIBLE tracee_open_memory(struct tracee *tracee);

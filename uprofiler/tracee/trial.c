@@ -47,16 +47,35 @@ static bool needs_own_frame(const struct page_cursor *page)
 	       !page->area->shared;
 }
 
+void trial_locate(struct trial *trial)
+{
+	trial->addresses = xcalloc(trial->footprint->pages.count, sizeof(*trial->addresses));
+	for (struct page_cursor page = pages_in(trial, EVERYWHERE); page_cursor_next(&page);)
+		trial->addresses[page.index] = page.address;
+}
+
+bool trial_relocate(struct trial *trial, const struct event *event, const struct reach *reach)
+{
+	bool changed = false;
+
+	for (size_t i = 0; i < ARRAY_SIZE(reach->ranges); i++) {
+		for (struct page_cursor page = pages_in(trial, reach->ranges[i]);
+		     page_cursor_next(&page);) {
+			trial->addresses[page.index] =
+				event->kind == EVENT_SYSCALL_EXIT ? page.address : 0;
+			changed = true;
+		}
+	}
+	return changed;
+}
+
 static struct error *prepare_pages(struct trial *trial)
 {
 	CLEANUP(batch_deinit) struct batch batch = { 0 };
 
-	trial->addresses = xcalloc(trial->footprint->pages.count, sizeof(*trial->addresses));
-	for (struct page_cursor page = pages_in(trial, EVERYWHERE); page_cursor_next(&page);) {
-		trial->addresses[page.index] = page.address;
+	for (struct page_cursor page = pages_in(trial, EVERYWHERE); page_cursor_next(&page);)
 		batch_add(&batch, page.address,
 			  needs_own_frame(&page) ? PREPARE_WRITE : PREPARE_READ);
-	}
 	return batch_run(&batch, &trial->run);
 }
 
@@ -85,22 +104,23 @@ static struct error *follow_pages(void *context, const struct event *event,
 				  const struct reach *reach)
 {
 	const struct follower *follower = context;
+	const struct trial_policy *policy = follower->policy;
 	struct trial *trial = follower->trial;
-	bool changed = false;
 
-	if (event->kind == EVENT_SIGNAL && follower->policy->fault)
-		return follower->policy->fault(follower->policy->context, event);
+	if (event->kind == EVENT_SIGNAL && policy->fault)
+		return policy->fault(policy->context, event);
+	if (!trial_relocate(trial, event, reach))
+		return NULL;
+	if (policy->arrange)
+		TRY(policy->arrange(policy->context, trial, false));
 	for (size_t i = 0; i < ARRAY_SIZE(reach->ranges); i++) {
 		for (struct page_cursor page = pages_in(trial, reach->ranges[i]);
 		     page_cursor_next(&page);) {
-			bool present = event->kind == EVENT_SYSCALL_EXIT &&
-				       fault_in(&trial->run.tracee, &page);
-
-			trial->addresses[page.index] = present ? page.address : 0;
-			changed = true;
+			if (trial->addresses[page.index] && !fault_in(&trial->run.tracee, &page))
+				trial->addresses[page.index] = 0;
 		}
 	}
-	return changed ? follower->policy->update(follower->policy->context, trial) : NULL;
+	return policy->update ? policy->update(policy->context, trial) : NULL;
 }
 
 /* How long the thread has waited for its core, or 0 if the kernel does not say. */
@@ -131,9 +151,8 @@ static struct error *time_under_policy(struct trial *trial, const struct trial_p
 	struct follower follower = { trial, policy };
 	struct run *run = &trial->run;
 
-	/* Writing it later could undo what the policy does to that page. */
-	TRY(breakpoint_arm(&run->tracee, run->site.pc));
-	TRY(policy->apply(policy->context, trial));
+	if (policy->apply)
+		TRY(policy->apply(policy->context, trial));
 
 	double delay_ns = run_delay_ns(run->tid);
 
@@ -152,10 +171,16 @@ static struct error *time_under_policy(struct trial *trial, const struct trial_p
 struct error *trial_time(struct trial *trial, const struct trial_policy *policy,
 			 struct timing *timing)
 {
+	trial_locate(trial);
+	/* Writing it later could undo what the policy does to that page. */
+	TRY(breakpoint_arm(&trial->run.tracee, trial->run.site.pc));
+	if (policy->arrange)
+		TRY(policy->arrange(policy->context, trial, true));
 	TRY(prepare_pages(trial));
 
 	struct error *error = time_under_policy(trial, policy, timing);
 
-	policy->release(policy->context);
+	if (policy->release)
+		policy->release(policy->context);
 	return error;
 }

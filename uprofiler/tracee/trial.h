@@ -12,13 +12,20 @@ struct trial {
 	remote_addr *addresses;
 };
 
-/* What is done to the pages during a timed call. None of it is on the clock. */
+/* What is done to the pages during a timed call. None of it is on the clock, and all but check may
+ * be NULL. */
 struct trial_policy {
 	void *context;
+	/*
+	 * Chooses the frames of pages: at the entry, before they are cached, and in a system call,
+	 * as pages are about to go or before new ones are present.
+	 */
+	struct error *(*arrange)(void *context, struct trial *trial, bool at_entry);
+	/* At the entry, when the pages are cached. */
 	struct error *(*apply)(void *context, struct trial *trial);
 	/* Addresses changed: pages are about to go, or have just come. */
 	struct error *(*update)(void *context, struct trial *trial);
-	/* The target is about to get a signal, perhaps of the policy's making. May be NULL. */
+	/* The target is about to get a signal, perhaps of the policy's making. */
 	struct error *(*fault)(void *context, const struct event *event);
 	/* The call has returned, and the process still exists. */
 	struct error *(*check)(void *context, struct trial *trial);
@@ -36,6 +43,11 @@ struct timing {
 };
 
 void trial_deinit(struct trial *trial);
+
+/* Fills in the addresses of a run that stands at the entry. */
+void trial_locate(struct trial *trial);
+/* Updates them for a system call that has @reach, and returns whether any page is concerned. */
+bool trial_relocate(struct trial *trial, const struct event *event, const struct reach *reach);
 
 /* Makes the call untimed, guarding the snapshot. @observer may be NULL. */
 FALLIBLE trial_call(struct trial *trial, const struct run_observer *observer);

@@ -37,6 +37,8 @@ static struct error *check_usable(const struct cpus *cpus, int cpu)
 	return NULL;
 }
 
+#define BEST_MERIT 7
+
 /* A core of its own matters most, then a short way to the target's cache. */
 static int merit_as_helper(int cpu, int target)
 {
@@ -80,4 +82,23 @@ struct error *cpus_choose(struct cpus *cpus, int target, int helper)
 				 "the target and the evictor cannot share core %d", helper);
 	cpus->helper = helper != CPU_ANY ? helper : best_cpu(cpus, cpus->target, true);
 	return NULL;
+}
+
+int cpus_others(const struct cpus *cpus, int others[CPU_SETSIZE])
+{
+	int merits[CPU_SETSIZE], count = 0;
+
+	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
+		bool usable = CPU_ISSET(cpu, &cpus->inherited) || cpu == cpus->helper;
+
+		merits[cpu] =
+			usable && cpu != cpus->target ? merit_as_helper(cpu, cpus->target) : -1;
+	}
+	for (int merit = BEST_MERIT; merit >= 0; merit--) {
+		for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
+			if (merits[cpu] == merit)
+				others[count++] = cpu;
+		}
+	}
+	return count;
 }

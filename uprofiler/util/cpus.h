@@ -17,6 +17,8 @@ struct cpus {
 
 /* Takes the given cores, which may be isolated ones, and chooses those given as CPU_ANY. */
 FALLIBLE cpus_choose(struct cpus *cpus, int target, int helper);
+/* The other usable cores, best first for work beside the target. Returns how many. */
+int cpus_others(const struct cpus *cpus, int others[CPU_SETSIZE]);
 /* Whether two hardware threads share a core, and so its first cache. */
 bool cpus_are_siblings(int a, int b);
 bool cpus_pin(pid_t tid, int cpu);

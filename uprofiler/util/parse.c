@@ -33,6 +33,55 @@ bool parse_duration(const char *text, uint64_t *ns)
 	return true;
 }
 
+bool parse_size(const char *text, uint64_t *bytes)
+{
+	static const char prefixes[] = "kmgt";
+	char *end;
+	double value = strtod(text, &end);
+	const char *prefix = *end ? strchr(prefixes, tolower((unsigned char)*end)) : NULL;
+
+	if (end != text + strspn(text, "0123456789."))
+		return false;
+	if (prefix) {
+		value *= (double)(1ULL << 10 * (prefix - prefixes + 1));
+		end += strcasecmp(end + 1, "ib") == 0 ? 2 : 1;
+	}
+	if ((*end && strcasecmp(end, "b") != 0) || value < 1 || value > 1e15)
+		return false;
+	*bytes = (uint64_t)(value + 0.5);
+	return true;
+}
+
+static bool take_number(const char **text, uint64_t limit, uint64_t *value)
+{
+	char *end;
+
+	if (!isdigit((unsigned char)**text))
+		return false;
+	*value = strtoull(*text, &end, 10);
+	*text = end;
+	return *value < limit;
+}
+
+bool parse_list(const char *text, uint64_t limit, uint64_t *words)
+{
+	do {
+		uint64_t first, last;
+
+		if (!take_number(&text, limit, &first))
+			return false;
+		last = first;
+		if (*text == '-') {
+			text++;
+			if (!take_number(&text, limit, &last) || last < first)
+				return false;
+		}
+		for (; first <= last; first++)
+			words[first / 64] |= 1ULL << first % 64;
+	} while (*text++ == ',');
+	return !text[-1];
+}
+
 int parse_choice(const char *text, const char *const *names)
 {
 	for (int i = 0; names[i]; i++) {

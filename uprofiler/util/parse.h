@@ -7,5 +7,9 @@
 bool parse_integer(const char *text, uint64_t least, uint64_t most, uint64_t *value);
 /* A positive time such as 250us, 1.5s or 2m. A bare number is in seconds. */
 bool parse_duration(const char *text, uint64_t *ns);
+/* A positive size such as 4096, 420K, 64MiB or 1.5g. Every unit is binary. */
+bool parse_size(const char *text, uint64_t *bytes);
+/* A list such as 0-3,8 of numbers below @limit. Sets their bits in @words, and clears none. */
+bool parse_list(const char *text, uint64_t limit, uint64_t *words);
 /* The index of @text in @names, which ends with NULL, or -1. */
 int parse_choice(const char *text, const char *const *names);

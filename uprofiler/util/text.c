@@ -182,6 +182,18 @@ struct label text_duration(double ns)
 	return label;
 }
 
+struct label text_size(double bytes)
+{
+	static const char *const units[] = { "B", "KiB", "MiB", "GiB", "TiB" };
+	struct label label;
+	size_t i = 0;
+
+	for (; i + 1 < ARRAY_SIZE(units) && bytes >= 1023.5; i++)
+		bytes /= 1024;
+	snprintf(label.text, sizeof(label.text), "%.*g %s", bytes < 999.5 ? 3 : 4, bytes, units[i]);
+	return label;
+}
+
 struct label text_count(size_t count, const char *noun)
 {
 	struct label label;

@@ -27,5 +27,7 @@ struct label {
 
 /* Three digits and a unit: "1.61 ms". */
 struct label text_duration(double ns);
+/* Three digits and a binary unit: "420 KiB". */
+struct label text_size(double bytes);
 /* "1 page", "2 pages". */
 struct label text_count(size_t count, const char *noun);

@@ -1,0 +1,37 @@
+/*
+ * Frames of chosen colors, without the module. Each core keeps the frames that it freed last, and
+ * hands those out first. So a thread that stays on one core can give up a frame of its own, and
+ * the next page fault that it causes, in any process, gets that frame.
+ */
+#pragma once
+
+#include "util/colors.h"
+#include "util/memory.h"
+#include "util/vec.h"
+
+struct donor_queue {
+	VEC(char *) pages;
+	size_t taken;
+};
+
+struct donors {
+	struct colors colors;
+	int pagemap;
+	VEC(struct buffer) stock; /* frames of every color */
+	struct donor_queue *queues; /* by color */
+	size_t left;
+	uint32_t color; /* of the last one */
+};
+
+/* Fails with STATUS_MACHINE if frame numbers are hidden. Needs donors_deinit() even then. */
+FALLIBLE donors_init(struct donors *donors, const struct colors *colors);
+void donors_deinit(struct donors *donors);
+
+/* How many frames the free memory can yield at once. */
+uint64_t donors_room(const struct donors *donors);
+/* Stocks up for @count gifts, as far as memory allows. */
+FALLIBLE donors_gather(struct donors *donors, size_t count);
+/* Frees a frame of the next color. False if none is left. */
+bool donors_give(struct donors *donors);
+/* Frees the whole stock. */
+void donors_dismiss(struct donors *donors);

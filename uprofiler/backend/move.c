@@ -1,0 +1,70 @@
+#include "backend/move.h"
+
+struct mover {
+	struct backend base;
+	struct placer placer;
+};
+
+const struct placer *move_placer(const struct backend *backend)
+{
+	return &((const struct mover *)backend)->placer;
+}
+
+static struct error *move_open(const struct target *target, struct backend **backend)
+{
+	(void)target;
+	*backend = xcalloc(1, sizeof(struct mover));
+	(*backend)->ops = &move_ops;
+	return NULL;
+}
+
+static void move_close(struct backend *backend)
+{
+	placer_deinit(&((struct mover *)backend)->placer);
+	free(backend);
+}
+
+static const char *move_refusal(const struct backend *backend, const struct footprint *footprint,
+				size_t index)
+{
+	const struct placer *placer = move_placer(backend);
+	const struct placement *page = placer->pages ? &placer->pages[index] : NULL;
+
+	if (footprint->pages.at[index].shared)
+		return placer_reason(FATE_SHARED);
+	return page && 2 * page->failures > page->tries ? placer_reason(page->last_failure) : NULL;
+}
+
+static struct error *move_arrange(void *context, struct trial *trial, bool at_entry)
+{
+	struct mover *mover = context;
+	const struct selection *selection = mover->base.selection;
+
+	if (at_entry)
+		placer_begin(&mover->placer, trial->footprint, selection->pages, selection->count,
+			     selection->pool, selection->rest);
+	return placer_arrange(&mover->placer, trial, at_entry);
+}
+
+static struct error *move_check(void *context, struct trial *trial)
+{
+	struct mover *mover = context;
+
+	TRY(placer_verify(&mover->placer, trial));
+	placer_end(&mover->placer);
+	mover->base.lapsed = mover->placer.by_chance;
+	return NULL;
+}
+
+const struct backend_ops move_ops = {
+	.name = "move",
+	.open = move_open,
+	.close = move_close,
+	.refusal = move_refusal,
+	.policy = {
+		.arrange = move_arrange,
+		.check = move_check,
+		/* Far memory under the load of every other core. */
+		.most_slowdown = 100,
+	},
+};

@@ -1,0 +1,10 @@
+/* The back end that moves the selected pages into a pool, and leaves the cache alone. */
+#pragma once
+
+#include "backend/backend.h"
+#include "backend/placer.h"
+
+extern const struct backend_ops move_ops;
+
+/* The account of the pages, for a @backend of move_ops. */
+const struct placer *move_placer(const struct backend *backend);

@@ -1,0 +1,8 @@
+/* Pools in the module, which pins their pages. */
+#pragma once
+
+#include "backend/pool.h"
+
+FALLIBLE pool_module_open(const char *name, struct pool **pool);
+/* One that lasts while it is used. Fails with STATUS_MACHINE if the module cannot move pages. */
+FALLIBLE pool_module_open_colors(const struct colors *colors, struct pool **pool);

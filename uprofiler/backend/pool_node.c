@@ -1,0 +1,127 @@
+#include "backend/pool_node.h"
+
+#include <errno.h>
+#include <linux/mempolicy.h>
+
+#include "util/parse.h"
+
+#define TRIES 3
+
+struct node_pool {
+	struct pool base;
+	int node;
+};
+
+static int node_of(const struct pool *pool)
+{
+	return ((const struct node_pool *)pool)->node;
+}
+
+static struct error *node_reserve(struct pool *pool, uint64_t pages)
+{
+	uint64_t room = memory_amount(node_of(pool)).available_bytes / page_bytes();
+
+	return pages > room ? pool_too_small(pool, room, pages) : NULL;
+}
+
+static struct error *refused(const struct pool *pool)
+{
+	return error_errno(STATUS_MACHINE,
+			   "the node must be in this process's cpuset, and a container must allow "
+			   "move_pages and mbind",
+			   "cannot put pages on %s", pool->name);
+}
+
+/* Tells where each page is, and first moves them if there are @nodes. */
+static struct error *locate(struct pool *pool, pid_t tid, move_list *moves, const int *nodes,
+			    enum fate elsewhere)
+{
+	AUTO_FREE remote_addr *addresses = xcalloc(moves->count, sizeof(*addresses));
+	AUTO_FREE int *places = xcalloc(moves->count, sizeof(*places));
+
+	for (size_t i = 0; i < moves->count; i++)
+		addresses[i] = moves->at[i].address;
+	if (nodes && syscall(SYS_move_pages, tid, moves->count, addresses, nodes, places,
+			     MPOL_MF_MOVE) < 0) {
+		if (errno != ENOMEM)
+			return refused(pool);
+		elsewhere = FATE_NO_ROOM;
+	}
+	/* A move that fails in part leaves the places unset. */
+	if (syscall(SYS_move_pages, tid, moves->count, addresses, NULL, places, 0) < 0)
+		return refused(pool);
+	for (size_t i = 0; i < moves->count; i++)
+		moves->at[i].fate = places[i] == node_of(pool) ? FATE_PLACED : elsewhere;
+	return NULL;
+}
+
+static bool all_placed(const move_list *moves)
+{
+	vec_each(move, moves) {
+		if (move->fate != FATE_PLACED)
+			return false;
+	}
+	return true;
+}
+
+static struct error *node_place(struct pool *pool, struct run *run, bool at_entry, move_list *moves)
+{
+	AUTO_FREE int *nodes = xcalloc(moves->count, sizeof(*nodes));
+
+	(void)at_entry;
+	for (size_t i = 0; i < moves->count; i++) {
+		char byte;
+
+		/* Only a frame of the process's own may move. A page that gets none stays stuck. */
+		error_free(tracee_read(&run->tracee, moves->at[i].address, &byte, 1) ?:
+				   tracee_write(&run->tracee, moves->at[i].address, &byte, 1));
+		nodes[i] = node_of(pool);
+	}
+	for (int tries = 0; tries < TRIES && !all_placed(moves); tries++)
+		TRY(locate(pool, run->tid, moves, nodes, FATE_STUCK));
+	return NULL;
+}
+
+static struct error *node_verify(struct pool *pool, pid_t tid, move_list *moves)
+{
+	return locate(pool, tid, moves, NULL, FATE_UNDONE);
+}
+
+static struct error *node_map(struct pool *pool, uint64_t bytes, struct buffer *buffer)
+{
+	uint64_t mask[POOL_MOST_NODES / 64] = { 0 };
+
+	mask[node_of(pool) / 64] = 1ULL << node_of(pool) % 64;
+	TRY(node_reserve(pool, page_ceil(bytes) / page_bytes()));
+	TRY(buffer_init(buffer, bytes));
+	/* The kernel reads one bit fewer than it is told. */
+	if (syscall(SYS_mbind, buffer->start, buffer->bytes, MPOL_BIND, mask, POOL_MOST_NODES + 1,
+		    0))
+		return refused(pool);
+	buffer_touch(buffer);
+	return NULL;
+}
+
+static const struct pool_ops node_ops = {
+	.reserve = node_reserve,
+	.place = node_place,
+	.verify = node_verify,
+	.map = node_map,
+};
+
+struct error *pool_node_open(const char *number, struct pool **pool)
+{
+	uint64_t node;
+
+	if (!parse_integer(number, 0, POOL_MOST_NODES - 1, &node) ||
+	    !memory_amount((int)node).total_bytes)
+		return error_new(STATUS_USAGE, "\"bbprof pools\" lists the nodes",
+				 "unknown pool \"node:%s\": no such NUMA node has memory", number);
+
+	struct node_pool *own =
+		pool_new(sizeof(*own), &node_ops, POOL_NODE, xasprintf("node:%d", (int)node));
+
+	own->node = (int)node;
+	*pool = &own->base;
+	return NULL;
+}

@@ -1,0 +1,9 @@
+/* A NUMA node as a pool, through move_pages(2). It needs no privileges, and pins nothing. */
+#pragma once
+
+#include "backend/pool.h"
+
+/* No kernel configuration allows more. */
+#define POOL_MOST_NODES 1024
+
+FALLIBLE pool_node_open(const char *number, struct pool **pool);

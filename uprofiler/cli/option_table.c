@@ -1,0 +1,194 @@
+#include "cli/option_table.h"
+
+#include "util/parse.h"
+
+#define MOST_SAMPLES 1000000
+
+/* clang-format off */
+const struct option_entry option_entries[] = {
+	{ OPT_OUTPUT, OPTIONS_EXPERIMENT, "output", "FILE",
+	  "result file (bbprof-COMMAND.json); its plot goes beside it" },
+	{ OPT_OUTPUT, OPTIONS_PLOT, "output", "FILE",
+	  "picture, as .svg, .png or .pdf (the first result's name, as .svg)" },
+	{ OPT_VIEW, OPTIONS_PLOT, "view", "both|importance|address", "which panels a profile gets" },
+	{ OPT_REGIONS, OPTIONS_PLOT, "regions", "LIST", "draw only the pages in these regions (all)" },
+	{ OPT_INPUT, OPTIONS_INPUT, "input", "FILE",
+	  "profile to use (bbprof-profile.json, which is measured if it is missing)" },
+	{ OPT_REVERSE, OPTIONS_RANK, "reverse", NULL, "cache the least important pages first" },
+	{ OPT_INPUT, OPTIONS_RUN, "input", "FILE", "profile to use (bbprof-profile.json)" },
+	{ OPT_POOL, OPTIONS_PLACE, "pool", "POOL",
+	  "where the top pages go: default, colors:LIST[/TOTAL], node:N, dt:NAME or NAME" },
+	{ OPT_TOP, OPTIONS_PLACE, "top", "K|all", "how many pages go there (as many as matter)" },
+	{ OPT_REST, OPTIONS_PLACE, "rest", "POOL", "where all other pages go (they stay)" },
+	{ OPT_CALL, OPTIONS_RUN, "call", "N", "at which call to place the pages (the profile's)" },
+	{ OPT_REGIONS, OPTIONS_RUN, "regions", "LIST", "take the top pages from these regions (all)" },
+	{ OPT_CPU, OPTIONS_RUN, "cpu", "N", "keep the program on this core" },
+	{ OPT_INTERFERE, OPTIONS_MIGRATE, "interfere", "OP:SIZE[xCORES]",
+	  "stress other cores (all) with read, write or modify, as in write:420Kx3" },
+	{ OPT_INTERFERE_POOL, OPTIONS_MIGRATE, "interfere-pool", "POOL",
+	  "move the stressors' pages there (out of the pool's colors)" },
+	{ OPT_SWEEP, OPTIONS_MIGRATE, "sweep", NULL, "try ever more pages, up to --top (all)" },
+	{ OPT_SWEEP_COLORS, OPTIONS_MIGRATE, "sweep-colors", NULL,
+	  "try ever more of the pool's colors, for --top pages (all)" },
+	{ OPT_SWEEP_SIZE, OPTIONS_MIGRATE, "sweep-size", NULL,
+	  "try ever larger stressors, up to SIZE (twice the cache)" },
+	{ OPT_EXCLUSIVE, OPTIONS_POOLS, "exclusive", NULL,
+	  "create: take every free frame of the colors from the system" },
+	{ OPT_SIZE, OPTIONS_POOLS, "size", "SIZE", "create: take this much instead (16M)" },
+	{ OPT_CALL, OPTIONS_EXPERIMENT, "call", "N|longest",
+	  "which call to measure (1, or the profile's)" },
+	{ OPT_REGIONS, OPTIONS_EXPERIMENT, "regions", "LIST",
+	  "of heap,stack,data,text,anon,file,libs,all (all)" },
+	{ OPT_SAMPLES, OPTIONS_EXPERIMENT, "samples", "N",
+	  "samples per page or point (9, and up to 50 if they fit in 7 s)" },
+	{ OPT_APPEND, OPTIONS_PROFILE, "append", NULL, "add the samples to the existing result file" },
+	{ OPT_EXHAUSTIVE, OPTIONS_EXPERIMENT, "exhaustive", NULL,
+	  "measure every page, or every point of a curve, N times" },
+	{ OPT_BACKEND, OPTIONS_EXPERIMENT, "backend", "auto|kernel|evict|move",
+	  "how a page loses its cache, or that it is moved" },
+	{ OPT_POOL, OPTIONS_PROFILE, "pool", "POOL", "where the move back end puts the page under test" },
+	{ OPT_REST, OPTIONS_PROFILE, "rest", "POOL", "and where it puts the others (they stay)" },
+	{ OPT_MODE, OPTIONS_EXPERIMENT, "mode", "keep|drop",
+	  "cache only the page under test, or all but that page" },
+	{ OPT_RESTART, OPTIONS_EXPERIMENT, "restart", "auto|snapshot|exec",
+	  "fork the target at the entry for each trial, or start it anew" },
+	{ OPT_THEN, OPTIONS_EXPERIMENT, "then", "finish|kill",
+	  "let the program end after the call, or kill it (for servers)" },
+	{ OPT_SHOW_OUTPUT, OPTIONS_EXPERIMENT, "show-output", NULL,
+	  "let the program's output through, once" },
+	{ OPT_CPU, OPTIONS_EXPERIMENT, "cpu", "N", "the target's core" },
+	{ OPT_EVICTOR_CPU, OPTIONS_EXPERIMENT, "evictor-cpu", "N", "the evictor's core" },
+	{ OPT_SEED, OPTIONS_EXPERIMENT, "seed", "N", "the order of the trials (random)" },
+	{ OPT_TIMEOUT, OPTIONS_EXPERIMENT, "timeout", "TIME", "limit for one run of the program (60s)" },
+	{ OPT_TIME_LIMIT, OPTIONS_EXPERIMENT, "time-limit", "TIME",
+	  "stop measuring after this long, and save what there is" },
+	{ OPT_NO_PLOT, OPTIONS_EXPERIMENT, "no-plot", NULL, "draw no plot" },
+	{ OPT_FORMAT, OPTIONS_FORMAT, "format", "table|json|csv", "what goes to standard output" },
+	{ OPT_TOP, OPTIONS_ROWS, "top", "K|all", "how many pages the table lists" },
+	{ OPT_QUIET, OPTIONS_GENERAL, "quiet", NULL, "no progress and no notes; warnings stay" },
+	{ OPT_VERBOSE, OPTIONS_GENERAL, "verbose", NULL, "say more about the method" },
+	{ OPT_HELP, OPTIONS_GENERAL, "help", NULL, "show this help" },
+	{ OPT_VERSION, OPTIONS_GENERAL, "version", NULL, "show the version" },
+	{ 0 },
+};
+/* clang-format on */
+
+/* Stores the index of @text among @names into @field, and is whether it has one. */
+#define CHOOSE(field, text, names)                     \
+	({                                             \
+		int index = parse_choice(text, names); \
+		(field) = index < 0 ? 0 : index;       \
+		index >= 0;                            \
+	})
+
+static bool parse_cpu(const char *text, int *cpu)
+{
+	uint64_t number;
+	bool valid = parse_integer(text, 0, INT32_MAX, &number);
+
+	*cpu = valid ? (int)number : CPU_ANY;
+	return valid;
+}
+
+const char *option_set_value(struct options *options, const struct option_entry *entry,
+			     const char *text)
+{
+	static const char *const formats[] = { "table", "json", "csv", NULL };
+	static const char *const endings[] = { "finish", "kill", NULL };
+	const char *const time = "a time, such as 500ms, 30s or 2m";
+	const char *const pool = "default, colors:LIST[/TOTAL], node:N, dt:NAME or a pool's name";
+	struct rig_spec *rig = &options->rig;
+	struct target_spec *target = &rig->target;
+
+	switch (entry->id) {
+	case OPT_OUTPUT:
+		options->output = text;
+		return *text ? NULL : "a file name";
+	case OPT_INPUT:
+		options->input = text;
+		return *text ? NULL : "a file name";
+	case OPT_POOL:
+		rig->pool = text;
+		return *text ? NULL : pool;
+	case OPT_REST:
+		rig->rest = text;
+		return *text ? NULL : pool;
+	case OPT_INTERFERE_POOL:
+		options->migrate.interfere_pool = text;
+		return *text ? NULL : pool;
+	case OPT_INTERFERE:
+		options->migrate.interfere = true;
+		return stress_parse(text, &options->migrate.stress) ?
+			       NULL :
+			       "read, write or modify, then :SIZE and perhaps xCORES, as in "
+			       "write:420Kx3";
+	case OPT_SIZE:
+		return parse_size(text, &options->size_bytes) ? NULL :
+								"a size, such as 420K or 64M";
+	case OPT_FORMAT:
+		return CHOOSE(options->format, text, formats) ? NULL : entry->value;
+	case OPT_VIEW:
+		return CHOOSE(options->view, text, plot_view_names) ? NULL : entry->value;
+	case OPT_TOP:
+		options->top = SIZE_MAX;
+		return strcmp(text, "all") == 0 || parse_integer(text, 1, SIZE_MAX, &options->top) ?
+			       NULL :
+			       "a number from 1, or \"all\"";
+	case OPT_SAMPLES:
+		return parse_integer(text, 1, MOST_SAMPLES, &rig->samples) ?
+			       NULL :
+			       "a number from 1 to 1000000";
+	case OPT_BACKEND:
+		rig->backend = text;
+		return parse_choice(text, backend_names) >= 0 ? NULL : entry->value;
+	case OPT_MODE:
+		return CHOOSE(rig->mode, text, mode_names) && rig->mode ? NULL : entry->value;
+	case OPT_REGIONS:
+		return regions_parse(text, &rig->regions) ?
+			       NULL :
+			       "a list of heap,stack,data,text,anon,file,libs,all";
+	case OPT_SEED:
+		return parse_integer(text, 0, (1ULL << 52), &rig->seed) ? NULL :
+									  "a number from 0 to 2^52";
+	case OPT_TIME_LIMIT:
+		return parse_duration(text, &rig->time_limit_ns) ? NULL : time;
+	case OPT_TIMEOUT:
+		return parse_duration(text, &target->timeout_ns) ? NULL : time;
+	case OPT_RESTART:
+		return CHOOSE(target->restart, text, restart_names) ? NULL : entry->value;
+	case OPT_THEN:
+		return CHOOSE(target->then_kill, text, endings) ? NULL : entry->value;
+	case OPT_CALL:
+		options->call_given = true;
+		target->call = CALL_LONGEST;
+		return strcmp(text, "longest") == 0 ||
+				       parse_integer(text, 1, 1ULL << 52, &target->call) ?
+			       NULL :
+			       "a number from 1, or \"longest\"";
+	case OPT_CPU:
+	case OPT_EVICTOR_CPU:
+		return parse_cpu(text, entry->id == OPT_CPU ? &target->cpu : &target->helper_cpu) ?
+			       NULL :
+			       "the number of a core";
+	default:
+		return NULL;
+	}
+}
+
+void option_set_flag(struct options *options, enum option_id id)
+{
+	if (id >= OPT_SWEEP && id <= OPT_SWEEP_SIZE) {
+		options->migrate.sweep = SWEEP_PAGES + (id - OPT_SWEEP);
+		options->sweeps |= 1U << options->migrate.sweep;
+	}
+	options->exclusive |= id == OPT_EXCLUSIVE;
+	options->help |= id == OPT_HELP;
+	options->version |= id == OPT_VERSION;
+	options->quiet |= id == OPT_QUIET;
+	options->verbose |= id == OPT_VERBOSE;
+	options->no_plot |= id == OPT_NO_PLOT;
+	options->append |= id == OPT_APPEND;
+	options->reverse |= id == OPT_REVERSE;
+	options->rig.exhaustive |= id == OPT_EXHAUSTIVE;
+	options->rig.target.show_output |= id == OPT_SHOW_OUTPUT;
+}

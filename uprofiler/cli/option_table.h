@@ -1,0 +1,64 @@
+/* Every option: its name, its help and where its value goes. */
+#pragma once
+
+#include "cli/options.h"
+
+/* Those that have a letter are that letter. */
+enum option_id {
+	OPT_OPERAND = 1,
+	OPT_OUTPUT = 'o',
+	OPT_INPUT = 'i',
+	OPT_SAMPLES = 'n',
+	OPT_QUIET = 'q',
+	OPT_VERBOSE = 'v',
+	OPT_HELP = 'h',
+	OPT_FORMAT = 256,
+	OPT_VERSION,
+	OPT_NO_PLOT,
+	OPT_BACKEND,
+	OPT_MODE,
+	OPT_RESTART,
+	OPT_APPEND,
+	OPT_EXHAUSTIVE,
+	OPT_REGIONS,
+	OPT_CALL,
+	OPT_CPU,
+	OPT_EVICTOR_CPU,
+	OPT_SEED,
+	OPT_TIMEOUT,
+	OPT_TIME_LIMIT,
+	OPT_THEN,
+	OPT_SHOW_OUTPUT,
+	OPT_REVERSE,
+	OPT_TOP,
+	OPT_VIEW,
+	OPT_POOL,
+	OPT_REST,
+	OPT_INTERFERE,
+	OPT_INTERFERE_POOL,
+	OPT_SWEEP, /* these three in the order of enum sweep */
+	OPT_SWEEP_COLORS,
+	OPT_SWEEP_SIZE,
+	OPT_EXCLUSIVE,
+	OPT_SIZE,
+	OPT_COUNT,
+};
+
+struct option_entry {
+	enum option_id id;
+	enum option_group group;
+	const char *name;
+	const char *value; /* NULL for a flag; a|b|c for a choice */
+	const char *help;
+};
+
+/* Ends with a NULL name. No command has two entries with one id. */
+extern const struct option_entry option_entries[];
+
+#define each_entry(entry) \
+	for (const struct option_entry *entry = option_entries; entry->name; entry++)
+
+/* Returns NULL, or what the option takes if @text is not that. */
+const char *option_set_value(struct options *options, const struct option_entry *entry,
+			     const char *text);
+void option_set_flag(struct options *options, enum option_id id);

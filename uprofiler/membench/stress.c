@@ -1,0 +1,168 @@
+#include "membench/stress.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "util/page.h"
+#include "util/parse.h"
+#include "util/text.h"
+
+/* Between two looks at whether to stop. */
+#define STEP_BYTES (256U << 10)
+#define MOST_BYTES (1ULL << 40)
+
+struct stressor {
+	struct stress *stress;
+	pthread_t thread;
+};
+
+bool stress_parse(const char *text, struct stress_spec *spec)
+{
+	AUTO_FREE char *op = xstrdup(text);
+	char *cores = strchr(op, 'x'), *size = strchr(op, ':');
+
+	if (cores)
+		*cores++ = '\0';
+	if (size)
+		*size++ = '\0';
+
+	int index = parse_choice(op, access_op_names);
+
+	*spec = (struct stress_spec){ .op = index < 0 ? ACCESS_READ : (enum access_op)index };
+	if (index < 0 || (size && (!parse_size(size, &spec->bytes) || spec->bytes > MOST_BYTES)))
+		return false;
+	spec->bytes = page_ceil(spec->bytes);
+	return !cores || parse_integer(cores, 1, CPU_SETSIZE, &spec->cores);
+}
+
+/* Returns whether to go on. */
+static bool go_through(const struct stressor *stressor)
+{
+	struct stress *stress = stressor->stress;
+
+	for (size_t i = 0; i < ARRAY_SIZE(stress->load.spans); i++) {
+		const struct stress_span *span = &stress->load.spans[i];
+		uint64_t first = (uint64_t)(stressor - stress->stressors) * span->stride_bytes;
+
+		for (uint64_t at = 0; at < span->bytes && stress->wanted; at += STEP_BYTES)
+			access_sweep(stress->load.op, span->start + first + at,
+				     MIN(STEP_BYTES, span->bytes - at));
+	}
+	return stress->wanted;
+}
+
+static void count_busy(struct stress *stress, int change)
+{
+	pthread_mutex_lock(&stress->lock);
+	stress->busy += change;
+	pthread_cond_broadcast(&stress->changed);
+	pthread_mutex_unlock(&stress->lock);
+}
+
+static bool await_work(struct stress *stress)
+{
+	pthread_mutex_lock(&stress->lock);
+	while (!stress->wanted && !stress->ending)
+		pthread_cond_wait(&stress->changed, &stress->lock);
+	pthread_mutex_unlock(&stress->lock);
+	return stress->wanted;
+}
+
+static void *work(void *context)
+{
+	const struct stressor *stressor = context;
+
+	while (await_work(stressor->stress)) {
+		go_through(stressor);
+		count_busy(stressor->stress, 1);
+		while (go_through(stressor))
+			;
+		count_busy(stressor->stress, -1);
+	}
+	return NULL;
+}
+
+/* Never real-time, which would starve the core. Signals stay the tracer's. */
+static struct error *add_stressor(struct stress *stress, int cpu)
+{
+	struct stressor *stressor = &stress->stressors[stress->count];
+	pthread_attr_t attributes;
+	sigset_t all, usual;
+	cpu_set_t set;
+
+	CPU_ZERO(&set);
+	CPU_SET(cpu, &set);
+	pthread_attr_init(&attributes);
+	pthread_attr_setaffinity_np(&attributes, sizeof(set), &set);
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &usual);
+	stressor->stress = stress;
+
+	int number = pthread_create(&stressor->thread, &attributes, work, stressor);
+
+	pthread_sigmask(SIG_SETMASK, &usual, NULL);
+	pthread_attr_destroy(&attributes);
+	errno = number;
+	if (number)
+		return error_system("cannot start a stressor on core %d", cpu);
+	pthread_setschedparam(stressor->thread, SCHED_OTHER, &(struct sched_param){ 0 });
+	stress->count++;
+	return NULL;
+}
+
+struct error *stress_init(struct stress *stress, const struct cpus *cpus, uint64_t cores)
+{
+	int others[CPU_SETSIZE];
+	uint64_t usable = cpus_others(cpus, others);
+
+	if (!usable || cores > usable)
+		return error_new(STATUS_MACHINE,
+				 usable ? "leave xCORES out, to use all that there are" :
+					  "let bbprof use at least two cores",
+				 "the stressors need %s beside the target's, and there %s %llu",
+				 text_count(cores ?: 1, "core").text, usable == 1 ? "is" : "are",
+				 (unsigned long long)usable);
+	*stress = (struct stress){ xcalloc(usable, sizeof(*stress->stressors)),
+				   .lock = PTHREAD_MUTEX_INITIALIZER,
+				   .changed = PTHREAD_COND_INITIALIZER };
+	while (stress->count < (cores ?: usable))
+		TRY(add_stressor(stress, others[stress->count]));
+	return NULL;
+}
+
+void stress_deinit(struct stress *stress)
+{
+	if (!stress->stressors)
+		return;
+	pthread_mutex_lock(&stress->lock);
+	stress->ending = true;
+	pthread_cond_broadcast(&stress->changed);
+	pthread_mutex_unlock(&stress->lock);
+	while (stress->count)
+		pthread_join(stress->stressors[--stress->count].thread, NULL);
+	free(stress->stressors);
+	stress->stressors = NULL;
+}
+
+static void switch_to(struct stress *stress, bool wanted)
+{
+	pthread_mutex_lock(&stress->lock);
+	stress->wanted = wanted;
+	pthread_cond_broadcast(&stress->changed);
+	while (stress->busy != (wanted ? stress->count : 0))
+		pthread_cond_wait(&stress->changed, &stress->lock);
+	pthread_mutex_unlock(&stress->lock);
+}
+
+void stress_start(struct stress *stress, const struct stress_load *load)
+{
+	stress->load = *load;
+	switch_to(stress, true);
+}
+
+void stress_stop(struct stress *stress)
+{
+	switch_to(stress, false);
+}

@@ -1,0 +1,49 @@
+/* Threads that load the memory system from other cores, and sleep in between. */
+#pragma once
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "membench/access.h"
+#include "util/cpus.h"
+
+/* As given by OP[:SIZE][xCORES]. What is left out is 0. */
+struct stress_spec {
+	enum access_op op;
+	uint64_t bytes; /* for each core; whole pages */
+	uint64_t cores;
+};
+
+bool stress_parse(const char *text, struct stress_spec *spec);
+
+/* Stressor i goes through @bytes at @start + i * @stride_bytes. */
+struct stress_span {
+	char *start;
+	uint64_t bytes, stride_bytes;
+};
+
+struct stress_load {
+	enum access_op op;
+	struct stress_span spans[2];
+};
+
+/* All zeroes is no stressors. */
+struct stress {
+	struct stressor *stressors;
+	size_t count;
+	pthread_mutex_t lock;
+	pthread_cond_t changed;
+	struct stress_load load;
+	atomic_bool wanted;
+	bool ending;
+	size_t busy; /* stressors that have been through the load once, and go on */
+};
+
+/* Takes @cores of those beside the target's, or all of them for 0. */
+FALLIBLE stress_init(struct stress *stress, const struct cpus *cpus, uint64_t cores);
+void stress_deinit(struct stress *stress);
+
+/* Returns when every stressor has been through its memory once. */
+void stress_start(struct stress *stress, const struct stress_load *load);
+/* Returns when all are asleep. */
+void stress_stop(struct stress *stress);

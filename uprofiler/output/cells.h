@@ -1,0 +1,26 @@
+/* What the tables of all kinds of result are made of. */
+#pragma once
+
+#include "output/table.h"
+#include "util/text.h"
+
+#define BAR_CELLS 12
+
+#define BOLD "\033[1m"
+#define DIM "\033[2m"
+#define PLAIN "\033[0m"
+
+struct table {
+	const struct result *result;
+	const struct table_style *style;
+	FILE *file;
+};
+
+/* @code, or nothing if the table has no colors. */
+const char *cell_paint(const struct table *table, const char *code);
+void cell_text(const struct table *table, const char *text, size_t limit);
+void cell_bar(const struct table *table, double share);
+/* The bounds in percent, or nothing. */
+struct label cell_percents(struct estimate estimate);
+
+void table_put_scenarios(const struct table *table);

@@ -1,0 +1,25 @@
+/* What lies behind a page of a process (Documentation/admin-guide/mm/pagemap.rst). */
+#pragma once
+
+#include <sys/types.h>
+
+#include "util/error.h"
+#include "util/page.h"
+
+/* Zero unless the file was opened with CAP_SYS_ADMIN. */
+#define PAGEMAP_FRAME ((1ULL << 55) - 1)
+#define PAGEMAP_EXCLUSIVE (1ULL << 56)
+#define PAGEMAP_FILE_OR_SHARED (1ULL << 61)
+#define PAGEMAP_PRESENT (1ULL << 63)
+
+#define PAGEMAP_HINT "bbprof needs /proc, and a kernel with CONFIG_PROC_PAGE_MONITOR"
+
+FALLIBLE pagemap_open(pid_t tid, int *fd);
+FALLIBLE pagemap_read(int fd, remote_addr start, uint64_t *entries, size_t count);
+
+/* Whether the page has a frame that nobody else maps, and that a write would leave it in. */
+static inline bool pagemap_is_private(uint64_t entry)
+{
+	return (entry & (PAGEMAP_PRESENT | PAGEMAP_EXCLUSIVE | PAGEMAP_FILE_OR_SHARED)) ==
+	       (PAGEMAP_PRESENT | PAGEMAP_EXCLUSIVE);
+}
