@@ -43,6 +43,7 @@ $(UNIT_TESTS): %: %.o $(BUILD)/tests/support.o $(CORE)
 
 $(VM_TESTS): $(BUILD)/tests/vm/subject.o
 $(E2E_TESTS) $(VM_TESTS): %: %.o $(BUILD)/tests/support.o $(BUILD)/tests/e2e/harness.o \
+		$(BUILD)/tests/e2e/sighting.o \
 		$(filter $(BUILD)/uprofiler/util/%,$(CORE))
 	$(call say,LINK) $(CC) $(CFLAGS) $(SANITIZERS) $(LDFLAGS) -o $@ $^ $(TEST_LIBS)
 
@@ -50,6 +51,7 @@ $(E2E_TESTS) $(VM_TESTS): %: %.o $(BUILD)/tests/support.o $(BUILD)/tests/e2e/har
 TARGET_CC = $(call say,CC) $(CC) $(BASE_FLAGS) -O2 -g -pthread -o $@
 $(TARGETS): tests/targets/target.h bench/workloads/workload.h
 
+$(T)/placed: tests/targets/placed.h
 $(T)/watched: tests/vm/witness.h
 $(T)/%: tests/targets/%.c
 	$(TARGET_CC) $< -fPIE -pie

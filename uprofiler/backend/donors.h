@@ -19,7 +19,9 @@ struct donors {
 	int pagemap;
 	VEC(struct buffer) stock; /* frames of every color */
 	struct donor_queue *queues; /* by color */
-	size_t left;
+	uint64_t held; /* pages of the stock */
+	size_t left; /* those of them that are in the queues */
+	size_t most_gifts; /* that were asked for at once */
 	uint32_t color; /* of the last one */
 };
 
@@ -33,5 +35,8 @@ uint64_t donors_room(const struct donors *donors);
 FALLIBLE donors_gather(struct donors *donors, size_t count);
 /* Frees a frame of the next color. False if none is left. */
 bool donors_give(struct donors *donors);
-/* Frees the whole stock. */
-void donors_dismiss(struct donors *donors);
+/*
+ * A process that ends leaves its colored frames to the next one, which was to be left alone. This
+ * keeps back frames until the next @pages or more have the colors in their usual share.
+ */
+void donors_rinse(struct donors *donors, uint64_t pages);

@@ -96,8 +96,8 @@ void pool_close(struct pool **pool)
 	*pool = NULL;
 }
 
-void pool_tidy(struct pool *pool)
+void pool_tidy(struct pool *pool, uint64_t pages)
 {
 	if (pool && pool->ops->tidy)
-		pool->ops->tidy(pool);
+		pool->ops->tidy(pool, pages);
 }

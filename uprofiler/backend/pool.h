@@ -56,8 +56,8 @@ struct pool_ops {
 	struct error *(*verify)(struct pool *pool, pid_t tid, move_list *moves);
 	/* Memory of the pool for bbprof itself, present, and going round the colors. */
 	struct error *(*map)(struct pool *pool, uint64_t bytes, struct buffer *buffer);
-	/* The process that had pages here has ended. May be NULL. */
-	void (*tidy)(struct pool *pool);
+	/* Between processes: the next is to get @pages of ordinary frames. May be NULL. */
+	void (*tidy)(struct pool *pool, uint64_t pages);
 	/* Frees what the kind has added. May be NULL. */
 	void (*close)(struct pool *pool);
 };
@@ -71,7 +71,7 @@ FALLIBLE pool_open_colors(const struct colors *colors, struct pool **pool);
 /* Sets *@pool, which may be NULL, to NULL. */
 void pool_close(struct pool **pool);
 /* @pool may be NULL. */
-void pool_tidy(struct pool *pool);
+void pool_tidy(struct pool *pool, uint64_t pages);
 
 /* For the kinds. A zeroed pool of @bytes that owns @name. */
 NEVER_NULL void *pool_new(size_t bytes, const struct pool_ops *ops, enum pool_kind kind,

@@ -190,13 +190,12 @@ static struct error *colors_map(struct pool *pool, uint64_t bytes, struct buffer
 	TRY(donors_gather(donors_of(pool), pages));
 	for (bool colored = true; colored && done < pages; done += colored)
 		TRY(color_own_page(pool, buffer->start + done * page_bytes(), &colored));
-	donors_dismiss(donors_of(pool));
 	return done < pages ? pool_too_small(pool, done, pages) : NULL;
 }
 
-static void colors_tidy(struct pool *pool)
+static void colors_tidy(struct pool *pool, uint64_t pages)
 {
-	donors_dismiss(donors_of(pool));
+	donors_rinse(donors_of(pool), pages);
 }
 
 static void colors_close(struct pool *pool)

@@ -4,6 +4,7 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 
+#include "backend/donors.h"
 #include "backend/module.h"
 #include "backend/registry.h"
 #include "util/signals.h"
@@ -13,6 +14,7 @@ struct module_pool {
 	struct pool base;
 	int fd;
 	struct kprofiler_pool info;
+	struct donors rinser;
 };
 
 /* A file of the module that is bound to the pool, or to a new one with room for @pages. */
@@ -87,16 +89,25 @@ static struct error *module_map(struct pool *pool, uint64_t bytes, struct buffer
 	return NULL;
 }
 
-/* Any question makes the module take its pages back now, and not during the next trial. */
-static void module_tidy(struct pool *pool)
+static void module_tidy(struct pool *pool, uint64_t pages)
 {
-	ioctl(((struct module_pool *)pool)->fd, KPROFILER_IOC_POOL_INFO,
+	struct module_pool *own = (struct module_pool *)pool;
+
+	/* Any question makes the module take its pages back now, and not during the next trial. */
+	ioctl(own->fd, KPROFILER_IOC_POOL_INFO,
 	      &(struct kprofiler_pool){ .version = KPROFILER_VERSION });
+	/* It frees the frames of other colors that it came across, and those are reused first. */
+	if (pool->kind != POOL_COLORS || pool->exclusive)
+		return;
+	if (!own->rinser.queues)
+		error_free(donors_init(&own->rinser, &pool->colors));
+	donors_rinse(&own->rinser, pages);
 }
 
 static void module_close(struct pool *pool)
 {
 	cleanup_close(&((struct module_pool *)pool)->fd);
+	donors_deinit(&((struct module_pool *)pool)->rinser);
 }
 
 static const struct pool_ops module_ops = {

@@ -123,7 +123,9 @@ static struct error *add_pool(struct plan *plan, struct pool *pool, struct quart
 	TRY(keep_out_of(plan, pool, &quarters));
 	vec_each(pages, &steps)
 		add_placement(plan, *pages, pool, quarters);
-	return pool->ops->reserve(pool, plan->spec.pages);
+	TRY(pool->ops->reserve(pool, plan->spec.pages));
+	pool_tidy(pool, plan->spec.footprint_pages);
+	return NULL;
 }
 
 static struct error *add_target_moves(struct plan *plan, struct quarters quarters)
@@ -168,6 +170,7 @@ struct error *plan_init(struct plan *plan, const struct plan_spec *spec)
 	}
 	if (spec->interfere_pool) {
 		TRY(furnish(plan, spec->interfere_pool, &quarters));
+		pool_tidy(spec->interfere_pool, spec->footprint_pages);
 		if (!spec->pool || spec->sweep != SWEEP_PAGES)
 			add_stressor_moves(plan, quarters);
 	}

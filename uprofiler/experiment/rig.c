@@ -65,8 +65,8 @@ struct error *rig_trial(struct rig *rig, const struct selection *selection, stru
 	policy.context = rig->backend;
 	rig->backend->selection = selection;
 	TRY(session_trial(&rig->session, &policy, &timing));
-	pool_tidy(selection->pool);
-	pool_tidy(selection->rest);
+	pool_tidy(selection->pool, rig->session.footprint.pages.count);
+	pool_tidy(selection->rest, rig->session.footprint.pages.count);
 	*outcome = (struct outcome){ timing.elapsed_ns, timing.preempted || rig->backend->lapsed };
 
 	if (!rig->tally.count++)

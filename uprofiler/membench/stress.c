@@ -21,7 +21,7 @@ struct stressor {
 bool stress_parse(const char *text, struct stress_spec *spec)
 {
 	AUTO_FREE char *op = xstrdup(text);
-	char *cores = strchr(op, 'x'), *size = strchr(op, ':');
+	char *size = strchr(op, ':'), *cores = strchr(size ?: op, 'x');
 
 	if (cores)
 		*cores++ = '\0';

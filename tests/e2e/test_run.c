@@ -1,0 +1,125 @@
+/* "bbprof run" leaves the program as it would have been. */
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/wait.h>
+
+#include "harness.h"
+
+#define PROFILE_OF \
+	"profile", QUICK, "--backend=move", "--pool=default", "--mode=drop", "--then=kill"
+#define RUN "run", "--top=all", any_pool()
+
+/* One that moves pages, if this user can. */
+static const char *any_pool(void)
+{
+	return geteuid() ? "--pool=default" : "--pool=colors:1-2/4";
+}
+
+static void read_from_file(void)
+{
+	if (dup2(open("input", O_RDONLY | O_CLOEXEC), STDIN_FILENO) < 0)
+		_exit(99);
+}
+
+TEST(the_program_keeps_its_streams_privileges_and_cores)
+{
+	struct finished plain = run_with(((struct launch){ target("witness"), NULL }), NULL);
+
+	succeeds(bbprof(PROFILE_OF, target("witness"), "work"));
+
+	struct finished placed = succeeds(bbprof(RUN, target("witness"), "work"));
+
+	assert_string_equal(placed.out, plain.out);
+	assert_contains(placed.err, formatted("%.*s", (int)strcspn(plain.err, ","), plain.err));
+	assert_contains(placed.err, "ordinary");
+	assert_contains(succeeds(bbprof(RUN, "--cpu=0", target("witness"), "work")).err,
+			"on 1 core, number 0");
+
+	write_text("input", "abcde");
+	succeeds(run_with(PREPARED(read_from_file), PROFILE_OF, target("input"), "work", "--",
+			  "inside", "5"));
+	succeeds(run_with(PREPARED(read_from_file), RUN, target("input"), "work", "--", "inside",
+			  "5"));
+}
+
+TEST(its_end_is_passed_on)
+{
+	const char *fails = target("fails");
+
+	succeeds(bbprof(PROFILE_OF, fails, "work", "--", "crash", "after"));
+	for (const char *const *when = (const char *[]){ "before", "inside", "after", NULL }; *when;
+	     when++) {
+		for (const char *const *how = (const char *[]){ "crash", "exit", "exec", NULL };
+		     *how; how++) {
+			int status = run_with(((struct launch){ fails, NULL }), *how, *when).status;
+			struct finished run = bbprof(RUN, fails, "work", "--", *how, *when);
+
+			assert_int_equal(run.status, status);
+			assert_contains(run.err, "last words");
+			if (strcmp(*when, "before") == 0)
+				assert_contains(run.err, "no pages were placed");
+		}
+	}
+}
+
+TEST(signals_for_bbprof_reach_the_program)
+{
+	succeeds(bbprof(PROFILE_OF, target("fails"), "work", "--", "hang", "after"));
+	for (const char *const *when = (const char *[]){ "before", "after", NULL }; *when; when++) {
+		write_text(".err", "");
+
+		pid_t pid = start((struct launch){ 0 }, RUN, target("fails"), "work", "--", "hang",
+				  *when);
+
+		while (!strstr(read_file(".err", NULL), "last words"))
+			usleep(5000);
+		kill(pid, SIGUSR2);
+		assert_int_equal(finish(pid).status, 128 + SIGUSR2);
+	}
+	succeeds(bbprof(PROFILE_OF, target("signals"), "work"));
+	succeeds(bbprof(RUN, target("signals"), "work"));
+}
+
+TEST(busy_threads_lose_nothing_when_pages_move_and_bbprof_leaves)
+{
+	setenv("BUSY_ENDS_TRACED", "1", 1);
+	succeeds(bbprof(PROFILE_OF, "--regions=data", target("busy"), "work"));
+	unsetenv("BUSY_ENDS_TRACED");
+	for (int round = 0; round < 10; round++) {
+		struct finished run =
+			bbprof(RUN, "--rest", any_pool() + strlen("--pool="), "--call",
+			       formatted("%d", 1 + round / 2), target("busy"), "work", "--",
+			       round % 2 ? "leaderless" : "plain");
+
+		if (run.status != 7)
+			fail_msg("exit status %d:\n%s", run.status, run.err);
+		assert_string_equal(run.out, "consistent\n");
+		assert_contains(run.err, "bbprof: placed");
+	}
+}
+
+TEST(a_bad_request_starts_nothing)
+{
+	const char *chase = target("chase");
+
+	fails_with(bbprof(RUN, chase, "work"), STATUS_USAGE, "there is no profile");
+	succeeds(bbprof(PROFILE_OF, chase, "work"));
+	fails_with(bbprof("run", chase, "work"), STATUS_USAGE, "no pool");
+	fails_with(bbprof(RUN, "--pool=nowhere", chase, "work"), STATUS_USAGE, "unknown pool");
+	fails_with(bbprof(RUN, "--top=9999", chase, "work"), STATUS_USAGE, "beyond the profile");
+	fails_with(bbprof(RUN, target("chase-rebuilt"), "work"), STATUS_USAGE, "another build");
+	assert_string_equal(read_file(".out", NULL), "");
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		IN_FOLDER(the_program_keeps_its_streams_privileges_and_cores),
+		IN_FOLDER(its_end_is_passed_on),
+		IN_FOLDER(signals_for_bbprof_reach_the_program),
+		IN_FOLDER(busy_threads_lose_nothing_when_pages_move_and_bbprof_leaves),
+		IN_FOLDER(a_bad_request_starts_nothing),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

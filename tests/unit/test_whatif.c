@@ -1,0 +1,188 @@
+/* Colors, stressors' options, and the judgments of what-if experiments on simulated times. */
+#include <math.h>
+
+#include "experiment/conflict.h"
+#include "experiment/verdict.h"
+#include "membench/stress.h"
+#include "stats/random.h"
+#include "stats/series.h"
+#include "support.h"
+
+TEST(color_lists_survive_formatting)
+{
+	struct random random = { 3 };
+
+	for (int round = 0; round < 200; round++) {
+		struct colors colors = { .total = 1 + random_below(&random, 300) }, parsed;
+
+		for (uint64_t left = 1 + random_below(&random, colors.total); left; left--) {
+			uint64_t color = random_below(&random, colors.total);
+
+			colors.bits[color / 64] |= 1ULL << color % 64;
+		}
+
+		AUTO_FREE char *text = colors_format(&colors);
+		struct colors others = colors_others(&colors), first = colors_first(&colors, 1);
+
+		assert_ok(colors_parse(text + strlen("colors:"), &parsed));
+		assert_memory_equal(parsed.bits, colors.bits, sizeof(colors.bits));
+		assert_int_equal(colors_count(&colors) + colors_count(&others), parsed.total);
+		assert_true(colors_have(&first, colors_next(&colors, colors.total - 1)));
+	}
+	for (const char *const *bad =
+		     (const char *[]){ "/4", "4/4", "2-1/4", "0,/4", "-1/4", "0/x", NULL };
+	     *bad; bad++)
+		assert_error(colors_parse(*bad, &(struct colors){ 0 }), STATUS_USAGE,
+			     "colors:0-3/16");
+}
+
+TEST(stressors_are_an_operation_a_size_and_cores)
+{
+	struct stress_spec spec;
+
+	assert_true(stress_parse("modify:1.5MiBx3", &spec));
+	assert_true(spec.op == ACCESS_MODIFY && spec.bytes == 3 << 19 && spec.cores == 3);
+	assert_true(stress_parse("write:1", &spec));
+	assert_true(spec.bytes == page_bytes() && !spec.cores);
+	for (const char *const *bad =
+		     (const char *[]){ "", "x", ":1M", "read:", "read:0", "read:1Mx", "read:1Mx0",
+				       "readx2:1M", NULL };
+	     *bad; bad++)
+		assert_false(stress_parse(*bad, &spec));
+}
+
+TEST(a_sweep_writes_every_line_and_a_chain_visits_them)
+{
+	CLEANUP(buffer_deinit) struct buffer buffer = { 0 };
+	uint64_t lines = 2 * page_bytes() / ACCESS_LINE_BYTES, steps = 0;
+
+	assert_ok(buffer_init(&buffer, 6 * page_bytes()));
+	chain_link(&(struct chain){ buffer.start, 2, 3 });
+	for (char *at = buffer.start; !steps++ || at != buffer.start; at = *(char **)at)
+		assert_int_equal((at - buffer.start) / page_bytes() % 3, 0);
+	assert_int_equal(steps - 1, lines);
+
+	access_sweep(ACCESS_MODIFY, buffer.start + page_bytes(), page_bytes());
+	for (uint64_t at = 0; at < 2 * page_bytes(); at++)
+		assert_int_equal(buffer.start[page_bytes() + at],
+				 at < page_bytes() && !(at % ACCESS_LINE_BYTES));
+}
+
+TEST(colors_are_judged_by_how_near_to_memory_they_push_a_load)
+{
+	const struct conflict_check cases[] = {
+		{ CONFLICT_FULL, .confined_ns = 150, .spread_ns = 17, .memory_ns = 160 },
+		{ CONFLICT_PARTIAL, .confined_ns = 20, .spread_ns = 5, .memory_ns = 90 },
+		{ CONFLICT_NONE, .confined_ns = 15, .spread_ns = 14, .memory_ns = 97 },
+		{ CONFLICT_UNKNOWN, .confined_ns = 116, .spread_ns = 84, .memory_ns = 122 },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		struct conflict_check check = cases[i];
+
+		conflict_judge(&check);
+		assert_int_equal(check.conflict, cases[i].conflict);
+	}
+}
+
+static series simulate(struct random *random, double ns)
+{
+	series times = { 0 };
+
+	for (int i = 0; i < 40; i++)
+		vec_push(
+			&times,
+			ns * (1 - 0.05 * log((1.0 + (double)random_below(random, 1000000)) / 1e6)));
+	return times;
+}
+
+TEST(intervals_cover_and_only_real_changes_are_significant)
+{
+	int means = 0, worsts = 0, false_alarms = 0, found = 0;
+	struct random random = { 4 };
+
+	for (int round = 0; round < 400; round++) {
+		series a AUTO_VEC = simulate(&random, 1000), b AUTO_VEC = simulate(&random, 1000);
+		series faster AUTO_VEC = simulate(&random, 900);
+		struct estimate mean = series_mean(&a), worst = series_worst(&a);
+		double again = series_worst(&b).value;
+
+		means += mean.low <= 1050 && mean.high >= 1050;
+		worsts += worst.low <= again && worst.high >= again;
+		false_alarms += series_compare(&a, &b, 1).significant;
+		found += series_compare(&faster, &a, 1).significant;
+	}
+	assert_in_range(means, 360, 396);
+	assert_in_range(worsts, 372, 400);
+	assert_in_range(false_alarms, 0, 6);
+	assert_in_range(found, 396, 400);
+}
+
+static void add_point(struct result *result, int64_t pages, int64_t stressor_bytes, double change)
+{
+	vec_push(&result->scenarios, pages, xstrdup("mine"), stressor_bytes > 0,
+		 .runtime_ns = { 1000 * (1 + change), NAN, NAN }, .max_ns = { 2000, NAN, NAN },
+		 .change = { change, change - 0.01, change + 0.01 },
+		 .significant = fabs(change) > 0.01, .moved = pages ? xstrdup("target") : NULL,
+		 .stressor_bytes = stressor_bytes, .samples = 20);
+}
+
+TEST(the_verdict_names_the_smallest_placement_that_brings_the_gain)
+{
+	const struct {
+		double changes[3];
+		const char *verdict, *words;
+	} cases[] = {
+		{ { -0.1, -0.29, -0.3 },
+		  "helped",
+		  "top 2 pages in mine, the call takes 29.0% less time (28.0 to 30.0)" },
+		{ { 0, 0.1, 0.2 }, "hurt", "top 3 pages in mine, the call takes 20.0% longer" },
+		{ { 0, -0.005, 0.001 }, "no_change", "no clear difference" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		CLEANUP(result_deinit) struct result result = { 0 };
+
+		add_point(&result, 0, 0, 0);
+		add_point(&result, 0, 4096, 0.5);
+		for (int pages = 1; pages <= 3; pages++) {
+			add_point(&result, pages, 0, -0.9);
+			add_point(&result, pages, 4096, cases[i].changes[pages - 1]);
+		}
+		verdict_reach(&result, "the colors do not conflict");
+		assert_string_equal(result.verdict, cases[i].verdict);
+		assert_contains(result.summary,
+				"Beside the stressors, the call takes 50.0% longer");
+		assert_contains(result.summary, cases[i].words);
+		assert_contains(result.summary, ". The colors do not conflict.");
+	}
+}
+
+TEST(a_sweep_of_sizes_names_the_worst)
+{
+	CLEANUP(result_deinit) struct result result = { .sweep = xstrdup("size") };
+
+	add_point(&result, 0, 0, 0);
+	add_point(&result, 0, 1 << 18, 0.2);
+	add_point(&result, 0, 1 << 19, 0.7);
+	add_point(&result, 0, 1 << 20, 0.4);
+	verdict_reach(&result, NULL);
+	assert_string_equal(
+		result.summary,
+		"Stressors of 512 KiB hurt most: the call takes 70.0% longer (69.0 to 71.0).");
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(color_lists_survive_formatting),
+		cmocka_unit_test(stressors_are_an_operation_a_size_and_cores),
+		cmocka_unit_test(a_sweep_writes_every_line_and_a_chain_visits_them),
+		cmocka_unit_test(colors_are_judged_by_how_near_to_memory_they_push_a_load),
+		cmocka_unit_test(intervals_cover_and_only_real_changes_are_significant),
+		cmocka_unit_test(the_verdict_names_the_smallest_placement_that_brings_the_gain),
+		cmocka_unit_test(a_sweep_of_sizes_names_the_worst),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
