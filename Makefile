@@ -36,7 +36,7 @@ else
 say = @mkdir -p $(@D); set -x;
 endif
 
-.PHONY: all prerequisites module bench clean help
+.PHONY: all prerequisites module overlays bench clean help
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -90,6 +90,11 @@ endef
 module:
 	$(call kbuild,kprofiler,$(MODULE_BUILD))
 
+overlays: $(patsubst %.dtso,$(BUILD)/%.dtbo,$(wildcard dts/*.dtso))
+
+$(BUILD)/dts/%.dtbo: dts/%.dtso
+	$(call say,DTC) dtc -W no-avoid_unnecessary_addr_size -I dts -O dtb -o $@ $<
+
 bench: all
 	python3 -B bench/run.py --build $(BUILD) $(ONLY)
 
@@ -99,6 +104,7 @@ clean:
 help:
 	@echo "make             build/bbprof and the workloads in build/bench"
 	@echo "make module      build/module/kprofiler.ko, for the running kernel or KDIR"
+	@echo "make overlays    build/dts/*.dtbo, which declare pools for boards"
 	@echo "make check       unit and end-to-end tests (scripts/test runs these and more)"
 	@echo "make check-vm    the module and arm64, in emulated machines; KERNELS=... picks some"
 	@echo "make lint        formatting and static checks"

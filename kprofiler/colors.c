@@ -37,7 +37,7 @@ static struct zone *zone_if_free(unsigned long frame)
 	struct page *page = pfn_to_online_page(frame);
 
 	if (!page || page_ref_count(page) || PageCompound(page) || PageReserved(page) ||
-	    page_zonenum(page) == ZONE_MOVABLE)
+	    PagePrivate(page) || page_zonenum(page) == ZONE_MOVABLE)
 		return NULL;
 	return page_zone(page);
 }

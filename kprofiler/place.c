@@ -77,7 +77,7 @@ static void copy_out(struct batch *batch, unsigned int index)
 		batch->outcomes[index] = KPROFILER_NO_ROOM;
 		return;
 	}
-	page = pfn_to_page(frame);
+	page = pool_thaw(frame);
 	if (xa_insert(&loan->pages, frame, page, GFP_KERNEL)) {
 		pool_add_frame(loan->pool, frame);
 		return;

@@ -58,12 +58,38 @@ bool pool_covers(struct pool *pool, unsigned long frame)
 	return gen_pool_has_addr(pool->frames, UNIT(frame), 1);
 }
 
+/*
+ * No frame can be claimed in a pageblock that has one in use by the kernel, which is how a frame
+ * with a reference looks. So the pool's own frames have none, and PG_private tells them from free
+ * ones.
+ */
+static void freeze(struct pool *pool, unsigned long frame)
+{
+	if (pool->kind != KPROFILER_POOL_COLORS && pool->kind != KPROFILER_POOL_MANAGED)
+		return;
+	/* This fails only while a scan of memory looks at the page, and then costs a later claim.
+	 */
+	if (page_ref_freeze(pfn_to_page(frame), 1))
+		SetPagePrivate(pfn_to_page(frame));
+}
+
+struct page *pool_thaw(unsigned long frame)
+{
+	struct page *page = pfn_to_page(frame);
+
+	if (PagePrivate(page)) {
+		ClearPagePrivate(page);
+		page_ref_unfreeze(page, 1);
+	}
+	return page;
+}
+
 static void give_up_frame(struct pool *pool, unsigned long frame)
 {
 	if (pool->kind == KPROFILER_POOL_RESERVED)
 		SetPageReserved(pfn_to_page(frame));
 	else if (pool->kind != KPROFILER_POOL_UNMANAGED)
-		__free_page(pfn_to_page(frame));
+		__free_page(pool_thaw(frame));
 	cond_resched();
 }
 
@@ -242,6 +268,7 @@ long pool_take_frame(struct pool *pool)
 
 void pool_add_frame(struct pool *pool, unsigned long frame)
 {
+	freeze(pool, frame);
 	gen_pool_free(pool->frames, UNIT(frame), 1);
 }
 

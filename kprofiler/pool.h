@@ -59,6 +59,8 @@ enum kprofiler_obstacle pool_obstacle(const struct pool *pool);
 
 /* Successive frames go round the colors. Returns the frame's number, or -ENOSPC. */
 long pool_take_frame(struct pool *pool);
+/* The page of a frame that was taken, with one reference. */
+struct page *pool_thaw(unsigned long frame);
 /* For a frame that is new to the pool, or that has not been anonymous memory since it was taken. */
 void pool_add_frame(struct pool *pool, unsigned long frame);
 void pool_clear_frame(struct pool *pool, unsigned long frame);

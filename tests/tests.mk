@@ -9,7 +9,7 @@ T := $(BUILD)/tests/targets
 TARGETS := $(patsubst tests/targets/%.c,$(T)/%,$(wildcard tests/targets/*.c)) \
 	$(addprefix $(T)/chase-,static fixed stripped library rebuilt)
 
-.PHONY: tests check check-vm witness lint lint-c lint-module format
+.PHONY: tests check check-vm witness lint lint-c lint-module lint-dts format
 
 tests: all $(UNIT_TESTS) $(E2E_TESTS) $(VM_TESTS) $(TARGETS)
 
@@ -32,6 +32,17 @@ check-vm-%:
 	@awk '/^skipped: / { skips[$$0] } /^[0-9]+ passed, / { passed += $$1; skipped += $$5 } END { \
 		print "ok   $*, emulated: " passed " tests passed and " skipped " were skipped"; \
 		for (why in skips) print "     " why }' build/vm/$*.log
+
+# Each overlay must apply to its board's tree from Debian's kernel, and leave it well-formed.
+BOARD_zcu102 := zynqmp-zcu102-rev1.0
+BOARD_rpi4 := bcm2711-rpi-4-b
+BOARD_rk3588 := rk3588-rock-5b
+
+lint-dts: lint-dts-zcu102 lint-dts-rpi4 lint-dts-rk3588
+
+lint-dts-%: $(BUILD)/dts/%.dtbo
+	fdtoverlay -i "$$(scripts/vm-kernel arm64-6.12)/boards/$(BOARD_$*).dtb" -o $<.dtb $<
+	dtc -q -E reg_format -E ranges_format -O dts $<.dtb | grep -q bbprof,pool
 
 witness:
 	$(if $(filter arm64,$(CPU)),$(call kbuild,tests/vm/witness,$(MODULE_BUILD)/witness))
@@ -104,7 +115,7 @@ lint:
 	mypy --strict --cache-dir $(BUILD)/mypy bench/*.py tests/vm/*.py
 	tests/layers
 	rm -rf $(BUILD)/lint
-	$(MAKE) --no-print-directory lint-c lint-module
+	$(MAKE) --no-print-directory lint-c lint-module lint-dts
 
 format:
 	@clang-format -i $(C_FILES)

@@ -133,7 +133,7 @@ TEST(every_run_gets_the_same_input)
 {
 	for (int i = 0; i < 4; i++)
 		succeeds(run_with(PREPARED(i % 2 ? input_from_pipe : input_from_file), "profile",
-				  QUICK, "--regions=stack", target("input"), "work", "--",
+				  QUICK, "--regions=text", target("input"), "work", "--",
 				  i / 2 ? "inside" : "before", TEXT_OF(INPUT_BYTES)));
 	assert_string_equal(text_at(load(PROFILE), "restart"), "exec");
 	succeeds(run_with(PREPARED(input_that_never_ends), "profile", QUICK, target("chase"),

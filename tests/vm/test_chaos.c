@@ -4,8 +4,8 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 
+#include "pools.h"
 #include "stats/random.h"
-#include "subject.h"
 
 #define ARENA_PAGES 64
 
@@ -41,6 +41,24 @@ static void kill_a_child(pid_t parent, bool all)
 	kill(parent, SIGCONT);
 }
 
+static void kill_somebody(struct random *random, pid_t pid)
+{
+	uint64_t victim = random_below(random, 4);
+
+	if (victim < 2) {
+		kill(pid, SIGKILL);
+	} else {
+		kill_a_child(pid, victim == 3);
+		usleep(random_below(random, 30000));
+		kill(pid, SIGTERM);
+	}
+
+	struct finished run = finish(pid);
+
+	if (run.status > 3 && run.status != 128 + SIGKILL && run.status != 128 + SIGTERM)
+		fail_msg("exit status %d:\n%s", run.status, run.err);
+}
+
 TEST(kills_at_random_moments_leave_nothing_behind)
 {
 	long cycles = setting("BBPROF_CHAOS_CYCLES", 20), while_held = 0;
@@ -48,14 +66,12 @@ TEST(kills_at_random_moments_leave_nothing_behind)
 	struct random random = { 1 };
 
 	for (long cycle = 0; cycle < cycles; cycle++) {
-		uint64_t victim = random_below(&random, 4);
 		pid_t pid = start((struct launch){ 0 }, "profile", "--backend=kernel", "--no-plot",
 				  "-n1000", cycle % 3 ? "--restart=snapshot" : "--restart=exec",
 				  target("chase-static"), "work", "--",
 				  cycle % 2 ? "moved-map" : "heap");
 
-		/* Most kills wait for the trials to begin, and half of those for the next to start.
-		 */
+		/* Most kills wait for a trial, and half of those for the next one too. */
 		for (int stage = 0; cycle % 8 && stage < 1 + cycle / 8 % 2; stage++) {
 			usleep(stage * random_below(&random, 30000));
 			for (int waited = 0; !holds_pages(device); waited++, usleep(200))
@@ -63,21 +79,47 @@ TEST(kills_at_random_moments_leave_nothing_behind)
 		}
 		usleep(random_below(&random, cycle % 8 ? 4000 : 200000));
 		while_held += holds_pages(device);
-		if (victim < 2) {
-			kill(pid, SIGKILL);
-		} else {
-			kill_a_child(pid, victim == 3);
-			usleep(random_below(&random, 30000));
-			kill(pid, SIGTERM);
-		}
-
-		struct finished run = finish(pid);
-
-		if (run.status > 3 && run.status != 128 + SIGKILL && run.status != 128 + SIGTERM)
-			fail_msg("exit status %d:\n%s", run.status, run.err);
+		kill_somebody(&random, pid);
 		assert_nothing_held();
 	}
 	assert_in_range(while_held, cycles / 10, cycles);
+}
+
+static const char *pool_for_cycle(long cycle)
+{
+	const char *pools[] = { "chaos", "fast", "dt:reusable", "dt:plain" };
+
+	return pools[cycle % (access("/proc/device-tree", F_OK) ? 2 : kernel_is_patched() ? 4 : 3)];
+}
+
+TEST(kills_at_random_moments_return_every_pool_page)
+{
+	long cycles = setting("BBPROF_CHAOS_CYCLES", 20), while_lent = 0;
+	const char *chase = target("chase-static");
+	struct random random = { 3 };
+
+	require(kernel_can_migrate(), "migration", "this kernel cannot move pages into a pool");
+	succeeds(bbprof("pools", "create", "chaos", "colors:2-3/8", "--size=4M"));
+	succeeds(bbprof("profile", QUICK, "--backend=move", "--pool=default", "--mode=drop", chase,
+			"work", "--", "moved-map"));
+	for (long cycle = 0; cycle < cycles; cycle++) {
+		const char *pool = pool_for_cycle(cycle);
+		bool runs = random_below(&random, 4) == 0;
+		pid_t pid =
+			start((struct launch){ 0 }, runs ? "run" : "migrate", "--top=all", "--pool",
+			      pool, runs ? "-q" : "-n100000", chase, "work", "--", "moved-map");
+
+		/* A run is over too soon to wait for it. */
+		for (int waited = 0; !runs && !pages_in_use(pool); waited++, usleep(500))
+			assert_in_range(waited, 0, 200000);
+		usleep(random_below(&random, runs ? 150000 : 10000));
+		while_lent += pages_in_use(pool) > 0;
+		kill_somebody(&random, pid);
+		assert_all_returned(pool);
+		assert_nothing_held();
+	}
+	assert_in_range(while_lent, cycles / 10, cycles);
+	succeeds(bbprof("pools", "remove", "chaos"));
 }
 
 /* Changes a few bytes, or puts a value in that sits at some limit. */
@@ -165,11 +207,57 @@ TEST(malformed_requests_change_nothing)
 	subject_end(subject);
 }
 
+TEST(malformed_pool_requests_lose_no_page)
+{
+	char *arena = make_arena();
+	struct subject subject = subject_start(true);
+	struct kprofiler_pool pool = pool_named("fast");
+	struct random random = { 4 };
+	long placed = 0, created = 0;
+	int device = open_device();
+
+	assert_int_equal(ioctl(device, KPROFILER_IOC_POOL_BIND, &pool), 0);
+	for (long round = 0; round < setting("BBPROF_CHAOS_REQUESTS", 10000) / 10; round++) {
+		struct kprofiler_range range = { (uintptr_t)arena +
+							 random_below(&random, ARENA_PAGES) * PAGE,
+						 2 * PAGE, .mapping = READ_WRITE };
+		struct kprofiler_placement placement = { request_for(subject.pid, &range, 1),
+							 random_below(&random, 8) ?
+								 (uintptr_t)arena :
+								 1 };
+
+		if (random_below(&random, 2))
+			garble(&random, &range, sizeof(range));
+		else
+			garble(&random, &placement.request, sizeof(placement.request));
+		placed += !ioctl(device, KPROFILER_IOC_PLACE, &placement);
+		if (round % 10)
+			continue;
+
+		AUTO_CLOSE int other = open_device();
+
+		pool = (struct kprofiler_pool){ KPROFILER_VERSION, .total_colors = 4, .pages = 2,
+						.colors = { 6 } };
+		garble(&random, &pool.flags, 24);
+		/* Only a request that is valid and large could starve the machine. */
+		if (pool.pages < 64 || pool.pages >> 32)
+			created += !ioctl(other, KPROFILER_IOC_POOL_CREATE, &pool);
+	}
+	assert_int_equal(placed > 0, kernel_can_migrate());
+	assert_true(created > 0);
+	close(device);
+	subject_end(subject);
+	assert_all_returned("fast");
+	assert_nothing_held();
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		IN_FOLDER(kills_at_random_moments_leave_nothing_behind),
+		IN_FOLDER(kills_at_random_moments_return_every_pool_page),
 		IN_FOLDER(malformed_requests_change_nothing),
+		IN_FOLDER(malformed_pool_requests_lose_no_page),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

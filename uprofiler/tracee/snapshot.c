@@ -45,10 +45,11 @@ static struct error *check_process(struct run *run)
 
 	if (run->tracee.tasks.count > 1)
 		return not_isolated("the program has other threads");
+	TRY(check_timers(run));
 	if (strtoull(file_field(status, "SigPnd") ?: "", NULL, 16) ||
 	    strtoull(file_field(status, "ShdPnd") ?: "", NULL, 16))
 		return not_isolated("the program has a signal pending");
-	return check_timers(run);
+	return NULL;
 }
 
 static struct error *fence_off(struct snapshot *snapshot, const struct vma *vma)

@@ -1,0 +1,55 @@
+/* What the tests of the module's pools share. tests/vm/suite loads it with the pools of this file.
+ */
+#pragma once
+
+#include <sys/ioctl.h>
+
+#include "e2e/sighting.h"
+#include "subject.h"
+
+#define BYTES_ZONE(start, bytes) RANGE_ZONE((start) / PAGE, ((start) + (bytes)) / PAGE)
+#ifdef __aarch64__
+#define SECOND_NODE 0x70000000UL
+#else
+#define SECOND_NODE 0x30000000UL
+#endif
+#define SECOND_NODE_ZONE BYTES_ZONE(SECOND_NODE, 256UL << 20)
+#define RANGE_POOL_ZONE BYTES_ZONE(SECOND_NODE + (32 << 20), 8 << 20)
+
+/* By the kernel's name, and not by what the module says of it. */
+static inline bool kernel_can_migrate(void)
+{
+	return strcmp(getenv("VM_KERNEL") ?: "", "arm64-6.1") != 0;
+}
+
+static inline bool kernel_is_patched(void)
+{
+	const char *name = getenv("VM_KERNEL") ?: "";
+
+	return strstr(name, "debug") || strstr(name, "patched");
+}
+
+static inline struct kprofiler_pool pool_named(const char *name)
+{
+	struct kprofiler_pool pool = { .version = KPROFILER_VERSION };
+
+	snprintf(pool.name, sizeof(pool.name), "%s", name);
+	return pool;
+}
+
+static inline uint64_t pages_in_use(const char *name)
+{
+	struct kprofiler_pool pool = pool_named(name);
+	AUTO_CLOSE int device = open_device();
+
+	assert_int_equal(ioctl(device, KPROFILER_IOC_POOL_INFO, &pool), 0);
+	return pool.pages - pool.free_pages;
+}
+
+/* A frame can be busy for a moment after its process has ended. */
+static inline void assert_all_returned(const char *name)
+{
+	for (int waited = 0; waited < 100 && pages_in_use(name); waited++)
+		usleep(20000);
+	assert_int_equal(pages_in_use(name), 0);
+}

@@ -1,0 +1,232 @@
+/* Every kind of pool, as a witness sees it. The machine has two nodes, and its cores are on the
+ * first. */
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+
+#include "pools.h"
+#include "util/memory.h"
+
+static const char *held_pool;
+
+static char *field_of(const char *pool, const char *key)
+{
+	json_t *record;
+	size_t i;
+
+	succeeds(bbprof("pools", "--format=json"));
+	json_array_foreach(json_object_get(load(".out"), "pools"), i, record) {
+		if (strcmp(text_at(record, "name"), pool) == 0)
+			return scoped(json_dumps(json_object_get(record, key), JSON_ENCODE_ANY));
+	}
+	return "unlisted";
+}
+
+/* Uses up nearly all memory, and has the kernel drop and move whatever it can. */
+static void press(enum stage stage)
+{
+	const char *free_kib = file_field(read_file("/proc/meminfo", NULL), "MemAvailable");
+	size_t bytes = (strtoul(free_kib, NULL, 10) << 10) - (96 << 20);
+
+	if (stage != STAGE_FORKED)
+		return;
+
+	char *ballast = mmap(NULL, bytes, PROT_READ | PROT_WRITE,
+			     MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+
+	assert_true(ballast != MAP_FAILED);
+	write_text("/proc/sys/vm/drop_caches", "3");
+	/* Compaction needs holes to move pages into. */
+	for (size_t at = 0; at + (64 << 20) < bytes; at += 64 << 20)
+		madvise(ballast + at, 16 << 20, MADV_DONTNEED);
+	write_text("/proc/sys/vm/compact_memory", "1");
+	munmap(ballast, bytes);
+}
+
+static void try_to_remove(enum stage stage)
+{
+	struct kprofiler_pool pool = pool_named(held_pool);
+	AUTO_CLOSE int device = open_device();
+
+	if (stage != STAGE_FORKED)
+		return;
+	assert_in_range(pages_in_use(held_pool), GROUPS * GROUP_PAGES / 2, 200);
+	assert_true(ioctl(device, KPROFILER_IOC_POOL_REMOVE, &pool) && errno == EBUSY);
+}
+
+static void assert_pins(const char *top, const char *pool, struct zone zone,
+			void (*meddle)(enum stage stage))
+{
+	if (!kernel_can_migrate()) {
+		fails_with(bbprof("run", "--top", top, "--pool", pool, target("placed"), "work"),
+			   STATUS_MACHINE, "allow DEVICE_MIGRATION without ZONE_DEVICE");
+		return;
+	}
+	assert_run_places(top, pool, zone, STAGE_FORKED, meddle);
+	assert_null(strstr(read_file(".err", NULL), "warning"));
+	assert_all_returned(pool);
+	assert_int_equal(pinned_pages(), 0);
+}
+
+TEST(colors_hold_after_a_fork_and_under_pressure)
+{
+	const char *top = rank_every_second_page();
+
+	/* Without migration, the colors are those of a machine without the module. */
+	assert_run_places(top, "colors:5-6/64", COLORS_ZONE(5, 6, 64),
+			  kernel_can_migrate() ? STAGE_FORKED : STAGE_AFTER,
+			  kernel_can_migrate() ? press : NULL);
+	assert_migrate_places(top, "colors:21-22/64", COLORS_ZONE(21, 22, 64), "snapshot");
+	assert_int_equal(has_warning(load("bbprof-migrate.json"), "not_pinned"),
+			 !kernel_can_migrate());
+	assert_string_equal(text_at(load("bbprof-migrate.json"), "verdict"), "unknown");
+}
+
+TEST(an_exclusive_pool_keeps_its_colors_from_everyone_else)
+{
+	const struct zone zone = COLORS_ZONE(4, 7, 32);
+	const char *top = rank_every_second_page();
+
+	assert_contains(
+		succeeds(bbprof("pools", "create", "mine", "colors:4-7/32", "--exclusive")).out,
+		"% that it could not take");
+	assert_between(strtod(field_of("mine", "untaken_share"), NULL), 0.001, 0.6);
+	assert_string_equal(field_of("mine", "colors"), "\"4-7/32\"");
+
+	/* Small pages: a huge one could only come from a CMA area, which no pool may take from. */
+	struct buffer fresh;
+
+	assert_ok(buffer_init(&fresh, 4096 * PAGE));
+	buffer_touch(&fresh);
+
+	AUTO_CLOSE int pagemap = open("/proc/self/pagemap", O_RDONLY);
+	uint64_t frames[4096];
+	size_t colored = 0;
+
+	assert_int_equal(
+		pread(pagemap, frames, sizeof(frames), (off_t)((uintptr_t)fresh.start / PAGE * 8)),
+		sizeof(frames));
+	buffer_deinit(&fresh);
+	for (size_t i = 0; i < ARRAY_SIZE(frames); i++)
+		colored += zone_has(zone, frames[i] << 9 >> 9);
+	/* Chance would give 512. Frames that were in use at the time have come free since. */
+	assert_in_range(colored, 0, 128);
+
+	held_pool = "mine";
+	assert_pins(top, "mine", zone, try_to_remove);
+	fails_with(bbprof("pools", "create", "mine", "colors:0/32"), STATUS_USAGE, "already");
+	fails_with(bbprof("pools", "create", "most", "colors:0-30/32", "--exclusive"), STATUS_USAGE,
+		   "starve");
+	succeeds(bbprof("pools", "remove", "mine"));
+	assert_string_equal(field_of("mine", "colors"), "unlisted");
+	fails_with(bbprof("pools", "remove", "mine"), STATUS_USAGE, "unknown pool");
+}
+
+TEST(regions_take_pages_or_name_the_patch)
+{
+	const char *top = rank_every_second_page();
+
+	assert_pins(top, "fast", RANGE_POOL_ZONE, NULL);
+	fails_with(bbprof("pools", "remove", "fast"), STATUS_USAGE, "is a region");
+#ifdef __aarch64__
+	assert_pins(top, "dt:reusable", BYTES_ZONE(0x60000000, 32 << 20), press);
+	assert_pins(top, "dt:dram", BYTES_ZONE(0x66000000, 8 << 20), NULL);
+	if (kernel_is_patched()) {
+		assert_pins(top, "dt:plain", BYTES_ZONE(0x62000000, 8 << 20), press);
+		assert_pins(top, "dt:lent", BYTES_ZONE(0x63000000, 2 << 20), NULL);
+		assert_migrate_places(top, "dt:plain", BYTES_ZONE(0x62000000, 8 << 20), "exec");
+	} else if (kernel_can_migrate()) {
+		fails_with(bbprof("run", "--top", top, "--pool=dt:plain", target("placed"), "work"),
+			   STATUS_MACHINE, "add folio_take_back()");
+	}
+	fails_with(bbprof("run", "--top", top, "--pool=dt:ocm", target("placed"), "work"),
+		   STATUS_MACHINE, "does not manage");
+	assert_string_equal(field_of("dt:hole", "kind"), "unlisted");
+#endif
+	fails_with(bbprof("run", "--top", top, "--pool=dt:none", target("placed"), "work"),
+		   STATUS_USAGE, "unknown pool");
+}
+
+TEST(pages_move_to_the_other_node)
+{
+	const char *top = rank_every_second_page();
+
+	assert_run_places(top, "node:1", SECOND_NODE_ZONE, STAGE_AFTER, NULL);
+	assert_migrate_places(top, "node:1", SECOND_NODE_ZONE, "snapshot");
+
+	struct watch seen = watch(start((struct launch){ 0 }, "run", "--top", top, "--pool=node:0",
+					"--rest=node:1", target("placed"), "work"),
+				  NULL);
+
+	assert_true(has_top_in(seen.sightings, STAGE_AFTER, RANGE_ZONE(0, SECOND_NODE / PAGE)));
+	assert_int_equal(count_in(seen.sightings, STAGE_AFTER, SECOND_NODE_ZONE),
+			 GROUPS * GROUP_PAGES / 2);
+}
+
+static void assert_can_be_mapped(const char *name)
+{
+	struct kprofiler_pool pool = pool_named(name);
+	AUTO_CLOSE int device = open_device();
+
+	assert_true(mmap(NULL, PAGE, PROT_READ, MAP_SHARED, device, 0) == MAP_FAILED &&
+		    errno == ENODEV);
+	assert_int_equal(ioctl(device, KPROFILER_IOC_POOL_BIND, &pool), 0);
+	assert_true(mmap(NULL, PAGE, PROT_READ, MAP_PRIVATE, device, 0) == MAP_FAILED &&
+		    errno == EINVAL);
+	for (int round = 0; round < 2; round++) {
+		char *all = mmap(NULL, pool.pages * PAGE, PROT_READ | PROT_WRITE, MAP_SHARED,
+				 device, 0);
+
+		assert_true(all != MAP_FAILED);
+		assert_int_equal(pages_in_use(name), pool.pages);
+		assert_true(mmap(NULL, PAGE, PROT_READ, MAP_SHARED, device, 0) == MAP_FAILED &&
+			    errno == ENOMEM);
+		/* Each page is zeroed, and has a frame of its own. */
+		for (size_t page = 0; page < pool.pages; page++)
+			assert_int_equal(all[page * PAGE + 9]++, 0);
+		assert_true(!munmap(all, PAGE) && !munmap(all, pool.pages * PAGE));
+		assert_int_equal(pages_in_use(name), 0);
+	}
+}
+
+TEST(programs_and_stressors_can_map_every_pool)
+{
+	succeeds(bbprof("pools", "create", "small", "colors:1/8",
+			formatted("--size=%zu", 8 * PAGE)));
+	assert_can_be_mapped("small");
+	assert_can_be_mapped("fast");
+#ifdef __aarch64__
+	assert_can_be_mapped("dt:plain");
+	assert_can_be_mapped("dt:ocm");
+#endif
+	succeeds(bbprof("migrate", QUICK, "--interfere=write:64K", "--interfere-pool=fast",
+			target("chase-static"), "work"));
+	fails_with(bbprof("migrate", QUICK, "--interfere=write:1M", "--interfere-pool=small",
+			  target("chase-static"), "work"),
+		   STATUS_USAGE, "too full");
+
+	const char *top = rank_every_second_page();
+	struct kprofiler_pool pool = pool_named("small");
+	int device = open_device();
+
+	if (kernel_can_migrate())
+		fails_with(bbprof("run", "--top", top, "--pool=small", target("placed"), "work"),
+			   STATUS_USAGE, "too full");
+	assert_int_equal(ioctl(device, KPROFILER_IOC_POOL_BIND, &pool), 0);
+	fails_with(bbprof("pools", "remove", "small"), STATUS_USAGE, "in use");
+	close(device);
+	succeeds(bbprof("pools", "remove", "small"));
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		IN_FOLDER(colors_hold_after_a_fork_and_under_pressure),
+		IN_FOLDER(an_exclusive_pool_keeps_its_colors_from_everyone_else),
+		IN_FOLDER(regions_take_pages_or_name_the_patch),
+		IN_FOLDER(pages_move_to_the_other_node),
+		IN_FOLDER(programs_and_stressors_can_map_every_pool),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
