@@ -5,11 +5,13 @@ import tempfile
 from pathlib import Path
 
 import accuracy
+import placement
 import speed
 from harness import Bench
 
 BENCHMARKS = {function.__name__: function for function in (
-    accuracy.staircase, accuracy.indifferent, accuracy.bzip2, accuracy.workloads, speed.trials)}
+    accuracy.staircase, accuracy.indifferent, accuracy.bzip2, accuracy.workloads, speed.trials,
+    placement.colors, placement.c2is, placement.data, placement.run)}
 
 
 def main() -> int:
