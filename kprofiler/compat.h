@@ -5,6 +5,7 @@
 
 #include <linux/migrate.h>
 #include <linux/mm.h>
+#include <linux/pagevec.h>
 #include <linux/swap.h>
 #include <linux/version.h>
 
@@ -57,6 +58,23 @@ static inline int compat_claim_frames(unsigned long first, unsigned long count, 
 #else
 	return -EOPNOTSUPP;
 #endif
+}
+
+/* Releasing even an empty batch drains this core's LRU batches, for which nothing is exported. */
+static inline long compat_drain_lru(void *unused)
+{
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 5, 0)
+	struct pagevec none;
+
+	pagevec_init(&none);
+	__pagevec_release(&none);
+#else
+	struct folio_batch none;
+
+	folio_batch_init(&none);
+	__folio_batch_release(&none);
+#endif
+	return 0;
 }
 
 /* linux-patches/ adds these two where a kernel lacks them. */
