@@ -16,18 +16,23 @@ tests: all $(UNIT_TESTS) $(E2E_TESTS) $(VM_TESTS) $(TARGETS)
 check: tests
 	tests/run $(UNIT_TESTS) $(E2E_TESTS)
 
-# Each kernel, and the parts of tests/vm/suite that it runs. The slowest come first.
-KERNELS ?= arm64-debug arm64-6.12-16k arm64-6.1 amd64-6.12 amd64-6.1 amd64-6.12-rt arm64-6.12
-SUITE_arm64-debug := chaos traced
-SUITE_arm64-6.12-16k := user
-SUITE_arm64-6.1 := user
-SUITE_amd64-6.12 := chaos traced
+# Each kernel, and the parts of tests/vm/suite that it runs beside module and pools.
+# The slowest come first.
+KERNELS ?= arm64-debug arm64-6.12-16k arm64-6.12 amd64-6.12 arm64-6.1-patched arm64-6.1 amd64-6.1 \
+	amd64-6.12-rt
+SUITE_arm64-debug := backend
+SUITE_arm64-6.12-16k := backend user moves
+SUITE_arm64-6.12 := backend chaos
+SUITE_amd64-6.12 := backend traced
+SUITE_arm64-6.1 := backend board
+SUITE_amd64-6.1 := backend
+SUITE_amd64-6.12-rt := backend
 
 check-vm: $(KERNELS:%=check-vm-%)
 
 check-vm-%:
 	@mkdir -p build/vm
-	@MAKEFLAGS= scripts/vm $* tests/vm/suite module $(SUITE_$*) >build/vm/$*.log 2>&1 </dev/null || \
+	@MAKEFLAGS= scripts/vm $* tests/vm/suite module pools $(SUITE_$*) >build/vm/$*.log 2>&1 </dev/null || \
 		{ cat build/vm/$*.log; echo "FAIL $*"; exit 1; }
 	@awk '/^skipped: / { skips[$$0] } /^[0-9]+ passed, / { passed += $$1; skipped += $$5 } END { \
 		print "ok   $*, emulated: " passed " tests passed and " skipped " were skipped"; \

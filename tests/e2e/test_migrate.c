@@ -106,12 +106,13 @@ TEST(pages_that_are_not_moved_are_counted_and_named)
 	succeeds(bbprof("profile", QUICK, target("chase-static"), "work", "--", "anon"));
 
 	struct finished run = succeeds(bbprof(MIGRATE, "-v", "--top=all", "--pool=default"));
-	json_t *result = load(RESULT), *unmoved = json_object_get(result, "unmoved");
+	json_t *result = load(RESULT);
+	size_t unmoved = json_array_size(json_object_get(result, "unmoved"));
 
 	assert_true(has_warning(result, "unmoved_pages"));
-	assert_in_range(json_array_size(unmoved), 2, 3);
+	assert_in_range(unmoved, 2, 3);
 	assert_contains(run.err, "unmoved: [anon:");
-	assert_string_equal(column("unmoved_pages"), formatted("0 %zu", json_array_size(unmoved)));
+	assert_string_equal(column("unmoved_pages"), formatted("0 %zu", unmoved));
 }
 
 TEST(a_cache_profile_for_a_node_gets_a_warning)

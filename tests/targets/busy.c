@@ -7,6 +7,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <sys/syscall.h>
 
 #include "target.h"
 
@@ -63,7 +64,7 @@ int main(int argc, char **argv)
 	for (int i = 0; i < THREADS; i++)
 		CHECK(!pthread_create(&thread, NULL, run, (void *)100L));
 	if (argc > 1 && is(argv[1], "leaderless"))
-		pthread_exit(NULL);
+		syscall(SYS_exit, 0);
 	for (;;)
 		pause();
 }

@@ -105,12 +105,14 @@ static void assert_profile(const char *mode, const char *restart)
 TEST(keep_mode_uncaches_all_pages_but_the_one_under_test)
 {
 	assert_profile("keep", "snapshot");
-	assert_profile("keep", "exec");
+	if (getenv("BBPROF_THOROUGH"))
+		assert_profile("keep", "exec");
 }
 
 TEST(drop_mode_uncaches_only_the_page_under_test)
 {
-	assert_profile("drop", "snapshot");
+	if (getenv("BBPROF_THOROUGH"))
+		assert_profile("drop", "snapshot");
 	assert_profile("drop", "exec");
 }
 

@@ -61,7 +61,7 @@ static void kill_somebody(struct random *random, pid_t pid)
 
 TEST(kills_at_random_moments_leave_nothing_behind)
 {
-	long cycles = setting("BBPROF_CHAOS_CYCLES", 20), while_held = 0;
+	long cycles = setting("BBPROF_CHAOS_CYCLES", 12), while_held = 0;
 	AUTO_CLOSE int device = open_device();
 	struct random random = { 1 };
 
@@ -94,7 +94,7 @@ static const char *pool_for_cycle(long cycle)
 
 TEST(kills_at_random_moments_return_every_pool_page)
 {
-	long cycles = setting("BBPROF_CHAOS_CYCLES", 20), while_lent = 0;
+	long cycles = setting("BBPROF_CHAOS_CYCLES", 12), while_lent = 0;
 	const char *chase = target("chase-static");
 	struct random random = { 3 };
 

@@ -31,10 +31,13 @@ static void press(enum stage stage)
 	if (stage != STAGE_FORKED)
 		return;
 
-	char *ballast = mmap(NULL, bytes, PROT_READ | PROT_WRITE,
-			     MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+	char *ballast =
+		mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
 	assert_true(ballast != MAP_FAILED);
+	/* Huge pages fill it sooner, and make the kernel compact memory for them. */
+	madvise(ballast, bytes, MADV_HUGEPAGE);
+	assert_int_equal(madvise(ballast, bytes, MADV_POPULATE_WRITE), 0);
 	write_text("/proc/sys/vm/drop_caches", "3");
 	/* Compaction needs holes to move pages into. */
 	for (size_t at = 0; at + (64 << 20) < bytes; at += 64 << 20)
