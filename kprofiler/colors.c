@@ -11,7 +11,7 @@
 #include "colors.h"
 #include "compat.h"
 
-#define CHUNK_FRAMES (1UL << 18)
+#define CHUNK_FRAMES BIT(18)
 /* The second pass finds the frames that were busy for a moment in the first. */
 #define PASSES 2
 
@@ -20,7 +20,8 @@ static unsigned long end_of_memory(void)
 	unsigned long end = 0;
 	int node;
 
-	for_each_online_node(node) end = max(end, node_end_pfn(node));
+	for_each_online_node(node)
+		end = max(end, node_end_pfn(node));
 	return round_up(end, POOL_CLAIM_FRAMES);
 }
 
@@ -164,7 +165,8 @@ static int init_colors(struct pool *pool, const struct kprofiler_pool *spec)
 
 	/* Equally many of each color, so that the pool can fill its whole share of the cache. */
 	wanted = exclusive ? totalram_pages() : DIV_ROUND_UP(spec->pages, count);
-	for_each_set_bit(color, pool->colors, pool->total_colors) pool->missing[color] = wanted;
+	for_each_set_bit(color, pool->colors, pool->total_colors)
+		pool->missing[color] = wanted;
 	pool->pages = colors_fill(pool, wanted * count);
 	memset(pool->missing, 0, pool->total_colors * sizeof(*pool->missing));
 	if (fatal_signal_pending(current))

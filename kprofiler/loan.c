@@ -57,8 +57,7 @@ static void settle(struct borrower *borrower)
 {
 	struct loan *loan, *next;
 
-	list_for_each_entry_safe(loan, next, &borrower->loans, link)
-	{
+	list_for_each_entry_safe(loan, next, &borrower->loans, link) {
 		if (!settle_loan(loan)) {
 			queue_ended(borrower);
 			return;
@@ -76,7 +75,8 @@ void loan_settle_ended(void)
 	struct borrower *borrower, *next;
 
 	mutex_lock(&settle_lock);
-	llist_for_each_entry_safe(borrower, next, llist_del_all(&ended), ended) settle(borrower);
+	llist_for_each_entry_safe(borrower, next, llist_del_all(&ended), ended)
+		settle(borrower);
 	mutex_unlock(&settle_lock);
 }
 
@@ -117,8 +117,7 @@ static struct loan *find_or_add(struct borrower *borrower, struct pool *pool)
 {
 	struct loan *loan;
 
-	list_for_each_entry(loan, &borrower->loans, link)
-	{
+	list_for_each_entry(loan, &borrower->loans, link) {
 		if (loan->pool == pool)
 			return loan;
 	}

@@ -140,7 +140,8 @@ static void let_others_finish(void)
 {
 	int cpu;
 
-	for_each_online_cpu(cpu) work_on_cpu(cpu, compat_drain_lru, NULL);
+	for_each_online_cpu(cpu)
+		work_on_cpu(cpu, compat_drain_lru, NULL);
 	schedule_timeout_killable(1);
 }
 

@@ -14,8 +14,15 @@
 #include "pool.h"
 
 /* To gen_pool 0 means failure, and some boards have RAM at frame 0. */
-#define UNIT(frame) ((frame) + 1)
-#define FRAME(unit) ((unit)-1)
+static unsigned long unit_of(unsigned long frame)
+{
+	return frame + 1;
+}
+
+static unsigned long frame_of(unsigned long unit)
+{
+	return unit - 1;
+}
 
 /* On a frame that is away, while the pool still has a reference on it. */
 #define REFERENCED XA_MARK_0
@@ -45,7 +52,7 @@ struct pool *pool_new(const char *name, enum kprofiler_pool_kind kind)
 /* A chunk for each run of one color would make every operation walk a very long list. */
 int pool_cover(struct pool *pool, unsigned long first, unsigned long count)
 {
-	int err = gen_pool_add(pool->frames, UNIT(first), count, NUMA_NO_NODE);
+	int err = gen_pool_add(pool->frames, unit_of(first), count, NUMA_NO_NODE);
 
 	/* Only the new chunk has anything free. */
 	if (!err)
@@ -55,7 +62,7 @@ int pool_cover(struct pool *pool, unsigned long first, unsigned long count)
 
 bool pool_covers(struct pool *pool, unsigned long frame)
 {
-	return gen_pool_has_addr(pool->frames, UNIT(frame), 1);
+	return gen_pool_has_addr(pool->frames, unit_of(frame), 1);
 }
 
 /*
@@ -102,12 +109,11 @@ static void destroy(struct kref *ref)
 	if (pool->kind == KPROFILER_POOL_RESERVED && pool->away_pages)
 		pr_warn(KPROFILER_NAME ": %s loses %lu pages that are still in use\n", pool->name,
 			pool->away_pages);
-	list_for_each_entry(chunk, &pool->frames->chunks, next_chunk)
-	{
+	list_for_each_entry(chunk, &pool->frames->chunks, next_chunk) {
 		unsigned long bits = chunk->end_addr - chunk->start_addr + 1;
 
 		for_each_clear_bit(bit, chunk->bits, bits)
-			give_up_frame(pool, FRAME(chunk->start_addr + bit));
+			give_up_frame(pool, frame_of(chunk->start_addr + bit));
 		/* The other bits stand for frames that were never the pool's. */
 		bitmap_zero(chunk->bits, bits);
 	}
@@ -138,8 +144,7 @@ int pool_publish(struct pool *pool)
 	int err = 0;
 
 	mutex_lock(&pools_lock);
-	list_for_each_entry(other, &pools, link)
-	{
+	list_for_each_entry(other, &pools, link) {
 		if (!strcmp(other->name, pool->name))
 			err = -EEXIST;
 		else if (++count == KPROFILER_MAX_POOLS)
@@ -158,8 +163,7 @@ struct pool *pool_find(const char *name, u32 index)
 	struct pool *pool, *found = NULL;
 
 	mutex_lock(&pools_lock);
-	list_for_each_entry(pool, &pools, link)
-	{
+	list_for_each_entry(pool, &pools, link) {
 		if (*name ? !strcmp(pool->name, name) : !index--) {
 			found = pool;
 			pool_get(found);
@@ -191,8 +195,7 @@ void pool_unpublish_all(void)
 {
 	struct pool *pool, *next;
 
-	list_for_each_entry_safe(pool, next, &pools, link)
-	{
+	list_for_each_entry_safe(pool, next, &pools, link) {
 		list_del(&pool->link);
 		if (pool->kind == KPROFILER_POOL_RESERVED)
 			pool_reclaim(pool);
@@ -240,7 +243,7 @@ static unsigned long fit_color(unsigned long *map, unsigned long size, unsigned 
 	const struct wanted_color *wanted = data;
 
 	while ((bit = find_next_zero_bit(map, size, bit)) < size) {
-		u32 color = FRAME(first_unit + bit) % wanted->total;
+		u32 color = frame_of(first_unit + bit) % wanted->total;
 
 		if (color == wanted->color)
 			break;
@@ -263,13 +266,13 @@ long pool_take_frame(struct pool *pool)
 	}
 	if (!unit)
 		unit = gen_pool_alloc(pool->frames, 1);
-	return unit ? FRAME(unit) : -ENOSPC;
+	return unit ? frame_of(unit) : -ENOSPC;
 }
 
 void pool_add_frame(struct pool *pool, unsigned long frame)
 {
 	freeze(pool, frame);
-	gen_pool_free(pool->frames, UNIT(frame), 1);
+	gen_pool_free(pool->frames, unit_of(frame), 1);
 }
 
 void pool_clear_frame(struct pool *pool, unsigned long frame)

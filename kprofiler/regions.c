@@ -157,7 +157,7 @@ static int publish_node(struct device_node *node)
 	char name[KPROFILER_POOL_NAME_BYTES];
 	struct resource range;
 	struct pool *namesake;
-	int err = 0;
+	int err;
 
 	snprintf(name, sizeof(name), "dt:%pOFn", node);
 	namesake = pool_find(name, 0);
@@ -166,11 +166,10 @@ static int publish_node(struct device_node *node)
 		pool_put(namesake);
 	}
 	if (memory)
-		range = (struct resource)DEFINE_RES_MEM(memory->base, memory->size);
+		err = publish(name, memory->base, memory->size);
 	else
-		err = of_address_to_resource(node, 0, &range);
-	if (!err)
-		err = publish(name, range.start, resource_size(&range));
+		err = of_address_to_resource(node, 0, &range) ?:
+			      publish(name, range.start, resource_size(&range));
 	if (err)
 		pr_warn("cannot make a pool of %pOF: %pe\n", node, ERR_PTR(err));
 	return err;
@@ -217,8 +216,7 @@ int regions_publish(void)
 	int err = 0;
 
 	/* A bad node must not cost the user the rest of the module. */
-	for_each_matching_node(node, declared)
-	{
+	for_each_matching_node(node, declared) {
 		if (of_device_is_available(node))
 			publish_node(node);
 	}

@@ -122,19 +122,19 @@ TEST(kills_at_random_moments_return_every_pool_page)
 	succeeds(bbprof("pools", "remove", "chaos"));
 }
 
-/* Changes a few bytes, or puts a value in that sits at some limit. */
+/* Flips a bit, or puts a value in that sits at some limit. */
 static void garble(struct random *random, void *data, size_t bytes)
 {
 	const uint64_t limits[] = { 0,		1,	    -1ULL,
 				    -PAGE,	PAGE,	    1ULL << 63,
 				    1ULL << 47, 1ULL << 32, KPROFILER_MAX_RANGES + 1 };
-	unsigned char *at = (unsigned char *)data + random_below(random, bytes);
+	char *at = (char *)data + 8 * random_below(random, bytes / 8);
+	uint64_t word;
 
-	if (random_below(random, 2))
-		*at ^= 1 << random_below(random, 8);
-	else
-		memcpy(at - (at - (unsigned char *)data) % 8,
-		       &limits[random_below(random, ARRAY_SIZE(limits))], 8);
+	memcpy(&word, at, 8);
+	word = random_below(random, 2) ? word ^ 1ULL << random_below(random, 64) :
+					 limits[random_below(random, ARRAY_SIZE(limits))];
+	memcpy(at, &word, 8);
 }
 
 /* Mappings of several kinds side by side, so that a garbled range lands in another. */
@@ -171,7 +171,7 @@ TEST(malformed_requests_change_nothing)
 	int device = open_device();
 
 	for (long refused = 0; refused < setting("BBPROF_CHAOS_REQUESTS", 10000);) {
-		struct kprofiler_range ranges[3];
+		struct kprofiler_range ranges[3] = { 0 };
 		struct kprofiler_request request = request_for(subject.pid, ranges, 3);
 		unsigned long call = calls[random_below(&random, ARRAY_SIZE(calls))];
 

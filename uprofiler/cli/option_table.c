@@ -90,23 +90,12 @@ static bool parse_cpu(const char *text, int *cpu)
 	return valid;
 }
 
-const char *option_set_value(struct options *options, const struct option_entry *entry,
-			     const char *text)
+static const char *set_placement(struct options *options, enum option_id id, const char *text)
 {
-	static const char *const formats[] = { "table", "json", "csv", NULL };
-	static const char *const endings[] = { "finish", "kill", NULL };
-	const char *const time = "a time, such as 500ms, 30s or 2m";
 	const char *const pool = "default, colors:LIST[/TOTAL], node:N, dt:NAME or a pool's name";
 	struct rig_spec *rig = &options->rig;
-	struct target_spec *target = &rig->target;
 
-	switch (entry->id) {
-	case OPT_OUTPUT:
-		options->output = text;
-		return *text ? NULL : "a file name";
-	case OPT_INPUT:
-		options->input = text;
-		return *text ? NULL : "a file name";
+	switch (id) {
 	case OPT_POOL:
 		rig->pool = text;
 		return *text ? NULL : pool;
@@ -125,6 +114,27 @@ const char *option_set_value(struct options *options, const struct option_entry 
 	case OPT_SIZE:
 		return parse_size(text, &options->size_bytes) ? NULL :
 								"a size, such as 420K or 64M";
+	default:
+		return NULL;
+	}
+}
+
+const char *option_set_value(struct options *options, const struct option_entry *entry,
+			     const char *text)
+{
+	static const char *const formats[] = { "table", "json", "csv", NULL };
+	static const char *const endings[] = { "finish", "kill", NULL };
+	const char *const time = "a time, such as 500ms, 30s or 2m";
+	struct rig_spec *rig = &options->rig;
+	struct target_spec *target = &rig->target;
+
+	switch (entry->id) {
+	case OPT_OUTPUT:
+		options->output = text;
+		return *text ? NULL : "a file name";
+	case OPT_INPUT:
+		options->input = text;
+		return *text ? NULL : "a file name";
 	case OPT_FORMAT:
 		return CHOOSE(options->format, text, formats) ? NULL : entry->value;
 	case OPT_VIEW:
@@ -171,7 +181,7 @@ const char *option_set_value(struct options *options, const struct option_entry 
 			       NULL :
 			       "the number of a core";
 	default:
-		return NULL;
+		return set_placement(options, entry->id, text);
 	}
 }
 

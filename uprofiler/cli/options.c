@@ -85,14 +85,14 @@ static struct error *parse_words(struct options *options, const struct command *
 				entry->value ? ":" : "");
 	}
 	for (optind = 0;;) {
-		const char *word = argv[optind ?: 1];
+		const char *word = argv[optind ?: 1] ?: "";
 		int index = -1, id = getopt_long(argc, argv, letters, longs, &index);
 
 		if (id < 0)
 			break;
 		/* An abbreviation would stop working when a later release adds an option. */
 		if (id == '?' ||
-		    (index >= 0 && strcspn(word + 2, "=") != strlen(longs[index].name)))
+		    (index >= 0 && strcspn(word + 2, "=") != strlen(longs[index].name ?: "")))
 			return unknown_option(command, word);
 		if (id == ':')
 			return error_hint(error_new(STATUS_USAGE, NULL, "%s needs a value", word),
@@ -126,7 +126,7 @@ struct error *options_parse(struct options *options, const struct command *comma
 			    const struct inheritance *inheritance)
 {
 	struct target_spec *target = &options->rig.target;
-	int argc = 0, rest;
+	int argc = 0, rest = 0;
 
 	*options = (struct options){
 		.rig = { .backend = "auto",

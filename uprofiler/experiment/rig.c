@@ -11,9 +11,12 @@
 
 struct error *rig_change_backend(struct rig *rig, const char *name)
 {
+	struct backend *backend;
+
+	TRY(backend_open(name, &rig->session.target, &backend));
 	backend_close(rig->backend);
-	rig->backend = NULL;
-	return backend_open(name, &rig->session.target, &rig->backend);
+	rig->backend = backend;
+	return NULL;
 }
 
 bool rig_moves(const struct rig *rig)

@@ -29,7 +29,7 @@ static bool is_candidate(const struct result *result, const struct scenario_reco
 {
 	const struct scenario_record *fullest = &result->scenarios.at[result->scenarios.count - 1];
 
-	return point->pages && point->stressor_bytes == baseline->stressor_bytes &&
+	return point->pages && point->moved && point->stressor_bytes == baseline->stressor_bytes &&
 	       strcmp(point->moved, fullest->moved ?: "") == 0;
 }
 
