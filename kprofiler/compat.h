@@ -84,7 +84,11 @@ static inline long compat_drain_lru(void *unused)
 #define COMPAT_HAS_TAKE_BACK true
 #else
 #define COMPAT_HAS_TAKE_BACK false
-#define folio_take_back(folio) false
+
+static inline bool folio_take_back(struct folio *folio)
+{
+	return false;
+}
 #endif
 
 /* Entries that arm64 has marked as one contiguous block must all have the same attributes. */
