@@ -74,6 +74,15 @@ def data(bench: Bench) -> None:
             report_fullest(bench, f"{name}, {label}", migrate(bench, name, stressor, *options))
 
 
+def null(bench: Bench) -> None:
+    """A placement that moves nothing must change nothing."""
+    bench.bbprof("profile", "--no-plot", "-n3", "--output=hashjoin.json", "./hashjoin", "hashjoin")
+    verdicts = [migrate(bench, "hashjoin", "-n40", "--top=all", "--pool=default")["verdict"]
+                for _ in range(20)]
+    same = verdicts.count("no_change")
+    bench.report("into ordinary memory: runs with no change", f"{same} of 20", "19", same >= 19)
+
+
 def run(bench: Bench) -> None:
     """What "bbprof run" adds to a program that runs for about a second."""
     if needs_root(bench):

@@ -11,7 +11,7 @@ from harness import Bench
 
 BENCHMARKS = {function.__name__: function for function in (
     accuracy.staircase, accuracy.indifferent, accuracy.bzip2, accuracy.workloads, speed.trials,
-    placement.colors, placement.c2is, placement.data, placement.run)}
+    placement.colors, placement.c2is, placement.data, placement.null, placement.run)}
 
 
 def main() -> int:

@@ -60,6 +60,20 @@ static inline int compat_claim_frames(unsigned long first, unsigned long count, 
 #endif
 }
 
+/* What makes an allocation try the zone of @page first. */
+static inline gfp_t compat_zone_flag(const struct page *page)
+{
+#ifdef CONFIG_ZONE_DMA
+	if (page_zonenum(page) == ZONE_DMA)
+		return __GFP_DMA;
+#endif
+#ifdef CONFIG_ZONE_DMA32
+	if (page_zonenum(page) == ZONE_DMA32)
+		return __GFP_DMA32;
+#endif
+	return page_zonenum(page) == ZONE_MOVABLE ? __GFP_HIGHMEM : 0;
+}
+
 /* Releasing even an empty batch drains this core's LRU batches, for which nothing is exported. */
 static inline long compat_drain_lru(void *unused)
 {

@@ -8,7 +8,6 @@
 #include <linux/highmem.h>
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
-#include <linux/workqueue.h>
 
 #include "compat.h"
 #include "loan.h"
@@ -135,16 +134,6 @@ static int migrate(struct batch *batch)
 	return 0;
 }
 
-/* A page that was touched on another core waits in a batch there, which has a reference on it. */
-static void let_others_finish(void)
-{
-	int cpu;
-
-	for_each_online_cpu(cpu)
-		work_on_cpu(cpu, compat_drain_lru, NULL);
-	schedule_timeout_killable(1);
-}
-
 static int place_range(struct batch *batch, const struct kprofiler_range *range)
 {
 	const unsigned long end = range->start + range->bytes;
@@ -159,8 +148,10 @@ static int place_range(struct batch *batch, const struct kprofiler_range *range)
 			err = fault_in(batch);
 			if (err <= 0)
 				break;
-			if (tries)
-				let_others_finish();
+			if (tries) {
+				pool_drain_batches();
+				schedule_timeout_killable(1);
+			}
 			err = migrate(batch);
 			cond_resched();
 		}

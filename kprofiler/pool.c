@@ -1,13 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * A frame that has been a process's anonymous memory is on the LRU and charged to a cgroup, and
- * only freeing it undoes that. So such a frame goes through the page allocator, and is claimed
- * again at once. Reserved frames must never get there, and need the kernel's folio_take_back().
+ * only freeing it undoes that. So such a frame goes through the page allocator, and is taken
+ * out again at once. Reserved frames must never get there, and need the kernel's folio_take_back().
  */
 #include <linux/highmem.h>
 #include <linux/io.h>
 #include <linux/ioport.h>
 #include <linux/slab.h>
+#include <linux/workqueue.h>
 
 #include "colors.h"
 #include "compat.h"
@@ -104,11 +105,16 @@ static void destroy(struct kref *ref)
 {
 	struct pool *pool = container_of(ref, struct pool, ref);
 	struct gen_pool_chunk *chunk;
-	unsigned long bit;
+	unsigned long bit, frame;
+	struct page *page;
 
-	if (pool->kind == KPROFILER_POOL_RESERVED && pool->away_pages)
+	if (pool->kind != KPROFILER_POOL_RESERVED) {
+		xa_for_each_marked(&pool->away, frame, page, REFERENCED)
+			put_page(page);
+	} else if (pool->away_pages) {
 		pr_warn(KPROFILER_NAME ": %s loses %lu pages that are still in use\n", pool->name,
 			pool->away_pages);
+	}
 	list_for_each_entry(chunk, &pool->frames->chunks, next_chunk) {
 		unsigned long bits = chunk->end_addr - chunk->start_addr + 1;
 
@@ -219,7 +225,6 @@ void pool_describe(struct pool *pool, struct kprofiler_pool *info)
 	strscpy_pad(info->name, pool->name, sizeof(info->name));
 	info->flags = pool->flags;
 	info->total_colors = pool->total_colors;
-	info->pages = pool->pages;
 	bitmap_to_arr64(info->colors, pool->colors, KPROFILER_MAX_COLORS);
 	info->kind = pool->kind;
 	info->obstacle = pool_obstacle(pool);
@@ -227,6 +232,7 @@ void pool_describe(struct pool *pool, struct kprofiler_pool *info)
 	info->system_pages = pool->system_pages;
 
 	mutex_lock(&pool->lock);
+	info->pages = pool->pages;
 	info->free_pages = gen_pool_avail(pool->frames);
 	info->away_pages = pool->away_pages;
 	mutex_unlock(&pool->lock);
@@ -301,62 +307,112 @@ static void welcome_back(struct pool *pool, unsigned long frame)
 	pool_add_frame(pool, frame);
 }
 
-/* How many frames from @first on are away, and can be claimed together. */
+void pool_drain_batches(void)
+{
+	int cpu;
+
+	for_each_online_cpu(cpu)
+		work_on_cpu(cpu, compat_drain_lru, NULL);
+}
+
+/* A core hands out first what it freed last, from a list for each zone and kind of pageblock. */
+static bool free_and_catch(struct page *page)
+{
+	static const gfp_t kinds[] = { __GFP_MOVABLE, 0, __GFP_RECLAIMABLE };
+	gfp_t gfp = compat_zone_flag(page) | __GFP_THISNODE | __GFP_NOWARN | __GFP_NOMEMALLOC;
+	int node = page_to_nid(page), i;
+	struct page *next = NULL;
+
+	migrate_disable();
+	put_page(page);
+	for (i = 0; i < ARRAY_SIZE(kinds) && next != page; i++) {
+		next = alloc_pages_node(node, gfp | kinds[i], 0);
+		if (next && next != page)
+			__free_page(next);
+	}
+	migrate_enable();
+	return next == page;
+}
+
+static void catch_pages(struct pool *pool)
+{
+	bool drained = false;
+	unsigned long frame;
+	struct page *page;
+
+	xa_for_each_marked(&pool->away, frame, page, REFERENCED) {
+		cond_resched();
+		if (pool->kind == KPROFILER_POOL_RESERVED) {
+			if (folio_take_back(page_folio(page)))
+				welcome_back(pool, frame);
+			continue;
+		}
+		if (page_ref_count(page) > 1 && !drained) {
+			pool_drain_batches();
+			drained = true;
+		}
+		if (page_ref_count(page) > 1)
+			continue;
+		xa_clear_mark(&pool->away, frame, REFERENCED);
+		if (free_and_catch(page))
+			welcome_back(pool, frame);
+	}
+}
+
+static bool has_escaped(struct pool *pool, unsigned long frame)
+{
+	return xa_load(&pool->away, frame) && !xa_get_mark(&pool->away, frame, REFERENCED);
+}
+
+/* How many frames from @first on have escaped, and can be claimed together. */
 static unsigned long run_length(struct pool *pool, unsigned long first)
 {
 	unsigned long end = first + 1;
 
-	while (end % POOL_CLAIM_FRAMES && xa_load(&pool->away, end) &&
+	while (end % POOL_CLAIM_FRAMES && has_escaped(pool, end) &&
 	       page_zone(pfn_to_page(end)) == page_zone(pfn_to_page(first)))
 		end++;
 	return end - first;
 }
 
-static void let_go(struct pool *pool, unsigned long frame)
+/* Returns how many frames of a pool of colors it gave up, since others of their color will do. */
+static unsigned long claim_run(struct pool *pool, unsigned long first, unsigned long count)
 {
-	if (!xa_get_mark(&pool->away, frame, REFERENCED))
-		return;
-	xa_clear_mark(&pool->away, frame, REFERENCED);
-	put_page(pfn_to_page(frame));
-}
-
-static void claim_run(struct pool *pool, unsigned long first, unsigned long count)
-{
-	unsigned long frame;
-	bool claimed;
-
-	for (frame = first; frame < first + count; frame++)
-		let_go(pool, frame);
-	claimed = !compat_claim_frames(first, count, pool->reusable);
+	bool claimed = !compat_claim_frames(first, count, pool->reusable);
+	unsigned long frame, lost = 0;
 
 	for (frame = first; frame < first + count; frame++) {
 		if (claimed || !compat_claim_frames(frame, 1, pool->reusable)) {
 			welcome_back(pool, frame);
 		} else if (pool->total_colors) {
-			/* Any other frame of its color will do. */
 			xa_erase(&pool->away, frame);
 			pool->missing[frame % pool->total_colors]++;
+			lost++;
 		}
 	}
+	return lost;
 }
 
 void pool_reclaim(struct pool *pool)
 {
-	unsigned long frame = 0, count;
-	struct page *page;
+	unsigned long frame = 0, count, lost = 0;
 
 	mutex_lock(&pool->lock);
-	for (; (page = xa_find(&pool->away, &frame, ULONG_MAX, XA_PRESENT)); frame += count) {
+	catch_pages(pool);
+	for (; xa_find(&pool->away, &frame, ULONG_MAX, XA_PRESENT); frame += count) {
 		count = 1;
-		if (pool->kind != KPROFILER_POOL_RESERVED) {
+		if (has_escaped(pool, frame)) {
 			count = run_length(pool, frame);
-			claim_run(pool, frame, count);
-		} else if (folio_take_back(page_folio(page))) {
-			welcome_back(pool, frame);
+			lost += claim_run(pool, frame, count);
 		}
 		cond_resched();
 	}
-	if (pool->total_colors && pool->away_pages)
-		pool->away_pages -= colors_fill(pool, pool->away_pages);
+	/* The search takes long, so it is made once, and the pool shrinks by what it does not find.
+	 */
+	if (lost) {
+		pool->away_pages -= lost;
+		pool->pages -= lost - colors_fill(pool, lost);
+		memset(pool->missing, 0, pool->total_colors * sizeof(*pool->missing));
+	}
 	mutex_unlock(&pool->lock);
 }

@@ -72,5 +72,7 @@ void pool_clear_frame(struct pool *pool, unsigned long frame);
 void pool_return_page(struct pool *pool, struct page *page);
 /* Makes such pages free frames again. Those that are busy now are tried again the next time. */
 void pool_reclaim(struct pool *pool);
+/* A page that was touched on a core waits in a batch there, which has a reference on it. */
+void pool_drain_batches(void);
 
 #endif

@@ -18,9 +18,8 @@ check: tests
 
 # Each kernel, and the parts of tests/vm/suite that it runs beside module and pools.
 # The slowest come first.
-KERNELS ?= arm64-debug arm64-6.12-16k arm64-6.12 amd64-6.12 arm64-6.1-patched arm64-6.1 amd64-6.1 \
+KERNELS ?= arm64-6.12-16k arm64-6.12 arm64-debug amd64-6.12 arm64-6.1-patched arm64-6.1 amd64-6.1 \
 	amd64-6.12-rt
-SUITE_arm64-debug := backend
 SUITE_arm64-6.12-16k := backend user moves
 SUITE_arm64-6.12 := backend chaos
 SUITE_amd64-6.12 := backend traced

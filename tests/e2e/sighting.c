@@ -7,7 +7,7 @@
 #define PRESENT (1ULL << 63)
 #define FRAME ((1ULL << 55) - 1)
 
-char *rank_every_second_page(void)
+static size_t write_profile(void)
 {
 	json_auto_t *order = json_array();
 	json_t *profile, *page;
@@ -20,6 +20,20 @@ char *rank_every_second_page(void)
 		json_array_insert(order, (long)number_at(page, "offset") % 2 ? i : top++, page);
 	json_object_set(profile, "pages", order);
 	assert_int_equal(json_dump_file(profile, PROFILE, 0), 0);
+	return top;
+}
+
+char *rank_every_second_page(void)
+{
+	/* An emulator takes long over a profile, so the tests share one. */
+	static char *profile;
+	static size_t top;
+
+	if (!profile) {
+		top = write_profile();
+		profile = xstrdup(read_file(PROFILE, NULL));
+	}
+	write_text(PROFILE, profile);
 	write_text("plain",
 		   succeeds(run_with(((struct launch){ target("placed"), NULL }), NULL)).out);
 	write_text("watched", "");

@@ -62,7 +62,7 @@ TEST(its_end_is_passed_on)
 	}
 }
 
-TEST(signals_for_bbprof_reach_the_program)
+TEST(signals_reach_the_program)
 {
 	succeeds(bbprof(PROFILE_OF, target("fails"), "work", "--", "hang", "after"));
 	for (const char *const *when = (const char *[]){ "before", "after", NULL }; *when; when++) {
@@ -98,6 +98,54 @@ TEST(busy_threads_lose_nothing_when_pages_move_and_bbprof_leaves)
 	}
 }
 
+TEST(the_program_is_the_process_that_was_started)
+{
+	int status;
+
+	succeeds(bbprof(PROFILE_OF, target("bystander"), "work", "--", "plain"));
+
+	pid_t pid = start((struct launch){ 0 }, RUN, target("bystander"), "work", "--", "stop");
+
+	assert_true(waitpid(pid, &status, WUNTRACED) == pid && WIFSTOPPED(status));
+	kill(pid, SIGCONT);
+	assert_string_equal(succeeds(finish(pid)).out, formatted("%d\n", pid));
+}
+
+TEST(a_thread_that_waits_is_not_woken)
+{
+	succeeds(bbprof(PROFILE_OF, target("bystander"), "work", "--", "plain"));
+	succeeds(bbprof(RUN, target("bystander"), "work", "--", "wait"));
+}
+
+TEST(no_page_is_dropped_under_direct_input)
+{
+	require_root();
+	succeeds(bbprof(PROFILE_OF, target("bystander"), "work", "--", "plain"));
+	assert_contains(succeeds(bbprof(RUN, "--pool=colors:7/64", target("bystander"), "work",
+					"--", "direct"))
+				.err,
+			"the program has direct I/O");
+}
+
+static void use_own_library(void)
+{
+	setenv("LD_LIBRARY_PATH", ".", 1);
+}
+
+TEST(another_build_of_a_library_is_refused_before_the_program_runs)
+{
+	size_t bytes;
+	char *image = read_file(target("libchase.so"), &bytes);
+
+	succeeds(bbprof(PROFILE_OF, target("chase-library"), "work"));
+	/* The build ID follows the name of its note. */
+	((char *)memmem(image, bytes, "\3\0\0\0GNU", 8))[8] ^= 1;
+	write_file("libchase.so", image, bytes);
+	fails_with(run_with(PREPARED(use_own_library), RUN, target("chase-library"), "work"),
+		   STATUS_USAGE, "another build of libchase.so");
+	assert_string_equal(read_file(".out", NULL), "");
+}
+
 TEST(a_bad_request_starts_nothing)
 {
 	const char *chase = target("chase");
@@ -116,8 +164,12 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		IN_FOLDER(the_program_keeps_its_streams_privileges_and_cores),
 		IN_FOLDER(its_end_is_passed_on),
-		IN_FOLDER(signals_for_bbprof_reach_the_program),
+		IN_FOLDER(signals_reach_the_program),
 		IN_FOLDER(busy_threads_lose_nothing_when_pages_move_and_bbprof_leaves),
+		IN_FOLDER(the_program_is_the_process_that_was_started),
+		IN_FOLDER(a_thread_that_waits_is_not_woken),
+		IN_FOLDER(no_page_is_dropped_under_direct_input),
+		IN_FOLDER(another_build_of_a_library_is_refused_before_the_program_runs),
 		IN_FOLDER(a_bad_request_starts_nothing),
 	};
 

@@ -24,10 +24,12 @@ static bool holds_pages(int device)
 	return info.held_pages;
 }
 
-/* The trial's process is the youngest. bbprof is stopped, so that it reaps none meanwhile. */
+/* Under "run" it is the tracer. Otherwise the trial's process is the youngest child.
+ * bbprof is stopped, so that it reaps none meanwhile. */
 static void kill_a_child(pid_t parent, bool all)
 {
-	pid_t child = 0;
+	const char *status = read_file(formatted("/proc/%d/status", parent), NULL);
+	pid_t child = (pid_t)strtol(file_field(status, "TracerPid") ?: "", NULL, 10);
 
 	kill(parent, SIGSTOP);
 	for (char *at = read_file(formatted("/proc/%d/task/%d/children", parent, parent), NULL);

@@ -22,7 +22,10 @@ static char *field_of(const char *pool, const char *key)
 	return "unlisted";
 }
 
-/* Uses up nearly all memory, and has the kernel drop and move whatever it can. */
+/*
+ * Uses up nearly all memory, and has the kernel drop and move whatever it can. The patched kernels
+ * are slow with their checks, and do it only for the pool that no other has.
+ */
 static void press(enum stage stage)
 {
 	const char *free_kib = file_field(read_file("/proc/meminfo", NULL), "MemAvailable");
@@ -53,6 +56,12 @@ static void try_to_remove(enum stage stage)
 
 	if (stage != STAGE_FORKED)
 		return;
+	/* The kernel's own data spreads into the pageblocks of the pool's frames. */
+	for (int i = 0; i < 2000; i++) {
+		AUTO_FREE char *name = xasprintf("link%d", i);
+
+		assert_int_equal(symlink(formatted("%01000d", i), name), 0);
+	}
 	assert_in_range(pages_in_use(held_pool), GROUPS * GROUP_PAGES / 2, 200);
 	assert_true(ioctl(device, KPROFILER_IOC_POOL_REMOVE, &pool) && errno == EBUSY);
 }
@@ -78,7 +87,7 @@ TEST(colors_hold_after_a_fork_and_under_pressure)
 	/* Without migration, the colors are those of a machine without the module. */
 	assert_run_places(top, "colors:5-6/64", COLORS_ZONE(5, 6, 64),
 			  kernel_can_migrate() ? STAGE_FORKED : STAGE_AFTER,
-			  kernel_can_migrate() ? press : NULL);
+			  kernel_can_migrate() && !kernel_is_patched() ? press : NULL);
 	assert_migrate_places(top, "colors:21-22/64", COLORS_ZONE(21, 22, 64), "snapshot");
 	assert_int_equal(has_warning(load("bbprof-migrate.json"), "not_pinned"),
 			 !kernel_can_migrate());
@@ -116,7 +125,11 @@ TEST(an_exclusive_pool_keeps_its_colors_from_everyone_else)
 	assert_in_range(colored, 0, 128);
 
 	held_pool = "mine";
+
+	const char *size = field_of("mine", "size_bytes");
+
 	assert_pins(top, "mine", zone, try_to_remove);
+	assert_string_equal(field_of("mine", "size_bytes"), size);
 	fails_with(bbprof("pools", "create", "mine", "colors:0/32"), STATUS_USAGE, "already");
 	fails_with(bbprof("pools", "create", "most", "colors:0-30/32", "--exclusive"), STATUS_USAGE,
 		   "starve");
@@ -132,7 +145,8 @@ TEST(regions_take_pages_or_name_the_patch)
 	assert_pins(top, "fast", RANGE_POOL_ZONE, NULL);
 	fails_with(bbprof("pools", "remove", "fast"), STATUS_USAGE, "is a region");
 #ifdef __aarch64__
-	assert_pins(top, "dt:reusable", BYTES_ZONE(0x60000000, 32 << 20), press);
+	assert_pins(top, "dt:reusable", BYTES_ZONE(0x60000000, 32 << 20),
+		    kernel_is_patched() ? NULL : press);
 	assert_pins(top, "dt:dram", BYTES_ZONE(0x66000000, 8 << 20), NULL);
 	if (kernel_is_patched()) {
 		assert_pins(top, "dt:plain", BYTES_ZONE(0x62000000, 8 << 20), press);

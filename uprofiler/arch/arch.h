@@ -32,6 +32,7 @@ remote_addr arch_trap_address(const struct regs *regs);
 
 void arch_set_syscall(struct regs *regs, const struct syscall *call);
 int64_t arch_syscall_result(const struct regs *regs);
+void arch_set_syscall_result(struct regs *regs, int64_t result);
 /* Sets up function(argument) on a stack that ends at @stack_end. It must never return. */
 void arch_set_call(struct regs *regs, remote_addr function, uint64_t argument,
 		   remote_addr stack_end);

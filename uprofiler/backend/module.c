@@ -54,7 +54,7 @@ static struct error *explain_absence(void)
 				 "the kprofiler module is loaded, but there is no " DEVICE);
 	if (file_read_number(1, "/proc/sys/kernel/modules_disabled"))
 		return error_new(
-			STATUS_MACHINE, USE_EVICT ", or boot a kernel that loads modules",
+			STATUS_MACHINE, "boot a kernel that loads modules, or do without this one",
 			"the kprofiler module is not loaded, and this kernel loads no modules");
 	if ((lockdown && !strstr(lockdown, "[none]")) || (signatures && signatures[0] == 'Y'))
 		return error_new(STATUS_MACHINE,

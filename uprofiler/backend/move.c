@@ -40,6 +40,8 @@ static struct error *move_arrange(void *context, struct trial *trial, bool at_en
 	struct mover *mover = context;
 	const struct selection *selection = mover->base.selection;
 
+	/* A pause changes which thread runs next, so a trial that moves nothing needs it too. */
+	TRY(tracee_pause_all(&trial->run.tracee));
 	if (at_entry)
 		placer_begin(&mover->placer, trial->footprint, selection->pages, selection->count,
 			     selection->pool, selection->rest);

@@ -9,6 +9,7 @@ const char *placer_reason(enum fate fate)
 		[FATE_SHARED] = "other processes may map it",
 		[FATE_ABSENT] = "it was not mapped",
 		[FATE_UNDONE] = "it left the pool during the call",
+		[FATE_UNSAFE] = "the program has direct I/O or a sandbox, which needs the module",
 	};
 
 	return reasons[fate];

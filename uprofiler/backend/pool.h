@@ -13,6 +13,7 @@ enum fate {
 	FATE_SHARED,
 	FATE_ABSENT,
 	FATE_UNDONE,
+	FATE_UNSAFE,
 };
 
 struct move {

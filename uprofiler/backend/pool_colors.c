@@ -1,5 +1,7 @@
 #include "backend/pool_colors.h"
 
+#include <fcntl.h>
+#include <glob.h>
 #include <sys/mman.h>
 #include <sys/param.h>
 
@@ -38,7 +40,7 @@ struct transfer {
 	struct pool *pool;
 	struct run *run;
 	int pagemap;
-	bool may_drop;
+	bool may_drop, is_unsafe;
 	struct spare_scratch spare;
 	struct buffer contents;
 };
@@ -49,13 +51,36 @@ static void transfer_deinit(struct transfer *transfer)
 	buffer_deinit(&transfer->contents);
 }
 
-/* A device that has a page pinned would go on using the old frame. */
+static bool has_direct_file(pid_t tid)
+{
+	AUTO_FREE char *pattern = xasprintf("/proc/%d/fdinfo/*", tid);
+	bool direct = false;
+	glob_t paths;
+
+	if (glob(pattern, 0, NULL, &paths))
+		return false;
+	for (size_t i = 0; i < paths.gl_pathc; i++) {
+		AUTO_FREE char *info = file_read("%s", paths.gl_pathv[i]);
+
+		direct |= (strtol(file_field(info, "flags") ?: "", NULL, 8) & O_DIRECT) != 0;
+	}
+	globfree(&paths);
+	return direct;
+}
+
+/*
+ * A device that is to write to a page would go on using the old frame. Lasting pins are counted,
+ * but those of direct I/O are not, and a request in a ring outlives the file that it was made on.
+ */
 static bool is_safe_to_drop(pid_t tid)
 {
 	AUTO_FREE char *status = file_read("/proc/%d/status", tid);
+	AUTO_FREE char *maps = file_read("/proc/%d/maps", tid);
 	const char *pinned = file_field(status, "VmPin");
 	struct error *error = remote_check_allowed(tid);
-	bool safe = !error && pinned && !strtol(pinned, NULL, 10);
+	bool safe = !error && pinned && !strtol(pinned, NULL, 10) && maps &&
+		    !strstr(maps, "[aio]") && !strstr(maps, "[io_uring]") &&
+		    !strstr(maps, "/dev/vfio") && !strstr(maps, "[vfio") && !has_direct_file(tid);
 
 	error_free(error);
 	return safe;
@@ -79,8 +104,10 @@ static struct error *move_batch(struct transfer *transfer, struct move *moves, s
 		TRY(remote_drop_pages(tracee, transfer->run->tid, range, &dropped));
 	}
 	for (size_t i = 0; i < count; i++) {
-		if (!dropped && pagemap_is_private(entries[i]))
+		if (!dropped && pagemap_is_private(entries[i])) {
+			moves[i].fate = transfer->is_unsafe ? FATE_UNSAFE : FATE_STUCK;
 			continue;
+		}
 		moves[i].fate = donors_give(donors_of(transfer->pool)) ? FATE_STUCK : FATE_NO_ROOM;
 
 		struct error *error =
@@ -129,9 +156,9 @@ static struct error *move_the_rest(struct transfer *transfer, move_list *moves)
 static struct error *colors_place(struct pool *pool, struct run *run, bool at_entry,
 				  move_list *moves)
 {
+	bool safe = at_entry && is_safe_to_drop(run->tid);
 	CLEANUP(transfer_deinit)
-	struct transfer transfer = { pool, run, -1,
-				     .may_drop = at_entry && is_safe_to_drop(run->tid) };
+	struct transfer transfer = { pool, run, -1, safe, .is_unsafe = at_entry && !safe };
 	struct error *error = NULL;
 
 	TRY(pagemap_open(run->tid, &transfer.pagemap));

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <linux/mempolicy.h>
 
+#include "tracee/pagemap.h"
 #include "util/parse.h"
 
 #define TRIES 3
@@ -67,14 +68,21 @@ static bool all_placed(const move_list *moves)
 static struct error *node_place(struct pool *pool, struct run *run, bool at_entry, move_list *moves)
 {
 	AUTO_FREE int *nodes = xcalloc(moves->count, sizeof(*nodes));
+	AUTO_CLOSE int pagemap = -1;
 
 	(void)at_entry;
+	TRY(pagemap_open(run->tid, &pagemap));
 	for (size_t i = 0; i < moves->count; i++) {
+		remote_addr address = moves->at[i].address;
+		uint64_t entry;
 		char byte;
 
-		/* Only a frame of the process's own may move. A page that gets none stays stuck. */
-		error_free(tracee_read(&run->tracee, moves->at[i].address, &byte, 1) ?:
-				   tracee_write(&run->tracee, moves->at[i].address, &byte, 1));
+		/* Only a frame of the process's own may move. A device may be writing to one that
+		 * is. */
+		TRY(pagemap_read(pagemap, address, &entry, 1));
+		if (!pagemap_is_private(entry))
+			error_free(tracee_read(&run->tracee, address, &byte, 1) ?:
+					   tracee_write(&run->tracee, address, &byte, 1));
 		nodes[i] = node_of(pool);
 	}
 	for (int tries = 0; tries < TRIES && !all_placed(moves); tries++)

@@ -1,7 +1,6 @@
-#include <sys/resource.h>
-
 #include "cli/job.h"
 #include "experiment/deploy.h"
+#include "tracee/detach.h"
 #include "util/text.h"
 
 /* Whatever goes wrong here, the program is the user's, and runs on if it can. */
@@ -18,7 +17,10 @@ static struct error *place(struct deployment *deployment, const struct options *
 	if (error) {
 		error = error_reword(error, "%s pages were placed: %s", placed ? "not all" : "no",
 				     error->message);
-		console_print_warning(error->message, error->hint);
+		console_print_warning(error->message,
+				      deployment->trial.run.end.kind ?
+					      "check the arguments after --, and --call" :
+					      error->hint);
 	} else {
 		console_note(&console, "placed %zu of %s in %s", placed,
 			     text_count(deployment->choice.pages.count, "page").text,
@@ -29,7 +31,7 @@ static struct error *place(struct deployment *deployment, const struct options *
 	return NULL;
 }
 
-static struct error *supervise(const struct options *options, struct event *end)
+static struct error *run_program(const struct options *options)
 {
 	CLEANUP(result_deinit) struct result profile = { 0 };
 	CLEANUP(deploy_deinit) struct deployment deployment = { 0 };
@@ -48,28 +50,16 @@ static struct error *supervise(const struct options *options, struct event *end)
 	if (!options->call_given || spec.target.call == CALL_LONGEST)
 		spec.target.call = profile.target.call_first ?: 1;
 	TRY(deploy_init(&deployment, &spec, &profile, name, options->top));
-	TRY(deploy_start(&deployment));
-	TRY(place(&deployment, options));
-	return deploy_release(&deployment, end);
-}
 
-static struct error *run_program(const struct options *options)
-{
-	struct event end = { 0 };
-	sigset_t signals;
+	struct error *error = deploy_start(&deployment) ?: place(&deployment, options);
 
-	TRY(supervise(options, &end));
-	if (end.kind == EVENT_EXITED)
-		exit(end.value);
-
-	/* The shell is to see the same end, and the core file to stay the program's. */
-	setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 });
-	signal(end.value, SIG_DFL);
-	sigemptyset(&signals);
-	sigaddset(&signals, end.value);
-	sigprocmask(SIG_UNBLOCK, &signals, NULL);
-	raise(end.value);
-	exit(128 + end.value);
+	if (!error || !deployment.trial.run.tracee.pid)
+		return error ?: detach_run(&deployment.trial.run);
+	/* The caller waits for the program, so that is what has to end with the status. */
+	console_print_error(error);
+	detach_end(&deployment.trial.run, (int)error->status);
+	error_free(error);
+	return NULL;
 }
 
 const struct command run_command = {

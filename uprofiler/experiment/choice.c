@@ -63,31 +63,30 @@ static bool is_node(const struct pool *pool)
 	return pool && pool->kind == POOL_NODE;
 }
 
-static bool can_be_undone(const struct pool *pool)
+void choice_warn_unpinned(const struct pool *pool, warning_list *warnings)
 {
-	return pool && pool->kind != POOL_DEFAULT && !pool->pins;
+	if (pool && pool->kind != POOL_DEFAULT && !pool->pins)
+		warning_add(warnings, "not_pinned",
+			    is_node(pool) ?
+				    "turn NUMA balancing and swap off for a lasting placement" :
+				    "the kprofiler module pins them, on a kernel that "
+				    "lets it move pages",
+			    "pages in %s are not pinned, so a fork or compaction can undo the "
+			    "placement",
+			    pool->name);
 }
 
 void choice_warn(const struct choice *choice, const struct pool *pool, const struct pool *rest,
 		 warning_list *warnings)
 {
-	const struct pool *loose = can_be_undone(pool) ? pool : rest;
-
 	if ((is_node(pool) || is_node(rest)) && strcmp(choice->profile->backend, "move") != 0)
 		warning_add(warnings, "cache_profile",
 			    "rank the pages by moving them: bbprof profile --backend move --pool "
 			    "node:N",
 			    "the profile says what pages gain from being cached, and a page that "
 			    "stays cached gains nothing from faster memory");
-	if (can_be_undone(loose))
-		warning_add(warnings, "not_pinned",
-			    is_node(loose) ?
-				    "turn NUMA balancing and swap off for a lasting placement" :
-				    "the kprofiler module pins them, on a kernel that "
-				    "lets it move pages",
-			    "pages in %s are not pinned, so a fork or compaction can undo the "
-			    "placement",
-			    loose->name);
+	choice_warn_unpinned(rest, warnings);
+	choice_warn_unpinned(pool, warnings);
 	if (!choice->profile->complete)
 		warning_add(
 			warnings, "incomplete_profile",

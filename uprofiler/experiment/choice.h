@@ -25,6 +25,8 @@ size_t choice_match(struct choice *choice, const struct catalog *catalog,
 /* Warns of what may keep the choice from doing any good in these pools. @rest may be NULL. */
 void choice_warn(const struct choice *choice, const struct pool *pool, const struct pool *rest,
 		 warning_list *warnings);
+/* @pool may be NULL. */
+void choice_warn_unpinned(const struct pool *pool, warning_list *warnings);
 /* Lists the pages that were not found or not moved, and warns of them. */
 void choice_account(const struct choice *choice, const struct placer *placer,
 		    const struct catalog *catalog, const struct footprint *footprint,

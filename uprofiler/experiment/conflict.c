@@ -16,6 +16,7 @@
 #define LEAST_ROUNDS 3
 #define PATIENCE_NS (250 * NS_PER_MS)
 #define LAPS 3
+#define CONFIRMATIONS 3
 
 const char *const conflict_names[] = { "unknown", "none", "partial", "full" };
 
@@ -128,6 +129,20 @@ static struct error *measure_color(struct pool *pool, uint32_t total, struct con
 	return NULL;
 }
 
+/* Other work can fake a conflict, and cannot hide one. So one must show again, in new buffers. */
+static struct error *confirm_color(struct pool *pool, uint32_t total, struct conflict_check *check)
+{
+	TRY(measure_color(pool, total, check));
+	for (int round = 0; round < CONFIRMATIONS && check->conflict > CONFLICT_NONE; round++) {
+		struct conflict_check again;
+
+		TRY(measure_color(pool, total, &again));
+		if (again.conflict < check->conflict)
+			*check = again;
+	}
+	return NULL;
+}
+
 struct error *conflict_measure(struct pool *pool, struct conflict_check *check)
 {
 	uint32_t total = pool->colors.total;
@@ -135,11 +150,11 @@ struct error *conflict_measure(struct pool *pool, struct conflict_check *check)
 	if (pool->kind != POOL_COLORS && pool->kind != POOL_REGION)
 		return error_new(STATUS_USAGE, "name a pool of colors, such as colors:0-3/16",
 				 "the pool %s has no colors to check", pool->name);
-	TRY(measure_color(pool, total, check));
+	TRY(confirm_color(pool, total, check));
 	/* Where neighbors take much of the cache, a part of the color needs a smaller buffer. */
 	while (check->conflict == CONFLICT_UNKNOWN && !pool->lasting &&
 	       (total *= 4) <= colors_last_cache().colors)
-		TRY(measure_color(pool, total, check));
+		TRY(confirm_color(pool, total, check));
 	return NULL;
 }
 

@@ -7,7 +7,6 @@
 
 #include "experiment/match.h"
 #include "tracee/calls.h"
-#include "tracee/detach.h"
 #include "tracee/pagemap.h"
 #include "util/clock.h"
 
@@ -15,6 +14,23 @@
 /* How long the call is followed, for pages that it has yet to allocate. */
 #define FOLLOW_NS (10 * NS_PER_S)
 #define CHUNK_PAGES 4096U
+
+static void close_pools(struct deployment *deployment)
+{
+	pool_close(&deployment->pool);
+	pool_close(&deployment->rest);
+}
+
+static struct error *open_pools(struct deployment *deployment)
+{
+	close_pools(deployment);
+	TRY(pool_open(deployment->spec->pool, &deployment->pool));
+	TRY(deployment->pool->ops->reserve(deployment->pool, deployment->choice.pages.count));
+	if (!deployment->spec->rest)
+		return NULL;
+	TRY(pool_open(deployment->spec->rest, &deployment->rest));
+	return deployment->rest->ops->reserve(deployment->rest, 1);
+}
 
 struct error *deploy_init(struct deployment *deployment, const struct rig_spec *spec,
 			  const struct result *profile, const char *name, size_t top)
@@ -27,21 +43,14 @@ struct error *deploy_init(struct deployment *deployment, const struct rig_spec *
 	TRY(target_init(&deployment->target, &target));
 	TRY(match_build(&deployment->target, profile, name));
 	TRY(choice_init(&deployment->choice, profile, name, spec->regions, top));
-	TRY(pool_open(spec->pool, &deployment->pool));
-	TRY(deployment->pool->ops->reserve(deployment->pool, deployment->choice.pages.count));
-	return spec->rest ? pool_open(spec->rest, &deployment->rest) : NULL;
-}
-
-static void close_pools(struct deployment *deployment)
-{
-	placer_deinit(&deployment->placer);
-	pool_close(&deployment->pool);
-	pool_close(&deployment->rest);
+	deployment->spec = spec;
+	return open_pools(deployment);
 }
 
 void deploy_deinit(struct deployment *deployment)
 {
 	trial_deinit(&deployment->trial);
+	placer_deinit(&deployment->placer);
 	close_pools(deployment);
 	vec_free(&deployment->footprint.pages);
 	choice_deinit(&deployment->choice);
@@ -77,9 +86,9 @@ struct error *deploy_start(struct deployment *deployment)
 	/* Its own addresses are settled, and the programs that it starts get random ones again. */
 	hand_back(tracee, tracee->pid,
 		  (struct syscall){ SYS_personality, .args = { personality(0xffffffff) } });
-	signals_forward(tracee->pid);
 	cpus_pin(0, sched_getcpu());
-	return NULL;
+	/* A pool of colors belongs to the process that opened it. */
+	return open_pools(deployment);
 }
 
 static struct error *add_resident_pages(struct footprint *footprint, const struct area *area,
@@ -122,13 +131,16 @@ static struct error *list_pages(struct deployment *deployment)
 	}
 	footprint_sort(footprint);
 
-	size_t found = choice_match(&deployment->choice, &deployment->target.catalog, footprint);
+	choice_match(&deployment->choice, &deployment->target.catalog, footprint);
 
-	return deployment->rest ?
-		       deployment->rest->ops->reserve(deployment->rest,
-						      footprint->pages.count -
-							      MIN(found, footprint->pages.count)) :
-		       NULL;
+	struct pool *rest = deployment->rest;
+	struct error *shortage = rest ? rest->ops->reserve(rest, footprint->pages.count) : NULL;
+
+	if (!shortage)
+		return NULL;
+	/* Then it takes what fits, and the other pages are counted as unmoved. */
+	error_free(shortage);
+	return rest->ops->reserve(rest, 1);
 }
 
 static struct error *place_new_pages(void *context, const struct event *event,
@@ -195,21 +207,13 @@ struct error *deploy_place(struct deployment *deployment, struct result *report,
 	struct error *error =
 		placer_is_waiting(&deployment->placer) ? follow_call(deployment) : NULL;
 
+	/* This fails only for a program that has ended. */
+	if (run->end.kind == EVENT_NONE)
+		error_free(placer_verify(&deployment->placer, trial));
 	placer_end(&deployment->placer);
 	*placed = count_placed(deployment);
 	choice_warn(choice, deployment->pool, deployment->rest, &report->warnings);
 	choice_account(choice, &deployment->placer, &deployment->target.catalog, trial->footprint,
 		       report);
 	return error;
-}
-
-struct error *deploy_release(struct deployment *deployment, struct event *end)
-{
-	struct run *run = &deployment->trial.run;
-
-	TRY(detach_run(run));
-	close_pools(deployment);
-	detach_await_end(run);
-	*end = run->end;
-	return NULL;
 }

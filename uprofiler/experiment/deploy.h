@@ -6,6 +6,7 @@
 
 /* All zeroes until deploy_init(). */
 struct deployment {
+	const struct rig_spec *spec;
 	struct target target;
 	struct pool *pool, *rest;
 	const char *name; /* of the profile's file */
@@ -18,15 +19,15 @@ struct deployment {
 /* Checks the request, and runs nothing. */
 FALLIBLE deploy_init(struct deployment *deployment, const struct rig_spec *spec,
 		     const struct result *profile, const char *name, size_t top);
-/* Kills the program, unless it has ended. */
 void deploy_deinit(struct deployment *deployment);
 
-/* Loads the program, and leaves it before its own first instruction. */
+/*
+ * Gives this process to the program, and leaves that before its own first instruction. The call
+ * returns in a new process, whose end kills the program until trial.run is detached.
+ */
 FALLIBLE deploy_start(struct deployment *deployment);
 /*
  * Runs to the call and places the pages. The program can go on after any error that is not
  * CAUSE_DAMAGED. @report gets the warnings and the unmoved pages, and *@placed a count.
  */
 FALLIBLE deploy_place(struct deployment *deployment, struct result *report, size_t *placed);
-/* Detaches, and returns when the program has ended as *@end says. */
-FALLIBLE deploy_release(struct deployment *deployment, struct event *end);

@@ -148,6 +148,7 @@ static void conclude(const struct migration *migration, const struct sampler *sa
 	if (migration->spec.interfere)
 		result->stressor_op = xstrdup(access_op_names[plan->spec.stress.op]);
 	result->stressors = (int64_t)plan->spec.stress.cores;
+	choice_warn_unpinned(migration->interfere_pool, &result->warnings);
 	if (rig->pool)
 		choice_warn(&migration->choice, rig->pool, rig->rest, &result->warnings);
 	choice_account(&migration->choice, move_placer(rig->backend), &rig->session.target.catalog,

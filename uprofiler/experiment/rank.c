@@ -1,6 +1,7 @@
 #include "experiment/rank.h"
 
 #include <math.h>
+#include <sys/param.h>
 
 #include "experiment/curve.h"
 #include "experiment/match.h"
@@ -119,10 +120,12 @@ struct error *rank_measure(struct rig *rig, const struct result *profile, bool r
 
 	double ns = result->baseline_ns.value;
 
+	/* A control that was far slower than the rest can put a change below -100%. */
 	vec_each(point, &curve.points)
 		vec_push(&result->points, point->pages,
-			 { ns * (1 + point->change.value), ns * (1 + point->change.low),
-			   ns * (1 + point->change.high) },
+			 { MAX(1, ns * (1 + point->change.value)),
+			   MAX(1, ns * (1 + point->change.low)),
+			   MAX(1, ns * (1 + point->change.high)) },
 			 (int64_t)point->samples);
 	return error;
 }

@@ -187,8 +187,8 @@ void sampler_collect(const struct sampler *sampler, sample_list *subjects, sampl
 void sampler_warn(const struct sampler *sampler, const sample_list *controls, bool too_scattered,
 		  warning_list *warnings)
 {
-	const char *hint = "stop other work, choose idle cores with --cpu and --evictor-cpu, or "
-			   "take more samples with -n";
+	const char *hint =
+		"stop other work, choose an idle core with --cpu, or take more samples with -n";
 	double trials = (double)sampler->trials, kept = (double)sampler->kept_disturbed;
 	double disturbed = ((double)sampler->repeats + kept) / trials;
 

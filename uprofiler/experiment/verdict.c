@@ -69,6 +69,10 @@ static void put_interference(const struct result *result, const struct scenario_
 {
 	bool swept = result_sweep(result) == SWEEP_SIZE;
 
+	if (!worst->significant && worst->samples < LEAST_SAMPLES) {
+		fputs("Too few samples to tell what the stressors do. ", file);
+		return;
+	}
 	if (!worst->significant || worst->change.value < 0) {
 		fprintf(file, "%s slow the call measurably. ",
 			swept ? "At no size do the stressors" : "The stressors do not");

@@ -29,6 +29,21 @@ static void put_values(FILE *script, const struct scenario_record *point, double
 		fmax(point->max_ns.value, mean.value) / unit_ns);
 }
 
+/* In two lines, if it has several parts. */
+static void put_label(FILE *script, const struct scenario_record *point)
+{
+	AUTO_FREE char *name = scenario_name(point);
+	char *comma = strstr(name, ", ");
+
+	if (comma)
+		comma[1] = '\0';
+	gnuplot_text(script, name, 38);
+	if (comma) {
+		fputs(".\"\\n\".", script);
+		gnuplot_text(script, comma + 2, 38);
+	}
+}
+
 static void draw_bars(FILE *script, const struct result *result)
 {
 	double unit_ns = solo_ns(result), high = 1;
@@ -44,10 +59,8 @@ static void draw_bars(FILE *script, const struct result *result)
 			if (point->interfered != interfered)
 				continue;
 
-			AUTO_FREE char *name = scenario_name(point);
-
 			fputs("set ytics add (", script);
-			gnuplot_text(script, name, 38);
+			put_label(script, point);
 			fprintf(script, " %d)\n", rows++);
 		}
 	}
@@ -105,10 +118,12 @@ static void put_axis(FILE *script, const struct result *result)
 	enum sweep sweep = result_sweep(result);
 
 	if (sweep == SWEEP_SIZE) {
-		fputs("set xlabel 'Size of each stressor'\nset logscale x 4\n"
-		      "set format x '%.0b %BB'\nset autoscale xfix\nset offsets graph 0.02, graph "
-		      "0.02\n",
+		fputs("set xlabel 'Size of each stressor'\nset logscale x 4\nset autoscale xfix\n"
+		      "set offsets graph 0.02, graph 0.02\nset xtics ()\n",
 		      script);
+		for (int shift = 12; shift <= 40; shift += 2)
+			fprintf(script, "set xtics add ('%s' %.0f)\n", text_size(exp2(shift)).text,
+				exp2(shift));
 		return;
 	}
 
@@ -187,7 +202,7 @@ static void draw_sweep(FILE *script, const struct result *result)
 				curve, color);
 	}
 	fputs(", keyentry with points pt 2 ps 0.5 lc rgb 'black' title 'worst case'\n"
-	      "unset logscale; unset offsets; set format x\n",
+	      "unset logscale; unset offsets\n",
 	      script);
 }
 

@@ -6,7 +6,7 @@
 #include "output/cells.h"
 
 #define LINE_WIDTH 96
-#define NAME_WIDTH 44
+#define NAME_WIDTH 90
 
 static void put_wrapped(const struct table *table, const char *text)
 {
@@ -80,7 +80,7 @@ void table_put_scenarios(const struct table *table)
 		}
 	}
 	fprintf(table->file,
-		"\n%sThe change is from no placement beside the same stressors, and for that from "
-		"solo; * is significant.%s\n",
+		"\n%sA placement is compared with none beside the same stressors, and the "
+		"stressors with solo.\n* marks a significant change.%s\n",
 		cell_paint(table, DIM), cell_paint(table, PLAIN));
 }

@@ -116,10 +116,12 @@ bool scenario_is_baseline(const struct scenario_record *point)
 
 char *scenario_name(const struct scenario_record *point)
 {
+	const char *apart = point->interfere_pool ? ", stressors apart" : "";
+
 	if (!point->pages)
-		return point->rest ? xasprintf("all in %s", point->rest) : xstrdup("none");
+		return point->rest ? xasprintf("all in %s%s", point->rest, apart) : xstrdup("none");
 	if (strcmp(point->moved ?: "", "stressors") == 0)
 		return xasprintf("%lld stressor pages in %s", (long long)point->pages, point->pool);
-	return xasprintf("top %lld in %s%s%s", (long long)point->pages, point->pool,
-			 point->rest ? ", rest in " : "", point->rest ?: "");
+	return xasprintf("top %lld in %s%s%s%s", (long long)point->pages, point->pool,
+			 point->rest ? ", rest in " : "", point->rest ?: "", apart);
 }

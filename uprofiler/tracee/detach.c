@@ -1,8 +1,6 @@
 #include "tracee/detach.h"
 
-#include <errno.h>
 #include <sys/ptrace.h>
-#include <sys/wait.h>
 
 #include "tracee/breakpoint.h"
 #include "util/clock.h"
@@ -29,7 +27,7 @@ static bool let_go(struct tracee *tracee, struct task *task)
 	if (task->news.kind != NEWS_NONE)
 		return false;
 	if (!task->stopped) {
-		ptrace(PTRACE_INTERRUPT, task->tid, NULL, NULL);
+		tracee_interrupt(task);
 		return task->tid == tracee->pid && tracee_leader_is_dead(tracee);
 	}
 	if (!has_trap_queued(task->tid) &&
@@ -81,17 +79,12 @@ struct error *detach_run(struct run *run)
 	}
 }
 
-void detach_await_end(struct run *run)
+void detach_end(struct run *run, int status)
 {
-	int status = 0;
+	struct syscall call = { SYS_exit_group, .args = { status } };
 
-	while (run->end.kind == EVENT_NONE) {
-		if (waitpid(run->tracee.pid, &status, 0) < 0 && errno == EINTR)
-			continue;
-		if (WIFSIGNALED(status))
-			run->end = (struct event){ EVENT_KILLED, .value = WTERMSIG(status) };
-		else if (WIFEXITED(status))
-			run->end = (struct event){ EVENT_EXITED, .value = WEXITSTATUS(status) };
-	}
-	run->tracee.reaped = true;
+	if (run->end.kind != EVENT_NONE || !run->tracee.scratch)
+		return;
+	error_free(remote_syscall(&run->tracee, run->tid ?: run->tracee.pid, &call,
+				  "end the program"));
 }

@@ -2,8 +2,52 @@
 
 #include <errno.h>
 #include <sys/ptrace.h>
+#include <sys/syscall.h>
 
 #include "tracee/breakpoint.h"
+
+/* The kernel's own code for: fail with EINTR if a handler runs, and otherwise start again. */
+#define ERESTARTNOHAND 514
+
+/* These fail even when no handler runs (signal(7)), and have had no effect then. */
+static bool fails_when_stopped(long number)
+{
+	switch (number) {
+#ifdef SYS_epoll_wait
+	case SYS_epoll_wait:
+#endif
+#ifdef SYS_epoll_pwait2
+	case SYS_epoll_pwait2:
+#endif
+	case SYS_epoll_pwait:
+	case SYS_rt_sigtimedwait:
+	case SYS_semop:
+	case SYS_semtimedop:
+	case SYS_io_getevents:
+	case SYS_io_uring_enter:
+	case SYS_accept:
+	case SYS_accept4:
+	case SYS_recvfrom:
+	case SYS_recvmsg:
+	case SYS_recvmmsg:
+	case SYS_sendto:
+	case SYS_sendmsg:
+		return true;
+	default:
+		return false;
+	}
+}
+
+static struct error *hide_interruption(const struct task *task, const struct syscall *call)
+{
+	struct regs regs;
+
+	if (!task->interrupted || call->result != -EINTR || !fails_when_stopped(call->number))
+		return NULL;
+	TRY(tracee_get_regs(task->tid, &regs));
+	arch_set_syscall_result(&regs, -ERESTARTNOHAND);
+	return tracee_set_regs(task->tid, &regs);
+}
 
 static struct error *on_syscall(struct task *task, struct event *event)
 {
@@ -23,6 +67,7 @@ static struct error *on_syscall(struct task *task, struct event *event)
 		event->syscall = task->syscall;
 		event->syscall.result = info.exit.rval;
 		task->syscall.number = -1;
+		return hide_interruption(task, &event->syscall);
 	}
 	return NULL;
 }

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <sys/capability.h>
 #include <sys/personality.h>
 #include <sys/prctl.h>
@@ -9,9 +10,11 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
+#include <sys/wait.h>
 
 #include "tracee/event.h"
 #include "util/file.h"
+#include "util/text.h"
 
 #define QUERY_PERSONALITY 0xffffffff
 
@@ -187,17 +190,62 @@ static struct error *await_exec(struct tracee *tracee, const char *path, int chi
 			   "cannot run %s", path);
 }
 
+/* Whoever waits for the end of the program's input or output must not wait for the tracer. */
+static void drop_inherited_files(void)
+{
+	AUTO_CLOSE int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+	glob_t paths;
+
+	dup2(null, STDIN_FILENO);
+	dup2(null, STDOUT_FILENO);
+	if (glob("/proc/self/fd/*", 0, NULL, &paths))
+		return;
+	for (size_t i = 0; i < paths.gl_pathc; i++) {
+		int fd = (int)strtol(text_basename(paths.gl_pathv[i]), NULL, 10);
+
+		if (fd > STDERR_FILENO && !fcntl(fd, F_GETFD))
+			close(fd);
+	}
+	globfree(&paths);
+}
+
+/*
+ * As fork(), but it is this process that sees 0. The caller goes on in one that is nobody's child
+ * and has no terminal, and gets this one's id.
+ */
+static pid_t fork_reversed(const int pair[2])
+{
+	pid_t own = getpid(), tracer = fork();
+	int status = 0;
+
+	if (!tracer) {
+		tracer = setsid() < 0 ? -1 : fork();
+		if (tracer)
+			_exit(tracer < 0 || !file_write_all(pair[0], &tracer, sizeof(tracer)));
+		drop_inherited_files();
+		return own;
+	}
+	if (tracer < 0 || waitpid(tracer, &status, 0) < 0 || status ||
+	    read(pair[1], &tracer, sizeof(tracer)) != sizeof(tracer))
+		return -1;
+	signals_await_child(0);
+	/* Yama would allow only an ancestor. */
+	prctl(PR_SET_PTRACER, tracer, 0, 0, 0);
+	return 0;
+}
+
 struct error *launcher_start(const struct launcher *launcher, const struct scheduling *scheduling,
 			     const int fds[3], uint64_t deadline_ns, struct tracee *tracee)
 {
 	int pair[2];
 
+	TRY(signals_check());
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair))
 		return error_system("cannot start the target");
 
 	AUTO_CLOSE int child = pair[0];
 	cap_t caps = users_capabilities();
-	pid_t pid = fork();
+	pid_t pid = scheduling->hands_off ? fork_reversed(pair) : fork();
 
 	if (!pid) {
 		close(pair[0]);
@@ -208,7 +256,8 @@ struct error *launcher_start(const struct launcher *launcher, const struct sched
 
 		int number = errno;
 
-		_exit(file_write_all(pair[1], &number, sizeof(number)) ? 127 : 126);
+		_exit(send(pair[1], &number, sizeof(number), MSG_NOSIGNAL) > 0 ? STATUS_USAGE :
+										 STATUS_MACHINE);
 	}
 
 	struct error *error = pid < 0 ? error_system("cannot start the target") : NULL;

@@ -24,7 +24,10 @@ void launcher_deinit(struct launcher *launcher);
 /* Fails for a file that cannot be run, or would lose privileges by being traced. */
 FALLIBLE launcher_check(const struct launcher *launcher);
 
-/* Leaves @tracee stopped before the program's first instruction. */
+/*
+ * Leaves @tracee stopped before the program's first instruction. With a hands-off @scheduling the
+ * program takes over this process, and the call returns in a new one.
+ */
 FALLIBLE launcher_start(const struct launcher *launcher, const struct scheduling *scheduling,
 			const int fds[3], uint64_t deadline_ns, struct tracee *tracee);
 

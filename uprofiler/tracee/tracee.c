@@ -112,6 +112,11 @@ void tracee_deinit(struct tracee *tracee)
 		close(*child);
 	}
 	vec_free(&tracee->children);
+	/* That process is its parent's to reap, and if it is still traced it ends with bbprof. */
+	if (tracee->scheduling && tracee->scheduling->hands_off) {
+		tracee->reaped = true;
+		tracee->tasks.count = 0;
+	}
 	if (!tracee->reaped) {
 		kill(tracee->pid, SIGKILL);
 		if (tracee->leads_group || tracee->threaded)
@@ -136,7 +141,7 @@ static void resume(struct tracee *tracee, struct task *task, int request)
 {
 	long signal = task->signal;
 
-	task->stopped = false;
+	task->stopped = task->interrupted = false;
 	task->signal = 0;
 	tracee->stopwatch.mark = insn_counter();
 	/* This fails only for a thread that was killed, and the next wait says so. */
@@ -273,13 +278,19 @@ struct error *tracee_wait(struct tracee *tracee, pid_t *tid, struct news *news)
 	return NULL;
 }
 
+void tracee_interrupt(struct task *task)
+{
+	task->interrupted = true;
+	ptrace(PTRACE_INTERRUPT, task->tid, NULL, NULL);
+}
+
 struct error *tracee_pause(struct tracee *tracee, pid_t tid)
 {
 	struct task *task = tracee_task(tracee, tid);
 
 	if (!task || task->stopped || task->in_vfork || is_gone(task))
 		return NULL;
-	ptrace(PTRACE_INTERRUPT, tid, NULL, NULL);
+	tracee_interrupt(task);
 	return await_news(tracee, tid, &(size_t){ 0 });
 }
 

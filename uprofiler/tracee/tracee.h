@@ -27,6 +27,7 @@ struct task {
 	bool stopped;
 	bool guest; /* a vfork child: another process, in this one's memory */
 	bool in_vfork; /* waits for its guest, and cannot be stopped */
+	bool interrupted; /* by the tracer, since it last resumed */
 	int signal; /* to deliver when it resumes */
 	struct news news; /* fetched, and not yet taken */
 	struct syscall syscall; /* the one in progress */
@@ -83,6 +84,8 @@ void tracee_resume(struct tracee *tracee);
 void tracee_resume_task(struct tracee *tracee, pid_t tid, int request);
 /* Waits until the deadline for news of thread *@tid, or of any if that is 0, and takes it. */
 FALLIBLE tracee_wait(struct tracee *tracee, pid_t *tid, struct news *news);
+/* Asks a running thread to stop, and does not wait. */
+void tracee_interrupt(struct task *task);
 /* Stops a running thread. Whatever it reports is kept for tracee_wait(). */
 FALLIBLE tracee_pause(struct tracee *tracee, pid_t tid);
 FALLIBLE tracee_pause_all(struct tracee *tracee);

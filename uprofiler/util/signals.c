@@ -1,13 +1,12 @@
 #include "util/signals.h"
 
-#include <errno.h>
 #include <time.h>
 
 #include "util/clock.h"
 
 static const int taken[] = { SIGINT, SIGTERM, SIGHUP, SIGCHLD, SIGPIPE, SIGXFSZ };
 
-static volatile sig_atomic_t interrupted, forward_to;
+static volatile sig_atomic_t interrupted;
 
 static void on_interrupt(int signal)
 {
@@ -44,34 +43,6 @@ void signals_restore(const struct signal_state *inherited)
 	for (size_t i = 0; i < ARRAY_SIZE(taken); i++)
 		signal(taken[i], sigismember(&inherited->ignored, taken[i]) ? SIG_IGN : SIG_DFL);
 	sigprocmask(SIG_SETMASK, &inherited->blocked, NULL);
-}
-
-static void on_forwarded(int signal, siginfo_t *info, void *context)
-{
-	int number = errno;
-	/* The terminal signals the whole group, but tells only the session's leader of a hang-up.
-	 */
-	bool child_has_it = info->si_code > 0 ? signal != SIGHUP || getsid(0) != getpid() :
-						info->si_pid == forward_to;
-
-	(void)context;
-	if (!child_has_it)
-		kill(forward_to, signal);
-	errno = number;
-}
-
-void signals_forward(pid_t child)
-{
-	static const int signals[] = { SIGHUP,	SIGINT,	 SIGQUIT, SIGTERM, SIGUSR1,
-				       SIGUSR2, SIGALRM, SIGCONT, SIGWINCH };
-	struct sigaction action = { .sa_sigaction = on_forwarded,
-				    .sa_flags = SA_SIGINFO | SA_RESTART };
-
-	forward_to = child;
-	for (size_t i = 0; i < ARRAY_SIZE(signals); i++)
-		sigaction(signals[i], &action, NULL);
-	for (int signal = SIGRTMIN; signal <= SIGRTMAX; signal++)
-		sigaction(signal, &action, NULL);
 }
 
 int signals_interrupted(void)

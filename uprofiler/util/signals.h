@@ -18,12 +18,6 @@ void signals_take(struct signal_state *inherited);
 /* Safe between fork() and exec(). */
 void signals_restore(const struct signal_state *inherited);
 
-/*
- * From here on bbprof stands in for @child, which shares its terminal: the signals that other
- * processes send to bbprof go to the child, and none asks bbprof to stop.
- */
-void signals_forward(pid_t child);
-
 /* The signal that asked bbprof to stop, or 0. */
 int signals_interrupted(void);
 FALLIBLE signals_check(void);

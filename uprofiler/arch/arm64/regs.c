@@ -41,6 +41,11 @@ void arch_set_syscall(struct regs *regs, const struct syscall *call)
 	memcpy(regs->user.regs, call->args, sizeof(call->args));
 }
 
+void arch_set_syscall_result(struct regs *regs, int64_t result)
+{
+	regs->user.regs[0] = result;
+}
+
 int64_t arch_syscall_result(const struct regs *regs)
 {
 	return (int64_t)regs->user.regs[0];

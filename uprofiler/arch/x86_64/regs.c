@@ -37,6 +37,11 @@ void arch_set_syscall(struct regs *regs, const struct syscall *call)
 	regs->user.r9 = call->args[5];
 }
 
+void arch_set_syscall_result(struct regs *regs, int64_t result)
+{
+	regs->user.rax = result;
+}
+
 int64_t arch_syscall_result(const struct regs *regs)
 {
 	return (int64_t)regs->user.rax;
