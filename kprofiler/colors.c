@@ -14,6 +14,8 @@
 #define CHUNK_FRAMES BIT(18)
 /* The second pass finds the frames that were busy for a moment in the first. */
 #define PASSES 2
+/* After this many allocations without a wanted color, there are no more to be had. */
+#define BARREN_FRAMES 8192
 
 static unsigned long end_of_memory(void)
 {
@@ -48,6 +50,15 @@ static bool is_wanted(const struct pool *pool, unsigned long frame)
 	return pool->missing[frame % pool->total_colors];
 }
 
+static bool keep_if_wanted(struct pool *pool, unsigned long frame)
+{
+	if (!is_wanted(pool, frame))
+		return false;
+	pool->missing[frame % pool->total_colors]--;
+	pool_add_frame(pool, frame);
+	return true;
+}
+
 static unsigned long take_run(struct pool *pool, unsigned long first, unsigned long end)
 {
 	unsigned long frame, taken = 0;
@@ -55,13 +66,10 @@ static unsigned long take_run(struct pool *pool, unsigned long first, unsigned l
 	if (!pool_covers(pool, first) || compat_claim_frames(first, end - first, false))
 		return 0;
 	for (frame = first; frame < end; frame++) {
-		if (is_wanted(pool, frame)) {
-			pool->missing[frame % pool->total_colors]--;
-			pool_add_frame(pool, frame);
+		if (keep_if_wanted(pool, frame))
 			taken++;
-		} else {
+		else
 			__free_page(pfn_to_page(frame));
-		}
 	}
 	return taken;
 }
@@ -92,10 +100,39 @@ static bool system_can_spare_more(void)
 	return si_mem_available() > totalram_pages() / 32 + POOL_CLAIM_FRAMES;
 }
 
+/*
+ * No frame can be claimed in a pageblock with the kernel's own data. Those are the blocks that a
+ * kernel allocation is served from first, and after them from the largest free runs that are left.
+ */
+static unsigned long mop_up(struct pool *pool, int node, unsigned long most)
+{
+	const gfp_t gfp = __GFP_THISNODE | __GFP_NOWARN | __GFP_NOMEMALLOC;
+	unsigned long taken = 0, barren = 0;
+	struct page *page, *next;
+	LIST_HEAD(others);
+
+	while (taken < most && barren++ < BARREN_FRAMES + pool->total_colors &&
+	       system_can_spare_more() && (page = alloc_pages_node(node, gfp, 0))) {
+		if (pool_covers(pool, page_to_pfn(page)) &&
+		    keep_if_wanted(pool, page_to_pfn(page))) {
+			taken++;
+			barren = 0;
+		} else {
+			list_add(&page->lru, &others);
+		}
+		cond_resched();
+	}
+	list_for_each_entry_safe(page, next, &others, lru) {
+		__free_page(page);
+		cond_resched();
+	}
+	return taken;
+}
+
 unsigned long colors_fill(struct pool *pool, unsigned long most)
 {
 	unsigned long taken = 0, block;
-	int pass;
+	int pass, node;
 
 	for (pass = 0; pass < PASSES; pass++) {
 		/* From the top, since some devices can only reach low memory. */
@@ -109,6 +146,8 @@ unsigned long colors_fill(struct pool *pool, unsigned long most)
 			taken += take_from_block(pool, block);
 		}
 	}
+	for_each_online_node(node)
+		taken += mop_up(pool, node, most - min(taken, most));
 	return taken;
 }
 

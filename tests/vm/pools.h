@@ -10,11 +10,13 @@
 #define BYTES_ZONE(start, bytes) RANGE_ZONE((start) / PAGE, ((start) + (bytes)) / PAGE)
 #ifdef __aarch64__
 #define SECOND_NODE 0x70000000UL
+#define RANGE_POOL 0x68000000UL
 #else
 #define SECOND_NODE 0x30000000UL
+#define RANGE_POOL 0x32000000UL
 #endif
 #define SECOND_NODE_ZONE BYTES_ZONE(SECOND_NODE, 256UL << 20)
-#define RANGE_POOL_ZONE BYTES_ZONE(SECOND_NODE + (32 << 20), 8 << 20)
+#define RANGE_POOL_ZONE BYTES_ZONE(RANGE_POOL, 8 << 20)
 
 /* By the kernel's name, and not by what the module says of it. */
 static inline bool kernel_can_migrate(void)

@@ -102,7 +102,7 @@ TEST(an_exclusive_pool_keeps_its_colors_from_everyone_else)
 	assert_contains(
 		succeeds(bbprof("pools", "create", "mine", "colors:4-7/32", "--exclusive")).out,
 		"% that it could not take");
-	assert_between(strtod(field_of("mine", "untaken_share"), NULL), 0.001, 0.6);
+	assert_between(strtod(field_of("mine", "untaken_share"), NULL), 0.001, 0.4);
 	assert_string_equal(field_of("mine", "colors"), "\"4-7/32\"");
 
 	/* Small pages: a huge one could only come from a CMA area, which no pool may take from. */
