@@ -108,21 +108,21 @@ TEST(an_exclusive_pool_keeps_its_colors_from_everyone_else)
 	/* Small pages: a huge one could only come from a CMA area, which no pool may take from. */
 	struct buffer fresh;
 
-	assert_ok(buffer_init(&fresh, 4096 * PAGE));
+	assert_ok(buffer_init(&fresh, 64 << 20));
 	buffer_touch(&fresh);
 
 	AUTO_CLOSE int pagemap = open("/proc/self/pagemap", O_RDONLY);
-	uint64_t frames[4096];
-	size_t colored = 0;
+	size_t count = fresh.bytes / PAGE, colored = 0;
+	uint64_t *frames = scoped(xcalloc(count, 8));
 
 	assert_int_equal(
-		pread(pagemap, frames, sizeof(frames), (off_t)((uintptr_t)fresh.start / PAGE * 8)),
-		sizeof(frames));
+		pread(pagemap, frames, count * 8, (off_t)((uintptr_t)fresh.start / PAGE * 8)),
+		count * 8);
 	buffer_deinit(&fresh);
-	for (size_t i = 0; i < ARRAY_SIZE(frames); i++)
+	for (size_t i = 0; i < count; i++)
 		colored += zone_has(zone, frames[i] << 9 >> 9);
-	/* Chance would give 512. Frames that were in use at the time have come free since. */
-	assert_in_range(colored, 0, 128);
+	/* Chance gives an eighth. The few that were in use at the time are handed out first. */
+	assert_in_range(colored, 0, count / 32);
 
 	held_pool = "mine";
 
