@@ -232,7 +232,8 @@ TEST(malformed_pool_requests_lose_no_page)
 			garble(&random, &range, sizeof(range));
 		else
 			garble(&random, &placement.request, sizeof(placement.request));
-		placed += !ioctl(device, KPROFILER_IOC_PLACE, &placement);
+		placed +=
+			!ioctl(device, KPROFILER_IOC_PLACE, &placement) && placement.request.count;
 		if (round % 10)
 			continue;
 
