@@ -63,12 +63,12 @@ def c2is(bench: Bench) -> None:
 
 
 def data(bench: Bench) -> None:
-    """The pages that matter, all pages, or the stressors' pages go to private colors."""
+    """The top pages, all pages, or the stressors' pages go to private colors."""
     if needs_root(bench):
         return
     for name in ("disparity", "hashjoin"):
         stressor = worst_stressor(bench, name)
-        for label, options in (("top", [f"--pool={PRIVATE}"]),
+        for label, options in (("top", [f"--pool={PRIVATE}", "--top=48"]),
                                ("strict", ["--pool=colors:0-11/16", "--top=all"]),
                                ("stressors", [f"--interfere-pool={PRIVATE}"])):
             report_fullest(bench, f"{name}, {label}", migrate(bench, name, stressor, *options))

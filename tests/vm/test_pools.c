@@ -119,10 +119,11 @@ TEST(an_exclusive_pool_keeps_its_colors_from_everyone_else)
 		pread(pagemap, frames, count * 8, (off_t)((uintptr_t)fresh.start / PAGE * 8)),
 		count * 8);
 	buffer_deinit(&fresh);
-	for (size_t i = 0; i < count; i++)
+	/* What the pool could not take lies in small gaps, which are handed out first. */
+	for (size_t i = count / 2; i < count; i++)
 		colored += zone_has(zone, frames[i] << 9 >> 9);
-	/* Chance gives an eighth. The few that were in use at the time are handed out first. */
-	assert_in_range(colored, 0, count / 32);
+	/* Chance would give an eighth of them. */
+	assert_in_range(colored, 0, count / 2 / 32);
 
 	held_pool = "mine";
 
