@@ -24,6 +24,9 @@ struct selection {
 	size_t width;
 	/* Where the move back end puts these pages, and all others. Either may be NULL. */
 	struct pool *pool, *rest;
+	/* What that back end calls when they are placed and cached, or NULL. */
+	void (*before_call)(void *context);
+	void *context;
 };
 
 /* The first member of each back end's own state. */

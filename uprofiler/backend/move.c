@@ -48,6 +48,16 @@ static struct error *move_arrange(void *context, struct trial *trial, bool at_en
 	return placer_arrange(&mover->placer, trial, at_entry);
 }
 
+static struct error *move_apply(void *context, struct trial *trial)
+{
+	const struct selection *selection = ((struct backend *)context)->selection;
+
+	(void)trial;
+	if (selection->before_call)
+		selection->before_call(selection->context);
+	return NULL;
+}
+
 static struct error *move_check(void *context, struct trial *trial)
 {
 	struct mover *mover = context;
@@ -65,6 +75,7 @@ const struct backend_ops move_ops = {
 	.refusal = move_refusal,
 	.policy = {
 		.arrange = move_arrange,
+		.apply = move_apply,
 		.check = move_check,
 		/* Far memory under the load of every other core. */
 		.most_slowdown = 100,

@@ -38,17 +38,31 @@ void migrate_deinit(struct migration *migration)
 	pool_close(&migration->interfere_pool);
 }
 
+struct neighbors {
+	struct stress *stress;
+	struct stress_load load;
+};
+
+/* Only now, so that they have run equally long, however many pages were moved. */
+static void start_neighbors(void *context)
+{
+	struct neighbors *neighbors = context;
+
+	stress_start(neighbors->stress, &neighbors->load);
+}
+
 static struct error *migrate_trial(void *context, uint32_t index, struct outcome *outcome)
 {
 	struct migration *migration = context;
 	struct scenario *scenario = &migration->plan.scenarios.at[index];
-	struct stress_load load = plan_load(&migration->plan, scenario);
-	struct selection selection = { migration->choice.indices, scenario->pages,
-				       .pool = scenario->pool, .rest = scenario->rest };
-
-	if (scenario->stress_bytes)
-		stress_start(&migration->stress, &load);
-
+	struct neighbors neighbors = { &migration->stress, plan_load(&migration->plan, scenario) };
+	struct selection selection = { migration->choice.indices,
+				       scenario->pages,
+				       .pool = scenario->pool,
+				       .rest = scenario->rest,
+				       .before_call =
+					       scenario->stress_bytes ? start_neighbors : NULL,
+				       .context = &neighbors };
 	struct error *error = rig_trial(migration->rig, &selection, outcome);
 	size_t unmoved = move_placer(migration->rig->backend)->missed;
 

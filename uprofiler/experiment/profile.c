@@ -60,9 +60,10 @@ static struct error *single_trial(void *context, uint32_t page, struct outcome *
 {
 	struct rig *rig = ((const struct profiler *)context)->rig;
 
-	return rig_trial(
-		rig, &(struct selection){ &page, page != SUBJECT_CONTROL, 1, rig->pool, rig->rest },
-		outcome);
+	return rig_trial(rig,
+			 &(struct selection){ &page, page != SUBJECT_CONTROL, 1, rig->pool,
+					      .rest = rig->rest },
+			 outcome);
 }
 
 /* A page matters by the time that a faster pool saves, or that a slower one adds. */

@@ -158,6 +158,7 @@ static void switch_to(struct stress *stress, bool wanted)
 
 void stress_start(struct stress *stress, const struct stress_load *load)
 {
+	switch_to(stress, false);
 	stress->load = *load;
 	switch_to(stress, true);
 }
