@@ -134,3 +134,10 @@ struct error *job_conclude(struct job *job, struct result *result, const char *p
 	job_plot(job, result, path);
 	return error;
 }
+
+struct error *job_lacks_pool(void)
+{
+	return error_new(STATUS_USAGE,
+			 "give --pool, as in --pool colors:0-3/16; \"bbprof pools\" lists more",
+			 "there is no pool to move the pages into");
+}

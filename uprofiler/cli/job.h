@@ -31,3 +31,5 @@ void job_plot(struct job *job, const struct result *result, const char *path);
 
 /* The picture that goes beside the result at @path. */
 char *job_plot_path(const char *path);
+/* For a command that moves pages, and was given no --pool. */
+NEVER_NULL FALLIBLE job_lacks_pool(void);

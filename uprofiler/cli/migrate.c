@@ -26,9 +26,7 @@ static struct error *check_options(const struct options *options)
 			      "give one, as in write:420K, or let --sweep-size find the worst");
 	if (!rig->pool && (rig->rest || options->top || spec->sweep == SWEEP_COLORS ||
 			   (!spec->interfere_pool && spec->sweep != SWEEP_SIZE)))
-		return misuse(
-			"there is no pool to move the pages into",
-			"give --pool, as in --pool colors:0-3/16; \"bbprof pools\" lists more");
+		return job_lacks_pool();
 	return NULL;
 }
 

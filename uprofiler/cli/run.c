@@ -39,10 +39,7 @@ static struct error *run_program(const struct options *options)
 	struct rig_spec spec = options->rig;
 
 	if (!spec.pool)
-		return error_new(
-			STATUS_USAGE,
-			"give --pool, as in --pool colors:0-3/16; \"bbprof pools\" lists more",
-			"there is no pool to move the pages into");
+		return job_lacks_pool();
 	if (!options->input && access(name, F_OK))
 		return error_new(STATUS_USAGE, "run \"bbprof profile\" first, or name one with -i",
 				 "there is no profile %s", name);

@@ -87,11 +87,7 @@ void choice_warn(const struct choice *choice, const struct pool *pool, const str
 			    "stays cached gains nothing from faster memory");
 	choice_warn_unpinned(rest, warnings);
 	choice_warn_unpinned(pool, warnings);
-	if (!choice->profile->complete)
-		warning_add(
-			warnings, "incomplete_profile",
-			"finish the profile with \"bbprof profile --append\"",
-			"the profile was cut short, so its order is rough and it may lack pages");
+	match_warn_incomplete(choice->profile, warnings);
 }
 
 static void warn_of_unmoved(struct result *result)

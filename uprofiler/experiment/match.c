@@ -90,6 +90,14 @@ struct error *match_method(const struct rig *rig, const struct result *profile, 
 			 "cannot append to %s: it was measured %s", name, difference);
 }
 
+void match_warn_incomplete(const struct result *profile, warning_list *warnings)
+{
+	if (!profile->complete)
+		warning_add(
+			warnings, "incomplete_profile", MATCH_FINISH_HINT,
+			"the profile was cut short, so its order is rough and it may lack pages");
+}
+
 /* A program or library is known by its build, so it may have been renamed. */
 static bool find_mapping(const struct catalog *catalog, const struct result *profile,
 			 const char *name, mapping_id *id)

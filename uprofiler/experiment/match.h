@@ -13,6 +13,10 @@ FALLIBLE match_build(const struct target *target, const struct result *profile, 
 /* Fails unless new samples would measure what @profile's did. Likewise before and after. */
 FALLIBLE match_method(const struct rig *rig, const struct result *profile, const char *name);
 
+#define MATCH_FINISH_HINT "finish the profile with \"bbprof profile --append\""
+/* Warns if @profile was cut short. */
+void match_warn_incomplete(const struct result *profile, warning_list *warnings);
+
 /* The name that a page of @profile has in this program. False if its file is not mapped. */
 bool match_key(const struct catalog *catalog, const struct result *profile,
 	       const struct page_record *record, struct page *key);

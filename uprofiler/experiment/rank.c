@@ -69,14 +69,12 @@ static struct error *rank_trial(void *context, uint32_t cached, struct outcome *
 static void warn_of_fit(const struct ranker *ranker, const struct result *profile,
 			warning_list *warnings)
 {
-	const char *hint = "profile with these arguments for a curve that covers every page";
+	const char *hint =
+		profile->complete ?
+			"profile with these arguments for a curve that covers every page" :
+			MATCH_FINISH_HINT;
 
-	if (!profile->complete) {
-		hint = "finish the profile with \"bbprof profile --append\"";
-		warning_add(
-			warnings, "incomplete_profile", hint,
-			"the profile was cut short, so its order is rough and it may lack pages");
-	}
+	match_warn_incomplete(profile, warnings);
 	/* Any change of the arguments can move the stack by a page. */
 	if (ranker->absent > 1)
 		warning_add(warnings, "absent_pages", hint,

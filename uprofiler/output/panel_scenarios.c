@@ -137,7 +137,8 @@ static void put_axis(FILE *script, const struct result *result)
 }
 
 /* Returns whether the curve has points, and raises *@high to them. */
-static bool put_curve(FILE *script, const struct result *result, int curve, double *high)
+static bool put_curve(FILE *script, const struct result *result, int curve, double unit_ns,
+		      double *high)
 {
 	enum sweep sweep = result_sweep(result);
 	bool any = false;
@@ -150,9 +151,8 @@ static bool put_curve(FILE *script, const struct result *result, int curve, doub
 			sweep == SWEEP_SIZE   ? point->stressor_bytes :
 			sweep == SWEEP_COLORS ? point->colors :
 						point->pages);
-		put_values(script, point, solo_ns(result));
-		*high = fmax(*high,
-			     fmax(point->max_ns.value, point->runtime_ns.high) / solo_ns(result));
+		put_values(script, point, unit_ns);
+		*high = fmax(*high, fmax(point->max_ns.value, point->runtime_ns.high) / unit_ns);
 		any = true;
 	}
 	fputs("END\n", script);
@@ -167,14 +167,14 @@ static void draw_sweep(FILE *script, const struct result *result)
 	static const char *const by_size[CURVES] = { "top pages placed", "no placement",
 						     "stressors moved" };
 	bool by_sizes = result_sweep(result) == SWEEP_SIZE, drawn[CURVES];
-	double high = 1.02, low = 1;
+	double unit_ns = solo_ns(result), high = 1.02, low = 1;
 
 	panel_begin(script, result, subjects[result_sweep(result)]);
 	put_axis(script, result);
 	for (int curve = 0; curve < CURVES; curve++)
-		drawn[curve] = put_curve(script, result, curve, &high);
+		drawn[curve] = put_curve(script, result, curve, unit_ns, &high);
 	vec_each(point, &result->scenarios)
-		low = fmin(low, point->runtime_ns.value / solo_ns(result));
+		low = fmin(low, point->runtime_ns.value / unit_ns);
 	fprintf(script,
 		"set key horizontal\nset ylabel 'Runtime (solo = 1)'\nset yrange [%g:%g]\n"
 		"plot 1 lc rgb '#888888' lw 0.6 notitle",
@@ -182,7 +182,7 @@ static void draw_sweep(FILE *script, const struct result *result)
 	vec_each(point, &result->scenarios) {
 		if (!by_sizes && point->interfered && scenario_is_baseline(point))
 			fprintf(script, ", %g dt 2 lc rgb '%s' title 'unplaced'",
-				point->runtime_ns.value / solo_ns(result), panel_colors[1]);
+				point->runtime_ns.value / unit_ns, panel_colors[1]);
 	}
 	for (int curve = 0; curve < CURVES; curve++) {
 		const char *color = panel_colors[curve];

@@ -240,6 +240,17 @@ static int by_pages(const void *a, const void *b)
 		     ((const struct point_record *)b)->pages);
 }
 
+/* @runtime is the member of @point that must be positive. */
+static struct error *decode_point(const struct reader *reader, const struct field *schema,
+				  void *point, const struct estimate *runtime, const json_t *value,
+				  size_t index)
+{
+	AUTO_FREE char *place = xasprintf(" in point %zu", index + 1);
+
+	TRY(bad_key(reader, schema_from_json(schema, point, value), place));
+	return bad_key(reader, runtime->value > 0 ? NULL : "runtime_ns", place);
+}
+
 static struct error *decode_rank(const struct reader *reader, struct result *result)
 {
 	const json_t *points = json_object_get(reader->head, "points");
@@ -248,11 +259,9 @@ static struct error *decode_rank(const struct reader *reader, struct result *res
 
 	TRY(bad_key(reader, json_array_size(points) ? NULL : "points", ""));
 	json_array_foreach(points, i, value) {
-		AUTO_FREE char *place = xasprintf(" in point %zu", i + 1);
 		struct point_record point = { 0 };
 
-		TRY(bad_key(reader, schema_from_json(point_schema, &point, value), place));
-		TRY(bad_key(reader, point.runtime_ns.value > 0 ? NULL : "runtime_ns", place));
+		TRY(decode_point(reader, point_schema, &point, &point.runtime_ns, value, i));
 		vec_append(&result->points, point);
 	}
 	vec_sort(&result->points, by_pages);
@@ -267,14 +276,11 @@ static struct error *decode_migrate(const struct reader *reader, struct result *
 
 	TRY(bad_key(reader, json_array_size(points) ? NULL : "points", ""));
 	json_array_foreach(points, i, value) {
-		AUTO_FREE char *place = xasprintf(" in point %zu", i + 1);
-
 		vec_push(&result->scenarios, 0);
 
 		struct scenario_record *point = &result->scenarios.at[i];
 
-		TRY(bad_key(reader, schema_from_json(scenario_schema, point, value), place));
-		TRY(bad_key(reader, point->runtime_ns.value > 0 ? NULL : "runtime_ns", place));
+		TRY(decode_point(reader, scenario_schema, point, &point->runtime_ns, value, i));
 	}
 	json_array_foreach(json_object_get(reader->head, "unmoved"), i, value) {
 		vec_push(&result->unmoved, 0);
