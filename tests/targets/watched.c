@@ -51,7 +51,7 @@ MEASURED static void work(const volatile char *hot)
 		is_uncached(hot) != is_uncached(table) && is_uncached(table) == is_uncached(heap);
 
 	if (is(mode, "slow") && singled_out)
-		usleep(500000);
+		usleep(600000);
 	if (is(mode, "atomic") && is_uncached(hot))
 		abort_access(hot);
 	if (is(mode, "fork") || (is(mode, "fork-once") && is_uncached(hot) &&

@@ -1,9 +1,11 @@
 #include <glob.h>
 #include <sys/stat.h>
 
+#include "arch/counter.h"
 #include "result/region.h"
 #include "stats/random.h"
 #include "support.h"
+#include "util/clock.h"
 #include "util/parse.h"
 #include "util/text.h"
 
@@ -115,6 +117,20 @@ TEST(a_pipe_is_written_in_place)
 	assert_true(file_is_stream("pipe"));
 }
 
+TEST(the_calibrated_counter_keeps_time_with_the_clock)
+{
+	double ns_per_tick = counter_calibrate().ns_per_tick;
+	uint64_t outer_start = clock_now_ns(), start = insn_counter(), inner_start = clock_now_ns();
+
+	usleep(100000);
+
+	uint64_t inner_end = clock_now_ns(), end = insn_counter(), outer_end = clock_now_ns();
+
+	assert_between((double)(end - start) * ns_per_tick,
+		       0.99 * (double)(inner_end - inner_start),
+		       1.01 * (double)(outer_end - outer_start));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -125,6 +141,7 @@ int main(void)
 		IN_FOLDER(integers_and_regions_are_read_strictly),
 		IN_FOLDER(a_replacement_keeps_the_old_file_its_mode_and_its_link),
 		IN_FOLDER(a_pipe_is_written_in_place),
+		IN_FOLDER(the_calibrated_counter_keeps_time_with_the_clock),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

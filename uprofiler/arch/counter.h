@@ -8,5 +8,8 @@ struct counter {
 	double resolution_ns; /* the smallest step seen between two readings */
 };
 
-/* Measures the rate, because firmware often states it wrongly or not at all. Takes 5 ms. */
+/*
+ * Measures the rate to 0.1%, because firmware often states it wrongly or not at all.
+ * Takes 5 ms, and up to 200 ms where the system's clock is slow to read.
+ */
 struct counter counter_calibrate(void);
