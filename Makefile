@@ -14,14 +14,14 @@ ARCH_x86_64 := x86_64
 ARCH_aarch64 := arm64
 CPU := $(ARCH_$(MACHINE))
 
-LIBRARIES := libelf libcap jansson
+LIBRARIES := libelf libdw libcap jansson
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wmissing-prototypes -Wstrict-prototypes -Wvla \
 	$(if $(WERROR),-Werror)
 BASE_FLAGS := -std=gnu11 -D_GNU_SOURCE $(WARNINGS)
 INCLUDES := -Iuprofiler -iquote . -Iuprofiler/arch/$(CPU) \
 	$(shell $(PKG_CONFIG) --silence-errors --cflags $(LIBRARIES))
 LIBS = $(shell $(PKG_CONFIG) --libs $(if $(findstring -static,$(LDFLAGS)),--static) $(LIBRARIES)) \
-	-lm -pthread
+	-liberty -lm -pthread
 SANITIZERS := $(if $(SANITIZE),-fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all)
 
 PAYLOADS := $(wildcard uprofiler/*/*.payload.c)
@@ -45,7 +45,7 @@ all: $(BUILD)/bbprof $(WORKLOADS)
 prerequisites:
 	@test -n "$(CPU)" || { echo "$(CC) must exist, and compile for x86-64 or arm64"; exit 1; }
 	@$(PKG_CONFIG) --exists $(LIBRARIES) || { \
-		echo "bbprof needs pkg-config and the headers of: $(LIBRARIES)"; \
+		echo "bbprof needs pkg-config and the headers of: $(LIBRARIES) libiberty"; \
 		echo "hint: on Debian, scripts/setup installs them"; exit 1; }
 
 $(BUILD)/bbprof: $(OBJECTS)
@@ -67,9 +67,10 @@ $(BUILD)/%.payload.bin: %.payload.c uprofiler/tracee/payload.lds | prerequisites
 		$(OBJCOPY) -O binary -j .text $(@:.bin=.elf) $@
 
 $(BUILD)/uprofiler/tracee/batch.o: $(BUILD)/uprofiler/tracee/prepare.payload.bin
+$(BUILD)/uprofiler/tracee/start.o: $(BUILD)/uprofiler/tracee/resolve.payload.bin
 $(BUILD)/uprofiler/backend/evict.o: $(BUILD)/uprofiler/backend/evictor.payload.bin
 # Link-time optimization would lose the assembler's search path for the payloads.
-$(BUILD)/uprofiler/tracee/batch.o $(BUILD)/uprofiler/backend/evict.o: OWN_FLAGS := -fno-lto
+$(addprefix $(BUILD)/uprofiler/,tracee/batch.o tracee/start.o backend/evict.o): OWN_FLAGS := -fno-lto
 
 # Workloads have known answers, which depend on how they are compiled.
 $(BUILD)/bench/%: bench/workloads/%.c bench/workloads/workload.h

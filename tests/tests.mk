@@ -5,9 +5,8 @@ E2E_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/e2e/test_*.c))
 VM_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/vm/test_*.c))
 TEST_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/*.c tests/unit/*.c tests/e2e/*.c tests/vm/*.c))
 TEST_LIBS = $(LIBS) $(shell $(PKG_CONFIG) --libs cmocka)
-T := $(BUILD)/tests/targets
-TARGETS := $(patsubst tests/targets/%.c,$(T)/%,$(wildcard tests/targets/*.c)) \
-	$(addprefix $(T)/chase-,static fixed stripped library rebuilt)
+
+include tests/targets/targets.mk
 
 .PHONY: tests check check-vm witness lint lint-c lint-module lint-dts format
 
@@ -59,32 +58,11 @@ $(UNIT_TESTS): %: %.o $(BUILD)/tests/support.o $(CORE)
 $(VM_TESTS): $(BUILD)/tests/vm/subject.o
 $(E2E_TESTS) $(VM_TESTS): %: %.o $(BUILD)/tests/support.o $(BUILD)/tests/e2e/harness.o \
 		$(BUILD)/tests/e2e/sighting.o \
-		$(filter $(BUILD)/uprofiler/util/%,$(CORE))
+		$(filter $(BUILD)/uprofiler/util/% $(BUILD)/uprofiler/symbols/%,$(CORE))
 	$(call say,LINK) $(CC) $(CFLAGS) $(SANITIZERS) $(LDFLAGS) -o $@ $^ $(TEST_LIBS)
 
-# The programs that the tests profile. Like a user's, they are built without sanitizers.
-TARGET_CC = $(call say,CC) $(CC) $(BASE_FLAGS) -O2 -g -pthread -o $@
-$(TARGETS): tests/targets/target.h bench/workloads/workload.h
-
-$(T)/placed: tests/targets/placed.h
-$(T)/watched: tests/vm/witness.h
-$(T)/%: tests/targets/%.c
-	$(TARGET_CC) $< -fPIE -pie
-$(T)/chase-static: tests/targets/chase.c
-	$(TARGET_CC) tests/targets/chase.c -static
-$(T)/chase-fixed: tests/targets/chase.c
-	$(TARGET_CC) tests/targets/chase.c -no-pie -Wl,--build-id=none
-$(T)/chase-stripped: tests/targets/chase.c
-	$(TARGET_CC) tests/targets/chase.c -rdynamic -s
-$(T)/chase-rebuilt: tests/targets/chase.c
-	$(TARGET_CC) tests/targets/chase.c -O1
-$(T)/libchase.so: tests/targets/chase.c
-	$(TARGET_CC) $< -shared -fPIC
-$(T)/chase-library: $(T)/libchase.so
-	$(TARGET_CC) -L$(T) -lchase '-Wl,-rpath,$$ORIGIN'
-
 KERNEL_FILES = $(wildcard kprofiler/*.[ch] tests/vm/witness/*.c)
-C_FILES = $(shell find uprofiler kprofiler bench tests -name '*.[ch]')
+C_FILES = $(shell find uprofiler kprofiler bench tests -name '*.[ch]' -o -name '*.cc')
 SCRIPTS = .ci/run tests/run tests/layers tests/vm/init tests/vm/suite scripts/lib/debian.sh $(shell grep -rlE '^\#!.*sh$$' scripts profiles)
 TIDY_FILES = $(filter-out uprofiler/arch/arm64/% uprofiler/arch/x86_64/% $(KERNEL_FILES),$(filter %.c,$(C_FILES))) \
 	$(wildcard uprofiler/arch/$(CPU)/*.c)

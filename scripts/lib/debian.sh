@@ -53,13 +53,16 @@ cached() {
 	echo "$folder"
 }
 
+sysroot_packages="busybox-static libelf-dev libelf1 libdw-dev libdw1 libiberty-dev zlib1g-dev zlib1g
+	liblzma-dev liblzma5 libbz2-1.0 libcap-dev libcap2 libjansson-dev libjansson4 libcmocka-dev libcmocka0"
+
 fetch_sysroot() {
 	apt_for "$1" apt-get update
-	unpack "$1" "$2" busybox-static libelf-dev libelf1 zlib1g-dev zlib1g libcap-dev libcap2 \
-		libjansson-dev libjansson4 libcmocka-dev libcmocka0
+	# shellcheck disable=SC2086 # a list of words
+	unpack "$1" "$2" $sysroot_packages
 }
 
 # sysroot ARCH: prints the folder with bbprof's libraries, and a shell for the emulated machine.
 sysroot() {
-	cached "sysroot-$1" fetch_sysroot "$1"
+	cached "sysroot-$1-$(echo "$sysroot_packages" | cksum | cut -d' ' -f1)" fetch_sysroot "$1"
 }

@@ -48,6 +48,7 @@ TEST(files_that_are_no_program)
 	fails_with(bbprof("profile", "./text", "work"), 2, "not an ELF");
 	fails_with(bbprof("profile", "text", "work"), 2, "./text?");
 	write_text("script", "#!/bin/sh\n");
+	chmod("script", 0755);
 	fails_with(bbprof("profile", "./script", "work"), 2, "is a script");
 	write_file("cut", image, 2000);
 	fails_with(bbprof("profile", "./cut", "work"), 2, "truncated");

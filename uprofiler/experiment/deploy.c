@@ -8,6 +8,7 @@
 #include "experiment/match.h"
 #include "tracee/calls.h"
 #include "tracee/pagemap.h"
+#include "tracee/start.h"
 #include "util/clock.h"
 
 #define FOR_EVER_NS (1ULL << 62)
@@ -62,7 +63,7 @@ static struct error *check_libraries(struct deployment *deployment)
 	struct catalog *catalog = &deployment->target.catalog;
 	CLEANUP(maps_deinit) struct maps maps;
 
-	TRY(maps_read(&maps, deployment->trial.run.tracee.pid, MAPS_BRIEF));
+	TRY(maps_read(&maps, deployment->trial.run.tid, MAPS_BRIEF));
 	vec_each(vma, &maps.vmas) {
 		if ((vma->prot & PROT_EXEC) && vma->path[0] == '/')
 			catalog_load(catalog, catalog_file(catalog, vma->path));
@@ -81,10 +82,10 @@ struct error *deploy_start(struct deployment *deployment)
 	struct target *target = &deployment->target;
 	struct tracee *tracee = &deployment->trial.run.tracee;
 
-	TRY(run_start(&deployment->trial.run, target, OUTPUT_SHOW, target->spec.call));
+	TRY(start_run(&deployment->trial.run, target, OUTPUT_SHOW, target->spec.call));
 	TRY(check_libraries(deployment));
 	/* Its own addresses are settled, and the programs that it starts get random ones again. */
-	hand_back(tracee, tracee->pid,
+	hand_back(tracee, deployment->trial.run.tid,
 		  (struct syscall){ SYS_personality, .args = { personality(0xffffffff) } });
 	cpus_pin(0, sched_getcpu());
 	/* A pool of colors belongs to the process that opened it. */

@@ -9,7 +9,7 @@
 struct error *match_build(const struct target *target, const struct result *profile,
 			  const char *name)
 {
-	const struct object *program = catalog_object(&target->catalog, MAPPING_PROGRAM);
+	const struct object *program = target_program(target);
 	AUTO_FREE char *function = text_utf8(target->spec.function);
 
 	if (profile->kind != RESULT_PROFILE)
@@ -20,7 +20,7 @@ struct error *match_build(const struct target *target, const struct result *prof
 		return error_new(STATUS_USAGE, "profile this function first, or name another file",
 				 "%s is a profile of the function \"%s\", not \"%s\"", name,
 				 profile->target.function, function);
-	if (!result_mapping_of_build(profile, program->build_id))
+	if (program && !result_mapping_of_build(profile, program->build_id))
 		return error_new(STATUS_USAGE, AGAIN,
 				 "%s is a profile of another program, or another build of %s", name,
 				 target->spec.program);
@@ -28,7 +28,7 @@ struct error *match_build(const struct target *target, const struct result *prof
 		return error_new(STATUS_USAGE, AGAIN, "%s is for pages of %" PRId64 " bytes", name,
 				 profile->machine.page_bytes);
 	vec_each(file, &target->catalog.files) {
-		if (file->object && result_build_id(profile, file->name) &&
+		if (program && file->object && result_build_id(profile, file->name) &&
 		    !result_mapping_of_build(profile, file->object->build_id))
 			return error_new(STATUS_USAGE, AGAIN,
 					 "%s was measured with another build of %s", name,

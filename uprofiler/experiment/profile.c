@@ -5,6 +5,7 @@
 
 #include "experiment/match.h"
 #include "stats/summary.h"
+#include "symbols/names.h"
 #include "util/text.h"
 
 #define MOST_RELATIVE_MARGIN 0.3
@@ -141,7 +142,9 @@ static struct page_record describe_page(const struct catalog *catalog, const str
 		object_main_symbol(object, (struct range){ start, start + page_bytes() });
 
 	if (symbol) {
-		record.object = text_utf8(symbol->name);
+		AUTO_FREE char *name = name_readable(symbol->name, false);
+
+		record.object = text_utf8(name);
 		record.object_offset_bytes = (int64_t)(start - symbol->address);
 	}
 	return record;

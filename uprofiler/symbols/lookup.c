@@ -1,130 +1,196 @@
 #include "symbols/lookup.h"
 
+#include <inttypes.h>
+#include <sys/param.h>
+
+#include "arch/arch.h"
+#include "symbols/suggest.h"
 #include "util/text.h"
 
-#define SUGGESTIONS 3
+#define MOST_LISTED 8U
 
-static bool is_function(const struct symbol *symbol)
-{
-	return symbol->type != STT_OBJECT;
-}
-
-static int precedence(const struct symbol *symbol)
-{
-	return symbol->local ? 0 : symbol->old_version ? 1 : 2;
-}
-
-static const struct symbol *find(const struct object *object, const char *name, bool *ambiguous)
-{
-	const struct symbol *best = NULL;
-
-	*ambiguous = false;
-	vec_each(symbol, &object->symbols) {
-		if (!is_function(symbol) || strcmp(symbol->name, name) != 0)
-			continue;
-		if (!best || precedence(symbol) > precedence(best)) {
-			best = symbol;
-			*ambiguous = false;
-		} else if (symbol->local && best->local && symbol->address != best->address) {
-			*ambiguous = true;
-		}
-	}
-	return best;
-}
-
-bool lookup_defines(const struct object *object, const char *name)
-{
-	bool ambiguous;
-
-	return find(object, name, &ambiguous);
-}
-
-struct suggestions {
-	const char *names[SUGGESTIONS];
-	size_t count;
-	unsigned int unlikeness;
-	bool is_variable;
+struct candidate {
+	const struct symbol *symbol;
+	char *name; /* with its parameters, and the same for a function and its clones */
 };
 
-/* Keeps the nearest names. An object that comes later must offer a nearer one. */
-static void collect(struct suggestions *found, const struct object *object, const char *name)
+/* The symbols of one object that fit best, each at another address. */
+struct candidates {
+	VEC(struct candidate) list;
+	enum fit fit;
+};
+
+static void candidates_deinit(struct candidates *found)
 {
-	bool ours = false;
+	vec_each(candidate, &found->list)
+		free(candidate->name);
+	vec_free(&found->list);
+}
+
+static void collect(const struct object *object, const struct request *request,
+		    struct candidates *found)
+{
+	bool has_current = false;
 
 	vec_each(symbol, &object->symbols) {
-		if (!is_function(symbol)) {
-			found->is_variable |= strcmp(symbol->name, name) == 0;
+		enum fit fit = request_fit(request, object, symbol);
+		bool current = !symbol->old_version;
+
+		if (!fit || fit < found->fit || (fit == found->fit && has_current && !current))
 			continue;
-		}
-
-		unsigned int unlikeness = text_unlikeness(name, symbol->name);
-
-		if (unlikeness < found->unlikeness) {
-			found->unlikeness = unlikeness;
-			found->count = 0;
-			ours = true;
-		}
-		if (ours && unlikeness == found->unlikeness && found->count < SUGGESTIONS &&
-		    (!found->count || strcmp(found->names[found->count - 1], symbol->name) != 0))
-			found->names[found->count++] = symbol->name;
+		if (fit > found->fit || (current && !has_current))
+			candidates_deinit(found);
+		found->fit = fit;
+		has_current = current;
+		/* Both symbol tables may list it. */
+		if (!found->list.count ||
+		    found->list.at[found->list.count - 1].symbol->address != symbol->address)
+			vec_push(&found->list, symbol, name_readable(symbol->name, true));
 	}
 }
 
-static struct error *not_found(struct object *const *objects, size_t count, const char *name)
+static bool is_exported(const struct candidates *found)
 {
-	struct suggestions found = { .unlikeness = TEXT_UNRELATED };
-	struct error *error = error_new(STATUS_USAGE, NULL, "no function \"%s\" in %s%s", name,
-					objects[0]->path, count > 1 ? " or its libraries" : "");
-
-	for (size_t i = 0; i < count; i++)
-		collect(&found, objects[i], name);
-	if (found.is_variable)
-		return error_hint(error, "\"%s\" is a variable; name a function that uses it",
-				  name);
-
-	const char *advice = objects[0]->stripped ?
-				     "the program is stripped: name a function that it or a "
-				     "library exports (\"nm -D\" lists them)" :
-				     "\"nm\" lists a program's functions; one that was inlined "
-				     "needs __attribute__((noinline))";
-
-	if (!found.count)
-		return error_hint(error, "%s", advice);
-	error = error_hint(error, "did you mean \"%s\"", found.names[0]);
-	for (size_t i = 1; i < found.count; i++)
-		error = error_hint(error, "%s or \"%s\"", error->hint, found.names[i]);
-	return objects[0]->stripped ? error_hint(error, "%s? If not, %s", error->hint, advice) :
-				      error_hint(error, "%s?", error->hint);
+	vec_each(candidate, &found->list) {
+		if (!candidate->symbol->local)
+			return true;
+	}
+	return false;
 }
 
-struct error *lookup_function(struct object *const *objects, size_t count, const char *name,
-			      size_t *index, const struct symbol **symbol)
+/* A static function's clones are in its file. Those of any other are static, wherever they are. */
+static bool is_same_function(const struct candidate *a, const struct candidate *b)
 {
-	bool ambiguous = false;
+	if (strcmp(a->name, b->name) != 0 || strcmp(a->symbol->name, b->symbol->name) == 0)
+		return false;
+	if (a->symbol->local && b->symbol->local)
+		return strcmp(a->symbol->file ?: "", b->symbol->file ?: "") == 0;
+	return (!a->symbol->local || strchr(a->symbol->name, '.')) &&
+	       (!b->symbol->local || strchr(b->symbol->name, '.'));
+}
 
-	*symbol = NULL;
+/* How to ask for this one alone. */
+static char *distinct_name(const struct object *object, const struct candidates *found,
+			   const struct candidate *one)
+{
+	const char *file =
+		one->symbol->file ?: debug_source_file(&object->debug, one->symbol->address);
+	bool namesake = false, same_file = false;
+
+	vec_each(other, &found->list) {
+		if (other == one || strcmp(other->name, one->name) != 0 ||
+		    is_same_function(one, other))
+			continue;
+		namesake = true;
+		same_file |= !file || strcmp(text_basename(other->symbol->file ?: ""),
+					     text_basename(file)) == 0;
+	}
+	if (same_file)
+		return xasprintf("%s:0x%" PRIx64, text_basename(object->path),
+				 one->symbol->address);
+	return namesake ? xasprintf("%s:%s", text_basename(file), one->name) : xstrdup(one->name);
+}
+
+static struct error *check_unique(const struct object *object, const struct request *request,
+				  const struct candidates *found)
+{
+	VEC(const struct candidate *) functions AUTO_VEC = { 0 };
+
+	vec_each(candidate, &found->list) {
+		bool known = false;
+
+		vec_each(function, &functions)
+			known |= is_same_function(*function, candidate);
+		if (!known)
+			vec_push(&functions, candidate);
+	}
+	if (functions.count < 2)
+		return NULL;
+
+	struct error *error =
+		error_new(STATUS_USAGE, "name one of", "\"%s\" fits %zu functions in %s",
+			  request->text, functions.count, object->path);
+
+	for (size_t i = 0; i < MIN(functions.count, MOST_LISTED); i++) {
+		AUTO_FREE char *name = distinct_name(object, found, functions.at[i]);
+
+		error = error_hint(error, "%s%s \"%s\"", error->hint, i ? "," : "", name);
+	}
+	return functions.count > MOST_LISTED ? error_hint(error, "%s, and more", error->hint) :
+					       error;
+}
+
+/* A trap in the middle of an instruction would damage the program. */
+static struct error *check_address(const struct object *object, uint64_t address)
+{
+	const struct symbol *symbol =
+		object_main_symbol(object, (struct range){ address, address + 1 });
+
+	if (address % ARCH_TRAP_BYTES == 0 &&
+	    (symbol ? symbol->address == address : debug_may_be_entry(&object->debug, address)))
+		return NULL;
+
+	struct error *error =
+		error_new(STATUS_USAGE, "give the address of a function's first instruction",
+			  "no function starts at 0x%" PRIx64 " in %s", address, object->path);
+
+	return symbol ? error_hint(error, "it lies in \"%s\", which starts at 0x%" PRIx64,
+				   symbol->name, symbol->address) :
+			error;
+}
+
+static struct error *lookup_address(struct object *const *objects, size_t count,
+				    const struct request *request, struct finding *finding)
+{
+	for (finding->index = 0; finding->index < (request->scope ? count : 1); finding->index++) {
+		const struct object *object = objects[finding->index];
+
+		vec_each(segment, &object->segments) {
+			if (!request_covers(request, object) || !(segment->p_flags & PF_X) ||
+			    request->address - segment->p_vaddr >= segment->p_filesz)
+				continue;
+			vec_push(&finding->entries, request->address);
+			return check_address(object, request->address);
+		}
+	}
+	return suggest_function(objects, count, request);
+}
+
+struct error *lookup_function(struct object *const *objects, size_t count, const char *text,
+			      struct finding *finding)
+{
+	CLEANUP(candidates_deinit) struct candidates best = { 0 };
+	CLEANUP(request_deinit) struct request request;
+	int best_rank = 0;
+
+	request_init(&request, text);
+	if (request.is_address)
+		return lookup_address(objects, count, &request, finding);
 	for (size_t i = 0; i < count; i++) {
-		bool several;
-		const struct symbol *found = find(objects[i], name, &several);
+		struct candidates found = { 0 };
 
-		if (!found || (*symbol && found->local))
+		collect(objects[i], &request, &found);
+
+		int rank = found.fit ? 2 * (int)found.fit + (!i || is_exported(&found)) : 0;
+
+		candidates_deinit(rank > best_rank ? &best : &found);
+		if (rank <= best_rank)
 			continue;
-		*symbol = found;
-		*index = i;
-		ambiguous = several;
-		if (i == 0 || !found->local)
-			break;
+		best = found;
+		best_rank = rank;
+		finding->index = i;
 	}
-	if (!*symbol)
-		return not_found(objects, count, name);
-	if (ambiguous)
-		return error_new(STATUS_USAGE, "name a function that calls the one you mean",
-				 "%s has several static functions named \"%s\"",
-				 objects[*index]->path, name);
-	if ((*symbol)->type == STT_GNU_IFUNC)
-		return error_new(
-			STATUS_USAGE, "name a function that calls it",
-			"\"%s\" is an IFUNC: the loader picks one of several functions for it",
-			name);
+	if (!best_rank)
+		return suggest_function(objects, count, &request);
+	TRY(check_unique(objects[finding->index], &request, &best));
+	vec_each(candidate, &best.list) {
+		/* A resolver stands for all the versions that it chooses from. */
+		if (candidate->symbol->type == STT_GNU_IFUNC) {
+			finding->entries.count = 0;
+			finding->indirect = true;
+		}
+		if (!finding->indirect || !finding->entries.count)
+			vec_push(&finding->entries, candidate->symbol->address);
+	}
 	return NULL;
 }

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "arch/arch.h"
+#include "util/text.h"
 
 #define VERSION_HIDDEN 0x8000
 
@@ -131,29 +132,93 @@ static Elf_Data *section_data(Elf *elf, GElf_Word type, GElf_Shdr *header)
 	return NULL;
 }
 
-static bool read_symbol_table(struct object *object, GElf_Word table_type)
+/* @file is that of the symbols before it in the table. */
+static void add_symbol(struct object *object, const GElf_Sym *entry, struct symbol symbol,
+		       const char **file)
+{
+	symbol.type = GELF_ST_TYPE(entry->st_info);
+	symbol.local = GELF_ST_BIND(entry->st_info) == STB_LOCAL;
+	if (!symbol.name)
+		return;
+	if (symbol.type == STT_FILE)
+		*file = *symbol.name ? symbol.name : NULL;
+	if (entry->st_shndx == SHN_UNDEF) {
+		object->calls_dlopen |= text_starts_with(symbol.name, "dlopen");
+		object->calls_exec |= text_starts_with(symbol.name, "execv") ||
+				      text_starts_with(symbol.name, "execl");
+	}
+	if (!*symbol.name || entry->st_shndx == SHN_UNDEF || entry->st_shndx == SHN_ABS ||
+	    (symbol.type != STT_FUNC && symbol.type != STT_GNU_IFUNC && symbol.type != STT_OBJECT))
+		return;
+	symbol.address = entry->st_value;
+	symbol.bytes = entry->st_size;
+	symbol.file = symbol.local ? *file : NULL;
+	vec_append(&object->symbols, symbol);
+}
+
+static const char *version_name(Elf *elf, GElf_Versym version)
 {
 	GElf_Shdr header;
-	Elf_Data *versions = table_type == SHT_DYNSYM ?
-				     section_data(object->elf, SHT_GNU_versym, &header) :
-				     NULL;
-	Elf_Data *table = section_data(object->elf, table_type, &header);
+	Elf_Data *definitions = section_data(elf, SHT_GNU_verdef, &header);
+	GElf_Verdef definition = { .vd_next = 1 };
+	GElf_Verdaux name;
+
+	for (int at = 0;
+	     definitions && definition.vd_next && gelf_getverdef(definitions, at, &definition);
+	     at += (int)definition.vd_next) {
+		if (definition.vd_ndx == (version & ~VERSION_HIDDEN) &&
+		    !(definition.vd_flags & VER_FLG_BASE) &&
+		    gelf_getverdaux(definitions, at + (int)definition.vd_aux, &name))
+			return elf_strptr(elf, header.sh_link, name.vda_name);
+	}
+	return NULL;
+}
+
+static void read_exports(struct object *object)
+{
+	GElf_Shdr header;
+	Elf_Data *versions = section_data(object->elf, SHT_GNU_versym, &header);
+	Elf_Data *table = section_data(object->elf, SHT_DYNSYM, &header);
+	const char *file = NULL;
 	GElf_Sym entry;
 
 	for (int i = 0; table && gelf_getsym(table, i, &entry); i++) {
-		const char *name = elf_strptr(object->elf, header.sh_link, entry.st_name);
-		unsigned char type = GELF_ST_TYPE(entry.st_info);
 		GElf_Versym version = 0;
 
-		if (!name || !*name || entry.st_shndx == SHN_UNDEF || entry.st_shndx == SHN_ABS ||
-		    (type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_OBJECT))
-			continue;
 		if (versions)
 			gelf_getversym(versions, i, &version);
-		vec_push(&object->symbols, name, entry.st_value, entry.st_size, type,
-			 GELF_ST_BIND(entry.st_info) == STB_LOCAL, version & VERSION_HIDDEN);
+		add_symbol(object, &entry,
+			   (struct symbol){ elf_strptr(object->elf, header.sh_link, entry.st_name),
+					    .old_version = version & VERSION_HIDDEN,
+					    .version = version_name(object->elf, version) },
+			   &file);
 	}
-	return table;
+}
+
+/* From the file's full table, or that of its debug file. Returns whether there is one. */
+static bool read_all_symbols(struct object *object)
+{
+	Dwfl_Module *module = object->debug.module;
+	int count = module ? dwfl_module_getsymtab(module) : 0;
+	const char *file = NULL;
+	GElf_Shdr header;
+	bool has_table = section_data(object->elf, SHT_SYMTAB, &header);
+
+	for (int i = 0; i < count; i++) {
+		GElf_Sym entry;
+		GElf_Addr address;
+		Elf *source = NULL;
+		const char *name =
+			dwfl_module_getsym_info(module, i, &entry, &address, NULL, &source, NULL);
+
+		/* Without either, libdw offers the exports. Those and their versions are read
+		 * apart. */
+		if (!i && source)
+			has_table |= section_data(source, SHT_SYMTAB, &header) != NULL;
+		if (has_table && name && !strchr(name, '@'))
+			add_symbol(object, &entry, (struct symbol){ .name = name }, &file);
+	}
+	return has_table;
 }
 
 /* Of several names for one address, the plainest sorts last and so wins a tie. */
@@ -171,8 +236,9 @@ static void read_symbols(struct object *object)
 {
 	uint64_t reach = 0;
 
-	object->stripped = !read_symbol_table(object, SHT_SYMTAB);
-	read_symbol_table(object, SHT_DYNSYM);
+	debug_init(&object->debug, object->path);
+	object->stripped = !read_all_symbols(object);
+	read_exports(object);
 	vec_sort(&object->symbols, by_address);
 
 	object->reach = xcalloc(object->symbols.count, sizeof(*object->reach));
@@ -190,15 +256,19 @@ static struct error *check_magic(int fd, const char *path)
 	if (fstat(fd, &info) || !S_ISREG(info.st_mode) || pread(fd, magic, sizeof(magic), 0) < 0)
 		return error_new(STATUS_USAGE, "name a compiled program",
 				 "%s is not a regular file", path);
-	if (magic[0] == '#' && magic[1] == '!')
-		return error_new(
-			STATUS_USAGE,
-			"name the compiled program that it runs, with its arguments after --",
-			"%s is a script, not an ELF program", path);
 	if (memcmp(magic, ELFMAG, SELFMAG) != 0)
 		return error_new(STATUS_USAGE, "name a compiled program",
 				 "%s is not an ELF program", path);
 	return NULL;
+}
+
+bool object_is_script(const char *path)
+{
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	char magic[2];
+
+	return pread(fd, magic, sizeof(magic), 0) == sizeof(magic) &&
+	       memcmp(magic, "#!", sizeof(magic)) == 0;
 }
 
 struct error *object_open(const char *path, struct object **opened)
@@ -232,6 +302,7 @@ void object_close(struct object *object)
 {
 	if (!object)
 		return;
+	debug_deinit(&object->debug);
 	elf_end(object->elf);
 	vec_free(&object->segments);
 	vec_free(&object->symbols);

@@ -3,6 +3,7 @@
 
 #include <gelf.h>
 
+#include "symbols/debug.h"
 #include "util/error.h"
 #include "util/page.h"
 #include "util/vec.h"
@@ -14,6 +15,8 @@ struct symbol {
 	unsigned char type; /* STT_FUNC, STT_GNU_IFUNC or STT_OBJECT */
 	bool local;
 	bool old_version; /* kept for programs linked long ago */
+	const char *version; /* or NULL */
+	const char *file; /* the source of a local one, or NULL */
 };
 
 struct object {
@@ -24,12 +27,15 @@ struct object {
 	struct range span; /* all segments, in whole pages, as linked */
 	struct range dynamic; /* the dynamic section, as linked */
 	bool has_interpreter;
-	bool stripped;
+	bool stripped; /* and has no separate debug file */
+	bool calls_dlopen, calls_exec;
+	struct debug debug;
 	VEC(GElf_Phdr) segments;
 	VEC(struct symbol) symbols; /* by address */
 	uint64_t *reach; /* the highest end among the symbols up to each one */
 };
 
+bool object_is_script(const char *path);
 /* Fails for anything but a whole program or library for this architecture. */
 FALLIBLE object_open(const char *path, struct object **object);
 void object_close(struct object *object);

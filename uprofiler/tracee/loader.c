@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <link.h>
 
-#include "symbols/lookup.h"
 #include "tracee/maps.h"
 
 #define MOST_LIBRARIES 65536
@@ -23,41 +22,47 @@ struct error *loader_entry_point(const struct tracee *tracee, remote_addr *entry
 	return error_system("cannot find the target's entry point");
 }
 
-struct loaded {
-	VEC(struct object *) objects;
-	VEC(uint64_t) biases;
-};
-
-static void loaded_deinit(struct loaded *loaded)
+void loaded_deinit(struct loaded *loaded)
 {
 	vec_free(&loaded->objects);
+	vec_free(&loaded->mappings);
 	vec_free(&loaded->biases);
 }
 
-/* The head of the list that the loader keeps for debuggers, or 0. */
-static struct error *find_link_map(const struct tracee *tracee, struct range dynamic,
-				   remote_addr *head)
+/* What the loader keeps for debuggers. It stays zeroes in a static program. */
+static struct error *read_debug(const struct tracee *tracee, struct range dynamic,
+				struct r_debug *debug)
 {
-	*head = 0;
 	for (remote_addr at = dynamic.start; at < dynamic.end; at += sizeof(Elf64_Dyn)) {
 		Elf64_Dyn tag;
 
 		TRY(tracee_read(tracee, at, &tag, sizeof(tag)));
 		if (tag.d_tag == DT_DEBUG && tag.d_un.d_ptr)
-			return tracee_read(tracee, tag.d_un.d_ptr + offsetof(struct r_debug, r_map),
-					   head, sizeof(*head));
+			return tracee_read(tracee, tag.d_un.d_ptr, debug, sizeof(*debug));
 	}
 	return NULL;
 }
 
-static struct error *add_libraries(const struct tracee *tracee, struct catalog *catalog,
+static void add_object(struct loaded *loaded, const struct catalog *catalog, mapping_id id,
+		       uint64_t bias)
+{
+	vec_push(&loaded->objects, catalog_object(catalog, id));
+	vec_push(&loaded->mappings, id);
+	vec_push(&loaded->biases, bias);
+}
+
+static struct error *add_libraries(const struct tracee *tracee, pid_t tid, struct catalog *catalog,
 				   struct range dynamic, struct loaded *loaded)
 {
 	CLEANUP(maps_deinit) struct maps maps;
-	remote_addr next;
+	struct r_debug debug = { 0 };
 
-	TRY(maps_read(&maps, tracee->pid, MAPS_BRIEF));
-	TRY(find_link_map(tracee, dynamic, &next));
+	TRY(maps_read(&maps, tid, MAPS_BRIEF));
+	TRY(read_debug(tracee, dynamic, &debug));
+	loaded->hook = debug.r_brk;
+
+	remote_addr next = (remote_addr)debug.r_map;
+
 	for (int count = 0; next && count < MOST_LIBRARIES; count++) {
 		struct link_map link;
 
@@ -71,32 +76,20 @@ static struct error *add_libraries(const struct tracee *tracee, struct catalog *
 			continue;
 
 		mapping_id id = catalog_file(catalog, vma->path);
-		struct object *object = catalog_load(catalog, id);
 
-		if (object && id != MAPPING_PROGRAM) {
-			vec_push(&loaded->objects, object);
-			vec_push(&loaded->biases, link.l_addr);
-		}
+		if (catalog_load(catalog, id) && id != MAPPING_PROGRAM)
+			add_object(loaded, catalog, id, link.l_addr);
 	}
 	return NULL;
 }
 
-struct error *loader_find_function(const struct tracee *tracee, struct catalog *catalog,
-				   remote_addr entry, bool with_libraries, const char *name,
-				   remote_addr *function)
+struct error *loader_list(const struct tracee *tracee, pid_t tid, struct catalog *catalog,
+			  bool with_libraries, struct loaded *loaded)
 {
-	CLEANUP(loaded_deinit) struct loaded loaded = { 0 };
-	struct object *program = catalog_object(catalog, MAPPING_PROGRAM);
-	uint64_t bias = entry - program->entry;
+	const struct object *program = catalog_object(catalog, MAPPING_PROGRAM);
+	uint64_t bias = tracee->scratch - program->entry;
 	struct range dynamic = { bias + program->dynamic.start, bias + program->dynamic.end };
-	const struct symbol *symbol;
-	size_t index;
 
-	vec_push(&loaded.objects, program);
-	vec_push(&loaded.biases, bias);
-	if (with_libraries)
-		TRY(add_libraries(tracee, catalog, dynamic, &loaded));
-	TRY(lookup_function(loaded.objects.at, loaded.objects.count, name, &index, &symbol));
-	*function = loaded.biases.at[index] + symbol->address;
-	return NULL;
+	add_object(loaded, catalog, MAPPING_PROGRAM, bias);
+	return with_libraries ? add_libraries(tracee, tid, catalog, dynamic, loaded) : NULL;
 }

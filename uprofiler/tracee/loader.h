@@ -7,7 +7,16 @@
 /* The program's own first instruction, which runs once its libraries are loaded. */
 FALLIBLE loader_entry_point(const struct tracee *tracee, remote_addr *entry);
 
-/* Finds @name in the program and, if its entry point has been reached, in its libraries. */
-FALLIBLE loader_find_function(const struct tracee *tracee, struct catalog *catalog,
-			      remote_addr entry, bool with_libraries, const char *name,
-			      remote_addr *function);
+/* The program, and then its libraries in the loader's order. All zeroes is none. */
+struct loaded {
+	VEC(struct object *) objects;
+	VEC(mapping_id) mappings;
+	VEC(uint64_t) biases;
+	remote_addr
+		hook; /* a function that the loader calls around each change of its list, or 0 */
+};
+
+/* The program's entry point has been reached, and thread @tid is stopped. */
+FALLIBLE loader_list(const struct tracee *tracee, pid_t tid, struct catalog *catalog,
+		     bool with_libraries, struct loaded *loaded);
+void loaded_deinit(struct loaded *loaded);

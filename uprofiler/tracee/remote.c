@@ -188,6 +188,15 @@ struct error *remote_load(struct tracee *tracee, pid_t tid, struct blob blob, si
 	return tracee_write(tracee, payload->code, blob.start, code_bytes);
 }
 
+struct error *remote_unload(struct tracee *tracee, pid_t tid, struct payload payload)
+{
+	tracee->injected_bytes -= payload.bytes;
+	return remote_syscall(
+		tracee, tid,
+		&(struct syscall){ SYS_munmap, .args = { payload.code, payload.bytes } },
+		"unmap memory in the target");
+}
+
 struct error *remote_drop_pages(struct tracee *tracee, pid_t tid, struct range range, bool *dropped)
 {
 	/* The second is MADV_DONTNEED_LOCKED, from Linux 5.18. */
@@ -225,12 +234,8 @@ struct error *remote_usual_scratch(struct tracee *tracee, pid_t tid, struct spar
 	if (!spare->usual)
 		return NULL;
 	tracee->scratch = spare->usual;
-	tracee->injected_bytes -= spare->payload.bytes;
 	spare->usual = 0;
-	return remote_syscall(tracee, tid,
-			      &(struct syscall){ SYS_munmap, .args = { spare->payload.code,
-								       spare->payload.bytes } },
-			      "unmap memory in the target");
+	return remote_unload(tracee, tid, spare->payload);
 }
 
 struct error *remote_call(struct tracee *tracee, pid_t tid, struct payload payload)

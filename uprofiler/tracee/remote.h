@@ -51,6 +51,8 @@ struct payload {
 
 FALLIBLE remote_load(struct tracee *tracee, pid_t tid, struct blob blob, size_t data_bytes,
 		     struct payload *payload);
+/* A process that will be thrown away can do without this. */
+FALLIBLE remote_unload(struct tracee *tracee, pid_t tid, struct payload payload);
 /* Runs the payload on its data until it traps. */
 FALLIBLE remote_call(struct tracee *tracee, pid_t tid, struct payload payload);
 

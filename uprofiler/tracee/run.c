@@ -5,9 +5,7 @@
 #include <sys/param.h>
 #include <sys/resource.h>
 
-#include "symbols/lookup.h"
 #include "tracee/breakpoint.h"
-#include "tracee/loader.h"
 #include "util/clock.h"
 #include "util/text.h"
 
@@ -90,9 +88,8 @@ static struct error *explain_timeout(const struct run *run, struct error *error)
 	return error_hint(error, "raise --timeout if it is slow, and not hung");
 }
 
-/* Runs to the next breakpoint, keeping the layout up to date on the way. */
-static struct error *run_to_breakpoint(struct run *run, const struct run_observer *observer,
-				       struct event *event)
+struct error *run_to_breakpoint(struct run *run, const struct run_observer *observer,
+				struct event *event)
 {
 	for (;;) {
 		struct reach reach = { 0 };
@@ -106,6 +103,7 @@ static struct error *run_to_breakpoint(struct run *run, const struct run_observe
 			run->end = *event;
 			return explain_end(run, event);
 		case EVENT_EXEC:
+			run->replaced = true;
 			return explain_end(run, event);
 		case EVENT_SYSCALL_ENTRY:
 			reach = layout_at_risk(&run->layout, &event->syscall);
@@ -122,43 +120,11 @@ static struct error *run_to_breakpoint(struct run *run, const struct run_observe
 	}
 }
 
-static struct error *run_to_address(struct run *run, remote_addr address, struct event *event)
-{
-	TRY(breakpoint_arm(&run->tracee, address));
-	TRY(run_to_breakpoint(run, NULL, event));
-	return breakpoint_disarm(&run->tracee, address);
-}
-
-struct error *run_start(struct run *run, struct target *target, enum output output,
-			uint64_t wanted_call)
-{
-	const struct object *program = catalog_object(&target->catalog, MAPPING_PROGRAM);
-	const char *name = target->spec.function;
-	bool in_library = program->has_interpreter && !lookup_defines(program, name);
-	struct tracee *tracee = &run->tracee;
-	struct event event;
-	int fds[3] = { STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO };
-
-	*run = (struct run){ .target = target,
-			     .layout.catalog = &target->catalog,
-			     .wanted_call = wanted_call,
-			     .steps_left = RUN_NO_LIMIT };
-	if (!target->spec.hands_off)
-		TRY(streams_start_run(&target->streams, output, fds));
-	TRY(launcher_start(&target->launcher, &target->scheduling, fds,
-			   clock_now_ns() + target->spec.timeout_ns, tracee));
-	tracee->watch_syscalls = true;
-	TRY(loader_entry_point(tracee, &tracee->scratch));
-	if (in_library || target->spec.hands_off)
-		TRY(run_to_address(run, tracee->scratch, &event));
-	return loader_find_function(tracee, &target->catalog, tracee->scratch, in_library, name,
-				    &run->function);
-}
-
 struct error *run_fork(struct run *run, struct run *copy)
 {
 	*copy = *run;
 	copy->tracee = (struct tracee){ 0 };
+	copy->entries = (entry_list){ 0 };
 	layout_copy(&copy->layout, &run->layout);
 	run_renew_deadline(run);
 	TRY(remote_clone(&run->tracee, run->tid, 0, &copy->tracee));
@@ -170,6 +136,7 @@ void run_deinit(struct run *run)
 {
 	tracee_deinit(&run->tracee);
 	layout_deinit(&run->layout);
+	vec_free(&run->entries);
 	*run = (struct run){ 0 };
 }
 
@@ -178,7 +145,11 @@ struct error *run_to_entry(struct run *run)
 	struct event event;
 	uint64_t top_of_stack;
 
-	TRY(run_to_address(run, run->function, &event));
+	vec_each(entry, &run->entries)
+		TRY(breakpoint_arm(&run->tracee, *entry));
+	TRY(run_to_breakpoint(run, NULL, &event));
+	vec_each(entry, &run->entries)
+		TRY(breakpoint_disarm(&run->tracee, *entry));
 	TRY(tracee_read(&run->tracee, arch_sp(&event.regs), &top_of_stack, sizeof(top_of_stack)));
 	run->calls++;
 	run->in_call = true;
@@ -211,7 +182,7 @@ struct error *run_use_own_caller(struct run *run)
 	struct regs regs = run->entry;
 	struct payload caller;
 
-	arch_make_caller(code, run->function);
+	arch_make_caller(code, arch_pc(&run->entry));
 	TRY(remote_load(&run->tracee, run->tid, (struct blob){ code, code + sizeof(code) }, 0,
 			&caller));
 	arch_enter_caller(&regs, caller.code);

@@ -15,7 +15,7 @@ struct run {
 	struct target *target;
 	struct tracee tracee;
 	struct layout layout;
-	remote_addr function;
+	entry_list entries; /* of the function and its clones; a fork has none */
 	uint64_t wanted_call;
 	uint64_t calls; /* entered so far */
 
@@ -28,6 +28,7 @@ struct run {
 	/* How often a call other than this one may still be stepped past its return address. */
 	uint64_t steps_left;
 	uint64_t grace_ns; /* granted beyond --timeout */
+	bool replaced; /* by exec */
 	struct event end; /* EVENT_NONE while the process lives */
 };
 
@@ -38,9 +39,6 @@ struct run_observer {
 	void *context;
 };
 
-/* Launches the program and finds the function. @wanted_call only shapes error messages. */
-FALLIBLE run_start(struct run *run, struct target *target, enum output output,
-		   uint64_t wanted_call);
 /* Makes @copy a fork of @run, which stands at an entry. */
 FALLIBLE run_fork(struct run *run, struct run *copy);
 void run_deinit(struct run *run);
@@ -49,6 +47,9 @@ void run_deinit(struct run *run);
 void run_renew_deadline(struct run *run);
 void run_extend_deadline(struct run *run, uint64_t grace_ns);
 
+/* Keeps the layout up to date on the way. @observer may be NULL. */
+FALLIBLE run_to_breakpoint(struct run *run, const struct run_observer *observer,
+			   struct event *event);
 FALLIBLE run_to_entry(struct run *run);
 /* Completes the layout at an entry. @maps is the kernel's view, with details. */
 FALLIBLE run_settle_layout(struct run *run, struct maps *maps);

@@ -4,6 +4,8 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
+#include "tracee/start.h"
+
 /* The survey on the way to the program's end only feeds a warning, so it must stay cheap. */
 #define SURVEY_CALLS 2000
 #define SURVEY_STEPS 5000
@@ -33,11 +35,11 @@ void session_deinit(struct session *session)
 	free(session->restart_reason);
 }
 
-static struct error *start_run(struct session *session, struct run *run)
+static struct error *launch(struct session *session, struct run *run)
 {
 	struct target *target = &session->target;
 
-	return run_start(run, target, target->spec.show_output ? OUTPUT_HOLD : OUTPUT_DISCARD,
+	return start_run(run, target, target->spec.show_output ? OUTPUT_HOLD : OUTPUT_DISCARD,
 			 session->call);
 }
 
@@ -46,7 +48,7 @@ static struct error *choose_longest_call(struct session *session)
 {
 	CLEANUP(run_deinit) struct run run = { 0 };
 
-	TRY(start_run(session, &run));
+	TRY(launch(session, &run));
 
 	struct error *error = calls_survey(&run, &session->calls, SIZE_MAX);
 
@@ -63,7 +65,7 @@ static struct error *reach_call(struct session *session, struct run *run, call_l
 {
 	if (calls)
 		calls->count = 0;
-	TRY(start_run(session, run));
+	TRY(launch(session, run));
 	TRY(calls_reach(run, calls));
 	TRY(remote_check_allowed(run->tid));
 	TRY(run_settle_layout(run, maps));
@@ -300,7 +302,7 @@ static struct error *revive_original(struct session *session)
 		return NULL;
 	}
 	session->calls.count = 0;
-	TRY(run_start(run, target, target->spec.show_output ? OUTPUT_SHOW : OUTPUT_DISCARD,
+	TRY(start_run(run, target, target->spec.show_output ? OUTPUT_SHOW : OUTPUT_DISCARD,
 		      session->call));
 	return calls_reach(run, &session->calls);
 }

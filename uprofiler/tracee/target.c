@@ -8,7 +8,8 @@ struct error *target_init(struct target *target, const struct target_spec *spec)
 {
 	target->spec = *spec;
 	TRY(launcher_init(&target->launcher, spec->program, spec->args, spec->inheritance));
-	TRY(catalog_init(&target->catalog, target->launcher.path));
+	if (!object_is_script(target->launcher.path))
+		TRY(catalog_init(&target->catalog, target->launcher.path));
 	TRY(launcher_check(&target->launcher));
 	if (spec->hands_off)
 		return scheduling_init_hands_off(&target->scheduling, spec->cpu);
@@ -22,8 +23,16 @@ void target_deinit(struct target *target)
 {
 	streams_deinit(&target->streams);
 	scheduling_deinit(&target->scheduling);
+	vec_free(&target->location.finding.entries);
 	catalog_deinit(&target->catalog);
 	launcher_deinit(&target->launcher);
+}
+
+const struct object *target_program(const struct target *target)
+{
+	const struct object *program = catalog_object(&target->catalog, MAPPING_PROGRAM);
+
+	return program && (target->location.known || !program->calls_exec) ? program : NULL;
 }
 
 double target_overhead_ns(const struct target *target, const struct stopwatch *stopwatch)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "arch/counter.h"
+#include "symbols/lookup.h"
 #include "tracee/catalog.h"
 #include "tracee/launch.h"
 #include "tracee/remote.h"
@@ -32,10 +33,19 @@ struct target_spec {
 	const struct inheritance *inheritance;
 };
 
+/* Where the first run found the function. */
+struct location {
+	bool known;
+	unsigned int execs; /* by wrappers, before the program itself */
+	mapping_id mapping;
+	struct finding finding;
+};
+
 struct target {
 	struct target_spec spec;
 	struct launcher launcher;
-	struct catalog catalog;
+	struct catalog catalog; /* empty for a script, until it has become a program */
+	struct location location;
 	struct scheduling scheduling;
 	struct streams streams;
 	struct counter counter;
@@ -45,6 +55,8 @@ struct target {
 /* Checks all that can be checked without running the program. @target starts as zeroes. */
 FALLIBLE target_init(struct target *target, const struct target_spec *spec);
 void target_deinit(struct target *target);
+/* The program, or NULL until a run has shown whether it is only a wrapper. */
+const struct object *target_program(const struct target *target);
 
 /* The part of a stopwatch's time that the stops themselves took. */
 double target_overhead_ns(const struct target *target, const struct stopwatch *stopwatch);

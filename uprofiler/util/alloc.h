@@ -34,6 +34,12 @@ static inline void cleanup_fclose(FILE **file)
 		fclose(*file);
 }
 
+/* libiberty has functions of these names. */
+#define xcalloc own_xcalloc
+#define xstrdup own_xstrdup
+#define xvasprintf own_xvasprintf
+#define xasprintf own_xasprintf
+
 /* These abort when memory runs out. Sizes that come from input are bounded before they get here. */
 NEVER_NULL void *xcalloc(size_t count, size_t size);
 NEVER_NULL void *xreallocarray(void *old, size_t count, size_t size);

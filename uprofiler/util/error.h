@@ -19,6 +19,7 @@ enum cause {
 	CAUSE_CRASHED,
 	CAUSE_NOT_ISOLATED, /* the call needs something that a snapshot lacks or shares */
 	CAUSE_AGAIN, /* the trial does not count, and the next may be fine */
+	CAUSE_ABSENT, /* the function is in nothing that has been loaded so far */
 	CAUSE_DAMAGED, /* the target has lost the contents of a page, and must not go on */
 	CAUSE_REENTERED, /* other calls pass through the measured call's return address */
 };

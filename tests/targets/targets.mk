@@ -1,0 +1,48 @@
+# The programs that the tests profile. Like a user's, they are built without sanitizers.
+
+T := $(BUILD)/tests/targets
+TARGETS := $(patsubst tests/targets/%.c,$(T)/%,$(wildcard tests/targets/*.c)) \
+	$(addprefix $(T)/chase-,static fixed stripped library rebuilt) \
+	$(addprefix $(T)/,plus plain plain-static plain-split plain-bare libplugin.so) \
+	$(if $(CROSS_COMPILE),,$(T)/plain-musl)
+
+TARGET_FLAGS = $(BASE_FLAGS) -O2 -g -pthread -o $@
+TARGET_CC = $(call say,CC) $(CC) $(TARGET_FLAGS)
+$(TARGETS): tests/targets/target.h bench/workloads/workload.h
+
+$(T)/placed: tests/targets/placed.h
+$(T)/watched: tests/vm/witness.h
+$(T)/%: tests/targets/%.c
+	$(TARGET_CC) $< -fPIE -pie
+$(T)/chase-static: tests/targets/chase.c
+	$(TARGET_CC) tests/targets/chase.c -static
+$(T)/chase-fixed: tests/targets/chase.c
+	$(TARGET_CC) tests/targets/chase.c -no-pie -Wl,--build-id=none
+$(T)/chase-stripped: tests/targets/chase.c
+	$(TARGET_CC) tests/targets/chase.c -rdynamic -s
+$(T)/chase-rebuilt: tests/targets/chase.c
+	$(TARGET_CC) tests/targets/chase.c -O1
+$(T)/libchase.so: tests/targets/chase.c
+	$(TARGET_CC) $< -shared -fPIC
+$(T)/chase-library: $(T)/libchase.so
+	$(TARGET_CC) -L$(T) -lchase '-Wl,-rpath,$$ORIGIN'
+
+N := tests/targets/names
+PLAIN := $(N)/plain.c $(N)/other.c
+
+$(T)/plus: $(N)/plus.cc $(N)/marks.h
+	$(call say,CXX) $(CROSS_COMPILE)g++ -Wall -Wextra -Werror -O1 -g -o $@ $< -static-libstdc++ -static-libgcc
+$(T)/plain: $(PLAIN) $(N)/marks.h
+	$(TARGET_CC) $(PLAIN) -rdynamic -ldl
+$(T)/plain-static: $(PLAIN) $(N)/marks.h
+	$(TARGET_CC) $(PLAIN) -DSTATIC -static
+$(T)/plain-musl: $(PLAIN) $(N)/marks.h
+	$(call say,CC) musl-gcc $(TARGET_FLAGS) $(PLAIN) -DSTATIC
+# The debug file is marked as executable, so that it is taken into the emulated machine.
+$(T)/plain-split: $(T)/plain
+	$(call say,SPLIT) $(OBJCOPY) --only-keep-debug $< $@.debug && chmod +x $@.debug && \
+		$(OBJCOPY) --strip-all --add-gnu-debuglink=$@.debug $< $@
+$(T)/plain-bare: $(T)/plain
+	$(call say,STRIP) $(OBJCOPY) --strip-all $< $@
+$(T)/libplugin.so: $(N)/plugin.c $(N)/plugin.map $(N)/marks.h
+	$(TARGET_CC) $< -shared -fPIC -Wl,--version-script=$(N)/plugin.map

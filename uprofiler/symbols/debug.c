@@ -1,0 +1,101 @@
+#include "symbols/debug.h"
+
+#include <dwarf.h>
+
+/* No real program nests its scopes this deep, and a damaged file must not exhaust the stack. */
+#define MOST_DEPTH 200
+
+void debug_init(struct debug *debug, const char *path)
+{
+	static const Dwfl_Callbacks callbacks = { .find_debuginfo = dwfl_standard_find_debuginfo };
+
+	/* The target's environment is a copy, and keeps it. */
+	unsetenv("DEBUGINFOD_URLS");
+	debug->session = dwfl_begin(&callbacks);
+	if (!debug->session)
+		return;
+	debug->module = dwfl_report_elf(debug->session, path, path, -1, 0, true);
+	dwfl_report_end(debug->session, NULL, NULL);
+}
+
+void debug_deinit(struct debug *debug)
+{
+	dwfl_end(debug->session);
+	*debug = (struct debug){ 0 };
+}
+
+static const char *name_of(Dwarf_Die *entry)
+{
+	Dwarf_Attribute attribute;
+
+	return dwarf_formstring(dwarf_attr_integrate(entry, DW_AT_name, &attribute));
+}
+
+static void add_once(name_list *names, const char *name)
+{
+	vec_each(known, names) {
+		if (strcmp(*known, name) == 0)
+			return;
+	}
+	vec_push(names, name);
+}
+
+struct scope {
+	Dwarf_Die entry;
+	const char *function; /* that it lies in, or NULL */
+};
+
+static void search_unit(Dwarf_Die *unit, const char *name, name_list *inliners)
+{
+	struct scope scopes[MOST_DEPTH] = { { .entry = *unit } };
+
+	for (int depth = 0; depth >= 0;) {
+		struct scope *scope = &scopes[depth];
+		int tag = dwarf_tag(&scope->entry);
+
+		if (tag == DW_TAG_inlined_subroutine && scope->function &&
+		    strcmp(name_of(&scope->entry) ?: "", name) == 0)
+			add_once(inliners, scope->function);
+		if (depth + 1 < MOST_DEPTH && !dwarf_child(&scope->entry, &scope[1].entry)) {
+			scope[1].function =
+				tag == DW_TAG_subprogram ? name_of(&scope->entry) : scope->function;
+			depth++;
+			continue;
+		}
+		while (depth > 0 && dwarf_siblingof(&scopes[depth].entry, &scopes[depth].entry))
+			depth--;
+		depth -= !depth;
+	}
+}
+
+void debug_find_inliners(const struct debug *debug, const char *name, name_list *inliners)
+{
+	Dwarf_Addr bias;
+
+	for (Dwarf_Die *unit = NULL;
+	     debug->module && (unit = dwfl_module_nextcu(debug->module, unit, &bias));)
+		search_unit(unit, name, inliners);
+}
+
+const char *debug_source_file(const struct debug *debug, uint64_t address)
+{
+	Dwfl_Line *line = debug->module ? dwfl_module_getsrc(debug->module, address) : NULL;
+
+	return line ? dwfl_lineinfo(line, NULL, NULL, NULL, NULL, NULL) : NULL;
+}
+
+bool debug_may_be_entry(const struct debug *debug, uint64_t address)
+{
+	Dwarf_Addr bias, start = address;
+	Dwarf_CFI *tables = debug->module ? dwfl_module_eh_cfi(debug->module, &bias) : NULL;
+	AUTO_FREE Dwarf_Frame *frame = NULL;
+	Dwarf_Op *rule;
+	size_t steps;
+
+	if (!tables || dwarf_cfi_addrframe(tables, address - bias, &frame))
+		return true;
+	dwarf_frame_info(frame, &start, NULL, NULL);
+	/* At an entry, the stack holds no more than the return address. */
+	return start == address - bias && !dwarf_frame_cfa(frame, &rule, &steps) && steps == 1 &&
+	       rule->number2 <= sizeof(uint64_t);
+}

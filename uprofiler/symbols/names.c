@@ -1,0 +1,125 @@
+#include "symbols/names.h"
+
+#include <ctype.h>
+#include <libiberty/demangle.h>
+#include <string.h>
+
+/* libiberty has one of its own. */
+#undef ARRAY_SIZE
+#include "util/alloc.h"
+#include "util/text.h"
+
+/* Other dots belong to the name, as in Go's main.work. */
+static size_t original_length(const char *symbol)
+{
+	static const char *const suffixes[] = { "isra", "constprop", "part",
+						"cold", "lto_priv",  "localalias",
+						"llvm", "__uniq",    "specialized" };
+
+	for (const char *dot = symbol; (dot = strchr(dot, '.')); dot++) {
+		for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++) {
+			if (text_starts_with(dot + 1, suffixes[i]) &&
+			    strchr(".", dot[1 + strlen(suffixes[i])]))
+				return dot - symbol;
+		}
+	}
+	return strcspn(symbol, "@");
+}
+
+bool name_is_cold(const char *symbol)
+{
+	return strstr(symbol + original_length(symbol), ".cold");
+}
+
+char *name_readable(const char *symbol, bool with_parameters)
+{
+	char *original = xasprintf("%.*s", (int)original_length(symbol), symbol);
+	char *readable = cplus_demangle(
+		original,
+		DMGL_AUTO | DMGL_ANSI | (with_parameters ? DMGL_PARAMS | DMGL_RET_DROP : 0));
+
+	if (!readable)
+		return original;
+	free(original);
+	for (char *tag, *end; (tag = strstr(readable, "[abi:")) && (end = strchr(tag, ']'));)
+		memmove(tag, end + 1, strlen(end));
+	return readable;
+}
+
+const char *name_unqualified(const char *name)
+{
+	const char *last = name;
+	int depth = 0;
+
+	for (const char *at = name; *at && !text_starts_with(last, "operator"); at++) {
+		depth += !!strchr("<([", *at) - !!strchr(">)]", *at);
+		if (!depth && text_starts_with(at, "::"))
+			last = at + 2;
+	}
+	return last;
+}
+
+/* Takes out the spaces, the ABI tags and, unless it is to keep them, the template arguments. */
+static char *squeeze(const char *name, bool keep_arguments)
+{
+	char *squeezed = xstrdup(name), *to = squeezed;
+	int depth = 0;
+
+	for (const char *at = name; *at; at++) {
+		if (text_starts_with(at, "[abi:") && strchr(at, ']')) {
+			at = strchr(at, ']');
+			continue;
+		}
+		keep_arguments |= !depth && text_starts_with(at, "operator");
+		depth += !keep_arguments && *at == '<';
+		if (!depth && *at != ' ')
+			*to++ = *at;
+		depth -= depth && *at == '>';
+	}
+	*to = '\0';
+	return squeezed;
+}
+
+static enum fit fit_of(const char *readable, const char *wanted, bool keep_arguments)
+{
+	AUTO_FREE char *name = squeeze(readable, keep_arguments);
+	size_t extra = strlen(name) - strlen(wanted);
+
+	if (strcmp(name, wanted) == 0)
+		return keep_arguments ? FIT_WHOLE : FIT_UNQUALIFIED;
+	return text_ends_with(name, wanted) && extra >= 2 && name[extra - 1] == ':' ?
+		       FIT_UNQUALIFIED :
+		       FIT_NONE;
+}
+
+/* A mangled name holds each word of the readable one, which spares demangling most of them. */
+static bool may_fit(const char *symbol, const char *wanted)
+{
+	const char *word = name_unqualified(wanted);
+	size_t length = 0;
+
+	word += *word == '~';
+	while (isalnum((unsigned char)word[length]) || word[length] == '_')
+		length++;
+	return text_starts_with(word, "operator") || memmem(symbol, strlen(symbol), word, length);
+}
+
+enum fit name_fit(const char *symbol, const char *wanted)
+{
+	size_t length = original_length(symbol);
+
+	if (strcmp(symbol, wanted) == 0 ||
+	    (length == strlen(wanted) && strncmp(symbol, wanted, length) == 0))
+		return FIT_WHOLE;
+	if ((!text_starts_with(symbol, "_Z") && !text_starts_with(symbol, "_R")) ||
+	    !may_fit(symbol, wanted))
+		return FIT_NONE;
+
+	AUTO_FREE char *squeezed = squeeze(wanted, true);
+	AUTO_FREE char *whole = name_readable(symbol, true), *bare = name_readable(symbol, false);
+	enum fit with = fit_of(whole, squeezed, true), without = fit_of(bare, squeezed, true);
+
+	if (with == FIT_WHOLE || without == FIT_WHOLE)
+		return with == FIT_WHOLE ? FIT_WHOLE : FIT_WITHOUT_PARAMETERS;
+	return with ?: without ?: fit_of(whole, squeezed, false) ?: fit_of(bare, squeezed, false);
+}
