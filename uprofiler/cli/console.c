@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "output/csv.h"
-#include "output/table.h"
 #include "util/clock.h"
 #include "util/text.h"
 
@@ -134,9 +133,14 @@ void console_print_warning(const char *message, const char *hint)
 		print_line("hint", NULL, hint);
 }
 
+struct table_style console_table_style(const struct options *options)
+{
+	return (struct table_style){ console_has_color(stdout), has_unicode(), options->top };
+}
+
 void console_print_result(const struct options *options, const struct result *result)
 {
-	struct table_style style = { console_has_color(stdout), has_unicode(), options->top };
+	struct table_style style = console_table_style(options);
 
 	if (options->format == FORMAT_JSON)
 		result_write(result, stdout);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/options.h"
+#include "output/table.h"
 
 /* A line of progress that is rewritten in place on a terminal. */
 struct console {
@@ -28,3 +29,4 @@ void console_print_result(const struct options *options, const struct result *re
 /* With --verbose, also every page that was not moved. */
 void console_print_warnings(const struct options *options, const struct result *result);
 bool console_has_color(FILE *file);
+struct table_style console_table_style(const struct options *options);

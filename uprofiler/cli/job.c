@@ -66,16 +66,16 @@ struct error *job_start(struct job *job)
 	return NULL;
 }
 
-char *job_plot_path(const char *path)
+char *job_path_beside(const char *path, const char *extension)
 {
 	size_t length = strlen(path) - (text_ends_with(path, ".json") ? strlen(".json") : 0);
 
-	return xasprintf("%.*s.svg", (int)length, path);
+	return xasprintf("%.*s%s", (int)length, path, extension);
 }
 
 void job_plot(struct job *job, const struct result *result, const char *path)
 {
-	AUTO_FREE char *picture = job_plot_path(path);
+	AUTO_FREE char *picture = job_path_beside(path, ".svg");
 	bool wanted = !job->options->no_plot && !file_is_stream(path);
 	struct error *error =
 		wanted ? plot_draw(&(struct plot_input){ result, path }, 1, VIEW_BOTH, picture,

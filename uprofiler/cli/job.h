@@ -29,7 +29,7 @@ FALLIBLE job_conclude(struct job *job, struct result *result, const char *path,
 /* A plot that fails costs a warning, and not the result. */
 void job_plot(struct job *job, const struct result *result, const char *path);
 
-/* The picture that goes beside the result at @path. */
-char *job_plot_path(const char *path);
+/* The file that goes beside the result at @path. */
+char *job_path_beside(const char *path, const char *extension);
 /* For a command that moves pages, and was given no --pool. */
 NEVER_NULL FALLIBLE job_lacks_pool(void);

@@ -10,6 +10,8 @@ const struct option_entry option_entries[] = {
 	  "result file (bbprof-COMMAND.json); its plot goes beside it" },
 	{ OPT_OUTPUT, OPTIONS_PLOT, "output", "FILE",
 	  "picture, as .svg, .png or .pdf (the first result's name, as .svg)" },
+	{ OPT_OUTPUT, OPTIONS_REPORT, "output", "FILE", "page (the first result's name, as .html)" },
+	{ OPT_BY, OPTIONS_GROUP, "by", "page|object|region", "what a row stands for" },
 	{ OPT_VIEW, OPTIONS_PLOT, "view", "both|importance|address", "which panels a profile gets" },
 	{ OPT_REGIONS, OPTIONS_PLOT, "regions", "LIST", "draw only the pages in these regions (all)" },
 	{ OPT_INPUT, OPTIONS_INPUT, "input", "FILE",
@@ -64,7 +66,7 @@ const struct option_entry option_entries[] = {
 	  "stop measuring after this long, and save what there is" },
 	{ OPT_NO_PLOT, OPTIONS_EXPERIMENT, "no-plot", NULL, "draw no plot" },
 	{ OPT_FORMAT, OPTIONS_FORMAT, "format", "table|json|csv", "what goes to standard output" },
-	{ OPT_TOP, OPTIONS_ROWS, "top", "K|all", "how many pages the table lists" },
+	{ OPT_TOP, OPTIONS_ROWS, "top", "K|all", "how many rows the table has" },
 	{ OPT_QUIET, OPTIONS_GENERAL, "quiet", NULL, "no progress and no notes; warnings stay" },
 	{ OPT_VERBOSE, OPTIONS_GENERAL, "verbose", NULL, "say more about the method" },
 	{ OPT_HELP, OPTIONS_GENERAL, "help", NULL, "show this help" },
@@ -137,6 +139,10 @@ const char *option_set_value(struct options *options, const struct option_entry 
 		return *text ? NULL : "a file name";
 	case OPT_FORMAT:
 		return CHOOSE(options->format, text, formats) ? NULL : entry->value;
+	case OPT_BY:
+		return CHOOSE(options->grouping, text, grouping_names) && options->grouping ?
+			       NULL :
+			       entry->value;
 	case OPT_VIEW:
 		return CHOOSE(options->view, text, plot_view_names) ? NULL : entry->value;
 	case OPT_TOP:

@@ -41,6 +41,7 @@ enum option_id {
 	OPT_SWEEP_SIZE,
 	OPT_EXCLUSIVE,
 	OPT_SIZE,
+	OPT_BY,
 	OPT_COUNT,
 };
 

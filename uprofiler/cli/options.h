@@ -3,6 +3,7 @@
 
 #include "experiment/migrate.h"
 #include "output/plot.h"
+#include "result/totals.h"
 
 enum format {
 	FORMAT_TABLE,
@@ -24,6 +25,8 @@ enum option_group {
 	OPTIONS_MIGRATE = 1 << 9,
 	OPTIONS_RUN = 1 << 10,
 	OPTIONS_POOLS = 1 << 11,
+	OPTIONS_GROUP = 1 << 12,
+	OPTIONS_REPORT = 1 << 13,
 };
 
 struct options {
@@ -32,6 +35,7 @@ struct options {
 	const char *input; /* or NULL */
 	enum format format;
 	enum plot_view view;
+	enum grouping grouping;
 	size_t top; /* 0 if it is not given, and SIZE_MAX for all */
 	uint64_t size_bytes; /* or 0 */
 	unsigned int sweeps; /* a bit for each that was asked for */
@@ -61,4 +65,4 @@ void options_print_help(const struct command *command, FILE *file);
 bool options_takes_next(const char *word);
 
 extern const struct command profile_command, rank_command, migrate_command, run_command,
-	pools_command, show_command, plot_command, doctor_command;
+	pools_command, show_command, plot_command, report_command, diff_command, doctor_command;

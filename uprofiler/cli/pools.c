@@ -5,22 +5,11 @@
 #include "experiment/conflict.h"
 #include "experiment/inventory.h"
 #include "output/csv.h"
+#include "output/document.h"
 #include "util/text.h"
 
 #define USUAL_BYTES (16U << 20)
 #define USAGE "usage: bbprof pools [create NAME POOL | remove NAME | check POOL]"
-
-static json_t *new_document(const char *kind)
-{
-	return json_pack("{ss si ss}", "format", "bbprof", "version", RESULT_VERSION, "kind", kind);
-}
-
-static void print_document(json_t *document)
-{
-	json_dumpf(document, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(6));
-	putchar('\n');
-	json_decref(document);
-}
 
 static void print_table(const inventory *pools)
 {
@@ -49,13 +38,9 @@ static void print_pools(const struct options *options, const inventory *pools,
 			const warning_list *warnings)
 {
 	if (options->format == FORMAT_JSON) {
-		json_t *document = new_document("pools"), *list = json_array();
-
-		vec_each(pool, pools)
-			json_array_append_new(list,
-					      schema_to_json(pool_schema, pool, json_object()));
-		json_object_set_new(document, "pools", list);
-		print_document(document);
+		document_print(
+			DOCUMENT_ADD_LIST(document_new("pools"), "pools", pool_schema, pools),
+			stdout);
 	} else if (options->format == FORMAT_CSV) {
 		CSV_PRINT_LIST(pool_schema, pools, stdout);
 	} else {
@@ -152,7 +137,8 @@ static struct error *check(const struct options *options)
 	record.conflict = conflict_names[record.check.conflict];
 	record.summary = summary;
 	if (options->format == FORMAT_JSON)
-		print_document(schema_to_json(check_schema, &record, new_document("pool_check")));
+		document_print(schema_to_json(check_schema, &record, document_new("pool_check")),
+			       stdout);
 	else if (options->format == FORMAT_CSV)
 		csv_print_list(check_schema, &record, 1, sizeof(record), stdout);
 	else

@@ -12,10 +12,7 @@ struct error *match_build(const struct target *target, const struct result *prof
 	const struct object *program = target_program(target);
 	AUTO_FREE char *function = text_utf8(target->spec.function);
 
-	if (profile->kind != RESULT_PROFILE)
-		return error_new(STATUS_USAGE, "name a file that \"bbprof profile\" wrote",
-				 "%s holds a %s result, not a profile", name,
-				 result_kind_names[profile->kind]);
+	TRY(result_check_profile(profile, name));
 	if (strcmp(profile->target.function, function) != 0)
 		return error_new(STATUS_USAGE, "profile this function first, or name another file",
 				 "%s is a profile of the function \"%s\", not \"%s\"", name,

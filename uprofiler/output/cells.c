@@ -36,3 +36,13 @@ struct label cell_percents(struct estimate estimate)
 			 100 * estimate.high);
 	return label;
 }
+
+struct label cell_times(struct estimate ns)
+{
+	struct label label = { "" };
+
+	if (isfinite(ns.low) && isfinite(ns.high))
+		snprintf(label.text, sizeof(label.text), "%.16s to %.16s",
+			 text_duration(fmax(ns.low, 0)).text, text_duration(ns.high).text);
+	return label;
+}

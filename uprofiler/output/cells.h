@@ -22,5 +22,9 @@ void cell_text(const struct table *table, const char *text, size_t limit);
 void cell_bar(const struct table *table, double share);
 /* The bounds in percent, or nothing. */
 struct label cell_percents(struct estimate estimate);
+struct label cell_times(struct estimate ns);
 
+void table_put_heading(const struct table *table);
+/* The first of @totals, if it matters. */
+void table_put_leader(const struct table *table, const total_list *totals);
 void table_put_scenarios(const struct table *table);

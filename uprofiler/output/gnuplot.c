@@ -90,26 +90,19 @@ static struct error *run(char *program, const int fds[3], const struct signal_st
 	return status ? signals_check() ?: explain_failure(fds[2]) : NULL;
 }
 
-struct error *gnuplot_draw(const char *script, double height_inches, const char *path,
-			   const struct signal_state *signals)
+static struct error *draw_into(int fd, const struct picture_format *format, const char *script,
+			       double height_inches, const struct signal_state *signals)
 {
-	CLEANUP(replacement_deinit) struct replacement picture = { 0 };
 	AUTO_FREE char *program = file_find_program("gnuplot");
-	const struct picture_format *format = format_of(path);
+	AUTO_CLOSE int input = memfd_create("gnuplot-script", MFD_CLOEXEC);
+	AUTO_CLOSE int messages = memfd_create("gnuplot-messages", MFD_CLOEXEC);
 
-	if (!format)
-		return gnuplot_check_path(path);
 	if (!program)
 		return error_new(STATUS_MACHINE,
 				 "install gnuplot (Debian: gnuplot-nox), then run \"bbprof plot\" "
 				 "on the result",
 				 "cannot plot: gnuplot is not installed");
-	TRY(replacement_init(&picture, path));
-
-	AUTO_CLOSE int input = memfd_create("gnuplot-script", MFD_CLOEXEC);
-	AUTO_CLOSE int messages = memfd_create("gnuplot-messages", MFD_CLOEXEC);
-
-	if (input < 0 || messages < 0 ||
+	if (fd < 0 || input < 0 || messages < 0 ||
 	    dprintf(input,
 		    "set encoding utf8\nset terminal %s size %g,%g noenhanced background "
 		    "'#ffffff'\n%s",
@@ -117,6 +110,28 @@ struct error *gnuplot_draw(const char *script, double height_inches, const char 
 		    height_inches * format->units_per_inch, script) < 0 ||
 	    lseek(input, 0, SEEK_SET))
 		return error_system("cannot pass a script to gnuplot");
-	TRY(run(program, (int[]){ input, fileno(picture.stream), messages }, signals));
+	return run(program, (int[]){ input, fd, messages }, signals);
+}
+
+struct error *gnuplot_draw(const char *script, double height_inches, const char *path,
+			   const struct signal_state *signals)
+{
+	CLEANUP(replacement_deinit) struct replacement picture = { 0 };
+	const struct picture_format *format = format_of(path);
+
+	if (!format)
+		return gnuplot_check_path(path);
+	TRY(replacement_init(&picture, path));
+	TRY(draw_into(fileno(picture.stream), format, script, height_inches, signals));
 	return replacement_commit(&picture, false);
+}
+
+struct error *gnuplot_render(const char *script, double height_inches,
+			     const struct signal_state *signals, char **svg, size_t *bytes)
+{
+	AUTO_CLOSE int picture = memfd_create("gnuplot-picture", MFD_CLOEXEC);
+
+	TRY(draw_into(picture, format_of(".svg"), script, height_inches, signals));
+	*svg = lseek(picture, 0, SEEK_SET) ? NULL : file_read_fd(picture, 1 << 28, bytes);
+	return *svg ? NULL : error_system("cannot read gnuplot's picture");
 }

@@ -12,3 +12,6 @@ FALLIBLE gnuplot_check_path(const char *path);
 /* Draws @script into @path, in a picture that is @height_inches tall. */
 FALLIBLE gnuplot_draw(const char *script, double height_inches, const char *path,
 		      const struct signal_state *signals);
+/* As gnuplot_draw(), into *@svg, for the caller to free. */
+FALLIBLE gnuplot_render(const char *script, double height_inches,
+			const struct signal_state *signals, char **svg, size_t *bytes);

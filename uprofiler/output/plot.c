@@ -34,10 +34,10 @@ void panel_begin(FILE *script, const struct result *result, const char *subject)
 	fputs(" offset 0,-0.5\n", script);
 }
 
-struct error *plot_draw(const struct plot_input *inputs, size_t count, enum plot_view view,
-			const char *path, const struct signal_state *signals)
+static char *write_script(const struct plot_input *inputs, size_t count, enum plot_view view,
+			  double *height_inches)
 {
-	AUTO_FREE char *text = NULL;
+	char *text;
 	size_t bytes, kinds[RESULT_MIGRATE + 1] = { 0 };
 
 	for (size_t i = 0; i < count; i++)
@@ -64,6 +64,24 @@ struct error *plot_draw(const struct plot_input *inputs, size_t count, enum plot
 	}
 	fputs("unset multiplot\n", script);
 	fclose(script);
-	return gnuplot_draw(text, panels == 1 ? LONE_PANEL_INCHES : PANEL_INCHES * (double)panels,
-			    path, signals);
+	*height_inches = panels == 1 ? LONE_PANEL_INCHES : PANEL_INCHES * (double)panels;
+	return text;
+}
+
+struct error *plot_draw(const struct plot_input *inputs, size_t count, enum plot_view view,
+			const char *path, const struct signal_state *signals)
+{
+	double height_inches;
+	AUTO_FREE char *script = write_script(inputs, count, view, &height_inches);
+
+	return gnuplot_draw(script, height_inches, path, signals);
+}
+
+struct error *plot_render(const struct plot_input *input, const struct signal_state *signals,
+			  char **svg, size_t *bytes)
+{
+	double height_inches;
+	AUTO_FREE char *script = write_script(input, 1, VIEW_BOTH, &height_inches);
+
+	return gnuplot_render(script, height_inches, signals, svg, bytes);
 }

@@ -20,3 +20,6 @@ struct plot_input {
 
 FALLIBLE plot_draw(const struct plot_input *inputs, size_t count, enum plot_view view,
 		   const char *path, const struct signal_state *signals);
+/* One result as *@svg, for the caller to free. */
+FALLIBLE plot_render(const struct plot_input *input, const struct signal_state *signals, char **svg,
+		     size_t *bytes);

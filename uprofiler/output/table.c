@@ -12,7 +12,7 @@
 #define MAPPING_WIDTH 22
 #define OBJECT_WIDTH 40
 
-static void put_heading(const struct table *table)
+void table_put_heading(const struct table *table)
 {
 	const struct result *result = table->result;
 
@@ -47,20 +47,14 @@ static void put_method(const struct table *table)
 	fprintf(table->file, ".%s\n", cell_paint(table, PLAIN));
 }
 
-/* Only significant pages count toward shares, since the others' impacts may be noise. */
-static double weight(const struct page_record *page)
-{
-	return page->significant ? fmax(page->impact.value, 0) : 0;
-}
-
 static void put_regions(const struct table *table, double total)
 {
 	double sums[REGION_COUNT] = { 0 };
 	size_t counts[REGION_COUNT] = { 0 };
 
 	vec_each(page, &table->result->pages) {
-		sums[page->region] += weight(page);
-		counts[page->region] += weight(page) > 0;
+		sums[page->region] += page_weight(page);
+		counts[page->region] += page_weight(page) > 0;
 	}
 	for (const char *before = "By region: ";; before = ", ") {
 		int top = 0;
@@ -96,8 +90,8 @@ static size_t put_conclusion(const struct table *table)
 	double total = 0, sum = 0;
 
 	vec_each(page, &result->pages) {
-		matter += weight(page) > 0;
-		total += weight(page);
+		matter += page_weight(page) > 0;
+		total += page_weight(page);
 	}
 	if (lacks_samples(result)) {
 		fprintf(table->file,
@@ -113,8 +107,8 @@ static size_t put_conclusion(const struct table *table)
 		return 0;
 	}
 	vec_each(page, &result->pages) {
-		most += sum < 0.8 * total && weight(page) > 0;
-		sum += weight(page);
+		most += sum < 0.8 * total && page_weight(page) > 0;
+		sum += page_weight(page);
 	}
 	fprintf(table->file, "%s%zu of %s matter%s%s", cell_paint(table, BOLD), matter,
 		text_count(result->pages.count, "touched page").text, matter == 1 ? "s" : "",
@@ -196,7 +190,7 @@ static void put_profile(const struct table *table)
 
 		name_width = MAX(name_width, text_characters(name));
 		has_objects |= result->pages.at[i].object != NULL;
-		matter -= weight(&result->pages.at[i]) > 0;
+		matter -= page_weight(&result->pages.at[i]) > 0;
 	}
 	fprintf(table->file, "\n%4s %8s %16s  %*s  %-6s  %-*s%s\n", "#", "impact", "95% interval",
 		BAR_CELLS, "", "region", has_objects ? (int)name_width + 2 : 0, "page",
@@ -272,7 +266,7 @@ void table_print(const struct result *result, const struct table_style *style, F
 {
 	struct table table = { result, style, file };
 
-	put_heading(&table);
+	table_put_heading(&table);
 	if (result->kind == RESULT_PROFILE)
 		put_profile(&table);
 	else if (result->kind == RESULT_RANK)
@@ -280,4 +274,21 @@ void table_print(const struct result *result, const struct table_style *style, F
 	else
 		table_put_scenarios(&table);
 	put_method(&table);
+}
+
+void table_print_conclusion(const struct result *result, FILE *file)
+{
+	struct table table = { result, &(struct table_style){ 0 }, file };
+	CLEANUP(totals_deinit) total_list objects = totals_of(result, BY_OBJECT, false);
+
+	if (result->kind == RESULT_PROFILE) {
+		put_conclusion(&table);
+		table_put_leader(&table, &objects);
+	} else if (result->kind == RESULT_RANK) {
+		put_working_set(&table, result_cached_ns(result));
+	} else if (result->summary) {
+		cell_text(&table, result->summary, 2000);
+		fputc('\n', file);
+	}
+	table_put_heading(&table);
 }

@@ -1,7 +1,7 @@
 /* Results for people to read. Names from the target are escaped, so they stay text. */
 #pragma once
 
-#include "result/result.h"
+#include "result/diff.h"
 
 struct table_style {
 	bool color;
@@ -10,3 +10,9 @@ struct table_style {
 };
 
 void table_print(const struct result *result, const struct table_style *style, FILE *file);
+void table_print_totals(const struct result *profile, enum grouping grouping,
+			const struct table_style *style, FILE *file);
+void table_print_diff(const struct result profiles[2], const struct diff *diff,
+		      const struct table_style *style, FILE *file);
+/* Only the sentences, in plain lines: what was found, and then what was measured. */
+void table_print_conclusion(const struct result *result, FILE *file);

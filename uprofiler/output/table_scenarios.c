@@ -30,16 +30,6 @@ static char *placement_name(const struct scenario_record *point)
 	return text_fit(name, NAME_WIDTH);
 }
 
-static struct label time_range(struct estimate ns)
-{
-	struct label label = { "" };
-
-	if (isfinite(ns.low) && isfinite(ns.high))
-		snprintf(label.text, sizeof(label.text), "%.16s to %.16s",
-			 text_duration(fmax(ns.low, 0)).text, text_duration(ns.high).text);
-	return label;
-}
-
 static void put_point(const struct table *table, const struct scenario_record *point, size_t width)
 {
 	AUTO_FREE char *name = placement_name(point);
@@ -47,8 +37,8 @@ static void put_point(const struct table *table, const struct scenario_record *p
 	fprintf(table->file, "%s%*s  %9s %8s %18s %8s %18s", name,
 		(int)(width - text_characters(name)), "",
 		point->interfered ? text_size((double)point->stressor_bytes).text : "none",
-		text_duration(point->runtime_ns.value).text, time_range(point->runtime_ns).text,
-		text_duration(point->max_ns.value).text, time_range(point->max_ns).text);
+		text_duration(point->runtime_ns.value).text, cell_times(point->runtime_ns).text,
+		text_duration(point->max_ns.value).text, cell_times(point->max_ns).text);
 	if (isfinite(point->change.value))
 		fprintf(table->file, " %s%+7.1f%%%s%s",
 			cell_paint(table, point->significant ? "" : DIM), 100 * point->change.value,

@@ -125,3 +125,17 @@ char *scenario_name(const struct scenario_record *point)
 	return xasprintf("top %lld in %s%s%s%s", (long long)point->pages, point->pool,
 			 point->rest ? ", rest in " : "", point->rest ?: "", apart);
 }
+
+struct error *result_check_profile(const struct result *result, const char *name)
+{
+	if (result->kind == RESULT_PROFILE)
+		return NULL;
+	return error_new(STATUS_USAGE, "name a file that \"bbprof profile\" wrote",
+			 "%s holds a %s result, not a profile", name,
+			 result_kind_names[result->kind]);
+}
+
+double page_weight(const struct page_record *page)
+{
+	return page->significant && page->impact.value > 0 ? page->impact.value : 0;
+}

@@ -141,6 +141,11 @@ void result_deinit(struct result *result);
 void machine_record_init(struct machine_record *machine, double clock_resolution_ns);
 void machine_record_deinit(struct machine_record *machine);
 
+/* Fails unless @result, from the file @name, is a profile. */
+FALLIBLE result_check_profile(const struct result *result, const char *name);
+/* What a page counts for in shares: nothing unless it is significant, since it may be noise. */
+double page_weight(const struct page_record *page);
+
 /* The build of @mapping that was measured, or NULL. */
 const char *result_build_id(const struct result *result, const char *mapping);
 /* The mapping whose build was @id, or NULL. */

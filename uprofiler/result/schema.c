@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "result/result.h"
+#include "result/diff.h"
 #include "util/parse.h"
 
 /* Beyond this a double skips integers, and no time, count or ratio is this large. */
@@ -95,6 +95,48 @@ const struct field unmoved_schema[] = {
 	REQUIRED("offset", offset, INTEGER),
 	OPTIONAL("reason", reason, TEXT, 0),
 	OPTIONAL("share_of_trials", share, REAL, NAN),
+	{ 0 },
+};
+#undef RECORD
+
+#define RECORD struct total
+const struct field total_schema[] = {
+	REQUIRED("name", name, TEXT),
+	REQUIRED("region", region, REGION),
+	REQUIRED("share", share, REAL),
+	REQUIRED("pages", pages, COUNT),
+	REQUIRED("significant_pages", significant_pages, COUNT),
+	REQUIRED("impact", impact.value, REAL),
+	REQUIRED("impact_low", impact.low, REAL),
+	REQUIRED("impact_high", impact.high, REAL),
+	{ 0 },
+};
+#undef RECORD
+
+#define RECORD struct change
+const struct field change_schema[] = {
+	REQUIRED("name", name, TEXT),
+	REQUIRED("region", region, REGION),
+	REQUIRED("first_pages", first_pages, COUNT),
+	REQUIRED("second_pages", second_pages, COUNT),
+	REQUIRED("first_impact", first, REAL),
+	REQUIRED("second_impact", second, REAL),
+	REQUIRED("difference", difference.value, REAL),
+	REQUIRED("difference_low", difference.low, REAL),
+	REQUIRED("difference_high", difference.high, REAL),
+	REQUIRED("significant", significant, BOOL),
+	{ 0 },
+};
+#undef RECORD
+
+#define RECORD struct diff
+const struct field diff_schema[] = {
+	REQUIRED("same_build", same_build, BOOL),
+	REQUIRED("correlation", correlation, REAL),
+	REQUIRED("first_serves_second", first_for_second.share, REAL),
+	REQUIRED("second_top_pages", first_for_second.pages, COUNT),
+	REQUIRED("second_serves_first", second_for_first.share, REAL),
+	REQUIRED("first_top_pages", second_for_first.pages, COUNT),
 	{ 0 },
 };
 #undef RECORD

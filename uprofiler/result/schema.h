@@ -38,6 +38,7 @@ struct field {
 
 extern const struct field target_schema[], machine_schema[], page_schema[], point_schema[],
 	scenario_schema[], unmoved_schema[];
+extern const struct field total_schema[], change_schema[], diff_schema[];
 /* These describe struct result. */
 extern const struct field method_schema[], rank_schema[], migrate_schema[];
 

@@ -79,9 +79,10 @@ void debug_find_inliners(const struct debug *debug, const char *name, name_list 
 
 const char *debug_source_file(const struct debug *debug, uint64_t address)
 {
-	Dwfl_Line *line = debug->module ? dwfl_module_getsrc(debug->module, address) : NULL;
+	Dwarf_Addr bias;
+	Dwarf_Die *unit = debug->module ? dwfl_module_addrdie(debug->module, address, &bias) : NULL;
 
-	return line ? dwfl_lineinfo(line, NULL, NULL, NULL, NULL, NULL) : NULL;
+	return unit ? dwarf_diename(unit) : NULL;
 }
 
 bool debug_may_be_entry(const struct debug *debug, uint64_t address)

@@ -19,7 +19,7 @@ typedef VEC(const char *) name_list;
 
 /* Adds the functions that have a copy of the function @name in them. */
 void debug_find_inliners(const struct debug *debug, const char *name, name_list *inliners);
-/* The source file of the code at @address, or NULL. */
+/* The file that was compiled into the code at @address, or NULL. */
 const char *debug_source_file(const struct debug *debug, uint64_t address);
 /* False if the unwinding tables show that a function's frame is in use at @address. */
 bool debug_may_be_entry(const struct debug *debug, uint64_t address);

@@ -1,0 +1,38 @@
+#include "output/report.h"
+
+#include "cli/gallery.h"
+#include "cli/job.h"
+#include "util/file.h"
+
+static struct error *run_report(const struct options *options)
+{
+	CLEANUP(gallery_deinit) struct gallery gallery = { 0 };
+	CLEANUP(replacement_deinit) struct replacement file = { 0 };
+	CLEANUP(warning_list_deinit) warning_list warnings = { 0 };
+	AUTO_FREE char *beside = job_path_beside(options->operands.at[0], ".html");
+	const char *path = options->output ?: beside;
+	struct console console;
+
+	TRY(gallery_load(&gallery, options, path));
+	TRY(replacement_init(&file, path));
+	report_write(gallery.inputs, options->operands.count,
+		     &options->rig.target.inheritance->signals, file.stream, &warnings);
+	TRY(signals_check());
+	TRY(replacement_commit(&file, false));
+	vec_each(warning, &warnings)
+		console_print_warning(warning->message, warning->hint);
+	console_init(&console, options);
+	console_note(&console, "saved %s", path);
+	return NULL;
+}
+
+const struct command report_command = {
+	.name = "report",
+	.operands = "RESULT... (up to 32)",
+	.summary = "write one HTML page about saved results",
+	.example = "bbprof-profile.json bbprof-rank.json -o app.html",
+	.groups = OPTIONS_REPORT,
+	.least_operands = 1,
+	.most_operands = GALLERY_MOST,
+	.run = run_report,
+};

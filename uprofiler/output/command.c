@@ -1,0 +1,88 @@
+#include "output/command.h"
+
+#include <inttypes.h>
+#include <sys/param.h>
+
+#include "util/text.h"
+
+#define PLAIN_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+.,:/@%="
+
+static void put_word(FILE *file, const char *word)
+{
+	AUTO_FREE char *printable = text_printable(word);
+	/* Only these quotes can show a control character. */
+	bool escaped = strcmp(printable, word) != 0;
+
+	if (*word && !word[strspn(word, PLAIN_LETTERS)]) {
+		fprintf(file, " %s", word);
+		return;
+	}
+	fputs(escaped ? " $'" : " '", file);
+	for (const unsigned char *at = (const unsigned char *)word; *at; at++) {
+		if (escaped && (*at < ' ' || *at > '~' || *at == '\'' || *at == '\\'))
+			fprintf(file, "\\x%02x", *at);
+		else if (*at == '\'')
+			fputs("'\\''", file);
+		else
+			fputc(*at, file);
+	}
+	fputc('\'', file);
+}
+
+static void put_option(FILE *file, const char *name, const char *value)
+{
+	if (!value)
+		return;
+	fprintf(file, " --%s", name);
+	put_word(file, value);
+}
+
+static void put_placement(FILE *file, const struct result *result)
+{
+	static const char *const sweeps[] = { "", " --sweep", " --sweep-colors", " --sweep-size" };
+	const struct scenario_record *last = &result->scenarios.at[result->scenarios.count - 1];
+
+	if (result->pool)
+		fprintf(file, " --top %" PRId64, last->pages);
+	if (result->stressor_op) {
+		AUTO_FREE char *stress = xasprintf("%s:%" PRId64 "Kx%" PRId64, result->stressor_op,
+						   last->stressor_bytes >> 10, result->stressors);
+
+		put_option(file, "interfere", stress);
+	}
+	vec_each(point, &result->scenarios) {
+		/* Otherwise the stressors were only kept out of the pool's colors. */
+		if (strcmp(point->moved ?: "", "stressors") == 0) {
+			put_option(file, "interfere-pool", point->pool);
+			break;
+		}
+	}
+	fputs(sweeps[result_sweep(result)], file);
+}
+
+char *command_of(const struct result *result)
+{
+	char *text;
+	size_t bytes;
+	FILE *file = xmemstream(&text, &bytes);
+
+	fprintf(file, "bbprof %s", result_kind_names[result->kind]);
+	put_word(file, result->target.program);
+	put_word(file, result->target.function);
+	if (result->target.call_first != 1)
+		fprintf(file, " --call %" PRId64, result->target.call_first);
+	put_option(file, "regions", result_regions(result) == REGIONS_ALL ? NULL : result->regions);
+	put_option(file, "backend", result->kind == RESULT_MIGRATE ? NULL : result->backend);
+	put_option(file, "mode", result->kind == RESULT_PROFILE ? result->mode : NULL);
+	put_option(file, "restart", result->restart);
+	put_option(file, "pool", result->pool);
+	put_option(file, "rest", result->rest);
+	fputs(result->reversed ? " --reverse" : "", file);
+	if (result->kind == RESULT_MIGRATE)
+		put_placement(file, result);
+	fputs(result->target.args.count ? " --" : "", file);
+	vec_each(arg, &result->target.args)
+		put_word(file, *arg);
+	fclose(file);
+	return text;
+}

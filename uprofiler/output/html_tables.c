@@ -1,0 +1,150 @@
+/* A report's tables. A cell with a number carries its value, by which the page sorts. */
+#include <inttypes.h>
+#include <math.h>
+#include <sys/param.h>
+
+#include "output/cells.h"
+#include "output/html.h"
+
+#define MOST_ROWS 1000U
+
+/* A heading that starts with # is that of a number. */
+static void begin(FILE *file, const char *const *headings)
+{
+	fputs("<div class=\"scroll\"><table><thead><tr>", file);
+	for (; *headings; headings++) {
+		bool number = **headings == '#';
+
+		fprintf(file, "<th%s><button>%s</button></th>", number ? " class=\"n\"" : "",
+			*headings + number);
+	}
+	fputs("</tr></thead><tbody>\n", file);
+}
+
+static void end(FILE *file, size_t rows)
+{
+	fputs("</tbody></table></div>\n", file);
+	if (rows > MOST_ROWS)
+		fprintf(file,
+			"<p class=\"note\">These are the first %u of %zu. The result file has them "
+			"all.</p>\n",
+			MOST_ROWS, rows);
+}
+
+static void put_text(FILE *file, const char *text)
+{
+	fputs("<td>", file);
+	html_text(file, text ?: "");
+	fputs("</td>", file);
+}
+
+static void put_value(FILE *file, double value, const char *shown)
+{
+	fprintf(file, "<td class=\"n\" data-value=\"%.9g\">%s</td>", isfinite(value) ? value : 0,
+		isfinite(value) ? shown : "");
+}
+
+static void put_count(FILE *file, int64_t count)
+{
+	AUTO_FREE char *shown = xasprintf("%" PRId64, count);
+
+	put_value(file, (double)count, shown);
+}
+
+static void put_percent(FILE *file, double share)
+{
+	AUTO_FREE char *shown = xasprintf("%.1f%%", 100 * share);
+
+	put_value(file, share, shown);
+}
+
+static void put_estimate(FILE *file, struct estimate share)
+{
+	put_percent(file, share.value);
+	put_value(file, share.low, cell_percents(share).text);
+}
+
+static void put_time(FILE *file, struct estimate ns)
+{
+	put_value(file, ns.value, text_duration(ns.value).text);
+	put_value(file, ns.low, cell_times(ns).text);
+}
+
+void html_objects(FILE *file, const struct result *profile)
+{
+	CLEANUP(totals_deinit) total_list totals = totals_of(profile, BY_OBJECT, false);
+
+	begin(file, (const char *[]){ "Object", "Region", "#Share", "#Pages", "#That matter",
+				      "#Impact", "#95% interval", NULL });
+	for (size_t i = 0; i < MIN(totals.count, MOST_ROWS); i++) {
+		const struct total *total = &totals.at[i];
+
+		fputs(total->significant_pages ? "<tr>" : "<tr class=\"dim\">", file);
+		put_text(file, total->name);
+		put_text(file, region_names[total->region]);
+		put_percent(file, total->share);
+		put_count(file, total->pages);
+		put_count(file, total->significant_pages);
+		put_estimate(file, total->impact);
+		fputs("</tr>\n", file);
+	}
+	end(file, totals.count);
+}
+
+void html_pages(FILE *file, const struct result *profile)
+{
+	begin(file, (const char *[]){ "#Rank", "Region", "Mapping", "#Page", "Object", "#Impact",
+				      "#95% interval", "Matters", NULL });
+	for (size_t i = 0; i < MIN(profile->pages.count, MOST_ROWS); i++) {
+		const struct page_record *page = &profile->pages.at[i];
+
+		fputs(page->significant ? "<tr>" : "<tr class=\"dim\">", file);
+		put_count(file, (int64_t)i + 1);
+		put_text(file, region_names[page->region]);
+		put_text(file, page->mapping);
+		put_count(file, page->offset);
+		put_text(file, page->object);
+		put_estimate(file, page->impact);
+		put_text(file, page->significant ? "yes" : "not proven");
+		fputs("</tr>\n", file);
+	}
+	end(file, profile->pages.count);
+}
+
+void html_points(FILE *file, const struct result *rank)
+{
+	begin(file,
+	      (const char *[]){ "#Pages cached", "#Runtime", "#95% interval", "#Slowdown", NULL });
+	for (size_t i = 0; i < MIN(rank->points.count, MOST_ROWS); i++) {
+		const struct point_record *point = &rank->points.at[i];
+
+		fputs("<tr>", file);
+		put_count(file, point->pages);
+		put_time(file, point->runtime_ns);
+		put_percent(file, point->runtime_ns.value / result_cached_ns(rank) - 1);
+		fputs("</tr>\n", file);
+	}
+	end(file, rank->points.count);
+}
+
+void html_scenarios(FILE *file, const struct result *result)
+{
+	begin(file, (const char *[]){ "Placement", "#Stressors", "#Mean", "#95% interval", "#Worst",
+				      "#95% interval", "#Change", "#Unmoved", NULL });
+	for (size_t i = 0; i < MIN(result->scenarios.count, MOST_ROWS); i++) {
+		const struct scenario_record *point = &result->scenarios.at[i];
+		AUTO_FREE char *name = scenario_name(point);
+
+		fputs("<tr>", file);
+		put_text(file, name);
+		put_value(file, (double)point->stressor_bytes,
+			  point->interfered ? text_size((double)point->stressor_bytes).text :
+					      "none");
+		put_time(file, point->runtime_ns);
+		put_time(file, point->max_ns);
+		put_percent(file, point->change.value);
+		put_count(file, point->unmoved_pages);
+		fputs("</tr>\n", file);
+	}
+	end(file, result->scenarios.count);
+}

@@ -1,0 +1,9 @@
+/* One HTML page about several results, which needs no other file and no network. */
+#pragma once
+
+#include "output/plot.h"
+#include "util/warning.h"
+
+/* A picture that cannot be drawn is left out, with one of @warnings. */
+void report_write(const struct plot_input *inputs, size_t count, const struct signal_state *signals,
+		  FILE *file, warning_list *warnings);
