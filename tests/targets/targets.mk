@@ -3,7 +3,7 @@
 T := $(BUILD)/tests/targets
 TARGETS := $(patsubst tests/targets/%.c,$(T)/%,$(wildcard tests/targets/*.c)) \
 	$(addprefix $(T)/chase-,static fixed stripped library rebuilt) \
-	$(addprefix $(T)/,plus plain plain-static plain-split plain-bare libplugin.so) \
+	$(addprefix $(T)/,plus owned owned-static owned.cc plain plain-static plain-split plain-bare libplugin.so) \
 	$(if $(CROSS_COMPILE),,$(T)/plain-musl)
 
 TARGET_FLAGS = $(BASE_FLAGS) -O2 -g -pthread -o $@
@@ -27,18 +27,27 @@ $(T)/libchase.so: tests/targets/chase.c
 $(T)/chase-library: $(T)/libchase.so
 	$(TARGET_CC) -L$(T) -lchase '-Wl,-rpath,$$ORIGIN'
 
+# What the tests read is marked as executable too, so that it is taken into the emulated machine.
 N := tests/targets/names
 PLAIN := $(N)/plain.c $(N)/other.c
 
+TARGET_CXX = $(call say,CXX) $(CROSS_COMPILE)g++ -Wall -Wextra -Werror -pthread -o $@ $< \
+	-static-libstdc++ -static-libgcc
+
 $(T)/plus: $(N)/plus.cc $(N)/marks.h
-	$(call say,CXX) $(CROSS_COMPILE)g++ -Wall -Wextra -Werror -O1 -g -o $@ $< -static-libstdc++ -static-libgcc
+	$(TARGET_CXX) -O1 -g
+$(T)/owned: $(N)/owned.cc $(N)/marks.h
+	$(TARGET_CXX) -O2 -g
+$(T)/owned-static: $(N)/owned.cc $(N)/marks.h
+	$(TARGET_CXX) -O2 -static
+$(T)/owned.cc: $(N)/owned.cc
+	$(call say,COPY) install $< $@
 $(T)/plain: $(PLAIN) $(N)/marks.h
 	$(TARGET_CC) $(PLAIN) -rdynamic -ldl
 $(T)/plain-static: $(PLAIN) $(N)/marks.h
 	$(TARGET_CC) $(PLAIN) -DSTATIC -static
 $(T)/plain-musl: $(PLAIN) $(N)/marks.h
 	$(call say,CC) musl-gcc $(TARGET_FLAGS) $(PLAIN) -DSTATIC
-# The debug file is marked as executable, so that it is taken into the emulated machine.
 $(T)/plain-split: $(T)/plain
 	$(call say,SPLIT) $(OBJCOPY) --only-keep-debug $< $@.debug && chmod +x $@.debug && \
 		$(OBJCOPY) --strip-all --add-gnu-debuglink=$@.debug $< $@

@@ -25,6 +25,8 @@ extern const unsigned char arch_syscall_then_trap[ARCH_SYSCALL_BYTES + ARCH_TRAP
 
 remote_addr arch_pc(const struct regs *regs);
 remote_addr arch_sp(const struct regs *regs);
+/* One of the first three, at a function's entry. */
+uint64_t arch_argument(const struct regs *regs, int index);
 /* Also cancels any restart of a system call, which would move the program counter. */
 void arch_set_pc(struct regs *regs, remote_addr pc);
 /* The trap instruction that left a thread with @regs. */

@@ -10,6 +10,8 @@ struct error *job_init(struct job *job, const struct options *options, const str
 	job->options = options;
 	console_init(&job->console, options);
 	spec.progress = console_progress(&job->console);
+	/* Only a profile that is about to be measured has pages to name. */
+	spec.target.names_allocations = !options->no_allocations && (!saved || options->append);
 	if (saved && !options->call_given && saved->target.call_first)
 		spec.target.call = saved->target.call_first;
 	return rig_init(&job->rig, &spec);

@@ -66,6 +66,7 @@ static struct error *run_migrate(const struct options *given)
 	TRY(check_options(&options));
 	if (options.rig.pool || options.input)
 		TRY(input_load(&input, &options, path));
+	options.no_allocations = !options.rig.pool;
 	/* Any other back end is only for measuring the profile. */
 	if (input.saved || !options.rig.pool)
 		options.rig.backend = "move";

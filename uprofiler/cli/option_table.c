@@ -44,6 +44,8 @@ const struct option_entry option_entries[] = {
 	{ OPT_SAMPLES, OPTIONS_EXPERIMENT, "samples", "N",
 	  "samples per page or point (9, and up to 50 if they fit in 7 s)" },
 	{ OPT_APPEND, OPTIONS_PROFILE, "append", NULL, "add the samples to the existing result file" },
+	{ OPT_NO_ALLOCATIONS, OPTIONS_PROFILE, "no-allocations", NULL,
+	  "do not follow the allocator, and leave heap pages unnamed" },
 	{ OPT_EXHAUSTIVE, OPTIONS_EXPERIMENT, "exhaustive", NULL,
 	  "measure every page, or every point of a curve, N times" },
 	{ OPT_BACKEND, OPTIONS_EXPERIMENT, "backend", "auto|kernel|evict|move",
@@ -203,6 +205,7 @@ void option_set_flag(struct options *options, enum option_id id)
 	options->quiet |= id == OPT_QUIET;
 	options->verbose |= id == OPT_VERBOSE;
 	options->no_plot |= id == OPT_NO_PLOT;
+	options->no_allocations |= id == OPT_NO_ALLOCATIONS;
 	options->append |= id == OPT_APPEND;
 	options->reverse |= id == OPT_REVERSE;
 	options->rig.exhaustive |= id == OPT_EXHAUSTIVE;

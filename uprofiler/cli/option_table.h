@@ -42,6 +42,7 @@ enum option_id {
 	OPT_EXCLUSIVE,
 	OPT_SIZE,
 	OPT_BY,
+	OPT_NO_ALLOCATIONS,
 	OPT_COUNT,
 };
 

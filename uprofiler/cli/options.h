@@ -40,7 +40,7 @@ struct options {
 	uint64_t size_bytes; /* or 0 */
 	unsigned int sweeps; /* a bit for each that was asked for */
 	bool help, version, quiet, verbose;
-	bool no_plot, append, reverse, exclusive;
+	bool no_plot, no_allocations, append, reverse, exclusive;
 	bool call_given;
 	struct rig_spec rig;
 	struct migrate_spec migrate;

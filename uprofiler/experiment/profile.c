@@ -128,12 +128,17 @@ static struct error *keep_trial(void *context, uint32_t page, struct outcome *ou
 	return error;
 }
 
-static struct page_record describe_page(const struct catalog *catalog, const struct page *page)
+static struct page_record describe_page(const struct catalog *catalog, const struct page *page,
+					struct owner owner)
 {
 	const struct object *object = catalog_object(catalog, page->mapping);
 	struct page_record record = { page->region, catalog_name(catalog, page->mapping),
 				      page->offset, .group_pages = 1 };
 
+	if (owner.name) {
+		record.object = text_utf8(owner.name);
+		record.object_offset_bytes = owner.offset_bytes;
+	}
 	if (!object || page->region == REGION_FILE)
 		return record;
 
@@ -242,6 +247,7 @@ static void conclude(const struct profiler *profiler, const struct sampler *samp
 	const struct footprint *footprint = &rig->session.footprint;
 	AUTO_FREE sample_list *samples = xcalloc(footprint->pages.count, sizeof(*samples));
 	unsigned int regions = rig->spec.regions | (earlier ? result_regions(earlier) : 0);
+	AUTO_FREE struct owner *owners = owners_of_pages(&rig->session.census.owners, footprint);
 	size_t missed = 0;
 
 	if (earlier)
@@ -256,8 +262,8 @@ static void conclude(const struct profiler *profiler, const struct sampler *samp
 		if (!samples[i].count)
 			continue;
 
-		struct page_record page =
-			describe_page(&rig->session.target.catalog, &footprint->pages.at[i]);
+		struct page_record page = describe_page(&rig->session.target.catalog,
+							&footprint->pages.at[i], owners[i]);
 
 		page.trials = samples[i];
 		vec_append(&result->pages, page);

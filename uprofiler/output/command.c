@@ -31,7 +31,8 @@ static void put_word(FILE *file, const char *word)
 
 static void put_option(FILE *file, const char *name, const char *value)
 {
-	if (!value)
+	/* That is what a result without the key is read as. */
+	if (!value || strcmp(value, "unknown") == 0)
 		return;
 	fprintf(file, " --%s", name);
 	put_word(file, value);

@@ -10,7 +10,7 @@
 #define ROWS_WHEN_NONE_MATTERS 3U
 #define LARGE_IMPACT 0.05
 #define MAPPING_WIDTH 22
-#define OBJECT_WIDTH 40
+#define OBJECT_WIDTH 56
 
 void table_put_heading(const struct table *table)
 {
@@ -145,7 +145,10 @@ static void put_page(const struct table *table, size_t index, size_t name_width)
 		fprintf(table->file, "%*s", (int)(name_width - text_characters(name) + 2), "");
 		cell_text(table, page->object, OBJECT_WIDTH);
 		if (page->object_offset_bytes > 0)
-			fprintf(table->file, "+%#" PRIx64, page->object_offset_bytes);
+			fprintf(table->file, "%s+%#" PRIx64,
+				page->region == REGION_HEAP || page->region == REGION_ANON ? " " :
+											     "",
+				page->object_offset_bytes);
 	}
 	fprintf(table->file, "%s\n", cell_paint(table, page->significant ? "" : PLAIN));
 }

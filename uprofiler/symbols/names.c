@@ -123,3 +123,25 @@ enum fit name_fit(const char *symbol, const char *wanted)
 		return with == FIT_WHOLE ? FIT_WHOLE : FIT_WITHOUT_PARAMETERS;
 	return with ?: without ?: fit_of(whole, squeezed, false) ?: fit_of(bare, squeezed, false);
 }
+
+bool name_is_wrapper(const char *name)
+{
+	static const char *const starts[] = { "operator new", "std::",	  "__gnu_cxx::", "alloc::",
+					      "core::",	      "<alloc::", "<core::",	 "<std::",
+					      "hashbrown::",  "__rust_",  "__rdl_" };
+	static const char *const parts[] = { "malloc", "calloc",  "realloc", "zalloc", "memalign",
+					     "strdup", "strndup", "memdup",  "mmap" };
+	const char *last = name_unqualified(name);
+
+	for (size_t i = 0; i < ARRAY_SIZE(starts); i++) {
+		if (text_starts_with(name, starts[i]))
+			return true;
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
+		if (strcasestr(last, parts[i]))
+			return true;
+	}
+	/* alloc_table knows what the memory is for, and mem_alloc does not. */
+	return text_ends_with(last, "alloc") || text_ends_with(last, "Alloc") ||
+	       text_ends_with(last, "allocate");
+}

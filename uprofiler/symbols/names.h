@@ -18,3 +18,5 @@ bool name_is_cold(const char *symbol);
 char *name_readable(const char *symbol, bool with_parameters);
 /* What is left of a readable name without its namespaces. */
 const char *name_unqualified(const char *name);
+/* Whether a function of this readable name allocates on behalf of its caller. */
+bool name_is_wrapper(const char *name);

@@ -88,6 +88,15 @@ static struct error *explain_timeout(const struct run *run, struct error *error)
 	return error_hint(error, "raise --timeout if it is slow, and not hung");
 }
 
+bool run_has_trap(const struct run *run, remote_addr address)
+{
+	vec_each(entry, &run->entries) {
+		if (*entry == address)
+			return true;
+	}
+	return run->in_call && address == run->site.pc;
+}
+
 struct error *run_to_breakpoint(struct run *run, const struct run_observer *observer,
 				struct event *event)
 {
@@ -97,7 +106,12 @@ struct error *run_to_breakpoint(struct run *run, const struct run_observer *obse
 		TRY(explain_timeout(run, event_next(&run->tracee, event)));
 		switch (event->kind) {
 		case EVENT_BREAKPOINT:
-			return NULL;
+			if (!run->guest)
+				return NULL;
+			TRY(explain_timeout(run, run->guest->on_trap(run->guest->context, event)));
+			if (run_has_trap(run, event->address))
+				return NULL;
+			continue;
 		case EVENT_EXITED:
 		case EVENT_KILLED:
 			run->end = *event;
@@ -125,6 +139,8 @@ struct error *run_fork(struct run *run, struct run *copy)
 	*copy = *run;
 	copy->tracee = (struct tracee){ 0 };
 	copy->entries = (entry_list){ 0 };
+	vec_each(entry, &run->entries)
+		vec_push(&copy->entries, *entry);
 	layout_copy(&copy->layout, &run->layout);
 	run_renew_deadline(run);
 	TRY(remote_clone(&run->tracee, run->tid, 0, &copy->tracee));

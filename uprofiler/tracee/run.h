@@ -10,12 +10,19 @@
 
 #define RUN_NO_LIMIT UINT64_MAX
 
+/* Somebody else with traps in the run. It hears of every trap, and moves threads past its own. */
+struct run_guest {
+	struct error *(*on_trap)(void *context, const struct event *event);
+	void *context;
+};
+
 /* All zeroes is no run. */
 struct run {
 	struct target *target;
 	struct tracee tracee;
 	struct layout layout;
-	entry_list entries; /* of the function and its clones; a fork has none */
+	entry_list entries; /* of the function and its clones */
+	const struct run_guest *guest; /* or NULL */
 	uint64_t wanted_call;
 	uint64_t calls; /* entered so far */
 
@@ -47,6 +54,8 @@ void run_deinit(struct run *run);
 void run_renew_deadline(struct run *run);
 void run_extend_deadline(struct run *run, uint64_t grace_ns);
 
+/* Whether the run itself uses a trap at @address, now or between calls. */
+bool run_has_trap(const struct run *run, remote_addr address);
 /* Keeps the layout up to date on the way. @observer may be NULL. */
 FALLIBLE run_to_breakpoint(struct run *run, const struct run_observer *observer,
 			   struct event *event);

@@ -30,6 +30,7 @@ void session_deinit(struct session *session)
 	if (!signals_interrupted())
 		streams_release(&session->target.streams);
 	target_deinit(&session->target);
+	census_deinit(&session->census);
 	vec_free(&session->calls);
 	vec_free(&session->footprint.pages);
 	free(session->restart_reason);
@@ -63,12 +64,21 @@ static struct error *choose_longest_call(struct session *session)
 static struct error *reach_call(struct session *session, struct run *run, call_list *calls,
 				struct maps *maps)
 {
+	bool counts = session->target.spec.names_allocations && !session->census_reached_call;
+
 	if (calls)
 		calls->count = 0;
 	TRY(launch(session, run));
+	if (counts)
+		TRY(census_enter(&session->census, run));
 	TRY(calls_reach(run, calls));
+	if (counts)
+		TRY(census_leave(&session->census));
 	TRY(remote_check_allowed(run->tid));
 	TRY(run_settle_layout(run, maps));
+	if (!session->census_reached_call)
+		census_name_frames(&session->census, run);
+	session->census_reached_call = true;
 	vec_each(vma, &maps->vmas)
 		session->wants_huge_pages |= vma->wants_huge_pages && !vma->special;
 	return NULL;
@@ -237,6 +247,13 @@ static struct error *find_referenced(struct trial *trial, void *discovery)
 	return discover_referenced(trial, discovery);
 }
 
+static struct error *count_allocations(struct trial *trial, void *census)
+{
+	TRY(census_enter(census, &trial->run));
+	TRY(trial_call(trial, NULL));
+	return census_leave(census);
+}
+
 static struct error *take_snapshot(struct session *session)
 {
 	CLEANUP(maps_deinit) struct maps maps = { 0 };
@@ -258,7 +275,9 @@ struct error *session_start(struct session *session)
 	TRY(with_trial(session, find_present, &session->discovery));
 	while (!discover_is_done(&session->discovery))
 		TRY(with_trial(session, find_referenced, &session->discovery));
-	return NULL;
+	return session->target.spec.names_allocations ?
+		       with_trial(session, count_allocations, &session->census) :
+		       NULL;
 }
 
 struct timed {
@@ -358,6 +377,11 @@ void session_warn(const struct session *session, warning_list *warnings)
 		warning_add(warnings, "unmeasured_memory",
 			    "put the data in ordinary memory to have it measured",
 			    "device and hugetlb mappings were not measured");
+	if (session->census.gave_up)
+		warning_add(
+			warnings, "unnamed_pages",
+			"use a smaller input for names, or --no-allocations to save the time",
+			"the program allocates too often to follow, so heap pages have no names");
 	if (session->wants_huge_pages)
 		warning_add(warnings, "huge_pages", "expect the call to be faster outside bbprof",
 			    "the program asks for huge pages, and was measured with small ones");

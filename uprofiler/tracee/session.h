@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tracee/calls.h"
+#include "tracee/census.h"
 #include "tracee/discover.h"
 
 struct session {
@@ -10,6 +11,8 @@ struct session {
 	call_list calls;
 	struct footprint footprint;
 	struct discovery discovery;
+	struct census census;
+	bool census_reached_call;
 
 	enum restart restart; /* never RESTART_AUTO once started */
 	char *restart_reason; /* why a snapshot would not do, or NULL */

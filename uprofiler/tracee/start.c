@@ -197,8 +197,6 @@ struct error *start_run(struct run *run, struct target *target, enum output outp
 		TRY(streams_start_run(&target->streams, output, fds));
 	TRY(launcher_start(&target->launcher, &target->scheduling, fds,
 			   clock_now_ns() + target->spec.timeout_ns, &run->tracee));
-	if (target->spec.hands_off)
-		signals_forward(run->tracee.pid);
 	for (unsigned int execs = 0;; execs++) {
 		layout_deinit(&run->layout);
 		run->layout = (struct layout){ .catalog = &target->catalog };

@@ -29,6 +29,7 @@ struct target_spec {
 	uint64_t timeout_ns;
 	bool then_kill;
 	bool show_output;
+	bool names_allocations;
 	bool hands_off; /* for one ordinary run, which is not timed */
 	const struct inheritance *inheritance;
 };

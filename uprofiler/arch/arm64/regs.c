@@ -21,6 +21,11 @@ remote_addr arch_sp(const struct regs *regs)
 	return regs->user.sp;
 }
 
+uint64_t arch_argument(const struct regs *regs, int index)
+{
+	return regs->user.regs[index];
+}
+
 void arch_set_pc(struct regs *regs, remote_addr pc)
 {
 	/* A pending branch target check belongs to the old address. */

@@ -15,6 +15,13 @@ remote_addr arch_sp(const struct regs *regs)
 	return regs->user.rsp;
 }
 
+uint64_t arch_argument(const struct regs *regs, int index)
+{
+	const uint64_t arguments[] = { regs->user.rdi, regs->user.rsi, regs->user.rdx };
+
+	return arguments[index];
+}
+
 void arch_set_pc(struct regs *regs, remote_addr pc)
 {
 	regs->user.rip = pc;

@@ -1,0 +1,202 @@
+#include "symbols/frames.h"
+
+#include <dwarf.h>
+#include <inttypes.h>
+
+#include "arch/arch.h"
+#include "symbols/names.h"
+#include "util/text.h"
+
+/* How many frames without a name may lie between two wrappers. */
+#define MOST_NAMELESS 3
+
+struct walk {
+	frame_list frames;
+	size_t most;
+};
+
+static int add_frame(Dwfl_Frame *state, void *context)
+{
+	struct walk *walk = context;
+	struct frame frame = { 0 };
+	bool running;
+
+	if (!dwfl_frame_pc(state, &frame.pc, &running))
+		return DWARF_CB_ABORT;
+	frame.pc -= !running;
+	dwfl_frame_reg(state, ARCH_DWARF_SP, &frame.sp);
+	vec_append(&walk->frames, frame);
+	return walk->frames.count < walk->most ? DWARF_CB_OK : DWARF_CB_ABORT;
+}
+
+static void report_modules(Dwfl *session, pid_t tid)
+{
+	dwfl_report_begin(session);
+	dwfl_linux_proc_report(session, tid);
+	dwfl_report_end(session, NULL, NULL);
+}
+
+frame_list unwinder_walk(struct unwinder *unwinder, pid_t pid, pid_t tid, size_t most)
+{
+	static const Dwfl_Callbacks callbacks = { dwfl_linux_proc_find_elf,
+						  .find_debuginfo = dwfl_standard_find_debuginfo };
+	struct walk walk = { .most = most };
+
+	if (!unwinder->session && (unwinder->session = dwfl_begin(&callbacks))) {
+		report_modules(unwinder->session, tid);
+		dwfl_linux_proc_attach(unwinder->session, pid, true);
+	}
+	if (!unwinder->session)
+		return walk.frames;
+	dwfl_getthread_frames(unwinder->session, tid, add_frame, &walk);
+	/* The chain breaks off in a library that has been loaded since. */
+	vec_each(frame, &walk.frames) {
+		if (dwfl_addrmodule(unwinder->session, frame->pc))
+			continue;
+		report_modules(unwinder->session, tid);
+		walk.frames.count = 0;
+		dwfl_getthread_frames(unwinder->session, tid, add_frame, &walk);
+		break;
+	}
+	return walk.frames;
+}
+
+void unwinder_deinit(struct unwinder *unwinder)
+{
+	dwfl_end(unwinder->session);
+	unwinder->session = NULL;
+}
+
+/* The readable name of the symbol that covers @pc, or NULL. */
+static char *symbol_at(const struct unwinder *unwinder, remote_addr pc, GElf_Off *offset)
+{
+	Dwfl_Module *module = dwfl_addrmodule(unwinder->session, pc);
+	GElf_Sym symbol = { 0 };
+	const char *name =
+		module ? dwfl_module_addrinfo(module, pc, offset, &symbol, NULL, NULL, NULL) : NULL;
+
+	return name && *offset < symbol.st_size ? name_readable(name, false) : NULL;
+}
+
+/* In the form that FUNCTION takes. */
+static char *address_in_file(const struct unwinder *unwinder, remote_addr pc)
+{
+	Dwfl_Module *module = dwfl_addrmodule(unwinder->session, pc);
+	GElf_Addr bias;
+
+	if (!module || !dwfl_module_getelf(module, &bias))
+		return xstrdup("generated code");
+	return xasprintf(
+		"%s:0x%" PRIx64,
+		text_basename(dwfl_module_info(module, NULL, NULL, NULL, NULL, NULL, NULL, NULL)),
+		pc - bias);
+}
+
+char *unwinder_function(const struct unwinder *unwinder, remote_addr pc)
+{
+	return symbol_at(unwinder, pc, &(GElf_Off){ 0 }) ?: address_in_file(unwinder, pc);
+}
+
+struct source_place {
+	const char *file;
+	int line;
+};
+
+static struct source_place place_of_call(Dwarf_Die *unit, Dwarf_Die *inlined)
+{
+	Dwarf_Word file = 0, line = 0;
+	Dwarf_Attribute attribute;
+	Dwarf_Files *files;
+
+	dwarf_formudata(dwarf_attr(inlined, DW_AT_call_file, &attribute), &file);
+	dwarf_formudata(dwarf_attr(inlined, DW_AT_call_line, &attribute), &line);
+	return (struct source_place){ dwarf_getsrcfiles(unit, &files, NULL) ?
+					      NULL :
+					      dwarf_filesrc(files, file, NULL, NULL),
+				      (int)line };
+}
+
+static char *name_of_scope(Dwarf_Die *scope)
+{
+	Dwarf_Attribute attribute;
+	const char *name =
+		dwarf_formstring(dwarf_attr_integrate(scope, DW_AT_linkage_name, &attribute)) ?:
+			dwarf_formstring(dwarf_attr_integrate(scope, DW_AT_name, &attribute));
+
+	return name_readable(name ?: "?", false);
+}
+
+static bool is_in_standard_library(struct source_place place)
+{
+	return strstr(place.file, "/include/c++/") || text_starts_with(place.file, "/rustc/");
+}
+
+/* Returns whether @pc has line numbers. *@site stays NULL if all that is inlined there are
+ * wrappers. */
+static bool find_source(const struct unwinder *unwinder, remote_addr pc, char **site)
+{
+	Dwfl_Module *module = dwfl_addrmodule(unwinder->session, pc);
+	AUTO_FREE Dwarf_Die *innermost = NULL, *scopes = NULL;
+	struct source_place place = { 0 };
+	Dwarf_Addr bias = 0;
+	Dwarf_Die *unit = module ? dwfl_module_addrdie(module, pc, &bias) : NULL;
+
+	if (!unit || dwarf_getscopes(unit, pc - bias, &innermost) < 1)
+		return false;
+	place.file =
+		dwfl_lineinfo(dwfl_module_getsrc(module, pc), NULL, &place.line, NULL, NULL, NULL);
+	for (int i = 0, count = dwarf_getscopes_die(innermost, &scopes); i < count && place.file;
+	     i++) {
+		int tag = dwarf_tag(&scopes[i]);
+
+		if (tag != DW_TAG_subprogram && tag != DW_TAG_inlined_subroutine)
+			continue;
+
+		AUTO_FREE char *name = name_of_scope(&scopes[i]);
+
+		if (!name_is_wrapper(name) && !is_in_standard_library(place))
+			*site = xasprintf("%s (%s:%d)", name, text_basename(place.file),
+					  place.line);
+		if (*site || tag == DW_TAG_subprogram)
+			return true;
+		place = place_of_call(unit, &scopes[i]);
+	}
+	return false;
+}
+
+/* A stripped library's wrapper may call the allocator through functions that have lost their names.
+ */
+static bool leads_to_wrapper(const struct unwinder *unwinder, const frame_list *frames,
+			     size_t index)
+{
+	for (size_t i = index + 1; i < frames->count && i <= index + MOST_NAMELESS; i++) {
+		AUTO_FREE char *name = symbol_at(unwinder, frames->at[i].pc, &(GElf_Off){ 0 });
+
+		if (name)
+			return name_is_wrapper(name);
+	}
+	return false;
+}
+
+char *unwinder_call_site(const struct unwinder *unwinder, const frame_list *frames)
+{
+	for (size_t i = 1; i < frames->count; i++) {
+		remote_addr pc = frames->at[i].pc;
+		GElf_Off offset = 0;
+		char *site = NULL;
+
+		if (find_source(unwinder, pc, &site)) {
+			if (site)
+				return site;
+			continue;
+		}
+
+		AUTO_FREE char *name = symbol_at(unwinder, pc, &offset);
+
+		if (name && !name_is_wrapper(name))
+			return xasprintf("%s+%#" PRIx64, name, offset + 1);
+		if (!name && !leads_to_wrapper(unwinder, frames, i))
+			return address_in_file(unwinder, pc + 1);
+	}
+	return NULL;
+}
