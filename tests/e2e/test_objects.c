@@ -15,6 +15,7 @@ static void assert_named(const char *after)
 		assert_contains(text, formatted("\"object\": \"%s%s", makers[i], after));
 	assert_contains(text, "\"object\": \"frame of main\"");
 	assert_contains(text, "\"object\": \"frames of work and its callees\"");
+	assert_null(strstr(text, "\"[stack]\", \"offset\": -32, \"object\": null"));
 	assert_null(strstr(text, "xmalloc"));
 	assert_null(strstr(text, "std::"));
 }

@@ -14,6 +14,7 @@
 /* Of the stack at an allocator's entry, in which the return addresses tell one chain from another.
  */
 #define CHAIN_WORDS 128
+#define SCRAMBLE 0x9e3779b97f4a7c15
 #define NO_NAME UINT32_MAX
 #define NONE (-1)
 
@@ -48,14 +49,13 @@ static uint64_t hash_chain(const struct census *census, const struct event *even
 			   remote_addr caller)
 {
 	const struct run *run = census->run;
-	uint64_t words[CHAIN_WORDS], hash = caller;
+	uint64_t words[CHAIN_WORDS], hash = caller * SCRAMBLE;
 	ssize_t bytes =
 		pread(run->tracee.memory, words, sizeof(words), (off_t)arch_sp(&event->regs));
 
 	for (ssize_t i = 0; i < bytes / (ssize_t)sizeof(*words); i++) {
 		if (census->unwinder.session && dwfl_addrmodule(census->unwinder.session, words[i]))
-			hash = (hash ^ words[i] ^ (uint64_t)i << 56) * 0x9e3779b97f4a7c15 +
-			       (hash >> 29);
+			hash = (hash ^ words[i] ^ (uint64_t)i << 56) * SCRAMBLE + (hash >> 29);
 	}
 	return hash;
 }
@@ -234,14 +234,18 @@ void census_name_frames(struct census *census, const struct run *run)
 	CLEANUP(unwinder_deinit) struct unwinder unwinder = { 0 };
 	frame_list frames AUTO_VEC =
 		unwinder_walk(&unwinder, run->tracee.pid, run->tid, MOST_STACK_FRAMES);
-	const struct area *stack = layout_first(&run->layout, arch_sp(&run->entry));
+	struct range stack = { UINT64_MAX, 0 };
 
+	vec_each(area, &run->layout.areas) {
+		if (area->mapping == MAPPING_STACK)
+			stack = (struct range){ MIN(stack.start, area->range.start),
+						area->range.end };
+	}
 	for (size_t i = 0; i + 1 < frames.count; i++) {
 		AUTO_FREE char *function = unwinder_function(&unwinder, frames.at[i].pc);
-		struct range range = { i ? frames.at[i].sp : stack->range.start,
-				       frames.at[i + 1].sp };
+		struct range range = { i ? frames.at[i].sp : stack.start, frames.at[i + 1].sp };
 
-		if (range.start < range.end && range.end <= stack->range.end)
+		if (range.start < range.end && range.end <= stack.end)
 			owners_claim(
 				&census->owners, &run->layout, range,
 				owners_add_name(&census->owners,
