@@ -38,7 +38,7 @@ TEST(pages_carry_the_call_site_that_wanted_them)
 	assert_contains(read_file(PROFILE, NULL),
 			formatted("by_vector (owned.cc:%d)", line_of(source, "items.resize")));
 	assert_contains(read_file(PROFILE, NULL),
-			formatted("by_wrapper (owned.cc:%d)", line_of(source, "*by_wrapper")));
+			formatted("by_wrapper (owned.cc:%d)", line_of(source, "xmalloc(bytes)")));
 	assert_contains(succeeds(bbprof("show", "--by=object", "--top=all", PROFILE)).out,
 			"heap    by_new (owned.cc:");
 

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "arch/cache.h"
 #include "backend/move.h"
 #include "stats/summary.h"
 #include "util/clock.h"
@@ -27,6 +28,7 @@ bool rig_moves(const struct rig *rig)
 struct error *rig_init(struct rig *rig, const struct rig_spec *spec)
 {
 	rig->spec = *spec;
+	rig->emulated = cache_is_emulated();
 	if (spec->time_limit_ns)
 		rig->deadline_ns = clock_now_ns() + spec->time_limit_ns;
 	TRY(session_init(&rig->session, &spec->target));
@@ -70,7 +72,10 @@ struct error *rig_trial(struct rig *rig, const struct selection *selection, stru
 	TRY(session_trial(&rig->session, &policy, &timing));
 	pool_tidy(selection->pool, rig->session.footprint.pages.count);
 	pool_tidy(selection->rest, rig->session.footprint.pages.count);
-	*outcome = (struct outcome){ timing.elapsed_ns, timing.preempted || rig->backend->lapsed };
+	/* Where times mean nothing, only a page that was not moved is a reason to try again. */
+	*outcome = (struct outcome){ timing.elapsed_ns,
+				     rig->emulated ? rig_moves(rig) && rig->backend->lapsed :
+						     timing.preempted || rig->backend->lapsed };
 
 	if (!rig->tally.count++)
 		rig->tally.mapped_bytes = timing.mapped_bytes;

@@ -27,6 +27,7 @@ struct rig {
 	struct backend *backend;
 	struct pool *pool, *rest; /* or NULL */
 	uint64_t deadline_ns;
+	bool emulated;
 
 	/* What the trials of the current experiment showed beside their times. */
 	struct {
