@@ -20,10 +20,15 @@ struct candidates {
 	enum fit fit;
 };
 
+static void forget(struct candidates *found)
+{
+	while (found->list.count)
+		free(found->list.at[--found->list.count].name);
+}
+
 static void candidates_deinit(struct candidates *found)
 {
-	vec_each(candidate, &found->list)
-		free(candidate->name);
+	forget(found);
 	vec_free(&found->list);
 }
 
@@ -39,7 +44,7 @@ static void collect(const struct object *object, const struct request *request,
 		if (!fit || fit < found->fit || (fit == found->fit && has_current && !current))
 			continue;
 		if (fit > found->fit || (current && !has_current))
-			candidates_deinit(found);
+			forget(found);
 		found->fit = fit;
 		has_current = current;
 		/* Both symbol tables may list it. */

@@ -42,7 +42,7 @@ char *name_readable(const char *symbol, bool with_parameters)
 		return original;
 	free(original);
 	for (char *tag, *end; (tag = strstr(readable, "[abi:")) && (end = strchr(tag, ']'));)
-		memmove(tag, end + 1, strlen(end));
+		memmove(tag, end + 1, strlen(end + 1) + 1);
 	return readable;
 }
 
