@@ -1,20 +1,42 @@
 #include "symbols/debug.h"
 
 #include <dwarf.h>
+#include <fcntl.h>
 
 /* No real program nests its scopes this deep, and a damaged file must not exhaust the stack. */
 #define MOST_DEPTH 200
 
+static int keep_from_target(int fd)
+{
+	if (fd >= 0)
+		fcntl(fd, F_SETFD, FD_CLOEXEC);
+	return fd;
+}
+
+static int find_elf(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
+		    char **path, Elf **elf)
+{
+	return keep_from_target(dwfl_linux_proc_find_elf(module, data, name, base, path, elf));
+}
+
+static int find_debug_file(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
+			   const char *path, const char *link, GElf_Word checksum, char **found)
+{
+	return keep_from_target(dwfl_standard_find_debuginfo(module, data, name, base, path, link,
+							     checksum, found));
+}
+
+const Dwfl_Callbacks debug_callbacks = { find_elf, .find_debuginfo = find_debug_file };
+
 void debug_init(struct debug *debug, const char *path)
 {
-	static const Dwfl_Callbacks callbacks = { .find_debuginfo = dwfl_standard_find_debuginfo };
-
 	/* The target's environment is a copy, and keeps it. */
 	unsetenv("DEBUGINFOD_URLS");
-	debug->session = dwfl_begin(&callbacks);
+	debug->session = dwfl_begin(&debug_callbacks);
 	if (!debug->session)
 		return;
-	debug->module = dwfl_report_elf(debug->session, path, path, -1, 0, true);
+	debug->module = dwfl_report_elf(debug->session, path, path,
+					open(path, O_RDONLY | O_CLOEXEC), 0, true);
 	dwfl_report_end(debug->session, NULL, NULL);
 }
 

@@ -11,6 +11,9 @@ struct debug {
 	Dwfl_Module *module;
 };
 
+/* libdw's own, but the files that they open are closed at exec. */
+extern const Dwfl_Callbacks debug_callbacks;
+
 /* Looks beside the file, in .debug and in /usr/lib/debug, and never on the network. */
 void debug_init(struct debug *debug, const char *path);
 void debug_deinit(struct debug *debug);

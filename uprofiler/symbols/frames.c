@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "arch/arch.h"
+#include "symbols/debug.h"
 #include "symbols/names.h"
 #include "util/text.h"
 
@@ -38,11 +39,9 @@ static void report_modules(Dwfl *session, pid_t tid)
 
 frame_list unwinder_walk(struct unwinder *unwinder, pid_t pid, pid_t tid, size_t most)
 {
-	static const Dwfl_Callbacks callbacks = { dwfl_linux_proc_find_elf,
-						  .find_debuginfo = dwfl_standard_find_debuginfo };
 	struct walk walk = { .most = most };
 
-	if (!unwinder->session && (unwinder->session = dwfl_begin(&callbacks))) {
+	if (!unwinder->session && (unwinder->session = dwfl_begin(&debug_callbacks))) {
 		report_modules(unwinder->session, tid);
 		dwfl_linux_proc_attach(unwinder->session, pid, true);
 	}
