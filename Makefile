@@ -14,18 +14,31 @@ ARCH_x86_64 := x86_64
 ARCH_aarch64 := arm64
 CPU := $(ARCH_$(MACHINE))
 
-LIBRARIES := libelf libdw libcap jansson
+# Each optional library is used if its header is there, unless WITHOUT names it.
+HEADER_libdw := elfutils/libdwfl.h
+HEADER_libiberty := libiberty/demangle.h
+HEADER_libpfm := perfmon/pfmlib_perf_event.h
+OPTIONAL := libdw libiberty libpfm
+WITH := $(foreach library,$(filter-out $(WITHOUT),$(OPTIONAL)),$(shell \
+	$(CC) $(CPPFLAGS) -E -include $(HEADER_$(library)) -x c /dev/null >/dev/null 2>&1 && echo $(library)))
+MISSING := $(filter-out $(WITH),$(OPTIONAL))
+NEEDS_libdw := uprofiler/symbols/debug.c uprofiler/symbols/frames.c
+NEEDS_libiberty := uprofiler/symbols/demangle.c
+NEEDS_libpfm := uprofiler/tracee/encoding.c
+LEFT_OUT := $(foreach library,$(MISSING),$(NEEDS_$(library))) $(wildcard $(WITH:%=uprofiler/*/without_%.c))
+
+LIBRARIES := libelf libcap jansson $(filter libdw,$(WITH))
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wmissing-prototypes -Wstrict-prototypes -Wvla \
 	$(if $(WERROR),-Werror)
 BASE_FLAGS := -std=gnu11 -D_GNU_SOURCE $(WARNINGS)
 INCLUDES := -Iuprofiler -iquote . -Iuprofiler/arch/$(CPU) \
 	$(shell $(PKG_CONFIG) --silence-errors --cflags $(LIBRARIES))
 LIBS = $(shell $(PKG_CONFIG) --libs $(if $(findstring -static,$(LDFLAGS)),--static) $(LIBRARIES)) \
-	-liberty -lm -pthread
+	$(patsubst lib%,-l%,$(filter-out libdw,$(WITH))) -lm -pthread
 SANITIZERS := $(if $(SANITIZE),-fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all)
 
 PAYLOADS := $(wildcard uprofiler/*/*.payload.c)
-SOURCES := $(filter-out $(PAYLOADS),$(wildcard uprofiler/*/*.c uprofiler/arch/$(CPU)/*.c))
+SOURCES := $(filter-out $(PAYLOADS) $(LEFT_OUT),$(wildcard uprofiler/*/*.c uprofiler/arch/$(CPU)/*.c))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 CORE := $(filter-out $(BUILD)/uprofiler/cli/%,$(OBJECTS))
 WORKLOADS := $(patsubst bench/workloads/%.c,$(BUILD)/bench/%,$(wildcard bench/workloads/*.c))
@@ -45,11 +58,16 @@ all: $(BUILD)/bbprof $(WORKLOADS)
 prerequisites:
 	@test -n "$(CPU)" || { echo "$(CC) must exist, and compile for x86-64 or arm64"; exit 1; }
 	@$(PKG_CONFIG) --exists $(LIBRARIES) || { \
-		echo "bbprof needs pkg-config and the headers of: $(LIBRARIES) libiberty"; \
+		echo "bbprof needs pkg-config and the headers of: $(LIBRARIES)"; \
 		echo "hint: on Debian, scripts/setup installs them"; exit 1; }
 
-$(BUILD)/bbprof: $(OBJECTS)
-	$(call say,LINK) $(CC) $(CFLAGS) $(SANITIZERS) $(LDFLAGS) -o $@ $^ $(LIBS)
+# Its date is that of the last change to the optional libraries.
+$(BUILD)/with: prerequisites
+	@mkdir -p $(@D); echo $(WITH) | cmp -s - $@ || echo $(WITH) >$@
+
+$(BUILD)/bbprof: $(OBJECTS) $(BUILD)/with
+	$(call say,LINK) $(CC) $(CFLAGS) $(SANITIZERS) $(LDFLAGS) -o $@ $(OBJECTS) $(LIBS)
+	$(if $(MISSING),@echo 'built without $(MISSING); "$@ doctor" says what that leaves out')
 
 $(BUILD)/%.o: %.c | prerequisites
 	$(call say,CC) $(CC) $(BASE_FLAGS) $(INCLUDES) -Wa,-I$(BUILD) $(CPPFLAGS) $(CFLAGS) \
@@ -114,7 +132,8 @@ help:
 	@echo "make clean"
 	@echo
 	@echo "Variables: CC CFLAGS CPPFLAGS LDFLAGS CROSS_COMPILE PKG_CONFIG KDIR BUILD,"
-	@echo "and V=1 (show commands), WERROR=1, SANITIZE=1 (ASan and UBSan)."
+	@echo "V=1 (show commands), WERROR=1, SANITIZE=1 (ASan and UBSan), and WITHOUT,"
+	@echo "which takes any of: $(OPTIONAL)."
 
 -include tests/tests.mk
 -include $(OBJECTS:.o=.d) $(PAYLOADS:%.c=$(BUILD)/%.d)

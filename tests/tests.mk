@@ -68,7 +68,7 @@ TIDY_FILES = $(filter-out uprofiler/arch/arm64/% uprofiler/arch/x86_64/% $(KERNE
 	$(wildcard uprofiler/arch/$(CPU)/*.c)
 
 $(BUILD)/lint/%.tidy: %.c .clang-tidy
-	@mkdir -p $(@D); clang-tidy --quiet $< -- $(BASE_FLAGS) $(INCLUDES) -Itests >$@ 2>&1 || \
+	@mkdir -p $(@D); clang-tidy --quiet $< -- $(BASE_FLAGS) $(INCLUDES) -Itests -Wno-unknown-pragmas >$@ 2>&1 || \
 		{ cat $@ >&2; exit 1; }
 
 lint-c: $(TIDY_FILES:%.c=$(BUILD)/lint/%.tidy)
@@ -95,6 +95,8 @@ lint:
 	shellcheck -x $(SCRIPTS)
 	flake8 --max-line-length 100 bench/*.py tests/vm/*.py
 	mypy --strict --cache-dir $(BUILD)/mypy bench/*.py tests/vm/*.py
+	test -z "$$(gofmt -l tests)"
+	GOCACHE=$(abspath $(BUILD))/go go vet tests/targets/hazards/gopher.go
 	tests/layers
 	rm -rf $(BUILD)/lint
 	$(MAKE) --no-print-directory lint-c lint-module lint-dts

@@ -71,6 +71,55 @@ TEST(main_can_be_the_function)
 	assert_non_null(page_of(load(PROFILE), "marks", 1));
 }
 
+TEST(a_range_of_calls_is_measured_together)
+{
+	for (int i = 0; i < 2; i++) {
+		struct finished run =
+			succeeds(bbprof("profile", QUICK, "--regions=data", "--call=2-3",
+					i ? "--restart=exec" : "--restart=snapshot",
+					target("calls"), "work", "--", "9", "9", "9", "9"));
+
+		for (int call = 1; call <= 4; call++)
+			assert_int_equal(page_of(load(PROFILE), "marks", call) != NULL,
+					 call == 2 || call == 3);
+		assert_between(number_at(json_object_get(load(PROFILE), "target"), "call_last"), 3,
+			       3);
+		assert_contains(run.out, "calls 2-3");
+	}
+	succeeds(bbprof("rank", QUICK, target("calls"), "work", "--", "9", "9", "9"));
+	assert_between(number_at(json_object_get(load("bbprof-rank.json"), "target"), "call_last"),
+		       3, 3);
+	fails_with(bbprof("profile", "--call=2-5", target("calls"), "work", "--", "9", "9", "9"), 1,
+		   "there is no call 5; give --call 1 to 3");
+	fails_with(bbprof("profile", "--call=3-2", target("calls"), "work"), 2, "10-50");
+}
+
+TEST(calls_are_listed)
+{
+	write_text("calls.json", succeeds(bbprof("profile", "--list-calls", "--format=json",
+						 target("calls"), "work", "--", "9", LONG, "9"))
+					 .out);
+
+	json_t *calls = json_object_get(load("calls.json"), "calls");
+
+	assert_int_equal(json_array_size(calls), 3);
+	assert_true(number_at(json_array_get(calls, 1), "runtime_ns") >
+		    number_at(json_array_get(calls, 2), "runtime_ns"));
+	assert_int_equal(access(PROFILE, F_OK), -1);
+
+	char *out = succeeds(bbprof("profile", "--list-calls", "--call=2-3", "--top=1",
+				    target("calls"), "work", "--", "9", "9", LONG, "9"))
+			    .out;
+
+	assert_contains(out, "2 calls of work");
+	assert_contains(out, "\n       3 ");
+	assert_null(strstr(out, "\n       2 "));
+	fails_with(bbprof("profile", "--list-calls", target("calls"), "work"), 1, "never called");
+	fails_with(
+		bbprof("profile", "--list-calls", "--call=2", target("calls"), "work", "--", "9"),
+		1, "only 1 call");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -80,6 +129,8 @@ int main(void)
 		IN_FOLDER(a_call_that_never_comes_is_an_error),
 		IN_FOLDER(recursion_ends_at_the_outermost_return),
 		IN_FOLDER(main_can_be_the_function),
+		IN_FOLDER(a_range_of_calls_is_measured_together),
+		IN_FOLDER(calls_are_listed),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

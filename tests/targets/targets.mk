@@ -4,6 +4,7 @@ T := $(BUILD)/tests/targets
 TARGETS := $(patsubst tests/targets/%.c,$(T)/%,$(wildcard tests/targets/*.c)) \
 	$(addprefix $(T)/chase-,static fixed stripped library rebuilt) \
 	$(addprefix $(T)/,plus owned owned-static owned.cc plain plain-static plain-split plain-bare libplugin.so) \
+	$(addprefix $(T)/,leaving leaving-static threads processes memory gopher) \
 	$(if $(CROSS_COMPILE),,$(T)/plain-musl)
 
 TARGET_FLAGS = $(BASE_FLAGS) -O2 -g -pthread -o $@
@@ -55,3 +56,18 @@ $(T)/plain-bare: $(T)/plain
 	$(call say,STRIP) $(OBJCOPY) --strip-all $< $@
 $(T)/libplugin.so: $(N)/plugin.c $(N)/plugin.map $(N)/marks.h
 	$(TARGET_CC) $< -shared -fPIC -Wl,--version-script=$(N)/plugin.map
+
+H := tests/targets/hazards
+GOARCH_x86_64 := amd64
+GOARCH_arm64 := arm64
+
+$(T)/leaving: $(H)/leaving.cc $(H)/hazard.h
+	$(call say,CXX) $(CROSS_COMPILE)g++ -Wall -Wextra -Werror -O2 -g -pthread -o $@ $<
+$(T)/leaving-static: $(H)/leaving.cc $(H)/hazard.h
+	$(TARGET_CXX) -O2 -static -D_FORTIFY_SOURCE=2
+$(T)/threads: $(H)/threads.c $(H)/hazard.h
+	$(TARGET_CC) $< -fopenmp
+$(T)/processes $(T)/memory: $(T)/%: $(H)/%.c $(H)/hazard.h
+	$(TARGET_CC) $<
+$(T)/gopher: $(H)/gopher.go
+	$(call say,GO) GOARCH=$(GOARCH_$(CPU)) CGO_ENABLED=0 GOCACHE=$(abspath $(BUILD))/go go build -o $@ $<

@@ -23,6 +23,20 @@ TEST(a_module_for_another_kernel_is_explained)
 	assert_contains(succeeds(run_with(copy, "doctor")).out, "built for Linux 5.");
 }
 
+TEST(yama_is_explained_where_it_forbids_tracing)
+{
+	const char *scope = "/proc/sys/kernel/yama/ptrace_scope";
+
+	require(!access(scope, W_OK), "yama", "this kernel has no Yama");
+	assert_int_equal(chmod(".", 0777), 0);
+	write_text(scope, "1");
+	succeeds(run_with(PREPARED(become_nobody), "profile", QUICK, "--regions=data",
+			  target("chase"), "work"));
+	write_text(scope, "2");
+	fails_with(run_with(PREPARED(become_nobody), "profile", target("chase"), "work"), 3,
+		   "ptrace_scope");
+}
+
 TEST(a_locked_down_kernel_is_explained)
 {
 	require(!access(LOCKDOWN, W_OK), "lockdown", "this kernel cannot be locked down");
@@ -35,6 +49,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		IN_FOLDER(a_missing_module_is_explained),
 		IN_FOLDER(a_module_for_another_kernel_is_explained),
+		IN_FOLDER(yama_is_explained_where_it_forbids_tracing),
 		IN_FOLDER(a_locked_down_kernel_is_explained),
 	};
 

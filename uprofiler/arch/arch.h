@@ -27,6 +27,8 @@ remote_addr arch_pc(const struct regs *regs);
 remote_addr arch_sp(const struct regs *regs);
 /* One of the first three, at a function's entry. */
 uint64_t arch_argument(const struct regs *regs, int index);
+/* The register in which Go code keeps the running goroutine. */
+remote_addr arch_goroutine(const struct regs *regs);
 /* Also cancels any restart of a system call, which would move the program counter. */
 void arch_set_pc(struct regs *regs, remote_addr pc);
 /* The trap instruction that left a thread with @regs. */

@@ -12,8 +12,10 @@ struct error *job_init(struct job *job, const struct options *options, const str
 	spec.progress = console_progress(&job->console);
 	/* Only a profile that is about to be measured has pages to name. */
 	spec.target.names_allocations = !options->no_allocations && (!saved || options->append);
-	if (saved && !options->call_given && saved->target.call_first)
+	if (saved && !options->call_given && saved->target.call_first) {
 		spec.target.call = saved->target.call_first;
+		spec.target.more_calls = result_more_calls(saved);
+	}
 	return rig_init(&job->rig, &spec);
 }
 

@@ -3,6 +3,7 @@
 #include "util/parse.h"
 
 #define MOST_SAMPLES 1000000
+#define MOST_CALLS (1ULL << 52)
 
 /* clang-format off */
 const struct option_entry option_entries[] = {
@@ -24,7 +25,7 @@ const struct option_entry option_entries[] = {
 	{ OPT_REST, OPTIONS_PLACE, "rest", "POOL", "where all other pages go (they stay)" },
 	{ OPT_CALL, OPTIONS_RUN, "call", "N", "at which call to place the pages (the profile's)" },
 	{ OPT_REGIONS, OPTIONS_RUN, "regions", "LIST", "take the top pages from these regions (all)" },
-	{ OPT_CPU, OPTIONS_RUN, "cpu", "N", "keep the program on this core" },
+	{ OPT_CPU, OPTIONS_RUN, "cpu", "N|LIST", "keep the program on these cores" },
 	{ OPT_INTERFERE, OPTIONS_MIGRATE, "interfere", "OP:SIZE[xCORES]",
 	  "stress other cores (all) with read, write or modify, as in write:420Kx3" },
 	{ OPT_INTERFERE_POOL, OPTIONS_MIGRATE, "interfere-pool", "POOL",
@@ -37,8 +38,15 @@ const struct option_entry option_entries[] = {
 	{ OPT_EXCLUSIVE, OPTIONS_POOLS, "exclusive", NULL,
 	  "create: take every free frame of the colors from the system" },
 	{ OPT_SIZE, OPTIONS_POOLS, "size", "SIZE", "create: take this much instead (16M)" },
-	{ OPT_CALL, OPTIONS_EXPERIMENT, "call", "N|longest",
-	  "which call to measure (1, or the profile's)" },
+	{ OPT_CALL, OPTIONS_EXPERIMENT, "call", "N|N-M|longest",
+	  "which call to measure, or which calls together (1, or the profile's)" },
+	{ OPT_LIST_CALLS, OPTIONS_PROFILE, "list-calls", NULL,
+	  "only run the program, and print how long each call takes" },
+	{ OPT_PHASES, OPTIONS_PROFILE, "phases", "LIST",
+	  "split each impact among these functions, which FUNCTION calls" },
+	{ OPT_EVENTS, OPTIONS_PROFILE, "events", "LIST",
+	  "count these perf events too, as in cache-misses,page-faults" },
+	{ OPT_RANK_BY, OPTIONS_ORDER, "rank-by", "NAME", "order the pages by an event or a phase (time)" },
 	{ OPT_REGIONS, OPTIONS_EXPERIMENT, "regions", "LIST",
 	  "of heap,stack,data,text,anon,file,libs,all (all)" },
 	{ OPT_SAMPLES, OPTIONS_EXPERIMENT, "samples", "N",
@@ -60,7 +68,8 @@ const struct option_entry option_entries[] = {
 	  "let the program end after the call, or kill it (for servers)" },
 	{ OPT_SHOW_OUTPUT, OPTIONS_EXPERIMENT, "show-output", NULL,
 	  "let the program's output through, once" },
-	{ OPT_CPU, OPTIONS_EXPERIMENT, "cpu", "N", "the target's core" },
+	{ OPT_CPU, OPTIONS_EXPERIMENT, "cpu", "N|LIST",
+	  "the target's core; with a list, its threads use them all" },
 	{ OPT_EVICTOR_CPU, OPTIONS_EXPERIMENT, "evictor-cpu", "N", "the evictor's core" },
 	{ OPT_SEED, OPTIONS_EXPERIMENT, "seed", "N", "the order of the trials (random)" },
 	{ OPT_TIMEOUT, OPTIONS_EXPERIMENT, "timeout", "TIME", "limit for one run of the program (60s)" },
@@ -91,6 +100,58 @@ static bool parse_cpu(const char *text, int *cpu)
 	bool valid = parse_integer(text, 0, INT32_MAX, &number);
 
 	*cpu = valid ? (int)number : CPU_ANY;
+	return valid;
+}
+
+/* The function runs on the lowest core of a list. */
+static bool parse_cpus(const char *text, struct target_spec *target)
+{
+	uint64_t words[CPU_SETSIZE / 64] = { 0 };
+
+	CPU_ZERO(&target->thread_cpus);
+	if (parse_cpu(text, &target->cpu))
+		return true;
+	if (!parse_list(text, CPU_SETSIZE, words))
+		return false;
+	for (int cpu = CPU_SETSIZE; cpu--;) {
+		if (!(words[cpu / 64] >> cpu % 64 & 1))
+			continue;
+		CPU_SET(cpu, &target->thread_cpus);
+		target->cpu = cpu;
+	}
+	if (CPU_COUNT(&target->thread_cpus) == 1)
+		CPU_ZERO(&target->thread_cpus);
+	return true;
+}
+
+static bool parse_calls(const char *text, struct target_spec *target)
+{
+	const char *dash = strchrnul(text, '-');
+	AUTO_FREE char *first = xasprintf("%.*s", (int)(dash - text), text);
+	uint64_t last;
+
+	target->call = CALL_LONGEST;
+	target->more_calls = 0;
+	if (strcmp(text, "longest") == 0)
+		return true;
+	if (!parse_integer(first, 1, MOST_CALLS, &target->call) ||
+	    !parse_integer(*dash ? dash + 1 : first, target->call, MOST_CALLS, &last))
+		return false;
+	target->more_calls = last - target->call;
+	return true;
+}
+
+static bool is_list_of_names(const char *text)
+{
+	bool valid = true;
+
+	for (char *name; (name = parse_next_name(&text)); free(name)) {
+		const char *rest = text;
+
+		valid &= *name != '\0';
+		for (char *other; (other = parse_next_name(&rest)); free(other))
+			valid &= strcmp(name, other) != 0;
+	}
 	return valid;
 }
 
@@ -178,16 +239,22 @@ const char *option_set_value(struct options *options, const struct option_entry 
 		return CHOOSE(target->then_kill, text, endings) ? NULL : entry->value;
 	case OPT_CALL:
 		options->call_given = true;
-		target->call = CALL_LONGEST;
-		return strcmp(text, "longest") == 0 ||
-				       parse_integer(text, 1, 1ULL << 52, &target->call) ?
+		return parse_calls(text, target) ?
 			       NULL :
-			       "a number from 1, or \"longest\"";
+			       "a number from 1, a range such as 10-50, or \"longest\"";
+	case OPT_EVENTS:
+	case OPT_PHASES:
+		*(entry->id == OPT_EVENTS ? &target->events : &target->phases) = text;
+		return is_list_of_names(text) ? NULL : "different names, with commas between them";
+	case OPT_RANK_BY:
+		options->order_given = true;
+		rig->rank_by = text;
+		return *text ? NULL : "\"time\", or the name of an event or a phase";
 	case OPT_CPU:
+		return parse_cpus(text, target) ? NULL :
+						  "the number of a core, or a list such as 2-5";
 	case OPT_EVICTOR_CPU:
-		return parse_cpu(text, entry->id == OPT_CPU ? &target->cpu : &target->helper_cpu) ?
-			       NULL :
-			       "the number of a core";
+		return parse_cpu(text, &target->helper_cpu) ? NULL : "the number of a core";
 	default:
 		return set_placement(options, entry->id, text);
 	}
@@ -206,6 +273,7 @@ void option_set_flag(struct options *options, enum option_id id)
 	options->verbose |= id == OPT_VERBOSE;
 	options->no_plot |= id == OPT_NO_PLOT;
 	options->no_allocations |= id == OPT_NO_ALLOCATIONS;
+	options->list_calls |= id == OPT_LIST_CALLS;
 	options->append |= id == OPT_APPEND;
 	options->reverse |= id == OPT_REVERSE;
 	options->rig.exhaustive |= id == OPT_EXHAUSTIVE;

@@ -130,6 +130,7 @@ struct error *options_parse(struct options *options, const struct command *comma
 
 	*options = (struct options){
 		.rig = { .backend = "auto",
+			 .rank_by = "time",
 			 .regions = REGIONS_ALL,
 			 .seed = (uint32_t)clock_now_ns() },
 	};

@@ -27,6 +27,7 @@ enum option_group {
 	OPTIONS_POOLS = 1 << 11,
 	OPTIONS_GROUP = 1 << 12,
 	OPTIONS_REPORT = 1 << 13,
+	OPTIONS_ORDER = 1 << 14,
 };
 
 struct options {
@@ -40,8 +41,8 @@ struct options {
 	uint64_t size_bytes; /* or 0 */
 	unsigned int sweeps; /* a bit for each that was asked for */
 	bool help, version, quiet, verbose;
-	bool no_plot, no_allocations, append, reverse, exclusive;
-	bool call_given;
+	bool no_plot, no_allocations, append, reverse, exclusive, list_calls;
+	bool call_given, order_given;
 	struct rig_spec rig;
 	struct migrate_spec migrate;
 };

@@ -1,6 +1,8 @@
 #include "experiment/profile.h"
 
 #include "cli/job.h"
+#include "cli/list_calls.h"
+#include "experiment/effects.h"
 #include "experiment/match.h"
 
 static struct error *check_pools(const struct rig_spec *spec)
@@ -23,10 +25,16 @@ static struct error *run_profile(const struct options *options)
 	const char *path = options->output ?: DEFAULT_PROFILE;
 	bool append = options->append && !access(path, F_OK);
 
+	if (options->list_calls)
+		return list_calls(options);
+	if (options->append && (options->rig.target.events || options->rig.target.phases))
+		return error_new(STATUS_USAGE, "leave --append out, and take more samples with -n",
+				 "samples of events and phases cannot be appended");
 	TRY(check_pools(&options->rig));
 	if (append)
 		TRY(result_load(&earlier, path));
 	TRY(job_init(&job, options, append ? &earlier : NULL));
+	TRY(effects_check(&job.rig));
 	TRY(job_check_output(&job, path));
 	if (append)
 		TRY(match_method(&job.rig, &earlier, path));
@@ -46,7 +54,8 @@ const struct command profile_command = {
 	.operands = "PROGRAM FUNCTION [-- ARG...]",
 	.summary = "measure how much each memory page matters to a function's runtime",
 	.example = "bzip2 BZ2_compressBlock -- -1 -c notes.txt",
-	.groups = OPTIONS_EXPERIMENT | OPTIONS_PROFILE | OPTIONS_FORMAT | OPTIONS_ROWS,
+	.groups = OPTIONS_EXPERIMENT | OPTIONS_PROFILE | OPTIONS_FORMAT | OPTIONS_ROWS |
+		  OPTIONS_ORDER,
 	.least_operands = 2,
 	.most_operands = 2,
 	.run = run_profile,

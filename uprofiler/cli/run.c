@@ -46,6 +46,7 @@ static struct error *run_program(const struct options *options)
 	TRY(result_load(&profile, name));
 	if (!options->call_given || spec.target.call == CALL_LONGEST)
 		spec.target.call = profile.target.call_first ?: 1;
+	spec.target.more_calls = 0;
 	TRY(deploy_init(&deployment, &spec, &profile, name, options->top));
 
 	struct error *error = deploy_start(&deployment) ?: place(&deployment, options);

@@ -7,6 +7,7 @@
 
 #include "experiment/match.h"
 #include "tracee/calls.h"
+#include "tracee/escape.h"
 #include "tracee/pagemap.h"
 #include "tracee/start.h"
 #include "util/clock.h"
@@ -164,7 +165,8 @@ static struct error *follow_call(struct deployment *deployment)
 	run->tracee.deadline_ns = clock_now_ns() + FOLLOW_NS;
 
 	struct error *error =
-		run_to_return(run, &(struct run_observer){ place_new_pages, deployment });
+		escape_watch(run) ?:
+			run_to_return(run, &(struct run_observer){ place_new_pages, deployment });
 
 	if (error && error->cause != CAUSE_TIMEOUT && error->cause != CAUSE_EXITED)
 		return error;

@@ -5,6 +5,8 @@
 #include "backend/module.h"
 #include "backend/probe.h"
 #include "result/result.h"
+#include "symbols/demangle.h"
+#include "tracee/encoding.h"
 #include "tracee/run.h"
 #include "util/clock.h"
 #include "util/file.h"
@@ -134,6 +136,14 @@ static void check_quiet(check_list *checks, const struct scheduling *scheduling)
 	    governor);
 }
 
+static void check_library(check_list *checks, const char *name, bool built, const char *gives)
+{
+	AUTO_FREE char *hint = xasprintf("install %s-dev, and build bbprof again", name);
+
+	add(checks, name, built ? VERDICT_OK : VERDICT_WARN, hint, "%s %s",
+	    built ? "built in, for" : "left out, and with it", gives);
+}
+
 void doctor_examine(const struct inheritance *inheritance, check_list *checks)
 {
 	CLEANUP(scheduling_deinit) struct scheduling scheduling = { 0 };
@@ -154,6 +164,10 @@ void doctor_examine(const struct inheritance *inheritance, check_list *checks)
 	add(checks, "gnuplot", gnuplot ? VERDICT_OK : VERDICT_WARN,
 	    "install gnuplot for plots, or copy results to a machine that has it", "%s",
 	    gnuplot ?: "not found");
+	check_library(checks, "libdw", debug_is_built,
+		      "debug files and the names of heap and stack pages");
+	check_library(checks, "libiberty", demangle_is_built, "readable C++ and Rust names");
+	check_library(checks, "libpfm4", encoding_is_built, "--events");
 }
 
 void check_list_deinit(check_list *checks)

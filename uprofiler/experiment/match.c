@@ -52,8 +52,9 @@ static const char *method_difference(const struct rig *rig, const struct result 
 	machine_record_init(&machine, 0);
 	if (!same_args(&profile->target, rig->spec.target.args))
 		return "with other arguments";
-	if (rig->session.call != CALL_LONGEST &&
-	    profile->target.call_first != (int64_t)rig->session.call)
+	if ((rig->session.call != CALL_LONGEST &&
+	     profile->target.call_first != (int64_t)rig->session.call) ||
+	    result_more_calls(profile) != rig->spec.target.more_calls)
 		return "for another call";
 	if (strcmp(profile->backend, rig->backend->ops->name) != 0)
 		return "with another back end";
@@ -68,6 +69,8 @@ static const char *method_difference(const struct rig *rig, const struct result 
 		return "in keep mode with other regions";
 	if (strcmp(profile->machine.cpu, machine.cpu) != 0)
 		return "on another processor";
+	if (profile->meters[METER_EVENT].count || profile->meters[METER_PHASE].count)
+		return "with events or phases, whose samples are not kept";
 	vec_each(page, &profile->pages) {
 		if (!page->trials.count || !profile->controls.count)
 			return "without keeping its samples";

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <sys/param.h>
 
+#include "experiment/effects.h"
 #include "experiment/match.h"
 #include "stats/summary.h"
 #include "symbols/names.h"
@@ -189,16 +190,7 @@ static void summarize_times(struct page_record *page)
 	}
 }
 
-static int by_importance(const void *left, const void *right)
-{
-	const struct page_record *a = left, *b = right;
-
-	return ORDER(b->impact.value, a->impact.value) ?:
-		       strcmp(a->mapping, b->mapping)  ?:
-							 ORDER(a->offset, b->offset);
-}
-
-static void judge_pages(struct result *result, enum mode mode)
+static void judge_pages(struct result *result, enum direction direction)
 {
 	size_t count = result->pages.count, few = 0;
 	AUTO_FREE sample_list *samples = xcalloc(count, sizeof(*samples));
@@ -206,8 +198,7 @@ static void judge_pages(struct result *result, enum mode mode)
 
 	for (size_t i = 0; i < count; i++)
 		samples[i] = result->pages.at[i].trials;
-	compare_subjects(samples, count, &result->controls,
-			 mode == MODE_KEEP ? DIRECTION_FASTER : DIRECTION_SLOWER, comparisons);
+	compare_subjects(samples, count, &result->controls, direction, comparisons);
 	for (size_t i = 0; i < count; i++) {
 		struct page_record *page = &result->pages.at[i];
 
@@ -216,7 +207,6 @@ static void judge_pages(struct result *result, enum mode mode)
 		summarize_times(page);
 		few += page->samples < COMPARE_FEW_SAMPLES;
 	}
-	vec_sort(&result->pages, by_importance);
 	if (few)
 		warning_add(&result->warnings, "few_samples", "add more with --append",
 			    "%s had fewer than %d samples, too few to tell impact from chance",
@@ -240,6 +230,15 @@ static bool is_too_scattered(const struct result *result)
 	return all_margins / (double)result->pages.count > MOST_HIDDEN_IMPACT;
 }
 
+/* An event that never counted has its warning, and leaves the order to the time. */
+static void sort_pages(const struct rig *rig, struct result *result)
+{
+	AUTO_FREE char *name = text_utf8(rig->spec.rank_by);
+
+	error_free(result_rank_by(result, "time"));
+	error_free(result_rank_by(result, name));
+}
+
 static void conclude(const struct profiler *profiler, const struct sampler *sampler,
 		     struct result *earlier, struct result *result)
 {
@@ -248,6 +247,7 @@ static void conclude(const struct profiler *profiler, const struct sampler *samp
 	AUTO_FREE sample_list *samples = xcalloc(footprint->pages.count, sizeof(*samples));
 	unsigned int regions = rig->spec.regions | (earlier ? result_regions(earlier) : 0);
 	AUTO_FREE struct owner *owners = owners_of_pages(&rig->session.census.owners, footprint);
+	VEC(uint32_t) subjects AUTO_VEC = { 0 };
 	size_t missed = 0;
 
 	if (earlier)
@@ -267,6 +267,7 @@ static void conclude(const struct profiler *profiler, const struct sampler *samp
 
 		page.trials = samples[i];
 		vec_append(&result->pages, page);
+		vec_push(&subjects, i);
 	}
 	if (!result->pages.count)
 		return;
@@ -275,7 +276,9 @@ static void conclude(const struct profiler *profiler, const struct sampler *samp
 	free(result->regions);
 	result->regions = regions_format(regions);
 	result->complete &= !missed;
-	judge_pages(result, rig->spec.mode);
+	judge_pages(result, rig_direction(rig));
+	effects_judge(rig, sampler, subjects.at, result);
+	sort_pages(rig, result);
 	sampler_warn(sampler, &result->controls, is_too_scattered(result), &result->warnings);
 	if (missed)
 		warning_add(&result->warnings, "unmeasured_pages", "measure them with --append",
@@ -295,6 +298,9 @@ struct error *profile_measure(struct rig *rig, struct result *earlier, struct re
 	bool keep = rig->spec.mode == MODE_KEEP && !rig_moves(rig);
 	CLEANUP(sampler_deinit)
 	struct sampler sampler = rig_sampler(rig, keep ? keep_trial : single_trial, &profiler);
+
+	sampler.readings_per_trial = effects_readings(rig);
+
 	struct error *error = sampler_run(&sampler, "profile", profiler.chosen.at,
 					  profiler.chosen.count, &rounds);
 

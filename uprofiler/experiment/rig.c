@@ -25,6 +25,11 @@ bool rig_moves(const struct rig *rig)
 	return rig->backend->ops == &move_ops;
 }
 
+enum direction rig_direction(const struct rig *rig)
+{
+	return rig->spec.mode == MODE_KEEP ? DIRECTION_FASTER : DIRECTION_SLOWER;
+}
+
 struct error *rig_init(struct rig *rig, const struct rig_spec *spec)
 {
 	rig->spec = *spec;
@@ -75,7 +80,8 @@ struct error *rig_trial(struct rig *rig, const struct selection *selection, stru
 	/* Where times mean nothing, only a page that was not moved is a reason to try again. */
 	*outcome = (struct outcome){ timing.elapsed_ns,
 				     rig->emulated ? rig_moves(rig) && rig->backend->lapsed :
-						     timing.preempted || rig->backend->lapsed };
+						     timing.preempted || rig->backend->lapsed,
+				     rig->session.meters.readings.at };
 
 	if (!rig->tally.count++)
 		rig->tally.mapped_bytes = timing.mapped_bytes;
@@ -133,7 +139,8 @@ static void describe_target(const struct session *session, struct target_record 
 
 	target->program = text_utf8(spec->program);
 	target->function = text_utf8(spec->function);
-	target->call_first = target->call_last = (int64_t)session->call;
+	target->call_first = (int64_t)session->call;
+	target->call_last = (int64_t)(session->call + spec->more_calls);
 	for (char *const *arg = spec->args; *arg; arg++)
 		vec_push(&target->args, text_utf8(*arg));
 	vec_each(file, &session->target.catalog.files) {
@@ -158,12 +165,20 @@ static void warn_of_method(const struct rig *rig, struct result *result)
 		warning_add(
 			warnings, "shared_core", "name another core with --evictor-cpu",
 			"the evictor and the target are threads of one core, and slow each other");
+	if (result->sweep_ns > 0 && rig->session.target.crowds_helper)
+		warning_add(warnings, "crowded_evictor",
+			    "name a core that the program leaves alone with --evictor-cpu, or use "
+			    "the kernel back end",
+			    "the evictor has no core of its own: the program's threads may use "
+			    "core %d too",
+			    cpus->helper);
 	if (call_ns < 5 * overhead_ns || call_ns < 100 * result->machine.clock_resolution_ns)
-		warning_add(
-			warnings, "too_short",
-			"profile a caller that does more work, or give the function a larger input",
-			"the call takes %s, too little beside the %s that tracing it takes",
-			text_duration(call_ns).text, text_duration(overhead_ns).text);
+		warning_add(warnings, "too_short",
+			    rig->spec.target.phases ? "name phases that are called less often" :
+						      "profile a caller that does more work, or "
+						      "give the function a larger input",
+			    "the call takes %s, too little beside the %s that tracing it takes",
+			    text_duration(call_ns).text, text_duration(overhead_ns).text);
 	else if (result->sweep_ns > call_ns / 10)
 		warning_add(warnings, "slow_sweep",
 			    "select fewer pages with --regions, or use the kernel back end",

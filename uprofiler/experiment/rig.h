@@ -11,6 +11,7 @@ struct rig_spec {
 	struct target_spec target;
 	const char *backend;
 	const char *pool, *rest; /* or NULL */
+	const char *rank_by; /* "time", an event or a phase */
 	enum mode mode;
 	unsigned int regions;
 	uint64_t samples; /* or 0 to have them chosen */
@@ -43,6 +44,8 @@ void rig_deinit(struct rig *rig);
 FALLIBLE rig_change_backend(struct rig *rig, const char *name);
 /* Whether the back end moves the selected pages, and leaves them cached. */
 bool rig_moves(const struct rig *rig);
+/* Which way the time goes when a page that matters is singled out. */
+enum direction rig_direction(const struct rig *rig);
 
 /* Starts an experiment, in which @trial turns a subject into a call of rig_trial(). */
 struct sampler rig_sampler(struct rig *rig,

@@ -22,6 +22,7 @@
 void sampler_deinit(struct sampler *sampler)
 {
 	vec_free(&sampler->log);
+	vec_free(&sampler->readings);
 }
 
 struct pass {
@@ -92,6 +93,8 @@ static struct error *measure(struct pass *pass, uint32_t subject)
 	}
 	sampler->kept_disturbed += outcome.disturbed;
 	vec_push(&sampler->log, subject, fmax(round(outcome.ns), 1));
+	for (size_t i = 0; i < sampler->readings_per_trial; i++)
+		vec_push(&sampler->readings, outcome.readings[i]);
 	pass->done++;
 	report(pass);
 	return NULL;
@@ -161,27 +164,44 @@ static double reference_ns(const double *controls, size_t count, size_t next, si
 		near[found++] = controls[i];
 	for (size_t i = next + skip; i < MIN(next + skip + NEIGHBORS, count); i++)
 		near[found++] = controls[i];
-	return round(found ? summary_median(near, found) : controls[next]);
+	return found ? summary_median(near, found) : controls[next];
+}
+
+#define THE_TIME SIZE_MAX
+
+static double value_at(const struct sampler *sampler, size_t entry, size_t reading)
+{
+	return reading == THE_TIME ?
+		       sampler->log.at[entry].ns :
+		       sampler->readings.at[entry * sampler->readings_per_trial + reading];
+}
+
+void sampler_collect_reading(const struct sampler *sampler, size_t reading, sample_list *subjects,
+			     sample_list *controls)
+{
+	VEC(double) values AUTO_VEC = { 0 };
+	size_t next = 0;
+
+	for (size_t i = 0; i < sampler->log.count; i++) {
+		if (sampler->log.at[i].subject == SUBJECT_CONTROL)
+			vec_push(&values, value_at(sampler, i, reading));
+	}
+	for (size_t i = 0; values.count && i < sampler->log.count; i++) {
+		bool is_control = sampler->log.at[i].subject == SUBJECT_CONTROL;
+		sample_list *list = is_control ? controls : &subjects[sampler->log.at[i].subject];
+		double reference = reference_ns(values.at, values.count, next, is_control);
+
+		/* Times are saved in whole nanoseconds, and --append must find them as they were.
+		 */
+		vec_push(list, value_at(sampler, i, reading),
+			 reading == THE_TIME ? round(reference) : reference);
+		next += is_control;
+	}
 }
 
 void sampler_collect(const struct sampler *sampler, sample_list *subjects, sample_list *controls)
 {
-	VEC(double) times AUTO_VEC = { 0 };
-	size_t next = 0;
-
-	vec_each(entry, &sampler->log) {
-		if (entry->subject == SUBJECT_CONTROL)
-			vec_push(&times, entry->ns);
-	}
-	if (!times.count)
-		return;
-	vec_each(entry, &sampler->log) {
-		bool is_control = entry->subject == SUBJECT_CONTROL;
-		sample_list *list = is_control ? controls : &subjects[entry->subject];
-
-		vec_push(list, entry->ns, reference_ns(times.at, times.count, next, is_control));
-		next += is_control;
-	}
+	sampler_collect_reading(sampler, THE_TIME, subjects, controls);
 }
 
 void sampler_warn(const struct sampler *sampler, const sample_list *controls, bool too_scattered,

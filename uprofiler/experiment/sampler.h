@@ -14,6 +14,7 @@
 struct outcome {
 	double ns;
 	bool disturbed; /* by something that was seen, whatever the time says */
+	const double *readings; /* what else was measured */
 };
 
 struct progress {
@@ -34,10 +35,12 @@ struct sampler {
 	struct random random;
 	uint64_t deadline_ns; /* or 0 */
 	struct progress progress; /* or zeroes */
+	size_t readings_per_trial;
 	bool without_controls; /* the subjects are compared with each other */
 	uint64_t least_rounds, most_rounds; /* or 0 for what a profile needs */
 
 	VEC(struct sampler_entry) log;
+	VEC(double) readings; /* of those entries */
 	uint64_t trials; /* with the repeats */
 	uint64_t repeats, kept_disturbed;
 	bool out_of_time;
@@ -52,11 +55,14 @@ void sampler_deinit(struct sampler *sampler);
 FALLIBLE sampler_run(struct sampler *sampler, const char *stage, const uint32_t *subjects,
 		     size_t count, uint64_t *rounds);
 
-/* Drops the first @count entries of the log. */
+/* Drops the first @count entries of a log without readings. */
 void sampler_forget(struct sampler *sampler, size_t count);
 
 /* Adds the log to @controls and to @subjects, which is indexed by subject. */
 void sampler_collect(const struct sampler *sampler, sample_list *subjects, sample_list *controls);
+/* The same for one of the readings, in place of the time. */
+void sampler_collect_reading(const struct sampler *sampler, size_t reading, sample_list *subjects,
+			     sample_list *controls);
 /* Warns if other work was seen to disturb many trials, or if the caller found them @too_scattered.
  */
 void sampler_warn(const struct sampler *sampler, const sample_list *controls, bool too_scattered,

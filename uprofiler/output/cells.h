@@ -28,3 +28,5 @@ void table_put_heading(const struct table *table);
 /* The first of @totals, if it matters. */
 void table_put_leader(const struct table *table, const total_list *totals);
 void table_put_scenarios(const struct table *table);
+void table_put_working_set(const struct table *table);
+void table_put_rank(const struct table *table);

@@ -38,6 +38,20 @@ static void put_option(FILE *file, const char *name, const char *value)
 	put_word(file, value);
 }
 
+static void put_meters(FILE *file, const struct result *result, enum meter kind)
+{
+	AUTO_FREE char *names = NULL;
+
+	/* The last of the phases is the rest. */
+	for (size_t i = 0; i + (kind == METER_PHASE) < result->meters[kind].count; i++) {
+		AUTO_FREE char *before = names;
+
+		names = xasprintf("%s%s%s", before ?: "", i ? "," : "",
+				  result->meters[kind].at[i].name);
+	}
+	put_option(file, meter_keys[kind], names);
+}
+
 static void put_placement(FILE *file, const struct result *result)
 {
 	static const char *const sweeps[] = { "", " --sweep", " --sweep-colors", " --sweep-size" };
@@ -70,8 +84,11 @@ char *command_of(const struct result *result)
 	fprintf(file, "bbprof %s", result_kind_names[result->kind]);
 	put_word(file, result->target.program);
 	put_word(file, result->target.function);
-	if (result->target.call_first != 1)
-		fprintf(file, " --call %" PRId64, result->target.call_first);
+	if (result->target.call_first != 1 || result_more_calls(result))
+		put_option(file, "call", result_calls(result).text);
+	put_meters(file, result, METER_EVENT);
+	put_meters(file, result, METER_PHASE);
+	put_option(file, "rank-by", result->ranked_by);
 	put_option(file, "regions", result_regions(result) == REGIONS_ALL ? NULL : result->regions);
 	put_option(file, "backend", result->kind == RESULT_MIGRATE ? NULL : result->backend);
 	put_option(file, "mode", result->kind == RESULT_PROFILE ? result->mode : NULL);

@@ -1,6 +1,8 @@
 #include "output/csv.h"
 
-#include "util/text.h"
+#include <math.h>
+
+#include "output/columns.h"
 
 void csv_print_text(const char *text, FILE *file)
 {
@@ -20,7 +22,7 @@ void csv_print_text(const char *text, FILE *file)
 static void print_keys(const struct field *schema, FILE *file)
 {
 	for (; schema->key; schema++)
-		fprintf(file, "%s%c", schema->key, schema[1].key ? ',' : '\n');
+		fprintf(file, "%s%s", schema->key, schema[1].key ? "," : "");
 }
 
 static void print_record(const struct field *schema, const void *record, FILE *file)
@@ -32,7 +34,7 @@ static void print_record(const struct field *schema, const void *record, FILE *f
 			csv_print_text(json_string_value(value), file);
 		else if (!json_is_null(value))
 			json_dumpf(value, file, JSON_ENCODE_ANY | JSON_REAL_PRECISION(6));
-		fputc(schema[1].key ? ',' : '\n', file);
+		fputs(schema[1].key ? "," : "", file);
 	}
 }
 
@@ -40,14 +42,46 @@ void csv_print_list(const struct field *schema, const void *records, size_t coun
 		    size_t record_bytes, FILE *file)
 {
 	print_keys(schema, file);
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < count; i++) {
+		fputc('\n', file);
 		print_record(schema, (const char *)records + i * record_bytes, file);
+	}
+	fputc('\n', file);
+}
+
+/* A meter's columns are called NAME:KEY, for each key of its effects but the name. */
+static void print_pages(const struct result *profile, FILE *file)
+{
+	column_list columns AUTO_VEC = columns_of(profile);
+
+	print_keys(page_schema, file);
+	vec_each(column, &columns) {
+		for (const struct field *field = effect_schemas[column->kind] + 1; field->key;
+		     field++) {
+			AUTO_FREE char *key = xasprintf("%s:%s", column->meter->name, field->key);
+
+			fputc(',', file);
+			csv_print_text(key, file);
+		}
+	}
+	vec_each(page, &profile->pages) {
+		fputc('\n', file);
+		print_record(page_schema, page, file);
+		vec_each(column, &columns) {
+			fputc(',', file);
+			print_record(effect_schemas[column->kind] + 1,
+				     column_effect(column, page) ?:
+					     &(struct effect_record){ .change = { NAN, NAN, NAN } },
+				     file);
+		}
+	}
+	fputc('\n', file);
 }
 
 void csv_print(const struct result *result, FILE *file)
 {
 	if (result->kind == RESULT_PROFILE)
-		CSV_PRINT_LIST(page_schema, &result->pages, file);
+		print_pages(result, file);
 	else if (result->kind == RESULT_RANK)
 		CSV_PRINT_LIST(point_schema, &result->points, file);
 	else

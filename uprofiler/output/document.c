@@ -10,13 +10,8 @@ json_t *document_new(const char *kind)
 json_t *document_add_list(json_t *document, const char *key, const struct field *schema,
 			  const void *records, size_t count, size_t record_bytes)
 {
-	json_t *list = json_array();
-
-	for (size_t i = 0; i < count; i++)
-		json_array_append_new(list, schema_to_json(schema,
-							   (const char *)records + i * record_bytes,
-							   json_object()));
-	json_object_set_new(document, key, list);
+	json_object_set_new(document, key,
+			    schema_list_to_json(schema, records, count, record_bytes));
 	return document;
 }
 

@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "output/cells.h"
+#include "output/columns.h"
 #include "output/html.h"
 
 #define MOST_ROWS 1000U
@@ -15,8 +16,9 @@ static void begin(FILE *file, const char *const *headings)
 	for (; *headings; headings++) {
 		bool number = **headings == '#';
 
-		fprintf(file, "<th%s><button>%s</button></th>", number ? " class=\"n\"" : "",
-			*headings + number);
+		fprintf(file, "<th%s><button>", number ? " class=\"n\"" : "");
+		html_text(file, *headings + number);
+		fputs("</button></th>", file);
 	}
 	fputs("</tr></thead><tbody>\n", file);
 }
@@ -93,8 +95,18 @@ void html_objects(FILE *file, const struct result *profile)
 
 void html_pages(FILE *file, const struct result *profile)
 {
-	begin(file, (const char *[]){ "#Rank", "Region", "Mapping", "#Page", "Object", "#Impact",
-				      "#95% interval", "Matters", NULL });
+	static const char *const usual[] = { "#Rank",  "Region",  "Mapping",	   "#Page",
+					     "Object", "#Impact", "#95% interval", "Matters" };
+	column_list columns AUTO_VEC = columns_of(profile);
+	AUTO_FREE char **headings =
+		xcalloc(ARRAY_SIZE(usual) + columns.count + 1, sizeof(*headings));
+	char **own = mempcpy(headings, usual, sizeof(usual));
+
+	for (size_t i = 0; i < columns.count; i++)
+		own[i] = xasprintf("#%s", columns.at[i].meter->name);
+	begin(file, (const char *const *)headings);
+	for (size_t i = 0; i < columns.count; i++)
+		free(own[i]);
 	for (size_t i = 0; i < MIN(profile->pages.count, MOST_ROWS); i++) {
 		const struct page_record *page = &profile->pages.at[i];
 
@@ -106,6 +118,12 @@ void html_pages(FILE *file, const struct result *profile)
 		put_text(file, page->object);
 		put_estimate(file, page->impact);
 		put_text(file, page->significant ? "yes" : "not proven");
+		vec_each(column, &columns) {
+			const struct effect_record *effect = column_effect(column, page);
+
+			put_value(file, effect ? effect->change.value : NAN,
+				  column_text(column, page).text);
+		}
 		fputs("</tr>\n", file);
 	}
 	end(file, profile->pages.count);

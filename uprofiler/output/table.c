@@ -5,12 +5,15 @@
 #include <sys/param.h>
 
 #include "output/cells.h"
+#include "output/columns.h"
 
 #define USUAL_ROWS 15U
 #define ROWS_WHEN_NONE_MATTERS 3U
 #define LARGE_IMPACT 0.05
 #define MAPPING_WIDTH 22
 #define OBJECT_WIDTH 56
+#define LEAST_COLUMN_WIDTH 10U
+#define MOST_COLUMN_WIDTH 24U
 
 void table_put_heading(const struct table *table)
 {
@@ -20,9 +23,11 @@ void table_put_heading(const struct table *table)
 	cell_text(table, result->target.function, 200);
 	fprintf(table->file, "%s in ", cell_paint(table, PLAIN));
 	cell_text(table, result->target.program, 200);
-	fprintf(table->file, ", call %" PRId64, result->target.call_first);
+	fprintf(table->file, ", call%s %s", result_more_calls(result) ? "s" : "",
+		result_calls(result).text);
 	if (isfinite(result->baseline_ns.value))
-		fprintf(table->file, ": %s%s", text_duration(result->baseline_ns.value).text,
+		fprintf(table->file, ": %s%s%s", text_duration(result->baseline_ns.value).text,
+			result_more_calls(result) ? " on average" : "",
 			result->kind == RESULT_PROFILE && !result->pool &&
 					strcmp(result->mode, "keep") == 0 ?
 				" with no page cached" :
@@ -113,7 +118,7 @@ static size_t put_conclusion(const struct table *table)
 	fprintf(table->file, "%s%zu of %s matter%s%s", cell_paint(table, BOLD), matter,
 		text_count(result->pages.count, "touched page").text, matter == 1 ? "s" : "",
 		cell_paint(table, PLAIN));
-	if (most < matter)
+	if (most < matter && !result->ranked_by)
 		fprintf(table->file, ", and the top %zu hold%s 80%% of the impact", most,
 			most == 1 ? "s" : "");
 	fputs(".\n", table->file);
@@ -128,21 +133,47 @@ static char *page_name(const struct page_record *page)
 	return xasprintf("%s%+" PRId64, mapping, page->offset);
 }
 
-static void put_page(const struct table *table, size_t index, size_t name_width)
+struct shape {
+	column_list columns;
+	size_t name_width;
+	double most_impact;
+};
+
+static void put_columns(const struct table *table, const struct shape *shape,
+			const struct page_record *page)
 {
-	const struct page_record *pages = table->result->pages.at, *page = &pages[index];
+	vec_each(column, &shape->columns) {
+		AUTO_FREE char *name = text_fit(column->meter->name, MOST_COLUMN_WIDTH);
+		size_t width = MAX(text_characters(name), LEAST_COLUMN_WIDTH);
+		const struct effect_record *effect = page ? column_effect(column, page) : NULL;
+
+		if (page)
+			fprintf(table->file, "%*s%c ", (int)width, column_text(column, page).text,
+				effect && effect->significant ? '*' : ' ');
+		else
+			fprintf(table->file, "%*s%s  ", (int)(width - text_characters(name)), "",
+				name);
+	}
+}
+
+static void put_page(const struct table *table, size_t index, const struct shape *shape)
+{
+	const struct page_record *page = &table->result->pages.at[index];
 	AUTO_FREE char *name = page_name(page);
 
 	fprintf(table->file, "%s%4zu %7.1f%% %16s  ",
 		cell_paint(table, page->significant ? "" : DIM), index + 1,
 		100 * page->impact.value, cell_percents(page->impact).text);
 	if (page->significant)
-		cell_bar(table, page->impact.value / pages[0].impact.value);
+		cell_bar(table, page->impact.value / shape->most_impact);
 	else
 		fprintf(table->file, "%-*s", BAR_CELLS, "not proven");
-	fprintf(table->file, "  %-6s  %s", region_names[page->region], name);
+	fputs("  ", table->file);
+	put_columns(table, shape, page);
+	fprintf(table->file, "%-6s  %s", region_names[page->region], name);
 	if (page->object) {
-		fprintf(table->file, "%*s", (int)(name_width - text_characters(name) + 2), "");
+		fprintf(table->file, "%*s", (int)(shape->name_width - text_characters(name) + 2),
+			"");
 		cell_text(table, page->object, OBJECT_WIDTH);
 		if (page->object_offset_bytes > 0)
 			fprintf(table->file, "%s+%#" PRIx64,
@@ -158,7 +189,7 @@ static size_t rows_worth_reading(const struct result *result)
 	size_t rows = ROWS_WHEN_NONE_MATTERS;
 
 	for (size_t i = 0; i < MIN(result->pages.count, USUAL_ROWS); i++) {
-		if (result->pages.at[i].significant ||
+		if (result->ranked_by || result->pages.at[i].significant ||
 		    result->pages.at[i].impact.low > LARGE_IMPACT)
 			rows = MAX(rows, MIN(i + 2, USUAL_ROWS));
 	}
@@ -181,88 +212,68 @@ static void put_meaning(const struct table *table)
 	fprintf(table->file, ".%s\n", cell_paint(table, PLAIN));
 }
 
+static void put_meters(const struct table *table)
+{
+	static const char *const titles[] = { "Events per call: ", "Phases: " };
+	const struct result *result = table->result;
+
+	for (int kind = METER_KINDS; kind--;) {
+		vec_each(meter, &result->meters[kind]) {
+			fputs(meter == result->meters[kind].at ? titles[kind] : ", ", table->file);
+			cell_text(table, meter->name, OBJECT_WIDTH);
+			if (!meter->seen)
+				fputs(kind == METER_EVENT ? " never counted" : " never called",
+				      table->file);
+			else if (kind == METER_EVENT)
+				fprintf(table->file, " %.*f", meter->baseline.value < 10,
+					meter->baseline.value);
+			else
+				fprintf(table->file, " %s",
+					text_duration(meter->baseline.value).text);
+		}
+		fputs(result->meters[kind].count ? ".\n" : "", table->file);
+	}
+	if (!result->ranked_by)
+		return;
+	fputs("Pages are ranked by ", table->file);
+	cell_text(table, result->ranked_by, OBJECT_WIDTH);
+	fputs(".\n", table->file);
+}
+
 static void put_profile(const struct table *table)
 {
 	const struct result *result = table->result;
 	size_t rows = MIN(table->style->rows ?: rows_worth_reading(result), result->pages.count);
-	size_t matter = put_conclusion(table), name_width = strlen("page");
+	struct shape shape = { columns_of(result), .name_width = strlen("page") };
+	size_t matter = put_conclusion(table);
 	bool has_objects = false;
 
 	for (size_t i = 0; i < rows; i++) {
 		AUTO_FREE char *name = page_name(&result->pages.at[i]);
 
-		name_width = MAX(name_width, text_characters(name));
+		shape.name_width = MAX(shape.name_width, text_characters(name));
+		shape.most_impact = fmax(shape.most_impact, result->pages.at[i].impact.value);
 		has_objects |= result->pages.at[i].object != NULL;
 		matter -= page_weight(&result->pages.at[i]) > 0;
 	}
-	fprintf(table->file, "\n%4s %8s %16s  %*s  %-6s  %-*s%s\n", "#", "impact", "95% interval",
-		BAR_CELLS, "", "region", has_objects ? (int)name_width + 2 : 0, "page",
-		has_objects ? "object" : "");
+	put_meters(table);
+	fprintf(table->file, "\n%4s %8s %16s  %*s  ", "#", "impact", "95% interval", BAR_CELLS, "");
+	put_columns(table, &shape, NULL);
+	fprintf(table->file, "%-6s  %-*s%s\n", "region",
+		has_objects ? (int)shape.name_width + 2 : 0, "page", has_objects ? "object" : "");
 	for (size_t i = 0; i < rows; i++)
-		put_page(table, i, name_width);
+		put_page(table, i, &shape);
 	if (rows < result->pages.count)
 		fprintf(table->file,
 			"     and %zu more, of which %zu matter (--top all lists them)\n",
 			result->pages.count - rows, matter);
 	put_meaning(table);
-}
-
-static void put_working_set(const struct table *table, double best_ns)
-{
-	const struct result *result = table->result;
-	const struct point_record *first = result->points.at;
-
-	if (!result->working_set_pages &&
-	    (!result->complete || (first->samples && first->samples < COMPARE_FEW_SAMPLES))) {
-		fprintf(table->file, "%sToo few samples to tell%s the working set.\n",
-			cell_paint(table, BOLD), cell_paint(table, PLAIN));
-		return;
-	}
-	if (!result->working_set_pages) {
+	if (shape.columns.count)
 		fprintf(table->file,
-			"%sNo working set:%s caching these pages brings no clear gain.\n",
-			cell_paint(table, BOLD), cell_paint(table, PLAIN));
-		return;
-	}
-	fprintf(table->file,
-		"%sWorking set: %s%s (%.0f KiB) of %" PRId64 "%s bring%s 95%% of the gain.\n",
-		cell_paint(table, BOLD), text_count(result->working_set_pages, "page").text,
-		cell_paint(table, PLAIN),
-		(double)result->working_set_pages * (double)result->machine.page_bytes / 1024,
-		first[result->points.count - 1].pages,
-		result->reversed ? ", least important first," : "",
-		result->working_set_pages == 1 ? "s" : "");
-	if (result->working_set_low_pages < result->working_set_high_pages)
-		fprintf(table->file, "Within the noise, it is %" PRId64 " to %" PRId64 " pages.\n",
-			result->working_set_low_pages, result->working_set_high_pages);
-	if (!first->pages)
-		fprintf(table->file, "With no page cached, the call takes %.2f times as long.\n",
-			first->runtime_ns.value / best_ns);
-}
-
-static void put_rank(const struct table *table)
-{
-	const struct result *result = table->result;
-	double best_ns = result_cached_ns(result), worst_ns = 0;
-
-	vec_each(point, &result->points)
-		worst_ns = fmax(worst_ns, point->runtime_ns.value);
-	put_working_set(table, best_ns);
-	fprintf(table->file, "\n%12s %10s %9s %16s\n", "pages cached", "runtime", "slowdown",
-		"95% interval");
-	vec_each(point, &result->points) {
-		struct estimate slowdown = { point->runtime_ns.value / best_ns - 1,
-					     point->runtime_ns.low / best_ns - 1,
-					     point->runtime_ns.high / best_ns - 1 };
-		bool enough = point->pages && point->pages == result->working_set_pages;
-
-		fprintf(table->file, "%12" PRId64 " %10s %8.1f%% %16s  ", point->pages,
-			text_duration(point->runtime_ns.value).text, 100 * slowdown.value,
-			cell_percents(slowdown).text);
-		cell_bar(table, point->runtime_ns.value / worst_ns);
-		fputs(enough ? "  <- working set\n" : "\n", table->file);
-	}
-	fputc('\n', table->file);
+			"%sA phase has its part of that, and an event its change per call; * is "
+			"significant.%s\n",
+			cell_paint(table, DIM), cell_paint(table, PLAIN));
+	vec_free(&shape.columns);
 }
 
 void table_print(const struct result *result, const struct table_style *style, FILE *file)
@@ -273,7 +284,7 @@ void table_print(const struct result *result, const struct table_style *style, F
 	if (result->kind == RESULT_PROFILE)
 		put_profile(&table);
 	else if (result->kind == RESULT_RANK)
-		put_rank(&table);
+		table_put_rank(&table);
 	else
 		table_put_scenarios(&table);
 	put_method(&table);
@@ -288,7 +299,7 @@ void table_print_conclusion(const struct result *result, FILE *file)
 		put_conclusion(&table);
 		table_put_leader(&table, &objects);
 	} else if (result->kind == RESULT_RANK) {
-		put_working_set(&table, result_cached_ns(result));
+		table_put_working_set(&table);
 	} else if (result->summary) {
 		cell_text(&table, result->summary, 2000);
 		fputc('\n', file);

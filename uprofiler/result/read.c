@@ -116,6 +116,30 @@ static const char *samples_from_json(sample_list *samples, const json_t *object)
 	return NULL;
 }
 
+/* Reads into @vec the list under @key, which may be missing. Is that key if the list is wrong. */
+#define LIST_FROM_JSON(vec, schema, object, key)                                 \
+	({                                                                       \
+		const json_t *list = json_object_get(object, key);               \
+		bool valid = !list || json_is_null(list) || json_is_array(list); \
+		for (size_t at = 0; at < json_array_size(list); at++) {          \
+			vec_push(vec, 0);                                        \
+			valid &= !schema_from_json(schema, &(vec)->at[at],       \
+						   json_array_get(list, at));    \
+		}                                                                \
+		valid ? NULL : (key);                                            \
+	})
+
+static const char *page_from_json(struct page_record *page, const json_t *object)
+{
+	const char *wrong = schema_from_json(page_schema, page, object) ?:
+				    samples_from_json(&page->trials, object);
+
+	for (int kind = 0; kind < METER_KINDS && !wrong; kind++)
+		wrong = LIST_FROM_JSON(&page->effects[kind], effect_schemas[kind], object,
+				       meter_keys[kind]);
+	return wrong;
+}
+
 static struct error *take_pages(struct reader *reader, struct result *result)
 {
 	reader->has_pages = true;
@@ -127,8 +151,7 @@ static struct error *take_pages(struct reader *reader, struct result *result)
 
 		TRY(take_value(reader, &record));
 
-		const char *wrong = schema_from_json(page_schema, &page, record) ?:
-					    samples_from_json(&page.trials, record);
+		const char *wrong = page_from_json(&page, record);
 
 		vec_append(&result->pages, page);
 		if (wrong && !reader->bad_page) {
@@ -282,11 +305,8 @@ static struct error *decode_migrate(const struct reader *reader, struct result *
 
 		TRY(decode_point(reader, scenario_schema, point, &point->runtime_ns, value, i));
 	}
-	json_array_foreach(json_object_get(reader->head, "unmoved"), i, value) {
-		vec_push(&result->unmoved, 0);
-		TRY(bad_key(reader, schema_from_json(unmoved_schema, &result->unmoved.at[i], value),
-			    " in \"unmoved\""));
-	}
+	TRY(bad_key(reader,
+		    LIST_FROM_JSON(&result->unmoved, unmoved_schema, reader->head, "unmoved"), ""));
 	return bad_key(reader, schema_from_json(migrate_schema, result, reader->head), "");
 }
 
@@ -312,6 +332,12 @@ static struct error *decode(struct reader *reader, struct result *result)
 		return decode_migrate(reader, result);
 
 	TRY(bad_key(reader, reader->has_pages ? NULL : "pages", ""));
+	TRY(bad_key(reader, schema_from_json(profile_schema, result, head), ""));
+	for (int kind = 0; kind < METER_KINDS; kind++)
+		TRY(bad_key(reader,
+			    LIST_FROM_JSON(&result->meters[kind], meter_schemas[kind], head,
+					   meter_keys[kind]),
+			    ""));
 	TRY(bad_key(reader, samples_from_json(&result->controls, json_object_get(head, "controls")),
 		    " in \"controls\""));
 

@@ -1,5 +1,6 @@
 #include "result/result.h"
 
+#include <math.h>
 #include <sys/utsname.h>
 
 #include "arch/arch.h"
@@ -11,11 +12,17 @@
 
 const char *const result_kind_names[] = { "profile", "rank", "migrate", NULL };
 const char *const sweep_names[] = { "none", "pages", "colors", "size", NULL };
+const char *const meter_keys[] = { "events", "phases" };
 
 void page_record_deinit(struct page_record *page)
 {
 	schema_deinit(page_schema, page);
 	vec_free(&page->trials);
+	for (int kind = 0; kind < METER_KINDS; kind++) {
+		vec_each(effect, &page->effects[kind])
+			free(effect->name);
+		vec_free(&page->effects[kind]);
+	}
 }
 
 void result_deinit(struct result *result)
@@ -36,6 +43,12 @@ void result_deinit(struct result *result)
 		page_record_deinit(page);
 	vec_free(&result->pages);
 	vec_free(&result->controls);
+	for (int kind = 0; kind < METER_KINDS; kind++) {
+		vec_each(meter, &result->meters[kind])
+			free(meter->name);
+		vec_free(&result->meters[kind]);
+	}
+	schema_deinit(profile_schema, result);
 	vec_free(&result->points);
 	vec_each(point, &result->scenarios)
 		schema_deinit(scenario_schema, point);
@@ -95,6 +108,25 @@ double result_cached_ns(const struct result *rank)
 	return rank->points.at[rank->points.count - 1].runtime_ns.value;
 }
 
+uint64_t result_more_calls(const struct result *result)
+{
+	const struct target_record *target = &result->target;
+
+	return target->call_last > target->call_first ? target->call_last - target->call_first : 0;
+}
+
+struct label result_calls(const struct result *result)
+{
+	long long first = result->target.call_first, last = result->target.call_last;
+	struct label label;
+
+	if (last > first)
+		snprintf(label.text, sizeof(label.text), "%lld-%lld", first, last);
+	else
+		snprintf(label.text, sizeof(label.text), "%lld", first);
+	return label;
+}
+
 unsigned int result_regions(const struct result *result)
 {
 	unsigned int regions;
@@ -138,4 +170,61 @@ struct error *result_check_profile(const struct result *result, const char *name
 double page_weight(const struct page_record *page)
 {
 	return page->significant && page->impact.value > 0 ? page->impact.value : 0;
+}
+
+const struct effect_record *page_effect(const struct page_record *page, enum meter kind,
+					const char *name)
+{
+	vec_each(effect, &page->effects[kind]) {
+		if (strcmp(effect->name, name) == 0)
+			return effect;
+	}
+	return NULL;
+}
+
+static double effect_on(const struct page_record *page, const char *name)
+{
+	const struct effect_record *effect =
+		page_effect(page, METER_EVENT, name) ?: page_effect(page, METER_PHASE, name);
+
+	return effect ? effect->change.value : -INFINITY;
+}
+
+static int by_importance(const void *left, const void *right, void *meter)
+{
+	const struct page_record *a = left, *b = right;
+	int order = meter ? ORDER(effect_on(b, meter), effect_on(a, meter)) : 0;
+
+	return order					       ?:
+		       ORDER(b->impact.value, a->impact.value) ?:
+		       strcmp(a->mapping, b->mapping)	       ?:
+								 ORDER(a->offset, b->offset);
+}
+
+struct error *result_rank_by(struct result *profile, const char *name)
+{
+	AUTO_FREE char *known = xstrdup("time");
+	const struct meter_record *found = NULL;
+
+	for (int kind = 0; kind < METER_KINDS; kind++) {
+		vec_each(meter, &profile->meters[kind]) {
+			AUTO_FREE char *before = known;
+
+			known = xasprintf("%s, %s", before, meter->name);
+			found = strcmp(meter->name, name) == 0 ? meter : found;
+		}
+	}
+	if (!found && strcmp(name, "time") != 0)
+		return error_hint(error_new(STATUS_USAGE, NULL,
+					    "the profile has no event or phase \"%s\"", name),
+				  "--rank-by takes one of: %s", known);
+	if (found && !found->seen)
+		return error_new(STATUS_USAGE, "rank by time, or by something that the call has",
+				 "\"%s\" never occurred, so it cannot rank the pages", name);
+	free(profile->ranked_by);
+	profile->ranked_by = found ? xstrdup(name) : NULL;
+	if (profile->pages.count)
+		qsort_r(profile->pages.at, profile->pages.count, sizeof(*profile->pages.at),
+			by_importance, profile->ranked_by);
+	return NULL;
 }

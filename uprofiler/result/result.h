@@ -6,6 +6,7 @@
 #include "result/region.h"
 #include "stats/compare.h"
 #include "util/error.h"
+#include "util/text.h"
 #include "util/warning.h"
 
 #define RESULT_VERSION 1
@@ -42,6 +43,31 @@ struct machine_record {
 	double clock_resolution_ns;
 };
 
+/* What a profile measures beside the time. */
+enum meter {
+	METER_EVENT,
+	METER_PHASE,
+	METER_KINDS,
+};
+
+/* The keys of their lists. */
+extern const char *const meter_keys[METER_KINDS];
+
+struct meter_record {
+	char *name;
+	struct estimate baseline; /* a count, or a time */
+	bool seen; /* the event counted, or the phase was called */
+};
+
+/* What a page does to a meter: a count, or a fraction of the whole call's time. */
+struct effect_record {
+	char *name;
+	struct estimate change;
+	bool significant;
+};
+
+typedef VEC(struct effect_record) effect_list;
+
 struct page_record {
 	enum region region;
 	char *mapping;
@@ -54,7 +80,15 @@ struct page_record {
 	int64_t samples;
 	double min_ns, mean_ns, max_ns; /* NAN if the page has no times of its own */
 	sample_list trials;
+	effect_list effects[METER_KINDS];
 };
+
+struct call_record {
+	int64_t call;
+	double runtime_ns;
+};
+
+typedef VEC(struct call_record) call_record_list;
 
 struct point_record {
 	int64_t pages;
@@ -119,6 +153,8 @@ struct result {
 	/* A profile. */
 	VEC(struct page_record) pages; /* most important first */
 	sample_list controls;
+	VEC(struct meter_record) meters[METER_KINDS];
+	char *ranked_by; /* the name of one of those, or NULL for the time */
 
 	/* A ranking curve. */
 	VEC(struct point_record) points; /* by pages */
@@ -146,11 +182,21 @@ FALLIBLE result_check_profile(const struct result *result, const char *name);
 /* What a page counts for in shares: nothing unless it is significant, since it may be noise. */
 double page_weight(const struct page_record *page);
 
+/* NULL if @page has no such effect. */
+const struct effect_record *page_effect(const struct page_record *page, enum meter kind,
+					const char *name);
+/* Sorts a profile's pages by the event or phase @name, or by "time". */
+FALLIBLE result_rank_by(struct result *profile, const char *name);
+
 /* The build of @mapping that was measured, or NULL. */
 const char *result_build_id(const struct result *result, const char *mapping);
 /* The mapping whose build was @id, or NULL. */
 const char *result_mapping_of_build(const struct result *result, const char *id);
 
+/* How many calls were measured after the first. */
+uint64_t result_more_calls(const struct result *result);
+/* "3", or "10-50". */
+struct label result_calls(const struct result *result);
 /* The regions that @result was asked to cover. */
 unsigned int result_regions(const struct result *result);
 /* What the call takes with all of a ranking curve's pages cached. */

@@ -51,6 +51,58 @@ const struct field page_schema[] = {
 };
 #undef RECORD
 
+#define RECORD struct meter_record
+static const struct field event_schema[] = {
+	REQUIRED("name", name, TEXT),
+	OPTIONAL("count", baseline.value, REAL, NAN),
+	OPTIONAL("count_low", baseline.low, REAL, NAN),
+	OPTIONAL("count_high", baseline.high, REAL, NAN),
+	OPTIONAL("counted", seen, BOOL, true),
+	{ 0 },
+};
+
+static const struct field phase_schema[] = {
+	REQUIRED("name", name, TEXT),
+	OPTIONAL("runtime_ns", baseline.value, TIME, NAN),
+	OPTIONAL("runtime_low_ns", baseline.low, TIME, NAN),
+	OPTIONAL("runtime_high_ns", baseline.high, TIME, NAN),
+	OPTIONAL("called", seen, BOOL, true),
+	{ 0 },
+};
+
+const struct field *const meter_schemas[] = { event_schema, phase_schema };
+#undef RECORD
+
+#define RECORD struct effect_record
+static const struct field event_effect_schema[] = {
+	REQUIRED("name", name, TEXT),
+	REQUIRED("change", change.value, REAL),
+	OPTIONAL("change_low", change.low, REAL, NAN),
+	OPTIONAL("change_high", change.high, REAL, NAN),
+	OPTIONAL("significant", significant, BOOL, false),
+	{ 0 },
+};
+
+static const struct field phase_effect_schema[] = {
+	REQUIRED("name", name, TEXT),
+	REQUIRED("impact", change.value, REAL),
+	OPTIONAL("impact_low", change.low, REAL, NAN),
+	OPTIONAL("impact_high", change.high, REAL, NAN),
+	OPTIONAL("significant", significant, BOOL, false),
+	{ 0 },
+};
+
+const struct field *const effect_schemas[] = { event_effect_schema, phase_effect_schema };
+#undef RECORD
+
+#define RECORD struct call_record
+const struct field call_schema[] = {
+	REQUIRED("call", call, COUNT),
+	REQUIRED("runtime_ns", runtime_ns, TIME),
+	{ 0 },
+};
+#undef RECORD
+
 #define RECORD struct point_record
 const struct field point_schema[] = {
 	REQUIRED("pages", pages, COUNT),
@@ -162,6 +214,11 @@ const struct field method_schema[] = {
 	{ 0 },
 };
 
+const struct field profile_schema[] = {
+	OPTIONAL("ranked_by", ranked_by, TEXT_OR_NULL, 0),
+	{ 0 },
+};
+
 const struct field rank_schema[] = {
 	REQUIRED("working_set_pages", working_set_pages, COUNT),
 	OPTIONAL("working_set_low_pages", working_set_low_pages, COUNT, 0),
@@ -210,6 +267,18 @@ json_t *schema_to_json(const struct field *schema, const void *record, json_t *o
 	for (; schema->key; schema++)
 		json_object_set_new(object, schema->key, field_to_json(schema, record));
 	return object;
+}
+
+json_t *schema_list_to_json(const struct field *schema, const void *records, size_t count,
+			    size_t record_bytes)
+{
+	json_t *list = json_array();
+
+	for (size_t i = 0; i < count; i++)
+		json_array_append_new(list, schema_to_json(schema,
+							   (const char *)records + i * record_bytes,
+							   json_object()));
+	return list;
 }
 
 static bool number_from_json(const struct field *field, void *at, const json_t *value)

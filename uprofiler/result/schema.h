@@ -38,13 +38,19 @@ struct field {
 
 extern const struct field target_schema[], machine_schema[], page_schema[], point_schema[],
 	scenario_schema[], unmoved_schema[];
-extern const struct field total_schema[], change_schema[], diff_schema[];
+extern const struct field total_schema[], change_schema[], diff_schema[], call_schema[];
+/* By enum meter. */
+extern const struct field *const meter_schemas[], *const effect_schemas[];
 /* These describe struct result. */
-extern const struct field method_schema[], rank_schema[], migrate_schema[];
+extern const struct field method_schema[], profile_schema[], rank_schema[], migrate_schema[];
 
 json_t *field_to_json(const struct field *field, const void *record);
 /* Adds the keys to @object, and returns it. */
 json_t *schema_to_json(const struct field *schema, const void *record, json_t *object);
+json_t *schema_list_to_json(const struct field *schema, const void *records, size_t count,
+			    size_t record_bytes);
+#define SCHEMA_LIST_TO_JSON(schema, vec) \
+	schema_list_to_json(schema, (vec)->at, (vec)->count, sizeof(*(vec)->at))
 /* Returns the first key that is wrong or missing, or NULL. Strings are set even so. */
 const char *schema_from_json(const struct field *schema, void *record, const json_t *object);
 /* Frees the strings. */

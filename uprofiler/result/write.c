@@ -73,12 +73,25 @@ static void put_record(json_t *record, bool first, FILE *file)
 
 static void put_profile(const struct result *result, FILE *file)
 {
+	json_t *head = schema_to_json(profile_schema, result, json_object());
+
+	for (int kind = 0; kind < METER_KINDS; kind++)
+		json_object_set_new(
+			head, meter_keys[kind],
+			SCHEMA_LIST_TO_JSON(meter_schemas[kind], &result->meters[kind]));
+	put_members(head, file);
 	fputs(",\n  \"pages\": [", file);
 	vec_each(page, &result->pages) {
 		json_t *record = schema_to_json(page_schema, page, json_object());
 
 		if (!page->object)
 			json_object_set_new(record, "object_offset_bytes", json_null());
+		for (int kind = 0; kind < METER_KINDS; kind++) {
+			if (page->effects[kind].count)
+				json_object_set_new(record, meter_keys[kind],
+						    SCHEMA_LIST_TO_JSON(effect_schemas[kind],
+									&page->effects[kind]));
+		}
 		put_record(add_samples(record, &page->trials), page == result->pages.at, file);
 	}
 	fputs("\n  ],\n  \"controls\": ", file);

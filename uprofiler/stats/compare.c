@@ -67,9 +67,16 @@ static struct estimate estimate_change(struct low_mean own, size_t samples, stru
 void compare_subjects(const sample_list *subjects, size_t count, const sample_list *controls,
 		      enum direction direction, struct comparison *comparisons)
 {
+	compare_subjects_in(compare_time_ns(controls).value, subjects, count, controls, direction,
+			    comparisons);
+}
+
+void compare_subjects_in(double unit_ns, const sample_list *subjects, size_t count,
+			 const sample_list *controls, enum direction direction,
+			 struct comparison *comparisons)
+{
 	CLEANUP(ranksum_deinit) struct ranksum test = { 0 };
 	AUTO_FREE struct low_mean *means = xcalloc(count, sizeof(*means));
-	double unit_ns = compare_time_ns(controls).value;
 	AUTO_FREE double *sorted = changes_of(controls, unit_ns);
 	struct low_mean control = summary_low_mean(sorted, controls->count);
 

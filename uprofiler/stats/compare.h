@@ -35,6 +35,10 @@ enum direction {
 /* No list may be empty. */
 void compare_subjects(const sample_list *subjects, size_t count, const sample_list *controls,
 		      enum direction direction, struct comparison *comparisons);
+/* The same, with changes as a share of @unit_ns. The samples may be counts, and may be 0. */
+void compare_subjects_in(double unit_ns, const sample_list *subjects, size_t count,
+			 const sample_list *controls, enum direction direction,
+			 struct comparison *comparisons);
 
 /* The time that @samples take. */
 struct estimate compare_time_ns(const sample_list *samples);

@@ -1,10 +1,13 @@
 #include "symbols/debug.h"
 
 #include <dwarf.h>
+#include <elfutils/libdwfl.h>
 #include <fcntl.h>
 
 /* No real program nests its scopes this deep, and a damaged file must not exhaust the stack. */
 #define MOST_DEPTH 200
+
+const bool debug_is_built = true;
 
 static int keep_from_target(int fd)
 {
@@ -26,13 +29,18 @@ static int find_debug_file(Dwfl_Module *module, void **data, const char *name, D
 							     checksum, found));
 }
 
-const Dwfl_Callbacks debug_callbacks = { find_elf, .find_debuginfo = find_debug_file };
+Dwfl *debug_begin(void)
+{
+	static const Dwfl_Callbacks callbacks = { find_elf, .find_debuginfo = find_debug_file };
+
+	return dwfl_begin(&callbacks);
+}
 
 void debug_init(struct debug *debug, const char *path)
 {
 	/* The target's environment is a copy, and keeps it. */
 	unsetenv("DEBUGINFOD_URLS");
-	debug->session = dwfl_begin(&debug_callbacks);
+	debug->session = debug_begin();
 	if (!debug->session)
 		return;
 	debug->module = dwfl_report_elf(debug->session, path, path,
@@ -44,6 +52,23 @@ void debug_deinit(struct debug *debug)
 {
 	dwfl_end(debug->session);
 	*debug = (struct debug){ 0 };
+}
+
+Elf *debug_symbol_file(const struct debug *debug)
+{
+	int count = debug->module ? dwfl_module_getsymtab(debug->module) : 0;
+	Dwarf_Addr address;
+	Elf *own = count > 0 ? dwfl_module_getelf(debug->module, &address) : NULL;
+
+	for (int i = 0; i < count; i++) {
+		Elf *source = NULL;
+
+		dwfl_module_getsym_info(debug->module, i, &(GElf_Sym){ 0 }, &address, NULL, &source,
+					NULL);
+		if (source && source != own)
+			return source;
+	}
+	return NULL;
 }
 
 static const char *name_of(Dwarf_Die *entry)

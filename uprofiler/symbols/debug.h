@@ -1,22 +1,29 @@
 /* An object's debugging information, in the file itself or in a separate one. */
 #pragma once
 
-#include <elfutils/libdwfl.h>
+#include <libelf.h>
+#include <stdint.h>
 
 #include "util/vec.h"
 
 /* All zeroes is none. Addresses are as linked. */
 struct debug {
-	Dwfl *session;
-	Dwfl_Module *module;
+	struct Dwfl *session;
+	struct Dwfl_Module *module;
 };
 
-/* libdw's own, but the files that they open are closed at exec. */
-extern const Dwfl_Callbacks debug_callbacks;
+/* False in a build without libdw, which finds nothing here and in frames.h. */
+extern const bool debug_is_built;
+
+/* A session of libdw's whose files are closed at exec, or NULL. */
+struct Dwfl *debug_begin(void);
 
 /* Looks beside the file, in .debug and in /usr/lib/debug, and never on the network. */
 void debug_init(struct debug *debug, const char *path);
 void debug_deinit(struct debug *debug);
+
+/* The separate file that has the full symbol table of a stripped one, or NULL. */
+Elf *debug_symbol_file(const struct debug *debug);
 
 typedef VEC(const char *) name_list;
 

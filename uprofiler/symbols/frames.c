@@ -1,6 +1,7 @@
 #include "symbols/frames.h"
 
 #include <dwarf.h>
+#include <elfutils/libdwfl.h>
 #include <inttypes.h>
 
 #include "arch/arch.h"
@@ -41,7 +42,7 @@ frame_list unwinder_walk(struct unwinder *unwinder, pid_t pid, pid_t tid, size_t
 {
 	struct walk walk = { .most = most };
 
-	if (!unwinder->session && (unwinder->session = dwfl_begin(&debug_callbacks))) {
+	if (!unwinder->session && (unwinder->session = debug_begin())) {
 		report_modules(unwinder->session, tid);
 		dwfl_linux_proc_attach(unwinder->session, pid, true);
 	}
@@ -50,7 +51,7 @@ frame_list unwinder_walk(struct unwinder *unwinder, pid_t pid, pid_t tid, size_t
 	dwfl_getthread_frames(unwinder->session, tid, add_frame, &walk);
 	/* The chain breaks off in a library that has been loaded since. */
 	vec_each(frame, &walk.frames) {
-		if (dwfl_addrmodule(unwinder->session, frame->pc))
+		if (unwinder_knows(unwinder, frame->pc))
 			continue;
 		report_modules(unwinder->session, tid);
 		walk.frames.count = 0;
@@ -64,6 +65,11 @@ void unwinder_deinit(struct unwinder *unwinder)
 {
 	dwfl_end(unwinder->session);
 	unwinder->session = NULL;
+}
+
+bool unwinder_knows(const struct unwinder *unwinder, remote_addr address)
+{
+	return dwfl_addrmodule(unwinder->session, address);
 }
 
 /* The readable name of the symbol that covers @pc, or NULL. */

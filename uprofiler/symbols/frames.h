@@ -1,7 +1,7 @@
 /* The call chain of a stopped thread, and the names of places in it. */
 #pragma once
 
-#include <elfutils/libdwfl.h>
+#include <sys/types.h>
 
 #include "util/page.h"
 #include "util/vec.h"
@@ -15,12 +15,14 @@ typedef VEC(struct frame) frame_list;
 
 /* All zeroes until it is used, and then for one process. */
 struct unwinder {
-	Dwfl *session;
+	struct Dwfl *session;
 };
 
 /* Up to @most frames, the innermost first, for the caller to free. It may find none. */
 frame_list unwinder_walk(struct unwinder *unwinder, pid_t pid, pid_t tid, size_t most);
 void unwinder_deinit(struct unwinder *unwinder);
+/* Whether @address lies in a program or library that a walk has seen. */
+bool unwinder_knows(const struct unwinder *unwinder, remote_addr address);
 
 /* The function at @pc, or else its file and address. For the caller to free. */
 char *unwinder_function(const struct unwinder *unwinder, remote_addr pc);

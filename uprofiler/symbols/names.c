@@ -1,11 +1,9 @@
 #include "symbols/names.h"
 
 #include <ctype.h>
-#include <libiberty/demangle.h>
 #include <string.h>
 
-/* libiberty has one of its own. */
-#undef ARRAY_SIZE
+#include "symbols/demangle.h"
 #include "util/alloc.h"
 #include "util/text.h"
 
@@ -34,9 +32,7 @@ bool name_is_cold(const char *symbol)
 char *name_readable(const char *symbol, bool with_parameters)
 {
 	char *original = xasprintf("%.*s", (int)original_length(symbol), symbol);
-	char *readable = cplus_demangle(
-		original,
-		DMGL_AUTO | DMGL_ANSI | (with_parameters ? DMGL_PARAMS | DMGL_RET_DROP : 0));
+	char *readable = demangle(original, with_parameters);
 
 	if (!readable)
 		return original;

@@ -52,7 +52,7 @@ static struct error *read_header(struct object *object)
 	return NULL;
 }
 
-static void read_build_id(struct object *object, const GElf_Phdr *segment)
+static void read_notes(struct object *object, const GElf_Phdr *segment)
 {
 	Elf_Data *data =
 		elf_getdata_rawchunk(object->elf, (int64_t)segment->p_offset, segment->p_filesz,
@@ -60,10 +60,13 @@ static void read_build_id(struct object *object, const GElf_Phdr *segment)
 	size_t at = 0, name, value;
 	GElf_Nhdr note;
 
-	while (data && !object->build_id && (at = gelf_getnote(data, at, &note, &name, &value))) {
+	while (data && (at = gelf_getnote(data, at, &note, &name, &value))) {
 		const unsigned char *bytes = data->d_buf;
 
-		if (note.n_type != NT_GNU_BUILD_ID || note.n_namesz != sizeof(ELF_NOTE_GNU) ||
+		object->is_go |= note.n_namesz >= sizeof("Go") &&
+				 memcmp(bytes + name, "Go", sizeof("Go")) == 0;
+		if (object->build_id || note.n_type != NT_GNU_BUILD_ID ||
+		    note.n_namesz != sizeof(ELF_NOTE_GNU) ||
 		    memcmp(bytes + name, ELF_NOTE_GNU, sizeof(ELF_NOTE_GNU)) != 0)
 			continue;
 		object->build_id = xcalloc(note.n_descsz + 1, 2);
@@ -106,7 +109,7 @@ static struct error *read_segments(struct object *object)
 		else if (segment.p_type == PT_DYNAMIC)
 			object->dynamic = range;
 		else if (segment.p_type == PT_NOTE)
-			read_build_id(object, &segment);
+			read_notes(object, &segment);
 		if (segment.p_type != PT_LOAD)
 			continue;
 		if (segment.p_filesz && (segment.p_filesz > file_bytes ||
@@ -195,30 +198,21 @@ static void read_exports(struct object *object)
 	}
 }
 
-/* From the file's full table, or that of its debug file. Returns whether there is one. */
-static bool read_all_symbols(struct object *object)
+/* Returns whether @elf has a full table. Versioned names are read with the exports. */
+static bool read_table(struct object *object, Elf *elf)
 {
-	Dwfl_Module *module = object->debug.module;
-	int count = module ? dwfl_module_getsymtab(module) : 0;
-	const char *file = NULL;
 	GElf_Shdr header;
-	bool has_table = section_data(object->elf, SHT_SYMTAB, &header);
+	Elf_Data *table = section_data(elf, SHT_SYMTAB, &header);
+	const char *file = NULL;
+	GElf_Sym entry;
 
-	for (int i = 0; i < count; i++) {
-		GElf_Sym entry;
-		GElf_Addr address;
-		Elf *source = NULL;
-		const char *name =
-			dwfl_module_getsym_info(module, i, &entry, &address, NULL, &source, NULL);
+	for (int i = 0; table && gelf_getsym(table, i, &entry); i++) {
+		const char *name = elf_strptr(elf, header.sh_link, entry.st_name);
 
-		/* Without either, libdw offers the exports. Those and their versions are read
-		 * apart. */
-		if (!i && source)
-			has_table |= section_data(source, SHT_SYMTAB, &header) != NULL;
-		if (has_table && name && !strchr(name, '@'))
+		if (name && !strchr(name, '@'))
 			add_symbol(object, &entry, (struct symbol){ .name = name }, &file);
 	}
-	return has_table;
+	return table;
 }
 
 /* Of several names for one address, the plainest sorts last and so wins a tie. */
@@ -237,7 +231,8 @@ static void read_symbols(struct object *object)
 	uint64_t reach = 0;
 
 	debug_init(&object->debug, object->path);
-	object->stripped = !read_all_symbols(object);
+	object->stripped = !read_table(object, object->elf) &&
+			   !read_table(object, debug_symbol_file(&object->debug));
 	read_exports(object);
 	vec_sort(&object->symbols, by_address);
 

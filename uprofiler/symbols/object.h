@@ -29,6 +29,7 @@ struct object {
 	bool has_interpreter;
 	bool stripped; /* and has no separate debug file */
 	bool calls_dlopen, calls_exec;
+	bool is_go;
 	struct debug debug;
 	VEC(GElf_Phdr) segments;
 	VEC(struct symbol) symbols; /* by address */

@@ -27,6 +27,17 @@ struct error *breakpoint_arm(struct tracee *tracee, remote_addr address)
 	return NULL;
 }
 
+/* The code may have been unloaded, and other code may have taken its place. */
+static struct error *restore(const struct tracee *tracee, const struct breakpoint *breakpoint)
+{
+	unsigned char code[ARCH_TRAP_BYTES];
+
+	if (pread(tracee->memory, code, sizeof(code), (off_t)breakpoint->address) != sizeof(code) ||
+	    memcmp(code, arch_trap, sizeof(code)) != 0)
+		return NULL;
+	return tracee_write(tracee, breakpoint->address, breakpoint->saved, sizeof(code));
+}
+
 struct error *breakpoint_disarm(struct tracee *tracee, remote_addr address)
 {
 	struct breakpoint *breakpoint = breakpoint_find(tracee, address);
@@ -34,7 +45,7 @@ struct error *breakpoint_disarm(struct tracee *tracee, remote_addr address)
 	if (!breakpoint || !breakpoint->armed)
 		return NULL;
 	breakpoint->armed = false;
-	return tracee_write(tracee, address, breakpoint->saved, ARCH_TRAP_BYTES);
+	return restore(tracee, breakpoint);
 }
 
 struct error *breakpoint_disarm_all(struct tracee *tracee)
@@ -46,34 +57,41 @@ struct error *breakpoint_disarm_all(struct tracee *tracee)
 
 void breakpoint_clear_child(const struct tracee *parent, const struct tracee *child)
 {
-	/* One that is disarmed now may have been armed at the fork, or be in code that has gone. */
-	vec_each(breakpoint, &parent->breakpoints) {
-		unsigned char code[ARCH_TRAP_BYTES];
-		struct error *error = tracee_read(child, breakpoint->address, code, sizeof(code));
-
-		if (!error && memcmp(code, arch_trap, sizeof(code)) == 0)
-			error = tracee_write(child, breakpoint->address, breakpoint->saved,
-					     sizeof(code));
-		error_free(error);
-	}
+	/* One that is disarmed now may have been armed at the fork. */
+	vec_each(breakpoint, &parent->breakpoints)
+		error_free(restore(child, breakpoint));
 }
 
-struct error *breakpoint_step_over(struct tracee *tracee, pid_t tid, remote_addr address)
+struct error *breakpoint_step(struct tracee *tracee, pid_t tid)
 {
-	uint64_t mask = tracee_block_signals(tid);
+	uint64_t mask = tracee_block_signals(tid), blocked = tracee_mask(tid);
 	struct news news;
 
-	TRY(breakpoint_disarm(tracee, address));
 	do {
 		tracee_resume_task(tracee, tid, PTRACE_SINGLESTEP);
 		TRY(tracee_wait(tracee, &tid, &news));
 	} while (news.kind == NEWS_PAUSED);
-	tracee_set_mask(tid, mask);
+	/* Otherwise the instruction was a system call that set the mask. */
+	if (tracee_mask(tid) == blocked)
+		tracee_set_mask(tid, mask);
 
-	/* Anything but the step's own trap is put back for the caller's next wait. */
 	if (news.kind != NEWS_SIGNAL || news.value != SIGTRAP) {
 		tracee_add_task(tracee, tid, false);
 		tracee_task(tracee, tid)->news = news;
 	}
+	return NULL;
+}
+
+struct error *breakpoint_step_over(struct tracee *tracee, pid_t tid, remote_addr address)
+{
+	TRY(breakpoint_disarm(tracee, address));
+	TRY(breakpoint_step(tracee, tid));
 	return tracee->reaped ? NULL : breakpoint_arm(tracee, address);
+}
+
+bool breakpoint_is_armed(const struct tracee *tracee, remote_addr address)
+{
+	const struct breakpoint *breakpoint = breakpoint_find(tracee, address);
+
+	return breakpoint && breakpoint->armed;
 }

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "stats/summary.h"
+#include "tracee/escape.h"
 #include "util/text.h"
 
 #define FAR_LONGER 10
@@ -11,6 +12,7 @@
 
 struct error *calls_make(struct run *run, call_list *calls)
 {
+	TRY(escape_watch(run));
 	TRY(run_to_return(run, NULL));
 	if (calls)
 		vec_append(calls, run->tracee.stopwatch);
@@ -20,20 +22,28 @@ struct error *calls_make(struct run *run, call_list *calls)
 struct error *calls_reach(struct run *run, call_list *calls)
 {
 	for (;;) {
-		TRY(run_to_entry(run));
+		TRY(run_to_entry(run, NULL));
 		if (run->calls == run->wanted_call)
-			return NULL;
+			return escape_forget(run);
 		TRY(calls_make(run, calls));
 	}
+}
+
+struct error *calls_make_wanted(struct run *run, call_list *calls)
+{
+	TRY(calls_make(run, calls));
+	while (run->calls < run_last_call(run))
+		TRY(run_to_entry(run, NULL) ?: calls_make(run, calls));
+	return NULL;
 }
 
 struct error *calls_survey(struct run *run, call_list *calls, size_t most)
 {
 	struct error *error = NULL;
 
-	run->tracee.watch_syscalls = false;
+	run->tracee.watch_syscalls = run->sigtrap.handler;
 	while (!error && calls->count < most)
-		error = run_to_entry(run) ?: calls_make(run, calls);
+		error = run_to_entry(run, NULL) ?: calls_make(run, calls);
 	if (error && calls->count &&
 	    (error->cause == CAUSE_EXITED || error->cause == CAUSE_CRASHED ||
 	     error->cause == CAUSE_REENTERED)) {

@@ -11,6 +11,8 @@ typedef VEC(struct stopwatch) call_list;
 FALLIBLE calls_reach(struct run *run, call_list *calls);
 /* Makes the call that @run stands at the entry of. */
 FALLIBLE calls_make(struct run *run, call_list *calls);
+/* And those that are measured with it. */
+FALLIBLE calls_make_wanted(struct run *run, call_list *calls);
 /* Times calls until there are @most, or the program ends, which is no error here. */
 FALLIBLE calls_survey(struct run *run, call_list *calls, size_t most);
 

@@ -29,6 +29,7 @@ void catalog_deinit(struct catalog *catalog)
 {
 	vec_each(file, &catalog->files) {
 		object_close(file->object);
+		vec_free(&file->escapes);
 		free(file->path);
 		free(file->name);
 	}

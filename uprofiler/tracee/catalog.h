@@ -14,11 +14,19 @@ enum {
 	MAPPING_FIRST_ANON = 1 << 24, /* and on, in order of creation */
 };
 
+/* A place in the code through which a call can be left. See escape.h. */
+struct escape {
+	remote_addr address;
+	const struct way *way;
+};
+
 struct catalog_file {
 	char *path;
 	char *name;
 	struct object *object;
 	bool tried; /* to open it as an object */
+	VEC(struct escape) escapes; /* as linked */
+	bool searched; /* for those */
 };
 
 struct catalog {

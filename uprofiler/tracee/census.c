@@ -54,7 +54,7 @@ static uint64_t hash_chain(const struct census *census, const struct event *even
 		pread(run->tracee.memory, words, sizeof(words), (off_t)arch_sp(&event->regs));
 
 	for (ssize_t i = 0; i < bytes / (ssize_t)sizeof(*words); i++) {
-		if (census->unwinder.session && dwfl_addrmodule(census->unwinder.session, words[i]))
+		if (unwinder_knows(&census->unwinder, words[i]))
 			hash = (hash ^ words[i] ^ (uint64_t)i << 56) * SCRAMBLE + (hash >> 29);
 	}
 	return hash;
@@ -92,10 +92,8 @@ static struct error *on_entry(struct census *census, const struct event *event,
 	struct tracee *tracee = &census->run->tracee;
 	const struct regs *regs = &event->regs;
 	struct allocation call = { event->tid, .bytes = arch_argument(regs, allocator->bytes) };
-	uint64_t top_of_stack;
 
-	TRY(tracee_read(tracee, arch_sp(regs), &top_of_stack, sizeof(top_of_stack)));
-	call.site = arch_return_site(event->tid, regs, top_of_stack);
+	TRY(run_find_caller(census->run, event, &call.site));
 	call.bytes *= allocator->times == NONE ? 1 : arch_argument(regs, allocator->times);
 	call.out = allocator->stores_result ? arch_argument(regs, 0) : 0;
 	call.name = name_chain(census, event, call.site.pc);
@@ -105,7 +103,7 @@ static struct error *on_entry(struct census *census, const struct event *event,
 	census->allocations++;
 	TRY(breakpoint_arm(tracee, call.site.pc));
 	return call.lifted ? breakpoint_disarm(tracee, event->address) :
-			     breakpoint_step_over(tracee, event->tid, event->address);
+			     run_step_past(census->run, event);
 }
 
 static struct error *record(struct census *census, const struct allocation *call, uint64_t result)
@@ -159,9 +157,9 @@ static struct error *on_trap(void *context, const struct event *event)
 	}
 	TRY(on_return(census, event));
 	/* Another thread's call, or an outer one, is still to return here. */
-	return breakpoint_find(tracee, event->address)->armed &&
+	return breakpoint_is_armed(tracee, event->address) &&
 			       !run_has_trap(census->run, event->address) ?
-		       breakpoint_step_over(tracee, event->tid, event->address) :
+		       run_step_past(census->run, event) :
 		       NULL;
 }
 
@@ -185,7 +183,7 @@ struct error *census_enter(struct census *census, struct run *run)
 	CLEANUP(loaded_deinit) struct loaded loaded = { 0 };
 
 	census_forget_run(census);
-	if (census->gave_up)
+	if (census->gave_up || !debug_is_built)
 		return NULL;
 	census->run = run;
 	census->guest = (struct run_guest){ on_trap, census };

@@ -137,6 +137,7 @@ static struct error *on_child(struct tracee *tracee, struct task *parent, int ho
 	/* Under SCHED_FIFO on one core, a thread that spins for another would wait forever. */
 	scheduling_demote(tracee->scheduling, parent->tid);
 	scheduling_demote(tracee->scheduling, (pid_t)child);
+	scheduling_spread(tracee->scheduling, (pid_t)child);
 	tracee->threaded = true;
 	tracee_add_task(tracee, (pid_t)child, false);
 	return NULL;

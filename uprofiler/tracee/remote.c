@@ -18,14 +18,19 @@ static long status_number(const char *status, const char *key)
 	return value ? strtol(value, NULL, 10) : 0;
 }
 
-struct error *remote_check_allowed(pid_t tid)
+bool remote_is_filtered(pid_t tid)
 {
 	AUTO_FREE char *ours = file_read("/proc/self/status");
 	AUTO_FREE char *theirs = file_read("/proc/%d/status", tid);
 
 	/* Linux counts filters since 5.9. A container's filter, which both have, is harmless. */
-	if (status_number(ours, "Seccomp") == status_number(theirs, "Seccomp") &&
-	    status_number(ours, "Seccomp_filters") == status_number(theirs, "Seccomp_filters"))
+	return status_number(ours, "Seccomp") != status_number(theirs, "Seccomp") ||
+	       status_number(ours, "Seccomp_filters") != status_number(theirs, "Seccomp_filters");
+}
+
+struct error *remote_check_allowed(pid_t tid)
+{
+	if (!remote_is_filtered(tid))
 		return NULL;
 	return error_new(
 		STATUS_FAILED, "turn the program's sandbox off while you profile it",

@@ -8,8 +8,16 @@
 
 #include "tracee/tracee.h"
 
-/* Fails for a target whose own seccomp filter might punish what is injected. */
+/* Whether the target has a seccomp filter of its own, which might punish what is injected. */
+bool remote_is_filtered(pid_t tid);
+/* Fails if so. */
 FALLIBLE remote_check_allowed(pid_t tid);
+
+/* Room for a system call's arguments. Leaf functions keep data just below the stack pointer. */
+static inline remote_addr remote_spare_stack(const struct regs *regs)
+{
+	return arch_sp(regs) - 512;
+}
 
 /* Fails if the call does, with a message that says bbprof could not do @what. */
 FALLIBLE remote_syscall(struct tracee *tracee, pid_t tid, struct syscall *call, const char *what);

@@ -6,6 +6,7 @@
 #include <sys/resource.h>
 
 #include "tracee/breakpoint.h"
+#include "tracee/escape.h"
 #include "util/clock.h"
 #include "util/text.h"
 
@@ -21,6 +22,11 @@ void run_extend_deadline(struct run *run, uint64_t grace_ns)
 {
 	run->grace_ns += grace_ns;
 	run->tracee.deadline_ns += grace_ns;
+}
+
+uint64_t run_last_call(const struct run *run)
+{
+	return run->wanted_call + run->target->spec.more_calls;
 }
 
 /* Where the run stands, as the end of a sentence. */
@@ -42,10 +48,10 @@ static struct error *explain_exit(const struct run *run, const char *where)
 
 	if (run->in_call)
 		return error_hint(error, "name a function that returns, or %s", SEE_OUTPUT);
-	if (run->calls && run->calls < run->wanted_call)
+	if (run->calls && run->calls < run_last_call(run))
 		return error_hint(error,
 				  "there is no call %" PRIu64 "; give --call 1 to %" PRIu64 "%s",
-				  run->wanted_call, run->calls,
+				  run_last_call(run), run->calls,
 				  run->tracee.threaded ? " (calls that overlap count as one)" : "");
 	if (!run->end.value)
 		return error_hint(error,
@@ -83,18 +89,87 @@ static struct error *explain_timeout(const struct run *run, struct error *error)
 
 	error = error_reword(error, "%s timed out: it ran for %s %s", spec->program,
 			     text_duration((double)(spec->timeout_ns + run->grace_ns)).text, where);
-	if (!run->in_call && run->calls >= MAX(run->wanted_call, 1U))
+	if (!run->in_call && run->calls >= MAX(run_last_call(run), 1U))
 		return error_hint(error, "use --then kill if it never ends, or raise --timeout");
 	return error_hint(error, "raise --timeout if it is slow, and not hung");
 }
 
-bool run_has_trap(const struct run *run, remote_addr address)
+bool run_owns(const struct run *run, const struct event *event)
+{
+	return run->goroutine ? arch_goroutine(&event->regs) == run->goroutine :
+				event->tid == run->tid;
+}
+
+/* A goroutine starts with the bounds of its stack. Empty if it cannot be read. */
+static struct range stack_of(const struct run *run, remote_addr goroutine)
+{
+	struct range stack = { 0 };
+
+	error_free(tracee_read(&run->tracee, goroutine, &stack, sizeof(stack)));
+	return stack;
+}
+
+int64_t run_height(const struct run *run, remote_addr sp)
+{
+	return (int64_t)(sp - (run->goroutine ? stack_of(run, run->goroutine).end : 0));
+}
+
+bool run_is_outside(const struct run *run, remote_addr sp)
+{
+	return run_height(run, sp) >= run->height;
+}
+
+/* C and assembly in a Go program have none. */
+static remote_addr find_goroutine(const struct run *run, const struct regs *regs)
+{
+	const struct target *target = run->target;
+
+	if (!catalog_object(&target->catalog, target->location.mapping)->is_go)
+		return 0;
+
+	struct range stack = stack_of(run, arch_goroutine(regs));
+
+	return stack.start <= arch_sp(regs) && arch_sp(regs) < stack.end ? arch_goroutine(regs) : 0;
+}
+
+struct error *run_find_caller(const struct run *run, const struct event *event,
+			      struct return_site *site)
+{
+	uint64_t top_of_stack;
+
+	TRY(tracee_read(&run->tracee, arch_sp(&event->regs), &top_of_stack, sizeof(top_of_stack)));
+	*site = arch_return_site(event->tid, &event->regs, top_of_stack);
+	return NULL;
+}
+
+struct error *run_step_past(struct run *run, const struct event *event)
+{
+	if (run->in_call)
+		TRY(run->goroutine ? tracee_pause_all(&run->tracee) :
+				     tracee_pause(&run->tracee, run->tid));
+	return breakpoint_step_over(&run->tracee, event->tid, event->address);
+}
+
+static bool is_entry(const struct run *run, remote_addr address)
 {
 	vec_each(entry, &run->entries) {
 		if (*entry == address)
 			return true;
 	}
-	return run->in_call && address == run->site.pc;
+	return false;
+}
+
+bool run_has_trap(const struct run *run, remote_addr address)
+{
+	return is_entry(run, address) || escape_find(run, address) ||
+	       (run->in_call && address == run->site.pc);
+}
+
+void run_check_cores(struct run *run)
+{
+	vec_each(task, &run->tracee.tasks)
+		run->target->crowds_helper |=
+			scheduling_may_meet_helper(run->tracee.scheduling, task->tid);
 }
 
 struct error *run_to_breakpoint(struct run *run, const struct run_observer *observer,
@@ -104,6 +179,7 @@ struct error *run_to_breakpoint(struct run *run, const struct run_observer *obse
 		struct reach reach = { 0 };
 
 		TRY(explain_timeout(run, event_next(&run->tracee, event)));
+		TRY(sigtrap_follow(&run->sigtrap, &run->tracee, event));
 		switch (event->kind) {
 		case EVENT_BREAKPOINT:
 			if (!run->guest)
@@ -124,6 +200,8 @@ struct error *run_to_breakpoint(struct run *run, const struct run_observer *obse
 			break;
 		case EVENT_SYSCALL_EXIT:
 			reach = layout_follow(&run->layout, event->tid, &event->syscall);
+			if (run->in_call && event->syscall.number == SYS_sched_setaffinity)
+				run_check_cores(run);
 			break;
 		case EVENT_SIGNAL:
 		case EVENT_NONE:
@@ -139,6 +217,7 @@ struct error *run_fork(struct run *run, struct run *copy)
 	*copy = *run;
 	copy->tracee = (struct tracee){ 0 };
 	copy->entries = (entry_list){ 0 };
+	memset(&copy->escapes, 0, sizeof(copy->escapes));
 	vec_each(entry, &run->entries)
 		vec_push(&copy->entries, *entry);
 	layout_copy(&copy->layout, &run->layout);
@@ -153,25 +232,31 @@ void run_deinit(struct run *run)
 	tracee_deinit(&run->tracee);
 	layout_deinit(&run->layout);
 	vec_free(&run->entries);
+	vec_free(&run->escapes);
 	*run = (struct run){ 0 };
 }
 
-struct error *run_to_entry(struct run *run)
+struct error *run_to_entry(struct run *run, const struct run_observer *observer)
 {
 	struct event event;
-	uint64_t top_of_stack;
 
 	vec_each(entry, &run->entries)
 		TRY(breakpoint_arm(&run->tracee, *entry));
-	TRY(run_to_breakpoint(run, NULL, &event));
+	for (;;) {
+		TRY(run_to_breakpoint(run, observer, &event));
+		if (is_entry(run, event.address))
+			break;
+		TRY(escape_forget(run));
+	}
 	vec_each(entry, &run->entries)
 		TRY(breakpoint_disarm(&run->tracee, *entry));
-	TRY(tracee_read(&run->tracee, arch_sp(&event.regs), &top_of_stack, sizeof(top_of_stack)));
+	TRY(run_find_caller(run, &event, &run->site));
 	run->calls++;
 	run->in_call = true;
 	run->tid = event.tid;
 	run->entry = event.regs;
-	run->site = arch_return_site(event.tid, &event.regs, top_of_stack);
+	run->goroutine = find_goroutine(run, &event.regs);
+	run->height = run_height(run, run->site.sp);
 	return NULL;
 }
 
@@ -181,7 +266,8 @@ struct error *run_settle_layout(struct run *run, struct maps *maps)
 
 	TRY(maps_read(maps, run->tid, MAPS_DETAILS));
 	prlimit(run->tid, RLIMIT_STACK, NULL, &stack);
-	layout_settle(&run->layout, maps, arch_sp(&run->entry),
+	/* A goroutine's stack is a part of Go's heap. */
+	layout_settle(&run->layout, maps, run->goroutine ? 0 : arch_sp(&run->entry),
 		      MIN(stack.rlim_cur, MOST_STACK_BYTES));
 
 	const struct vma *caller = maps_find(maps, run->site.pc);
@@ -206,7 +292,7 @@ struct error *run_use_own_caller(struct run *run)
 	return tracee_set_regs(run->tid, &regs);
 }
 
-static struct error *let_other_call_return(struct run *run, pid_t tid)
+static struct error *let_other_call_return(struct run *run, const struct event *event)
 {
 	if (!run->steps_left)
 		return error_because(CAUSE_REENTERED,
@@ -214,9 +300,7 @@ static struct error *let_other_call_return(struct run *run, pid_t tid)
 					       "other calls keep returning to where \"%s\" does",
 					       run->target->spec.function));
 	run->steps_left--;
-	/* While the trap is lifted, the measured call must not slip by. */
-	TRY(tracee_pause(&run->tracee, run->tid));
-	return breakpoint_step_over(&run->tracee, tid, run->site.pc);
+	return run_step_past(run, event);
 }
 
 struct error *run_to_return(struct run *run, const struct run_observer *observer)
@@ -225,13 +309,17 @@ struct error *run_to_return(struct run *run, const struct run_observer *observer
 
 	TRY(breakpoint_arm(&run->tracee, run->site.pc));
 	run->tracee.stopwatch = (struct stopwatch){ 0 };
-	for (;;) {
+	while (run->in_call) {
 		TRY(run_to_breakpoint(run, observer, &event));
-		if (event.tid == run->tid && arch_sp(&event.regs) >= run->site.sp)
-			break;
-		TRY(explain_timeout(run, let_other_call_return(run, event.tid)));
+		if (run_owns(run, &event))
+			run->tid = event.tid;
+		if (event.address != run->site.pc)
+			TRY(explain_timeout(run, escape_follow(run, &event)));
+		else if (run_owns(run, &event) && run_is_outside(run, arch_sp(&event.regs)))
+			run->in_call = false;
+		else
+			TRY(explain_timeout(run, let_other_call_return(run, &event)));
 	}
-	run->in_call = false;
 	return breakpoint_disarm(&run->tracee, run->site.pc);
 }
 

@@ -6,6 +6,7 @@
 
 #include "tracee/event.h"
 #include "tracee/layout.h"
+#include "tracee/sigtrap.h"
 #include "tracee/target.h"
 
 #define RUN_NO_LIMIT UINT64_MAX
@@ -22,6 +23,9 @@ struct run {
 	struct tracee tracee;
 	struct layout layout;
 	entry_list entries; /* of the function and its clones */
+	VEC(struct escape) escapes;
+	bool escapes_known;
+	struct sigtrap sigtrap;
 	const struct run_guest *guest; /* or NULL */
 	uint64_t wanted_call;
 	uint64_t calls; /* entered so far */
@@ -29,8 +33,10 @@ struct run {
 	/* The current call, or the last one. */
 	bool in_call;
 	pid_t tid;
+	remote_addr goroutine; /* or 0 */
 	struct regs entry;
 	struct return_site site;
+	int64_t height; /* of the stack after the return */
 
 	/* How often a call other than this one may still be stepped past its return address. */
 	uint64_t steps_left;
@@ -54,12 +60,28 @@ void run_deinit(struct run *run);
 void run_renew_deadline(struct run *run);
 void run_extend_deadline(struct run *run, uint64_t grace_ns);
 
+uint64_t run_last_call(const struct run *run);
+/* Whether @event is of the thread, or the goroutine, that makes the current call. */
+bool run_owns(const struct run *run, const struct event *event);
+/* Rises as that thread's stack unwinds. It is @sp in a form that holds when Go moves the stack. */
+int64_t run_height(const struct run *run, remote_addr sp);
+/* Whether that thread's @sp belongs to the function's caller, or to a frame further out. */
+bool run_is_outside(const struct run *run, remote_addr sp);
+/* Where the function returns to at whose entry @event stands. */
+FALLIBLE run_find_caller(const struct run *run, const struct event *event,
+			 struct return_site *site);
+/* Moves the thread of @event past its trap, which the current call cannot miss meanwhile. */
+FALLIBLE run_step_past(struct run *run, const struct event *event);
+
+/* Notes in the target if a thread may use the helper's core. */
+void run_check_cores(struct run *run);
+
 /* Whether the run itself uses a trap at @address, now or between calls. */
 bool run_has_trap(const struct run *run, remote_addr address);
 /* Keeps the layout up to date on the way. @observer may be NULL. */
 FALLIBLE run_to_breakpoint(struct run *run, const struct run_observer *observer,
 			   struct event *event);
-FALLIBLE run_to_entry(struct run *run);
+FALLIBLE run_to_entry(struct run *run, const struct run_observer *observer);
 /* Completes the layout at an entry. @maps is the kernel's view, with details. */
 FALLIBLE run_settle_layout(struct run *run, struct maps *maps);
 /*
@@ -67,7 +89,8 @@ FALLIBLE run_settle_layout(struct run *run, struct maps *maps);
  * through. The run cannot go on after that call.
  */
 FALLIBLE run_use_own_caller(struct run *run);
-/* The tracee's stopwatch then holds the call's time. @observer may be NULL. */
+/* Or out of the call by an escape. The tracee's stopwatch then holds the call's time. @observer may
+ * be NULL. */
 FALLIBLE run_to_return(struct run *run, const struct run_observer *observer);
 /* Lets the program run freely until it ends, which run->end describes. */
 FALLIBLE run_to_end(struct run *run);

@@ -45,6 +45,7 @@ struct error *scheduling_init_hands_off(struct scheduling *scheduling, int targe
 	TRY(cpus_choose(&scheduling->cpus, target_cpu, CPU_ANY));
 	if (target_cpu != CPU_ANY && !cpus_pin(0, target_cpu))
 		return error_system("cannot move to core %d", target_cpu);
+	scheduling_spread(scheduling, 0);
 	return NULL;
 }
 
@@ -58,10 +59,25 @@ void scheduling_deinit(struct scheduling *scheduling)
 		sched_setaffinity(0, sizeof(cpu_set_t), &scheduling->cpus.inherited);
 }
 
+void scheduling_spread(const struct scheduling *scheduling, pid_t tid)
+{
+	if (CPU_COUNT(&scheduling->cpus.threads))
+		sched_setaffinity(tid, sizeof(cpu_set_t), &scheduling->cpus.threads);
+}
+
+bool scheduling_may_meet_helper(const struct scheduling *scheduling, pid_t tid)
+{
+	cpu_set_t set;
+
+	return scheduling->cpus.helper != CPU_ANY && !sched_getaffinity(tid, sizeof(set), &set) &&
+	       CPU_ISSET(scheduling->cpus.helper, &set);
+}
+
 void scheduling_place_target(const struct scheduling *scheduling, pid_t tid)
 {
 	if (!scheduling->hands_off)
 		cpus_pin(tid, scheduling->cpus.target);
+	scheduling_spread(scheduling, tid);
 	if (scheduling->target_priority)
 		set_policy(tid, SCHED_FIFO, scheduling->target_priority);
 }

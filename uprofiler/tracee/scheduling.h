@@ -22,6 +22,9 @@ FALLIBLE scheduling_init_hands_off(struct scheduling *scheduling, int target_cpu
 void scheduling_deinit(struct scheduling *scheduling);
 
 void scheduling_place_target(const struct scheduling *scheduling, pid_t tid);
+/* Lets a thread use all the cores that were listed, if there are several. */
+void scheduling_spread(const struct scheduling *scheduling, pid_t tid);
+bool scheduling_may_meet_helper(const struct scheduling *scheduling, pid_t tid);
 /* On the second core, and never real-time. */
 FALLIBLE scheduling_place_helper(const struct scheduling *scheduling, pid_t tid);
 /* Takes back the priority that bbprof gave, and leaves one that the thread chose itself. */

@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
+#include "tracee/escape.h"
 #include "tracee/start.h"
 
 /* The survey on the way to the program's end only feeds a warning, so it must stay cheap. */
@@ -19,7 +20,15 @@ struct error *session_init(struct session *session, const struct target_spec *sp
 	session->call = spec->call;
 	session->restart = spec->restart == RESTART_EXEC ? RESTART_EXEC : RESTART_SNAPSHOT;
 	session->discovery.footprint = &session->footprint;
-	return target_init(&session->target, spec);
+	TRY(target_init(&session->target, spec));
+
+	struct meters *meters = &session->meters;
+
+	phases_init(&meters->phases, spec->phases);
+	TRY(events_init(&meters->events, spec->events));
+	while (meters->readings.count <= meters->events.list.count + meters->phases.list.count)
+		vec_push(&meters->readings, 0);
+	return NULL;
 }
 
 void session_deinit(struct session *session)
@@ -31,6 +40,9 @@ void session_deinit(struct session *session)
 		streams_release(&session->target.streams);
 	target_deinit(&session->target);
 	census_deinit(&session->census);
+	events_deinit(&session->meters.events);
+	phases_deinit(&session->meters.phases);
+	vec_free(&session->meters.readings);
 	vec_free(&session->calls);
 	vec_free(&session->footprint.pages);
 	free(session->restart_reason);
@@ -44,17 +56,32 @@ static struct error *launch(struct session *session, struct run *run)
 			 session->call);
 }
 
-/* Under --then kill the program may never end, and the calls seen before the timeout count. */
-static struct error *choose_longest_call(struct session *session)
+struct error *session_survey(struct session *session, size_t most)
 {
 	CLEANUP(run_deinit) struct run run = { 0 };
+	struct target *target = &session->target;
 
 	TRY(launch(session, &run));
+	if (!remote_is_filtered(run.tid))
+		TRY(remote_measure_latency(&run.tracee, run.tid, &target->latency));
 
-	struct error *error = calls_survey(&run, &session->calls, SIZE_MAX);
+	struct error *error = calls_survey(&run, &session->calls, most);
 
-	if (error && (error->cause != CAUSE_TIMEOUT || !session->target.spec.then_kill ||
-		      !session->calls.count))
+	if (!error)
+		return target->spec.then_kill ? NULL : run_to_end(&run);
+	/* Under --then kill the program may never end, and the calls before the timeout count. */
+	if (error->cause != CAUSE_TIMEOUT || !target->spec.then_kill || !session->calls.count)
+		return error;
+	error_free(error);
+	return NULL;
+}
+
+static struct error *choose_longest_call(struct session *session)
+{
+	struct error *error = session_survey(session, SIZE_MAX);
+
+	/* A crash after the calls is reported at the end, when the result has been saved. */
+	if (error && (error->cause != CAUSE_CRASHED || !session->calls.count))
 		return error;
 	error_free(error);
 	session->call = calls_longest(&session->target, &session->calls);
@@ -129,7 +156,7 @@ static struct error *fall_back_to_exec(struct session *session, struct error *wh
 	/* A call that fails in the original too is the program's own failure. */
 	run_renew_deadline(&session->original);
 	if (failed)
-		TRY(run_to_return(&session->original, NULL));
+		TRY(calls_make_wanted(&session->original, NULL));
 
 	/* It is spared until a restart has worked, unless that would cut off its piped input. */
 	session->original_input = lseek(STDIN_FILENO, 0, SEEK_CUR);
@@ -193,6 +220,7 @@ static struct error *begin_trial(struct session *session, struct trial *trial)
 		session->discovery.changes_layout ||
 		(trial->snapshot && session->discovery.syscalls <= FEW_SYSCALLS);
 	run->steps_left = session->reentry == REENTRY_UNSEEN ? 0 : RUN_NO_LIMIT;
+	TRY(escape_watch(run));
 	return session->reentry == REENTRY_OWN_CALLER ? run_use_own_caller(run) : NULL;
 }
 
@@ -207,7 +235,8 @@ static struct error *recover(struct session *session, struct error *error)
 		return NULL;
 	}
 	if (error->cause == CAUSE_REENTERED)
-		session->reentry = REENTRY_OWN_CALLER;
+		session->reentry =
+			session->target.spec.more_calls ? REENTRY_STEP_OVER : REENTRY_OWN_CALLER;
 	else if (went_wrong && session->reentry == REENTRY_OWN_CALLER)
 		session->reentry = REENTRY_STEP_OVER; /* some runtimes inspect return addresses */
 	else if (went_wrong && session->restart == RESTART_SNAPSHOT)
@@ -273,6 +302,7 @@ struct error *session_start(struct session *session)
 	if (session->restart == RESTART_SNAPSHOT)
 		TRY(take_snapshot(session));
 	TRY(with_trial(session, find_present, &session->discovery));
+	session->target.always_returns = !session->target.escaped;
 	while (!discover_is_done(&session->discovery))
 		TRY(with_trial(session, find_referenced, &session->discovery));
 	return session->target.spec.names_allocations ?
@@ -284,6 +314,7 @@ struct timed {
 	const struct trial_policy *policy;
 	struct timing *timing;
 	double usual_ns;
+	struct meters *meters;
 };
 
 static struct error *time_call(struct trial *trial, void *context)
@@ -292,14 +323,16 @@ static struct error *time_call(struct trial *trial, void *context)
 
 	run_extend_deadline(&trial->run,
 			    (uint64_t)(timed->policy->most_slowdown * timed->usual_ns));
+	trial->meters = timed->meters;
 	return trial_time(trial, timed->policy, timed->timing);
 }
 
 struct error *session_trial(struct session *session, const struct trial_policy *policy,
 			    struct timing *timing)
 {
-	return with_trial(session, time_call,
-			  &(struct timed){ policy, timing, session->discovery.call_ns });
+	return with_trial(
+		session, time_call,
+		&(struct timed){ policy, timing, session->discovery.call_ns, &session->meters });
 }
 
 static void release_output(void *streams)
@@ -331,19 +364,20 @@ static struct error *run_original(struct session *session)
 	struct run *run = &session->original;
 
 	TRY(revive_original(session));
-	run->tracee.watch_syscalls = false;
+	session->target.always_returns = false;
+	run->tracee.watch_syscalls = run->sigtrap.handler;
 	if (session->target.spec.then_kill)
-		return calls_make(run, &session->calls);
+		return calls_make_wanted(run, &session->calls);
 
 	/* In the way of a program's end, stepping over every other return would take too long. */
 	run->steps_left = SURVEY_STEPS;
 
-	struct error *error = calls_make(run, &session->calls);
+	struct error *error = calls_make_wanted(run, &session->calls);
 
 	if (error && error->cause != CAUSE_REENTERED)
 		return error;
 	if (!error)
-		TRY(calls_survey(run, &session->calls, session->call + SURVEY_CALLS));
+		TRY(calls_survey(run, &session->calls, run_last_call(run) + SURVEY_CALLS));
 	error_free(error);
 	return run_to_end(run);
 }
@@ -354,7 +388,7 @@ struct error *session_finish(struct session *session, warning_list *warnings)
 	const struct event *end = &session->original.end;
 	struct error *error = run_original(session);
 
-	if (spec->call != CALL_LONGEST)
+	if (spec->call != CALL_LONGEST && !spec->more_calls)
 		calls_warn_if_short(&session->target, &session->calls, session->call, warnings);
 	if (end->kind == EVENT_EXITED && end->value)
 		warning_add(
@@ -368,11 +402,17 @@ struct error *session_finish(struct session *session, warning_list *warnings)
 
 void session_warn(const struct session *session, warning_list *warnings)
 {
-	if (session->threaded)
-		warning_add(
-			warnings, "threads",
-			"times include other threads' work; use one thread if the program allows",
-			"the program's threads share one core, at ordinary priority");
+	const struct target *target = &session->target;
+
+	if (session->threaded && !CPU_COUNT(&target->spec.thread_cpus))
+		warning_add(warnings, "threads",
+			    "times include other threads' work; a list after --cpu gives them more "
+			    "cores",
+			    "the program's threads share one core, at ordinary priority");
+	if (target->way_out)
+		warning_add(warnings, "no_return",
+			    "choose another call with --call if this one is unusual",
+			    "the call ends by %s, and was timed up to there", target->way_out);
 	if (session->discovery.has_special_memory)
 		warning_add(warnings, "unmeasured_memory",
 			    "put the data in ordinary memory to have it measured",
@@ -382,6 +422,10 @@ void session_warn(const struct session *session, warning_list *warnings)
 			warnings, "unnamed_pages",
 			"use a smaller input for names, or --no-allocations to save the time",
 			"the program allocates too often to follow, so heap pages have no names");
+	if (target->spec.names_allocations && !debug_is_built)
+		warning_add(warnings, "unnamed_pages", "install libdw-dev, and build bbprof again",
+			    "this bbprof was built without libdw, so heap and stack pages have no "
+			    "names");
 	if (session->wants_huge_pages)
 		warning_add(warnings, "huge_pages", "expect the call to be faster outside bbprof",
 			    "the program asks for huge pages, and was measured with small ones");

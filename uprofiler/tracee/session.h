@@ -11,6 +11,7 @@ struct session {
 	call_list calls;
 	struct footprint footprint;
 	struct discovery discovery;
+	struct meters meters;
 	struct census census;
 	bool census_reached_call;
 
@@ -33,6 +34,8 @@ struct session {
 
 /* Checks the request, and runs nothing. @session starts as zeroes. */
 FALLIBLE session_init(struct session *session, const struct target_spec *spec);
+/* Instead of trials: times the calls of one run, up to @most. Those before an error stay. */
+FALLIBLE session_survey(struct session *session, size_t most);
 /* Runs the program to the call, and finds the call's footprint. */
 FALLIBLE session_start(struct session *session);
 FALLIBLE session_trial(struct session *session, const struct trial_policy *policy,

@@ -8,17 +8,9 @@
 #include "tracee/isolation.h"
 #include "util/file.h"
 
-/* Leaf functions keep data below the stack pointer. */
-#define PAST_RED_ZONE_BYTES 512
-
 static struct error *not_isolated(const char *reason)
 {
 	return error_because(CAUSE_NOT_ISOLATED, error_new(STATUS_FAILED, NULL, "%s", reason));
-}
-
-static remote_addr spare_stack(const struct run *run)
-{
-	return arch_sp(&run->entry) - PAST_RED_ZONE_BYTES;
 }
 
 /* A copy would never hear the timer, and the original would hear it while it waits. */
@@ -29,11 +21,13 @@ static struct error *check_timers(struct run *run)
 	bool running = posix_timers && *posix_timers;
 
 	for (size_t i = 0; i < ARRAY_SIZE(kinds) && !running; i++) {
-		struct syscall call = { SYS_getitimer, .args = { kinds[i], spare_stack(run) } };
+		struct syscall call = { SYS_getitimer,
+					.args = { kinds[i], remote_spare_stack(&run->entry) } };
 		struct itimerval timer;
 
 		TRY(remote_syscall(&run->tracee, run->tid, &call, "read the target's timers"));
-		TRY(tracee_read(&run->tracee, spare_stack(run), &timer, sizeof(timer)));
+		TRY(tracee_read(&run->tracee, remote_spare_stack(&run->entry), &timer,
+				sizeof(timer)));
 		running = timerisset(&timer.it_value) || timerisset(&timer.it_interval);
 	}
 	return running ? not_isolated("the program has a timer running") : NULL;
@@ -73,9 +67,10 @@ static struct error *fence_off(struct snapshot *snapshot, const struct vma *vma)
 static struct error *redirect_to_null(struct run *run, int fd)
 {
 	const char *what = "discard a snapshot's output", null[] = "/dev/null";
-	struct syscall open = { SYS_openat, .args = { AT_FDCWD, spare_stack(run), O_RDWR } };
+	struct syscall open = { SYS_openat,
+				.args = { AT_FDCWD, remote_spare_stack(&run->entry), O_RDWR } };
 
-	TRY(tracee_write(&run->tracee, spare_stack(run), null, sizeof(null)));
+	TRY(tracee_write(&run->tracee, remote_spare_stack(&run->entry), null, sizeof(null)));
 	TRY(remote_syscall(&run->tracee, run->tid, &open, what));
 	TRY(remote_syscall(&run->tracee, run->tid,
 			   &(struct syscall){ SYS_dup3, .args = { open.result, fd } }, what));

@@ -29,7 +29,7 @@ static struct error *await_resolver(struct run *run, remote_addr *function)
 {
 	struct regs regs;
 
-	TRY(run_to_entry(run));
+	TRY(run_to_entry(run, NULL));
 	TRY(run_to_return(run, NULL));
 	TRY(tracee_get_regs(run->tid, &regs));
 	*function = arch_syscall_result(&regs);
@@ -37,41 +37,50 @@ static struct error *await_resolver(struct run *run, remote_addr *function)
 	return NULL;
 }
 
-static struct error *take_entries(struct run *run, uint64_t bias, bool relocated)
+/* Fails with CAUSE_ABSENT if the function is not loaded. An indirect one is not resolved. */
+static struct error *find_entries(struct run *run, const char *name, struct location *location,
+				  struct loaded *loaded, entry_list *entries)
 {
-	const struct finding *finding = &run->target->location.finding;
-
-	vec_each(entry, &finding->entries)
-		vec_push(&run->entries, *entry + bias);
-	if (!finding->indirect)
-		return NULL;
-	return relocated ? call_resolver(run, run->entries.at) :
-			   await_resolver(run, run->entries.at);
-}
-
-/* Fails with CAUSE_ABSENT if the function is not loaded yet. */
-static struct error *look(struct run *run, struct loaded *loaded, bool relocated)
-{
-	struct target *target = run->target;
-	struct location *location = &target->location;
 	bool only_program = location->known && location->mapping == MAPPING_PROGRAM;
 
 	loaded_deinit(loaded);
-	TRY(loader_list(&run->tracee, run->tid, &target->catalog, !only_program, loaded));
+	TRY(loader_list(&run->tracee, run->tid, &run->target->catalog, !only_program, loaded));
 	if (!location->known) {
-		TRY(lookup_function(loaded->objects.at, loaded->objects.count,
-				    target->spec.function, &location->finding));
+		TRY(lookup_function(loaded->objects.at, loaded->objects.count, name,
+				    &location->finding));
 		location->mapping = loaded->mappings.at[location->finding.index];
 		location->known = true;
 	}
 	for (size_t i = 0; i < loaded->objects.count; i++) {
-		if (loaded->mappings.at[i] == location->mapping)
-			return take_entries(run, loaded->biases.at[i], relocated);
+		if (loaded->mappings.at[i] != location->mapping)
+			continue;
+		vec_each(entry, &location->finding.entries)
+			vec_push(entries, *entry + loaded->biases.at[i]);
+		return NULL;
 	}
 	return error_because(CAUSE_ABSENT,
 			     error_new(STATUS_FAILED, "make the program do the same in every run",
-				       "the library with \"%s\" was not loaded again",
-				       target->spec.function));
+				       "the library with \"%s\" was not loaded again", name));
+}
+
+struct error *start_locate(struct run *run, const char *name, struct location *location,
+			   entry_list *entries)
+{
+	CLEANUP(loaded_deinit) struct loaded loaded = { 0 };
+
+	TRY(find_entries(run, name, location, &loaded, entries));
+	return location->finding.indirect ? call_resolver(run, entries->at) : NULL;
+}
+
+static struct error *look(struct run *run, struct loaded *loaded, bool relocated)
+{
+	struct target *target = run->target;
+
+	TRY(find_entries(run, target->spec.function, &target->location, loaded, &run->entries));
+	if (!target->location.finding.indirect)
+		return NULL;
+	return relocated ? call_resolver(run, run->entries.at) :
+			   await_resolver(run, run->entries.at);
 }
 
 static bool may_load_more(const struct loaded *loaded)

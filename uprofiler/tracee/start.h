@@ -9,3 +9,6 @@
  */
 FALLIBLE start_run(struct run *run, struct target *target, enum output output,
 		   uint64_t wanted_call);
+/* Adds the entries of another function. @run stands at an entry, and @location starts as zeroes. */
+FALLIBLE start_locate(struct run *run, const char *name, struct location *location,
+		      entry_list *entries);

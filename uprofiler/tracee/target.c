@@ -11,6 +11,7 @@ struct error *target_init(struct target *target, const struct target_spec *spec)
 	if (!object_is_script(target->launcher.path))
 		TRY(catalog_init(&target->catalog, target->launcher.path));
 	TRY(launcher_check(&target->launcher));
+	target->scheduling.cpus.threads = spec->thread_cpus;
 	if (spec->hands_off)
 		return scheduling_init_hands_off(&target->scheduling, spec->cpu);
 	TRY(scheduling_init(&target->scheduling, spec->cpu, spec->helper_cpu));

@@ -24,8 +24,11 @@ struct target_spec {
 	const char *function;
 	char *const *args; /* ends with NULL */
 	uint64_t call; /* from 1, or CALL_LONGEST */
+	uint64_t more_calls; /* that follow it, and are measured with it */
+	const char *events, *phases; /* lists, or NULL */
 	enum restart restart;
 	int cpu, helper_cpu;
+	cpu_set_t thread_cpus; /* empty to keep all threads on that one core */
 	uint64_t timeout_ns;
 	bool then_kill;
 	bool show_output;
@@ -51,6 +54,10 @@ struct target {
 	struct streams streams;
 	struct counter counter;
 	struct latency latency;
+	bool escaped; /* a call was seen to end without returning */
+	bool always_returns; /* up to the last call that is measured */
+	const char *way_out; /* of such a call among the measured ones, or NULL */
+	bool crowds_helper; /* a thread may use the helper's core */
 };
 
 /* Checks all that can be checked without running the program. @target starts as zeroes. */

@@ -362,14 +362,21 @@ struct error *tracee_set_regs(pid_t tid, const struct regs *regs)
 	return NULL;
 }
 
+uint64_t tracee_mask(pid_t tid)
+{
+	uint64_t mask = 0;
+
+	ptrace(PTRACE_GETSIGMASK, tid, sizeof(mask), &mask);
+	return mask;
+}
+
 uint64_t tracee_block_signals(pid_t tid)
 {
 	/* The kernel would drop the target's handler for a blocked signal that a fault raises. */
 	const uint64_t faults = 1 << (SIGTRAP - 1) | 1 << (SIGSEGV - 1) | 1 << (SIGBUS - 1) |
 				1 << (SIGILL - 1) | 1 << (SIGFPE - 1) | 1 << (SIGSYS - 1);
-	uint64_t mask = 0;
+	uint64_t mask = tracee_mask(tid);
 
-	ptrace(PTRACE_GETSIGMASK, tid, sizeof(mask), &mask);
 	tracee_set_mask(tid, ~faults);
 	return mask;
 }

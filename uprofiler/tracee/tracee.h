@@ -100,6 +100,7 @@ FALLIBLE tracee_write(const struct tracee *tracee, remote_addr to, const void *f
 
 FALLIBLE tracee_get_regs(pid_t tid, struct regs *regs);
 FALLIBLE tracee_set_regs(pid_t tid, const struct regs *regs);
+uint64_t tracee_mask(pid_t tid);
 /* Blocks every signal that can wait, and returns the mask for tracee_set_mask(). */
 uint64_t tracee_block_signals(pid_t tid);
 void tracee_set_mask(pid_t tid, uint64_t mask);

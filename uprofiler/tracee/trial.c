@@ -4,7 +4,9 @@
 
 #include "tracee/batch.h"
 #include "tracee/breakpoint.h"
+#include "tracee/escape.h"
 #include "util/file.h"
+#include "util/text.h"
 
 void trial_deinit(struct trial *trial)
 {
@@ -14,7 +16,7 @@ void trial_deinit(struct trial *trial)
 }
 
 struct guard {
-	const struct snapshot *snapshot;
+	const struct trial *trial;
 	const struct run_observer *observer;
 };
 
@@ -22,18 +24,50 @@ static struct error *guard_notice(void *context, const struct event *event,
 				  const struct reach *reach)
 {
 	const struct guard *guard = context;
+	const struct trial *trial = guard->trial;
+	struct error *error =
+		trial->snapshot ? snapshot_check(trial->snapshot, event, reach) : NULL;
 
-	if (guard->snapshot)
-		TRY(snapshot_check(guard->snapshot, event, reach));
+	if (error && !trial->run.in_call && text_starts_with(error->message, "the function "))
+		error = error_reword(error, "between the calls, the program %s",
+				     error->message + strlen("the function "));
+	TRY(error);
 	return guard->observer ? guard->observer->notice(guard->observer->context, event, reach) :
 				 NULL;
 }
 
+static struct error *make_call(struct trial *trial, const struct run_observer *observer)
+{
+	struct meters *meters = trial->meters;
+
+	TRY(escape_watch(&trial->run));
+	if (!meters)
+		return run_to_return(&trial->run, observer);
+	TRY(phases_begin(&meters->phases, &trial->run,
+			 meters->readings.at + meters->events.list.count));
+	events_enable(&meters->events, true);
+	TRY(run_to_return(&trial->run, observer));
+	events_enable(&meters->events, false);
+	return phases_end(&meters->phases);
+}
+
 struct error *trial_call(struct trial *trial, const struct run_observer *observer)
 {
-	struct guard guard = { trial->snapshot, observer };
+	const struct run_observer guarded = { guard_notice, &(struct guard){ trial, observer } };
+	struct run *run = &trial->run;
+	struct stopwatch *last = &run->tracee.stopwatch, all = { 0 };
 
-	return run_to_return(&trial->run, &(struct run_observer){ guard_notice, &guard });
+	for (;;) {
+		TRY(make_call(trial, &guarded));
+		all.ticks += last->ticks;
+		all.trap_stops += last->trap_stops;
+		all.syscall_stops += last->syscall_stops;
+		if (run->calls >= run_last_call(run))
+			break;
+		TRY(run_to_entry(run, &guarded));
+	}
+	*last = all;
+	return NULL;
 }
 
 static struct page_cursor pages_in(const struct trial *trial, struct range range)
@@ -149,10 +183,16 @@ static struct error *time_under_policy(struct trial *trial, const struct trial_p
 				       struct timing *timing)
 {
 	struct follower follower = { trial, policy };
+	struct meters *meters = trial->meters;
 	struct run *run = &trial->run;
+	double calls = (double)(1 + run->target->spec.more_calls);
 
 	if (policy->apply)
 		TRY(policy->apply(policy->context, trial));
+	/* Only now, so that no helper inherits them. */
+	TRY(events_open(&meters->events, &run->tracee));
+	vec_each(reading, &meters->readings)
+		*reading = 0;
 
 	double delay_ns = run_delay_ns(run->tid);
 
@@ -165,6 +205,12 @@ static struct error *time_under_policy(struct trial *trial, const struct trial_p
 	/* Threads that share the core wait for each other in every trial. */
 	timing->preempted = !run->tracee.threaded &&
 			    delay_ns > 0.02 * timing->elapsed_ns + 2 * timing->overhead_ns;
+	timing->elapsed_ns /= calls;
+	timing->overhead_ns /= calls;
+	TRY(events_read(&meters->events, meters->readings.at));
+	vec_each(reading, &meters->readings)
+		*reading /= calls;
+	run_check_cores(run);
 	return measure_mapped(run, &timing->mapped_bytes);
 }
 
@@ -174,12 +220,19 @@ struct error *trial_time(struct trial *trial, const struct trial_policy *policy,
 	trial_locate(trial);
 	/* Writing it later could undo what the policy does to that page. */
 	TRY(breakpoint_arm(&trial->run.tracee, trial->run.site.pc));
+	for (size_t i = 0; trial->run.target->spec.more_calls && i < trial->run.entries.count;
+	     i++) {
+		TRY(breakpoint_arm(&trial->run.tracee, trial->run.entries.at[i]));
+		TRY(breakpoint_disarm(&trial->run.tracee, trial->run.entries.at[i]));
+	}
+	TRY(phases_locate(&trial->meters->phases, &trial->run));
 	if (policy->arrange)
 		TRY(policy->arrange(policy->context, trial, true));
 	TRY(prepare_pages(trial));
 
 	struct error *error = time_under_policy(trial, policy, timing);
 
+	events_close(&trial->meters->events);
 	if (policy->release)
 		policy->release(policy->context);
 	return error;

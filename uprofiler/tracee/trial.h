@@ -1,13 +1,24 @@
-/* One call of the function, in a process that is thrown away afterwards. */
+/* One call of the function, or a range of calls, in a process that is thrown away afterwards. */
 #pragma once
 
+#include "tracee/events.h"
 #include "tracee/footprint.h"
+#include "tracee/phases.h"
 #include "tracee/snapshot.h"
+
+/* What a timed trial measures beside its time. */
+struct meters {
+	struct events events;
+	struct phases phases;
+	/* Of the last trial, per call: each event's count, each phase's time, and the rest's. */
+	VEC(double) readings;
+};
 
 struct trial {
 	struct run run; /* stands at the entry until the call is made */
 	const struct snapshot *snapshot; /* that it is a copy of, or NULL */
 	const struct footprint *footprint;
+	struct meters *meters; /* NULL unless it is timed */
 	/* Where each page of the footprint is now, or 0 while it is not mapped. */
 	remote_addr *addresses;
 };
@@ -35,6 +46,7 @@ struct trial_policy {
 	double most_slowdown;
 };
 
+/* Times are per call. */
 struct timing {
 	double elapsed_ns;
 	double overhead_ns; /* of the tracer's stops, and already taken off */

@@ -9,6 +9,7 @@
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 #define PRINTF_LIKE(at) __attribute__((format(printf, at, (at) + 1)))
+#define UNUSED __attribute__((unused))
 #define NEVER_NULL __attribute__((returns_nonnull))
 
 #define CLEANUP(function) __attribute__((cleanup(function)))

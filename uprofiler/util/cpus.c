@@ -57,9 +57,11 @@ static int best_cpu(const struct cpus *cpus, int other, bool as_helper)
 		if (!CPU_ISSET(cpu, &cpus->inherited) || cpu == other)
 			continue;
 
-		long merit = as_helper ? merit_as_helper(cpu, other) :
-					 file_read_number(0, "/sys/devices/system/cpu/cpu%d/%s",
-							  cpu, "cpu_capacity");
+		long merit = as_helper ?
+				     merit_as_helper(cpu, other) +
+					     (CPU_ISSET(cpu, &cpus->threads) ? 0 : BEST_MERIT + 1) :
+				     file_read_number(0, "/sys/devices/system/cpu/cpu%d/%s", cpu,
+						      "cpu_capacity");
 
 		if (merit >= best_merit) {
 			best = cpu;
@@ -75,6 +77,8 @@ struct error *cpus_choose(struct cpus *cpus, int target, int helper)
 		return error_system("cannot tell which cores are usable");
 	TRY(check_usable(cpus, target));
 	TRY(check_usable(cpus, helper));
+	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
+		TRY(check_usable(cpus, CPU_ISSET(cpu, &cpus->threads) ? cpu : CPU_ANY));
 
 	cpus->target = target != CPU_ANY ? target : best_cpu(cpus, helper, false);
 	if (helper != CPU_ANY && (cpus->target == helper || cpus->target == CPU_ANY))

@@ -11,6 +11,7 @@
 
 struct cpus {
 	cpu_set_t inherited;
+	cpu_set_t threads; /* set by the caller: where the target's threads may spread, or empty */
 	int target;
 	int helper; /* for work beside the target, or CPU_ANY if there is no second core */
 };

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "util/alloc.h"
+
 bool parse_integer(const char *text, uint64_t least, uint64_t most, uint64_t *value)
 {
 	char *end;
@@ -89,4 +91,16 @@ int parse_choice(const char *text, const char *const *names)
 			return i;
 	}
 	return -1;
+}
+
+char *parse_next_name(const char **list)
+{
+	const char *start = *list, *end = start;
+
+	if (!start)
+		return NULL;
+	for (int depth = 0; *end && (*end != ',' || depth > 0); end++)
+		depth += !!strchr("<(", *end) - !!strchr(">)", *end);
+	*list = *end ? end + 1 : NULL;
+	return xasprintf("%.*s", (int)(end - start), start);
 }

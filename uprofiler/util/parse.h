@@ -13,3 +13,8 @@ bool parse_size(const char *text, uint64_t *bytes);
 bool parse_list(const char *text, uint64_t limit, uint64_t *words);
 /* The index of @text in @names, which ends with NULL, or -1. */
 int parse_choice(const char *text, const char *const *names);
+/*
+ * Takes a name from a list such as "f,g<int, 2>(char, int)", where commas in brackets divide
+ * nothing. For the caller to free. After the last, *@list and then the result are NULL.
+ */
+char *parse_next_name(const char **list);

@@ -26,6 +26,11 @@ uint64_t arch_argument(const struct regs *regs, int index)
 	return regs->user.regs[index];
 }
 
+remote_addr arch_goroutine(const struct regs *regs)
+{
+	return regs->user.regs[28];
+}
+
 void arch_set_pc(struct regs *regs, remote_addr pc)
 {
 	/* A pending branch target check belongs to the old address. */

@@ -22,6 +22,11 @@ uint64_t arch_argument(const struct regs *regs, int index)
 	return arguments[index];
 }
 
+remote_addr arch_goroutine(const struct regs *regs)
+{
+	return regs->user.r14;
+}
+
 void arch_set_pc(struct regs *regs, remote_addr pc)
 {
 	regs->user.rip = pc;

@@ -1,0 +1,59 @@
+/* Stands in for debug.c and frames.c, as if no file had debugging or unwinding information. */
+#include "symbols/debug.h"
+#include "symbols/frames.h"
+
+const bool debug_is_built;
+
+void debug_init(struct debug *debug, UNUSED const char *path)
+{
+	*debug = (struct debug){ 0 };
+}
+
+void debug_deinit(UNUSED struct debug *debug)
+{
+}
+
+Elf *debug_symbol_file(UNUSED const struct debug *debug)
+{
+	return NULL;
+}
+
+void debug_find_inliners(UNUSED const struct debug *debug, UNUSED const char *name,
+			 UNUSED name_list *inliners)
+{
+}
+
+const char *debug_source_file(UNUSED const struct debug *debug, UNUSED uint64_t address)
+{
+	return NULL;
+}
+
+bool debug_may_be_entry(UNUSED const struct debug *debug, UNUSED uint64_t address)
+{
+	return true;
+}
+
+frame_list unwinder_walk(UNUSED struct unwinder *unwinder, UNUSED pid_t pid, UNUSED pid_t tid,
+			 UNUSED size_t most)
+{
+	return (frame_list){ 0 };
+}
+
+void unwinder_deinit(UNUSED struct unwinder *unwinder)
+{
+}
+
+bool unwinder_knows(UNUSED const struct unwinder *unwinder, UNUSED remote_addr address)
+{
+	return false;
+}
+
+char *unwinder_function(UNUSED const struct unwinder *unwinder, UNUSED remote_addr pc)
+{
+	return xstrdup("unknown");
+}
+
+char *unwinder_call_site(UNUSED const struct unwinder *unwinder, UNUSED const frame_list *frames)
+{
+	return NULL;
+}

@@ -1,0 +1,10 @@
+/* Stands in for demangle.c. */
+#include "symbols/demangle.h"
+#include "util/alloc.h"
+
+const bool demangle_is_built;
+
+char *demangle(UNUSED const char *symbol, UNUSED bool with_parameters)
+{
+	return NULL;
+}

@@ -1,0 +1,107 @@
+#include "tracee/events.h"
+
+#include <errno.h>
+#include <linux/perf_event.h>
+#include <sys/ioctl.h>
+#include <sys/syscall.h>
+
+#include "util/parse.h"
+
+static int open_event(const struct counted_event *event, pid_t tid)
+{
+	struct perf_event_attr attributes;
+
+	memcpy(&attributes, &event->encoding, sizeof(attributes));
+	attributes.size = sizeof(attributes);
+	attributes.disabled = 1;
+	attributes.inherit = tid != 0;
+	attributes.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+	return (int)syscall(SYS_perf_event_open, &attributes, tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
+}
+
+static struct error *refusal(const struct counted_event *event)
+{
+	if (errno == ENOENT || errno == EOPNOTSUPP || errno == ENODEV)
+		return error_new(STATUS_MACHINE,
+				 "virtual machines often have no hardware counters; software "
+				 "events such as task-clock work",
+				 "this machine has no counter for \"%s\"", event->name);
+	return error_errno(STATUS_MACHINE,
+			   errno == EMFILE ? "count fewer events, or raise \"ulimit -n\"" :
+					     "perf events need kernel.perf_event_paranoid of 2 or "
+					     "less, and a container that allows them",
+			   "cannot count \"%s\"", event->name);
+}
+
+struct error *events_init(struct events *events, const char *names)
+{
+	for (char *name; (name = parse_next_name(&names));) {
+		vec_push(&events->list, name, .keeper = -1);
+
+		struct counted_event *event = &events->list.at[events->list.count - 1];
+
+		TRY(encoding_find(name, &event->encoding));
+		event->keeper = open_event(event, 0);
+		if (event->keeper < 0)
+			return refusal(event);
+	}
+	return NULL;
+}
+
+void events_deinit(struct events *events)
+{
+	events_close(events);
+	vec_each(event, &events->list) {
+		free(event->name);
+		cleanup_close(&event->keeper);
+	}
+	vec_free(&events->list);
+}
+
+struct error *events_open(struct events *events, const struct tracee *tracee)
+{
+	vec_each(task, &tracee->tasks) {
+		vec_each(event, &events->list) {
+			int fd = open_event(event, task->tid);
+
+			if (fd < 0 && errno != ESRCH)
+				return refusal(event);
+			vec_push(&events->fds, fd);
+		}
+	}
+	return NULL;
+}
+
+void events_enable(const struct events *events, bool enable)
+{
+	vec_each(fd, &events->fds)
+		ioctl(*fd, enable ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+}
+
+struct error *events_read(struct events *events, double *counts)
+{
+	for (size_t i = 0; i < events->fds.count; i++) {
+		size_t index = i % events->list.count;
+		struct counted_event *event = &events->list.at[index];
+		struct {
+			uint64_t count, enabled_ns, running_ns;
+		} reading = { 0 };
+
+		if (events->fds.at[i] >= 0 &&
+		    read(events->fds.at[i], &reading, sizeof(reading)) < 0)
+			return error_system("cannot read the count of \"%s\"", event->name);
+		event->counted |= reading.count > 0;
+		event->multiplexed |= reading.running_ns < reading.enabled_ns;
+		if (reading.running_ns)
+			counts[index] += (double)reading.count * (double)reading.enabled_ns /
+					 (double)reading.running_ns;
+	}
+	return NULL;
+}
+
+void events_close(struct events *events)
+{
+	vec_each(fd, &events->fds)
+		cleanup_close(fd);
+	vec_free(&events->fds);
+}

@@ -1,0 +1,31 @@
+/* Perf events that are counted during the timed calls, in all of the target's threads. */
+#pragma once
+
+#include "tracee/encoding.h"
+#include "tracee/tracee.h"
+
+struct counted_event {
+	char *name;
+	struct encoding encoding;
+	/* On bbprof itself. With the last event of a kind closed, the kernel would patch its code.
+	 */
+	int keeper;
+	bool counted; /* ever */
+	bool multiplexed; /* it had to share a counter, and was scaled up */
+};
+
+struct events {
+	VEC(struct counted_event) list;
+	VEC(int) fds; /* in a trial: those of each event, thread after thread */
+};
+
+/* @names is a list with commas, or NULL. @events starts as zeroes. */
+FALLIBLE events_init(struct events *events, const char *names);
+void events_deinit(struct events *events);
+
+/* They stand still until they are enabled. */
+FALLIBLE events_open(struct events *events, const struct tracee *tracee);
+void events_enable(const struct events *events, bool enable);
+/* Adds to @counts, which has one for each event. */
+FALLIBLE events_read(struct events *events, double *counts);
+void events_close(struct events *events);
