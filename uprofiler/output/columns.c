@@ -1,7 +1,5 @@
 #include "output/columns.h"
 
-#include <math.h>
-
 column_list columns_of(const struct result *profile)
 {
 	column_list columns = { 0 };
@@ -29,7 +27,6 @@ struct label column_text(const struct column *column, const struct page_record *
 	if (effect && column->kind == METER_PHASE)
 		snprintf(label.text, sizeof(label.text), "%.1f%%", 100 * effect->change.value);
 	else if (effect)
-		snprintf(label.text, sizeof(label.text), "%+.*f", fabs(effect->change.value) < 10,
-			 effect->change.value);
+		label = text_amount(effect->change.value);
 	return label;
 }

@@ -225,8 +225,8 @@ static void put_meters(const struct table *table)
 				fputs(kind == METER_EVENT ? " never counted" : " never called",
 				      table->file);
 			else if (kind == METER_EVENT)
-				fprintf(table->file, " %.*f", meter->baseline.value < 10,
-					meter->baseline.value);
+				fprintf(table->file, " %s",
+					text_amount(meter->baseline.value).text);
 			else
 				fprintf(table->file, " %s",
 					text_duration(meter->baseline.value).text);

@@ -9,6 +9,7 @@
 #include "util/clock.h"
 
 #define PATIENCE_NS (15 * NS_PER_S)
+#define STOP_NS (50 * NS_PER_US)
 #define MOST_SITE_FRAMES 24
 #define MOST_STACK_FRAMES 100000
 /* Of the stack at an allocator's entry, in which the return addresses tell one chain from another.
@@ -141,9 +142,8 @@ static struct error *on_return(struct census *census, const struct event *event)
 	return NULL;
 }
 
-static struct error *on_trap(void *context, const struct event *event)
+static struct error *follow(struct census *census, const struct event *event)
 {
-	struct census *census = context;
 	struct tracee *tracee = &census->run->tracee;
 
 	if (census->spent_ns + clock_now_ns() - census->start_ns > PATIENCE_NS) {
@@ -161,6 +161,18 @@ static struct error *on_trap(void *context, const struct event *event)
 			       !run_has_trap(census->run, event->address) ?
 		       run_step_past(census->run, event) :
 		       NULL;
+}
+
+/* The time that this takes is not the target's fault. */
+static struct error *on_trap(void *context, const struct event *event)
+{
+	struct census *census = context;
+	struct tracee *tracee = &census->run->tracee;
+	uint64_t start_ns = clock_now_ns();
+
+	TRY(follow(census, event));
+	tracee->deadline_ns += clock_now_ns() - start_ns + STOP_NS;
+	return NULL;
 }
 
 static void add_entries(struct census *census, const struct object *object, uint64_t bias)
@@ -190,7 +202,6 @@ struct error *census_enter(struct census *census, struct run *run)
 	census->start_ns = clock_now_ns();
 	run->guest = &census->guest;
 	run->tracee.watch_syscalls = true;
-	run->tracee.deadline_ns += PATIENCE_NS;
 	TRY(loader_list(&run->tracee, run->tid, &run->target->catalog, true, &loaded));
 	for (size_t i = 0; i < loaded.objects.count; i++)
 		add_entries(census, loaded.objects.at[i], loaded.biases.at[i]);

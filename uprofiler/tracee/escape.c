@@ -6,6 +6,7 @@
 /* For longjmp to reach the instruction that loads the stack pointer, and the stack that it uses. */
 #define MOST_STEPS 400
 #define MOST_JUMP_STACK_BYTES 8192
+#define MOST_FRAMES_BYTES (128 << 10)
 
 enum way_kind {
 	WAY_JUMP,
@@ -100,11 +101,12 @@ static struct error *follow_jump(struct run *run, const struct event *event, boo
 	struct tracee *tracee = &run->tracee;
 	struct stopwatch stopwatch = tracee->stopwatch;
 	remote_addr from = arch_sp(&event->regs), buffer = arch_argument(&event->regs, 0);
+	remote_addr entry_sp = arch_sp(&run->entry);
 	struct regs regs = event->regs;
 
 	TRY(run_step_past(run, event));
-	/* Such a buffer belongs to a frame of this call. */
-	if (buffer >= from && !run_is_outside(run, buffer) && buffer < arch_sp(&run->entry))
+	/* Such a buffer lies in a frame of this call, and not between two stacks. */
+	if (from <= buffer && buffer < entry_sp && entry_sp - from < MOST_FRAMES_BYTES)
 		return NULL;
 	for (int step = 0;
 	     step < MOST_STEPS && tracee_task(tracee, event->tid)->news.kind == NEWS_NONE; step++) {

@@ -1,6 +1,7 @@
 #include "util/text.h"
 
 #include <ctype.h>
+#include <math.h>
 #include <stdint.h>
 #include <string.h>
 #include <sys/param.h>
@@ -199,5 +200,18 @@ struct label text_count(size_t count, const char *noun)
 	struct label label;
 
 	snprintf(label.text, sizeof(label.text), "%zu %s%s", count, noun, count == 1 ? "" : "s");
+	return label;
+}
+
+struct label text_amount(double amount)
+{
+	static const char *const prefixes[] = { "", "k", "M", "G", "T" };
+	struct label label;
+	size_t prefix = 0;
+
+	for (; fabs(amount) >= 999.5 && prefix + 1 < ARRAY_SIZE(prefixes); prefix++)
+		amount /= 1000;
+	snprintf(label.text, sizeof(label.text), "%.3g%s", fabs(amount) < 0.001 ? 0 : amount,
+		 prefixes[prefix]);
 	return label;
 }

@@ -29,5 +29,7 @@ struct label {
 struct label text_duration(double ns);
 /* Three digits and a binary unit: "420 KiB". */
 struct label text_size(double bytes);
+/* Three digits and a decimal prefix: "1.18M". */
+struct label text_amount(double amount);
 /* "1 page", "2 pages". */
 struct label text_count(size_t count, const char *noun);
