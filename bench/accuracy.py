@@ -80,21 +80,6 @@ def write_text(bench: Bench, name: str, size: int) -> None:
     (bench.folder / name).write_text("".join(lines)[:size])
 
 
-def bzip2(bench: Bench) -> None:
-    write_text(bench, "text", 90_000)
-    first, second = (bench.bbprof("profile", "bzip2", "BZ2_compressBlock", "--", "-1", "-c", "text")
-                     for _ in range(2))
-    seconds = max(first.seconds, second.seconds)
-    r = correlation(first.result, second.result)
-
-    bench.report("pages touched, and significant",
-                 f"{len(first.result['pages'])}, {significant(first.result)}")
-    bench.report("time, the longer of two runs", f"{seconds:.1f} s", "< 60 s", seconds < 60)
-    bench.report("correlation of the two", f"{r:.3f}", ">= 0.9", r >= 0.9)
-    bench.report("the same for heap pages alone",
-                 f"{correlation(first.result, second.result, 'heap'):.3f}")
-
-
 def workloads(bench: Bench) -> None:
     for name in ("c2is", "disparity", "hashjoin", "graphsearch"):
         first, second = (bench.bbprof("profile", "--no-plot", f"./{name}", name) for _ in range(2))

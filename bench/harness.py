@@ -60,10 +60,10 @@ def impacts(profile: Result) -> dict[tuple[str, int], float]:
     return {(page["mapping"], page["offset"]): page["impact"] for page in profile["pages"]}
 
 
-def correlation(first: Result, second: Result, region: str = "") -> float:
+def correlation(first: Result, second: Result, *regions: str) -> float:
     """Pearson's r over all pages of either profile. A page that one lacks counts as 0 there."""
     a, b = (impacts({"pages": [page for page in profile["pages"]
-                               if region in ("", page["region"])]})
+                               if not regions or page["region"] in regions]})
             for profile in (first, second))
     pages = sorted(a.keys() | b.keys())
     return statistics.correlation([a.get(page, 0) for page in pages],

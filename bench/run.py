@@ -6,11 +6,13 @@ from pathlib import Path
 
 import accuracy
 import placement
+import programs
 import speed
 from harness import Bench
 
 BENCHMARKS = {function.__name__: function for function in (
-    accuracy.staircase, accuracy.indifferent, accuracy.bzip2, accuracy.workloads, speed.trials,
+    accuracy.staircase, accuracy.indifferent, accuracy.workloads, speed.trials,
+    programs.bzip2, programs.sqlite3, programs.jq, programs.pigz,
     placement.colors, placement.c2is, placement.data, placement.null, placement.run)}
 
 

@@ -63,7 +63,7 @@ $(E2E_TESTS) $(VM_TESTS): %: %.o $(BUILD)/tests/support.o $(BUILD)/tests/e2e/har
 
 KERNEL_FILES = $(wildcard kprofiler/*.[ch] tests/vm/witness/*.c)
 C_FILES = $(shell find uprofiler kprofiler bench tests -name '*.[ch]' -o -name '*.cc')
-SCRIPTS = .ci/run tests/run tests/layers tests/vm/init tests/vm/suite scripts/lib/debian.sh $(shell grep -rlE '^\#!.*sh$$' scripts profiles)
+SCRIPTS = .ci/run tests/run tests/layers tests/least tests/vm/init tests/vm/suite scripts/lib/debian.sh $(shell grep -rlE '^\#!.*sh$$' scripts profiles)
 TIDY_FILES = $(filter-out uprofiler/arch/arm64/% uprofiler/arch/x86_64/% $(KERNEL_FILES),$(filter %.c,$(C_FILES))) \
 	$(wildcard uprofiler/arch/$(CPU)/*.c)
 

@@ -183,6 +183,23 @@ static bool leads_to_wrapper(const struct unwinder *unwinder, const frame_list *
 	return false;
 }
 
+/* An address alone says little, so it comes with the nearest caller that the same file exports. */
+static char *nameless_site(const struct unwinder *unwinder, const frame_list *frames, size_t index)
+{
+	Dwfl_Module *module = dwfl_addrmodule(unwinder->session, frames->at[index].pc);
+	AUTO_FREE char *address = address_in_file(unwinder, frames->at[index].pc + 1);
+
+	while (++index < frames->count &&
+	       dwfl_addrmodule(unwinder->session, frames->at[index].pc) == module) {
+		AUTO_FREE char *caller =
+			symbol_at(unwinder, frames->at[index].pc, &(GElf_Off){ 0 });
+
+		if (caller && !name_is_wrapper(caller))
+			return xasprintf("under %s (%s)", caller, address);
+	}
+	return xstrdup(address);
+}
+
 char *unwinder_call_site(const struct unwinder *unwinder, const frame_list *frames)
 {
 	for (size_t i = 1; i < frames->count; i++) {
@@ -201,7 +218,7 @@ char *unwinder_call_site(const struct unwinder *unwinder, const frame_list *fram
 		if (name && !name_is_wrapper(name))
 			return xasprintf("%s+%#" PRIx64, name, offset + 1);
 		if (!name && !leads_to_wrapper(unwinder, frames, i))
-			return address_in_file(unwinder, pc + 1);
+			return nameless_site(unwinder, frames, i);
 	}
 	return NULL;
 }
