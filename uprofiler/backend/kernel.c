@@ -7,6 +7,7 @@
 #include "util/text.h"
 
 #define MOST_SPOILED_IN_A_ROW 5
+#define MOVING_TRAP "a breakpoint in it is moved during the call"
 
 struct page_state {
 	remote_addr held; /* where the module holds the page, or 0 */
@@ -94,6 +95,20 @@ static struct error *let_go_of_leaving(struct kernel *kernel, const struct trial
 	return ranges.count ? module_restore(kernel->fd, ranges.at, ranges.count) : NULL;
 }
 
+/* The tracer would write to it through the kernel's cached alias of the frame. */
+static bool has_moving_trap(const struct run *run, remote_addr page)
+{
+	const struct target_spec *spec = &run->target->spec;
+
+	if (!spec->more_calls && !spec->phases && !run->escapes.count)
+		return run->steps_left && page == page_floor(run->site.pc);
+	vec_each(breakpoint, &run->tracee.breakpoints) {
+		if (page_floor(breakpoint->address) == page)
+			return true;
+	}
+	return false;
+}
+
 static struct error *hold_wanted(struct kernel *kernel, const struct trial *trial)
 {
 	CLEANUP(maps_deinit) struct maps maps = { 0 };
@@ -104,9 +119,8 @@ static struct error *hold_wanted(struct kernel *kernel, const struct trial *tria
 	     page_cursor_next(&page);) {
 		struct page_state *state = &kernel->pages[page.index];
 
-		/* The tracer writes through the kernel's cached alias of the frame. */
-		if (run->steps_left && page.address == page_floor(run->site.pc))
-			state->refusal = "a breakpoint in it is moved during the call";
+		if (has_moving_trap(run, page.address))
+			state->refusal = MOVING_TRAP;
 		if (!state->wanted || state->held || trial->addresses[page.index] != page.address ||
 		    kernel_refusal(&kernel->base, trial->footprint, page.index))
 			continue;
@@ -177,8 +191,16 @@ static struct error *kernel_fault(void *context, const struct event *event)
 static struct error *kernel_check(void *context, struct trial *trial)
 {
 	struct kernel *kernel = context;
+	bool spoiled = false;
 
-	(void)trial;
+	for (size_t i = 0; i < kernel->count; i++) {
+		if (!kernel->pages[i].held || !has_moving_trap(&trial->run, kernel->pages[i].held))
+			continue;
+		kernel->pages[i].refusal = MOVING_TRAP;
+		spoiled = true;
+	}
+	if (spoiled)
+		return error_because(CAUSE_AGAIN, error_new(STATUS_FAILED, NULL, MOVING_TRAP));
 	TRY(check_attributes(kernel));
 	kernel->spoiled_in_a_row = 0;
 	return NULL;
