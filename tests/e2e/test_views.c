@@ -98,6 +98,26 @@ TEST(a_diff_finds_the_changes_and_judges_the_rankings)
 	fails_with(bbprof("diff", "a.json", "absent.json"), 2, "cannot read");
 }
 
+TEST(call_sites_are_found_again_in_another_build)
+{
+	const struct row old[] = { { "heap", "[heap]", 1, "make (a.c:9)", 0.5 },
+				   { "heap", "[heap]", 2, "make (a.c:12)", 0.2 },
+				   { "anon", "[anon]", 3, "ns::grow+0x2c", 0.1 },
+				   { 0 } };
+	const struct row new[] = { { "heap", "[heap]", 4, "make (a.c:12)", 0.5 },
+				   { "heap", "[heap]", 5, "make (a.c:15)", 0.2 },
+				   { "anon", "[anon]", 6, "ns::grow+0x30", 0.3 },
+				   { "anon", "[anon]", 7, "ns::grow+0x48", 0.3 },
+				   { 0 } };
+
+	write_profile("a.json", "1", "work", old);
+	write_profile("b.json", "2", "work", new);
+	assert_contains(succeeds(bbprof("diff", "a.json", "b.json")).out, "1 of 3 objects changed");
+	succeeds(bbprof("diff", "--format=json", "a.json", "b.json"));
+	assert_string_equal(text_at(row_of("changes", 0), "name"), "ns::grow");
+	assert_near(row_of("changes", 0), "difference", 0.5);
+}
+
 /* The page as a browser has it after running @script, which can leave its findings in the title. */
 static char *browse(const char *script)
 {
@@ -165,6 +185,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		IN_FOLDER(pages_add_up_by_object_and_region),
 		IN_FOLDER(a_diff_finds_the_changes_and_judges_the_rankings),
+		IN_FOLDER(call_sites_are_found_again_in_another_build),
 		IN_FOLDER(a_report_sorts_shows_details_and_keeps_names_as_text),
 		IN_FOLDER(a_report_has_the_curves_as_pictures),
 	};

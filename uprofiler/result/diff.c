@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "result/sites.h"
+
 #define MOST_OF_THE_IMPACT 0.8
 #define FAMILY_ERROR 0.05
 #define Z_95 1.96
@@ -156,6 +158,14 @@ struct diff diff_profiles(const struct result *first, const struct result *secon
 	struct diff diff = { .same_build = is_same_build(first, second) };
 
 	diff.grouping = grouping ?: diff.same_build ? BY_PAGE : BY_OBJECT;
+
+	CLEANUP(sites_deinit) struct aligned_profiles aligned = { 0 };
+
+	if (!diff.same_build) {
+		aligned = sites_align(first, second);
+		first = &aligned.sides[0];
+		second = &aligned.sides[1];
+	}
 
 	CLEANUP(pairing_deinit)
 	struct pairing rows = pair_up(first, second, diff.grouping, !diff.same_build);
