@@ -50,7 +50,7 @@ static json_t *profile_hazard(const char *program, const char *hazard)
 
 TEST(a_call_ends_where_it_is_left)
 {
-	const char *escapes[] = { "longjmp", "handler", "exception", "thread" };
+	const char *escapes[] = { "longjmp", "handler", "exception", "context", "thread" };
 
 	for (size_t i = 0; i < 2; i++) {
 		const char *program = i ? "leaving-static" : "leaving";
@@ -119,6 +119,7 @@ TEST(a_goroutine_may_move_wait_and_panic)
 {
 	const char *hazards[] = { "move", "wait", "panic" };
 
+	fails_with(bbprof("profile", target("gopher"), "work", "--", "move"), 2, "\"main.work\"");
 	for (size_t i = 0; i < ARRAY_SIZE(hazards); i++) {
 		json_t *profile = assert_exact(bbprof("profile", OPTIONS, target("gopher"),
 						      "main.work", "--", hazards[i]));

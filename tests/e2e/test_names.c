@@ -79,6 +79,8 @@ TEST(a_library_is_found_when_it_is_loaded)
 	const char *plugin = target("libplugin.so");
 
 	assert_finds(9, target("plain"), "rate", "--restart=exec", "--", plugin);
+	assert_finds(9, target("plain"), "rate", "--call=2", "--", plugin);
+	assert_finds(11, target("plain"), "late_indirect", "--call=2", "--", plugin);
 	assert_finds(8, target("plain"), "rate@V1", "--", plugin);
 	assert_finds(10, target("plain"), "libplugin:namesake", "--", plugin);
 	assert_contains(succeeds(bbprof("run", "--top=all", "--pool=default", target("plain"),

@@ -52,6 +52,34 @@ TEST(without_line_numbers_it_is_a_function_and_an_offset)
 	assert_named("+0x");
 }
 
+static int count_blocks(const char *program)
+{
+	int count = 0;
+
+	succeeds(bbprof("profile", QUICK, "--regions=heap,anon", target(program), "work"));
+	for (const char *at = read_file(PROFILE, NULL); (at = strstr(at + 1, "\"fill (crowd.c:"));)
+		count++;
+	return count;
+}
+
+TEST(threads_that_allocate_at_once_are_all_seen)
+{
+	assert_int_equal(count_blocks("crowd"), 100);
+}
+
+TEST(musl_programs_have_names)
+{
+	require(!access(target("crowd-musl"), X_OK), "musl", "no program was built with musl");
+	assert_int_equal(count_blocks("crowd-musl"), 100);
+}
+
+TEST(a_program_with_a_watchdog_is_profiled_without_names)
+{
+	succeeds(bbprof("profile", QUICK, "--regions=data", target("crowd"), "work", "--",
+			"watchdog"));
+	assert_true(has_warning(load(PROFILE), "unnamed_pages"));
+}
+
 TEST(the_allocator_can_be_left_alone_or_be_the_function)
 {
 	succeeds(bbprof(OWNED, "--no-allocations", target("owned"), "work"));
@@ -65,6 +93,9 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		IN_FOLDER(pages_carry_the_call_site_that_wanted_them),
 		IN_FOLDER(without_line_numbers_it_is_a_function_and_an_offset),
+		IN_FOLDER(threads_that_allocate_at_once_are_all_seen),
+		IN_FOLDER(musl_programs_have_names),
+		IN_FOLDER(a_program_with_a_watchdog_is_profiled_without_names),
 		IN_FOLDER(the_allocator_can_be_left_alone_or_be_the_function),
 	};
 

@@ -4,8 +4,8 @@ T := $(BUILD)/tests/targets
 TARGETS := $(patsubst tests/targets/%.c,$(T)/%,$(wildcard tests/targets/*.c)) \
 	$(addprefix $(T)/chase-,static fixed stripped library rebuilt) \
 	$(addprefix $(T)/,plus owned owned-static owned.cc plain plain-static plain-split plain-bare libplugin.so) \
-	$(addprefix $(T)/,leaving leaving-static threads processes memory gopher) \
-	$(if $(CROSS_COMPILE),,$(T)/plain-musl)
+	$(addprefix $(T)/,leaving leaving-static threads processes memory gopher crowd) \
+	$(if $(CROSS_COMPILE),,$(T)/plain-musl $(T)/crowd-musl)
 
 TARGET_FLAGS = $(BASE_FLAGS) -O2 -g -pthread -o $@
 TARGET_CC = $(call say,CC) $(CC) $(TARGET_FLAGS)
@@ -49,6 +49,10 @@ $(T)/plain-static: $(PLAIN) $(N)/marks.h
 	$(TARGET_CC) $(PLAIN) -DSTATIC -static
 $(T)/plain-musl: $(PLAIN) $(N)/marks.h
 	$(call say,CC) musl-gcc $(TARGET_FLAGS) $(PLAIN) -DSTATIC
+$(T)/crowd: $(N)/crowd.c $(N)/marks.h
+	$(TARGET_CC) $<
+$(T)/crowd-musl: $(N)/crowd.c $(N)/marks.h
+	$(call say,CC) musl-gcc $(TARGET_FLAGS) $<
 $(T)/plain-split: $(T)/plain
 	$(call say,SPLIT) $(OBJCOPY) --only-keep-debug $< $@.debug && chmod +x $@.debug && \
 		$(OBJCOPY) --strip-all --add-gnu-debuglink=$@.debug $< $@

@@ -27,6 +27,8 @@ void table_print_totals(const struct result *profile, enum grouping grouping,
 
 	table_put_heading(&table);
 	table_put_leader(&table, &totals);
+	if (!totals.count || totals.at->share <= 0)
+		fputs("No page matters, so no object or region has a share.\n", file);
 	fprintf(file, "\n%6s  %*s %7s %7s %9s %20s  %-6s  %s\n", "share", BAR_CELLS, "", "pages",
 		"matter", "impact", "95% interval", "region",
 		grouping == BY_REGION ? "" : "object");

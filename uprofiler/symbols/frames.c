@@ -1,12 +1,12 @@
 #include "symbols/frames.h"
 
-#include <dwarf.h>
 #include <elfutils/libdwfl.h>
 #include <inttypes.h>
 
 #include "arch/arch.h"
 #include "symbols/debug.h"
 #include "symbols/names.h"
+#include "symbols/scopes.h"
 #include "util/text.h"
 
 /* How many frames without a name may lie between two wrappers. */
@@ -102,71 +102,21 @@ char *unwinder_function(const struct unwinder *unwinder, remote_addr pc)
 	return symbol_at(unwinder, pc, &(GElf_Off){ 0 }) ?: address_in_file(unwinder, pc);
 }
 
-struct source_place {
-	const char *file;
-	int line;
-};
-
-static struct source_place place_of_call(Dwarf_Die *unit, Dwarf_Die *inlined)
-{
-	Dwarf_Word file = 0, line = 0;
-	Dwarf_Attribute attribute;
-	Dwarf_Files *files;
-
-	dwarf_formudata(dwarf_attr(inlined, DW_AT_call_file, &attribute), &file);
-	dwarf_formudata(dwarf_attr(inlined, DW_AT_call_line, &attribute), &line);
-	return (struct source_place){ dwarf_getsrcfiles(unit, &files, NULL) ?
-					      NULL :
-					      dwarf_filesrc(files, file, NULL, NULL),
-				      (int)line };
-}
-
-static char *name_of_scope(Dwarf_Die *scope)
-{
-	Dwarf_Attribute attribute;
-	const char *name =
-		dwarf_formstring(dwarf_attr_integrate(scope, DW_AT_linkage_name, &attribute)) ?:
-			dwarf_formstring(dwarf_attr_integrate(scope, DW_AT_name, &attribute));
-
-	return name_readable(name ?: "?", false);
-}
-
-static bool is_in_standard_library(struct source_place place)
-{
-	return strstr(place.file, "/include/c++/") || text_starts_with(place.file, "/rustc/");
-}
-
-/* Returns whether @pc has line numbers. *@site stays NULL if all that is inlined there are
- * wrappers. */
+/* Returns whether @pc has line numbers. *@site stays NULL if only wrappers are there. */
 static bool find_source(const struct unwinder *unwinder, remote_addr pc, char **site)
 {
-	Dwfl_Module *module = dwfl_addrmodule(unwinder->session, pc);
-	AUTO_FREE Dwarf_Die *innermost = NULL, *scopes = NULL;
-	struct source_place place = { 0 };
-	Dwarf_Addr bias = 0;
-	Dwarf_Die *unit = module ? dwfl_module_addrdie(module, pc, &bias) : NULL;
+	scope_list scopes AUTO_VEC = scopes_at(dwfl_addrmodule(unwinder->session, pc), pc);
 
-	if (!unit || dwarf_getscopes(unit, pc - bias, &innermost) < 1)
-		return false;
-	place.file =
-		dwfl_lineinfo(dwfl_module_getsrc(module, pc), NULL, &place.line, NULL, NULL, NULL);
-	for (int i = 0, count = dwarf_getscopes_die(innermost, &scopes); i < count && place.file;
-	     i++) {
-		int tag = dwarf_tag(&scopes[i]);
+	vec_each(scope, &scopes) {
+		AUTO_FREE char *name = name_readable(scope->symbol, false);
 
-		if (tag != DW_TAG_subprogram && tag != DW_TAG_inlined_subroutine)
+		if (name_is_wrapper(name) || strstr(scope->file, "/include/c++/") ||
+		    text_starts_with(scope->file, "/rustc/"))
 			continue;
-
-		AUTO_FREE char *name = name_of_scope(&scopes[i]);
-
-		if (!name_is_wrapper(name) && !is_in_standard_library(place))
-			*site = xasprintf("%s (%s:%d)", name, text_basename(place.file),
-					  place.line);
-		if (*site || tag == DW_TAG_subprogram)
-			return true;
-		place = place_of_call(unit, &scopes[i]);
+		*site = xasprintf("%s (%s:%d)", name, text_basename(scope->file), scope->line);
+		break;
 	}
-	return false;
+	return scopes.count;
 }
 
 /* A stripped library's wrapper may call the allocator through functions that have lost their names.
@@ -200,9 +150,21 @@ static char *nameless_site(const struct unwinder *unwinder, const frame_list *fr
 	return xstrdup(address);
 }
 
-char *unwinder_call_site(const struct unwinder *unwinder, const frame_list *frames)
+/* What the C library allocates, such as a stream's buffer, is for the code that called it. */
+static size_t first_outside_libc(const struct unwinder *unwinder, const frame_list *frames)
 {
 	for (size_t i = 1; i < frames->count; i++) {
+		AUTO_FREE char *address = address_in_file(unwinder, frames->at[i].pc);
+
+		if (!text_starts_with(address, "libc.so") && !text_starts_with(address, "libc-2"))
+			return i;
+	}
+	return 1;
+}
+
+char *unwinder_call_site(const struct unwinder *unwinder, const frame_list *frames)
+{
+	for (size_t i = first_outside_libc(unwinder, frames); i < frames->count; i++) {
 		remote_addr pc = frames->at[i].pc;
 		GElf_Off offset = 0;
 		char *site = NULL;

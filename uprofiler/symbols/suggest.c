@@ -56,7 +56,10 @@ static void collect(struct suggestions *found, const struct object *object,
 			continue;
 		}
 
-		unsigned int unlikeness = text_unlikeness(wanted, name_unqualified(name));
+		const char *package_end =
+			object->is_go && !strchr(wanted, '.') ? strrchr(name, '.') : NULL;
+		unsigned int unlikeness = text_unlikeness(
+			wanted, package_end ? package_end + 1 : name_unqualified(name));
 
 		if (unlikeness < found->unlikeness) {
 			found->unlikeness = unlikeness;

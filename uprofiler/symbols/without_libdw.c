@@ -1,4 +1,4 @@
-/* Stands in for debug.c and frames.c, as if no file had debugging or unwinding information. */
+/* Stands in for the files that use libdw, as if no file had debugging or unwinding information. */
 #include "symbols/debug.h"
 #include "symbols/frames.h"
 

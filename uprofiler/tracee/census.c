@@ -10,6 +10,8 @@
 
 #define PATIENCE_NS (15 * NS_PER_S)
 #define STOP_NS (50 * NS_PER_US)
+/* So few delay a program by some milliseconds. */
+#define HARMLESS_ALLOCATIONS 100
 #define MOST_SITE_FRAMES 24
 #define MOST_STACK_FRAMES 100000
 /* Of the stack at an allocator's entry, in which the return addresses tell one chain from another.
@@ -71,6 +73,13 @@ static uint32_t name_chain(struct census *census, const struct event *event, rem
 
 	frame_list frames AUTO_VEC = unwinder_walk(&census->unwinder, census->run->tracee.pid,
 						   event->tid, MOST_SITE_FRAMES);
+
+	/* An allocator without unwinding tables, such as musl's, shows only its caller. */
+	if (frames.count && (frames.count < 2 || frames.at[1].pc + 1 != caller)) {
+		frames.count = 1;
+		vec_push(&frames, .pc = caller - 1);
+	}
+
 	char *site = unwinder_call_site(&census->unwinder, &frames);
 
 	key.name = site ? owners_add_name(&census->owners, site) : NO_NAME;
@@ -85,6 +94,13 @@ static bool is_needed(const struct census *census, remote_addr address)
 			return true;
 	}
 	return run_has_trap(census->run, address);
+}
+
+/* No other thread may allocate while the trap is out. */
+static struct error *step_past(struct tracee *tracee, const struct event *event)
+{
+	TRY(tracee_pause_all(tracee));
+	return breakpoint_step_over(tracee, event->tid, event->address);
 }
 
 static struct error *on_entry(struct census *census, const struct event *event,
@@ -103,8 +119,7 @@ static struct error *on_entry(struct census *census, const struct event *event,
 	vec_append(&census->pending, call);
 	census->allocations++;
 	TRY(breakpoint_arm(tracee, call.site.pc));
-	return call.lifted ? breakpoint_disarm(tracee, event->address) :
-			     run_step_past(census->run, event);
+	return call.lifted ? breakpoint_disarm(tracee, event->address) : step_past(tracee, event);
 }
 
 static struct error *record(struct census *census, const struct allocation *call, uint64_t result)
@@ -142,13 +157,18 @@ static struct error *on_return(struct census *census, const struct event *event)
 	return NULL;
 }
 
+static void give_up(struct census *census, const char *why)
+{
+	census->gave_up = why;
+	census->owners.claims.count = 0;
+}
+
 static struct error *follow(struct census *census, const struct event *event)
 {
 	struct tracee *tracee = &census->run->tracee;
 
 	if (census->spent_ns + clock_now_ns() - census->start_ns > PATIENCE_NS) {
-		census->gave_up = true;
-		census->owners.claims.count = 0;
+		give_up(census, "the program allocates too often to follow");
 		return census_leave(census);
 	}
 	vec_each(entry, &census->entries) {
@@ -159,7 +179,7 @@ static struct error *follow(struct census *census, const struct event *event)
 	/* Another thread's call, or an outer one, is still to return here. */
 	return breakpoint_is_armed(tracee, event->address) &&
 			       !run_has_trap(census->run, event->address) ?
-		       run_step_past(census->run, event) :
+		       step_past(tracee, event) :
 		       NULL;
 }
 
@@ -226,6 +246,18 @@ struct error *census_leave(struct census *census)
 	census->spent_ns += clock_now_ns() - census->start_ns;
 	census_forget_run(census);
 	return NULL;
+}
+
+bool census_takes_blame(struct census *census, const struct error *error)
+{
+	const struct run *run = census->run;
+
+	if (!error || !run || census->allocations < HARMLESS_ALLOCATIONS ||
+	    !(error->cause == CAUSE_CRASHED || (error->cause == CAUSE_EXITED && run->end.value)))
+		return false;
+	give_up(census, "the program fails when its allocations are slowed down");
+	census_forget_run(census);
+	return true;
 }
 
 void census_forget_run(struct census *census)

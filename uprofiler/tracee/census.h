@@ -27,7 +27,7 @@ struct allocation {
 struct census {
 	struct owners owners;
 	uint64_t allocations, spent_ns;
-	bool gave_up; /* it took too long, and has no names for allocations */
+	const char *gave_up; /* why it has no names for allocations, or NULL */
 
 	/* For the current run. */
 	struct run *run;
@@ -44,6 +44,8 @@ FALLIBLE census_enter(struct census *census, struct run *run);
 /* Takes the traps out. After an error in the run, only census_forget_run() is needed. */
 FALLIBLE census_leave(struct census *census);
 void census_forget_run(struct census *census);
+/* Gives up if its delays may have caused @error, as they do in a program with a watchdog. */
+bool census_takes_blame(struct census *census, const struct error *error);
 /* Gives the stack of a run that stands at the entry, with a settled layout, to its functions. */
 void census_name_frames(struct census *census, const struct run *run);
 void census_deinit(struct census *census);

@@ -28,6 +28,7 @@ static const struct way ways[] = {
 	{ "_longjmp", WAY_JUMP, "longjmp" },
 	{ "siglongjmp", WAY_JUMP, "longjmp" },
 	{ "__longjmp_chk", WAY_JUMP, "longjmp" },
+	{ "setcontext", WAY_JUMP, "setcontext" },
 	{ "_Unwind_SetIP", WAY_UNWIND, NULL },
 	{ "runtime.deferreturn", WAY_RESUME, "a panic" },
 	{ "runtime.Goexit", WAY_END, "the end of its goroutine" },

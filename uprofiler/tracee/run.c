@@ -7,6 +7,7 @@
 
 #include "tracee/breakpoint.h"
 #include "tracee/escape.h"
+#include "tracee/loader.h"
 #include "util/clock.h"
 #include "util/text.h"
 
@@ -46,6 +47,8 @@ static struct error *explain_exit(const struct run *run, const char *where)
 	struct error *error = error_new(STATUS_FAILED, SEE_OUTPUT, "%s exited with status %d %s",
 					run->target->spec.program, run->end.value, where);
 
+	if (run->in_call && !run->end.value)
+		return error_hint(error, "name a function that returns before the program ends");
 	if (run->in_call)
 		return error_hint(error, "name a function that returns, or %s", SEE_OUTPUT);
 	if (run->calls && run->calls < run_last_call(run))
@@ -162,7 +165,7 @@ static bool is_entry(const struct run *run, remote_addr address)
 bool run_has_trap(const struct run *run, remote_addr address)
 {
 	return is_entry(run, address) || escape_find(run, address) ||
-	       (run->in_call && address == run->site.pc);
+	       address == (run->in_call ? run->site.pc : run->hook);
 }
 
 void run_check_cores(struct run *run)
@@ -236,20 +239,48 @@ void run_deinit(struct run *run)
 	*run = (struct run){ 0 };
 }
 
+static struct error *set_entry_traps(struct run *run, bool armed)
+{
+	vec_each(entry, &run->entries)
+		TRY((armed ? breakpoint_arm : breakpoint_disarm)(&run->tracee, *entry));
+	return NULL;
+}
+
+/* The function's library may have been unloaded, or have come back at another address. */
+static struct error *follow_loader(struct run *run, const struct event *event)
+{
+	CLEANUP(loaded_deinit) struct loaded loaded = { 0 };
+
+	TRY(tracee_pause_all(&run->tracee));
+	TRY(set_entry_traps(run, false));
+	TRY(escape_forget(run));
+	TRY(loader_list(&run->tracee, event->tid, &run->target->catalog, true, &loaded));
+	for (size_t i = 0; i < loaded.objects.count; i++) {
+		if (loaded.mappings.at[i] != run->target->location.mapping)
+			continue;
+		vec_each(entry, &run->entries)
+			*entry += loaded.biases.at[i] - run->bias;
+		run->bias = loaded.biases.at[i];
+		TRY(set_entry_traps(run, true));
+	}
+	return breakpoint_step_over(&run->tracee, event->tid, run->hook);
+}
+
 struct error *run_to_entry(struct run *run, const struct run_observer *observer)
 {
 	struct event event;
 
-	vec_each(entry, &run->entries)
-		TRY(breakpoint_arm(&run->tracee, *entry));
+	TRY(set_entry_traps(run, true));
+	if (run->hook)
+		TRY(breakpoint_arm(&run->tracee, run->hook));
 	for (;;) {
 		TRY(run_to_breakpoint(run, observer, &event));
 		if (is_entry(run, event.address))
 			break;
-		TRY(escape_forget(run));
+		TRY(event.address == run->hook ? follow_loader(run, &event) : escape_forget(run));
 	}
-	vec_each(entry, &run->entries)
-		TRY(breakpoint_disarm(&run->tracee, *entry));
+	TRY(set_entry_traps(run, false));
+	TRY(breakpoint_disarm(&run->tracee, run->hook));
 	TRY(run_find_caller(run, &event, &run->site));
 	run->calls++;
 	run->in_call = true;

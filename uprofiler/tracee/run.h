@@ -23,6 +23,8 @@ struct run {
 	struct tracee tracee;
 	struct layout layout;
 	entry_list entries; /* of the function and its clones */
+	/* For a function that came with dlopen: the loader's hook, and where the library lies. */
+	remote_addr hook, bias;
 	VEC(struct escape) escapes;
 	bool escapes_known;
 	struct sigtrap sigtrap;

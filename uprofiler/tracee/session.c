@@ -88,8 +88,7 @@ static struct error *choose_longest_call(struct session *session)
 	return NULL;
 }
 
-static struct error *reach_call(struct session *session, struct run *run, call_list *calls,
-				struct maps *maps)
+static struct error *walk_to_call(struct session *session, struct run *run, call_list *calls)
 {
 	bool counts = session->target.spec.names_allocations && !session->census_reached_call;
 
@@ -99,8 +98,20 @@ static struct error *reach_call(struct session *session, struct run *run, call_l
 	if (counts)
 		TRY(census_enter(&session->census, run));
 	TRY(calls_reach(run, calls));
-	if (counts)
-		TRY(census_leave(&session->census));
+	return counts ? census_leave(&session->census) : NULL;
+}
+
+static struct error *reach_call(struct session *session, struct run *run, call_list *calls,
+				struct maps *maps)
+{
+	struct error *error = walk_to_call(session, run, calls);
+
+	if (census_takes_blame(&session->census, error)) {
+		error_free(error);
+		run_deinit(run);
+		error = walk_to_call(session, run, calls);
+	}
+	TRY(error);
 	TRY(remote_check_allowed(run->tid));
 	TRY(run_settle_layout(run, maps));
 	if (!session->census_reached_call)
@@ -279,8 +290,13 @@ static struct error *find_referenced(struct trial *trial, void *discovery)
 static struct error *count_allocations(struct trial *trial, void *census)
 {
 	TRY(census_enter(census, &trial->run));
-	TRY(trial_call(trial, NULL));
-	return census_leave(census);
+
+	struct error *error = trial_call(trial, NULL);
+
+	if (!census_takes_blame(census, error))
+		return error ?: census_leave(census);
+	error_free(error);
+	return NULL;
 }
 
 static struct error *take_snapshot(struct session *session)
@@ -418,10 +434,9 @@ void session_warn(const struct session *session, warning_list *warnings)
 			    "put the data in ordinary memory to have it measured",
 			    "device and hugetlb mappings were not measured");
 	if (session->census.gave_up)
-		warning_add(
-			warnings, "unnamed_pages",
-			"use a smaller input for names, or --no-allocations to save the time",
-			"the program allocates too often to follow, so heap pages have no names");
+		warning_add(warnings, "unnamed_pages",
+			    "use a smaller input for names, or --no-allocations to save the time",
+			    "%s, so heap pages have no names", session->census.gave_up);
 	if (target->spec.names_allocations && !debug_is_built)
 		warning_add(warnings, "unnamed_pages", "install libdw-dev, and build bbprof again",
 			    "this bbprof was built without libdw, so heap and stack pages have no "

@@ -56,6 +56,8 @@ static struct error *find_entries(struct run *run, const char *name, struct loca
 			continue;
 		vec_each(entry, &location->finding.entries)
 			vec_push(entries, *entry + loaded->biases.at[i]);
+		if (entries == &run->entries)
+			run->bias = loaded->biases.at[i];
 		return NULL;
 	}
 	return error_because(CAUSE_ABSENT,
@@ -107,10 +109,14 @@ static struct error *await_function(struct run *run, struct loaded *loaded, stru
 		run->tid = event.tid;
 		loaded_deinit(loaded);
 		error = loader_list(&run->tracee, run->tid, &run->target->catalog, true, loaded);
-		if (!error && loaded->objects.count != seen) {
-			seen = loaded->objects.count;
+
+		bool grew = loaded->objects.count > seen;
+
+		seen = loaded->objects.count;
+		if (!error && grew) {
 			error_free(absence);
 			absence = breakpoint_disarm(&run->tracee, hook) ?: look(run, loaded, false);
+			run->hook = absence ? 0 : hook;
 			if (!absence || absence->cause != CAUSE_ABSENT)
 				return absence;
 		}
@@ -120,6 +126,9 @@ static struct error *await_function(struct run *run, struct loaded *loaded, stru
 		error_free(absence);
 		return error;
 	}
+	if (error->cause != CAUSE_EXITED)
+		absence = error_reword(absence, "%s, and before it was loaded, %s",
+				       absence->message, error->message);
 	error_free(error);
 	return absence;
 }

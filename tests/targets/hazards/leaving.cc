@@ -3,11 +3,13 @@
 #include <csignal>
 #include <pthread.h>
 #include <stdexcept>
+#include <ucontext.h>
 
 #include "hazard.h"
 
 static sigjmp_buf outer, inner;
-static volatile int cleanups;
+static ucontext_t context;
+static volatile int cleanups, switched;
 
 struct guard {
 	~guard()
@@ -67,6 +69,10 @@ extern "C" MEASURED int work(int call)
 		raise(SIGSEGV);
 	if (is("exception"))
 		throw_up();
+	if (is("context")) {
+		switched = call;
+		setcontext(&context);
+	}
 	if (is("thread"))
 		pthread_exit(nullptr);
 	return call;
@@ -74,8 +80,9 @@ extern "C" MEASURED int work(int call)
 
 MEASURED static void *call_work(void *call)
 {
+	CHECK(!getcontext(&context));
 	try {
-		if (!sigsetjmp(outer, 1))
+		if (switched != *static_cast<int *>(call) && !sigsetjmp(outer, 1))
 			CHECK(work(*static_cast<int *>(call)));
 	} catch (const std::exception &) {
 		CHECK(cleanups == 1);

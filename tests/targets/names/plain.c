@@ -57,9 +57,14 @@ KEPT static void host(void)
 static void use_plugin(const char *path)
 {
 #ifndef STATIC
-	void *plugin = dlopen("libm.so.6", RTLD_NOW) ? dlopen(path, RTLD_NOW) : 0;
+	for (int time = 0; time < 2; time++) {
+		void *plugin = dlopen(time ? "libdl.so.2" : "libm.so.6", RTLD_NOW) ?
+				       dlopen(path, RTLD_NOW) :
+				       0;
 
-	((void (*)(void))dlsym(plugin, "plugin_main"))();
+		((void (*)(void))dlsym(plugin, "plugin_main"))();
+		dlclose(plugin);
+	}
 #else
 	(void)path;
 #endif

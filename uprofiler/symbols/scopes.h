@@ -1,0 +1,19 @@
+/* The source code behind an address: its line, and the functions that are inlined there. */
+#pragma once
+
+#include <stdint.h>
+
+#include "util/vec.h"
+
+struct Dwfl_Module;
+
+/* The strings last as long as the module. */
+struct source_scope {
+	const char *symbol, *file;
+	int line;
+};
+
+typedef VEC(struct source_scope) scope_list;
+
+/* The innermost first, and the function that was compiled last. Empty without line numbers. */
+scope_list scopes_at(struct Dwfl_Module *module, uint64_t pc);
