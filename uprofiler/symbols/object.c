@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "arch/arch.h"
+#include "util/parse.h"
 #include "util/text.h"
 
 #define VERSION_HIDDEN 0x8000
@@ -257,6 +258,15 @@ static struct error *check_magic(int fd, const char *path)
 	return NULL;
 }
 
+bool object_is_wrapper(const char *path)
+{
+	static const char *const names[] = { "sh",	"dash",	   "bash",   "ksh",   "zsh",
+					     "busybox", "env",	   "nice",   "nohup", "chrt",
+					     "taskset", "numactl", "stdbuf", NULL };
+
+	return parse_choice(text_basename(path), names) >= 0;
+}
+
 bool object_is_script(const char *path)
 {
 	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
@@ -288,6 +298,8 @@ struct error *object_open(const char *path, struct object **opened)
 		return error;
 	}
 	read_symbols(object);
+	/* A static one has no imports that would show it. */
+	object->calls_exec |= object_is_wrapper(path);
 	elf_cntl(object->elf, ELF_C_FDDONE);
 	*opened = object;
 	return NULL;

@@ -37,6 +37,8 @@ struct object {
 };
 
 bool object_is_script(const char *path);
+/* Whether it has the name of a shell, or of a tool such as env. */
+bool object_is_wrapper(const char *path);
 /* Fails for anything but a whole program or library for this architecture. */
 FALLIBLE object_open(const char *path, struct object **object);
 void object_close(struct object *object);

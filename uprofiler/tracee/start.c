@@ -6,8 +6,6 @@
 #include "tracee/loader.h"
 #include "tracee/resolve.h"
 #include "util/clock.h"
-#include "util/parse.h"
-#include "util/text.h"
 
 REMOTE_BLOB(resolve, "uprofiler/tracee/resolve.payload.bin")
 
@@ -155,16 +153,6 @@ static struct error *search_program(struct run *run)
 	return await_function(run, &loaded, error);
 }
 
-/* They have a main() too, and the C library, but no user means theirs. */
-static bool is_wrapper(const char *path)
-{
-	static const char *const names[] = { "sh",	"dash",	   "bash",   "ksh",   "zsh",
-					     "busybox", "env",	   "nice",   "nohup", "chrt",
-					     "taskset", "numactl", "stdbuf", NULL };
-
-	return parse_choice(text_basename(path), names) >= 0;
-}
-
 static struct error *skip_wrapper(struct run *run)
 {
 	struct event event;
@@ -195,7 +183,8 @@ static struct error *search_image(struct run *run, unsigned int execs)
 	if (execs || !target->catalog.files.count) {
 		AUTO_FREE char *path = realpath(link, NULL);
 
-		if (is_wrapper(path ?: ""))
+		/* They have a main() too, and the C library, but no user means theirs. */
+		if (object_is_wrapper(path ?: ""))
 			return skip_wrapper(run);
 		catalog_deinit(&target->catalog);
 		TRY(catalog_init(&target->catalog, path ?: link));
