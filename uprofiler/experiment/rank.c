@@ -15,7 +15,9 @@ struct ranker {
 	struct rig *rig;
 	VEC(uint32_t) order; /* indices into the footprint, or gaps */
 	uint32_t *uncached;
+	/* Without library pages that do not matter, which other processes can make seem touched. */
 	size_t absent, unranked;
+	size_t found;
 };
 
 static void ranker_deinit(struct ranker *ranker)
@@ -37,18 +39,20 @@ static struct error *order_pages(struct ranker *ranker, const struct result *pro
 		if (!(regions & 1U << profile->pages.at[i].region))
 			continue;
 		if (indices[i] == MATCH_NONE || ranked[indices[i]]) {
-			ranker->absent++;
+			ranker->absent += profile->pages.at[i].region != REGION_LIBS ||
+					  profile->pages.at[i].significant;
 			vec_push(&ranker->order, SELECTION_GAP);
 		} else {
 			ranked[indices[i]] = true;
+			ranker->found++;
 			vec_push(&ranker->order, indices[i]);
 		}
 	}
-	if (ranker->absent == ranker->order.count)
+	if (!ranker->found)
 		return error_new(STATUS_FAILED, "check --regions and --call, or profile this input",
 				 "the call touches none of the profile's pages");
 
-	regions &= result_regions(profile);
+	regions &= result_regions(profile) & ~(1U << REGION_LIBS);
 	for (size_t i = 0; i < footprint->pages.count; i++)
 		ranker->unranked += !ranked[i] && (regions & 1U << footprint->pages.at[i].region);
 	ranker->uncached = xcalloc(ranker->order.count, sizeof(*ranker->uncached));
