@@ -57,8 +57,7 @@ $(UNIT_TESTS): %: %.o $(BUILD)/tests/support.o $(CORE)
 
 $(VM_TESTS): $(BUILD)/tests/vm/subject.o
 $(E2E_TESTS) $(VM_TESTS): %: %.o $(BUILD)/tests/support.o $(BUILD)/tests/e2e/harness.o \
-		$(BUILD)/tests/e2e/sighting.o \
-		$(filter $(BUILD)/uprofiler/util/% $(BUILD)/uprofiler/symbols/%,$(CORE))
+		$(BUILD)/tests/e2e/sighting.o $(CORE)
 	$(call say,LINK) $(CC) $(CFLAGS) $(SANITIZERS) $(LDFLAGS) -o $@ $^ $(TEST_LIBS)
 
 KERNEL_FILES = $(wildcard kprofiler/*.[ch] tests/vm/witness/*.c)

@@ -35,6 +35,27 @@ static inline uint32_t next_random(uint64_t *state)
 	return *state >> 33;
 }
 
+struct link {
+	struct link *next;
+	uint64_t value;
+	char rest[LINE_BYTES - 16];
+};
+
+/* Makes one cycle of @lines, in an order that no prefetcher can guess, and returns its start. */
+static inline struct link *link_at_random(struct link **lines, size_t count, uint64_t *seed)
+{
+	for (size_t left = count; left > 1; left--) {
+		size_t other = next_random(seed) % left;
+		struct link *line = lines[other];
+
+		lines[other] = lines[left - 1];
+		lines[left - 1] = line;
+	}
+	for (size_t i = 0; i < count; i++)
+		lines[i]->next = lines[(i + 1) % count];
+	return lines[0];
+}
+
 /* Argument @index as a number from 1 to @most, or @otherwise if it is not given. */
 static inline size_t argument(int argc, char **argv, int index, size_t otherwise, size_t most)
 {

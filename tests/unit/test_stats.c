@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "experiment/curve.h"
+#include "noise.h"
 #include "stats/ranksum.h"
 #include "stats/summary.h"
 #include "support.h"
@@ -16,26 +17,15 @@ struct machine {
 	uint64_t disturb_every;
 };
 
-static double uniform(struct random *random)
-{
-	return ((double)(random_next(random) >> 11) + 0.5) / (double)(1ULL << 53);
-}
-
-static double normal(struct random *random)
-{
-	return sqrt(-2 * log(uniform(random))) * cos(2 * M_PI * uniform(random));
-}
-
-/* Slow drift, noise that only adds time, rare long delays, and impacts that vary by a tenth. */
+/* Impacts vary by a tenth. */
 static struct error *simulate(void *context, uint32_t subject, struct outcome *outcome)
 {
 	struct machine *machine = context;
 	struct random *random = &machine->random;
 	double impact = subject == SUBJECT_CONTROL ? 0 : machine->impact(subject);
-	double noise = 0.1 * pow(sin(machine->clock++ / 300), 8) - 0.02 * log(uniform(random)) +
-		       (uniform(random) < 0.03 ? uniform(random) : 0);
 
-	outcome->ns = BASE_NS * (0.975 + noise + impact * (1 + 0.1 * normal(random)));
+	outcome->ns = BASE_NS *
+		      (noisy_call(random, machine->clock++) + impact * (1 + 0.1 * normal(random)));
 	outcome->disturbed =
 		machine->disturb_every && !random_below(random, machine->disturb_every);
 	if (outcome->disturbed)

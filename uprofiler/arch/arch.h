@@ -31,6 +31,9 @@ uint64_t arch_argument(const struct regs *regs, int index);
 remote_addr arch_goroutine(const struct regs *regs);
 /* Also cancels any restart of a system call, which would move the program counter. */
 void arch_set_pc(struct regs *regs, remote_addr pc);
+/* Whether a thread that a signal has stopped is about to restart a system call, unseen at its pc.
+ */
+bool arch_in_syscall(const struct regs *regs);
 /* The trap instruction that left a thread with @regs. */
 remote_addr arch_trap_address(const struct regs *regs);
 

@@ -41,6 +41,7 @@ struct backend {
 struct backend_ops {
 	const char *name;
 	enum mode default_mode; /* MODE_DEFAULT if it has to be measured */
+	bool dilutes; /* the more pages are selected, the less each is hurt */
 	/* Fails with STATUS_MACHINE where the back end cannot work. */
 	struct error *(*open)(const struct target *target, struct backend **backend);
 	void (*close)(struct backend *backend);

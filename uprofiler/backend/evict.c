@@ -24,6 +24,7 @@ struct evict {
 	struct tracee evictor;
 	struct payload payload;
 	struct evictor_job job;
+	size_t room; /* in its list */
 	VEC(remote_addr) pages; /* as the evictor has them */
 	struct evictor_report first; /* when the call started */
 };
@@ -154,10 +155,9 @@ static struct error *start_evictor(struct evict *evict, struct run *run)
 	return request_state(evict, EVICTOR_SWEEPING);
 }
 
-static struct error *evict_apply(void *context, struct trial *trial)
+static struct error *load_evictor(struct evict *evict, struct trial *trial, size_t width)
 {
-	struct evict *evict = context;
-	size_t width = MAX(evict->base.selection->width, 1U), decoys = MIN(width, MOST_DECOYS);
+	size_t decoys = MIN(width, MOST_DECOYS);
 	/* A page apart from the job, so that a prefetcher does not cache the first decoy. */
 	size_t job_bytes = page_ceil(sizeof(evict->job) + width * sizeof(uint64_t)) + page_bytes();
 
@@ -175,8 +175,33 @@ static struct error *evict_apply(void *context, struct trial *trial)
 		.count = width,
 	};
 	list_pages(evict, trial);
-	TRY(start_evictor(evict, &trial->run));
+	return start_evictor(evict, &trial->run);
+}
+
+static struct error *evict_apply(void *context, struct trial *trial)
+{
+	struct evict *evict = context;
+	size_t width = MAX(evict->base.selection->width, 1U);
+
+	if (trial->repeated && width <= evict->room) {
+		evict->evictor.deadline_ns = trial->run.tracee.deadline_ns;
+		evict->job.count = width;
+		list_pages(evict, trial);
+		TRY(tracee_write(&evict->evictor, JOB_FIELD(evict, count), &evict->job.count,
+				 sizeof(evict->job.count)));
+		TRY(send_pages(evict));
+		TRY(request_state(evict, EVICTOR_SWEEPING));
+	} else {
+		tracee_deinit(&evict->evictor);
+		TRY(load_evictor(evict, trial, width));
+		evict->room = width;
+	}
 	return read_report(evict, &evict->first);
+}
+
+static struct error *evict_suspend(void *context)
+{
+	return request_state(context, EVICTOR_PAUSED);
 }
 
 static struct error *evict_update(void *context, struct trial *trial)
@@ -225,10 +250,12 @@ static void evict_release(void *context)
 const struct backend_ops evict_ops = {
 	.name = "evict",
 	.default_mode = MODE_DROP,
+	.dilutes = true,
 	.open = evict_open,
 	.close = evict_close,
 	.policy = {
-.apply = evict_apply, .update = evict_update, .check = evict_check, .release = evict_release,
+.apply = evict_apply, .update = evict_update, .check = evict_check,
+.suspend = evict_suspend, .release = evict_release,
 /* Its rests keep it near 10. */
 .most_slowdown = 10,
 },

@@ -9,7 +9,7 @@
 #define ERASE_LINE "\r\033[K"
 #define REDRAW_NS (250 * NS_PER_MS)
 /* Without a terminal, only work that will take this long gets an estimate. */
-#define LONG_WORK_NS (60.0 * NS_PER_S)
+#define LONG_WORK_NS (10.0 * NS_PER_S)
 
 static bool is_terminal(FILE *file)
 {
@@ -77,7 +77,7 @@ static void report(void *context, const char *stage, uint64_t done, uint64_t tot
 	    now_ns - console->start_ns > NS_PER_S) {
 		console->estimated = true;
 		console_note(console,
-			     "this will take about %s; --regions, -n and --time-limit shorten it, "
+			     "this will take about %s; --regions and --time-limit shorten it, "
 			     "and Ctrl-C saves what there is",
 			     time_left(left_ns).text);
 	}

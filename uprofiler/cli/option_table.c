@@ -50,7 +50,7 @@ const struct option_entry option_entries[] = {
 	{ OPT_REGIONS, OPTIONS_EXPERIMENT, "regions", "LIST",
 	  "of heap,stack,data,text,anon,file,libs,all (all)" },
 	{ OPT_SAMPLES, OPTIONS_EXPERIMENT, "samples", "N",
-	  "samples per page or point (9, and up to 50 if they fit in 7 s)" },
+	  "samples per page that may matter, or per point (as many as are needed)" },
 	{ OPT_APPEND, OPTIONS_PROFILE, "append", NULL, "add the samples to the existing result file" },
 	{ OPT_NO_ALLOCATIONS, OPTIONS_PROFILE, "no-allocations", NULL,
 	  "do not follow the allocator, and leave heap pages unnamed" },

@@ -31,6 +31,7 @@ size_t effects_readings(const struct rig *rig)
 struct judge {
 	const struct rig *rig;
 	const struct sampler *sampler;
+	size_t count; /* of its subjects */
 	const uint32_t *subjects;
 	struct result *profile;
 	size_t reading; /* the next */
@@ -39,32 +40,36 @@ struct judge {
 static void judge_next(struct judge *judge, enum meter kind, const char *name, bool seen)
 {
 	struct result *profile = judge->profile;
-	size_t count = profile->pages.count;
-	AUTO_FREE sample_list *by_subject =
-		xcalloc(judge->rig->session.footprint.pages.count, sizeof(*by_subject));
-	AUTO_FREE sample_list *samples = xcalloc(count, sizeof(*samples));
-	AUTO_FREE struct comparison *comparisons = xcalloc(count, sizeof(*comparisons));
+	AUTO_FREE sample_list *by_subject = xcalloc(judge->count, sizeof(*by_subject));
+	AUTO_FREE struct comparison *comparisons = xcalloc(judge->count, sizeof(*comparisons));
+	const struct comparison *next = comparisons;
+	VEC(sample_list) samples AUTO_VEC = { 0 };
 	sample_list controls AUTO_VEC = { 0 };
 
 	sampler_collect_reading(judge->sampler, judge->reading++, by_subject, &controls);
-	for (size_t i = 0; i < count; i++)
-		samples[i] = by_subject[judge->subjects[i]];
+	for (size_t i = 0; i < profile->pages.count; i++) {
+		if (judge->subjects[i] != SUBJECT_CONTROL)
+			vec_append(&samples, by_subject[judge->subjects[i]]);
+	}
 
 	struct estimate baseline = compare_time_ns(&controls);
 	double unit = kind == METER_PHASE ? profile->baseline_ns.value : fmax(baseline.value, 1);
 	double scale = kind == METER_PHASE ? 1 : unit;
 
-	compare_subjects_in(unit, samples, count, &controls, rig_direction(judge->rig),
+	compare_subjects_in(unit, samples.at, samples.count, &controls, rig_direction(judge->rig),
 			    comparisons);
 	vec_push(&profile->meters[kind], text_utf8(name), baseline, seen);
-	for (size_t i = 0; i < count && seen; i++) {
-		struct estimate change = comparisons[i].change;
+	for (size_t i = 0; i < profile->pages.count && seen; i++) {
+		if (judge->subjects[i] == SUBJECT_CONTROL)
+			continue;
+
+		struct estimate change = next->change;
 
 		vec_push(&profile->pages.at[i].effects[kind], text_utf8(name),
 			 { scale * change.value, scale * change.low, scale * change.high },
-			 comparisons[i].significant);
+			 next++->significant);
 	}
-	for (size_t i = 0; i < judge->rig->session.footprint.pages.count; i++)
+	for (size_t i = 0; i < judge->count; i++)
 		vec_free(&by_subject[i]);
 }
 
@@ -86,11 +91,11 @@ static void warn_of_unseen(struct result *profile, enum meter kind, const char *
 		warning_add(&profile->warnings, code, hint, "%s %s", names, problem);
 }
 
-void effects_judge(const struct rig *rig, const struct sampler *sampler, const uint32_t *subjects,
-		   struct result *profile)
+void effects_judge(const struct rig *rig, const struct sampler *sampler, size_t count,
+		   const uint32_t *subjects, struct result *profile)
 {
 	const struct meters *meters = &rig->session.meters;
-	struct judge judge = { rig, sampler, subjects, .profile = profile };
+	struct judge judge = { rig, sampler, count, subjects, .profile = profile };
 
 	vec_each(event, &meters->events.list) {
 		judge_next(&judge, METER_EVENT, event->name, event->counted);

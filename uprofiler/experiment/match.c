@@ -72,7 +72,7 @@ static const char *method_difference(const struct rig *rig, const struct result 
 	if (profile->meters[METER_EVENT].count || profile->meters[METER_PHASE].count)
 		return "with events or phases, whose samples are not kept";
 	vec_each(page, &profile->pages) {
-		if (!page->trials.count || !profile->controls.count)
+		if ((page->group_pages < 2 && !page->trials.count) || !profile->controls.count)
 			return "without keeping its samples";
 	}
 	return NULL;

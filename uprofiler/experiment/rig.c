@@ -15,6 +15,7 @@ struct error *rig_change_backend(struct rig *rig, const char *name)
 	struct backend *backend;
 
 	TRY(backend_open(name, &rig->session.target, &backend));
+	session_end_trials(&rig->session);
 	backend_close(rig->backend);
 	rig->backend = backend;
 	return NULL;
@@ -36,6 +37,7 @@ struct error *rig_init(struct rig *rig, const struct rig_spec *spec)
 	rig->emulated = cache_is_emulated();
 	if (spec->time_limit_ns)
 		rig->deadline_ns = clock_now_ns() + spec->time_limit_ns;
+	rig->session.census.most_ns = spec->time_limit_ns / 3;
 	TRY(session_init(&rig->session, &spec->target));
 	if (spec->pool)
 		TRY(pool_open(spec->pool, &rig->pool));
@@ -49,6 +51,7 @@ struct error *rig_init(struct rig *rig, const struct rig_spec *spec)
 
 void rig_deinit(struct rig *rig)
 {
+	session_end_trials(&rig->session);
 	backend_close(rig->backend);
 	session_deinit(&rig->session);
 	pool_close(&rig->pool);

@@ -56,17 +56,22 @@ static uint64_t planned_rounds(const struct pass *pass)
 		   (uint64_t)fmin(affordable, (double)(pass->sampler->most_rounds ?: MOST_ROUNDS)));
 }
 
+double sampler_left_ns(const struct sampler *sampler)
+{
+	return sampler->deadline_ns ?
+		       fmax((double)sampler->deadline_ns - (double)clock_now_ns(), 0) :
+		       INFINITY;
+}
+
 static void report(const struct pass *pass)
 {
 	const struct sampler *sampler = pass->sampler;
 	uint64_t total = MAX(planned_rounds(pass) * pass->per_round, pass->done);
 	double left_ns = (double)(total - pass->done) * ns_per_trial(pass);
 
-	if (sampler->deadline_ns)
-		left_ns = fmin(left_ns, (double)sampler->deadline_ns - (double)clock_now_ns());
 	if (sampler->progress.report)
 		sampler->progress.report(sampler->progress.context, pass->stage, pass->done, total,
-					 fmax(left_ns, 0));
+					 fmin(left_ns, sampler_left_ns(sampler)));
 }
 
 static struct error *measure(struct pass *pass, uint32_t subject)
@@ -126,9 +131,10 @@ static struct error *run_round(struct pass *pass, uint32_t *subjects, size_t cou
 struct error *sampler_run(struct sampler *sampler, const char *stage, const uint32_t *subjects,
 			  size_t count, uint64_t *rounds)
 {
-	size_t controls = sampler->without_controls ? 0 :
-						      MAX(howmany(count, SUBJECTS_PER_CONTROL),
-							  LEAST_CONTROLS_PER_ROUND);
+	size_t controls = sampler->without_controls ?
+				  0 :
+				  MAX(howmany(count, SUBJECTS_PER_CONTROL),
+				      sampler->least_controls ?: LEAST_CONTROLS_PER_ROUND);
 	AUTO_FREE uint32_t *order = xcalloc(count, sizeof(*order));
 	struct pass pass = { sampler,		stage,
 			     clock_now_ns(),	.per_round = count + controls,

@@ -38,6 +38,7 @@ struct sampler {
 	size_t readings_per_trial;
 	bool without_controls; /* the subjects are compared with each other */
 	uint64_t least_rounds, most_rounds; /* or 0 for what a profile needs */
+	size_t least_controls; /* in a round, or 0 for enough to test a single round */
 
 	VEC(struct sampler_entry) log;
 	VEC(double) readings; /* of those entries */
@@ -54,6 +55,9 @@ void sampler_deinit(struct sampler *sampler);
  */
 FALLIBLE sampler_run(struct sampler *sampler, const char *stage, const uint32_t *subjects,
 		     size_t count, uint64_t *rounds);
+
+/* Until the deadline, or INFINITY. */
+double sampler_left_ns(const struct sampler *sampler);
 
 /* Drops the first @count entries of a log without readings. */
 void sampler_forget(struct sampler *sampler, size_t count);

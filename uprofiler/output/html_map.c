@@ -42,7 +42,10 @@ static void put_cell(FILE *file, const struct page_record *page, size_t pages, d
 	fprintf(file, ": %.1f%%", 100 * page->impact.value);
 	if (isfinite(page->impact.low) && isfinite(page->impact.high))
 		fprintf(file, " (%.1f to %.1f)", 100 * page->impact.low, 100 * page->impact.high);
-	fputs(page->significant ? "" : ", not proven", file);
+	if (page->group_pages > 1)
+		fprintf(file, ", measured only in a group of %lld", (long long)page->group_pages);
+	else if (!page->significant)
+		fputs(", not proven", file);
 	if (pages > 1)
 		fprintf(file, ", the most of %zu neighbors", pages);
 	fputs("\"></i>", file);

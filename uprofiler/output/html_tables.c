@@ -117,7 +117,9 @@ void html_pages(FILE *file, const struct result *profile)
 		put_count(file, page->offset);
 		put_text(file, page->object);
 		put_estimate(file, page->impact);
-		put_text(file, page->significant ? "yes" : "not proven");
+		put_text(file, page->significant     ? "yes" :
+			       page->group_pages > 1 ? "in a group" :
+						       "not proven");
 		vec_each(column, &columns) {
 			const struct effect_record *effect = column_effect(column, page);
 

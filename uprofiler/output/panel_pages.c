@@ -22,13 +22,21 @@ struct bar {
 
 typedef VEC(struct bar) bar_list;
 
+/* A group's bounds for one page would dwarf all else, so its pages get no error bars. */
+static struct estimate drawn(const struct page_record *page)
+{
+	double value = page->impact.value;
+
+	return page->group_pages > 1 ? (struct estimate){ value, value, value } : page->impact;
+}
+
 static void set_y_axis(FILE *script, const struct result *profile, const bar_list *bars,
 		       bool with_intervals)
 {
 	double low = 0, high = 0.01;
 
 	vec_each(bar, bars) {
-		struct estimate impact = bar->page->impact;
+		struct estimate impact = drawn(bar->page);
 
 		low = fmin(low, with_intervals ? fmin(impact.low, impact.value) : impact.value);
 		high = fmax(high, with_intervals ? fmax(impact.high, impact.value) : impact.value);
@@ -45,7 +53,7 @@ static void draw_bars(FILE *script, const bar_list *bars, double width, bool wit
 
 	fputs("$bars << END\n", script);
 	vec_each(bar, bars) {
-		struct estimate impact = bar->page->impact;
+		struct estimate impact = drawn(bar->page);
 
 		fprintf(script, "%.2f %d %g %g %g\n", bar->x, bar->page->region, 100 * impact.value,
 			100 * fmin(impact.low, impact.value),

@@ -79,8 +79,8 @@ static void put_regions(const struct table *table, double total)
 /* Shares would mislead while a large impact, or any with so few samples, cannot be proven. */
 static bool lacks_samples(const struct result *result)
 {
-	vec_each(page, &result->pages) {
-		if (page->samples && page->samples < COMPARE_FEW_SAMPLES)
+	vec_each(warning, &result->warnings) {
+		if (strcmp(warning->code, "few_samples") == 0)
 			return true;
 	}
 	return result->pages.count && !result->pages.at[0].significant &&
@@ -126,6 +126,25 @@ static size_t put_conclusion(const struct table *table)
 	return matter;
 }
 
+static void put_groups(const struct table *table)
+{
+	int64_t grouped = 0, largest = 0;
+	double most = 0;
+
+	vec_each(page, &table->result->pages) {
+		if (page->group_pages < 2)
+			continue;
+		grouped++;
+		largest = MAX(largest, page->group_pages);
+		most = fmax(most, page->impact.value * (double)page->group_pages);
+	}
+	if (grouped)
+		fprintf(table->file,
+			"%s were measured only in groups of up to %" PRId64
+			", with at most %.1f%% for a group.\n",
+			text_count(grouped, "page").text, largest, 100 * most);
+}
+
 static char *page_name(const struct page_record *page)
 {
 	AUTO_FREE char *mapping = text_fit(page->mapping, MAPPING_WIDTH);
@@ -166,6 +185,8 @@ static void put_page(const struct table *table, size_t index, const struct shape
 		100 * page->impact.value, cell_percents(page->impact).text);
 	if (page->significant)
 		cell_bar(table, page->impact.value / shape->most_impact);
+	else if (page->group_pages > 1)
+		fprintf(table->file, "1 of %-*" PRId64, BAR_CELLS - 5, page->group_pages);
 	else
 		fprintf(table->file, "%-*s", BAR_CELLS, "not proven");
 	fputs("  ", table->file);
@@ -256,6 +277,7 @@ static void put_profile(const struct table *table)
 		has_objects |= result->pages.at[i].object != NULL;
 		matter -= page_weight(&result->pages.at[i]) > 0;
 	}
+	put_groups(table);
 	put_meters(table);
 	fprintf(table->file, "\n%4s %8s %16s  %*s  ", "#", "impact", "95% interval", BAR_CELLS, "");
 	put_columns(table, &shape, NULL);
@@ -298,6 +320,7 @@ void table_print_conclusion(const struct result *result, FILE *file)
 	if (result->kind == RESULT_PROFILE) {
 		put_conclusion(&table);
 		table_put_leader(&table, &objects);
+		put_groups(&table);
 	} else if (result->kind == RESULT_RANK) {
 		table_put_working_set(&table);
 	} else if (result->summary) {

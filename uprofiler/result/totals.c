@@ -47,18 +47,35 @@ static int by_share(const void *left, const void *right)
 								 total_by_name(a, b);
 }
 
-/* Pages are measured in different trials, so their errors add up as independent ones. */
+/* Single pages are measured in different trials, so their errors add up as independent ones. */
 static void merge(struct total *sum, struct total *part)
 {
-	double margin =
-		hypot(sum->impact.high - sum->impact.value, part->impact.high - part->impact.value);
-	double value = sum->impact.value + part->impact.value;
-
-	sum->impact = (struct estimate){ value, value - margin, value + margin };
+	sum->impact.value += part->impact.value;
+	sum->margin = hypot(sum->margin, part->margin);
+	sum->below += part->below;
+	sum->above += part->above;
 	sum->pages += part->pages;
 	sum->significant_pages += part->significant_pages;
 	sum->share += part->share;
 	free(part->name);
+}
+
+static struct total total_of_page(const struct page_record *page, enum grouping grouping)
+{
+	struct total total = { .region = page->region,
+			       .pages = 1,
+			       .significant_pages = page_weight(page) > 0,
+			       .impact = page->impact };
+	/* What bounds any one page of a group bounds their sum as well. */
+	double parts = grouping == BY_PAGE ? 1 : (double)page->group_pages;
+
+	if (page->group_pages < 2) {
+		total.margin = page->impact.high - page->impact.value;
+		return total;
+	}
+	total.below = page->impact.value - page->impact.low / parts;
+	total.above = page->impact.high / parts - page->impact.value;
+	return total;
 }
 
 total_list totals_of(const struct result *profile, enum grouping grouping, bool across_builds)
@@ -69,10 +86,13 @@ total_list totals_of(const struct result *profile, enum grouping grouping, bool 
 
 	vec_each(page, &profile->pages)
 		weight += page_weight(page);
-	vec_each(page, &profile->pages)
-		vec_push(&totals, name_of(profile, page, grouping, across_builds), page->region, 1,
-			 page_weight(page) > 0, page->impact,
-			 weight > 0 ? page_weight(page) / weight : 0);
+	vec_each(page, &profile->pages) {
+		struct total total = total_of_page(page, grouping);
+
+		total.name = name_of(profile, page, grouping, across_builds);
+		total.share = weight > 0 ? page_weight(page) / weight : 0;
+		vec_append(&totals, total);
+	}
 	vec_sort(&totals, total_by_name);
 	vec_each(total, &totals) {
 		if (kept && total_by_name(&totals.at[kept - 1], total) == 0)
@@ -81,6 +101,10 @@ total_list totals_of(const struct result *profile, enum grouping grouping, bool 
 			totals.at[kept++] = *total;
 	}
 	totals.count = kept;
+	vec_each(total, &totals) {
+		total->impact.low = total->impact.value - total->margin - total->below;
+		total->impact.high = total->impact.value + total->margin + total->above;
+	}
 	vec_sort(&totals, by_share);
 	return totals;
 }

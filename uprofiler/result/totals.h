@@ -19,6 +19,8 @@ struct total {
 	int64_t pages, significant_pages;
 	struct estimate impact; /* of all its pages */
 	double share; /* of the impact of the profile's significant pages */
+	double margin, below,
+		above; /* how far its bounds lie: by its single pages, and by its groups */
 };
 
 typedef VEC(struct total) total_list;

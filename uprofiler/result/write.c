@@ -92,7 +92,8 @@ static void put_profile(const struct result *result, FILE *file)
 						    SCHEMA_LIST_TO_JSON(effect_schemas[kind],
 									&page->effects[kind]));
 		}
-		put_record(add_samples(record, &page->trials), page == result->pages.at, file);
+		put_record(page->trials.count ? add_samples(record, &page->trials) : record,
+			   page == result->pages.at, file);
 	}
 	fputs("\n  ],\n  \"controls\": ", file);
 	put(add_samples(json_object(), &result->controls), file);

@@ -38,7 +38,8 @@ static double relative_variance(const struct low_mean *means, size_t count, stru
 	for (size_t i = 0; i < count; i++) {
 		double change = means[i].value - control.value, square = change * change;
 
-		if (!means[i].freedom || square <= 9 * control.variance)
+		/* Of two samples, one outlier would pass for a large change that scatters. */
+		if (means[i].freedom < 1 || square <= 9 * control.variance)
 			continue;
 		vec_push(&ratios, fmax(means[i].variance - control.variance, 0) / square);
 		freedom += means[i].freedom / (double)count;

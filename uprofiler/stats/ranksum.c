@@ -8,7 +8,8 @@
 
 void ranksum_deinit(struct ranksum *test)
 {
-	free(test->orders);
+	for (size_t i = 0; i < RANKSUM_TABLES; i++)
+		free(test->tables[i].orders);
 }
 
 size_t ranksum_inversions(const double *controls, size_t count, double value, bool larger)
@@ -30,22 +31,23 @@ size_t ranksum_inversions(const double *controls, size_t count, double value, bo
  * The orders with u inversions are the partitions of u into at most @samples parts, none larger
  * than the number of controls. Ignoring that last limit counts too many, and never too few.
  */
-static void count_orders(struct ranksum *test, size_t samples)
+static void count_orders(struct ranksum_table *table, size_t samples)
 {
-	free(test->orders);
-	test->orders = xcalloc(TABLE_SIZE, sizeof(*test->orders));
-	test->samples = samples;
-	test->orders[0] = 1;
+	free(table->orders);
+	table->orders = xcalloc(TABLE_SIZE, sizeof(*table->orders));
+	table->samples = samples;
+	table->orders[0] = 1;
 	for (size_t part = 1; part <= samples && part < TABLE_SIZE; part++) {
 		for (size_t u = part; u < TABLE_SIZE; u++)
-			test->orders[u] += test->orders[u - part];
+			table->orders[u] += table->orders[u - part];
 	}
 	for (size_t u = 1; u < TABLE_SIZE; u++)
-		test->orders[u] += test->orders[u - 1];
+		table->orders[u] += table->orders[u - 1];
 }
 
 double ranksum_p_value(struct ranksum *test, size_t samples, size_t controls, uint64_t inversions)
 {
+	struct ranksum_table *table = &test->tables[samples % RANKSUM_TABLES];
 	double n = (double)samples, m = (double)controls;
 	double z = (n * m / 2 - (double)inversions - 0.5) / sqrt(n * m * (n + m + 1) / 12);
 	/* Far too high in the tail, which is where a few samples among many pages must reach. */
@@ -53,10 +55,10 @@ double ranksum_p_value(struct ranksum *test, size_t samples, size_t controls, ui
 
 	if (inversions >= TABLE_SIZE)
 		return approximate;
-	if (!test->orders || test->samples != samples)
-		count_orders(test, samples);
+	if (!table->orders || table->samples != samples)
+		count_orders(table, samples);
 
 	double all_orders = lgamma(n + m + 1) - lgamma(n + 1) - lgamma(m + 1);
 
-	return fmin(approximate, exp(log(test->orders[inversions]) - all_orders));
+	return fmin(approximate, exp(log(table->orders[inversions]) - all_orders));
 }

@@ -5,10 +5,14 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Keeps the table for the last number of samples. All zeroes to begin with. */
+#define RANKSUM_TABLES 64
+
+/* Keeps the tables for recent numbers of samples. All zeroes to begin with. */
 struct ranksum {
-	size_t samples;
-	double *orders;
+	struct ranksum_table {
+		size_t samples;
+		double *orders;
+	} tables[RANKSUM_TABLES];
 };
 
 void ranksum_deinit(struct ranksum *test);

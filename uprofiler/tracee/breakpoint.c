@@ -62,23 +62,29 @@ void breakpoint_clear_child(const struct tracee *parent, const struct tracee *ch
 		error_free(restore(child, breakpoint));
 }
 
-struct error *breakpoint_step(struct tracee *tracee, pid_t tid)
+struct error *breakpoint_step_at_once(struct tracee *tracee, pid_t tid)
 {
-	uint64_t mask = tracee_block_signals(tid), blocked = tracee_mask(tid);
 	struct news news;
 
 	do {
 		tracee_resume_task(tracee, tid, PTRACE_SINGLESTEP);
 		TRY(tracee_wait(tracee, &tid, &news));
 	} while (news.kind == NEWS_PAUSED);
-	/* Otherwise the instruction was a system call that set the mask. */
-	if (tracee_mask(tid) == blocked)
-		tracee_set_mask(tid, mask);
-
 	if (news.kind != NEWS_SIGNAL || news.value != SIGTRAP) {
 		tracee_add_task(tracee, tid, false);
 		tracee_task(tracee, tid)->news = news;
 	}
+	return NULL;
+}
+
+struct error *breakpoint_step(struct tracee *tracee, pid_t tid)
+{
+	uint64_t mask = tracee_block_signals(tid), blocked = tracee_mask(tid);
+
+	TRY(breakpoint_step_at_once(tracee, tid));
+	/* Otherwise the instruction was a system call that set the mask. */
+	if (tracee_mask(tid) == blocked)
+		tracee_set_mask(tid, mask);
 	return NULL;
 }
 

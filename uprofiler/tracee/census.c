@@ -167,7 +167,8 @@ static struct error *follow(struct census *census, const struct event *event)
 {
 	struct tracee *tracee = &census->run->tracee;
 
-	if (census->spent_ns + clock_now_ns() - census->start_ns > PATIENCE_NS) {
+	if (census->spent_ns + clock_now_ns() - census->start_ns >
+	    MIN(PATIENCE_NS, census->most_ns ?: UINT64_MAX)) {
 		give_up(census, "the program allocates too often to follow");
 		return census_leave(census);
 	}

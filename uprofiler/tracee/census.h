@@ -26,6 +26,7 @@ struct allocation {
 /* All zeroes is none yet. */
 struct census {
 	struct owners owners;
+	uint64_t most_ns; /* that it may take, or 0 for the usual limit */
 	uint64_t allocations, spent_ns;
 	const char *gave_up; /* why it has no names for allocations, or NULL */
 

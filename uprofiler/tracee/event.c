@@ -25,6 +25,10 @@ static bool fails_when_stopped(long number)
 	case SYS_semtimedop:
 	case SYS_io_getevents:
 	case SYS_io_uring_enter:
+	case SYS_read:
+	case SYS_readv:
+	case SYS_write:
+	case SYS_writev:
 	case SYS_accept:
 	case SYS_accept4:
 	case SYS_recvfrom:
@@ -42,14 +46,14 @@ static struct error *hide_interruption(const struct task *task, const struct sys
 {
 	struct regs regs;
 
-	if (!task->interrupted || call->result != -EINTR || !fails_when_stopped(call->number))
+	if (call->result != -EINTR || !fails_when_stopped(call->number))
 		return NULL;
 	TRY(tracee_get_regs(task->tid, &regs));
 	arch_set_syscall_result(&regs, -ERESTARTNOHAND);
 	return tracee_set_regs(task->tid, &regs);
 }
 
-static struct error *on_syscall(struct task *task, struct event *event)
+static struct error *on_syscall(const struct tracee *tracee, struct task *task, struct event *event)
 {
 	struct __ptrace_syscall_info info = { 0 };
 
@@ -67,7 +71,8 @@ static struct error *on_syscall(struct task *task, struct event *event)
 		event->syscall = task->syscall;
 		event->syscall.result = info.exit.rval;
 		task->syscall.number = -1;
-		return hide_interruption(task, &event->syscall);
+		if (task->interrupted || tracee->poked)
+			return hide_interruption(task, &event->syscall);
 	}
 	return NULL;
 }
@@ -173,7 +178,7 @@ struct error *event_interpret(struct tracee *tracee, struct news news, struct ev
 	case NEWS_SIGNAL:
 		return on_signal(tracee, task, event);
 	case NEWS_SYSCALL:
-		return on_syscall(task, event);
+		return on_syscall(tracee, task, event);
 	case NEWS_CHILD:
 		return on_child(tracee, task, news.value);
 	case NEWS_EXEC:

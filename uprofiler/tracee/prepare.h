@@ -17,6 +17,8 @@ struct prepare_step {
 struct prepare_job {
 	uint64_t page_bytes;
 	uint64_t stride_bytes; /* between the words that are read */
+	uint64_t spare; /* room for a copy of the written pages, or 0 */
+	uint64_t runs; /* so far. The first fills that copy, and the others put it back. */
 	uint64_t count;
 	struct prepare_step steps[];
 };

@@ -33,17 +33,41 @@ static void populate(const struct prepare_job *job, const struct prepare_step *s
 	}
 }
 
+static void copy(uint64_t to, uint64_t from, uint64_t bytes)
+{
+	for (uint64_t at = 0; at < bytes; at += sizeof(uint64_t))
+		*(volatile uint64_t *)(to + at) = *(const uint64_t *)(from + at);
+}
+
+static void save_or_restore(const struct prepare_job *job)
+{
+	uint64_t spare = job->spare;
+
+	for (const struct prepare_step *step = job->steps; step < job->steps + job->count; step++) {
+		if (step->op != PREPARE_WRITE)
+			continue;
+		copy(job->runs ? step->start : spare, job->runs ? spare : step->start,
+		     step->end - step->start);
+		spare += step->end - step->start;
+	}
+}
+
 void payload_main(void *data)
 {
-	const struct prepare_job *job = data;
+	struct prepare_job *job = data;
 	const struct prepare_step *step, *end = job->steps + job->count;
 
-	for (step = job->steps; step < end; step++) {
+	for (step = job->steps; !job->runs && step < end; step++) {
 		if (step->op == PREPARE_SPLIT)
 			split(job, step);
 		else
 			populate(job, step);
 	}
+	if (job->spare)
+		save_or_restore(job);
+	/* One line of each page is no more than the last call has left in the cache. */
+	if (job->runs++ && job->stride_bytes == job->page_bytes)
+		end = job->steps;
 	/* Last, so that the kernel's work does not push the lines out again. */
 	for (step = job->steps; step < end; step++) {
 		for (uint64_t at = step->start; step->op != PREPARE_SPLIT && at < step->end;

@@ -1,17 +1,26 @@
 #include "tracee/session.h"
 
 #include <glob.h>
+#include <sys/param.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 
 #include "tracee/escape.h"
+#include "tracee/sightings.h"
 #include "tracee/start.h"
+#include "util/clock.h"
 
 /* The survey on the way to the program's end only feeds a warning, so it must stay cheap. */
 #define SURVEY_CALLS 2000
 #define SURVEY_STEPS 5000
 /* Up to this many system calls, watching them in every trial costs next to nothing. */
 #define FEW_SYSCALLS 4
+/* After so many trials that could not be rewound, their pages are no longer saved. */
+#define MOST_UNKEPT 8
+#define LEAST_STOPS 1000U
+#define MOST_STOPS 16000U
+#define MOST_SIGHTING_CALLS 40
+#define SIGHTING_NS (10 * NS_PER_S)
 
 typedef struct error *trial_body(struct trial *trial, void *context);
 
@@ -31,8 +40,14 @@ struct error *session_init(struct session *session, const struct target_spec *sp
 	return NULL;
 }
 
+void session_end_trials(struct session *session)
+{
+	trial_deinit(&session->kept);
+}
+
 void session_deinit(struct session *session)
 {
+	session_end_trials(session);
 	snapshot_deinit(&session->snapshot);
 	run_deinit(&session->original);
 	/* After a failure, the last run's output may say what went wrong. */
@@ -326,29 +341,89 @@ struct error *session_start(struct session *session)
 		       NULL;
 }
 
+static struct error *sight_call(struct session *session, const struct sighting_plan *plan,
+				uint32_t *counts, uint64_t *stops)
+{
+	CLEANUP(trial_deinit) struct trial trial;
+
+	TRY(begin_trial(session, &trial));
+	return sightings_count(&trial, plan, counts, stops);
+}
+
+struct error *session_sight(struct session *session, uint64_t deadline_ns, uint32_t *counts)
+{
+	uint64_t now_ns = clock_now_ns(), stops = 0;
+	struct sighting_plan plan = {
+		MIN(MAX(session->footprint.pages.count / 16, LEAST_STOPS), MOST_STOPS),
+		session->discovery.call_ns,
+		now_ns + MIN(SIGHTING_NS + 4 * (uint64_t)session->discovery.call_ns,
+			     deadline_ns ? (MAX(deadline_ns, now_ns) - now_ns) / 5 : UINT64_MAX),
+	};
+	struct error *error = NULL;
+
+	/* A short call has room for few stops. */
+	for (int calls = 0; !error && calls < MOST_SIGHTING_CALLS && stops < plan.stops &&
+			    clock_now_ns() < plan.deadline_ns;
+	     calls++)
+		error = sight_call(session, &plan, counts, &stops);
+	/* The search can do without, and its own trials will show any failure that is the
+	 * program's. */
+	error_free(error);
+	return signals_check();
+}
+
 struct timed {
+	struct session *session;
 	const struct trial_policy *policy;
 	struct timing *timing;
-	double usual_ns;
-	struct meters *meters;
 };
 
-static struct error *time_call(struct trial *trial, void *context)
+static struct error *time_call(struct trial *trial, const struct timed *timed)
 {
-	const struct timed *timed = context;
+	struct session *session = timed->session;
 
 	run_extend_deadline(&trial->run,
-			    (uint64_t)(timed->policy->most_slowdown * timed->usual_ns));
-	trial->meters = timed->meters;
+			    (uint64_t)(timed->policy->most_slowdown * session->discovery.call_ns));
+	trial->meters = &session->meters;
 	return trial_time(trial, timed->policy, timed->timing);
+}
+
+static struct error *time_first_call(struct trial *trial, void *context)
+{
+	struct session *session = ((const struct timed *)context)->session;
+	const struct target *target = &session->target;
+
+	trial->repeatable = trial->snapshot && trial->run.tracee.watch_syscalls &&
+			    target->always_returns && !target->spec.more_calls &&
+			    !target->spec.phases && session->unkept < MOST_UNKEPT;
+	TRY(time_call(trial, context));
+	session->unkept += session->unkept < MOST_UNKEPT;
+	if (trial->repeatable) {
+		session->kept = *trial;
+		*trial = (struct trial){ 0 };
+	}
+	return NULL;
 }
 
 struct error *session_trial(struct session *session, const struct trial_policy *policy,
 			    struct timing *timing)
 {
-	return with_trial(
-		session, time_call,
-		&(struct timed){ policy, timing, session->discovery.call_ns, &session->meters });
+	struct timed timed = { session, policy, timing };
+	struct trial *kept = &session->kept;
+
+	if (!kept->repeatable)
+		return with_trial(session, time_first_call, &timed);
+
+	struct error *error = trial_rewind(kept) ?: time_call(kept, &timed);
+
+	/* A shadow stack, for one, is not rewound. A new process shows whose fault an error is. */
+	session->unkept = error ? MOST_UNKEPT : 0;
+	if (error || !kept->repeatable)
+		trial_deinit(kept);
+	if (!error || error->cause == CAUSE_INTERRUPTED)
+		return error;
+	error_free(error);
+	return with_trial(session, time_first_call, &timed);
 }
 
 static void release_output(void *streams)
@@ -402,6 +477,9 @@ struct error *session_finish(struct session *session, warning_list *warnings)
 {
 	const struct target_spec *spec = &session->target.spec;
 	const struct event *end = &session->original.end;
+
+	session_end_trials(session);
+
 	struct error *error = run_original(session);
 
 	if (spec->call != CALL_LONGEST && !spec->more_calls)

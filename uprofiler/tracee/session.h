@@ -20,6 +20,8 @@ struct session {
 	struct run original; /* waits at the entry while there is a snapshot */
 	off_t original_input; /* where its standard input stood, if it outlives the snapshot */
 	struct snapshot snapshot;
+	struct trial kept; /* the last timed one, if it can be rewound */
+	unsigned int unkept; /* how many in a row could not */
 
 	/* What to do about other calls that return to the measured call's return address. */
 	enum {
@@ -38,8 +40,12 @@ FALLIBLE session_init(struct session *session, const struct target_spec *spec);
 FALLIBLE session_survey(struct session *session, size_t most);
 /* Runs the program to the call, and finds the call's footprint. */
 FALLIBLE session_start(struct session *session);
+/* Adds to @counts how often each page of the footprint was seen in use. @deadline_ns may be 0. */
+FALLIBLE session_sight(struct session *session, uint64_t deadline_ns, uint32_t *counts);
 FALLIBLE session_trial(struct session *session, const struct trial_policy *policy,
 		       struct timing *timing);
+/* Ends the process that waits for the next trial. The last policy's context may go after this. */
+void session_end_trials(struct session *session);
 /* Lets the program run to its end once, or kills it after the call, as the spec says. */
 FALLIBLE session_finish(struct session *session, warning_list *warnings);
 /* Kills whatever is left. */

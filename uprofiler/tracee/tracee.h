@@ -59,6 +59,7 @@ struct tracee {
 	bool reaped;
 	bool threaded;
 	bool watch_syscalls;
+	bool poked; /* any thread may be interrupted by bbprof, at any time */
 	remote_addr scratch; /* code that has run and never will again */
 	uint64_t injected_bytes;
 	uint64_t deadline_ns;

@@ -2,17 +2,23 @@
 
 #include <sys/mman.h>
 
-#include "tracee/batch.h"
 #include "tracee/breakpoint.h"
 #include "tracee/escape.h"
 #include "util/file.h"
 #include "util/text.h"
 
+/* A process that is used again holds these twice. */
+#define MOST_SAVED_BYTES (256 << 20)
+
 void trial_deinit(struct trial *trial)
 {
+	if (trial->release)
+		trial->release(trial->release_context);
 	run_deinit(&trial->run);
+	batch_deinit(&trial->batch);
+	rewind_deinit(&trial->mark);
 	free(trial->addresses);
-	trial->addresses = NULL;
+	*trial = (struct trial){ 0 };
 }
 
 struct guard {
@@ -103,14 +109,16 @@ bool trial_relocate(struct trial *trial, const struct event *event, const struct
 	return changed;
 }
 
-static struct error *prepare_pages(struct trial *trial)
+struct error *trial_prepare(struct trial *trial)
 {
-	CLEANUP(batch_deinit) struct batch batch = { 0 };
+	struct batch *batch = &trial->batch;
 
 	for (struct page_cursor page = pages_in(trial, EVERYWHERE); page_cursor_next(&page);)
-		batch_add(&batch, page.address,
+		batch_add(batch, page.address,
 			  needs_own_frame(&page) ? PREPARE_WRITE : PREPARE_READ);
-	return batch_run(&batch, &trial->run);
+	trial->repeatable &= batch->written_pages * page_bytes() <= MOST_SAVED_BYTES;
+	batch->saves = trial->repeatable;
+	return batch_run(batch, &trial->run);
 }
 
 /* No payload can run in the middle of a system call, so the tracer causes the fault. */
@@ -141,6 +149,7 @@ static struct error *follow_pages(void *context, const struct event *event,
 	const struct trial_policy *policy = follower->policy;
 	struct trial *trial = follower->trial;
 
+	trial->repeatable &= rewind_can_undo(&trial->mark, event);
 	if (event->kind == EVENT_SIGNAL && policy->fault)
 		return policy->fault(policy->context, event);
 	if (!trial_relocate(trial, event, reach))
@@ -194,6 +203,8 @@ static struct error *time_under_policy(struct trial *trial, const struct trial_p
 	vec_each(reading, &meters->readings)
 		*reading = 0;
 
+	trial->repeatable = trial->repeatable && rewind_set_mark(&trial->mark, run);
+
 	double delay_ns = run_delay_ns(run->tid);
 
 	TRY(trial_call(trial, &(struct run_observer){ follow_pages, &follower }));
@@ -211,11 +222,14 @@ static struct error *time_under_policy(struct trial *trial, const struct trial_p
 	vec_each(reading, &meters->readings)
 		*reading /= calls;
 	run_check_cores(run);
-	return measure_mapped(run, &timing->mapped_bytes);
+	trial->repeatable = trial->repeatable && rewind_is_exact(&trial->mark, run);
+	if (!trial->repeated || !trial->repeatable || trial->mark.heap_moved)
+		TRY(measure_mapped(run, &trial->mapped_bytes));
+	timing->mapped_bytes = trial->mapped_bytes;
+	return trial->repeatable ? policy->suspend(policy->context) : NULL;
 }
 
-struct error *trial_time(struct trial *trial, const struct trial_policy *policy,
-			 struct timing *timing)
+static struct error *set_up(struct trial *trial, const struct trial_policy *policy)
 {
 	trial_locate(trial);
 	/* Writing it later could undo what the policy does to that page. */
@@ -228,12 +242,31 @@ struct error *trial_time(struct trial *trial, const struct trial_policy *policy,
 	TRY(phases_locate(&trial->meters->phases, &trial->run));
 	if (policy->arrange)
 		TRY(policy->arrange(policy->context, trial, true));
-	TRY(prepare_pages(trial));
+	return trial_prepare(trial);
+}
+
+struct error *trial_rewind(struct trial *trial)
+{
+	trial->repeated = true;
+	TRY(rewind_to_mark(&trial->mark, &trial->run, &trial->snapshot->run.layout));
+	if (trial->mark.heap_moved) {
+		free(trial->addresses);
+		trial_locate(trial);
+	}
+	return batch_repeat(&trial->batch, &trial->run);
+}
+
+struct error *trial_time(struct trial *trial, const struct trial_policy *policy,
+			 struct timing *timing)
+{
+	trial->repeatable &= policy->suspend != NULL;
+	if (!trial->repeated)
+		TRY(set_up(trial, policy));
+	trial->release = policy->release;
+	trial->release_context = policy->context;
 
 	struct error *error = time_under_policy(trial, policy, timing);
 
 	events_close(&trial->meters->events);
-	if (policy->release)
-		policy->release(policy->context);
 	return error;
 }

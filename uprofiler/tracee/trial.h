@@ -1,9 +1,11 @@
-/* One call of the function, or a range of calls, in a process that is thrown away afterwards. */
+/* One call of the function, or a range of calls, in a process that is thrown away or rewound. */
 #pragma once
 
+#include "tracee/batch.h"
 #include "tracee/events.h"
 #include "tracee/footprint.h"
 #include "tracee/phases.h"
+#include "tracee/rewind.h"
 #include "tracee/snapshot.h"
 
 /* What a timed trial measures beside its time. */
@@ -21,6 +23,17 @@ struct trial {
 	struct meters *meters; /* NULL unless it is timed */
 	/* Where each page of the footprint is now, or 0 while it is not mapped. */
 	remote_addr *addresses;
+	struct batch batch; /* that prepared those pages */
+
+	/* The caller sets this if it would time the call again, and it stays set if that can be
+	 * done. */
+	bool repeatable;
+	bool repeated;
+	struct rewind_mark mark;
+	uint64_t mapped_bytes;
+	/* Of the policy that was applied. */
+	void (*release)(void *context);
+	void *release_context;
 };
 
 /* What is done to the pages during a timed call. None of it is on the clock, and all but check may
@@ -40,7 +53,10 @@ struct trial_policy {
 	struct error *(*fault)(void *context, const struct event *event);
 	/* The call has returned, and the process still exists. */
 	struct error *(*check)(void *context, struct trial *trial);
-	/* Follows every apply(), even one that failed. */
+	/* Only with this can a process be used again. It stops what the next apply() starts anew.
+	 */
+	struct error *(*suspend)(void *context);
+	/* The process is about to go. Follows apply(), even one that failed. */
 	void (*release)(void *context);
 	/* The call may take this many times its usual time, on top of the timeout. */
 	double most_slowdown;
@@ -61,7 +77,13 @@ void trial_locate(struct trial *trial);
 /* Updates them for a system call that has @reach, and returns whether any page is concerned. */
 bool trial_relocate(struct trial *trial, const struct event *event, const struct reach *reach);
 
+/* Makes every page of the footprint present and cached. */
+FALLIBLE trial_prepare(struct trial *trial);
 /* Makes the call untimed, guarding the snapshot. @observer may be NULL. */
 FALLIBLE trial_call(struct trial *trial, const struct run_observer *observer);
-/* Makes the call with every page of the footprint present and cached, and then under @policy. */
+/*
+ * Makes the call with every page of the footprint present and cached, and then under @policy. If
+ * the trial is still repeatable then, it can be rewound and timed again by the same back end.
+ */
 FALLIBLE trial_time(struct trial *trial, const struct trial_policy *policy, struct timing *timing);
+FALLIBLE trial_rewind(struct trial *trial);

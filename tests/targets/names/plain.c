@@ -58,10 +58,10 @@ static void use_plugin(const char *path)
 {
 #ifndef STATIC
 	for (int time = 0; time < 2; time++) {
-		void *plugin = dlopen(time ? "libdl.so.2" : "libm.so.6", RTLD_NOW) ?
-				       dlopen(path, RTLD_NOW) :
-				       0;
+		void *plugin = dlopen("libm.so.6", RTLD_NOW) ? dlopen(path, RTLD_NOW) : 0;
 
+		if (!plugin)
+			_exit(1);
 		((void (*)(void))dlsym(plugin, "plugin_main"))();
 		dlclose(plugin);
 	}

@@ -40,6 +40,13 @@ void arch_set_pc(struct regs *regs, remote_addr pc)
 	regs->user.pstate &= ~branch_type;
 }
 
+/* Here the kernel moves the program counter back before the stop. */
+bool arch_in_syscall(const struct regs *regs)
+{
+	(void)regs;
+	return false;
+}
+
 remote_addr arch_trap_address(const struct regs *regs)
 {
 	return regs->user.pc;

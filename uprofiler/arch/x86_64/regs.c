@@ -33,6 +33,11 @@ void arch_set_pc(struct regs *regs, remote_addr pc)
 	regs->user.orig_rax = -1;
 }
 
+bool arch_in_syscall(const struct regs *regs)
+{
+	return (int64_t)regs->user.orig_rax >= 0 && syscall_failed((int64_t)regs->user.rax);
+}
+
 remote_addr arch_trap_address(const struct regs *regs)
 {
 	return regs->user.rip - ARCH_TRAP_BYTES;
