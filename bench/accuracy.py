@@ -1,14 +1,18 @@
 """Does bbprof find the known answers, and the same answer twice?"""
 
 import itertools
+import multiprocessing
 import random
 import statistics
+import time
 
-from harness import Bench, Result, correlation, significant
+from harness import Bench, Result, correlation, significant, warnings
 
 STEPS = 5
 STEP_PAGES = 20
 NULL_RUNS = 20
+NOISY_RUNS = 5
+BURST_SECONDS = 0.05
 
 
 def stair_impacts(profile: Result) -> list[list[float]]:
@@ -57,6 +61,29 @@ def staircase(bench: Bench) -> None:
     bench.report("the same in reverse order",
                  " ".join(f"{backward[pages]:.2f}" for pages in marks), "lies above", below)
     bench.report("working set (85 heap pages and the code)", f"{rank['working_set_pages']} pages")
+
+
+def be_noisy() -> None:
+    """Copies more than the cache holds, on whichever core it gets, for half of the time."""
+    source, target = bytearray(32 << 20), bytearray(32 << 20)
+    while True:
+        start = time.monotonic()
+        while time.monotonic() < start + BURST_SECONDS:
+            target[:] = source
+        time.sleep(time.monotonic() - start)
+
+
+def neighbor(bench: Bench) -> None:
+    process = multiprocessing.Process(target=be_noisy, daemon=True)
+    process.start()
+    for _ in range(NOISY_RUNS):
+        run = bench.bbprof("profile", "--no-plot", "./staircase", "staircase")
+        pairs, warned = ordered_pairs(stair_impacts(run.result)), "noisy" in warnings(run.result)
+        bench.report("staircase: pairs in order",
+                     f"{pairs:.1%} in {run.seconds:.1f} s{', with a warning' if warned else ''}",
+                     ">= 95%, or a warning", pairs >= 0.95 or warned)
+    process.kill()
+    process.join()
 
 
 def indifferent(bench: Bench) -> None:

@@ -2,9 +2,12 @@
 
 import json
 import os
+import re
+import select
 import shutil
 import statistics
 import subprocess
+import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,10 +20,11 @@ Result = dict[str, Any]
 
 @dataclass
 class Run:
-    """One command's result file, and the wall time that it took."""
+    """One command's result file, and the wall time and memory that it took."""
 
     result: Result
     seconds: float
+    peak_bytes: int
 
 
 class Bench:
@@ -33,22 +37,36 @@ class Bench:
         for program in [build / "bbprof", *(build / "bench").iterdir()]:
             shutil.copy(program, folder)
 
+    def watch(self, *command: str, privileged: bool = False) -> tuple[str, float, int]:
+        """Returns standard output, seconds, and the peak memory without the children's."""
+        user = NOBODY if os.geteuid() == 0 and not privileged else None
+        peak_bytes = 0
+        with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
+            start = time.monotonic()
+            process = subprocess.Popen(
+                command, cwd=self.folder, stdin=subprocess.DEVNULL, stdout=output, stderr=errors,
+                user=user, group=user, extra_groups=[] if user else None)
+            ended = os.pidfd_open(process.pid)
+            while not select.select([ended], [], [], 0.1)[0]:
+                status = Path(f"/proc/{process.pid}/status").read_text(errors="replace")
+                peak_bytes = max([peak_bytes, *(int(kib) * 1024 for kib in
+                                                re.findall(r"VmHWM:\s*(\d+)", status))])
+            seconds = time.monotonic() - start
+            os.close(ended)
+            output.seek(0)
+            errors.seek(0)
+            if process.wait():
+                raise SystemExit(f"{' '.join(command)} failed:\n{errors.read().decode()}")
+            return output.read().decode(errors="replace"), seconds, peak_bytes
+
     def run(self, *command: str, privileged: bool = False) -> tuple[str, float]:
         """Returns standard output and seconds. Root is given up unless it is asked for."""
-        user = NOBODY if os.geteuid() == 0 and not privileged else None
-        start = time.monotonic()
-        done = subprocess.run(
-            command, cwd=self.folder, stdin=subprocess.DEVNULL, capture_output=True,
-            user=user, group=user, extra_groups=[] if user else None, check=False)
-        seconds = time.monotonic() - start
-        if done.returncode:
-            raise SystemExit(f"{' '.join(command)} failed:\n{done.stderr.decode()}")
-        return done.stdout.decode(errors="replace"), seconds
+        return self.watch(*command, privileged=privileged)[:2]
 
     def bbprof(self, command: str, *words: str, privileged: bool = False) -> Run:
-        output, seconds = self.run("./bbprof", command, "--format=json", *words,
-                                   privileged=privileged)
-        return Run(json.loads(output), seconds)
+        output, seconds, peak_bytes = self.watch("./bbprof", command, "--format=json", *words,
+                                                 privileged=privileged)
+        return Run(json.loads(output), seconds, peak_bytes)
 
     def report(self, name: str, figure: str, goal: str = "", met: bool = True) -> None:
         verdict = f"  [{goal}: {'met' if met else 'MISSED'}]" if goal else ""
@@ -72,3 +90,7 @@ def correlation(first: Result, second: Result, *regions: str) -> float:
 
 def significant(profile: Result) -> int:
     return sum(page["significant"] for page in profile["pages"])
+
+
+def warnings(result: Result) -> list[str]:
+    return [warning["code"] for warning in result["warnings"]]

@@ -5,13 +5,15 @@ import tempfile
 from pathlib import Path
 
 import accuracy
+import counting
 import placement
 import programs
 import speed
 from harness import Bench
 
 BENCHMARKS = {function.__name__: function for function in (
-    accuracy.staircase, accuracy.indifferent, accuracy.workloads, speed.trials,
+    accuracy.staircase, accuracy.indifferent, accuracy.workloads, accuracy.neighbor,
+    speed.trials, speed.paper, speed.haystack, speed.scale, counting.lackey, counting.lure,
     programs.bzip2, programs.sqlite3, programs.jq, programs.pigz,
     placement.colors, placement.c2is, placement.data, placement.null, placement.run)}
 
