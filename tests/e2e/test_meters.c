@@ -75,10 +75,16 @@ TEST(an_impact_goes_to_the_phase_that_uses_the_page)
 	assert_ptr_equal(json_array_get(json_object_get(profile, "pages"), 0),
 			 page_of(profile, "left", 0));
 
-	char *csv = succeeds(bbprof("show", "--rank-by=time", "--format=csv", PROFILE)).out;
+	char *csv = succeeds(bbprof("show", "--rank-by=second", "--format=csv", PROFILE)).out;
 
 	assert_contains(csv, ",second:impact,");
 	assert_true(strstr(csv, ",right,") < strstr(csv, ",left,"));
+
+	/* Which page costs more in all depends on the processor, and on the evictor's luck. */
+	csv = succeeds(bbprof("show", "--rank-by=time", "--format=csv", PROFILE)).out;
+	assert_int_equal(strstr(csv, ",right,") < strstr(csv, ",left,"),
+			 number_at(page_of(profile, "right", 0), "impact") >
+				 number_at(page_of(profile, "left", 0), "impact"));
 }
 
 TEST(events_are_counted_or_reported)
