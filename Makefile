@@ -38,7 +38,8 @@ LIBS = $(shell $(PKG_CONFIG) --libs $(if $(findstring -static,$(LDFLAGS)),--stat
 SANITIZERS := $(if $(SANITIZE),-fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all)
 
 PAYLOADS := $(wildcard uprofiler/*/*.payload.c)
-SOURCES := $(filter-out $(PAYLOADS) $(LEFT_OUT),$(wildcard uprofiler/*/*.c uprofiler/arch/$(CPU)/*.c))
+SHARED := kprofiler/walk.c kprofiler/slice.c
+SOURCES := $(filter-out $(PAYLOADS) $(LEFT_OUT),$(wildcard uprofiler/*/*.c uprofiler/arch/$(CPU)/*.c)) $(SHARED)
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 CORE := $(filter-out $(BUILD)/uprofiler/cli/%,$(OBJECTS))
 WORKLOADS := $(patsubst bench/workloads/%.c,$(BUILD)/bench/%,$(wildcard bench/workloads/*.c))
@@ -89,6 +90,10 @@ $(BUILD)/uprofiler/tracee/start.o: $(BUILD)/uprofiler/tracee/resolve.payload.bin
 $(BUILD)/uprofiler/backend/evict.o: $(BUILD)/uprofiler/backend/evictor.payload.bin
 # Link-time optimization would lose the assembler's search path for the payloads.
 $(addprefix $(BUILD)/uprofiler/,tracee/batch.o tracee/start.o backend/evict.o): OWN_FLAGS := -fno-lto
+
+# The benchmarks' loops own the vector registers, and must be as fast whatever CFLAGS says.
+$(SHARED:%.c=$(BUILD)/%.o): OWN_FLAGS := -O2 -mgeneral-regs-only -falign-loops=32 -fno-lto \
+	-fno-sanitize=all -Wno-unused-parameter
 
 # Workloads have known answers, which depend on how they are compiled.
 $(BUILD)/bench/%: bench/workloads/%.c bench/workloads/workload.h

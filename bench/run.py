@@ -6,6 +6,7 @@ from pathlib import Path
 
 import accuracy
 import counting
+import memory
 import placement
 import programs
 import speed
@@ -15,7 +16,8 @@ BENCHMARKS = {function.__name__: function for function in (
     accuracy.staircase, accuracy.indifferent, accuracy.workloads, accuracy.neighbor,
     speed.trials, speed.paper, speed.haystack, speed.scale, counting.lackey, counting.lure,
     programs.bzip2, programs.sqlite3, programs.jq, programs.pigz,
-    placement.colors, placement.c2is, placement.data, placement.null, placement.run)}
+    placement.colors, placement.c2is, placement.data, placement.null, placement.run,
+    memory.likwid, memory.levels, memory.portrait)}
 
 
 def main() -> int:

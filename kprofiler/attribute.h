@@ -25,4 +25,12 @@ void attribute_set_pte(struct mm_struct *mm, unsigned long address, pte_t *ptep,
 /* Completes the changes so far, among which @uncached pages have lost their cache. */
 void attribute_sync(struct page **uncached, unsigned int count);
 
+/* For mappings of the module's own: of claimed frames, and of memory that Linux does not manage. */
+pgprot_t attribute_uncached_kernel(void);
+/* For memunmap(). */
+void *attribute_remap_uncached(phys_addr_t start, size_t bytes);
+bool attribute_kernel_is_uncached(void *address);
+/* Through any mapping of it. */
+void attribute_flush_page(void *address);
+
 #endif

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Uncached pages on x86-64 are UC-, in the target's page tables and in the direct map alike. */
+#include <linux/io.h>
 #include <linux/smp.h>
 #include <xen/xen.h>
 
@@ -60,5 +61,29 @@ void attribute_sync(struct page **uncached, unsigned int count)
 
 	/* Until that flush, a running thread could still bring lines in. */
 	for (i = 0; i < count; i++)
-		clflush_cache_range(page_address(uncached[i]), PAGE_SIZE);
+		attribute_flush_page(page_address(uncached[i]));
+}
+
+pgprot_t attribute_uncached_kernel(void)
+{
+	return pgprot_noncached(PAGE_KERNEL);
+}
+
+void *attribute_remap_uncached(phys_addr_t start, size_t bytes)
+{
+	return (__force void *)ioremap(start, bytes);
+}
+
+/* Where the firmware forbids caching, a request for it gets UC- without a word. */
+bool attribute_kernel_is_uncached(void *address)
+{
+	unsigned int level;
+	pte_t *entry = lookup_address((unsigned long)address, &level);
+
+	return entry && (pte_flags(*entry) & _PAGE_PCD);
+}
+
+void attribute_flush_page(void *address)
+{
+	clflush_cache_range(address, PAGE_SIZE);
 }

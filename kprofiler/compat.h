@@ -26,6 +26,24 @@
 #error "kprofiler supports x86-64 and arm64"
 #endif
 
+#ifdef CONFIG_X86_64
+#include <asm/fpu/api.h>
+#include <asm/tsc.h>
+
+#define compat_has_vectors() true
+#define compat_vectors_begin kernel_fpu_begin
+#define compat_vectors_end kernel_fpu_end
+#define compat_counter_khz() tsc_khz
+#else
+#include <asm/arch_timer.h>
+#include <asm/neon.h>
+
+#define compat_has_vectors() cpu_has_neon()
+#define compat_vectors_begin kernel_neon_begin
+#define compat_vectors_end kernel_neon_end
+#define compat_counter_khz() (arch_timer_get_cntfrq() / 1000)
+#endif
+
 #ifndef VM_SHADOW_STACK
 #define VM_SHADOW_STACK VM_NONE
 #endif

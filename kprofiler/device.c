@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* /dev/kprofiler: who may call, and the state of each open file. */
 #include <linux/capability.h>
+#include <linux/file.h>
 #include <linux/fs.h>
 #include <linux/miscdevice.h>
 #include <linux/module.h>
@@ -11,6 +12,7 @@
 #include <linux/uaccess.h>
 
 #include "attribute.h"
+#include "bench.h"
 #include "colors.h"
 #include "hold.h"
 #include "loan.h"
@@ -22,7 +24,10 @@ struct client {
 	struct mutex lock; /* for @hold */
 	struct hold *hold; /* or NULL */
 	struct pool *pool; /* NULL until it is set, once */
+	struct buffer *buffer; /* likewise */
 };
+
+static const struct file_operations device_operations;
 
 static void drop_hold(struct client *client)
 {
@@ -254,6 +259,55 @@ static int serve_pool(struct client *client, unsigned int command, void __user *
 	return err;
 }
 
+static int make_buffer(struct client *client, struct kprofiler_buffer __user *user)
+{
+	struct pool *pool = bound_pool(client);
+	struct kprofiler_buffer spec;
+	struct buffer *buffer;
+	int err = 0;
+
+	if (copy_from_user(&spec, user, sizeof(spec)))
+		return -EFAULT;
+	if (spec.version != KPROFILER_VERSION)
+		return -EPROTO;
+	if (!spec.bytes || !PAGE_ALIGNED(spec.bytes) || spec.reserved || spec.node < NUMA_NO_NODE ||
+	    spec.flags & ~(KPROFILER_BUFFER_UNCACHED | KPROFILER_BUFFER_HUGE) ||
+	    (pool && spec.node != NUMA_NO_NODE))
+		return -EINVAL;
+	buffer = buffer_new(pool, PHYS_PFN(spec.bytes), spec.flags);
+	if (IS_ERR(buffer))
+		return PTR_ERR(buffer);
+
+	if (spec.node != NUMA_NO_NODE && !buffer_is_on_node(buffer, spec.node))
+		err = -EXDEV;
+	if (!err)
+		err = put_user(buffer_inspect(buffer), &user->flags);
+	if (!err && cmpxchg(&client->buffer, NULL, buffer))
+		err = -EBUSY;
+	if (err)
+		buffer_put(buffer);
+	return err;
+}
+
+static struct buffer *find_buffer(int fd)
+{
+	struct file *file = fget(fd);
+	struct buffer *buffer = NULL;
+
+	if (!file)
+		return NULL;
+	if (file->f_op == &device_operations) {
+		struct client *client = file->private_data;
+
+		/* Pairs with cmpxchg() in make_buffer(). */
+		buffer = smp_load_acquire(&client->buffer);
+	}
+	if (buffer)
+		buffer_get(buffer);
+	fput(file);
+	return buffer;
+}
+
 static int info(struct kprofiler_info __user *user)
 {
 	struct kprofiler_info info = {
@@ -290,6 +344,10 @@ static long device_ioctl(struct file *file, unsigned int command, unsigned long 
 		return serve_pool(file->private_data, command, user);
 	case KPROFILER_IOC_PLACE:
 		return place(file->private_data, user);
+	case KPROFILER_IOC_BUFFER:
+		return make_buffer(file->private_data, user);
+	case KPROFILER_IOC_BENCH:
+		return bench_serve(user, find_buffer);
 	default:
 		return -ENOTTY;
 	}
@@ -321,6 +379,8 @@ static int device_release(struct inode *inode, struct file *file)
 	struct client *client = file->private_data;
 
 	drop_hold(client);
+	if (client->buffer)
+		buffer_put(client->buffer);
 	if (client->pool)
 		pool_put(client->pool);
 	kfree(client);
@@ -344,18 +404,22 @@ static struct miscdevice device = {
 
 static int __init kprofiler_init(void)
 {
-	int err = attribute_supported() ? regions_publish() : -ENODEV;
+	int err = attribute_supported() ? bench_init() : -ENODEV;
 
-	if (!err)
-		err = misc_register(&device);
 	if (err)
+		return err;
+	err = regions_publish() ?: misc_register(&device);
+	if (err) {
 		pool_unpublish_all();
+		bench_exit();
+	}
 	return err;
 }
 
 static void __exit kprofiler_exit(void)
 {
 	misc_deregister(&device);
+	bench_exit();
 	hold_synchronize();
 	loan_synchronize();
 	pool_unpublish_all();

@@ -7,6 +7,8 @@
  *
  * A file can also be bound to one pool of frames. It then moves pages of traced processes there,
  * and mmap() with MAP_SHARED and offset 0 gives zeroed memory of the pool.
+ *
+ * A file can have one buffer for benchmarks, which only the module maps.
  */
 #ifndef KPROFILER_H
 #define KPROFILER_H
@@ -144,6 +146,105 @@ struct kprofiler_placement {
 	__u64 outcomes; /* points to a __u8 for each page of the ranges */
 };
 
+#define KPROFILER_BUFFER_UNCACHED (1U << 0)
+#define KPROFILER_BUFFER_HUGE (1U << 1) /* a wish, and only for cached ordinary memory */
+
+/*
+ * Comes from the file's pool, or else by the caller's memory policy. Fails with:
+ *   EBUSY   the file has a buffer already
+ *   ENOMEM  too little room; an unmanaged pool must have it in one piece
+ *   EXDEV   the kernel cannot keep its own data on that node
+ */
+struct kprofiler_buffer {
+	__u32 version;
+	__u32 flags; /* in: what is asked for; out: what the mapping has */
+	__u64 bytes; /* whole pages */
+	__s32 node; /* where every page must be, or -1 */
+	__u32 reserved; /* 0 */
+};
+
+/* What an operation takes at a time. */
+#define KPROFILER_LINE_BYTES 64
+
+enum kprofiler_op {
+	KPROFILER_OP_READ,
+	KPROFILER_OP_WRITE,
+	KPROFILER_OP_MODIFY,
+	KPROFILER_OP_COPY, /* from the first half of the bytes to the second */
+	KPROFILER_OP_READ_NT,
+	KPROFILER_OP_WRITE_NT,
+	KPROFILER_OP_MODIFY_NT,
+	KPROFILER_OP_COPY_NT,
+	KPROFILER_OP_PREFETCH_L1,
+	KPROFILER_OP_PREFETCH_L2,
+	KPROFILER_OP_PREFETCH_L3,
+	KPROFILER_OP_ZERO,
+	KPROFILER_OP_CHASE, /* each load gives the address of the next */
+};
+
+/* In each of these orders a lap takes every line once. */
+enum kprofiler_pattern {
+	KPROFILER_PATTERN_SEQUENTIAL,
+	KPROFILER_PATTERN_STRIDED,
+	KPROFILER_PATTERN_RANDOM,
+};
+
+enum kprofiler_vectors {
+	KPROFILER_VECTORS_128, /* SSE2 or NEON */
+	KPROFILER_VECTORS_256, /* AVX2 */
+	KPROFILER_VECTORS_512, /* AVX-512 */
+};
+
+struct kprofiler_access {
+	__u8 op;
+	__u8 pattern;
+	__u8 vectors;
+	__u8 flushed; /* 1: each line leaves the caches after its turn */
+	__u32 reserved; /* 0 */
+	__u64 bytes; /* whole lines, from the buffer's start */
+	__u64 stride_bytes; /* whole lines if the pattern is strided; otherwise 0 */
+};
+
+#define KPROFILER_PACE_SHIFT 16
+
+/* One core's part in a benchmark. It goes on where it stopped, unless the access has changed. */
+struct kprofiler_lane {
+	struct kprofiler_access access;
+	__s32 buffer; /* a file of this device that has one */
+	__u32 cpu;
+	__u32 observed; /* 1: it times a slice; 0: it runs for as long as those that do */
+	__u32 reserved; /* 0 */
+	__u64 pace; /* ticks for a line, shifted up by KPROFILER_PACE_SHIFT, or 0 for full speed */
+};
+
+/* What a lane did in a slice. Ticks are those of the TSC, or of CNTVCT_EL0. */
+struct kprofiler_tally {
+	__u64 lines;
+	__u64 ticks;
+	__u64 untimed_lines; /* before and after those */
+};
+
+#define KPROFILER_MAX_SLICES 256
+#define KPROFILER_MAX_SLICE_NS 10000000
+
+/*
+ * For each slice, every online core turns its interrupts off and starts at one barrier. Those
+ * without a lane spin. Besides EPROTO, EINVAL, EBADF and ENOMEM it fails with:
+ *   EOPNOTSUPP  the processor lacks an instruction
+ *   ENODEV      a core is offline
+ *   ETIMEDOUT   a core does not come, as real-time work keeps it
+ *   EIO         the memory has not kept the chain of a chase
+ *   EINTR       a signal came, which ends even the current slice
+ */
+struct kprofiler_bench {
+	__u32 version;
+	__u32 lane_count; /* no two share a core or a buffer, and at least one is observed */
+	__u64 lanes; /* points to struct kprofiler_lane[lane_count] */
+	__u32 slices;
+	__u32 slice_ns;
+	__u64 tallies; /* points to struct kprofiler_tally[slices][lane_count] */
+};
+
 #define KPROFILER_IOC_INFO _IOR(0xBB, 0, struct kprofiler_info)
 /* Faults the pages in, makes them private, pins them and makes them non-cacheable. */
 #define KPROFILER_IOC_UNCACHE _IOWR(0xBB, 1, struct kprofiler_request)
@@ -168,5 +269,8 @@ struct kprofiler_placement {
 #define KPROFILER_IOC_POOL_BIND _IOWR(0xBB, 7, struct kprofiler_pool)
 /* Moves pages into the file's pool. They are pinned there until the process ends or calls exec. */
 #define KPROFILER_IOC_PLACE _IOWR(0xBB, 8, struct kprofiler_placement)
+
+#define KPROFILER_IOC_BUFFER _IOWR(0xBB, 9, struct kprofiler_buffer)
+#define KPROFILER_IOC_BENCH _IOW(0xBB, 10, struct kprofiler_bench)
 
 #endif

@@ -4,8 +4,6 @@
  * only freeing it undoes that. So such a frame goes through the page allocator, and is taken
  * out again at once. Reserved frames must never get there, and need the kernel's folio_take_back().
  */
-#include <linux/highmem.h>
-#include <linux/io.h>
 #include <linux/ioport.h>
 #include <linux/slab.h>
 #include <linux/workqueue.h>
@@ -124,10 +122,8 @@ static void destroy(struct kref *ref)
 		bitmap_zero(chunk->bits, bits);
 	}
 	gen_pool_destroy(pool->frames);
-	if (pool->base) {
-		memunmap(pool->base);
+	if (pool->requested)
 		release_mem_region(PFN_PHYS(pool->first_frame), PFN_PHYS(pool->pages));
-	}
 	xa_destroy(&pool->away);
 	kvfree(pool->missing);
 	kfree(pool);
@@ -275,18 +271,17 @@ long pool_take_frame(struct pool *pool)
 	return unit ? frame_of(unit) : -ENOSPC;
 }
 
+long pool_take_frames(struct pool *pool, unsigned long count)
+{
+	unsigned long unit = gen_pool_alloc(pool->frames, count);
+
+	return unit ? frame_of(unit) : -ENOSPC;
+}
+
 void pool_add_frame(struct pool *pool, unsigned long frame)
 {
 	freeze(pool, frame);
 	gen_pool_free(pool->frames, unit_of(frame), 1);
-}
-
-void pool_clear_frame(struct pool *pool, unsigned long frame)
-{
-	if (pool->base)
-		memset(pool->base + PFN_PHYS(frame - pool->first_frame), 0, PAGE_SIZE);
-	else
-		clear_highpage(pfn_to_page(frame));
 }
 
 void pool_return_page(struct pool *pool, struct page *page)

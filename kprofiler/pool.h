@@ -36,7 +36,7 @@ struct pool {
 	/* A region. */
 	unsigned long first_frame;
 	bool reusable;
-	void *base; /* where an unmanaged one is mapped */
+	bool requested; /* an unmanaged one is the module's in /proc/iomem */
 };
 
 struct pool *pool_new(const char *name, enum kprofiler_pool_kind kind);
@@ -59,11 +59,12 @@ enum kprofiler_obstacle pool_obstacle(const struct pool *pool);
 
 /* Successive frames go round the colors. Returns the frame's number, or -ENOSPC. */
 long pool_take_frame(struct pool *pool);
+/* Side by side. Returns the first. */
+long pool_take_frames(struct pool *pool, unsigned long count);
 /* The page of a frame that was taken, with one reference. */
 struct page *pool_thaw(unsigned long frame);
 /* For a frame that is new to the pool, or that has not been anonymous memory since it was taken. */
 void pool_add_frame(struct pool *pool, unsigned long frame);
-void pool_clear_frame(struct pool *pool, unsigned long frame);
 
 /*
  * For a page that has been anonymous memory, and is unmapped. Takes over the caller's reference,

@@ -5,7 +5,6 @@
  */
 #define pr_fmt(format) KBUILD_MODNAME ": " format
 
-#include <linux/io.h>
 #include <linux/ioport.h>
 #include <linux/memory_hotplug.h>
 #include <linux/moduleparam.h>
@@ -71,13 +70,8 @@ static int adopt_unmanaged(struct pool *pool)
 {
 	phys_addr_t start = PFN_PHYS(pool->first_frame), bytes = PFN_PHYS(pool->pages);
 
-	if (!request_mem_region(start, bytes, KPROFILER_NAME))
-		return -EBUSY;
-	pool->base = memremap(start, bytes, MEMREMAP_WB);
-	if (pool->base)
-		return 0;
-	release_mem_region(start, bytes);
-	return -ENOMEM;
+	pool->requested = request_mem_region(start, bytes, KPROFILER_NAME);
+	return pool->requested ? 0 : -EBUSY;
 }
 
 static int adopt_ram(struct pool *pool, bool in_tree)

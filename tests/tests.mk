@@ -15,7 +15,7 @@ tests: all $(UNIT_TESTS) $(E2E_TESTS) $(VM_TESTS) $(TARGETS)
 check: tests
 	tests/run $(UNIT_TESTS) $(E2E_TESTS)
 
-# Each kernel, and the parts of tests/vm/suite that it runs beside module and pools.
+# Each kernel, and the parts of tests/vm/suite that it runs beside module, pools and bench.
 # The slowest come first.
 KERNELS ?= arm64-6.12-16k arm64-6.12 arm64-debug amd64-6.12 arm64-6.1-patched arm64-6.1 amd64-6.1 \
 	amd64-6.12-rt
@@ -30,7 +30,7 @@ check-vm: $(KERNELS:%=check-vm-%)
 
 check-vm-%:
 	@mkdir -p build/vm
-	@MAKEFLAGS= scripts/vm $* tests/vm/suite module pools $(SUITE_$*) >build/vm/$*.log 2>&1 </dev/null || \
+	@MAKEFLAGS= scripts/vm $* tests/vm/suite module pools bench $(SUITE_$*) >build/vm/$*.log 2>&1 </dev/null || \
 		{ cat build/vm/$*.log; echo "FAIL $*"; exit 1; }
 	@awk '/^skipped: / { skips[$$0] } /^[0-9]+ passed, / { passed += $$1; skipped += $$5 } END { \
 		print "ok   $*, emulated: " passed " tests passed and " skipped " were skipped"; \
@@ -64,7 +64,7 @@ KERNEL_FILES = $(wildcard kprofiler/*.[ch] tests/vm/witness/*.c)
 C_FILES = $(shell find uprofiler kprofiler bench tests -name '*.[ch]' -o -name '*.cc')
 SCRIPTS = .ci/run tests/run tests/layers tests/least tests/vm/init tests/vm/suite scripts/lib/debian.sh $(shell grep -rlE '^\#!.*sh$$' scripts profiles)
 TIDY_FILES = $(filter-out uprofiler/arch/arm64/% uprofiler/arch/x86_64/% $(KERNEL_FILES),$(filter %.c,$(C_FILES))) \
-	$(wildcard uprofiler/arch/$(CPU)/*.c)
+	$(wildcard uprofiler/arch/$(CPU)/*.c) $(SHARED)
 
 $(BUILD)/lint/%.tidy: %.c .clang-tidy
 	@mkdir -p $(@D); clang-tidy --quiet $< -- $(BASE_FLAGS) $(INCLUDES) -Itests -Wno-unknown-pragmas >$@ 2>&1 || \
@@ -77,7 +77,8 @@ SPARSE = module witness MODULE_BUILD=$(BUILD)/lint/$(1) KDIR="$$(scripts/vm-kern
 	KBUILD_FLAGS="C=2 W=1" WERROR=1 >$(BUILD)/lint/$(1).log 2>&1 || \
 	{ cat $(BUILD)/lint/$(1).log; exit 1; }; ! grep -E '^[^ ]*/lint/.*(warning|error):' $(BUILD)/lint/$(1).log
 
-# Only the compatibility header may test versions, and user space has no BIT().
+# Only the compatibility header may test versions, user space lacks BIT() and the names of
+# attributes, and a list of asm operands cannot have parentheses.
 CHECKPATCH = "$$(scripts/vm-kernel arm64-debug)/build/scripts/checkpatch.pl" --no-tree --quiet \
 	--strict --show-types --ignore PARENTHESIS_ALIGNMENT,OPEN_ENDED_LINE
 
@@ -85,9 +86,10 @@ lint-module:
 	@mkdir -p $(BUILD)/lint
 	$(MAKE) $(call SPARSE,amd64-6.12)
 	scripts/cross $(call SPARSE,arm64-6.12)
-	$(CHECKPATCH) --file $(filter-out %/compat.h %/kprofiler.h,$(KERNEL_FILES))
+	$(CHECKPATCH) --file $(filter-out %/compat.h %/kprofiler.h %/portable.h %/line_x86.h,$(KERNEL_FILES))
 	$(CHECKPATCH),LINUX_VERSION_CODE,CONSTANT_COMPARISON --file kprofiler/compat.h
 	$(CHECKPATCH),BIT_MACRO --file kprofiler/kprofiler.h
+	$(CHECKPATCH),PREFER_DEFINED_ATTRIBUTE_MACRO,COMPLEX_MACRO --file kprofiler/portable.h kprofiler/line_x86.h
 
 lint:
 	@clang-format --dry-run --Werror $(C_FILES)

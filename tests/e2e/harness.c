@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <grp.h>
+#include <sched.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -38,6 +39,26 @@ void become_nobody(void)
 {
 	if (!geteuid() && (setgroups(0, NULL) || setgid(NOBODY) || setuid(NOBODY)))
 		_exit(99);
+}
+
+static void use_cores(int count)
+{
+	cpu_set_t set;
+
+	sched_getaffinity(0, sizeof(set), &set);
+	for (int cpu = CPU_SETSIZE - 1; CPU_COUNT(&set) > count; cpu--)
+		CPU_CLR(cpu, &set);
+	sched_setaffinity(0, sizeof(set), &set);
+}
+
+void use_one_core(void)
+{
+	use_cores(1);
+}
+
+void use_two_cores(void)
+{
+	use_cores(2);
 }
 
 static void redirect(int fd, const char *path, int flags)

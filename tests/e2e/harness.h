@@ -41,6 +41,8 @@ char *target(const char *name);
 /* Copies @path into the test's folder, and returns the new path. */
 char *copy_here(const char *path, const char *name);
 void become_nobody(void);
+void use_one_core(void);
+void use_two_cores(void);
 
 /* Valid until the next call. */
 json_t *load(const char *path);

@@ -132,15 +132,6 @@ TEST(a_cache_profile_for_a_node_gets_a_warning)
 	assert_false(has_warning(load(RESULT), "cache_profile"));
 }
 
-static void use_one_core(void)
-{
-	cpu_set_t one;
-
-	CPU_ZERO(&one);
-	CPU_SET(sched_getcpu(), &one);
-	sched_setaffinity(0, sizeof(one), &one);
-}
-
 TEST(bad_requests_get_a_cause_and_a_remedy)
 {
 	const char *cases[][3] = {

@@ -44,7 +44,7 @@ MEASURED static void work(const volatile char *hot)
 	entry_sp -= sizeof(void *);
 #endif
 	CHECK(*hot + table[0] + heap[0] + (shared ? *shared : 0) == 0);
-	witness_ask(witness, false, answer, sizeof(answer));
+	witness_ask(witness, WITNESS_OWN_PAGES, answer, sizeof(answer));
 
 	/* Only in the trial that is about the hot page does it differ from both others. */
 	bool singled_out =

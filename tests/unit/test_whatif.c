@@ -3,6 +3,7 @@
 
 #include "experiment/conflict.h"
 #include "experiment/verdict.h"
+#include "membench/chain.h"
 #include "membench/stress.h"
 #include "stats/random.h"
 #include "stats/series.h"
@@ -41,9 +42,9 @@ TEST(stressors_are_an_operation_a_size_and_cores)
 	struct stress_spec spec;
 
 	assert_true(stress_parse("modify:1.5MiBx3", &spec));
-	assert_true(spec.op == ACCESS_MODIFY && spec.bytes == 3 << 19 && spec.cores == 3);
+	assert_true(spec.op == KPROFILER_OP_MODIFY && spec.bytes == 3 << 19 && spec.cores == 3);
 	assert_true(stress_parse("write:1", &spec));
-	assert_true(spec.bytes == page_bytes() && !spec.cores);
+	assert_true(spec.bytes == 1 && !spec.cores);
 	for (const char *const *bad =
 		     (const char *[]){ "", "x", ":1M", "read:", "read:0", "read:1Mx", "read:1Mx0",
 				       "readx2:1M", NULL };
@@ -51,21 +52,16 @@ TEST(stressors_are_an_operation_a_size_and_cores)
 		assert_false(stress_parse(*bad, &spec));
 }
 
-TEST(a_sweep_writes_every_line_and_a_chain_visits_them)
+TEST(a_chain_visits_every_line_of_its_pages)
 {
 	CLEANUP(buffer_deinit) struct buffer buffer = { 0 };
-	uint64_t lines = 2 * page_bytes() / ACCESS_LINE_BYTES, steps = 0;
+	uint64_t lines = 2 * page_bytes() / KPROFILER_LINE_BYTES, steps = 0;
 
 	assert_ok(buffer_init(&buffer, 6 * page_bytes()));
 	chain_link(&(struct chain){ buffer.start, 2, 3 });
 	for (char *at = buffer.start; !steps++ || at != buffer.start; at = *(char **)at)
 		assert_int_equal((at - buffer.start) / page_bytes() % 3, 0);
 	assert_int_equal(steps - 1, lines);
-
-	access_sweep(ACCESS_MODIFY, buffer.start + page_bytes(), page_bytes());
-	for (uint64_t at = 0; at < 2 * page_bytes(); at++)
-		assert_int_equal(buffer.start[page_bytes() + at],
-				 at < page_bytes() && !(at % ACCESS_LINE_BYTES));
 }
 
 TEST(colors_are_judged_by_how_near_to_memory_they_push_a_load)
@@ -177,7 +173,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(color_lists_survive_formatting),
 		cmocka_unit_test(stressors_are_an_operation_a_size_and_cores),
-		cmocka_unit_test(a_sweep_writes_every_line_and_a_chain_visits_them),
+		cmocka_unit_test(a_chain_visits_every_line_of_its_pages),
 		cmocka_unit_test(colors_are_judged_by_how_near_to_memory_they_push_a_load),
 		cmocka_unit_test(intervals_cover_and_only_real_changes_are_significant),
 		cmocka_unit_test(the_verdict_names_the_smallest_placement_that_brings_the_gain),

@@ -14,6 +14,7 @@
 #else
 #define SECOND_NODE 0x30000000UL
 #define RANGE_POOL 0x32000000UL
+#define DEVICE_POOL 0x20000000UL /* which scripts/vm keeps from the kernel */
 #endif
 #define SECOND_NODE_ZONE BYTES_ZONE(SECOND_NODE, 256UL << 20)
 #define RANGE_POOL_ZONE BYTES_ZONE(RANGE_POOL, 8 << 20)

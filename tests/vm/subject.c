@@ -82,11 +82,11 @@ static long ask_witness(void *address)
 	static char answer[16384];
 	bool has;
 
-	witness_ask(witness, false, answer, sizeof(answer));
+	witness_ask(witness, WITNESS_OWN_PAGES, answer, sizeof(answer));
 
 	long count = (long)witness_count(answer, (uintptr_t)address, &has);
 
-	witness_ask(witness, true, answer, sizeof(answer));
+	witness_ask(witness, WITNESS_LOG, answer, sizeof(answer));
 	return 2 * count + has;
 }
 

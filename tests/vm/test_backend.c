@@ -20,7 +20,7 @@ static char *take_log(void)
 	static char log[256 << 10];
 	AUTO_CLOSE int witness = witness_open();
 
-	witness_ask(witness, true, log, sizeof(log));
+	witness_ask(witness, WITNESS_LOG, log, sizeof(log));
 	return log;
 }
 

@@ -12,6 +12,12 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+enum witness_question {
+	WITNESS_OWN_PAGES,
+	WITNESS_LOG,
+	WITNESS_KERNEL_FRAMES, /* physical addresses; ask on core 0 */
+};
+
 #ifdef __x86_64__
 #include <sys/io.h>
 
@@ -28,10 +34,11 @@ static inline int witness_open(void)
 	return -1;
 }
 
-static inline void witness_ask(int witness, bool log, char *answer, size_t room)
+static inline void witness_ask(int witness, enum witness_question question, char *answer,
+			       size_t room)
 {
 	(void)witness;
-	outb(log ? 'L' : '0' + sched_getcpu(), WITNESS_PORT);
+	outb(question ? "-LK"[question] : '0' + sched_getcpu(), WITNESS_PORT);
 	do {
 		while (!(inb(WITNESS_STATUS) & 1))
 			;
@@ -45,9 +52,10 @@ static inline int witness_open(void)
 	return open("/dev/witness", O_RDONLY | O_CLOEXEC);
 }
 
-static inline void witness_ask(int witness, bool log, char *answer, size_t room)
+static inline void witness_ask(int witness, enum witness_question question, char *answer,
+			       size_t room)
 {
-	ssize_t bytes = pread(witness, answer, room - 1, log);
+	ssize_t bytes = pread(witness, answer, room - 1, question);
 
 	if (bytes < 0)
 		abort();

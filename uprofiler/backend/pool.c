@@ -41,13 +41,24 @@ static struct error *default_place(struct pool *pool, struct run *run, bool at_e
 	return NULL;
 }
 
+uint64_t pool_room_bytes(const struct pool *pool)
+{
+	int node = pool->kind == POOL_NODE ? pool->node : MEMORY_ALL_NODES;
+	uint64_t room = memory_amount(node).available_bytes / 4 * 3;
+
+	if (pool->lasting)
+		return pool->free_pages * page_bytes();
+	return pool->kind == POOL_COLORS ? room / pool->colors.total * colors_count(&pool->colors) :
+					   room;
+}
+
 static struct error *default_map(struct pool *pool, uint64_t bytes, struct buffer *buffer)
 {
-	uint64_t room = memory_amount(MEMORY_ALL_NODES).available_bytes / 4 * 3;
+	uint64_t room = pool_room_bytes(pool);
 
 	if (bytes > room)
 		return pool_too_small(pool, room / page_bytes(), bytes / page_bytes());
-	TRY(buffer_init(buffer, bytes));
+	TRY((pool->maps_huge ? buffer_init_huge : buffer_init)(buffer, bytes));
 	buffer_touch(buffer);
 	return NULL;
 }

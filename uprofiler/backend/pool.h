@@ -43,6 +43,8 @@ struct pool {
 	bool exclusive; /* the system has no free frames of the colors */
 	bool lasting; /* the module keeps it, with a fixed number of pages */
 	uint64_t free_pages; /* of a lasting one, when it was opened */
+	int node; /* of a POOL_NODE */
+	bool maps_huge; /* set by the caller: ordinary memory and nodes try huge pages */
 };
 
 struct pool_ops {
@@ -73,6 +75,9 @@ FALLIBLE pool_open_colors(const struct colors *colors, struct pool **pool);
 void pool_close(struct pool **pool);
 /* @pool may be NULL. */
 void pool_tidy(struct pool *pool, uint64_t pages);
+
+/* About how much the pool can map for bbprof itself. */
+uint64_t pool_room_bytes(const struct pool *pool);
 
 /* For the kinds. A zeroed pool of @bytes that owns @name. */
 NEVER_NULL void *pool_new(size_t bytes, const struct pool_ops *ops, enum pool_kind kind,

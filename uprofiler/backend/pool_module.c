@@ -71,12 +71,18 @@ static struct error *module_place(struct pool *pool, struct run *run, bool at_en
 	return NULL;
 }
 
-static struct error *module_map(struct pool *pool, uint64_t bytes, struct buffer *buffer)
+struct error *pool_module_bind(const struct pool *pool, uint64_t bytes, int *fd)
 {
 	struct kprofiler_pool info;
+
+	return open_bound(pool, page_ceil(bytes) / page_bytes(), fd, &info);
+}
+
+static struct error *module_map(struct pool *pool, uint64_t bytes, struct buffer *buffer)
+{
 	AUTO_CLOSE int fd = -1;
 
-	TRY(open_bound(pool, page_ceil(bytes) / page_bytes(), &fd, &info));
+	TRY(pool_module_bind(pool, bytes, &fd));
 
 	void *start = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 

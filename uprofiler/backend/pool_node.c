@@ -8,19 +8,9 @@
 
 #define TRIES 3
 
-struct node_pool {
-	struct pool base;
-	int node;
-};
-
-static int node_of(const struct pool *pool)
-{
-	return ((const struct node_pool *)pool)->node;
-}
-
 static struct error *node_reserve(struct pool *pool, uint64_t pages)
 {
-	uint64_t room = memory_amount(node_of(pool)).available_bytes / page_bytes();
+	uint64_t room = memory_amount(pool->node).available_bytes / page_bytes();
 
 	return pages > room ? pool_too_small(pool, room, pages) : NULL;
 }
@@ -52,7 +42,7 @@ static struct error *locate(struct pool *pool, pid_t tid, move_list *moves, cons
 	if (syscall(SYS_move_pages, tid, moves->count, addresses, NULL, places, 0) < 0)
 		return refused(pool);
 	for (size_t i = 0; i < moves->count; i++)
-		moves->at[i].fate = places[i] == node_of(pool) ? FATE_PLACED : elsewhere;
+		moves->at[i].fate = places[i] == pool->node ? FATE_PLACED : elsewhere;
 	return NULL;
 }
 
@@ -83,7 +73,7 @@ static struct error *node_place(struct pool *pool, struct run *run, bool at_entr
 		if (!pagemap_is_private(entry))
 			error_free(tracee_read(&run->tracee, address, &byte, 1) ?:
 					   tracee_write(&run->tracee, address, &byte, 1));
-		nodes[i] = node_of(pool);
+		nodes[i] = pool->node;
 	}
 	for (int tries = 0; tries < TRIES && !all_placed(moves); tries++)
 		TRY(locate(pool, run->tid, moves, nodes, FATE_STUCK));
@@ -99,9 +89,9 @@ static struct error *node_map(struct pool *pool, uint64_t bytes, struct buffer *
 {
 	uint64_t mask[POOL_MOST_NODES / 64] = { 0 };
 
-	mask[node_of(pool) / 64] = 1ULL << node_of(pool) % 64;
+	mask[pool->node / 64] = 1ULL << pool->node % 64;
 	TRY(node_reserve(pool, page_ceil(bytes) / page_bytes()));
-	TRY(buffer_init(buffer, bytes));
+	TRY((pool->maps_huge ? buffer_init_huge : buffer_init)(buffer, bytes));
 	/* The kernel reads one bit fewer than it is told. */
 	if (syscall(SYS_mbind, buffer->start, buffer->bytes, MPOL_BIND, mask, POOL_MOST_NODES + 1,
 		    0))
@@ -117,6 +107,20 @@ static const struct pool_ops node_ops = {
 	.map = node_map,
 };
 
+struct error *pool_node_confine(const struct pool *pool)
+{
+	uint64_t mask[POOL_MOST_NODES / 64] = { 0 };
+
+	mask[pool->node / 64] = 1ULL << pool->node % 64;
+	return syscall(SYS_set_mempolicy, MPOL_BIND, mask, POOL_MOST_NODES + 1) ? refused(pool) :
+										  NULL;
+}
+
+void pool_node_release(void)
+{
+	syscall(SYS_set_mempolicy, MPOL_DEFAULT, NULL, 0);
+}
+
 struct error *pool_node_open(const char *number, struct pool **pool)
 {
 	uint64_t node;
@@ -126,10 +130,7 @@ struct error *pool_node_open(const char *number, struct pool **pool)
 		return error_new(STATUS_USAGE, "\"bbprof pools\" lists the nodes",
 				 "unknown pool \"node:%s\": no such NUMA node has memory", number);
 
-	struct node_pool *own =
-		pool_new(sizeof(*own), &node_ops, POOL_NODE, xasprintf("node:%d", (int)node));
-
-	own->node = (int)node;
-	*pool = &own->base;
+	*pool = pool_new(sizeof(**pool), &node_ops, POOL_NODE, xasprintf("node:%d", (int)node));
+	(*pool)->node = (int)node;
 	return NULL;
 }

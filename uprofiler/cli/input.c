@@ -30,7 +30,7 @@ static struct error *measure_first(struct input *input, struct job *job)
 	if (error)
 		return job_conclude(job, &input->profile, input->name, error);
 	TRY(result_save(&input->profile, input->name, true));
-	job_plot(job, &input->profile, input->name);
+	job_plot(&job->console, &input->profile, input->name);
 	return NULL;
 }
 

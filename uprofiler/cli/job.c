@@ -77,23 +77,37 @@ char *job_path_beside(const char *path, const char *extension)
 	return xasprintf("%.*s%s", (int)length, path, extension);
 }
 
-void job_plot(struct job *job, const struct result *result, const char *path)
+void job_plot(struct console *console, const struct result *result, const char *path)
 {
+	const struct options *options = console->options;
 	AUTO_FREE char *picture = job_path_beside(path, ".svg");
-	bool wanted = !job->options->no_plot && !file_is_stream(path);
+	bool wanted = !options->no_plot && !file_is_stream(path);
 	struct error *error =
 		wanted ? plot_draw(&(struct plot_input){ result, path }, 1, VIEW_BOTH, picture,
-				   &job->options->rig.target.inheritance->signals) :
+				   &options->rig.target.inheritance->signals) :
 			 NULL;
 
 	if (wanted && !error)
-		console_note(&job->console, "saved %s, and its plot %s", path, picture);
+		console_note(console, "saved %s, and its plot %s", path, picture);
 	else
-		console_note(&job->console, "saved %s", path);
-	console_clear(&job->console);
+		console_note(console, "saved %s", path);
+	console_clear(console);
 	if (error && error->cause != CAUSE_INTERRUPTED)
 		console_print_warning(error->message, error->hint);
 	error_free(error);
+}
+
+struct error *job_present(struct console *console, const struct result *result, const char *path,
+			  struct error *unsaved, struct error *error)
+{
+	if (!file_is_stream(path) || !file_is_same(path, "/proc/self/fd/1"))
+		console_print_result(console->options, result);
+	if (unsaved) {
+		error_free(error);
+		return unsaved;
+	}
+	job_plot(console, result, path);
+	return error;
 }
 
 /* The program's end can add warnings, and can hang or crash, so the result is saved before it. */
@@ -129,14 +143,7 @@ struct error *job_conclude(struct job *job, struct result *result, const char *p
 	struct error *unsaved = finish_and_save(job, result, path, &error);
 
 	job_deinit(job);
-	if (!file_is_stream(path) || !file_is_same(path, "/proc/self/fd/1"))
-		console_print_result(job->options, result);
-	if (unsaved) {
-		error_free(error);
-		return unsaved;
-	}
-	job_plot(job, result, path);
-	return error;
+	return job_present(&job->console, result, path, unsaved, error);
 }
 
 struct error *job_lacks_pool(void)

@@ -26,8 +26,11 @@ FALLIBLE job_start(struct job *job);
  */
 FALLIBLE job_conclude(struct job *job, struct result *result, const char *path,
 		      struct error *error);
+/* Prints @result, and plots it unless it is @unsaved. Returns that error, or else @error. */
+FALLIBLE job_present(struct console *console, const struct result *result, const char *path,
+		     struct error *unsaved, struct error *error);
 /* A plot that fails costs a warning, and not the result. */
-void job_plot(struct job *job, const struct result *result, const char *path);
+void job_plot(struct console *console, const struct result *result, const char *path);
 
 /* The file that goes beside the result at @path. */
 char *job_path_beside(const char *path, const char *extension);

@@ -10,8 +10,9 @@
 #define SEE_HELP "\"bbprof --help\" lists the commands"
 
 static const struct command *const commands[] = {
-	&profile_command, &rank_command, &migrate_command, &run_command,  &pools_command,
-	&show_command,	  &plot_command, &report_command,  &diff_command, &doctor_command,
+	&profile_command, &rank_command,     &migrate_command, &run_command,
+	&pools_command,	  &membench_command, &show_command,    &plot_command,
+	&report_command,  &diff_command,     &doctor_command,
 };
 
 static void print_help(void)

@@ -1,5 +1,6 @@
 #include "cli/option_table.h"
 
+#include "cli/option_bench.h"
 #include "util/parse.h"
 
 #define MOST_SAMPLES 1000000
@@ -7,7 +8,7 @@
 
 /* clang-format off */
 const struct option_entry option_entries[] = {
-	{ OPT_OUTPUT, OPTIONS_EXPERIMENT, "output", "FILE",
+	{ OPT_OUTPUT, OPTIONS_EXPERIMENT | OPTIONS_BENCH_RUN, "output", "FILE",
 	  "result file (bbprof-COMMAND.json); its plot goes beside it" },
 	{ OPT_OUTPUT, OPTIONS_PLOT, "output", "FILE",
 	  "picture, as .svg, .png or .pdf (the first result's name, as .svg)" },
@@ -27,7 +28,7 @@ const struct option_entry option_entries[] = {
 	{ OPT_REGIONS, OPTIONS_RUN, "regions", "LIST", "take the top pages from these regions (all)" },
 	{ OPT_CPU, OPTIONS_RUN, "cpu", "N|LIST", "keep the program on these cores" },
 	{ OPT_INTERFERE, OPTIONS_MIGRATE, "interfere", "OP:SIZE[xCORES]",
-	  "stress other cores (all) with read, write or modify, as in write:420Kx3" },
+	  "stress other cores (all) with an operation of membench, as in write:420Kx3" },
 	{ OPT_INTERFERE_POOL, OPTIONS_MIGRATE, "interfere-pool", "POOL",
 	  "move the stressors' pages there (out of the pool's colors)" },
 	{ OPT_SWEEP, OPTIONS_MIGRATE, "sweep", NULL, "try ever more pages, up to --top (all)" },
@@ -75,7 +76,38 @@ const struct option_entry option_entries[] = {
 	{ OPT_TIMEOUT, OPTIONS_EXPERIMENT, "timeout", "TIME", "limit for one run of the program (60s)" },
 	{ OPT_TIME_LIMIT, OPTIONS_EXPERIMENT, "time-limit", "TIME",
 	  "stop measuring after this long, and save what there is" },
-	{ OPT_NO_PLOT, OPTIONS_EXPERIMENT, "no-plot", NULL, "draw no plot" },
+	{ OPT_OP, OPTIONS_BENCH, "op", "LIST",
+	  "read, write, modify, copy (also with -nt), prefetch-l1|l2|l3, zero, chase" },
+	{ OPT_SIZE, OPTIONS_BENCH, "size", "SIZE",
+	  "of the buffer, or where a sweep ends (far beyond the caches)" },
+	{ OPT_POOL, OPTIONS_BENCH, "pool", "POOL",
+	  "default, colors:LIST[/TOTAL], node:N, dt:NAME, NAME or all; may be repeated" },
+	{ OPT_PATTERN, OPTIONS_BENCH, "pattern", "sequential|strided|random",
+	  "the order of the lines (sequential, and random for a chase)" },
+	{ OPT_STRIDE, OPTIONS_BENCH, "stride", "SIZE", "go in such strides; for sustainable, the largest (2M)" },
+	{ OPT_CACHE, OPTIONS_BENCH, "cache", "cached|flushed|uncached",
+	  "keep lines cached, flush each after its turn, or map them non-cacheable" },
+	{ OPT_CPU, OPTIONS_BENCH, "cpu", "LIST", "observe each of these cores in turn (one of each type)" },
+	{ OPT_INTERFERE, OPTIONS_BENCH, "interfere", "OP[:SIZE][xCORES]",
+	  "what the other cores do (nothing, and in a ladder write)" },
+	{ OPT_INTERFERE_POOL, OPTIONS_BENCH, "interfere-pool", "POOL",
+	  "where; may be repeated (each --pool)" },
+	{ OPT_INTERFERE_PATTERN, OPTIONS_BENCH, "interfere-pattern", "sequential|strided:SIZE|random",
+	  "in which order" },
+	{ OPT_INTERFERE_CACHE, OPTIONS_BENCH, "interfere-cache", "cached|flushed|uncached",
+	  "and how cached" },
+	{ OPT_INTERFERE_CPU, OPTIONS_BENCH, "interfere-cpu", "LIST",
+	  "the cores that stress, or that join in lockstep (all others)" },
+	{ OPT_PACE, OPTIONS_BENCH, "pace", "RATE|sweep",
+	  "hold each stressor to this, as in 500MB/s; sweep gives latency against load" },
+	{ OPT_ENGINE, OPTIONS_BENCH, "engine", "auto|kernel|user",
+	  "the module, with interrupts off, or threads" },
+	{ OPT_VECTORS, OPTIONS_BENCH, "vectors", "sse2|avx2|avx512|neon", "the instructions (the widest)" },
+	{ OPT_SMALL_PAGES, OPTIONS_BENCH, "small-pages", NULL, "use no huge pages" },
+	{ OPT_SLICE, OPTIONS_BENCH, "slice", "TIME", "the length of a sample (1ms)" },
+	{ OPT_SAMPLES, OPTIONS_BENCH_RUN, "samples", "N", "slices for each point (30 to 500 ms of them)" },
+	{ OPT_EVENTS, OPTIONS_BENCH_RUN, "events", "LIST", "count these perf events on each core" },
+	{ OPT_NO_PLOT, OPTIONS_EXPERIMENT | OPTIONS_BENCH_RUN, "no-plot", NULL, "draw no plot" },
 	{ OPT_FORMAT, OPTIONS_FORMAT, "format", "table|json|csv", "what goes to standard output" },
 	{ OPT_TOP, OPTIONS_ROWS, "top", "K|all", "how many rows the table has" },
 	{ OPT_QUIET, OPTIONS_GENERAL, "quiet", NULL, "no progress and no notes; warnings stay" },
@@ -172,10 +204,7 @@ static const char *set_placement(struct options *options, enum option_id id, con
 		return *text ? NULL : pool;
 	case OPT_INTERFERE:
 		options->migrate.interfere = true;
-		return stress_parse(text, &options->migrate.stress) ?
-			       NULL :
-			       "read, write or modify, then :SIZE and perhaps xCORES, as in "
-			       "write:420Kx3";
+		return stress_parse(text, &options->migrate.stress) ? NULL : STRESS_HELP;
 	case OPT_SIZE:
 		return parse_size(text, &options->size_bytes) ? NULL :
 								"a size, such as 420K or 64M";
@@ -193,6 +222,8 @@ const char *option_set_value(struct options *options, const struct option_entry 
 	struct rig_spec *rig = &options->rig;
 	struct target_spec *target = &rig->target;
 
+	if (entry->group == OPTIONS_BENCH)
+		return option_bench_set(&options->bench, entry, text);
 	switch (entry->id) {
 	case OPT_OUTPUT:
 		options->output = text;
@@ -267,6 +298,7 @@ void option_set_flag(struct options *options, enum option_id id)
 		options->sweeps |= 1U << options->migrate.sweep;
 	}
 	options->exclusive |= id == OPT_EXCLUSIVE;
+	options->bench.small_pages |= id == OPT_SMALL_PAGES;
 	options->help |= id == OPT_HELP;
 	options->version |= id == OPT_VERSION;
 	options->quiet |= id == OPT_QUIET;

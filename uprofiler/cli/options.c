@@ -129,6 +129,7 @@ struct error *options_parse(struct options *options, const struct command *comma
 	int argc = 0, rest = 0;
 
 	*options = (struct options){
+		.words = argv + 1,
 		.rig = { .backend = "auto",
 			 .rank_by = "time",
 			 .regions = REGIONS_ALL,
@@ -159,6 +160,8 @@ struct error *options_parse(struct options *options, const struct command *comma
 void options_deinit(struct options *options)
 {
 	vec_free(&options->operands);
+	vec_free(&options->bench.own.pools);
+	vec_free(&options->bench.stress.pools);
 }
 
 void options_print_help(const struct command *command, FILE *file)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "experiment/migrate.h"
+#include "membench/survey.h"
 #include "output/plot.h"
 #include "result/totals.h"
 
@@ -28,9 +29,12 @@ enum option_group {
 	OPTIONS_GROUP = 1 << 12,
 	OPTIONS_REPORT = 1 << 13,
 	OPTIONS_ORDER = 1 << 14,
+	OPTIONS_BENCH = 1 << 15, /* option_bench.c reads these */
+	OPTIONS_BENCH_RUN = 1 << 16,
 };
 
 struct options {
+	char *const *words; /* all but the command's name, and then NULL */
 	VEC(char *) operands;
 	const char *output; /* or NULL */
 	const char *input; /* or NULL */
@@ -45,6 +49,7 @@ struct options {
 	bool call_given, order_given;
 	struct rig_spec rig;
 	struct migrate_spec migrate;
+	struct survey_spec bench;
 };
 
 struct command {
@@ -66,4 +71,5 @@ void options_print_help(const struct command *command, FILE *file);
 bool options_takes_next(const char *word);
 
 extern const struct command profile_command, rank_command, migrate_command, run_command,
-	pools_command, show_command, plot_command, report_command, diff_command, doctor_command;
+	pools_command, membench_command, show_command, plot_command, report_command, diff_command,
+	doctor_command;

@@ -5,7 +5,7 @@
 
 #include "arch/cache.h"
 #include "arch/counter.h"
-#include "membench/access.h"
+#include "membench/chain.h"
 #include "util/clock.h"
 #include "util/signals.h"
 

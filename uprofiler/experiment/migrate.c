@@ -24,10 +24,9 @@ struct error *migrate_init(struct migration *migration, struct rig *rig,
 				 rig->pool->name);
 	if (spec->interfere_pool)
 		TRY(pool_open(spec->interfere_pool, &migration->interfere_pool));
-	return spec->interfere ?
-		       stress_init(&migration->stress, &rig->session.target.scheduling.cpus,
-				   spec->stress.cores) :
-		       NULL;
+	return spec->interfere ? stress_init(&migration->stress,
+					     &rig->session.target.scheduling.cpus, &spec->stress) :
+				 NULL;
 }
 
 void migrate_deinit(struct migration *migration)

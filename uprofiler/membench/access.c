@@ -1,76 +1,49 @@
 #include "membench/access.h"
 
-#include "arch/arch.h"
-#include "insn.h"
-#include "stats/random.h"
-#include "util/alloc.h"
+#include "defs.h"
 
-#define LINE_WORDS (ACCESS_LINE_BYTES / sizeof(uint64_t))
-/* A sanitizer's checks would be most of the traffic. */
-#define BARE __attribute__((no_sanitize("address", "undefined")))
+const char *const access_op_names[] = { "read",	       "write",	      "modify",	     "copy",
+					"read-nt",     "write-nt",    "modify-nt",   "copy-nt",
+					"prefetch-l1", "prefetch-l2", "prefetch-l3", "zero",
+					"chase",       NULL };
+const char *const access_pattern_names[] = { "sequential", "strided", "random", NULL };
+const char *const access_caching_names[] = { "cached", "flushed", "uncached", NULL };
+const char *const access_vector_names[] = { ARCH_VECTOR_NAMES, NULL };
 
-const char *const access_op_names[] = { "read", "write", "modify", NULL };
+_Static_assert(ARRAY_SIZE(access_op_names) == KPROFILER_OP_CHASE + 2, "each has a name");
 
-BARE void access_sweep(enum access_op op, char *start, uint64_t bytes)
+struct error *access_check_op(enum kprofiler_op op, enum kprofiler_vectors vectors)
 {
-	volatile uint64_t *word = (uint64_t *)start, *end = word + bytes / sizeof(*word);
+	struct kprofiler_access access = { op, .vectors = vectors, .bytes = access_unit_bytes(op) };
 
-	switch (op) {
-	case ACCESS_READ:
-		for (; word < end; word += LINE_WORDS)
-			(void)*word;
-		break;
-	case ACCESS_WRITE:
-		for (; word < end; word += LINE_WORDS)
-			*word = bytes;
-		break;
-	case ACCESS_MODIFY:
-		for (; word < end; word += LINE_WORDS)
-			*word += 1;
-		break;
-	}
+	if (vectors > walk_widest_vectors())
+		return error_hint(error_new(STATUS_MACHINE, NULL, "this processor lacks %s",
+					    access_vector_names[vectors] ?: "those vectors"),
+				  "leave --vectors out, to use %s",
+				  access_vector_names[walk_widest_vectors()]);
+	if (!walk_check(&access))
+		return NULL;
+	if (op == KPROFILER_OP_ZERO)
+		return error_new(STATUS_MACHINE, "write-nt also fills lines without reading them",
+				 "this processor lacks " ARCH_ZERO_NAME ", which \"zero\" needs");
+	return error_new(STATUS_MACHINE, "use the operation without -nt",
+			 "this processor lacks the non-temporal loads that \"%s\" needs",
+			 access_op_names[op]);
 }
 
-static uint64_t count_lines(const struct chain *chain)
+enum kprofiler_pattern access_usual_pattern(enum kprofiler_op op)
 {
-	return chain->pages * (page_bytes() / ACCESS_LINE_BYTES);
+	return op == KPROFILER_OP_CHASE ? KPROFILER_PATTERN_RANDOM : KPROFILER_PATTERN_SEQUENTIAL;
 }
 
-static void **line_at(const struct chain *chain, uint64_t index)
+uint64_t access_counted_bytes(enum kprofiler_op op)
 {
-	uint64_t offset = index * ACCESS_LINE_BYTES;
+	bool both = walk_copies(op) || op == KPROFILER_OP_MODIFY || op == KPROFILER_OP_MODIFY_NT;
 
-	return (void **)(chain->start + page_floor(offset) * chain->stride_pages +
-			 offset % page_bytes());
+	return KPROFILER_LINE_BYTES << both;
 }
 
-void chain_link(const struct chain *chain)
+uint64_t access_unit_bytes(enum kprofiler_op op)
 {
-	uint64_t lines = count_lines(chain);
-	AUTO_FREE uint32_t *order = xcalloc(lines, sizeof(*order));
-
-	for (uint32_t i = 0; i < lines; i++)
-		order[i] = i;
-	random_shuffle(&(struct random){ lines }, order, lines);
-	for (uint64_t i = 0; i < lines; i++)
-		*line_at(chain, order[i]) = line_at(chain, order[(i + 1) % lines]);
-}
-
-BARE double chain_lap_ticks(const struct chain *chain)
-{
-	uint64_t lines = count_lines(chain), start = insn_counter();
-	void *volatile *at = (void **)chain->start;
-
-	for (uint64_t i = 0; i < lines; i++)
-		at = *at;
-	return (double)(insn_counter() - start) / (double)lines;
-}
-
-void chain_flush(const struct chain *chain)
-{
-	struct flush_method method = arch_flush_method();
-
-	for (uint64_t i = 0; i < count_lines(chain); i++)
-		insn_flush_line((uintptr_t)line_at(chain, i), method.variant);
-	insn_fence();
+	return KPROFILER_LINE_BYTES << walk_copies(op);
 }

@@ -1,31 +1,31 @@
-/* Loops that go through memory a cache line at a time. */
+/* The words for the access loops of kprofiler/walk.h, and how their bytes are counted. */
 #pragma once
 
 #include <stdint.h>
 
-#define ACCESS_LINE_BYTES 64
+#include "kprofiler/walk.h"
+#include "util/error.h"
 
-enum access_op {
-	ACCESS_READ,
-	ACCESS_WRITE,
-	ACCESS_MODIFY,
+enum caching {
+	CACHING_CACHED,
+	CACHING_FLUSHED,
+	CACHING_UNCACHED,
 };
 
-/* Ends with NULL. */
-extern const char *const access_op_names[];
+/* Each ends with NULL. */
+extern const char *const access_op_names[], *const access_pattern_names[],
+						    *const access_caching_names[];
+/* By enum kprofiler_vectors, with as many as this architecture has. */
+extern const char *const access_vector_names[];
 
-/* Touches one word of each line, which is enough to move the line. */
-void access_sweep(enum access_op op, char *start, uint64_t bytes);
+#define ACCESS_OPS_HELP                                                                   \
+	"read, write, modify, copy, each of those with -nt, prefetch-l1, -l2, -l3, zero " \
+	"or chase"
 
-/* Loads that each need the one before, in an order that no prefetcher can follow. */
-struct chain {
-	char *start;
-	uint64_t pages, stride_pages;
-};
-
-/* Writes a cycle through every line of the chain's pages. */
-void chain_link(const struct chain *chain);
-/* The counter's ticks for each load of one lap. */
-double chain_lap_ticks(const struct chain *chain);
-/* Takes every line out of the caches. */
-void chain_flush(const struct chain *chain);
+/* Fails if this processor lacks an instruction for that. */
+FALLIBLE access_check_op(enum kprofiler_op op, enum kprofiler_vectors vectors);
+enum kprofiler_pattern access_usual_pattern(enum kprofiler_op op);
+/* What one line counts for: the bytes that are loaded, and those that are stored. */
+uint64_t access_counted_bytes(enum kprofiler_op op);
+/* A size must be a multiple of this. */
+uint64_t access_unit_bytes(enum kprofiler_op op);

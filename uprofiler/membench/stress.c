@@ -1,16 +1,13 @@
 #include "membench/stress.h"
 
-#include <errno.h>
-#include <signal.h>
 #include <string.h>
 #include <sys/param.h>
 
-#include "util/page.h"
 #include "util/parse.h"
 #include "util/text.h"
 
 /* Between two looks at whether to stop. */
-#define STEP_BYTES (256U << 10)
+#define STEP_LINES 4096U
 #define MOST_BYTES (1ULL << 40)
 
 struct stressor {
@@ -30,25 +27,36 @@ bool stress_parse(const char *text, struct stress_spec *spec)
 
 	int index = parse_choice(op, access_op_names);
 
-	*spec = (struct stress_spec){ .op = index < 0 ? ACCESS_READ : (enum access_op)index };
+	*spec = (struct stress_spec){ .op = index < 0 ? KPROFILER_OP_READ :
+							(enum kprofiler_op)index };
 	if (index < 0 || (size && (!parse_size(size, &spec->bytes) || spec->bytes > MOST_BYTES)))
 		return false;
-	spec->bytes = page_ceil(spec->bytes);
 	return !cores || parse_integer(cores, 1, CPU_SETSIZE, &spec->cores);
 }
 
-/* Returns whether to go on. */
-static bool go_through(const struct stressor *stressor)
+/* A walk for each span, which has no lines if the span is empty. */
+static void prepare(const struct stressor *stressor, struct walk *walks)
 {
-	struct stress *stress = stressor->stress;
+	const struct stress *stress = stressor->stress;
 
 	for (size_t i = 0; i < ARRAY_SIZE(stress->load.spans); i++) {
 		const struct stress_span *span = &stress->load.spans[i];
 		uint64_t first = (uint64_t)(stressor - stress->stressors) * span->stride_bytes;
+		struct kprofiler_access access = { stress->load.op,
+						   access_usual_pattern(stress->load.op),
+						   stress->vectors, .bytes = span->bytes };
 
-		for (uint64_t at = 0; at < span->bytes && stress->wanted; at += STEP_BYTES)
-			access_sweep(stress->load.op, span->start + first + at,
-				     MIN(STEP_BYTES, span->bytes - at));
+		walk_init(&walks[i], span->bytes ? span->start + first : NULL, &access);
+		walk_prepare(&walks[i], UINT64_MAX);
+	}
+}
+
+/* Returns whether to go on. */
+static bool go_through(const struct stress *stress, struct walk *walks)
+{
+	for (struct walk *walk = walks; walk < walks + ARRAY_SIZE(stress->load.spans); walk++) {
+		for (uint64_t at = 0; at < walk->lap_lines && stress->wanted; at += STEP_LINES)
+			walk_advance(walk, MIN(STEP_LINES, walk->lap_lines - at));
 	}
 	return stress->wanted;
 }
@@ -75,48 +83,35 @@ static void *work(void *context)
 	const struct stressor *stressor = context;
 
 	while (await_work(stressor->stress)) {
-		go_through(stressor);
+		struct walk walks[ARRAY_SIZE(stressor->stress->load.spans)];
+
+		prepare(stressor, walks);
+		go_through(stressor->stress, walks);
 		count_busy(stressor->stress, 1);
-		while (go_through(stressor))
+		while (go_through(stressor->stress, walks))
 			;
 		count_busy(stressor->stress, -1);
 	}
 	return NULL;
 }
 
-/* Never real-time, which would starve the core. Signals stay the tracer's. */
 static struct error *add_stressor(struct stress *stress, int cpu)
 {
 	struct stressor *stressor = &stress->stressors[stress->count];
-	pthread_attr_t attributes;
-	sigset_t all, usual;
-	cpu_set_t set;
 
-	CPU_ZERO(&set);
-	CPU_SET(cpu, &set);
-	pthread_attr_init(&attributes);
-	pthread_attr_setaffinity_np(&attributes, sizeof(set), &set);
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &usual);
 	stressor->stress = stress;
-
-	int number = pthread_create(&stressor->thread, &attributes, work, stressor);
-
-	pthread_sigmask(SIG_SETMASK, &usual, NULL);
-	pthread_attr_destroy(&attributes);
-	errno = number;
-	if (number)
-		return error_system("cannot start a stressor on core %d", cpu);
-	pthread_setschedparam(stressor->thread, SCHED_OTHER, &(struct sched_param){ 0 });
+	TRY(cpus_start_thread(&stressor->thread, cpu, work, stressor));
 	stress->count++;
 	return NULL;
 }
 
-struct error *stress_init(struct stress *stress, const struct cpus *cpus, uint64_t cores)
+struct error *stress_init(struct stress *stress, const struct cpus *cpus,
+			  const struct stress_spec *spec)
 {
 	int others[CPU_SETSIZE];
-	uint64_t usable = cpus_others(cpus, others);
+	uint64_t usable = cpus_others(cpus, others), cores = spec->cores;
 
+	TRY(access_check_op(spec->op, walk_widest_vectors()));
 	if (!usable || cores > usable)
 		return error_new(STATUS_MACHINE,
 				 usable ? "leave xCORES out, to use all that there are" :
@@ -125,6 +120,7 @@ struct error *stress_init(struct stress *stress, const struct cpus *cpus, uint64
 				 text_count(cores ?: 1, "core").text, usable == 1 ? "is" : "are",
 				 (unsigned long long)usable);
 	*stress = (struct stress){ xcalloc(usable, sizeof(*stress->stressors)),
+				   .vectors = walk_widest_vectors(),
 				   .lock = PTHREAD_MUTEX_INITIALIZER,
 				   .changed = PTHREAD_COND_INITIALIZER };
 	while (stress->count < (cores ?: usable))

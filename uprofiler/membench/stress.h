@@ -9,10 +9,12 @@
 
 /* As given by OP[:SIZE][xCORES]. What is left out is 0. */
 struct stress_spec {
-	enum access_op op;
-	uint64_t bytes; /* for each core; whole pages */
+	enum kprofiler_op op;
+	uint64_t bytes; /* for each core */
 	uint64_t cores;
 };
+
+#define STRESS_HELP "OP:SIZE and perhaps xCORES, as in write:420Kx3; OP is " ACCESS_OPS_HELP
 
 bool stress_parse(const char *text, struct stress_spec *spec);
 
@@ -23,7 +25,7 @@ struct stress_span {
 };
 
 struct stress_load {
-	enum access_op op;
+	enum kprofiler_op op;
 	struct stress_span spans[2];
 };
 
@@ -31,6 +33,7 @@ struct stress_load {
 struct stress {
 	struct stressor *stressors;
 	size_t count;
+	enum kprofiler_vectors vectors;
 	pthread_mutex_t lock;
 	pthread_cond_t changed;
 	struct stress_load load;
@@ -39,8 +42,9 @@ struct stress {
 	size_t busy; /* stressors that have been through the load once, and go on */
 };
 
-/* Takes @cores of those beside the target's, or all of them for 0. */
-FALLIBLE stress_init(struct stress *stress, const struct cpus *cpus, uint64_t cores);
+/* Takes the cores that @spec asks for from those beside the target's, or all of them. */
+FALLIBLE stress_init(struct stress *stress, const struct cpus *cpus,
+		     const struct stress_spec *spec);
 void stress_deinit(struct stress *stress);
 
 /* Returns when every stressor has been through its memory once. */

@@ -30,3 +30,7 @@ void table_put_leader(const struct table *table, const total_list *totals);
 void table_put_scenarios(const struct table *table);
 void table_put_working_set(const struct table *table);
 void table_put_rank(const struct table *table);
+void table_put_bench(const struct table *table);
+void table_put_bench_heading(const struct table *table);
+void table_put_bench_budgets(const struct table *table);
+void table_put_bench_method(const struct table *table);

@@ -75,13 +75,8 @@ static void put_placement(FILE *file, const struct result *result)
 	fputs(sweeps[result_sweep(result)], file);
 }
 
-char *command_of(const struct result *result)
+static void put_experiment(FILE *file, const struct result *result)
 {
-	char *text;
-	size_t bytes;
-	FILE *file = xmemstream(&text, &bytes);
-
-	fprintf(file, "bbprof %s", result_kind_names[result->kind]);
 	put_word(file, result->target.program);
 	put_word(file, result->target.function);
 	if (result->target.call_first != 1 || result_more_calls(result))
@@ -99,6 +94,17 @@ char *command_of(const struct result *result)
 	if (result->kind == RESULT_MIGRATE)
 		put_placement(file, result);
 	fputs(result->target.args.count ? " --" : "", file);
+}
+
+char *command_of(const struct result *result)
+{
+	char *text;
+	size_t bytes;
+	FILE *file = xmemstream(&text, &bytes);
+
+	fprintf(file, "bbprof %s", result_kind_names[result->kind]);
+	if (result->kind != RESULT_MEMBENCH)
+		put_experiment(file, result);
 	vec_each(arg, &result->target.args)
 		put_word(file, *arg);
 	fclose(file);

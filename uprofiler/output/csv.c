@@ -78,12 +78,41 @@ static void print_pages(const struct result *profile, FILE *file)
 	fputc('\n', file);
 }
 
+/* An event's column is called NAME:per_line, and is that of the first core. */
+static void print_bench(const struct bench_result *bench, FILE *file)
+{
+	const struct bench_record *first = bench->points.at;
+	size_t events = 0;
+
+	print_keys(bench_point_schema, file);
+	for (;
+	     events < first->events.count && first->events.at[events].cpu == first->events.at->cpu;
+	     events++) {
+		AUTO_FREE char *key = xasprintf("%s:per_line", first->events.at[events].name);
+
+		fputc(',', file);
+		csv_print_text(key, file);
+	}
+	vec_each(point, &bench->points) {
+		fputc('\n', file);
+		print_record(bench_point_schema, point, file);
+		for (size_t i = 0; i < events; i++) {
+			fputc(',', file);
+			if (i < point->events.count && isfinite(point->events.at[i].per_line))
+				fprintf(file, "%g", point->events.at[i].per_line);
+		}
+	}
+	fputc('\n', file);
+}
+
 void csv_print(const struct result *result, FILE *file)
 {
 	if (result->kind == RESULT_PROFILE)
 		print_pages(result, file);
 	else if (result->kind == RESULT_RANK)
 		CSV_PRINT_LIST(point_schema, &result->points, file);
+	else if (result->kind == RESULT_MEMBENCH)
+		print_bench(&result->bench, file);
 	else
 		CSV_PRINT_LIST(scenario_schema, &result->scenarios, file);
 }

@@ -5,6 +5,7 @@
 
 #include "output/cells.h"
 #include "output/columns.h"
+#include "output/grid_bench.h"
 #include "output/html.h"
 
 #define MOST_ROWS 1000U
@@ -42,8 +43,9 @@ static void put_text(FILE *file, const char *text)
 
 static void put_value(FILE *file, double value, const char *shown)
 {
-	fprintf(file, "<td class=\"n\" data-value=\"%.9g\">%s</td>", isfinite(value) ? value : 0,
-		isfinite(value) ? shown : "");
+	fprintf(file, "<td class=\"n\" data-value=\"%.9g\">", isfinite(value) ? value : 0);
+	html_text(file, isfinite(value) ? shown : "");
+	fputs("</td>", file);
 }
 
 static void put_count(FILE *file, int64_t count)
@@ -167,4 +169,34 @@ void html_scenarios(FILE *file, const struct result *result)
 		fputs("</tr>\n", file);
 	}
 	end(file, result->scenarios.count);
+}
+
+static void put_grid(FILE *file, const struct grid *grid)
+{
+	size_t columns = grid->headings.count;
+	AUTO_FREE const char **headings = xcalloc(columns + 1, sizeof(*headings));
+
+	fputs("<h3>", file);
+	html_text(file, grid->caption);
+	fputs("</h3>\n", file);
+	begin(file, memcpy(headings, grid->headings.at, columns * sizeof(*headings)));
+	for (size_t i = 0; i < MIN(grid->cells.count, MOST_ROWS * columns); i++) {
+		const struct grid_cell *cell = &grid->cells.at[i];
+
+		fputs(i % columns ? "" : "<tr>", file);
+		if (isfinite(cell->value))
+			put_value(file, cell->value, cell->text);
+		else
+			put_text(file, cell->text);
+		fputs((i + 1) % columns ? "" : "</tr>\n", file);
+	}
+	end(file, grid->cells.count / columns);
+}
+
+void html_bench(FILE *file, const struct result *result)
+{
+	CLEANUP(grid_list_deinit) grid_list grids = grids_of_bench(&result->bench);
+
+	vec_each(grid, &grids)
+		put_grid(file, grid);
 }

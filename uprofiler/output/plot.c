@@ -30,15 +30,15 @@ void panel_begin(FILE *script, const struct result *result, const char *subject)
 		fprintf(script, ".'%s%s: '.", result->machine.emulated ? " (emulated)" : "",
 			result->complete ? "" : " (incomplete)");
 	}
-	gnuplot_text(script, subject, 60);
+	gnuplot_text(script, subject, result ? 60 : 100);
 	fputs(" offset 0,-0.5\n", script);
 }
 
 static char *write_script(const struct plot_input *inputs, size_t count, enum plot_view view,
 			  double *height_inches)
 {
-	char *text;
-	size_t bytes, kinds[RESULT_MIGRATE + 1] = { 0 };
+	AUTO_FREE char *text = NULL;
+	size_t bytes, kinds[RESULT_MEMBENCH + 1] = { 0 };
 
 	for (size_t i = 0; i < count; i++)
 		kinds[inputs[i].result->kind]++;
@@ -47,7 +47,6 @@ static char *write_script(const struct plot_input *inputs, size_t count, enum pl
 			(kinds[RESULT_RANK] > 0) + kinds[RESULT_MIGRATE];
 	FILE *script = xmemstream(&text, &bytes);
 
-	fprintf(script, "set multiplot layout %zu,1\n", panels);
 	for (size_t i = 0; i < count; i++) {
 		if (inputs[i].result->kind != RESULT_PROFILE)
 			continue;
@@ -62,10 +61,13 @@ static char *write_script(const struct plot_input *inputs, size_t count, enum pl
 		if (inputs[i].result->kind == RESULT_MIGRATE)
 			panel_scenarios(script, inputs[i].result);
 	}
-	fputs("unset multiplot\n", script);
+	for (size_t i = 0; i < count; i++) {
+		if (inputs[i].result->kind == RESULT_MEMBENCH)
+			panels += panel_bench(script, inputs[i].result);
+	}
 	fclose(script);
 	*height_inches = panels == 1 ? LONE_PANEL_INCHES : PANEL_INCHES * (double)panels;
-	return text;
+	return xasprintf("set multiplot layout %zu,1\n%sunset multiplot\n", panels, text);
 }
 
 struct error *plot_draw(const struct plot_input *inputs, size_t count, enum plot_view view,

@@ -8,6 +8,11 @@
 
 static void put_title(FILE *file, const struct result *result)
 {
+	if (result->kind == RESULT_MEMBENCH) {
+		fputs("The memory of ", file);
+		html_text(file, result->machine.cpu);
+		return;
+	}
 	html_text(file, result->target.function);
 	fputs(" in ", file);
 	html_text(file, text_basename(result->target.program));
@@ -64,8 +69,11 @@ static void put_method(FILE *file, const struct result *result)
 	AUTO_FREE char *command = command_of(result);
 	AUTO_FREE char *machine = xasprintf(
 		"%s on %s (%s), Linux %s, with pages of %s.",
-		text_count(result->trials, "trial").text, result->machine.cpu, result->machine.arch,
-		result->machine.kernel, text_size((double)result->machine.page_bytes).text);
+		(result->kind == RESULT_MEMBENCH ? text_count(result->bench.points.count, "point") :
+						   text_count(result->trials, "trial"))
+			.text,
+		result->machine.cpu, result->machine.arch, result->machine.kernel,
+		text_size((double)result->machine.page_bytes).text);
 
 	fputs("<h3>To measure it again</h3>\n<pre>", file);
 	html_text(file, command);
@@ -79,7 +87,12 @@ static void put_section(FILE *file, const struct plot_input *input,
 {
 	static const char *const titles[] = { [RESULT_PROFILE] = "Profile",
 					      [RESULT_RANK] = "Ranking curve",
-					      [RESULT_MIGRATE] = "Placement" };
+					      [RESULT_MIGRATE] = "Placement",
+					      [RESULT_MEMBENCH] = "Memory benchmark" };
+	static void (*const tables[])(FILE *,
+				      const struct result *) = { [RESULT_RANK] = html_points,
+								 [RESULT_MIGRATE] = html_scenarios,
+								 [RESULT_MEMBENCH] = html_bench };
 	const struct result *result = input->result;
 
 	fprintf(file, "<section>\n<h2>%s: ", titles[result->kind]);
@@ -98,7 +111,7 @@ static void put_section(FILE *file, const struct plot_input *input,
 		html_pages(file, result);
 	} else {
 		put_picture(file, input, signals, warnings);
-		(result->kind == RESULT_RANK ? html_points : html_scenarios)(file, result);
+		tables[result->kind](file, result);
 	}
 	put_method(file, result);
 	fputs("</section>\n", file);

@@ -302,6 +302,10 @@ void table_print(const struct result *result, const struct table_style *style, F
 {
 	struct table table = { result, style, file };
 
+	if (result->kind == RESULT_MEMBENCH) {
+		table_put_bench(&table);
+		return;
+	}
 	table_put_heading(&table);
 	if (result->kind == RESULT_PROFILE)
 		put_profile(&table);
@@ -317,6 +321,12 @@ void table_print_conclusion(const struct result *result, FILE *file)
 	struct table table = { result, &(struct table_style){ 0 }, file };
 	CLEANUP(totals_deinit) total_list objects = totals_of(result, BY_OBJECT, false);
 
+	if (result->kind == RESULT_MEMBENCH) {
+		table_put_bench_budgets(&table);
+		table_put_bench_heading(&table);
+		table_put_bench_method(&table);
+		return;
+	}
 	if (result->kind == RESULT_PROFILE) {
 		put_conclusion(&table);
 		table_put_leader(&table, &objects);

@@ -217,22 +217,28 @@ static struct error *check_identity(const struct reader *reader, struct result *
 	return bad_key(reader, complete && !json_is_boolean(complete) ? "complete" : NULL, "");
 }
 
-static const char *target_from_json(struct target_record *target, const json_t *object)
+static const char *args_from_json(struct target_record *target, const json_t *object)
 {
 	json_t *args = json_object_get(object, "args"), *value;
-	json_t *builds = json_object_get(object, "build_ids");
-	const char *key;
 	size_t i;
 
-	if (args && !json_is_array(args))
-		return "args";
-	if (builds && !json_is_object(builds))
-		return "build_ids";
 	json_array_foreach(args, i, value) {
 		if (!json_is_string(value))
 			return "args";
 		vec_push(&target->args, xstrdup(json_string_value(value)));
 	}
+	return args && !json_is_array(args) ? "args" : NULL;
+}
+
+static const char *target_from_json(struct target_record *target, const json_t *object)
+{
+	json_t *builds = json_object_get(object, "build_ids"), *value;
+	const char *key;
+
+	if (args_from_json(target, object))
+		return "args";
+	if (builds && !json_is_object(builds))
+		return "build_ids";
 	json_object_foreach(builds, key, value) {
 		if (!json_is_string(value))
 			return "build_ids";
@@ -310,13 +316,46 @@ static struct error *decode_migrate(const struct reader *reader, struct result *
 	return bad_key(reader, schema_from_json(migrate_schema, result, reader->head), "");
 }
 
+static struct error *decode_bench(const struct reader *reader, struct result *result)
+{
+	const json_t *head = reader->head, *points = json_object_get(head, "points");
+	struct bench_result *bench = &result->bench;
+	json_t *value;
+	size_t i;
+
+	TRY(bad_key(reader, json_array_size(points) ? NULL : "points", ""));
+	json_array_foreach(points, i, value) {
+		AUTO_FREE char *place = xasprintf(" in point %zu", i + 1);
+
+		vec_push(&bench->points, 0);
+
+		struct bench_record *point = &bench->points.at[i];
+
+		TRY(bad_key(reader, schema_from_json(bench_point_schema, point, value), place));
+		TRY(bad_key(reader,
+			    LIST_FROM_JSON(&point->events, bench_event_schema, value, "events"),
+			    place));
+		TRY(bad_key(reader, bench_record_check(point), place));
+	}
+	TRY(bad_key(reader, LIST_FROM_JSON(&bench->levels, bench_level_schema, head, "levels"),
+		    ""));
+	TRY(bad_key(reader, LIST_FROM_JSON(&bench->limits, bench_point_schema, head, "limits"),
+		    ""));
+	vec_each(limit, &bench->limits)
+		TRY(bad_key(reader, bench_record_check(limit), " in \"limits\""));
+	TRY(bad_key(reader, args_from_json(&result->target, head), ""));
+	return bad_key(reader, schema_from_json(bench_schema, bench, head), "");
+}
+
 static struct error *decode(struct reader *reader, struct result *result)
 {
 	const json_t *head = reader->head;
 
 	TRY(check_identity(reader, result));
-	TRY(bad_key(reader, target_from_json(&result->target, json_object_get(head, "target")),
-		    " in \"target\""));
+	if (result->kind != RESULT_MEMBENCH)
+		TRY(bad_key(reader,
+			    target_from_json(&result->target, json_object_get(head, "target")),
+			    " in \"target\""));
 	TRY(bad_key(reader,
 		    schema_from_json(machine_schema, &result->machine,
 				     json_object_get(head, "machine")),
@@ -330,6 +369,8 @@ static struct error *decode(struct reader *reader, struct result *result)
 		return decode_rank(reader, result);
 	if (result->kind == RESULT_MIGRATE)
 		return decode_migrate(reader, result);
+	if (result->kind == RESULT_MEMBENCH)
+		return decode_bench(reader, result);
 
 	TRY(bad_key(reader, reader->has_pages ? NULL : "pages", ""));
 	TRY(bad_key(reader, schema_from_json(profile_schema, result, head), ""));

@@ -10,7 +10,7 @@
 #include "util/parse.h"
 #include "util/text.h"
 
-const char *const result_kind_names[] = { "profile", "rank", "migrate", NULL };
+const char *const result_kind_names[] = { "profile", "rank", "migrate", "membench", NULL };
 const char *const sweep_names[] = { "none", "pages", "colors", "size", NULL };
 const char *const meter_keys[] = { "events", "phases" };
 
@@ -57,6 +57,7 @@ void result_deinit(struct result *result)
 		schema_deinit(unmoved_schema, page);
 	vec_free(&result->unmoved);
 	schema_deinit(migrate_schema, result);
+	bench_result_deinit(&result->bench);
 	*result = (struct result){ 0 };
 }
 

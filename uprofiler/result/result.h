@@ -3,6 +3,7 @@
 
 #include <stdint.h>
 
+#include "result/bench.h"
 #include "result/region.h"
 #include "stats/compare.h"
 #include "util/error.h"
@@ -15,6 +16,7 @@ enum result_kind {
 	RESULT_PROFILE,
 	RESULT_RANK,
 	RESULT_MIGRATE,
+	RESULT_MEMBENCH,
 };
 
 /* Ends with NULL. */
@@ -169,6 +171,9 @@ struct result {
 	char *stressor_op;
 	int64_t stressors;
 	char *color_conflict;
+
+	/* A memory benchmark. Of the target it has only the arguments, which are its own. */
+	struct bench_result bench;
 };
 
 void page_record_deinit(struct page_record *page);

@@ -12,7 +12,7 @@ enum field_type {
 	FIELD_INTEGER, /* int64_t */
 	FIELD_COUNT, /* int64_t, not negative */
 	FIELD_REAL, /* double, where NAN is null */
-	FIELD_TIME, /* as FIELD_REAL, written in whole nanoseconds */
+	FIELD_TIME, /* as FIELD_REAL, written as a whole number */
 	FIELD_BOOL,
 	FIELD_REGION,
 };

@@ -24,16 +24,23 @@ static void put_members(json_t *object, FILE *file)
 	json_decref(object);
 }
 
-static json_t *target_to_json(const struct target_record *target)
+static json_t *args_to_json(const struct target_record *target)
 {
-	json_t *object = schema_to_json(target_schema, target, json_object());
-	json_t *args = json_array(), *builds = json_object();
+	json_t *args = json_array();
 
 	vec_each(arg, &target->args)
 		json_array_append_new(args, json_string(*arg));
+	return args;
+}
+
+static json_t *target_to_json(const struct target_record *target)
+{
+	json_t *object = schema_to_json(target_schema, target, json_object());
+	json_t *builds = json_object();
+
 	vec_each(build, &target->build_ids)
 		json_object_set_new(builds, build->mapping, json_string(build->id));
-	json_object_set_new(object, "args", args);
+	json_object_set_new(object, "args", args_to_json(target));
 	json_object_set_new(object, "build_ids", builds);
 	return object;
 }
@@ -113,6 +120,38 @@ static void put_list(const char *key, const struct field *schema, const void *re
 	fputs(count ? "\n  ]" : "]", file);
 }
 
+/* A record leaves out the keys that do not apply to it. */
+static void put_bench_list(const char *key, const struct field *schema, const bench_list *list,
+			   FILE *file)
+{
+	fprintf(file, ",\n  \"%s\": [", key);
+	vec_each(point, list) {
+		json_t *record = schema_to_json(schema, point, json_object());
+
+		for (const struct field *field = schema; field->key; field++) {
+			if (json_is_null(json_object_get(record, field->key)))
+				json_object_del(record, field->key);
+		}
+		if (point->events.count)
+			json_object_set_new(
+				record, "events",
+				SCHEMA_LIST_TO_JSON(bench_event_schema, &point->events));
+		put_record(record, point == list->at, file);
+	}
+	fputs(list->count ? "\n  ]" : "]", file);
+}
+
+static void put_bench(const struct result *result, FILE *file)
+{
+	json_t *head = schema_to_json(bench_schema, &result->bench, json_object());
+
+	json_object_set_new(head, "args", args_to_json(&result->target));
+	put_members(head, file);
+	put_bench_list("levels", bench_level_schema, &result->bench.levels, file);
+	put_bench_list("limits", bench_point_schema, &result->bench.limits, file);
+	put_bench_list("points", bench_point_schema, &result->bench.points, file);
+}
+
 static void put_body(const struct result *result, FILE *file)
 {
 	switch (result->kind) {
@@ -128,15 +167,23 @@ static void put_body(const struct result *result, FILE *file)
 		PUT_LIST("points", scenario_schema, &result->scenarios, file);
 		PUT_LIST("unmoved", unmoved_schema, &result->unmoved, file);
 		break;
+	case RESULT_MEMBENCH:
+		put_bench(result, file);
+		break;
 	}
 }
 
 void result_write(const struct result *result, FILE *file)
 {
-	json_t *head = json_pack("{so so}", "target", target_to_json(&result->target), "machine",
-				 schema_to_json(machine_schema, &result->machine, json_object()));
+	bool has_target = result->kind != RESULT_MEMBENCH;
+	json_t *head = json_object();
 
-	schema_to_json(method_schema, result, head);
+	if (has_target)
+		json_object_set_new(head, "target", target_to_json(&result->target));
+	json_object_set_new(head, "machine",
+			    schema_to_json(machine_schema, &result->machine, json_object()));
+	if (has_target)
+		schema_to_json(method_schema, result, head);
 	json_object_set_new(head, "warnings", warnings_to_json(&result->warnings));
 
 	fprintf(file,

@@ -6,6 +6,7 @@
 
 #define BAND_LOW 0.1
 #define BAND_HIGH 0.6
+#define BATCHES 6
 
 static int ascending(const void *a, const void *b)
 {
@@ -22,10 +23,32 @@ static double quantile(const double *sorted, size_t count, double share)
 	return sorted[below] + (position - (double)below) * (sorted[below + 1] - sorted[below]);
 }
 
-double summary_median(double *values, size_t count)
+double summary_quantile(double *values, size_t count, double share)
 {
 	qsort(values, count, sizeof(*values), ascending);
-	return quantile(values, count, 0.5);
+	return quantile(values, count, share);
+}
+
+double summary_median(double *values, size_t count)
+{
+	return summary_quantile(values, count, 0.5);
+}
+
+double summary_batch_margin(double *values, size_t count)
+{
+	size_t batches = count < BATCHES ? count : BATCHES;
+	double mean = 0, squares = 0, n = (double)batches;
+
+	if (count < 3)
+		return NAN;
+	for (size_t i = 0; i < batches; i++) {
+		size_t first = i * count / batches, end = (i + 1) * count / batches;
+		double median = summary_median(values + first, end - first), step = median - mean;
+
+		mean += step / (double)(i + 1);
+		squares += step * (median - mean);
+	}
+	return summary_student_t(n - 1) * sqrt(squares / (n - 1) / n);
 }
 
 double summary_spread(double *values, size_t count)

@@ -4,6 +4,7 @@
 #include <stddef.h>
 
 double summary_median(double *values, size_t count);
+double summary_quantile(double *values, size_t count, double share);
 /* The interquartile range, scaled to match the standard deviation of normal values. */
 double summary_spread(double *values, size_t count);
 
@@ -20,6 +21,12 @@ struct low_mean {
 };
 
 struct low_mean summary_low_mean(double *values, size_t count);
+
+/*
+ * For values that follow each other in time, and so are not independent: the margin of a 95%
+ * interval around their median, from the medians of consecutive batches. NAN for fewer than three.
+ */
+double summary_batch_margin(double *values, size_t count);
 
 /* The 97.5th percentile of Student's t: the margin of a 95% interval, in standard errors. */
 double summary_student_t(double freedom);

@@ -7,16 +7,17 @@
 
 #include "util/parse.h"
 
-static int open_event(const struct counted_event *event, pid_t tid)
+static int open_event(const struct counted_event *event, pid_t tid, int cpu)
 {
 	struct perf_event_attr attributes;
 
 	memcpy(&attributes, &event->encoding, sizeof(attributes));
 	attributes.size = sizeof(attributes);
 	attributes.disabled = 1;
-	attributes.inherit = tid != 0;
+	attributes.inherit = tid > 0;
+	attributes.exclude_kernel &= cpu < 0;
 	attributes.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
-	return (int)syscall(SYS_perf_event_open, &attributes, tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
+	return (int)syscall(SYS_perf_event_open, &attributes, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
 }
 
 static struct error *refusal(const struct counted_event *event)
@@ -41,7 +42,7 @@ struct error *events_init(struct events *events, const char *names)
 		struct counted_event *event = &events->list.at[events->list.count - 1];
 
 		TRY(encoding_find(name, &event->encoding));
-		event->keeper = open_event(event, 0);
+		event->keeper = open_event(event, 0, -1);
 		if (event->keeper < 0)
 			return refusal(event);
 	}
@@ -58,17 +59,22 @@ void events_deinit(struct events *events)
 	vec_free(&events->list);
 }
 
+struct error *events_open_on(struct events *events, pid_t tid, int cpu)
+{
+	vec_each(event, &events->list) {
+		int fd = open_event(event, tid, cpu);
+
+		if (fd < 0 && errno != ESRCH)
+			return refusal(event);
+		vec_push(&events->fds, fd);
+	}
+	return NULL;
+}
+
 struct error *events_open(struct events *events, const struct tracee *tracee)
 {
-	vec_each(task, &tracee->tasks) {
-		vec_each(event, &events->list) {
-			int fd = open_event(event, task->tid);
-
-			if (fd < 0 && errno != ESRCH)
-				return refusal(event);
-			vec_push(&events->fds, fd);
-		}
-	}
+	vec_each(task, &tracee->tasks)
+		TRY(events_open_on(events, task->tid, -1));
 	return NULL;
 }
 

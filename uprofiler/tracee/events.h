@@ -25,6 +25,8 @@ void events_deinit(struct events *events);
 
 /* They stand still until they are enabled. */
 FALLIBLE events_open(struct events *events, const struct tracee *tracee);
+/* On one thread and any core (-1), or on any thread (-1) of one core, with the kernel. */
+FALLIBLE events_open_on(struct events *events, pid_t tid, int cpu);
 void events_enable(const struct events *events, bool enable);
 /* Adds to @counts, which has one for each event. */
 FALLIBLE events_read(struct events *events, double *counts);

@@ -1,5 +1,7 @@
 #include "util/cpus.h"
 
+#include <errno.h>
+#include <signal.h>
 #include <string.h>
 
 #include "util/file.h"
@@ -26,7 +28,7 @@ bool cpus_pin(pid_t tid, int cpu)
 	return !sched_setaffinity(tid, sizeof(set), &set);
 }
 
-static struct error *check_usable(const struct cpus *cpus, int cpu)
+struct error *cpus_check_usable(const struct cpus *cpus, int cpu)
 {
 	if (cpu == CPU_ANY)
 		return NULL;
@@ -75,10 +77,10 @@ struct error *cpus_choose(struct cpus *cpus, int target, int helper)
 {
 	if (sched_getaffinity(0, sizeof(cpus->inherited), &cpus->inherited))
 		return error_system("cannot tell which cores are usable");
-	TRY(check_usable(cpus, target));
-	TRY(check_usable(cpus, helper));
+	TRY(cpus_check_usable(cpus, target));
+	TRY(cpus_check_usable(cpus, helper));
 	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
-		TRY(check_usable(cpus, CPU_ISSET(cpu, &cpus->threads) ? cpu : CPU_ANY));
+		TRY(cpus_check_usable(cpus, CPU_ISSET(cpu, &cpus->threads) ? cpu : CPU_ANY));
 
 	cpus->target = target != CPU_ANY ? target : best_cpu(cpus, helper, false);
 	if (helper != CPU_ANY && (cpus->target == helper || cpus->target == CPU_ANY))
@@ -105,4 +107,28 @@ int cpus_others(const struct cpus *cpus, int others[CPU_SETSIZE])
 		}
 	}
 	return count;
+}
+
+struct error *cpus_start_thread(pthread_t *thread, int cpu, void *(*work)(void *), void *context)
+{
+	pthread_attr_t attributes;
+	sigset_t all, usual;
+	cpu_set_t set;
+
+	CPU_ZERO(&set);
+	CPU_SET(cpu, &set);
+	pthread_attr_init(&attributes);
+	pthread_attr_setaffinity_np(&attributes, sizeof(set), &set);
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &usual);
+
+	int number = pthread_create(thread, &attributes, work, context);
+
+	pthread_sigmask(SIG_SETMASK, &usual, NULL);
+	pthread_attr_destroy(&attributes);
+	errno = number;
+	if (number)
+		return error_system("cannot start a thread on core %d", cpu);
+	pthread_setschedparam(*thread, SCHED_OTHER, &(struct sched_param){ 0 });
+	return NULL;
 }

@@ -1,6 +1,7 @@
 /* Which cores an experiment runs on. */
 #pragma once
 
+#include <pthread.h>
 #include <sched.h>
 #include <stdbool.h>
 #include <sys/types.h>
@@ -23,3 +24,7 @@ int cpus_others(const struct cpus *cpus, int others[CPU_SETSIZE]);
 /* Whether two hardware threads share a core, and so its first cache. */
 bool cpus_are_siblings(int a, int b);
 bool cpus_pin(pid_t tid, int cpu);
+/* A thread on @cpu. It takes no signals, and is never real-time, which would starve the core. */
+FALLIBLE cpus_start_thread(pthread_t *thread, int cpu, void *(*work)(void *), void *context);
+/* Fails unless this process may run on @cpu, which may be an isolated core. */
+FALLIBLE cpus_check_usable(const struct cpus *cpus, int cpu);

@@ -2,10 +2,15 @@
 
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 
 #include "util/file.h"
 #include "util/page.h"
+#include "util/signals.h"
 #include "util/text.h"
+
+#define HUGE_SETTINGS "/sys/kernel/mm/transparent_hugepage/"
+#define MOST_PADDING_BYTES (32U << 20)
 
 static uint64_t bytes_of(const char *meminfo, const char *key)
 {
@@ -41,9 +46,39 @@ struct error *buffer_init(struct buffer *buffer, uint64_t bytes)
 	return NULL;
 }
 
+struct error *buffer_init_huge(struct buffer *buffer, uint64_t bytes)
+{
+	uint64_t huge_bytes = file_read_number(0, HUGE_SETTINGS "hpage_pmd_size");
+
+	/* With pages of 64 KiB, a huge one has 512 MiB. */
+	if (!huge_bytes || huge_bytes > MAX(bytes, MOST_PADDING_BYTES))
+		return buffer_init(buffer, bytes);
+	bytes = roundup(bytes, huge_bytes);
+	TRY(buffer_init(buffer, bytes + huge_bytes));
+
+	/* The gap after it keeps the next buffer a mapping of its own. */
+	uint64_t before = -(uintptr_t)buffer->start % huge_bytes;
+
+	munmap(buffer->start, before);
+	*buffer = (struct buffer){ buffer->start + before, bytes };
+	munmap(buffer->start + bytes, huge_bytes - before);
+	madvise(buffer->start, bytes, MADV_HUGEPAGE);
+	return NULL;
+}
+
+double buffer_huge_share(const struct buffer *buffer)
+{
+	AUTO_FREE char *mappings = file_read("/proc/self/smaps");
+	AUTO_FREE char *range = xasprintf("%08lx-%08lx ", (unsigned long)buffer->start,
+					  (unsigned long)(buffer->start + buffer->bytes));
+
+	return (double)bytes_of(strstr(mappings ?: "", range), "AnonHugePages:") /
+	       (double)buffer->bytes;
+}
+
 void buffer_touch(const struct buffer *buffer)
 {
-	for (uint64_t at = 0; at < buffer->bytes; at += page_bytes())
+	for (uint64_t at = 0; at < buffer->bytes && !signals_interrupted(); at += page_bytes())
 		*(volatile char *)(buffer->start + at) = 1;
 }
 

@@ -22,6 +22,10 @@ struct buffer {
 
 /* Whole small pages, not yet present. A fork does not share them, so no write ever moves one. */
 FALLIBLE buffer_init(struct buffer *buffer, uint64_t bytes);
-/* Gives each page a frame. */
+/* The same with huge pages where the kernel has them, for which it may be made larger. */
+FALLIBLE buffer_init_huge(struct buffer *buffer, uint64_t bytes);
+/* The share of a buffer from buffer_init_huge() that has got them. */
+double buffer_huge_share(const struct buffer *buffer);
+/* Gives each page a frame. Stops early if bbprof is interrupted. */
 void buffer_touch(const struct buffer *buffer);
 void buffer_deinit(struct buffer *buffer);

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -52,6 +53,24 @@ bool parse_size(const char *text, uint64_t *bytes)
 		return false;
 	*bytes = (uint64_t)(value + 0.5);
 	return true;
+}
+
+bool parse_rate(const char *text, double *bytes_per_s)
+{
+	static const char prefixes[] = "kmgt";
+	char *end;
+	double value = strtod(text, &end);
+	const char *prefix = *end ? strchr(prefixes, tolower((unsigned char)*end)) : NULL;
+
+	if (end != text + strspn(text, "0123456789."))
+		return false;
+	if (prefix) {
+		value *= pow(1000, (double)(prefix - prefixes + 1));
+		end++;
+	}
+	*bytes_per_s = value;
+	return (!*end || strcmp(end, "B/s") == 0 || strcmp(end, "B") == 0) && value >= 1 &&
+	       value <= 1e15;
 }
 
 static bool take_number(const char **text, uint64_t limit, uint64_t *value)

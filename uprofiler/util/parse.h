@@ -9,6 +9,8 @@ bool parse_integer(const char *text, uint64_t least, uint64_t most, uint64_t *va
 bool parse_duration(const char *text, uint64_t *ns);
 /* A positive size such as 4096, 420K, 64MiB or 1.5g. Every unit is binary. */
 bool parse_size(const char *text, uint64_t *bytes);
+/* A positive rate such as 100MB/s or 1.5G. Every unit is decimal. */
+bool parse_rate(const char *text, double *bytes_per_s);
 /* A list such as 0-3,8 of numbers below @limit. Sets their bits in @words, and clears none. */
 bool parse_list(const char *text, uint64_t limit, uint64_t *words);
 /* The index of @text in @names, which ends with NULL, or -1. */

@@ -215,3 +215,18 @@ struct label text_amount(double amount)
 		 prefixes[prefix]);
 	return label;
 }
+
+struct label text_rate(double bytes_per_s)
+{
+	static const char *const units[] = { "B/s", "kB/s", "MB/s", "GB/s", "TB/s" };
+	struct label label;
+	size_t i = 0;
+
+	for (; i + 1 < ARRAY_SIZE(units) && bytes_per_s >= 999.5; i++)
+		bytes_per_s /= 1000;
+
+	int decimals = !i || bytes_per_s >= 99.95 ? 0 : bytes_per_s >= 9.995 ? 1 : 2;
+
+	snprintf(label.text, sizeof(label.text), "%.*f %s", decimals, bytes_per_s, units[i]);
+	return label;
+}

@@ -31,5 +31,7 @@ struct label text_duration(double ns);
 struct label text_size(double bytes);
 /* Three digits and a decimal prefix: "1.18M". */
 struct label text_amount(double amount);
+/* Three digits and a decimal unit: "22.2 GB/s". */
+struct label text_rate(double bytes_per_s);
 /* "1 page", "2 pages". */
 struct label text_count(size_t count, const char *noun);

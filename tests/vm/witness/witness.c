@@ -4,16 +4,19 @@
  * address, and never looks at a page table.
  *
  * Reading /dev/witness at offset 0 gives one line with the reader's non-cacheable pages, and adds
- * that line to a log. Reading at offset 1 gives the log, and empties it.
+ * that line to a log. Reading at offset 1 gives the log, and empties it. Offset 2 gives a line
+ * with the frames behind the kernel's own non-cacheable mappings.
  */
 #include <linux/fs.h>
 #include <linux/miscdevice.h>
 #include <linux/mm.h>
 #include <linux/module.h>
 #include <linux/uaccess.h>
+#include <linux/vmalloc.h>
 
 #define PAR_FAULT BIT(0)
 #define PAR_ATTRIBUTE(par) ((par) >> 56)
+#define PAR_FRAME(par) ((par)&GENMASK_ULL(47, 12))
 #define NORMAL_NON_CACHEABLE 0x44
 
 static DEFINE_MUTEX(log_lock);
@@ -55,6 +58,22 @@ static void look(void)
 	log_bytes += scnprintf(log + log_bytes, sizeof(log) - log_bytes, "\n");
 }
 
+/* Mappings are made from the start of the area, and the tests make few. */
+static void look_at_kernel(void)
+{
+	unsigned long at, flags;
+	u64 par;
+
+	for (at = VMALLOC_START; at < VMALLOC_START + SZ_256M; at += PAGE_SIZE) {
+		local_irq_save(flags);
+		asm volatile("at s1e1r, %1; isb; mrs %0, par_el1" : "=r"(par) : "r"(at));
+		local_irq_restore(flags);
+		if (!(par & PAR_FAULT) && PAR_ATTRIBUTE(par) == NORMAL_NON_CACHEABLE)
+			log_bytes += scnprintf(log + log_bytes, sizeof(log) - log_bytes, "%llx ",
+					       PAR_FRAME(par));
+	}
+}
+
 static ssize_t witness_read(struct file *file, char __user *to, size_t room, loff_t *offset)
 {
 	size_t start = 0;
@@ -64,6 +83,9 @@ static ssize_t witness_read(struct file *file, char __user *to, size_t room, lof
 	if (!*offset) {
 		start = log_bytes;
 		look();
+	} else if (*offset == 2) {
+		start = log_bytes;
+		look_at_kernel();
 	}
 	bytes = log_bytes - start;
 	if (bytes > room || log_bytes + 1 == sizeof(log))
@@ -71,7 +93,7 @@ static ssize_t witness_read(struct file *file, char __user *to, size_t room, lof
 	else if (copy_to_user(to, log + start, bytes))
 		bytes = -EFAULT;
 	if (*offset)
-		log_bytes = 0;
+		log_bytes = start;
 	mutex_unlock(&log_lock);
 	return bytes;
 }

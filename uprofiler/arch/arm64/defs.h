@@ -8,6 +8,8 @@
 
 #define ARCH_NAME "aarch64"
 #define ARCH_COUNTER_NAME "cntvct_el0"
+#define ARCH_VECTOR_NAMES "neon"
+#define ARCH_ZERO_NAME "a dc zva of 64 bytes"
 #define ARCH_ELF_MACHINE EM_AARCH64
 #define ARCH_AUDIT AUDIT_ARCH_AARCH64
 #define ARCH_VECTOR_REGSET NT_ARM_SVE

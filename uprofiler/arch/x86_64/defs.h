@@ -8,6 +8,8 @@
 
 #define ARCH_NAME "x86_64"
 #define ARCH_COUNTER_NAME "tsc"
+#define ARCH_VECTOR_NAMES "sse2", "avx2", "avx512"
+#define ARCH_ZERO_NAME "clzero"
 #define ARCH_ELF_MACHINE EM_X86_64
 #define ARCH_AUDIT AUDIT_ARCH_X86_64
 #define ARCH_VECTOR_REGSET NT_X86_XSTATE

@@ -1,0 +1,21 @@
+/* What the kernel says of each core: its type and its caches. */
+#pragma once
+
+#include <stdint.h>
+
+#include "util/text.h"
+
+/* What to give as @devices, which tests replace. */
+#define CORES_DEVICES "/sys/devices"
+#define CORES_MOST_LEVELS 4
+
+struct core {
+	int cpu;
+	struct label type; /* the same for cores that are alike */
+	uint64_t cache_bytes[CORES_MOST_LEVELS]; /* for data, from level 1; 0 if there is none */
+};
+
+struct core core_read(const char *devices, int cpu);
+/* 0 if the kernel lists no cache. */
+uint64_t core_last_cache_bytes(const struct core *core);
+bool cores_are_alike(const struct core *a, const struct core *b);

@@ -1,0 +1,126 @@
+#include "membench/doubts.h"
+
+#include <math.h>
+#include <sys/param.h>
+
+#include "arch/cache.h"
+
+#define PROOF_BYTES 4096
+#define PROOF_SAMPLES 9
+/* A level that ends further than this factor from its cache's size is worth a word. */
+#define LEVEL_TOLERANCE 2.0
+#define PACE_TOLERANCE 0.9
+
+static struct error *time_small_chase(struct survey *survey, struct pool *pool,
+				      enum caching caching, double *ns)
+{
+	bench_list *points = &survey->gauge.result->bench.points;
+
+	TRY(gauge_measure(&survey->gauge,
+			  &(struct scene){ BENCH_LATENCY,
+					   survey->observed.at,
+					   { KPROFILER_OP_CHASE, KPROFILER_PATTERN_RANDOM, caching,
+					     pool, .bytes = PROOF_BYTES },
+					   .samples = PROOF_SAMPLES }));
+	*ns = points->at[--points->count].latency.median.value;
+	bench_record_deinit(&points->at[points->count]);
+	return NULL;
+}
+
+static struct error *prove_side(struct survey *survey, const struct side_spec *side,
+				const pool_list *pools, struct pool *ordinary)
+{
+	double cached_ns = 0, uncached_ns = 0;
+
+	for (size_t i = 0; side->caching == CACHING_UNCACHED && i < pools->count; i++) {
+		TRY(time_small_chase(survey, ordinary, CACHING_CACHED, &cached_ns));
+		TRY(time_small_chase(survey, pools->at[i], CACHING_UNCACHED, &uncached_ns));
+		/* An emulator has no caches to leave out. */
+		if (uncached_ns < CACHE_LEAST_PENALTY * cached_ns &&
+		    !survey->gauge.result->machine.emulated)
+			return error_new(
+				STATUS_MACHINE,
+				"a hypervisor can override the attribute; use --cache flushed",
+				"the pool %s stays cached: a load takes %.1f ns, and %.1f ns from "
+				"the first cache",
+				pools->at[i]->name, uncached_ns, cached_ns);
+	}
+	return NULL;
+}
+
+struct error *doubts_prove_uncached(struct survey *survey)
+{
+	struct pool *ordinary = NULL;
+
+	TRY(pool_open("default", &ordinary));
+	/* The gauge may keep a buffer of it. */
+	vec_push(&survey->opened, ordinary);
+	vec_push(&survey->usual_bytes, PROOF_BYTES);
+	TRY(prove_side(survey, &survey->spec.own, &survey->own_pools, ordinary));
+	return prove_side(survey, &survey->spec.stress, &survey->stress_pools, ordinary);
+}
+
+static void warn_of_point(const struct survey *survey, const struct bench_record *point)
+{
+	struct result *result = survey->gauge.result;
+	enum bench_kind kind = bench_kind_of(&result->bench, point);
+	struct core core = core_read(CORES_DEVICES, (int)point->cpu);
+	bool wants_memory =
+		kind == BENCH_SUSTAINABLE || (kind != BENCH_SWEEP && !survey->spec.own.bytes);
+
+	if (wants_memory && survey->spec.own.caching == CACHING_CACHED &&
+	    (uint64_t)point->size_bytes < 2 * core_last_cache_bytes(&core))
+		warning_add(
+			&result->warnings, "fits_cache",
+			"use a larger size, or --cache flushed or uncached",
+			"the buffer of %s in %s is so small that the figures are those of a cache",
+			text_size((double)point->size_bytes).text, point->pool);
+	if (kind != BENCH_LOAD &&
+	    point->stressor_bytes_per_s.value <
+		    PACE_TOLERANCE * point->pace_bytes_per_s * (double)point->stressors)
+		warning_add(&result->warnings, "pace_missed", "give a lower --pace",
+			    "the stressors reached %s each, and not %s",
+			    text_rate(point->stressor_bytes_per_s.value / (double)point->stressors)
+				    .text,
+			    text_rate(point->pace_bytes_per_s).text);
+	if (text_starts_with(point->op, "prefetch"))
+		warning_add(&result->warnings, "prefetch",
+			    "compare with read, or count misses with --events",
+			    "a processor may drop prefetches, so these figures are upper bounds");
+}
+
+static void warn_of_level(struct result *result, const struct bench_record *level)
+{
+	if (level->size_bytes && !result->machine.emulated &&
+	    (double)level->size_bytes * LEVEL_TOLERANCE < level->reported_bytes)
+		warning_add(&result->warnings, "level_smaller",
+			    "other work, other virtual machines or cache colors take the rest, or "
+			    "the TLB's reach ends first",
+			    "a level of %s ends at %s, and the kernel lists %s", level->level,
+			    text_size((double)level->size_bytes).text,
+			    text_size(level->reported_bytes).text);
+}
+
+void doubts_warn(const struct survey *survey)
+{
+	struct result *result = survey->gauge.result;
+
+	if (result->machine.emulated)
+		warning_add(&result->warnings, "emulated", "run it on real hardware",
+			    "this machine is emulated, so its figures mean nothing");
+	vec_each(point, &result->bench.points)
+		warn_of_point(survey, point);
+	vec_each(level, &result->bench.levels)
+		warn_of_level(result, level);
+	vec_each(event, &survey->gauge.events.list) {
+		if (event->multiplexed)
+			warning_add(&result->warnings, "multiplexed",
+				    "count fewer events at a time",
+				    "\"%s\" shared a counter, so its counts are estimates",
+				    event->name);
+		if (!event->counted && result->bench.points.count)
+			warning_add(&result->warnings, "never_counted",
+				    "virtual machines often have counters that never count",
+				    "\"%s\" counted nothing", event->name);
+	}
+}
