@@ -244,7 +244,7 @@ TEST(a_matrix_has_pool_against_pool_and_names_stay_text)
 
 	const char *matrix = strstr(succeeds(bbprof("show", "m.json")).out, "Pool against pool");
 
-	assert_contains(matrix, formatted("\n  %-16s%24s%36s\n  %-16s%24s\n", "in a", "4.00 GB/s",
+	assert_contains(matrix, formatted("\n  %-16s%16s%28s\n  %-16s%16s\n", "in a", "4.00 GB/s",
 					  "7.00 GB/s", "in " HOSTILE, "2.00 GB/s"));
 	require_gnuplot();
 	succeeds(bbprof("plot", "m.json"));

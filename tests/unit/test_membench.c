@@ -168,10 +168,10 @@ TEST(mixed_cores_in_lockstep_are_reported_apart_and_together)
 			       .lockstep = true,
 			       .samples = 300 };
 
-	assert_ok(gauge_measure(&gauge, &scene));
+	assert_ok(gauge_measure(&gauge, &scene, 1));
 	scene.lockstep = false;
 	scene.stress = (struct task_spec){ KPROFILER_OP_COPY, .pool = pool, .bytes = 4096 };
-	assert_ok(gauge_measure(&gauge, &scene));
+	assert_ok(gauge_measure(&gauge, &scene, 1));
 	vec_each(point, &result.bench.points)
 		text = formatted("%s%d %s %.0f+%.0f, ", text, (int)point->cores,
 				 point->core_type ?: "mixed", point->bandwidth.median.value / 64e6,

@@ -11,20 +11,22 @@
 #define LEVEL_TOLERANCE 2.0
 #define PACE_TOLERANCE 0.9
 
+/* Comes before any point of the result. */
 static struct error *time_small_chase(struct survey *survey, struct pool *pool,
 				      enum caching caching, double *ns)
 {
 	bench_list *points = &survey->gauge.result->bench.points;
+	struct scene scene = { BENCH_LATENCY,
+			       survey->observed.at,
+			       { KPROFILER_OP_CHASE, KPROFILER_PATTERN_RANDOM, caching, pool,
+				 .bytes = PROOF_BYTES },
+			       .samples = PROOF_SAMPLES };
+	struct error *error = gauge_measure(&survey->gauge, &scene, 1);
 
-	TRY(gauge_measure(&survey->gauge,
-			  &(struct scene){ BENCH_LATENCY,
-					   survey->observed.at,
-					   { KPROFILER_OP_CHASE, KPROFILER_PATTERN_RANDOM, caching,
-					     pool, .bytes = PROOF_BYTES },
-					   .samples = PROOF_SAMPLES }));
-	*ns = points->at[--points->count].latency.median.value;
-	bench_record_deinit(&points->at[points->count]);
-	return NULL;
+	if (points->count)
+		*ns = points->at->latency.median.value;
+	bench_list_deinit(points);
+	return error;
 }
 
 static struct error *prove_side(struct survey *survey, const struct side_spec *side,

@@ -5,6 +5,7 @@
 
 #include "arch/counter.h"
 #include "membench/readings.h"
+#include "stats/summary.h"
 #include "util/clock.h"
 #include "util/signals.h"
 
@@ -18,6 +19,7 @@ struct take {
 	const struct scene *scene;
 	struct engine_batch batch;
 	struct readings readings;
+	double huge_share; /* the least of the observed lanes */
 };
 
 struct error *gauge_init(struct gauge *gauge, const struct gauge_spec *spec,
@@ -58,7 +60,8 @@ static bool serves(const struct engine_memory *memory, const struct task_spec *t
 	       memory->uncached == (task->caching == CACHING_UNCACHED);
 }
 
-/* A small pool may have room only for the buffers of this scene, so the others go first. */
+/* A small pool may have room only for the buffers of this scene, so others go before one is made.
+ */
 static void release_unneeded(const struct take *take)
 {
 	struct engine_memory *memories = take->gauge->memories;
@@ -71,6 +74,8 @@ static void release_unneeded(const struct take *take)
 		if (serves(&memories[cpu], task_of(take->scene, i)))
 			CPU_SET(cpu, &needed);
 	}
+	if ((size_t)CPU_COUNT(&needed) == take->batch.lane_count)
+		return;
 	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
 		if (memories[cpu].pool && !CPU_ISSET(cpu, &needed))
 			engine_memory_deinit(&memories[cpu]);
@@ -116,7 +121,10 @@ static struct error *add_lane(struct take *take, size_t index)
 			(uint64_t)ceil(ldexp((double)access_counted_bytes(task->op) * NS_PER_S /
 						     scene->pace_bytes_per_s / gauge->ns_per_tick,
 					     KPROFILER_PACE_SHIFT));
-	return furnish(gauge, cpu, task);
+	TRY(furnish(gauge, cpu, task));
+	if (lane->spec.observed)
+		take->huge_share = fmin(index ? take->huge_share : 1, lane->memory->huge_share);
+	return NULL;
 }
 
 static struct error *run_batch(struct take *take, uint64_t slices)
@@ -132,10 +140,13 @@ static uint64_t lines_to_warm(const struct take *take, size_t index)
 	const struct kprofiler_lane *lane = &take->batch.lanes[index].spec;
 	uint64_t cache_bytes = core_last_cache_bytes(core_of(take->scene, index));
 
+	cache_bytes = cache_bytes ?: UNKNOWN_CACHE_BYTES;
+	/* After the first round, a buffer far beyond the caches has nothing to win back. */
+	if (take->readings.slices && lane->access.bytes > 4 * cache_bytes)
+		return 0;
 	if (lane->pace || task_of(take->scene, index)->caching != CACHING_CACHED)
 		return 0;
-	return MIN(WARM_LAPS * lane->access.bytes, 2 * (cache_bytes ?: UNKNOWN_CACHE_BYTES)) /
-	       KPROFILER_LINE_BYTES;
+	return MIN(WARM_LAPS * lane->access.bytes, 2 * cache_bytes) / KPROFILER_LINE_BYTES;
 }
 
 static struct error *warm_up(struct take *take)
@@ -157,14 +168,29 @@ static struct error *warm_up(struct take *take)
 	return NULL;
 }
 
-static struct error *sample(struct take *take)
+static void lend_events(struct take *take, bool lent)
+{
+	for (size_t i = 0; i < take->batch.lane_count; i++)
+		take->batch.lanes[i].events =
+			lent ? (struct events){ .list = take->gauge->events.list } :
+			       (struct events){ 0 };
+}
+
+/* Until the take has @slices. */
+static struct error *sample(struct take *take, uint64_t slices)
 {
 	struct readings *readings = &take->readings;
 
+	if (readings->slices >= slices)
+		return NULL;
+	release_unneeded(take);
 	for (size_t i = 0; i < take->batch.lane_count; i++)
-		take->batch.lanes[i].events.list = take->gauge->events.list;
-	while (readings->slices < readings->wanted) {
-		TRY(run_batch(take, readings->wanted - readings->slices));
+		TRY(add_lane(take, i));
+	lend_events(take, false);
+	TRY(warm_up(take));
+	lend_events(take, true);
+	while (readings->slices < slices) {
+		TRY(run_batch(take, slices - readings->slices));
 		TRY(readings_add(readings, &take->batch));
 	}
 	if (readings->disturbed_slices)
@@ -222,7 +248,7 @@ static void add_point(const struct take *take, const struct core *like)
 		.lockstep = scene->lockstep,
 		.size_bytes = (int64_t)take->batch.lanes->spec.access.bytes,
 		.stride_bytes = own->stride_bytes ? (double)own->stride_bytes : NAN,
-		.huge_share = 1,
+		.huge_share = take->huge_share,
 		.bandwidth = FIGURE_NONE,
 		.latency = FIGURE_NONE,
 		.samples = (int64_t)take->readings.slices,
@@ -237,11 +263,11 @@ static void add_point(const struct take *take, const struct core *like)
 		chosen[i] =
 			lane->spec.observed && (!like || cores_are_alike(core_of(scene, i), like));
 		if (!like || chosen[i])
-			readings_describe_events(&take->readings, lane, i, &point);
+			readings_describe_events(&take->readings, i, &take->gauge->events,
+						 (int)lane->spec.cpu, &point);
 		if (!chosen[i])
 			continue;
 		point.cores++;
-		point.huge_share = fmin(point.huge_share, lane->memory->huge_share);
 		alike &= cores_are_alike(core_of(scene, i), like ?: scene->core);
 	}
 	point.core_type = alike ? xstrdup((like ?: scene->core)->type.text) : NULL;
@@ -272,34 +298,46 @@ static void add_points(const struct take *take)
 	add_point(take, NULL);
 }
 
-static void take_deinit(struct take *take)
+typedef VEC(struct take) take_list;
+
+static void takes_deinit(take_list *takes)
 {
-	for (size_t i = 0; i < take->batch.lane_count; i++)
-		events_close(&take->batch.lanes[i].events);
-	free(take->batch.lanes);
-	free(take->batch.tallies);
-	readings_deinit(&take->readings);
+	vec_each(take, takes) {
+		for (size_t i = 0; i < take->batch.lane_count; i++)
+			events_close(&take->batch.lanes[i].events);
+		free(take->batch.lanes);
+		readings_deinit(&take->readings);
+	}
+	vec_free(takes);
 }
 
-struct error *gauge_measure(struct gauge *gauge, const struct scene *scene)
+struct error *gauge_measure(struct gauge *gauge, const struct scene *scenes, size_t count)
 {
-	size_t lanes = 1 + scene->other_count;
-	CLEANUP(take_deinit) struct take take = { gauge, .scene = scene };
+	AUTO_FREE struct kprofiler_tally *tallies =
+		xcalloc((size_t)CPU_SETSIZE * KPROFILER_MAX_SLICES, sizeof(*tallies));
+	CLEANUP(takes_deinit) take_list takes = { 0 };
+	uint64_t rounds = count > 1 ? SUMMARY_BATCHES : 1;
+	struct error *error = NULL;
 
-	take.batch = (struct engine_batch){
-		.lanes = xcalloc(lanes, sizeof(struct engine_lane)),
-		.lane_count = lanes,
-		.slice_ns = gauge->spec.slice_ns,
-		.slice_ticks = (uint64_t)((double)gauge->spec.slice_ns / gauge->ns_per_tick),
-		.tallies = xcalloc(lanes * KPROFILER_MAX_SLICES, sizeof(struct kprofiler_tally)),
-	};
-	readings_init(&take.readings, lanes, gauge->events.list.count, scene->samples,
-		      gauge->ns_per_tick);
-	release_unneeded(&take);
-	for (size_t i = 0; i < lanes; i++)
-		TRY(add_lane(&take, i));
-	TRY(warm_up(&take));
-	TRY(sample(&take));
-	add_points(&take);
-	return NULL;
+	for (const struct scene *scene = scenes; scene < scenes + count; scene++) {
+		size_t lanes = 1 + scene->other_count;
+
+		vec_push(&takes, gauge, scene,
+			 .batch = { xcalloc(lanes, sizeof(struct engine_lane)), lanes,
+				    .slice_ns = gauge->spec.slice_ns,
+				    .slice_ticks = (uint64_t)((double)gauge->spec.slice_ns /
+							      gauge->ns_per_tick),
+				    .tallies = tallies });
+		readings_init(&takes.at[takes.count - 1].readings, lanes, gauge->events.list.count,
+			      scene->samples, gauge->ns_per_tick);
+	}
+	for (uint64_t round = 1; round <= rounds; round++) {
+		vec_each(take, &takes)
+			error = error ?: sample(take, round * take->scene->samples / rounds);
+	}
+	vec_each(take, &takes) {
+		if (take->readings.slices)
+			add_points(take);
+	}
+	return error;
 }

@@ -51,5 +51,9 @@ FALLIBLE gauge_init(struct gauge *gauge, const struct gauge_spec *spec, const st
 		    struct result *result);
 void gauge_deinit(struct gauge *gauge);
 
-/* Adds the point to the result. In lockstep on mixed cores, one for each type comes before it. */
-FALLIBLE gauge_measure(struct gauge *gauge, const struct scene *scene);
+/*
+ * Adds a point for each scene to the result, also with only the slices before a failure. In
+ * lockstep on mixed cores, one for each type comes before it. Several scenes take turns, so that
+ * drift hits all alike, and shows in their intervals.
+ */
+FALLIBLE gauge_measure(struct gauge *gauge, const struct scene *scenes, size_t count);

@@ -100,13 +100,13 @@ struct figure readings_latency(const struct readings *readings, const bool *chos
 				1 / rate.worst };
 }
 
-void readings_describe_events(const struct readings *readings, const struct engine_lane *lane,
-			      size_t index, struct bench_record *point)
+void readings_describe_events(const struct readings *readings, size_t lane,
+			      const struct events *events, int cpu, struct bench_record *point)
 {
 	for (size_t i = 0; i < readings->events; i++) {
-		double count = readings->counts[index * readings->events + i];
+		double count = readings->counts[lane * readings->events + i];
 
-		vec_push(&point->events, text_utf8(lane->events.list.at[i].name), lane->spec.cpu,
-			 count, count / readings->lines[index]);
+		vec_push(&point->events, text_utf8(events->list.at[i].name), cpu, count,
+			 count / readings->lines[lane]);
 	}
 }

@@ -27,5 +27,5 @@ FALLIBLE readings_add(struct readings *readings, struct engine_batch *batch);
 struct figure readings_bandwidth(const struct readings *readings, const bool *chosen,
 				 uint64_t line_bytes);
 struct figure readings_latency(const struct readings *readings, const bool *chosen);
-void readings_describe_events(const struct readings *readings, const struct engine_lane *lane,
-			      size_t index, struct bench_record *point);
+void readings_describe_events(const struct readings *readings, size_t lane,
+			      const struct events *events, int cpu, struct bench_record *point);

@@ -5,6 +5,7 @@
 
 #include "membench/doubts.h"
 #include "membench/levels.h"
+#include "stats/summary.h"
 #include "util/clock.h"
 
 #define FIRST_SWEPT_BYTES 4096U
@@ -23,28 +24,42 @@ static const uint64_t point_ms[] = {
 
 /* A portrait has many points, and little time. */
 #define PORTRAIT_HASTE 3
-#define LEAST_SAMPLES 6U
 
 static bench_list *points_of(const struct survey *survey)
 {
 	return &survey->gauge.result->bench.points;
 }
 
-static struct bench_record *last_point(const struct survey *survey)
+typedef VEC(struct scene) scene_list;
+
+static struct error *measure_in_turns(struct survey *survey, struct scene *scenes, size_t count)
 {
-	return &points_of(survey)->at[points_of(survey)->count - 1];
+	const struct survey_spec *spec = &survey->spec;
+	uint64_t ns = point_ms[scenes->kind] * NS_PER_MS /
+		      (spec->kind == BENCH_PORTRAIT ? PORTRAIT_HASTE : 1);
+
+	for (size_t i = 0; i < count; i++)
+		scenes[i].samples =
+			spec->samples ?: MAX(ns / spec->gauge.slice_ns, SUMMARY_BATCHES);
+	if (spec->announce)
+		spec->announce(spec->context, &scenes[count - 1]);
+	return gauge_measure(&survey->gauge, scenes, count);
 }
 
 static struct error *measure(struct survey *survey, struct scene scene)
 {
-	const struct survey_spec *spec = &survey->spec;
-	uint64_t ns = point_ms[scene.kind] * NS_PER_MS /
-		      (spec->kind == BENCH_PORTRAIT ? PORTRAIT_HASTE : 1);
+	return measure_in_turns(survey, &scene, 1);
+}
 
-	scene.samples = spec->samples ?: MAX(ns / spec->gauge.slice_ns, LEAST_SAMPLES);
-	if (spec->announce)
-		spec->announce(spec->context, &scene);
-	return gauge_measure(&survey->gauge, &scene);
+/* For a point that only serves to choose others. */
+static struct error *probe(struct survey *survey, struct scene scene, struct bench_record *point)
+{
+	size_t count = points_of(survey)->count;
+	struct error *error = measure(survey, scene);
+
+	if (points_of(survey)->count > count)
+		*point = points_of(survey)->at[--points_of(survey)->count];
+	return error;
 }
 
 /* Four sizes to an octave, among which are the usual sizes of caches. */
@@ -66,15 +81,15 @@ static struct error *recheck_edges(struct survey *survey, struct scene scene, si
 	levels_find(&points->at[first], points->count - first, scene.core, &levels);
 	for (size_t i = first; i < points->count; i++) {
 		if (left > 0) {
-			scene.own.bytes = points->at[i].size_bytes;
-			TRY(measure(survey, scene));
+			CLEANUP(bench_record_deinit) struct bench_record again = { 0 };
+			struct bench_record before = points->at[i];
 
-			struct bench_record again = points->at[--points->count];
-			bool faster = bench_cost(&again) < bench_cost(&points->at[i]);
-
-			bench_record_deinit(faster ? &points->at[i] : &again);
-			if (faster)
+			scene.own.bytes = before.size_bytes;
+			TRY(probe(survey, scene, &again));
+			if (bench_cost(&again) < bench_cost(&before)) {
 				points->at[i] = again;
+				again = before;
+			}
 		}
 		left--;
 		vec_each(level, &levels)
@@ -109,38 +124,33 @@ static struct error *sweep(struct survey *survey, struct scene scene)
 
 static struct error *ladder(struct survey *survey, struct scene scene)
 {
+	scene_list rungs AUTO_VEC = { 0 };
 	size_t most = scene.other_count;
 
-	for (scene.other_count = 0; scene.other_count <= most; scene.other_count++)
-		TRY(measure(survey, scene));
-	return NULL;
+	scene.other_count = 0;
+	do
+		vec_append(&rungs, scene);
+	while (scene.other_count++ < most);
+	return measure_in_turns(survey, rungs.at, rungs.count);
 }
 
-static int by_load(const void *a, const void *b)
-{
-	return ORDER(((const struct bench_record *)a)->stressor_bytes_per_s.value,
-		     ((const struct bench_record *)b)->stressor_bytes_per_s.value);
-}
-
+/* From no stressors, in tenths of their full speed. */
 static struct error *load_curve(struct survey *survey, struct scene scene)
 {
-	struct scene alone;
-	size_t first = points_of(survey)->count;
+	CLEANUP(bench_record_deinit) struct bench_record full = { 0 };
+	struct scene steps[PACE_STEPS + 1];
 
 	scene.kind = BENCH_LOAD;
-	alone = scene;
-	alone.other_count = 0;
-	TRY(measure(survey, alone));
-	TRY(measure(survey, scene));
+	TRY(probe(survey, scene, &full));
 
-	double full = last_point(survey)->stressor_bytes_per_s.value / (double)scene.other_count;
+	double each = full.stressor_bytes_per_s.value / (double)scene.other_count;
 
-	for (int step = 1; step < PACE_STEPS; step++) {
-		scene.pace_bytes_per_s = fmax(full * step / PACE_STEPS, 1);
-		TRY(measure(survey, scene));
+	for (int step = 0; step <= PACE_STEPS; step++) {
+		steps[step] = scene;
+		steps[step].pace_bytes_per_s = step % PACE_STEPS ? each * step / PACE_STEPS : 0;
 	}
-	qsort(&points_of(survey)->at[first], PACE_STEPS + 1, sizeof(struct bench_record), by_load);
-	return NULL;
+	steps[0].other_count = 0;
+	return measure_in_turns(survey, steps, ARRAY_SIZE(steps));
 }
 
 /* Each stride has as many points as the first, in the same order. */
@@ -194,13 +204,12 @@ static struct error *read_levels(struct survey *survey, struct scene scene, size
 	scene.own = survey_task(survey, &survey->spec.own, KPROFILER_OP_READ, scene.own.pool);
 	scene.own.room_bytes = scene.own.bytes;
 	for (size_t i = first; i < levels->count; i++) {
+		CLEANUP(bench_record_deinit) struct bench_record point = { 0 };
 		double edge = (double)levels->at[i].size_bytes;
 
 		scene.own.bytes = edge ? (uint64_t)sqrt(below * edge) : scene.own.room_bytes;
-		TRY(measure(survey, scene));
-		levels->at[i].bandwidth = last_point(survey)->bandwidth;
-		bench_record_deinit(last_point(survey));
-		points_of(survey)->count--;
+		TRY(probe(survey, scene, &point));
+		levels->at[i].bandwidth = point.bandwidth;
 		below = edge;
 	}
 	return NULL;
@@ -219,9 +228,7 @@ static struct error *portrait(struct survey *survey, struct scene scene, const c
 		survey_task(survey, &survey->spec.own, KPROFILER_OP_WRITE, scene.own.pool);
 	stressed.others = others->at;
 	stressed.other_count = others->count;
-	TRY(measure(survey, scene));
-	if (others->count)
-		TRY(measure(survey, stressed));
+	TRY(measure_in_turns(survey, (struct scene[]){ scene, stressed }, others->count ? 2 : 1));
 	if (swept && (scene.own.op == KPROFILER_OP_READ || scene.own.op == KPROFILER_OP_WRITE))
 		return sustainable(survey, scene, others);
 	if (!swept || scene.own.op != KPROFILER_OP_CHASE)

@@ -13,8 +13,7 @@ static const char *const x_headings[] = { [BENCH_SWEEP] = "size",
 static struct grid *add_captioned(grid_list *grids, const char *title, const struct family *family,
 				  unsigned int left_out)
 {
-	AUTO_FREE char *common =
-		series_name(family->series.at, ALL_TRAITS & ~family->varying & ~left_out);
+	AUTO_FREE char *common = family_name(family, left_out);
 
 	return grid_add(grids, "%s%s%s", title, *common ? ": " : "", common);
 }
@@ -157,16 +156,17 @@ static void add_rows(grid_list *grids, const char *title, const struct bench_res
 	}
 }
 
-/* The last point of each series, with a column for each value of the trait @across. */
+/* The last point of each series, with a column for each value of the traits @top. */
 static void add_cross(grid_list *grids, const char *title, const struct family *family,
-		      enum trait across, unsigned int left_out)
+		      unsigned int top, unsigned int left_out)
 {
-	const unsigned int top = 1U << across, side = ALL_TRAITS & ~top;
-	struct grid *grid = add_captioned(grids, title, family, top | left_out);
+	const unsigned int side = ALL_TRAITS & ~top;
+	struct grid *grid = add_captioned(grids, title, family,
+					  (top & (family->varying | 1U << TRAIT_OP)) | left_out);
 
 	grid_heading(grid, "%s", "");
 	vec_each(column, &family->series) {
-		AUTO_FREE char *name = series_name(column, top);
+		AUTO_FREE char *name = series_name(column, top & family->varying ?: top);
 
 		if (family_leads(family, column, top))
 			grid_heading(grid, "#%s", name);
@@ -264,8 +264,7 @@ static void add_family(grid_list *grids, const struct bench_result *bench, enum 
 	else
 		add_rows(grids, titles[kind], bench, &family);
 	if (kind == BENCH_LADDER && family.varying & (1U << TRAIT_POOL | 1U << TRAIT_STRESS_POOL))
-		add_cross(grids, "Pool against pool, on the top rung", &family, TRAIT_STRESS_POOL,
-			  0);
+		add_cross(grids, "Pool against pool, on the top rung", &family, STRESS_BUFFER, 0);
 	add_events(grids, &family);
 }
 
@@ -280,9 +279,9 @@ grid_list grids_of_bench(const struct bench_result *bench)
 	if (brief && bench->levels.count)
 		add_levels(&grids, bench);
 	if (brief && singles.series.count)
-		add_cross(&grids, "One core", &singles, TRAIT_OP, 1U << TRAIT_STRESS_POOL);
+		add_cross(&grids, "Medians", &singles, 1U << TRAIT_OP, STRESS_BUFFER);
 	if (brief && limits.series.count)
-		add_cross(&grids, "At the worst stride", &limits, TRAIT_OP, 1U << TRAIT_STRESS);
+		add_cross(&grids, "At the worst stride", &limits, 1U << TRAIT_OP, 0);
 	if (brief)
 		return grids;
 

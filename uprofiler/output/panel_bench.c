@@ -7,9 +7,10 @@
 #include "output/series.h"
 
 #define MOST_BARS 24U
-#define MOST_CURVES 28U
+#define MOST_CURVES 25U
+#define MOST_INSIDE 4U /* with more, the key goes beside the plot */
 #define MOST_MATRIX_CELLS 144U
-#define LABEL_WIDTH 44U
+#define LABEL_WIDTH 52U
 #define GIGA 1e9
 
 struct canvas {
@@ -32,7 +33,7 @@ static const char *value_label(const struct canvas *canvas)
 static void begin(const struct canvas *canvas, const char *title, size_t most)
 {
 	const struct family *family = canvas->family;
-	AUTO_FREE char *common = series_name(family->series.at, ALL_TRAITS & ~family->varying);
+	AUTO_FREE char *common = family_name(family, 0);
 	AUTO_FREE char *cut =
 		family->series.count > most ? xasprintf(" (first %zu)", most) : xstrdup("");
 	AUTO_FREE char *subject = xasprintf(
@@ -62,9 +63,10 @@ static size_t label_width(const struct series *series, unsigned int traits)
 static void draw_bars(const struct canvas *canvas)
 {
 	const struct family *family = canvas->family;
-	unsigned int traits = family->varying & ~(1U << TRAIT_STRESS_POOL) ?:
-				      family->varying			   ?:
-									     1U << TRAIT_OP;
+	unsigned int traits =
+		family->varying & ~(family->varying & 1U << TRAIT_STRESS ? STRESS_BUFFER : 0) ?:
+			family->varying							      ?:
+			1U << TRAIT_OP;
 	size_t bars = MIN(family->series.count, MOST_BARS), width = 0;
 	FILE *script = canvas->script;
 
@@ -90,7 +92,7 @@ static void draw_bars(const struct canvas *canvas)
 		", $bars using 3:1 with points pt 7 ps 0.6 lc rgb '%s' title 'p95'"
 		", $bars using 4:1 with points pt 2 ps 0.7 lc rgb '#000000' title 'worst'\n"
 		"set grid noxtics; set ytics font ''\n",
-		0.7 * (double)width + 4, value_label(canvas), (double)bars - 0.4,
+		0.85 * (double)width + 4, value_label(canvas), (double)bars - 0.4,
 		-0.9 - 0.1 * (double)bars, panel_colors[5], panel_colors[1]);
 }
 
@@ -128,7 +130,7 @@ static void mark_levels(const struct canvas *canvas)
 static void set_axes(const struct canvas *canvas, double least, double most, size_t curves)
 {
 	enum bench_kind kind = canvas->family->kind;
-	double room = 1.1 + (curves > 1 ? 0.14 * (double)MIN(curves, 7U) : 0);
+	double room = 1.1 + (curves > 1 && curves <= MOST_INSIDE ? 0.14 * (double)curves : 0);
 	FILE *script = canvas->script;
 
 	if (kind == BENCH_SWEEP || kind == BENCH_SUSTAINABLE)
@@ -138,11 +140,15 @@ static void set_axes(const struct canvas *canvas, double least, double most, siz
 	else
 		fprintf(script, "set xlabel 'Stressors'; set xtics %zu\n",
 			canvas->family->series.at->points.count / 16 + 1);
+	if (curves > MOST_INSIDE)
+		fprintf(script, "unset rmargin; set key outside vertical maxrows 25 font ',%d'\n",
+			curves > 10 ? 6 : 8);
+	else if (kind == BENCH_SWEEP && canvas->latency)
+		fputs("set key left\n", script);
 	if (kind == BENCH_SWEEP)
 		mark_levels(canvas);
 	if (kind == BENCH_SWEEP && canvas->latency)
-		fprintf(script, "set logscale y; set key left; set yrange [%g:%g]\n", least / 2,
-			1.5 * most);
+		fprintf(script, "set logscale y; set yrange [%g:%g]\n", least / 2, 1.5 * most);
 	else
 		fprintf(script, "set yrange [0:%g]\n", room * most);
 }
@@ -206,8 +212,7 @@ static size_t place_of(const struct family *family, const struct series *series,
 static void draw_matrix(const struct canvas *canvas)
 {
 	const struct family *family = canvas->family;
-	const unsigned int top = 1U << TRAIT_STRESS_POOL,
-			   side = family->varying & ~top ?: 1U << TRAIT_POOL;
+	const unsigned int top = STRESS_BUFFER, side = family->varying & ~top ?: 1U << TRAIT_POOL;
 	size_t cells = MIN(family->series.count, MOST_MATRIX_CELLS), width = 0, rows = 0,
 	       columns = 0;
 	FILE *script = canvas->script;
@@ -243,7 +248,7 @@ static void draw_matrix(const struct canvas *canvas)
 	fprintf(script,
 		"unset grid; set lmargin %g; set xlabel 'Pool of the stressors'\n"
 		"plot [-0.5:%g] [%g:-0.5] -9 notitle\nset xtics font ''; set ytics font ''\n",
-		0.7 * (double)width + 4, (double)columns - 0.5, (double)rows - 0.5);
+		0.85 * (double)width + 4, (double)columns - 0.5, (double)rows - 0.5);
 }
 
 static size_t draw_family(struct canvas *canvas)

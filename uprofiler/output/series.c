@@ -75,12 +75,15 @@ static struct series describe(const struct bench_result *bench, enum bench_kind 
 							text_size((double)point->size_bytes).text),
 					[TRAIT_POOL] = xasprintf("in %s", point->pool),
 					[TRAIT_STRESS] = stress_name(kind, point),
+					[TRAIT_STRESS_SIZE] =
+						stressed ?
+							xasprintf("of %s",
+								  text_size(point->stressor_bytes)
+									  .text) :
+							xstrdup(""),
 					[TRAIT_STRESS_POOL] =
 						stressed ?
-							xasprintf("of %s in %s",
-								  text_size(point->stressor_bytes)
-									  .text,
-								  point->stressor_pool) :
+							xasprintf("in %s", point->stressor_pool) :
 							xstrdup(""),
 				} };
 }
@@ -149,9 +152,16 @@ void family_deinit(struct family *family)
 	vec_free(&family->series);
 }
 
+char *family_name(const struct family *family, unsigned int left_out)
+{
+	if (!family->series.at->points.at[0]->stressor_op)
+		left_out |= 1U << TRAIT_STRESS;
+	return series_name(family->series.at, ALL_TRAITS & ~family->varying & ~left_out);
+}
+
 char *series_name(const struct series *series, unsigned int traits)
 {
-	static const char *const joints[TRAITS] = { "", ", ", ", ", " ", ", ", " " };
+	static const char *const joints[TRAITS] = { "", ", ", ", ", " ", ", ", " ", " " };
 	char *name = xstrdup("");
 
 	for (int i = 0; i < TRAITS; i++) {
@@ -159,7 +169,7 @@ char *series_name(const struct series *series, unsigned int traits)
 			continue;
 
 		AUTO_FREE char *before = name;
-		bool orphan = i == TRAIT_STRESS_POOL && !(traits >> TRAIT_STRESS & 1);
+		bool orphan = i > TRAIT_STRESS && !((traits & ((1U << i) - 1)) >> TRAIT_STRESS);
 
 		name = xasprintf("%s%s%s%s", before,
 				 !*before ? "" :

@@ -10,6 +10,7 @@ enum trait {
 	TRAIT_SIZE,
 	TRAIT_POOL,
 	TRAIT_STRESS,
+	TRAIT_STRESS_SIZE,
 	TRAIT_STRESS_POOL,
 	TRAITS,
 };
@@ -33,6 +34,8 @@ enum measure {
 };
 
 #define ALL_TRAITS ((1U << TRAITS) - 1)
+/* A pool may decide the size of the stressors, so these go together. */
+#define STRESS_BUFFER (1U << TRAIT_STRESS_SIZE | 1U << TRAIT_STRESS_POOL)
 
 struct family family_of(const struct bench_result *bench, enum bench_kind kind,
 			enum measure measure);
@@ -40,6 +43,8 @@ struct family family_of(const struct bench_result *bench, enum bench_kind kind,
 struct family family_of_limits(const struct bench_result *bench);
 void family_deinit(struct family *family);
 
+/* What all series have in common, for the caller to free. */
+char *family_name(const struct family *family, unsigned int left_out);
 /* These @traits in words, for the caller to free. */
 char *series_name(const struct series *series, unsigned int traits);
 /* "core 3", with its type if the result has several. For the caller to free. */

@@ -6,7 +6,6 @@
 
 #define BAND_LOW 0.1
 #define BAND_HIGH 0.6
-#define BATCHES 6
 
 static int ascending(const void *a, const void *b)
 {
@@ -36,7 +35,7 @@ double summary_median(double *values, size_t count)
 
 double summary_batch_margin(double *values, size_t count)
 {
-	size_t batches = count < BATCHES ? count : BATCHES;
+	size_t batches = count < SUMMARY_BATCHES ? count : SUMMARY_BATCHES;
 	double mean = 0, squares = 0, n = (double)batches;
 
 	if (count < 3)

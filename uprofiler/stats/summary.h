@@ -26,6 +26,7 @@ struct low_mean summary_low_mean(double *values, size_t count);
  * For values that follow each other in time, and so are not independent: the margin of a 95%
  * interval around their median, from the medians of consecutive batches. NAN for fewer than three.
  */
+#define SUMMARY_BATCHES 6
 double summary_batch_margin(double *values, size_t count);
 
 /* The 97.5th percentile of Student's t: the margin of a 95% interval, in standard errors. */
