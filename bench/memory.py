@@ -74,7 +74,8 @@ def levels(bench: Bench) -> None:
                            for words in (["--size=16K"], ["--size=512M"],
                                          ["--size=512M", "--pattern=sequential"]))
     bench.report("chase of 512 MiB, over one of 16 KiB",
-                 f"{far / near:.0f} ({far:.0f} ns against {near:.2f} ns)", ">= 30", far >= 30 * near)
+                 f"{far / near:.0f} ({far:.0f} ns against {near:.2f} ns)", ">= 30",
+                 far >= 30 * near)
     bench.report("the same, over a sequential chase", f"{far / followed:.0f}", ">= 4",
                  far >= 4 * followed)
 

@@ -161,7 +161,7 @@ TEST(mixed_cores_in_lockstep_are_reported_apart_and_together)
 	gauge.ns_per_tick = 1;
 
 	struct scene scene = { BENCH_SUSTAINABLE,
-			       cores,
+			       .core = cores,
 			       { KPROFILER_OP_READ, .pool = pool, .bytes = 4096 },
 			       .others = cores + 1,
 			       .other_count = 2,

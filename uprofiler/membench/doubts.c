@@ -17,7 +17,7 @@ static struct error *time_small_chase(struct survey *survey, struct pool *pool,
 {
 	bench_list *points = &survey->gauge.result->bench.points;
 	struct scene scene = { BENCH_LATENCY,
-			       survey->observed.at,
+			       .core = survey->observed.at,
 			       { KPROFILER_OP_CHASE, KPROFILER_PATTERN_RANDOM, caching, pool,
 				 .bytes = PROOF_BYTES },
 			       .samples = PROOF_SAMPLES };

@@ -231,8 +231,8 @@ static void describe_stressors(const struct take *take, struct bench_record *poi
 			.median;
 }
 
-/* For the observed lanes, or only those on cores that are @like this one. */
-static void add_point(const struct take *take, const struct core *like)
+/* For @all observed lanes, or only those on cores that are like the @first. */
+static void add_point(const struct take *take, const struct core *first, bool all)
 {
 	const struct scene *scene = take->scene;
 	const struct task_spec *own = &scene->own;
@@ -244,7 +244,7 @@ static void add_point(const struct take *take, const struct core *like)
 		.pattern = xstrdup(access_pattern_names[own->pattern]),
 		.cache = xstrdup(access_caching_names[own->caching]),
 		.pool = text_utf8(own->pool->name),
-		.cpu = (like ?: scene->core)->cpu,
+		.cpu = first->cpu,
 		.lockstep = scene->lockstep,
 		.size_bytes = (int64_t)take->batch.lanes->spec.access.bytes,
 		.stride_bytes = own->stride_bytes ? (double)own->stride_bytes : NAN,
@@ -261,16 +261,16 @@ static void add_point(const struct take *take, const struct core *like)
 		const struct engine_lane *lane = &take->batch.lanes[i];
 
 		chosen[i] =
-			lane->spec.observed && (!like || cores_are_alike(core_of(scene, i), like));
-		if (!like || chosen[i])
+			lane->spec.observed && (all || cores_are_alike(core_of(scene, i), first));
+		if (all || chosen[i])
 			readings_describe_events(&take->readings, i, &take->gauge->events,
 						 (int)lane->spec.cpu, &point);
 		if (!chosen[i])
 			continue;
 		point.cores++;
-		alike &= cores_are_alike(core_of(scene, i), like ?: scene->core);
+		alike &= cores_are_alike(core_of(scene, i), first);
 	}
-	point.core_type = alike ? xstrdup((like ?: scene->core)->type.text) : NULL;
+	point.core_type = alike ? xstrdup(first->type.text) : NULL;
 	if (own->op == KPROFILER_OP_CHASE)
 		point.latency = readings_latency(&take->readings, chosen);
 	else
@@ -294,8 +294,8 @@ static void add_points(const struct take *take)
 			vec_push(&types, core_of(take->scene, i));
 	}
 	for (size_t i = 0; types.count > 1 && i < types.count; i++)
-		add_point(take, types.at[i]);
-	add_point(take, NULL);
+		add_point(take, types.at[i], false);
+	add_point(take, take->scene->core, true);
 }
 
 typedef VEC(struct take) take_list;

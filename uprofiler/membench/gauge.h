@@ -20,11 +20,11 @@ struct task_spec {
 
 struct scene {
 	enum bench_kind kind;
+	bool lockstep; /* the others do as the first, and are observed too */
 	const struct core *core;
 	struct task_spec own, stress; /* without a pool, there are no stressors at all */
 	const struct core *others;
 	size_t other_count;
-	bool lockstep; /* the others do as the first, and are observed too */
 	double pace_bytes_per_s; /* of each stressor, or 0 */
 	uint64_t samples;
 };

@@ -276,7 +276,7 @@ static struct error *run_on(struct survey *survey, const struct core *core)
 
 	vec_each(pool, &survey->own_pools) {
 		for (int op = 0; op <= KPROFILER_OP_CHASE; op++) {
-			struct scene scene = { spec->kind, core,
+			struct scene scene = { spec->kind, .core = core,
 					       .own = survey_task(survey, &spec->own, op, *pool) };
 
 			if (spec->own.ops >> op & 1)

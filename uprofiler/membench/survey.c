@@ -186,7 +186,7 @@ static struct error *check_task(const struct survey *survey, const struct task_s
 					    walk_copies(task->op) ? "the two lines of a copy" :
 								    "one cache line"),
 				  "give at least %llu bytes", (unsigned long long)unit_bytes);
-	if (task->stride_bytes > task->bytes / unit_bytes * KPROFILER_LINE_BYTES)
+	if (task->stride_bytes > task->bytes >> walk_copies(task->op))
 		return error_new(STATUS_USAGE, "use a smaller stride, or a larger size",
 				 "a stride of %s does not fit into %sa buffer of %s",
 				 text_size((double)task->stride_bytes).text,
