@@ -188,6 +188,33 @@ static int make_buffer(int device, struct kprofiler_buffer request)
 	return ioctl(device, KPROFILER_IOC_BUFFER, &request) ? errno : 0;
 }
 
+static void ignore(UNUSED int signal)
+{
+}
+
+TEST(a_signal_ends_a_call_between_its_slices)
+{
+	static struct kprofiler_tally tallies[KPROFILER_MAX_SLICES];
+	AUTO_CLOSE int device = open_device();
+	struct kprofiler_lane lane = { .access.bytes = PAGE, .buffer = device, .observed = 1 };
+	struct kprofiler_bench request = { KPROFILER_VERSION,	   1,
+					   (uintptr_t)&lane,	   KPROFILER_MAX_SLICES,
+					   KPROFILER_MAX_SLICE_NS, (uintptr_t)tallies };
+
+	assert_int_equal(
+		make_buffer(device, (struct kprofiler_buffer){ KPROFILER_VERSION, .bytes = PAGE,
+							       .node = -1 }),
+		0);
+	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = ignore }, NULL);
+	ualarm(200000, 200000);
+
+	int number = ioctl(device, KPROFILER_IOC_BENCH, &request) ? errno : 0;
+
+	ualarm(0, 0);
+	assert_int_equal(number, EINTR);
+	assert_int_equal(tallies[KPROFILER_MAX_SLICES - 1].lines, 0);
+}
+
 TEST(malformed_benchmarks_are_refused)
 {
 	const struct kprofiler_buffer good = { KPROFILER_VERSION, .bytes = PAGE, .node = -1 };
@@ -240,6 +267,7 @@ int main(void)
 		IN_FOLDER(every_operation_and_every_kind_of_pool_runs),
 		IN_FOLDER(the_witness_sees_an_uncached_buffer_until_ctrl_c_and_never_a_cached_one),
 		IN_FOLDER(a_core_that_is_offline_or_goes_offline_is_an_error),
+		IN_FOLDER(a_signal_ends_a_call_between_its_slices),
 		IN_FOLDER(malformed_benchmarks_are_refused),
 	};
 

@@ -16,7 +16,7 @@
 
 #define PAR_FAULT BIT(0)
 #define PAR_ATTRIBUTE(par) ((par) >> 56)
-#define PAR_FRAME(par) ((par)&GENMASK_ULL(47, 12))
+#define PAR_FRAME GENMASK_ULL(47, 12)
 #define NORMAL_NON_CACHEABLE 0x44
 
 static DEFINE_MUTEX(log_lock);
@@ -70,7 +70,7 @@ static void look_at_kernel(void)
 		local_irq_restore(flags);
 		if (!(par & PAR_FAULT) && PAR_ATTRIBUTE(par) == NORMAL_NON_CACHEABLE)
 			log_bytes += scnprintf(log + log_bytes, sizeof(log) - log_bytes, "%llx ",
-					       PAR_FRAME(par));
+					       par & PAR_FRAME);
 	}
 }
 
