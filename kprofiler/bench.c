@@ -14,7 +14,7 @@
 #include "compat.h"
 #include "slice.h"
 
-/* With interrupts off, for a core that is late. Only a virtual core ever takes this long. */
+/* With interrupts off, for a core that is late: a virtual one, or one that was just preempted. */
 #define PATIENCE_NS (25 * NSEC_PER_MSEC)
 /* With interrupts on, for all cores to come, and for one slice to succeed. */
 #define GATHER_JIFFIES (HZ / 2)

@@ -31,6 +31,15 @@ unsigned long buffer_frame(const struct buffer *buffer, unsigned long index)
 	return vmalloc_to_pfn(buffer->view + PFN_PHYS(index));
 }
 
+/* The caller of mmap(), which has no flags, does not expect to fail for a signal that it handles.
+ */
+static int breathe(const struct buffer *buffer)
+{
+	cond_resched();
+	return (buffer->flags ? signal_pending(current) : fatal_signal_pending(current)) ? -EINTR :
+											   0;
+}
+
 static struct page *take_page(struct buffer *buffer)
 {
 	long frame;
@@ -51,19 +60,18 @@ static int map_pages(struct buffer *buffer)
 	if (!buffer->pages)
 		return -ENOMEM;
 	for (; buffer->taken < buffer->count; buffer->taken++) {
+		if (breathe(buffer))
+			return -EINTR;
 		buffer->pages[buffer->taken] = take_page(buffer);
 		if (!buffer->pages[buffer->taken])
 			return -ENOMEM;
-		cond_resched();
 	}
 	for (; is_uncached(buffer) && buffer->claimed < buffer->count; buffer->claimed += count) {
 		count = min(CLAIM_PAGES, buffer->count - buffer->claimed);
-		if (signal_pending(current))
-			return -EINTR;
-		err = attribute_claim_frames(buffer->pages + buffer->claimed, count);
+		err = breathe(buffer) ?:
+			      attribute_claim_frames(buffer->pages + buffer->claimed, count);
 		if (err)
 			return err;
-		cond_resched();
 	}
 	buffer->view = vmap(buffer->pages, buffer->count, VM_MAP, protection);
 	return 0;
@@ -98,23 +106,23 @@ static int map(struct buffer *buffer)
 	return 0;
 }
 
-static int clear(struct buffer *buffer)
+/*
+ * Nobody reads an uncached buffer, which would be slow to clear. But what the last user of its
+ * frames left in a cache must not be found, or written back.
+ */
+static int clean(struct buffer *buffer)
 {
 	unsigned long i;
+	int err = 0;
 
-	for (i = 0; i < buffer->count; i++) {
-		void *page = buffer->view + PFN_PHYS(i);
-
-		/* What the frame's last user left in a cache must not be found, or written back. */
+	for (i = 0; !err && i < buffer->count; i++) {
 		if (is_uncached(buffer))
-			attribute_flush_page(page);
-		memset(page, 0, PAGE_SIZE);
-		cond_resched();
-		/* The caller of mmap() does not expect to fail for a signal that it handles. */
-		if (buffer->flags ? signal_pending(current) : fatal_signal_pending(current))
-			return -EINTR;
+			attribute_flush_page(buffer->view + PFN_PHYS(i));
+		else
+			memset(buffer->view + PFN_PHYS(i), 0, PAGE_SIZE);
+		err = breathe(buffer);
 	}
-	return 0;
+	return err;
 }
 
 static void unmap(struct buffer *buffer)
@@ -177,7 +185,7 @@ struct buffer *buffer_new(struct pool *pool, unsigned long count, u32 flags)
 
 	err = map(buffer);
 	if (!err)
-		err = buffer->view ? clear(buffer) : -ENOMEM;
+		err = buffer->view ? clean(buffer) : -ENOMEM;
 	if (!err)
 		return buffer;
 	buffer_put(buffer);

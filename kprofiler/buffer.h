@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Zeroed memory of a pool or of the system, with a mapping in the kernel. */
+/* Memory of a pool or of the system, with a mapping in the kernel. If cached, it is zeroed. */
 #ifndef KPROFILER_BUFFER_H
 #define KPROFILER_BUFFER_H
 

@@ -6,7 +6,8 @@
  * the file or the end of that process gives them all their cache back.
  *
  * A file can also be bound to one pool of frames. It then moves pages of traced processes there,
- * and mmap() with MAP_SHARED and offset 0 gives zeroed memory of the pool.
+ * and mmap() with MAP_SHARED and offset 0 gives zeroed memory of the pool. An unmanaged pool must
+ * have the room in one piece.
  *
  * A file can have one buffer for benchmarks, which only the module maps.
  */
@@ -234,7 +235,7 @@ struct kprofiler_tally {
  *   ENODEV      a core is offline
  *   ETIMEDOUT   a core does not come, as real-time work keeps it
  *   EIO         the memory has not kept the chain of a chase
- *   EINTR       a signal came, which ends even the current slice
+ *   EINTR       a signal came; no further slice starts
  */
 struct kprofiler_bench {
 	__u32 version;

@@ -61,9 +61,9 @@ static __u64 lines_due(const struct runner *runner, __u64 done, __u64 ticks)
 
 	if (!runner->pace)
 		return runner->step_lines;
-	/* Half a step ahead, so that a short slice is not behind on average. */
-	due = (ticks << KPROFILER_PACE_SHIFT) / runner->pace + LEAST_STEP_LINES / 2;
-	return due < done + LEAST_STEP_LINES ? 0 : min_t(__u64, due - done, runner->step_lines);
+	/* Rounded, so that a short slice is not behind on average. */
+	due = ((ticks << KPROFILER_PACE_SHIFT) + runner->pace / 2) / runner->pace;
+	return due > done ? min_t(__u64, due - done, runner->step_lines) : 0;
 }
 
 static void fit_step(struct runner *runner, __u64 step_ticks)

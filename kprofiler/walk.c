@@ -14,6 +14,7 @@
 struct stretch {
 	struct line *at;
 	__u64 lines;
+	__u64 rounds, shift; /* it is done so many times, each that many lines further */
 	__u64 step; /* in lines, or 0 for the random order of a block at @at */
 	__u64 first; /* turn in that order */
 	unsigned int bits; /* the logarithm of the block's lines */
@@ -75,19 +76,25 @@ static unsigned int log2_floor(__u64 number)
 	return 63 - __builtin_clzll(number);
 }
 
-/* Takes up to @lines from a lap's current column. */
+/* Takes up to @lines from a lap's current column, or as many whole ones as have its length. */
 static struct stretch take_strided(struct walk *walk, __u64 lines)
 {
-	__u64 step = walk->access.stride_bytes / KPROFILER_LINE_BYTES;
-	struct stretch stretch = { .at = walk->start + walk->next, .step = step };
+	__u64 step =
+		min_t(__u64, walk->access.stride_bytes / KPROFILER_LINE_BYTES, walk->lap_lines);
+	__u64 left = (walk->lap_lines - walk->next + step - 1) / step,
+	      longer = walk->lap_lines % step;
+	struct stretch stretch = { walk->start + walk->next, min_t(__u64, lines, left), 1, 1,
+				   .step = step };
 
-	stretch.lines = min_t(__u64, lines, (walk->lap_lines - walk->next + step - 1) / step);
-	walk->next += stretch.lines * step;
-	if (walk->next >= walk->lap_lines) {
-		if (++walk->column == min_t(__u64, step, walk->lap_lines))
-			walk->column = 0;
-		walk->next = walk->column;
+	if (lines < left) {
+		walk->next += lines * step;
+		return stretch;
 	}
+	if (walk->next == walk->column)
+		stretch.rounds = min_t(__u64, lines / left,
+				       (walk->column < longer ? longer : step) - walk->column);
+	walk->column = (walk->column + stretch.rounds) % step;
+	walk->next = walk->column;
 	return stretch;
 }
 
@@ -102,6 +109,7 @@ static struct stretch take_random(const struct walk *walk, __u64 lines)
 
 	return (struct stretch){ .at = walk->start + walk->done - first,
 				 .lines = min_t(__u64, lines, (1ULL << bits) - first),
+				 .rounds = 1,
 				 .first = first,
 				 .bits = bits };
 }
@@ -182,12 +190,12 @@ static __always_inline void touch(struct line *at, __u64 target, int op, int vec
 		line_zero(at);
 }
 
-static __always_inline void cover(const struct stretch *stretch, int op, int vectors)
+static __always_inline void cover_once(const struct stretch *stretch, struct line *at, int op,
+				       int vectors)
 {
 	const __u64 step = stretch->step, target = walk_copies(op) ? stretch->target : 0;
 	const unsigned int bits = stretch->bits;
 	__u64 lines = stretch->lines, turn = stretch->first;
-	struct line *at = stretch->at;
 
 	if (stretch->flushed) {
 		for (; lines; lines--, at += step) {
@@ -211,6 +219,15 @@ static __always_inline void cover(const struct stretch *stretch, int op, int vec
 		for (; lines; lines--, at += step)
 			touch(at, target, op, vectors);
 	}
+}
+
+static __always_inline void cover(const struct stretch *given, int op, int vectors)
+{
+	/* The asm statements would make the compiler load @given again and again. */
+	struct stretch stretch = *given;
+
+	for (; stretch.rounds; stretch.rounds--, stretch.at += stretch.shift)
+		cover_once(&stretch, stretch.at, op, vectors);
 }
 
 #define COVER_CASE(name)                                      \
@@ -238,16 +255,22 @@ static __always_inline void cover_with(const struct stretch *stretch, int op, in
 	}
 }
 
-/* Returns how many of the @lines, which lie within the lap, it has done. */
+/* Returns how many of the @lines it has done. */
 static __u64 take_and_cover(struct walk *walk, __u64 lines)
 {
 	const struct kprofiler_access *access = &walk->access;
-	struct stretch stretch = { .at = walk->start + walk->done, .lines = lines, .step = 1 };
+	__u64 in_lap = min_t(__u64, lines, walk->lap_lines - walk->done);
+	struct stretch stretch = { walk->start + walk->done, in_lap, 1, .step = 1 };
 
 	if (access->pattern == KPROFILER_PATTERN_STRIDED)
-		stretch = take_strided(walk, lines);
+		stretch = take_strided(walk, in_lap);
 	else if (access->pattern == KPROFILER_PATTERN_RANDOM)
-		stretch = take_random(walk, lines);
+		stretch = take_random(walk, in_lap);
+	/* In a small buffer, getting here for each lap would be most of the time. */
+	if (stretch.lines == walk->lap_lines) {
+		stretch.rounds = lines / walk->lap_lines;
+		stretch.shift = 0;
+	}
 	stretch.target = walk->lap_lines;
 	stretch.flushed = access->flushed;
 	stretch.weak_flush = walk->weak_flush;
@@ -258,13 +281,15 @@ static __u64 take_and_cover(struct walk *walk, __u64 lines)
 		cover_with(&stretch, access->op, KPROFILER_VECTORS_256);
 	else
 		cover_with(&stretch, access->op, KPROFILER_VECTORS_128);
-	return stretch.lines;
+	return stretch.lines * stretch.rounds;
 }
 
 void walk_advance(struct walk *walk, __u64 lines)
 {
+	bool flushed = walk->access.flushed;
+
 	while (lines) {
-		__u64 taken = min_t(__u64, lines, walk->lap_lines - walk->done);
+		__u64 taken = flushed ? min_t(__u64, lines, walk->lap_lines - walk->done) : lines;
 
 		if (walk->access.op == KPROFILER_OP_CHASE)
 			chase(walk, taken);
@@ -274,9 +299,9 @@ void walk_advance(struct walk *walk, __u64 lines)
 		walk->done += taken;
 		if (walk->done < walk->lap_lines)
 			continue;
-		walk->done = 0;
+		walk->done %= walk->lap_lines;
 		/* Otherwise the next lap could find a line before its flush does. */
-		if (walk->access.flushed)
+		if (flushed)
 			line_drain();
 	}
 	line_end(walk->access.vectors);

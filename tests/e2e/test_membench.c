@@ -146,6 +146,10 @@ TEST(paced_stressors_keep_their_pace_and_give_a_curve)
 	assert_between(first_point("stressor_bytes_per_s"), 180e6, 220e6);
 	membench_on_two("latency", "--pace=100TB/s", "--size=8K", "--interfere=modify:8K");
 	assert_true(has_warning(load(RESULT), "pace_missed"));
+	assert_contains(membench_on_two("latency", "--pace=1MB/s", "--size=8K",
+					"--interfere=modify:8K", "--slice=10us")
+				.err,
+			"longer --slice");
 }
 
 TEST(sustainable_ends_in_the_slowest_stride_alone_and_in_lockstep)
@@ -169,8 +173,10 @@ TEST(sustainable_ends_in_the_slowest_stride_alone_and_in_lockstep)
 			least = j / 3 == i ? fmin(least, number_at(point, "bytes_per_s")) : least;
 		assert_between(number_at(limit, "bytes_per_s"), least, least);
 	}
-	assert_true(has_warning(result, "fits_cache") ||
-		    json_is_true(json_object_get(json_object_get(result, "machine"), "emulated")));
+	assert_true(has_warning(result, "fits_cache"));
+	membench("sustainable", "--size=16K", "--op=read", "--op=write", "--stride=64");
+	assert_contains(column("limits", "op"), "read write");
+	assert_true(has_warning(load(RESULT), "short_strides"));
 }
 
 TEST(events_are_counted_on_each_core)

@@ -97,6 +97,11 @@ TEST(levels_end_where_the_curve_says_and_not_where_the_kernel_does)
 				    "L1:32 L2:512 L3:6144 memory:0 ");
 		assert_string_equal(levels_of(&core, listed, 512 << 10, &random), "L1:48 L2:0 ");
 	}
+	assert_string_equal(
+		levels_of(&core, (double[]){ 32 << 20, 32 << 20, 32 << 20 }, 256 << 20, &random),
+		"L1-L3:32768 memory:0 ");
+	assert_string_equal(levels_of(&(struct core){ 0 }, listed, 16 << 10, &random),
+			    "unlisted:0 ");
 	assert_string_equal(levels_of(&(struct core){ 0 }, listed, 256 << 20, &random),
 			    "unlisted:48 unlisted:1024 unlisted:32768 memory:0 ");
 }

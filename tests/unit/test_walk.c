@@ -88,8 +88,8 @@ static void check_contents(const struct kprofiler_access *access, struct random 
 	for (size_t word = 0; word < ARENA_LINES * LINE_WORDS; word++)
 		arena[word] = word;
 	walk_init(&walk, start, access);
-	for (uint64_t laps = 1; laps <= 3; laps += 2) {
-		advance_in_pieces(&walk, (laps + 1) / 2 * walk.lap_lines, random);
+	for (uint64_t laps = 1; laps <= 7; laps += 6) {
+		advance_in_pieces(&walk, (laps - 1 ?: 1) * walk.lap_lines, random);
 		__atomic_thread_fence(__ATOMIC_SEQ_CST);
 		for (size_t word = 0; word < ARENA_LINES * LINE_WORDS; word++) {
 			if (arena[word] != word_after(access, word, laps))
@@ -102,6 +102,7 @@ static void check_contents(const struct kprofiler_access *access, struct random 
 TEST(a_lap_changes_exactly_the_bytes_of_its_buffer)
 {
 	for_all(KPROFILER_OP_READ, KPROFILER_OP_ZERO, 3, MOST_LINES, check_contents);
+	for_all(KPROFILER_OP_READ, KPROFILER_OP_ZERO, 3, 8, check_contents);
 }
 
 /* With the arena closed, every load and store faults, and tells where it starts. */
@@ -374,8 +375,8 @@ TEST(a_core_that_never_comes_or_never_ends_spoils_the_slice)
 	struct kprofiler_tally tally = slice_run(&slice, &lane, &walk);
 
 	assert_true(slice_is_spoiled(&slice));
-	/* A paced lane is never ahead by more than a step. */
-	assert_between(tally.lines, 0, (double)tally.ticks / 100 + 16);
+	/* A paced lane is never ahead by more than a line. */
+	assert_between(tally.lines, 0, (double)tally.ticks / 100 + 1);
 }
 
 int main(void)

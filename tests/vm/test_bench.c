@@ -49,6 +49,7 @@ TEST(a_ladder_of_all_cores_sets_pool_against_pool)
 	assert_contains(run.err, "with the kernel engine");
 	assert_contains(run.out, "Pool against pool");
 	assert_contains(run.out, "emulated");
+	assert_contains(run.err, "--interfere-cache");
 	assert_int_equal(json_array_size(points()), 4 * count_cores());
 	json_array_foreach(points(), i, point) {
 		assert_string_equal(text_at(point, "pool"), names[i / count_cores() / 2]);

@@ -9,7 +9,6 @@
 
 static const char *set_ops(struct side_spec *side, const char *text)
 {
-	side->ops = 0;
 	for (char *name; (name = parse_next_name(&text));) {
 		int op = parse_choice(name, access_op_names);
 

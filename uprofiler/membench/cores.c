@@ -8,6 +8,7 @@
 
 #define CPU "%s/system/cpu/cpu%d/"
 #define CACHE CPU "cache/index%d/"
+#define UNLISTED_CACHE_BYTES (8U << 20)
 #define IMPLEMENTER_ARM 0x41
 
 static struct label name_arm64(uint64_t identity)
@@ -89,6 +90,11 @@ uint64_t core_last_cache_bytes(const struct core *core)
 	for (int i = 0; i < CORES_MOST_LEVELS; i++)
 		bytes = core->cache_bytes[i] ?: bytes;
 	return bytes;
+}
+
+uint64_t core_assumed_cache_bytes(const struct core *core)
+{
+	return core_last_cache_bytes(core) ?: UNLISTED_CACHE_BYTES;
 }
 
 bool cores_are_alike(const struct core *a, const struct core *b)

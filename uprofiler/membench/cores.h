@@ -18,4 +18,6 @@ struct core {
 struct core core_read(const char *devices, int cpu);
 /* 0 if the kernel lists no cache. */
 uint64_t core_last_cache_bytes(const struct core *core);
+/* The same, or then as much as the boards have whose kernels list none. */
+uint64_t core_assumed_cache_bytes(const struct core *core);
 bool cores_are_alike(const struct core *a, const struct core *b);

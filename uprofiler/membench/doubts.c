@@ -9,7 +9,10 @@
 #define PROOF_SAMPLES 9
 /* A level that ends further than this factor from its cache's size is worth a word. */
 #define LEVEL_TOLERANCE 2.0
-#define PACE_TOLERANCE 0.9
+#define PACE_TOLERANCE 0.1
+#define FEW_PACED_BYTES 2048
+/* Where an RK3588 is slowest. */
+#define SLOWEST_KNOWN_STRIDE_BYTES (256U << 10)
 
 /* Comes before any point of the result. */
 static struct error *time_small_chase(struct survey *survey, struct pool *pool,
@@ -62,28 +65,46 @@ struct error *doubts_prove_uncached(struct survey *survey)
 	return prove_side(survey, &survey->spec.stress, &survey->stress_pools, ordinary);
 }
 
+/* A size that was given for ordinary memory or for colors may well be meant for a cache. */
+static void warn_of_fit(const struct survey *survey, const struct bench_record *point,
+			const struct side_spec *side, const char *name, double bytes)
+{
+	struct core core = core_read(CORES_DEVICES, (int)point->cpu);
+	bool wants_memory = !side->bytes || survey->spec.kind == BENCH_SUSTAINABLE;
+
+	vec_each(pool, &survey->opened)
+		wants_memory |= strcmp((*pool)->name, name) == 0 &&
+				((*pool)->kind == POOL_REGION || (*pool)->kind == POOL_NODE);
+	if (wants_memory && side->caching == CACHING_CACHED &&
+	    bytes < 2 * (double)core_assumed_cache_bytes(&core))
+		warning_add(&survey->gauge.result->warnings, "fits_cache",
+			    side == &survey->spec.own ?
+				    "use a larger size, or --cache flushed or uncached" :
+				    "give the stressors a larger size, or --interfere-cache "
+				    "flushed or uncached",
+			    "a buffer of %s in %s is so small that a cache may serve it, and not "
+			    "the pool",
+			    text_size(bytes).text, name);
+}
+
 static void warn_of_point(const struct survey *survey, const struct bench_record *point)
 {
 	struct result *result = survey->gauge.result;
 	enum bench_kind kind = bench_kind_of(&result->bench, point);
-	struct core core = core_read(CORES_DEVICES, (int)point->cpu);
-	bool wants_memory =
-		kind == BENCH_SUSTAINABLE || (kind != BENCH_SWEEP && !survey->spec.own.bytes);
+	double pace = point->stressor_bytes_per_s.value / fmax((double)point->stressors, 1);
 
-	if (wants_memory && survey->spec.own.caching == CACHING_CACHED &&
-	    (uint64_t)point->size_bytes < 2 * core_last_cache_bytes(&core))
-		warning_add(
-			&result->warnings, "fits_cache",
-			"use a larger size, or --cache flushed or uncached",
-			"the buffer of %s in %s is so small that the figures are those of a cache",
-			text_size((double)point->size_bytes).text, point->pool);
-	if (kind != BENCH_LOAD &&
-	    point->stressor_bytes_per_s.value <
-		    PACE_TOLERANCE * point->pace_bytes_per_s * (double)point->stressors)
-		warning_add(&result->warnings, "pace_missed", "give a lower --pace",
-			    "the stressors reached %s each, and not %s",
-			    text_rate(point->stressor_bytes_per_s.value / (double)point->stressors)
-				    .text,
+	if (point->stressors && survey->spec.stressed)
+		warn_of_fit(survey, point, &survey->spec.stress, point->stressor_pool,
+			    point->stressor_bytes);
+	if (kind != BENCH_SWEEP)
+		warn_of_fit(survey, point, &survey->spec.own, point->pool,
+			    (double)point->size_bytes);
+	if (kind != BENCH_LOAD && fabs(pace / point->pace_bytes_per_s - 1) > PACE_TOLERANCE)
+		warning_add(&result->warnings, "pace_missed",
+			    pace * result->bench.slice_ns < FEW_PACED_BYTES * 1e9 ?
+				    "a slice has room for too few lines; give a longer --slice" :
+				    "give a lower --pace",
+			    "the stressors reached %s each, and not %s", text_rate(pace).text,
 			    text_rate(point->pace_bytes_per_s).text);
 	if (text_starts_with(point->op, "prefetch"))
 		warning_add(&result->warnings, "prefetch",
@@ -110,6 +131,11 @@ void doubts_warn(const struct survey *survey)
 	if (result->machine.emulated)
 		warning_add(&result->warnings, "emulated", "run it on real hardware",
 			    "this machine is emulated, so its figures mean nothing");
+	if (survey->spec.kind == BENCH_SUSTAINABLE && survey->spec.own.stride_bytes &&
+	    survey->spec.own.stride_bytes < SLOWEST_KNOWN_STRIDE_BYTES)
+		warning_add(&result->warnings, "short_strides",
+			    "leave --stride out before you set a budget",
+			    "larger strides than those tried may be slower still");
 	vec_each(point, &result->bench.points)
 		warn_of_point(survey, point);
 	vec_each(level, &result->bench.levels)
@@ -122,7 +148,7 @@ void doubts_warn(const struct survey *survey)
 				    event->name);
 		if (!event->counted && result->bench.points.count)
 			warning_add(&result->warnings, "never_counted",
-				    "virtual machines often have counters that never count",
+				    "the loops may not cause it, or this machine may not count it",
 				    "\"%s\" counted nothing", event->name);
 	}
 }

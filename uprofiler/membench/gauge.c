@@ -11,7 +11,6 @@
 
 #define WARM_LAPS 3
 #define MOST_WARM_NS (400 * NS_PER_MS)
-#define UNKNOWN_CACHE_BYTES (8U << 20)
 
 /* One scene on its way through the engine. */
 struct take {
@@ -131,16 +130,15 @@ static struct error *run_batch(struct take *take, uint64_t slices)
 {
 	take->batch.slices = MIN(slices, KPROFILER_MAX_SLICES);
 	memset(take->batch.disturbed, 0, sizeof(take->batch.disturbed));
-	return take->gauge->engine->run(&take->batch);
+	return signals_check() ?: take->gauge->engine->run(&take->batch);
 }
 
 /* Until the caches hold what they will hold for good. */
 static uint64_t lines_to_warm(const struct take *take, size_t index)
 {
 	const struct kprofiler_lane *lane = &take->batch.lanes[index].spec;
-	uint64_t cache_bytes = core_last_cache_bytes(core_of(take->scene, index));
+	uint64_t cache_bytes = core_assumed_cache_bytes(core_of(take->scene, index));
 
-	cache_bytes = cache_bytes ?: UNKNOWN_CACHE_BYTES;
 	/* After the first round, a buffer far beyond the caches has nothing to win back. */
 	if (take->readings.slices && lane->access.bytes > 4 * cache_bytes)
 		return 0;

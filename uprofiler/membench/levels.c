@@ -52,25 +52,38 @@ static plateau_list find_plateaus(const struct bench_record *points, const doubl
 	return plateaus;
 }
 
-/* The first cache that its middle size fits in. Returns that cache's size, or NAN. */
+/* The first cache that has room for @bytes, or CORES_MOST_LEVELS. */
+static int cache_for(const struct core *core, double bytes)
+{
+	int index = 0;
+
+	while (index < CORES_MOST_LEVELS && (double)core->cache_bytes[index] < bytes)
+		index++;
+	return index;
+}
+
+/*
+ * After the cache that its middle fits in, or after all that it reaches well into, as when a
+ * prefetcher hides their ends. Returns the size of the last of them, or NAN.
+ */
 static double name_level(const struct bench_record *points, const struct plateau *plateau,
 			 const struct core *core, bool is_last, char **name)
 {
-	uint64_t last_bytes = core_last_cache_bytes(core);
+	double end = (double)points[plateau->last].size_bytes;
+	int index = cache_for(core, (double)points[middle(plateau)].size_bytes);
+	int first = cache_for(core, 4 * (double)points[plateau->first].size_bytes);
+	int last = cache_for(core, end / 2);
 
 	/* Other work can leave so little of the last cache that memory begins within it. */
-	if (is_last && (uint64_t)points[plateau->last].size_bytes >= 2 * last_bytes) {
+	if (is_last && end >= 2 * (double)core_assumed_cache_bytes(core))
 		*name = xstrdup("memory");
-		return NAN;
-	}
-	for (int i = 0; i < CORES_MOST_LEVELS; i++) {
-		if ((uint64_t)points[middle(plateau)].size_bytes <= core->cache_bytes[i]) {
-			*name = xasprintf("L%d", i + 1);
-			return (double)core->cache_bytes[i];
-		}
-	}
-	*name = xstrdup(is_last ? "memory" : "unlisted");
-	return NAN;
+	else if (index == CORES_MOST_LEVELS)
+		*name = xstrdup("unlisted");
+	else if (first < last && last < CORES_MOST_LEVELS)
+		*name = xasprintf("L%d-L%d", first + 1, (index = last) + 1);
+	else
+		*name = xasprintf("L%d", index + 1);
+	return **name == 'L' ? (double)core->cache_bytes[index] : NAN;
 }
 
 void levels_find(const struct bench_record *points, size_t count, const struct core *core,

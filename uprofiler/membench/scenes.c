@@ -103,6 +103,7 @@ static struct error *sweep(struct survey *survey, struct scene scene)
 {
 	size_t first = points_of(survey)->count;
 	uint64_t most = scene.own.bytes, bytes = FIRST_SWEPT_BYTES;
+	struct error *error = NULL;
 
 	scene.kind = BENCH_SWEEP;
 	scene.own.room_bytes = most;
@@ -110,16 +111,16 @@ static struct error *sweep(struct survey *survey, struct scene scene)
 		bytes = next_size(bytes);
 	do {
 		scene.own.bytes = MIN(bytes, most);
-		TRY(measure(survey, scene));
+		error = measure(survey, scene);
 		bytes = next_size(bytes);
-	} while (scene.own.bytes < most);
-	if (scene.own.caching != CACHING_CACHED)
-		return NULL;
+	} while (!error && scene.own.bytes < most);
+	if (scene.own.caching != CACHING_CACHED || points_of(survey)->count == first)
+		return error;
 	for (int round = 0; round < RECHECKS; round++)
-		TRY(recheck_edges(survey, scene, first));
+		error = error ?: recheck_edges(survey, scene, first);
 	levels_find(&points_of(survey)->at[first], points_of(survey)->count - first, scene.core,
 		    &survey->gauge.result->bench.levels);
-	return NULL;
+	return error;
 }
 
 static struct error *ladder(struct survey *survey, struct scene scene)

@@ -129,7 +129,13 @@ static void put_row(struct grid *grid, const struct bench_result *bench,
 
 		grid_cell(grid, slowdown, "%.1f%%", 100 * slowdown);
 	}
-	grid_cell(grid, NAN, "%s%s", level ? "<- end of " : "", level ?: "");
+	if (family->kind == BENCH_LADDER || family->kind == BENCH_LOAD)
+		grid_cell(grid, NAN, "%s",
+			  point == series->points.at[0] || series_differs(series, point) ?
+				  "" :
+				  "within the noise");
+	else
+		grid_cell(grid, NAN, "%s%s", level ? "<- end of " : "", level ?: "");
 }
 
 /* A row for each point, with all its figures. */

@@ -227,6 +227,7 @@ static void draw_matrix(const struct canvas *canvas)
 	     series++) {
 		double slowdown =
 			series_slowdown(series, series->points.at[series->points.count - 1]);
+		bool clear = series_differs(series, series->points.at[series->points.count - 1]);
 		bool new_row, new_column;
 		size_t row = place_of(family, series, side, &new_row);
 		size_t column = place_of(family, series, top, &new_column);
@@ -234,9 +235,9 @@ static void draw_matrix(const struct canvas *canvas)
 		fprintf(script,
 			"set object rect at %zu,%zu size 0.97,0.94 fc rgb '%s' fs solid %g "
 			"noborder\n"
-			"set label '%+.1f%%' at %zu,%zu center front\nset xtics add (",
-			column, row, panel_colors[4], 0.08 + 0.9 * fmax(slowdown, 0) / most,
-			100 * slowdown, column, row);
+			"set label '%+.1f%%%s' at %zu,%zu center front\nset xtics add (",
+			column, row, panel_colors[4], 0.08 + 0.9 * clear * fmax(slowdown, 0) / most,
+			100 * slowdown, clear ? "" : " (noise)", column, row);
 		gnuplot_text(script, series->points.at[0]->stressor_pool ?: "", 20);
 		fprintf(script, " %zu); set ytics add (", column);
 		put_label(canvas, series, side);

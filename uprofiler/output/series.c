@@ -226,3 +226,11 @@ double series_slowdown(const struct series *series, const struct bench_record *p
 {
 	return bench_cost(point) / bench_cost(series->points.at[0]) - 1;
 }
+
+bool series_differs(const struct series *series, const struct bench_record *point)
+{
+	struct estimate a = bench_figure(series->points.at[0])->median,
+			b = bench_figure(point)->median;
+
+	return a.high < b.low || b.high < a.low;
+}

@@ -58,3 +58,5 @@ bool series_agree(const struct series *a, const struct series *b, unsigned int t
 bool family_leads(const struct family *family, const struct series *series, unsigned int traits);
 /* How much longer a line takes at @point than at the first, as a fraction. */
 double series_slowdown(const struct series *series, const struct bench_record *point);
+/* Whether the intervals of those two lie apart. */
+bool series_differs(const struct series *series, const struct bench_record *point);

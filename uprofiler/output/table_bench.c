@@ -29,7 +29,8 @@ static const struct bench_record *find_budget(const struct bench_result *bench, 
 	const struct bench_record *found = NULL;
 
 	vec_each(limit, &bench->limits) {
-		if (strcmp(limit->pool, pool) != 0 || !text_starts_with(limit->op, op) ||
+		if (strcmp(limit->pool, pool) != 0 ||
+		    !text_starts_with(strcmp(limit->op, "zero") == 0 ? "write" : limit->op, op) ||
 		    bench_is_latency(limit))
 			continue;
 		if (!found || limit->cores > found->cores ||
