@@ -149,25 +149,29 @@ bool walk_prepare(struct walk *walk, __u64 lines)
 	return true;
 }
 
-/* The test of each link is a predicted branch, which the next load does not wait for. */
+/*
+ * The test of each link is a predicted branch, which the next load does not wait for. The loop that
+ * flushes nothing is apart, as even a move between registers costs some cores a cycle.
+ */
 static noinline void chase(struct walk *walk, __u64 lines)
 {
-	unsigned long start = (unsigned long)walk->start, next;
+	unsigned long start = (unsigned long)walk->start, at = (unsigned long)walk->link;
 	__u64 last_bytes = walk->access.bytes - KPROFILER_LINE_BYTES;
-	bool flushed = walk->access.flushed, weak = walk->weak_flush;
-	struct line *at = walk->link;
+	bool weak = walk->weak_flush;
 
-	for (; lines; lines--) {
-		next = at->words[0];
-		if (next - start > last_bytes) {
-			walk->broken = true;
-			break;
+	if (walk->access.flushed) {
+		for (; lines && at - start <= last_bytes; lines--) {
+			struct line *line = (struct line *)at;
+
+			at = line->words[0];
+			line_flush(line, weak);
 		}
-		if (flushed)
-			line_flush(at, weak);
-		at = (struct line *)next;
+	} else {
+		for (; lines && at - start <= last_bytes; lines--)
+			at = ((struct line *)at)->words[0];
 	}
-	walk->link = at;
+	walk->broken |= at - start > last_bytes;
+	walk->link = (struct line *)at;
 }
 
 static __always_inline void touch(struct line *at, __u64 target, int op, int vectors)
