@@ -31,7 +31,7 @@ LIBRARIES := libelf libcap jansson $(filter libdw,$(WITH))
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wmissing-prototypes -Wstrict-prototypes -Wvla \
 	$(if $(WERROR),-Werror)
 BASE_FLAGS := -std=gnu11 -D_GNU_SOURCE $(WARNINGS)
-INCLUDES := -Iuprofiler -iquote . -Iuprofiler/arch/$(CPU) \
+INCLUDES := -Iuprofiler -Iuprofiler/roi/include -iquote . -Iuprofiler/arch/$(CPU) \
 	$(shell $(PKG_CONFIG) --silence-errors --cflags $(LIBRARIES))
 LIBS = $(shell $(PKG_CONFIG) --libs $(if $(findstring -static,$(LDFLAGS)),--static) $(LIBRARIES)) \
 	$(patsubst lib%,-l%,$(filter-out libdw,$(WITH))) -lm -pthread
@@ -99,6 +99,8 @@ $(SHARED:%.c=$(BUILD)/%.o): OWN_FLAGS := -O2 -mgeneral-regs-only -falign-loops=3
 $(BUILD)/bench/%: bench/workloads/%.c bench/workloads/workload.h
 	$(call say,CC) $(CC) $(BASE_FLAGS) -O2 -g -o $@ $<
 
+include uprofiler/roi/roi.mk
+
 # Kbuild writes beside its sources, so it gets a folder of links to them.
 KDIR ?= /lib/modules/$(shell uname -r)/build
 MODULE_BUILD ?= $(BUILD)/module
@@ -126,7 +128,7 @@ clean:
 	rm -rf $(BUILD)
 
 help:
-	@echo "make             build/bbprof and the workloads in build/bench"
+	@echo "make             build/bbprof, the compiler pass in build/roi, and the workloads"
 	@echo "make module      build/module/kprofiler.ko, for the running kernel or KDIR"
 	@echo "make overlays    build/dts/*.dtbo, which declare pools for boards"
 	@echo "make check       unit and end-to-end tests (scripts/test runs these and more)"
@@ -136,9 +138,9 @@ help:
 	@echo "make bench       speed and accuracy, on an idle machine; ONLY=name picks some"
 	@echo "make clean"
 	@echo
-	@echo "Variables: CC CFLAGS CPPFLAGS LDFLAGS CROSS_COMPILE PKG_CONFIG KDIR BUILD,"
+	@echo "Variables: CC CXX CFLAGS CXXFLAGS CPPFLAGS LDFLAGS CROSS_COMPILE PKG_CONFIG KDIR BUILD,"
 	@echo "V=1 (show commands), WERROR=1, SANITIZE=1 (ASan and UBSan), and WITHOUT,"
-	@echo "which takes any of: $(OPTIONAL)."
+	@echo "which takes any of: $(OPTIONAL) llvm."
 
 -include tests/tests.mk
 -include $(OBJECTS:.o=.d) $(PAYLOADS:%.c=$(BUILD)/%.d)

@@ -47,6 +47,11 @@ static char *printed_by(void (*print)(const struct result *, FILE *), const char
 	return printed;
 }
 
+static void print_csv(const struct result *result, FILE *file)
+{
+	csv_print(result, BREAKDOWN_REGION, file);
+}
+
 static void assert_refused(const char *text, const char *part)
 {
 	char *printed;
@@ -70,8 +75,8 @@ TEST(tables_and_csv_say_what_the_file_holds)
 {
 	assert_contains(printed_by(print_table, profile), "1 of 2 touched pages matters");
 	assert_contains(printed_by(print_table, rank), "3.00 times as long");
-	assert_contains(printed_by(csv_print, profile), "\nheap,[heap],3,t,0,0.5,,,true,1,0,,,\n");
-	assert_contains(printed_by(csv_print, rank), "\n0,30,,,0\n2,10,,,0\n");
+	assert_contains(printed_by(print_csv, profile), "\nheap,[heap],3,t,0,0.5,,,true,1,0,,,\n");
+	assert_contains(printed_by(print_csv, rank), "\n0,30,,,0\n2,10,,,0\n");
 }
 
 TEST(every_truncation_is_called_one)

@@ -135,7 +135,8 @@ void console_print_warning(const char *message, const char *hint)
 
 struct table_style console_table_style(const struct options *options)
 {
-	return (struct table_style){ console_has_color(stdout), has_unicode(), options->top };
+	return (struct table_style){ console_has_color(stdout), has_unicode(), options->top,
+				     options->breakdown };
 }
 
 void console_print_result(const struct options *options, const struct result *result)
@@ -145,7 +146,7 @@ void console_print_result(const struct options *options, const struct result *re
 	if (options->format == FORMAT_JSON)
 		result_write(result, stdout);
 	else if (options->format == FORMAT_CSV)
-		csv_print(result, stdout);
+		csv_print(result, options->breakdown, stdout);
 	else
 		table_print(result, &style, stdout);
 	fflush(stdout);

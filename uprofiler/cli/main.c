@@ -10,9 +10,9 @@
 #define SEE_HELP "\"bbprof --help\" lists the commands"
 
 static const struct command *const commands[] = {
-	&profile_command, &rank_command,     &migrate_command, &run_command,
-	&pools_command,	  &membench_command, &show_command,    &plot_command,
-	&report_command,  &diff_command,     &doctor_command,
+	&profile_command,  &rank_command,   &migrate_command, &run_command,    &pools_command,
+	&membench_command, &cc_command,	    &cxx_command,     &roi_command,    &show_command,
+	&plot_command,	   &report_command, &diff_command,    &doctor_command,
 };
 
 static void print_help(void)
@@ -145,7 +145,7 @@ int main(int argc, char **argv)
 	if ((fflush(stdout) || ferror(stdout)) && !error && !output_has_no_reader())
 		error = error_new(STATUS_FAILED, "check the space left where it goes",
 				  "cannot write to standard output");
-	if (error)
+	if (error && error->cause != CAUSE_PASSED_ON)
 		console_print_error(error);
 
 	int status = error ? (int)error->status : STATUS_OK;

@@ -1,6 +1,7 @@
 #include "cli/option_table.h"
 
 #include "cli/option_bench.h"
+#include "util/clock.h"
 #include "util/parse.h"
 
 #define MOST_SAMPLES 1000000
@@ -8,12 +9,13 @@
 
 /* clang-format off */
 const struct option_entry option_entries[] = {
-	{ OPT_OUTPUT, OPTIONS_EXPERIMENT | OPTIONS_BENCH_RUN, "output", "FILE",
+	{ OPT_OUTPUT, OPTIONS_EXPERIMENT | OPTIONS_BENCH_RUN | OPTIONS_ROI, "output", "FILE",
 	  "result file (bbprof-COMMAND.json); its plot goes beside it" },
 	{ OPT_OUTPUT, OPTIONS_PLOT, "output", "FILE",
 	  "picture, as .svg, .png or .pdf (the first result's name, as .svg)" },
 	{ OPT_OUTPUT, OPTIONS_REPORT, "output", "FILE", "page (the first result's name, as .html)" },
-	{ OPT_BY, OPTIONS_GROUP, "by", "page|object|region", "what a row stands for" },
+	{ OPT_BY, OPTIONS_GROUP, "by", "page|object|region|thread|function|block",
+	  "what a row stands for; the last three are for a result of roi" },
 	{ OPT_VIEW, OPTIONS_PLOT, "view", "both|importance|address", "which panels a profile gets" },
 	{ OPT_REGIONS, OPTIONS_PLOT, "regions", "LIST", "draw only the pages in these regions (all)" },
 	{ OPT_INPUT, OPTIONS_INPUT, "input", "FILE",
@@ -107,7 +109,17 @@ const struct option_entry option_entries[] = {
 	{ OPT_SLICE, OPTIONS_BENCH, "slice", "TIME", "the length of a sample (1ms)" },
 	{ OPT_SAMPLES, OPTIONS_BENCH_RUN, "samples", "N", "slices for each point (30 to 500 ms of them)" },
 	{ OPT_EVENTS, OPTIONS_BENCH_RUN, "events", "LIST", "count these perf events on each core" },
-	{ OPT_NO_PLOT, OPTIONS_EXPERIMENT | OPTIONS_BENCH_RUN, "no-plot", NULL, "draw no plot" },
+	{ OPT_ROI, OPTIONS_COMPILE, "roi", "FUNCTION", "make each call of it a region; may be repeated" },
+	{ OPT_ALL, OPTIONS_COMPILE, "all", NULL, "make the whole program a region" },
+	{ OPT_NAIVE, OPTIONS_COMPILE, "naive", NULL, "give each access a counter, as a slow cross-check" },
+	{ OPT_BY, OPTIONS_ROI, "by", "region|thread|function|block", "what a row stands for" },
+	{ OPT_SAMPLE, OPTIONS_ROI, "sample", "N", "count one call in N of each region (1)" },
+	{ OPT_LIVE, OPTIONS_ROI, "live", NULL, "show the bandwidth while the program runs" },
+	{ OPT_INTERVAL, OPTIONS_ROI, "interval", "TIME", "the step of the plot (10ms) and of --live (500ms)" },
+	{ OPT_MEMBENCH, OPTIONS_ROI, "membench", "FILE",
+	  "compare with this memory (bbprof-membench.json, if it is there)" },
+	{ OPT_EVENTS, OPTIONS_ROI, "events", "LIST", "count these perf events in each region" },
+	{ OPT_NO_PLOT, OPTIONS_EXPERIMENT | OPTIONS_BENCH_RUN | OPTIONS_ROI, "no-plot", NULL, "draw no plot" },
 	{ OPT_FORMAT, OPTIONS_FORMAT, "format", "table|json|csv", "what goes to standard output" },
 	{ OPT_TOP, OPTIONS_ROWS, "top", "K|all", "how many rows the table has" },
 	{ OPT_QUIET, OPTIONS_GENERAL, "quiet", NULL, "no progress and no notes; warnings stay" },
@@ -213,6 +225,38 @@ static const char *set_placement(struct options *options, enum option_id id, con
 	}
 }
 
+static const char *set_regions(struct options *options, enum option_id id, const char *text)
+{
+	struct watch_spec *watch = &options->watch;
+
+	switch (id) {
+	case OPT_ROI:
+		vec_push(&options->compile.functions, text);
+		return *text && *text != '-' && !strchr(text, '\n') ? NULL : "a function's name";
+	case OPT_SAMPLE:
+		return parse_integer(text, 1, UINT32_MAX, &watch->period) ?
+			       NULL :
+			       "a number from 1, such as 100 for 1% of the calls";
+	case OPT_INTERVAL:
+		return parse_duration(text, &watch->interval_ns) &&
+				       watch->interval_ns >= 100 * NS_PER_US ?
+			       NULL :
+			       "a time from 100us, such as 50ms";
+	default:
+		watch->membench = text;
+		return *text ? NULL : "a file name";
+	}
+}
+
+/* "region" is a word of both profiles and traffic. */
+static bool set_rows(struct options *options, const char *text, bool only_traffic)
+{
+	bool of_traffic = CHOOSE(options->breakdown, text, breakdown_names);
+	bool of_pages = CHOOSE(options->grouping, text, grouping_names) && options->grouping;
+
+	return of_traffic || (of_pages && !only_traffic);
+}
+
 const char *option_set_value(struct options *options, const struct option_entry *entry,
 			     const char *text)
 {
@@ -234,9 +278,7 @@ const char *option_set_value(struct options *options, const struct option_entry 
 	case OPT_FORMAT:
 		return CHOOSE(options->format, text, formats) ? NULL : entry->value;
 	case OPT_BY:
-		return CHOOSE(options->grouping, text, grouping_names) && options->grouping ?
-			       NULL :
-			       entry->value;
+		return set_rows(options, text, entry->group == OPTIONS_ROI) ? NULL : entry->value;
 	case OPT_VIEW:
 		return CHOOSE(options->view, text, plot_view_names) ? NULL : entry->value;
 	case OPT_TOP:
@@ -287,7 +329,8 @@ const char *option_set_value(struct options *options, const struct option_entry 
 	case OPT_EVICTOR_CPU:
 		return parse_cpu(text, &target->helper_cpu) ? NULL : "the number of a core";
 	default:
-		return set_placement(options, entry->id, text);
+		return (entry->id >= OPT_ROI ? set_regions : set_placement)(options, entry->id,
+									    text);
 	}
 }
 
@@ -299,6 +342,9 @@ void option_set_flag(struct options *options, enum option_id id)
 	}
 	options->exclusive |= id == OPT_EXCLUSIVE;
 	options->bench.small_pages |= id == OPT_SMALL_PAGES;
+	options->compile.all |= id == OPT_ALL;
+	options->compile.naive |= id == OPT_NAIVE;
+	options->watch.live |= id == OPT_LIVE;
 	options->help |= id == OPT_HELP;
 	options->version |= id == OPT_VERSION;
 	options->quiet |= id == OPT_QUIET;

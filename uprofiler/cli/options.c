@@ -8,12 +8,15 @@
 
 static bool offers(const struct command *command, const struct option_entry *entry)
 {
+	/* Build systems ask a compiler for its version, with -v too. */
+	if (command->groups & OPTIONS_COMPILE)
+		return entry->group == OPTIONS_COMPILE || entry->id == OPT_HELP;
 	return (command->groups | OPTIONS_GENERAL) & entry->group;
 }
 
 static bool takes_program(const struct command *command)
 {
-	return command->groups & (OPTIONS_EXPERIMENT | OPTIONS_RUN);
+	return command->groups & (OPTIONS_EXPERIMENT | OPTIONS_RUN | OPTIONS_ROI | OPTIONS_COMPILE);
 }
 
 static struct error *set_option(struct options *options, const struct command *command, int id,
@@ -106,6 +109,28 @@ static struct error *parse_words(struct options *options, const struct command *
 	return NULL;
 }
 
+/* Counts the words of @argv up to the first that is the compiler's. */
+static int count_own_words(const struct command *command, char **argv)
+{
+	int count = 1;
+
+	for (int before = 0; argv[count] && count > before;) {
+		const char *word = argv[count];
+
+		before = count;
+		each_entry(entry) {
+			size_t length = strlen(entry->name);
+
+			if (!offers(command, entry) || !text_starts_with(word, "--") ||
+			    strncmp(word + 2, entry->name, length) != 0)
+				continue;
+			if (!word[2 + length] || word[2 + length] == '=')
+				count += options_takes_next(word) && argv[count + 1] ? 2 : 1;
+		}
+	}
+	return count;
+}
+
 static struct error *check_operands(const struct options *options, const struct command *command)
 {
 	struct error *error;
@@ -142,6 +167,8 @@ struct error *options_parse(struct options *options, const struct command *comma
 					.inheritance = inheritance };
 	while (argv[argc])
 		argc++;
+	if (command->groups & OPTIONS_COMPILE)
+		argc = count_own_words(command, argv);
 	TRY(parse_words(options, command, argc, argv, &rest));
 	if (options->help || options->version)
 		return NULL;
@@ -152,14 +179,15 @@ struct error *options_parse(struct options *options, const struct command *comma
 	if (options->operands.count >= 2) {
 		target->program = options->operands.at[0];
 		target->function = options->operands.at[1];
-		target->args = argv + rest;
 	}
+	target->args = argv + rest;
 	return NULL;
 }
 
 void options_deinit(struct options *options)
 {
 	vec_free(&options->operands);
+	vec_free(&options->compile.functions);
 	vec_free(&options->bench.own.pools);
 	vec_free(&options->bench.stress.pools);
 }

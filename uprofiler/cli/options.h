@@ -5,6 +5,8 @@
 #include "membench/survey.h"
 #include "output/plot.h"
 #include "result/totals.h"
+#include "roi/toolchain.h"
+#include "roi/watch.h"
 
 enum format {
 	FORMAT_TABLE,
@@ -31,6 +33,8 @@ enum option_group {
 	OPTIONS_ORDER = 1 << 14,
 	OPTIONS_BENCH = 1 << 15, /* option_bench.c reads these */
 	OPTIONS_BENCH_RUN = 1 << 16,
+	OPTIONS_COMPILE = 1 << 17,
+	OPTIONS_ROI = 1 << 18,
 };
 
 struct options {
@@ -41,6 +45,7 @@ struct options {
 	enum format format;
 	enum plot_view view;
 	enum grouping grouping;
+	enum breakdown breakdown;
 	size_t top; /* 0 if it is not given, and SIZE_MAX for all */
 	uint64_t size_bytes; /* or 0 */
 	unsigned int sweeps; /* a bit for each that was asked for */
@@ -50,6 +55,8 @@ struct options {
 	struct rig_spec rig;
 	struct migrate_spec migrate;
 	struct survey_spec bench;
+	struct compile_spec compile;
+	struct watch_spec watch;
 };
 
 struct command {
@@ -71,5 +78,5 @@ void options_print_help(const struct command *command, FILE *file);
 bool options_takes_next(const char *word);
 
 extern const struct command profile_command, rank_command, migrate_command, run_command,
-	pools_command, membench_command, show_command, plot_command, report_command, diff_command,
-	doctor_command;
+	pools_command, membench_command, cc_command, cxx_command, roi_command, show_command,
+	plot_command, report_command, diff_command, doctor_command;

@@ -31,7 +31,12 @@ static struct error *run_show(const struct options *options)
 		TRY(result_check_profile(&result, options->operands.at[0]));
 		TRY(result_rank_by(&result, options->rig.rank_by));
 	}
-	if (options->grouping <= BY_PAGE) {
+	if (options->breakdown && result.kind != RESULT_ROI)
+		return error_new(STATUS_USAGE, "name a file that \"bbprof roi\" wrote",
+				 "%s has no %s", options->operands.at[0],
+				 breakdown_keys[options->breakdown]);
+	if (options->grouping <= BY_PAGE ||
+	    (options->grouping == BY_REGION && result.kind == RESULT_ROI)) {
 		console_print_result(options, &result);
 		return NULL;
 	}

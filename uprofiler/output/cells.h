@@ -34,3 +34,7 @@ void table_put_bench(const struct table *table);
 void table_put_bench_heading(const struct table *table);
 void table_put_bench_budgets(const struct table *table);
 void table_put_bench_method(const struct table *table);
+void table_put_traffic(const struct table *table);
+void table_put_traffic_heading(const struct table *table);
+void table_put_traffic_verdict(const struct table *table);
+void table_put_traffic_method(const struct table *table);

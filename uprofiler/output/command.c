@@ -96,6 +96,15 @@ static void put_experiment(FILE *file, const struct result *result)
 	fputs(result->target.args.count ? " --" : "", file);
 }
 
+static void put_watch(FILE *file, const struct result *result)
+{
+	put_word(file, result->target.program);
+	if (result->traffic.period > 1)
+		fprintf(file, " --sample %" PRId64, result->traffic.period);
+	put_option(file, "membench", result->traffic.membench);
+	fputs(result->target.args.count ? " --" : "", file);
+}
+
 char *command_of(const struct result *result)
 {
 	char *text;
@@ -103,8 +112,10 @@ char *command_of(const struct result *result)
 	FILE *file = xmemstream(&text, &bytes);
 
 	fprintf(file, "bbprof %s", result_kind_names[result->kind]);
-	if (result->kind != RESULT_MEMBENCH)
+	if (result_has_function(result))
 		put_experiment(file, result);
+	if (result->kind == RESULT_ROI)
+		put_watch(file, result);
 	vec_each(arg, &result->target.args)
 		put_word(file, *arg);
 	fclose(file);

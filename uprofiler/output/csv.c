@@ -105,7 +105,7 @@ static void print_bench(const struct bench_result *bench, FILE *file)
 	fputc('\n', file);
 }
 
-void csv_print(const struct result *result, FILE *file)
+void csv_print(const struct result *result, enum breakdown by, FILE *file)
 {
 	if (result->kind == RESULT_PROFILE)
 		print_pages(result, file);
@@ -113,6 +113,8 @@ void csv_print(const struct result *result, FILE *file)
 		CSV_PRINT_LIST(point_schema, &result->points, file);
 	else if (result->kind == RESULT_MEMBENCH)
 		print_bench(&result->bench, file);
+	else if (result->kind == RESULT_ROI)
+		CSV_PRINT_LIST(traffic_schemas[by], &result->traffic.lists[by], file);
 	else
 		CSV_PRINT_LIST(scenario_schema, &result->scenarios, file);
 }

@@ -4,7 +4,8 @@
 #include "result/result.h"
 #include "result/schema.h"
 
-void csv_print(const struct result *result, FILE *file);
+/* Only the traffic of regions has a choice of lists. */
+void csv_print(const struct result *result, enum breakdown by, FILE *file);
 /* One cell, which a spreadsheet will not take for a formula. */
 void csv_print_text(const char *text, FILE *file);
 /* The keys, and then a line for each record. */

@@ -14,3 +14,4 @@ void html_pages(FILE *file, const struct result *profile);
 void html_points(FILE *file, const struct result *rank);
 void html_scenarios(FILE *file, const struct result *result);
 void html_bench(FILE *file, const struct result *result);
+void html_traffic(FILE *file, const struct result *result);

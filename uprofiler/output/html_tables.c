@@ -6,9 +6,11 @@
 #include "output/cells.h"
 #include "output/columns.h"
 #include "output/grid_bench.h"
+#include "output/grid_traffic.h"
 #include "output/html.h"
 
 #define MOST_ROWS 1000U
+#define MOST_BLOCKS 100U
 
 /* A heading that starts with # is that of a number. */
 static void begin(FILE *file, const char *const *headings)
@@ -197,6 +199,18 @@ void html_bench(FILE *file, const struct result *result)
 {
 	CLEANUP(grid_list_deinit) grid_list grids = grids_of_bench(&result->bench);
 
+	vec_each(grid, &grids)
+		put_grid(file, grid);
+}
+
+void html_traffic(FILE *file, const struct result *result)
+{
+	CLEANUP(grid_list_deinit) grid_list grids = { 0 };
+
+	for (int by = 0; by < BREAKDOWNS; by++)
+		grid_add_traffic(&grids, &result->traffic, by,
+				 by == BREAKDOWN_BLOCK ? MOST_BLOCKS : MOST_ROWS);
+	grid_add_traffic_notes(&grids, &result->traffic, MOST_ROWS);
 	vec_each(grid, &grids)
 		put_grid(file, grid);
 }

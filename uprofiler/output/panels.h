@@ -15,5 +15,6 @@ void panel_addresses(FILE *script, const struct result *profile);
 /* Overlays the inputs that are ranking curves. */
 void panel_curves(FILE *script, const struct plot_input *inputs, size_t count);
 void panel_scenarios(FILE *script, const struct result *result);
+void panel_traffic(FILE *script, const struct result *result);
 /* Draws several, and returns how many. They leave settings behind, and so come last. */
 size_t panel_bench(FILE *script, const struct result *result);

@@ -24,7 +24,7 @@ void panel_begin(FILE *script, const struct result *result, const char *subject)
 	      "set title ",
 	      script);
 	if (result) {
-		gnuplot_text(script, result->target.function, 32);
+		gnuplot_text(script, result->target.function ?: "Regions", 32);
 		fputs(".' in '.", script);
 		gnuplot_text(script, text_basename(result->target.program), 24);
 		fprintf(script, ".'%s%s: '.", result->machine.emulated ? " (emulated)" : "",
@@ -38,13 +38,13 @@ static char *write_script(const struct plot_input *inputs, size_t count, enum pl
 			  double *height_inches)
 {
 	AUTO_FREE char *text = NULL;
-	size_t bytes, kinds[RESULT_MEMBENCH + 1] = { 0 };
+	size_t bytes, kinds[RESULT_ROI + 1] = { 0 };
 
 	for (size_t i = 0; i < count; i++)
 		kinds[inputs[i].result->kind]++;
 
 	size_t panels = kinds[RESULT_PROFILE] * (view == VIEW_BOTH ? 2 : 1) +
-			(kinds[RESULT_RANK] > 0) + kinds[RESULT_MIGRATE];
+			(kinds[RESULT_RANK] > 0) + kinds[RESULT_MIGRATE] + kinds[RESULT_ROI];
 	FILE *script = xmemstream(&text, &bytes);
 
 	for (size_t i = 0; i < count; i++) {
@@ -60,6 +60,8 @@ static char *write_script(const struct plot_input *inputs, size_t count, enum pl
 	for (size_t i = 0; i < count; i++) {
 		if (inputs[i].result->kind == RESULT_MIGRATE)
 			panel_scenarios(script, inputs[i].result);
+		if (inputs[i].result->kind == RESULT_ROI)
+			panel_traffic(script, inputs[i].result);
 	}
 	for (size_t i = 0; i < count; i++) {
 		if (inputs[i].result->kind == RESULT_MEMBENCH)

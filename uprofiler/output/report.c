@@ -13,7 +13,7 @@ static void put_title(FILE *file, const struct result *result)
 		html_text(file, result->machine.cpu);
 		return;
 	}
-	html_text(file, result->target.function);
+	html_text(file, result->target.function ?: "Regions");
 	fputs(" in ", file);
 	html_text(file, text_basename(result->target.program));
 }
@@ -70,6 +70,7 @@ static void put_method(FILE *file, const struct result *result)
 	AUTO_FREE char *machine = xasprintf(
 		"%s on %s (%s), Linux %s, with pages of %s.",
 		(result->kind == RESULT_MEMBENCH ? text_count(result->bench.points.count, "point") :
+		 result->kind == RESULT_ROI	 ? text_count(1, "run") :
 						   text_count(result->trials, "trial"))
 			.text,
 		result->machine.cpu, result->machine.arch, result->machine.kernel,
@@ -88,11 +89,13 @@ static void put_section(FILE *file, const struct plot_input *input,
 	static const char *const titles[] = { [RESULT_PROFILE] = "Profile",
 					      [RESULT_RANK] = "Ranking curve",
 					      [RESULT_MIGRATE] = "Placement",
-					      [RESULT_MEMBENCH] = "Memory benchmark" };
+					      [RESULT_MEMBENCH] = "Memory benchmark",
+					      [RESULT_ROI] = "Traffic of regions" };
 	static void (*const tables[])(FILE *,
 				      const struct result *) = { [RESULT_RANK] = html_points,
 								 [RESULT_MIGRATE] = html_scenarios,
-								 [RESULT_MEMBENCH] = html_bench };
+								 [RESULT_MEMBENCH] = html_bench,
+								 [RESULT_ROI] = html_traffic };
 	const struct result *result = input->result;
 
 	fprintf(file, "<section>\n<h2>%s: ", titles[result->kind]);

@@ -306,6 +306,10 @@ void table_print(const struct result *result, const struct table_style *style, F
 		table_put_bench(&table);
 		return;
 	}
+	if (result->kind == RESULT_ROI) {
+		table_put_traffic(&table);
+		return;
+	}
 	table_put_heading(&table);
 	if (result->kind == RESULT_PROFILE)
 		put_profile(&table);
@@ -325,6 +329,12 @@ void table_print_conclusion(const struct result *result, FILE *file)
 		table_put_bench_budgets(&table);
 		table_put_bench_heading(&table);
 		table_put_bench_method(&table);
+		return;
+	}
+	if (result->kind == RESULT_ROI) {
+		table_put_traffic_verdict(&table);
+		table_put_traffic_heading(&table);
+		table_put_traffic_method(&table);
 		return;
 	}
 	if (result->kind == RESULT_PROFILE) {

@@ -7,6 +7,7 @@ struct table_style {
 	bool color;
 	bool unicode;
 	size_t rows; /* of pages; 0 for as many as are worth reading */
+	enum breakdown breakdown; /* of regions */
 };
 
 void table_print(const struct result *result, const struct table_style *style, FILE *file);

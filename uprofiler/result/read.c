@@ -347,12 +347,31 @@ static struct error *decode_bench(const struct reader *reader, struct result *re
 	return bad_key(reader, schema_from_json(bench_schema, bench, head), "");
 }
 
+static struct error *decode_traffic(const struct reader *reader, struct result *result)
+{
+	const json_t *head = reader->head, *target = json_object_get(head, "target");
+	const char *program = json_string_value(json_object_get(target, "program"));
+	struct traffic_result *traffic = &result->traffic;
+	const char *wrong = json_is_array(json_object_get(head, "regions")) ? NULL : "regions";
+
+	result->target.program = xstrdup(program ?: "unknown");
+	TRY(bad_key(reader, args_from_json(&result->target, target), " in \"target\""));
+	for (int by = 0; by < BREAKDOWNS && !wrong; by++)
+		wrong = LIST_FROM_JSON(&traffic->lists[by], traffic_schemas[by], head,
+				       breakdown_keys[by]);
+	wrong = wrong ?: LIST_FROM_JSON(&traffic->unseen, traffic_unseen_schema, head, "unseen");
+	wrong = wrong ?: LIST_FROM_JSON(&traffic->events, traffic_event_schema, head, "events");
+	wrong = wrong ?:
+			LIST_FROM_JSON(&traffic->timeline, traffic_moment_schema, head, "timeline");
+	return bad_key(reader, wrong ?: schema_from_json(traffic_schema, traffic, head), "");
+}
+
 static struct error *decode(struct reader *reader, struct result *result)
 {
 	const json_t *head = reader->head;
 
 	TRY(check_identity(reader, result));
-	if (result->kind != RESULT_MEMBENCH)
+	if (result_has_function(result))
 		TRY(bad_key(reader,
 			    target_from_json(&result->target, json_object_get(head, "target")),
 			    " in \"target\""));
@@ -362,7 +381,7 @@ static struct error *decode(struct reader *reader, struct result *result)
 		    " in \"machine\""));
 	TRY(bad_key(
 		reader,
-		schema_from_json(method_schema, result, head) ?:
+		schema_from_json(method_schema, result, result->kind == RESULT_ROI ? NULL : head) ?:
 			warnings_from_json(&result->warnings, json_object_get(head, "warnings")),
 		""));
 	if (result->kind == RESULT_RANK)
@@ -371,6 +390,8 @@ static struct error *decode(struct reader *reader, struct result *result)
 		return decode_migrate(reader, result);
 	if (result->kind == RESULT_MEMBENCH)
 		return decode_bench(reader, result);
+	if (result->kind == RESULT_ROI)
+		return decode_traffic(reader, result);
 
 	TRY(bad_key(reader, reader->has_pages ? NULL : "pages", ""));
 	TRY(bad_key(reader, schema_from_json(profile_schema, result, head), ""));

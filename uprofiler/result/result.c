@@ -10,7 +10,7 @@
 #include "util/parse.h"
 #include "util/text.h"
 
-const char *const result_kind_names[] = { "profile", "rank", "migrate", "membench", NULL };
+const char *const result_kind_names[] = { "profile", "rank", "migrate", "membench", "roi", NULL };
 const char *const sweep_names[] = { "none", "pages", "colors", "size", NULL };
 const char *const meter_keys[] = { "events", "phases" };
 
@@ -58,6 +58,7 @@ void result_deinit(struct result *result)
 	vec_free(&result->unmoved);
 	schema_deinit(migrate_schema, result);
 	bench_result_deinit(&result->bench);
+	traffic_result_deinit(&result->traffic);
 	*result = (struct result){ 0 };
 }
 
@@ -157,6 +158,11 @@ char *scenario_name(const struct scenario_record *point)
 		return xasprintf("%lld stressor pages in %s", (long long)point->pages, point->pool);
 	return xasprintf("top %lld in %s%s%s%s", (long long)point->pages, point->pool,
 			 point->rest ? ", rest in " : "", point->rest ?: "", apart);
+}
+
+bool result_has_function(const struct result *result)
+{
+	return result->kind != RESULT_MEMBENCH && result->kind != RESULT_ROI;
 }
 
 struct error *result_check_profile(const struct result *result, const char *name)

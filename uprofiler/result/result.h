@@ -5,6 +5,7 @@
 
 #include "result/bench.h"
 #include "result/region.h"
+#include "result/traffic.h"
 #include "stats/compare.h"
 #include "util/error.h"
 #include "util/text.h"
@@ -17,6 +18,7 @@ enum result_kind {
 	RESULT_RANK,
 	RESULT_MIGRATE,
 	RESULT_MEMBENCH,
+	RESULT_ROI,
 };
 
 /* Ends with NULL. */
@@ -174,6 +176,9 @@ struct result {
 
 	/* A memory benchmark. Of the target it has only the arguments, which are its own. */
 	struct bench_result bench;
+
+	/* The traffic of regions. Its target has no function. */
+	struct traffic_result traffic;
 };
 
 void page_record_deinit(struct page_record *page);
@@ -182,6 +187,8 @@ void result_deinit(struct result *result);
 void machine_record_init(struct machine_record *machine, double clock_resolution_ns);
 void machine_record_deinit(struct machine_record *machine);
 
+/* Whether it measured a function, with a back end. */
+bool result_has_function(const struct result *result);
 /* Fails unless @result, from the file @name, is a profile. */
 FALLIBLE result_check_profile(const struct result *result, const char *name);
 /* What a page counts for in shares: nothing unless it is significant, since it may be noise. */

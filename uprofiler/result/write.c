@@ -152,6 +152,16 @@ static void put_bench(const struct result *result, FILE *file)
 	put_bench_list("points", bench_point_schema, &result->bench.points, file);
 }
 
+static void put_traffic(const struct traffic_result *traffic, FILE *file)
+{
+	put_members(schema_to_json(traffic_schema, traffic, json_object()), file);
+	for (int by = 0; by < BREAKDOWNS; by++)
+		PUT_LIST(breakdown_keys[by], traffic_schemas[by], &traffic->lists[by], file);
+	PUT_LIST("unseen", traffic_unseen_schema, &traffic->unseen, file);
+	PUT_LIST("events", traffic_event_schema, &traffic->events, file);
+	PUT_LIST("timeline", traffic_moment_schema, &traffic->timeline, file);
+}
+
 static void put_body(const struct result *result, FILE *file)
 {
 	switch (result->kind) {
@@ -170,16 +180,23 @@ static void put_body(const struct result *result, FILE *file)
 	case RESULT_MEMBENCH:
 		put_bench(result, file);
 		break;
+	case RESULT_ROI:
+		put_traffic(&result->traffic, file);
+		break;
 	}
 }
 
 void result_write(const struct result *result, FILE *file)
 {
-	bool has_target = result->kind != RESULT_MEMBENCH;
+	bool has_target = result_has_function(result);
 	json_t *head = json_object();
 
 	if (has_target)
 		json_object_set_new(head, "target", target_to_json(&result->target));
+	if (result->kind == RESULT_ROI)
+		json_object_set_new(head, "target",
+				    json_pack("{ss so}", "program", result->target.program, "args",
+					      args_to_json(&result->target)));
 	json_object_set_new(head, "machine",
 			    schema_to_json(machine_schema, &result->machine, json_object()));
 	if (has_target)

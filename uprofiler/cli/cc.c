@@ -1,0 +1,47 @@
+/* "bbprof cc" and "bbprof c++". Their own options come first, and the rest is the compiler's. */
+#include "cli/options.h"
+#include "roi/toolchain.h"
+
+static struct error *compile(const struct options *options, bool is_cxx)
+{
+	CLEANUP(toolchain_deinit) struct toolchain toolchain = { 0 };
+	struct compile_spec spec = options->compile;
+
+	spec.is_cxx = is_cxx;
+	spec.args = options->rig.target.args;
+	spec.inheritance = options->rig.target.inheritance;
+	if (!*spec.args)
+		return error_hint(error_new(STATUS_USAGE, NULL, "there is nothing to compile"),
+				  "usage: bbprof %s [--roi FUNCTION | --all]... COMPILER-ARG...",
+				  is_cxx ? "c++" : "cc");
+	TRY(toolchain_init(&toolchain));
+	return toolchain_exec(&toolchain, &spec);
+}
+
+static struct error *run_cc(const struct options *options)
+{
+	return compile(options, false);
+}
+
+static struct error *run_cxx(const struct options *options)
+{
+	return compile(options, true);
+}
+
+const struct command cc_command = {
+	.name = "cc",
+	.operands = "COMPILER-ARG...",
+	.summary = "stand in for clang, and build a program that counts its memory traffic",
+	.example = "--roi solve -O2 -g -o app app.c",
+	.groups = OPTIONS_COMPILE,
+	.run = run_cc,
+};
+
+const struct command cxx_command = {
+	.name = "c++",
+	.operands = "COMPILER-ARG...",
+	.summary = "stand in for clang++ in the same way",
+	.example = "--roi Solver::step -O2 -g -o app app.cc",
+	.groups = OPTIONS_COMPILE,
+	.run = run_cxx,
+};

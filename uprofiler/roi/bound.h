@@ -1,0 +1,16 @@
+/* Says what limits each region, by comparing it with what membench found that memory can do. */
+#pragma once
+
+#include "result/result.h"
+
+/* Of one core alone, but for the last. NAN if it was not measured. */
+struct memory_limits {
+	double read_bytes_per_s, write_bytes_per_s, most_bytes_per_s;
+	double latency_ns;
+	double shared_bytes_per_s;
+};
+
+/* @name is that of the file, for messages. */
+FALLIBLE bound_find_limits(const struct result *membench, const char *name,
+			   struct memory_limits *limits);
+void bound_judge(const struct memory_limits *limits, struct traffic_record *region);

@@ -1,0 +1,24 @@
+/* From the executions that were counted or timed to all of them, and to the time without counters.
+ */
+#pragma once
+
+#include "result/traffic.h"
+
+/* What to multiply a thread's counts by. */
+struct extrapolation {
+	double scale;
+	double relative_error; /* half of the 95% interval: 0 if all were counted, and NAN if
+				  unknown */
+};
+
+struct span {
+	double start_ns, end_ns;
+};
+
+struct extrapolation estimate_scale(const struct bbprof_tally *tally);
+/* How long one more instruction takes a core that is kept busy. */
+double estimate_instruction_ns(void);
+/* What counted code that did @sums in @ns would have taken without its counters. */
+double estimate_plain_ns(double ns, const struct traffic_sums *sums, double instruction_ns);
+/* How many of the @spans overlap on average. Sorts them. */
+double estimate_concurrency(struct span *spans, size_t count);

@@ -1,0 +1,120 @@
+/* What clang loads, and where in its pipeline the two halves of the pass run. */
+#include "pass.h"
+
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/Verifier.h>
+#include <llvm/Passes/PassBuilder.h>
+#include <llvm/Passes/PassPlugin.h>
+
+#include "settings.h"
+
+namespace bbprof
+{
+namespace
+{
+constexpr const char *done_key = "bbprof.counted";
+
+Settings read_settings()
+{
+	const char *functions = getenv(SETTING_FUNCTIONS);
+	SmallVector<StringRef> names;
+	Settings settings;
+
+	StringRef(functions ? functions : "").split(names, '\n', -1, false);
+	for (StringRef name : names)
+		settings.functions.push_back(name.str());
+	settings.all = getenv(SETTING_ALL) != nullptr;
+	settings.naive = getenv(SETTING_NAIVE) != nullptr;
+	return settings;
+}
+
+/* Bitcode that has been through the pass may come again, and code for a GPU has no runtime. */
+bool is_wanted(const Module &module)
+{
+	return !module.getNamedMetadata(done_key) &&
+	       StringRef(module.getTargetTriple()).contains("linux");
+}
+
+struct MarkerPass : PassInfoMixin<MarkerPass> {
+	static PreservedAnalyses run(Module &module, ModuleAnalysisManager & /* analyses */)
+	{
+		const DataLayout &layout = module.getDataLayout();
+
+		if (layout.getPointerSize() != sizeof(uint64_t) || layout.isBigEndian())
+			diagnose(module, DS_Error,
+				 "bbprof cc needs a little-endian 64-bit target, and " +
+					 module.getTargetTriple() + " is none");
+		else if (is_wanted(module))
+			prepare_markers(module, read_settings());
+		return PreservedAnalyses::none();
+	}
+
+	static bool isRequired()
+	{
+		return true;
+	}
+};
+
+struct CountingPass : PassInfoMixin<CountingPass> {
+	static PreservedAnalyses run(Module &module, ModuleAnalysisManager &analyses)
+	{
+		if (!is_wanted(module) ||
+		    module.getDataLayout().getPointerSize() != sizeof(uint64_t))
+			return PreservedAnalyses::all();
+
+		FunctionAnalysisManager &by_function =
+			analyses.getResult<FunctionAnalysisManagerModuleProxy>(module).getManager();
+		Settings settings = read_settings();
+		Twins twins(module, settings);
+		Chart chart(module);
+
+		for (auto [function, twin] : twins.copies) {
+			Job job = { settings, twins, chart,
+				    by_function.getResult<TargetLibraryAnalysis>(*function) };
+			std::string name = readable_name(function->getName());
+
+			count_function(job, *twin, name, {});
+			if (twin != function && any_of(instructions(*function), is_marker))
+				count_function(job, *function, name, split_versions(*function));
+		}
+		chart.finish(settings.all, twins.table());
+		module.getOrInsertNamedMetadata(done_key);
+		check(module);
+		return PreservedAnalyses::none();
+	}
+
+	/* A released clang does not look, and would generate wrong code in silence. */
+	static void check(Module &module)
+	{
+		std::string problems;
+		raw_string_ostream stream(problems);
+
+		if (verifyModule(module, &stream))
+			diagnose(module, DS_Error,
+				 "bbprof has a bug that keeps it from counting this file; please "
+				 "report it, and compile the file with clang: " +
+					 StringRef(stream.str()).take_front(1000));
+	}
+
+	static bool isRequired()
+	{
+		return true;
+	}
+};
+
+void add_passes(PassBuilder &builder)
+{
+	builder.registerPipelineStartEPCallback(
+		[](ModulePassManager &passes, OptimizationLevel) { passes.addPass(MarkerPass()); });
+	builder.registerOptimizerLastEPCallback([](ModulePassManager &passes, OptimizationLevel) {
+		passes.addPass(CountingPass());
+	});
+}
+} // namespace
+} // namespace bbprof
+
+extern "C" __attribute__((visibility("default"))) llvm::PassPluginLibraryInfo
+llvmGetPassPluginInfo()
+{
+	return { LLVM_PLUGIN_API_VERSION, "bbprof", "1", bbprof::add_passes };
+}

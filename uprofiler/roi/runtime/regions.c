@@ -1,0 +1,297 @@
+/* Entering and leaving regions: which executions are counted, and how long they take. */
+#include "runtime.h"
+
+/* An execution is worth timing each time if it lasts for this many reads of the clock. */
+#define LONG_IN_CLOCK_READS 400
+/* The depth in the token of a call that was not recorded. */
+#define LOST_TOKEN (UINT64_MAX - 1)
+
+static uint64_t next_random(struct rt_thread *thread)
+{
+	thread->random = thread->random * 6364136223846793005ULL + 1442695040888963407ULL;
+	return thread->random >> 24;
+}
+
+/*
+ * Counts the first execution, and then one at a random place in each period, so that a program's
+ * own rhythm cannot hide anything. The others run plain code, whose time needs no correction.
+ */
+static enum rt_mode choose_mode(struct rt_thread *thread, struct rt_region *region)
+{
+	uint64_t period = rt_process.segment->period;
+
+	if (thread->context || period <= 1)
+		return RT_COUNTED;
+	if (region->wait) {
+		bool timed = region->time_all || region->wait == region->timed_wait;
+
+		region->wait--;
+		return timed ? RT_TIMED : RT_SKIPPED;
+	}
+
+	uint64_t place = next_random(thread) % period;
+
+	region->wait = region->rest + place;
+	region->rest = period - 1 - place;
+	/* Halfway, when the caches hold the plain code again; but the first as soon as can be. */
+	region->timed_wait = region->tally->timed ? (region->wait + 1) / 2 : region->wait;
+	return RT_COUNTED;
+}
+
+static void start_clock(struct rt_thread *thread, struct rt_region *region)
+{
+	struct bbprof_tally *tally = region->tally;
+
+	if (region->mode == RT_COUNTED) {
+		tally->counted++;
+		rt_thread_switch(thread);
+		region->start_bytes = thread->bytes;
+		if (rt_process.segment->event_count)
+			rt_thread_read_events(thread, region->start_events);
+	}
+	tally->open_counted = region->mode == RT_COUNTED;
+	region->start_cost_ns = thread->cost_ns;
+	thread->cost_ns += rt_process.clock_cost_ns;
+	tally->open_ns = region->start_ns = rt_now_ns();
+	if (!tally->first_ns)
+		tally->first_ns = region->start_ns;
+}
+
+static bool open_region(struct rt_thread *thread, struct rt_region *region, enum rt_mode mode)
+{
+	if (thread->open_count == RT_MOST_OPEN) {
+		rt_trouble(BBPROF_TROUBLE_FULL);
+		return false;
+	}
+	thread->open[thread->open_count++] = region;
+	region->depth = 1;
+	region->mark = ++thread->marks;
+	region->mode = mode;
+	if (mode != RT_SKIPPED)
+		start_clock(thread, region);
+	return true;
+}
+
+static void add_sample(struct rt_thread *thread, struct rt_region *region)
+{
+	struct bbprof_tally *tally = region->tally;
+	uint64_t bytes = thread->bytes - region->start_bytes, events[BBPROF_MOST_EVENTS];
+
+	if (rt_process.segment->event_count)
+		rt_thread_read_events(thread, events);
+	for (size_t i = 0; i < rt_process.segment->event_count; i++) {
+		if (events[i] > region->start_events[i])
+			tally->events[i] += events[i] - region->start_events[i];
+	}
+	tally->outlived += rt_spawned_in(tally);
+	if (rt_process.segment->period <= 1)
+		return;
+	if (!tally->sampled++) {
+		tally->first_bytes = bytes;
+		return;
+	}
+	tally->sum_bytes += (double)bytes;
+	tally->sum_squares += (double)bytes * (double)bytes;
+}
+
+/* Takes off what the runtime has cost meanwhile, also for the regions inside it. */
+static void stop_clock(struct rt_thread *thread, struct rt_region *region)
+{
+	struct bbprof_tally *tally = region->tally;
+	uint64_t now_ns = rt_now_ns(), ns = now_ns - region->start_ns;
+	uint64_t cost_ns = thread->cost_ns - region->start_cost_ns;
+
+	thread->cost_ns += rt_process.clock_cost_ns;
+	ns = ns > cost_ns ? ns - cost_ns : 0;
+	tally->open_ns = 0;
+	tally->last_ns = now_ns;
+	if (region->mode == RT_COUNTED) {
+		tally->counted_ns += ns;
+		return;
+	}
+	tally->timed++;
+	tally->timed_ns += ns;
+	region->time_all =
+		tally->timed_ns > tally->timed * LONG_IN_CLOCK_READS * rt_process.clock_cost_ns;
+}
+
+static void close_region(struct rt_thread *thread, struct rt_region *region)
+{
+	unsigned int at = --thread->open_count;
+
+	if (region->mode != RT_SKIPPED)
+		stop_clock(thread, region);
+	/* Regions may overlap, so it need not be the last. */
+	for (struct rt_region *moved = thread->open[at]; moved != region;) {
+		struct rt_region *before = thread->open[--at];
+
+		thread->open[at] = moved;
+		moved = before;
+	}
+	region->depth = 0;
+	if (region->mode == RT_COUNTED) {
+		rt_thread_switch(thread);
+		add_sample(thread, region);
+	}
+}
+
+static struct rt_region *region_at(struct rt_site *site)
+{
+	uint64_t id = __atomic_load_n(&site->region, __ATOMIC_RELAXED);
+	struct rt_thread *thread = rt_self;
+
+	if (__builtin_expect(thread && thread->regions[id].tally, 1))
+		return &thread->regions[id];
+	thread = rt_thread_get();
+	return thread ? rt_region_get(thread, rt_region_of(site)) : NULL;
+}
+
+static uint64_t is_counting(void)
+{
+	return rt_self && rt_self->context;
+}
+
+uint64_t bbprof_rt_begin(struct rt_site *site)
+{
+	uint64_t token = LOST_TOKEN;
+
+	if (!rt_process.segment || rt_busy)
+		return token;
+	rt_busy = true;
+
+	struct rt_region *region = region_at(site);
+
+	if (region && region->depth) {
+		region->tally->calls++;
+		token = region->depth++ << 1;
+	} else if (region && open_region(rt_self, region, choose_mode(rt_self, region))) {
+		region->tally->calls++;
+		region->tally->executions++;
+		token = 0;
+	}
+	rt_busy = false;
+	return token | is_counting();
+}
+
+uint64_t bbprof_rt_end(struct rt_site *site, uint64_t token, uint64_t ending)
+{
+	if (!rt_process.segment || rt_busy)
+		return 0;
+	rt_busy = true;
+
+	struct rt_region *region = region_at(site);
+	uint64_t depth = token >> 1;
+
+	if (region && ending != RT_ENDED)
+		++*(ending == RT_UNWOUND ? &region->tally->unwound : &region->tally->unbalanced);
+	if (region && ending != RT_NEVER_BEGUN && region->depth > depth) {
+		region->depth = depth;
+		if (!depth)
+			close_region(rt_self, region);
+	}
+	rt_busy = false;
+	return is_counting();
+}
+
+void rt_regions_enter_program(struct rt_thread *thread)
+{
+	static struct rt_site site = { .name = BBPROF_WHOLE_PROGRAM };
+	struct rt_region *region = region_at(&site);
+
+	thread->in_program = true;
+	if (!region)
+		return;
+	/* A thread that was started from inside has joined it already. */
+	if (!region->depth && open_region(thread, region, RT_COUNTED)) {
+		region->tally->calls++;
+		region->tally->executions++;
+	}
+	/* Only the thread's end closes it. */
+	region->mark = 0;
+}
+
+void rt_regions_close_since(struct rt_thread *thread, uint64_t mark, bool unwound)
+{
+	for (unsigned int i = thread->open_count; i--;) {
+		struct rt_region *region = thread->open[i];
+
+		if (region->mark < mark)
+			continue;
+		region->tally->unwound += unwound;
+		close_region(thread, region);
+	}
+}
+
+void rt_regions_reopen(struct rt_thread *thread)
+{
+	unsigned int count = thread->open_count;
+
+	thread->open_count = 0;
+	for (unsigned int i = 0; i < count; i++) {
+		struct rt_region *region = thread->open[i];
+
+		if (!rt_process.record ||
+		    !rt_region_get(thread, (uint64_t)(region - thread->regions))) {
+			region->depth = 0;
+			continue;
+		}
+		thread->open[thread->open_count++] = region;
+		region->tally->executions++;
+		if (region->mode != RT_SKIPPED)
+			start_clock(thread, region);
+	}
+}
+
+uint64_t bbprof_rt_mark(void)
+{
+	return rt_self ? rt_self->marks + 1 : 1;
+}
+
+static void close_since(uint64_t mark, bool unwound)
+{
+	if (!rt_self || rt_busy)
+		return;
+	rt_busy = true;
+	rt_regions_close_since(rt_self, mark, unwound);
+	rt_busy = false;
+}
+
+void bbprof_rt_unwind(uint64_t mark)
+{
+	close_since(mark, true);
+}
+
+void bbprof_rt_leave(uint64_t mark)
+{
+	close_since(mark, false);
+}
+
+const struct bbprof_context *bbprof_rt_context(void)
+{
+	return is_counting() ? rt_self->context->record : NULL;
+}
+
+static void join(struct rt_thread *thread, const struct bbprof_context *context)
+{
+	if (!context)
+		return;
+	join(thread, rt_at(context->outer));
+
+	uint64_t id = ((const struct bbprof_tally *)rt_at(context->tally))->region;
+	struct rt_region *region = id < RT_MOST_REGIONS ? rt_region_get(thread, id) : NULL;
+
+	if (region && !region->depth && open_region(thread, region, RT_COUNTED))
+		region->tally->joins++;
+}
+
+uint64_t bbprof_rt_join(const struct bbprof_context *context)
+{
+	uint64_t mark = bbprof_rt_mark();
+
+	if (context && !rt_busy) {
+		rt_busy = true;
+		join(rt_thread_get(), context);
+		rt_busy = false;
+	}
+	return mark;
+}

@@ -1,0 +1,121 @@
+/*
+ * Finds a function's twin by the address that a call would go to. Names would not do: the linker
+ * or the loader may have chosen another function of that name.
+ */
+#include "runtime.h"
+
+/* Readers take no lock, so a table is never freed, and an entry never changes its function. */
+struct twin_table {
+	uint64_t mask, used;
+	struct rt_twin entries[];
+};
+
+static const struct rt_twin no_twin = { (void *)1, NULL };
+const struct rt_twin *bbprof_rt_twins[RT_CACHED_TWINS] = { [0 ... RT_CACHED_TWINS - 1] = &no_twin };
+
+static struct twin_table *twin_table;
+/* They wait for the first search, so that a program that is not watched starts quickly. */
+static struct rt_module *unindexed;
+
+static struct rt_twin *twin_slot(struct twin_table *table, const void *plain)
+{
+	for (uint64_t at = (uint64_t)plain * 0x9e3779b97f4a7c15ULL >> 32;; at++) {
+		struct rt_twin *entry = &table->entries[at & table->mask];
+		const void *found = __atomic_load_n(&entry->plain, __ATOMIC_ACQUIRE);
+
+		if (!found || found == plain)
+			return entry;
+	}
+}
+
+static void twin_insert(struct twin_table *table, struct rt_twin twin)
+{
+	struct rt_twin *entry = twin_slot(table, twin.plain);
+
+	table->used += !entry->plain;
+	__atomic_store_n(&entry->counting, twin.counting, __ATOMIC_RELAXED);
+	__atomic_store_n(&entry->plain, twin.plain, __ATOMIC_RELEASE);
+}
+
+static void forget_cached_twins(void)
+{
+	for (size_t i = 0; i < RT_CACHED_TWINS; i++)
+		__atomic_store_n(&bbprof_rt_twins[i], &no_twin, __ATOMIC_RELAXED);
+}
+
+static bool make_room(uint64_t more)
+{
+	struct twin_table *old = twin_table, *table;
+	uint64_t wanted = 2 * (more + (old ? old->used : 0)), entries = 256;
+
+	if (old && wanted <= old->mask)
+		return true;
+	while (entries <= 2 * wanted)
+		entries *= 2;
+	table = rt_map(sizeof(*table) + entries * sizeof(*table->entries));
+	if (!table)
+		return false;
+	table->mask = entries - 1;
+	for (uint64_t i = 0; old && i <= old->mask; i++) {
+		if (old->entries[i].counting)
+			twin_insert(table, old->entries[i]);
+	}
+	__atomic_store_n(&twin_table, table, __ATOMIC_RELEASE);
+	return true;
+}
+
+static void index_modules(void)
+{
+	rt_busy = true;
+	rt_lock();
+	for (struct rt_module *module = unindexed; module; module = module->unindexed) {
+		for (uint64_t i = 0; i < module->twin_count && make_room(1); i++)
+			twin_insert(twin_table, module->twins[i]);
+	}
+	__atomic_store_n(&unindexed, NULL, __ATOMIC_RELEASE);
+	rt_unlock();
+	rt_busy = false;
+}
+
+void rt_twins_add(struct rt_module *module)
+{
+	module->unindexed = unindexed;
+	__atomic_store_n(&unindexed, module, __ATOMIC_RELEASE);
+}
+
+void rt_twins_remove(struct rt_module *module)
+{
+	for (struct rt_module **link = &unindexed; *link; link = &(*link)->unindexed) {
+		if (*link == module) {
+			*link = module->unindexed;
+			return;
+		}
+	}
+	for (uint64_t i = 0; twin_table && i < module->twin_count; i++) {
+		struct rt_twin *entry = twin_slot(twin_table, module->twins[i].plain);
+
+		if (entry->counting == module->twins[i].counting)
+			__atomic_store_n(&entry->counting, NULL, __ATOMIC_RELAXED);
+	}
+	forget_cached_twins();
+}
+
+void *bbprof_rt_twin(void *plain, uint64_t *unseen)
+{
+	if (__atomic_load_n(&unindexed, __ATOMIC_ACQUIRE) && !rt_busy)
+		index_modules();
+
+	struct twin_table *table = __atomic_load_n(&twin_table, __ATOMIC_ACQUIRE);
+	struct rt_twin *entry = table && plain ? twin_slot(table, plain) : NULL;
+	void *counting = entry && __atomic_load_n(&entry->plain, __ATOMIC_ACQUIRE) == plain ?
+				 entry->counting :
+				 NULL;
+
+	if (!counting) {
+		++*unseen;
+		return plain;
+	}
+	__atomic_store_n(&bbprof_rt_twins[((uint64_t)plain >> RT_TWIN_SHIFT) % RT_CACHED_TWINS],
+			 entry, __ATOMIC_RELEASE);
+	return counting;
+}

@@ -1,0 +1,62 @@
+/*
+ * The reading side of the shared memory. A program with a wild pointer can write anything there,
+ * so each offset and size is checked, and a record that fails is left out.
+ */
+#pragma once
+
+#include "bbprof/roi_layout.h"
+#include "util/error.h"
+#include "util/vec.h"
+
+/* A checked copy. */
+struct chart {
+	uint32_t block_count, term_count;
+	uint64_t counters; /* that its terms use */
+	const struct bbprof_block *blocks;
+	const struct bbprof_term *terms;
+	const char *strings;
+	char copy[];
+};
+
+struct tally {
+	const struct bbprof_tally *shared;
+	const struct bbprof_process *process;
+	size_t region; /* among the segment's */
+	uint64_t bytes; /* running, as last polled */
+	uint64_t changed_ns; /* when that last grew */
+};
+
+struct sheet {
+	const struct bbprof_sheet *shared;
+	size_t chart;
+	VEC(size_t) tallies; /* that it counts for */
+};
+
+struct segment_entry {
+	uint64_t offset;
+	size_t index;
+};
+
+typedef VEC(struct segment_entry) segment_index;
+
+struct segment {
+	int fd;
+	struct bbprof_segment *shared;
+	uint64_t bytes, newest;
+	bool damaged;
+	size_t processes;
+	VEC(char *) regions; /* that the programs have, whether or not they entered them */
+	VEC(char *) wanted; /* functions that --roi has named */
+	VEC(struct chart *) charts;
+	VEC(struct tally) tallies;
+	VEC(struct sheet) sheets;
+	segment_index chart_index, tally_index;
+};
+
+/* Needs segment_deinit() even after a failure. */
+FALLIBLE segment_init(struct segment *segment);
+void segment_deinit(struct segment *segment);
+/* Takes in the new records, and the running counts as of @now_ns. */
+void segment_poll(struct segment *segment, uint64_t now_ns);
+/* The clock of the records. */
+uint64_t segment_now_ns(void);
