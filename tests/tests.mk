@@ -19,10 +19,10 @@ check: tests
 # The slowest come first.
 KERNELS ?= arm64-6.12-16k arm64-6.12 arm64-debug amd64-6.12 arm64-6.1-patched arm64-6.1 amd64-6.1 \
 	amd64-6.12-rt
-SUITE_arm64-6.12-16k := backend user moves
+SUITE_arm64-6.12-16k := backend user moves roi
 SUITE_arm64-6.12 := backend chaos
 SUITE_amd64-6.12 := backend traced
-SUITE_arm64-6.1 := backend board
+SUITE_arm64-6.1 := backend board roi
 SUITE_amd64-6.1 := backend
 SUITE_amd64-6.12-rt := backend
 
@@ -57,7 +57,7 @@ $(UNIT_TESTS): %: %.o $(BUILD)/tests/support.o $(CORE)
 
 $(VM_TESTS): $(BUILD)/tests/vm/subject.o
 $(E2E_TESTS) $(VM_TESTS): %: %.o $(BUILD)/tests/support.o $(BUILD)/tests/e2e/harness.o \
-		$(BUILD)/tests/e2e/sighting.o $(CORE)
+		$(BUILD)/tests/e2e/sighting.o $(BUILD)/tests/e2e/counting.o $(CORE)
 	$(call say,LINK) $(CC) $(CFLAGS) $(SANITIZERS) $(LDFLAGS) -o $@ $^ $(TEST_LIBS)
 
 KERNEL_FILES = $(wildcard kprofiler/*.[ch] tests/vm/witness/*.c)

@@ -5,7 +5,8 @@ TARGETS := $(patsubst tests/targets/%.c,$(T)/%,$(wildcard tests/targets/*.c)) \
 	$(addprefix $(T)/chase-,static fixed stripped library rebuilt) \
 	$(addprefix $(T)/,plus owned owned-static owned.cc plain plain-static plain-split plain-bare libplugin.so) \
 	$(addprefix $(T)/,leaving leaving-static threads processes memory gopher crowd) \
-	$(if $(CROSS_COMPILE),,$(T)/plain-musl $(T)/crowd-musl)
+	$(if $(CROSS_COMPILE),,$(T)/plain-musl $(T)/crowd-musl) \
+	$(patsubst tests/targets/%,$(T)/%,$(wildcard tests/targets/roi/*))
 
 TARGET_FLAGS = $(BASE_FLAGS) -O2 -g -pthread -o $@
 TARGET_CC = $(call say,CC) $(CC) $(TARGET_FLAGS)
@@ -75,3 +76,7 @@ $(T)/processes $(T)/memory: $(T)/%: $(H)/%.c $(H)/hazard.h
 	$(TARGET_CC) $<
 $(T)/gopher: $(H)/gopher.go
 	$(call say,GO) GOARCH=$(GOARCH_$(CPU)) CGO_ENABLED=0 GOCACHE=$(abspath $(BUILD))/go go build -o $@ $<
+
+# The tests compile these themselves.
+$(T)/roi/%: tests/targets/roi/%
+	$(call say,COPY) cp $< $@

@@ -1,0 +1,16 @@
+/* Builds the programs of tests/targets/roi with "bbprof cc", and checks what they expect. */
+#pragma once
+
+#include "e2e/harness.h"
+
+#define ROI "bbprof-roi.json"
+#define cc(...) succeeds(bbprof("cc", __VA_ARGS__, "-D_GNU_SOURCE"))
+#define roi(...) succeeds(bbprof("roi", "--no-plot", __VA_ARGS__))
+
+char *roi_source(const char *name);
+/* For the compilations that follow in this test. */
+void use_clang(int version);
+/* The first record in the last result's @list that has @name. */
+json_t *roi_record(const char *list, const char *name);
+/* Each line "expect REGION KEY VALUE" of the program must hold, and there must be @least. */
+void check_expectations(struct finished run, size_t least);
