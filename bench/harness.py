@@ -36,6 +36,7 @@ class Bench:
         folder.chmod(0o777)
         for program in [build / "bbprof", *(build / "bench").iterdir()]:
             shutil.copy(program, folder)
+        shutil.copytree(build / "roi", folder / "roi")
 
     def watch(self, *command: str, privileged: bool = False) -> tuple[str, float, int]:
         """Returns standard output, seconds, and the peak memory without the children's."""

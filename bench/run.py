@@ -10,6 +10,7 @@ import memory
 import placement
 import programs
 import speed
+import traffic
 from harness import Bench
 
 BENCHMARKS = {function.__name__: function for function in (
@@ -17,7 +18,7 @@ BENCHMARKS = {function.__name__: function for function in (
     speed.trials, speed.paper, speed.haystack, speed.scale, counting.lackey, counting.lure,
     programs.bzip2, programs.sqlite3, programs.jq, programs.pigz,
     placement.colors, placement.c2is, placement.data, placement.null, placement.run,
-    memory.likwid, memory.levels, memory.portrait)}
+    memory.likwid, memory.levels, memory.portrait, traffic.regions)}
 
 
 def main() -> int:
