@@ -12,9 +12,11 @@ from harness import Bench, Result
 SOURCES = Path(__file__).resolve().parent / "regions"
 # Without -g and -march, since valgrind 3.19 reads no DWARF 5 and runs no AVX-512.
 FLAGS = ("-O2", "-w", "-D_GNU_SOURCE", "-Iroi/include", "-lm")
-RUN_NS = 0.6e9
+RUN_NS = 0.4e9
 LEAST_ROUNDS = 200
-TURNS = 7
+# Many short turns, where sampling does not need long ones, since the machine's speed drifts.
+LONG_TURNS = 11
+SHORT_TURNS = 31
 
 
 @dataclass
@@ -69,26 +71,31 @@ def heap_bytes(region: Result) -> float:
     return float(region["heap_bytes_read"] + region["heap_bytes_written"])
 
 
+def compare(bench: Bench, true_bytes: float, rounds: int, period: int, turns: int) -> list[float]:
+    """Medians: the bandwidth's error, that uncorrected, the overhead, and a plain round's time."""
+    rows = []
+    for _ in range(turns):
+        plain_ns, plain_check = own_report(bench.run("./plain", str(rounds))[0])
+        region, own_ns, check = watch(bench, rounds, period)
+        if check != plain_check:
+            raise SystemExit("the instrumented program computes something else")
+        true_rate = true_bytes * rounds / plain_ns
+        rows.append((heap_bytes(region) / region["time_ns"] / true_rate - 1,
+                     heap_bytes(region) / region["raw_time_ns"] / true_rate - 1,
+                     own_ns / plain_ns - 1, plain_ns / rounds))
+    return [statistics.median(column) for column in zip(*rows)]
+
+
 def measure(bench: Bench) -> Outcome:
     round_ns = own_report(bench.run("./plain", "20")[0])[0] / 20
     rounds = max(int(RUN_NS / round_ns), LEAST_ROUNDS)
-    few = rounds // 20
+    few = rounds // 10
     true_bytes, valgrind_ns = dhat(bench, few)
     bytes_error = heap_bytes(watch(bench, few, 1)[0]) / few / true_bytes - 1
-    turns = []
-    for _ in range(TURNS):
-        whole, whole_ns, whole_check = watch(bench, rounds, 1)
-        plain_ns, check = own_report(bench.run("./plain", str(rounds))[0])
-        sampled, sampled_ns, sampled_check = watch(bench, rounds, 100)
-        if not check == whole_check == sampled_check:
-            raise SystemExit("the instrumented program computes something else")
-        true_rate = true_bytes * rounds / plain_ns
-        turns.append((heap_bytes(whole) / whole["time_ns"] / true_rate - 1,
-                      heap_bytes(whole) / whole["raw_time_ns"] / true_rate - 1,
-                      heap_bytes(sampled) / sampled["time_ns"] / true_rate - 1,
-                      sampled_ns / plain_ns - 1, whole_ns / plain_ns - 1,
-                      valgrind_ns * rounds / plain_ns))
-    return Outcome(bytes_error, *(statistics.median(column) for column in zip(*turns)))
+    error, uncorrected, overhead, plain_ns = compare(bench, true_bytes, few, 1, SHORT_TURNS)
+    sampled_error, _, sampled_overhead, _ = compare(bench, true_bytes, rounds, 100, LONG_TURNS)
+    return Outcome(bytes_error, error, uncorrected, sampled_error, sampled_overhead, overhead,
+                   valgrind_ns / plain_ns)
 
 
 def mean_size(values: list[float]) -> float:

@@ -66,11 +66,20 @@ SCRIPTS = .ci/run tests/run tests/layers tests/least tests/vm/init tests/vm/suit
 TIDY_FILES = $(filter-out uprofiler/arch/arm64/% uprofiler/arch/x86_64/% $(KERNEL_FILES),$(filter %.c,$(C_FILES))) \
 	$(wildcard uprofiler/arch/$(CPU)/*.c) $(SHARED)
 
-$(BUILD)/lint/%.tidy: %.c .clang-tidy
-	@mkdir -p $(@D); clang-tidy --quiet $< -- $(BASE_FLAGS) $(INCLUDES) -Itests -Wno-unknown-pragmas >$@ 2>&1 || \
-		{ cat $@ >&2; exit 1; }
+TIDY = @mkdir -p $(@D); clang-tidy --quiet $(2) $< -- $(1) >$@ 2>&1 || { cat $@ >&2; exit 1; }
+TIDY_CXX_FILES = $(wildcard bench/regions/*.cc tests/targets/roi/*.cc)
 
-lint-c: $(TIDY_FILES:%.c=$(BUILD)/lint/%.tidy)
+$(BUILD)/lint/%.tidy: %.c .clang-tidy
+	$(call TIDY,$(BASE_FLAGS) $(INCLUDES) -Itests -Wno-unknown-pragmas)
+
+$(BUILD)/lint/%.tidy: %.cc .clang-tidy
+	$(call TIDY,-std=c++17 -Wall -Wextra $(INCLUDES))
+
+$(BUILD)/lint/pass-%.tidy: $(BUILD)/roi/pass.cc .clang-tidy
+	$(call TIDY,$(call PASS_FLAGS,$*),--config-file=.clang-tidy)
+
+lint-c: $(patsubst %,$(BUILD)/lint/pass-%.tidy,$(firstword $(LLVM_VERSIONS))) \
+	$(patsubst %,$(BUILD)/lint/%.tidy,$(basename $(TIDY_FILES) $(TIDY_CXX_FILES)))
 
 # Any message from sparse about this project's files is an error.
 SPARSE = module witness MODULE_BUILD=$(BUILD)/lint/$(1) KDIR="$$(scripts/vm-kernel $(1))/build" \

@@ -5,6 +5,7 @@
 #include "backend/module.h"
 #include "backend/probe.h"
 #include "result/result.h"
+#include "roi/toolchain.h"
 #include "symbols/demangle.h"
 #include "tracee/encoding.h"
 #include "tracee/run.h"
@@ -144,6 +145,15 @@ static void check_library(check_list *checks, const char *name, bool built, cons
 	    built ? "built in, for" : "left out, and with it", gives);
 }
 
+static void check_pass(check_list *checks)
+{
+	CLEANUP(toolchain_deinit) struct toolchain toolchain = { 0 };
+
+	if (passes(checks, "roi", VERDICT_WARN, toolchain_init(&toolchain)))
+		add(checks, "roi", VERDICT_OK, NULL, "\"bbprof cc\" stands in for %s",
+		    toolchain.clang);
+}
+
 void doctor_examine(const struct inheritance *inheritance, check_list *checks)
 {
 	CLEANUP(scheduling_deinit) struct scheduling scheduling = { 0 };
@@ -168,6 +178,7 @@ void doctor_examine(const struct inheritance *inheritance, check_list *checks)
 		      "debug files and the names of heap and stack pages");
 	check_library(checks, "libiberty", demangle_is_built, "readable C++ and Rust names");
 	check_library(checks, "libpfm4", encoding_is_built, "--events");
+	check_pass(checks);
 }
 
 void check_list_deinit(check_list *checks)

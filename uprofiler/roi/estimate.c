@@ -5,7 +5,8 @@
 #include "stats/summary.h"
 #include "util/clock.h"
 
-#define INSTRUCTIONS_PER_CYCLE 4.0
+#define COUNTERS 32
+#define INSTRUCTIONS_PER_COUNTER 2 /* as the pass charges them */
 
 struct extrapolation estimate_scale(const struct bbprof_tally *tally)
 {
@@ -32,27 +33,30 @@ struct extrapolation estimate_scale(const struct bbprof_tally *tally)
 	return result;
 }
 
+/* Times additions to so many counters that none has to wait for its last one. */
 double estimate_instruction_ns(void)
 {
-	const int steps = 20000;
+	const int steps = 2000;
 	double least_ns = INFINITY;
+	volatile uint64_t sheet[COUNTERS] = { 0 }, *counters = sheet;
 
 	for (int round = 0; round < 8; round++) {
-		uint64_t start_ns = clock_now_ns(), value = 1, other = start_ns;
+		uint64_t start_ns = clock_now_ns();
 
-		/* Four instructions, of which each needs the one before it. */
 		for (int i = 0; i < steps; i++) {
-			__asm__ volatile("" : "+r"(value), "+r"(other));
-			value = (((value + other) ^ other) + other) ^ other;
+			__asm__ volatile("" : "+r"(counters));
+#pragma GCC unroll 32
+			for (int counter = 0; counter < COUNTERS; counter++)
+				counters[counter]++;
 		}
 		least_ns = fmin(least_ns, (double)(clock_now_ns() - start_ns));
 	}
-	return least_ns / (4 * steps) / INSTRUCTIONS_PER_CYCLE;
+	return least_ns / steps / (COUNTERS * INSTRUCTIONS_PER_COUNTER);
 }
 
 /*
  * The added instructions take their share of the time if the core is busy. While it waits for
- * memory they take no longer than it needs to issue them.
+ * memory they take no longer than they would on their own.
  */
 double estimate_plain_ns(double ns, const struct traffic_sums *sums, double instruction_ns)
 {

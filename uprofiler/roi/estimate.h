@@ -1,5 +1,4 @@
-/* From the executions that were counted or timed to all of them, and to the time without counters.
- */
+/* From the counted and timed executions to all of them, and to the time without counters. */
 #pragma once
 
 #include "result/traffic.h"
@@ -7,8 +6,8 @@
 /* What to multiply a thread's counts by. */
 struct extrapolation {
 	double scale;
-	double relative_error; /* half of the 95% interval: 0 if all were counted, and NAN if
-				  unknown */
+	/* Half of the 95% interval: 0 if all were counted, and NAN if unknown. */
+	double relative_error;
 };
 
 struct span {
@@ -16,7 +15,7 @@ struct span {
 };
 
 struct extrapolation estimate_scale(const struct bbprof_tally *tally);
-/* How long one more instruction takes a core that is kept busy. */
+/* How long one of the added instructions takes on this machine. */
 double estimate_instruction_ns(void);
 /* What counted code that did @sums in @ns would have taken without its counters. */
 double estimate_plain_ns(double ns, const struct traffic_sums *sums, double instruction_ns);

@@ -48,11 +48,19 @@ static void with_vectors(int *words)
 
 typedef int wide __attribute__((vector_size(64), aligned(4)));
 
+/* Both addresses are the same, as only the loop's start and step can tell. */
+APART static void add_twice(int *words, long count)
+{
+	for (long i = 0, ahead = 16; i < count; i += 16, ahead += 16)
+		*(wide *)(words + i) = *(wide *)(words + 16 + i) * *(wide *)(words + ahead);
+}
+
 int main(void)
 {
 	int *words = (int *)new_words(1000);
 
 	REGION("wide", 64, 64, *(wide *)words = *(wide *)(words + 50) + 1);
+	REGION("repeated", 640, 640, add_twice(words, hidden(160)));
 	with_vectors(words);
 	return 0;
 }

@@ -1,8 +1,11 @@
 /* What one instruction reads, writes and computes. */
 #include "pass.h"
 
+#include <llvm/Analysis/AssumptionCache.h>
+#include <llvm/Analysis/ScalarEvolution.h>
 #include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/InlineAsm.h>
+#include <llvm/IR/InstIterator.h>
 
 namespace bbprof
 {
@@ -183,7 +186,43 @@ bool is_free(const Instruction &instruction)
 	       (intrinsic && intrinsic->isAssumeLikeIntrinsic()) ||
 	       (branch && branch->isUnconditional());
 }
+
+bool is_vector_load(const Instruction &instruction)
+{
+	const auto *load = dyn_cast<LoadInst>(&instruction);
+
+	return load && load->isSimple() && load->getType()->isVectorTy();
+}
 } // namespace
+
+/* The vectorizer's interleaving makes them, as in a stencil, and spells each address anew. */
+SmallPtrSet<Instruction *, 8> find_repeated_loads(Function &function, TargetLibraryInfo &library)
+{
+	SmallPtrSet<Instruction *, 8> repeated;
+
+	if (none_of(instructions(function), is_vector_load))
+		return repeated;
+
+	AssumptionCache assumptions(function);
+	DominatorTree dominators(function);
+	LoopInfo loops(dominators);
+	ScalarEvolution evolution(function, library, assumptions, dominators, loops);
+
+	for (BasicBlock &block : function) {
+		DenseSet<std::pair<const SCEV *, Type *>> loaded;
+
+		for (Instruction &instruction : block) {
+			if (instruction.mayWriteToMemory())
+				loaded.clear();
+			else if (is_vector_load(instruction) &&
+				 !loaded.insert({ evolution.getSCEV(instruction.getOperand(0)),
+						  instruction.getType() })
+					  .second)
+				repeated.insert(&instruction);
+		}
+	}
+	return repeated;
+}
 
 void describe_instruction(Instruction &instruction, Traffic &traffic)
 {

@@ -162,7 +162,8 @@ class Counting
 			auto *call = dyn_cast<CallBase>(instruction);
 			Instruction *next = instruction->getNextNonDebugInstruction();
 
-			describe_instruction(*instruction, traffic[block]);
+			if (!repeated.count(instruction))
+				describe_instruction(*instruction, traffic[block]);
 			if (!call || describe_library_call(*call, job.library, traffic[block]))
 				continue;
 
@@ -183,6 +184,7 @@ class Counting
 	{
 		SmallVector<BasicBlock *> blocks;
 
+		repeated = find_repeated_loads(function, job.library);
 		for (BasicBlock &block : function) {
 			if (!flow.plain.count(&block))
 				blocks.push_back(&block);
@@ -346,12 +348,7 @@ class Counting
 		if (!ids.count(block))
 			return;
 
-		Instruction *first = &*block->getFirstInsertionPt();
-
-		while (isa<AllocaInst>(first))
-			first = first->getNextNode();
-
-		Site site = site_of(block, nullptr, first);
+		Site site = site_of(block, nullptr, first_statement(*block));
 		Counter counter = counter_at(site, nullptr);
 
 		add_term(block, counter, site.weight, BBPROF_EXECUTIONS);
@@ -389,9 +386,10 @@ class Counting
 			costs[block] += find_cost;
 		charge_blocks();
 		sheet.lower(finders);
+		skip_needless_scans(function);
 	}
 
-	/* A block with no count of its own passes its costs to another of its set. */
+	/* A block with no count of its own passes its costs to one of its set, or else upwards. */
 	void charge_blocks()
 	{
 		DenseMap<Set *, uint32_t> counted;
@@ -401,10 +399,14 @@ class Counting
 				counted.try_emplace(flow.set_of[block], ids[block]);
 		}
 		for (auto [block, cost] : costs) {
+			DomTreeNode *node = flow.dominators.getNode(block);
+
+			while (node && !counted.count(flow.set_of.lookup(node->getBlock())))
+				node = node->getIDom();
 			if (ids.count(block))
 				job.chart.add_cost(ids[block], cost);
-			else if (counted.count(flow.set_of.lookup(block)))
-				job.chart.add_cost(counted[flow.set_of[block]], cost);
+			else if (node)
+				job.chart.add_cost(counted[flow.set_of[node->getBlock()]], cost);
 		}
 	}
 
@@ -412,6 +414,7 @@ class Counting
 	Function &function;
 	Flow flow;
 	Sheet sheet;
+	SmallPtrSet<Instruction *, 8> repeated;
 	std::map<BasicBlock *, Traffic> traffic;
 	DenseMap<const Access *, Target> targets;
 	DenseMap<BasicBlock *, uint32_t> ids, costs;

@@ -1,6 +1,9 @@
 /* The bytes that the C library's memory and string functions must touch, by their definitions. */
 #include "pass.h"
 
+#include <llvm/IR/InstIterator.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
+
 namespace bbprof
 {
 namespace
@@ -92,10 +95,17 @@ class LibraryCall
 
 		auto *fixed = dyn_cast<ConstantInt>(argument(2));
 
-		return read_both(
-			fixed && fixed->getZExtValue() <= inline_comparison_bytes ?
-				fixed :
+		if (fixed && fixed->getZExtValue() <= inline_comparison_bytes)
+			return read_both(fixed);
+		if (call.isMustTailCall())
+			return read_both(
 				scan(RT_SCAN_MEMCMP, argument(0), argument(1), argument(2)));
+		after_call();
+
+		Value *differ = at.CreateIsNotNull(&call);
+		Value *scanned = scan(RT_SCAN_MEMCMP, argument(0), argument(1), argument(2));
+
+		return read_both(at.CreateSelect(differ, scanned, argument(2)));
 	}
 
 	bool describe_search(StringRef name)
@@ -193,6 +203,27 @@ bool describe_library_call(CallBase &call, const TargetLibraryInfo &library, Tra
 	}
 	name.consume_back("_chk");
 	return LibraryCall(call, traffic).describe(name);
+}
+
+void skip_needless_scans(Function &function)
+{
+	SmallVector<SelectInst *> choices;
+
+	for (Instruction &instruction : instructions(function)) {
+		auto *choice = dyn_cast<SelectInst>(&instruction);
+		auto *call = choice ? dyn_cast<CallInst>(choice->getTrueValue()) : nullptr;
+
+		if (call && runtime_name(*call) == "scan" && call->hasOneUse())
+			choices.push_back(choice);
+	}
+	for (SelectInst *choice : choices) {
+		auto *call = cast<CallInst>(choice->getTrueValue());
+		Instruction *end = SplitBlockAndInsertIfThen(choice->getCondition(), choice, false);
+
+		call->moveBefore(end);
+		choice->replaceAllUsesWith(merge_rare(choice->getFalseValue(), call, end));
+		choice->eraseFromParent();
+	}
 }
 
 } // namespace bbprof

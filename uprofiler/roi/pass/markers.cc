@@ -245,14 +245,8 @@ class Lowering
 
 		open = at.CreateAlloca(at.getInt1Ty());
 		token = at.CreateAlloca(at.getInt64Ty());
-		at.SetInsertPoint(first_statement(function));
+		at.SetInsertPoint(first_statement(function.getEntryBlock()));
 		at.CreateStore(at.getFalse(), open);
-	}
-
-	static Instruction *first_statement(Function &function)
-	{
-		return &*find_if_not(function.getEntryBlock(),
-				     [](Instruction &first) { return isa<AllocaInst>(first); });
 	}
 
 	void begin(Instruction *before)
@@ -344,7 +338,7 @@ Marked mark_function(Function &function, StringRef name, SmallVectorImpl<Instruc
 
 	region.name = name.str();
 	region.is_function = true;
-	region.begins.insert(mark(Lowering::first_statement(function)));
+	region.begins.insert(mark(first_statement(function.getEntryBlock())));
 	for (BasicBlock &block : function) {
 		Instruction *last = block.getTerminatingMustTailCall();
 

@@ -45,6 +45,8 @@ StringRef runtime_name(const CallBase &call);
 Function *callee_of(const CallBase &call);
 /* As a programmer would write it. */
 std::string readable_name(StringRef symbol);
+/* The first instruction of @block that others can be put before, after a function's variables. */
+Instruction *first_statement(BasicBlock &block);
 /* Makes a path that is seldom taken, and returns its end. */
 Instruction *branch_rarely(Value *condition, Instruction *before);
 /* @usual, or @rare after the path that ends in @rare_end. */
@@ -80,6 +82,10 @@ struct Traffic {
 void describe_instruction(Instruction &instruction, Traffic &traffic);
 /* Returns false unless @call is to a function of the C library whose traffic is known. */
 bool describe_library_call(CallBase &call, const TargetLibraryInfo &library, Traffic &traffic);
+/* Once blocks may be split: operands that were found equal need no scan. */
+void skip_needless_scans(Function &function);
+/* Vector loads that the code generator will see to be the same as an earlier one. */
+SmallPtrSet<Instruction *, 8> find_repeated_loads(Function &function, TargetLibraryInfo &library);
 
 /* chart.cc */
 

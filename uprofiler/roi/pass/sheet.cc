@@ -118,19 +118,25 @@ void Sheet::lower_place(const Pending &place)
 	auto within = [&](size_t range) {
 		return is_within(at, place.operand, place.address, range);
 	};
-	Instruction *rare = branch_rarely(at.CreateNot(within(offsetof(bbprof_sheet, heap))),
-					  place.instruction);
+	Instruction *not_heap = branch_rarely(at.CreateNot(within(offsetof(bbprof_sheet, heap))),
+					      place.instruction);
 
-	at.SetInsertPoint(rare);
+	/* Branches are predicted, so the counter's address need not wait for the pointer. */
+	at.SetInsertPoint(not_heap);
 
-	Value *own = within(offsetof(bbprof_sheet, stack));
-	Value *on_stack = at.CreateOr(own, within(offsetof(bbprof_sheet, main_stack)));
+	Instruction *not_own =
+		branch_rarely(at.CreateNot(within(offsetof(bbprof_sheet, stack))), not_heap);
+
+	at.SetInsertPoint(not_own);
+
 	Value *other = at.CreateSelect(within(offsetof(bbprof_sheet, image)),
 				       at.getInt64(BBPROF_STATIC), at.getInt64(BBPROF_HEAP));
 
+	other = at.CreateSelect(within(offsetof(bbprof_sheet, main_stack)),
+				at.getInt64(BBPROF_STACK), other);
+	other = merge_rare(at.getInt64(BBPROF_STACK), other, not_own);
 	place.instruction->replaceAllUsesWith(
-		merge_rare(at.getInt64(BBPROF_HEAP),
-			   at.CreateSelect(on_stack, at.getInt64(BBPROF_STACK), other), rare));
+		merge_rare(at.getInt64(BBPROF_HEAP), other, not_heap));
 	place.instruction->eraseFromParent();
 }
 
@@ -207,14 +213,8 @@ std::vector<BasicBlock *> Sheet::plan(const Flow &flow)
 
 void Sheet::lower(ArrayRef<BasicBlock *> finders)
 {
-	for (BasicBlock *block : finders) {
-		Instruction *first = &*block->getFirstInsertionPt();
-
-		while (block->isEntryBlock() && isa<AllocaInst>(first) &&
-		       cast<AllocaInst>(first)->isStaticAlloca())
-			first = first->getNextNode();
-		find_sheet(first);
-	}
+	for (BasicBlock *block : finders)
+		find_sheet(first_statement(*block));
 	for (const Pending &place : places)
 		lower_place(place);
 	for (const Pending &call : calls)

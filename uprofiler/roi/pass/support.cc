@@ -89,6 +89,15 @@ std::string readable_name(StringRef symbol)
 	return has_prefix(symbol, "_Z") ? demangle(symbol.str()) : symbol.ltrim('\1').str();
 }
 
+Instruction *first_statement(BasicBlock &block)
+{
+	Instruction *first = &*block.getFirstInsertionPt();
+
+	while (isa<AllocaInst>(first) && cast<AllocaInst>(first)->isStaticAlloca())
+		first = first->getNextNode();
+	return first;
+}
+
 Instruction *branch_rarely(Value *condition, Instruction *before)
 {
 	return SplitBlockAndInsertIfThen(
@@ -102,8 +111,8 @@ Value *merge_rare(Value *usual, Value *rare, Instruction *rare_end)
 	PHINode *merged =
 		Builder(&rare_end->getSuccessor(0)->front()).CreatePHI(usual->getType(), 2);
 
-	merged->addIncoming(usual, path->getSinglePredecessor());
-	merged->addIncoming(rare, path);
+	for (BasicBlock *before : predecessors(merged->getParent()))
+		merged->addIncoming(before == path ? rare : usual, before);
 	return merged;
 }
 
