@@ -99,7 +99,7 @@ def measure(bench: Bench) -> Outcome:
 
 
 def mean_size(values: list[float]) -> float:
-    return statistics.mean(map(abs, values))
+    return statistics.mean(abs(value) for value in values)
 
 
 def mean_overhead(values: list[float]) -> float:
@@ -123,7 +123,7 @@ def regions(bench: Bench) -> None:
     errors = [outcome.bytes_error for outcome in outcomes]
     for name, figure, goal in (
             ("heap bytes: mean error", mean_size(errors), 0.03),
-            ("heap bytes: worst error", max(map(abs, errors)), 0.1),
+            ("heap bytes: worst error", max(abs(error) for error in errors), 0.1),
             ("bandwidth: mean error", mean_size([o.bandwidth_error for o in outcomes]), 0.1),
             ("bandwidth at 1%: mean error",
              mean_size([o.sampled_bandwidth_error for o in outcomes]), 0.1),

@@ -1,10 +1,15 @@
 /* Has stb_image_write encode a generated picture, for stb_image to decode. Both are Debian's. */
 #pragma once
 
+/* The linter is for this project's code. */
+#ifndef __clang_analyzer__
 #define STB_IMAGE_IMPLEMENTATION
 #define STB_IMAGE_WRITE_IMPLEMENTATION
+#endif
 #include <stb/stb_image.h>
 #include <stb/stb_image_write.h>
+
+#include <string.h>
 
 #include "rounds.h"
 

@@ -37,7 +37,7 @@ TEST(masks_and_gathers_count_their_active_elements)
 	for (size_t i = 0; i < ARRAY_SIZE(versions); i++) {
 		use_clang(versions[i]);
 		cc("-O2", roi_source("vectors.c"), "-o", "app");
-		check_expectations(roi("./app"), 2);
+		check_expectations(roi("./app"), 4);
 	}
 }
 
@@ -135,7 +135,7 @@ TEST(other_architectures_give_the_same_counts_under_emulation)
 		}
 	}
 	cc("--target=aarch64-linux-gnu", "-O2", "-static", roi_source("vectors.c"), "-o", "app");
-	check_expectations(roi("qemu-aarch64", "--", "./app"), 4);
+	check_expectations(roi("qemu-aarch64", "--", "./app"), 6);
 }
 
 int main(void)

@@ -1,6 +1,7 @@
 #include "roi/segment.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/resource.h>
@@ -122,16 +123,16 @@ static const struct segment_entry *index_find(const segment_index *index, uint64
 }
 
 /* Is the index of the name among @names, to which it is added if it is new. */
-#define INTERN(names, text, most)                                                  \
-	({                                                                         \
-		AUTO_FREE char *raw = strndup(text, most);                         \
-		AUTO_FREE char *valid = text_utf8(raw ?: "");                      \
-		size_t at = 0;                                                     \
-		while (at < (names)->count && strcmp((names)->at[at], valid) != 0) \
-			at++;                                                      \
-		if (at == (names)->count)                                          \
-			vec_push(names, xstrdup(valid));                           \
-		at;                                                                \
+#define INTERN(names, text, most)                                                       \
+	({                                                                              \
+		AUTO_FREE char *raw = xasprintf("%.*s", (int)MIN(most, INT_MAX), text); \
+		AUTO_FREE char *valid = text_utf8(raw);                                 \
+		size_t at = 0;                                                          \
+		while (at < (names)->count && strcmp((names)->at[at], valid) != 0)      \
+			at++;                                                           \
+		if (at == (names)->count)                                               \
+			vec_push(names, xstrdup(valid));                                \
+		at;                                                                     \
 	})
 
 static bool take_names(struct segment *segment, uint64_t offset)

@@ -226,7 +226,7 @@ static struct error *time_under_policy(struct trial *trial, const struct trial_p
 	if (!trial->repeated || !trial->repeatable || trial->mark.heap_moved)
 		TRY(measure_mapped(run, &trial->mapped_bytes));
 	timing->mapped_bytes = trial->mapped_bytes;
-	return trial->repeatable ? policy->suspend(policy->context) : NULL;
+	return trial->repeatable && policy->suspend ? policy->suspend(policy->context) : NULL;
 }
 
 static struct error *set_up(struct trial *trial, const struct trial_policy *policy)

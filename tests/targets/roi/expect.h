@@ -35,6 +35,7 @@ static inline void *escaped(void *pointer)
 
 static inline long *new_words(long count)
 {
+	/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it is needed until the end */
 	return (long *)escaped(calloc(count, sizeof(long)));
 }
 

@@ -101,7 +101,7 @@ static void places(long n)
 	long local[500], *heap = new_words(n), *each[] = { local, table, heap };
 
 	for (long i = 0; i < hidden(3); i++) {
-		long *words = escaped(each[i]);
+		long *words = escaped(each[i % 3]);
 
 		BBPROF_ROI_BEGIN("places");
 		other_fill(words, 100 * (i + 1));

@@ -1,5 +1,6 @@
 /* Virtual calls, exceptions and threads of C++. Built with --roi for the functions in "space". */
 #include <initializer_list>
+#include <memory>
 #include <thread>
 
 #include "expect.h"
@@ -86,8 +87,10 @@ static void exceptions(long *words)
 int main()
 {
 	long *words = new_words(1000), *more = new_words(1000);
-	const Filler *few = static_cast<Filler *>(escaped(new Fills<3>));
-	const Filler *many = static_cast<Filler *>(escaped(new Fills<50>));
+	const auto three = std::make_unique<Fills<3>>();
+	const auto fifty = std::make_unique<Fills<50>>();
+	const Filler *few = static_cast<Filler *>(escaped(three.get()));
+	const Filler *many = static_cast<Filler *>(escaped(fifty.get()));
 
 	REGION("virtual", 32, 8 * 53, few->fill(words), many->fill(words));
 	expect("virtual", "heap_bytes_read", 16);

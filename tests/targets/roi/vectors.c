@@ -7,7 +7,7 @@
 __attribute__((target("avx2"))) APART static void with_avx2(int *words)
 {
 	int on = (int)hidden(-1);
-	__m256i mask = _mm256_set_epi32(on, 0, on, 0, 0, on, 0, 0), value = mask;
+	__m256i mask = _mm256_set_epi32(on, 0, on, 0, 0, on, 0, 0), value;
 	__m256i order = _mm256_set_epi32(70, 60, 50, 40, 30, 20, 10, on + 1);
 
 	REGION("maskload", 12, 0, value = _mm256_maskload_epi32(words, mask));

@@ -183,11 +183,11 @@ void hoist_loops(Flow &flow, TargetLibraryInfo &library);
 class Sheet
 {
       public:
-	Sheet(Function &function, GlobalVariable *descriptor);
+	Sheet(Function &counting, GlobalVariable *of_module);
 
 	Value *counter(Builder &at, uint32_t index);
 	/* With a @place, the counter has a word for each. */
-	void add(Builder &at, uint32_t counter, Value *place, Value *amount);
+	void add(Builder &at, uint32_t index, Value *place, Value *amount);
 	void add_running(Builder &at, Value *bytes);
 	Value *place_of(Builder &at, Value *pointer);
 	void call_twin(CallBase &call, uint32_t unseen_counter);
@@ -207,7 +207,7 @@ class Sheet
 	Value *field(Builder &at, size_t offset);
 	void find_sheet(Instruction *before);
 	void lower_place(const Pending &place);
-	void lower_call(const Pending &call);
+	void lower_call(const Pending &pending);
 	void lower_copy(const Pending &copy);
 
 	Function &function;
