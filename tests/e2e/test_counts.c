@@ -26,6 +26,7 @@ TEST(they_are_in_static_fortified_and_link_time_builds)
 {
 	use_clang(19);
 	check_kernels("-Os", "-static");
+	check_kernels("-O2", "-static-pie");
 	check_kernels("-O2", "-D_FORTIFY_SOURCE=2");
 	check_kernels("-O2", "-flto");
 	cc("--naive", "-O2", KERNELS, "-o", "app");
@@ -36,7 +37,7 @@ TEST(masks_and_gathers_count_their_active_elements)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(versions); i++) {
 		use_clang(versions[i]);
-		cc("-O2", roi_source("vectors.c"), "-o", "app");
+		cc("--roi=cloned", "-O2", roi_source("vectors.c"), "-o", "app");
 		check_expectations(roi("./app"), 4);
 	}
 }
@@ -47,15 +48,18 @@ TEST(virtual_calls_exceptions_and_named_functions)
 		use_clang(versions[i / 2]);
 		cc("-O2", "-c", roi_source("other.c"));
 
-		struct finished built = succeeds(
-			bbprof("c++", "--roi", "work", "--roi=Solver::step", i % 2 ? "-O0" : "-O2",
-			       "-g", roi_source("objects.cc"), "other.o", "-o", "app"));
+		struct finished built = succeeds(bbprof(
+			"c++", "--roi", "work", "--roi=Solver::step", "--roi=Row::operator[]",
+			"--roi=Row::operator<", i % 2 ? "-O0" : "-O2", "-g",
+			roi_source("objects.cc"), "other.o", "-o", "app"));
 
 		assert_string_equal(built.err, "");
 		check_expectations(roi("./app"), 14);
 		assert_false(has_warning(load(ROI), "unbalanced"));
 		assert_between(number_at(roi_record("regions", "threads"), "heap_bytes_read"), 8000,
 			       8100);
+		assert_between(number_at(roi_record("regions", "async"), "heap_bytes_read"), 8000,
+			       9000);
 	}
 }
 
@@ -64,7 +68,7 @@ TEST(threads_teams_and_children_count_apart)
 	use_clang(19);
 	cc("-O2", "-fopenmp", roi_source("parallel.c"), roi_source("other.c"), "-o", "app");
 	check_expectations(roi("./app"), 14);
-	assert_int_equal(json_array_size(json_object_get(load(ROI), "threads")), 2 + 4 + 5 + 4);
+	assert_int_equal(json_array_size(json_object_get(load(ROI), "threads")), 2 + 4 + 5 + 2 + 4);
 	assert_false(has_warning(load(ROI), "thread_outlived"));
 	/* All calls of a region are alike, so a sample gives the same. */
 	check_expectations(roi("--sample=5", "./app"), 14);
@@ -78,6 +82,16 @@ TEST(libraries_are_seen_into_only_if_they_have_been_through_the_pass)
 	check_expectations(roi("./app"), KERNEL_FACTS);
 	cc("-O2", roi_source("lives.c"), roi_source("other.c"), "-o", "lives");
 	check_expectations(roi("./lives", "--", "plug"), 2);
+	assert_false(has_warning(load(ROI), "separate_library"));
+
+	write_text("hidden.map", "{ global: other_*; local: *; };");
+	cc("-O2", "-shared", "-fPIC", "-Wl,--version-script=hidden.map", roi_source("other.c"),
+	   "-o", "libother.so");
+	assert_contains(roi("./app").err, "global: bbprof_rt_*;");
+	write_text("hidden.map", "{ global: other_*; bbprof_rt_*; local: *; };");
+	cc("-O2", "-shared", "-fPIC", "-Wl,--version-script=hidden.map", roi_source("other.c"),
+	   "-o", "libother.so");
+	check_expectations(roi("./app"), KERNEL_FACTS);
 
 	succeeds(run_with((struct launch){ .program = scoped(file_find_program("clang-19")) },
 			  "-O2", "-shared", "-fPIC", "-I", built("roi/include"),
@@ -107,7 +121,11 @@ TEST(computed_gotos_tail_calls_and_callbacks_keep_working)
 	for (size_t i = 0; i < ARRAY_SIZE(versions); i++) {
 		use_clang(versions[i]);
 		cc("-O2", roi_source("flow.c"), "-o", "app");
-		check_expectations(roi("./app"), 8);
+
+		struct finished run = roi("./app");
+
+		check_expectations(run, 9);
+		assert_contains(run.err, "traffic of \"interpret_kept\", \"labelled\" and");
 		cc("--all", "-O2", roi_source("flow.c"), "-o", "app");
 		succeeds(run_with((struct launch){ .program = "./app" }, "alone"));
 		roi("./app");

@@ -34,9 +34,9 @@ TEST(it_stands_in_for_the_compiler_of_a_build)
 	copy_here(roi_source("expect.h"), "expect.h");
 	unsetenv("MAKEFLAGS");
 	succeeds(run_with((struct launch){ .program = scoped(file_find_program("make")) },
-			  formatted("CC=%s cc --roi main --roi absent", built("bbprof")),
+			  formatted("CC=%s cc --roi main --roi absent --roi typo", built("bbprof")),
 			  "CFLAGS=-O2 -Werror -MMD"));
-	assert_contains(roi("./app").err, "no function \"absent\"");
+	assert_contains(roi("./app").err, "no function \"absent\", \"typo\"");
 	assert_between(number_at(roi_record("regions", "main"), "static_bytes_read"), 800, 800);
 
 	assert_contains(succeeds(bbprof("cc", "--version")).out, "clang version 19");
@@ -123,14 +123,19 @@ TEST(sampling_estimates_the_whole_with_an_interval)
 	build_lives();
 	roi("./lives", "--", "vary");
 	assert_between(number_at(roi_record("regions", "varied"), "bytes_written"), truth, truth);
-	check_expectations(roi("--sample", "100", "./lives", "--", "vary"), 3);
+	check_expectations(roi("--sample", "100", "--seed=1", "./lives", "--", "vary"), 3);
 
 	const json_t *varied = roi_record("regions", "varied");
 
 	assert_between(number_at(varied, "counted_calls"), 200, 201);
 	assert_between(number_at(varied, "low_bytes"), 0.85 * truth, truth);
 	assert_between(number_at(varied, "high_bytes"), truth, 1.15 * truth);
-	assert_contains(roi("--sample=1000000", "./lives", "--", "vary").err,
+
+	double first = number_at(varied, "high_bytes");
+
+	roi("--sample", "100", "--seed=2", "./lives", "--", "vary");
+	assert_true(number_at(roi_record("regions", "varied"), "high_bytes") != first);
+	assert_contains(roi("--sample=1000000", "--seed=1", "./lives", "--", "vary").err,
 			"from 1 of its 20000");
 }
 
@@ -175,7 +180,7 @@ TEST(the_whole_program_breaks_down_by_function_and_block)
 	cc("--all", "-O2", "-g", roi_source("parallel.c"), roi_source("other.c"), "-o", "app");
 
 	struct finished run = roi("./app", "--by", "block");
-	const double filled = 8 * (1 + 50000 * 4 * (20 + 1 + 20) + 4 * 20);
+	const double filled = 8 * (1 + 50000 + 50000 * 4 * (20 + 1 + 20) + 4 * 20);
 	json_t *result = json_incref(load(ROI)), *record;
 	double sum = 0;
 	size_t i;
@@ -191,7 +196,8 @@ TEST(the_whole_program_breaks_down_by_function_and_block)
 	assert_between(sum, filled, filled);
 	record = roi_record("functions", "other_fill");
 	assert_between(number_at(record, "bytes_written"), filled, filled);
-	assert_between(number_at(record, "calls"), 1 + 4 * (20 + 1 + 40), 1 + 4 * (20 + 1 + 40));
+	assert_between(number_at(record, "calls"), 2 + 4 * (20 + 1 + 40), 2 + 4 * (20 + 1 + 40));
+	assert_between(number_at(roi_record("functions", "unmarked"), "line"), 23, 23);
 	assert_true(text_starts_with(roi("./app", "--format=csv", "--by=thread").out,
 				     "region,pid,tid,"));
 	run = roi("./app", "--format=json");
@@ -248,6 +254,8 @@ TEST(bad_input_gets_an_error_and_no_result)
 	fails_with(bbprof("cc"), 2, "nothing to compile");
 	fails_with(bbprof("cc", "--roi"), 2, "needs a value");
 	fails_with(bbprof("cc", "--roi", "-O2", "app.c"), 2, "a function's name");
+	fails_with(bbprof("cc", "-O2", "--roi", "f", "app.c"), 2, "put it first");
+	fails_with(bbprof("roi", "sh", "--", "-c", "kill -KILL $$"), 128 + SIGKILL, "by a signal");
 	fails_with(bbprof("roi"), 2, "needs more arguments");
 	fails_with(bbprof("roi", "./absent"), 2, "cannot run");
 	fails_with(bbprof("roi", "true", "--sample=0"), 2, "--sample");

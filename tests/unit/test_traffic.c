@@ -87,6 +87,9 @@ TEST(a_region_is_judged_by_the_figures_of_memory_alone)
 	assert_string_equal(verdict(5e10, 0, 1, 2), "cache");
 	assert_string_equal(verdict(1.8e10, 0, 8, 2), "bandwidth");
 	assert_string_equal(verdict(1e8, 0, 1, 4), "latency");
+	/* One load from each line, and a region that sleeps. */
+	assert_string_equal(verdict(1.2e9, 0, 1, 2), "latency");
+	assert_string_equal(verdict(5e3, 0, 1, 4), "neither");
 	assert_string_equal(verdict(1e8, 0, 1, 400), "neither");
 }
 

@@ -1,6 +1,7 @@
 /* "bbprof cc" and "bbprof c++". Their own options come first, and the rest is the compiler's. */
 #include "cli/options.h"
 #include "roi/toolchain.h"
+#include "util/text.h"
 
 static struct error *compile(const struct options *options, bool is_cxx)
 {
@@ -14,6 +15,13 @@ static struct error *compile(const struct options *options, bool is_cxx)
 		return error_hint(error_new(STATUS_USAGE, NULL, "there is nothing to compile"),
 				  "usage: bbprof %s [--roi FUNCTION | --all]... COMPILER-ARG...",
 				  is_cxx ? "c++" : "cc");
+	for (char *const *arg = spec.args; *arg; arg++) {
+		if (strcmp(*arg, "--all") == 0 || strcmp(*arg, "--roi") == 0 ||
+		    text_starts_with(*arg, "--roi="))
+			return error_new(STATUS_USAGE,
+					 "put it first, as in CC=\"bbprof cc --roi FUNCTION\"",
+					 "%s comes after an argument of the compiler", *arg);
+	}
 	TRY(toolchain_init(&toolchain));
 	return toolchain_exec(&toolchain, &spec);
 }

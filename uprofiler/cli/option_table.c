@@ -74,7 +74,7 @@ const struct option_entry option_entries[] = {
 	{ OPT_CPU, OPTIONS_EXPERIMENT, "cpu", "N|LIST",
 	  "the target's core; with a list, its threads use them all" },
 	{ OPT_EVICTOR_CPU, OPTIONS_EXPERIMENT, "evictor-cpu", "N", "the evictor's core" },
-	{ OPT_SEED, OPTIONS_EXPERIMENT, "seed", "N", "the order of the trials (random)" },
+	{ OPT_SEED, OPTIONS_EXPERIMENT | OPTIONS_ROI, "seed", "N", "for the random choices (random)" },
 	{ OPT_TIMEOUT, OPTIONS_EXPERIMENT, "timeout", "TIME", "limit for one run of the program (60s)" },
 	{ OPT_TIME_LIMIT, OPTIONS_EXPERIMENT, "time-limit", "TIME",
 	  "stop measuring after this long, and save what there is" },

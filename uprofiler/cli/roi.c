@@ -43,13 +43,13 @@ static void follow(struct console *console, struct watch *watch)
 	while (watch_wait(watch, watch->now_ns - watch->start_ns + frame_ns), !watch->ended) {
 		struct traffic_result now = { 0 };
 
-		if (!watch->segment.processes && !told &&
+		if (!watch->segment.processes.count && !told &&
 		    watch->now_ns - watch->start_ns >= PATIENCE_NS) {
 			console_note(console,
 				     "no code that \"bbprof cc\" has built has started yet");
 			told = true;
 		}
-		if (!watch->spec.live || !watch->segment.processes)
+		if (!watch->spec.live || !watch->segment.processes.count)
 			continue;
 		watch_peek(watch, &now);
 		draw(console, &before, &now);
@@ -81,6 +81,7 @@ static struct error *make_spec(const struct options *options, struct watch_spec 
 	*spec = options->watch;
 	spec->program = options->operands.at[0];
 	spec->args = options->rig.target.args;
+	spec->seed = options->rig.seed;
 	spec->events = options->rig.target.events;
 	spec->inheritance = options->rig.target.inheritance;
 	spec->output_to_errors = options->format != FORMAT_TABLE;

@@ -8,9 +8,29 @@
 
 #define NAME_WIDTH 48
 
+/* A template's arguments would push the function's own name out of its column. */
+static char *without_template_arguments(const char *name)
+{
+	char *shorter = xstrdup(name), *to = shorter;
+	int depth = 0;
+
+	for (const char *from = name; *from; from++) {
+		depth -= depth && *from == '>';
+		if (!depth)
+			*to++ = *from;
+		depth += *from == '<';
+	}
+	*to = '\0';
+	if (!depth)
+		return shorter;
+	free(shorter);
+	return xstrdup(name);
+}
+
 static void add_name(struct grid *grid, const char *name)
 {
-	AUTO_FREE char *fitted = text_fit(name, NAME_WIDTH);
+	AUTO_FREE char *shorter = without_template_arguments(name);
+	AUTO_FREE char *fitted = text_fit(strlen(name) > NAME_WIDTH ? shorter : name, NAME_WIDTH);
 
 	grid_cell(grid, NAN, "%s", fitted);
 }

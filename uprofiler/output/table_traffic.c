@@ -73,7 +73,9 @@ void table_put_traffic_method(const struct table *table)
 		"apart.\n",
 		cell_paint(table, DIM));
 	if (traffic->period > 1)
-		fprintf(table->file, "They are estimated from one call in %" PRId64 ".\n",
+		fprintf(table->file,
+			"They are estimated from one call in %" PRId64
+			". The bounds cannot allow for rare large calls that it missed.\n",
 			traffic->period);
 	if (!traffic->membench)
 		fputs("With --membench, a result of \"bbprof membench\" tells which are bound by "

@@ -8,6 +8,7 @@ const char *const breakdown_keys[] = { "regions", "threads", "functions", "block
 #define RECORD struct traffic_result
 const struct field traffic_schema[] = {
 	OPTIONAL("sample", period, COUNT, 1),
+	OPTIONAL("seed", seed, COUNT, 0),
 	OPTIONAL("exit_status", exit_status, COUNT, 0),
 	OPTIONAL("runtime_ns", runtime_ns, TIME, NAN),
 	OPTIONAL("membench", membench, TEXT_OR_NULL, 0),

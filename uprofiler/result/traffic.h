@@ -56,6 +56,7 @@ typedef VEC(struct traffic_note) traffic_note_list;
 
 struct traffic_result {
 	int64_t period, exit_status;
+	int64_t seed;
 	double runtime_ns;
 	char *membench; /* the file that it was compared with, or NULL */
 	double memory_bytes_per_s;

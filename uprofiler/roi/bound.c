@@ -6,8 +6,13 @@
 #define BOUND_SHARE 0.6
 /* Beyond this much of the best figure, its data cannot be coming from memory. */
 #define CACHED_SHARE 1.25
-/* It waits for memory if this share of its loads can account for its time by missing the caches. */
-#define MISSING_SHARE 0.2
+/* A core that takes this long for each instruction is waiting for something. */
+#define STALLED_NS 1.5
+/* An access that takes this many times the latency has waited for more than memory. */
+#define MOST_LATENCIES 4
+#define LINE_BYTES 64
+/* With fewer, cold code and the clock take the time. */
+#define LEAST_ACCESSES 10000
 
 static bool reaches_memory(const struct bench_result *bench, const struct bench_record *point,
 			   const char *pool)
@@ -86,14 +91,17 @@ void bound_judge(const struct memory_limits *limits, struct traffic_record *regi
 	double share = region->bytes_per_s /
 		       (one_core * (isnan(limits->shared_bytes_per_s) ? cores : speedup));
 	double best = cores * fmax(limits->most_bytes_per_s, one_core);
-	double ns_per_load = region->thread_time_ns / region->sums.mix[BBPROF_MIX_LOADS];
-	double instructions = region->sums.mix[BBPROF_MIX_INSTRUCTIONS];
-	bool waits = ns_per_load >= MISSING_SHARE * limits->latency_ns &&
-		     region->thread_time_ns >= 2 * instructions;
+	const double *mix = region->sums.mix;
+	double accesses = mix[BBPROF_MIX_LOADS] + mix[BBPROF_MIX_STORES];
+	double access_ns = region->thread_time_ns / accesses;
+	/* Misses that overlap take no less than their lines do. Every other access may be one. */
+	bool waits = accesses >= LEAST_ACCESSES && access_ns >= 1e9 * LINE_BYTES / read / 2 &&
+		     access_ns <= MOST_LATENCIES * limits->latency_ns &&
+		     region->thread_time_ns >= STALLED_NS * mix[BBPROF_MIX_INSTRUCTIONS];
 
 	region->memory_share = share;
 	region->bound = xstrdup(region->bytes_per_s > CACHED_SHARE * best ? "cache" :
 				share >= BOUND_SHARE			  ? "bandwidth" :
-				waits && isfinite(ns_per_load)		  ? "latency" :
+				waits					  ? "latency" :
 									    "neither");
 }

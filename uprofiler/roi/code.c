@@ -1,5 +1,7 @@
 #include "roi/code.h"
 
+#include <math.h>
+
 #include "util/text.h"
 
 static void add_counters(double *counters, const struct chart *chart, const struct sheet *sheet,
@@ -59,16 +61,17 @@ void code_add_sheet(struct code *code, const struct sheet *sheet, size_t region,
 	add_counters(code->parts.at[at - 1].counters, chart, sheet, scale);
 }
 
-/* @place gives the file and the line. */
 static struct traffic_record named(const struct traffic_record *counts, const char *region,
-				   const struct chart *chart, const struct bbprof_block *place)
+				   const struct chart *chart, const struct bbprof_block *block,
+				   bool as_function)
 {
 	struct traffic_record record = *counts;
 
 	record.region = xstrdup(region);
-	record.name = text_utf8(chart->strings + place->function);
-	record.file = text_utf8(chart->strings + place->file);
-	record.line = place->line;
+	record.name = text_utf8(chart->strings + block->function);
+	record.file =
+		text_utf8(chart->strings + (as_function ? block->function_file : block->file));
+	record.line = as_function ? block->function_line : block->line;
 	return record;
 }
 
@@ -78,7 +81,6 @@ static void list_part(const struct code *code, const struct code_part *part,
 	const struct chart *chart = code->segment->charts.at[part->chart];
 	const char *region = code->segment->regions.at[part->region];
 	AUTO_FREE struct traffic_record *counts = xcalloc(chart->block_count + 1, sizeof(*counts));
-	const struct bbprof_block *first = chart->blocks;
 
 	for (const struct bbprof_term *term = chart->terms; term < chart->terms + chart->term_count;
 	     term++) {
@@ -95,13 +97,12 @@ static void list_part(const struct code *code, const struct code_part *part,
 	for (uint32_t i = 0; i < chart->block_count; i++) {
 		const struct bbprof_block *block = &chart->blocks[i];
 
-		first = block->function == first->function ? first : block;
 		traffic_record_derive(&counts[i]);
 		if (!counts[i].calls && !traffic_bytes(&counts[i]))
 			continue;
 
-		struct traffic_record own = named(&counts[i], region, chart, block);
-		struct traffic_record function = named(&counts[i], region, chart, first);
+		struct traffic_record own = named(&counts[i], region, chart, block, false);
+		struct traffic_record function = named(&counts[i], region, chart, block, true);
 
 		own.block = block->index;
 		function.calls = block->index ? 0 : own.calls;
@@ -177,6 +178,9 @@ void code_list(const struct code *code, struct traffic_result *traffic)
 	vec_each(part, &code->parts)
 		list_part(code, part, traffic);
 	merge_records(&traffic->lists[BREAKDOWN_FUNCTION]);
+	/* One that holds the region has been called before it began. */
+	vec_each(function, &traffic->lists[BREAKDOWN_FUNCTION])
+		function->calls = function->calls ? function->calls : NAN;
 	merge_records(&traffic->lists[BREAKDOWN_BLOCK]);
 	merge_notes(&traffic->unseen);
 }

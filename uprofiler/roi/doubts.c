@@ -2,6 +2,8 @@
 
 #include <sys/wait.h>
 
+#include "util/clock.h"
+
 #define SHORT_CALL_NS 300
 #define LARGE_CORRECTION 0.25
 #define WIDE_BOUNDS 0.1
@@ -26,18 +28,72 @@ static void doubt_markers(const struct segment *segment, warning_list *warnings)
 				    "later traffic is counted but whose time is not",
 				    name);
 	}
+}
+
+static void list_name(char **list, const char *name)
+{
+	AUTO_FREE char *old = *list;
+
+	*list = xasprintf("%s%s\"%s\"", old ?: "", old ? ", " : "", name);
+}
+
+static void doubt_functions(const struct segment *segment, struct result *result)
+{
+	AUTO_FREE char *unknown = NULL, *uncounted = NULL;
+
 	vec_each(wanted, &segment->wanted) {
 		bool found = false;
 
 		vec_each(name, &segment->regions)
 			found |= strcmp(*name, *wanted) == 0;
 		if (!found)
-			warning_add(
-				warnings, "unknown_function",
-				"check its spelling, and that its file is compiled with that "
-				"--roi; --all with \"bbprof roi --by function\" lists the names",
-				"the program defines no function \"%s\" for --roi", *wanted);
+			list_name(&unknown, *wanted);
 	}
+	vec_each(name, &segment->uncounted) {
+		bool called = false;
+
+		vec_each(note, &result->traffic.unseen)
+			called |= strcmp(note->name, *name) == 0;
+		if (called)
+			list_name(&uncounted, *name);
+	}
+	if (unknown)
+		warning_add(&result->warnings, "unknown_function",
+			    "check its spelling, and that its file is compiled with that "
+			    "--roi; --all with \"bbprof roi --by function\" lists the names",
+			    "the program defines no function %s for --roi", unknown);
+	if (uncounted)
+		warning_add(
+			&result->warnings, "uncounted_function",
+			"add --all to \"bbprof cc\", or name such a function with --roi",
+			"the traffic of %s and of its callees is missing, since its labels keep "
+			"it from being copied",
+			uncounted);
+}
+
+static int by_ending(const void *left, const void *right)
+{
+	const struct bbprof_process *a = left, *b = right;
+
+	return ORDER(a->pid, b->pid) ?: ORDER(a->ended_ns, b->ended_ns);
+}
+
+/* After an exec, only the last of a process's records gets to its end. */
+static bool has_several_runtimes(const struct segment *segment)
+{
+	VEC(struct bbprof_process) ended AUTO_VEC = { 0 };
+
+	vec_each(process, &segment->processes) {
+		if ((*process)->ended_ns)
+			vec_append(&ended, **process);
+	}
+	vec_sort(&ended, by_ending);
+	for (size_t i = 1; i < ended.count; i++) {
+		if (ended.at[i].pid == ended.at[i - 1].pid &&
+		    ended.at[i].ended_ns - ended.at[i - 1].ended_ns < NS_PER_S)
+			return true;
+	}
+	return false;
 }
 
 static void doubt_region(const struct traffic_record *region, warning_list *warnings)
@@ -50,11 +106,13 @@ static void doubt_region(const struct traffic_record *region, warning_list *warn
 			"a call of region \"%s\" takes only %s, so reading the clock blurs its "
 			"time; its bytes are not affected",
 			region->name, text_duration(region->thread_time_ns / region->calls).text);
-	else if (region->calls >= 10 &&
-		 region->time_ns < (1 - LARGE_CORRECTION) * region->raw_time_ns &&
+	else if (region->time_ns < (1 - LARGE_CORRECTION) * region->raw_time_ns &&
 		 region->raw_time_ns > 1e6)
 		warning_add(warnings, "large_correction",
-			    "with --sample 10, its time is measured on calls that do not count",
+			    region->calls >= 10 ? "with --sample 10, its time is measured on calls "
+						  "that do not count" :
+						  "time it in a plain build, or mark a part that "
+						  "runs often and use --sample 10",
 			    "counting is estimated to slow region \"%s\" by %.0f%%, so its "
 			    "corrected time is uncertain",
 			    region->name, 100 * (region->raw_time_ns / region->time_ns - 1));
@@ -71,6 +129,12 @@ static void doubt_segment(const struct segment *segment, warning_list *warnings)
 		warning_add(warnings, "counts_damaged",
 			    "look for a wild pointer, as with -fsanitize=address",
 			    "the program has overwritten some of its counts, which are left out");
+	if (has_several_runtimes(segment))
+		warning_add(warnings, "separate_library",
+			    "link the program with \"bbprof cc\" too, and put \"global: "
+			    "bbprof_rt_*;\" into the library's version script",
+			    "a library counts apart from the rest of its process, so no region "
+			    "sees across its border");
 	if (segment->shared->troubles & BBPROF_TROUBLE_FULL)
 		warning_add(
 			warnings, "counts_lost",
@@ -103,6 +167,7 @@ void doubts_of_traffic(const struct segment *segment, int wait_status, struct re
 			    regions->count ? "the program entered none of its regions" :
 					     "the program has no regions");
 	doubt_markers(segment, warnings);
+	doubt_functions(segment, result);
 	/* A warning names one region, and that should be the largest. */
 	for (size_t i = regions->count; i--;)
 		doubt_region(&regions->at[i], warnings);

@@ -54,12 +54,16 @@ void segment_deinit(struct segment *segment)
 		free(*name);
 	vec_each(name, &segment->wanted)
 		free(*name);
+	vec_each(name, &segment->uncounted)
+		free(*name);
 	vec_each(chart, &segment->charts)
 		free(*chart);
 	vec_each(sheet, &segment->sheets)
 		vec_free(&sheet->tallies);
 	vec_free(&segment->regions);
 	vec_free(&segment->wanted);
+	vec_free(&segment->uncounted);
+	vec_free(&segment->processes);
 	vec_free(&segment->charts);
 	vec_free(&segment->tallies);
 	vec_free(&segment->sheets);
@@ -135,6 +139,16 @@ static const struct segment_entry *index_find(const segment_index *index, uint64
 		at;                                                                     \
 	})
 
+static bool take_process(struct segment *segment, uint64_t offset)
+{
+	const struct bbprof_process *process =
+		record_at(segment, offset, BBPROF_PROCESS, sizeof(*process), NULL);
+
+	if (process)
+		vec_push(&segment->processes, process);
+	return process;
+}
+
 static bool take_names(struct segment *segment, uint64_t offset)
 {
 	size_t rest = 0;
@@ -147,6 +161,8 @@ static bool take_names(struct segment *segment, uint64_t offset)
 			(void)INTERN(&segment->regions, name + 1, length - 1);
 		else if (*name == '?')
 			(void)INTERN(&segment->wanted, name + 1, length - 1);
+		else if (*name == '!')
+			(void)INTERN(&segment->uncounted, name + 1, length - 1);
 		name += length + 1;
 		rest -= length + 1;
 	}
@@ -157,6 +173,7 @@ static bool check_chart(struct chart *chart, size_t string_bytes)
 {
 	for (uint32_t i = 0; i < chart->block_count; i++) {
 		if (chart->blocks[i].function >= string_bytes ||
+		    chart->blocks[i].function_file >= string_bytes ||
 		    chart->blocks[i].file >= string_bytes)
 			return false;
 	}
@@ -254,8 +271,9 @@ static bool take_record(struct segment *segment, uint64_t offset)
 {
 	const struct bbprof_record *record = (const void *)((char *)segment->shared + offset);
 
-	segment->processes += record->kind == BBPROF_PROCESS;
 	switch (record->kind) {
+	case BBPROF_PROCESS:
+		return take_process(segment, offset);
 	case BBPROF_NAMES:
 		return take_names(segment, offset);
 	case BBPROF_CHART:

@@ -44,9 +44,10 @@ struct segment {
 	struct bbprof_segment *shared;
 	uint64_t bytes, newest;
 	bool damaged;
-	size_t processes;
+	VEC(const struct bbprof_process *) processes; /* one for each copy of the runtime */
 	VEC(char *) regions; /* that the programs have, whether or not they entered them */
 	VEC(char *) wanted; /* functions that --roi has named */
+	VEC(char *) uncounted; /* functions that the pass could not copy */
 	VEC(struct chart *) charts;
 	VEC(struct tally) tallies;
 	VEC(struct sheet) sheets;

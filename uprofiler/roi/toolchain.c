@@ -140,16 +140,21 @@ static void add_words(word_list *words, const char *const *more)
 
 #define ADD(words, ...) add_words(words, (const char *const[]){ __VA_ARGS__, NULL })
 
+static bool has_word(char *const *args, const char *word)
+{
+	while (*args && strcmp(*args, word) != 0)
+		args++;
+	return *args;
+}
+
 /* Only clang knows what its arguments and response files ask for. */
 static bool links_program(const struct toolchain *toolchain, char *const *args)
 {
 	word_list words AUTO_VEC = { 0 };
 	bool answered;
 
-	for (char *const *arg = args; *arg; arg++) {
-		if (strcmp(*arg, "-c") == 0 || strcmp(*arg, "-r") == 0)
-			return false;
-	}
+	if (has_word(args, "-c") || has_word(args, "-r"))
+		return false;
 	ADD(&words, toolchain->clang, "-ccc-print-phases");
 	add_words(&words, (const char *const *)args);
 	vec_push(&words, NULL);
@@ -242,7 +247,10 @@ struct error *toolchain_exec(const struct toolchain *toolchain, const struct com
 	ADD(&words, toolchain->clang, spec->is_cxx ? "--driver-mode=g++" : "--driver-mode=gcc",
 	    "--start-no-unused-arguments", plugin, "-DBBPROF_ROI=1", "-isystem", headers);
 	if (links)
-		ADD(&words, runtime, "-pthread", "-Wl,--export-dynamic-symbol=bbprof_rt_*");
+		ADD(&words, runtime, "-pthread");
+	/* A static PIE relocates itself, and crashes on a variable that is looked up by name. */
+	if (links && !has_word(spec->args, "-static-pie") && !has_word(spec->args, "-static"))
+		ADD(&words, "-Wl,--export-dynamic-symbol=bbprof_rt_*");
 	ADD(&words, "--end-no-unused-arguments");
 	add_words(&words, (const char *const *)spec->args);
 	vec_push(&words, NULL);

@@ -106,6 +106,7 @@ struct error *watch_start(struct watch *watch, const struct watch_spec *spec)
 	TRY(segment_init(&watch->segment));
 	TRY(choose_events(watch));
 	watch->segment.shared->period = spec->period ?: 1;
+	watch->segment.shared->seed = spec->seed;
 	watch->segment.shared->monitored = spec->live;
 	watch->instruction_ns = estimate_instruction_ns();
 	TRY(signals_check());
@@ -155,6 +156,7 @@ static void collect(const struct watch *watch, bool by_code, struct traffic_resu
 					(const char *const *)watch->events.at, by_code },
 		traffic);
 	traffic->period = (int64_t)watch->spec.period ?: 1;
+	traffic->seed = (int64_t)watch->spec.seed;
 	traffic->runtime_ns = (double)(watch->now_ns - watch->start_ns);
 	traffic->memory_bytes_per_s = NAN;
 }
@@ -168,8 +170,15 @@ struct error *watch_conclude(const struct watch *watch, struct result *result)
 {
 	int status = watch->wait_status;
 	struct timespec resolution = { 0 };
+	bool counted = watch->segment.processes.count || watch->segment.damaged;
 
-	if (!watch->segment.processes && !watch->segment.damaged)
+	if (!counted && WIFSIGNALED(status))
+		return error_new(
+			(enum status)(128 + WTERMSIG(status)),
+			"check that it runs on its own, and that \"bbprof cc\" has built it",
+			"%s was ended by a signal (%s) before it counted anything",
+			watch->spec.program, strsignal(WTERMSIG(status)));
+	if (!counted)
 		return error_new(STATUS_USAGE,
 				 "compile and link it with \"bbprof cc\" or \"bbprof c++\"; "
 				 "\"bbprof profile\" takes any program",

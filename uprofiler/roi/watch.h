@@ -8,6 +8,7 @@
 
 struct watch_spec {
 	uint64_t period; /* one execution in so many is counted; 0 for all */
+	uint64_t seed;
 	uint64_t interval_ns; /* or 0 */
 	bool live;
 	const char *membench; /* or NULL */

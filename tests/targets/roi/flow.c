@@ -16,6 +16,19 @@ done:
 	return;
 }
 
+/* Its labels are kept from call to call, as in threaded code. */
+APART static void interpret_kept(volatile long *words)
+{
+	static void *volatile next;
+
+	next = next ?: hidden(1) ? &&once : &&done;
+	goto *next;
+once:
+	words[0] = 1;
+done:
+	return;
+}
+
 APART static void interpret_marked(volatile long *words)
 {
 	static void *const labels[] = { &&more, &&done };
@@ -60,8 +73,13 @@ int main(void)
 {
 	long *words = new_words(1000);
 
-	REGION("interpreter", 0, 0, interpret(words + 100, 100), labelled());
-	expect("interpreter", "unseen_calls", 2);
+	BBPROF_ROI_BEGIN("interpreter");
+	interpret(words + 100, 100);
+	BBPROF_ROI_END("interpreter");
+	expect("interpreter", "heap_bytes_written", 800);
+	interpret_kept(words);
+	REGION("kept", 0, 0, interpret_kept(words), labelled());
+	expect("kept", "unseen_calls", 2);
 	interpret(words + 100, 100);
 	interpret_marked(words);
 	expect("marked", "heap_bytes_written", 80);

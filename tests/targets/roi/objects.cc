@@ -1,4 +1,5 @@
 /* Virtual calls, exceptions and threads of C++. Built with --roi for the functions in "space". */
+#include <future>
 #include <initializer_list>
 #include <memory>
 #include <thread>
@@ -43,6 +44,20 @@ struct Solver {
 	static long step(const long *words)
 	{
 		return other_sum(words, 7);
+	}
+};
+
+template <typename Word> struct Row {
+	Word *words;
+
+	Word operator[](long count) const
+	{
+		return other_sum(words, count);
+	}
+
+	bool operator<(long count) const
+	{
+		return other_sum(words, count) < 0;
 	}
 };
 } // namespace space
@@ -101,5 +116,13 @@ int main()
 	std::thread([=] { hidden(other_sum(more, 1000)); }).join();
 	BBPROF_ROI_END("threads");
 	expect("threads", "threads", 2);
+
+	BBPROF_ROI_BEGIN("async");
+	std::async(std::launch::async, [=] { hidden(other_sum(more, 1000)); }).get();
+	BBPROF_ROI_END("async");
+
+	hidden(space::Row<long>{ words }[3] + (space::Row<long>{ words } < 5));
+	expect_bytes("Row::operator[]", 24, 0);
+	expect_bytes("Row::operator<", 40, 0);
 	return 0;
 }

@@ -1,6 +1,7 @@
 /* Threads and processes. */
 #include <pthread.h>
 #include <sys/wait.h>
+#include <threads.h>
 #include <unistd.h>
 
 #include "expect.h"
@@ -33,6 +34,21 @@ APART static void run_threads(void *(*work)(void *), long *words)
 		CHECK(!pthread_create(&threads[i], NULL, work, words + i * WORDS));
 	for (int i = 0; i < THREADS; i++)
 		CHECK(!pthread_join(threads[i], NULL));
+}
+
+static int standard(void *words)
+{
+	other_fill(words, WORDS);
+	return -7;
+}
+
+static void standard_thread(long *words)
+{
+	thrd_t thread;
+	int result = 0;
+
+	REGION("c11", 0, 8 * WORDS, CHECK(thrd_create(&thread, standard, words) == thrd_success),
+	       CHECK(thrd_join(thread, &result) == thrd_success && result == -7));
 }
 
 static void team(long *words)
@@ -89,6 +105,7 @@ int main(void)
 	expect("each", "calls", (long)THREADS * ROUNDS);
 	REGION("spawning", 0, 8 * WORDS * THREADS, run_threads(unmarked, words));
 	expect("spawning", "threads", THREADS + 1);
+	standard_thread(words);
 	team(words);
 	return 0;
 }

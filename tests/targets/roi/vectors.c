@@ -30,8 +30,15 @@ __attribute__((target("avx512f"))) APART static void with_avx512(int *words)
 	REGION("scatter", 0, 20, _mm512_mask_i32scatter_epi32(words, mask, value, value, 4));
 }
 
+__attribute__((target_clones("avx2", "default"))) void cloned(int *words)
+{
+	words[0] = words[hidden(1)];
+}
+
 static void with_vectors(int *words)
 {
+	cloned(words);
+	expect_bytes("cloned", 4, 4);
 	if (__builtin_cpu_supports("avx2"))
 		with_avx2(words);
 	if (__builtin_cpu_supports("avx512f"))

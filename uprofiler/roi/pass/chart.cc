@@ -83,9 +83,12 @@ uint32_t Chart::add_block(const BasicBlock &block, StringRef function, uint32_t 
 			  const Mix &mix)
 {
 	const DILocation *location = location_of(block);
+	const DISubprogram *own = block.getParent()->getSubprogram();
+	StringRef source = module.getSourceFileName();
 	bbprof_block record = { intern(function),
-				intern(location ? location->getFilename() :
-						  StringRef(module.getSourceFileName())),
+				intern(own ? own->getFilename() : source),
+				own ? own->getLine() : 0,
+				intern(location ? location->getFilename() : source),
 				location ? location->getLine() : 0,
 				index,
 				{} };

@@ -5,7 +5,6 @@
 #include <set>
 
 #include <llvm/Analysis/ValueTracking.h>
-#include <llvm/Demangle/Demangle.h>
 #include <llvm/Transforms/Utils/Local.h>
 
 namespace bbprof
@@ -40,35 +39,6 @@ void complain(Instruction *marker, DiagnosticSeverity severity, const Twine &mes
 	diagnose(*marker->getModule(), severity,
 		 text_of(call->getArgOperand(1)) + ":" + Twine(line ? line->getZExtValue() : 0) +
 			 ": " + message);
-}
-
-/* Whether @wanted is the symbol, or its name with any of its scopes and perhaps its parameters. */
-bool names_function(StringRef wanted, StringRef symbol)
-{
-	ItaniumPartialDemangler parts;
-	std::string mangled = symbol.str(), full = readable_name(symbol), scoped = full, bare;
-	int depth = 0;
-
-	if (has_prefix(symbol, "_Z") && !parts.partialDemangle(mangled.c_str()) &&
-	    parts.isFunction()) {
-		char *name = parts.getFunctionName(nullptr, nullptr);
-
-		scoped = name ? name : full;
-		free(name);
-	}
-	for (char letter : scoped) {
-		depth += letter == '<' || letter == '[';
-		if (!depth)
-			bare += letter;
-		depth -= depth && (letter == '>' || letter == ']');
-	}
-	for (StringRef name : { symbol, StringRef(full), StringRef(scoped), StringRef(bare) }) {
-		if (name.consume_back(wanted) &&
-		    (name.empty() ||
-		     (name.consume_back("::") && name.count('(') == name.count(')'))))
-			return true;
-	}
-	return false;
 }
 
 /* Whether an end can follow @start without a begin before it. */
@@ -279,14 +249,6 @@ class Lowering
 	AllocaInst *open, *token;
 };
 
-void declare_name(Module &module, const Twine &name)
-{
-	LLVMContext &context = module.getContext();
-
-	module.getOrInsertNamedMetadata(names_key)->addOperand(
-		MDNode::get(context, MDString::get(context, name.str())));
-}
-
 GlobalVariable *make_site(Module &module, StringRef name)
 {
 	Builder constants(module.getContext());
@@ -399,7 +361,7 @@ void prepare_function(Function &function, const Settings &settings,
 	std::vector<Marked> regions = find_markers(function, markers);
 
 	for (const std::string &name : settings.functions) {
-		if (names_function(name, function.getName()) &&
+		if (names_function(name, function) &&
 		    none_of(regions, [&](Marked &region) { return region.name == name; }))
 			regions.push_back(mark_function(function, name, markers));
 	}
@@ -412,6 +374,11 @@ void prepare_function(Function &function, const Settings &settings,
 		else
 			Walk(region).run(function);
 	}
+	if (!regions.empty() && function.isPresplitCoroutine())
+		diagnose(*function.getParent(), DS_Warning,
+			 "region \"" + regions[0].name +
+				 "\" is in a coroutine, and ends where that is suspended; mark "
+				 "the code that resumes it instead");
 	catch_exceptions(function, regions);
 	for (Marked &region : regions) {
 		GlobalVariable *&site = sites[region.name];
@@ -444,6 +411,14 @@ bool is_marker(const Instruction &instruction)
 	const auto *call = dyn_cast<CallInst>(&instruction);
 
 	return call && (runtime_name(*call) == "begin" || runtime_name(*call) == "end");
+}
+
+void declare_name(Module &module, const Twine &name)
+{
+	LLVMContext &context = module.getContext();
+
+	module.getOrInsertNamedMetadata(names_key)->addOperand(
+		MDNode::get(context, MDString::get(context, name.str())));
 }
 
 std::string declared_names(const Module &module)

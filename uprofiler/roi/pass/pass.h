@@ -9,6 +9,7 @@
 #include <vector>
 
 #include <llvm/ADT/MapVector.h>
+#include <llvm/ADT/SetVector.h>
 #include <llvm/ADT/StringMap.h>
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/TargetLibraryInfo.h>
@@ -17,6 +18,7 @@
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/Module.h>
+#include <llvm/Transforms/Utils/ValueMapper.h>
 
 #include "abi.h"
 
@@ -52,11 +54,17 @@ Instruction *branch_rarely(Value *condition, Instruction *before);
 /* @usual, or @rare after the path that ends in @rare_end. */
 Value *merge_rare(Value *usual, Value *rare, Instruction *rare_end);
 
+/* names.cc */
+
+/* Whether @wanted is the symbol, or its name with any of its scopes and perhaps its parameters. */
+bool names_function(StringRef wanted, const Function &function);
+
 /* markers.cc */
 
 void prepare_markers(Module &module, const Settings &settings);
 bool is_marker(const Instruction &instruction);
-/* In the form of BBPROF_NAMES. */
+/* Both in the form of BBPROF_NAMES. */
+void declare_name(Module &module, const Twine &name);
 std::string declared_names(const Module &module);
 
 /* accesses.cc and library.cc */
@@ -136,6 +144,13 @@ class Twins
 BlockSet split_versions(Function &function);
 void allow_writes(Function &function);
 void allow_writes(CallBase &call);
+
+/* labels.cc */
+
+/* Returns false if a computed goto takes its label from anything but constant @tables. */
+bool find_label_tables(Function &function, SetVector<GlobalVariable *> &tables);
+/* @map is the one that has made @twin. */
+void copy_label_tables(Function &function, Function &twin, ValueToValueMapTy &map);
 
 /* threads.cc */
 

@@ -54,6 +54,44 @@ bool redirect_team(CallInst &call, const Twins &twins)
 	call.eraseFromParent();
 	return true;
 }
+
+Value *twin_of(Builder &at, Value *function)
+{
+	Builder entry(&at.GetInsertBlock()->getParent()->getEntryBlock().front());
+
+	return call_runtime(at, "twin", at.getPtrTy(),
+			    { function, entry.CreateAlloca(at.getInt64Ty()) });
+}
+
+/* These only call it. What they move themselves stays unseen. */
+void redirect_callback(Builder &at, CallBase &call, StringRef name)
+{
+	static const std::pair<StringRef, unsigned int> callbacks[] = {
+		{ "bsearch", 4 }, { "lfind", 4 },	 { "lsearch", 4 },  { "qsort", 3 },
+		{ "qsort_r", 3 }, { "pthread_once", 1 }, { "call_once", 1 }
+	};
+	/* std::call_once and std::async of libstdc++ pass the real callback in this variable. */
+	GlobalVariable *once = call.getModule()->getNamedGlobal("_ZSt11__once_call");
+
+	for (auto [function, index] : callbacks) {
+		if (name == function && index < call.arg_size())
+			call.setArgOperand(index, twin_of(at, call.getArgOperand(index)));
+	}
+	if (name == "pthread_once" && once)
+		at.CreateStore(twin_of(at, at.CreateLoad(at.getPtrTy(), once)), once);
+}
+
+void redirect_c11_thread(Builder &at, CallBase &call)
+{
+	Value *start = call.getArgOperand(1), *argument = call.getArgOperand(2);
+	Value *spawn = call_runtime(at, "spawn", at.getPtrTy(), { start, argument });
+	Value *joins = at.CreateIsNotNull(spawn);
+	FunctionCallee run = call.getModule()->getOrInsertFunction("bbprof_rt_run_spawn",
+								   at.getPtrTy(), at.getPtrTy());
+
+	call.setArgOperand(1, at.CreateSelect(joins, run.getCallee(), start));
+	call.setArgOperand(2, at.CreateSelect(joins, spawn, argument));
+}
 } // namespace
 
 bool redirect_handover(CallBase &call, const Twins &twins)
@@ -73,17 +111,11 @@ bool redirect_handover(CallBase &call, const Twins &twins)
 	}
 	if ((name == "__kmpc_fork_call" || name == "__kmpc_fork_teams") && isa<CallInst>(call))
 		return redirect_team(cast<CallInst>(call), twins);
-
-	/* These only call the comparison. What they move themselves stays unseen. */
-	unsigned int index = name == "bsearch" || name == "lfind" || name == "lsearch" ? 4 : 3;
-
-	if ((index == 4 || name == "qsort" || name == "qsort_r") && index < call.arg_size()) {
-		Builder entry(&call.getFunction()->getEntryBlock().front());
-
-		call.setArgOperand(index, call_runtime(at, "twin", at.getPtrTy(),
-						       { call.getArgOperand(index),
-							 entry.CreateAlloca(at.getInt64Ty()) }));
+	if (name == "thrd_create" && call.arg_size() == 3) {
+		redirect_c11_thread(at, call);
+		return true;
 	}
+	redirect_callback(at, call, name);
 	return false;
 }
 

@@ -15,20 +15,23 @@ namespace bbprof
 {
 namespace
 {
-/* A computed goto would lead back into the original, and a label can be defined only once. */
+/* A label of assembly can be defined only once, and one that is kept leads into the original. */
 bool can_copy(Function &function)
 {
 	const Regex label("(^|[\n;])[ \t]*[A-Za-z_.][A-Za-z0-9_.]*:");
+	SetVector<GlobalVariable *> tables;
+	bool has_labels =
+		any_of(function, [](BasicBlock &block) { return block.hasAddressTaken(); });
 
 	for (Instruction &instruction : instructions(function)) {
 		auto *call = dyn_cast<CallBase>(&instruction);
 		auto *code = call ? dyn_cast<InlineAsm>(call->getCalledOperand()) : nullptr;
 
-		if (instruction.getParent()->hasAddressTaken() ||
+		if ((has_labels && is_marker(instruction)) ||
 		    (code && label.match(code->getAsmString())))
 			return false;
 	}
-	return true;
+	return find_label_tables(function, tables);
 }
 
 /* The loader calls a resolver before threads have their variables. */
@@ -59,6 +62,7 @@ Function *make_twin(Function &function)
 	} else {
 		twin->setLinkage(GlobalValue::InternalLinkage);
 	}
+	copy_label_tables(function, *twin, map);
 	return twin;
 }
 
@@ -151,13 +155,13 @@ void allow_writes(CallBase &call)
 Twins::Twins(Module &module, const Settings &settings)
 {
 	for (Function &function : module) {
-		if (can_count(function))
+		if (!can_count(function))
+			continue;
+		if (settings.all || can_copy(function) || any_of(instructions(function), is_marker))
 			copies[&function] = &function;
+		else
+			declare_name(module, "!" + readable_name(function.getName()));
 	}
-	copies.remove_if([&](auto &pair) {
-		return !settings.all && !can_copy(*pair.first) &&
-		       none_of(instructions(*pair.first), is_marker);
-	});
 	for (auto &[function, twin] : copies) {
 		if (!settings.all && can_copy(*function))
 			twin = make_twin(*function);

@@ -41,6 +41,9 @@ uint64_t bbprof_rt_join(const struct bbprof_context *context);
 void bbprof_rt_leave(uint64_t mark);
 int bbprof_rt_pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
 			     void *(*start)(void *), void *argument);
+/* Unless the first returns NULL, a new thread passes that to the second, which calls @start. */
+void *bbprof_rt_spawn(void *(*start)(void *), void *argument);
+void *bbprof_rt_run_spawn(void *argument);
 /* Takes the std::unique_ptr that libstdc++ is about to start a thread with. */
 void bbprof_rt_std_thread(void **state);
 

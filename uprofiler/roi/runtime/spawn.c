@@ -81,7 +81,16 @@ void rt_spawned_forget(void)
 	spawned = NULL;
 }
 
-static void *run_pthread(void *argument)
+void *bbprof_rt_spawn(void *(*start)(void *), void *argument)
+{
+	struct spawn *spawn = spawn_new(argument);
+
+	if (spawn)
+		spawn->start = start;
+	return spawn;
+}
+
+void *bbprof_rt_run_spawn(void *argument)
 {
 	struct spawn *spawn = argument;
 	void *(*start)(void *) = (void *(*)(void *))twin_of((void *)spawn->start);
@@ -100,13 +109,12 @@ static void *run_pthread(void *argument)
 int bbprof_rt_pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
 			     void *(*start)(void *), void *argument)
 {
-	struct spawn *spawn = spawn_new(argument);
+	struct spawn *spawn = bbprof_rt_spawn(start, argument);
 
 	if (!spawn)
 		return pthread_create(thread, attributes, start, argument);
-	spawn->start = start;
 
-	int error = pthread_create(thread, attributes, run_pthread, spawn);
+	int error = pthread_create(thread, attributes, bbprof_rt_run_spawn, spawn);
 
 	if (error)
 		spawn_free(spawn);

@@ -154,7 +154,7 @@ struct rt_thread *rt_thread_get(void)
 	if (!thread)
 		return NULL;
 	identify(thread);
-	thread->random = thread->serial * 0x9e3779b97f4a7c15ULL;
+	thread->random = (rt_process.segment->seed + thread->serial) * 0x9e3779b97f4a7c15ULL;
 	thread->stack = find_stack(thread->tid);
 	thread->heap = find_heap(thread->stack);
 	if (has_key)

@@ -28,6 +28,7 @@ struct bbprof_segment {
 	uint64_t troubles;
 	/* The rest is set before any program starts. */
 	uint64_t period; /* one execution in so many is counted */
+	uint64_t seed; /* chooses them */
 	uint64_t monitored; /* period is 1, and long copies go in steps */
 	uint64_t event_count;
 	uint64_t events[BBPROF_MOST_EVENTS][32]; /* struct perf_event_attr */
@@ -35,7 +36,8 @@ struct bbprof_segment {
 
 enum bbprof_kind {
 	BBPROF_PROCESS = 1,
-	BBPROF_NAMES, /* strings up to an empty one: "+region", or "?function" that was not found */
+	/* Strings up to an empty one: "+region", "?function" not found, "!function" not counted. */
+	BBPROF_NAMES,
 	BBPROF_CHART,
 	BBPROF_TALLY,
 	BBPROF_CONTEXT,
@@ -113,8 +115,9 @@ enum bbprof_mix {
 };
 
 struct bbprof_block {
-	uint32_t function, file; /* offsets into the strings */
-	uint32_t line, index; /* block 0 is the function's entry */
+	uint32_t function, function_file, function_line; /* names are offsets into the strings */
+	uint32_t file, line;
+	uint32_t index; /* block 0 is the function's entry */
 	uint32_t mix[BBPROF_MIXES]; /* of one execution */
 };
 
