@@ -30,7 +30,7 @@ __attribute__((target("avx512f"))) APART static void with_avx512(int *words)
 	REGION("scatter", 0, 20, _mm512_mask_i32scatter_epi32(words, mask, value, value, 4));
 }
 
-__attribute__((target_clones("avx2", "default"))) void cloned(int *words)
+__attribute__((target_clones("avx2", "default"))) static void cloned(int *words)
 {
 	words[0] = words[hidden(1)];
 }
