@@ -12,8 +12,8 @@ namespace bbprof
 {
 namespace
 {
-/* In machine instructions, for the correction of the time. */
-constexpr uint32_t add_cost = 2, place_cost = 3, find_cost = 4, twin_cost = 6, step_cost = 8;
+/* In instructions of x86-64, for the correction of the time. One on memory counts as two. */
+constexpr uint32_t add_cost = 2, place_cost = 5, find_cost = 6, twin_cost = 8, step_cost = 10;
 
 /* Where an access goes: a place, or a pointer whose place only a run can tell. */
 struct Target {
