@@ -79,10 +79,8 @@ static void put_regions(const struct table *table, double total)
 /* Shares would mislead while a large impact, or any with so few samples, cannot be proven. */
 static bool lacks_samples(const struct result *result)
 {
-	vec_each(warning, &result->warnings) {
-		if (strcmp(warning->code, "few_samples") == 0)
-			return true;
-	}
+	if (warning_exists(&result->warnings, "few_samples"))
+		return true;
 	return result->pages.count && !result->pages.at[0].significant &&
 	       result->pages.at[0].impact.low > LARGE_IMPACT;
 }

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "kprofiler/kprofiler.h"
+
 /* A region that gets this much of the bandwidth would gain from more. */
 #define BOUND_SHARE 0.6
 /* Beyond this much of the best figure, its data cannot be coming from memory. */
@@ -10,7 +12,6 @@
 #define STALLED_NS 1.5
 /* An access that takes this many times the latency has waited for more than memory. */
 #define MOST_LATENCIES 4
-#define LINE_BYTES 64
 /* With fewer, cold code and the clock take the time. */
 #define LEAST_ACCESSES 10000
 
@@ -65,11 +66,8 @@ struct error *bound_find_limits(const struct result *membench, const char *name,
 		if (reaches_memory(bench, point, pool))
 			take_point(limits, point);
 	}
-	vec_each(warning, &membench->warnings) {
-		if (strcmp(warning->code, "fits_cache") == 0)
-			return error_new(STATUS_USAGE, remedy,
-					 "%s measured a cache, and not memory", name);
-	}
+	if (warning_exists(&membench->warnings, "fits_cache"))
+		return error_new(STATUS_USAGE, remedy, "%s measured a cache, and not memory", name);
 	if (!(limits->read_bytes_per_s > 0))
 		return error_new(STATUS_USAGE, remedy, "%s has no bandwidth of sequential reads",
 				 name);
@@ -95,7 +93,8 @@ void bound_judge(const struct memory_limits *limits, struct traffic_record *regi
 	double accesses = mix[BBPROF_MIX_LOADS] + mix[BBPROF_MIX_STORES];
 	double access_ns = region->thread_time_ns / accesses;
 	/* Misses that overlap take no less than their lines do. Every other access may be one. */
-	bool waits = accesses >= LEAST_ACCESSES && access_ns >= 1e9 * LINE_BYTES / read / 2 &&
+	bool waits = accesses >= LEAST_ACCESSES &&
+		     access_ns >= 1e9 * KPROFILER_LINE_BYTES / read / 2 &&
 		     access_ns <= MOST_LATENCIES * limits->latency_ns &&
 		     region->thread_time_ns >= STALLED_NS * mix[BBPROF_MIX_INSTRUCTIONS];
 

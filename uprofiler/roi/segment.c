@@ -43,6 +43,13 @@ struct error *segment_init(struct segment *segment)
 	return NULL;
 }
 
+static void names_deinit(segment_names *names)
+{
+	vec_each(name, names)
+		free(*name);
+	vec_free(names);
+}
+
 void segment_deinit(struct segment *segment)
 {
 	if (!segment->bytes)
@@ -50,19 +57,13 @@ void segment_deinit(struct segment *segment)
 	if (segment->shared)
 		munmap(segment->shared, segment->bytes);
 	cleanup_close(&segment->fd);
-	vec_each(name, &segment->regions)
-		free(*name);
-	vec_each(name, &segment->wanted)
-		free(*name);
-	vec_each(name, &segment->uncounted)
-		free(*name);
+	names_deinit(&segment->regions);
+	names_deinit(&segment->wanted);
+	names_deinit(&segment->uncounted);
 	vec_each(chart, &segment->charts)
 		free(*chart);
 	vec_each(sheet, &segment->sheets)
 		vec_free(&sheet->tallies);
-	vec_free(&segment->regions);
-	vec_free(&segment->wanted);
-	vec_free(&segment->uncounted);
 	vec_free(&segment->processes);
 	vec_free(&segment->charts);
 	vec_free(&segment->tallies);
@@ -126,18 +127,19 @@ static const struct segment_entry *index_find(const segment_index *index, uint64
 			      NULL;
 }
 
-/* Is the index of the name among @names, to which it is added if it is new. */
-#define INTERN(names, text, most)                                                       \
-	({                                                                              \
-		AUTO_FREE char *raw = xasprintf("%.*s", (int)MIN(most, INT_MAX), text); \
-		AUTO_FREE char *valid = text_utf8(raw);                                 \
-		size_t at = 0;                                                          \
-		while (at < (names)->count && strcmp((names)->at[at], valid) != 0)      \
-			at++;                                                           \
-		if (at == (names)->count)                                               \
-			vec_push(names, xstrdup(valid));                                \
-		at;                                                                     \
-	})
+/* Returns the index of the name among @names, to which it is added if it is new. */
+static size_t intern(segment_names *names, const char *text, size_t most)
+{
+	AUTO_FREE char *raw = xasprintf("%.*s", (int)MIN(most, INT_MAX), text);
+	AUTO_FREE char *valid = text_utf8(raw);
+	size_t at = 0;
+
+	while (at < names->count && strcmp(names->at[at], valid) != 0)
+		at++;
+	if (at == names->count)
+		vec_push(names, xstrdup(valid));
+	return at;
+}
 
 static bool take_process(struct segment *segment, uint64_t offset)
 {
@@ -158,11 +160,11 @@ static bool take_names(struct segment *segment, uint64_t offset)
 
 	for (size_t length; name && (length = strnlen(name, rest)) && length < rest;) {
 		if (*name == '+')
-			(void)INTERN(&segment->regions, name + 1, length - 1);
+			intern(&segment->regions, name + 1, length - 1);
 		else if (*name == '?')
-			(void)INTERN(&segment->wanted, name + 1, length - 1);
+			intern(&segment->wanted, name + 1, length - 1);
 		else if (*name == '!')
-			(void)INTERN(&segment->uncounted, name + 1, length - 1);
+			intern(&segment->uncounted, name + 1, length - 1);
 		name += length + 1;
 		rest -= length + 1;
 	}
@@ -232,7 +234,7 @@ static bool take_tally(struct segment *segment, uint64_t offset)
 	if (!process)
 		return false;
 
-	size_t region = INTERN(&segment->regions, (const char *)(shared + 1), rest);
+	size_t region = intern(&segment->regions, (const char *)(shared + 1), rest);
 
 	index_add(&segment->tally_index, offset);
 	vec_push(&segment->tallies, shared, process, region, 0, 0);

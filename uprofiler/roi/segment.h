@@ -38,6 +38,7 @@ struct segment_entry {
 };
 
 typedef VEC(struct segment_entry) segment_index;
+typedef VEC(char *) segment_names;
 
 struct segment {
 	int fd;
@@ -45,9 +46,9 @@ struct segment {
 	uint64_t bytes, newest;
 	bool damaged;
 	VEC(const struct bbprof_process *) processes; /* one for each copy of the runtime */
-	VEC(char *) regions; /* that the programs have, whether or not they entered them */
-	VEC(char *) wanted; /* functions that --roi has named */
-	VEC(char *) uncounted; /* functions that the pass could not copy */
+	segment_names regions; /* that the programs have, whether or not they entered them */
+	segment_names wanted; /* functions that --roi has named */
+	segment_names uncounted; /* functions that the pass could not copy */
 	VEC(struct chart *) charts;
 	VEC(struct tally) tallies;
 	VEC(struct sheet) sheets;

@@ -26,14 +26,10 @@ static struct error *choose_events(struct watch *watch)
 		return error_new(STATUS_USAGE, "count the others in another run",
 				 "a run can count %d events", BBPROF_MOST_EVENTS);
 	vec_each(event, &events.list) {
-		struct perf_event_attr attributes;
+		struct perf_event_attr attributes = events_attributes(event);
 
-		memcpy(&attributes, &event->encoding, sizeof(attributes));
-		attributes.size = sizeof(attributes);
 		attributes.disabled = 0;
 		attributes.exclude_kernel = 1;
-		attributes.read_format =
-			PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
 		memcpy(shared->events[shared->event_count++], &attributes, sizeof(attributes));
 		vec_push(&watch->events, xstrdup(event->name));
 	}

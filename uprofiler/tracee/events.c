@@ -7,16 +7,23 @@
 
 #include "util/parse.h"
 
-static int open_event(const struct counted_event *event, pid_t tid, int cpu)
+struct perf_event_attr events_attributes(const struct counted_event *event)
 {
 	struct perf_event_attr attributes;
 
 	memcpy(&attributes, &event->encoding, sizeof(attributes));
 	attributes.size = sizeof(attributes);
+	attributes.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+	return attributes;
+}
+
+static int open_event(const struct counted_event *event, pid_t tid, int cpu)
+{
+	struct perf_event_attr attributes = events_attributes(event);
+
 	attributes.disabled = 1;
 	attributes.inherit = tid > 0;
 	attributes.exclude_kernel &= cpu < 0;
-	attributes.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
 	return (int)syscall(SYS_perf_event_open, &attributes, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
 }
 

@@ -23,6 +23,8 @@ struct events {
 FALLIBLE events_init(struct events *events, const char *names);
 void events_deinit(struct events *events);
 
+/* A reading is the count, the time enabled and the time running. */
+struct perf_event_attr events_attributes(const struct counted_event *event);
 /* They stand still until they are enabled. */
 FALLIBLE events_open(struct events *events, const struct tracee *tracee);
 /* On one thread and any core (-1), or on any thread (-1) of one core, with the kernel. */

@@ -7,6 +7,15 @@ static void warning_deinit(struct warning *warning)
 	free(warning->hint);
 }
 
+bool warning_exists(const warning_list *list, const char *code)
+{
+	vec_each(warning, list) {
+		if (strcmp(warning->code, code) == 0)
+			return true;
+	}
+	return false;
+}
+
 void warning_remove(warning_list *list, const char *code)
 {
 	size_t kept = 0;

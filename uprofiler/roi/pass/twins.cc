@@ -18,7 +18,7 @@ namespace
 /* A label of assembly can be defined only once, and one that is kept leads into the original. */
 bool can_copy(Function &function)
 {
-	const Regex label("(^|[\n;])[ \t]*[A-Za-z_.][A-Za-z0-9_.]*:");
+	static const Regex label("(^|[\n;])[ \t]*[A-Za-z_.][A-Za-z0-9_.]*:");
 	SetVector<GlobalVariable *> tables;
 	bool has_labels =
 		any_of(function, [](BasicBlock &block) { return block.hasAddressTaken(); });
@@ -154,17 +154,19 @@ void allow_writes(CallBase &call)
 
 Twins::Twins(Module &module, const Settings &settings)
 {
+	SmallVector<Function *> originals; /* the twins join the module's list */
+
 	for (Function &function : module) {
-		if (!can_count(function))
-			continue;
-		if (settings.all || can_copy(function) || any_of(instructions(function), is_marker))
-			copies[&function] = &function;
-		else
-			declare_name(module, "!" + readable_name(function.getName()));
+		if (can_count(function))
+			originals.push_back(&function);
 	}
-	for (auto &[function, twin] : copies) {
+	for (Function *function : originals) {
 		if (!settings.all && can_copy(*function))
-			twin = make_twin(*function);
+			copies[function] = make_twin(*function);
+		else if (settings.all || any_of(instructions(*function), is_marker))
+			copies[function] = function;
+		else
+			declare_name(module, "!" + readable_name(function->getName()));
 	}
 }
 
