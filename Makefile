@@ -38,7 +38,8 @@ LIBS = $(shell $(PKG_CONFIG) --libs $(if $(findstring -static,$(LDFLAGS)),--stat
 SANITIZERS := $(if $(SANITIZE),-fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all)
 
 PAYLOADS := $(wildcard uprofiler/*/*.payload.c)
-SHARED := kprofiler/walk.c kprofiler/slice.c
+LOOPS := kprofiler/walk.c kprofiler/slice.c
+SHARED := $(LOOPS) kprofiler/budget.c
 SOURCES := $(filter-out $(PAYLOADS) $(LEFT_OUT),$(wildcard uprofiler/*/*.c uprofiler/arch/$(CPU)/*.c)) $(SHARED)
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 CORE := $(filter-out $(BUILD)/uprofiler/cli/%,$(OBJECTS))
@@ -92,7 +93,7 @@ $(BUILD)/uprofiler/backend/evict.o: $(BUILD)/uprofiler/backend/evictor.payload.b
 $(addprefix $(BUILD)/uprofiler/,tracee/batch.o tracee/start.o backend/evict.o): OWN_FLAGS := -fno-lto
 
 # The benchmarks' loops own the vector registers, and must be as fast whatever CFLAGS says.
-$(SHARED:%.c=$(BUILD)/%.o): OWN_FLAGS := -O2 -mgeneral-regs-only -falign-loops=32 -fno-lto \
+$(LOOPS:%.c=$(BUILD)/%.o): OWN_FLAGS := -O2 -mgeneral-regs-only -falign-loops=32 -fno-lto \
 	-fno-sanitize=all -Wno-unused-parameter
 
 # Workloads have known answers, which depend on how they are compiled.

@@ -9,6 +9,7 @@ import counting
 import memory
 import placement
 import programs
+import regulation
 import speed
 import traffic
 from harness import Bench
@@ -18,7 +19,8 @@ BENCHMARKS = {function.__name__: function for function in (
     speed.trials, speed.paper, speed.haystack, speed.scale, counting.lackey, counting.lure,
     programs.bzip2, programs.sqlite3, programs.jq, programs.pigz,
     placement.colors, placement.c2is, placement.data, placement.null, placement.run,
-    memory.likwid, memory.levels, memory.portrait, traffic.regions)}
+    memory.likwid, memory.levels, memory.portrait, traffic.regions,
+    regulation.budgets, regulation.overhead)}
 
 
 def main() -> int:

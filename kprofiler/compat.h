@@ -3,6 +3,7 @@
 #ifndef KPROFILER_COMPAT_H
 #define KPROFILER_COMPAT_H
 
+#include <linux/hrtimer.h>
 #include <linux/migrate.h>
 #include <linux/mm.h>
 #include <linux/pagevec.h>
@@ -107,6 +108,18 @@ static inline long compat_drain_lru(void *unused)
 	__folio_batch_release(&none);
 #endif
 	return 0;
+}
+
+static inline void compat_timer_init(struct hrtimer *timer,
+				     enum hrtimer_restart (*function)(struct hrtimer *),
+				     enum hrtimer_mode mode)
+{
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 13, 0)
+	hrtimer_init(timer, CLOCK_MONOTONIC, mode);
+	timer->function = function;
+#else
+	hrtimer_setup(timer, function, CLOCK_MONOTONIC, mode);
+#endif
 }
 
 /* linux-patches/ adds these two where a kernel lacks them. */

@@ -14,6 +14,7 @@
 #include "attribute.h"
 #include "bench.h"
 #include "colors.h"
+#include "guard.h"
 #include "hold.h"
 #include "loan.h"
 #include "mapping.h"
@@ -23,6 +24,8 @@
 struct client {
 	struct mutex lock; /* for @hold */
 	struct hold *hold; /* or NULL */
+	struct mutex guards_lock;
+	struct list_head guards;
 	struct pool *pool; /* NULL until it is set, once */
 	struct buffer *buffer; /* likewise */
 };
@@ -308,6 +311,18 @@ static struct buffer *find_buffer(int fd)
 	return buffer;
 }
 
+static int serve_guard(struct client *client, unsigned int command, void __user *user)
+{
+	int err = mutex_lock_killable(&client->guards_lock);
+
+	if (err)
+		return err;
+	err = command == KPROFILER_IOC_GUARD ? guard_set(&client->guards, user) :
+					       guard_report(&client->guards, user);
+	mutex_unlock(&client->guards_lock);
+	return err;
+}
+
 static int info(struct kprofiler_info __user *user)
 {
 	struct kprofiler_info info = {
@@ -348,6 +363,9 @@ static long device_ioctl(struct file *file, unsigned int command, unsigned long 
 		return make_buffer(file->private_data, user);
 	case KPROFILER_IOC_BENCH:
 		return bench_serve(user, find_buffer);
+	case KPROFILER_IOC_GUARD:
+	case KPROFILER_IOC_GUARD_REPORT:
+		return serve_guard(file->private_data, command, user);
 	default:
 		return -ENOTTY;
 	}
@@ -370,6 +388,8 @@ static int device_open(struct inode *inode, struct file *file)
 	if (!client)
 		return -ENOMEM;
 	mutex_init(&client->lock);
+	mutex_init(&client->guards_lock);
+	INIT_LIST_HEAD(&client->guards);
 	file->private_data = client;
 	return nonseekable_open(inode, file);
 }
@@ -378,6 +398,7 @@ static int device_release(struct inode *inode, struct file *file)
 {
 	struct client *client = file->private_data;
 
+	guard_release_all(&client->guards);
 	drop_hold(client);
 	if (client->buffer)
 		buffer_put(client->buffer);
@@ -408,17 +429,24 @@ static int __init kprofiler_init(void)
 
 	if (err)
 		return err;
+	err = guard_init();
+	if (err)
+		goto exit_bench;
 	err = regions_publish() ?: misc_register(&device);
-	if (err) {
-		pool_unpublish_all();
-		bench_exit();
-	}
+	if (!err)
+		return 0;
+
+	pool_unpublish_all();
+	guard_exit();
+exit_bench:
+	bench_exit();
 	return err;
 }
 
 static void __exit kprofiler_exit(void)
 {
 	misc_deregister(&device);
+	guard_exit();
 	bench_exit();
 	hold_synchronize();
 	loan_synchronize();
@@ -429,6 +457,5 @@ static void __exit kprofiler_exit(void)
 module_init(kprofiler_init);
 module_exit(kprofiler_exit);
 
-MODULE_DESCRIPTION(
-	"Changes the cacheability and placement of a traced process's pages, for bbprof");
+MODULE_DESCRIPTION("Page cacheability and placement, benchmarks and memory budgets, for bbprof");
 MODULE_LICENSE("GPL");

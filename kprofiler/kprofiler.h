@@ -10,6 +10,8 @@
  * have the room in one piece.
  *
  * A file can have one buffer for benchmarks, which only the module maps.
+ *
+ * A file can give cores a budget, which lasts until it is closed.
  */
 #ifndef KPROFILER_H
 #define KPROFILER_H
@@ -246,6 +248,49 @@ struct kprofiler_bench {
 	__u64 tallies; /* points to struct kprofiler_tally[slices][lane_count] */
 };
 
+#define KPROFILER_GUARD_USER_ONLY (1U << 0) /* the kernel's own events do not count */
+#define KPROFILER_GUARD_LEAST_PERIOD_US 100
+/* A core is never throttled for longer in one go. */
+#define KPROFILER_GUARD_MOST_DEBT_US 1000000
+
+/*
+ * A budget for one core, which holds again when the core has been offline. For a core that this
+ * file guards already, only the rate changes. Besides EPROTO and EINVAL it fails with:
+ *   EBUSY       another file guards the core
+ *   ENODEV      the core is offline
+ *   ENOENT      it has no such event
+ *   EOPNOTSUPP  the event cannot interrupt, or the kernel has no perf events
+ *   ENOSPC      all of its counters are taken
+ */
+struct kprofiler_guard {
+	__u32 version;
+	__u32 cpu;
+	__u32 flags;
+	__u32 event_type; /* this and the next two as in struct perf_event_attr */
+	__u64 event_config;
+	__u64 event_config1;
+	__u64 events_per_s; /* from 1 to 10^12 */
+	__u32 period_us; /* up to a second */
+	__u32 reserved; /* 0 */
+};
+
+/* Since the budget was set, and at most one period old. ENOENT if this file has set none. */
+struct kprofiler_guard_report {
+	__u32 version;
+	__u32 cpu;
+
+	/* Out only. */
+	__u64 running; /* 0 while the core is offline, or if it has come back without a counter */
+	__u64 time_ns; /* of these figures, by CLOCK_MONOTONIC */
+	__u64 events; /* without those of the throttling itself */
+	__u64 most_events; /* in one period */
+	__u64 throttled_ns;
+	__u64 periods;
+	__u64 throttled_periods;
+	__u64 blind_periods; /* in which others had taken the counter */
+	__u64 overflows;
+};
+
 #define KPROFILER_IOC_INFO _IOR(0xBB, 0, struct kprofiler_info)
 /* Faults the pages in, makes them private, pins them and makes them non-cacheable. */
 #define KPROFILER_IOC_UNCACHE _IOWR(0xBB, 1, struct kprofiler_request)
@@ -273,5 +318,8 @@ struct kprofiler_bench {
 
 #define KPROFILER_IOC_BUFFER _IOWR(0xBB, 9, struct kprofiler_buffer)
 #define KPROFILER_IOC_BENCH _IOW(0xBB, 10, struct kprofiler_bench)
+
+#define KPROFILER_IOC_GUARD _IOW(0xBB, 11, struct kprofiler_guard)
+#define KPROFILER_IOC_GUARD_REPORT _IOWR(0xBB, 12, struct kprofiler_guard_report)
 
 #endif

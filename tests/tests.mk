@@ -22,9 +22,10 @@ KERNELS ?= arm64-6.12-16k arm64-6.12 arm64-debug amd64-6.12 arm64-6.1-patched ar
 SUITE_arm64-6.12-16k := backend user moves roi
 SUITE_arm64-6.12 := backend chaos
 SUITE_amd64-6.12 := backend traced
-SUITE_arm64-6.1 := backend board roi
+SUITE_arm64-debug := guard
+SUITE_arm64-6.1 := backend board roi guard
 SUITE_amd64-6.1 := backend
-SUITE_amd64-6.12-rt := backend
+SUITE_amd64-6.12-rt := backend guard
 
 check-vm: $(KERNELS:%=check-vm-%)
 

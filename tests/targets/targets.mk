@@ -6,7 +6,7 @@ TARGETS := $(patsubst tests/targets/%.c,$(T)/%,$(wildcard tests/targets/*.c)) \
 	$(addprefix $(T)/,plus owned owned-static owned.cc plain plain-static plain-split plain-bare libplugin.so) \
 	$(addprefix $(T)/,leaving leaving-static threads processes memory gopher crowd) \
 	$(if $(CROSS_COMPILE),,$(T)/plain-musl $(T)/crowd-musl) \
-	$(patsubst tests/targets/%,$(T)/%,$(wildcard tests/targets/roi/*))
+	$(patsubst tests/targets/%,$(T)/%,$(wildcard tests/targets/roi/*)) $(T)/roi/spender.c
 
 TARGET_FLAGS = $(BASE_FLAGS) -O2 -g -pthread -o $@
 TARGET_CC = $(call say,CC) $(CC) $(TARGET_FLAGS)
@@ -79,4 +79,6 @@ $(T)/gopher: $(H)/gopher.go
 
 # The tests compile these themselves.
 $(T)/roi/%: tests/targets/roi/%
+	$(call say,COPY) cp $< $@
+$(T)/roi/spender.c: bench/workloads/spender.c
 	$(call say,COPY) cp $< $@

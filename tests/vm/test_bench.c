@@ -32,9 +32,15 @@ static json_t *points(void)
 	return json_object_get(load(RESULT), "points");
 }
 
+/* The smallest kernel has neither that nor perf events. */
+static bool has_hotplug(void)
+{
+	return !access("/sys/devices/system/cpu/cpu3/online", F_OK);
+}
+
 static size_t count_cores(void)
 {
-	return kernel_is_patched() ? 2 : 4;
+	return has_hotplug() ? 4 : 2;
 }
 
 TEST(a_ladder_of_all_cores_sets_pool_against_pool)
@@ -169,7 +175,7 @@ TEST(a_core_that_is_offline_or_goes_offline_is_an_error)
 {
 	const char *online = "/sys/devices/system/cpu/cpu3/online";
 
-	require(!kernel_is_patched(), "hotplug", "this kernel cannot take a core offline");
+	require(has_hotplug(), "hotplug", "this kernel cannot take a core offline");
 
 	pid_t pid = start_endless("fast", "cached");
 

@@ -90,6 +90,13 @@ static void report(void *context, const char *stage, uint64_t done, uint64_t tot
 	console_status(console, line);
 }
 
+void console_steps(void *console, size_t done, size_t all)
+{
+	AUTO_FREE char *status = xasprintf("measuring: step %zu of %zu", done + 1, all);
+
+	console_status(console, status);
+}
+
 struct progress console_progress(struct console *console)
 {
 	return (struct progress){ report, console };

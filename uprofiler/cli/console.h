@@ -19,6 +19,8 @@ void console_clear(struct console *console);
 struct progress console_progress(struct console *console);
 /* Shows on a terminal what bbprof is busy with. */
 void console_status(struct console *console, const char *status);
+/* The same, for so many steps of equal length. */
+void console_steps(void *console, size_t done, size_t all);
 /* Left out under --quiet. */
 void console_note(struct console *console, const char *format, ...) PRINTF_LIKE(2);
 

@@ -25,6 +25,14 @@ void job_deinit(struct job *job)
 	rig_deinit(&job->rig);
 }
 
+struct error *job_check_path(const char *path, const char *input)
+{
+	if (input && file_is_same(path, input))
+		return error_new(STATUS_USAGE, "name another file with -o",
+				 "the result would replace %s", input);
+	return file_check_writable(path);
+}
+
 struct error *job_check_output(const struct job *job, const char *path)
 {
 	if (file_is_same(path, job->rig.session.target.launcher.path))
@@ -151,4 +159,9 @@ struct error *job_lacks_pool(void)
 	return error_new(STATUS_USAGE,
 			 "give --pool, as in --pool colors:0-3/16; \"bbprof pools\" lists more",
 			 "there is no pool to move the pages into");
+}
+
+enum child_output job_program_output(const struct options *options)
+{
+	return options->format == FORMAT_TABLE ? CHILD_OUTPUT_PASSED : CHILD_OUTPUT_TO_ERRORS;
 }

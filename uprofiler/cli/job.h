@@ -17,6 +17,8 @@ FALLIBLE job_init(struct job *job, const struct options *options, const struct r
 void job_deinit(struct job *job);
 /* Finds out before measuring whether a result can be saved at @path. */
 FALLIBLE job_check_output(const struct job *job, const char *path);
+/* The same without a job. @input is a file that must stay, or NULL. */
+FALLIBLE job_check_path(const char *path, const char *input);
 /* Runs the program to the call. */
 FALLIBLE job_start(struct job *job);
 
@@ -36,3 +38,5 @@ void job_plot(struct console *console, const struct result *result, const char *
 char *job_path_beside(const char *path, const char *extension);
 /* For a command that moves pages, and was given no --pool. */
 NEVER_NULL FALLIBLE job_lacks_pool(void);
+/* Where the output of a program goes that bbprof lets through. */
+enum child_output job_program_output(const struct options *options);

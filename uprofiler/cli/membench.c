@@ -142,8 +142,7 @@ static struct error *measure(const struct options *options, struct console *cons
 	TRY(survey_init(&survey, &spec, result));
 	if (strcmp(spec.gauge.engine, "auto") == 0)
 		console_note(console, "measuring with the %s engine", result->bench.engine);
-	for (char *const *word = options->words; *word; word++)
-		vec_push(&result->target.args, text_utf8(*word));
+	word_list_add(&result->target.args, options->words);
 	return scenes_run(&survey);
 }
 

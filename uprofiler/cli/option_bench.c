@@ -7,19 +7,6 @@
 #define LEAST_SLICE_NS (10 * NS_PER_US)
 #define LEAST_PACE 1e6
 
-static const char *set_ops(struct side_spec *side, const char *text)
-{
-	for (char *name; (name = parse_next_name(&text));) {
-		int op = parse_choice(name, access_op_names);
-
-		free(name);
-		if (op < 0)
-			return "a list of " ACCESS_OPS_HELP;
-		side->ops |= 1U << op;
-	}
-	return NULL;
-}
-
 static bool set_stride(struct side_spec *side, const char *text)
 {
 	return parse_size(text, &side->stride_bytes) &&
@@ -43,7 +30,6 @@ static const char *set_pattern(struct side_spec *side, const char *text)
 
 static const char *set_side(struct side_spec *side, enum option_id id, const char *text)
 {
-	uint64_t words[CPU_SETSIZE / 64] = { 0 };
 	int index;
 
 	switch (id) {
@@ -62,14 +48,7 @@ static const char *set_side(struct side_spec *side, enum option_id id, const cha
 			       "all, default, colors:LIST[/TOTAL], node:N, dt:NAME or a pool's "
 			       "name";
 	default:
-		if (!parse_list(text, CPU_SETSIZE, words))
-			return "a core below 1024, or a list such as 0-3,8";
-		CPU_ZERO(&side->cpus);
-		for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
-			if (words[cpu / 64] >> cpu % 64 & 1)
-				CPU_SET(cpu, &side->cpus);
-		}
-		return NULL;
+		return cpus_parse(text, &side->cpus) ? NULL : CPUS_HELP;
 	}
 }
 
@@ -93,7 +72,7 @@ const char *option_bench_set(struct survey_spec *spec, const struct option_entry
 
 	switch (entry->id) {
 	case OPT_OP:
-		return set_ops(&spec->own, text);
+		return access_parse_ops(text, &spec->own.ops) ? NULL : "a list of " ACCESS_OPS_HELP;
 	case OPT_SIZE:
 		return parse_size(text, &spec->own.bytes) ? NULL : "a size, such as 420K or 64M";
 	case OPT_STRIDE:

@@ -1,15 +1,17 @@
 #include "cli/option_table.h"
 
 #include "cli/option_bench.h"
+#include "cli/option_regulate.h"
 #include "util/clock.h"
-#include "util/parse.h"
 
 #define MOST_SAMPLES 1000000
 #define MOST_CALLS (1ULL << 52)
+#define OPTIONS_SAVED \
+	(OPTIONS_EXPERIMENT | OPTIONS_BENCH_RUN | OPTIONS_ROI | OPTIONS_COUNTERS | OPTIONS_STUDY)
 
 /* clang-format off */
 const struct option_entry option_entries[] = {
-	{ OPT_OUTPUT, OPTIONS_EXPERIMENT | OPTIONS_BENCH_RUN | OPTIONS_ROI, "output", "FILE",
+	{ OPT_OUTPUT, OPTIONS_SAVED, "output", "FILE",
 	  "result file (bbprof-COMMAND.json); its plot goes beside it" },
 	{ OPT_OUTPUT, OPTIONS_PLOT, "output", "FILE",
 	  "picture, as .svg, .png or .pdf (the first result's name, as .svg)" },
@@ -119,7 +121,38 @@ const struct option_entry option_entries[] = {
 	{ OPT_MEMBENCH, OPTIONS_ROI, "membench", "FILE",
 	  "compare with this memory (bbprof-membench.json, if it is there)" },
 	{ OPT_EVENTS, OPTIONS_ROI, "events", "LIST", "count these perf events in each region" },
-	{ OPT_NO_PLOT, OPTIONS_EXPERIMENT | OPTIONS_BENCH_RUN | OPTIONS_ROI, "no-plot", NULL, "draw no plot" },
+	{ OPT_EVENTS, OPTIONS_COUNTERS, "events", "LIST", "the events to try (those of caches and buses)" },
+	{ OPT_MODEL, OPTIONS_COUNTERS, "model", "NAME|FORMULA", "judge this model too" },
+	{ OPT_CPU, OPTIONS_COUNTERS, "cpu", "LIST", "the cores to try (one of each type)" },
+	{ OPT_SIZE, OPTIONS_COUNTERS, "size", "SIZE", "of the buffer (far beyond the caches)" },
+	{ OPT_SAMPLES, OPTIONS_COUNTERS, "samples", "N", "laps for each operation (3)" },
+	{ OPT_MEMBENCH, OPTIONS_COUNTERS, "membench", "FILE",
+	  "weigh writes by this result's sustainable rates (a write is one read)" },
+	{ OPT_BUDGET, OPTIONS_REGULATE, "budget", "RATE[,RATE...]",
+	  "as in 100MB/s, 5M/s (events) or 25% of full speed; a list is by core or by point" },
+	{ OPT_GLOBAL, OPTIONS_REGULATE, "global", "RATE",
+	  "for all cores together, so that one may use what the others leave" },
+	{ OPT_CPU, OPTIONS_REGULATE, "cpu", "LIST", "the cores to regulate, or those of the program or stressors" },
+	{ OPT_INTERFERE, OPTIONS_REGULATE, "interfere", "OP[:SIZE][xCORES]",
+	  "regulate stressors with an operation of membench" },
+	{ OPT_SOURCE, OPTIONS_REGULATOR, "source", "pmu|roi|event:NAME",
+	  "hardware counters, the subject's own byte counts, or any perf event" },
+	{ OPT_MODEL, OPTIONS_REGULATOR, "model", "NAME|FORMULA",
+	  "as in a76-moderate1 or '1/4*bus_access' (the processor's)" },
+	{ OPT_POLICY, OPTIONS_REGULATOR, "policy", "auto|memguard|mempol",
+	  "by the module's interrupts, or by polling from another core" },
+	{ OPT_PERIOD, OPTIONS_REGULATOR, "period", "TIME", "of the refills (1ms, and less with --source roi)" },
+	{ OPT_LIMITER, OPTIONS_REGULATOR, "limiter", "bucket|window", "a token bucket, or a sliding window" },
+	{ OPT_BURST, OPTIONS_REGULATOR, "burst", "TIME", "the bucket's depth, or the window's length (4ms)" },
+	{ OPT_REGULATOR_CPU, OPTIONS_REGULATOR, "regulator-cpu", "N", "the core that polls" },
+	{ OPT_NO_PROOF, OPTIONS_REGULATOR, "no-proof", NULL, "do not first show that the source counts" },
+	{ OPT_EXPERIMENT, OPTIONS_REGULATE, "experiment", "accuracy|overhead|slowdown|isolation",
+	  "go through budgets, or periods; the last two need a program" },
+	{ OPT_OP, OPTIONS_REGULATE, "op", "LIST", "for accuracy (read,write,modify)" },
+	{ OPT_SAMPLES, OPTIONS_STUDY, "samples", "N", "runs for each point" },
+	{ OPT_SHOW_OUTPUT, OPTIONS_STUDY, "show-output", NULL, "let the program's output through in an experiment" },
+	{ OPT_TIME_LIMIT, OPTIONS_STUDY, "time-limit", "TIME", "stop after this long, and save what there is" },
+	{ OPT_NO_PLOT, OPTIONS_SAVED, "no-plot", NULL, "draw no plot" },
 	{ OPT_FORMAT, OPTIONS_FORMAT, "format", "table|json|csv", "what goes to standard output" },
 	{ OPT_TOP, OPTIONS_ROWS, "top", "K|all", "how many rows the table has" },
 	{ OPT_QUIET, OPTIONS_GENERAL, "quiet", NULL, "no progress and no notes; warnings stay" },
@@ -130,39 +163,16 @@ const struct option_entry option_entries[] = {
 };
 /* clang-format on */
 
-/* Stores the index of @text among @names into @field, and is whether it has one. */
-#define CHOOSE(field, text, names)                     \
-	({                                             \
-		int index = parse_choice(text, names); \
-		(field) = index < 0 ? 0 : index;       \
-		index >= 0;                            \
-	})
-
-static bool parse_cpu(const char *text, int *cpu)
-{
-	uint64_t number;
-	bool valid = parse_integer(text, 0, INT32_MAX, &number);
-
-	*cpu = valid ? (int)number : CPU_ANY;
-	return valid;
-}
-
 /* The function runs on the lowest core of a list. */
 static bool parse_cpus(const char *text, struct target_spec *target)
 {
-	uint64_t words[CPU_SETSIZE / 64] = { 0 };
-
 	CPU_ZERO(&target->thread_cpus);
-	if (parse_cpu(text, &target->cpu))
+	if (cpus_parse_one(text, &target->cpu))
 		return true;
-	if (!parse_list(text, CPU_SETSIZE, words))
+	if (!cpus_parse(text, &target->thread_cpus))
 		return false;
-	for (int cpu = CPU_SETSIZE; cpu--;) {
-		if (!(words[cpu / 64] >> cpu % 64 & 1))
-			continue;
-		CPU_SET(cpu, &target->thread_cpus);
-		target->cpu = cpu;
-	}
+	for (int cpu = CPU_SETSIZE; cpu--;)
+		target->cpu = CPU_ISSET(cpu, &target->thread_cpus) ? cpu : target->cpu;
 	if (CPU_COUNT(&target->thread_cpus) == 1)
 		CPU_ZERO(&target->thread_cpus);
 	return true;
@@ -268,6 +278,8 @@ const char *option_set_value(struct options *options, const struct option_entry 
 
 	if (entry->group == OPTIONS_BENCH)
 		return option_bench_set(&options->bench, entry, text);
+	if (entry->group & (OPTIONS_REGULATE | OPTIONS_REGULATOR) || entry->id == OPT_MODEL)
+		return option_regulate_set(&options->regulate, entry, text);
 	switch (entry->id) {
 	case OPT_OUTPUT:
 		options->output = text;
@@ -327,7 +339,7 @@ const char *option_set_value(struct options *options, const struct option_entry 
 		return parse_cpus(text, target) ? NULL :
 						  "the number of a core, or a list such as 2-5";
 	case OPT_EVICTOR_CPU:
-		return parse_cpu(text, &target->helper_cpu) ? NULL : "the number of a core";
+		return cpus_parse_one(text, &target->helper_cpu) ? NULL : "the number of a core";
 	default:
 		return (entry->id >= OPT_ROI ? set_regions : set_placement)(options, entry->id,
 									    text);
@@ -345,6 +357,7 @@ void option_set_flag(struct options *options, enum option_id id)
 	options->compile.all |= id == OPT_ALL;
 	options->compile.naive |= id == OPT_NAIVE;
 	options->watch.live |= id == OPT_LIVE;
+	options->regulate.no_proof |= id == OPT_NO_PROOF;
 	options->help |= id == OPT_HELP;
 	options->version |= id == OPT_VERSION;
 	options->quiet |= id == OPT_QUIET;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/options.h"
+#include "util/parse.h"
 
 /* Those that have a letter are that letter. */
 enum option_id {
@@ -66,6 +67,17 @@ enum option_id {
 	OPT_LIVE,
 	OPT_INTERVAL,
 	OPT_MEMBENCH,
+	OPT_BUDGET,
+	OPT_GLOBAL,
+	OPT_POLICY,
+	OPT_SOURCE,
+	OPT_MODEL,
+	OPT_PERIOD,
+	OPT_LIMITER,
+	OPT_BURST,
+	OPT_REGULATOR_CPU,
+	OPT_EXPERIMENT,
+	OPT_NO_PROOF,
 	OPT_COUNT,
 };
 
@@ -82,6 +94,14 @@ extern const struct option_entry option_entries[];
 
 #define each_entry(entry) \
 	for (const struct option_entry *entry = option_entries; entry->name; entry++)
+
+/* Stores the index of @text among @names into @field, and is whether it has one. */
+#define CHOOSE(field, text, names)                     \
+	({                                             \
+		int index = parse_choice(text, names); \
+		(field) = index < 0 ? 0 : index;       \
+		index >= 0;                            \
+	})
 
 /* Returns NULL, or what the option takes if @text is not that. */
 const char *option_set_value(struct options *options, const struct option_entry *entry,

@@ -16,7 +16,8 @@ static bool offers(const struct command *command, const struct option_entry *ent
 
 static bool takes_program(const struct command *command)
 {
-	return command->groups & (OPTIONS_EXPERIMENT | OPTIONS_RUN | OPTIONS_ROI | OPTIONS_COMPILE);
+	return command->groups &
+	       (OPTIONS_EXPERIMENT | OPTIONS_RUN | OPTIONS_ROI | OPTIONS_COMPILE | OPTIONS_STUDY);
 }
 
 static struct error *set_option(struct options *options, const struct command *command, int id,
@@ -155,6 +156,7 @@ struct error *options_parse(struct options *options, const struct command *comma
 
 	*options = (struct options){
 		.words = argv + 1,
+		.regulate.regulator_cpu = CPU_ANY,
 		.rig = { .backend = "auto",
 			 .rank_by = "time",
 			 .regions = REGIONS_ALL,
@@ -190,6 +192,7 @@ void options_deinit(struct options *options)
 	vec_free(&options->compile.functions);
 	vec_free(&options->bench.own.pools);
 	vec_free(&options->bench.stress.pools);
+	mandate_deinit(&options->regulate);
 }
 
 void options_print_help(const struct command *command, FILE *file)

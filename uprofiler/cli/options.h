@@ -4,6 +4,7 @@
 #include "experiment/migrate.h"
 #include "membench/survey.h"
 #include "output/plot.h"
+#include "regulate/mandate.h"
 #include "result/totals.h"
 #include "roi/toolchain.h"
 #include "roi/watch.h"
@@ -35,6 +36,10 @@ enum option_group {
 	OPTIONS_BENCH_RUN = 1 << 16,
 	OPTIONS_COMPILE = 1 << 17,
 	OPTIONS_ROI = 1 << 18,
+	OPTIONS_COUNTERS = 1 << 19,
+	OPTIONS_REGULATE = 1 << 20, /* option_regulate.c reads these two */
+	OPTIONS_REGULATOR = 1 << 21,
+	OPTIONS_STUDY = 1 << 22,
 };
 
 struct options {
@@ -57,6 +62,7 @@ struct options {
 	struct survey_spec bench;
 	struct compile_spec compile;
 	struct watch_spec watch;
+	struct mandate regulate;
 };
 
 struct command {
@@ -78,5 +84,5 @@ void options_print_help(const struct command *command, FILE *file);
 bool options_takes_next(const char *word);
 
 extern const struct command profile_command, rank_command, migrate_command, run_command,
-	pools_command, membench_command, cc_command, cxx_command, roi_command, show_command,
-	plot_command, report_command, diff_command, doctor_command;
+	pools_command, membench_command, cc_command, cxx_command, roi_command, counters_command,
+	regulate_command, show_command, plot_command, report_command, diff_command, doctor_command;

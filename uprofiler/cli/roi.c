@@ -4,7 +4,6 @@
 #include "output/grid_traffic.h"
 #include "roi/bound.h"
 #include "util/clock.h"
-#include "util/file.h"
 
 #define DEFAULT_MEMBENCH "bbprof-membench.json"
 #define FRAME_NS (500 * NS_PER_MS)
@@ -84,7 +83,7 @@ static struct error *make_spec(const struct options *options, struct watch_spec 
 	spec->seed = options->rig.seed;
 	spec->events = options->rig.target.events;
 	spec->inheritance = options->rig.target.inheritance;
-	spec->output_to_errors = options->format != FORMAT_TABLE;
+	spec->output = job_program_output(options);
 	if (spec->live && spec->period > 1)
 		return error_new(STATUS_USAGE, "leave --sample or --live out",
 				 "a program that is monitored counts every call");
@@ -102,10 +101,8 @@ static struct error *run_roi(const struct options *options)
 
 	TRY(make_spec(options, &spec));
 	TRY(load_limits(options, &membench, &limits));
-	if (membench && file_is_same(membench, path))
-		return error_new(STATUS_USAGE, "name another file with -o",
-				 "the result would replace %s", membench);
-	TRY(file_check_writable(path));
+	TRY(job_check_path(path, membench));
+	TRY(job_check_path(path, spec.program));
 	console_init(&console, options);
 	TRY(watch_start(&watch, &spec));
 	follow(&console, &watch);
@@ -117,10 +114,7 @@ static struct error *run_roi(const struct options *options)
 			bound_judge(&limits, region);
 	}
 	TRY(job_present(&console, &result, path, result_save(&result, path, true), NULL));
-	if (!result.traffic.exit_status)
-		return NULL;
-	return error_because(CAUSE_PASSED_ON, error_new((enum status)result.traffic.exit_status,
-							NULL, "the program has failed"));
+	return child_pass_status((int)result.traffic.exit_status);
 }
 
 const struct command roi_command = {

@@ -196,9 +196,9 @@ struct stress_load plan_load(const struct plan *plan, const struct scenario *sce
 	uint64_t stride_bytes = plan->spec.stress.bytes;
 
 	return (struct stress_load){
-		plan->spec.stress.op,
-		{ { scenario->quarters.buffer.start, scenario->moved_bytes, stride_bytes },
-		  { plan->ordinary.start, scenario->stress_bytes - scenario->moved_bytes,
-		    stride_bytes } },
+		.op = plan->spec.stress.op,
+		.spans = { { scenario->quarters.buffer.start, scenario->moved_bytes, stride_bytes },
+			   { plan->ordinary.start, scenario->stress_bytes - scenario->moved_bytes,
+			     stride_bytes } },
 	};
 }

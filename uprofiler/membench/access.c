@@ -1,6 +1,7 @@
 #include "membench/access.h"
 
 #include "defs.h"
+#include "util/parse.h"
 
 const char *const access_op_names[] = { "read",	       "write",	      "modify",	     "copy",
 					"read-nt",     "write-nt",    "modify-nt",   "copy-nt",
@@ -11,6 +12,19 @@ const char *const access_caching_names[] = { "cached", "flushed", "uncached", NU
 const char *const access_vector_names[] = { ARCH_VECTOR_NAMES, NULL };
 
 _Static_assert(ARRAY_SIZE(access_op_names) == KPROFILER_OP_CHASE + 2, "each has a name");
+
+bool access_parse_ops(const char *list, unsigned int *ops)
+{
+	for (char *name; (name = parse_next_name(&list));) {
+		int op = parse_choice(name, access_op_names);
+
+		free(name);
+		if (op < 0)
+			return false;
+		*ops |= 1U << op;
+	}
+	return true;
+}
 
 struct error *access_check_op(enum kprofiler_op op, enum kprofiler_vectors vectors)
 {

@@ -22,6 +22,8 @@ extern const char *const access_vector_names[];
 	"read, write, modify, copy, each of those with -nt, prefetch-l1, -l2, -l3, zero " \
 	"or chase"
 
+/* Sets a bit in @ops for each in the @list. */
+bool access_parse_ops(const char *list, unsigned int *ops);
 /* Fails if this processor lacks an instruction for that. */
 FALLIBLE access_check_op(enum kprofiler_op op, enum kprofiler_vectors vectors);
 enum kprofiler_pattern access_usual_pattern(enum kprofiler_op op);

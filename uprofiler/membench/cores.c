@@ -2,13 +2,17 @@
 
 #include <sched.h>
 #include <string.h>
+#include <sys/param.h>
 
+#include "util/cpus.h"
 #include "util/file.h"
-#include "util/parse.h"
 
 #define CPU "%s/system/cpu/cpu%d/"
 #define CACHE CPU "cache/index%d/"
 #define UNLISTED_CACHE_BYTES (8U << 20)
+#define LEAST_BEYOND_BYTES (128ULL << 20)
+#define BEYOND_MULTIPLE 8
+#define MOST_BEYOND_BYTES (2ULL << 30)
 #define IMPLEMENTER_ARM 0x41
 
 static struct label name_arm64(uint64_t identity)
@@ -40,12 +44,12 @@ static struct label name_arm64(uint64_t identity)
 static bool is_listed(const char *devices, const char *device, int cpu)
 {
 	AUTO_FREE char *list = file_read("%s/%s/cpus", devices, device);
-	uint64_t words[CPU_SETSIZE / 64] = { 0 };
+	cpu_set_t set;
 
 	if (!list)
 		return false;
 	list[strcspn(list, "\n")] = '\0';
-	return parse_list(list, CPU_SETSIZE, words) && words[cpu / 64] >> cpu % 64 & 1;
+	return cpus_parse(list, &set) && CPU_ISSET(cpu, &set);
 }
 
 static struct label name_type(const char *devices, const struct core *core)
@@ -95,6 +99,12 @@ uint64_t core_last_cache_bytes(const struct core *core)
 uint64_t core_assumed_cache_bytes(const struct core *core)
 {
 	return core_last_cache_bytes(core) ?: UNLISTED_CACHE_BYTES;
+}
+
+uint64_t core_beyond_cache_bytes(const struct core *core)
+{
+	return MIN(MAX(BEYOND_MULTIPLE * core_last_cache_bytes(core), LEAST_BEYOND_BYTES),
+		   MOST_BEYOND_BYTES);
 }
 
 bool cores_are_alike(const struct core *a, const struct core *b)

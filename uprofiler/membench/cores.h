@@ -20,4 +20,6 @@ struct core core_read(const char *devices, int cpu);
 uint64_t core_last_cache_bytes(const struct core *core);
 /* The same, or then as much as the boards have whose kernels list none. */
 uint64_t core_assumed_cache_bytes(const struct core *core);
+/* The size of a buffer that its caches do next to nothing for. */
+uint64_t core_beyond_cache_bytes(const struct core *core);
 bool cores_are_alike(const struct core *a, const struct core *b);

@@ -3,17 +3,14 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "kprofiler/line.h"
+#include "util/clock.h"
 #include "util/parse.h"
 #include "util/text.h"
 
 /* Between two looks at whether to stop. */
-#define STEP_LINES 4096U
+#define STEP_LINES 1024U
 #define MOST_BYTES (1ULL << 40)
-
-struct stressor {
-	struct stress *stress;
-	pthread_t thread;
-};
 
 bool stress_parse(const char *text, struct stress_spec *spec)
 {
@@ -43,7 +40,9 @@ static void prepare(const struct stressor *stressor, struct walk *walks)
 		const struct stress_span *span = &stress->load.spans[i];
 		uint64_t first = (uint64_t)(stressor - stress->stressors) * span->stride_bytes;
 		struct kprofiler_access access = { stress->load.op,
-						   access_usual_pattern(stress->load.op),
+						   stress->load.random ?
+							   KPROFILER_PATTERN_RANDOM :
+							   access_usual_pattern(stress->load.op),
 						   stress->vectors, .bytes = span->bytes };
 
 		walk_init(&walks[i], span->bytes ? span->start + first : NULL, &access);
@@ -51,12 +50,38 @@ static void prepare(const struct stressor *stressor, struct walk *walks)
 	}
 }
 
-/* Returns whether to go on. */
-static bool go_through(const struct stress *stress, struct walk *walks)
+/* How many lines it may do now. 0 only if it is to stop. */
+static uint64_t await_room(struct stressor *stressor)
 {
+	uint64_t lines = stressor->lines, limit = stressor->limit_lines;
+
+	if (limit > lines)
+		return limit - lines;
+
+	uint64_t start_ns = clock_now_ns();
+
+	while ((limit = stressor->limit_lines) <= lines && stressor->stress->wanted)
+		line_relax();
+	stressor->waited_ns += clock_now_ns() - start_ns;
+	stressor->waits++;
+	return limit - MIN(limit, lines);
+}
+
+/* Returns whether to go on. */
+static bool go_through(struct stressor *stressor, struct walk *walks)
+{
+	const struct stress *stress = stressor->stress;
+
 	for (struct walk *walk = walks; walk < walks + ARRAY_SIZE(stress->load.spans); walk++) {
-		for (uint64_t at = 0; at < walk->lap_lines && stress->wanted; at += STEP_LINES)
-			walk_advance(walk, MIN(STEP_LINES, walk->lap_lines - at));
+		for (uint64_t left = walk->lap_lines; left && stress->wanted;) {
+			uint64_t room = await_room(stressor);
+			uint64_t lines = MIN(MIN(STEP_LINES, left), room);
+
+			walk_advance(walk, lines);
+			left -= lines;
+			atomic_store_explicit(&stressor->lines, stressor->lines + lines,
+					      memory_order_relaxed);
+		}
 	}
 	return stress->wanted;
 }
@@ -80,15 +105,16 @@ static bool await_work(struct stress *stress)
 
 static void *work(void *context)
 {
-	const struct stressor *stressor = context;
+	struct stressor *stressor = context;
 
+	stressor->tid = gettid();
 	while (await_work(stressor->stress)) {
 		struct walk walks[ARRAY_SIZE(stressor->stress->load.spans)];
 
 		prepare(stressor, walks);
-		go_through(stressor->stress, walks);
+		go_through(stressor, walks);
 		count_busy(stressor->stress, 1);
-		while (go_through(stressor->stress, walks))
+		while (go_through(stressor, walks))
 			;
 		count_busy(stressor->stress, -1);
 	}
@@ -99,7 +125,7 @@ static struct error *add_stressor(struct stress *stress, int cpu)
 {
 	struct stressor *stressor = &stress->stressors[stress->count];
 
-	stressor->stress = stress;
+	*stressor = (struct stressor){ stress, .cpu = cpu, .limit_lines = STRESS_NO_LIMIT };
 	TRY(cpus_start_thread(&stressor->thread, cpu, work, stressor));
 	stress->count++;
 	return NULL;
@@ -119,12 +145,20 @@ struct error *stress_init(struct stress *stress, const struct cpus *cpus,
 				 "the stressors need %s beside the target's, and there %s %llu",
 				 text_count(cores ?: 1, "core").text, usable == 1 ? "is" : "are",
 				 (unsigned long long)usable);
-	*stress = (struct stress){ xcalloc(usable, sizeof(*stress->stressors)),
-				   .vectors = walk_widest_vectors(),
-				   .lock = PTHREAD_MUTEX_INITIALIZER,
-				   .changed = PTHREAD_COND_INITIALIZER };
-	while (stress->count < (cores ?: usable))
-		TRY(add_stressor(stress, others[stress->count]));
+	return stress_init_on(stress, &(cpu_list){ others, .count = cores ?: usable });
+}
+
+struct error *stress_init_on(struct stress *stress, const cpu_list *cpus)
+{
+	*stress = (struct stress){
+		aligned_alloc(_Alignof(struct stressor), cpus->count * sizeof(struct stressor)),
+		.vectors = walk_widest_vectors(), .lock = PTHREAD_MUTEX_INITIALIZER,
+		.changed = PTHREAD_COND_INITIALIZER
+	};
+	if (!stress->stressors)
+		abort();
+	vec_each(cpu, cpus)
+		TRY(add_stressor(stress, *cpu));
 	return NULL;
 }
 

@@ -27,6 +27,20 @@ struct stress_span {
 struct stress_load {
 	enum kprofiler_op op;
 	struct stress_span spans[2];
+	bool random;
+};
+
+#define STRESS_NO_LIMIT UINT64_MAX
+
+/* The two sides write to different cache lines. */
+struct stressor {
+	struct stress *stress;
+	pthread_t thread;
+	int cpu;
+	pid_t tid; /* once it has been started */
+	_Alignas(128) _Atomic uint64_t lines; /* ever */
+	_Atomic uint64_t waited_ns, waits; /* at the limit */
+	_Alignas(128) _Atomic uint64_t limit_lines; /* where it waits */
 };
 
 /* All zeroes is no stressors. */
@@ -45,6 +59,7 @@ struct stress {
 /* Takes the cores that @spec asks for from those beside the target's, or all of them. */
 FALLIBLE stress_init(struct stress *stress, const struct cpus *cpus,
 		     const struct stress_spec *spec);
+FALLIBLE stress_init_on(struct stress *stress, const cpu_list *cpus);
 void stress_deinit(struct stress *stress);
 
 /* Returns when every stressor has been through its memory once. */

@@ -4,10 +4,6 @@
 
 #include "membench/readings.h"
 
-#define LEAST_USUAL_BYTES (128ULL << 20)
-#define USUAL_CACHE_MULTIPLE 8
-#define MOST_USUAL_BYTES (2ULL << 30)
-
 static void add_cores(core_list *cores, const cpu_set_t *set, int except)
 {
 	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
@@ -139,7 +135,7 @@ static struct error *choose_size(struct survey *survey, const struct pool *pool,
 	size_t unsized = (spec->own.bytes ? 0 : own) + (spec->stress.bytes ? 0 : stressors);
 	uint64_t given =
 		own * page_ceil(spec->own.bytes) + stressors * page_ceil(spec->stress.bytes);
-	uint64_t room = pool_room_bytes(pool), bytes = LEAST_USUAL_BYTES;
+	uint64_t room = pool_room_bytes(pool), bytes = 0;
 
 	if (given + unsized * page_bytes() > room)
 		return error_new(
@@ -150,10 +146,9 @@ static struct error *choose_size(struct survey *survey, const struct pool *pool,
 			own + stressors == 1 ? "s" : "",
 			text_size((double)(given + unsized * page_bytes())).text);
 	vec_each(core, &survey->observed)
-		bytes = MAX(bytes, USUAL_CACHE_MULTIPLE * core_last_cache_bytes(core));
+		bytes = MAX(bytes, core_beyond_cache_bytes(core));
 	/* The system needs some of a pool that is not set apart. */
 	room = (room - given) / MAX(unsized, 1U) / (pool->lasting ? 1 : 2);
-	bytes = MIN(bytes, MOST_USUAL_BYTES);
 	if (room < bytes)
 		bytes = MAX(1ULL << (63 - __builtin_clzll(room | 1)), page_bytes());
 	vec_push(&survey->usual_bytes, bytes);

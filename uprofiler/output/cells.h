@@ -38,3 +38,5 @@ void table_put_traffic(const struct table *table);
 void table_put_traffic_heading(const struct table *table);
 void table_put_traffic_verdict(const struct table *table);
 void table_put_traffic_method(const struct table *table);
+void table_put_view(const struct table *table);
+void table_put_view_sentences(const struct table *table);

@@ -112,12 +112,14 @@ char *command_of(const struct result *result)
 	FILE *file = xmemstream(&text, &bytes);
 
 	fprintf(file, "bbprof %s", result_kind_names[result->kind]);
+	vec_each(word, &result->words)
+		put_word(file, *word);
 	if (result_has_function(result))
 		put_experiment(file, result);
 	if (result->kind == RESULT_ROI)
 		put_watch(file, result);
-	vec_each(arg, &result->target.args)
-		put_word(file, *arg);
+	for (size_t i = 0; !result->words.count && i < result->target.args.count; i++)
+		put_word(file, result->target.args.at[i]);
 	fclose(file);
 	return text;
 }

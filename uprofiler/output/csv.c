@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "output/columns.h"
+#include "result/form.h"
 
 void csv_print_text(const char *text, FILE *file)
 {
@@ -105,9 +106,19 @@ static void print_bench(const struct bench_result *bench, FILE *file)
 	fputc('\n', file);
 }
 
+static void print_form(const struct result *result, FILE *file)
+{
+	const struct list_form *list = form_main_list(result);
+	const struct any_list *records = form_list(list, result);
+
+	csv_print_list(list->schema, records->at, records->count, list->record_bytes, file);
+}
+
 void csv_print(const struct result *result, enum breakdown by, FILE *file)
 {
-	if (result->kind == RESULT_PROFILE)
+	if (form_of(result))
+		print_form(result, file);
+	else if (result->kind == RESULT_PROFILE)
 		print_pages(result, file);
 	else if (result->kind == RESULT_RANK)
 		CSV_PRINT_LIST(point_schema, &result->points, file);

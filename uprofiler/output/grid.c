@@ -26,6 +26,12 @@ void grid_heading(struct grid *grid, const char *format, ...)
 	vec_push(&grid->headings, FORMATTED(format));
 }
 
+void grid_headings(struct grid *grid, const char *const *headings)
+{
+	for (; *headings; headings++)
+		vec_push(&grid->headings, xstrdup(*headings));
+}
+
 void grid_cell(struct grid *grid, double value, const char *format, ...)
 {
 	vec_push(&grid->cells, FORMATTED(format), value);

@@ -20,6 +20,8 @@ typedef VEC(struct grid) grid_list;
 /* Valid until the next is added. */
 NEVER_NULL struct grid *grid_add(grid_list *grids, const char *format, ...) PRINTF_LIKE(2);
 void grid_heading(struct grid *grid, const char *format, ...) PRINTF_LIKE(2);
+/* @headings ends with NULL. */
+void grid_headings(struct grid *grid, const char *const *headings);
 void grid_cell(struct grid *grid, double value, const char *format, ...) PRINTF_LIKE(3);
 void grid_list_deinit(grid_list *grids);
 

@@ -15,3 +15,4 @@ void html_points(FILE *file, const struct result *rank);
 void html_scenarios(FILE *file, const struct result *result);
 void html_bench(FILE *file, const struct result *result);
 void html_traffic(FILE *file, const struct result *result);
+void html_view(FILE *file, const struct result *result);

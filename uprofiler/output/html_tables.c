@@ -8,6 +8,7 @@
 #include "output/grid_bench.h"
 #include "output/grid_traffic.h"
 #include "output/html.h"
+#include "output/view.h"
 
 #define MOST_ROWS 1000U
 #define MOST_BLOCKS 100U
@@ -212,5 +213,13 @@ void html_traffic(FILE *file, const struct result *result)
 				 by == BREAKDOWN_BLOCK ? MOST_BLOCKS : MOST_ROWS);
 	grid_add_traffic_notes(&grids, &result->traffic, MOST_ROWS);
 	vec_each(grid, &grids)
+		put_grid(file, grid);
+}
+
+void html_view(FILE *file, const struct result *result)
+{
+	CLEANUP(view_deinit) struct view view = view_of(result);
+
+	vec_each(grid, &view.grids)
 		put_grid(file, grid);
 }

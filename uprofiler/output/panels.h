@@ -16,5 +16,7 @@ void panel_addresses(FILE *script, const struct result *profile);
 void panel_curves(FILE *script, const struct plot_input *inputs, size_t count);
 void panel_scenarios(FILE *script, const struct result *result);
 void panel_traffic(FILE *script, const struct result *result);
+/* For a result that has a form. Returns how many it has drawn. */
+size_t panel_view(FILE *script, const struct result *result);
 /* Draws several, and returns how many. They leave settings behind, and so come last. */
 size_t panel_bench(FILE *script, const struct result *result);

@@ -2,6 +2,7 @@
 
 #include "output/gnuplot.h"
 #include "output/panels.h"
+#include "result/form.h"
 #include "util/text.h"
 
 #define PANEL_INCHES 2.7
@@ -38,7 +39,7 @@ static char *write_script(const struct plot_input *inputs, size_t count, enum pl
 			  double *height_inches)
 {
 	AUTO_FREE char *text = NULL;
-	size_t bytes, kinds[RESULT_ROI + 1] = { 0 };
+	size_t bytes, kinds[RESULT_KINDS] = { 0 };
 
 	for (size_t i = 0; i < count; i++)
 		kinds[inputs[i].result->kind]++;
@@ -62,6 +63,8 @@ static char *write_script(const struct plot_input *inputs, size_t count, enum pl
 			panel_scenarios(script, inputs[i].result);
 		if (inputs[i].result->kind == RESULT_ROI)
 			panel_traffic(script, inputs[i].result);
+		if (form_of(inputs[i].result))
+			panels += panel_view(script, inputs[i].result);
 	}
 	for (size_t i = 0; i < count; i++) {
 		if (inputs[i].result->kind == RESULT_MEMBENCH)

@@ -4,10 +4,18 @@
 #include "output/html.h"
 #include "output/report_style.h"
 #include "output/table.h"
+#include "output/view.h"
+#include "result/form.h"
 #include "util/text.h"
 
 static void put_title(FILE *file, const struct result *result)
 {
+	if (form_of(result)) {
+		CLEANUP(view_deinit) struct view view = view_of(result);
+
+		html_text(file, view.heading);
+		return;
+	}
 	if (result->kind == RESULT_MEMBENCH) {
 		fputs("The memory of ", file);
 		html_text(file, result->machine.cpu);
@@ -70,7 +78,7 @@ static void put_method(FILE *file, const struct result *result)
 	AUTO_FREE char *machine = xasprintf(
 		"%s on %s (%s), Linux %s, with pages of %s.",
 		(result->kind == RESULT_MEMBENCH ? text_count(result->bench.points.count, "point") :
-		 result->kind == RESULT_ROI	 ? text_count(1, "run") :
+		 result->kind >= RESULT_ROI	 ? text_count(1, "run") :
 						   text_count(result->trials, "trial"))
 			.text,
 		result->machine.cpu, result->machine.arch, result->machine.kernel,
@@ -86,16 +94,17 @@ static void put_method(FILE *file, const struct result *result)
 static void put_section(FILE *file, const struct plot_input *input,
 			const struct signal_state *signals, warning_list *warnings)
 {
-	static const char *const titles[] = { [RESULT_PROFILE] = "Profile",
-					      [RESULT_RANK] = "Ranking curve",
-					      [RESULT_MIGRATE] = "Placement",
-					      [RESULT_MEMBENCH] = "Memory benchmark",
-					      [RESULT_ROI] = "Traffic of regions" };
-	static void (*const tables[])(FILE *,
-				      const struct result *) = { [RESULT_RANK] = html_points,
-								 [RESULT_MIGRATE] = html_scenarios,
-								 [RESULT_MEMBENCH] = html_bench,
-								 [RESULT_ROI] = html_traffic };
+	static const char *const titles[] = {
+		[RESULT_PROFILE] = "Profile",	     [RESULT_RANK] = "Ranking curve",
+		[RESULT_MIGRATE] = "Placement",	     [RESULT_MEMBENCH] = "Memory benchmark",
+		[RESULT_ROI] = "Traffic of regions", [RESULT_COUNTERS] = "Counters",
+		[RESULT_REGULATE] = "Regulation"
+	};
+	static void (*const tables[RESULT_KINDS])(
+		FILE *, const struct result *) = { [RESULT_RANK] = html_points,
+						   [RESULT_MIGRATE] = html_scenarios,
+						   [RESULT_MEMBENCH] = html_bench,
+						   [RESULT_ROI] = html_traffic };
 	const struct result *result = input->result;
 
 	fprintf(file, "<section>\n<h2>%s: ", titles[result->kind]);
@@ -114,7 +123,7 @@ static void put_section(FILE *file, const struct plot_input *input,
 		html_pages(file, result);
 	} else {
 		put_picture(file, input, signals, warnings);
-		tables[result->kind](file, result);
+		(tables[result->kind] ?: html_view)(file, result);
 	}
 	put_method(file, result);
 	fputs("</section>\n", file);

@@ -6,6 +6,7 @@
 
 #include "output/cells.h"
 #include "output/columns.h"
+#include "result/form.h"
 
 #define USUAL_ROWS 15U
 #define ROWS_WHEN_NONE_MATTERS 3U
@@ -300,6 +301,10 @@ void table_print(const struct result *result, const struct table_style *style, F
 {
 	struct table table = { result, style, file };
 
+	if (form_of(result)) {
+		table_put_view(&table);
+		return;
+	}
 	if (result->kind == RESULT_MEMBENCH) {
 		table_put_bench(&table);
 		return;
@@ -323,6 +328,10 @@ void table_print_conclusion(const struct result *result, FILE *file)
 	struct table table = { result, &(struct table_style){ 0 }, file };
 	CLEANUP(totals_deinit) total_list objects = totals_of(result, BY_OBJECT, false);
 
+	if (form_of(result)) {
+		table_put_view_sentences(&table);
+		return;
+	}
 	if (result->kind == RESULT_MEMBENCH) {
 		table_put_bench_budgets(&table);
 		table_put_bench_heading(&table);

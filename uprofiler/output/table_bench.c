@@ -22,29 +22,11 @@ void table_put_bench_heading(const struct table *table)
 		result->complete ? "" : " (incomplete)");
 }
 
-/* Of all cores together where that was measured, since they share the memory. */
-static const struct bench_record *find_budget(const struct bench_result *bench, const char *pool,
-					      const char *op)
-{
-	const struct bench_record *found = NULL;
-
-	vec_each(limit, &bench->limits) {
-		if (strcmp(limit->pool, pool) != 0 ||
-		    !text_starts_with(strcmp(limit->op, "zero") == 0 ? "write" : limit->op, op) ||
-		    bench_is_latency(limit))
-			continue;
-		if (!found || limit->cores > found->cores ||
-		    (limit->cores == found->cores && bench_cost(limit) > bench_cost(found)))
-			found = limit;
-	}
-	return found;
-}
-
 static void put_budgets(const struct table *table, const struct bench_record *limit)
 {
 	const struct bench_result *bench = &table->result->bench;
-	const struct bench_record *read = find_budget(bench, limit->pool, "read");
-	const struct bench_record *write = find_budget(bench, limit->pool, "write");
+	const struct bench_record *read = bench_find_limit(bench, limit->pool, "read");
+	const struct bench_record *write = bench_find_limit(bench, limit->pool, "write");
 
 	if (limit != (read ?: write) || !table->result->complete)
 		return;

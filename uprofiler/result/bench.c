@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "util/parse.h"
+#include "util/text.h"
 
 const char *const bench_kind_names[] = { "portrait", "bandwidth",   "latency", "sweep",
 					 "ladder",   "sustainable", "load",    NULL };
@@ -149,4 +150,21 @@ enum bench_kind bench_kind_of(const struct bench_result *bench, const struct ben
 	if (kind <= BENCH_LATENCY || (kind == BENCH_SUSTAINABLE && isnan(point->stride_bytes)))
 		return BENCH_BANDWIDTH;
 	return (enum bench_kind)kind;
+}
+
+const struct bench_record *bench_find_limit(const struct bench_result *bench, const char *pool,
+					    const char *op)
+{
+	const struct bench_record *found = NULL;
+
+	vec_each(limit, &bench->limits) {
+		if (strcmp(limit->pool, pool) != 0 ||
+		    !text_starts_with(strcmp(limit->op, "zero") == 0 ? "write" : limit->op, op) ||
+		    bench_is_latency(limit))
+			continue;
+		if (!found || limit->cores > found->cores ||
+		    (limit->cores == found->cores && bench_cost(limit) > bench_cost(found)))
+			found = limit;
+	}
+	return found;
 }

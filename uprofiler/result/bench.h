@@ -82,3 +82,6 @@ const struct figure *bench_figure(const struct bench_record *point);
 double bench_cost(const struct bench_record *point);
 /* A kind that this release does not know counts as single points. */
 enum bench_kind bench_kind_of(const struct bench_result *bench, const struct bench_record *point);
+/* The lowest for "read" or "write", of all cores together where that was measured. Or NULL. */
+const struct bench_record *bench_find_limit(const struct bench_result *bench, const char *pool,
+					    const char *op);

@@ -5,8 +5,7 @@
 #include <sys/param.h>
 #include <sys/stat.h>
 
-#include "result/result.h"
-#include "result/schema.h"
+#include "result/form.h"
 #include "util/file.h"
 #include "util/parse.h"
 #include "util/signals.h"
@@ -217,7 +216,7 @@ static struct error *check_identity(const struct reader *reader, struct result *
 	return bad_key(reader, complete && !json_is_boolean(complete) ? "complete" : NULL, "");
 }
 
-static const char *args_from_json(struct target_record *target, const json_t *object)
+static const char *args_from_json(word_list *words, const json_t *object)
 {
 	json_t *args = json_object_get(object, "args"), *value;
 	size_t i;
@@ -225,7 +224,7 @@ static const char *args_from_json(struct target_record *target, const json_t *ob
 	json_array_foreach(args, i, value) {
 		if (!json_is_string(value))
 			return "args";
-		vec_push(&target->args, xstrdup(json_string_value(value)));
+		vec_push(words, xstrdup(json_string_value(value)));
 	}
 	return args && !json_is_array(args) ? "args" : NULL;
 }
@@ -235,7 +234,7 @@ static const char *target_from_json(struct target_record *target, const json_t *
 	json_t *builds = json_object_get(object, "build_ids"), *value;
 	const char *key;
 
-	if (args_from_json(target, object))
+	if (args_from_json(&target->args, object))
 		return "args";
 	if (builds && !json_is_object(builds))
 		return "build_ids";
@@ -343,7 +342,7 @@ static struct error *decode_bench(const struct reader *reader, struct result *re
 		    ""));
 	vec_each(limit, &bench->limits)
 		TRY(bad_key(reader, bench_record_check(limit), " in \"limits\""));
-	TRY(bad_key(reader, args_from_json(&result->target, head), ""));
+	TRY(bad_key(reader, args_from_json(&result->target.args, head), ""));
 	return bad_key(reader, schema_from_json(bench_schema, bench, head), "");
 }
 
@@ -355,7 +354,7 @@ static struct error *decode_traffic(const struct reader *reader, struct result *
 	const char *wrong = json_is_array(json_object_get(head, "regions")) ? NULL : "regions";
 
 	result->target.program = xstrdup(program ?: "unknown");
-	TRY(bad_key(reader, args_from_json(&result->target, target), " in \"target\""));
+	TRY(bad_key(reader, args_from_json(&result->target.args, target), " in \"target\""));
 	for (int by = 0; by < BREAKDOWNS && !wrong; by++)
 		wrong = LIST_FROM_JSON(&traffic->lists[by], traffic_schemas[by], head,
 				       breakdown_keys[by]);
@@ -364,6 +363,19 @@ static struct error *decode_traffic(const struct reader *reader, struct result *
 	wrong = wrong ?:
 			LIST_FROM_JSON(&traffic->timeline, traffic_moment_schema, head, "timeline");
 	return bad_key(reader, wrong ?: schema_from_json(traffic_schema, traffic, head), "");
+}
+
+static struct error *decode_form(const struct reader *reader, struct result *result)
+{
+	const json_t *head = reader->head, *target = json_object_get(head, "target");
+	const char *program = json_string_value(json_object_get(target, "program"));
+	const char *function = json_string_value(json_object_get(target, "function"));
+
+	result->target.program = program ? xstrdup(program) : NULL;
+	result->target.function = function ? xstrdup(function) : NULL;
+	TRY(bad_key(reader, args_from_json(&result->target.args, target), " in \"target\""));
+	return bad_key(reader, args_from_json(&result->words, head) ?: form_from_json(result, head),
+		       "");
 }
 
 static struct error *decode(struct reader *reader, struct result *result)
@@ -381,7 +393,7 @@ static struct error *decode(struct reader *reader, struct result *result)
 		    " in \"machine\""));
 	TRY(bad_key(
 		reader,
-		schema_from_json(method_schema, result, result->kind == RESULT_ROI ? NULL : head) ?:
+		schema_from_json(method_schema, result, result->kind >= RESULT_ROI ? NULL : head) ?:
 			warnings_from_json(&result->warnings, json_object_get(head, "warnings")),
 		""));
 	if (result->kind == RESULT_RANK)
@@ -392,6 +404,8 @@ static struct error *decode(struct reader *reader, struct result *result)
 		return decode_bench(reader, result);
 	if (result->kind == RESULT_ROI)
 		return decode_traffic(reader, result);
+	if (form_of(result))
+		return decode_form(reader, result);
 
 	TRY(bad_key(reader, reader->has_pages ? NULL : "pages", ""));
 	TRY(bad_key(reader, schema_from_json(profile_schema, result, head), ""));

@@ -2,17 +2,32 @@
 
 #include <math.h>
 #include <sys/utsname.h>
+#include <time.h>
 
 #include "arch/arch.h"
 #include "arch/cache.h"
-#include "result/schema.h"
+#include "result/form.h"
 #include "util/file.h"
 #include "util/parse.h"
 #include "util/text.h"
 
-const char *const result_kind_names[] = { "profile", "rank", "migrate", "membench", "roi", NULL };
+const char *const result_kind_names[] = { "profile", "rank",	 "migrate",  "membench",
+					  "roi",     "counters", "regulate", NULL };
 const char *const sweep_names[] = { "none", "pages", "colors", "size", NULL };
 const char *const meter_keys[] = { "events", "phases" };
+
+void word_list_add(word_list *list, char *const *words)
+{
+	for (; *words; words++)
+		vec_push(list, text_utf8(*words));
+}
+
+void word_list_deinit(word_list *list)
+{
+	vec_each(word, list)
+		free(*word);
+	vec_free(list);
+}
 
 void page_record_deinit(struct page_record *page)
 {
@@ -27,9 +42,8 @@ void page_record_deinit(struct page_record *page)
 
 void result_deinit(struct result *result)
 {
-	vec_each(arg, &result->target.args)
-		free(*arg);
-	vec_free(&result->target.args);
+	word_list_deinit(&result->target.args);
+	word_list_deinit(&result->words);
 	vec_each(build, &result->target.build_ids) {
 		free(build->mapping);
 		free(build->id);
@@ -59,6 +73,7 @@ void result_deinit(struct result *result)
 	schema_deinit(migrate_schema, result);
 	bench_result_deinit(&result->bench);
 	traffic_result_deinit(&result->traffic);
+	form_deinit(result);
 	*result = (struct result){ 0 };
 }
 
@@ -78,6 +93,16 @@ void machine_record_init(struct machine_record *machine, double clock_resolution
 		.clock = xstrdup(ARCH_COUNTER_NAME),
 		.clock_resolution_ns = clock_resolution_ns,
 	};
+}
+
+void machine_record_init_shared(struct machine_record *machine)
+{
+	struct timespec resolution = { 0 };
+
+	clock_getres(CLOCK_MONOTONIC, &resolution);
+	machine_record_init(machine, (double)resolution.tv_nsec);
+	free(machine->clock);
+	machine->clock = xstrdup("CLOCK_MONOTONIC");
 }
 
 void machine_record_deinit(struct machine_record *machine)
@@ -162,7 +187,7 @@ char *scenario_name(const struct scenario_record *point)
 
 bool result_has_function(const struct result *result)
 {
-	return result->kind != RESULT_MEMBENCH && result->kind != RESULT_ROI;
+	return result->kind <= RESULT_MIGRATE;
 }
 
 struct error *result_check_profile(const struct result *result, const char *name)

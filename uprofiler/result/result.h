@@ -4,7 +4,9 @@
 #include <stdint.h>
 
 #include "result/bench.h"
+#include "result/counters.h"
 #include "result/region.h"
+#include "result/regulation.h"
 #include "result/traffic.h"
 #include "stats/compare.h"
 #include "util/error.h"
@@ -19,6 +21,9 @@ enum result_kind {
 	RESULT_MIGRATE,
 	RESULT_MEMBENCH,
 	RESULT_ROI,
+	RESULT_COUNTERS,
+	RESULT_REGULATE,
+	RESULT_KINDS,
 };
 
 /* Ends with NULL. */
@@ -29,10 +34,12 @@ struct build_id {
 	char *id;
 };
 
+typedef VEC(char *) word_list;
+
 struct target_record {
 	char *program;
 	char *function;
-	VEC(char *) args;
+	word_list args;
 	int64_t call_first, call_last;
 	VEC(struct build_id) build_ids;
 };
@@ -179,12 +186,22 @@ struct result {
 
 	/* The traffic of regions. Its target has no function. */
 	struct traffic_result traffic;
+
+	/* The kinds that result/form.h describes. Their target may lack its names. */
+	word_list words; /* as typed, after the command */
+	struct counters_result counters;
+	struct regulation_result regulation;
 };
 
+/* Appends valid copies of @words, which ends with NULL. */
+void word_list_add(word_list *list, char *const *words);
+void word_list_deinit(word_list *list);
 void page_record_deinit(struct page_record *page);
 void result_deinit(struct result *result);
 
 void machine_record_init(struct machine_record *machine, double clock_resolution_ns);
+/* For a result whose times are by clock_shared_ns(). */
+void machine_record_init_shared(struct machine_record *machine);
 void machine_record_deinit(struct machine_record *machine);
 
 /* Whether it measured a function, with a back end. */

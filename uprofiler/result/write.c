@@ -1,8 +1,7 @@
 /* Writes a result a record at a time, one to a line. */
 #include <math.h>
 
-#include "result/result.h"
-#include "result/schema.h"
+#include "result/form.h"
 #include "util/file.h"
 #include "util/text.h"
 
@@ -24,11 +23,11 @@ static void put_members(json_t *object, FILE *file)
 	json_decref(object);
 }
 
-static json_t *args_to_json(const struct target_record *target)
+static json_t *words_to_json(const word_list *words)
 {
 	json_t *args = json_array();
 
-	vec_each(arg, &target->args)
+	vec_each(arg, words)
 		json_array_append_new(args, json_string(*arg));
 	return args;
 }
@@ -40,7 +39,7 @@ static json_t *target_to_json(const struct target_record *target)
 
 	vec_each(build, &target->build_ids)
 		json_object_set_new(builds, build->mapping, json_string(build->id));
-	json_object_set_new(object, "args", args_to_json(target));
+	json_object_set_new(object, "args", words_to_json(&target->args));
 	json_object_set_new(object, "build_ids", builds);
 	return object;
 }
@@ -145,7 +144,7 @@ static void put_bench(const struct result *result, FILE *file)
 {
 	json_t *head = schema_to_json(bench_schema, &result->bench, json_object());
 
-	json_object_set_new(head, "args", args_to_json(&result->target));
+	json_object_set_new(head, "args", words_to_json(&result->target.args));
 	put_members(head, file);
 	put_bench_list("levels", bench_level_schema, &result->bench.levels, file);
 	put_bench_list("limits", bench_point_schema, &result->bench.limits, file);
@@ -160,6 +159,21 @@ static void put_traffic(const struct traffic_result *traffic, FILE *file)
 	PUT_LIST("unseen", traffic_unseen_schema, &traffic->unseen, file);
 	PUT_LIST("events", traffic_event_schema, &traffic->events, file);
 	PUT_LIST("timeline", traffic_moment_schema, &traffic->timeline, file);
+}
+
+static void put_form(const struct form *form, const struct result *result, FILE *file)
+{
+	json_t *head =
+		schema_to_json(form->head, (const char *)result + form->head_offset, json_object());
+
+	json_object_set_new(head, "args", words_to_json(&result->words));
+	put_members(head, file);
+	for (const struct list_form *list = form->lists; list->key; list++) {
+		const struct any_list *records = form_list(list, result);
+
+		put_list(list->key, list->schema, records->at, records->count, list->record_bytes,
+			 file);
+	}
 }
 
 static void put_body(const struct result *result, FILE *file)
@@ -183,6 +197,8 @@ static void put_body(const struct result *result, FILE *file)
 	case RESULT_ROI:
 		put_traffic(&result->traffic, file);
 		break;
+	default:
+		put_form(form_of(result), result, file);
 	}
 }
 
@@ -193,10 +209,11 @@ void result_write(const struct result *result, FILE *file)
 
 	if (has_target)
 		json_object_set_new(head, "target", target_to_json(&result->target));
-	if (result->kind == RESULT_ROI)
+	else if (result->target.program)
 		json_object_set_new(head, "target",
-				    json_pack("{ss so}", "program", result->target.program, "args",
-					      args_to_json(&result->target)));
+				    json_pack("{ss ss* so}", "program", result->target.program,
+					      "function", result->target.function, "args",
+					      words_to_json(&result->target.args)));
 	json_object_set_new(head, "machine",
 			    schema_to_json(machine_schema, &result->machine, json_object()));
 	if (has_target)

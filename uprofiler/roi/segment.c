@@ -2,11 +2,11 @@
 
 #include <fcntl.h>
 #include <limits.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/resource.h>
 
-#include "util/clock.h"
 #include "util/text.h"
 
 /* Only what is used takes memory. The smaller ones are for limits on address space and files. */
@@ -72,12 +72,12 @@ void segment_deinit(struct segment *segment)
 	vec_free(&segment->tally_index);
 }
 
-uint64_t segment_now_ns(void)
+char *segment_variable(const struct segment *segment)
 {
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * NS_PER_S + now.tv_nsec;
+	/* With file capabilities, bbprof's own descriptors are closed to the program. */
+	if (getauxval(AT_SECURE) && !fcntl(segment->fd, F_SETFD, 0))
+		return xasprintf("%s=/proc/self/fd/%d", BBPROF_SEGMENT_VARIABLE, segment->fd);
+	return xasprintf("%s=/proc/%d/fd/%d", BBPROF_SEGMENT_VARIABLE, getpid(), segment->fd);
 }
 
 /* NULL unless it has at least @least bytes. Of any kind if that is 0. Sets *@rest to what is left.
@@ -334,4 +334,16 @@ void segment_poll(struct segment *segment, uint64_t now_ns)
 			tally->changed_ns = now_ns;
 		tally->bytes = sums[i];
 	}
+}
+
+uint64_t segment_poll_bytes(struct segment *segment)
+{
+	uint64_t bytes = 0;
+
+	take_new_records(segment);
+	vec_each(sheet, &segment->sheets) {
+		if (sheet->tallies.count)
+			bytes += __atomic_load_n(&sheet->shared->bytes, __ATOMIC_RELAXED);
+	}
+	return bytes;
 }

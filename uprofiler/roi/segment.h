@@ -60,5 +60,7 @@ FALLIBLE segment_init(struct segment *segment);
 void segment_deinit(struct segment *segment);
 /* Takes in the new records, and the running counts as of @now_ns. */
 void segment_poll(struct segment *segment, uint64_t now_ns);
-/* The clock of the records. */
-uint64_t segment_now_ns(void);
+/* Takes in the new records, and returns the running count of all regions together. */
+uint64_t segment_poll_bytes(struct segment *segment);
+/* NAME=VALUE, by which a program finds it. For the caller to free. */
+char *segment_variable(const struct segment *segment);

@@ -1,10 +1,7 @@
 #include "roi/watch.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <linux/perf_event.h>
 #include <math.h>
-#include <sys/auxv.h>
 #include <sys/param.h>
 #include <sys/wait.h>
 
@@ -37,68 +34,28 @@ static struct error *choose_events(struct watch *watch)
 	return NULL;
 }
 
-/* Returns only on failure. */
-static void become_program(const struct watch *watch, const struct launcher *launcher)
+static struct error *launch(struct watch *watch)
 {
-	/* With file capabilities, bbprof's own descriptors are closed to the program. */
-	bool inherits = getauxval(AT_SECURE);
-	char *path = inherits ? xasprintf("%s=/proc/self/fd/%d", BBPROF_SEGMENT_VARIABLE,
-					  dup(watch->segment.fd)) :
-				xasprintf("%s=/proc/%d/fd/%d", BBPROF_SEGMENT_VARIABLE, getppid(),
-					  watch->segment.fd);
-	VEC(char *) environment = { 0 };
+	const struct watch_spec *spec = &watch->spec;
+	AUTO_FREE char *variable = segment_variable(&watch->segment);
 
-	for (char **variable = watch->spec.inheritance->environment; *variable; variable++) {
-		if (!text_starts_with(*variable, BBPROF_SEGMENT_VARIABLE "="))
-			vec_push(&environment, *variable);
-	}
-	vec_push(&environment, path);
-	vec_push(&environment, NULL);
-	if (watch->spec.output_to_errors)
-		dup2(STDERR_FILENO, STDOUT_FILENO);
-	signals_restore(launcher->signals);
-	execve(launcher->path, launcher->argv.at, environment.at);
-	vec_free(&environment);
-	free(path);
-}
+	TRY(child_init(&watch->child,
+		       &(struct child_spec){ spec->program, spec->args, spec->inheritance, variable,
+					     .output = spec->output }));
+	watch->start_ns = watch->now_ns = clock_shared_ns();
+	child_release(&watch->child);
 
-static struct error *launch(struct watch *watch, const struct launcher *launcher)
-{
-	int ends[2], number = 0;
+	struct error *error = child_check(&watch->child);
 
-	if (pipe2(ends, O_CLOEXEC))
-		return error_system("cannot start %s", launcher->path);
-
-	AUTO_CLOSE int reading = ends[0], writing = ends[1];
-
-	watch->start_ns = watch->now_ns = segment_now_ns();
-	watch->pid = fork();
-	if (watch->pid < 0)
-		return error_system("cannot start %s", launcher->path);
-	if (!watch->pid) {
-		become_program(watch, launcher);
-		number = errno;
-		_exit(write(writing, &number, sizeof(number)) < 0);
-	}
-	cleanup_close(&writing);
-	if (TEMP_FAILURE_RETRY(read(reading, &number, sizeof(number))) <= 0)
-		return NULL;
-	waitpid(watch->pid, NULL, 0);
-	errno = number;
-	return error_errno(STATUS_USAGE,
-			   number == ENOEXEC ?
-				   "start a program of another architecture through its emulator" :
-				   "check that it runs on its own",
-			   "cannot run %s", launcher->path);
+	if (error)
+		waitpid(watch->child.pid, NULL, 0);
+	return error;
 }
 
 struct error *watch_start(struct watch *watch, const struct watch_spec *spec)
 {
-	CLEANUP(launcher_deinit) struct launcher launcher = { 0 };
-
 	watch->spec = *spec;
 	watch->timeline.step_ns = spec->interval_ns ?: STEP_NS;
-	TRY(launcher_init(&launcher, spec->program, spec->args, spec->inheritance));
 	TRY(segment_init(&watch->segment));
 	TRY(choose_events(watch));
 	watch->segment.shared->period = spec->period ?: 1;
@@ -106,26 +63,7 @@ struct error *watch_start(struct watch *watch, const struct watch_spec *spec)
 	watch->segment.shared->monitored = spec->live;
 	watch->instruction_ns = estimate_instruction_ns();
 	TRY(signals_check());
-	return launch(watch, &launcher);
-}
-
-static bool has_terminal(void)
-{
-	AUTO_CLOSE int terminal = open("/dev/tty", O_RDONLY | O_NOCTTY | O_CLOEXEC);
-
-	return terminal >= 0 && tcgetpgrp(terminal) == getpgrp();
-}
-
-/* The program decides when it ends. Ctrl-C has reached it already, and a second may mean more. */
-static void pass_signal_on(struct watch *watch)
-{
-	int signal = signals_interrupted();
-
-	if (!signal || watch->signalled)
-		return;
-	watch->signalled = true;
-	if (signal != SIGINT || !has_terminal())
-		kill(watch->pid, signal);
+	return launch(watch);
 }
 
 void watch_wait(struct watch *watch, uint64_t until_ns)
@@ -134,10 +72,11 @@ void watch_wait(struct watch *watch, uint64_t until_ns)
 		uint64_t due_ns = timeline_next_ns(&watch->timeline);
 		uint64_t wake_ns = watch->start_ns + MIN(due_ns, until_ns);
 
-		pass_signal_on(watch);
-		signals_await_child(wake_ns - MIN(wake_ns, segment_now_ns()));
-		watch->ended = waitpid(watch->pid, &watch->wait_status, WNOHANG) == watch->pid;
-		watch->now_ns = segment_now_ns();
+		child_pass_signal(&watch->child);
+		signals_await_child(wake_ns - MIN(wake_ns, clock_shared_ns()));
+		watch->ended =
+			waitpid(watch->child.pid, &watch->wait_status, WNOHANG) == watch->child.pid;
+		watch->now_ns = clock_shared_ns();
 		segment_poll(&watch->segment, watch->now_ns);
 		if (watch->ended || watch->now_ns - watch->start_ns >= due_ns)
 			timeline_add(&watch->timeline, &watch->segment,
@@ -148,7 +87,7 @@ void watch_wait(struct watch *watch, uint64_t until_ns)
 static void collect(const struct watch *watch, bool by_code, struct traffic_result *traffic)
 {
 	harvest(&watch->segment,
-		&(struct harvest_spec){ watch->now_ns, watch->pid, watch->instruction_ns,
+		&(struct harvest_spec){ watch->now_ns, watch->child.pid, watch->instruction_ns,
 					(const char *const *)watch->events.at, by_code },
 		traffic);
 	traffic->period = (int64_t)watch->spec.period ?: 1;
@@ -165,7 +104,6 @@ void watch_peek(const struct watch *watch, struct traffic_result *traffic)
 struct error *watch_conclude(const struct watch *watch, struct result *result)
 {
 	int status = watch->wait_status;
-	struct timespec resolution = { 0 };
 	bool counted = watch->segment.processes.count || watch->segment.damaged;
 
 	if (!counted && WIFSIGNALED(status))
@@ -183,16 +121,11 @@ struct error *watch_conclude(const struct watch *watch, struct result *result)
 	result->kind = RESULT_ROI;
 	result->complete = !WIFSIGNALED(status);
 	result->target.program = text_utf8(watch->spec.program);
-	for (char *const *arg = watch->spec.args; *arg; arg++)
-		vec_push(&result->target.args, text_utf8(*arg));
-	clock_getres(CLOCK_MONOTONIC, &resolution);
-	machine_record_init(&result->machine, (double)resolution.tv_nsec);
-	free(result->machine.clock);
-	result->machine.clock = xstrdup("CLOCK_MONOTONIC");
+	word_list_add(&result->target.args, watch->spec.args);
+	machine_record_init_shared(&result->machine);
 
 	collect(watch, true, &result->traffic);
-	result->traffic.exit_status =
-		WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+	result->traffic.exit_status = child_exit_status(status);
 	timeline_list(&watch->timeline, &watch->segment, &result->traffic);
 	doubts_of_traffic(&watch->segment, status, result);
 	return NULL;
@@ -200,6 +133,7 @@ struct error *watch_conclude(const struct watch *watch, struct result *result)
 
 void watch_deinit(struct watch *watch)
 {
+	child_deinit(&watch->child);
 	segment_deinit(&watch->segment);
 	timeline_deinit(&watch->timeline);
 	vec_each(name, &watch->events)

@@ -4,7 +4,7 @@
 #include "result/result.h"
 #include "roi/segment.h"
 #include "roi/timeline.h"
-#include "tracee/launch.h"
+#include "tracee/child.h"
 
 struct watch_spec {
 	uint64_t period; /* one execution in so many is counted; 0 for all */
@@ -15,7 +15,7 @@ struct watch_spec {
 	const char *program;
 	char *const *args; /* ends with NULL */
 	const char *events; /* a list, or NULL */
-	bool output_to_errors; /* the program's, to keep it out of what scripts read */
+	enum child_output output;
 	const struct inheritance *inheritance;
 };
 
@@ -26,8 +26,8 @@ struct watch {
 	struct timeline timeline;
 	VEC(char *) events; /* ends with NULL */
 	double instruction_ns;
-	pid_t pid;
-	bool ended, signalled;
+	struct child child;
+	bool ended;
 	int wait_status;
 	uint64_t start_ns, now_ns;
 };

@@ -13,6 +13,7 @@
 #include <sys/wait.h>
 
 #include "tracee/event.h"
+#include "util/capability.h"
 #include "util/file.h"
 #include "util/text.h"
 
@@ -107,23 +108,6 @@ bool launch_disables_aslr(void)
 	return allowed || file_read_number(2, "/proc/sys/kernel/randomize_va_space") == 0;
 }
 
-/*
- * The capabilities that the user has: all that bbprof has for root, and otherwise only the
- * ambient ones, since any others came from bbprof's file.
- */
-static cap_t users_capabilities(void)
-{
-	cap_t caps = cap_get_proc();
-
-	for (cap_value_t cap = 0; caps && geteuid() != 0 && cap < cap_max_bits(); cap++) {
-		if (cap_get_ambient(cap) == 1)
-			continue;
-		cap_set_flag(caps, CAP_EFFECTIVE, 1, &cap, CAP_CLEAR);
-		cap_set_flag(caps, CAP_PERMITTED, 1, &cap, CAP_CLEAR);
-	}
-	return caps;
-}
-
 /* Returns only on failure. bbprof may have threads, so everything here is async-signal-safe. */
 static void become_target(const struct launcher *launcher, const int fds[3], cap_t caps, int tracer)
 {
@@ -137,8 +121,7 @@ static void become_target(const struct launcher *launcher, const int fds[3], cap
 		personality(persona | ADDR_NO_RANDOMIZE);
 	/* A huge page would hide which of its small pages are used. */
 	prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
-	/* File capabilities made this process one that cannot be traced. */
-	if (cap_set_proc(caps) || prctl(PR_SET_DUMPABLE, 1, 0, 0, 0))
+	if (!capability_become(caps))
 		return;
 
 	if (write(tracer, &ready, sizeof(ready)) != sizeof(ready) ||
@@ -146,6 +129,15 @@ static void become_target(const struct launcher *launcher, const int fds[3], cap
 		return;
 	signals_restore(launcher->signals);
 	execve(launcher->path, launcher->argv.at, launcher->environment.at);
+}
+
+struct error *launch_cannot_trace(void)
+{
+	return error_errno(
+		STATUS_MACHINE,
+		"ptrace needs kernel.yama.ptrace_scope below 2, no other debugger, and a "
+		"container that allows it",
+		"cannot trace the target");
 }
 
 static struct error *seize(struct tracee *tracee, int child)
@@ -161,10 +153,7 @@ static struct error *seize(struct tracee *tracee, int child)
 		return error_system("cannot prepare a process for the target");
 	}
 	if (ptrace(PTRACE_SEIZE, tracee->pid, NULL, options))
-		return error_errno(STATUS_MACHINE,
-				   "ptrace needs kernel.yama.ptrace_scope below 2, no other "
-				   "debugger, and a container that allows it",
-				   "cannot trace the target");
+		return launch_cannot_trace();
 	scheduling_place_target(tracee->scheduling, tracee->pid);
 	return file_write_all(child, &number, sizeof(number)) ?
 		       NULL :
@@ -244,7 +233,7 @@ struct error *launcher_start(const struct launcher *launcher, const struct sched
 		return error_system("cannot start the target");
 
 	AUTO_CLOSE int child = pair[0];
-	cap_t caps = users_capabilities();
+	cap_t caps = capability_of_user();
 	pid_t pid = scheduling->hands_off ? fork_reversed(pair) : fork();
 
 	if (!pid) {

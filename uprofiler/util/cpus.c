@@ -4,7 +4,9 @@
 #include <signal.h>
 #include <string.h>
 
+#include "util/capability.h"
 #include "util/file.h"
+#include "util/parse.h"
 
 static bool share(int a, int b, const char *list)
 {
@@ -131,4 +133,44 @@ struct error *cpus_start_thread(pthread_t *thread, int cpu, void *(*work)(void *
 		return error_system("cannot start a thread on core %d", cpu);
 	pthread_setschedparam(*thread, SCHED_OTHER, &(struct sched_param){ 0 });
 	return NULL;
+}
+
+cpu_list cpus_list(const cpu_set_t *set)
+{
+	cpu_list list = { 0 };
+
+	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
+		if (CPU_ISSET(cpu, set))
+			vec_push(&list, cpu);
+	}
+	return list;
+}
+
+bool cpus_parse_one(const char *text, int *cpu)
+{
+	uint64_t number;
+	bool valid = parse_integer(text, 0, INT32_MAX, &number);
+
+	*cpu = valid ? (int)number : CPU_ANY;
+	return valid;
+}
+
+bool cpus_parse(const char *text, cpu_set_t *set)
+{
+	uint64_t words[CPU_SETSIZE / 64] = { 0 };
+	bool valid = parse_list(text, CPU_SETSIZE, words);
+
+	CPU_ZERO(set);
+	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
+		if (words[cpu / 64] >> cpu % 64 & 1)
+			CPU_SET(cpu, set);
+	}
+	return valid;
+}
+
+bool cpus_make_realtime(pthread_t thread, int priority)
+{
+	capability_raise(CAP_SYS_NICE);
+	return !pthread_setschedparam(thread, SCHED_FIFO | SCHED_RESET_ON_FORK,
+				      &(struct sched_param){ priority });
 }

@@ -7,8 +7,11 @@
 #include <sys/types.h>
 
 #include "util/error.h"
+#include "util/vec.h"
 
 #define CPU_ANY (-1)
+
+typedef VEC(int) cpu_list;
 
 struct cpus {
 	cpu_set_t inherited;
@@ -28,3 +31,11 @@ bool cpus_pin(pid_t tid, int cpu);
 FALLIBLE cpus_start_thread(pthread_t *thread, int cpu, void *(*work)(void *), void *context);
 /* Fails unless this process may run on @cpu, which may be an isolated core. */
 FALLIBLE cpus_check_usable(const struct cpus *cpus, int cpu);
+
+/* In rising order, for the caller to free. */
+cpu_list cpus_list(const cpu_set_t *set);
+#define CPUS_HELP "a core below 1024, or a list such as 0-3,8"
+bool cpus_parse_one(const char *text, int *cpu);
+bool cpus_parse(const char *text, cpu_set_t *set);
+/* Returns whether SCHED_FIFO is allowed. What the thread starts does not inherit it. */
+bool cpus_make_realtime(pthread_t thread, int priority);

@@ -123,3 +123,11 @@ char *parse_next_name(const char **list)
 	*list = *end ? end + 1 : NULL;
 	return xasprintf("%.*s", (int)(end - start), start);
 }
+
+bool parse_percent(const char *text, double *share)
+{
+	char *end;
+
+	*share = strtod(text, &end) / 100;
+	return end > text && end == text + strspn(text, "0123456789.") && strcmp(end, "%") == 0;
+}

@@ -20,3 +20,5 @@ int parse_choice(const char *text, const char *const *names);
  * nothing. For the caller to free. After the last, *@list and then the result are NULL.
  */
 char *parse_next_name(const char **list);
+/* A percentage such as 2.5%, as a share. */
+bool parse_percent(const char *text, double *share);

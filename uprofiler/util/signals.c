@@ -59,7 +59,7 @@ struct error *signals_check(void)
 
 bool signals_await_child(uint64_t limit_ns)
 {
-	struct timespec limit = { (time_t)(limit_ns / NS_PER_S), (long)(limit_ns % NS_PER_S) };
+	struct timespec limit = clock_timespec(limit_ns);
 	sigset_t child;
 
 	sigemptyset(&child);

@@ -1,0 +1,71 @@
+"""How closely "bbprof regulate" holds a budget, by the workload's own count, and what it costs."""
+
+import json
+import shutil
+import statistics
+from pathlib import Path
+
+from harness import Bench, Result
+
+SOURCE = Path(__file__).resolve().parent / "workloads" / "spender.c"
+BUDGETS = {"100MB/s": 1e8, "1GB/s": 1e9, "3GB/s": 3e9}
+TURNS = 31
+
+
+def build(bench: Bench) -> None:
+    shutil.copy(SOURCE, bench.folder)
+    bench.run("./bbprof", "cc", "--all", "-O2", "-D_GNU_SOURCE", SOURCE.name, "-o", "counted")
+
+
+def own_report(output: str) -> tuple[float, float]:
+    """The workload's rate over its run, and in its fullest 100 ms."""
+    amount, seconds, worst = (float(word) for word in output.split()[:3])
+    return amount / seconds, worst
+
+
+def hold(bench: Bench, source: str, budget: str, *workload: str) -> tuple[float, float, Result]:
+    output, _ = bench.run("./bbprof", "regulate", "--no-plot", f"--source={source}",
+                          f"--budget={budget}", workload[0], "--", *workload[1:])
+    result = json.loads((bench.folder / "bbprof-regulate.json").read_text())
+    return *own_report(output), result["subjects"][0]
+
+
+def check(bench: Bench, source: str, budget: str, per_s: float, *workload: str) -> None:
+    rate, worst, subject = hold(bench, source, budget, *workload)
+    window = (f"{worst / per_s:.1%}" if worst else
+              f"{subject['worst_per_s'] / per_s:.1%} by bbprof's count")
+    bench.report(f"{workload[1]} at {budget}", f"{rate / per_s:.1%}; worst 100 ms {window}",
+                 "90 to 102%", 0.9 <= rate / per_s <= 1.02)
+
+
+def budgets(bench: Bench) -> None:
+    build(bench)
+    for budget, per_s in BUDGETS.items():
+        for way, seconds in (("loop", 10), ("read", 2), ("copy", 2), ("threads", 2), ("forks", 2)):
+            check(bench, "roi", budget, per_s, "./counted", way, str(per_s * seconds))
+    for per_s in (1e4, 5e4, 2e5):
+        check(bench, "event:page-faults", f"{per_s / 1e3:.0f}k/s", per_s, "./spender", "faults",
+              str(per_s * 3))
+
+
+def overhead(bench: Bench) -> None:
+    """Short runs take turns on one core, since the machine's speed drifts."""
+    build(bench)
+    for way in ("loop", "read", "copy"):
+        work = [way, "4e9"]
+        regulate = ["./bbprof", "regulate", "--no-plot", "--cpu=1"]
+        commands = {
+            "plain": ["taskset", "-c", "1", "./spender", *work],
+            "alone": ["taskset", "-c", "1", "./counted", *work],
+            "counting": ["./bbprof", "roi", "--no-plot", "taskset", "--", "-c", "1", "./counted",
+                         *work],
+            "roi": [*regulate, "--source=roi", "--budget=1TB/s", "./counted", "--", *work],
+            "event": [*regulate, "--source=event:page-faults", "--budget=1G/s", "./spender", "--",
+                      *work]}
+        turns = [{name: own_report(bench.run(*command)[0])[0] for name, command in commands.items()}
+                 for _ in range(TURNS)]
+        for name, base, goal in (("roi", "alone", True), ("roi", "counting", True),
+                                 ("roi", "plain", False), ("event", "plain", True)):
+            cost = statistics.median(turn[base] / turn[name] for turn in turns) - 1
+            bench.report(f"{way}: --source {name} against {base}", f"{cost:+.1%}",
+                         "under 2%" if goal else "", not goal or cost < 0.02)

@@ -1,0 +1,309 @@
+/*
+ * bbprof regulate and bbprof counters. A busy machine only slows a subject down, so rates are
+ * checked from above, and how close they come is for the benchmarks.
+ */
+#include <math.h>
+#include <signal.h>
+#include <sys/wait.h>
+
+#include "e2e/counting.h"
+#include "util/text.h"
+
+#define RESULT "bbprof-regulate.json"
+#define regulate(...) bbprof("regulate", "--no-plot", __VA_ARGS__)
+#define FAULTS "--source=event:page-faults"
+#define CLOCK "--source=event:task-clock"
+#define STRESSOR "--interfere=write:1M", "--source=roi"
+
+static json_t *record(const char *list, size_t index)
+{
+	return json_array_get(json_object_get(load(RESULT), list), index);
+}
+
+/* From what the spender prints. */
+static double own_rate(struct finished run)
+{
+	char *rest;
+	double amount = strtod(succeeds(run).out, &rest);
+
+	return amount / strtod(rest, NULL);
+}
+
+static void build_spender(void)
+{
+	use_clang(19);
+	cc("--all", "-O2", roi_source("spender.c"), "-o", "spender");
+}
+
+TEST(a_program_keeps_to_its_bytes_with_its_threads_and_children)
+{
+	static const char *const ways[] = { "loop", "copy", "threads", "forks" };
+
+	build_spender();
+	for (size_t i = 0; i < ARRAY_SIZE(ways); i++) {
+		/* A regulator that loses its core for a while finds a debt, which the end cuts
+		 * short. */
+		assert_between(own_rate(regulate("--source=roi", "--budget=2GB/s", "./spender",
+						 "--", ways[i], "1e9")),
+			       1e6, 4e9);
+		assert_between(number_at(record("subjects", 0), "total"), 0.99e9, 1.01e9);
+		assert_between(number_at(record("subjects", 0), "throttled_ns"), 1e8, 1e12);
+	}
+	assert_string_equal(text_at(load(RESULT), "unit"), "bytes");
+	assert_true(number_at(record("subjects", 0), "budget_per_s") == 2e9);
+	assert_true(number_at(record("subjects", 0), "pid") > 1);
+
+	succeeds(regulate("--source=roi", "--budget=1TB/s", "--period=1ms", "./spender", "--",
+			  "read", "1e6"));
+	assert_true(number_at(record("subjects", 0), "throttled_ns") == 0);
+}
+
+TEST(an_ordinary_user_limits_any_program_by_a_software_event)
+{
+	const char *spender = copy_here(built("bench/spender"), "spender");
+	struct launch nobody = { copy_here(built("bbprof"), "bbprof"), become_nobody };
+
+	assert_between(own_rate(run_with(nobody, "regulate", "--no-plot", FAULTS, "--budget=40k/s",
+					 "--limiter=window", spender, "--", "faults", "20000")),
+		       1, 60e3);
+	assert_string_equal(text_at(load(RESULT), "unit"), "events");
+	assert_between(number_at(record("subjects", 0), "total"), 20000, 22000);
+	fails_with(run_with(nobody, "regulate", CLOCK, "--budget=1M/s", "--cpu=1"), 3,
+		   "CAP_PERFMON");
+}
+
+TEST(the_program_keeps_its_output_its_signals_and_its_status)
+{
+	const char *script = "trap 'echo caught' USR1; kill -USR1 $$; (sleep 0.1; echo orphan) & "
+			     "sh -c 'kill -STOP $$; echo continued' & sleep 0.3; "
+			     "until grep -q 'State:.[tT]' /proc/$!/status; do :; done; "
+			     "echo stopped; kill -CONT $!; wait; (sleep 0.2; echo last) & exit 5";
+	struct finished run = regulate(CLOCK, "--budget=50%", "sh", "--", "-c", script);
+
+	assert_int_equal(run.status, 5);
+	assert_contains(run.out, "caught\n");
+	assert_contains(run.out, "orphan\n");
+	assert_contains(run.out, "stopped\ncontinued\n");
+	assert_contains(run.out, "last\nRegulation of sh");
+	assert_int_equal(regulate(CLOCK, "--budget=50%", "sh", "--", "-c", "kill -SEGV $$").status,
+			 128 + SIGSEGV);
+	assert_int_equal(
+		regulate(CLOCK, "--budget=50%", "--time-limit=100ms", "sleep", "--", "100").status,
+		128 + SIGTERM);
+
+	run = succeeds(regulate(CLOCK, "--budget=50%", "--format=json", "echo", "--", "its own"));
+	assert_contains(run.err, "its own\n");
+	assert_true(run.out[0] == '{');
+}
+
+/* With a debt that takes hours to pay. */
+static pid_t start_held(void)
+{
+	pid_t pid = start((struct launch){ 0 }, "regulate", "--no-plot", "--source=roi",
+			  "--budget=1kB/s", "./spender", "--", "threads", "3e9");
+
+	for (;; usleep(1000)) {
+		long child = file_read_number(0, "/proc/%d/task/%d/children", pid, pid);
+		AUTO_FREE char *tasks = file_read("/proc/%ld/status", child);
+
+		assert_int_equal(waitpid(pid, NULL, WNOHANG), 0);
+		usleep(20000);
+		if (tasks && strstr(tasks, "(tracing stop)"))
+			return pid;
+	}
+}
+
+TEST(nothing_stays_stopped_when_bbprof_is_killed)
+{
+	build_spender();
+
+	pid_t pid = start_held();
+
+	kill(pid, SIGKILL);
+	assert_true(text_starts_with(finish(pid).out, "3000000000 "));
+
+	pid = start_held();
+	kill(pid, SIGTERM);
+	assert_int_equal(finish(pid).status, 128 + SIGTERM);
+	assert_true(json_is_false(json_object_get(load(RESULT), "complete")));
+}
+
+TEST(stressors_have_their_own_budgets_or_share_a_global_one)
+{
+	succeeds(run_with(PREPARED(use_two_cores), "regulate", "--no-plot", STRESSOR, "--cpu=0-1",
+			  "--budget=10MB/s,50MB/s", "--time-limit=300ms"));
+	assert_between(number_at(record("subjects", 0), "bytes_per_s"), 1, 10.5e6);
+	assert_between(number_at(record("subjects", 1), "achieved_per_s"), 1, 52e6);
+	assert_int_equal(number_at(record("subjects", 1), "cpu"), 1);
+
+	succeeds(regulate(STRESSOR, "--cpu=0-1", "--budget=1MB/s", "--global=100MB/s",
+			  "--time-limit=300ms"));
+	assert_between(number_at(record("subjects", 0), "achieved_per_s") +
+			       number_at(record("subjects", 1), "achieved_per_s"),
+		       3e6, 105e6);
+}
+
+TEST(a_core_is_throttled_whatever_runs_on_it)
+{
+	require_root();
+
+	pid_t busy = fork();
+
+	if (!busy) {
+		execlp("taskset", "taskset", "-c", "1", "timeout", "1", "sh", "-c",
+		       "while :; do :; done", NULL);
+		_exit(1);
+	}
+	succeeds(regulate("--source=event:cpu-clock", "--policy=mempol", "--cpu=1",
+			  "--budget=300M/s", "--time-limit=500ms"));
+	assert_between(number_at(record("subjects", 0), "achieved_per_s"), 1, 450e6);
+	assert_between(number_at(record("subjects", 0), "throttled_ns"), 1e8, 1e12);
+}
+
+static void check_views(const char *path, const char *words)
+{
+	assert_contains(succeeds(bbprof("show", path)).out, words);
+	assert_string_equal(succeeds(bbprof("show", path, "--format=json")).out,
+			    read_file(path, NULL));
+	assert_contains(succeeds(bbprof("show", path, "--format=csv")).out, ",");
+	succeeds(bbprof("plot", path, "-o", "plot.svg"));
+	assert_contains(read_file("plot.svg", NULL), "</svg>");
+	succeeds(bbprof("report", path, "-o", "page.html"));
+	assert_contains(read_file("page.html", NULL), words);
+}
+
+TEST(each_experiment_has_its_points_and_its_plot)
+{
+	const char *spender = copy_here(built("bench/spender"), "<b>`x`");
+
+	require_gnuplot();
+	succeeds(regulate("--experiment=accuracy", STRESSOR, "--op=read,copy", "--budget=20MB/s",
+			  "-n1"));
+	assert_string_equal(text_at(record("points", 1), "op"), "copy");
+	assert_between(number_at(record("points", 1), "bytes_per_s"), 1, 21e6);
+	check_views(RESULT, "Achieved against budget");
+
+	succeeds(regulate("--experiment=overhead", STRESSOR, "--period=50us,1ms", "-n1"));
+	assert_true(number_at(record("points", 2), "period_ns") == 1e6);
+	check_views(RESULT, "Overhead against period");
+
+	succeeds(regulate("--experiment=slowdown", FAULTS, "--budget=20k/s", "-n1", spender, "--",
+			  "faults", "5000"));
+	assert_between(number_at(record("points", 1), "runtime_ns"), 0.1e9, 1e12);
+	check_views(RESULT, "Slowdown against budget");
+	assert_null(strstr(read_file("page.html", NULL), "<b>`"));
+
+	succeeds(regulate("--experiment=isolation", STRESSOR, "--budget=50MB/s", "-n1", "sleep",
+			  "--", "0.1"));
+	assert_true(json_is_false(json_object_get(record("points", 0), "interfered")));
+	assert_between(number_at(record("points", 1), "bytes_per_s"), 0, 55e6);
+	assert_between(number_at(record("points", 2), "bytes_per_s"), 55e6, INFINITY);
+	check_views(RESULT, "Beside unregulated stressors");
+
+	succeeds(regulate(STRESSOR, "--budget=20MB/s", "--time-limit=50ms"));
+	check_views(RESULT, "of the budget");
+	fails_with(regulate("--experiment=slowdown", CLOCK, "false"), 1, "false has failed");
+}
+
+TEST(a_source_that_would_limit_nothing_is_refused)
+{
+	fails_with(regulate("--source=event:major-faults", "--budget=1/s", "touch", "--", "ran"), 3,
+		   "counts zero");
+	assert_int_not_equal(access("ran", F_OK), 0);
+	succeeds(regulate("--source=event:major-faults", "--budget=1/s", "--no-proof", "true"));
+	assert_true(has_warning(load(RESULT), "never_counted"));
+	fails_with(regulate("--model=page-faults", "--budget=1GB/s", "true"), 3, "next to nothing");
+	fails_with(regulate(FAULTS, "--budget=10%", "true"), 2, "a share of that is nothing");
+	fails_with(regulate("--source=roi", "--budget=1GB/s", built("bench/spender")), 2,
+		   "nothing would limit it");
+	fails_with(regulate("--source=roi", "--budget=1GB/s", "sh", "--", "-c", ":"), 2,
+		   "nothing has limited it");
+}
+
+TEST(bad_input_gets_a_clear_error)
+{
+	static const struct {
+		const char *words[5], *part;
+	} cases[] = {
+		{ { "--budget=0MB/s", "true" }, "100MB/s" },
+		{ { "--budget=100", "true" }, "100MB/s" },
+		{ { "true" }, "no budget" },
+		{ { "--budget=1GB/s" }, "nothing to regulate" },
+		{ { "--budget=1G/s", "true" }, "counts bytes" },
+		{ { "--budget=1GB/s", CLOCK, "true" }, "counts events" },
+		{ { "--budget=1GB/s", "--period=1us", "true" }, "too short to hold" },
+		{ { "--budget=1GB/s", "--period=50us", "--policy=memguard", "true" },
+		  "100us or more" },
+		{ { "--budget=1GB/s", "--model=a76-moderate1", "--policy=memguard", "true" },
+		  "one counter" },
+		{ { "--budget=1GB/s", "--source=roi", "--policy=memguard", "true" },
+		  "MemGuard has no" },
+		{ { "--budget=1GB/s", "--cpu=0-1", "--regulator-cpu=1" }, "its own core 1" },
+		{ { "--budget=1G/s", CLOCK, "--cpu=0-1", "--policy=mempol" },
+		  "cannot regulate its own" },
+		{ { "--budget=1GB/s", "--cpu=1000" }, "not online" },
+		{ { "--budget=1GB/s", "--model=a99", "true" }, "not a model" },
+		{ { "--budget=1/s", "--source=event:nonsense", "true" }, "unknown event" },
+		{ { "--budget=1GB/s,2GB/s,3GB/s", STRESSOR }, "3 budgets" },
+		{ { "--budget=2GB/s", "--global=1GB/s", STRESSOR }, "add up to more" },
+		{ { "--budget=1GB/s", "./absent" }, "cannot run" },
+		{ { "--experiment=slowdown" }, "times a program" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		const char *const *words = cases[i].words;
+
+		fails_with(run_with(PREPARED(use_two_cores), "regulate", words[0], words[1],
+				    words[2], words[3]),
+			   2, cases[i].part);
+	}
+	fails_with(run_with(PREPARED(use_one_core), "regulate", CLOCK, "--budget=1G/s", "true"), 3,
+		   "only one");
+	assert_int_not_equal(access(RESULT, F_OK), 0);
+}
+
+TEST(counters_classes_events_or_names_the_sources_that_work)
+{
+	const char *path = "bbprof-counters.json";
+
+	fails_with(bbprof("counters", "--events=major-faults", "--size=1M"), 3, "--source roi");
+	fails_with(bbprof("counters", "--events=nonsense"), 2, "unknown event");
+
+	struct finished run = bbprof("counters", "--no-plot", "--size=4M");
+
+	if (run.status)
+		fails_with(run, 3, "event:task-clock");
+	succeeds(bbprof("counters", "--no-plot", "--size=4M", "--cpu=0", "--events=major-faults",
+			"--model=1000*task-clock"));
+
+	json_t *events = json_object_get(load(path), "events"), *event;
+	size_t i;
+
+	assert_between(json_array_size(events), 2 * 8, 2 * 12);
+	json_array_foreach(events, i, event) {
+		bool counts = strcmp(text_at(event, "name"), "task-clock") == 0;
+
+		assert_int_equal(strcmp(text_at(event, "verdict"), "unavailable") != 0, counts);
+		assert_int_equal(json_number_value(json_object_get(event, "ratio")) > 0, counts);
+	}
+	require_gnuplot();
+	check_views(path, "Events for each line");
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		IN_FOLDER(a_program_keeps_to_its_bytes_with_its_threads_and_children),
+		IN_FOLDER(an_ordinary_user_limits_any_program_by_a_software_event),
+		IN_FOLDER(the_program_keeps_its_output_its_signals_and_its_status),
+		IN_FOLDER(nothing_stays_stopped_when_bbprof_is_killed),
+		IN_FOLDER(stressors_have_their_own_budgets_or_share_a_global_one),
+		IN_FOLDER(a_core_is_throttled_whatever_runs_on_it),
+		IN_FOLDER(each_experiment_has_its_points_and_its_plot),
+		IN_FOLDER(a_source_that_would_limit_nothing_is_refused),
+		IN_FOLDER(bad_input_gets_a_clear_error),
+		IN_FOLDER(counters_classes_events_or_names_the_sources_that_work),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

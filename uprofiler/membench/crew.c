@@ -1,0 +1,49 @@
+#include "membench/crew.h"
+
+#include <sys/param.h>
+
+#include "membench/cores.h"
+#include "util/page.h"
+#include "util/signals.h"
+
+uint64_t crew_usual_bytes(int cpu, size_t count)
+{
+	struct core core = core_read(CORES_DEVICES, cpu);
+	uint64_t room = memory_amount(MEMORY_ALL_NODES).available_bytes / 2 / count;
+
+	return page_ceil(MAX(MIN(core_beyond_cache_bytes(&core), room), 1));
+}
+
+struct error *crew_init(struct crew *crew, const cpu_list *cpus, uint64_t bytes)
+{
+	uint64_t available_bytes = memory_amount(MEMORY_ALL_NODES).available_bytes;
+
+	crew->bytes = page_ceil(bytes) ?: crew_usual_bytes(cpus->at[0], cpus->count);
+	if (crew->bytes * cpus->count > available_bytes)
+		return error_new(STATUS_MACHINE, "use a smaller size, or fewer cores",
+				 "the stressors need %s, and %s of memory is available",
+				 text_size((double)(crew->bytes * cpus->count)).text,
+				 text_size((double)available_bytes).text);
+	TRY(buffer_init_huge(&crew->buffer, crew->bytes * cpus->count));
+	buffer_touch(&crew->buffer);
+	TRY(signals_check());
+	return stress_init_on(&crew->stress, cpus);
+}
+
+struct error *crew_start(struct crew *crew, enum kprofiler_op op, enum kprofiler_pattern pattern)
+{
+	TRY(access_check_op(op, walk_widest_vectors()));
+	stress_start(&crew->stress,
+		     &(struct stress_load){ op,
+					    { { crew->buffer.start, crew->bytes, crew->bytes } },
+					    pattern == KPROFILER_PATTERN_RANDOM });
+	return signals_check();
+}
+
+void crew_deinit(struct crew *crew)
+{
+	if (crew->stress.count)
+		stress_stop(&crew->stress);
+	stress_deinit(&crew->stress);
+	buffer_deinit(&crew->buffer);
+}

@@ -1,0 +1,140 @@
+#include "regulate/leash.h"
+
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+
+#include "tracee/launch.h"
+#include "util/file.h"
+
+struct error *leash_init(struct leash *leash, pid_t pid, bool traced)
+{
+	const long options =
+		PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACEEXEC;
+
+	*leash = (struct leash){ .pid = pid };
+	if (traced && ptrace(PTRACE_SEIZE, pid, NULL, options))
+		return launch_cannot_trace();
+	vec_push(&leash->tasks, pid, LEASHED_FREE);
+	return NULL;
+}
+
+static struct leashed *find_or_add(struct leash *leash, pid_t tid)
+{
+	vec_each(task, &leash->tasks) {
+		if (task->tid == tid)
+			return task;
+	}
+	vec_push(&leash->tasks, tid, LEASHED_FREE);
+	return &leash->tasks.at[leash->tasks.count - 1];
+}
+
+static void forget(struct leash *leash, pid_t tid)
+{
+	struct leashed *task = find_or_add(leash, tid);
+
+	*task = leash->tasks.at[--leash->tasks.count];
+}
+
+static void follow(struct leash *leash, pid_t tid, int event)
+{
+	unsigned long other = 0;
+	siginfo_t info;
+
+	if (ptrace(PTRACE_GETEVENTMSG, tid, NULL, &other) || (pid_t)other == tid)
+		return;
+	/* A thread that calls exec takes the first one's id. A new one may have ended already. */
+	if (event == PTRACE_EVENT_EXEC)
+		forget(leash, (pid_t)other);
+	else if (!waitid(P_PID, (id_t)other, &info, WEXITED | WNOHANG | WNOWAIT | __WALL))
+		find_or_add(leash, (pid_t)other);
+}
+
+static void ask(struct leashed *task)
+{
+	ptrace(PTRACE_INTERRUPT, task->tid, NULL, NULL);
+	task->state = LEASHED_ASKED;
+}
+
+static void on_stop(struct leash *leash, pid_t tid, int event, int signal)
+{
+	if (event && event != PTRACE_EVENT_STOP)
+		follow(leash, tid, event);
+
+	struct leashed *task = find_or_add(leash, tid);
+
+	task->state = LEASHED_FREE;
+	if (event == PTRACE_EVENT_STOP && signal != SIGTRAP) {
+		ptrace(PTRACE_LISTEN, tid, NULL, NULL);
+		return;
+	}
+	if (event == PTRACE_EVENT_STOP && leash->holding) {
+		task->state = LEASHED_HELD;
+		return;
+	}
+	/* Any stop uses up an earlier request. It is held only where no signal can be lost. */
+	if (leash->holding)
+		ask(task);
+	ptrace(PTRACE_CONT, tid, NULL, (long)(event ? 0 : signal));
+}
+
+void leash_serve(struct leash *leash)
+{
+	int status;
+
+	/* A program that does nothing but stop must not keep the regulator from its polls. */
+	for (size_t turns = 2 * leash->tasks.count; turns; turns--) {
+		pid_t tid = waitpid(-1, &status, WNOHANG | __WALL);
+
+		if (tid <= 0)
+			return;
+		if (WIFSTOPPED(status)) {
+			on_stop(leash, tid, status >> 16, WSTOPSIG(status));
+			continue;
+		}
+		forget(leash, tid);
+		if (tid == leash->pid && !leash->ended) {
+			leash->ended = true;
+			leash->wait_status = status;
+		}
+	}
+}
+
+static bool is_running(pid_t tid)
+{
+	AUTO_FREE char *stat = file_read("/proc/%d/task/%d/stat", tid, tid);
+	const char *name_end = stat ? strrchr(stat, ')') : NULL;
+
+	return !name_end || !name_end[1] || name_end[2] == 'R';
+}
+
+void leash_hold(struct leash *leash)
+{
+	bool all = leash->holding && leash->settled;
+
+	leash->settled = leash->holding;
+	vec_each(task, &leash->tasks)
+		leash->settled &= task->state != LEASHED_ASKED;
+	leash->holding = true;
+	vec_each(task, &leash->tasks) {
+		if (task->state == LEASHED_FREE && (all || is_running(task->tid)))
+			ask(task);
+	}
+}
+
+void leash_release(struct leash *leash)
+{
+	if (!leash->holding)
+		return;
+	leash->holding = false;
+	vec_each(task, &leash->tasks) {
+		if (task->state == LEASHED_HELD)
+			ptrace(PTRACE_CONT, task->tid, NULL, NULL);
+		task->state = LEASHED_FREE;
+	}
+}
+
+void leash_deinit(struct leash *leash)
+{
+	leash_release(leash);
+	vec_free(&leash->tasks);
+}

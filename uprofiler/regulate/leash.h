@@ -1,0 +1,40 @@
+/*
+ * Stops and resumes a program with all its threads and children. It uses ptrace, and no SIGSTOP:
+ * the program's parent sees nothing, and the kernel lets all go when the tracing thread ends.
+ */
+#pragma once
+
+#include <sys/types.h>
+
+#include "util/error.h"
+#include "util/vec.h"
+
+struct leashed {
+	pid_t tid;
+	enum {
+		LEASHED_FREE,
+		LEASHED_ASKED,
+		LEASHED_HELD
+	} state;
+};
+
+struct leash {
+	pid_t pid;
+	VEC(struct leashed) tasks;
+	bool holding;
+	bool settled; /* at the last leash_hold(), all that were asked had stopped */
+	bool ended; /* the first process */
+	int wait_status;
+};
+
+/* Unless it is @traced, the leash only waits for the end of @pid. */
+FALLIBLE leash_init(struct leash *leash, pid_t pid, bool traced);
+/* Does not wait. A signal or a new thread of the program waits for the next call. */
+void leash_serve(struct leash *leash);
+/*
+ * Stops the threads that are running, since a stop makes some system calls fail with EINTR.
+ * If that has not been enough by the third call, it stops the others too.
+ */
+void leash_hold(struct leash *leash);
+void leash_release(struct leash *leash);
+void leash_deinit(struct leash *leash);

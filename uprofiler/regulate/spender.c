@@ -1,0 +1,85 @@
+#include "regulate/spender.h"
+
+#include <math.h>
+#include <sys/param.h>
+
+static struct error *read_odometer(struct spender *spender)
+{
+	TRY(odometer_read(&spender->odometer));
+	TRY(odometer_read(&spender->holders));
+	spender->count = (uint64_t)fmax(spender->odometer.total - spender->holders.total,
+					(double)spender->count);
+	return NULL;
+}
+
+static struct error *program_read(struct spender *spender)
+{
+	if (!spender->segment)
+		return read_odometer(spender);
+
+	uint64_t bytes = segment_poll_bytes(spender->segment);
+
+	spender->count = MAX(spender->count, bytes);
+	return NULL;
+}
+
+static void program_allow(struct spender *spender, uint64_t allowance)
+{
+	if (allowance)
+		leash_release(spender->leash);
+	else if (!spender->leash->holding || spender->grown)
+		leash_hold(spender->leash);
+}
+
+const struct spender_ops spender_program = { program_read, program_allow, 0 };
+
+static struct error *stressor_read(struct spender *spender)
+{
+	spender->lines = spender->stressor->lines;
+	if (spender->odometer.dials.count)
+		return read_odometer(spender);
+	spender->count = spender->lines * spender->line_bytes;
+	return NULL;
+}
+
+/* One that counts its own bytes stops itself at the exact line, with no wait for the next poll. */
+static void stressor_allow(struct spender *spender, uint64_t allowance)
+{
+	bool exact = !spender->odometer.dials.count && allowance != SPENDER_NO_LIMIT;
+
+	spender->stressor->limit_lines =
+		exact	  ? spender->lines + howmany(allowance, spender->line_bytes) :
+		allowance ? STRESS_NO_LIMIT :
+			    0;
+}
+
+const struct spender_ops spender_stressor = { stressor_read, stressor_allow, 0 };
+
+static void core_allow(struct spender *spender, uint64_t allowance)
+{
+	holder_set(spender->holder, !allowance);
+}
+
+const struct spender_ops spender_core = { read_odometer, core_allow, KPROFILER_GUARD_MOST_DEBT_US };
+
+static struct error *guarded_read(struct spender *spender)
+{
+	TRY(guard_report(spender->guard_fd, spender->cpu, &spender->report));
+	spender->count = (uint64_t)((double)spender->report.events *
+				    guard_event_worth(&spender->guard_model));
+	spender->count_ns = spender->report.time_ns;
+	spender->throttled_ns = spender->report.throttled_ns;
+	spender->throttles = spender->report.throttled_periods;
+	return NULL;
+}
+
+const struct spender_ops spender_guarded = { guarded_read, NULL, 0 };
+
+void spender_deinit(struct spender *spender)
+{
+	holder_free(spender->holder);
+	odometer_deinit(&spender->odometer);
+	odometer_deinit(&spender->holders);
+	history_deinit(&spender->history);
+	free(spender->budget.spec.window);
+}

@@ -1,0 +1,56 @@
+/* The records of regulation. Rates are in the result's unit, and what does not apply is NAN. */
+#pragma once
+
+#include "result/schema.h"
+#include "stats/compare.h"
+
+enum study {
+	STUDY_NONE,
+	STUDY_ACCURACY,
+	STUDY_OVERHEAD,
+	STUDY_SLOWDOWN,
+	STUDY_ISOLATION,
+};
+
+/* Ends with NULL. */
+extern const char *const study_names[];
+
+struct regulation_subject {
+	double cpu, pid;
+	char *op; /* of a stressor, or NULL */
+	double budget_per_s, achieved_per_s, worst_per_s;
+	double total;
+	double bytes_per_s; /* by a stressor's own count */
+	double throttled_ns;
+	int64_t throttles;
+};
+
+/* Of an experiment. One without a budget or a period ran free. */
+struct regulation_point {
+	char *op; /* or NULL */
+	double budget_per_s, period_ns;
+	bool interfered;
+	struct estimate achieved_per_s, bytes_per_s, runtime_ns, slowdown;
+	int64_t samples;
+};
+
+/* The stretch of a subject's timeline that ends at @time_ns. */
+struct regulation_moment {
+	int64_t subject;
+	double time_ns, per_s;
+};
+
+struct regulation_result {
+	char *experiment, *unit, *policy, *source, *model, *formula, *limiter, *statistic;
+	double period_ns, burst_ns, window_ns, global_per_s, regulator_cpu;
+	double runtime_ns, longest_gap_ns, exit_status;
+	VEC(struct regulation_subject) subjects;
+	VEC(struct regulation_point) points;
+	VEC(struct regulation_moment) timeline;
+};
+
+extern const struct field regulation_schema[], regulation_subject_schema[],
+	regulation_point_schema[], regulation_moment_schema[];
+
+/* One that this release does not know counts as STUDY_SLOWDOWN. */
+enum study regulation_study(const struct regulation_result *regulation);

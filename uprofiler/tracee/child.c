@@ -1,0 +1,147 @@
+#include "tracee/child.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include "util/capability.h"
+
+static bool redirect(enum child_output output)
+{
+	if (output == CHILD_OUTPUT_DROPPED) {
+		int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+
+		return null >= 0 && dup2(null, STDIN_FILENO) >= 0 &&
+		       dup2(null, STDOUT_FILENO) >= 0 && dup2(null, STDERR_FILENO) >= 0;
+	}
+	return output == CHILD_OUTPUT_PASSED || dup2(STDERR_FILENO, STDOUT_FILENO) >= 0;
+}
+
+static void tell(int gate, int number)
+{
+	send(gate, &number, sizeof(number), MSG_NOSIGNAL);
+}
+
+/* Returns 0 if the other side has no more to say. */
+static int hear(int gate)
+{
+	int number = 0;
+
+	return TEMP_FAILURE_RETRY(read(gate, &number, sizeof(number))) > 0 ? number : 0;
+}
+
+/* Returns only on failure. bbprof may have threads, so everything here is async-signal-safe. */
+static void become_program(const struct child_spec *spec, const struct launcher *launcher,
+			   char *const *environment, cap_t caps, int gate)
+{
+	if (!redirect(spec->output) || !capability_become(caps) ||
+	    (spec->cpus && sched_setaffinity(0, sizeof(*spec->cpus), spec->cpus)))
+		return;
+	tell(gate, -1);
+	if (!hear(gate))
+		return;
+	signals_restore(launcher->signals);
+	execve(launcher->path, launcher->argv.at, environment);
+}
+
+static char **environment_of(const struct child_spec *spec)
+{
+	size_t name_bytes = spec->variable ? strcspn(spec->variable, "=") + 1 : 0;
+	VEC(char *) environment = { 0 };
+
+	for (char **variable = spec->inheritance->environment; *variable; variable++) {
+		if (!spec->variable || strncmp(*variable, spec->variable, name_bytes) != 0)
+			vec_push(&environment, *variable);
+	}
+	vec_push(&environment, spec->variable);
+	vec_push(&environment, NULL);
+	return environment.at;
+}
+
+struct error *child_init(struct child *child, const struct child_spec *spec)
+{
+	int pair[2];
+
+	*child = (struct child){ .gate = -1 };
+	TRY(launcher_init(&child->launcher, spec->program, spec->args, spec->inheritance));
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair))
+		return error_system("cannot start %s", child->launcher.path);
+
+	AUTO_FREE char **environment = environment_of(spec);
+	cap_t caps = capability_of_user();
+
+	child->gate = pair[0];
+	child->pid = fork();
+	if (!child->pid) {
+		close(pair[0]);
+		become_program(spec, &child->launcher, environment, caps, pair[1]);
+		tell(pair[1], errno);
+		_exit(STATUS_USAGE);
+	}
+
+	int number = child->pid < 0 ? errno : 0;
+
+	cap_free(caps);
+	close(pair[1]);
+	errno = number ?: hear(child->gate);
+	return errno < 0 ? NULL : error_system("cannot start %s", child->launcher.path);
+}
+
+void child_release(struct child *child)
+{
+	tell(child->gate, 1);
+}
+
+struct error *child_check(struct child *child)
+{
+	errno = hear(child->gate);
+	if (!errno)
+		return NULL;
+	return error_errno(STATUS_USAGE,
+			   errno == ENOEXEC ?
+				   "start a program of another architecture through its emulator" :
+				   "check that it runs on its own",
+			   "cannot run %s", child->launcher.path);
+}
+
+static bool has_terminal(void)
+{
+	AUTO_CLOSE int terminal = open("/dev/tty", O_RDONLY | O_NOCTTY | O_CLOEXEC);
+
+	return terminal >= 0 && tcgetpgrp(terminal) == getpgrp();
+}
+
+/* The program decides when it ends. Ctrl-C has reached it already, and a second may mean more. */
+bool child_pass_signal(struct child *child)
+{
+	int signal = signals_interrupted();
+
+	if (!signal || child->signalled)
+		return false;
+	child->signalled = true;
+	if (signal != SIGINT || !has_terminal())
+		kill(child->pid, signal);
+	return true;
+}
+
+void child_deinit(struct child *child)
+{
+	if (child->launcher.path)
+		cleanup_close(&child->gate);
+	launcher_deinit(&child->launcher);
+	*child = (struct child){ 0 };
+}
+
+int child_exit_status(int wait_status)
+{
+	return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
+}
+
+struct error *child_pass_status(int exit_status)
+{
+	if (!exit_status)
+		return NULL;
+	return error_because(CAUSE_PASSED_ON,
+			     error_new((enum status)exit_status, NULL, "the program has failed"));
+}
