@@ -4,6 +4,7 @@
 #include "backend/evict.h"
 #include "backend/module.h"
 #include "backend/probe.h"
+#include "regulate/odometer.h"
 #include "result/result.h"
 #include "roi/toolchain.h"
 #include "symbols/demangle.h"
@@ -154,6 +155,23 @@ static void check_pass(check_list *checks)
 		    toolchain.clang);
 }
 
+static struct error *try_model(int cpu, struct model *model)
+{
+	CLEANUP(odometer_deinit) struct odometer odometer = { 0 };
+
+	TRY(model_of_core(cpu, false, model));
+	return odometer_add(&odometer, model, ODOMETER_SELF, cpu);
+}
+
+static void check_counters(check_list *checks, int cpu)
+{
+	struct model model = { 0 };
+
+	if (passes(checks, "counters", VERDICT_WARN, try_model(cpu, &model)))
+		add(checks, "counters", VERDICT_OK, NULL, "\"bbprof regulate\" uses the model %s",
+		    model.name);
+}
+
 void doctor_examine(const struct inheritance *inheritance, check_list *checks)
 {
 	CLEANUP(scheduling_deinit) struct scheduling scheduling = { 0 };
@@ -166,6 +184,7 @@ void doctor_examine(const struct inheritance *inheritance, check_list *checks)
 			add(checks, "ptrace", VERDICT_OK, NULL, "programs can be traced");
 		check_eviction(checks, &scheduling.cpus, check_module(checks));
 		check_quiet(checks, &scheduling);
+		check_counters(checks, scheduling.cpus.target);
 	}
 	add(checks, "aslr", fixed ? VERDICT_OK : VERDICT_WARN,
 	    "stack offsets will be approximate; allow personality() in the container's seccomp "

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "kprofiler/line.h"
+#include "insn.h"
 #include "util/clock.h"
 #include "util/parse.h"
 #include "util/text.h"
@@ -61,7 +61,7 @@ static uint64_t await_room(struct stressor *stressor)
 	uint64_t start_ns = clock_now_ns();
 
 	while ((limit = stressor->limit_lines) <= lines && stressor->stress->wanted)
-		line_relax();
+		insn_relax();
 	stressor->waited_ns += clock_now_ns() - start_ns;
 	stressor->waits++;
 	return limit - MIN(limit, lines);

@@ -1,6 +1,6 @@
 #include "regulate/holder.h"
 
-#include "kprofiler/line.h"
+#include "insn.h"
 
 static void *work(void *context)
 {
@@ -13,7 +13,7 @@ static void *work(void *context)
 		if (sched_getcpu() != holder->cpu)
 			cpus_pin(0, holder->cpu);
 		while (holder->holding && sched_getcpu() == holder->cpu)
-			line_relax();
+			insn_relax();
 	}
 	return NULL;
 }

@@ -195,3 +195,15 @@ bool model_is_of(const struct known_model *model, const struct model_family *fam
 	return family && (text_starts_with(model->name, family->name) ||
 			  (family->parent && text_starts_with(model->name, family->parent)));
 }
+
+struct error *model_of_core(int cpu, bool single, struct model *model)
+{
+	struct core core = core_read(CORES_DEVICES, cpu);
+	const struct model_family *family = model_family_here(&core);
+
+	if (!family)
+		return error_new(STATUS_MACHINE,
+				 "\"bbprof counters\" fits one for --model; " PMU_OTHER_SOURCES,
+				 "there is no model for core %d (%s)", cpu, core.type.text);
+	return model_parse(family->name, single, model);
+}

@@ -35,6 +35,8 @@ struct model {
 
 /* The name of a model or a family, an equation's number, or a formula such as "a + 1/4*b". */
 FALLIBLE model_parse(const char *text, bool single, struct model *model);
+/* The usual one for that core. */
+FALLIBLE model_of_core(int cpu, bool single, struct model *model);
 /* Counts that event, and no bytes. */
 FALLIBLE model_of_event(const char *name, struct model *model);
 /* For the caller to free. */

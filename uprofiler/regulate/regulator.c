@@ -3,7 +3,7 @@
 #include <math.h>
 #include <sys/param.h>
 
-#include "kprofiler/line.h"
+#include "insn.h"
 #include "util/signals.h"
 
 #define COST_TRIALS 5
@@ -113,7 +113,7 @@ static void await_period(const struct regulator *regulator)
 		else if (!regulator->spec.spins)
 			clock_sleep_until(regulator->due_ns);
 		for (int i = 0; regulator->spec.spins && i < RELAXES; i++)
-			line_relax();
+			insn_relax();
 	}
 }
 

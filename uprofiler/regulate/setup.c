@@ -21,15 +21,7 @@ struct error *setup_model(const struct setup *setup, int cpu, struct model *mode
 		return model_of_event(mandate->event, model);
 	if (mandate->model)
 		return model_parse(mandate->model, single, model);
-
-	struct core core = core_read(CORES_DEVICES, cpu);
-	const struct model_family *family = model_family_here(&core);
-
-	if (!family)
-		return error_new(STATUS_MACHINE,
-				 "\"bbprof counters\" fits one for --model; " PMU_OTHER_SOURCES,
-				 "there is no model for core %d (%s)", cpu, core.type.text);
-	return model_parse(family->name, single, model);
+	return model_of_core(cpu, single, model);
 }
 
 static bool succeeds(struct error *error)

@@ -35,6 +35,12 @@ static inline long insn_syscall(long number, uint64_t a, uint64_t b, uint64_t c)
 	return (long)x0;
 }
 
+/* For each turn of a loop that waits. */
+static inline void insn_relax(void)
+{
+	__asm__ volatile("yield" : : : "memory");
+}
+
 static inline void insn_trap(void)
 {
 	asm volatile("brk #0" : : : "memory");

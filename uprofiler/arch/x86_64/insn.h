@@ -37,6 +37,12 @@ static inline long insn_syscall(long number, uint64_t a, uint64_t b, uint64_t c)
 	return number;
 }
 
+/* For each turn of a loop that waits. */
+static inline void insn_relax(void)
+{
+	__asm__ volatile("pause" : : : "memory");
+}
+
 static inline void insn_trap(void)
 {
 	asm volatile("int3" : : : "memory");
