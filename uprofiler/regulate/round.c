@@ -123,7 +123,7 @@ struct error *round_init(struct round *round, const struct setup *setup,
 	round->guard_fd = -1;
 	round->bytes_per_s = xcalloc(setup->cores.count, sizeof(*round->bytes_per_s));
 
-	uint64_t period_ns = polls(round) ? spec->period_ns : WATCH_NS;
+	uint64_t period_ns = polls(round) ? spec->period_ns : MAX(spec->period_ns, WATCH_NS);
 
 	round->regulator.spec = (struct regulator_spec){
 		.period_ns = period_ns,
