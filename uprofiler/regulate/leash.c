@@ -14,7 +14,7 @@ struct error *leash_init(struct leash *leash, pid_t pid, bool traced)
 	*leash = (struct leash){ .pid = pid };
 	if (traced && ptrace(PTRACE_SEIZE, pid, NULL, options))
 		return launch_cannot_trace();
-	vec_push(&leash->tasks, pid, LEASHED_FREE);
+	vec_push(&leash->tasks, .tid = pid);
 	return NULL;
 }
 
@@ -24,7 +24,7 @@ static struct leashed *find_or_add(struct leash *leash, pid_t tid)
 		if (task->tid == tid)
 			return task;
 	}
-	vec_push(&leash->tasks, tid, LEASHED_FREE);
+	vec_push(&leash->tasks, .tid = tid);
 	return &leash->tasks.at[leash->tasks.count - 1];
 }
 
@@ -32,6 +32,7 @@ static void forget(struct leash *leash, pid_t tid)
 {
 	struct leashed *task = find_or_add(leash, tid);
 
+	fuse_deinit(&task->fuse);
 	*task = leash->tasks.at[--leash->tasks.count];
 }
 
@@ -67,7 +68,11 @@ static void on_stop(struct leash *leash, pid_t tid, int event, int signal)
 		ptrace(PTRACE_LISTEN, tid, NULL, NULL);
 		return;
 	}
-	if (event == PTRACE_EVENT_STOP && leash->holding) {
+
+	bool tripped = !event && fuse_has_tripped(&task->fuse, tid, signal);
+
+	leash->tripped |= tripped;
+	if (tripped || (event == PTRACE_EVENT_STOP && leash->holding)) {
 		task->state = LEASHED_HELD;
 		return;
 	}
@@ -115,6 +120,7 @@ void leash_hold(struct leash *leash)
 	vec_each(task, &leash->tasks)
 		leash->settled &= task->state != LEASHED_ASKED;
 	leash->holding = true;
+	leash->tripped = false;
 	vec_each(task, &leash->tasks) {
 		if (task->state == LEASHED_FREE && (all || is_running(task->tid)))
 			ask(task);
@@ -123,18 +129,22 @@ void leash_hold(struct leash *leash)
 
 void leash_release(struct leash *leash)
 {
-	if (!leash->holding)
+	if (!leash->holding && !leash->tripped)
 		return;
-	leash->holding = false;
 	vec_each(task, &leash->tasks) {
+		if (task->state == LEASHED_HELD && leash->holding)
+			fuse_arm(&task->fuse, task->tid);
 		if (task->state == LEASHED_HELD)
 			ptrace(PTRACE_CONT, task->tid, NULL, NULL);
 		task->state = LEASHED_FREE;
 	}
+	leash->holding = leash->tripped = false;
 }
 
 void leash_deinit(struct leash *leash)
 {
 	leash_release(leash);
+	vec_each(task, &leash->tasks)
+		fuse_deinit(&task->fuse);
 	vec_free(&leash->tasks);
 }

@@ -6,6 +6,7 @@
 
 #include <sys/types.h>
 
+#include "regulate/fuse.h"
 #include "util/error.h"
 #include "util/vec.h"
 
@@ -16,6 +17,7 @@ struct leashed {
 		LEASHED_ASKED,
 		LEASHED_HELD
 	} state;
+	struct fuse fuse;
 };
 
 struct leash {
@@ -23,6 +25,7 @@ struct leash {
 	VEC(struct leashed) tasks;
 	bool holding;
 	bool settled; /* at the last leash_hold(), all that were asked had stopped */
+	bool tripped; /* a fuse has stopped a thread, which waits for a hold or a release */
 	bool ended; /* the first process */
 	int wait_status;
 };

@@ -106,7 +106,8 @@ static void await_period(const struct regulator *regulator)
 
 		uint64_t now_ns = clock_shared_ns();
 
-		if (now_ns >= regulator->due_ns || (leash && !leash->tasks.count))
+		if (now_ns >= regulator->due_ns ||
+		    (leash && (leash->tripped || !leash->tasks.count)))
 			return;
 		if (!regulator->spec.spins && leash)
 			signals_await_child(regulator->due_ns - now_ns);

@@ -29,7 +29,8 @@ struct regulator {
 
 /* Fails with CAUSE_TIMEOUT if a poll takes too long for the period. */
 FALLIBLE regulator_start(struct regulator *regulator);
-/* Waits for the next period, unless a signal comes or the leash has no more tasks. */
+/* Waits for the next period, unless a signal comes, or the leash has tripped or has no more tasks.
+ */
 FALLIBLE regulator_poll(struct regulator *regulator);
 void regulator_forgive(struct regulator *regulator);
 /* Lets every spender that it has stopped go. */

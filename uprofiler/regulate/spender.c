@@ -27,7 +27,7 @@ static void program_allow(struct spender *spender, uint64_t allowance)
 {
 	if (allowance)
 		leash_release(spender->leash);
-	else if (!spender->leash->holding || spender->grown)
+	else if (!spender->leash->holding || spender->leash->tripped || spender->grown)
 		leash_hold(spender->leash);
 }
 
