@@ -9,7 +9,7 @@ from harness import Bench, Result
 
 SOURCE = Path(__file__).resolve().parent / "workloads" / "spender.c"
 BUDGETS = {"100MB/s": 1e8, "1GB/s": 1e9, "3GB/s": 3e9}
-TURNS = 31
+TURNS = 101
 
 
 def build(bench: Bench) -> None:
@@ -52,7 +52,7 @@ def overhead(bench: Bench) -> None:
     """Short runs take turns on one core, since the machine's speed drifts."""
     build(bench)
     for way in ("loop", "read", "copy"):
-        work = [way, "4e9"]
+        work = [way, "1.5e9"]
         regulate = ["./bbprof", "regulate", "--no-plot", "--cpu=1"]
         commands = {
             "plain": ["taskset", "-c", "1", "./spender", *work],
