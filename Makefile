@@ -97,8 +97,8 @@ $(LOOPS:%.c=$(BUILD)/%.o): OWN_FLAGS := -O2 -mgeneral-regs-only -falign-loops=32
 	-fno-sanitize=all -Wno-unused-parameter
 
 # Workloads have known answers, which depend on how they are compiled.
-$(BUILD)/bench/%: bench/workloads/%.c bench/workloads/workload.h
-	$(call say,CC) $(CC) $(BASE_FLAGS) -O2 -g -o $@ $<
+$(BUILD)/bench/%: bench/workloads/%.c $(wildcard bench/workloads/*.h uprofiler/roi/include/bbprof/*.h)
+	$(call say,CC) $(CC) $(BASE_FLAGS) -Iuprofiler/roi/include -O2 -g -pthread -o $@ $<
 
 include uprofiler/roi/roi.mk
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import accuracy
 import counting
+import injection
 import memory
 import placement
 import programs
@@ -20,7 +21,8 @@ BENCHMARKS = {function.__name__: function for function in (
     programs.bzip2, programs.sqlite3, programs.jq, programs.pigz,
     placement.colors, placement.c2is, placement.data, placement.null, placement.run,
     memory.likwid, memory.levels, memory.portrait, traffic.regions,
-    regulation.budgets, regulation.overhead)}
+    regulation.budgets, regulation.overhead,
+    injection.control, injection.bound, injection.steering, injection.phases)}
 
 
 def main() -> int:

@@ -203,12 +203,16 @@ static int add_holder(struct guard *guard)
 {
 	struct sched_attr first = { .sched_policy = SCHED_FIFO, .sched_priority = MAX_RT_PRIO - 1 };
 	struct task_struct *holder = kthread_create(hold, guard, "memguard/%u", guard->cpu);
+	int err;
 
 	if (IS_ERR(holder))
 		return PTR_ERR(holder);
 	guard->holder = holder;
 	kthread_bind(holder, guard->cpu);
-	return sched_setattr_nocheck(holder, &first);
+	err = sched_setattr_nocheck(holder, &first);
+	/* Until it has run, it counts for the load average and looks hung. */
+	wake_up_process(holder);
+	return err;
 }
 
 /* After a failure it needs dismantle(). */

@@ -5,6 +5,7 @@
  */
 #include "walk.h"
 
+#include "idle.h"
 #include "line.h"
 
 /* Any odd numbers with well mixed bits. */
@@ -19,6 +20,7 @@ struct stretch {
 	__u64 first; /* turn in that order */
 	unsigned int bits; /* the logarithm of the block's lines */
 	__u64 target; /* from a line to its copy, in lines */
+	struct throttle *throttle; /* or NULL */
 	bool flushed, weak_flush;
 };
 
@@ -149,6 +151,14 @@ bool walk_prepare(struct walk *walk, __u64 lines)
 	return true;
 }
 
+static __always_inline void pace(struct throttle *throttle)
+{
+	if (++throttle->done < throttle->accesses)
+		return;
+	throttle->done = 0;
+	throttle->chain = bbprof_idle(throttle->chain, throttle->idles);
+}
+
 /*
  * The test of each link is a predicted branch, which the next load does not wait for. The loop that
  * flushes nothing is apart, as even a move between registers costs some cores a cycle.
@@ -165,6 +175,11 @@ static noinline void chase(struct walk *walk, __u64 lines)
 
 			at = line->words[0];
 			line_flush(line, weak);
+		}
+	} else if (walk->throttle.idles) {
+		for (; lines && at - start <= last_bytes; lines--) {
+			at = ((struct line *)at)->words[0];
+			pace(&walk->throttle);
 		}
 	} else {
 		for (; lines && at - start <= last_bytes; lines--)
@@ -210,6 +225,14 @@ static __always_inline void cover_once(const struct stretch *stretch, struct lin
 			if (target)
 				line_flush(line + target, stretch->weak_flush);
 		}
+	} else if (stretch->throttle) {
+		struct throttle throttle = *stretch->throttle;
+
+		for (; lines; lines--, at += step) {
+			touch(step ? at : at + scatter(turn++, bits), target, op, vectors);
+			pace(&throttle);
+		}
+		*stretch->throttle = throttle;
 	} else if (!step) {
 		for (lines += turn; turn < lines; turn++)
 			touch(at + scatter(turn, bits), target, op, vectors);
@@ -276,6 +299,7 @@ static __u64 take_and_cover(struct walk *walk, __u64 lines)
 		stretch.shift = 0;
 	}
 	stretch.target = walk->lap_lines;
+	stretch.throttle = walk->throttle.idles ? &walk->throttle : NULL;
 	stretch.flushed = access->flushed;
 	stretch.weak_flush = walk->weak_flush;
 

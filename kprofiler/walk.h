@@ -7,6 +7,13 @@
 #include "kprofiler.h"
 #include "portable.h"
 
+/* After so many lines come so many idle instructions. A walk with no idles is not throttled. */
+struct throttle {
+	__u32 accesses, idles;
+	__u32 done; /* since the last idles */
+	unsigned long chain;
+};
+
 struct walk {
 	struct kprofiler_access access;
 	struct line *start;
@@ -15,6 +22,7 @@ struct walk {
 	__u64 column, next; /* of a strided lap, in lines */
 	struct line *link; /* where a chase has come to, or its chain so far ends */
 	__u64 linked, draws;
+	struct throttle throttle; /* may be changed between two advances; not for flushed lines */
 	bool weak_flush;
 	bool broken; /* a link led out of the buffer, and the chase has stopped */
 };

@@ -112,6 +112,8 @@ TEST(a_count_is_reliable_within_15_percent_of_eighths)
 		assert_true(rating_fraction(reliable[i][0]) == reliable[i][1]);
 	for (size_t i = 0; i < ARRAY_SIZE(unreliable); i++)
 		assert_true(isnan(rating_fraction(unreliable[i])));
+	assert_true(rating_steady_fraction((struct estimate){ 2.02, 1.8, 2.2 }) == 2);
+	assert_true(isnan(rating_steady_fraction((struct estimate){ 2.6, 1.73, 2.97 })));
 }
 
 static void add_row(struct rating *rating, const char *name, double read, double modify,
@@ -122,9 +124,9 @@ static void add_row(struct rating *rating, const char *name, double read, double
 	assert_ok(pmu_find(name, &row.event));
 	for (int op = 0; op < RATING_OPS; op++)
 		row.ratios[op].value = NAN;
-	row.ratios[KPROFILER_OP_READ].value = read;
-	row.ratios[KPROFILER_OP_MODIFY].value = modify;
-	row.ratios[KPROFILER_OP_WRITE].value = write;
+	row.ratios[KPROFILER_OP_READ] = (struct estimate){ read, read, read };
+	row.ratios[KPROFILER_OP_MODIFY] = (struct estimate){ modify, modify, modify };
+	row.ratios[KPROFILER_OP_WRITE] = (struct estimate){ write, write, write };
 	row.ratios[KPROFILER_OP_PREFETCH_L3].value = 0;
 	vec_append(&rating->rows, row);
 }

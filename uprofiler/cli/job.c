@@ -118,19 +118,18 @@ struct error *job_present(struct console *console, const struct result *result, 
 	return error;
 }
 
-/* The program's end can add warnings, and can hang or crash, so the result is saved before it. */
-static struct error *finish_and_save(struct job *job, struct result *result, const char *path,
-				     struct error **failure)
+struct error *job_save_around(struct console *console, struct result *result, const char *path,
+			      const struct ending *ending, struct error **failure)
 {
 	bool twice = !file_is_stream(path);
 	struct error *unsaved = twice ? result_save(result, path, true) : NULL;
 	size_t warnings = result->warnings.count;
 
 	if (!*failure) {
-		console_clear(&job->console);
-		if (!job->options->rig.target.show_output)
-			console_status(&job->console, "waiting for the program to end");
-		*failure = session_finish(&job->rig.session, &result->warnings);
+		console_clear(console);
+		if (!console->options->rig.target.show_output)
+			console_status(console, "waiting for the program to end");
+		*failure = ending->finish(ending->context, &result->warnings);
 	}
 	if (*failure && (*failure)->cause != CAUSE_INTERRUPTED)
 		warning_add(&result->warnings, "target_failed", (*failure)->hint ?: "", "%s",
@@ -142,13 +141,19 @@ static struct error *finish_and_save(struct job *job, struct result *result, con
 	return unsaved;
 }
 
+static struct error *finish(void *session, warning_list *warnings)
+{
+	return session_finish(session, warnings);
+}
+
 struct error *job_conclude(struct job *job, struct result *result, const char *path,
 			   struct error *error)
 {
 	if (!result->backend)
 		return error;
 
-	struct error *unsaved = finish_and_save(job, result, path, &error);
+	struct error *unsaved = job_save_around(
+		&job->console, result, path, &(struct ending){ finish, &job->rig.session }, &error);
 
 	job_deinit(job);
 	return job_present(&job->console, result, path, unsaved, error);

@@ -28,6 +28,18 @@ FALLIBLE job_start(struct job *job);
  */
 FALLIBLE job_conclude(struct job *job, struct result *result, const char *path,
 		      struct error *error);
+/* Lets a program end. */
+struct ending {
+	struct error *(*finish)(void *context, warning_list *warnings);
+	void *context;
+};
+
+/*
+ * The program's end can add warnings, and can hang or crash, so the result is saved before it too.
+ * It is left out after a @failure, and may set that. Returns why the result is not saved.
+ */
+FALLIBLE job_save_around(struct console *console, struct result *result, const char *path,
+			 const struct ending *ending, struct error **failure);
 /* Prints @result, and plots it unless it is @unsaved. Returns that error, or else @error. */
 FALLIBLE job_present(struct console *console, const struct result *result, const char *path,
 		     struct error *unsaved, struct error *error);

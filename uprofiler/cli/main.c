@@ -10,10 +10,10 @@
 #define SEE_HELP "\"bbprof --help\" lists the commands"
 
 static const struct command *const commands[] = {
-	&profile_command, &rank_command,     &migrate_command,	&run_command,
-	&pools_command,	  &membench_command, &cc_command,	&cxx_command,
-	&roi_command,	  &counters_command, &regulate_command, &show_command,
-	&plot_command,	  &report_command,   &diff_command,	&doctor_command,
+	&profile_command,  &rank_command,   &migrate_command, &run_command,  &pools_command,
+	&membench_command, &cc_command,	    &cxx_command,     &roi_command,  &counters_command,
+	&regulate_command, &inject_command, &show_command,    &plot_command, &report_command,
+	&diff_command,	   &doctor_command,
 };
 
 static void print_help(void)

@@ -8,11 +8,6 @@
 #define EXPERIMENTS "bandwidth|latency|sweep|ladder|sustainable"
 #define CHASE (1U << KPROFILER_OP_CHASE)
 
-static struct error *misuse(const char *message, const char *hint)
-{
-	return error_new(STATUS_USAGE, hint, "%s", message);
-}
-
 static struct error *check_stride(struct side_spec *side, const char *hint)
 {
 	if (side->stride_bytes && !side->pattern_given) {
@@ -20,10 +15,10 @@ static struct error *check_stride(struct side_spec *side, const char *hint)
 		side->pattern = KPROFILER_PATTERN_STRIDED;
 	}
 	if (side->stride_bytes && side->pattern != KPROFILER_PATTERN_STRIDED)
-		return misuse("only the strided pattern has a stride",
-			      "leave --pattern or --stride out");
+		return error_usage("only the strided pattern has a stride",
+				   "leave --pattern or --stride out");
 	if (!side->stride_bytes && side->pattern == KPROFILER_PATTERN_STRIDED)
-		return misuse("the strided pattern lacks a stride", hint);
+		return error_usage("the strided pattern lacks a stride", hint);
 	return NULL;
 }
 
@@ -35,17 +30,17 @@ static struct error *check_stressors(const struct survey_spec *spec)
 	bool lockstep = spec->kind == BENCH_SUSTAINABLE || spec->kind == BENCH_PORTRAIT;
 
 	if (lockstep && (spec->stressed || described))
-		return misuse(
+		return error_usage(
 			"this experiment has no stressors to choose",
 			"use ladder; here, --interfere-cpu chooses the cores that run together");
 	if (spec->kind == BENCH_LADDER || lockstep)
 		return NULL;
 	if (spec->pace_bytes_per_s == SURVEY_PACE_SWEEP)
-		return misuse("only a ladder can sweep the pace",
-			      "use \"bbprof membench ladder --pace sweep\"");
+		return error_usage("only a ladder can sweep the pace",
+				   "use \"bbprof membench ladder --pace sweep\"");
 	if (!spec->stressed && (described || CPU_COUNT(&stress->cpus)))
-		return misuse("there are no stressors for that option",
-			      "add some, as in --interfere write");
+		return error_usage("there are no stressors for that option",
+				   "add some, as in --interfere write");
 	return NULL;
 }
 
@@ -55,17 +50,17 @@ static struct error *check_spec(struct survey_spec *spec)
 
 	if (spec->kind == BENCH_PORTRAIT &&
 	    (own->ops || own->pattern_given || own->stride_bytes || own->caching))
-		return misuse("a portrait chooses its own operations",
-			      "name an experiment: " EXPERIMENTS);
+		return error_usage("a portrait chooses its own operations",
+				   "name an experiment: " EXPERIMENTS);
 	if (spec->kind == BENCH_LATENCY && own->ops & ~CHASE)
-		return misuse("only a chase has a latency",
-			      "use \"bbprof membench bandwidth\" for the other operations");
+		return error_usage("only a chase has a latency",
+				   "use \"bbprof membench bandwidth\" for the other operations");
 	if ((spec->kind == BENCH_BANDWIDTH || spec->kind == BENCH_SUSTAINABLE) && own->ops & CHASE)
-		return misuse("a chase measures latency, and not bandwidth",
-			      "use \"bbprof membench latency\"");
+		return error_usage("a chase measures latency, and not bandwidth",
+				   "use \"bbprof membench latency\"");
 	if (spec->kind == BENCH_SUSTAINABLE && own->pattern_given)
-		return misuse("sustainable goes through the strides by itself",
-			      "leave --pattern out; --stride sets the largest");
+		return error_usage("sustainable goes through the strides by itself",
+				   "leave --pattern out; --stride sets the largest");
 	TRY(check_stride(&spec->own, "give one, as in --stride 4K"));
 	TRY(check_stride(&spec->stress, "give one, as in --interfere-pattern strided:4K"));
 	return check_stressors(spec);

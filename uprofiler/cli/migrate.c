@@ -3,11 +3,6 @@
 #include "cli/input.h"
 #include "experiment/match.h"
 
-static struct error *misuse(const char *message, const char *hint)
-{
-	return error_new(STATUS_USAGE, hint, "%s", message);
-}
-
 static struct error *check_options(const struct options *options)
 {
 	const struct migrate_spec *spec = &options->migrate;
@@ -15,15 +10,17 @@ static struct error *check_options(const struct options *options)
 	const char *example = "add one, as in --interfere write:420K";
 
 	if (options->sweeps & (options->sweeps - 1))
-		return misuse("only one sweep can be made at a time",
-			      "choose one of --sweep, --sweep-colors and --sweep-size");
+		return error_usage("only one sweep can be made at a time",
+				   "choose one of --sweep, --sweep-colors and --sweep-size");
 	if (!spec->interfere && spec->interfere_pool)
-		return misuse("--interfere-pool has no stressors to move", example);
+		return error_usage("--interfere-pool has no stressors to move", example);
 	if (!spec->interfere && spec->sweep == SWEEP_SIZE)
-		return misuse("--sweep-size has no stressors to vary", "add --interfere write");
+		return error_usage("--sweep-size has no stressors to vary",
+				   "add --interfere write");
 	if (spec->interfere && !spec->stress.bytes && spec->sweep != SWEEP_SIZE)
-		return misuse("--interfere lacks a size",
-			      "give one, as in write:420K, or let --sweep-size find the worst");
+		return error_usage(
+			"--interfere lacks a size",
+			"give one, as in write:420K, or let --sweep-size find the worst");
 	if (!rig->pool && (rig->rest || options->top || spec->sweep == SWEEP_COLORS ||
 			   (!spec->interfere_pool && spec->sweep != SWEEP_SIZE)))
 		return job_lacks_pool();

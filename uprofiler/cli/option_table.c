@@ -1,13 +1,15 @@
 #include "cli/option_table.h"
 
 #include "cli/option_bench.h"
+#include "cli/option_inject.h"
 #include "cli/option_regulate.h"
 #include "util/clock.h"
 
 #define MOST_SAMPLES 1000000
 #define MOST_CALLS (1ULL << 52)
-#define OPTIONS_SAVED \
-	(OPTIONS_EXPERIMENT | OPTIONS_BENCH_RUN | OPTIONS_ROI | OPTIONS_COUNTERS | OPTIONS_STUDY)
+#define OPTIONS_SAVED                                                                              \
+	(OPTIONS_EXPERIMENT | OPTIONS_BENCH_RUN | OPTIONS_ROI | OPTIONS_COUNTERS | OPTIONS_STUDY | \
+	 OPTIONS_TASK)
 
 /* clang-format off */
 const struct option_entry option_entries[] = {
@@ -113,6 +115,8 @@ const struct option_entry option_entries[] = {
 	{ OPT_EVENTS, OPTIONS_BENCH_RUN, "events", "LIST", "count these perf events on each core" },
 	{ OPT_ROI, OPTIONS_COMPILE, "roi", "FUNCTION", "make each call of it a region; may be repeated" },
 	{ OPT_ALL, OPTIONS_COMPILE, "all", NULL, "make the whole program a region" },
+	{ OPT_THROTTLE, OPTIONS_COMPILE, "throttle", "A:C",
+	  "in regions, follow each A loads and stores with C idle instructions" },
 	{ OPT_NAIVE, OPTIONS_COMPILE, "naive", NULL, "give each access a counter, as a slow cross-check" },
 	{ OPT_BY, OPTIONS_ROI, "by", "region|thread|function|block", "what a row stands for" },
 	{ OPT_SAMPLE, OPTIONS_ROI, "sample", "N", "count one call in N of each region (1)" },
@@ -152,6 +156,40 @@ const struct option_entry option_entries[] = {
 	{ OPT_SAMPLES, OPTIONS_STUDY, "samples", "N", "runs for each point" },
 	{ OPT_SHOW_OUTPUT, OPTIONS_STUDY, "show-output", NULL, "let the program's output through in an experiment" },
 	{ OPT_TIME_LIMIT, OPTIONS_STUDY, "time-limit", "TIME", "stop after this long, and save what there is" },
+	{ OPT_MAX_SLOWDOWN, OPTIONS_INJECT, "max-slowdown", "PERCENT",
+	  "search for the highest intensity that keeps this bound (10%)" },
+	{ OPT_SWEEP, OPTIONS_INJECT, "sweep", NULL, "measure injection rates from 0.5% to 100%" },
+	{ OPT_INTENSITY, OPTIONS_INJECT, "intensity", "LIST", "measure these, as in 0.01, 1% or 1:99 (A:C)" },
+	{ OPT_RATE, OPTIONS_INJECT, "rate", "LIST", "calibrate for these and measure them, as in 500MB/s or 20%" },
+	{ OPT_STEER, OPTIONS_INJECT, "steer", NULL, "watch each call of one run, and steer to hold the bound" },
+	{ OPT_QUANTILE, OPTIONS_INJECT, "quantile", "PERCENT", "the share of the runs that the bound is for (95%)" },
+	{ OPT_SAMPLES, OPTIONS_TASK, "samples", "N", "runs for each point (100, and more if they are quick)" },
+	{ OPT_CPU, OPTIONS_TASK, "cpu", "N|LIST", "the task's core; with a list, its threads use them all" },
+	{ OPT_PHASE, OPTIONS_INJECT, "phase", "SIZE", "without a program, the task is a memory phase of this size (512K)" },
+	{ OPT_SIZE, OPTIONS_INJECT, "size", "SIZE", "of the walk that the phases are parts of (64M)" },
+	{ OPT_PATTERN, OPTIONS_INJECT, "pattern", "sequential|random", "of that walk" },
+	{ OPT_CALL, OPTIONS_TASK, "call", "N|N-M|longest", "which call of FUNCTION is the task (1)" },
+	{ OPT_RESTART, OPTIONS_TASK, "restart", "auto|snapshot|exec", "how each run gets back to its entry" },
+	{ OPT_THEN, OPTIONS_TASK, "then", "finish|kill", "let the program end afterwards, or kill it" },
+	{ OPT_INTERFERE, OPTIONS_INJECT, "interfere", "OP[:SIZE][xCORES]",
+	  "what the injectors do, with an operation of membench (read)" },
+	{ OPT_INTERFERE_PATTERN, OPTIONS_INJECT, "interfere-pattern", "sequential|random", "in which order" },
+	{ OPT_INTERFERE_CPU, OPTIONS_INJECT, "interfere-cpu", "LIST|within|across",
+	  "their cores, or those inside or outside the task's cluster (all others)" },
+	{ OPT_CONTROL, OPTIONS_INJECT, "control", "voluntary|regulated|both",
+	  "idle instructions, a budget for each period, or both to compare them" },
+	{ OPT_ACCESSES, OPTIONS_INJECT, "accesses", "A", "lines between two runs of idle instructions (1)" },
+	{ OPT_PERIOD, OPTIONS_BUDGETED, "period", "TIME", "of the budget (250us)" },
+	{ OPT_SOURCE, OPTIONS_BUDGETED, "source", "pmu|roi|event:NAME", "what counts for the budget" },
+	{ OPT_MODEL, OPTIONS_BUDGETED, "model", "NAME|FORMULA", "for --source pmu (the processor's)" },
+	{ OPT_REGULATOR_CPU, OPTIONS_BUDGETED, "regulator-cpu", "N", "the core that polls" },
+	{ OPT_BEST_EFFORT, OPTIONS_INJECT, "best-effort", "COMMAND", "regulate this shell command in place of injectors" },
+	{ OPT_BACKGROUND, OPTIONS_INJECT, "background", "COMMAND",
+	  "run this shell command throughout, as an accelerator's traffic" },
+	{ OPT_SHOW_OUTPUT, OPTIONS_TASK, "show-output", NULL, "let the output of the program and the commands through" },
+	{ OPT_SEED, OPTIONS_TASK, "seed", "N", "for the order of the runs (random)" },
+	{ OPT_TIMEOUT, OPTIONS_TASK, "timeout", "TIME", "limit for one run, or for one period under --steer (60s)" },
+	{ OPT_TIME_LIMIT, OPTIONS_TASK, "time-limit", "TIME", "stop after this long, and save what there is" },
 	{ OPT_NO_PLOT, OPTIONS_SAVED, "no-plot", NULL, "draw no plot" },
 	{ OPT_FORMAT, OPTIONS_FORMAT, "format", "table|json|csv", "what goes to standard output" },
 	{ OPT_TOP, OPTIONS_ROWS, "top", "K|all", "how many rows the table has" },
@@ -243,6 +281,11 @@ static const char *set_regions(struct options *options, enum option_id id, const
 	case OPT_ROI:
 		vec_push(&options->compile.functions, text);
 		return *text && *text != '-' && !strchr(text, '\n') ? NULL : "a function's name";
+	case OPT_THROTTLE:
+		return bbprof_throttle_parse(text, &options->compile.throttle) &&
+				       options->compile.throttle.accesses ?
+			       NULL :
+			       "A:C, with A from 1 to 1024 and C up to 100000000, as in 1:100";
 	case OPT_SAMPLE:
 		return parse_integer(text, 1, UINT32_MAX, &watch->period) ?
 			       NULL :
@@ -278,7 +321,10 @@ const char *option_set_value(struct options *options, const struct option_entry 
 
 	if (entry->group == OPTIONS_BENCH)
 		return option_bench_set(&options->bench, entry, text);
-	if (entry->group & (OPTIONS_REGULATE | OPTIONS_REGULATOR) || entry->id == OPT_MODEL)
+	if (entry->group == OPTIONS_INJECT)
+		return option_inject_set(&options->inject, entry, text);
+	if (entry->group & (OPTIONS_REGULATE | OPTIONS_REGULATOR | OPTIONS_BUDGETED) ||
+	    entry->id == OPT_MODEL)
 		return option_regulate_set(&options->regulate, entry, text);
 	switch (entry->id) {
 	case OPT_OUTPUT:
@@ -358,6 +404,8 @@ void option_set_flag(struct options *options, enum option_id id)
 	options->compile.naive |= id == OPT_NAIVE;
 	options->watch.live |= id == OPT_LIVE;
 	options->regulate.no_proof |= id == OPT_NO_PROOF;
+	options->inject.sweeps |= id == OPT_SWEEP;
+	options->inject.steers |= id == OPT_STEER;
 	options->help |= id == OPT_HELP;
 	options->version |= id == OPT_VERSION;
 	options->quiet |= id == OPT_QUIET;

@@ -16,8 +16,8 @@ static bool offers(const struct command *command, const struct option_entry *ent
 
 static bool takes_program(const struct command *command)
 {
-	return command->groups &
-	       (OPTIONS_EXPERIMENT | OPTIONS_RUN | OPTIONS_ROI | OPTIONS_COMPILE | OPTIONS_STUDY);
+	return command->groups & (OPTIONS_EXPERIMENT | OPTIONS_RUN | OPTIONS_ROI | OPTIONS_COMPILE |
+				  OPTIONS_STUDY | OPTIONS_TASK);
 }
 
 static struct error *set_option(struct options *options, const struct command *command, int id,
@@ -193,6 +193,7 @@ void options_deinit(struct options *options)
 	vec_free(&options->bench.own.pools);
 	vec_free(&options->bench.stress.pools);
 	mandate_deinit(&options->regulate);
+	vec_free(&options->inject.levels);
 }
 
 void options_print_help(const struct command *command, FILE *file)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "experiment/migrate.h"
+#include "inject/brief.h"
 #include "membench/survey.h"
 #include "output/plot.h"
 #include "regulate/mandate.h"
@@ -40,6 +41,9 @@ enum option_group {
 	OPTIONS_REGULATE = 1 << 20, /* option_regulate.c reads these two */
 	OPTIONS_REGULATOR = 1 << 21,
 	OPTIONS_STUDY = 1 << 22,
+	OPTIONS_INJECT = 1 << 23, /* option_inject.c reads these */
+	OPTIONS_TASK = 1 << 24,
+	OPTIONS_BUDGETED = 1 << 25, /* option_regulate.c reads these too */
 };
 
 struct options {
@@ -63,6 +67,7 @@ struct options {
 	struct compile_spec compile;
 	struct watch_spec watch;
 	struct mandate regulate;
+	struct brief inject;
 };
 
 struct command {
@@ -85,4 +90,5 @@ bool options_takes_next(const char *word);
 
 extern const struct command profile_command, rank_command, migrate_command, run_command,
 	pools_command, membench_command, cc_command, cxx_command, roi_command, counters_command,
-	regulate_command, show_command, plot_command, report_command, diff_command, doctor_command;
+	regulate_command, inject_command, show_command, plot_command, report_command, diff_command,
+	doctor_command;

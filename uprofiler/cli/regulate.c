@@ -59,11 +59,12 @@ static struct error *regulate(struct console *console, const struct setup *setup
 		TRY(crew_init(&crew, &setup->cores, mandate->stress.bytes));
 		TRY(crew_start(&crew, mandate->stress.op, KPROFILER_PATTERN_SEQUENTIAL));
 	}
-	TRY(round_init(
-		&round, setup,
-		&(struct round_spec){ budgets, setup_rate(setup, &mandate->global, 0),
-				      setup->period_ns, mandate->time_limit_ns ?: ROUND_NO_END,
-				      crew.stress.count ? &crew.stress : NULL, tell, console }));
+	TRY(round_init(&round, setup,
+		       &(struct round_spec){ budgets, setup_rate(setup, &mandate->global, 0),
+					     setup->period_ns,
+					     mandate->time_limit_ns ?: ROUND_NO_END,
+					     crew.stress.count ? &crew.stress : NULL, tell,
+					     .context = console }));
 	say_method(console, setup, &result->regulation);
 	TRY(round_run(&round));
 	TRY(account_check(&round));

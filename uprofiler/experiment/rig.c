@@ -160,10 +160,7 @@ static void warn_of_method(const struct rig *rig, struct result *result)
 	double call_ns = result->baseline_ns.value;
 	warning_list *warnings = &result->warnings;
 
-	if (result->machine.emulated)
-		warning_add(
-			warnings, "emulated", "measure on real hardware",
-			"this machine is emulated and has no caches, so its times mean nothing");
+	machine_record_warn(&result->machine, warnings);
 	if (result->sweep_ns > 0 && cpus_are_siblings(cpus->target, cpus->helper))
 		warning_add(
 			warnings, "shared_core", "name another core with --evictor-cpu",

@@ -40,16 +40,25 @@ static struct label name_arm64(uint64_t identity)
 	return label;
 }
 
+/* Consumes @list. The set is empty if that is NULL. */
+static cpu_set_t take_set(char *list)
+{
+	cpu_set_t set;
+
+	if (list)
+		list[strcspn(list, "\n")] = '\0';
+	if (!list || !cpus_parse(list, &set))
+		CPU_ZERO(&set);
+	free(list);
+	return set;
+}
+
 /* Intel's hybrid processors have a perf device for each type. */
 static bool is_listed(const char *devices, const char *device, int cpu)
 {
-	AUTO_FREE char *list = file_read("%s/%s/cpus", devices, device);
-	cpu_set_t set;
+	cpu_set_t set = take_set(file_read("%s/%s/cpus", devices, device));
 
-	if (!list)
-		return false;
-	list[strcspn(list, "\n")] = '\0';
-	return cpus_parse(list, &set) && CPU_ISSET(cpu, &set);
+	return CPU_ISSET(cpu, &set);
 }
 
 static struct label name_type(const char *devices, const struct core *core)
@@ -110,4 +119,22 @@ uint64_t core_beyond_cache_bytes(const struct core *core)
 bool cores_are_alike(const struct core *a, const struct core *b)
 {
 	return strcmp(a->type.text, b->type.text) == 0;
+}
+
+cpu_set_t cores_cluster(const char *devices, int cpu)
+{
+	static const char *const lists[] = { "topology/cluster_cpus_list",
+					     "cache/index2/shared_cpu_list",
+					     "cache/index3/shared_cpu_list",
+					     "topology/core_siblings_list" };
+	cpu_set_t own = take_set(file_read(CPU "topology/thread_siblings_list", devices, cpu));
+
+	CPU_SET(cpu, &own);
+	for (size_t i = 0; i < ARRAY_SIZE(lists); i++) {
+		cpu_set_t set = take_set(file_read(CPU "%s", devices, cpu, lists[i]));
+
+		if (CPU_COUNT(&set) > CPU_COUNT(&own))
+			return set;
+	}
+	return own;
 }

@@ -1,6 +1,7 @@
 /* What the kernel says of each core: its type and its caches. */
 #pragma once
 
+#include <sched.h>
 #include <stdint.h>
 
 #include "util/text.h"
@@ -23,3 +24,6 @@ uint64_t core_assumed_cache_bytes(const struct core *core);
 /* The size of a buffer that its caches do next to nothing for. */
 uint64_t core_beyond_cache_bytes(const struct core *core);
 bool cores_are_alike(const struct core *a, const struct core *b);
+/* The nearest group of cores around @cpu: its cluster, or those with its last cache, or its chip.
+ */
+cpu_set_t cores_cluster(const char *devices, int cpu);

@@ -36,7 +36,8 @@ struct error *crew_start(struct crew *crew, enum kprofiler_op op, enum kprofiler
 	stress_start(&crew->stress,
 		     &(struct stress_load){ op,
 					    { { crew->buffer.start, crew->bytes, crew->bytes } },
-					    pattern == KPROFILER_PATTERN_RANDOM });
+					    pattern == KPROFILER_PATTERN_RANDOM,
+					    crew->accesses });
 	return signals_check();
 }
 

@@ -9,6 +9,7 @@ struct crew {
 	struct stress stress;
 	struct buffer buffer;
 	uint64_t bytes; /* of each */
+	uint32_t accesses; /* as in a load; may be set before the start */
 };
 
 /* With @bytes of 0, the buffers lie far beyond the caches. */

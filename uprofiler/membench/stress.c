@@ -1,15 +1,20 @@
 #include "membench/stress.h"
 
+#include <math.h>
 #include <string.h>
 #include <sys/param.h>
 
 #include "insn.h"
+#include "kprofiler/idle.h"
 #include "util/clock.h"
 #include "util/parse.h"
 #include "util/text.h"
 
 /* Between two looks at whether to stop. */
 #define STEP_LINES 1024U
+/* A step that may be throttled is shorter, so that its count grows smoothly. */
+#define THROTTLED_STEP_LINES 256
+#define STEP_IDLES 2048
 #define MOST_BYTES (1ULL << 40)
 
 bool stress_parse(const char *text, struct stress_spec *spec)
@@ -67,6 +72,27 @@ static uint64_t await_room(struct stressor *stressor)
 	return limit - MIN(limit, lines);
 }
 
+/* Sets the throttle of @walk for one step, and returns that step's lines. */
+static uint64_t plan_step(struct stressor *stressor, struct walk *walk)
+{
+	uint32_t accesses = stressor->stress->load.accesses;
+	double idles = stressor->idles;
+
+	if (!accesses)
+		return STEP_LINES;
+	atomic_store_explicit(&stressor->seen_idles, idles, memory_order_relaxed);
+	if (isinf(idles)) {
+		walk->throttle.chain = bbprof_idle(walk->throttle.chain, STEP_IDLES);
+		return 0;
+	}
+	stressor->owed_idles += idles;
+	walk->throttle.accesses = accesses;
+	walk->throttle.idles = (uint32_t)stressor->owed_idles;
+	stressor->owed_idles -= walk->throttle.idles;
+	return MAX((uint64_t)MIN(STEP_IDLES * accesses / (idles + 1), THROTTLED_STEP_LINES),
+		   accesses);
+}
+
 /* Returns whether to go on. */
 static bool go_through(struct stressor *stressor, struct walk *walks)
 {
@@ -75,7 +101,8 @@ static bool go_through(struct stressor *stressor, struct walk *walks)
 	for (struct walk *walk = walks; walk < walks + ARRAY_SIZE(stress->load.spans); walk++) {
 		for (uint64_t left = walk->lap_lines; left && stress->wanted;) {
 			uint64_t room = await_room(stressor);
-			uint64_t lines = MIN(MIN(STEP_LINES, left), room);
+			uint64_t step = plan_step(stressor, walk);
+			uint64_t lines = MIN(MIN(step, left), room);
 
 			walk_advance(walk, lines);
 			left -= lines;
@@ -196,4 +223,28 @@ void stress_start(struct stress *stress, const struct stress_load *load)
 void stress_stop(struct stress *stress)
 {
 	switch_to(stress, false);
+}
+
+void stress_throttle(struct stress *stress, double idles)
+{
+	for (size_t i = 0; i < stress->count; i++)
+		stress->stressors[i].idles = idles;
+}
+
+bool stress_is_settled(const struct stress *stress)
+{
+	for (size_t i = 0; i < stress->count; i++) {
+		if (stress->stressors[i].seen_idles != stress->stressors[i].idles)
+			return false;
+	}
+	return true;
+}
+
+uint64_t stress_bytes(const struct stress *stress)
+{
+	uint64_t lines = 0;
+
+	for (size_t i = 0; i < stress->count; i++)
+		lines += stress->stressors[i].lines;
+	return lines * access_counted_bytes(stress->load.op);
 }

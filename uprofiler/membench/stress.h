@@ -28,6 +28,8 @@ struct stress_load {
 	enum kprofiler_op op;
 	struct stress_span spans[2];
 	bool random;
+	uint32_t
+		accesses; /* between two runs of idle instructions, or 0 if it is never throttled */
 };
 
 #define STRESS_NO_LIMIT UINT64_MAX
@@ -40,7 +42,10 @@ struct stressor {
 	pid_t tid; /* once it has been started */
 	_Alignas(128) _Atomic uint64_t lines; /* ever */
 	_Atomic uint64_t waited_ns, waits; /* at the limit */
+	_Atomic double seen_idles;
+	double owed_idles; /* the fraction that the last step could not do */
 	_Alignas(128) _Atomic uint64_t limit_lines; /* where it waits */
+	_Atomic double idles;
 };
 
 /* All zeroes is no stressors. */
@@ -66,3 +71,8 @@ void stress_deinit(struct stress *stress);
 void stress_start(struct stress *stress, const struct stress_load *load);
 /* Returns when all are asleep. */
 void stress_stop(struct stress *stress);
+/* Holds from each one's next step on. With INFINITY they do nothing but idle. */
+void stress_throttle(struct stress *stress, double idles);
+bool stress_is_settled(const struct stress *stress);
+/* What all have loaded and stored so far. */
+uint64_t stress_bytes(const struct stress *stress);

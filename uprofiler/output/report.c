@@ -98,7 +98,7 @@ static void put_section(FILE *file, const struct plot_input *input,
 		[RESULT_PROFILE] = "Profile",	     [RESULT_RANK] = "Ranking curve",
 		[RESULT_MIGRATE] = "Placement",	     [RESULT_MEMBENCH] = "Memory benchmark",
 		[RESULT_ROI] = "Traffic of regions", [RESULT_COUNTERS] = "Counters",
-		[RESULT_REGULATE] = "Regulation"
+		[RESULT_REGULATE] = "Regulation",    [RESULT_INJECT] = "Injection"
 	};
 	static void (*const tables[RESULT_KINDS])(
 		FILE *, const struct result *) = { [RESULT_RANK] = html_points,

@@ -9,6 +9,7 @@ struct view view_of(const struct result *result)
 	static void (*const describers[RESULT_KINDS])(struct view *, const struct result *) = {
 		[RESULT_COUNTERS] = view_counters,
 		[RESULT_REGULATE] = view_regulation,
+		[RESULT_INJECT] = view_injection,
 	};
 	struct view view = { 0 };
 
@@ -42,6 +43,22 @@ struct label view_percent(double share, bool signed_too)
 		snprintf(label.text, sizeof(label.text), signed_too ? "%+.1f%%" : "%.1f%%",
 			 fabs(share) < 0.0005 ? 0 : 100 * share);
 	return label;
+}
+
+struct label view_rate(double per_s, bool bytes)
+{
+	struct label label = { "" };
+
+	if (isfinite(per_s) && bytes)
+		return text_rate(per_s);
+	if (isfinite(per_s))
+		snprintf(label.text, sizeof(label.text), "%.40s/s", text_amount(per_s).text);
+	return label;
+}
+
+struct graph_axis view_rate_axis(const char *name, bool bytes, bool logarithmic)
+{
+	return (struct graph_axis){ name, bytes ? "B/s" : " events/s", logarithmic };
 }
 
 struct estimate view_scaled(struct estimate estimate, double factor)

@@ -12,20 +12,13 @@ static bool counts_bytes(const struct regulation_result *regulation)
 
 static struct label rate_text(const struct regulation_result *regulation, double per_s)
 {
-	struct label label = { "" };
-
-	if (isfinite(per_s) && counts_bytes(regulation))
-		return text_rate(per_s);
-	if (isfinite(per_s))
-		snprintf(label.text, sizeof(label.text), "%.40s/s", text_amount(per_s).text);
-	return label;
+	return view_rate(per_s, counts_bytes(regulation));
 }
 
 static struct graph_axis rate_axis(const struct regulation_result *regulation, const char *name,
 				   bool logarithmic)
 {
-	return (struct graph_axis){ name, counts_bytes(regulation) ? "B/s" : " events/s",
-				    logarithmic };
+	return view_rate_axis(name, counts_bytes(regulation), logarithmic);
 }
 
 static void put_rate(struct grid *grid, const struct regulation_result *regulation, double per_s)
@@ -65,6 +58,13 @@ static void add_timeline(struct view *view, const struct regulation_result *regu
 			graph_value(curve, start_s, moment->per_s);
 		}
 		end_s = fmax(end_s, start_s);
+	}
+	if (regulation->global_per_s > 0) {
+		graph_value(graph_curve(graph, "budget of all together", STROKE_GUIDE), 0,
+			    regulation->global_per_s);
+		graph_value(graph_curve(graph, "budget of all together", STROKE_GUIDE), end_s,
+			    regulation->global_per_s);
+		return;
 	}
 	for (size_t i = 0; i < regulation->subjects.count && i < MOST_CURVES; i++) {
 		struct graph_curve *curve = graph_curve(graph, i ? NULL : "budget", STROKE_GUIDE);
@@ -178,13 +178,16 @@ static void conclude(struct view *view, const struct regulation_result *regulati
 	}
 	if (!least)
 		return;
-	view_say(&view->findings, "The %s changes by %s with a %s of %s, and by %s with %s.",
+
+	AUTO_FREE char *other =
+		xasprintf(", and by %s with %s", view_percent(most->slowdown.value, true).text,
+			  condition_name(regulation, most).text);
+
+	view_say(&view->findings, "The %s changes by %s with a %s of %s%s.",
 		 study == STUDY_ISOLATION ? "victim's runtime" : "runtime",
 		 view_percent(least->slowdown.value, true).text,
 		 study == STUDY_OVERHEAD ? "period" : "budget",
-		 condition_name(regulation, least).text,
-		 view_percent(most->slowdown.value, true).text,
-		 condition_name(regulation, most).text);
+		 condition_name(regulation, least).text, least == most ? "" : other);
 	if (free)
 		view_say(&view->findings, "Beside unregulated stressors it changes by %s%s.",
 			 view_percent(free->slowdown.value, true).text,

@@ -21,14 +21,11 @@ struct error *account_open(const struct setup *setup, struct result *result)
 		word_list_add(&result->target.args, mandate->child.args);
 	}
 
-	AUTO_FREE char *source = xasprintf("%s%s%s", source_names[mandate->source],
-					   mandate->event ? ":" : "", mandate->event ?: "");
-
 	*regulation = (struct regulation_result){
 		.experiment = mandate->study ? xstrdup(study_names[mandate->study]) : NULL,
 		.unit = xstrdup(mandate->source == SOURCE_EVENT ? "events" : "bytes"),
 		.policy = xstrdup(policy_names[mandate->policy]),
-		.source = text_utf8(source),
+		.source = mandate_source_name(mandate),
 		.limiter =
 			polls ? xstrdup(limiter_names[mandate->limiter ?: LIMITER_BUCKET]) : NULL,
 		.period_ns = mandate->study == STUDY_OVERHEAD ? NAN : (double)setup->period_ns,
@@ -76,7 +73,7 @@ void account_method(const struct round *round, struct result *result)
 	if (!regulator->spenders.count || round->setup->mandate.policy != POLICY_MEMPOL ||
 	    round->setup->mandate.study == STUDY_OVERHEAD)
 		return;
-	regulation->burst_ns = (double)regulator->spec.burst_ns;
+	regulation->burst_ns = (double)(regulator->all.spec.depth * regulator->spec.period_ns);
 	regulation->longest_gap_ns =
 		fmax(regulation->longest_gap_ns, (double)regulator->longest_gap_ns);
 	if ((double)regulator->missed_periods > MOST_MISSED_SHARE * (double)regulator->periods &&

@@ -33,8 +33,22 @@ static int open_timer(pid_t tid)
 	return fd;
 }
 
+/* The signal would wait, for a signalfd or for a call such as ppoll() that unblocks it. */
+static bool blocks_signal(pid_t tid)
+{
+	uint64_t mask = 0;
+
+	return ptrace(PTRACE_GETSIGMASK, tid, sizeof(mask), &mask) || mask >> (SIGNAL - 1) & 1;
+}
+
 void fuse_arm(struct fuse *fuse, pid_t tid)
 {
+	if (blocks_signal(tid)) {
+		if (fuse->trips_left && fuse->fd >= 0)
+			ioctl(fuse->fd, PERF_EVENT_IOC_DISABLE, 0);
+		fuse->trips_left = 0;
+		return;
+	}
 	if (!fuse->tried)
 		*fuse = (struct fuse){ true, open_timer(tid), 0 };
 	if (fuse->fd >= 0 && !fuse->trips_left)

@@ -4,15 +4,16 @@
 #include <sys/wait.h>
 
 #include "tracee/launch.h"
+#include "util/clock.h"
 #include "util/file.h"
 
-struct error *leash_init(struct leash *leash, pid_t pid, bool traced)
+struct error *leash_init(struct leash *leash, pid_t pid, bool owns)
 {
-	const long options =
-		PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACEEXEC;
+	const long options = PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK |
+			     PTRACE_O_TRACEEXEC | (owns ? PTRACE_O_EXITKILL : 0);
 
 	*leash = (struct leash){ .pid = pid };
-	if (traced && ptrace(PTRACE_SEIZE, pid, NULL, options))
+	if (ptrace(PTRACE_SEIZE, pid, NULL, options))
 		return launch_cannot_trace();
 	vec_push(&leash->tasks, .tid = pid);
 	return NULL;
@@ -64,7 +65,8 @@ static void on_stop(struct leash *leash, pid_t tid, int event, int signal)
 	struct leashed *task = find_or_add(leash, tid);
 
 	task->state = LEASHED_FREE;
-	if (event == PTRACE_EVENT_STOP && signal != SIGTRAP) {
+	task->paused = event == PTRACE_EVENT_STOP && signal != SIGTRAP;
+	if (task->paused) {
 		ptrace(PTRACE_LISTEN, tid, NULL, NULL);
 		return;
 	}
@@ -139,6 +141,22 @@ void leash_release(struct leash *leash)
 		task->state = LEASHED_FREE;
 	}
 	leash->holding = leash->tripped = false;
+}
+
+void leash_signal(const struct leash *leash, int signal)
+{
+	vec_each(task, &leash->tasks) {
+		if (!tgkill(task->tid, task->tid, 0))
+			kill(task->tid, signal);
+	}
+}
+
+void leash_kill(struct leash *leash)
+{
+	for (leash_serve(leash); leash->tasks.count; leash_serve(leash)) {
+		leash_signal(leash, SIGKILL);
+		signals_await_child(NS_PER_MS);
+	}
 }
 
 void leash_deinit(struct leash *leash)

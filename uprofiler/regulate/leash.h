@@ -17,6 +17,7 @@ struct leashed {
 		LEASHED_ASKED,
 		LEASHED_HELD
 	} state;
+	bool paused; /* by job control */
 	struct fuse fuse;
 };
 
@@ -30,8 +31,8 @@ struct leash {
 	int wait_status;
 };
 
-/* Unless it is @traced, the leash only waits for the end of @pid. */
-FALLIBLE leash_init(struct leash *leash, pid_t pid, bool traced);
+/* If it @owns them, the kernel kills all when the tracing thread ends. */
+FALLIBLE leash_init(struct leash *leash, pid_t pid, bool owns);
 /* Does not wait. A signal or a new thread of the program waits for the next call. */
 void leash_serve(struct leash *leash);
 /*
@@ -40,4 +41,8 @@ void leash_serve(struct leash *leash);
  */
 void leash_hold(struct leash *leash);
 void leash_release(struct leash *leash);
+/* To each process. */
+void leash_signal(const struct leash *leash, int signal);
+/* Returns when all have ended. */
+void leash_kill(struct leash *leash);
 void leash_deinit(struct leash *leash);

@@ -41,9 +41,12 @@ const char *mandate_needs_mempol(const struct mandate *mandate)
 						   NULL;
 }
 
-static struct error *misuse(const char *message, const char *hint)
+char *mandate_source_name(const struct mandate *mandate)
 {
-	return error_new(STATUS_USAGE, hint, "%s", message);
+	AUTO_FREE char *name = xasprintf("%s%s%s", source_names[mandate->source],
+					 mandate->event ? ":" : "", mandate->event ?: "");
+
+	return text_utf8(name);
 }
 
 static struct error *check_subjects(const struct mandate *mandate)
@@ -51,27 +54,30 @@ static struct error *check_subjects(const struct mandate *mandate)
 	enum subjects subjects = mandate_subjects(mandate);
 
 	if (mandate->study >= STUDY_SLOWDOWN && !mandate->child.program)
-		return misuse("this experiment times a program",
-			      "name one, with its arguments after --");
+		return error_usage("this experiment times a program",
+				   "name one, with its arguments after --");
 	if (mandate->study == STUDY_ACCURACY && mandate->child.program)
-		return misuse("this experiment regulates a stressor, and no program",
-			      "leave the program out, or use --experiment slowdown");
+		return error_usage("this experiment regulates a stressor, and no program",
+				   "leave the program out, or use --experiment slowdown");
 	if (subjects == SUBJECTS_PROGRAM && mandate->stressed)
-		return misuse("either a program or stressors can be regulated",
-			      "--experiment isolation runs a program beside regulated stressors");
+		return error_usage(
+			"either a program or stressors can be regulated",
+			"--experiment isolation runs a program beside regulated stressors");
 	if (subjects == SUBJECTS_CORES && !CPU_COUNT(&mandate->cpus))
-		return misuse("there is nothing to regulate",
-			      "name a program, cores with --cpu, or stressors with --interfere");
+		return error_usage(
+			"there is nothing to regulate",
+			"name a program, cores with --cpu, or stressors with --interfere");
 	if (subjects == SUBJECTS_CORES && mandate->source == SOURCE_ROI)
-		return misuse("a core has no byte counts of its own",
-			      "--source roi takes a program from \"bbprof cc\", or --interfere");
+		return error_usage(
+			"a core has no byte counts of its own",
+			"--source roi takes a program from \"bbprof cc\", or --interfere");
 	if (mandate->ops && mandate->study != STUDY_ACCURACY)
-		return misuse("only --experiment accuracy goes through operations",
-			      "--interfere chooses the stressors' operation");
+		return error_usage("only --experiment accuracy goes through operations",
+				   "--interfere chooses the stressors' operation");
 	if (mandate->stress.cores && CPU_COUNT(&mandate->cpus) &&
 	    mandate->stress.cores != (uint64_t)CPU_COUNT(&mandate->cpus))
-		return misuse("--interfere and --cpu name different numbers of cores",
-			      "leave xCORES out");
+		return error_usage("--interfere and --cpu name different numbers of cores",
+				   "leave xCORES out");
 	if (mandate->regulator_cpu != CPU_ANY && mandate->regulator_cpu < CPU_SETSIZE &&
 	    CPU_ISSET(mandate->regulator_cpu, &mandate->cpus))
 		return error_new(
@@ -87,10 +93,10 @@ static struct error *check_unit(const struct mandate *mandate, const struct amou
 	if (!amount->value || amount->unit == AMOUNT_SHARE ||
 	    of_events == (amount->unit == AMOUNT_EVENTS))
 		return NULL;
-	return of_events ? misuse("the budget is in bytes, and the source counts events",
-				  "give events a second, as in 5M/s, or a share such as 25%") :
-			   misuse("the budget is in events, and the source counts bytes",
-				  "give a rate such as 100MB/s, or add --source event:NAME");
+	return of_events ? error_usage("the budget is in bytes, and the source counts events",
+				       "give events a second, as in 5M/s, or a share such as 25%") :
+			   error_usage("the budget is in events, and the source counts bytes",
+				       "give a rate such as 100MB/s, or add --source event:NAME");
 }
 
 static struct error *check_budgets(const struct mandate *mandate)
@@ -99,17 +105,17 @@ static struct error *check_budgets(const struct mandate *mandate)
 		TRY(check_unit(mandate, budget));
 	TRY(check_unit(mandate, &mandate->global));
 	if (!mandate->study && !mandate->budgets.count && !mandate->global.value)
-		return misuse("there is no budget", "give one, as in --budget 100MB/s");
+		return error_usage("there is no budget", "give one, as in --budget 100MB/s");
 	if (mandate->study == STUDY_OVERHEAD && mandate->budgets.count)
-		return misuse("overhead is measured with a budget that is never reached",
-			      "leave --budget out");
+		return error_usage("overhead is measured with a budget that is never reached",
+				   "leave --budget out");
 	if (mandate->global.value &&
 	    (mandate->study || mandate_subjects(mandate) == SUBJECTS_PROGRAM))
-		return misuse(
+		return error_usage(
 			"a global budget is shared by cores or stressors, outside experiments",
 			"use --budget, which covers all of a program's threads and children");
 	if (mandate->samples && !mandate->study)
-		return misuse("only an experiment has samples", "leave --samples out");
+		return error_usage("only an experiment has samples", "leave --samples out");
 	return NULL;
 }
 
@@ -119,7 +125,8 @@ static struct error *check_periods(const struct mandate *mandate)
 								 MEMPOL_LEAST_PERIOD_NS;
 
 	if (mandate->periods_ns.count > 1 && mandate->study != STUDY_OVERHEAD)
-		return misuse("only --experiment overhead goes through periods", "give one period");
+		return error_usage("only --experiment overhead goes through periods",
+				   "give one period");
 	vec_each(period_ns, &mandate->periods_ns) {
 		if (*period_ns < least_ns)
 			return error_hint(error_new(STATUS_USAGE, NULL,
@@ -128,8 +135,8 @@ static struct error *check_periods(const struct mandate *mandate)
 					  "give --period %lluus or more",
 					  (unsigned long long)(least_ns / NS_PER_US));
 		if (mandate->burst_ns && mandate->burst_ns < *period_ns)
-			return misuse("the burst is shorter than the period",
-				      "give a longer --burst, or a shorter --period");
+			return error_usage("the burst is shorter than the period",
+					   "give a longer --burst, or a shorter --period");
 	}
 	return NULL;
 }
@@ -143,7 +150,8 @@ static struct error *check_source(const struct mandate *mandate)
 	if (guards && option)
 		return error_new(STATUS_USAGE, "use --policy mempol", "MemGuard has no %s", option);
 	if (mandate->model && mandate->source > SOURCE_PMU)
-		return misuse("only --source pmu has a model", "leave --model or --source out");
+		return error_usage("only --source pmu has a model",
+				   "leave --model or --source out");
 	if (mandate->event)
 		return model_of_event(mandate->event, &model);
 	if (mandate->model)

@@ -46,6 +46,7 @@ struct mandate {
 	uint64_t burst_ns;
 	enum limiter limiter;
 	cpu_set_t cpus;
+	cpu_set_t reserved; /* for a task that the subjects run beside, or empty */
 	int regulator_cpu; /* or CPU_ANY */
 	bool stressed;
 	struct stress_spec stress;
@@ -68,5 +69,7 @@ enum subjects {
 enum subjects mandate_subjects(const struct mandate *mandate);
 /* The first option that only MemPol has, or NULL. */
 const char *mandate_needs_mempol(const struct mandate *mandate);
+/* As --source takes it, for the caller to free. */
+char *mandate_source_name(const struct mandate *mandate);
 FALLIBLE mandate_check(const struct mandate *mandate);
 void mandate_deinit(struct mandate *mandate);

@@ -109,7 +109,8 @@ struct error *model_parse(const char *text, bool single, struct model *model)
 
 	*model = (struct model){ MODEL_OWN, .scale = KPROFILER_LINE_BYTES };
 	for (const struct known_model *known = model_table; known->name; known++) {
-		if (strcasecmp(name, known->name) != 0 && strcmp(name, known->equation ?: "-") != 0)
+		if (strcasecmp(name, known->name) != 0 &&
+		    (!known->equation || strcmp(name, known->equation) != 0))
 			continue;
 		model->name = known->name;
 		return parse_formula(known->formula, model);

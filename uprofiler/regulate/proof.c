@@ -15,6 +15,7 @@
 /* A model that sees less of the loop's traffic would let ten times the budget through. */
 #define LEAST_SHARE 0.1
 #define DOUBTFUL_SHARE 0.4
+#define PRIVILEGES "run it as root, or lower kernel.perf_event_paranoid to 1"
 #define ANOTHER "choose another event or model; --no-proof goes on all the same"
 
 /* A source on one core, counted by perf or by the module. */
@@ -101,6 +102,15 @@ static struct error *check_interrupt(struct witness *witness, const struct exerc
 			 witness->model.terms->event.name, witness->cpu);
 }
 
+/* The clocks count a thread's time in the kernel all the same. */
+static bool misses_kernel(const struct witness *witness)
+{
+	const struct pmu_event *event = &witness->model.terms->event;
+
+	return witness->odometer.kernel_refused &&
+	       (event->type != PERF_TYPE_SOFTWARE || event->config > PERF_COUNT_SW_TASK_CLOCK);
+}
+
 static struct error *judge(const struct witness *witness, const struct showing *showing,
 			   warning_list *warnings)
 {
@@ -108,7 +118,10 @@ static struct error *judge(const struct witness *witness, const struct showing *
 	double share = witness->model.scale > 1 ? showing->per_s / showing->bytes_per_s : 1;
 
 	if (!showing->count)
-		return error_new(STATUS_MACHINE, ANOTHER,
+		return error_new(STATUS_MACHINE,
+				 misses_kernel(witness) ? PRIVILEGES
+					 ", if it happens in the kernel; or " ANOTHER :
+							  ANOTHER,
 				 "\"%s\" counts zero on core %d, so it would limit nothing",
 				 formula, witness->cpu);
 	if (share < LEAST_SHARE)
@@ -120,10 +133,8 @@ static struct error *judge(const struct witness *witness, const struct showing *
 	if (share < DOUBTFUL_SHARE)
 		warning_add(warnings, "undercounts", "\"bbprof counters\" recommends a model",
 			    "\"%s\" counts only %.0f%% of a loop's traffic", formula, 100 * share);
-	if (witness->odometer.kernel_refused &&
-	    witness->model.terms->event.type != PERF_TYPE_SOFTWARE)
-		warning_add(warnings, "user_only",
-			    "run it as root, or lower kernel.perf_event_paranoid to 1",
+	if (misses_kernel(witness))
+		warning_add(warnings, "user_only", PRIVILEGES,
 			    "what the kernel does for the program is not counted");
 	return NULL;
 }

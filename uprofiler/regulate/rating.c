@@ -21,6 +21,13 @@ double rating_fraction(double ratio)
 	return fabs(ratio - far) <= TOLERANCE * far ? far : NAN;
 }
 
+double rating_steady_fraction(struct estimate ratio)
+{
+	double fraction = rating_fraction(ratio.value), margin = TOLERANCE * fmax(fraction, 0.125);
+
+	return ratio.low < fraction - margin || ratio.high > fraction + margin ? NAN : fraction;
+}
+
 double rating_cost(const struct rating *rating, enum kprofiler_op op)
 {
 	if (op >= KPROFILER_OP_PREFETCH_L1 && op <= KPROFILER_OP_PREFETCH_L3)
@@ -33,9 +40,11 @@ double rating_cost(const struct rating *rating, enum kprofiler_op op)
 /* What can be relied on, over the cost. NAN where the operation does not count for safety. */
 static double coverage(const struct rating *rating, const struct event_row *row, int op)
 {
-	double ratio = row->ratios[op].value;
+	struct estimate ratio = row->ratios[op];
 
-	return isnan(ratio) ? NAN : fmax(rating_fraction(ratio), 0) / rating_cost(rating, op);
+	return isnan(ratio.value) ?
+		       NAN :
+		       fmax(rating_steady_fraction(ratio), 0) / rating_cost(rating, op);
 }
 
 static const struct event_row *row_of(const struct rating *rating, const struct pmu_event *event)

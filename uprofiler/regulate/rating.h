@@ -23,6 +23,8 @@ struct rating {
 
 /* The multiple of one eighth that @ratio is within 15% of, or NAN. */
 double rating_fraction(double ratio);
+/* The same if the least and the most of the laps are as near to it too. */
+double rating_steady_fraction(struct estimate ratio);
 /* What a line of @op costs the memory, in reads. NAN for a prefetch, which a core may drop. */
 double rating_cost(const struct rating *rating, enum kprofiler_op op);
 

@@ -10,19 +10,24 @@
 /* Serving the leash is a system call, which slows the other thread of a core. */
 #define RELAXES 16
 
+static __u64 whole_rate(double per_s)
+{
+	return (__u64)fmin(fmax(round(per_s), 1), BUDGET_MOST_PER_S);
+}
+
 static void init_budget(const struct regulator_spec *spec, struct budget *budget, double per_s,
 			uint32_t debt_us)
 {
 	uint32_t depth = (uint32_t)MAX(spec->burst_ns / spec->period_ns, 1U);
 
-	budget_init(budget, &(struct budget_spec){
-				    .per_s = (__u64)fmin(fmax(round(per_s), 1), BUDGET_MOST_PER_S),
-				    .period_us = (__u32)(spec->period_ns / NS_PER_US),
-				    .depth = depth,
-				    .debt_us = debt_us,
-				    .window = spec->limiter == LIMITER_WINDOW ?
-						      xcalloc(depth, sizeof(__s64)) :
-						      NULL });
+	budget_init(budget,
+		    &(struct budget_spec){ .per_s = whole_rate(per_s),
+					   .period_us = (__u32)(spec->period_ns / NS_PER_US),
+					   .depth = depth,
+					   .debt_us = debt_us,
+					   .window = spec->limiter == LIMITER_WINDOW ?
+							     xcalloc(depth, sizeof(__s64)) :
+							     NULL });
 }
 
 static struct error *read_all(struct regulator *regulator)
@@ -46,13 +51,19 @@ static void allow(struct spender *spender, uint64_t allowance)
 	spender->stopped = !allowance;
 }
 
+static uint64_t allowance_of(struct regulator *regulator, struct spender *spender)
+{
+	if (!spender->per_s || isinf(spender->per_s))
+		return spender->per_s ? SPENDER_NO_LIMIT : 0;
+	if (!regulator->spec.global_per_s)
+		return budget_allowance(&spender->budget);
+	return budget_share(&spender->budget, &regulator->all, (__u32)regulator->spenders.count);
+}
+
 static void allow_all(struct regulator *regulator)
 {
 	vec_each(spender, &regulator->spenders)
-		allow(spender, regulator->spec.global_per_s ?
-				       budget_share(&spender->budget, &regulator->all,
-						    (__u32)regulator->spenders.count) :
-				       budget_allowance(&spender->budget));
+		allow(spender, allowance_of(regulator, spender));
 }
 
 static struct error *check_cost(struct regulator *regulator)
@@ -98,9 +109,9 @@ struct error *regulator_start(struct regulator *regulator)
 static void await_period(const struct regulator *regulator)
 {
 	struct leash *leash = regulator->spec.leash;
-	int signal = signals_interrupted();
+	int signals = signals_count();
 
-	while (signal == signals_interrupted()) {
+	while (signals == signals_count()) {
 		if (leash)
 			leash_serve(leash);
 
@@ -130,6 +141,24 @@ static uint64_t end_periods(struct regulator *regulator)
 	return periods;
 }
 
+/* Returns the pulls that it has followed. */
+static uint64_t follow_lever(struct regulator *regulator, struct lever *lever)
+{
+	uint64_t pulls = lever->pulls, count = 0;
+	double per_s = lever->per_s;
+
+	vec_each(spender, &regulator->spenders) {
+		/* The overshoot of a stop would take its time from the next budget. */
+		if (!spender->per_s)
+			budget_forgive(&spender->budget);
+		spender->per_s = per_s;
+		budget_set_rate(&spender->budget, whole_rate(per_s));
+		count += spender->count;
+	}
+	lever->count = count;
+	return pulls;
+}
+
 struct error *regulator_poll(struct regulator *regulator)
 {
 	uint64_t before_ns = regulator->now_ns;
@@ -144,11 +173,18 @@ struct error *regulator_poll(struct regulator *regulator)
 	vec_each(spender, &regulator->spenders) {
 		budget_spend(&spender->budget, spender->grown);
 		budget_spend(&regulator->all, spender->grown);
-		budget_refill(&spender->budget, periods);
 		spender->throttled_ns += spender->stopped ? gap_ns : 0;
 	}
+
+	struct lever *lever = regulator->spec.lever;
+	uint64_t pulls = lever ? follow_lever(regulator, lever) : 0;
+
+	vec_each(spender, &regulator->spenders)
+		budget_refill(&spender->budget, periods);
 	budget_refill(&regulator->all, periods);
 	allow_all(regulator);
+	if (lever)
+		lever->answers = pulls;
 	vec_each(spender, &regulator->spenders) {
 		history_add(&spender->history,
 			    (spender->count_ns ?: regulator->now_ns) - origin->time_ns,

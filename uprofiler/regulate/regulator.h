@@ -9,12 +9,21 @@ enum limiter {
 	LIMITER_WINDOW,
 };
 
+/* Changes the budgets while the regulator runs, from another thread or another process. */
+struct lever {
+	_Atomic double per_s; /* for each spender; 0 stops it, and INFINITY lets it go */
+	_Atomic uint64_t pulls, answers; /* it answers at the first poll after a pull */
+	_Atomic uint64_t count; /* of all spenders, at the last poll */
+	atomic_bool ending;
+};
+
 struct regulator_spec {
 	uint64_t period_ns, burst_ns;
 	enum limiter limiter;
 	double global_per_s; /* or 0 */
 	bool spins; /* between polls, since a sleep would take too long */
 	struct leash *leash; /* to be served in between, or NULL */
+	struct lever *lever; /* or NULL */
 };
 
 /* The caller fills in the first two members. */

@@ -4,6 +4,7 @@
 #include <sys/prctl.h>
 
 #include "backend/module.h"
+#include "regulate/suspension.h"
 
 #define USUAL_BURST_NS (4 * NS_PER_MS)
 /* A sleep is not that exact. */
@@ -11,6 +12,8 @@
 /* How often the figures are fetched where the polls decide nothing. */
 #define WATCH_NS (10 * NS_PER_MS)
 #define PATIENCE_NS NS_PER_S
+/* From SIGTERM to SIGKILL. */
+#define GRACE_NS (2 * NS_PER_S)
 /* Above the kernel's interrupt threads, since each poll is short. */
 #define PRIORITY 60
 
@@ -112,7 +115,7 @@ static struct error *prepare_program(struct round *round)
 	child.cpus = &round->setup->set;
 	TRY(child_init(&round->child, &child));
 	round->regulator.spec.leash = &round->leash;
-	return leash_init(&round->leash, round->child.pid, polls(round));
+	return leash_init(&round->leash, round->child.pid, round->spec.lever);
 }
 
 struct error *round_init(struct round *round, const struct setup *setup,
@@ -127,11 +130,13 @@ struct error *round_init(struct round *round, const struct setup *setup,
 
 	round->regulator.spec = (struct regulator_spec){
 		.period_ns = period_ns,
-		.burst_ns = setup->mandate.burst_ns ?:
-				    MIN(MAX(USUAL_BURST_NS, 2 * period_ns), NS_PER_S),
+		.burst_ns = spec->lever		    ? period_ns :
+			    setup->mandate.burst_ns ?:
+					  MIN(MAX(USUAL_BURST_NS, 2 * period_ns), NS_PER_S),
 		.limiter = setup->mandate.limiter ?: LIMITER_BUCKET,
 		.global_per_s = spec->global_per_s,
 		.spins = period_ns < LEAST_SLEEP_NS && !setup->crowded,
+		.lever = spec->lever,
 	};
 	if (setup->subjects == SUBJECTS_PROGRAM)
 		TRY(prepare_program(round));
@@ -164,10 +169,10 @@ static struct post take_post(const struct round *round)
 	bool first = round->spec.period_ns >= LEAST_SLEEP_NS &&
 		     cpus_make_realtime(pthread_self(), PRIORITY);
 
-	/* Either way it gets the core from the stressor at once. */
+	/* Either way it gets the core from the subject at once. */
 	if (!first && round->setup->crowded)
-		pthread_setschedparam(round->spec.stress->stressors->thread, SCHED_IDLE,
-				      &(struct sched_param){ 0 });
+		sched_setscheduler(round->child.pid ?: round->spec.stress->stressors->tid,
+				   SCHED_IDLE, &(struct sched_param){ 0 });
 	return post;
 }
 
@@ -185,27 +190,42 @@ static void tell_once(const struct round *round, bool *told, bool due, const cha
 	*told |= due;
 }
 
+static void expire(struct round *round, uint64_t time_ns)
+{
+	if (time_ns < round->spec.duration_ns)
+		return;
+	regulator_forgive(&round->regulator);
+	if (!round->expired)
+		leash_signal(&round->leash, SIGTERM);
+	else if (time_ns - round->spec.duration_ns > GRACE_NS)
+		leash_kill(&round->leash);
+	round->expired = true;
+}
+
 static struct error *follow_program(struct round *round)
 {
+	CLEANUP(suspension_end) struct suspension suspension = suspension_begin();
 	struct regulator *regulator = &round->regulator;
 	struct leash *leash = &round->leash;
-	bool told_idle = false, told_left = false, expired = false;
+	bool told_idle = false, told_left = false;
 	uint64_t ended_ns = 0;
 
 	child_release(&round->child);
-	while (leash->tasks.count && !(leash->ended && (signals_interrupted() || expired))) {
+	while (leash->tasks.count && !(leash->ended && signals_interrupted())) {
 		TRY(regulator_poll(regulator));
+		if (round->spec.lever && round->spec.lever->ending)
+			leash_kill(leash);
 
 		uint64_t time_ns = regulator->now_ns - regulator->start_ns;
+		bool stopping = suspension_serve(&suspension, leash);
 
+		/* A program that is held gets no signal. */
 		if (!leash->ended && child_pass_signal(&round->child))
 			regulator_forgive(regulator);
-		if (!expired && time_ns >= round->spec.duration_ns) {
-			expired = true;
+		if (stopping && !round->stopping)
 			regulator_forgive(regulator);
-			if (!leash->ended)
-				kill(round->child.pid, SIGTERM);
-		}
+		round->stopping = stopping;
+		expire(round, time_ns);
 		ended_ns = leash->ended ? ended_ns : time_ns;
 		tell_once(round, &told_idle,
 			  time_ns > PATIENCE_NS && round->segment.shared &&
@@ -264,7 +284,7 @@ static void *work(void *context)
 	struct round *round = context;
 
 	round->error = round_run(round);
-	round->started = true;
+	round->started = round->over = true;
 	return NULL;
 }
 

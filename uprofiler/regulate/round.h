@@ -9,11 +9,13 @@ struct round_spec {
 	const double *budgets; /* one for each subject, or NULL to let them run free */
 	double global_per_s;
 	uint64_t period_ns;
-	uint64_t duration_ns; /* after which a program gets SIGTERM */
+	uint64_t duration_ns; /* after which a program gets SIGTERM, and later SIGKILL */
 	struct stress *stress; /* that has been started, if the subjects are stressors */
 	/* Hears of what cannot wait for the end. May be NULL. */
 	void (*tell)(void *context, const char *message);
 	void *context;
+	/* Or NULL. With one, nothing is saved up, and a program does not outlive the round. */
+	struct lever *lever;
 };
 
 /* All zeroes until round_init(). */
@@ -25,11 +27,12 @@ struct round {
 	struct child child;
 	struct leash leash;
 	int guard_fd;
+	bool expired, stopping; /* the duration is over; job control waits for the program */
 	uint64_t runtime_ns;
 	double *bytes_per_s; /* of each stressor, by its own count */
 
 	pthread_t thread;
-	atomic_bool started, ending;
+	atomic_bool started, ending, over;
 	struct error *error; /* of that thread */
 };
 

@@ -58,8 +58,8 @@ static struct error *choose_source(struct setup *setup)
 	if (mandate->child.program)
 		TRY(check_program(setup, &presence));
 	if (mandate->source == SOURCE_AUTO) {
-		bool counts_itself =
-			setup->subjects == SUBJECTS_STRESSORS || presence == PRESENCE_CERTAIN;
+		bool counts_itself = setup->subjects == SUBJECTS_STRESSORS ||
+				     presence == PRESENCE_CERTAIN || CPU_COUNT(&mandate->reserved);
 		bool may_differ = !mandate->model && mandate->policy != POLICY_MEMGUARD;
 
 		mandate->source = counts_itself && may_differ && !succeeds(check_counters(setup)) ?
@@ -167,7 +167,7 @@ static struct error *place_regulator(struct setup *setup, const cpu_set_t *taken
 		setup->regulator_cpu = spare_core(setup, taken);
 	if (setup->regulator_cpu != CPU_ANY || setup->mandate.policy == POLICY_MEMGUARD)
 		return NULL;
-	if (setup->subjects == SUBJECTS_STRESSORS) {
+	if (setup->subjects == SUBJECTS_STRESSORS || CPU_COUNT(&setup->mandate.reserved)) {
 		setup->crowded = true;
 		setup->regulator_cpu = setup->cores.at[0];
 		return NULL;
@@ -185,6 +185,7 @@ static struct error *place(struct setup *setup)
 	const struct mandate *mandate = &setup->mandate;
 	cpu_set_t taken = setup->set = mandate->cpus;
 
+	CPU_OR(&taken, &taken, &mandate->reserved);
 	setup->regulator_cpu = mandate->regulator_cpu;
 	if (setup->regulator_cpu != CPU_ANY)
 		CPU_SET(setup->regulator_cpu, &taken);
@@ -209,7 +210,8 @@ static uint64_t usual_period_ns(const struct setup *setup)
 		return MEMGUARD_PERIOD_NS;
 	if (setup->mandate.source != SOURCE_ROI)
 		return EVENT_PERIOD_NS;
-	return setup->subjects == SUBJECTS_PROGRAM ? OWN_COUNT_PERIOD_NS : STRESSOR_PERIOD_NS;
+	return setup->subjects == SUBJECTS_PROGRAM && !setup->crowded ? OWN_COUNT_PERIOD_NS :
+									STRESSOR_PERIOD_NS;
 }
 
 struct error *setup_init(struct setup *setup, const struct mandate *mandate)

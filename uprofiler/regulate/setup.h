@@ -13,7 +13,7 @@ struct setup {
 	cpu_set_t set; /* of the cores on which the subjects run */
 	cpu_list cores;
 	int regulator_cpu; /* CPU_ANY if MemGuard has all cores */
-	bool crowded; /* the regulator shares a stressor's core */
+	bool crowded; /* the regulator shares a subject's core */
 	uint64_t period_ns;
 	double *full_per_s; /* what each core reaches, once that is proven */
 };

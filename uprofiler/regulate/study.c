@@ -26,6 +26,8 @@ struct lab {
 	const struct setup *setup;
 	struct result *result;
 	struct crew crew;
+	uint64_t end_ns; /* at which a program is cut short, or 0 */
+	bool cut_short;
 	VEC(struct condition) conditions;
 };
 
@@ -87,6 +89,9 @@ static struct error *run_round(struct lab *lab, struct round *round, double *ns)
 		return error ?: late;
 	}
 	TRY(round_run(round));
+	lab->cut_short = round->expired;
+	if (lab->cut_short)
+		return NULL;
 	*ns = round->spec.stress ? 1e18 / fmax(round->bytes_per_s[0], 1) :
 				   (double)round->runtime_ns;
 	TRY(check_end(setup, round->leash.wait_status));
@@ -118,6 +123,8 @@ static struct error *measure(struct lab *lab, struct condition *condition)
 	bool stressed = stress->count && (study != STUDY_ISOLATION || condition->interfered);
 	AUTO_FREE double *budgets = xcalloc(setup->cores.count, sizeof(*budgets));
 	CLEANUP(round_deinit) struct round round = { 0 };
+	uint64_t left_ns =
+		lab->end_ns ? lab->end_ns - MIN(clock_shared_ns(), lab->end_ns) : ROUND_NO_END;
 	double ns = 0;
 
 	for (size_t i = 0; i < setup->cores.count; i++)
@@ -129,12 +136,13 @@ static struct error *measure(struct lab *lab, struct condition *condition)
 	TRY(round_init(&round, setup,
 		       &(struct round_spec){ .budgets = condition->period_ns ? budgets : NULL,
 					     .period_ns = condition->period_ns,
-					     .duration_ns = setup->mandate.child.program ?
-								    ROUND_NO_END :
+					     .duration_ns = setup->mandate.child.program ? left_ns :
 							    study == STUDY_ACCURACY ? ACCURACY_NS :
 										      OVERHEAD_NS,
 					     .stress = stressed ? stress : NULL }));
 	TRY(run_round(lab, &round, &ns));
+	if (lab->cut_short)
+		return NULL;
 	record(condition, &round, ns);
 	account_method(&round, lab->result);
 	return NULL;
@@ -245,6 +253,7 @@ static struct error *sample(struct lab *lab, const struct study_progress *progre
 
 		if (done && clock_shared_ns() >= end_ns)
 			return NULL;
+		lab->end_ns = done && mandate->time_limit_ns ? end_ns : 0;
 		progress->announce(progress->context, done, all);
 
 		struct error *error = condition->impossible ? NULL : measure(lab, condition);
@@ -258,7 +267,7 @@ static struct error *sample(struct lab *lab, const struct study_progress *progre
 		else
 			TRY(error);
 	}
-	lab->result->complete = true;
+	lab->result->complete = !lab->cut_short;
 	return NULL;
 }
 

@@ -17,6 +17,10 @@ static const struct form forms[RESULT_KINDS] = {
 			      { LIST("points", regulation_point_schema, regulation.points),
 				LIST("subjects", regulation_subject_schema, regulation.subjects),
 				LIST("timeline", regulation_moment_schema, regulation.timeline) } },
+	[RESULT_INJECT] = { injection_schema,
+			    offsetof(struct result, injection),
+			    { LIST("points", injection_point_schema, injection.points),
+			      LIST("timeline", injection_moment_schema, injection.timeline) } },
 };
 
 const struct form *form_of(const struct result *result)

@@ -11,8 +11,8 @@
 #include "util/parse.h"
 #include "util/text.h"
 
-const char *const result_kind_names[] = { "profile", "rank",	 "migrate",  "membench",
-					  "roi",     "counters", "regulate", NULL };
+const char *const result_kind_names[] = { "profile",  "rank",	  "migrate", "membench", "roi",
+					  "counters", "regulate", "inject",  NULL };
 const char *const sweep_names[] = { "none", "pages", "colors", "size", NULL };
 const char *const meter_keys[] = { "events", "phases" };
 
@@ -103,6 +103,14 @@ void machine_record_init_shared(struct machine_record *machine)
 	machine_record_init(machine, (double)resolution.tv_nsec);
 	free(machine->clock);
 	machine->clock = xstrdup("CLOCK_MONOTONIC");
+}
+
+void machine_record_warn(const struct machine_record *machine, warning_list *warnings)
+{
+	if (machine->emulated)
+		warning_add(
+			warnings, "emulated", "measure on real hardware",
+			"this machine is emulated and has no caches, so its times mean nothing");
 }
 
 void machine_record_deinit(struct machine_record *machine)

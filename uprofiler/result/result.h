@@ -5,6 +5,7 @@
 
 #include "result/bench.h"
 #include "result/counters.h"
+#include "result/injection.h"
 #include "result/region.h"
 #include "result/regulation.h"
 #include "result/traffic.h"
@@ -23,6 +24,7 @@ enum result_kind {
 	RESULT_ROI,
 	RESULT_COUNTERS,
 	RESULT_REGULATE,
+	RESULT_INJECT,
 	RESULT_KINDS,
 };
 
@@ -191,6 +193,7 @@ struct result {
 	word_list words; /* as typed, after the command */
 	struct counters_result counters;
 	struct regulation_result regulation;
+	struct injection_result injection;
 };
 
 /* Appends valid copies of @words, which ends with NULL. */
@@ -202,6 +205,8 @@ void result_deinit(struct result *result);
 void machine_record_init(struct machine_record *machine, double clock_resolution_ns);
 /* For a result whose times are by clock_shared_ns(). */
 void machine_record_init_shared(struct machine_record *machine);
+/* Of an emulator. */
+void machine_record_warn(const struct machine_record *machine, warning_list *warnings);
 void machine_record_deinit(struct machine_record *machine);
 
 /* Whether it measured a function, with a back end. */

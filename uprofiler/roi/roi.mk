@@ -21,7 +21,7 @@ $(BUILD)/roi/pass.cc: $(PASS_SOURCES)
 	$(call say,JOIN) printf '#include "%s" // NOLINT\n' $^ >$@
 
 $(BUILD)/roi/pass-%.so: $(BUILD)/roi/pass.cc $(R)/pass/pass.h $(R)/runtime/abi.h $(R)/settings.h \
-		$(R)/include/bbprof/roi_layout.h
+		$(R)/include/bbprof/roi_layout.h $(R)/include/bbprof/throttle.h
 	$(call say,CXX) $(CXX) $(call PASS_FLAGS,$*) $(CXXFLAGS) -fPIC -fvisibility-inlines-hidden \
 		-shared -o $@ $<
 

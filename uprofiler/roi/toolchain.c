@@ -225,7 +225,12 @@ static void pass_settings(const struct compile_spec *spec)
 	vec_each(name, &spec->functions)
 		fprintf(list, "%s\n", *name);
 	fclose(list);
+
+	AUTO_FREE char *throttle =
+		xasprintf("%lu:%lu", spec->throttle.accesses, spec->throttle.idles);
+
 	setenv(SETTING_FUNCTIONS, names, 1);
+	setenv(SETTING_THROTTLE, throttle, 1);
 	(void)(spec->all ? setenv(SETTING_ALL, "1", 1) : unsetenv(SETTING_ALL));
 	(void)(spec->naive ? setenv(SETTING_NAIVE, "1", 1) : unsetenv(SETTING_NAIVE));
 }

@@ -1,11 +1,13 @@
 /* Finds clang and the files that go with it, and runs it with the pass and the runtime. */
 #pragma once
 
+#include "bbprof/throttle.h"
 #include "tracee/launch.h"
 
 struct compile_spec {
 	bool is_cxx, all, naive;
 	VEC(const char *) functions;
+	struct bbprof_throttle throttle; /* with no accesses for none */
 	char *const *args; /* ends with NULL */
 	const struct inheritance *inheritance;
 };

@@ -28,6 +28,16 @@ double summary_quantile(double *values, size_t count, double share)
 	return quantile(values, count, share);
 }
 
+/* How many values lie below the true quantile is binomial. */
+struct estimate summary_quantile_bounds(double *values, size_t count, double share)
+{
+	double value = summary_quantile(values, count, share), last = (double)count - 1;
+	double margin = 1.96 * sqrt((double)count * share * (1 - share));
+
+	return (struct estimate){ value, values[(size_t)fmax(floor(share * last - margin), 0)],
+				  values[(size_t)fmin(ceil(share * last + margin), last)] };
+}
+
 double summary_median(double *values, size_t count)
 {
 	return summary_quantile(values, count, 0.5);

@@ -1,10 +1,13 @@
 /* Summaries of a list of values. Each sorts the list, which must not be empty. */
 #pragma once
 
-#include <stddef.h>
+#include "stats/compare.h"
 
 double summary_median(double *values, size_t count);
 double summary_quantile(double *values, size_t count, double share);
+/* The bounds are two of the values, and hold whatever their distribution is, if there are enough.
+ */
+struct estimate summary_quantile_bounds(double *values, size_t count, double share);
 /* The interquartile range, scaled to match the standard deviation of normal values. */
 double summary_spread(double *values, size_t count);
 

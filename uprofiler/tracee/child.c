@@ -117,9 +117,9 @@ bool child_pass_signal(struct child *child)
 {
 	int signal = signals_interrupted();
 
-	if (!signal || child->signalled)
+	if (child->signals == signals_count())
 		return false;
-	child->signalled = true;
+	child->signals = signals_count();
 	if (signal != SIGINT || !has_terminal())
 		kill(child->pid, signal);
 	return true;

@@ -23,7 +23,7 @@ struct child {
 	struct launcher launcher;
 	pid_t pid;
 	int gate;
-	bool signalled;
+	int signals; /* that have been passed on */
 };
 
 /* Leaves it waiting before exec. Needs child_deinit() even after a failure. */
@@ -31,7 +31,7 @@ FALLIBLE child_init(struct child *child, const struct child_spec *spec);
 void child_release(struct child *child);
 /* Waits until it has become the program, or has failed to. */
 FALLIBLE child_check(struct child *child);
-/* Hands it the signal that has asked bbprof to stop, once. Returns whether that was now. */
+/* Hands it a signal that has asked bbprof to stop since the last call. Returns whether one has. */
 bool child_pass_signal(struct child *child);
 /* One that was never released ends. Any other goes on, and is the caller's to reap. */
 void child_deinit(struct child *child);

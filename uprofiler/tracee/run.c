@@ -371,3 +371,12 @@ struct error *run_to_end(struct run *run)
 	run->tracee.leads_group = run->end.kind == EVENT_KILLED;
 	return run->end.kind == EVENT_KILLED ? explain_end(run, &run->end) : NULL;
 }
+
+void run_warn_of_status(const struct run *run, warning_list *warnings)
+{
+	if (run->end.kind == EVENT_EXITED && run->end.value)
+		warning_add(
+			warnings, "exit_status",
+			"check that this is the run you meant; --show-output shows what it prints",
+			"%s exited with status %d", run->target->spec.program, run->end.value);
+}

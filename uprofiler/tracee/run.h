@@ -8,6 +8,7 @@
 #include "tracee/layout.h"
 #include "tracee/sigtrap.h"
 #include "tracee/target.h"
+#include "util/warning.h"
 
 #define RUN_NO_LIMIT UINT64_MAX
 
@@ -96,3 +97,4 @@ FALLIBLE run_use_own_caller(struct run *run);
 FALLIBLE run_to_return(struct run *run, const struct run_observer *observer);
 /* Lets the program run freely until it ends, which run->end describes. */
 FALLIBLE run_to_end(struct run *run);
+void run_warn_of_status(const struct run *run, warning_list *warnings);

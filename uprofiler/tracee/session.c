@@ -476,7 +476,6 @@ static struct error *run_original(struct session *session)
 struct error *session_finish(struct session *session, warning_list *warnings)
 {
 	const struct target_spec *spec = &session->target.spec;
-	const struct event *end = &session->original.end;
 
 	session_end_trials(session);
 
@@ -484,11 +483,7 @@ struct error *session_finish(struct session *session, warning_list *warnings)
 
 	if (spec->call != CALL_LONGEST && !spec->more_calls)
 		calls_warn_if_short(&session->target, &session->calls, session->call, warnings);
-	if (end->kind == EVENT_EXITED && end->value)
-		warning_add(
-			warnings, "exit_status",
-			"check that this is the run you meant; --show-output shows what it prints",
-			"%s exited with status %d", spec->program, end->value);
+	run_warn_of_status(&session->original, warnings);
 	run_deinit(&session->original);
 	streams_release(&session->target.streams);
 	return error;

@@ -31,6 +31,11 @@ struct error *error_new(enum status status, const char *hint, const char *format
 	return error;
 }
 
+struct error *error_usage(const char *message, const char *hint)
+{
+	return error_new(STATUS_USAGE, hint, "%s", message);
+}
+
 struct error *error_errno(enum status status, const char *hint, const char *format, ...)
 {
 	int number = errno;

@@ -45,6 +45,8 @@ struct error {
 
 NEVER_NULL FALLIBLE error_new(enum status status, const char *hint, const char *format, ...)
 	PRINTF_LIKE(3);
+/* For STATUS_USAGE with a fixed message. */
+NEVER_NULL FALLIBLE error_usage(const char *message, const char *hint);
 /* As error_new(), with the text for errno after the message. */
 NEVER_NULL FALLIBLE error_errno(enum status status, const char *hint, const char *format, ...)
 	PRINTF_LIKE(3);

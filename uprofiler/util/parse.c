@@ -131,3 +131,11 @@ bool parse_percent(const char *text, double *share)
 	*share = strtod(text, &end) / 100;
 	return end > text && end == text + strspn(text, "0123456789.") && strcmp(end, "%") == 0;
 }
+
+bool parse_real(const char *text, double *value)
+{
+	char *end;
+
+	*value = strtod(text, &end);
+	return strspn(text, "0123456789.") && !*end && !text[strspn(text, "0123456789.eE+-")];
+}

@@ -22,3 +22,5 @@ int parse_choice(const char *text, const char *const *names);
 char *parse_next_name(const char **list);
 /* A percentage such as 2.5%, as a share. */
 bool parse_percent(const char *text, double *share);
+/* A number without a sign, such as 0.25 or 1e-3. */
+bool parse_real(const char *text, double *value);

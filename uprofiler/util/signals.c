@@ -6,11 +6,12 @@
 
 static const int taken[] = { SIGINT, SIGTERM, SIGHUP, SIGCHLD, SIGPIPE, SIGXFSZ };
 
-static volatile sig_atomic_t interrupted;
+static volatile sig_atomic_t interrupted, count;
 
 static void on_interrupt(int signal)
 {
 	interrupted = signal;
+	count++;
 }
 
 void signals_take(struct signal_state *inherited)
@@ -48,6 +49,11 @@ void signals_restore(const struct signal_state *inherited)
 int signals_interrupted(void)
 {
 	return interrupted;
+}
+
+int signals_count(void)
+{
+	return count;
 }
 
 struct error *signals_check(void)

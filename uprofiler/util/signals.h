@@ -20,6 +20,8 @@ void signals_restore(const struct signal_state *inherited);
 
 /* The signal that asked bbprof to stop, or 0. */
 int signals_interrupted(void);
+/* How many such have come. */
+int signals_count(void);
 FALLIBLE signals_check(void);
 
 /* Sleeps until a child has news, a signal comes or @limit_ns pass. False if there is no news. */

@@ -386,7 +386,22 @@ class Counting
 			costs[block] += find_cost;
 		charge_blocks();
 		sheet.lower(finders);
+		if (job.settings.throttle.accesses)
+			throttle();
 		skip_needless_scans(function);
+	}
+
+	void throttle()
+	{
+		std::vector<const Access *> accesses;
+
+		for (BasicBlock *block : flow.order) {
+			for (const Access &access : traffic[block].accesses) {
+				if (targets[&access].place != BBPROF_STACK)
+					accesses.push_back(&access);
+			}
+		}
+		throttle_accesses(accesses);
 	}
 
 	/* A block with no count of its own passes its costs to one of its set, or else upwards. */

@@ -21,6 +21,7 @@
 #include <llvm/Transforms/Utils/ValueMapper.h>
 
 #include "abi.h"
+#include "bbprof/throttle.h"
 
 namespace bbprof
 {
@@ -33,6 +34,7 @@ struct Settings {
 	std::vector<std::string> functions;
 	bool all = false;
 	bool naive = false; /* a counter for each access, to check the rest against */
+	bbprof_throttle throttle = {};
 };
 
 /* support.cc */
@@ -230,6 +232,12 @@ class Sheet
 	AllocaInst *variable;
 	std::vector<Pending> places, calls, copies;
 };
+
+/* throttle.cc */
+
+/* Splits their blocks. */
+void throttle_accesses(ArrayRef<const Access *> accesses);
+void announce_throttle(Module &module, const Settings &settings);
 
 /* count.cc */
 

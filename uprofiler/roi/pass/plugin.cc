@@ -25,6 +25,8 @@ Settings read_settings()
 		settings.functions.push_back(name.str());
 	settings.all = getenv(SETTING_ALL) != nullptr;
 	settings.naive = getenv(SETTING_NAIVE) != nullptr;
+	if (!bbprof_throttle_parse(getenv(SETTING_THROTTLE), &settings.throttle))
+		settings.throttle = {};
 	return settings;
 }
 
@@ -78,6 +80,8 @@ struct CountingPass : PassInfoMixin<CountingPass> {
 				count_function(job, *function, name, split_versions(*function));
 		}
 		chart.finish(settings.all, twins.table());
+		if (settings.throttle.accesses)
+			announce_throttle(module, settings);
 		module.getOrInsertNamedMetadata(done_key);
 		check(module);
 		return PreservedAnalyses::none();

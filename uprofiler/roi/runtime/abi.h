@@ -8,6 +8,8 @@
 #define RT_MOST_MODULES 65536
 #define RT_CACHED_TWINS 2048
 #define RT_TWIN_SHIFT 4
+/* For throttling, a longer access counts once for each so many bytes. */
+#define RT_LINE_BYTES 64
 
 /* A function, and its copy that counts. */
 struct rt_twin {

@@ -16,6 +16,7 @@
 /* Records of different threads must not share a cache line, or a pair of them. */
 #define RECORD_ALIGNMENT 128
 #define WRITABLE_STEP_BYTES (256ULL << 10)
+#define MOST_PRIVATE_BYTES (4ULL << 30)
 #define LARGEST_STACK_BYTES (4ULL << 30)
 
 struct rt_process rt_process;
@@ -224,18 +225,52 @@ static void in_child(void)
 	rt_busy = false;
 }
 
-static void start(void)
+static void use_segment(struct bbprof_segment *segment)
 {
-	started = true;
-	pthread_atfork(before_fork, in_parent, in_child);
-	rt_process.segment = attach();
-	if (!rt_process.segment)
+	rt_process.segment = segment;
+	if (!segment)
 		return;
 	rt_process.image = find_image();
 	rt_process.main_stack = find_main_stack();
 	rt_process.clock_cost_ns = measure_clock();
 	rt_threads_init();
 	announce();
+}
+
+static void start(void)
+{
+	started = true;
+	pthread_atfork(before_fork, in_parent, in_child);
+	use_segment(attach());
+}
+
+static struct bbprof_segment *make_private_segment(void)
+{
+	for (uint64_t bytes = MOST_PRIVATE_BYTES; bytes >= WRITABLE_STEP_BYTES; bytes /= 16) {
+		struct bbprof_segment *segment = mmap(
+			NULL, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+
+		if (segment == MAP_FAILED || !make_writable(segment, sizeof(*segment)))
+			continue;
+		*segment =
+			(struct bbprof_segment){ .bytes = bytes, .used_bytes = 4096, .period = 1 };
+		return segment;
+	}
+	return NULL;
+}
+
+void rt_follow_regions(void)
+{
+	if (rt_busy)
+		return;
+	rt_busy = true;
+	rt_lock();
+	if (!started)
+		start();
+	if (!rt_process.segment)
+		use_segment(make_private_segment());
+	rt_unlock();
+	rt_busy = false;
 }
 
 /* At exit(), and when a library that holds this copy of the runtime is closed. */

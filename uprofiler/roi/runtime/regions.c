@@ -20,7 +20,7 @@ static enum rt_mode choose_mode(struct rt_thread *thread, struct rt_region *regi
 {
 	uint64_t period = rt_process.segment->period;
 
-	if (thread->context || period <= 1)
+	if (thread->context || period <= 1 || rt_throttle.idles)
 		return RT_COUNTED;
 	if (region->wait) {
 		bool timed = region->time_all || region->wait == region->timed_wait;

@@ -9,6 +9,7 @@
 #include <stddef.h>
 
 #include "abi.h"
+#include "bbprof/throttle.h"
 
 #define RT_HIDDEN __attribute__((visibility("hidden")))
 #define RT_THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
@@ -54,6 +55,16 @@ void bbprof_rt_move(char *to, const char *from, uint64_t bytes, volatile uint64_
 void bbprof_rt_fill(char *to, uint64_t value, uint64_t bytes, volatile uint64_t *running,
 		    uint64_t weight);
 
+/* The accesses that this thread may still make. Below 0, it is to idle first. */
+extern RT_THREAD_LOCAL int64_t bbprof_rt_credit;
+void bbprof_rt_idle(void);
+void bbprof_rt_throttle(uint64_t accesses, uint64_t idles, uint64_t whole_program);
+
+/* throttle.c */
+
+extern RT_HIDDEN struct bbprof_throttle rt_throttle;
+RT_HIDDEN void rt_throttle_spend(uint64_t bytes);
+
 /* process.c */
 
 struct rt_process {
@@ -67,6 +78,8 @@ extern RT_HIDDEN struct rt_process rt_process;
 /* Set while the runtime does what must not be entered again, from a signal or a hooked malloc. */
 extern RT_HIDDEN RT_THREAD_LOCAL volatile bool rt_busy;
 
+/* Lets regions run their counting code even if nobody is watching. */
+RT_HIDDEN void rt_follow_regions(void);
 /* The caller is busy. */
 RT_HIDDEN void rt_lock(void);
 RT_HIDDEN void rt_unlock(void);

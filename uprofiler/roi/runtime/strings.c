@@ -50,6 +50,10 @@ uint64_t bbprof_rt_scan(uint64_t kind, const char *first, const char *second, ui
 /* One call is faster, since the library then knows that the data will not stay cached. */
 static uint64_t step_of(uint64_t bytes)
 {
+	uint64_t burst_bytes = rt_throttle.accesses * RT_LINE_BYTES;
+
+	if (rt_throttle.idles)
+		return bytes < burst_bytes ? bytes : burst_bytes;
 	return rt_process.segment && rt_process.segment->monitored && bytes > BBPROF_STEP_BYTES ?
 		       BBPROF_STEP_BYTES :
 		       bytes;
@@ -67,6 +71,7 @@ void bbprof_rt_move(char *to, const char *from, uint64_t bytes, volatile uint64_
 
 		memmove(to + at, from + at, step);
 		*running += weight * step;
+		rt_throttle_spend(weight * step);
 	}
 }
 
@@ -77,5 +82,6 @@ void bbprof_rt_fill(char *to, uint64_t value, uint64_t bytes, volatile uint64_t 
 		step = step_of(bytes - done);
 		memset(to + done, (int)value, step);
 		*running += weight * step;
+		rt_throttle_spend(weight * step);
 	}
 }

@@ -1,0 +1,102 @@
+"""How finely injection is controlled, and whether the bound that it finds holds."""
+
+import os
+import statistics
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from harness import Bench, Result
+
+BOUND = 0.1
+FRESH = 20
+TARGETS = "50MB/s,200MB/s,1GB/s,2GB/s,4GB/s,8GB/s"
+TASKS = {
+    "sequential 512K": ["--phase=512K"],
+    "sequential 32K": ["--phase=32K"],
+    "sequential 8K": ["--phase=8K"],
+    "random 512K": ["--pattern=random"],
+    "a program's function": ["./periodic", "periodic", "--then=kill", "--call=1-32"],
+}
+
+
+def inject(bench: Bench, *words: str) -> Result:
+    return bench.bbprof("inject", "--no-plot", *words).result
+
+
+def injected(result: Result, how: str) -> list[Result]:
+    return [point for point in result["points"] if point["control"] == how and point["intensity"]]
+
+
+def control(bench: Bench) -> None:
+    sweep = inject(bench, "--sweep", "--control=both")
+    aimed = inject(bench, f"--rate={TARGETS}", "--control=both")
+    for how in ("voluntary", "regulated"):
+        points = injected(sweep, how)
+        rates = [point["bytes_per_s"] for point in points]
+        rises = sum(after > before for before, after in zip(rates, rates[1:]))
+        bench.report(f"{how}: bandwidth against intensity",
+                     f"rises at {rises} of {len(rates) - 1} steps, {rates[-1] / rates[0]:.0f}-fold",
+                     "all, 50-fold", rises == len(rates) - 1 and rates[-1] > 50 * rates[0])
+        misses = [point["bytes_per_s"] / point["target_per_s"] - 1
+                  for point in injected(aimed, how) if point["target_per_s"]]
+        bench.report(f"{how}: {len(misses)} targets from 50MB/s to 8GB/s",
+                     f"{min(misses):+.1%} to {max(misses):+.1%}", "within 5%",
+                     max(map(abs, misses)) <= 0.05)
+        near = min(points, key=lambda point: abs(point["injection_rate"] - 0.08))
+        bench.report(f"{how}: fullest 20 us at a rate of {near['injection_rate']:.0%}",
+                     f"{near['peak_bytes_per_s'] / near['bytes_per_s']:.1f} times the mean")
+        bench.report(f"{how}: slowdown at full intensity", f"{points[-1]['slowdown']:+.1%}")
+
+
+def bound(bench: Bench) -> None:
+    """Each fresh experiment is a new process, with its own runs alone."""
+    for name, task in TASKS.items():
+        found = inject(bench, f"--max-slowdown={BOUND:.0%}", *task)
+        intensity = found["safe_intensity"]
+        if not intensity:
+            bench.report(name, f"no safe intensity: {found['verdict']}", "an intensity", False)
+            continue
+        fresh = [injected(inject(bench, f"--intensity={intensity}", *task), "voluntary")[0]
+                 for _ in range(FRESH)]
+        kept = statistics.mean(point["kept"] for point in fresh)
+        held = sum(point["slowdown"] <= BOUND for point in fresh)
+        rate = statistics.median(point["injection_rate"] for point in fresh)
+        bench.report(f"{name}: intensity {intensity:.2%}, rate {rate:.0%}",
+                     f"{kept:.1%} of runs and {held} of {FRESH} experiments keep the bound",
+                     "19 of 20", kept >= 0.95 and held >= FRESH - 1)
+
+
+def steering(bench: Bench) -> None:
+    for how in ("voluntary", "regulated"):
+        result = inject(bench, "--steer", f"--control={how}", "./periodic", "periodic", "--", "9000")
+        moments = result["timeline"]
+        third = len(moments) // 3
+        rates = [statistics.mean(moment["per_s"] for moment in moments[at:at + third]) / 1e9
+                 for at in (0, third, 2 * third)]
+        kept = result["points"][0]["kept"]
+        bench.report(f"{how}: a task that reads, computes, reads",
+                     f"{kept:.1%} of calls in time, at {', '.join(f'{r:.1f}' for r in rates)} GB/s",
+                     "95%", kept >= 0.95)
+
+
+def phases(bench: Bench) -> None:
+    """gesummv always waits for the token, and its neighbor does so, is throttled, or is free."""
+    token = f"bench-{os.getpid()}"
+
+    def speed(kernel: str, cpu: int, throttle: str) -> float:
+        return float(bench.run("env", f"BBPROF_THROTTLE={throttle}", "taskset", "-c", str(cpu),
+                               f"./{kernel}", "1000", token)[0].split()[0])
+
+    for kernel in ("gesummv", "gemm", "jacobi"):
+        speeds: dict[str, list[tuple[float, float]]] = {"0:0": [], "1:30": [], "1:0": []}
+        for _ in range(5):
+            alone = speed("gesummv", 1, "0:0"), speed(kernel, 0, "0:0")
+            for throttle, pairs in speeds.items():
+                with ThreadPoolExecutor() as pool:
+                    own, other = pool.map(speed, ("gesummv", kernel), (1, 0), ("0:0", throttle))
+                pairs.append((own / alone[0], other / alone[1]))
+        for throttle, pairs in speeds.items():
+            own, other = (statistics.median(column) for column in zip(*pairs))
+            bench.report(f"gesummv beside {kernel} at {throttle}",
+                         f"{own:.2f} and {other:.2f} of their speed alone")
+    Path(f"/dev/shm/bbprof-prem.{token}").unlink()

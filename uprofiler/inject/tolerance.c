@@ -1,0 +1,131 @@
+#include "inject/tolerance.h"
+
+#include <math.h>
+
+#include "util/text.h"
+
+/* A try takes batches of the plant's runs, until it is sure or has had this many or this long. */
+#define MOST_BATCHES 128
+#define TRY_NS 1e9
+#define CHECK_NS 2e9
+/* The ratio of two injection rates that are no longer told apart. */
+#define PRECISION 1.08
+#define FIRST_RETREAT 1.1
+#define BLUR 2
+
+const char *const tolerance_names[] = { "none", "unproven", "some", "full" };
+
+struct quest {
+	struct plant *plant;
+	const struct calibration *calibration;
+	response_list *responses;
+	struct dose alone; /* of the last try */
+	double over,
+		broken; /* the least rates that seemed to break the bound, and that surely did */
+};
+
+static void quest_deinit(struct quest *quest)
+{
+	dose_deinit(&quest->alone);
+}
+
+static bool is_decided(const struct plant *plant, struct estimate slowdown)
+{
+	return slowdown.high <= plant->bound || slowdown.low > plant->bound;
+}
+
+/*
+ * A search looks at the runs whenever they have doubled. Each look is a chance to be wrong, so a
+ * check looks only at the end.
+ */
+static struct error *sample(struct quest *quest, enum stage stage, struct dose *dose)
+{
+	struct plant *plant = quest->plant;
+	double end_ns = plant->time_ns + (stage == STAGE_CHECK ? CHECK_NS : TRY_NS);
+	unsigned int batches = 0;
+
+	do {
+		TRY(plant_measure(plant, (struct dose *[]){ dose, &quest->alone }, 2, plant->runs));
+	} while (++batches < MOST_BATCHES && plant->time_ns < end_ns &&
+		 (stage == STAGE_CHECK || batches & (batches - 1) ||
+		  !is_decided(plant, dose_slowdown(dose, &quest->alone, plant->quantile))));
+	return NULL;
+}
+
+static struct error *try_rate(struct quest *quest, enum stage stage, double rate, bool *safe)
+{
+	CLEANUP(dose_deinit)
+	struct dose dose = { .intensity = calibration_intensity(quest->calibration, rate) };
+
+	plant_announce(quest->plant, "%s an injection rate of %.3g%%",
+		       stage == STAGE_CHECK ? "checking" : "trying", 100 * rate);
+	dose_deinit(&quest->alone);
+
+	struct error *error = sample(quest, stage, &dose);
+
+	if (!dose.rates.count || !quest->alone.rates.count)
+		return error;
+
+	struct response response = response_of(stage, quest->plant, &dose, &quest->alone);
+
+	vec_append(quest->responses, response);
+	*safe = response.slowdown.high <= quest->plant->bound;
+	if (response.slowdown.value > quest->plant->bound)
+		quest->over = fmin(quest->over, rate);
+	if (response.slowdown.low > quest->plant->bound)
+		quest->broken = fmin(quest->broken, rate);
+	return error;
+}
+
+/* Leaves @rate at the highest that was safe, or at the least of all. */
+static struct error *bisect(struct quest *quest, double *rate)
+{
+	double high = 1;
+	bool safe = false;
+
+	TRY(try_rate(quest, STAGE_SEARCH, high, &safe));
+	for (*rate = safe ? high : LEAST_RATE; high / *rate > PRECISION;) {
+		/* Towards the upper end, where most answers lie. */
+		double middle = fmax(sqrt(*rate * high), high / 4);
+
+		TRY(try_rate(quest, STAGE_SEARCH, middle, &safe));
+		*(safe ? rate : &high) = middle;
+	}
+	return NULL;
+}
+
+static struct error *search(struct quest *quest, struct tolerance *tolerance)
+{
+	double rate, retreat = FIRST_RETREAT;
+	bool safe = false;
+
+	TRY(bisect(quest, &rate));
+	for (;;) {
+		TRY(try_rate(quest, STAGE_CHECK, rate, &safe));
+		if (safe || rate <= LEAST_RATE)
+			break;
+		rate = fmax(rate / retreat, LEAST_RATE);
+		retreat *= retreat;
+	}
+	if (!safe)
+		*tolerance = (struct tolerance){ .verdict = quest->broken <= LEAST_RATE ?
+								    TOLERANCE_NONE :
+								    TOLERANCE_UNPROVEN };
+	else
+		*tolerance = (struct tolerance){ rate < 1 ? TOLERANCE_SOME : TOLERANCE_FULL,
+						 calibration_intensity(quest->calibration, rate),
+						 quest->over > BLUR * rate };
+	return NULL;
+}
+
+struct error *tolerance_search(struct plant *plant, const struct calibration *calibration,
+			       response_list *responses, struct tolerance *tolerance)
+{
+	CLEANUP(quest_deinit)
+	struct quest quest = { plant, calibration, responses, .over = 1, .broken = 1 };
+	struct error *error = search(&quest, tolerance);
+
+	if (quest.alone.rates.count)
+		vec_append(responses, response_of(STAGE_ALONE, plant, &quest.alone, &quest.alone));
+	return error;
+}

@@ -1,0 +1,38 @@
+/* The records of controlled injection. What does not apply is NAN or NULL. */
+#pragma once
+
+#include "result/schema.h"
+#include "stats/compare.h"
+
+struct injection_point {
+	char *control, *stage;
+	double intensity, idles, budget_per_s;
+	double injection_rate, target_per_s;
+	struct estimate bytes_per_s;
+	double events_per_s; /* in its place, if a best-effort command is counted by an event */
+	double peak_bytes_per_s, task_bytes_per_s;
+	struct estimate runtime_ns, slowdown;
+	double kept; /* the share of the runs within the bound */
+	int64_t samples;
+};
+
+/* The calls of the closed loop up to @time_ns, as means. */
+struct injection_moment {
+	double time_ns, intensity, injection_rate, per_s;
+	double runtime_ns, limit_ns;
+	int64_t calls, late_calls;
+};
+
+struct injection_result {
+	char *statistic, *verdict;
+	double quantile, max_slowdown, safe_intensity;
+	double cpu, phase_bytes, walk_bytes;
+	char *pattern;
+	char *injector_op, *injector_pattern, *injector_cpus;
+	double accesses, period_ns, window_ns;
+	char *source, *best_effort, *background;
+	VEC(struct injection_point) points; /* by control, and then by intensity */
+	VEC(struct injection_moment) timeline;
+};
+
+extern const struct field injection_schema[], injection_point_schema[], injection_moment_schema[];

@@ -1,0 +1,1 @@
+../../../../kprofiler/idle.h

@@ -1,0 +1,235 @@
+/*
+ * For programs that are written in phases. A memory phase brings data into the caches, and a
+ *compute phase works on it. Tasks share a token by its name. Its holder fetches at full speed, and
+ *the others go on at a throttled rate until they get it. A holder's death frees the token.
+ *
+ *	struct bbprof_prem prem;
+ *
+ *	if (bbprof_prem_open(&prem, "memory"))
+ *		abort();
+ *	for (int i = 0; i < tiles; i++) {
+ *		bbprof_prem_fetch(&prem, tile[i], sizeof(tile[i]));
+ *		bbprof_prem_compute(&prem);
+ *		work(tile[i]);
+ *	}
+ *	bbprof_prem_close(&prem);
+ *
+ * This header is all there is: compile with any C or C++ compiler, and link with -pthread. With a
+ * strict -std=c99 or -std=c11, define _POSIX_C_SOURCE as 200809L. Each thread opens its own handle.
+ */
+#ifndef BBPROF_PREM_H
+#define BBPROF_PREM_H
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "idle.h"
+#include "throttle.h"
+
+#define BBPROF_PREM_PREFIX "/dev/shm/bbprof-prem."
+#define BBPROF_PREM_MOST_NAME 200
+#define BBPROF_PREM_LINE_BYTES 64
+/* A task without the token asks for it again after about so many lines and idle instructions. */
+#define BBPROF_PREM_RETRY 2048
+/* About the intensity that the sequential task of the paper on CMRI tolerates. */
+#define BBPROF_PREM_USUAL_IDLES 125
+/* Each C library lays a mutex out in its own way. */
+#ifdef __GLIBC__
+#define BBPROF_PREM_MAGIC (0x7072656d01010000ULL + sizeof(pthread_mutex_t))
+#else
+#define BBPROF_PREM_MAGIC (0x7072656d01020000ULL + sizeof(pthread_mutex_t))
+#endif
+
+struct bbprof_prem_token {
+	uint64_t magic;
+	pthread_mutex_t mutex;
+};
+
+struct bbprof_prem {
+	/* Without the token. It may be changed at any time. With 0 accesses, the task waits. */
+	struct bbprof_throttle throttle;
+	/* The lines so far: with the token, and without it. */
+	uint64_t held_lines, throttled_lines;
+	bool holding;
+
+	struct bbprof_prem_token *token;
+	unsigned long done, until_retry, chain;
+};
+
+/* Returns a null pointer on failure, with errno set. Closes @fd. */
+static inline struct bbprof_prem_token *bbprof_prem_map(int fd)
+{
+	struct stat file;
+	void *token = MAP_FAILED;
+	int error = fstat(fd, &file) ? errno : 0;
+
+	/* Whoever can write a mutex can make its next holder write anywhere. */
+	if (!error && file.st_uid != geteuid() && file.st_uid != 0)
+		error = EPERM;
+	if (!error && (size_t)file.st_size != sizeof(struct bbprof_prem_token))
+		error = EPROTO;
+	if (!error)
+		token = mmap(NULL, sizeof(struct bbprof_prem_token), PROT_READ | PROT_WRITE,
+			     MAP_SHARED, fd, 0);
+	if (!error && token == MAP_FAILED)
+		error = errno;
+	close(fd);
+	errno = error;
+	return error ? (struct bbprof_prem_token *)0 : (struct bbprof_prem_token *)token;
+}
+
+static inline int bbprof_prem_fill(struct bbprof_prem_token *token)
+{
+	pthread_mutexattr_t attributes;
+	int error;
+
+	pthread_mutexattr_init(&attributes);
+	pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
+	pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
+	/* A task that waits lends its priority to the holder. */
+	pthread_mutexattr_setprotocol(&attributes, PTHREAD_PRIO_INHERIT);
+	error = pthread_mutex_init(&token->mutex, &attributes);
+	pthread_mutexattr_destroy(&attributes);
+	token->magic = BBPROF_PREM_MAGIC;
+	munmap(token, sizeof(*token));
+	return error;
+}
+
+/* The token gets its name only when it is whole. It is no error if another task was faster. */
+static inline int bbprof_prem_create(const char *path)
+{
+	char draft[] = "/dev/shm/bbprof-prem-draft.XXXXXX";
+	int fd = mkstemp(draft), error;
+	struct bbprof_prem_token *token;
+
+	if (fd < 0)
+		return errno;
+	error = posix_fallocate(fd, 0, sizeof(*token));
+	token = bbprof_prem_map(fd);
+	if (!error)
+		error = token ? bbprof_prem_fill(token) : errno;
+	if (!error && link(draft, path) && errno != EEXIST)
+		error = errno;
+	unlink(draft);
+	return error;
+}
+
+/*
+ * Returns 0 or an error number: EINVAL for a bad name or $BBPROF_THROTTLE, EPERM or EACCES for the
+ * token of another user, and EPROTO for that of another C library. The handle works even so, as a
+ * task that never gets the token.
+ */
+static inline int bbprof_prem_open(struct bbprof_prem *prem, const char *name)
+{
+	char path[sizeof(BBPROF_PREM_PREFIX) + BBPROF_PREM_MOST_NAME];
+	const char *setting = getenv(BBPROF_THROTTLE_VARIABLE);
+	struct bbprof_throttle chosen = { 1, BBPROF_PREM_USUAL_IDLES };
+	int fd, error = 0;
+
+	memset(prem, 0, sizeof(*prem));
+	prem->throttle = chosen;
+	if (!*name || strchr(name, '/') || strlen(name) > BBPROF_PREM_MOST_NAME ||
+	    (setting && *setting && !bbprof_throttle_parse(setting, &chosen)))
+		return EINVAL;
+	prem->throttle = chosen;
+	snprintf(path, sizeof(path), BBPROF_PREM_PREFIX "%s", name);
+	while (!error && (fd = open(path, O_RDWR | O_CLOEXEC | O_NOFOLLOW)) < 0)
+		error = errno == ENOENT ? bbprof_prem_create(path) : errno;
+	if (error)
+		return error;
+	prem->token = bbprof_prem_map(fd);
+	if (!prem->token)
+		return errno;
+	if (prem->token->magic == BBPROF_PREM_MAGIC)
+		return 0;
+	munmap(prem->token, sizeof(*prem->token));
+	prem->token = (struct bbprof_prem_token *)0;
+	return EPROTO;
+}
+
+/* Takes the token, or with no @wait only if it is free. Returns whether this task holds it. */
+static inline bool bbprof_prem_take(struct bbprof_prem *prem, bool wait)
+{
+	int error;
+
+	if (prem->holding || !prem->token)
+		return prem->holding;
+	error = wait ? pthread_mutex_lock(&prem->token->mutex) :
+		       pthread_mutex_trylock(&prem->token->mutex);
+	if (error == EOWNERDEAD)
+		error = pthread_mutex_consistent(&prem->token->mutex);
+	prem->holding = !error;
+	return prem->holding;
+}
+
+static inline void bbprof_prem_rest(struct bbprof_prem *prem)
+{
+	unsigned long cost = 1;
+
+	if (++prem->done >= prem->throttle.accesses) {
+		prem->done = 0;
+		prem->chain = bbprof_idle(prem->chain, prem->throttle.idles);
+		cost += prem->throttle.idles;
+	}
+	prem->until_retry -= cost < prem->until_retry ? cost : prem->until_retry;
+}
+
+/*
+ * Begins a memory phase, or adds to it. The range must be readable: each line is loaded, since a
+ * processor may drop a prefetch.
+ */
+static inline void bbprof_prem_fetch(struct bbprof_prem *prem, const void *start, size_t bytes)
+{
+	uintptr_t at = (uintptr_t)start, end = at + bytes;
+	uint64_t held = 0;
+
+	for (; at < end && !prem->holding; at = (at | (BBPROF_PREM_LINE_BYTES - 1)) + 1) {
+		if (!prem->until_retry || !prem->throttle.accesses) {
+			prem->until_retry = BBPROF_PREM_RETRY;
+			if (bbprof_prem_take(prem, !prem->throttle.accesses))
+				break;
+		}
+		(void)*(const volatile char *)at;
+		prem->throttled_lines++;
+		bbprof_prem_rest(prem);
+	}
+	for (; at < end; at = (at | (BBPROF_PREM_LINE_BYTES - 1)) + 1, held++)
+		(void)*(const volatile char *)at;
+	prem->held_lines += held;
+}
+
+/* The same for a tile: @rows of so many bytes, which begin @stride_bytes apart. */
+static inline void bbprof_prem_fetch_rows(struct bbprof_prem *prem, const void *start, size_t bytes,
+					  size_t rows, size_t stride_bytes)
+{
+	for (size_t row = 0; row < rows; row++)
+		bbprof_prem_fetch(prem, (const char *)start + row * stride_bytes, bytes);
+}
+
+/* Ends the memory phase, and passes the token on. */
+static inline void bbprof_prem_compute(struct bbprof_prem *prem)
+{
+	if (prem->holding)
+		pthread_mutex_unlock(&prem->token->mutex);
+	prem->holding = false;
+	prem->until_retry = 0;
+}
+
+/* The token stays in /dev/shm for the other tasks. */
+static inline void bbprof_prem_close(struct bbprof_prem *prem)
+{
+	bbprof_prem_compute(prem);
+	if (prem->token)
+		munmap(prem->token, sizeof(*prem->token));
+	prem->token = (struct bbprof_prem_token *)0;
+}
+
+#endif
