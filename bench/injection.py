@@ -15,7 +15,8 @@ TASKS = {
     "sequential 32K": ["--phase=32K"],
     "sequential 8K": ["--phase=8K"],
     "random 512K": ["--pattern=random"],
-    "a program's function": ["./periodic", "periodic", "--then=kill", "--call=1-32"],
+    "hashjoin": ["./hashjoin", "hashjoin"],
+    "periodic": ["./periodic", "periodic", "--then=kill", "--call=1-32"],
 }
 
 

@@ -196,3 +196,15 @@ void require_caches(void)
 {
 	require(!strstr(bbprof("doctor").out, "emulated"), "timing", "an emulator has no caches");
 }
+
+void check_views(const char *path, const char *words)
+{
+	assert_contains(succeeds(bbprof("show", path)).out, words);
+	assert_string_equal(succeeds(bbprof("show", path, "--format=json")).out,
+			    read_file(path, NULL));
+	assert_contains(succeeds(bbprof("show", path, "--format=csv")).out, ",");
+	succeeds(bbprof("plot", path, "-o", "plot.svg"));
+	assert_contains(read_file("plot.svg", NULL), "</svg>");
+	succeeds(bbprof("report", path, "-o", "page.html"));
+	assert_contains(read_file("page.html", NULL), words);
+}

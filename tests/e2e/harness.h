@@ -52,6 +52,9 @@ bool has_warning(const json_t *result, const char *code);
 /* The page that starts @pages pages into the symbol @object, or NULL. */
 json_t *page_of(const json_t *profile, const char *object, int pages);
 
+/* Shows, plots and reports the result at @path, whose table and page must have the @words. */
+void check_views(const char *path, const char *words);
+
 void require_root(void);
 void require_gnuplot(void);
 /* For a test that compares times, which an emulator makes meaningless. */

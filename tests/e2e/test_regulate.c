@@ -96,6 +96,47 @@ TEST(the_program_keeps_its_output_its_signals_and_its_status)
 	assert_true(run.out[0] == '{');
 }
 
+TEST(the_time_limit_ends_every_process_even_one_that_ignores_it)
+{
+	assert_int_equal(regulate(CLOCK, "--budget=50%", "--time-limit=200ms", "sh", "--", "-c",
+				  "sleep 999 | cat & trap '' TERM; sleep 999")
+				 .status,
+			 128 + SIGKILL);
+}
+
+static void await_file(const char *path)
+{
+	while (access(path, F_OK))
+		usleep(1000);
+}
+
+static void lead_group(void)
+{
+	setpgid(0, 0);
+}
+
+TEST(a_program_that_handles_signals_gets_each_and_can_be_suspended)
+{
+	const char *script = "trap 'trap - TSTP; kill -TSTP $$; touch resumed' TSTP; "
+			     "trap 'trap \"exit 7\" TERM; touch rearmed' TERM; "
+			     "touch ready; while :; do :; done";
+	pid_t pid = start(PREPARED(lead_group), "regulate", "--no-plot", CLOCK, "--budget=50%",
+			  "sh", "--", "-c", script);
+	int status;
+
+	await_file("ready");
+	kill(-pid, SIGTSTP);
+	assert_int_equal(waitpid(pid, &status, WUNTRACED), pid);
+	assert_true(WIFSTOPPED(status));
+	kill(-pid, SIGCONT);
+	await_file("resumed");
+	kill(pid, SIGTERM);
+	await_file("rearmed");
+	kill(pid, SIGTERM);
+	finish(pid);
+	assert_int_equal(number_at(load(RESULT), "exit_status"), 7);
+}
+
 /* With a debt that takes hours to pay. */
 static pid_t start_held(void)
 {
@@ -158,18 +199,6 @@ TEST(a_core_is_throttled_whatever_runs_on_it)
 			  "--budget=300M/s", "--time-limit=500ms"));
 	assert_between(number_at(record("subjects", 0), "achieved_per_s"), 1, 450e6);
 	assert_between(number_at(record("subjects", 0), "throttled_ns"), 1e8, 1e12);
-}
-
-static void check_views(const char *path, const char *words)
-{
-	assert_contains(succeeds(bbprof("show", path)).out, words);
-	assert_string_equal(succeeds(bbprof("show", path, "--format=json")).out,
-			    read_file(path, NULL));
-	assert_contains(succeeds(bbprof("show", path, "--format=csv")).out, ",");
-	succeeds(bbprof("plot", path, "-o", "plot.svg"));
-	assert_contains(read_file("plot.svg", NULL), "</svg>");
-	succeeds(bbprof("report", path, "-o", "page.html"));
-	assert_contains(read_file("page.html", NULL), words);
 }
 
 TEST(each_experiment_has_its_points_and_its_plot)
@@ -296,6 +325,8 @@ int main(void)
 		IN_FOLDER(a_program_keeps_to_its_bytes_with_its_threads_and_children),
 		IN_FOLDER(an_ordinary_user_limits_any_program_by_a_software_event),
 		IN_FOLDER(the_program_keeps_its_output_its_signals_and_its_status),
+		IN_FOLDER(the_time_limit_ends_every_process_even_one_that_ignores_it),
+		IN_FOLDER(a_program_that_handles_signals_gets_each_and_can_be_suspended),
 		IN_FOLDER(nothing_stays_stopped_when_bbprof_is_killed),
 		IN_FOLDER(stressors_have_their_own_budgets_or_share_a_global_one),
 		IN_FOLDER(a_core_is_throttled_whatever_runs_on_it),

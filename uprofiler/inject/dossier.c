@@ -106,10 +106,15 @@ void dossier_add_points(struct result *result, const struct testbed *testbed,
 			response_list *responses, double full_per_s)
 {
 	bool has_alone = false;
+	size_t most_runs = 0;
 
 	vec_sort(responses, by_intensity);
-	for (size_t i = responses->count; i-- && responses->at[i].intensity == 1;)
-		full_per_s = responses->at[i].per_s.value;
+	vec_each(response, responses) {
+		if (response->intensity < 1 || response->runs <= most_runs)
+			continue;
+		most_runs = response->runs;
+		full_per_s = response->per_s.value;
+	}
 	vec_each(response, responses) {
 		double miss = response->per_s.value / response->target_per_s - 1;
 
@@ -150,7 +155,7 @@ static void doubt_injectors(const struct testbed *testbed, warning_list *warning
 				    *cpu);
 		if (crew->bytes && crew->bytes * crew->stress.count <= core_last_cache_bytes(&core))
 			warning_add(
-				warnings, "cached", "leave the size out of --interfere",
+				warnings, "fits_cache", "leave the size out of --interfere",
 				"the injectors' buffers fit the cache, so their bandwidth is not "
 				"the memory's");
 	}

@@ -20,7 +20,7 @@
 /* So many calls in a row that use under half of the bound show that there is room. */
 #define CALM_CALLS 20
 /* Of the late calls that the quantile allows. */
-#define AIMED_SHARE 0.6
+#define AIMED_SHARE 0.5
 /* The share of late calls is that of a stretch in which the quantile allows so many. */
 #define REMEMBERED_LATE 10
 /* So many in a row are late or early because the task itself has changed, perhaps. */
@@ -66,9 +66,12 @@ static void probe(struct helm *helm, double ns)
 	helm->tails[helm->tail_count++ % HELM_TAIL_PROBES] =
 		helm->probes_ns[middle] / (steady ? before_ns : helm->level_ns);
 	memcpy(sorted, helm->tails, sizeof(helm->tails));
-	helm->tail = fmax(
-		summary_quantile(sorted, MIN(helm->tail_count, HELM_TAIL_PROBES), helm->quantile),
-		1);
+
+	struct estimate tail = summary_quantile_bounds(
+		sorted, MIN(helm->tail_count, HELM_TAIL_PROBES), helm->quantile);
+
+	helm->tail = fmax(tail.value, 1);
+	helm->sure_tail = fmax(tail.low, 1);
 }
 
 static double step_for(const struct helm *helm)
@@ -86,7 +89,7 @@ static double step_for(const struct helm *helm)
 
 static void steer(struct helm *helm, double ns)
 {
-	double slowdown = ns / helm_alone_ns(helm) - 1;
+	double slowdown = ns / (helm->level_ns * helm->sure_tail) - 1;
 	bool late = slowdown > helm->bound;
 	bool fast = ns * (1 + helm->bound / 2) < helm->level_ns;
 

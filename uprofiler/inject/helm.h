@@ -4,7 +4,7 @@
  * What the task takes alone changes too, so now and then a few calls run with no injection. The
  * limit is the median of the last of those, times the bound, times how far such calls reach above
  * their neighbors at the quantile. The rate rises a little after each call within the limit, and
- * falls after any other by so much more that the two balance when a few less than the allowed
+ * falls after any other by so much more that the two balance when half of the allowed
  * share are late. It does not rise while more have been late.
  */
 #pragma once
@@ -21,7 +21,9 @@ struct helm {
 	/* Rings: the last probes, the level before each, and the ratios that give the tail. */
 	double probes_ns[HELM_LEVEL_PROBES], levels_ns[HELM_LEVEL_PROBES], tails[HELM_TAIL_PROBES];
 	size_t probe_count, tail_count;
-	double level_ns, tail, late_share;
+	double level_ns, late_share;
+	double tail, sure_tail; /* it steers by the lower bound, since a limit too high breaks the
+				   bound */
 	unsigned int probes_due; /* the first of a stretch only refills the caches */
 	bool warming;
 	unsigned int since_probes, late_streak, calm_streak, fast_streak;

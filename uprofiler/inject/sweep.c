@@ -10,6 +10,8 @@
 /* Quick runs go on for this long, up to so many. */
 #define TOUR_NS 3e9
 #define MOST_RUNS 10000
+/* An intensity follows its target by at most this share for each block. */
+#define TRIM 0.005
 /* Full speed itself varies by more. */
 #define MOST_EXCESS 1.05
 
@@ -64,6 +66,24 @@ static struct error *add_level(struct tour *tour, struct plant *plant,
 	return NULL;
 }
 
+/* The speed of cores and of the memory drifts. Equal steps make the median meet the target. */
+static struct error *go_round(struct tour *tour, struct plant *plant, struct dose *const *doses,
+			      size_t count, size_t runs)
+{
+	TRY(plant_measure(plant, doses, count, runs));
+	vec_each(stop, &tour->stops) {
+		struct dose *dose = &stop->dose;
+		double error = stop->target_per_s / dose->rates.at[dose->rates.count - 1] - 1;
+
+		if (!isnan(error) && dose->intensity < 1)
+			dose->intensity =
+				fmin(fmax(dose->intensity * (1 + fmin(fmax(error, -TRIM), TRIM)),
+					  LEAST_INTENSITY),
+				     1);
+	}
+	return NULL;
+}
+
 static struct error *travel(struct tour *tour, struct plant *plant)
 {
 	VEC(struct dose *) doses AUTO_VEC = { 0 };
@@ -76,14 +96,14 @@ static struct error *travel(struct tour *tour, struct plant *plant)
 	}
 	for (size_t done = 0; done < plant->runs; done += PLANT_BLOCK_RUNS) {
 		plant_announce(plant, "measuring: run %zu of %zu", done + 1, plant->runs);
-		TRY(plant_measure(plant, doses.at, doses.count,
-				  MIN(plant->runs - done, PLANT_BLOCK_RUNS)));
+		TRY(go_round(tour, plant, doses.at, doses.count,
+			     MIN(plant->runs - done, PLANT_BLOCK_RUNS)));
 	}
 	plant_announce(plant, "measuring more runs");
 	for (size_t done = plant->runs;
 	     plant->more_runs && done < MOST_RUNS && plant->time_ns < end_ns;
 	     done += PLANT_BLOCK_RUNS)
-		TRY(plant_measure(plant, doses.at, doses.count, PLANT_BLOCK_RUNS));
+		TRY(go_round(tour, plant, doses.at, doses.count, PLANT_BLOCK_RUNS));
 	return NULL;
 }
 

@@ -8,6 +8,9 @@
 #define MOST_BATCHES 128
 #define TRY_NS 1e9
 #define CHECK_NS 2e9
+/* With fewer runs, a tail is vague. A slow task gets so many times as long, while it looks safe. */
+#define ENOUGH_RUNS 1000
+#define PATIENCE 10
 /* The ratio of two injection rates that are no longer told apart. */
 #define PRECISION 1.08
 #define FIRST_RETREAT 1.1
@@ -29,26 +32,38 @@ static void quest_deinit(struct quest *quest)
 	dose_deinit(&quest->alone);
 }
 
-static bool is_decided(const struct plant *plant, struct estimate slowdown)
-{
-	return slowdown.high <= plant->bound || slowdown.low > plant->bound;
-}
-
 /*
  * A search looks at the runs whenever they have doubled. Each look is a chance to be wrong, so a
- * check looks only at the end.
+ * check first takes its whole time.
  */
+static bool goes_on(struct quest *quest, enum stage stage, struct dose *dose, double spent_ns)
+{
+	const struct plant *plant = quest->plant;
+	size_t batches = dose->times_ns.count / plant->runs;
+	double usual_ns = stage == STAGE_CHECK ? CHECK_NS : TRY_NS;
+
+	if (batches >= MOST_BATCHES)
+		return false;
+	if (spent_ns < usual_ns && (stage == STAGE_CHECK || batches & (batches - 1)))
+		return true;
+
+	struct estimate slowdown = dose_slowdown(dose, &quest->alone, plant->quantile);
+
+	if (slowdown.high <= plant->bound || slowdown.low > plant->bound)
+		return false;
+	return spent_ns < usual_ns ||
+	       (slowdown.value <= plant->bound && spent_ns < PATIENCE * usual_ns &&
+		dose->times_ns.count < ENOUGH_RUNS);
+}
+
 static struct error *sample(struct quest *quest, enum stage stage, struct dose *dose)
 {
 	struct plant *plant = quest->plant;
-	double end_ns = plant->time_ns + (stage == STAGE_CHECK ? CHECK_NS : TRY_NS);
-	unsigned int batches = 0;
+	double start_ns = plant->time_ns;
 
 	do {
 		TRY(plant_measure(plant, (struct dose *[]){ dose, &quest->alone }, 2, plant->runs));
-	} while (++batches < MOST_BATCHES && plant->time_ns < end_ns &&
-		 (stage == STAGE_CHECK || batches & (batches - 1) ||
-		  !is_decided(plant, dose_slowdown(dose, &quest->alone, plant->quantile))));
+	} while (goes_on(quest, stage, dose, plant->time_ns - start_ns));
 	return NULL;
 }
 

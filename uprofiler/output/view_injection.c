@@ -36,7 +36,8 @@ static struct label intensity_text(double intensity)
 {
 	struct label label;
 
-	snprintf(label.text, sizeof(label.text), "%.3g%%", 100 * intensity);
+	snprintf(label.text, sizeof(label.text), intensity < 1 ? "%.3g%%" : "%.0f%%",
+		 100 * intensity);
 	return label;
 }
 

@@ -15,6 +15,8 @@
 /* A model that sees less of the loop's traffic would let ten times the budget through. */
 #define LEAST_SHARE 0.1
 #define DOUBTFUL_SHARE 0.4
+/* Ten in a loop, which may have other causes. */
+#define STRAY_PER_S 1000
 #define PRIVILEGES "run it as root, or lower kernel.perf_event_paranoid to 1"
 #define ANOTHER "choose another event or model; --no-proof goes on all the same"
 
@@ -192,7 +194,7 @@ struct error *proof_run(struct setup *setup, warning_list *warnings)
 		if (like == i)
 			TRY(prove_core(setup, i, warnings));
 		setup->full_per_s[i] = setup->full_per_s[like];
-		if (shares && !setup->full_per_s[i])
+		if (shares && setup->full_per_s[i] < STRAY_PER_S)
 			return error_new(STATUS_USAGE,
 					 "give --budget in events a second, as in 1000/s",
 					 "the source does not count in a loop over memory, so a "

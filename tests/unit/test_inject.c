@@ -1,0 +1,293 @@
+/* Calibration, the search and the closed loop, on a simulated memory system with a known answer. */
+#include <math.h>
+#include <sys/stat.h>
+
+#include "inject/helm.h"
+#include "inject/logbook.h"
+#include "inject/sweep.h"
+#include "inject/tolerance.h"
+#include "membench/cores.h"
+#include "noise.h"
+#include "stats/summary.h"
+#include "support.h"
+
+#define BOUND 0.1
+#define QUANTILE 0.95
+#define FULL_PER_S 4.4e9
+#define SEEDS 20
+
+/* At an injection rate r, the task is slower by floor + most * r ^ power. */
+struct memory {
+	double most, power, floor;
+	double alone_ns, noise, hiccups;
+	struct random random;
+	size_t blocks_left; /* until it fails, or 0 */
+};
+
+/* The sequential task on the paper's Cortex-A57: 2.5 times as slow at full rate, and 10% at 30%. */
+static struct memory papers(uint64_t seed)
+{
+	return (struct memory){ 1.5, 2.25, 0, 120e3, 0.02, 0.01, .random = { seed } };
+}
+
+static double slowdown_at(const struct memory *memory, double rate)
+{
+	return rate ? memory->floor + memory->most * pow(rate, memory->power) : 0;
+}
+
+static double known_rate(const struct memory *memory)
+{
+	return fmin(pow(BOUND / memory->most, 1 / memory->power), 1);
+}
+
+/* As there, an intensity of 0.8% gives 30%: a line takes as long as 54 idle instructions. */
+static double rate_at(double intensity)
+{
+	return intensity ? 54 / (53 + 1 / intensity) : 0;
+}
+
+static double call_ns(struct memory *memory, double rate)
+{
+	double ns = memory->alone_ns * (1 + slowdown_at(memory, rate)) *
+		    exp(memory->noise * normal(&memory->random));
+
+	return uniform(&memory->random) < memory->hiccups ? 3 * ns : ns;
+}
+
+static struct error *simulate(struct plant *plant, struct dose *dose, size_t runs)
+{
+	struct memory *memory = plant->context;
+	double rate = rate_at(dose->intensity);
+
+	if (memory->blocks_left && !--memory->blocks_left)
+		return error_new(STATUS_FAILED, "none", "cut short");
+	for (size_t i = 0; i < runs; i++)
+		vec_push(&dose->times_ns, call_ns(memory, rate));
+	vec_push(&dose->rates, FULL_PER_S * rate * exp(0.01 * normal(&memory->random)));
+	plant->time_ns += 4e6;
+	return NULL;
+}
+
+static struct plant plant_on(struct memory *memory)
+{
+	return (struct plant){ simulate,       .context = memory,
+			       .bound = BOUND, .quantile = QUANTILE,
+			       .runs = 100,    .random = memory->random };
+}
+
+static struct tolerance search(struct memory memory)
+{
+	CLEANUP(calibration_deinit) struct calibration calibration = { 0 };
+	response_list responses AUTO_VEC = { 0 };
+	struct plant plant = plant_on(&memory);
+	struct tolerance tolerance = { 0 };
+	bool checked = false;
+
+	assert_ok(calibration_init(&calibration, &plant));
+	assert_ok(tolerance_search(&plant, &calibration, &responses, &tolerance));
+	vec_each(response, &responses)
+		checked |= response->stage == STAGE_CHECK &&
+			   response->intensity == tolerance.intensity &&
+			   response->slowdown.high <= BOUND;
+	assert_int_equal(checked, tolerance.intensity > 0);
+	return tolerance;
+}
+
+TEST(the_search_finds_the_known_answer_and_stays_below_it)
+{
+	/* The paper's tasks tolerate 30%, 16% and 80%. The last is far more sensitive. */
+	static const double shapes[][2] = { { 1.5, 2.25 }, { 1.5, 1.48 }, { 0.2, 3.1 }, { 5, 1 } };
+
+	for (size_t i = 0; i < ARRAY_SIZE(shapes); i++) {
+		for (uint64_t seed = 0; seed < SEEDS / 4; seed++) {
+			struct memory memory = papers(100 * i + seed);
+
+			memory.most = shapes[i][0];
+			memory.power = shapes[i][1];
+
+			struct tolerance tolerance = search(memory);
+
+			assert_int_equal(tolerance.verdict, TOLERANCE_SOME);
+			assert_false(tolerance.blurred);
+			assert_between(rate_at(tolerance.intensity) / known_rate(&memory), 0.75,
+				       1.01);
+		}
+	}
+}
+
+TEST(all_or_nothing_may_be_safe_and_noise_proves_neither)
+{
+	struct memory calm = papers(1), touchy = papers(2), wild = papers(3);
+
+	calm.most = 0.03;
+	assert_int_equal(search(calm).verdict, TOLERANCE_FULL);
+	assert_true(search(calm).intensity == 1);
+	touchy.floor = 0.3;
+	assert_int_equal(search(touchy).verdict, TOLERANCE_NONE);
+	assert_true(search(touchy).intensity == 0);
+	wild.noise = 3;
+	assert_int_equal(search(wild).verdict, TOLERANCE_UNPROVEN);
+}
+
+TEST(calibration_meets_its_targets)
+{
+	CLEANUP(calibration_deinit) struct calibration calibration = { 0 };
+	struct memory memory = papers(4);
+	struct plant plant = plant_on(&memory);
+
+	assert_ok(calibration_init(&calibration, &plant));
+	assert_between(calibration_full_per_s(&calibration), 0.97 * FULL_PER_S, 1.03 * FULL_PER_S);
+	for (int step = 0; step < 16; step++) {
+		double rate = 0.001 * pow(1.55, step), intensity = 0;
+
+		assert_between(rate_at(calibration_intensity(&calibration, rate)) / rate, 0.95,
+			       1.05);
+		assert_ok(calibration_aim(&calibration, &plant, rate * FULL_PER_S, &intensity));
+		assert_between(rate_at(intensity) / rate, 0.97, 1.03);
+	}
+}
+
+TEST(a_sweep_bounds_the_true_slowdowns_and_keeps_what_it_has_when_cut_short)
+{
+	size_t points = 0, covered = 0;
+
+	for (uint64_t seed = 0; seed < SEEDS; seed++) {
+		CLEANUP(calibration_deinit) struct calibration calibration = { 0 };
+		response_list responses AUTO_VEC = { 0 };
+		struct memory memory = papers(seed);
+		struct plant plant = plant_on(&memory);
+
+		assert_ok(calibration_init(&calibration, &plant));
+		assert_ok(sweep_run(&plant, &calibration, NULL, 0, &responses));
+		assert_int_equal(responses.count, 17);
+		for (struct response *at = responses.at + 1; at < responses.at + 17; at++) {
+			double truth = slowdown_at(&memory, rate_at(at->intensity));
+
+			assert_int_equal(at->runs, 100);
+			assert_true(at->per_s.value > at[-1].per_s.value);
+			points++;
+			covered += at->slowdown.low <= truth && truth <= at->slowdown.high;
+		}
+		responses.count = 0;
+		memory.blocks_left = 50;
+		assert_error(sweep_run(&plant, &calibration, NULL, 0, &responses), STATUS_FAILED,
+			     "cut short");
+		assert_int_equal(responses.count, 17);
+		assert_between(responses.at[1].runs, 10, 15);
+	}
+	assert_between((double)covered / (double)points, 0.93, 1);
+}
+
+/* Late is what takes over the bound longer than the quantile of the task alone, as it is then. */
+static void steer(struct helm *helm, struct memory *memory, double *late_share, double *rate)
+{
+	const int calls = 2000, settling = 300;
+	double limit_ns = (1 + BOUND) * memory->alone_ns * exp(1.75 * memory->noise);
+	double rates[2000];
+	size_t count = 0;
+
+	*late_share = 0;
+	for (int call = 0; call < calls; call++) {
+		double ns = call_ns(memory, helm_rate(helm));
+
+		if (call >= settling && helm_rate(helm))
+			rates[count++] = helm_rate(helm);
+		*late_share += (ns > limit_ns) / (double)calls;
+		helm_observe(helm, ns);
+	}
+	assert_between(count, 0.8 * (calls - settling), calls);
+	*rate = summary_median(rates, count);
+}
+
+TEST(the_closed_loop_follows_a_task_that_changes)
+{
+	/* Its time alone, and its slowdown at full rate. */
+	static const double acts[][2] = { { 120e3, 1.5 }, { 120e3, 0.02 }, { 120e3, 8 },
+					  { 300e3, 1.5 }, { 60e3, 4 },	   { 64e3, 0.4 } };
+
+	for (uint64_t seed = 0; seed < SEEDS; seed++) {
+		struct memory memory = papers(seed);
+		struct helm helm;
+
+		helm_init(&helm, BOUND, QUANTILE);
+		for (size_t act = 0; act < ARRAY_SIZE(acts); act++) {
+			double late_share, rate;
+
+			memory.alone_ns = acts[act][0];
+			memory.most = acts[act][1];
+			steer(&helm, &memory, &late_share, &rate);
+			assert_between(late_share, 0, 1 - QUANTILE);
+			assert_between(rate / known_rate(&memory), 0.75, 1.05);
+		}
+	}
+}
+
+TEST(a_long_log_stays_small_and_loses_no_call)
+{
+	CLEANUP(logbook_deinit) struct logbook log = { 0 };
+	struct injection_result injection = { 0 };
+	int64_t calls = 0;
+
+	for (int i = 0; i < 100001; i++)
+		logbook_add(&log, (struct log_entry){ 1e6, 2e6, 0.5, 0.5, i % 10 ? 100 : 200, 100,
+						      1, !(i % 10) });
+	logbook_timeline(&log, BOUND, &injection);
+	assert_between(injection.timeline.count, 200, 400);
+	vec_each(moment, &injection.timeline)
+		calls += moment->calls;
+	vec_free(&injection.timeline);
+	assert_int_equal(calls, 100001);
+
+	struct response all = logbook_response(&log, QUANTILE);
+
+	assert_between(all.kept, 0.8999, 0.9001);
+	assert_between(all.per_s.value, 1.999e9, 2.001e9);
+	assert_true(all.slowdown.value == 1);
+}
+
+static void list_cores(const char *folder, const char *file, const char *list)
+{
+	char *path = formatted("system/cpu/cpu1/%s/%s", folder, file);
+
+	for (char *slash = path; (slash = strchr(slash, '/')); *slash++ = '/') {
+		*slash = '\0';
+		mkdir(path, 0777);
+	}
+	write_text(path, list);
+}
+
+static int cluster_size(void)
+{
+	cpu_set_t set = cores_cluster(".", 1);
+
+	return CPU_COUNT(&set);
+}
+
+TEST(a_cluster_is_the_nearest_group_beyond_one_core)
+{
+	assert_int_equal(cluster_size(), 1);
+	list_cores("topology", "core_siblings_list", "0-31\n");
+	assert_int_equal(cluster_size(), 32);
+	list_cores("topology", "thread_siblings_list", "1,17\n");
+	list_cores("topology", "cluster_cpus_list", "1,17\n");
+	list_cores("cache/index2", "shared_cpu_list", "1,17\n");
+	list_cores("cache/index3", "shared_cpu_list", "0-7,16-23\n");
+	assert_int_equal(cluster_size(), 16);
+	list_cores("topology", "cluster_cpus_list", "0-3\n");
+	assert_int_equal(cluster_size(), 4);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		IN_FOLDER(the_search_finds_the_known_answer_and_stays_below_it),
+		IN_FOLDER(all_or_nothing_may_be_safe_and_noise_proves_neither),
+		IN_FOLDER(calibration_meets_its_targets),
+		IN_FOLDER(a_sweep_bounds_the_true_slowdowns_and_keeps_what_it_has_when_cut_short),
+		IN_FOLDER(the_closed_loop_follows_a_task_that_changes),
+		IN_FOLDER(a_long_log_stays_small_and_loses_no_call),
+		IN_FOLDER(a_cluster_is_the_nearest_group_beyond_one_core),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
