@@ -101,6 +101,7 @@ $(BUILD)/bench/%: bench/workloads/%.c $(wildcard bench/workloads/*.h uprofiler/r
 	$(call say,CC) $(CC) $(BASE_FLAGS) -Iuprofiler/roi/include -O2 -g -pthread -o $@ $<
 
 include uprofiler/roi/roi.mk
+include packaging/install.mk
 
 # Kbuild writes beside its sources, so it gets a folder of links to them.
 KDIR ?= /lib/modules/$(shell uname -r)/build
@@ -130,16 +131,25 @@ clean:
 
 help:
 	@echo "make             build/bbprof, the compiler pass in build/roi, and the workloads"
+	@echo "make install     into PREFIX (/usr/local), under DESTDIR; make uninstall removes it"
+	@echo "make install-dkms  the module's source, for DKMS; make uninstall-dkms removes it"
+	@echo "make dist        build/bbprof-VERSION.tar.gz, of the last commit"
+	@echo "make deb         build/deb/*.deb, of the last commit"
+	@echo "make static      build/static/bbprof, one file for any arm64 board"
 	@echo "make module      build/module/kprofiler.ko, for the running kernel or KDIR"
 	@echo "make overlays    build/dts/*.dtbo, which declare pools for boards"
 	@echo "make check       unit and end-to-end tests (scripts/test runs these and more)"
 	@echo "make check-vm    the module and arm64, in emulated machines; KERNELS=... picks some"
+	@echo "make check-packages  the installs, the packages and the manual page"
+	@echo "make fuzz        the parsers, under libFuzzer for FUZZ_SECONDS (60)"
+	@echo "make man         regenerate packaging/bbprof.1 from --help"
 	@echo "make lint        formatting and static checks"
 	@echo "make format      reformat the C sources"
 	@echo "make bench       speed and accuracy, on an idle machine; ONLY=name picks some"
 	@echo "make clean"
 	@echo
 	@echo "Variables: CC CXX CFLAGS CXXFLAGS CPPFLAGS LDFLAGS CROSS_COMPILE PKG_CONFIG KDIR BUILD,"
+	@echo "PREFIX DESTDIR,"
 	@echo "V=1 (show commands), WERROR=1, SANITIZE=1 (ASan and UBSan), and WITHOUT,"
 	@echo "which takes any of: $(OPTIONAL) llvm."
 

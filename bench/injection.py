@@ -9,6 +9,7 @@ from harness import Bench, Result
 
 BOUND = 0.1
 FRESH = 20
+NEAR_NS = 250
 TARGETS = "50MB/s,200MB/s,1GB/s,2GB/s,4GB/s,8GB/s"
 TASKS = {
     "sequential 512K": ["--phase=512K"],
@@ -49,22 +50,30 @@ def control(bench: Bench) -> None:
         bench.report(f"{how}: slowdown at full intensity", f"{points[-1]['slowdown']:+.1%}")
 
 
+def are_near(bench: Bench) -> bool:
+    """A host moves virtual cores, and those that share a last cache interfere far more."""
+    return float(bench.run("./distance")[0]) < NEAR_NS
+
+
 def bound(bench: Bench) -> None:
     """Each fresh experiment is a new process, with its own runs alone."""
     for name, task in TASKS.items():
         found = inject(bench, f"--max-slowdown={BOUND:.0%}", *task)
-        intensity = found["safe_intensity"]
+        intensity, near = found["safe_intensity"], are_near(bench)
         if not intensity:
             bench.report(name, f"no safe intensity: {found['verdict']}", "an intensity", False)
             continue
-        fresh = [injected(inject(bench, f"--intensity={intensity}", *task), "voluntary")[0]
-                 for _ in range(FRESH)]
-        kept = statistics.mean(point["kept"] for point in fresh)
-        held = sum(point["slowdown"] <= BOUND for point in fresh)
-        rate = statistics.median(point["injection_rate"] for point in fresh)
+        fresh = [(injected(inject(bench, f"--intensity={intensity}", *task), "voluntary")[0],
+                  are_near(bench)) for _ in range(FRESH)]
+        kept = statistics.mean(point["kept"] for point, _ in fresh)
+        held = [point["slowdown"] <= BOUND for point, _ in fresh]
+        alike = [good for good, (_, now) in zip(held, fresh) if now == near]
+        rate = statistics.median(point["injection_rate"] for point, _ in fresh)
         bench.report(f"{name}: intensity {intensity:.2%}, rate {rate:.0%}",
-                     f"{kept:.1%} of runs and {held} of {FRESH} experiments keep the bound",
-                     "19 of 20", kept >= 0.95 and held >= FRESH - 1)
+                     f"{kept:.1%} of runs and {sum(held)} of {FRESH} experiments keep the bound",
+                     "19 of 20", kept >= 0.95 and sum(held) >= FRESH - 1)
+        bench.report(f"  with the cores {'near' if near else 'apart'}, as in the search",
+                     f"{sum(alike)} of {len(alike)}")
 
 
 def steering(bench: Bench) -> None:

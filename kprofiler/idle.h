@@ -1,4 +1,4 @@
-/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* SPDX-License-Identifier: GPL-2.0 OR MIT-0 */
 /* The idle instructions of voluntary throttling. It needs no other header. */
 #ifndef BBPROF_IDLE_H
 #define BBPROF_IDLE_H

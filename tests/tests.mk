@@ -3,17 +3,42 @@
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 E2E_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/e2e/test_*.c))
 VM_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/vm/test_*.c))
-TEST_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/*.c tests/unit/*.c tests/e2e/*.c tests/vm/*.c))
+TEST_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/*.c tests/unit/*.c tests/e2e/*.c tests/vm/*.c tests/fuzz/*.c))
+RELEASED_FILES := $(addprefix $(BUILD)/,$(wildcard tests/results/*/*.json))
 TEST_LIBS = $(LIBS) $(shell $(PKG_CONFIG) --libs cmocka)
 
 include tests/targets/targets.mk
 
-.PHONY: tests check check-vm witness lint lint-c lint-module lint-dts format
+.PHONY: tests check check-docs check-packages fuzz check-vm witness lint lint-c lint-module lint-dts format
 
-tests: all $(UNIT_TESTS) $(E2E_TESTS) $(VM_TESTS) $(TARGETS)
+tests: all $(UNIT_TESTS) $(E2E_TESTS) $(VM_TESTS) $(TARGETS) $(RELEASED_FILES)
+
+$(RELEASED_FILES): $(BUILD)/%: %
+	$(call say,COPY) cp $< $@
+
+# profiler/output_prof of the original BBProf's repository, which is not ours to include.
+export BBPROF_LEGACY_SAMPLE ?= $(abspath $(wildcard ../shared/legacy-profiles/two-regions.prof))
 
 check: tests
-	tests/run $(UNIT_TESTS) $(E2E_TESTS)
+	BBPROF_TEST_SKIPS="$$BBPROF_TEST_SKIPS$(if $(BBPROF_LEGACY_SAMPLE),, sample)" tests/run $(UNIT_TESTS) $(E2E_TESTS)
+
+check-docs: all
+	tests/docs $(BUILD)
+
+check-packages: all
+	tests/completion $(BUILD)
+	+tests/packages
+
+FUZZ_SECONDS ?= 60
+
+fuzz:
+	$(MAKE) BUILD=build/fuzz CC=clang-19 SANITIZE=1 CFLAGS="-O1 -g -fsanitize=fuzzer-no-link,float-cast-overflow" build/fuzz/fuzzer
+	mkdir -p build/fuzz/corpus
+	build/fuzz/fuzzer -max_total_time=$(FUZZ_SECONDS) -timeout=5 -artifact_prefix=build/fuzz/ \
+		build/fuzz/corpus tests/results/v1 $(dir $(BBPROF_LEGACY_SAMPLE))
+
+$(BUILD)/fuzzer: $(BUILD)/tests/fuzz/entry.o $(BUILD)/tests/fuzz/parsers.o $(CORE)
+	$(call say,LINK) $(CC) $(CFLAGS) $(SANITIZERS) -fsanitize=fuzzer $(LDFLAGS) -o $@ $^ $(LIBS)
 
 # Each kernel, and the parts of tests/vm/suite that it runs beside module, pools and bench.
 # The slowest come first.
@@ -23,7 +48,7 @@ SUITE_arm64-6.12-16k := backend user moves roi
 SUITE_arm64-6.12 := backend chaos
 SUITE_amd64-6.12 := backend traced
 SUITE_arm64-debug := guard
-SUITE_arm64-6.1 := backend board roi guard
+SUITE_arm64-6.1 := backend board roi guard static
 SUITE_amd64-6.1 := backend
 SUITE_amd64-6.12-rt := backend guard
 
@@ -57,13 +82,15 @@ $(UNIT_TESTS): %: %.o $(BUILD)/tests/support.o $(CORE)
 	$(call say,LINK) $(CC) $(CFLAGS) $(SANITIZERS) $(LDFLAGS) -o $@ $^ $(TEST_LIBS)
 
 $(VM_TESTS): $(BUILD)/tests/vm/subject.o
+$(BUILD)/tests/e2e/test_files: $(BUILD)/tests/e2e/original.o $(BUILD)/tests/fuzz/parsers.o
 $(E2E_TESTS) $(VM_TESTS): %: %.o $(BUILD)/tests/support.o $(BUILD)/tests/e2e/harness.o \
 		$(BUILD)/tests/e2e/sighting.o $(BUILD)/tests/e2e/counting.o $(CORE)
 	$(call say,LINK) $(CC) $(CFLAGS) $(SANITIZERS) $(LDFLAGS) -o $@ $^ $(TEST_LIBS)
 
 KERNEL_FILES = $(wildcard kprofiler/*.[ch] tests/vm/witness/*.c)
 C_FILES = $(shell find uprofiler kprofiler bench tests -name '*.[ch]' -o -name '*.cc')
-SCRIPTS = .ci/run tests/run tests/layers tests/least tests/vm/init tests/vm/suite scripts/lib/debian.sh $(shell grep -rlE '^\#!.*sh$$' scripts profiles)
+SCRIPTS = .ci/run tests/run tests/layers tests/least tests/docs tests/completion tests/packages packaging/make-man \
+	packaging/bbprof.bash tests/vm/init tests/vm/suite scripts/lib/debian.sh $(shell grep -rlE '^\#!.*sh$$' scripts profiles)
 TIDY_FILES = $(filter-out uprofiler/arch/arm64/% uprofiler/arch/x86_64/% $(KERNEL_FILES),$(filter %.c,$(C_FILES))) \
 	$(wildcard uprofiler/arch/$(CPU)/*.c) $(SHARED)
 

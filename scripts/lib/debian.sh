@@ -54,7 +54,7 @@ cached() {
 }
 
 sysroot_packages="busybox-static libelf-dev libelf1 libdw-dev libdw1 libiberty-dev zlib1g-dev zlib1g
-	liblzma-dev liblzma5 libbz2-1.0 libcap-dev libcap2 libjansson-dev libjansson4 libcmocka-dev libcmocka0
+	liblzma-dev liblzma5 libbz2-dev libbz2-1.0 libcap-dev libcap2 libjansson-dev libjansson4 libcmocka-dev libcmocka0
 	libpfm4-dev libpfm4 libjemalloc2 libstdc++6 libgcc-s1 libgomp1"
 
 fetch_sysroot() {

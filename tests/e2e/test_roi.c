@@ -271,7 +271,7 @@ TEST(bad_input_gets_an_error_and_no_result)
 	fails_with(bbprof("cc", "app.c"), 3, "clang 11, which bbprof does not support");
 	fails_with(run_with((struct launch){ .program = copy_here(built("bbprof"), "bbprof") },
 			    "cc", "app.c"),
-		   3, "not beside bbprof");
+		   3, "not installed");
 }
 
 int main(void)

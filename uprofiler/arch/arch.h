@@ -68,6 +68,8 @@ struct flush_method {
 
 struct flush_method arch_flush_method(void);
 const char *arch_flush_name(struct flush_method method);
+/* Under a hypervisor, as far as that shows. */
+bool arch_is_virtual(void);
 
 /* Whether this is a machine that QEMU defines, and so may be an emulated one. */
 bool arch_is_qemu(void);

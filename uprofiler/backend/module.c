@@ -14,7 +14,9 @@
 #include "util/signals.h"
 
 #define DEVICE "/dev/" KPROFILER_NAME
-#define LOAD "make module && sudo insmod build/module/" KPROFILER_NAME ".ko"
+#define LOAD                                                                                   \
+	"sudo modprobe " KPROFILER_NAME " with bbprof-dkms installed, or in the source: make " \
+	"module && sudo insmod build/module/" KPROFILER_NAME ".ko"
 #define RELOAD "sudo rmmod " KPROFILER_NAME "; " LOAD
 #define USE_EVICT "use --backend evict"
 

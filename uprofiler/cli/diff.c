@@ -16,7 +16,9 @@ static void warn_of_method(const struct result *a, const struct result *b)
 {
 	const char *difference = NULL;
 
-	if (strcmp(a->target.function, b->target.function) != 0)
+	if (result_is_legacy(a) != result_is_legacy(b))
+		difference = "from bbprof and from the original BBProf, whose pages have no names";
+	else if (strcmp(a->target.function, b->target.function) != 0)
 		difference = "of different functions";
 	else if (strcmp(a->backend, b->backend) != 0 || strcmp(a->mode, b->mode) != 0)
 		difference = "from different back ends or modes";
@@ -37,7 +39,8 @@ static struct error *run_diff(const struct options *options)
 	CLEANUP(both_deinit) struct both both = { 0 };
 
 	for (size_t i = 0; i < 2; i++) {
-		TRY(result_load(&both.profiles[i], options->operands.at[i]));
+		TRY(result_load_in_mode(&both.profiles[i], options->operands.at[i],
+					options->rig.mode == MODE_DROP));
 		TRY(result_check_profile(&both.profiles[i], options->operands.at[i]));
 	}
 
@@ -66,7 +69,7 @@ const struct command diff_command = {
 	.operands = "RESULT RESULT",
 	.summary = "say what changed between two profiles",
 	.example = "before.json after.json --by object",
-	.groups = OPTIONS_FORMAT | OPTIONS_ROWS | OPTIONS_GROUP,
+	.groups = OPTIONS_LEGACY | OPTIONS_FORMAT | OPTIONS_ROWS | OPTIONS_GROUP,
 	.least_operands = 2,
 	.most_operands = 2,
 	.run = run_diff,

@@ -25,7 +25,8 @@ struct error *gallery_load(struct gallery *gallery, const struct options *option
 		if (file_is_same(path, output))
 			return error_new(STATUS_USAGE, "name another file with -o",
 					 "the output would replace the result %s", path);
-		TRY(result_load(&gallery->results[i], path));
+		TRY(result_load_in_mode(&gallery->results[i], path,
+					options->rig.mode == MODE_DROP));
 		gallery->inputs[i] =
 			(struct plot_input){ &gallery->results[i], label_of(options, path) };
 	}

@@ -4,9 +4,9 @@
 #include <sys/auxv.h>
 
 #include "cli/console.h"
+#include "cli/version.h"
 #include "util/text.h"
 
-#define VERSION "0.1.0"
 #define SEE_HELP "\"bbprof --help\" lists the commands"
 
 static const struct command *const commands[] = {

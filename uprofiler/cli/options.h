@@ -44,6 +44,7 @@ enum option_group {
 	OPTIONS_INJECT = 1 << 23, /* option_inject.c reads these */
 	OPTIONS_TASK = 1 << 24,
 	OPTIONS_BUDGETED = 1 << 25, /* option_regulate.c reads these too */
+	OPTIONS_LEGACY = 1 << 26,
 };
 
 struct options {

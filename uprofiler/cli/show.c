@@ -26,7 +26,7 @@ static struct error *run_show(const struct options *options)
 {
 	CLEANUP(result_deinit) struct result result = { 0 };
 
-	TRY(result_load(&result, options->operands.at[0]));
+	TRY(result_load_in_mode(&result, options->operands.at[0], options->rig.mode == MODE_DROP));
 	if (options->order_given) {
 		TRY(result_check_profile(&result, options->operands.at[0]));
 		TRY(result_rank_by(&result, options->rig.rank_by));
@@ -50,7 +50,7 @@ const struct command show_command = {
 	.operands = "RESULT",
 	.summary = "print a saved result",
 	.example = "bbprof-profile.json --by object",
-	.groups = OPTIONS_FORMAT | OPTIONS_ROWS | OPTIONS_GROUP | OPTIONS_ORDER,
+	.groups = OPTIONS_LEGACY | OPTIONS_FORMAT | OPTIONS_ROWS | OPTIONS_GROUP | OPTIONS_ORDER,
 	.least_operands = 1,
 	.most_operands = 1,
 	.run = run_show,

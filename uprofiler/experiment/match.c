@@ -13,6 +13,11 @@ struct error *match_build(const struct target *target, const struct result *prof
 	AUTO_FREE char *function = text_utf8(target->spec.function);
 
 	TRY(result_check_profile(profile, name));
+	if (result_is_legacy(profile))
+		return error_new(
+			STATUS_USAGE, AGAIN,
+			"%s is from the original BBProf, and does not say which pages it means",
+			name);
 	if (strcmp(profile->target.function, function) != 0)
 		return error_new(STATUS_USAGE, "profile this function first, or name another file",
 				 "%s is a profile of the function \"%s\", not \"%s\"", name,

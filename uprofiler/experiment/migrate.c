@@ -153,8 +153,7 @@ static void conclude(const struct migration *migration, const struct sampler *sa
 	result->kind = RESULT_MIGRATE;
 	rig_describe(rig, sampler, MODE_KEEP, &solo, result);
 	sampler_warn(sampler, &solo, false, &result->warnings);
-	free(result->statistic);
-	result->statistic = xstrdup("mean");
+	text_replace(&result->statistic, "mean");
 	result->baseline_ns = result->scenarios.at->runtime_ns;
 	if (plan->spec.sweep != SWEEP_NONE)
 		result->sweep = xstrdup(sweep_names[plan->spec.sweep]);

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "arch/arch.h"
 #include "membench/cores.h"
 
 #define MOST_MISS 0.05
@@ -135,6 +136,11 @@ void dossier_add_tolerance(struct result *result, const struct tolerance *tolera
 {
 	result->injection.verdict = xstrdup(tolerance_names[tolerance->verdict]);
 	result->injection.safe_intensity = tolerance->intensity;
+	if (tolerance->intensity && arch_is_virtual())
+		warning_add(
+			&result->warnings, "virtual",
+			"pin the virtual cores on the host, or let --steer follow the changes",
+			"the host may move these virtual cores onto one cache, where less is safe");
 	if (tolerance->verdict == TOLERANCE_UNPROVEN || tolerance->blurred)
 		warning_add(&result->warnings, "noisy", QUIETER,
 			    "the runs vary so much that a higher intensity may be safe too");

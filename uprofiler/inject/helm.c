@@ -20,7 +20,7 @@
 /* So many calls in a row that use under half of the bound show that there is room. */
 #define CALM_CALLS 20
 /* Of the late calls that the quantile allows. */
-#define AIMED_SHARE 0.5
+#define AIMED_SHARE 0.4
 /* The share of late calls is that of a stretch in which the quantile allows so many. */
 #define REMEMBERED_LATE 10
 /* So many in a row are late or early because the task itself has changed, perhaps. */

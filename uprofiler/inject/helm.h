@@ -4,7 +4,7 @@
  * What the task takes alone changes too, so now and then a few calls run with no injection. The
  * limit is the median of the last of those, times the bound, times how far such calls reach above
  * their neighbors at the quantile. The rate rises a little after each call within the limit, and
- * falls after any other by so much more that the two balance when half of the allowed
+ * falls after any other by so much more that the two balance when under half of the allowed
  * share are late. It does not rise while more have been late.
  */
 #pragma once

@@ -77,8 +77,8 @@ static void put_placement(FILE *file, const struct result *result)
 
 static void put_experiment(FILE *file, const struct result *result)
 {
-	put_word(file, result->target.program);
-	put_word(file, result->target.function);
+	put_word(file, result_is_legacy(result) ? "PROGRAM" : result->target.program);
+	put_word(file, result_is_legacy(result) ? "FUNCTION" : result->target.function);
 	if (result->target.call_first != 1 || result_more_calls(result))
 		put_option(file, "call", result_calls(result).text);
 	put_meters(file, result, METER_EVENT);

@@ -56,6 +56,10 @@ static void print_pages(const struct result *profile, FILE *file)
 	column_list columns AUTO_VEC = columns_of(profile);
 
 	print_keys(page_schema, file);
+	if (result_is_legacy(profile)) {
+		fputc(',', file);
+		print_keys(cycles_schema, file);
+	}
 	vec_each(column, &columns) {
 		for (const struct field *field = effect_schemas[column->kind] + 1; field->key;
 		     field++) {
@@ -68,6 +72,10 @@ static void print_pages(const struct result *profile, FILE *file)
 	vec_each(page, &profile->pages) {
 		fputc('\n', file);
 		print_record(page_schema, page, file);
+		if (result_is_legacy(profile)) {
+			fputc(',', file);
+			print_record(cycles_schema, page, file);
+		}
 		vec_each(column, &columns) {
 			fputc(',', file);
 			print_record(effect_schemas[column->kind] + 1,

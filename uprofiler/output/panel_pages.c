@@ -66,7 +66,8 @@ static void draw_bars(FILE *script, const bar_list *bars, double width, bool wit
 			fprintf(script,
 				", $bars using 1:($2 == %d ? $3 : NaN):(%g) with boxes lc rgb '%s' "
 				"title '%s'",
-				region, width, panel_colors[region], region_names[region]);
+				region, width, panel_colors[region % PANEL_COLORS],
+				region_names[region]);
 	}
 	if (with_intervals && bars->count)
 		fprintf(script,
@@ -103,15 +104,15 @@ void panel_importance(FILE *script, const struct result *profile)
 	fprintf(script, "'\nset xrange [0.3:%zu.7]\nset key horizontal\n", count);
 	if (count <= 12)
 		fputs("set xtics 1\n", script);
-	draw_bars(script, &bars, 0.8, true);
+	draw_bars(script, &bars, 0.8, !result_is_legacy(profile));
 }
 
 /* Results hold no addresses, so mappings stand in the order that they usually have in memory. */
 static int by_address(const void *left, const void *right)
 {
 	static const int places[] = {
-		[REGION_TEXT] = 0, [REGION_DATA] = 0, [REGION_HEAP] = 1, [REGION_ANON] = 2,
-		[REGION_FILE] = 3, [REGION_LIBS] = 4, [REGION_STACK] = 5
+		[REGION_TEXT] = 0, [REGION_DATA] = 0, [REGION_HEAP] = 1,  [REGION_ANON] = 2,
+		[REGION_FILE] = 3, [REGION_LIBS] = 4, [REGION_STACK] = 5, [REGION_UNKNOWN] = 6
 	};
 	const struct page_record *a = ((const struct bar *)left)->page;
 	const struct page_record *b = ((const struct bar *)right)->page;

@@ -35,8 +35,8 @@ void panel_begin(FILE *script, const struct result *result, const char *subject)
 	fputs(" offset 0,-0.5\n", script);
 }
 
-static char *write_script(const struct plot_input *inputs, size_t count, enum plot_view view,
-			  double *height_inches)
+char *plot_script(const struct plot_input *inputs, size_t count, enum plot_view view,
+		  double *height_inches)
 {
 	AUTO_FREE char *text = NULL;
 	size_t bytes, kinds[RESULT_KINDS] = { 0 };
@@ -79,7 +79,7 @@ struct error *plot_draw(const struct plot_input *inputs, size_t count, enum plot
 			const char *path, const struct signal_state *signals)
 {
 	double height_inches;
-	AUTO_FREE char *script = write_script(inputs, count, view, &height_inches);
+	AUTO_FREE char *script = plot_script(inputs, count, view, &height_inches);
 
 	return gnuplot_draw(script, height_inches, path, signals);
 }
@@ -88,7 +88,7 @@ struct error *plot_render(const struct plot_input *input, const struct signal_st
 			  char **svg, size_t *bytes)
 {
 	double height_inches;
-	AUTO_FREE char *script = write_script(input, 1, VIEW_BOTH, &height_inches);
+	AUTO_FREE char *script = plot_script(input, 1, VIEW_BOTH, &height_inches);
 
 	return gnuplot_render(script, height_inches, signals, svg, bytes);
 }

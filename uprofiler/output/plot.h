@@ -18,6 +18,9 @@ struct plot_input {
 	const char *label; /* tells one curve from another */
 };
 
+/* For gnuplot, and for the caller to free. */
+char *plot_script(const struct plot_input *inputs, size_t count, enum plot_view view,
+		  double *height_inches);
 FALLIBLE plot_draw(const struct plot_input *inputs, size_t count, enum plot_view view,
 		   const char *path, const struct signal_state *signals);
 /* One result as *@svg, for the caller to free. */

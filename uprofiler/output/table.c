@@ -121,7 +121,8 @@ static size_t put_conclusion(const struct table *table)
 		fprintf(table->file, ", and the top %zu hold%s 80%% of the impact", most,
 			most == 1 ? "s" : "");
 	fputs(".\n", table->file);
-	put_regions(table, total);
+	if (!result_is_legacy(result))
+		put_regions(table, total);
 	return matter;
 }
 
@@ -178,10 +179,13 @@ static void put_page(const struct table *table, size_t index, const struct shape
 {
 	const struct page_record *page = &table->result->pages.at[index];
 	AUTO_FREE char *name = page_name(page);
+	struct label bounds = cell_percents(page->impact);
 
+	if (result_is_legacy(table->result))
+		snprintf(bounds.text, sizeof(bounds.text), "%.0f", page->cycles.value);
 	fprintf(table->file, "%s%4zu %7.1f%% %16s  ",
 		cell_paint(table, page->significant ? "" : DIM), index + 1,
-		100 * page->impact.value, cell_percents(page->impact).text);
+		100 * page->impact.value, bounds.text);
 	if (page->significant)
 		cell_bar(table, page->impact.value / shape->most_impact);
 	else if (page->group_pages > 1)
@@ -278,7 +282,8 @@ static void put_profile(const struct table *table)
 	}
 	put_groups(table);
 	put_meters(table);
-	fprintf(table->file, "\n%4s %8s %16s  %*s  ", "#", "impact", "95% interval", BAR_CELLS, "");
+	fprintf(table->file, "\n%4s %8s %16s  %*s  ", "#", "impact",
+		result_is_legacy(result) ? "mean cycles" : "95% interval", BAR_CELLS, "");
 	put_columns(table, &shape, NULL);
 	fprintf(table->file, "%-6s  %-*s%s\n", "region",
 		has_objects ? (int)shape.name_width + 2 : 0, "page", has_objects ? "object" : "");

@@ -1,24 +1,19 @@
 /* Reads a result. Jansson parses every value, but never sees all the pages as one tree. */
-#include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
 #include <sys/param.h>
-#include <sys/stat.h>
 
 #include "result/form.h"
-#include "util/file.h"
 #include "util/parse.h"
-#include "util/signals.h"
 #include "util/text.h"
 
-#define LIMIT_BYTES (2UL << 30)
+/* What Jansson sees at once takes many times its size: a page, or all but the pages. */
+#define MOST_TREE_BYTES (256UL << 20)
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
-#define FOREIGN_HINT "name a file that bbprof wrote, such as bbprof-profile.json"
 
 struct reader {
 	const char *name;
 	const char *text, *at, *end;
 	json_t *head; /* every member but the pages */
+	size_t head_bytes;
 	bool has_pages;
 	/* Reported last, because in a newer version's file that is not the problem. */
 	struct error *bad_page;
@@ -36,10 +31,9 @@ static bool is_ours(const struct reader *reader)
 	       0;
 }
 
-static struct error *foreign(const struct reader *reader)
+struct error *result_foreign(const char *name)
 {
-	return error_new(STATUS_USAGE, FOREIGN_HINT, "%s is not a bbprof result file",
-			 reader->name);
+	return error_new(STATUS_USAGE, RESULT_FOREIGN_HINT, "%s is not a bbprof result file", name);
 }
 
 static struct error *damaged(const struct reader *reader, const char *problem)
@@ -85,11 +79,40 @@ static bool take(struct reader *reader, char wanted)
 	return true;
 }
 
+/* Whether the next value ends within so many @bytes. This is far faster than parsing it. */
+static bool is_within(const struct reader *reader, size_t bytes)
+{
+	bool quoted = false;
+	long depth = 0;
+
+	if ((size_t)(reader->end - reader->at) <= bytes)
+		return true;
+	for (const char *at = reader->at; at < reader->at + bytes; at++) {
+		if (quoted && *at == '\\')
+			at++;
+		else if (*at == '"')
+			quoted = !quoted;
+		else if (!quoted && (*at == '[' || *at == '{'))
+			depth++;
+		else if (!quoted &&
+			 (*at == ']' || *at == '}' ? depth-- <= 0 :
+						     !depth && (*at == ',' || *at == ':')))
+			return true;
+	}
+	return false;
+}
+
 static struct error *take_value(struct reader *reader, json_t **value)
 {
+	size_t room = MOST_TREE_BYTES - MIN(reader->head_bytes, MOST_TREE_BYTES);
 	json_error_t problem;
 
-	*value = json_loadb(reader->at, MIN(reader->end - reader->at, INT_MAX),
+	if (!is_within(reader, room))
+		return error_new(
+			STATUS_USAGE, RESULT_FOREIGN_HINT,
+			"%s has more than the %lu MiB that a result can have beside its pages",
+			reader->name, MOST_TREE_BYTES >> 20);
+	*value = json_loadb(reader->at, MIN((size_t)(reader->end - reader->at), room),
 			    JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK | JSON_DECODE_INT_AS_REAL,
 			    &problem);
 	reader->at += problem.position;
@@ -130,7 +153,8 @@ static const char *samples_from_json(sample_list *samples, const json_t *object)
 
 static const char *page_from_json(struct page_record *page, const json_t *object)
 {
-	const char *wrong = schema_from_json(page_schema, page, object) ?:
+	const char *wrong = schema_from_json(page_schema, page, object)		  ?:
+				    schema_from_json(cycles_schema, page, object) ?:
 				    samples_from_json(&page->trials, object);
 
 	for (int kind = 0; kind < METER_KINDS && !wrong; kind++)
@@ -165,7 +189,8 @@ static struct error *take_pages(struct reader *reader, struct result *result)
 static struct error *take_member(struct reader *reader, struct result *result)
 {
 	json_auto_t *key = NULL;
-	json_t *value;
+	const char *start = reader->at;
+	json_t *value = NULL;
 
 	TRY(take_value(reader, &key));
 	if (!json_is_string(key) || !take(reader, ':'))
@@ -173,6 +198,7 @@ static struct error *take_member(struct reader *reader, struct result *result)
 	if (strcmp(json_string_value(key), "pages") == 0 && take(reader, '['))
 		return take_pages(reader, result);
 	TRY(take_value(reader, &value));
+	reader->head_bytes += (size_t)(reader->at - start);
 	json_object_set_new(reader->head, json_string_value(key), value);
 	return NULL;
 }
@@ -183,7 +209,7 @@ static struct error *take_document(struct reader *reader, struct result *result)
 		reader->at += strlen(BYTE_ORDER_MARK);
 	if (!take(reader, '{') || take(reader, '}'))
 		return reader->text == reader->end ? damaged(reader, "it is empty") :
-						     foreign(reader);
+						     result_foreign(reader->name);
 	do {
 		TRY(take_member(reader, result));
 	} while (take(reader, ','));
@@ -195,18 +221,24 @@ static struct error *take_document(struct reader *reader, struct result *result)
 
 static struct error *check_identity(const struct reader *reader, struct result *result)
 {
+	static const char *const printed_kinds[] = { "calls", "diff",	"doctor", "pool_check",
+						     "pools", "totals", NULL };
 	double version = json_number_value(json_object_get(reader->head, "version"));
 	const char *kind = json_string_value(json_object_get(reader->head, "kind"));
 	const json_t *complete = json_object_get(reader->head, "complete");
 
 	if (!is_ours(reader))
-		return foreign(reader);
+		return result_foreign(reader->name);
 	if (version > RESULT_VERSION)
 		return error_new(STATUS_USAGE, "read it with a newer bbprof",
 				 "%s has format version %g, and this bbprof reads up to %d",
 				 reader->name, version, RESULT_VERSION);
 	if (version < 1 || !kind)
 		return bad_key(reader, kind ? "version" : "kind", "");
+	if (parse_choice(kind, printed_kinds) >= 0)
+		return error_new(STATUS_USAGE, RESULT_FOREIGN_HINT,
+				 "%s is printed output of the kind \"%s\", and no result",
+				 reader->name, kind);
 	if (parse_choice(kind, result_kind_names) < 0)
 		return error_new(STATUS_USAGE, "read it with a newer bbprof",
 				 "%s holds a result of the unknown kind \"%s\"", reader->name,
@@ -430,26 +462,4 @@ struct error *result_parse(struct result *result, const char *text, size_t bytes
 
 	TRY(take_document(&reader, result));
 	return decode(&reader, result);
-}
-
-struct error *result_load(struct result *result, const char *path)
-{
-	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
-	struct stat info = { 0 };
-	size_t bytes;
-
-	if (fd >= 0 && !fstat(fd, &info) && (S_ISCHR(info.st_mode) || S_ISBLK(info.st_mode)))
-		return foreign(&(struct reader){ .name = path });
-
-	bool too_large = (size_t)info.st_size > LIMIT_BYTES;
-	AUTO_FREE char *text = fd < 0 || too_large ? NULL : file_read_fd(fd, LIMIT_BYTES, &bytes);
-
-	if (!text && (too_large || errno == EFBIG))
-		return error_new(STATUS_USAGE, FOREIGN_HINT,
-				 "%s is larger than the %lu GiB that a result can be", path,
-				 LIMIT_BYTES >> 30);
-	if (!text)
-		return signals_check() ?:
-			       error_errno(STATUS_USAGE, FOREIGN_HINT, "cannot read %s", path);
-	return result_parse(result, text, bytes, path);
 }

@@ -5,9 +5,8 @@
 #include "util/alloc.h"
 #include "util/parse.h"
 
-const char *const region_names[] = {
-	"heap", "stack", "data", "text", "anon", "file", "libs", NULL
-};
+const char *const region_names[] = { "heap", "stack", "data",	 "text", "anon",
+				     "file", "libs",  "unknown", NULL };
 
 bool regions_parse(const char *list, unsigned int *regions)
 {
@@ -21,6 +20,8 @@ bool regions_parse(const char *list, unsigned int *regions)
 			return false;
 		*regions |= region < 0 ? REGIONS_ALL : 1U << region;
 	}
+	if ((*regions | 1U << REGION_UNKNOWN) == REGIONS_ALL)
+		*regions = REGIONS_ALL;
 	return true;
 }
 

@@ -11,6 +11,7 @@ enum region {
 	REGION_ANON,
 	REGION_FILE,
 	REGION_LIBS, /* code and data of shared libraries */
+	REGION_UNKNOWN, /* in a profile of the original BBProf */
 	REGION_COUNT,
 };
 

@@ -207,6 +207,11 @@ struct error *result_check_profile(const struct result *result, const char *name
 			 result_kind_names[result->kind]);
 }
 
+bool result_is_legacy(const struct result *result)
+{
+	return result->pages.count && result->pages.at->cycles.value > 0;
+}
+
 double page_weight(const struct page_record *page)
 {
 	return page->significant && page->impact.value > 0 ? page->impact.value : 0;

@@ -92,6 +92,7 @@ struct page_record {
 	int64_t group_pages;
 	int64_t samples;
 	double min_ns, mean_ns, max_ns; /* NAN if the page has no times of its own */
+	struct estimate cycles; /* the mean, least and most of the original BBProf, or zeroes */
 	sample_list trials;
 	effect_list effects[METER_KINDS];
 };
@@ -213,6 +214,8 @@ void machine_record_deinit(struct machine_record *machine);
 bool result_has_function(const struct result *result);
 /* Fails unless @result, from the file @name, is a profile. */
 FALLIBLE result_check_profile(const struct result *result, const char *name);
+/* Whether it came from a file of the original BBProf. */
+bool result_is_legacy(const struct result *result);
 /* What a page counts for in shares: nothing unless it is significant, since it may be noise. */
 double page_weight(const struct page_record *page);
 
@@ -246,5 +249,9 @@ void result_write(const struct result *result, FILE *file);
 FALLIBLE result_save(const struct result *result, const char *path, bool keep_old);
 /* @result starts as zeroes, and needs result_deinit() even after a failure. */
 FALLIBLE result_load(struct result *result, const char *path);
-/* As result_load(), from @bytes of @text with a NUL after them. @name is for messages. */
+/* The same, where a profile of the original BBProf may have been measured in @drop mode. */
+FALLIBLE result_load_in_mode(struct result *result, const char *path, bool drop);
+#define RESULT_FOREIGN_HINT "name a file that bbprof wrote, such as bbprof-profile.json"
+NEVER_NULL FALLIBLE result_foreign(const char *name);
+/* As result_load(), for JSON, from @bytes of @text with a NUL after them. @name is for messages. */
 FALLIBLE result_parse(struct result *result, const char *text, size_t bytes, const char *name);

@@ -49,6 +49,13 @@ const struct field page_schema[] = {
 	OPTIONAL("max_ns", max_ns, TIME, NAN),
 	{ 0 },
 };
+
+const struct field cycles_schema[] = {
+	OPTIONAL("min_cycles", cycles.low, TIME, 0),
+	OPTIONAL("mean_cycles", cycles.value, TIME, 0),
+	OPTIONAL("max_cycles", cycles.high, TIME, 0),
+	{ 0 },
+};
 #undef RECORD
 
 #define RECORD struct meter_record

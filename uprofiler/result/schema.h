@@ -36,8 +36,8 @@ struct field {
 		key, offsetof(RECORD, member), FIELD_##type, false, otherwise \
 	}
 
-extern const struct field target_schema[], machine_schema[], page_schema[], point_schema[],
-	scenario_schema[], unmoved_schema[];
+extern const struct field target_schema[], machine_schema[], page_schema[], cycles_schema[],
+	point_schema[], scenario_schema[], unmoved_schema[];
 extern const struct field total_schema[], change_schema[], diff_schema[], call_schema[];
 /* By enum meter. */
 extern const struct field *const meter_schemas[], *const effect_schemas[];

@@ -90,6 +90,8 @@ static void put_profile(const struct result *result, FILE *file)
 	vec_each(page, &result->pages) {
 		json_t *record = schema_to_json(page_schema, page, json_object());
 
+		if (result_is_legacy(result))
+			schema_to_json(cycles_schema, page, record);
 		if (!page->object)
 			json_object_set_new(record, "object_offset_bytes", json_null());
 		for (int kind = 0; kind < METER_KINDS; kind++) {

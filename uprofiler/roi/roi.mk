@@ -22,7 +22,7 @@ $(BUILD)/roi/pass.cc: $(PASS_SOURCES)
 
 $(BUILD)/roi/pass-%.so: $(BUILD)/roi/pass.cc $(R)/pass/pass.h $(R)/runtime/abi.h $(R)/settings.h \
 		$(R)/include/bbprof/roi_layout.h $(R)/include/bbprof/throttle.h
-	$(call say,CXX) $(CXX) $(call PASS_FLAGS,$*) $(CXXFLAGS) -fPIC -fvisibility-inlines-hidden \
+	$(call say,CXX) $(CXX) $(call PASS_FLAGS,$*) $(CPPFLAGS) $(CXXFLAGS) $(filter -Wl%,$(LDFLAGS)) -fPIC -fvisibility-inlines-hidden \
 		-shared -o $@ $<
 
 $(BUILD)/roi/runtime.c: $(RUNTIME_SOURCES)

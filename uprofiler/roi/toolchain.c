@@ -102,10 +102,9 @@ struct error *toolchain_init(struct toolchain *toolchain)
 
 	toolchain->folder = find_folder();
 	if (!toolchain->folder)
-		return error_new(
-			STATUS_MACHINE,
-			"run the bbprof in its build folder, or copy the folder roi with it",
-			"the compiler pass and its runtime are not beside bbprof");
+		return error_new(STATUS_MACHINE,
+				 "install bbprof-roi, or copy the build's folder roi beside bbprof",
+				 "the compiler pass and its runtime are not installed");
 	if (chosen && *chosen)
 		return take_clang(toolchain, chosen);
 	for (size_t i = 0; i < ARRAY_SIZE(versions); i++) {

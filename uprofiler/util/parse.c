@@ -129,7 +129,8 @@ bool parse_percent(const char *text, double *share)
 	char *end;
 
 	*share = strtod(text, &end) / 100;
-	return end > text && end == text + strspn(text, "0123456789.") && strcmp(end, "%") == 0;
+	return end > text && end == text + strspn(text, "0123456789.") && strcmp(end, "%") == 0 &&
+	       isfinite(*share);
 }
 
 bool parse_real(const char *text, double *value)
@@ -137,5 +138,6 @@ bool parse_real(const char *text, double *value)
 	char *end;
 
 	*value = strtod(text, &end);
-	return strspn(text, "0123456789.") && !*end && !text[strspn(text, "0123456789.eE+-")];
+	return strspn(text, "0123456789.") && !*end && !text[strspn(text, "0123456789.eE+-")] &&
+	       isfinite(*value);
 }

@@ -96,6 +96,12 @@ char *text_fit(const char *bytes, size_t limit)
 	return text;
 }
 
+void text_replace(char **text, const char *other)
+{
+	free(*text);
+	*text = xstrdup(other);
+}
+
 bool text_starts_with(const char *text, const char *prefix)
 {
 	return strncmp(text, prefix, strlen(prefix)) == 0;

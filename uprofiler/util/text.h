@@ -12,6 +12,9 @@ char *text_printable(const char *bytes);
 char *text_fit(const char *bytes, size_t limit);
 size_t text_characters(const char *utf8);
 
+/* Frees *@text, and makes it a copy of @other. */
+void text_replace(char **text, const char *other);
+
 bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
 const char *text_basename(const char *path);

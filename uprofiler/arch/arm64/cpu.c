@@ -27,6 +27,11 @@ bool arch_is_qemu(void)
 	       (vendor && strcmp(vendor, "QEMU\n") == 0);
 }
 
+bool arch_is_virtual(void)
+{
+	return arch_is_qemu();
+}
+
 char *arch_cpu_name(const char *cpuinfo)
 {
 	AUTO_FREE char *board = file_read("/sys/firmware/devicetree/base/model");

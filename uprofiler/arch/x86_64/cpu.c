@@ -22,6 +22,13 @@ const char *arch_flush_name(struct flush_method method)
 	return method.variant == FLUSH_CLFLUSHOPT ? "clflushopt" : "clflush";
 }
 
+bool arch_is_virtual(void)
+{
+	unsigned int a, b, c, d;
+
+	return __get_cpuid(1, &a, &b, &c, &d) && c >> 31;
+}
+
 bool arch_is_qemu(void)
 {
 	unsigned int leaves, vendor[3];
