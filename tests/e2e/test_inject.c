@@ -2,6 +2,7 @@
  */
 #include <math.h>
 #include <signal.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include "e2e/counting.h"
@@ -49,6 +50,8 @@ TEST(bandwidth_rises_with_intensity_under_both_controls)
 	assert_int_equal(number_at(load(RESULT), "accesses"), 16);
 	succeeds(quick("--rate=20MB/s"));
 	assert_true(number_at(point(1), "target_per_s") == 20e6);
+	assert_true(json_is_null(json_object_get(point(1), "slowdown_high")));
+	assert_true(has_warning(load(RESULT), "few_samples"));
 }
 
 TEST(a_sweep_and_a_search_are_told_and_plotted)
@@ -94,6 +97,10 @@ TEST(the_closed_loop_watches_every_call_and_steers_a_command)
 	assert_between(number_at(point(0), "events_per_s"), 1, 1.1e9);
 	succeeds(inject("--steer", "--interfere=read:1M", "--then=kill", "--time-limit=300ms",
 			periodic, "periodic", "--", "100000000", "2"));
+	succeeds(inject("--steer", "--interfere=read:1M", "--time-limit=300ms", periodic,
+			"periodic", "--", "100000000", "2"));
+	succeeds(inject("--steer", "--interfere=read:1M", "--time-limit=1s", "sh", "sigaction",
+			"--", "-c", "for i in $(seq 30); do trap : USR1; done; sleep 999; :"));
 	fails_with(inject("--steer", "--interfere=read:1M", periodic, "periodic", "--", "3", "2"),
 		   1, "only 3 times");
 }
@@ -175,7 +182,27 @@ TEST(bad_requests_are_refused)
 		fails_with(inject(cases[i][0], cases[i][1]), 2, cases[i][2]);
 	fails_with(run_with(PREPARED(use_one_core), "inject"), 3, "the injectors need 1 core");
 	fails_with(quick("--rate=900TB/s"), 3, "reach only");
+	fails_with(inject("--rate=1MB/s", "--best-effort=true", "--source=event:task-clock"), 2,
+		   "counts events");
 	assert_int_not_equal(access(RESULT, F_OK), 0);
+}
+
+static void search_here(void)
+{
+	setenv("PATH", "bin", 1);
+}
+
+TEST(no_command_replaces_a_program_that_it_finds_in_the_path)
+{
+	mkdir("bin", 0777);
+	copy_here(built("bench/periodic"), "bin/app");
+	fails_with(run_with(PREPARED(search_here), "inject", "-o", "bin/app", "app", "periodic"), 2,
+		   "would replace");
+	fails_with(run_with(PREPARED(search_here), "roi", "-o", "bin/app", "app"), 2,
+		   "would replace");
+	fails_with(run_with(PREPARED(search_here), "regulate", "--budget=1M/s",
+			    "--source=event:task-clock", "-o", "bin/app", "app"),
+		   2, "would replace");
 }
 
 int main(void)
@@ -189,6 +216,7 @@ int main(void)
 		IN_FOLDER(a_command_that_ends_spoils_the_experiment),
 		IN_FOLDER(nothing_outlives_bbprof_and_what_it_has_is_saved),
 		IN_FOLDER(bad_requests_are_refused),
+		IN_FOLDER(no_command_replaces_a_program_that_it_finds_in_the_path),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -97,7 +97,7 @@ TEST(rank_takes_other_arguments_but_no_other_build)
 	fails_with(bbprof("rank", target("chase"), "main"), 2, "function \"work\"");
 	fails_with(bbprof("rank", "-i", "absent.json", target("chase"), "work"), 2, "cannot read");
 	fails_with(bbprof("rank", "-i", RANK, "-o", "x", target("chase"), "work"), 2,
-		   "not a profile");
+		   "not of profile");
 }
 
 TEST(show_repeats_what_profile_printed)

@@ -1,5 +1,5 @@
 /* "bbprof cc" and "bbprof c++". Their own options come first, and the rest is the compiler's. */
-#include "cli/options.h"
+#include "cli/console.h"
 #include "roi/toolchain.h"
 #include "util/text.h"
 
@@ -7,6 +7,7 @@ static struct error *compile(const struct options *options, bool is_cxx)
 {
 	CLEANUP(toolchain_deinit) struct toolchain toolchain = { 0 };
 	struct compile_spec spec = options->compile;
+	bool compiles_only = false;
 
 	spec.is_cxx = is_cxx;
 	spec.args = options->rig.target.args;
@@ -16,6 +17,7 @@ static struct error *compile(const struct options *options, bool is_cxx)
 				  "usage: bbprof %s [--roi FUNCTION | --all]... COMPILER-ARG...",
 				  is_cxx ? "c++" : "cc");
 	for (char *const *arg = spec.args; *arg; arg++) {
+		compiles_only |= strcmp(*arg, "-c") == 0;
 		if (strcmp(*arg, "--all") == 0 || strcmp(*arg, "--roi") == 0 ||
 		    text_starts_with(*arg, "--roi=") || text_starts_with(*arg, "--throttle"))
 			return error_new(STATUS_USAGE,
@@ -23,6 +25,10 @@ static struct error *compile(const struct options *options, bool is_cxx)
 					 "%s comes after an argument of the compiler", *arg);
 	}
 	TRY(toolchain_init(&toolchain));
+	if (spec.throttle.accesses && !spec.all && !spec.functions.count && !compiles_only)
+		console_print_warning(
+			"only code between BBPROF_ROI_BEGIN and BBPROF_ROI_END is throttled",
+			"add --roi FUNCTION or --all, unless the source has those");
 	return toolchain_exec(&toolchain, &spec);
 }
 

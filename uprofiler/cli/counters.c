@@ -1,14 +1,15 @@
 #include "regulate/counters.h"
 
-#include "cli/job.h"
+#include "cli/save.h"
 
-/* The paper weighs writes by how much more of them the memory sustains. */
+/* Writes are weighed by how much more of them the memory sustains. */
 static struct error *weigh_writes(const char *path, double *weight)
 {
 	CLEANUP(result_deinit) struct result membench = { 0 };
 	const struct bench_record *read, *write;
 
 	TRY(result_load(&membench, path));
+	TRY(result_check_kind(&membench, RESULT_MEMBENCH, path));
 	read = bench_find_limit(&membench.bench, "default", "read");
 	write = bench_find_limit(&membench.bench, "default", "write");
 	if (!read || !write)
@@ -33,11 +34,12 @@ static struct error *run_counters(const struct options *options)
 				      .announce = console_steps,
 				      .context = &console };
 
+	TRY(cpus_choose(&(struct cpus){ 0 }, target->cpu, CPU_ANY));
 	if (target->cpu != CPU_ANY)
-		CPU_SET(target->cpu < CPU_SETSIZE ? target->cpu : CPU_SETSIZE - 1, &spec.cpus);
+		CPU_SET(target->cpu, &spec.cpus);
 	if (options->watch.membench)
 		TRY(weigh_writes(options->watch.membench, &spec.write_weight));
-	TRY(job_check_path(path, options->watch.membench));
+	TRY(save_check_path(path, options->watch.membench));
 	console_init(&console, options);
 
 	struct error *error = counters_run(&spec, &result);
@@ -46,7 +48,7 @@ static struct error *run_counters(const struct options *options)
 	if (!result.counters.events.count)
 		return error;
 	word_list_add(&result.words, options->words);
-	return job_present(&console, &result, path, result_save(&result, path, true), error);
+	return save_present(&console, &result, path, result_save(&result, path, true), error);
 }
 
 const struct command counters_command = {

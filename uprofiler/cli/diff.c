@@ -41,7 +41,7 @@ static struct error *run_diff(const struct options *options)
 	for (size_t i = 0; i < 2; i++) {
 		TRY(result_load_in_mode(&both.profiles[i], options->operands.at[i],
 					options->rig.mode == MODE_DROP));
-		TRY(result_check_profile(&both.profiles[i], options->operands.at[i]));
+		TRY(result_check_kind(&both.profiles[i], RESULT_PROFILE, options->operands.at[i]));
 	}
 
 	CLEANUP(diff_deinit)

@@ -4,6 +4,7 @@
 
 #include "cli/console.h"
 #include "output/csv.h"
+#include "output/document.h"
 #include "util/text.h"
 
 static void print_table(const check_list *checks)
@@ -33,11 +34,10 @@ static void print_json(const check_list *checks)
 						      "detail", detail, "hint", check->hint));
 	}
 
-	json_auto_t *document = json_pack("{ss si ss sO}", "format", "bbprof", "version",
-					  RESULT_VERSION, "kind", "doctor", "checks", list);
+	json_t *document = document_new("doctor");
 
-	json_dumpf(document, stdout, JSON_INDENT(2));
-	putchar('\n');
+	json_object_set(document, "checks", list);
+	document_print(document, stdout);
 }
 
 static void print_csv(const check_list *checks)

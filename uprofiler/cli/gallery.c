@@ -1,6 +1,6 @@
 #include "cli/gallery.h"
 
-#include "util/file.h"
+#include "cli/save.h"
 #include "util/text.h"
 
 /* A result goes by its file's name, with the folder if that is what tells it from another. */
@@ -22,9 +22,7 @@ struct error *gallery_load(struct gallery *gallery, const struct options *option
 	for (size_t i = 0; i < options->operands.count; i++) {
 		const char *path = options->operands.at[i];
 
-		if (file_is_same(path, output))
-			return error_new(STATUS_USAGE, "name another file with -o",
-					 "the output would replace the result %s", path);
+		TRY(save_check_spares(output, path));
 		TRY(result_load_in_mode(&gallery->results[i], path,
 					options->rig.mode == MODE_DROP));
 		gallery->inputs[i] =

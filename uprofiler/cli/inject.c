@@ -1,4 +1,4 @@
-#include "cli/job.h"
+#include "cli/save.h"
 #include "inject/campaign.h"
 
 #define USAGE "usage: bbprof inject [OPTION...] [PROGRAM FUNCTION [-- ARG...]]"
@@ -37,7 +37,7 @@ static struct error *run_inject(const struct options *options)
 	struct console console;
 
 	TRY(make_brief(options, &brief));
-	TRY(job_check_path(path, brief.target.program));
+	TRY(save_check_program(path, brief.target.program));
 	console_init(&console, options);
 	TRY(testbed_init(&testbed, &brief, &result.warnings));
 	testbed.plant.announce = announce;
@@ -54,11 +54,11 @@ static struct error *run_inject(const struct options *options)
 		console_note(&console, "every run started the program anew (exec), because %s",
 			     testbed.task.session.restart_reason);
 
-	struct error *unsaved = job_save_around(&console, &result, path,
-						&(struct ending){ finish, &testbed.task }, &error);
+	struct error *unsaved = save_around(&console, &result, path,
+					    &(struct ending){ finish, &testbed.task }, &error);
 
 	testbed_deinit(&testbed);
-	return job_present(&console, &result, path, unsaved, error);
+	return save_present(&console, &result, path, unsaved, error);
 }
 
 const struct command inject_command = {

@@ -2,15 +2,12 @@
 
 #include "experiment/match.h"
 #include "experiment/profile.h"
-#include "util/file.h"
 
 struct error *input_load(struct input *input, const struct options *options, const char *output)
 {
 	input->name = options->input ?: DEFAULT_PROFILE;
 	input->saved = options->input || !access(input->name, F_OK);
-	if (strcmp(input->name, output) == 0 || file_is_same(input->name, output))
-		return error_new(STATUS_USAGE, "name another file with -o",
-				 "the result would replace the profile %s", input->name);
+	TRY(save_check_spares(output, input->name));
 	return input->saved ? result_load(&input->profile, input->name) : NULL;
 }
 
@@ -30,7 +27,7 @@ static struct error *measure_first(struct input *input, struct job *job)
 	if (error)
 		return job_conclude(job, &input->profile, input->name, error);
 	TRY(result_save(&input->profile, input->name, true));
-	job_plot(&job->console, &input->profile, input->name);
+	save_plot(&job->console, &input->profile, input->name);
 	return NULL;
 }
 

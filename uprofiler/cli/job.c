@@ -1,6 +1,5 @@
 #include "cli/job.h"
 
-#include "util/file.h"
 #include "util/text.h"
 
 struct error *job_init(struct job *job, const struct options *options, const struct result *saved)
@@ -25,20 +24,9 @@ void job_deinit(struct job *job)
 	rig_deinit(&job->rig);
 }
 
-struct error *job_check_path(const char *path, const char *input)
-{
-	if (input && file_is_same(path, input))
-		return error_new(STATUS_USAGE, "name another file with -o",
-				 "the result would replace %s", input);
-	return file_check_writable(path);
-}
-
 struct error *job_check_output(const struct job *job, const char *path)
 {
-	if (file_is_same(path, job->rig.session.target.launcher.path))
-		return error_new(STATUS_USAGE, "name another file with -o",
-				 "the result would replace the program %s", path);
-	return file_check_writable(path);
+	return save_check_path(path, job->rig.session.target.launcher.path);
 }
 
 static void say_method(struct job *job)
@@ -78,69 +66,6 @@ struct error *job_start(struct job *job)
 	return NULL;
 }
 
-char *job_path_beside(const char *path, const char *extension)
-{
-	size_t length = strlen(path) - (text_ends_with(path, ".json") ? strlen(".json") : 0);
-
-	return xasprintf("%.*s%s", (int)length, path, extension);
-}
-
-void job_plot(struct console *console, const struct result *result, const char *path)
-{
-	const struct options *options = console->options;
-	AUTO_FREE char *picture = job_path_beside(path, ".svg");
-	bool wanted = !options->no_plot && !file_is_stream(path);
-	struct error *error =
-		wanted ? plot_draw(&(struct plot_input){ result, path }, 1, VIEW_BOTH, picture,
-				   &options->rig.target.inheritance->signals) :
-			 NULL;
-
-	if (wanted && !error)
-		console_note(console, "saved %s, and its plot %s", path, picture);
-	else
-		console_note(console, "saved %s", path);
-	console_clear(console);
-	if (error && error->cause != CAUSE_INTERRUPTED)
-		console_print_warning(error->message, error->hint);
-	error_free(error);
-}
-
-struct error *job_present(struct console *console, const struct result *result, const char *path,
-			  struct error *unsaved, struct error *error)
-{
-	if (!file_is_stream(path) || !file_is_same(path, "/proc/self/fd/1"))
-		console_print_result(console->options, result);
-	if (unsaved) {
-		error_free(error);
-		return unsaved;
-	}
-	job_plot(console, result, path);
-	return error;
-}
-
-struct error *job_save_around(struct console *console, struct result *result, const char *path,
-			      const struct ending *ending, struct error **failure)
-{
-	bool twice = !file_is_stream(path);
-	struct error *unsaved = twice ? result_save(result, path, true) : NULL;
-	size_t warnings = result->warnings.count;
-
-	if (!*failure) {
-		console_clear(console);
-		if (!console->options->rig.target.show_output)
-			console_status(console, "waiting for the program to end");
-		*failure = ending->finish(ending->context, &result->warnings);
-	}
-	if (*failure && (*failure)->cause != CAUSE_INTERRUPTED)
-		warning_add(&result->warnings, "target_failed", (*failure)->hint ?: "", "%s",
-			    (*failure)->message);
-	if (!unsaved && (!twice || result->warnings.count != warnings))
-		unsaved = result_save(result, path, false);
-	/* It is printed as the error. */
-	warning_remove(&result->warnings, "target_failed");
-	return unsaved;
-}
-
 static struct error *finish(void *session, warning_list *warnings)
 {
 	return session_finish(session, warnings);
@@ -152,11 +77,11 @@ struct error *job_conclude(struct job *job, struct result *result, const char *p
 	if (!result->backend)
 		return error;
 
-	struct error *unsaved = job_save_around(
-		&job->console, result, path, &(struct ending){ finish, &job->rig.session }, &error);
+	struct error *unsaved = save_around(&job->console, result, path,
+					    &(struct ending){ finish, &job->rig.session }, &error);
 
 	job_deinit(job);
-	return job_present(&job->console, result, path, unsaved, error);
+	return save_present(&job->console, result, path, unsaved, error);
 }
 
 struct error *job_lacks_pool(void)

@@ -1,4 +1,4 @@
-#include "cli/job.h"
+#include "cli/save.h"
 #include "experiment/inventory.h"
 #include "membench/scenes.h"
 #include "util/clock.h"
@@ -137,7 +137,7 @@ static struct error *measure(const struct options *options, struct console *cons
 	TRY(survey_init(&survey, &spec, result));
 	if (strcmp(spec.gauge.engine, "auto") == 0)
 		console_note(console, "measuring with the %s engine", result->bench.engine);
-	word_list_add(&result->target.args, options->words);
+	word_list_add(&result->words, options->words);
 	return scenes_run(&survey);
 }
 
@@ -157,7 +157,7 @@ static struct error *run_membench(const struct options *options)
 	console_clear(&console);
 	if (!result.bench.points.count)
 		return error;
-	return job_present(&console, &result, path, result_save(&result, path, true), error);
+	return save_present(&console, &result, path, result_save(&result, path, true), error);
 }
 
 const struct command membench_command = {

@@ -1,5 +1,5 @@
 #include "cli/gallery.h"
-#include "cli/job.h"
+#include "cli/save.h"
 #include "output/gnuplot.h"
 
 static void keep_regions(struct result *result, unsigned int regions)
@@ -18,7 +18,7 @@ static void keep_regions(struct result *result, unsigned int regions)
 static struct error *run_plot(const struct options *options)
 {
 	CLEANUP(gallery_deinit) struct gallery gallery = { 0 };
-	AUTO_FREE char *beside = job_path_beside(options->operands.at[0], ".svg");
+	AUTO_FREE char *beside = save_path_beside(options->operands.at[0], ".svg");
 	const char *picture = options->output ?: beside;
 	struct console console;
 

@@ -89,7 +89,7 @@ static struct error *run_regulate(const struct options *options)
 				 "usage: bbprof regulate [OPTION...] PROGRAM [-- ARG...]",
 				 "there are arguments after --, but no program before it");
 	TRY(setup_init(&setup, &mandate));
-	TRY(job_check_path(path, mandate.child.program));
+	TRY(save_check_program(path, mandate.child.program));
 	console_init(&console, options);
 	TRY(account_open(&setup, &result));
 	word_list_add(&result.words, options->words);
@@ -104,7 +104,7 @@ static struct error *run_regulate(const struct options *options)
 	console_clear(&console);
 	if (!regulation->points.count && !regulation->subjects.count)
 		return error;
-	TRY(job_present(&console, &result, path, result_save(&result, path, true), error));
+	TRY(save_present(&console, &result, path, result_save(&result, path, true), error));
 	return child_pass_status((int)fmax(regulation->exit_status, 0));
 }
 

@@ -1,7 +1,7 @@
 #include "output/report.h"
 
 #include "cli/gallery.h"
-#include "cli/job.h"
+#include "cli/save.h"
 #include "util/file.h"
 
 static struct error *run_report(const struct options *options)
@@ -9,7 +9,7 @@ static struct error *run_report(const struct options *options)
 	CLEANUP(gallery_deinit) struct gallery gallery = { 0 };
 	CLEANUP(replacement_deinit) struct replacement file = { 0 };
 	CLEANUP(warning_list_deinit) warning_list warnings = { 0 };
-	AUTO_FREE char *beside = job_path_beside(options->operands.at[0], ".html");
+	AUTO_FREE char *beside = save_path_beside(options->operands.at[0], ".html");
 	const char *path = options->output ?: beside;
 	struct console console;
 

@@ -101,8 +101,8 @@ static struct error *run_roi(const struct options *options)
 
 	TRY(make_spec(options, &spec));
 	TRY(load_limits(options, &membench, &limits));
-	TRY(job_check_path(path, membench));
-	TRY(job_check_path(path, spec.program));
+	TRY(save_check_path(path, membench));
+	TRY(save_check_program(path, spec.program));
 	console_init(&console, options);
 	TRY(watch_start(&watch, &spec));
 	follow(&console, &watch);
@@ -113,7 +113,7 @@ static struct error *run_roi(const struct options *options)
 		vec_each(region, &result.traffic.lists[BREAKDOWN_REGION])
 			bound_judge(&limits, region);
 	}
-	TRY(job_present(&console, &result, path, result_save(&result, path, true), NULL));
+	TRY(save_present(&console, &result, path, result_save(&result, path, true), NULL));
 	return child_pass_status((int)result.traffic.exit_status);
 }
 

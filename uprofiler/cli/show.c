@@ -28,7 +28,7 @@ static struct error *run_show(const struct options *options)
 
 	TRY(result_load_in_mode(&result, options->operands.at[0], options->rig.mode == MODE_DROP));
 	if (options->order_given) {
-		TRY(result_check_profile(&result, options->operands.at[0]));
+		TRY(result_check_kind(&result, RESULT_PROFILE, options->operands.at[0]));
 		TRY(result_rank_by(&result, options->rig.rank_by));
 	}
 	if (options->breakdown && result.kind != RESULT_ROI)
@@ -40,7 +40,7 @@ static struct error *run_show(const struct options *options)
 		console_print_result(options, &result);
 		return NULL;
 	}
-	TRY(result_check_profile(&result, options->operands.at[0]));
+	TRY(result_check_kind(&result, RESULT_PROFILE, options->operands.at[0]));
 	print_totals(options, &result);
 	return NULL;
 }

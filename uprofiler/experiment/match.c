@@ -12,7 +12,7 @@ struct error *match_build(const struct target *target, const struct result *prof
 	const struct object *program = target_program(target);
 	AUTO_FREE char *function = text_utf8(target->spec.function);
 
-	TRY(result_check_profile(profile, name));
+	TRY(result_check_kind(profile, RESULT_PROFILE, name));
 	if (result_is_legacy(profile))
 		return error_new(
 			STATUS_USAGE, AGAIN,

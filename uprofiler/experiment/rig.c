@@ -223,6 +223,5 @@ void rig_describe(const struct rig *rig, const struct sampler *sampler, enum mod
 	warn_of_refusals(rig, &result->warnings);
 	session_warn(session, &result->warnings);
 	if (sampler->out_of_time)
-		warning_add(&result->warnings, "time_limit", "raise --time-limit",
-			    "the time limit ended the experiment early");
+		warning_add_time_limit(&result->warnings);
 }

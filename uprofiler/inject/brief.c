@@ -58,6 +58,12 @@ static struct error *complete_control(struct brief *brief)
 		return error_usage(
 			"a best-effort command takes the injectors' place, and is regulated",
 			"leave --interfere, --interfere-pattern and --control out");
+	vec_each(level, &brief->levels) {
+		if (level->kind == LEVEL_BYTES_PER_S && brief->best_effort &&
+		    regulation->source == SOURCE_EVENT)
+			return error_usage("the rate is in bytes, and the source counts events",
+					   "give --rate as a share, such as 20%");
+	}
 	if (budgeted && brief->control == CONTROL_VOLUNTARY)
 		return error_usage("voluntary throttling has no period, source or regulator",
 				   "use --control regulated, or --control both");

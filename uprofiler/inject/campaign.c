@@ -39,7 +39,8 @@ static struct error *steer(struct testbed *testbed, const struct calibration *ca
 	if (!log.total.calls)
 		return error ?:
 			       error_new(STATUS_FAILED,
-					 "leave --steer out, to repeat a single call",
+					 "let it run longer, or leave --steer out to repeat a "
+					 "single call",
 					 "%s was called only %s, too few to steer by",
 					 testbed->brief->target.function,
 					 text_count(testbed->task.live.calls, "time").text);
@@ -100,7 +101,7 @@ struct error *campaign_run(struct testbed *testbed, struct result *result)
 	dossier_close(result, testbed);
 	if (!error || !testbed->out_of_time)
 		return error;
-	warning_add(&result->warnings, "time_limit", error->hint, "%s", error->message);
+	warning_add_time_limit(&result->warnings);
 	error_free(error);
 	return NULL;
 }

@@ -1,5 +1,7 @@
 #include "inject/critical.h"
 
+#include <sys/param.h>
+
 #include "tracee/start.h"
 
 /* How often a trial is made again because another process took its core. */
@@ -73,11 +75,19 @@ static struct error *live_start(struct critical *task)
 static struct error *live_run(struct critical *task, double *ns)
 {
 	struct run *run = &task->live;
+	uint64_t left_ns = task->deadline_ns - MIN(clock_shared_ns(), task->deadline_ns);
+	bool limited = task->deadline_ns && left_ns < task->brief->target.timeout_ns;
 
 	run_renew_deadline(run);
+	if (limited)
+		run->tracee.deadline_ns = clock_now_ns() + left_ns;
 
 	struct error *error = run_to_entry(run, NULL) ?: calls_make(run, NULL);
 
+	if (error && error->cause == CAUSE_TIMEOUT && limited) {
+		error_free(error);
+		return NULL;
+	}
 	if (error && error->cause == CAUSE_EXITED && run->calls) {
 		error_free(error);
 		return NULL;
@@ -93,9 +103,17 @@ static struct error *live_finish(struct critical *task, warning_list *warnings)
 {
 	struct run *run = &task->live;
 
-	run_renew_deadline(run);
-	if (run->end.kind == EVENT_NONE && !task->brief->target.then_kill)
-		TRY(run_to_end(run));
+	if (run->end.kind == EVENT_NONE && !task->brief->target.then_kill) {
+		run_renew_deadline(run);
+		kill(run->tracee.pid, SIGTERM);
+
+		struct error *error = run_to_end(run);
+
+		if (run->end.kind == EVENT_KILLED && run->end.value == SIGTERM)
+			error_free(error);
+		else
+			TRY(error);
+	}
 	run_warn_of_status(run, warnings);
 	return NULL;
 }
@@ -111,7 +129,7 @@ struct error *critical_init(struct critical *task, const struct brief *brief, in
 	spec.cpu = cpu;
 	if (spec.program)
 		return session_init(&task->session, &spec);
-	return cpus_pin(0, cpu) ? NULL : error_system("cannot move to core %d", cpu);
+	return cpus_move_to(cpu);
 }
 
 struct error *critical_finish(struct critical *task, warning_list *warnings)

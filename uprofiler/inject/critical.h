@@ -9,7 +9,7 @@ struct critical;
 
 struct critical_ops {
 	struct error *(*start)(struct critical *task);
-	/* Leaves @ns alone if the program has ended. */
+	/* Leaves @ns alone if the program has ended, or the deadline has passed. */
 	struct error *(*run)(struct critical *task, double *ns);
 	/* Lets a program end. May be NULL. */
 	struct error *(*finish)(struct critical *task, warning_list *warnings);
@@ -22,6 +22,7 @@ struct critical {
 	struct memory_phase phase;
 	struct session session;
 	struct run live;
+	uint64_t deadline_ns; /* for a program that runs live, or 0 */
 	double overhead_ns; /* of tracing one call */
 };
 

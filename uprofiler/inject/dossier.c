@@ -143,7 +143,7 @@ void dossier_add_tolerance(struct result *result, const struct tolerance *tolera
 			"the host may move these virtual cores onto one cache, where less is safe");
 	if (tolerance->verdict == TOLERANCE_UNPROVEN || tolerance->blurred)
 		warning_add(&result->warnings, "noisy", QUIETER,
-			    "the runs vary so much that a higher intensity may be safe too");
+			    "the runs vary so much that more may be safe than could be shown");
 }
 
 static void doubt_injectors(const struct testbed *testbed, warning_list *warnings)
@@ -176,9 +176,12 @@ void dossier_close(struct result *result, const struct testbed *testbed)
 	critical_warn(&testbed->task, result->injection.points.at->runtime_ns.value,
 		      &result->warnings);
 	doubt_injectors(testbed, &result->warnings);
-	if (!brief->steers && (double)brief->runs * (1 - brief->quantile) < 2.99)
-		warning_add(&result->warnings, "few_samples",
-			    "raise --samples, or give a lower --quantile",
-			    "%s say little about their %s", text_count(brief->runs, "run").text,
-			    result->injection.statistic);
+	vec_each(point, &result->injection.points) {
+		if (!plant_runs_suffice((size_t)point->samples, brief->quantile))
+			warning_add(&result->warnings, "few_samples",
+				    brief->steers ? "let the program run longer" :
+						    "raise --samples, or give a lower --quantile",
+				    "%s cannot be bounded by %s", result->injection.statistic,
+				    text_count((size_t)point->samples, "run").text);
+	}
 }

@@ -90,7 +90,7 @@ struct error *escort_start(struct escort *escort, const struct setup *setup)
 	_exit(0);
 }
 
-bool escort_has_ended(const struct escort *escort)
+static bool escort_has_ended(const struct escort *escort)
 {
 	siginfo_t info = { 0 };
 

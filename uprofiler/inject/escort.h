@@ -28,7 +28,6 @@ void escort_init(struct escort *escort, const char *option, const char *command,
 		 const struct inheritance *inheritance, bool show_output);
 /* With a @setup, the page's lever sets its budget. The caller has no other threads yet. */
 FALLIBLE escort_start(struct escort *escort, const struct setup *setup);
-bool escort_has_ended(const struct escort *escort);
 /* Fails if it has ended. One that has exited with 0 gives CAUSE_EXITED. */
 FALLIBLE escort_check(const struct escort *escort);
 void escort_deinit(struct escort *escort);

@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "util/signals.h"
-#include "util/text.h"
 
 #define STEP_LINES 65536
 
@@ -14,13 +13,8 @@ struct error *memory_phase_init(struct memory_phase *phase, uint64_t bytes, uint
 					   random ? KPROFILER_PATTERN_RANDOM :
 						    KPROFILER_PATTERN_SEQUENTIAL,
 					   .bytes = walk_bytes };
-	uint64_t available_bytes = memory_amount(MEMORY_ALL_NODES).available_bytes;
 
-	if (walk_bytes > available_bytes)
-		return error_new(STATUS_MACHINE, "give a smaller --size",
-				 "the walk needs %s, and %s of memory is available",
-				 text_size((double)walk_bytes).text,
-				 text_size((double)available_bytes).text);
+	TRY(memory_check_room(walk_bytes, "the walk"));
 	TRY(buffer_init_huge(&phase->buffer, walk_bytes));
 	phase->lines = bytes / KPROFILER_LINE_BYTES;
 	phase->counter = counter_calibrate();

@@ -1,4 +1,5 @@
-/* The paper's task: one memory phase after another, along a chain of pointers in a large buffer. */
+/* The CMRI paper's task: one memory phase after another, along a chain of pointers in a large
+ * buffer. */
 #pragma once
 
 #include "arch/counter.h"

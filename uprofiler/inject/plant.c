@@ -35,6 +35,12 @@ struct error *plant_measure(struct plant *plant, struct dose *const *doses, size
 	return NULL;
 }
 
+/* With fewer, even the slowest run lies below the quantile in over 5% of the cases. */
+bool plant_runs_suffice(size_t runs, double quantile)
+{
+	return pow(quantile, (double)runs) <= 0.05;
+}
+
 void dose_deinit(struct dose *dose)
 {
 	vec_free(&dose->times_ns);
@@ -61,6 +67,8 @@ struct estimate dose_slowdown(struct dose *dose, struct dose *alone, double quan
 	double below = hypot(log(own.value / own.low), log(base.high / base.value));
 	double above = hypot(log(own.high / own.value), log(base.value / base.low));
 
+	if (!plant_runs_suffice(MIN(dose->times_ns.count, alone->times_ns.count), quantile))
+		return (struct estimate){ ratio - 1, NAN, NAN };
 	return (struct estimate){ ratio - 1, ratio * exp(-below) - 1, ratio * exp(above) - 1 };
 }
 

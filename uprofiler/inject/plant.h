@@ -35,6 +35,9 @@ void plant_announce(const struct plant *plant, const char *format, ...) PRINTF_L
 /* Gives each of the @doses @runs more, in blocks that take turns in a random order. */
 FALLIBLE plant_measure(struct plant *plant, struct dose *const *doses, size_t count, size_t runs);
 
+/* Whether so many give an upper bound of the @quantile. A slowdown has none otherwise. */
+bool plant_runs_suffice(size_t runs, double quantile);
+
 void dose_deinit(struct dose *dose);
 /* The median of the blocks. These need at least one. */
 struct estimate dose_rate(struct dose *dose);

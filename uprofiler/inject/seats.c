@@ -20,8 +20,7 @@ static struct error *seat_task(struct seats *seats, const struct brief *brief)
 	cpus->threads = brief->target.thread_cpus;
 	TRY(cpus_choose(cpus, cpu, CPU_ANY));
 	TRY(cpus_check_usable(cpus, regulator));
-	for (int other = 0; other < CPU_SETSIZE; other++)
-		TRY(cpus_check_usable(cpus, CPU_ISSET(other, &taken) ? other : CPU_ANY));
+	TRY(cpus_check_set(cpus, &taken));
 	if (regulator != CPU_ANY)
 		CPU_SET(regulator, &taken);
 
@@ -35,7 +34,8 @@ static struct error *seat_task(struct seats *seats, const struct brief *brief)
 	for (int other = 0; other < CPU_SETSIZE; other++) {
 		if (CPU_ISSET(other, &seats->task) && CPU_ISSET(other, &taken))
 			return error_new(
-				STATUS_USAGE, "give --cpu a core that no other option lists",
+				STATUS_USAGE,
+				"leave the task's core out of --interfere-cpu and --regulator-cpu",
 				"%s cannot run on the task's own core %d",
 				other == regulator ? "the regulator" : "an injector", other);
 	}
@@ -72,16 +72,14 @@ static struct error *seat_injectors(struct seats *seats, const struct brief *bri
 	cpu_list list AUTO_VEC = candidates(seats, brief, devices);
 	size_t wanted = brief->stress.cores;
 
-	if (list.count < (wanted ?: 1))
-		return error_new(
-			STATUS_MACHINE,
-			brief->clusters ?
-				"give --interfere-cpu a list; \"lscpu -e\" shows the cores" :
-			list.count ? "leave xCORES out, to use all that there are" :
-				     "let bbprof use a core that the task does not",
-			"the injectors need %s %s, and there %s %zu",
-			text_count(wanted ?: 1, "core").text, places[brief->clusters],
-			list.count == 1 ? "is" : "are", list.count);
+	if (list.count < (wanted ?: 1)) {
+		struct error *error =
+			cpus_too_few("the injectors", wanted, places[brief->clusters], list.count);
+
+		return brief->clusters ? error_hint(error, "give --interfere-cpu a list; \"lscpu "
+							   "-e\" shows the cores") :
+					 error;
+	}
 
 	bool spares = brief->control != CONTROL_VOLUNTARY && !brief->clusters && list.count > 1 &&
 		      brief->regulation.regulator_cpu == CPU_ANY;

@@ -6,8 +6,8 @@
 #include "inject/response.h"
 
 /*
- * With no @levels it takes the paper's injection rates, and three below them. Only intensities do
- * without a @calibration. Adds what it has measured to @responses, even after a failure.
+ * With no @levels it takes the CMRI paper's injection rates, and three below them. Only intensities
+ * do without a @calibration. Adds what it has measured to @responses, even after a failure.
  */
 FALLIBLE sweep_run(struct plant *plant, const struct calibration *calibration,
 		   const struct level *levels, size_t count, response_list *responses);

@@ -29,6 +29,7 @@ static void pass_time(const struct testbed *testbed, struct dose *dose, uint64_t
 	struct history_mark start = injectors_count(&testbed->injectors);
 	bool visible = !testbed->brief->best_effort;
 
+	end_ns = MIN(end_ns, testbed->deadline_ns ?: UINT64_MAX);
 	for (uint64_t now_ns = start.time_ns; now_ns < end_ns && !signals_interrupted();
 	     now_ns = clock_shared_ns()) {
 		if (!visible || now_ns < start.time_ns + TESTBED_WINDOW_NS ||
@@ -151,6 +152,7 @@ struct error *testbed_steer(struct testbed *testbed, const struct calibration *c
 	plant_announce(&testbed->plant, "steering");
 	if (testbed->brief->time_limit_ns)
 		testbed->deadline_ns = clock_shared_ns() + testbed->brief->time_limit_ns;
+	testbed->task.deadline_ns = testbed->deadline_ns;
 	return steer(testbed, calibration, log);
 }
 

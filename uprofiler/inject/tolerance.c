@@ -42,6 +42,8 @@ static bool goes_on(struct quest *quest, enum stage stage, struct dose *dose, do
 	size_t batches = dose->times_ns.count / plant->runs;
 	double usual_ns = stage == STAGE_CHECK ? CHECK_NS : TRY_NS;
 
+	if (!plant_runs_suffice(dose->times_ns.count, plant->quantile))
+		return true;
 	if (batches >= MOST_BATCHES)
 		return false;
 	if (spent_ns < usual_ns && (stage == STAGE_CHECK || batches & (batches - 1)))

@@ -16,14 +16,8 @@ uint64_t crew_usual_bytes(int cpu, size_t count)
 
 struct error *crew_init(struct crew *crew, const cpu_list *cpus, uint64_t bytes)
 {
-	uint64_t available_bytes = memory_amount(MEMORY_ALL_NODES).available_bytes;
-
 	crew->bytes = page_ceil(bytes) ?: crew_usual_bytes(cpus->at[0], cpus->count);
-	if (crew->bytes * cpus->count > available_bytes)
-		return error_new(STATUS_MACHINE, "use a smaller size, or fewer cores",
-				 "the stressors need %s, and %s of memory is available",
-				 text_size((double)(crew->bytes * cpus->count)).text,
-				 text_size((double)available_bytes).text);
+	TRY(memory_check_room(crew->bytes * cpus->count, "the stressors"));
 	TRY(buffer_init_huge(&crew->buffer, crew->bytes * cpus->count));
 	buffer_touch(&crew->buffer);
 	TRY(signals_check());

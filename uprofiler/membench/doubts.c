@@ -128,9 +128,7 @@ void doubts_warn(const struct survey *survey)
 {
 	struct result *result = survey->gauge.result;
 
-	if (result->machine.emulated)
-		warning_add(&result->warnings, "emulated", "run it on real hardware",
-			    "this machine is emulated, so its figures mean nothing");
+	machine_record_warn(&result->machine, &result->warnings);
 	if (survey->spec.kind == BENCH_SUSTAINABLE && survey->spec.own.stride_bytes &&
 	    survey->spec.own.stride_bytes < SLOWEST_KNOWN_STRIDE_BYTES)
 		warning_add(&result->warnings, "short_strides",

@@ -166,12 +166,7 @@ struct error *stress_init(struct stress *stress, const struct cpus *cpus,
 
 	TRY(access_check_op(spec->op, walk_widest_vectors()));
 	if (!usable || cores > usable)
-		return error_new(STATUS_MACHINE,
-				 usable ? "leave xCORES out, to use all that there are" :
-					  "let bbprof use at least two cores",
-				 "the stressors need %s beside the target's, and there %s %llu",
-				 text_count(cores ?: 1, "core").text, usable == 1 ? "is" : "are",
-				 (unsigned long long)usable);
+		return cpus_too_few("the stressors", cores, "beside the target's", usable);
 	return stress_init_on(stress, &(cpu_list){ others, .count = cores ?: usable });
 }
 

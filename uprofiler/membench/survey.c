@@ -58,10 +58,8 @@ static struct error *choose_cores(struct survey *survey, size_t *lanes)
 		spec->stressed || spec->kind == BENCH_SUSTAINABLE || spec->kind == BENCH_PORTRAIT;
 
 	TRY(cpus_choose(&survey->cpus, CPU_ANY, CPU_ANY));
-	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
-		if (CPU_ISSET(cpu, &spec->own.cpus) || CPU_ISSET(cpu, &spec->stress.cpus))
-			TRY(cpus_check_usable(&survey->cpus, cpu));
-	}
+	TRY(cpus_check_set(&survey->cpus, &spec->own.cpus));
+	TRY(cpus_check_set(&survey->cpus, &spec->stress.cpus));
 	add_cores(&survey->observed, &spec->own.cpus, CPU_ANY);
 	if (!survey->observed.count)
 		choose_one_of_each_type(survey);
@@ -70,13 +68,8 @@ static struct error *choose_cores(struct survey *survey, size_t *lanes)
 		core_list others AUTO_VEC = survey_others(survey, core);
 
 		if (spec->stressed && others.count < (spec->stressors ?: 1))
-			return error_new(STATUS_MACHINE,
-					 others.count ?
-						 "leave xCORES out, to use all that there are" :
-						 "let bbprof use at least two different cores",
-					 "the stressors need %s beside core %d, and there %s %zu",
-					 text_count(spec->stressors ?: 1, "core").text, core->cpu,
-					 others.count == 1 ? "is" : "are", others.count);
+			return cpus_too_few("the stressors", spec->stressors,
+					    "beside the observed one", others.count);
 		*lanes = MAX(*lanes, together ? 1 + others.count : 1);
 	}
 	return NULL;

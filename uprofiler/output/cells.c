@@ -46,3 +46,10 @@ struct label cell_times(struct estimate ns)
 			 text_duration(fmax(ns.low, 0)).text, text_duration(ns.high).text);
 	return label;
 }
+
+void table_end_heading(const struct table *table)
+{
+	fprintf(table->file, "%s%s\n",
+		table->result->machine.emulated ? " (emulated: not real figures)" : "",
+		table->result->complete ? "" : " (incomplete)");
+}

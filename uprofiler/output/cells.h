@@ -24,7 +24,13 @@ void cell_bar(const struct table *table, double share);
 struct label cell_percents(struct estimate estimate);
 struct label cell_times(struct estimate ns);
 
+/* Ends a heading's line, with whether the result is emulated or incomplete. */
+void table_end_heading(const struct table *table);
 void table_put_heading(const struct table *table);
+void table_put_profile(const struct table *table);
+/* Of a profile. Returns how many pages matter. */
+size_t table_put_conclusion(const struct table *table);
+void table_put_groups(const struct table *table);
 /* The first of @totals, if it matters. */
 void table_put_leader(const struct table *table, const total_list *totals);
 void table_put_scenarios(const struct table *table);

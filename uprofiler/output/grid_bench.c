@@ -77,11 +77,9 @@ static void add_levels(grid_list *grids, const struct bench_result *bench)
 
 	struct grid *grid = grid_add(grids, "Levels");
 
-	for (const char *const *heading = (const char *[]){ "", "", "", "level", "#ends at",
-							    "#listed as", latency ? "#latency" : "",
-							    bandwidth ? "#bandwidth" : "", NULL };
-	     *heading; heading++)
-		grid_heading(grid, "%s", *heading);
+	grid_headings(grid, (const char *[]){ "", "", "", "level", "#ends at", "#listed as",
+					      latency ? "#latency" : "",
+					      bandwidth ? "#bandwidth" : "", NULL });
 	vec_each(level, &bench->levels) {
 		AUTO_FREE char *core = series_core_name(bench, level);
 		double rate = level->bandwidth.median.value;
@@ -147,10 +145,7 @@ static void add_rows(grid_list *grids, const char *title, const struct bench_res
 	grid_heading(grid, "%s", "");
 	if (x_headings[family->kind])
 		grid_heading(grid, "#%s", x_headings[family->kind]);
-	for (const char *const *heading =
-		     (const char *[]){ "median", "95% interval", "p95", "worst", NULL };
-	     *heading; heading++)
-		grid_heading(grid, "#%s", *heading);
+	grid_headings(grid, (const char *[]){ "#median", "#95% interval", "#p95", "#worst", NULL });
 	if (family->series.at->points.at[0]->stressor_op)
 		grid_heading(grid, "#stressors get");
 	if (family->kind == BENCH_LADDER || family->kind == BENCH_LOAD)
@@ -236,10 +231,7 @@ static void add_events(grid_list *grids, const struct family *family)
 	grid_heading(grid, "%s", "");
 	if (x_headings[family->kind])
 		grid_heading(grid, "#%s", x_headings[family->kind]);
-	for (const char *const *heading =
-		     (const char *[]){ "#core", "event", "#count", "#per line", NULL };
-	     *heading; heading++)
-		grid_heading(grid, "%s", *heading);
+	grid_headings(grid, (const char *[]){ "#core", "event", "#count", "#per line", NULL });
 	vec_each(series, &family->series) {
 		vec_each(point, &series->points) {
 			vec_each(event, &(*point)->events) {

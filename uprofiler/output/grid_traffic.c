@@ -57,13 +57,7 @@ static struct label ratio_text(double ratio)
 	return label;
 }
 
-static void add_headings(struct grid *grid, const char *const *headings)
-{
-	for (; *headings; headings++)
-		grid_heading(grid, "%s", *headings);
-}
-
-#define HEADINGS(grid, ...) add_headings(grid, (const char *const[]){ __VA_ARGS__, NULL })
+#define HEADINGS(grid, ...) grid_headings(grid, (const char *const[]){ __VA_ARGS__, NULL })
 
 static struct grid *begin(grid_list *grids, const char *caption, size_t rows, size_t count)
 {
@@ -130,7 +124,7 @@ void grid_add_traffic(grid_list *grids, const struct traffic_result *traffic, en
 
 	struct grid *grid = begin(grids, captions[by], rows, list->count);
 
-	add_headings(grid, identities[by]);
+	grid_headings(grid, identities[by]);
 	HEADINGS(grid, "#read", "#written", sampled ? "#+/-" : NULL);
 	HEADINGS(grid, "#stack", timed ? "#time" : NULL, "#bandwidth");
 	HEADINGS(grid, "#ops/byte", judged ? "#of memory" : NULL, "bound by");

@@ -17,9 +17,7 @@ void table_put_bench_heading(const struct table *table)
 	cell_text(table, result->bench.experiment, 20);
 	fprintf(table->file, "%s on ", cell_paint(table, PLAIN));
 	cell_text(table, result->machine.cpu, NAME_WIDTH);
-	fprintf(table->file, "%s%s\n",
-		result->machine.emulated ? " (emulated: not real figures)" : "",
-		result->complete ? "" : " (incomplete)");
+	table_end_heading(table);
 }
 
 static void put_budgets(const struct table *table, const struct bench_record *limit)

@@ -20,9 +20,7 @@ void table_put_traffic_heading(const struct table *table)
 	if (isfinite(result->traffic.runtime_ns))
 		fprintf(table->file, ", which ran for %s",
 			text_duration(result->traffic.runtime_ns).text);
-	fprintf(table->file, "%s%s\n",
-		result->machine.emulated ? " (emulated: not real times)" : "",
-		result->complete ? "" : " (incomplete)");
+	table_end_heading(table);
 }
 
 static size_t put_bound(const struct table *table, const char *bound)

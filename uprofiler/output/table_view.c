@@ -16,9 +16,7 @@ static void put_sentences(const struct table *table, const word_list *sentences,
 static void put_heading(const struct table *table, const struct view *view)
 {
 	cell_text(table, view->heading, SENTENCE_WIDTH);
-	fprintf(table->file, "%s%s\n",
-		table->result->machine.emulated ? " (emulated: not real figures)" : "",
-		table->result->complete ? "" : " (incomplete)");
+	table_end_heading(table);
 }
 
 void table_put_view(const struct table *table)

@@ -3,7 +3,7 @@
 
 #include "output/view.h"
 
-/* Where the two controls are compared: about what the paper's tasks tolerate. */
+/* Where the two controls are compared: about what the CMRI paper's tasks tolerate. */
 #define COMPARED_RATE 0.1
 
 static bool is(const char *text, const char *word)
@@ -219,14 +219,19 @@ static void say_verdict(struct view *view, const struct injection_result *inject
 
 static void say_sweep(struct view *view, const struct injection_result *injection)
 {
-	const struct injection_point *last = NULL, *broken = NULL;
+	const struct injection_point *last = injection->points.at, *broken = NULL;
+	bool searched = false, bounded = false;
 
 	vec_each(point, &injection->points) {
 		if (!is(point->control, injection->points.at->control))
 			break;
 		last = point;
+		searched |= is(point->stage, "search");
+		bounded |= isfinite(point->slowdown.low);
 		broken = broken ?: point->slowdown.low > injection->max_slowdown ? point : NULL;
 	}
+	if (searched)
+		view_say(&view->findings, "The search ended before it had found a safe intensity.");
 	view_say(&view->findings, "An intensity of %s injects %s, and the runtime changes by %s.",
 		 intensity_text(last->intensity).text, injected_text(last).text,
 		 view_percent(last->slowdown.value, true).text);
@@ -236,7 +241,7 @@ static void say_sweep(struct view *view, const struct injection_result *injectio
 			 "of %s.",
 			 intensity_text(injection->max_slowdown).text,
 			 view_percent(broken->injection_rate, false).text);
-	else
+	else if (bounded && !searched)
 		view_say(&view->findings, "No point surely breaks the bound of %s.",
 			 intensity_text(injection->max_slowdown).text);
 }

@@ -93,7 +93,7 @@ static struct error *check_rows(const struct rating *rating, int cpu)
 		if (!error)
 			return NULL;
 	}
-	if (error && strcmp(error->hint, PMU_OTHER_SOURCES) == 0)
+	if (error && error->cause == CAUSE_NO_COUNTER)
 		return error_reword(error,
 				    "this machine has no hardware counters for memory traffic");
 	return error;
@@ -220,10 +220,7 @@ struct error *counters_run(const struct counters_spec *given, struct result *res
 		spec.bytes = given->bytes ? page_ceil(given->bytes) :
 					    MAX(spec.bytes, crew_usual_bytes(*cpu, 1));
 	}
-	if (spec.bytes > memory_amount(MEMORY_ALL_NODES).available_bytes)
-		return error_new(STATUS_MACHINE, "use a smaller size",
-				 "%s of memory is not available",
-				 text_size((double)spec.bytes).text);
+	TRY(memory_check_room(spec.bytes, "the buffer"));
 	result->kind = RESULT_COUNTERS;
 	machine_record_init_shared(&result->machine);
 	result->counters.size_bytes = (int64_t)spec.bytes;

@@ -8,8 +8,7 @@
 struct error *exercise_init(struct exercise *exercise, int cpu, uint64_t bytes)
 {
 	sched_getaffinity(0, sizeof(exercise->usual), &exercise->usual);
-	if (!cpus_pin(0, cpu))
-		return error_system("cannot move to core %d", cpu);
+	TRY(cpus_move_to(cpu));
 	return buffer_init_huge(&exercise->buffer, bytes);
 }
 

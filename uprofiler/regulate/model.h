@@ -10,7 +10,7 @@
 struct known_model {
 	const char *name;
 	const char *formula;
-	const char *equation; /* its number in the paper, or NULL */
+	const char *equation; /* its number in the paper on DynamIQ, or NULL */
 };
 
 /* Ends with a NULL name. */

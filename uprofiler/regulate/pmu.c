@@ -153,8 +153,10 @@ struct error *pmu_refusal(const struct pmu_event *event, int number)
 {
 	errno = number;
 	if (number == ENOENT || number == EOPNOTSUPP || number == ENODEV)
-		return error_new(STATUS_MACHINE, PMU_OTHER_SOURCES,
-				 "this machine has no counter for \"%s\"", event->name);
+		return error_because(CAUSE_NO_COUNTER,
+				     error_new(STATUS_MACHINE, PMU_OTHER_SOURCES,
+					       "this machine has no counter for \"%s\"",
+					       event->name));
 	return error_errno(
 		STATUS_MACHINE,
 		number == EINVAL ?

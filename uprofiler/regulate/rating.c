@@ -28,7 +28,8 @@ double rating_steady_fraction(struct estimate ratio)
 	return ratio.low < fraction - margin || ratio.high > fraction + margin ? NAN : fraction;
 }
 
-double rating_cost(const struct rating *rating, enum kprofiler_op op)
+/* What a line of @op costs the memory, in reads. NAN for a prefetch, which a core may drop. */
+static double rating_cost(const struct rating *rating, enum kprofiler_op op)
 {
 	if (op >= KPROFILER_OP_PREFETCH_L1 && op <= KPROFILER_OP_PREFETCH_L3)
 		return NAN;

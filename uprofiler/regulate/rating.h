@@ -25,10 +25,9 @@ struct rating {
 double rating_fraction(double ratio);
 /* The same if the least and the most of the laps are as near to it too. */
 double rating_steady_fraction(struct estimate ratio);
-/* What a line of @op costs the memory, in reads. NAN for a prefetch, which a core may drop. */
-double rating_cost(const struct rating *rating, enum kprofiler_op op);
 
-/* Each ratio is what the model counts over that cost. An unreliable count is taken as none. */
+/* Each ratio is what the model counts over what the memory pays, in reads. An unreliable count is
+ * taken as none. */
 struct judgement {
 	double ratios[RATING_OPS];
 	double least, most, cached;

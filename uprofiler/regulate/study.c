@@ -248,11 +248,12 @@ static struct error *sample(struct lab *lab, const struct study_progress *progre
 	size_t samples = mandate->samples ?: mandate->study == STUDY_OVERHEAD ? 10 : 5;
 	size_t all = samples * lab->conditions.count;
 
-	for (size_t done = 0; done < all; done++) {
+	for (size_t done = 0; done < all && !lab->cut_short; done++) {
 		struct condition *condition = &lab->conditions.at[done % lab->conditions.count];
 
-		if (done && clock_shared_ns() >= end_ns)
-			return NULL;
+		lab->cut_short = done && clock_shared_ns() >= end_ns;
+		if (lab->cut_short)
+			break;
 		lab->end_ns = done && mandate->time_limit_ns ? end_ns : 0;
 		progress->announce(progress->context, done, all);
 
@@ -267,6 +268,8 @@ static struct error *sample(struct lab *lab, const struct study_progress *progre
 		else
 			TRY(error);
 	}
+	if (lab->cut_short)
+		warning_add_time_limit(&lab->result->warnings);
 	lab->result->complete = !lab->cut_short;
 	return NULL;
 }

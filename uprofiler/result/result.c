@@ -198,13 +198,14 @@ bool result_has_function(const struct result *result)
 	return result->kind <= RESULT_MIGRATE;
 }
 
-struct error *result_check_profile(const struct result *result, const char *name)
+struct error *result_check_kind(const struct result *result, enum result_kind kind,
+				const char *name)
 {
-	if (result->kind == RESULT_PROFILE)
+	if (result->kind == kind)
 		return NULL;
-	return error_new(STATUS_USAGE, "name a file that \"bbprof profile\" wrote",
-			 "%s holds a %s result, not a profile", name,
-			 result_kind_names[result->kind]);
+	return error_hint(error_new(STATUS_USAGE, NULL, "%s is a result of %s, not of %s", name,
+				    result_kind_names[result->kind], result_kind_names[kind]),
+			  "name a file that \"bbprof %s\" wrote", result_kind_names[kind]);
 }
 
 bool result_is_legacy(const struct result *result)

@@ -184,14 +184,15 @@ struct result {
 	int64_t stressors;
 	char *color_conflict;
 
-	/* A memory benchmark. Of the target it has only the arguments, which are its own. */
+	/* A memory benchmark, which has no target. */
 	struct bench_result bench;
 
 	/* The traffic of regions. Its target has no function. */
 	struct traffic_result traffic;
 
+	word_list words; /* as typed after the command, for a benchmark and the kinds below */
+
 	/* The kinds that result/form.h describes. Their target may lack its names. */
-	word_list words; /* as typed, after the command */
 	struct counters_result counters;
 	struct regulation_result regulation;
 	struct injection_result injection;
@@ -212,8 +213,8 @@ void machine_record_deinit(struct machine_record *machine);
 
 /* Whether it measured a function, with a back end. */
 bool result_has_function(const struct result *result);
-/* Fails unless @result, from the file @name, is a profile. */
-FALLIBLE result_check_profile(const struct result *result, const char *name);
+/* Fails unless @result, from the file @name, is of that @kind. */
+FALLIBLE result_check_kind(const struct result *result, enum result_kind kind, const char *name);
 /* Whether it came from a file of the original BBProf. */
 bool result_is_legacy(const struct result *result);
 /* What a page counts for in shares: nothing unless it is significant, since it may be noise. */

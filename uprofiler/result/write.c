@@ -146,7 +146,7 @@ static void put_bench(const struct result *result, FILE *file)
 {
 	json_t *head = schema_to_json(bench_schema, &result->bench, json_object());
 
-	json_object_set_new(head, "args", words_to_json(&result->target.args));
+	json_object_set_new(head, "args", words_to_json(&result->words));
 	put_members(head, file);
 	put_bench_list("levels", bench_level_schema, &result->bench.levels, file);
 	put_bench_list("limits", bench_point_schema, &result->bench.limits, file);

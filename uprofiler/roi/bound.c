@@ -57,9 +57,7 @@ struct error *bound_find_limits(const struct result *membench, const char *name,
 	const char *pool = bench->points.count ? bench->points.at->pool : "default";
 
 	*limits = (struct memory_limits){ NAN, NAN, NAN, NAN, NAN };
-	if (membench->kind != RESULT_MEMBENCH)
-		return error_new(STATUS_USAGE, remedy, "%s holds a %s result, not one of membench",
-				 name, result_kind_names[membench->kind]);
+	TRY(result_check_kind(membench, RESULT_MEMBENCH, name));
 	vec_each(point, &bench->points)
 		pool = strcmp(point->pool, "default") == 0 ? point->pool : pool;
 	vec_each(point, &bench->points) {

@@ -211,11 +211,21 @@ static void add_entries(struct census *census, const struct object *object, uint
 	}
 }
 
+static void forget_run(struct census *census)
+{
+	census->run = NULL;
+	unwinder_deinit(&census->unwinder);
+	vec_free(&census->entries);
+	vec_free(&census->pending);
+	tdestroy(census->chains, free);
+	census->chains = NULL;
+}
+
 struct error *census_enter(struct census *census, struct run *run)
 {
 	CLEANUP(loaded_deinit) struct loaded loaded = { 0 };
 
-	census_forget_run(census);
+	forget_run(census);
 	if (census->gave_up || !debug_is_built)
 		return NULL;
 	census->run = run;
@@ -245,7 +255,7 @@ struct error *census_leave(struct census *census)
 	}
 	run->guest = NULL;
 	census->spent_ns += clock_now_ns() - census->start_ns;
-	census_forget_run(census);
+	forget_run(census);
 	return NULL;
 }
 
@@ -257,18 +267,8 @@ bool census_takes_blame(struct census *census, const struct error *error)
 	    !(error->cause == CAUSE_CRASHED || (error->cause == CAUSE_EXITED && run->end.value)))
 		return false;
 	give_up(census, "the program fails when its allocations are slowed down");
-	census_forget_run(census);
+	forget_run(census);
 	return true;
-}
-
-void census_forget_run(struct census *census)
-{
-	census->run = NULL;
-	unwinder_deinit(&census->unwinder);
-	vec_free(&census->entries);
-	vec_free(&census->pending);
-	tdestroy(census->chains, free);
-	census->chains = NULL;
 }
 
 void census_name_frames(struct census *census, const struct run *run)
@@ -298,6 +298,6 @@ void census_name_frames(struct census *census, const struct run *run)
 
 void census_deinit(struct census *census)
 {
-	census_forget_run(census);
+	forget_run(census);
 	owners_deinit(&census->owners);
 }

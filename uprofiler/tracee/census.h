@@ -42,9 +42,8 @@ struct census {
 
 /* Until census_leave(), @run reports its allocations. Its thread stands at a breakpoint. */
 FALLIBLE census_enter(struct census *census, struct run *run);
-/* Takes the traps out. After an error in the run, only census_forget_run() is needed. */
+/* Takes the traps out. That is not needed after an error in the run. */
 FALLIBLE census_leave(struct census *census);
-void census_forget_run(struct census *census);
 /* Gives up if its delays may have caused @error, as they do in a program with a watchdog. */
 bool census_takes_blame(struct census *census, const struct error *error);
 /* Gives the stack of a run that stands at the entry, with a settled layout, to its functions. */

@@ -28,8 +28,7 @@ struct error *scheduling_init(struct scheduling *scheduling, int target_cpu, int
 	scheduling->inherited_policy = sched_getscheduler(0);
 	sched_getparam(0, &scheduling->inherited_param);
 	TRY(cpus_choose(&scheduling->cpus, target_cpu, helper_cpu));
-	if (!cpus_pin(0, scheduling->cpus.target))
-		return error_system("cannot move to core %d", scheduling->cpus.target);
+	TRY(cpus_move_to(scheduling->cpus.target));
 
 	/* A control group or a user namespace can refuse what the capability allows. */
 	int highest = highest_priority();
@@ -43,8 +42,8 @@ struct error *scheduling_init_hands_off(struct scheduling *scheduling, int targe
 {
 	scheduling->hands_off = true;
 	TRY(cpus_choose(&scheduling->cpus, target_cpu, CPU_ANY));
-	if (target_cpu != CPU_ANY && !cpus_pin(0, target_cpu))
-		return error_system("cannot move to core %d", target_cpu);
+	if (target_cpu != CPU_ANY)
+		TRY(cpus_move_to(target_cpu));
 	scheduling_spread(scheduling, 0);
 	return NULL;
 }

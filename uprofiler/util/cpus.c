@@ -7,6 +7,7 @@
 #include "util/capability.h"
 #include "util/file.h"
 #include "util/parse.h"
+#include "util/text.h"
 
 static bool share(int a, int b, const char *list)
 {
@@ -39,6 +40,28 @@ struct error *cpus_check_usable(const struct cpus *cpus, int cpu)
 				 "core %d is not online, or not open to this process", cpu);
 	sched_setaffinity(0, sizeof(cpus->inherited), &cpus->inherited);
 	return NULL;
+}
+
+struct error *cpus_check_set(const struct cpus *cpus, const cpu_set_t *set)
+{
+	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
+		TRY(cpus_check_usable(cpus, CPU_ISSET(cpu, set) ? cpu : CPU_ANY));
+	return NULL;
+}
+
+struct error *cpus_move_to(int cpu)
+{
+	return cpus_pin(0, cpu) ? NULL : error_system("cannot move to core %d", cpu);
+}
+
+struct error *cpus_too_few(const char *who, size_t wanted, const char *place, size_t count)
+{
+	return error_new(STATUS_MACHINE,
+			 count ? "leave xCORES out, to use all that there are" :
+				 "let bbprof use at least two different cores",
+			 "%s need %s %s, and there %s %zu", who,
+			 text_count(wanted ?: 1, "core").text, place, count == 1 ? "is" : "are",
+			 count);
 }
 
 #define BEST_MERIT 7
@@ -81,8 +104,7 @@ struct error *cpus_choose(struct cpus *cpus, int target, int helper)
 		return error_system("cannot tell which cores are usable");
 	TRY(cpus_check_usable(cpus, target));
 	TRY(cpus_check_usable(cpus, helper));
-	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
-		TRY(cpus_check_usable(cpus, CPU_ISSET(cpu, &cpus->threads) ? cpu : CPU_ANY));
+	TRY(cpus_check_set(cpus, &cpus->threads));
 
 	cpus->target = target != CPU_ANY ? target : best_cpu(cpus, helper, false);
 	if (helper != CPU_ANY && (cpus->target == helper || cpus->target == CPU_ANY))

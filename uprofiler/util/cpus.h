@@ -27,10 +27,15 @@ int cpus_others(const struct cpus *cpus, int others[CPU_SETSIZE]);
 /* Whether two hardware threads share a core, and so its first cache. */
 bool cpus_are_siblings(int a, int b);
 bool cpus_pin(pid_t tid, int cpu);
+/* The calling thread. */
+FALLIBLE cpus_move_to(int cpu);
 /* A thread on @cpu. It takes no signals, and is never real-time, which would starve the core. */
 FALLIBLE cpus_start_thread(pthread_t *thread, int cpu, void *(*work)(void *), void *context);
 /* Fails unless this process may run on @cpu, which may be an isolated core. */
 FALLIBLE cpus_check_usable(const struct cpus *cpus, int cpu);
+FALLIBLE cpus_check_set(const struct cpus *cpus, const cpu_set_t *set);
+/* For @who, such as "the stressors", that need more cores at some @place than there are. */
+NEVER_NULL FALLIBLE cpus_too_few(const char *who, size_t wanted, const char *place, size_t count);
 
 /* In rising order, for the caller to free. */
 cpu_list cpus_list(const cpu_set_t *set);

@@ -22,6 +22,7 @@ enum cause {
 	CAUSE_ABSENT, /* the function is in nothing that has been loaded so far */
 	CAUSE_DAMAGED, /* the target has lost the contents of a page, and must not go on */
 	CAUSE_REENTERED, /* other calls pass through the measured call's return address */
+	CAUSE_NO_COUNTER,
 	CAUSE_PASSED_ON, /* its status is a program's, and there is nothing to say */
 };
 

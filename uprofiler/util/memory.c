@@ -88,3 +88,14 @@ void buffer_deinit(struct buffer *buffer)
 		munmap(buffer->start, buffer->bytes);
 	*buffer = (struct buffer){ 0 };
 }
+
+struct error *memory_check_room(uint64_t bytes, const char *what)
+{
+	uint64_t available_bytes = memory_amount(MEMORY_ALL_NODES).available_bytes;
+
+	if (bytes <= available_bytes)
+		return NULL;
+	return error_new(STATUS_MACHINE, "use a smaller size",
+			 "%s would need %s, and %s of memory is available", what,
+			 text_size((double)bytes).text, text_size((double)available_bytes).text);
+}

@@ -13,6 +13,8 @@ struct memory_amount {
 };
 
 struct memory_amount memory_amount(int node);
+/* Fails unless @bytes of ordinary memory are available for @what, as in "the walk". */
+FALLIBLE memory_check_room(uint64_t bytes, const char *what);
 
 /* All zeroes is no buffer. */
 struct buffer {

@@ -47,3 +47,9 @@ void warning_list_deinit(warning_list *list)
 		warning_deinit(warning);
 	vec_free(list);
 }
+
+void warning_add_time_limit(warning_list *list)
+{
+	warning_add(list, "time_limit", "raise --time-limit",
+		    "the time limit ended the experiment early");
+}

@@ -14,6 +14,7 @@ typedef VEC(struct warning) warning_list;
 /* Replaces an earlier warning that has the same code. */
 void warning_add(warning_list *list, const char *code, const char *hint, const char *format, ...)
 	PRINTF_LIKE(4);
+void warning_add_time_limit(warning_list *list);
 bool warning_exists(const warning_list *list, const char *code);
 void warning_remove(warning_list *list, const char *code);
 void warning_list_deinit(warning_list *list);

@@ -1,21 +1,11 @@
 /*
- * For programs that are written in phases. A memory phase brings data into the caches, and a
- *compute phase works on it. Tasks share a token by its name. Its holder fetches at full speed, and
- *the others go on at a throttled rate until they get it. A holder's death frees the token.
+ * For programs that are written in phases. A memory phase, of one bbprof_prem_fetch() or more,
+ * brings data into the caches. bbprof_prem_compute() ends it. Tasks share a token by its name. Its
+ * holder fetches at full speed, and the others go on at a throttled rate until they get it. A
+ * holder's death frees the token. Each thread opens its own handle.
  *
- *	struct bbprof_prem prem;
- *
- *	if (bbprof_prem_open(&prem, "memory"))
- *		abort();
- *	for (int i = 0; i < tiles; i++) {
- *		bbprof_prem_fetch(&prem, tile[i], sizeof(tile[i]));
- *		bbprof_prem_compute(&prem);
- *		work(tile[i]);
- *	}
- *	bbprof_prem_close(&prem);
- *
- * This header is all there is: compile with any C or C++ compiler, and link with -pthread. With a
- * strict -std=c99 or -std=c11, define _POSIX_C_SOURCE as 200809L. Each thread opens its own handle.
+ * There is no library: compile with any C or C++ compiler, and link with -pthread. With a strict
+ * -std=c99 or -std=c11, define _POSIX_C_SOURCE as 200809L.
  */
 #ifndef BBPROF_PREM_H
 #define BBPROF_PREM_H

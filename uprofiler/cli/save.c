@@ -1,0 +1,87 @@
+#include "cli/save.h"
+
+#include "util/file.h"
+#include "util/text.h"
+
+struct error *save_check_spares(const char *path, const char *input)
+{
+	if (!input || (strcmp(path, input) != 0 && !file_is_same(path, input)))
+		return NULL;
+	return error_new(STATUS_USAGE, "name another file with -o", "the output would replace %s",
+			 input);
+}
+
+struct error *save_check_path(const char *path, const char *input)
+{
+	return save_check_spares(path, input) ?: file_check_writable(path);
+}
+
+struct error *save_check_program(const char *path, const char *program)
+{
+	AUTO_FREE char *found = program ? file_find_program(program) : NULL;
+
+	return save_check_path(path, found);
+}
+
+char *save_path_beside(const char *path, const char *extension)
+{
+	size_t length = strlen(path) - (text_ends_with(path, ".json") ? strlen(".json") : 0);
+
+	return xasprintf("%.*s%s", (int)length, path, extension);
+}
+
+void save_plot(struct console *console, const struct result *result, const char *path)
+{
+	const struct options *options = console->options;
+	AUTO_FREE char *picture = save_path_beside(path, ".svg");
+	bool wanted = !options->no_plot && !file_is_stream(path);
+	struct error *error =
+		wanted ? plot_draw(&(struct plot_input){ result, path }, 1, VIEW_BOTH, picture,
+				   &options->rig.target.inheritance->signals) :
+			 NULL;
+
+	if (wanted && !error)
+		console_note(console, "saved %s, and its plot %s", path, picture);
+	else
+		console_note(console, "saved %s", path);
+	console_clear(console);
+	if (error && error->cause != CAUSE_INTERRUPTED)
+		console_print_warning(error->message, error->hint);
+	error_free(error);
+}
+
+struct error *save_present(struct console *console, const struct result *result, const char *path,
+			   struct error *unsaved, struct error *error)
+{
+	if (!file_is_stream(path) || !file_is_same(path, "/proc/self/fd/1"))
+		console_print_result(console->options, result);
+	if (unsaved) {
+		error_free(error);
+		return unsaved;
+	}
+	save_plot(console, result, path);
+	return error;
+}
+
+struct error *save_around(struct console *console, struct result *result, const char *path,
+			  const struct ending *ending, struct error **failure)
+{
+	bool twice = !file_is_stream(path);
+	struct error *unsaved = twice ? result_save(result, path, true) : NULL;
+	size_t warnings = result->warnings.count;
+
+	if (!*failure) {
+		console_clear(console);
+		if (!console->options->rig.target.show_output)
+			console_status(console, "waiting for the program to end");
+		*failure = ending->finish(ending->context, &result->warnings);
+	}
+	if (*failure && (*failure)->cause != CAUSE_INTERRUPTED)
+		warning_add(&result->warnings, "target_failed", (*failure)->hint ?: "", "%s",
+			    (*failure)->message);
+	if (!unsaved && (!twice || result->warnings.count != warnings))
+		unsaved = result_save(result, path, false);
+	/* It is printed as the error. */
+	warning_remove(&result->warnings, "target_failed");
+	return unsaved;
+}
