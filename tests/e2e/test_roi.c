@@ -217,7 +217,7 @@ TEST(a_membench_result_says_what_bounds_a_region)
 	write_text("bbprof-membench.json", "no result");
 	assert_contains(roi("./lives", "--", "vary").out, "With --membench");
 	fails_with(bbprof("roi", "./lives", "--membench", ROI, "-o", "other.json"), 2,
-		   "not one of membench");
+		   "not of membench");
 }
 
 TEST(events_are_counted_in_each_region)
