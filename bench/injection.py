@@ -43,8 +43,8 @@ def control(bench: Bench) -> None:
                   for point in injected(aimed, how) if point["target_per_s"]]
         bench.report(f"{how}: {len(misses)} targets from 50MB/s to 8GB/s",
                      f"{min(misses):+.1%} to {max(misses):+.1%}", "within 5%",
-                     max(map(abs, misses)) <= 0.05)
-        near = min(points, key=lambda point: abs(point["injection_rate"] - 0.08))
+                     -0.05 <= min(misses) and max(misses) <= 0.05)
+        near = min(points, key=lambda point: abs(float(point["injection_rate"]) - 0.08))
         bench.report(f"{how}: fullest 20 us at a rate of {near['injection_rate']:.0%}",
                      f"{near['peak_bytes_per_s'] / near['bytes_per_s']:.1f} times the mean")
         bench.report(f"{how}: slowdown at full intensity", f"{points[-1]['slowdown']:+.1%}")
@@ -78,7 +78,8 @@ def bound(bench: Bench) -> None:
 
 def steering(bench: Bench) -> None:
     for how in ("voluntary", "regulated"):
-        result = inject(bench, "--steer", f"--control={how}", "./periodic", "periodic", "--", "9000")
+        result = inject(bench, "--steer", f"--control={how}", "./periodic", "periodic",
+                        "--", "9000")
         moments = result["timeline"]
         third = len(moments) // 3
         rates = [statistics.mean(moment["per_s"] for moment in moments[at:at + third]) / 1e9

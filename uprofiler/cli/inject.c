@@ -30,7 +30,7 @@ static struct error *finish(void *task, warning_list *warnings)
 
 static struct error *run_inject(const struct options *options)
 {
-	struct brief brief;
+	struct brief brief = { 0 };
 	CLEANUP(result_deinit) struct result result = { 0 };
 	CLEANUP(testbed_deinit) struct testbed testbed = { 0 };
 	const char *path = options->output ?: "bbprof-inject.json";

@@ -33,7 +33,7 @@ static bool add_levels(struct brief *brief, const char *text,
 	bool valid = true;
 
 	for (char *word; (word = parse_next_name(&text)); free(word)) {
-		struct level level = { LEVEL_INTENSITY };
+		struct level level = { .kind = LEVEL_INTENSITY };
 
 		valid &= parse(word, &level);
 		vec_append(&brief->levels, level);

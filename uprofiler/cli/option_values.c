@@ -6,6 +6,7 @@
 #include "util/clock.h"
 
 #define MOST_SAMPLES 1000000
+#define TIME_HELP "a time, such as 500ms, 30s or 2m"
 #define MOST_CALLS (1ULL << 52)
 
 /* The function runs on the lowest core of a list. */
@@ -117,14 +118,43 @@ static bool set_rows(struct options *options, const char *text, bool only_traffi
 	return of_traffic || (of_pages && !only_traffic);
 }
 
+static const char *set_target(struct options *options, const struct option_entry *entry,
+			      const char *text)
+{
+	static const char *const endings[] = { "finish", "kill", NULL };
+	struct target_spec *target = &options->rig.target;
+
+	switch (entry->id) {
+	case OPT_TIMEOUT:
+		return parse_duration(text, &target->timeout_ns) ? NULL : TIME_HELP;
+	case OPT_RESTART:
+		return CHOOSE(target->restart, text, restart_names) ? NULL : entry->value;
+	case OPT_THEN:
+		return CHOOSE(target->then_kill, text, endings) ? NULL : entry->value;
+	case OPT_CALL:
+		options->call_given = true;
+		return parse_calls(text, target) ?
+			       NULL :
+			       "a number from 1, a range such as 10-50, or \"longest\"";
+	case OPT_EVENTS:
+	case OPT_PHASES:
+		*(entry->id == OPT_EVENTS ? &target->events : &target->phases) = text;
+		return is_list_of_names(text) ? NULL : "different names, with commas between them";
+	case OPT_CPU:
+		return parse_cpus(text, target) ? NULL :
+						  "the number of a core, or a list such as 2-5";
+	case OPT_EVICTOR_CPU:
+		return cpus_parse_one(text, &target->helper_cpu) ? NULL : "the number of a core";
+	default:
+		return set_placement(options, entry->id, text);
+	}
+}
+
 const char *option_set_value(struct options *options, const struct option_entry *entry,
 			     const char *text)
 {
 	static const char *const formats[] = { "table", "json", "csv", NULL };
-	static const char *const endings[] = { "finish", "kill", NULL };
-	const char *const time = "a time, such as 500ms, 30s or 2m";
 	struct rig_spec *rig = &options->rig;
-	struct target_spec *target = &rig->target;
 
 	if (entry->group == OPTIONS_BENCH)
 		return option_bench_set(&options->bench, entry, text);
@@ -168,31 +198,11 @@ const char *option_set_value(struct options *options, const struct option_entry 
 		return parse_integer(text, 0, (1ULL << 52), &rig->seed) ? NULL :
 									  "a number from 0 to 2^52";
 	case OPT_TIME_LIMIT:
-		return parse_duration(text, &rig->time_limit_ns) ? NULL : time;
-	case OPT_TIMEOUT:
-		return parse_duration(text, &target->timeout_ns) ? NULL : time;
-	case OPT_RESTART:
-		return CHOOSE(target->restart, text, restart_names) ? NULL : entry->value;
-	case OPT_THEN:
-		return CHOOSE(target->then_kill, text, endings) ? NULL : entry->value;
-	case OPT_CALL:
-		options->call_given = true;
-		return parse_calls(text, target) ?
-			       NULL :
-			       "a number from 1, a range such as 10-50, or \"longest\"";
-	case OPT_EVENTS:
-	case OPT_PHASES:
-		*(entry->id == OPT_EVENTS ? &target->events : &target->phases) = text;
-		return is_list_of_names(text) ? NULL : "different names, with commas between them";
+		return parse_duration(text, &rig->time_limit_ns) ? NULL : TIME_HELP;
 	case OPT_RANK_BY:
 		options->order_given = true;
 		rig->rank_by = text;
 		return *text ? NULL : "\"time\", or the name of an event or a phase";
-	case OPT_CPU:
-		return parse_cpus(text, target) ? NULL :
-						  "the number of a core, or a list such as 2-5";
-	case OPT_EVICTOR_CPU:
-		return cpus_parse_one(text, &target->helper_cpu) ? NULL : "the number of a core";
 	case OPT_ROI:
 	case OPT_THROTTLE:
 	case OPT_SAMPLE:
@@ -200,7 +210,7 @@ const char *option_set_value(struct options *options, const struct option_entry 
 	case OPT_MEMBENCH:
 		return set_roi(options, entry->id, text);
 	default:
-		return set_placement(options, entry->id, text);
+		return set_target(options, entry, text);
 	}
 }
 

@@ -152,7 +152,8 @@ static struct error *add_stressor(struct stress *stress, int cpu)
 {
 	struct stressor *stressor = &stress->stressors[stress->count];
 
-	*stressor = (struct stressor){ stress, .cpu = cpu, .limit_lines = STRESS_NO_LIMIT };
+	*stressor =
+		(struct stressor){ .stress = stress, .cpu = cpu, .limit_lines = STRESS_NO_LIMIT };
 	TRY(cpus_start_thread(&stressor->thread, cpu, work, stressor));
 	stress->count++;
 	return NULL;

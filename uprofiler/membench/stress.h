@@ -36,16 +36,16 @@ struct stress_load {
 
 /* The two sides write to different cache lines. */
 struct stressor {
-	struct stress *stress;
-	pthread_t thread;
-	int cpu;
-	pid_t tid; /* once it has been started */
 	_Alignas(128) _Atomic uint64_t lines; /* ever */
 	_Atomic uint64_t waited_ns, waits; /* at the limit */
 	_Atomic double seen_idles;
 	double owed_idles; /* the fraction that the last step could not do */
 	_Alignas(128) _Atomic uint64_t limit_lines; /* where it waits */
 	_Atomic double idles;
+	struct stress *stress;
+	pthread_t thread;
+	int cpu;
+	pid_t tid; /* once it has been started */
 };
 
 /* All zeroes is no stressors. */

@@ -149,12 +149,17 @@ static void put_graph(FILE *script, const struct result *result, const struct gr
 	else
 		put_axis(script, 'x', &x, 0.02);
 	put_axis(script, 'y', &y, graph->curves.count > 4 ? 0.4 : 0.22);
-	for (size_t i = 0; i < graph->curves.count; i++)
-		drawn[i] = put_data(script, &graph->curves.at[i], i, &x, &y);
+	vec_each(curve, &graph->curves) {
+		size_t index = (size_t)(curve - graph->curves.at);
+
+		drawn[index] = put_data(script, curve, index, &x, &y);
+	}
 	fputs("plot NaN notitle", script);
-	for (size_t i = 0; i < graph->curves.count; i++) {
-		if (drawn[i])
-			put_curve(script, &graph->curves.at[i], i, &colored);
+	vec_each(curve, &graph->curves) {
+		size_t index = (size_t)(curve - graph->curves.at);
+
+		if (drawn[index])
+			put_curve(script, curve, index, &colored);
 	}
 	fputs("\nunset logscale\nset ytics autofreq\n", script);
 }

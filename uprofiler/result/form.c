@@ -35,7 +35,7 @@ struct any_list *form_list(const struct list_form *list, const struct result *re
 
 const struct list_form *form_main_list(const struct result *result)
 {
-	const struct list_form *lists = form_of(result)->lists;
+	const struct list_form *lists = forms[result->kind].lists;
 
 	for (const struct list_form *list = lists; list->key; list++) {
 		if (form_list(list, result)->count)
@@ -59,7 +59,7 @@ static bool list_from_json(const struct list_form *list, struct any_list *record
 
 const char *form_from_json(struct result *result, const json_t *object)
 {
-	const struct form *form = form_of(result);
+	const struct form *form = &forms[result->kind];
 
 	for (const struct list_form *list = form->lists; list->key; list++) {
 		if (!list_from_json(list, form_list(list, result),
