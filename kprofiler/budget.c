@@ -2,7 +2,7 @@
 #include "budget.h"
 
 #define MILLION 1000000LL
-#define MOST_DEBT (1LL << 61)
+#define MOST_DEBT 0x2000000000000000LL
 
 static __s64 amount_of(const struct budget *budget, __u32 us)
 {

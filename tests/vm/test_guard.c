@@ -30,8 +30,9 @@ static pid_t spin_on(int cpu)
 {
 	pid_t pid = fork();
 
-	while (!pid)
-		__asm__ volatile("");
+	if (!pid)
+		for (;;)
+			__asm__ volatile("");
 	assert_true(cpus_pin(pid, cpu));
 	return pid;
 }

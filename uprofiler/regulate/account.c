@@ -32,7 +32,7 @@ struct error *account_open(const struct setup *setup, struct result *result)
 		.burst_ns = NAN,
 		.window_ns = mandate->study ? NAN : HISTORY_WINDOW_NS,
 		.global_per_s = NAN,
-		.regulator_cpu = polls ? setup->regulator_cpu : NAN,
+		.regulator_cpu = polls ? (double)setup->regulator_cpu : NAN,
 		.runtime_ns = NAN,
 		.longest_gap_ns = NAN,
 		.exit_status = NAN,

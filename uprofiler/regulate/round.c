@@ -110,7 +110,8 @@ static struct error *prepare_program(struct round *round)
 	if (polls(round) && round->setup->mandate.source == SOURCE_ROI) {
 		TRY(segment_init(&round->segment));
 		round->segment.shared->monitored = true;
-		child.variable = variable = segment_variable(&round->segment);
+		variable = segment_variable(&round->segment);
+		child.variable = variable;
 	}
 	child.cpus = &round->setup->set;
 	TRY(child_init(&round->child, &child));
@@ -262,7 +263,7 @@ static void take_stock(struct round *round, int sign)
 
 struct error *round_run(struct round *round)
 {
-	CLEANUP(leave_post) struct post post = take_post(round);
+	CLEANUP(leave_post) UNUSED struct post post = take_post(round);
 	struct regulator *regulator = &round->regulator;
 
 	TRY(regulator_start(regulator));

@@ -14,7 +14,7 @@ static volatile long words[WORDS];
 static char bytes[1 << 20];
 static atomic_long rests;
 
-/* NOLINTBEGIN(bugprone-reserved-identifier) */
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 void __real_bbprof_rt_idle(void);
 void __wrap_bbprof_rt_idle(void);
 
@@ -24,7 +24,7 @@ void __wrap_bbprof_rt_idle(void)
 	__real_bbprof_rt_idle();
 	rests++;
 }
-/* NOLINTEND(bugprone-reserved-identifier) */
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 
 __attribute__((noinline)) static void *scan(void *nothing)
 {
