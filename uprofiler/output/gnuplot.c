@@ -1,12 +1,11 @@
 #include "output/gnuplot.h"
 
-#include <errno.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/wait.h>
 
 #include "util/file.h"
 #include "util/text.h"
+#include "util/tool.h"
 
 #define WIDTH_INCHES 7.0
 #define FONT "Helvetica,"
@@ -70,26 +69,6 @@ static struct error *explain_failure(int messages)
 			 "gnuplot failed: %.200s", last);
 }
 
-static struct error *run(char *program, const int fds[3], const struct signal_state *signals)
-{
-	pid_t pid = fork();
-	int status = 0;
-
-	if (!pid) {
-		signals_restore(signals);
-		for (int fd = 0; fd < 3; fd++)
-			dup2(fds[fd], fd);
-		/* -d: without the user's ~/.gnuplot. */
-		execv(program, (char *[]){ program, "-d", NULL });
-		_exit(127);
-	}
-	if (pid < 0)
-		return error_system("cannot start gnuplot");
-	while (waitpid(pid, &status, 0) < 0 && errno == EINTR)
-		kill(pid, SIGKILL);
-	return status ? signals_check() ?: explain_failure(fds[2]) : NULL;
-}
-
 static struct error *draw_into(int fd, const struct picture_format *format, const char *script,
 			       double height_inches, const struct signal_state *signals)
 {
@@ -110,7 +89,14 @@ static struct error *draw_into(int fd, const struct picture_format *format, cons
 		    height_inches * format->units_per_inch, script) < 0 ||
 	    lseek(input, 0, SEEK_SET))
 		return error_system("cannot pass a script to gnuplot");
-	return run(program, (int[]){ input, fd, messages }, signals);
+
+	/* -d: without the user's ~/.gnuplot. */
+	int status = tool_run((const char *[]){ program, "-d", NULL },
+			      (int[]){ input, fd, messages }, signals);
+
+	if (status < 0)
+		return error_system("cannot start gnuplot");
+	return status ? signals_check() ?: explain_failure(messages) : NULL;
 }
 
 struct error *gnuplot_draw(const char *script, double height_inches, const char *path,

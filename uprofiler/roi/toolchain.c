@@ -1,13 +1,12 @@
 #include "roi/toolchain.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <sys/mman.h>
-#include <sys/wait.h>
 
 #include "roi/settings.h"
 #include "util/file.h"
 #include "util/text.h"
+#include "util/tool.h"
 
 #define CLANG_VARIABLE "BBPROF_CLANG"
 
@@ -36,21 +35,12 @@ static char *find_folder(void)
 static char *capture(const word_list *words, int result, bool *succeeded)
 {
 	AUTO_CLOSE int messages = memfd_create("clang-messages", MFD_CLOEXEC);
-	pid_t pid = messages < 0 ? -1 : fork();
-	int status = 1;
+	AUTO_CLOSE int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
+	const int fds[] = { nothing, result < 0 ? messages : result, messages };
 	size_t bytes;
 
-	if (!pid) {
-		dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
-		dup2(result < 0 ? messages : result, STDOUT_FILENO);
-		dup2(messages, STDERR_FILENO);
-		execv(words->at[0], (char *const *)words->at);
-		_exit(127);
-	}
-	while (pid > 0 && waitpid(pid, &status, 0) < 0 && errno == EINTR)
-		kill(pid, SIGKILL);
-	*succeeded = !status;
-	return (pid < 0 || lseek(messages, 0, SEEK_SET) ? NULL : file_read_fd(messages, 1 << 26, &bytes)) ?:
+	*succeeded = messages >= 0 && !tool_run(words->at, fds, NULL);
+	return (lseek(messages, 0, SEEK_SET) ? NULL : file_read_fd(messages, 1 << 26, &bytes)) ?:
 		       xstrdup("");
 }
 

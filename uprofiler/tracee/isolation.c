@@ -163,7 +163,7 @@ static char *check_transfer(pid_t parent, pid_t copy, uint64_t fd, bool writes)
 	if (is_stateless(path) || (!writes && !file_is_same(path, inherited)) ||
 	    readlink(path, name, sizeof(name) - 1) < 0)
 		return NULL;
-	return xasprintf("the function %s %s", writes ? "writes to" : "reads from",
+	return xasprintf("%s %s", writes ? "writes to" : "reads from",
 			 name[0] == '/' ? name : "a pipe or socket");
 }
 
@@ -176,7 +176,7 @@ static char *check_open(pid_t copy, const struct syscall *call)
 	struct stat info;
 
 	if (pread(memory, name, sizeof(name) - 1, (off_t)call->args[1]) <= 0)
-		return xstrdup("the function opens a file");
+		return xstrdup("opens a file");
 
 	AUTO_FREE char *folder = name[0] == '/' ? xasprintf("/proc/%d/root", copy) :
 				 (int)call->args[0] == AT_FDCWD ?
@@ -187,11 +187,11 @@ static char *check_open(pid_t copy, const struct syscall *call)
 	if (is_stateless(path))
 		return NULL;
 	if (call->args[2] & (O_ACCMODE | O_CREAT | O_TRUNC))
-		return xasprintf("the function opens %s for writing", name);
+		return xasprintf("opens %s for writing", name);
 	if (strncmp(name, "/dev/", 5) != 0 &&
 	    (stat(path, &info) || S_ISREG(info.st_mode) || S_ISDIR(info.st_mode)))
 		return NULL;
-	return xasprintf("the function opens %s", name);
+	return xasprintf("opens %s", name);
 }
 
 static bool arguments_are_safe(enum rule rule, const uint64_t *args)
@@ -230,8 +230,8 @@ char *isolation_breach(pid_t parent, pid_t copy, const struct syscall *call)
 		if (arguments_are_safe(known->rule, call->args))
 			return NULL;
 		if (known->rule == RULE_MMAP)
-			return xstrdup("the function makes a shared mapping of a file");
-		return xasprintf("the function calls %s()", known->name);
+			return xstrdup("makes a shared mapping of a file");
+		return xasprintf("calls %s()", known->name);
 	}
-	return xasprintf("the function makes system call %ld", call->number);
+	return xasprintf("makes system call %ld", call->number);
 }

@@ -8,9 +8,10 @@
 #include "tracee/isolation.h"
 #include "util/file.h"
 
-static struct error *not_isolated(const char *reason)
+static struct error *not_isolated(const char *who, const char *reason)
 {
-	return error_because(CAUSE_NOT_ISOLATED, error_new(STATUS_FAILED, NULL, "%s", reason));
+	return error_because(CAUSE_NOT_ISOLATED,
+			     error_new(STATUS_FAILED, NULL, "%s %s", who, reason));
 }
 
 /* A copy would never hear the timer, and the original would hear it while it waits. */
@@ -30,7 +31,7 @@ static struct error *check_timers(struct run *run)
 				sizeof(timer)));
 		running = timerisset(&timer.it_value) || timerisset(&timer.it_interval);
 	}
-	return running ? not_isolated("the program has a timer running") : NULL;
+	return running ? not_isolated("the program", "has a timer running") : NULL;
 }
 
 static struct error *check_process(struct run *run)
@@ -38,11 +39,11 @@ static struct error *check_process(struct run *run)
 	AUTO_FREE char *status = file_read("/proc/%d/status", run->tid);
 
 	if (run->tracee.tasks.count > 1)
-		return not_isolated("the program has other threads");
+		return not_isolated("the program", "has other threads");
 	TRY(check_timers(run));
 	if (strtoull(file_field(status, "SigPnd") ?: "", NULL, 16) ||
 	    strtoull(file_field(status, "ShdPnd") ?: "", NULL, 16))
-		return not_isolated("the program has a signal pending");
+		return not_isolated("the program", "has a signal pending");
 	return NULL;
 }
 
@@ -51,13 +52,13 @@ static struct error *fence_off(struct snapshot *snapshot, const struct vma *vma)
 	uint64_t bytes = vma->range.end - vma->range.start;
 	struct syscall call = { SYS_mprotect,
 				.args = { vma->range.start, bytes, vma->prot & ~PROT_WRITE } };
-	const char *reason = "the function writes to shared memory";
+	const char *reason = "writes to shared memory";
 
 	if (vma->lost_in_fork) {
 		call = (struct syscall){ SYS_mmap,
 					 .args = { vma->range.start, bytes, PROT_NONE,
 						   MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS, -1 } };
-		reason = "the function uses memory that a fork does not copy";
+		reason = "uses memory that a fork does not copy";
 	}
 	vec_push(&snapshot->fences, vma->range, reason);
 	return remote_syscall(&snapshot->run.tracee, snapshot->run.tid, &call,
@@ -108,30 +109,33 @@ void snapshot_deinit(struct snapshot *snapshot)
 	vec_free(&snapshot->fences);
 }
 
-static struct error *check_range(const struct snapshot *snapshot, struct range range)
+static struct error *check_range(const struct snapshot *snapshot, const char *who,
+				 struct range range)
 {
 	vec_each(fence, &snapshot->fences) {
 		if (range.start < fence->range.end && fence->range.start < range.end)
-			return not_isolated(fence->reason);
+			return not_isolated(who, fence->reason);
 	}
 	return NULL;
 }
 
-struct error *snapshot_check(const struct snapshot *snapshot, const struct event *event,
-			     const struct reach *reach)
+struct error *snapshot_check(const struct snapshot *snapshot, bool in_call,
+			     const struct event *event, const struct reach *reach)
 {
 	const struct syscall *call = &event->syscall;
+	const char *who = in_call ? "the function" : "between the calls, the program";
 
 	if (event->kind == EVENT_SIGNAL && event->value == SIGSEGV)
-		return check_range(snapshot, (struct range){ event->address, event->address + 1 });
+		return check_range(snapshot, who,
+				   (struct range){ event->address, event->address + 1 });
 	if (event->kind == EVENT_SYSCALL_EXIT && call->result == -EFAULT && snapshot->fences.count)
-		return not_isolated(snapshot->fences.at[0].reason);
+		return not_isolated(who, snapshot->fences.at[0].reason);
 	if (event->kind != EVENT_SYSCALL_ENTRY)
 		return NULL;
 	if (call->number != SYS_munmap)
-		TRY(check_range(snapshot, reach->ranges[0]));
+		TRY(check_range(snapshot, who, reach->ranges[0]));
 
 	AUTO_FREE char *reason = isolation_breach(snapshot->run.tid, event->tid, call);
 
-	return reason ? not_isolated(reason) : NULL;
+	return reason ? not_isolated(who, reason) : NULL;
 }

@@ -24,5 +24,5 @@ FALLIBLE snapshot_take(struct snapshot *snapshot, struct run *original, const st
 void snapshot_deinit(struct snapshot *snapshot);
 
 /* Judges an event in a copy of the snapshot. */
-FALLIBLE snapshot_check(const struct snapshot *snapshot, const struct event *event,
+FALLIBLE snapshot_check(const struct snapshot *snapshot, bool in_call, const struct event *event,
 			const struct reach *reach);

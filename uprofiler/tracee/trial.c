@@ -5,7 +5,6 @@
 #include "tracee/breakpoint.h"
 #include "tracee/escape.h"
 #include "util/file.h"
-#include "util/text.h"
 
 /* A process that is used again holds these twice. */
 #define MOST_SAVED_BYTES (256 << 20)
@@ -31,13 +30,9 @@ static struct error *guard_notice(void *context, const struct event *event,
 {
 	const struct guard *guard = context;
 	const struct trial *trial = guard->trial;
-	struct error *error =
-		trial->snapshot ? snapshot_check(trial->snapshot, event, reach) : NULL;
 
-	if (error && !trial->run.in_call && text_starts_with(error->message, "the function "))
-		error = error_reword(error, "between the calls, the program %s",
-				     error->message + strlen("the function "));
-	TRY(error);
+	if (trial->snapshot)
+		TRY(snapshot_check(trial->snapshot, trial->run.in_call, event, reach));
 	return guard->observer ? guard->observer->notice(guard->observer->context, event, reach) :
 				 NULL;
 }
