@@ -38,8 +38,7 @@ static void assert_covers(const json_t *whole, json_t *part, const char *key)
 TEST(a_file_of_version_1_opens_whole_for_every_kind)
 {
 	require_gnuplot();
-	each_kind(kind)
-	{
+	each_kind(kind) {
 		json_auto_t *saved = json_deep_copy(load(released(*kind)));
 
 		assert_covers(shown(released(*kind), "-q"), saved, "");
@@ -60,8 +59,7 @@ static json_t *retyped(json_t *value)
 	size_t index;
 	void *next;
 
-	json_object_foreach_safe(value, next, key, member)
-	{
+	json_object_foreach_safe(value, next, key, member) {
 		if (json_is_null(member))
 			json_object_del(value, key);
 		else
@@ -78,8 +76,7 @@ static json_t *retyped(json_t *value)
 
 TEST(a_file_that_another_tool_has_rewritten_reads_the_same)
 {
-	each_kind(kind)
-	{
+	each_kind(kind) {
 		json_auto_t *edited = retyped(json_deep_copy(load(released(*kind))));
 		char *text = scoped(
 			json_dumps(edited, JSON_SORT_KEYS | JSON_INDENT(3) | JSON_ENSURE_ASCII));
@@ -102,13 +99,63 @@ TEST(a_file_that_another_tool_has_rewritten_reads_the_same)
 	}
 }
 
+static struct finished show_edited(const json_t *document)
+{
+	assert_int_equal(json_dump_file(document, "edited.json", 0), 0);
+	return bbprof("show", "edited.json");
+}
+
+/* Of a list, only the first record loses keys. */
+static void try_without_each_key(const json_t *document, json_t *part)
+{
+	json_auto_t *whole = json_copy(part);
+	const char *key;
+	json_t *member;
+
+	if (json_is_array(part))
+		try_without_each_key(document, json_array_get(part, 0));
+	json_object_foreach(whole, key, member) {
+		json_object_set_new(part, key, json_null());
+
+		struct finished null = show_edited(document);
+
+		json_object_del(part, key);
+
+		struct finished missing = show_edited(document);
+
+		if (strcmp(null.out, missing.out) != 0 || strcmp(null.err, missing.err) != 0 ||
+		    (missing.status && missing.status != 2) || strstr(missing.out, " nan"))
+			fail_msg("without \"%s\": %s%s%s", key, missing.out, missing.err, null.err);
+		json_object_set(part, key, member);
+		try_without_each_key(document, member);
+	}
+}
+
+TEST(any_key_may_be_null_or_missing_to_the_same_effect)
+{
+	each_kind(kind) {
+		json_auto_t *document = json_deep_copy(load(released(*kind)));
+
+		try_without_each_key(document, document);
+	}
+}
+
 TEST(what_is_past_a_limit_or_no_result_is_refused)
 {
 	char *deep = formatted("{\"format\": \"bbprof\", \"x\": %*s", 100000, "");
 
 	memset(strrchr(deep, ':') + 1, '[', 100000);
 	write_text("deep.json", deep);
-	fails_with(bbprof("show", "deep.json"), 2, "depth");
+	fails_with(bbprof("show", "deep.json"), 2, "depth of 2048");
+
+	FILE *file = fopen("many.json", "w");
+
+	fputs("{\"format\": \"bbprof\", \"x\": [", file);
+	for (int i = 0; i < 10000000; i++)
+		fputs("0,", file);
+	fputs("0]}", file);
+	fclose(file);
+	fails_with(bbprof("show", "many.json"), 2, "10 million values");
 	write_text("wide.json", "{\"format\": \"bbprof\", \"x\": [0, \"]\\\"\", ");
 	assert_int_equal(truncate("wide.json", 300 << 20), 0);
 	fails_with(bbprof("show", "wide.json"), 2, "256 MiB");
@@ -151,11 +198,14 @@ TEST(both_forms_of_the_original_profile_are_read_in_either_mode)
 		assert_true(has_warning(profile, "legacy"));
 		assert_contains(succeeds(bbprof("show", "shown.json")).out,
 				"2 of 10 touched pages matter");
+		fails_with(bbprof("show", "--mode=drop", "shown.json"), 2, "converted");
 	}
 	write_original("dropped.prof", true, 300000, 110000);
 	assert_true(number_at(page_at(shown("dropped.prof", "--mode=drop"), 0), "impact") == 2);
 	write_original("other.prof", false, 100000, 50000);
 	assert_contains(succeeds(bbprof("diff", "kept.prof", "other.prof")).out, "[vma:2]+5");
+	fails_with(bbprof("diff", "--by=thread", "kept.prof", "other.prof"), 2,
+		   "page|object|region");
 	assert_contains(succeeds(bbprof("diff", "kept.prof", released("profile"))).err, "original");
 	fails_with(bbprof("rank", "-i", "kept.prof", target("chase"), "work"), 2,
 		   "original BBProf");
@@ -274,8 +324,7 @@ TEST(no_parser_breaks_on_damaged_input)
 	char *maps = scoped(file_read("/proc/self/smaps"));
 	size_t bytes;
 
-	each_kind(kind)
-	{
+	each_kind(kind) {
 		char *text = read_file(released(*kind), &bytes);
 
 		fuzz(PARSER_RESULT, text, bytes, 300);
@@ -296,6 +345,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		IN_FOLDER(a_file_of_version_1_opens_whole_for_every_kind),
 		IN_FOLDER(a_file_that_another_tool_has_rewritten_reads_the_same),
+		IN_FOLDER(any_key_may_be_null_or_missing_to_the_same_effect),
 		IN_FOLDER(what_is_past_a_limit_or_no_result_is_refused),
 		IN_FOLDER(both_forms_of_the_original_profile_are_read_in_either_mode),
 		IN_FOLDER(the_sample_of_the_original_authors_is_read),

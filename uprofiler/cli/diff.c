@@ -40,7 +40,7 @@ static struct error *run_diff(const struct options *options)
 
 	for (size_t i = 0; i < 2; i++) {
 		TRY(result_load_in_mode(&both.profiles[i], options->operands.at[i],
-					options->rig.mode == MODE_DROP));
+					options->legacy_mode));
 		TRY(result_check_kind(&both.profiles[i], RESULT_PROFILE, options->operands.at[i]));
 	}
 
@@ -69,7 +69,7 @@ const struct command diff_command = {
 	.operands = "RESULT RESULT",
 	.summary = "say what changed between two profiles",
 	.example = "before.json after.json --by object",
-	.groups = OPTIONS_LEGACY | OPTIONS_FORMAT | OPTIONS_ROWS | OPTIONS_GROUP,
+	.groups = OPTIONS_LEGACY | OPTIONS_FORMAT | OPTIONS_ROWS | OPTIONS_DIFF,
 	.least_operands = 2,
 	.most_operands = 2,
 	.run = run_diff,

@@ -23,8 +23,7 @@ struct error *gallery_load(struct gallery *gallery, const struct options *option
 		const char *path = options->operands.at[i];
 
 		TRY(save_check_spares(output, path));
-		TRY(result_load_in_mode(&gallery->results[i], path,
-					options->rig.mode == MODE_DROP));
+		TRY(result_load_in_mode(&gallery->results[i], path, options->legacy_mode));
 		gallery->inputs[i] =
 			(struct plot_input){ &gallery->results[i], label_of(options, path) };
 	}

@@ -13,6 +13,7 @@ const struct option_entry option_entries[] = {
 	{ OPT_OUTPUT, OPTIONS_REPORT, "output", "FILE", "page (the first result's name, as .html)" },
 	{ OPT_BY, OPTIONS_GROUP, "by", "page|object|region|thread|function|block",
 	  "what a row stands for; the last three are for a result of roi" },
+	{ OPT_BY, OPTIONS_DIFF, "by", "page|object|region", "what a row stands for" },
 	{ OPT_MODE, OPTIONS_LEGACY, "mode", "keep|drop",
 	  "how a profile of the original BBProf was measured: -m c, or -m nc (keep)" },
 	{ OPT_VIEW, OPTIONS_PLOT, "view", "both|importance|address", "which panels a profile gets" },

@@ -110,12 +110,12 @@ static const char *set_roi(struct options *options, enum option_id id, const cha
 }
 
 /* "region" is a word of both profiles and traffic. */
-static bool set_rows(struct options *options, const char *text, bool only_traffic)
+static bool set_rows(struct options *options, const char *text, unsigned int group)
 {
 	bool of_traffic = CHOOSE(options->breakdown, text, breakdown_names);
 	bool of_pages = CHOOSE(options->grouping, text, grouping_names) && options->grouping;
 
-	return of_traffic || (of_pages && !only_traffic);
+	return (of_traffic && group != OPTIONS_DIFF) || (of_pages && group != OPTIONS_ROI);
 }
 
 static const char *set_target(struct options *options, const struct option_entry *entry,
@@ -173,7 +173,7 @@ const char *option_set_value(struct options *options, const struct option_entry 
 	case OPT_FORMAT:
 		return CHOOSE(options->format, text, formats) ? NULL : entry->value;
 	case OPT_BY:
-		return set_rows(options, text, entry->group == OPTIONS_ROI) ? NULL : entry->value;
+		return set_rows(options, text, entry->group) ? NULL : entry->value;
 	case OPT_VIEW:
 		return CHOOSE(options->view, text, plot_view_names) ? NULL : entry->value;
 	case OPT_TOP:
@@ -189,6 +189,7 @@ const char *option_set_value(struct options *options, const struct option_entry 
 		rig->backend = text;
 		return parse_choice(text, backend_names) >= 0 ? NULL : entry->value;
 	case OPT_MODE:
+		options->legacy_mode = text;
 		return CHOOSE(rig->mode, text, mode_names) && rig->mode ? NULL : entry->value;
 	case OPT_REGIONS:
 		return regions_parse(text, &rig->regions) ?

@@ -45,6 +45,7 @@ enum option_group {
 	OPTIONS_TASK = 1 << 24,
 	OPTIONS_BUDGETED = 1 << 25, /* option_regulate.c reads these too */
 	OPTIONS_LEGACY = 1 << 26,
+	OPTIONS_DIFF = 1 << 27,
 };
 
 struct options {
@@ -62,6 +63,7 @@ struct options {
 	bool help, version, quiet, verbose;
 	bool no_plot, no_allocations, append, reverse, exclusive, list_calls;
 	bool call_given, order_given;
+	const char *legacy_mode; /* NULL unless given */
 	struct rig_spec rig;
 	struct migrate_spec migrate;
 	struct survey_spec bench;

@@ -26,7 +26,7 @@ static struct error *run_show(const struct options *options)
 {
 	CLEANUP(result_deinit) struct result result = { 0 };
 
-	TRY(result_load_in_mode(&result, options->operands.at[0], options->rig.mode == MODE_DROP));
+	TRY(result_load_in_mode(&result, options->operands.at[0], options->legacy_mode));
 	if (options->order_given) {
 		TRY(result_check_kind(&result, RESULT_PROFILE, options->operands.at[0]));
 		TRY(result_rank_by(&result, options->rig.rank_by));

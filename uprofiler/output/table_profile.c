@@ -208,6 +208,8 @@ static void put_meters(const struct table *table)
 			if (!meter->seen)
 				fputs(kind == METER_EVENT ? " never counted" : " never called",
 				      table->file);
+			else if (!isfinite(meter->baseline.value))
+				fputs(" unknown", table->file);
 			else if (kind == METER_EVENT)
 				fprintf(table->file, " %s",
 					text_amount(meter->baseline.value).text);

@@ -34,10 +34,11 @@ static struct label injected_text(const struct injection_point *point)
 
 static struct label intensity_text(double intensity)
 {
-	struct label label;
+	struct label label = { "unknown size" };
 
-	snprintf(label.text, sizeof(label.text), intensity < 1 ? "%.3g%%" : "%.0f%%",
-		 100 * intensity);
+	if (isfinite(intensity))
+		snprintf(label.text, sizeof(label.text), intensity < 1 ? "%.3g%%" : "%.0f%%",
+			 100 * intensity);
 	return label;
 }
 

@@ -4,6 +4,8 @@
 #include "output/view.h"
 
 #define MOST_CURVES 16
+/* Below this share of the budget, subjects that mostly ran went at their own pace. */
+#define HELD_SHARE 0.75
 
 static bool counts_bytes(const struct regulation_result *regulation)
 {
@@ -80,7 +82,7 @@ static void add_subjects(struct view *view, const struct regulation_result *regu
 	bool own = strcmp(regulation->source, "roi") != 0 && regulation->subjects.count &&
 		   isfinite(regulation->subjects.at->bytes_per_s);
 	double budget = 0, achieved = 0;
-	bool throttled = false;
+	bool throttled = false, was_held = false;
 
 	grid_headings(grid, (const char *[]){ "subject", "#budget", "#achieved", "#of budget",
 					      "#worst window", "#throttled", own ? "#moved" : NULL,
@@ -100,11 +102,16 @@ static void add_subjects(struct view *view, const struct regulation_result *regu
 		budget += subject->budget_per_s;
 		achieved += subject->achieved_per_s;
 		throttled |= subject->throttled_ns > 0;
+		was_held |= stopped > 0.5;
 	}
 	budget = regulation->global_per_s > 0 ? regulation->global_per_s : budget;
+
+	const char *verb = achieved < HELD_SHARE * budget && !was_held ?
+				   "Throttled only now and then, at" :
+				   "Held to";
+
 	view_say(&view->findings, "%s %s%s, %s of the %sbudget%s.",
-		 throttled ? "Held to" : "Never throttled, at",
-		 rate_text(regulation, achieved).text,
+		 throttled ? verb : "Never throttled, at", rate_text(regulation, achieved).text,
 		 regulation->subjects.count > 1 ? " in all" : "",
 		 view_percent(achieved / budget, false).text,
 		 regulation->global_per_s > 0 ? "global " : "",

@@ -17,7 +17,7 @@ static const char *samples_from_json(sample_list *samples, const json_t *object)
 	const json_t *references = json_object_get(object, "reference_ns");
 
 	if (json_array_size(times) != json_array_size(references))
-		return "reference_ns";
+		return times ? "reference_ns" : "trial_ns";
 	for (size_t i = 0; i < json_array_size(times); i++) {
 		struct sample sample = { json_number_value(json_array_get(times, i)),
 					 json_number_value(json_array_get(references, i)) };
@@ -31,16 +31,16 @@ static const char *samples_from_json(sample_list *samples, const json_t *object)
 }
 
 /* Reads into @vec the list under @key, which may be missing. Is that key if the list is wrong. */
-#define LIST_FROM_JSON(vec, schema, object, key)                                 \
-	({                                                                       \
-		const json_t *list = json_object_get(object, key);               \
-		bool valid = !list || json_is_null(list) || json_is_array(list); \
-		for (size_t at = 0; at < json_array_size(list); at++) {          \
-			vec_push(vec, 0);                                        \
-			valid &= !schema_from_json(schema, &(vec)->at[at],       \
-						   json_array_get(list, at));    \
-		}                                                                \
-		valid ? NULL : (key);                                            \
+#define LIST_FROM_JSON(vec, schema, object, key)                              \
+	({                                                                    \
+		const json_t *list = json_object_get(object, key);            \
+		bool valid = !list || json_is_array(list);                    \
+		for (size_t at = 0; at < json_array_size(list); at++) {       \
+			vec_push(vec, 0);                                     \
+			valid &= !schema_from_json(schema, &(vec)->at[at],    \
+						   json_array_get(list, at)); \
+		}                                                             \
+		valid ? NULL : (key);                                         \
 	})
 
 const char *decode_page(struct page_record *page, const json_t *object)

@@ -47,7 +47,7 @@ const struct list_form *form_main_list(const struct result *result)
 static bool list_from_json(const struct list_form *list, struct any_list *records,
 			   const json_t *array)
 {
-	bool valid = !array || json_is_null(array) || json_is_array(array);
+	bool valid = !array || json_is_array(array);
 
 	records->count = records->room = json_array_size(array);
 	records->at = xcalloc(records->count + 1, list->record_bytes);

@@ -68,7 +68,7 @@ static const char *take_block(struct cursor *cursor, struct result *result, int6
 		if (cursor->short_of_bytes)
 			break;
 		if (!is_plausible(cycles))
-			return "a page has impossible times";
+			return "it is truncated or damaged: a page has impossible times";
 		vec_push(&result->pages, REGION_UNKNOWN, xasprintf("[vma:%u]", mapping), offset,
 			 .group_pages = 1, .samples = samples, .min_ns = NAN, .mean_ns = NAN,
 			 .max_ns = NAN, .cycles = cycles);
@@ -148,8 +148,7 @@ struct error *legacy_parse(struct result *result, const char *data, size_t bytes
 		return error_new(
 			STATUS_USAGE,
 			"name a result of bbprof, or a whole profile of the original BBProf",
-			"%s is no result, and as a profile of the original BBProf, %s", name,
-			problem);
+			"%s begins like a profile of the original BBProf, but %s", name, problem);
 	/* The defaults are those of a result that lacks these keys. */
 	schema_from_json(machine_schema, &result->machine, NULL);
 
@@ -166,10 +165,12 @@ struct error *legacy_parse(struct result *result, const char *data, size_t bytes
 	text_replace(&result->restart, "exec");
 	text_replace(&result->mode, drop ? "drop" : "keep");
 	rank(result, drop);
-	warning_add(&result->warnings, "legacy",
-		    drop ? "leave --mode out unless it was measured with -m nc" :
-			   "add --mode drop if it was measured with -m nc",
-		    "a profile of the original BBProf has no names, mode or baseline, so impacts "
-		    "are relative to its less important pages");
+	warning_add(
+		&result->warnings, "legacy",
+		drop ? "read the original's file without --mode, unless it was measured with -m "
+		       "nc" :
+		       "read the original's file with --mode drop if it was measured with -m nc",
+		"a profile of the original BBProf has no names, mode or baseline, so impacts "
+		"are relative to its less important pages");
 	return NULL;
 }

@@ -9,7 +9,7 @@
 
 #define LIMIT_BYTES (2UL << 30)
 
-struct error *result_load_in_mode(struct result *result, const char *path, bool drop)
+struct error *result_load_in_mode(struct result *result, const char *path, const char *mode)
 {
 	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
 	struct stat info = { 0 };
@@ -34,11 +34,15 @@ struct error *result_load_in_mode(struct result *result, const char *path, bool 
 				 "save it as UTF-8, or convert it with \"iconv -f UTF-16\"",
 				 "%s is in UTF-16, and a result is in UTF-8", path);
 	if (legacy_is_likely(text, bytes))
-		return legacy_parse(result, text, bytes, path, drop);
-	return result_parse(result, text, bytes, path);
+		return legacy_parse(result, text, bytes, path, mode && strcmp(mode, "drop") == 0);
+	TRY(result_parse(result, text, bytes, path));
+	if (mode && result_is_legacy(result) && strcmp(result->mode, mode) != 0)
+		return error_new(STATUS_USAGE, "give --mode with the original's own file",
+				 "%s was converted in another mode than %s", path, mode);
+	return NULL;
 }
 
 struct error *result_load(struct result *result, const char *path)
 {
-	return result_load_in_mode(result, path, false);
+	return result_load_in_mode(result, path, NULL);
 }

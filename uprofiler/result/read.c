@@ -6,6 +6,7 @@
 
 /* What Jansson sees at once takes many times its size: a page, or all but the pages. */
 #define MOST_TREE_BYTES (256UL << 20)
+#define MOST_TREE_VALUES 10000000UL
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 static void reader_deinit(struct reader *reader)
@@ -62,44 +63,92 @@ static bool take(struct reader *reader, char wanted)
 	return true;
 }
 
-/* Whether the next value ends within so many @bytes. This is far faster than parsing it. */
-static bool is_within(const struct reader *reader, size_t bytes)
+/* Of the next value, or of its first @most_bytes and one more. This is far faster than parsing. */
+static struct extent measure(const struct reader *reader, size_t most_bytes)
 {
+	size_t end = MIN((size_t)(reader->end - reader->at), most_bytes + 1);
+	struct extent extent = { .values = 1 };
 	bool quoted = false;
-	long depth = 0;
 
-	if ((size_t)(reader->end - reader->at) <= bytes)
-		return true;
-	for (const char *at = reader->at; at < reader->at + bytes; at++) {
-		if (quoted && *at == '\\')
-			at++;
-		else if (*at == '"')
+	for (long depth = 0; extent.bytes < end; extent.bytes++) {
+		char next = reader->at[extent.bytes];
+		bool opens = next == '[' || next == '{';
+
+		if (next == '"')
 			quoted = !quoted;
-		else if (!quoted && (*at == '[' || *at == '{'))
-			depth++;
-		else if (!quoted &&
-			 (*at == ']' || *at == '}' ? depth-- <= 0 :
-						     !depth && (*at == ',' || *at == ':')))
-			return true;
+		else if (quoted)
+			extent.bytes += next == '\\';
+		else if (next == ']' || next == '}' ? !depth-- :
+						      !depth && (next == ',' || next == ':'))
+			break;
+		depth += !quoted && opens;
+		extent.values += !quoted && (opens || next == ',');
 	}
-	return false;
+	return extent;
 }
 
-static struct error *take_value(struct reader *reader, json_t **value)
+static struct error *past_limit(const struct reader *reader, size_t limit, const char *what)
 {
-	size_t room = MOST_TREE_BYTES - MIN(reader->head_bytes, MOST_TREE_BYTES);
+	return error_new(STATUS_USAGE, RESULT_FOREIGN_HINT,
+			 "%s has more than the %zu %s that a result can have beside its pages",
+			 reader->name, limit, what);
+}
+
+static struct error *explain(const struct reader *reader, const json_error_t *problem)
+{
+	/* Most of Jansson's failed allocations leave no text, and then no code. */
+	switch (*problem->text ? json_error_code(problem) : json_error_out_of_memory) {
+	case json_error_out_of_memory:
+		return error_new(STATUS_MACHINE, "read it where there is more memory",
+				 "the memory ran out while reading %s", reader->name);
+	case json_error_stack_overflow:
+		return error_new(STATUS_USAGE, RESULT_FOREIGN_HINT,
+				 "%s is nested beyond the depth of 2048 that a result can have",
+				 reader->name);
+	case json_error_null_character:
+	case json_error_null_byte_in_key:
+		return bad_syntax(reader, "a text holds \\u0000");
+	default:
+		return bad_syntax(reader, problem->text);
+	}
+}
+
+/* So that a key that is null is the same as none, to all that follows. */
+static void drop_nulls(json_t *value)
+{
+	const char *key;
+	json_t *member;
+	size_t index;
+	void *next;
+
+	json_array_foreach(value, index, member)
+		drop_nulls(member);
+	json_object_foreach_safe(value, next, key, member) {
+		if (json_is_null(member))
+			json_object_del(value, key);
+		else
+			drop_nulls(member);
+	}
+}
+
+/* Adds its extent to @tree. */
+static struct error *take_value(struct reader *reader, struct extent *tree, json_t **value)
+{
+	struct extent extent = measure(reader, MOST_TREE_BYTES - tree->bytes);
 	json_error_t problem;
 
-	if (!is_within(reader, room))
-		return error_new(
-			STATUS_USAGE, RESULT_FOREIGN_HINT,
-			"%s has more than the %lu MiB that a result can have beside its pages",
-			reader->name, MOST_TREE_BYTES >> 20);
-	*value = json_loadb(reader->at, MIN((size_t)(reader->end - reader->at), room),
+	tree->bytes += extent.bytes;
+	tree->values += extent.values;
+	if (tree->bytes > MOST_TREE_BYTES)
+		return past_limit(reader, MOST_TREE_BYTES >> 20, "MiB");
+	if (tree->values > MOST_TREE_VALUES)
+		return past_limit(reader, MOST_TREE_VALUES / 1000000, "million values");
+	*value = json_loadb(reader->at, MIN((size_t)(reader->end - reader->at), extent.bytes + 1),
 			    JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK | JSON_DECODE_INT_AS_REAL,
 			    &problem);
 	reader->at += problem.position;
-	return *value ? NULL : bad_syntax(reader, problem.text);
+	drop_nulls(*value);
+	return *value ? NULL : explain(reader, &problem);
 }
 
 static struct error *take_pages(struct reader *reader, struct result *result)
@@ -111,7 +160,7 @@ static struct error *take_pages(struct reader *reader, struct result *result)
 		json_auto_t *record = NULL;
 		struct page_record page = { 0 };
 
-		TRY(take_value(reader, &record));
+		TRY(take_value(reader, &(struct extent){ 0 }, &record));
 
 		const char *wrong = decode_page(&page, record);
 
@@ -128,17 +177,16 @@ static struct error *take_pages(struct reader *reader, struct result *result)
 static struct error *take_member(struct reader *reader, struct result *result)
 {
 	json_auto_t *key = NULL;
-	const char *start = reader->at;
 	json_t *value = NULL;
 
-	TRY(take_value(reader, &key));
+	TRY(take_value(reader, &reader->head_extent, &key));
 	if (!json_is_string(key) || !take(reader, ':'))
 		return bad_syntax(reader, "a key and ':' expected");
 	if (strcmp(json_string_value(key), "pages") == 0 && take(reader, '['))
 		return take_pages(reader, result);
-	TRY(take_value(reader, &value));
-	reader->head_bytes += (size_t)(reader->at - start);
-	json_object_set_new(reader->head, json_string_value(key), value);
+	TRY(take_value(reader, &reader->head_extent, &value));
+	if (!json_is_null(value))
+		json_object_set_new(reader->head, json_string_value(key), value);
 	return NULL;
 }
 

@@ -3,11 +3,15 @@
 
 #include "result/result.h"
 
+struct extent {
+	size_t bytes, values;
+};
+
 struct reader {
 	const char *name;
 	const char *text, *at, *end;
 	json_t *head; /* every member but the pages */
-	size_t head_bytes;
+	struct extent head_extent;
 	bool has_pages;
 	/* Reported last, because in a newer version's file that is not the problem. */
 	struct error *bad_page;

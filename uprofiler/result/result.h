@@ -250,8 +250,8 @@ void result_write(const struct result *result, FILE *file);
 FALLIBLE result_save(const struct result *result, const char *path, bool keep_old);
 /* @result starts as zeroes, and needs result_deinit() even after a failure. */
 FALLIBLE result_load(struct result *result, const char *path);
-/* The same, where a profile of the original BBProf may have been measured in @drop mode. */
-FALLIBLE result_load_in_mode(struct result *result, const char *path, bool drop);
+/* The same, where a profile of the original BBProf was measured in @mode, unless that is NULL. */
+FALLIBLE result_load_in_mode(struct result *result, const char *path, const char *mode);
 #define RESULT_FOREIGN_HINT "name a file that bbprof wrote, such as bbprof-profile.json"
 NEVER_NULL FALLIBLE result_foreign(const char *name);
 /* As result_load(), for JSON, from @bytes of @text with a NUL after them. @name is for messages. */
