@@ -5,8 +5,13 @@ setopt local_options extended_glob
 local program=${~words[1]} line name value text action
 local -a commands lines specs choices match mbegin mend
 
+commands=(${(f)"$($program --help | sed -n '/^Commands:/,/^$/s/^  \([^ ]*\) */\1:/p')"})
+while ((CURRENT > 2)) && [[ $words[2] == (-*|help) ]]; do
+	words[2]=()
+	((CURRENT--))
+done
 if ((CURRENT == 2)); then
-	commands=(${(f)"$($program --help | sed -n '/^Commands:/,/^$/s/^  \([^ ]*\) */\1:/p')"})
+	[[ $words[2] != -* ]] || commands=('--help:show the help' '--version:show the version')
 	_describe command commands
 	return
 fi
@@ -27,6 +32,7 @@ done
 
 choices=(${(M)${(s: :)${${lines[1]#*OPTION...\]}//[^a-zA-Z]/ }}:#[a-z](#c3,)})
 (($#choices)) && specs+=("1:action:($choices)")
+[[ $lines[1] == *PROGRAM* ]] && specs+=("1:program:_command_names -e")
 shift words
 ((CURRENT--))
 _arguments -S $specs '*:file:_files'

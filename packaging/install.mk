@@ -4,8 +4,10 @@ VERSION := $(shell sed -n 's/^\#define VERSION "\(.*\)"/\1/p' uprofiler/cli/vers
 PREFIX ?= /usr/local
 INSTALL ?= install
 # bbprof finds lib/bbprof from bin, so the two cannot be set apart.
-TO = $(DESTDIR)$(PREFIX)
-DKMS_FOLDER = $(DESTDIR)/usr/src/bbprof-$(VERSION)
+TO = $(call at_home,$(DESTDIR))$(call at_home,$(PREFIX))
+# zsh and dash leave the tilde of PREFIX=~/x alone.
+at_home = $(if $(filter ~ ~/%,$(firstword $(1))),$(HOME)$(subst @~,,@$(1)),$(1))
+DKMS_FOLDER = $(call at_home,$(DESTDIR))/usr/src/bbprof-$(VERSION)
 HEADERS := $(wildcard uprofiler/roi/include/bbprof/*.h)
 OWN_FOLDERS := lib/bbprof include/bbprof share/doc/bbprof
 OWN_FILES := bin/bbprof share/man/man1/bbprof.1 share/bash-completion/completions/bbprof \
@@ -24,6 +26,9 @@ install: $(BUILD)/bbprof $(ROI_FILES)
 	$(INSTALL) -D -m 644 -t "$(TO)/share/doc/bbprof" README.md LICENSE
 	$(INSTALL) -D -m 644 -t "$(TO)/share/doc/bbprof/LICENSES" LICENSES/*
 	$(INSTALL) -D -m 644 -t "$(TO)/share/doc/bbprof/docs" docs/*.md
+	$(INSTALL) -D -m 644 -t "$(TO)/share/doc/bbprof/dts" dts/*
+	$(INSTALL) -D -m 644 -t "$(TO)/share/doc/bbprof/linux-patches" linux-patches/README.md
+	$(INSTALL) -D -m 644 -t "$(TO)/share/doc/bbprof/profiles" profiles/*
 	$(INSTALL) -D -m 644 -t "$(TO)/share/doc/bbprof/examples" bench/workloads/*
 
 uninstall:
@@ -39,6 +44,8 @@ uninstall-dkms:
 	rm -rf "$(DKMS_FOLDER)"
 
 dist:
+	@test -e .git || { echo "this is no git checkout, so there is no last commit to pack"; \
+		echo "hint: for Debian packages, run dpkg-buildpackage --no-sign here"; exit 1; }
 	@mkdir -p $(BUILD)
 	git archive --prefix=bbprof-$(VERSION)/ -o $(BUILD)/bbprof-$(VERSION).tar.gz HEAD
 
