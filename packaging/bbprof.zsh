@@ -3,16 +3,16 @@
 
 setopt local_options extended_glob
 local program=${~words[1]} line name value text action
-local -a commands lines specs choices match mbegin mend
+local -a names lines specs choices match mbegin mend
 
-commands=(${(f)"$($program --help | sed -n '/^Commands:/,/^$/s/^  \([^ ]*\) */\1:/p')"})
+names=(${(f)"$($program --help | sed -n '/^Commands:/,/^$/s/^  \([^ ]*\) */\1:/p')"})
 while ((CURRENT > 2)) && [[ $words[2] == (-*|help) ]]; do
 	words[2]=()
 	((CURRENT--))
 done
 if ((CURRENT == 2)); then
-	[[ $words[2] != -* ]] || commands=('--help:show the help' '--version:show the version')
-	_describe command commands
+	[[ $words[2] != -* ]] || names=('--help:show the help' '--version:show the version')
+	_describe command names
 	return
 fi
 

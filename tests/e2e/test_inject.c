@@ -128,14 +128,14 @@ TEST(a_command_that_ends_spoils_the_experiment)
 TEST(nothing_outlives_bbprof_and_what_it_has_is_saved)
 {
 	static const int signals[] = { SIGKILL, SIGTERM };
+	const char *busy = "(setsid sleep 999 &); touch first; " ENDLESS;
 	const char *stubborn =
 		"trap '' TERM HUP; (setsid sleep 999 &); touch second; sleep 999 | cat";
 
 	for (size_t i = 0; i < ARRAY_SIZE(signals); i++) {
 		pid_t pid = start((struct launch){ 0 }, "inject", "--no-plot", SMALL, "-n1000000",
-				  "--intensity=50%", "--source=event:task-clock",
-				  "--best-effort=(setsid sleep 999 &); touch first; " ENDLESS,
-				  "--background", stubborn);
+				  "--intensity=50%", "--source=event:task-clock", "--best-effort",
+				  busy, "--background", stubborn);
 
 		for (; access("first", F_OK) || access("second", F_OK); usleep(1000))
 			assert_int_equal(waitpid(pid, NULL, WNOHANG), 0);
