@@ -119,7 +119,7 @@ TEST(an_unwritable_output_is_found_before_the_target_runs)
 	fails_with(bbprof("profile", "-o", "absent/x.json", program, "work"), 2, "cannot write");
 	fails_with(bbprof("profile", "-o", "folder", program, "work"), 2, "Is a directory");
 	fails_with(bbprof("profile", "-o", program, program, "work"), 2, "would replace");
-	fails_with(bbprof("rank", "-o", PROFILE, program, "work"), 2, "replace the profile");
+	fails_with(bbprof("rank", "-o", PROFILE, program, "work"), 2, "would replace");
 	assert_int_not_equal(access("effects.out", F_OK), 0);
 }
 
