@@ -70,11 +70,14 @@ static void measure_shares(uint64_t ns, double shares[2])
 		end(spinners[cpu]);
 }
 
+/* Overshoot during a hot-plug is a debt, which can take a second to pay. */
 static void assert_share(double least, double most)
 {
 	double shares[2];
 
 	measure_shares(NS_PER_S, shares);
+	if (shares[1] < least)
+		measure_shares(2 * NS_PER_S, shares);
 	assert_between(shares[1], least, most);
 }
 
@@ -161,10 +164,11 @@ TEST(an_event_that_counts_zero_is_refused)
 TEST(a_program_runs_on_a_guarded_core)
 {
 	struct finished run =
-		regulate("--policy=memguard", SOURCE, "--budget=50%", "--no-plot", "sh", "--", "-c",
-			 "grep Cpus_allowed_list /proc/self/status; exit 7");
+		regulate("--policy=memguard", SOURCE, "--budget=50%", "--period=40ms", "--no-plot",
+			 "sh", "--", "-c", "grep Cpus_allowed_list /proc/self/status; exit 7");
 
-	assert_int_equal(run.status, 7);
+	if (run.status != 7)
+		fail_msg("exit status %d: %s", run.status, run.err);
 	assert_contains(run.out, "list:\t1\n");
 	assert_between(number_at(json_array_get(json_object_get(load(RESULT), "subjects"), 0),
 				 "budget_per_s"),

@@ -10,6 +10,9 @@
 
 #define LOOP_NS (10 * NS_PER_MS)
 #define LOOPS 3
+/* This thread throttles itself, and would starve if a switch to it used up a period's budget. */
+#define PERIOD_NS LOOP_NS
+#define MOST_PERIODS 30
 /* Software events care for no cache. */
 #define SMALL_BYTES (4U << 20)
 /* A model that sees less of the loop's traffic would let ten times the budget through. */
@@ -43,7 +46,7 @@ static struct error *witness_init(struct witness *witness, const struct setup *s
 		return odometer_add(&witness->odometer, &witness->model, ODOMETER_SELF,
 				    witness->cpu);
 	TRY(module_open(&witness->guard_fd));
-	return guard_set(witness->guard_fd, witness->cpu, &witness->model, INFINITY, NS_PER_MS);
+	return guard_set(witness->guard_fd, witness->cpu, &witness->model, INFINITY, PERIOD_NS);
 }
 
 /* Without a model, the count is the loop's own @bytes. Other work on the core takes no time. */
@@ -94,11 +97,13 @@ static struct error *show(struct witness *witness, const struct exercise *exerci
 static struct error *check_interrupt(struct witness *witness, const struct exercise *exercise,
 				     double per_s)
 {
-	TRY(guard_set(witness->guard_fd, witness->cpu, &witness->model, per_s / 4, NS_PER_MS));
-	exercise_for(exercise, LOOPS * LOOP_NS);
-	TRY(guard_report(witness->guard_fd, witness->cpu, &witness->report));
-	if (witness->report.overflows)
-		return NULL;
+	TRY(guard_set(witness->guard_fd, witness->cpu, &witness->model, per_s / 4, PERIOD_NS));
+	for (int i = 0; i < MOST_PERIODS; i++) {
+		exercise_for(exercise, PERIOD_NS);
+		TRY(guard_report(witness->guard_fd, witness->cpu, &witness->report));
+		if (witness->report.overflows)
+			return NULL;
+	}
 	return error_new(STATUS_MACHINE, "use --policy mempol, which needs no interrupt",
 			 "\"%s\" counts on core %d, but its overflow never interrupts",
 			 witness->model.terms->event.name, witness->cpu);
