@@ -40,23 +40,29 @@ fuzz:
 $(BUILD)/fuzzer: $(BUILD)/tests/fuzz/entry.o $(BUILD)/tests/fuzz/parsers.o $(CORE)
 	$(call say,LINK) $(CC) $(CFLAGS) $(SANITIZERS) -fsanitize=fuzzer $(LDFLAGS) -o $@ $^ $(LIBS)
 
-# Each kernel, and the parts of tests/vm/suite that it runs beside module, pools and bench.
-# The slowest come first.
-KERNELS ?= arm64-6.12-16k arm64-6.12 arm64-debug amd64-6.12 arm64-6.1-patched arm64-6.1 amd64-6.1 \
-	amd64-6.12-rt
-SUITE_arm64-6.12-16k := backend user moves roi
-SUITE_arm64-6.12 := backend chaos
-SUITE_amd64-6.12 := backend traced
+# Each kernel, and the parts of tests/vm/suite that it runs beside module. The slowest come first.
+KERNELS ?= arm64-6.12-16k arm64-debug arm64-6.12 arm64-6.1-patched arm64-6.1 amd64-6.12 \
+	amd64-6.12-rt amd64-6.1
+SUITE_arm64-6.12-16k := pools backend user
 SUITE_arm64-debug := guard
-SUITE_arm64-6.1 := backend board roi guard static
-SUITE_amd64-6.1 := backend
+SUITE_arm64-6.1-patched := pools
+SUITE_arm64-6.1 := pools bench roi guard static
+SUITE_amd64-6.12 := pools backend bench
 SUITE_amd64-6.12-rt := backend guard
+SUITE_amd64-6.1 := pools
+# What FULL=1 adds, beside pools and bench on every kernel.
+MORE_arm64-6.12-16k := portable moves roi
+MORE_arm64-6.12 := backend chaos
+MORE_arm64-6.1 := backend board
+MORE_amd64-6.12 := traced
+MORE_amd64-6.1 := backend
+VM_PARTS = module $(SUITE_$*) $(if $(FULL),pools bench $(MORE_$*))
 
 check-vm: $(KERNELS:%=check-vm-%)
 
 check-vm-%:
 	@mkdir -p build/vm
-	@MAKEFLAGS= scripts/vm $* tests/vm/suite module pools bench $(SUITE_$*) >build/vm/$*.log 2>&1 </dev/null || \
+	@MAKEFLAGS= scripts/vm $* tests/vm/suite $(VM_PARTS) >build/vm/$*.log 2>&1 </dev/null || \
 		{ cat build/vm/$*.log; echo "FAIL $*"; exit 1; }
 	@awk '/^skipped: / { skips[$$0] } /^[0-9]+ passed, / { passed += $$1; skipped += $$5 } END { \
 		print "ok   $*, emulated: " passed " tests passed and " skipped " were skipped"; \
