@@ -23,7 +23,7 @@ check: tests
 	BBPROF_TEST_SKIPS="$$BBPROF_TEST_SKIPS$(if $(BBPROF_LEGACY_SAMPLE),, sample)" tests/run $(UNIT_TESTS) $(E2E_TESTS)
 
 check-docs: all
-	tests/docs $(BUILD)
+	+tests/docs $(BUILD)
 
 check-packages: all
 	tests/completion $(BUILD)
