@@ -99,6 +99,12 @@ struct watch watch(pid_t pid, void (*meddle)(enum stage stage))
 	return watch;
 }
 
+bool lost_a_late_page(const struct watch *watch)
+{
+	return strstr(watch->run.err, " 1 page could not be moved: [anon:") &&
+	       strstr(watch->run.err, "(the kernel kept it in its frame)");
+}
+
 bool zone_has(struct zone zone, uint64_t frame)
 {
 	return frame && frame >= zone.first && frame < zone.end && frame % zone.total >= zone.low &&
@@ -153,9 +159,8 @@ void assert_only_top_moved(const struct sighting *sighting, enum stage stage, st
 void assert_run_places(const char *top, const char *pool, struct zone zone, enum stage last,
 		       void (*meddle)(enum stage stage))
 {
-	struct watch seen = watch(start((struct launch){ 0 }, "run", "--top", top, "--pool", pool,
-					target("placed"), "work"),
-				  meddle);
+	struct watch seen = watch_placing(meddle, "run", "--top", top, "--pool", pool,
+					  target("placed"), "work");
 
 	assert_int_equal(seen.count, 1);
 	assert_contains(seen.run.err, formatted("placed %s of %s pages", top, top));
@@ -169,10 +174,9 @@ void assert_run_places(const char *top, const char *pool, struct zone zone, enum
 
 void assert_migrate_places(const char *top, const char *pool, struct zone zone, const char *restart)
 {
-	struct watch seen = watch(start((struct launch){ 0 }, "migrate", "--no-plot", "-n3",
-					"--show-output", "--restart", restart, "--top", top,
-					"--pool", pool, target("placed"), "work"),
-				  NULL);
+	struct watch seen =
+		watch_placing(NULL, "migrate", "--no-plot", "-n3", "--show-output", "--restart",
+			      restart, "--top", top, "--pool", pool, target("placed"), "work");
 	size_t placed = 0;
 
 	for (struct sighting *sighting = seen.sightings; sighting->pid; sighting++) {

@@ -33,6 +33,20 @@ struct watch {
 char *rank_every_second_page(void);
 /* Lets the children of @pid, or else @pid itself, go from stage to stage. @meddle may be NULL. */
 struct watch watch(pid_t pid, void (*meddle)(enum stage stage));
+/*
+ * A page that is mapped in the call gets one try at a frame, which an interrupt can take first.
+ * Where bbprof says that this happened, the command is watched again, twice at most.
+ */
+#define watch_placing(meddle, ...)                                                       \
+	({                                                                               \
+		struct watch again;                                                      \
+		int tries = 0;                                                           \
+		do                                                                       \
+			again = watch(start((struct launch){ 0 }, __VA_ARGS__), meddle); \
+		while (++tries < 3 && lost_a_late_page(&again));                         \
+		again;                                                                   \
+	})
+bool lost_a_late_page(const struct watch *watch);
 
 bool zone_has(struct zone zone, uint64_t frame);
 size_t count_in(const struct sighting *sighting, enum stage stage, struct zone zone);

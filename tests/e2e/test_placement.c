@@ -35,9 +35,8 @@ TEST(the_rest_goes_to_its_own_pool_and_colors_are_used_evenly)
 	require_root();
 
 	const char *top = rank_every_second_page();
-	struct watch seen = watch(start((struct launch){ 0 }, "run", "--top", top, "--pool", POOL,
-					"--rest=colors:9/16", target("placed"), "work"),
-				  NULL);
+	struct watch seen = watch_placing(NULL, "run", "--top", top, "--pool", POOL,
+					  "--rest=colors:9/16", target("placed"), "work");
 
 	assert_true(has_top_in(seen.sightings, STAGE_AFTER, ZONE));
 	assert_int_equal(count_in(seen.sightings, STAGE_AFTER, COLORS_ZONE(9, 9, 16)),
