@@ -59,7 +59,7 @@ def bound(bench: Bench) -> None:
     """Each fresh experiment is a new process, with its own runs alone."""
     for name, task in TASKS.items():
         found = inject(bench, f"--max-slowdown={BOUND:.0%}", *task)
-        intensity, near = found["safe_intensity"], are_near(bench)
+        intensity = found["safe_intensity"]
         if not intensity:
             bench.report(name, f"no safe intensity: {found['verdict']}", "an intensity", False)
             continue
@@ -67,13 +67,14 @@ def bound(bench: Bench) -> None:
                   are_near(bench)) for _ in range(FRESH)]
         kept = statistics.mean(point["kept"] for point, _ in fresh)
         held = [point["slowdown"] <= BOUND for point, _ in fresh]
-        alike = [good for good, (_, now) in zip(held, fresh) if now == near]
+        close = [good for good, (_, near) in zip(held, fresh) if near]
         rate = statistics.median(point["injection_rate"] for point, _ in fresh)
         bench.report(f"{name}: intensity {intensity:.2%}, rate {rate:.0%}",
                      f"{kept:.1%} of runs and {sum(held)} of {FRESH} experiments keep the bound",
                      "19 of 20", kept >= 0.95 and sum(held) >= FRESH - 1)
-        bench.report(f"  with the cores {'near' if near else 'apart'}, as in the search",
-                     f"{sum(alike)} of {len(alike)}")
+        broken = sum(point["slowdown_low"] > BOUND for point, _ in fresh)
+        bench.report("  with the cores near; beyond doubt",
+                     f"{sum(close)} of {len(close)} keep it; {broken} break it")
 
 
 def steering(bench: Bench) -> None:

@@ -22,6 +22,8 @@ struct memory {
 	double alone_ns, noise, hiccups;
 	struct random random;
 	size_t blocks_left; /* until it fails, or 0 */
+	double apart_share; /* of the shakes, after which the cores hardly interfere */
+	bool apart;
 };
 
 /* The sequential task on the paper's Cortex-A57: 2.5 times as slow at full rate, and 10% at 30%. */
@@ -48,7 +50,7 @@ static double rate_at(double intensity)
 
 static double call_ns(struct memory *memory, double rate)
 {
-	double ns = memory->alone_ns * (1 + slowdown_at(memory, rate)) *
+	double ns = memory->alone_ns * (1 + slowdown_at(memory, memory->apart ? rate / 8 : rate)) *
 		    exp(memory->noise * normal(&memory->random));
 
 	return uniform(&memory->random) < memory->hiccups ? 3 * ns : ns;
@@ -68,11 +70,23 @@ static struct error *simulate(struct plant *plant, struct dose *dose, size_t run
 	return NULL;
 }
 
+static struct error *shake(struct plant *plant)
+{
+	struct memory *memory = plant->context;
+
+	memory->apart = uniform(&memory->random) < memory->apart_share;
+	return NULL;
+}
+
 static struct plant plant_on(struct memory *memory)
 {
-	return (struct plant){ simulate,       .context = memory,
-			       .bound = BOUND, .quantile = QUANTILE,
-			       .runs = 100,    .random = memory->random };
+	return (struct plant){ simulate,
+			       memory->apart_share ? shake : NULL,
+			       .context = memory,
+			       .bound = BOUND,
+			       .quantile = QUANTILE,
+			       .runs = 100,
+			       .random = memory->random };
 }
 
 static struct tolerance search(struct memory memory)
@@ -112,6 +126,17 @@ TEST(the_search_finds_the_known_answer_and_stays_below_it)
 			assert_between(rate_at(tolerance.intensity) / known_rate(&memory), 0.75,
 				       1.01);
 		}
+	}
+}
+
+TEST(the_answer_holds_for_the_worse_of_two_states)
+{
+	for (uint64_t seed = 0; seed < SEEDS / 2; seed++) {
+		struct memory memory = papers(seed);
+
+		memory.apart = true;
+		memory.apart_share = 0.3;
+		assert_between(rate_at(search(memory).intensity) / known_rate(&memory), 0.2, 1.01);
 	}
 }
 
@@ -281,6 +306,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		IN_FOLDER(the_search_finds_the_known_answer_and_stays_below_it),
+		IN_FOLDER(the_answer_holds_for_the_worse_of_two_states),
 		IN_FOLDER(all_or_nothing_may_be_safe_and_noise_proves_neither),
 		IN_FOLDER(calibration_meets_its_targets),
 		IN_FOLDER(a_sweep_bounds_the_true_slowdowns_and_keeps_what_it_has_when_cut_short),

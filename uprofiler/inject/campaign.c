@@ -19,10 +19,11 @@ static struct error *search(struct testbed *testbed, const struct calibration *c
 			    response_list *responses, struct result *result)
 {
 	struct tolerance tolerance;
+	struct error *error = tolerance_search(&testbed->plant, calibration, responses, &tolerance);
 
-	TRY(tolerance_search(&testbed->plant, calibration, responses, &tolerance));
-	dossier_add_tolerance(result, &tolerance);
-	return NULL;
+	if (!error || tolerance.intensity)
+		dossier_add_tolerance(result, &tolerance);
+	return error;
 }
 
 static struct error *steer(struct testbed *testbed, const struct calibration *calibration,

@@ -21,6 +21,8 @@ struct dose {
 struct plant {
 	/* Adds one block with @runs, which may be none, and adds its length to the time. */
 	struct error *(*measure)(struct plant *plant, struct dose *dose, size_t runs);
+	/* Lets the machine fall into another of its states. NULL if it has only one. */
+	struct error *(*shake)(struct plant *plant);
 	/* Says what is being done. May be NULL. */
 	void (*announce)(void *context, const char *status);
 	void *context, *listener;

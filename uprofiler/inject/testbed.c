@@ -3,6 +3,7 @@
 #include <math.h>
 #include <sys/param.h>
 
+#include "arch/arch.h"
 #include "inject/helm.h"
 #include "membench/cores.h"
 
@@ -13,6 +14,8 @@
 /* A command is stopped only some time after its budget is spent, and then pays for that. */
 #define COMMAND_BLOCK_CYCLES 40
 #define MOST_WINDOWS 100000
+#define NAPS 20
+#define NAP_NS NS_PER_MS
 
 static struct error *check(struct testbed *testbed)
 {
@@ -78,6 +81,24 @@ static struct error *measure(struct plant *plant, struct dose *dose, size_t runs
 	return NULL;
 }
 
+/*
+ * A host leaves virtual cores where they are while they spin. When one wakes another, it often puts
+ * them on one cache, where they interfere most. A command's cores sleep whenever it is stopped.
+ */
+static struct error *shake(struct plant *plant)
+{
+	struct testbed *testbed = plant->context;
+	CLEANUP(dose_deinit) struct dose warm_up = { .intensity = 1 };
+
+	if (testbed->brief->best_effort)
+		return NULL;
+	for (int i = 0; i < NAPS; i++) {
+		TRY(measure(plant, &warm_up, 0));
+		stress_nap(&testbed->injectors.crew.stress, NAP_NS);
+	}
+	return measure(plant, &warm_up, 0);
+}
+
 struct error *testbed_init(struct testbed *testbed, const struct brief *brief,
 			   warning_list *warnings)
 {
@@ -89,6 +110,8 @@ struct error *testbed_init(struct testbed *testbed, const struct brief *brief,
 					 .runs = brief->runs,
 					 .more_runs = !brief->runs_given,
 					 .random = { brief->seed } };
+	if (arch_is_virtual())
+		testbed->plant.shake = shake;
 	TRY(seats_init(&testbed->seats, brief, CORES_DEVICES));
 	TRY(injectors_init(&testbed->injectors, brief, &testbed->seats, warnings));
 	if (brief->background) {

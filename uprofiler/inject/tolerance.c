@@ -8,6 +8,8 @@
 #define MOST_BATCHES 128
 #define TRY_NS 1e9
 #define CHECK_NS 2e9
+/* On a machine with several states, and as far as they fit the time of so many usual ones. */
+#define CHECKS 10
 /* With fewer runs, a tail is vague. A slow task gets so many times as long, while it looks safe. */
 #define ENOUGH_RUNS 1000
 #define PATIENCE 10
@@ -63,6 +65,8 @@ static struct error *sample(struct quest *quest, enum stage stage, struct dose *
 	struct plant *plant = quest->plant;
 	double start_ns = plant->time_ns;
 
+	if (plant->shake)
+		TRY(plant->shake(plant));
 	do {
 		TRY(plant_measure(plant, (struct dose *[]){ dose, &quest->alone }, 2, plant->runs));
 	} while (goes_on(quest, stage, dose, plant->time_ns - start_ns));
@@ -80,7 +84,7 @@ static struct error *try_rate(struct quest *quest, enum stage stage, double rate
 
 	struct error *error = sample(quest, stage, &dose);
 
-	if (!dose.rates.count || !quest->alone.rates.count)
+	if (!dose.rates.count || !quest->alone.rates.count || (error && stage == STAGE_CHECK))
 		return error;
 
 	struct response response = response_of(stage, quest->plant, &dose, &quest->alone);
@@ -111,27 +115,49 @@ static struct error *bisect(struct quest *quest, double *rate)
 	return NULL;
 }
 
-static struct error *search(struct quest *quest, struct tolerance *tolerance)
+/* Of two checks in a row that one intensity passed, the worse stands for both. */
+static void keep_worse(response_list *responses)
 {
-	double rate, retreat = FIRST_RETREAT;
-	bool safe = false;
+	struct response *newer = &responses->at[--responses->count], *older = newer - 1;
 
-	TRY(bisect(quest, &rate));
-	for (;;) {
+	if (newer->slowdown.value > older->slowdown.value)
+		*older = *newer;
+}
+
+/* Lowers @rate whenever it fails a check. Ends with one that it passes, or at the least rate. */
+static struct error *check(struct quest *quest, double rate, struct tolerance *tolerance)
+{
+	const struct plant *plant = quest->plant;
+	double end_ns = plant->time_ns + CHECKS * CHECK_NS, retreat = FIRST_RETREAT;
+
+	for (int left = plant->shake ? CHECKS : 1;
+	     !tolerance->intensity || (left > 0 && plant->time_ns < end_ns); left--) {
+		bool safe = false;
+
 		TRY(try_rate(quest, STAGE_CHECK, rate, &safe));
-		if (safe || rate <= LEAST_RATE)
-			break;
-		rate = fmax(rate / retreat, LEAST_RATE);
-		retreat *= retreat;
-	}
-	if (!safe)
+		if (safe) {
+			if (tolerance->intensity)
+				keep_worse(quest->responses);
+			*tolerance =
+				(struct tolerance){ rate < 1 ? TOLERANCE_SOME : TOLERANCE_FULL,
+						    calibration_intensity(quest->calibration, rate),
+						    quest->over > BLUR * rate };
+			retreat = FIRST_RETREAT;
+			continue;
+		}
 		*tolerance = (struct tolerance){ .verdict = quest->broken <= LEAST_RATE ?
 								    TOLERANCE_NONE :
 								    TOLERANCE_UNPROVEN };
-	else
-		*tolerance = (struct tolerance){ rate < 1 ? TOLERANCE_SOME : TOLERANCE_FULL,
-						 calibration_intensity(quest->calibration, rate),
-						 quest->over > BLUR * rate };
+		if (rate <= LEAST_RATE)
+			break;
+
+		/* By the next check, what broke the bound may be over. So go back by as much. */
+		double excess = quest->responses->at[quest->responses->count - 1].slowdown.low /
+				plant->bound;
+
+		rate = fmax(rate / fmax(retreat, excess), LEAST_RATE);
+		retreat *= retreat;
+	}
 	return NULL;
 }
 
@@ -140,7 +166,11 @@ struct error *tolerance_search(struct plant *plant, const struct calibration *ca
 {
 	CLEANUP(quest_deinit)
 	struct quest quest = { plant, calibration, responses, .over = 1, .broken = 1 };
-	struct error *error = search(&quest, tolerance);
+	double rate;
+
+	*tolerance = (struct tolerance){ .verdict = TOLERANCE_UNPROVEN };
+
+	struct error *error = bisect(&quest, &rate) ?: check(&quest, rate, tolerance);
 
 	if (quest.alone.rates.count)
 		vec_append(responses, response_of(STAGE_ALONE, plant, &quest.alone, &quest.alone));

@@ -19,6 +19,9 @@ struct tolerance {
 	bool blurred; /* far more did not even seem to break the bound */
 };
 
-/* Adds each intensity that it tries to @responses, even after a failure. */
+/*
+ * Adds each intensity that it tries to @responses, even after a failure. The @tolerance then has an
+ * intensity if its last whole check was passed.
+ */
 FALLIBLE tolerance_search(struct plant *plant, const struct calibration *calibration,
 			  response_list *responses, struct tolerance *tolerance);

@@ -93,10 +93,18 @@ static uint64_t plan_step(struct stressor *stressor, struct walk *walk)
 		   accesses);
 }
 
+static void nap(struct stress *stress)
+{
+	pthread_mutex_lock(&stress->lock);
+	while (stress->napping)
+		pthread_cond_wait(&stress->changed, &stress->lock);
+	pthread_mutex_unlock(&stress->lock);
+}
+
 /* Returns whether to go on. */
 static bool go_through(struct stressor *stressor, struct walk *walks)
 {
-	const struct stress *stress = stressor->stress;
+	struct stress *stress = stressor->stress;
 
 	for (struct walk *walk = walks; walk < walks + ARRAY_SIZE(stress->load.spans); walk++) {
 		for (uint64_t left = walk->lap_lines; left && stress->wanted;) {
@@ -108,6 +116,8 @@ static bool go_through(struct stressor *stressor, struct walk *walks)
 			left -= lines;
 			atomic_store_explicit(&stressor->lines, stressor->lines + lines,
 					      memory_order_relaxed);
+			if (stress->napping)
+				nap(stress);
 		}
 	}
 	return stress->wanted;
@@ -219,6 +229,16 @@ void stress_start(struct stress *stress, const struct stress_load *load)
 void stress_stop(struct stress *stress)
 {
 	switch_to(stress, false);
+}
+
+void stress_nap(struct stress *stress, uint64_t ns)
+{
+	stress->napping = true;
+	clock_sleep_until(clock_shared_ns() + ns);
+	pthread_mutex_lock(&stress->lock);
+	stress->napping = false;
+	pthread_cond_broadcast(&stress->changed);
+	pthread_mutex_unlock(&stress->lock);
 }
 
 void stress_throttle(struct stress *stress, double idles)
