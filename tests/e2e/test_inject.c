@@ -110,8 +110,10 @@ TEST(a_best_effort_program_is_regulated_by_its_own_bytes)
 	use_clang(19);
 	cc("--all", "-O2", roi_source("spender.c"), "-o", "spender");
 	succeeds(inject(SMALL, "-n50", "--intensity=2%", "--source=roi",
-			"--best-effort=./spender loop 1e15"));
+			"--best-effort=./spender read 1e5; sleep 0.5; ./spender loop 1e15"));
 	assert_true(2 * bandwidth(1) < bandwidth(2));
+	/* The pause in its start is not taken for its speed. */
+	assert_between(number_at(point(1), "budget_per_s") / bandwidth(2), 0.002, 0.5);
 }
 
 TEST(a_command_that_ends_spoils_the_experiment)

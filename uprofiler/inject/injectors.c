@@ -11,7 +11,9 @@
 #define IDLE_NS 0.5
 #define FULL_SPEED_NS (20 * NS_PER_MS)
 #define FULL_SPEED_LOOKS 5
-/* For a command to get to its first counted access. */
+/* By how much two looks at a steady load may differ. */
+#define SPEED_MARGIN 1.25
+/* For a command to get going. */
 #define PATIENCE_NS (10 * NS_PER_S)
 
 static struct error *set_up_regulation(struct injectors *injectors, const struct seats *seats,
@@ -102,27 +104,32 @@ static struct error *look(struct injectors *injectors, double *per_s)
 	return NULL;
 }
 
-/* A regulated intensity is the budget's share of this. */
+/*
+ * A regulated intensity is the budget's share of this. A command may pause or gather speed while it
+ * starts, so a look counts only if it sees traffic, and not far more than those before it.
+ */
 static struct error *measure_full_speed(struct injectors *injectors)
 {
 	uint64_t end_ns = clock_shared_ns() + PATIENCE_NS;
 
 	injectors->lever->per_s = INFINITY;
-	for (int looks = 0; looks<FULL_SPEED_LOOKS; looks += injectors->full_per_s> 0) {
+	for (int looks = 0; looks < FULL_SPEED_LOOKS && clock_shared_ns() < end_ns;) {
 		double per_s = 0;
 
 		TRY(look(injectors, &per_s));
+		if (per_s > SPEED_MARGIN * injectors->full_per_s)
+			looks = 0;
+		looks += per_s > 0;
 		injectors->full_per_s = fmax(injectors->full_per_s, per_s);
-		if (!injectors->full_per_s && clock_shared_ns() > end_ns)
-			return error_new(
-				STATUS_USAGE,
-				"build the program with \"bbprof cc --all\", or use another "
-				"--source, such as event:task-clock",
-				"--source %s has counted nothing in %s, so it would limit nothing",
-				source_names[injectors->setup.mandate.source],
-				text_duration(PATIENCE_NS).text);
 	}
-	return NULL;
+	if (injectors->full_per_s > 0)
+		return NULL;
+	return error_new(
+		STATUS_USAGE,
+		"build the program with \"bbprof cc --all\", or use another --source, such "
+		"as event:task-clock",
+		"--source %s has counted nothing in %s, so it would limit nothing",
+		source_names[injectors->setup.mandate.source], text_duration(PATIENCE_NS).text);
 }
 
 struct error *injectors_start(struct injectors *injectors, const struct seats *seats,
@@ -173,7 +180,7 @@ static void follow_full_speed(struct injectors *injectors, bool frees)
 
 	if (freed.time_ns && now.time_ns - freed.time_ns >= 4 * injectors->setup.period_ns)
 		injectors->full_per_s =
-			fmax(injectors->full_per_s, history_rate(freed, now) / 1.25);
+			fmax(injectors->full_per_s, history_rate(freed, now) / SPEED_MARGIN);
 	if (!frees || !freed.time_ns)
 		injectors->freed = frees ? now : (struct history_mark){ 0 };
 }
