@@ -199,9 +199,8 @@ void injectors_set(struct injectors *injectors, double intensity)
 
 static bool is_settled(const struct injectors *injectors, uint64_t pulls)
 {
-	return injectors->control == CONTROL_VOLUNTARY ?
-		       stress_is_settled(&injectors->crew.stress) :
-		       injectors->lever->answers >= pulls;
+	return (injectors->control == CONTROL_VOLUNTARY || injectors->lever->answers >= pulls) &&
+	       stress_is_settled(&injectors->crew.stress);
 }
 
 static struct error *check_regulator(struct injectors *injectors)

@@ -65,8 +65,10 @@ static uint64_t await_room(struct stressor *stressor)
 
 	uint64_t start_ns = clock_now_ns();
 
+	stressor->waiting = true;
 	while ((limit = stressor->limit_lines) <= lines && stressor->stress->wanted)
 		insn_relax();
+	stressor->waiting = false;
 	stressor->waited_ns += clock_now_ns() - start_ns;
 	stressor->waits++;
 	return limit - MIN(limit, lines);
@@ -250,7 +252,10 @@ void stress_throttle(struct stress *stress, double idles)
 bool stress_is_settled(const struct stress *stress)
 {
 	for (size_t i = 0; i < stress->count; i++) {
-		if (stress->stressors[i].seen_idles != stress->stressors[i].idles)
+		const struct stressor *stressor = &stress->stressors[i];
+
+		if (stressor->seen_idles != stressor->idles ||
+		    (stressor->limit_lines <= stressor->lines && !stressor->waiting))
 			return false;
 	}
 	return true;

@@ -38,6 +38,7 @@ struct stress_load {
 struct stressor {
 	_Alignas(128) _Atomic uint64_t lines; /* ever */
 	_Atomic uint64_t waited_ns, waits; /* at the limit */
+	atomic_bool waiting;
 	_Atomic double seen_idles;
 	double owed_idles; /* the fraction that the last step could not do */
 	_Alignas(128) _Atomic uint64_t limit_lines; /* where it waits */
@@ -75,6 +76,7 @@ void stress_stop(struct stress *stress);
 void stress_nap(struct stress *stress, uint64_t ns);
 /* Holds from each one's next step on. With INFINITY they do nothing but idle. */
 void stress_throttle(struct stress *stress, double idles);
+/* Whether all follow their throttle, and none is still in a step that a new limit forbids. */
 bool stress_is_settled(const struct stress *stress);
 /* What all have loaded and stored so far. */
 uint64_t stress_bytes(const struct stress *stress);
