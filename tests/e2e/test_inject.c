@@ -10,7 +10,8 @@
 #define RESULT "bbprof-inject.json"
 #define SMALL "--size=1M", "--phase=8K"
 #define inject(...) bbprof("inject", "--no-plot", __VA_ARGS__)
-#define quick(...) inject(SMALL, "--interfere=read:1M", "-n20", __VA_ARGS__)
+#define slow(...) inject(SMALL, "--interfere=read:1M", __VA_ARGS__)
+#define quick(...) slow("-n20", __VA_ARGS__)
 #define ENDLESS "while :; do :; done"
 
 static json_t *point(size_t index)
@@ -118,10 +119,11 @@ TEST(a_best_effort_program_is_regulated_by_its_own_bytes)
 
 TEST(a_command_that_ends_spoils_the_experiment)
 {
-	succeeds(quick("--intensity=1", "--background=touch ran; exec sleep 100"));
+	/* A quick experiment can be over before the shell has started. */
+	succeeds(slow("--steer", "--time-limit=1s", "--background=touch ran; exec sleep 100"));
 	assert_int_equal(access("ran", F_OK), 0);
-	fails_with(quick("--sweep", "--background=true"), 1, "ended before the experiment");
-	fails_with(quick("--sweep", "--background=exit 4"), 1, "status 4");
+	fails_with(slow("--sweep", "--background=true"), 1, "ended before the experiment");
+	fails_with(slow("--sweep", "--background=exit 4"), 1, "status 4");
 	fails_with(inject(SMALL, "--source=event:task-clock", "--best-effort=exit 5"), 1,
 		   "status 5");
 }
