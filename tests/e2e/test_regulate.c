@@ -234,6 +234,13 @@ TEST(each_experiment_has_its_points_and_its_plot)
 	fails_with(regulate("--experiment=slowdown", CLOCK, "false"), 1, "false has failed");
 }
 
+TEST(a_stressor_does_not_pay_for_its_waiting)
+{
+	succeeds(regulate("--interfere=read:1M", CLOCK, "--budget=100M/s", "--time-limit=1s"));
+	assert_between(number_at(record("subjects", 0), "achieved_per_s"), 30e6, 450e6);
+	assert_between(number_at(record("subjects", 0), "throttles"), 2, 1000);
+}
+
 TEST(a_source_that_would_limit_nothing_is_refused)
 {
 	fails_with(regulate("--source=event:major-faults", "--budget=1/s", "touch", "--", "ran"), 3,
@@ -331,6 +338,7 @@ int main(void)
 		IN_FOLDER(stressors_have_their_own_budgets_or_share_a_global_one),
 		IN_FOLDER(a_core_is_throttled_whatever_runs_on_it),
 		IN_FOLDER(each_experiment_has_its_points_and_its_plot),
+		IN_FOLDER(a_stressor_does_not_pay_for_its_waiting),
 		IN_FOLDER(a_source_that_would_limit_nothing_is_refused),
 		IN_FOLDER(bad_input_gets_a_clear_error),
 		IN_FOLDER(counters_classes_events_or_names_the_sources_that_work),

@@ -235,6 +235,12 @@ bool injectors_count_bytes(const struct injectors *injectors)
 	return !injectors->brief->best_effort || injectors->setup.mandate.source != SOURCE_EVENT;
 }
 
+bool injectors_overshoot(const struct injectors *injectors)
+{
+	return injectors->control == CONTROL_REGULATED &&
+	       (injectors->brief->best_effort || injectors->setup.mandate.source != SOURCE_ROI);
+}
+
 uint64_t injectors_cycle_ns(const struct injectors *injectors, double intensity)
 {
 	if (!intensity)

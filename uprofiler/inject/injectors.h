@@ -35,6 +35,8 @@ FALLIBLE injectors_settle(struct injectors *injectors);
 /* In bytes, or in events for a command that is counted so. */
 struct history_mark injectors_count(const struct injectors *injectors);
 bool injectors_count_bytes(const struct injectors *injectors);
+/* Whether they run on until the regulator next looks. */
+bool injectors_overshoot(const struct injectors *injectors);
 /* About how long they take to go once through accesses and rest. */
 uint64_t injectors_cycle_ns(const struct injectors *injectors, double intensity);
 /* What an intensity means under each control, and NAN under the other. */

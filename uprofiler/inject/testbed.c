@@ -11,8 +11,8 @@
 #define LEAST_BLOCK_NS (500 * NS_PER_US)
 #define LEAST_EMPTY_BLOCK_NS (2 * NS_PER_MS)
 #define BLOCK_CYCLES 8
-/* A command is stopped only some time after its budget is spent, and then pays for that. */
-#define COMMAND_BLOCK_CYCLES 40
+/* Some are stopped only a while after their budget is spent, and then pay for that. */
+#define OVERSHOOT_BLOCK_CYCLES 40
 #define MOST_WINDOWS 100000
 #define NAPS 20
 #define NAP_NS NS_PER_MS
@@ -53,7 +53,7 @@ static struct error *measure(struct plant *plant, struct dose *dose, size_t runs
 {
 	struct testbed *testbed = plant->context;
 	struct injectors *injectors = &testbed->injectors;
-	uint64_t cycles = testbed->brief->best_effort ? COMMAND_BLOCK_CYCLES : BLOCK_CYCLES;
+	uint64_t cycles = injectors_overshoot(injectors) ? OVERSHOOT_BLOCK_CYCLES : BLOCK_CYCLES;
 	uint64_t length_ns = MAX(cycles * injectors_cycle_ns(injectors, dose->intensity),
 				 runs ? LEAST_BLOCK_NS : LEAST_EMPTY_BLOCK_NS);
 

@@ -33,12 +33,28 @@ static void program_allow(struct spender *spender, uint64_t allowance)
 
 const struct spender_ops spender_program = { program_read, program_allow, 0 };
 
+/* A stopped one spins, which clocks and cycles count. It pays only for the lines of its last step.
+ */
 static struct error *stressor_read(struct spender *spender)
 {
-	spender->lines = spender->stressor->lines;
-	if (spender->odometer.dials.count)
-		return read_odometer(spender);
-	spender->count = spender->lines * spender->line_bytes;
+	uint64_t lines = spender->stressor->lines - spender->lines;
+	double before = spender->odometer.total;
+
+	spender->lines += lines;
+	if (!spender->odometer.dials.count) {
+		spender->count = spender->lines * spender->line_bytes;
+		return NULL;
+	}
+	TRY(odometer_read(&spender->odometer));
+
+	double grown = spender->odometer.total - before;
+
+	if (spender->stopped)
+		spender->spun += fmax(grown - (double)lines * spender->line_worth, 0);
+	else if (lines)
+		spender->line_worth = grown / (double)lines;
+	spender->count =
+		(uint64_t)fmax(spender->odometer.total - spender->spun, (double)spender->count);
 	return NULL;
 }
 

@@ -36,6 +36,7 @@ struct spender {
 	struct leash *leash;
 	struct stressor *stressor;
 	uint64_t line_bytes, lines; /* of that one: what a line counts for, and how many are done */
+	double line_worth, spun; /* by the odometer: a line, and all the waiting at the limit */
 	struct holder *holder;
 	struct odometer holders; /* of the holder's own events, where its spinning has any */
 	int guard_fd;
