@@ -2,7 +2,9 @@
 
 #include <fcntl.h>
 #include <ftw.h>
+#include <signal.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 
 static VEC(void *) scope;
 
@@ -25,8 +27,24 @@ static int remove_entry(const char *path, const struct stat *info, int kind, str
 	return remove(path);
 }
 
+/* What a failed test has left running must not fail the next one. */
+static void end_children(void)
+{
+	for (;;) {
+		pid_t child = (pid_t)file_read_number(0, "/proc/self/task/%d/children", getpid());
+
+		if (child <= 0)
+			return;
+		kill(child, SIGKILL);
+		if (waitpid(-1, NULL, WNOHANG | __WALL) <= 0)
+			usleep(1000);
+	}
+}
+
 int leave_folder(void **state)
 {
+	end_children();
+
 	int failed = chdir("/") || nftw(*state, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
 
 	free(*state);

@@ -67,6 +67,17 @@ static void redirect(int fd, const char *path, int flags)
 		_exit(99);
 }
 
+/* Whoever runs the tests may ignore or block some, as nohup and background jobs do. */
+static void reset_signals(void)
+{
+	sigset_t none;
+
+	for (int number = 1; number < NSIG; number++)
+		signal(number, SIG_DFL);
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
+}
+
 pid_t start_words(struct launch launch, const char *const *words)
 {
 	VEC(const char *) argv AUTO_VEC = { 0 };
@@ -86,11 +97,29 @@ pid_t start_words(struct launch launch, const char *const *words)
 	redirect(STDIN_FILENO, "/dev/null", O_RDONLY);
 	redirect(STDOUT_FILENO, ".out", O_WRONLY | O_CREAT | O_TRUNC);
 	redirect(STDERR_FILENO, ".err", O_WRONLY | O_CREAT | O_TRUNC);
+	reset_signals();
 	if (launch.prepare)
 		launch.prepare();
 	alarm(PATIENCE_S);
 	execv(argv.at[0], (char *const *)argv.at);
 	_exit(98);
+}
+
+void await_text(pid_t pid, const char *path, const char *part)
+{
+	for (;; usleep(1000)) {
+		siginfo_t info = { 0 };
+
+		assert_int_equal(waitid(P_PID, pid, &info, WEXITED | WNOHANG | WNOWAIT), 0);
+
+		AUTO_FREE char *text = file_read("%s", path);
+
+		if (text && strstr(text, part))
+			return;
+		if (info.si_pid)
+			fail_msg("it ended with no \"%s\" in %s:\n%s", part, path,
+				 read_file(".err", NULL));
+	}
 }
 
 struct finished finish(pid_t pid)

@@ -22,6 +22,8 @@ struct finished {
 };
 
 pid_t start_words(struct launch launch, const char *const *words);
+/* Waits until the file at @path exists and has @part. Fails the test if @pid ends first. */
+void await_text(pid_t pid, const char *path, const char *part);
 /* Also fails the test if a process is left behind. */
 struct finished finish(pid_t pid);
 

@@ -162,11 +162,7 @@ static pid_t start_long_profile(const char *restart)
 	pid_t pid = start((struct launch){ 0 }, "profile", "--no-plot", "-n", "1000000", restart,
 			  target("chase"), "work");
 
-	for (int waited = 0; waited < 6000; waited++) {
-		if (strstr(scoped(file_read(".err")) ?: "", "this will take"))
-			break;
-		usleep(10000);
-	}
+	await_text(pid, ".err", "this will take");
 	return pid;
 }
 

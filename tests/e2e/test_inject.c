@@ -3,7 +3,6 @@
 #include <math.h>
 #include <signal.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 
 #include "e2e/counting.h"
 
@@ -64,7 +63,7 @@ TEST(a_sweep_and_a_search_are_told_and_plotted)
 	assert_string_equal(text_at(load(RESULT), "verdict"), "full");
 	assert_true(number_at(load(RESULT), "safe_intensity") == 1);
 	check_views(RESULT, "Even full intensity keeps the bound of 1000%");
-	succeeds(inject(SMALL, "--interfere=read:1M", "--steer", "--time-limit=200ms"));
+	succeeds(slow("--steer", "--time-limit=200ms"));
 	assert_true(json_is_true(json_object_get(load(RESULT), "complete")));
 	check_views(RESULT, "kept the bound of 10%");
 }
@@ -141,16 +140,15 @@ TEST(nothing_outlives_bbprof_and_what_it_has_is_saved)
 				  "--intensity=50%", "--source=event:task-clock", "--best-effort",
 				  busy, "--background", stubborn);
 
-		for (; access("first", F_OK) || access("second", F_OK); usleep(1000))
-			assert_int_equal(waitpid(pid, NULL, WNOHANG), 0);
+		await_text(pid, "first", "");
+		await_text(pid, "second", "");
 		unlink("first");
 		unlink("second");
 		usleep(200000);
 		kill(pid, signals[i]);
 		assert_int_equal(finish(pid).status, 128 + signals[i]);
 	}
-	succeeds(inject(SMALL, "--interfere=read:1M", "--intensity=1", "-n1000000",
-			"--time-limit=1s"));
+	succeeds(slow("--intensity=1", "-n1000000", "--time-limit=1s"));
 	assert_true(json_is_false(json_object_get(load(RESULT), "complete")));
 	assert_true(has_warning(load(RESULT), "time_limit"));
 }

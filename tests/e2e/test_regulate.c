@@ -104,12 +104,6 @@ TEST(the_time_limit_ends_every_process_even_one_that_ignores_it)
 			 128 + SIGKILL);
 }
 
-static void await_file(const char *path)
-{
-	while (access(path, F_OK))
-		usleep(1000);
-}
-
 static void lead_group(void)
 {
 	setpgid(0, 0);
@@ -117,21 +111,22 @@ static void lead_group(void)
 
 TEST(a_program_that_handles_signals_gets_each_and_can_be_suspended)
 {
-	const char *script = "trap 'trap - TSTP; kill -TSTP $$; touch resumed' TSTP; "
-			     "trap 'trap \"exit 7\" TERM; touch rearmed' TERM; "
-			     "touch ready; while :; do :; done";
+	/* Builtins only: a shell runs no trap while it waits for a child that has stopped. */
+	const char *script = "trap 'trap - TSTP; kill -TSTP $$; : >resumed' TSTP; "
+			     "trap 'trap \"exit 7\" TERM; : >rearmed' TERM; "
+			     ": >ready; while :; do :; done";
 	pid_t pid = start(PREPARED(lead_group), "regulate", "--no-plot", CLOCK, "--budget=50%",
 			  "sh", "--", "-c", script);
 	int status;
 
-	await_file("ready");
+	await_text(pid, "ready", "");
 	kill(-pid, SIGTSTP);
 	assert_int_equal(waitpid(pid, &status, WUNTRACED), pid);
 	assert_true(WIFSTOPPED(status));
 	kill(-pid, SIGCONT);
-	await_file("resumed");
+	await_text(pid, "resumed", "");
 	kill(pid, SIGTERM);
-	await_file("rearmed");
+	await_text(pid, "rearmed", "");
 	kill(pid, SIGTERM);
 	finish(pid);
 	assert_int_equal(number_at(load(RESULT), "exit_status"), 7);

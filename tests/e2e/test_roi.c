@@ -153,9 +153,8 @@ TEST(live_shows_a_server_until_it_is_stopped_and_names_stay_text)
 	pid_t pid = start((struct launch){ 0 }, "roi", "--live", "--interval=20ms", "./lives", "--",
 			  "serve");
 
-	for (int i = 0;
-	     i < 3000 && (access("serving", F_OK) || !strstr(read_file(".err", NULL), "B/s")); i++)
-		usleep(10000);
+	await_text(pid, "serving", "");
+	await_text(pid, ".err", "B/s");
 	kill(pid, SIGTERM);
 
 	struct finished run = finish(pid);

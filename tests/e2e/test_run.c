@@ -71,8 +71,7 @@ TEST(signals_reach_the_program)
 		pid_t pid = start((struct launch){ 0 }, RUN, target("fails"), "work", "--", "hang",
 				  *when);
 
-		while (!strstr(read_file(".err", NULL), "last words"))
-			usleep(5000);
+		await_text(pid, ".err", "last words");
 		kill(pid, SIGUSR2);
 		assert_int_equal(finish(pid).status, 128 + SIGUSR2);
 	}
