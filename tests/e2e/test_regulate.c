@@ -207,6 +207,11 @@ TEST(each_experiment_has_its_points_and_its_plot)
 	assert_between(number_at(record("points", 1), "bytes_per_s"), 1, 21e6);
 	check_views(RESULT, "Achieved against budget");
 
+	/* Without --interfere, it has stressors all the same. */
+	succeeds(regulate("--experiment=accuracy", "--source=roi", "--op=read", "--budget=20MB/s",
+			  "-n1"));
+	assert_between(number_at(record("points", 0), "bytes_per_s"), 1, 21e6);
+
 	succeeds(regulate("--experiment=overhead", STRESSOR, "--period=50us,1ms", "-n1"));
 	assert_true(number_at(record("points", 2), "period_ns") == 1e6);
 	check_views(RESULT, "Overhead against period");

@@ -237,8 +237,7 @@ bool injectors_count_bytes(const struct injectors *injectors)
 
 bool injectors_overshoot(const struct injectors *injectors)
 {
-	return injectors->control == CONTROL_REGULATED &&
-	       (injectors->brief->best_effort || injectors->setup.mandate.source != SOURCE_ROI);
+	return injectors->control == CONTROL_REGULATED && !setup_stops_exactly(&injectors->setup);
 }
 
 uint64_t injectors_cycle_ns(const struct injectors *injectors, double intensity)

@@ -73,7 +73,13 @@ static struct error *sample(struct quest *quest, enum stage stage, struct dose *
 	return NULL;
 }
 
-static struct error *try_rate(struct quest *quest, enum stage stage, double rate, bool *safe)
+static bool is_safe(const struct quest *quest, struct estimate slowdown)
+{
+	return slowdown.high <= quest->plant->bound;
+}
+
+static struct error *try_rate(struct quest *quest, enum stage stage, double rate,
+			      struct estimate *slowdown)
 {
 	CLEANUP(dose_deinit)
 	struct dose dose = { .intensity = calibration_intensity(quest->calibration, rate) };
@@ -81,6 +87,7 @@ static struct error *try_rate(struct quest *quest, enum stage stage, double rate
 	plant_announce(quest->plant, "%s an injection rate of %.3g%%",
 		       stage == STAGE_CHECK ? "checking" : "trying", 100 * rate);
 	dose_deinit(&quest->alone);
+	*slowdown = (struct estimate){ .high = INFINITY };
 
 	struct error *error = sample(quest, stage, &dose);
 
@@ -90,7 +97,7 @@ static struct error *try_rate(struct quest *quest, enum stage stage, double rate
 	struct response response = response_of(stage, quest->plant, &dose, &quest->alone);
 
 	vec_append(quest->responses, response);
-	*safe = response.slowdown.high <= quest->plant->bound;
+	*slowdown = response.slowdown;
 	if (response.slowdown.value > quest->plant->bound)
 		quest->over = fmin(quest->over, rate);
 	if (response.slowdown.low > quest->plant->bound)
@@ -101,16 +108,16 @@ static struct error *try_rate(struct quest *quest, enum stage stage, double rate
 /* Leaves @rate at the highest that was safe, or at the least of all. */
 static struct error *bisect(struct quest *quest, double *rate)
 {
+	struct estimate slowdown;
 	double high = 1;
-	bool safe = false;
 
-	TRY(try_rate(quest, STAGE_SEARCH, high, &safe));
-	for (*rate = safe ? high : LEAST_RATE; high / *rate > PRECISION;) {
+	TRY(try_rate(quest, STAGE_SEARCH, high, &slowdown));
+	for (*rate = is_safe(quest, slowdown) ? high : LEAST_RATE; high / *rate > PRECISION;) {
 		/* Towards the upper end, where most answers lie. */
 		double middle = fmax(sqrt(*rate * high), high / 4);
 
-		TRY(try_rate(quest, STAGE_SEARCH, middle, &safe));
-		*(safe ? rate : &high) = middle;
+		TRY(try_rate(quest, STAGE_SEARCH, middle, &slowdown));
+		*(is_safe(quest, slowdown) ? rate : &high) = middle;
 	}
 	return NULL;
 }
@@ -132,10 +139,10 @@ static struct error *check(struct quest *quest, double rate, struct tolerance *t
 
 	for (int left = plant->shake ? CHECKS : 1;
 	     !tolerance->intensity || (left > 0 && plant->time_ns < end_ns); left--) {
-		bool safe = false;
+		struct estimate slowdown;
 
-		TRY(try_rate(quest, STAGE_CHECK, rate, &safe));
-		if (safe) {
+		TRY(try_rate(quest, STAGE_CHECK, rate, &slowdown));
+		if (is_safe(quest, slowdown)) {
 			if (tolerance->intensity)
 				keep_worse(quest->responses);
 			*tolerance =
@@ -152,10 +159,7 @@ static struct error *check(struct quest *quest, double rate, struct tolerance *t
 			break;
 
 		/* By the next check, what broke the bound may be over. So go back by as much. */
-		double excess = quest->responses->at[quest->responses->count - 1].slowdown.low /
-				plant->bound;
-
-		rate = fmax(rate / fmax(retreat, excess), LEAST_RATE);
+		rate = fmax(rate / fmax(retreat, slowdown.low / plant->bound), LEAST_RATE);
 		retreat *= retreat;
 	}
 	return NULL;

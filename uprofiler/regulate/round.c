@@ -59,7 +59,7 @@ static struct error *equip_stressor(struct round *round, struct spender *spender
 	spender->ops = &spender_stressor;
 	spender->stressor = &round->spec.stress->stressors[index];
 	spender->line_bytes = access_counted_bytes(round->spec.stress->load.op);
-	if (round->setup->mandate.source == SOURCE_ROI)
+	if (setup_stops_exactly(round->setup))
 		return NULL;
 	return count(round, &spender->odometer, spender->cpu, spender->stressor->tid, spender->cpu);
 }

@@ -293,3 +293,8 @@ bool setup_is_uniform(const struct setup *setup)
 	}
 	return true;
 }
+
+bool setup_stops_exactly(const struct setup *setup)
+{
+	return setup->subjects == SUBJECTS_STRESSORS && setup->mandate.source == SOURCE_ROI;
+}

@@ -31,3 +31,5 @@ double setup_rate(const struct setup *setup, const struct amount *amount, size_t
 FALLIBLE setup_budgets(const struct setup *setup, double **budgets);
 /* Whether the cores that bbprof may use are of one type. */
 bool setup_is_uniform(const struct setup *setup);
+/* Whether the subjects are stressors that count their own bytes, and so stop at the exact line. */
+bool setup_stops_exactly(const struct setup *setup);

@@ -3,12 +3,17 @@
 #include <math.h>
 #include <sys/param.h>
 
+/* Clocks and cycles also count the spinning of one that is stopped, which is not its own doing. */
+static void charge_all_but(struct spender *spender, double spun)
+{
+	spender->count = (uint64_t)fmax(spender->odometer.total - spun, (double)spender->count);
+}
+
 static struct error *read_odometer(struct spender *spender)
 {
 	TRY(odometer_read(&spender->odometer));
 	TRY(odometer_read(&spender->holders));
-	spender->count = (uint64_t)fmax(spender->odometer.total - spender->holders.total,
-					(double)spender->count);
+	charge_all_but(spender, spender->holders.total);
 	return NULL;
 }
 
@@ -33,8 +38,7 @@ static void program_allow(struct spender *spender, uint64_t allowance)
 
 const struct spender_ops spender_program = { program_read, program_allow, 0 };
 
-/* A stopped one spins, which clocks and cycles count. It pays only for the lines of its last step.
- */
+/* A stopped one pays only for the lines of its last step. */
 static struct error *stressor_read(struct spender *spender)
 {
 	uint64_t lines = spender->stressor->lines - spender->lines;
@@ -53,8 +57,7 @@ static struct error *stressor_read(struct spender *spender)
 		spender->spun += fmax(grown - (double)lines * spender->line_worth, 0);
 	else if (lines)
 		spender->line_worth = grown / (double)lines;
-	spender->count =
-		(uint64_t)fmax(spender->odometer.total - spender->spun, (double)spender->count);
+	charge_all_but(spender, spender->spun);
 	return NULL;
 }
 
