@@ -126,6 +126,8 @@ TEST(faults_that_a_fork_causes_are_counted)
 TEST(bad_names_are_refused)
 {
 	fails_with(bbprof("profile", "--events=no-such-event", STAGES), 2, "libpfm4");
+	/* No processor has both. */
+	fails_with(bbprof("profile", "--events=dram_fills,l2d_cache_refill", STAGES), 3, "counter");
 	fails_with(bbprof("profile", "--phases=first,,second", STAGES), 2, "commas");
 	fails_with(bbprof("profile", "--phases=first,first", STAGES), 2, "different names");
 	fails_with(bbprof("profile", "--phases=frist", STAGES), 2, "first");

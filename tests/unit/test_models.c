@@ -70,9 +70,36 @@ TEST(formulas_are_read_and_written_alike)
 	assert_ok(model_parse(" 0.25 * r4009+3/2*cycles:u", false, &model));
 	assert_string_equal(scoped(model_formula(&model)), "1/4*r4009 + 1.5*cycles:u");
 	assert_int_equal(model.terms[0].event.config, 0x4009);
-	assert_true(model.terms[1].event.user_only);
+	assert_int_equal(model.terms[1].event.levels, PMU_USER);
 	for (size_t i = 0; i < ARRAY_SIZE(bad); i++)
 		assert_error(model_parse(bad[i], false, &model), STATUS_USAGE, "give a name");
+}
+
+TEST(an_event_has_the_levels_that_its_name_asks_for)
+{
+	static const struct {
+		const char *name;
+		uint64_t config;
+		unsigned int levels;
+	} cases[] = {
+		{ "page-faults", PERF_COUNT_SW_PAGE_FAULTS, 0 },
+		{ "l2d_cache_refill:k", 0x17, PMU_KERNEL },
+		{ "r4009:k:u", 0x4009, PMU_USER | PMU_KERNEL },
+		/* Only libpfm4 has this one. */
+		{ "cpu-migrations", PERF_COUNT_SW_CPU_MIGRATIONS, 0 },
+		{ "cpu-migrations:u", PERF_COUNT_SW_CPU_MIGRATIONS, PMU_USER },
+		{ "cpu-migrations:k=1", PERF_COUNT_SW_CPU_MIGRATIONS, PMU_KERNEL },
+		{ "cpu-migrations:u=1:k", PERF_COUNT_SW_CPU_MIGRATIONS, PMU_USER | PMU_KERNEL },
+	};
+	struct pmu_event event;
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		assert_ok(pmu_find(cases[i].name, &event));
+		assert_int_equal(event.config, cases[i].config);
+		assert_int_equal(event.levels, cases[i].levels);
+	}
+	assert_error(pmu_find(":u", &event), STATUS_USAGE, "unknown event");
+	assert_error(pmu_find("cycles:x", &event), STATUS_USAGE, "unknown event");
 }
 
 static const char *family(const char *type, const char *cpuinfo, const char *board)
@@ -252,6 +279,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		IN_FOLDER(each_model_is_its_equation),
 		IN_FOLDER(formulas_are_read_and_written_alike),
+		IN_FOLDER(an_event_has_the_levels_that_its_name_asks_for),
 		IN_FOLDER(the_processor_chooses_the_model),
 		IN_FOLDER(a_count_is_reliable_within_15_percent_of_eighths),
 		IN_FOLDER(models_overestimate_as_the_paper_says),

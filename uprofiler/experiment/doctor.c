@@ -196,7 +196,7 @@ void doctor_examine(const struct inheritance *inheritance, check_list *checks)
 	check_library(checks, "libdw", debug_is_built,
 		      "debug files and the names of heap and stack pages");
 	check_library(checks, "libiberty", demangle_is_built, "readable C++ and Rust names");
-	check_library(checks, "libpfm4", encoding_is_built, "--events");
+	check_library(checks, "libpfm4", encoding_is_built, "each processor's own event names");
 	check_pass(checks);
 }
 

@@ -187,7 +187,7 @@ static struct error *rate_core(const struct counters_spec *spec, const struct mo
 	vec_each(row, &rating.rows)
 		counts |= row->available;
 	if (!counts)
-		return error_new(STATUS_MACHINE, PMU_OTHER_SOURCES,
+		return error_new(STATUS_MACHINE, MODEL_OTHER_SOURCES,
 				 "none of the events counts anything on core %d", core->cpu);
 	if (spec->bytes < 2 * core_last_cache_bytes(core))
 		warning_add(&result->warnings, "fits_cache", "leave --size out",

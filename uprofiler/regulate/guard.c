@@ -28,7 +28,7 @@ static struct error *explain(int cpu, const struct pmu_event *event, int number)
 		return error_new(STATUS_MACHINE, "stop other users of perf",
 				 "core %d has no counter left for \"%s\"", cpu, event->name);
 	default:
-		return pmu_refusal(event, number);
+		return pmu_refusal(event, number, MODEL_OTHER_SOURCES);
 	}
 }
 
@@ -44,7 +44,7 @@ struct error *guard_set(int fd, int cpu, const struct model *model, double per_s
 	struct kprofiler_guard guard = {
 		.version = KPROFILER_VERSION,
 		.cpu = (__u32)cpu,
-		.flags = event->user_only ? KPROFILER_GUARD_USER_ONLY : 0,
+		.flags = event->levels == PMU_USER ? KPROFILER_GUARD_USER_ONLY : 0,
 		.event_type = event->type,
 		.event_config = event->config,
 		.event_config1 = event->config1,
@@ -54,6 +54,10 @@ struct error *guard_set(int fd, int cpu, const struct model *model, double per_s
 	};
 
 	TRY(pmu_check_vendor(event));
+	if (event->levels == PMU_KERNEL)
+		return error_new(STATUS_USAGE, USE_MEMPOL,
+				 "MemGuard cannot count the kernel alone, as \"%s\" asks",
+				 event->name);
 	return ioctl(fd, KPROFILER_IOC_GUARD, &guard) ? explain(cpu, event, errno) : NULL;
 }
 

@@ -204,7 +204,7 @@ struct error *model_of_core(int cpu, bool single, struct model *model)
 
 	if (!family)
 		return error_new(STATUS_MACHINE,
-				 "\"bbprof counters\" fits one for --model; " PMU_OTHER_SOURCES,
+				 "\"bbprof counters\" fits one for --model; " MODEL_OTHER_SOURCES,
 				 "there is no model for core %d (%s)", cpu, core.type.text);
 	return model_parse(family->name, single, model);
 }

@@ -2,10 +2,13 @@
 #pragma once
 
 #include "membench/cores.h"
-#include "regulate/pmu.h"
+#include "tracee/pmu.h"
 
 #define MODEL_MOST_TERMS 6
 #define MODEL_OWN "own"
+#define MODEL_OTHER_SOURCES                                                                       \
+	"without counters, \"bbprof regulate\" works with --source roi (stressors, and programs " \
+	"from \"bbprof cc\") and with software events such as --source event:task-clock"
 
 struct known_model {
 	const char *name;

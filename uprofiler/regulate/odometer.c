@@ -20,7 +20,8 @@ static int open_term(const struct dial *dial, size_t index, bool without_kernel)
 		.disabled = !index,
 		.pinned = !index,
 		.inherit = dial->tid > 0,
-		.exclude_kernel = event->user_only || without_kernel,
+		.exclude_user = event->levels == PMU_KERNEL,
+		.exclude_kernel = event->levels == PMU_USER || (without_kernel && !event->levels),
 	};
 
 	return (int)syscall(SYS_perf_event_open, &attributes, dial->tid, dial->cpu,
@@ -48,7 +49,8 @@ static struct error *open_dial(struct odometer *odometer, struct dial *dial)
 			int number = errno;
 
 			close_dial(dial);
-			return pmu_refusal(&dial->model.terms[i].event, number);
+			return pmu_refusal(&dial->model.terms[i].event, number,
+					   MODEL_OTHER_SOURCES);
 		}
 	}
 	ioctl(dial->fds[0], PERF_EVENT_IOC_ENABLE, 0);

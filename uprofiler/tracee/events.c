@@ -9,12 +9,19 @@
 
 struct perf_event_attr events_attributes(const struct counted_event *event)
 {
-	struct perf_event_attr attributes;
+	unsigned int levels = event->pmu.levels ?: PMU_USER;
 
-	memcpy(&attributes, &event->encoding, sizeof(attributes));
-	attributes.size = sizeof(attributes);
-	attributes.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
-	return attributes;
+	return (struct perf_event_attr){
+		.type = event->pmu.type,
+		.size = sizeof(struct perf_event_attr),
+		.config = event->pmu.config,
+		.config1 = event->pmu.config1,
+		.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING,
+		.exclude_user = !(levels & PMU_USER),
+		.exclude_kernel = !(levels & PMU_KERNEL),
+		.exclude_hv = 1,
+		.exclude_guest = 1,
+	};
 }
 
 static int open_event(const struct counted_event *event, pid_t tid, int cpu)
@@ -29,16 +36,9 @@ static int open_event(const struct counted_event *event, pid_t tid, int cpu)
 
 static struct error *refusal(const struct counted_event *event)
 {
-	if (errno == ENOENT || errno == EOPNOTSUPP || errno == ENODEV)
-		return error_new(STATUS_MACHINE,
-				 "virtual machines often have no hardware counters; software "
-				 "events such as task-clock work",
-				 "this machine has no counter for \"%s\"", event->name);
-	return error_errno(STATUS_MACHINE,
-			   errno == EMFILE ? "count fewer events, or raise \"ulimit -n\"" :
-					     "perf events need kernel.perf_event_paranoid of 2 or "
-					     "less, and a container that allows them",
-			   "cannot count \"%s\"", event->name);
+	return pmu_refusal(&event->pmu, errno,
+			   "virtual machines often have no hardware counters; software "
+			   "events such as task-clock work");
 }
 
 struct error *events_init(struct events *events, const char *names)
@@ -48,7 +48,8 @@ struct error *events_init(struct events *events, const char *names)
 
 		struct counted_event *event = &events->list.at[events->list.count - 1];
 
-		TRY(encoding_find(name, &event->encoding));
+		TRY(pmu_find(name, &event->pmu));
+		TRY(pmu_check_vendor(&event->pmu));
 		event->keeper = open_event(event, 0, -1);
 		if (event->keeper < 0)
 			return refusal(event);

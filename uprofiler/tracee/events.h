@@ -1,14 +1,13 @@
 /* Perf events that are counted during the timed calls, in all of the target's threads. */
 #pragma once
 
-#include "tracee/encoding.h"
+#include "tracee/pmu.h"
 #include "tracee/tracee.h"
 
 struct counted_event {
 	char *name;
-	struct encoding encoding;
-	/* On bbprof itself. With the last event of a kind closed, the kernel would patch its code.
-	 */
+	struct pmu_event pmu;
+	/* On bbprof itself, since closing the last event of a kind makes the kernel patch code. */
 	int keeper;
 	bool counted; /* ever */
 	bool multiplexed; /* it had to share a counter, and was scaled up */

@@ -3,8 +3,10 @@
 
 const bool encoding_is_built;
 
-struct error *encoding_find(const char *name, UNUSED struct encoding *encoding)
+struct error *encoding_find(UNUSED const char *name, struct pmu_event *event)
 {
-	return error_new(STATUS_MACHINE, "install libpfm4-dev, and build bbprof again",
-			 "cannot count \"%s\": this bbprof was built without libpfm4", name);
+	return error_new(STATUS_MACHINE,
+			 "give " PMU_OWN_NAMES ", or install libpfm4-dev and build bbprof again",
+			 "unknown event \"%s\": this bbprof was built without libpfm4",
+			 event->name);
 }

@@ -1,4 +1,4 @@
-/* The events that models and budgets are made of, by name. */
+/* Perf events by name, for every command that counts them. */
 #pragma once
 
 #include <stdint.h>
@@ -14,12 +14,17 @@ enum pmu_vendor {
 	PMU_INTEL,
 };
 
+enum {
+	PMU_USER = 1,
+	PMU_KERNEL = 2,
+};
+
 struct pmu_event {
 	char name[96];
 	enum pmu_vendor vendor;
 	uint32_t type; /* this and the next two as in struct perf_event_attr */
 	uint64_t config, config1;
-	bool user_only;
+	unsigned int levels; /* those that the name asks for, or 0 to leave that to the command */
 };
 
 struct pmu_name {
@@ -33,14 +38,14 @@ struct pmu_name {
 /* Ends with a NULL name. */
 extern const struct pmu_name pmu_names[];
 
-/* One of those, a raw code such as r17, or a name of libpfm4's. ":u" leaves the kernel out. */
+/* One of those, a raw code such as r17, or a name of libpfm4's. ":u" and ":k" set levels. */
 FALLIBLE pmu_find(const char *name, struct pmu_event *event);
 enum pmu_vendor pmu_vendor_here(void);
 /* Fails for another vendor's event, whose code would count something else. */
 FALLIBLE pmu_check_vendor(const struct pmu_event *event);
-/* Why @event could not be counted, given the errno @number. */
-NEVER_NULL FALLIBLE pmu_refusal(const struct pmu_event *event, int number);
+/* Why @event could not be counted, given the errno @number. With no counter, the hint is @instead.
+ */
+NEVER_NULL FALLIBLE pmu_refusal(const struct pmu_event *event, int number, const char *instead);
 
-#define PMU_OTHER_SOURCES                                                                         \
-	"without counters, \"bbprof regulate\" works with --source roi (stressors, and programs " \
-	"from \"bbprof cc\") and with software events such as --source event:task-clock"
+#define PMU_OWN_NAMES \
+	"a name such as cycles, l2d_cache_refill or task-clock, a raw code such as r17"

@@ -1,4 +1,4 @@
-#include "regulate/pmu.h"
+#include "tracee/pmu.h"
 
 #include <errno.h>
 #include <linux/perf_event.h>
@@ -101,30 +101,17 @@ static bool find_own(const char *name, struct pmu_event *event)
 
 struct error *pmu_find(const char *name, struct pmu_event *event)
 {
-	bool user_only = text_ends_with(name, ":u");
-	AUTO_FREE char *bare = xasprintf("%.*s", (int)strlen(name) - 2 * user_only, name);
-	struct perf_event_attr attributes;
-	struct encoding encoding;
+	AUTO_FREE char *bare = xstrdup(name);
 
-	*event = (struct pmu_event){ .user_only = user_only };
+	*event = (struct pmu_event){ 0 };
 	snprintf(event->name, sizeof(event->name), "%s", name);
-	if (find_own(bare, event))
-		return NULL;
+	while (text_ends_with(bare, ":u") || text_ends_with(bare, ":k")) {
+		char *suffix = strrchr(bare, ':');
 
-	struct error *error = encoding_find(bare, &encoding);
-
-	if (error) {
-		error_free(error);
-		return error_new(STATUS_USAGE,
-				 "give a name such as cycles, cache-misses, l2d_cache_refill or "
-				 "task-clock, or a raw code such as r17",
-				 "unknown event \"%s\"", name);
+		event->levels |= suffix[1] == 'u' ? PMU_USER : PMU_KERNEL;
+		*suffix = '\0';
 	}
-	memcpy(&attributes, &encoding, sizeof(attributes));
-	event->type = attributes.type;
-	event->config = attributes.config;
-	event->config1 = attributes.config1;
-	return NULL;
+	return find_own(bare, event) ? NULL : encoding_find(bare, event);
 }
 
 enum pmu_vendor pmu_vendor_here(void)
@@ -149,12 +136,12 @@ struct error *pmu_check_vendor(const struct pmu_event *event)
 			 event->vendor == PMU_ARM ? "Arm" : "AMD");
 }
 
-struct error *pmu_refusal(const struct pmu_event *event, int number)
+struct error *pmu_refusal(const struct pmu_event *event, int number, const char *instead)
 {
 	errno = number;
 	if (number == ENOENT || number == EOPNOTSUPP || number == ENODEV)
 		return error_because(CAUSE_NO_COUNTER,
-				     error_new(STATUS_MACHINE, PMU_OTHER_SOURCES,
+				     error_new(STATUS_MACHINE, instead,
 					       "this machine has no counter for \"%s\"",
 					       event->name));
 	return error_errno(
@@ -162,8 +149,9 @@ struct error *pmu_refusal(const struct pmu_event *event, int number)
 		number == EINVAL ?
 			"the processor may have too few counters; use fewer events" :
 		number == EMFILE ?
-			"raise \"ulimit -n\"" :
-			"counting a program needs kernel.perf_event_paranoid of 2 or less, "
-			"and counting a core needs root or CAP_PERFMON",
+			"count fewer events, or raise \"ulimit -n\"" :
+			"counting a program needs kernel.perf_event_paranoid of 2 or less and a "
+			"container "
+			"that allows it; counting the kernel or a core needs root or CAP_PERFMON",
 		"cannot count \"%s\"", event->name);
 }
