@@ -140,6 +140,20 @@ TEST(the_answer_holds_for_the_worse_of_two_states)
 	}
 }
 
+TEST(a_machine_with_states_keeps_a_reserve_unless_it_has_room)
+{
+	for (uint64_t seed = 0; seed < SEEDS / 4; seed++) {
+		struct memory memory = papers(seed);
+
+		memory.most = 0.3;
+		memory.power = 1;
+		memory.apart_share = 0.01;
+		assert_between(rate_at(search(memory).intensity) / known_rate(&memory), 0.5, 0.7);
+		memory.most = 0.03;
+		assert_int_equal(search(memory).verdict, TOLERANCE_FULL);
+	}
+}
+
 TEST(all_or_nothing_may_be_safe_and_noise_proves_neither)
 {
 	struct memory calm = papers(1), touchy = papers(2), wild = papers(3);
@@ -307,6 +321,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		IN_FOLDER(the_search_finds_the_known_answer_and_stays_below_it),
 		IN_FOLDER(the_answer_holds_for_the_worse_of_two_states),
+		IN_FOLDER(a_machine_with_states_keeps_a_reserve_unless_it_has_room),
 		IN_FOLDER(all_or_nothing_may_be_safe_and_noise_proves_neither),
 		IN_FOLDER(calibration_meets_its_targets),
 		IN_FOLDER(a_sweep_bounds_the_true_slowdowns_and_keeps_what_it_has_when_cut_short),

@@ -10,6 +10,8 @@
 #define CHECK_NS 2e9
 /* On a machine with several states, and as far as they fit the time of so many usual ones. */
 #define CHECKS 10
+/* The share of the bound that is kept there for a state worse than any that the checks met. */
+#define RESERVE (1.0 / 3)
 /* With fewer runs, a tail is vague. A slow task gets so many times as long, while it looks safe. */
 #define ENOUGH_RUNS 1000
 #define PATIENCE 10
@@ -27,6 +29,7 @@ struct quest {
 	struct dose alone; /* of the last try */
 	double over,
 		broken; /* the least rates that seemed to break the bound, and that surely did */
+	double reserve; /* the share of a safe rate that was given up */
 };
 
 static void quest_deinit(struct quest *quest)
@@ -132,37 +135,54 @@ static void keep_worse(response_list *responses)
 }
 
 /* Lowers @rate whenever it fails a check. Ends with one that it passes, or at the least rate. */
-static struct error *check(struct quest *quest, double rate, struct tolerance *tolerance)
+static struct error *check(struct quest *quest, int times, double *rate,
+			   struct tolerance *tolerance)
 {
 	const struct plant *plant = quest->plant;
-	double end_ns = plant->time_ns + CHECKS * CHECK_NS, retreat = FIRST_RETREAT;
+	double end_ns = plant->time_ns + times * CHECK_NS, retreat = FIRST_RETREAT;
 
-	for (int left = plant->shake ? CHECKS : 1;
-	     !tolerance->intensity || (left > 0 && plant->time_ns < end_ns); left--) {
+	for (; !tolerance->intensity || (times > 0 && plant->time_ns < end_ns); times--) {
+		double intensity = calibration_intensity(quest->calibration, *rate);
 		struct estimate slowdown;
 
-		TRY(try_rate(quest, STAGE_CHECK, rate, &slowdown));
+		TRY(try_rate(quest, STAGE_CHECK, *rate, &slowdown));
 		if (is_safe(quest, slowdown)) {
-			if (tolerance->intensity)
+			if (tolerance->intensity == intensity)
 				keep_worse(quest->responses);
-			*tolerance =
-				(struct tolerance){ rate < 1 ? TOLERANCE_SOME : TOLERANCE_FULL,
-						    calibration_intensity(quest->calibration, rate),
-						    quest->over > BLUR * rate };
+			tolerance->verdict = *rate < 1 ? TOLERANCE_SOME : TOLERANCE_FULL;
+			tolerance->intensity = intensity;
+			tolerance->blurred = quest->over > BLUR * *rate / (1 - quest->reserve);
 			retreat = FIRST_RETREAT;
 			continue;
 		}
 		*tolerance = (struct tolerance){ .verdict = quest->broken <= LEAST_RATE ?
 								    TOLERANCE_NONE :
 								    TOLERANCE_UNPROVEN };
-		if (rate <= LEAST_RATE)
+		if (*rate <= LEAST_RATE)
 			break;
 
 		/* By the next check, what broke the bound may be over. So go back by as much. */
-		rate = fmax(rate / fmax(retreat, slowdown.low / plant->bound), LEAST_RATE);
+		*rate = fmax(*rate / fmax(retreat, slowdown.low / plant->bound), LEAST_RATE);
 		retreat *= retreat;
 	}
 	return NULL;
+}
+
+/* One state in eleven is worse than the worst of ten, so passing all checks is not enough. */
+static struct error *check_states(struct quest *quest, double *rate, struct tolerance *tolerance)
+{
+	TRY(check(quest, CHECKS, rate, tolerance));
+	if (!tolerance->intensity || *rate <= LEAST_RATE)
+		return NULL;
+
+	const struct response *worst = &quest->responses->at[quest->responses->count - 1];
+	double allowed = (1 - RESERVE) * quest->plant->bound;
+
+	if (worst->slowdown.high <= allowed)
+		return NULL;
+	quest->reserve = 1 - allowed / worst->slowdown.high;
+	*rate = fmax(*rate * (1 - quest->reserve), LEAST_RATE);
+	return check(quest, 1, rate, tolerance);
 }
 
 struct error *tolerance_search(struct plant *plant, const struct calibration *calibration,
@@ -174,8 +194,11 @@ struct error *tolerance_search(struct plant *plant, const struct calibration *ca
 
 	*tolerance = (struct tolerance){ .verdict = TOLERANCE_UNPROVEN };
 
-	struct error *error = bisect(&quest, &rate) ?: check(&quest, rate, tolerance);
+	struct error *error = bisect(&quest, &rate);
 
+	if (!error)
+		error = plant->shake ? check_states(&quest, &rate, tolerance) :
+				       check(&quest, 1, &rate, tolerance);
 	if (quest.alone.rates.count)
 		vec_append(responses, response_of(STAGE_ALONE, plant, &quest.alone, &quest.alone));
 	return error;
