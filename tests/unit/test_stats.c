@@ -180,6 +180,17 @@ TEST(the_rank_sum_test_is_exact_in_the_tail)
 	assert_int_equal(ranksum_inversions(controls, 4, 1.5, false), 1);
 }
 
+TEST(a_cost_is_not_taken_from_a_batch_that_waited_for_its_core)
+{
+	double median = INFINITY;
+
+	assert_false(summary_settle((double[]){ 2474, 372, 5547 }, 3, &median));
+	assert_false(summary_settle((double[]){ 70, 5000, 3000 }, 3, &median));
+	assert_true(median == 2474);
+	assert_true(summary_settle((double[]){ 5400, 72, 73 }, 3, &median));
+	assert_true(median == 73);
+}
+
 TEST(summaries_have_their_textbook_values)
 {
 	double values[] = { 1000, 9, 8, 7, 6, 5, 4, 3, 2, -1000 }, curve[] = { 5, 2, 4, 3, 0, 1 };
@@ -199,6 +210,7 @@ int main(void)
 		IN_FOLDER(disturbed_trials_are_repeated_and_many_bring_a_warning),
 		IN_FOLDER(the_working_set_is_found_between_the_grid_points),
 		IN_FOLDER(the_rank_sum_test_is_exact_in_the_tail),
+		IN_FOLDER(a_cost_is_not_taken_from_a_batch_that_waited_for_its_core),
 		IN_FOLDER(summaries_have_their_textbook_values),
 	};
 

@@ -43,6 +43,14 @@ double summary_median(double *values, size_t count)
 	return summary_quantile(values, count, 0.5);
 }
 
+bool summary_settle(double *values, size_t count, double *median)
+{
+	double own = summary_median(values, count);
+
+	*median = fmin(*median, own);
+	return own <= 2 * values[0];
+}
+
 double summary_batch_margin(double *values, size_t count)
 {
 	size_t batches = count < SUMMARY_BATCHES ? count : SUMMARY_BATCHES;

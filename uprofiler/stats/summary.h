@@ -10,6 +10,11 @@ double summary_quantile(double *values, size_t count, double share);
 struct estimate summary_quantile_bounds(double *values, size_t count, double share);
 /* The interquartile range, scaled to match the standard deviation of normal values. */
 double summary_spread(double *values, size_t count);
+/*
+ * For batches of times that would be alike but for other work. Lowers @median to this batch's, and
+ * returns false if that is so far above the batch's best that another batch is needed.
+ */
+bool summary_settle(double *values, size_t count, double *median);
 
 /*
  * Other work only ever adds time, so the slower trials say the least. This is the mean of the

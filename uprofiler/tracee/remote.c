@@ -1,6 +1,7 @@
 #include "tracee/remote.h"
 
 #include <errno.h>
+#include <math.h>
 #include <sys/mman.h>
 #include <sys/ptrace.h>
 
@@ -256,6 +257,9 @@ struct error *remote_call(struct tracee *tracee, pid_t tid, struct payload paylo
 	return detour_finish(tracee, tid, &detour);
 }
 
+/* On a busy core most trips of a batch may wait for a time slice, a hundred times their cost. */
+#define MOST_BATCHES 8
+
 /* The median time that an empty system call takes to reach the trap after it. */
 static struct error *time_round_trip(struct tracee *tracee, pid_t tid, struct detour *detour,
 				     int request, double *median_ticks)
@@ -263,12 +267,16 @@ static struct error *time_round_trip(struct tracee *tracee, pid_t tid, struct de
 	struct regs regs = syscall_regs(tracee, detour, &(struct syscall){ .number = SYS_getppid });
 	double ticks[31];
 
-	for (size_t i = 0; i < ARRAY_SIZE(ticks); i++) {
-		tracee->stopwatch = (struct stopwatch){ 0 };
-		TRY(detour_run(tracee, tid, detour, &regs, request));
-		ticks[i] = (double)tracee->stopwatch.ticks;
+	*median_ticks = INFINITY;
+	for (int batch = 0; batch < MOST_BATCHES; batch++) {
+		for (size_t i = 0; i < ARRAY_SIZE(ticks); i++) {
+			tracee->stopwatch = (struct stopwatch){ 0 };
+			TRY(detour_run(tracee, tid, detour, &regs, request));
+			ticks[i] = (double)tracee->stopwatch.ticks;
+		}
+		if (summary_settle(ticks, ARRAY_SIZE(ticks), median_ticks))
+			break;
 	}
-	*median_ticks = summary_median(ticks, ARRAY_SIZE(ticks));
 	return NULL;
 }
 
