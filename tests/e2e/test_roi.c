@@ -229,6 +229,22 @@ TEST(events_are_counted_in_each_region)
 	require(run.status != 3, "perf", "perf events are not allowed here");
 	assert_string_equal(text_at(roi_record("events", "page-faults"), "region"), "varied");
 	assert_between(number_at(roi_record("events", "page-faults"), "count"), 2, 1100);
+	assert_false(has_warning(load(ROI), "events_missing"));
+	bbprof("roi", "--no-plot", "--events=page-faults", "./lives", "--", "crash");
+	assert_true(has_warning(load(ROI), "events_missing"));
+
+	write_text("whole.c",
+		   "#include <fcntl.h>\n#include <unistd.h>\n"
+		   "volatile char own[32 << 16]; char filled[32 << 16];\n"
+		   "int main(void) { for (int i = 0; i < 32; i++) own[i << 16] = 1;\n"
+		   "return read(open(\"/dev/zero\", 0), filled, sizeof(filled)) < 0; }\n");
+	cc("--all", "-O2", "whole.c", "-o", "whole");
+	roi("--events=page-faults", "./whole");
+	assert_between(number_at(roi_record("events", "page-faults"), "count"), 2, 64);
+	assert_false(has_warning(load(ROI), "events_missing"));
+	require_root();
+	roi("--events=page-faults:k", "./whole");
+	assert_between(number_at(roi_record("events", "page-faults:k"), "count"), 1, 600);
 }
 
 TEST(a_program_that_overwrites_its_counts_does_not_break_the_reader)

@@ -20,6 +20,13 @@ static void doubt_markers(const struct segment *segment, warning_list *warnings)
 				"that is left open ends when its function returns",
 				"the markers of region \"%s\" did not pair up, %s on one thread",
 				name, text_count(tally->shared->unbalanced, "time").text);
+		if (tally->shared->open_events)
+			warning_add(
+				warnings, "events_missing",
+				"join the threads and end by exit(), or mark a region that ends",
+				"a thread was in region \"%s\" when its program ended, so the "
+				"events of that call are missing",
+				name);
 		if (tally->shared->outlived)
 			warning_add(warnings, "thread_outlived",
 				    "start long-lived threads outside of regions, and put markers "

@@ -26,7 +26,6 @@ static struct error *choose_events(struct watch *watch)
 		struct perf_event_attr attributes = events_attributes(event);
 
 		attributes.disabled = 0;
-		attributes.exclude_kernel = 1;
 		memcpy(shared->events[shared->event_count++], &attributes, sizeof(attributes));
 		vec_push(&watch->events, xstrdup(event->name));
 	}

@@ -279,6 +279,8 @@ __attribute__((destructor(101))) static void finish(void)
 	if (!rt_process.record)
 		return;
 	rt_process.record->ended_ns = rt_now_ns();
+	if (rt_self && !rt_busy)
+		rt_regions_add_open_events(rt_self);
 	rt_threads_deinit();
 }
 

@@ -46,7 +46,8 @@ static void start_clock(struct rt_thread *thread, struct rt_region *region)
 		tally->counted++;
 		rt_thread_switch(thread);
 		region->start_bytes = thread->bytes;
-		if (rt_process.segment->event_count)
+		tally->open_events = rt_process.segment->event_count > 0;
+		if (tally->open_events)
 			rt_thread_read_events(thread, region->start_events);
 	}
 	tally->open_counted = region->mode == RT_COUNTED;
@@ -72,17 +73,27 @@ static bool open_region(struct rt_thread *thread, struct rt_region *region, enum
 	return true;
 }
 
-static void add_sample(struct rt_thread *thread, struct rt_region *region)
+static void add_events(struct rt_thread *thread, struct rt_region *region)
 {
-	struct bbprof_tally *tally = region->tally;
-	uint64_t bytes = thread->bytes - region->start_bytes, events[BBPROF_MOST_EVENTS];
+	uint64_t events[BBPROF_MOST_EVENTS];
 
 	if (rt_process.segment->event_count)
 		rt_thread_read_events(thread, events);
 	for (size_t i = 0; i < rt_process.segment->event_count; i++) {
-		if (events[i] > region->start_events[i])
-			tally->events[i] += events[i] - region->start_events[i];
+		if (events[i] > region->start_events[i]) {
+			region->tally->events[i] += events[i] - region->start_events[i];
+			region->start_events[i] = events[i];
+		}
 	}
+	region->tally->open_events = false;
+}
+
+static void add_sample(struct rt_thread *thread, struct rt_region *region)
+{
+	struct bbprof_tally *tally = region->tally;
+	uint64_t bytes = thread->bytes - region->start_bytes;
+
+	add_events(thread, region);
 	tally->outlived += rt_spawned_in(tally);
 	if (rt_process.segment->period <= 1)
 		return;
@@ -219,6 +230,14 @@ void rt_regions_close_since(struct rt_thread *thread, uint64_t mark, bool unwoun
 			continue;
 		region->tally->unwound += unwound;
 		close_region(thread, region);
+	}
+}
+
+void rt_regions_add_open_events(struct rt_thread *thread)
+{
+	for (unsigned int i = 0; i < thread->open_count; i++) {
+		if (thread->open[i]->mode == RT_COUNTED)
+			add_events(thread, thread->open[i]);
 	}
 }
 

@@ -168,6 +168,8 @@ RT_HIDDEN void rt_thread_forked(void);
 
 RT_HIDDEN void rt_regions_enter_program(struct rt_thread *thread);
 RT_HIDDEN void rt_regions_close_since(struct rt_thread *thread, uint64_t mark, bool unwound);
+/* For executions that the end of the process cuts short. */
+RT_HIDDEN void rt_regions_add_open_events(struct rt_thread *thread);
 /* In a new process: begins again what was open, in new tallies. */
 RT_HIDDEN void rt_regions_reopen(struct rt_thread *thread);
 

@@ -75,6 +75,7 @@ struct bbprof_tally {
 	uint64_t sampled, first_bytes;
 	double sum_bytes, sum_squares;
 	uint64_t events[BBPROF_MOST_EVENTS]; /* in counted executions */
+	uint64_t open_events; /* those of the execution that is under way are not in there yet */
 };
 
 /* The regions that a thread is in at once: one, and those of the outer context. */
