@@ -256,6 +256,17 @@ TEST(a_source_that_would_limit_nothing_is_refused)
 		   "nothing has limited it");
 }
 
+TEST(an_event_may_be_counted_in_the_kernel_alone)
+{
+	const char *spender = built("bench/spender");
+
+	require_root();
+	succeeds(regulate(FAULTS ":k", "--budget=10M/s", spender, "--", "faults", "5000"));
+	assert_between(number_at(record("subjects", 0), "total"), 0, 1000);
+	succeeds(regulate(FAULTS ":uk", "--budget=10M/s", spender, "--", "faults", "5000"));
+	assert_between(number_at(record("subjects", 0), "total"), 5000, 7000);
+}
+
 TEST(bad_input_gets_a_clear_error)
 {
 	static const struct {
@@ -340,6 +351,7 @@ int main(void)
 		IN_FOLDER(each_experiment_has_its_points_and_its_plot),
 		IN_FOLDER(a_stressor_does_not_pay_for_its_waiting),
 		IN_FOLDER(a_source_that_would_limit_nothing_is_refused),
+		IN_FOLDER(an_event_may_be_counted_in_the_kernel_alone),
 		IN_FOLDER(bad_input_gets_a_clear_error),
 		IN_FOLDER(counters_classes_events_or_names_the_sources_that_work),
 	};

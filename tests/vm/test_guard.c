@@ -152,6 +152,9 @@ TEST(an_event_that_counts_zero_is_refused)
 {
 	fails_with(regulate("--policy=memguard", "--source=event:major-faults", QUARTER, "--cpu=1"),
 		   3, "counts zero");
+	fails_with(
+		regulate("--policy=memguard", "--source=event:page-faults:k", QUARTER, "--cpu=1"),
+		2, "the kernel alone");
 #ifdef __aarch64__
 	fails_with(regulate("--policy=memguard", "--source=event:l2d_cache_refill", QUARTER,
 			    "--cpu=1"),

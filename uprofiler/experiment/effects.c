@@ -108,8 +108,8 @@ void effects_judge(const struct rig *rig, const struct sampler *sampler, size_t 
 	if (meters->phases.list.count)
 		judge_next(&judge, METER_PHASE, REST, true);
 	warn_of_unseen(profile, METER_EVENT, "never_counted", "opened, but never counted",
-		       "the call may not cause it, or this machine may not count it; add :k to "
-		       "count in the kernel");
+		       "the call may not cause it, or this machine may not count it; the kernel's "
+		       "events count only under :k or :uk");
 	warn_of_unseen(profile, METER_PHASE, "never_called", "was never entered during the call",
 		       "it may be inlined there, or run on another thread");
 }

@@ -54,10 +54,6 @@ struct error *guard_set(int fd, int cpu, const struct model *model, double per_s
 	};
 
 	TRY(pmu_check_vendor(event));
-	if (event->levels == PMU_KERNEL)
-		return error_new(STATUS_USAGE, USE_MEMPOL,
-				 "MemGuard cannot count the kernel alone, as \"%s\" asks",
-				 event->name);
 	return ioctl(fd, KPROFILER_IOC_GUARD, &guard) ? explain(cpu, event, errno) : NULL;
 }
 

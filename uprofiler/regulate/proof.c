@@ -2,6 +2,7 @@
 
 #include <linux/perf_event.h>
 #include <math.h>
+#include <sys/resource.h>
 
 #include "backend/module.h"
 #include "membench/crew.h"
@@ -76,6 +77,8 @@ static struct error *show(struct witness *witness, const struct exercise *exerci
 {
 	struct history_mark before, after = { 0 };
 
+	/* The kernel takes the first page's fault, and user space the others. */
+	getrusage(RUSAGE_SELF, (struct rusage *)exercise->buffer.start);
 	buffer_touch(&exercise->buffer);
 	clock_sleep_until(clock_shared_ns() + NS_PER_MS);
 	for (int i = 0; i < LOOPS; i++) {

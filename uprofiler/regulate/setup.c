@@ -86,6 +86,10 @@ static struct error *check_memguard(const struct setup *setup)
 		return error_new(STATUS_USAGE, "use --policy mempol, or --model with one event",
 				 "MemGuard works with one counter, and the model %s needs %zu",
 				 model.name, model.count);
+	if (model.terms->event.levels == PMU_KERNEL)
+		return error_new(STATUS_USAGE, "use --policy mempol",
+				 "MemGuard cannot count the kernel alone, as \"%s\" asks",
+				 model.terms->event.name);
 	return NULL;
 }
 

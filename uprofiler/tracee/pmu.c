@@ -105,12 +105,10 @@ struct error *pmu_find(const char *name, struct pmu_event *event)
 
 	*event = (struct pmu_event){ 0 };
 	snprintf(event->name, sizeof(event->name), "%s", name);
-	while (text_ends_with(bare, ":u") || text_ends_with(bare, ":k")) {
-		char *suffix = strrchr(bare, ':');
-
-		event->levels |= suffix[1] == 'u' ? PMU_USER : PMU_KERNEL;
-		*suffix = '\0';
-	}
+	for (char *end; (end = strrchr(bare, ':')) && end[1] && !end[1 + strspn(end + 1, "uk")];
+	     *end = '\0')
+		event->levels |=
+			(strchr(end, 'u') ? PMU_USER : 0) | (strchr(end, 'k') ? PMU_KERNEL : 0);
 	return find_own(bare, event) ? NULL : encoding_find(bare, event);
 }
 
@@ -151,7 +149,7 @@ struct error *pmu_refusal(const struct pmu_event *event, int number, const char 
 		number == EMFILE ?
 			"count fewer events, or raise \"ulimit -n\"" :
 			"counting a program needs kernel.perf_event_paranoid of 2 or less and a "
-			"container "
-			"that allows it; counting the kernel or a core needs root or CAP_PERFMON",
+			"container that allows it; counting the kernel or a core needs root or "
+			"CAP_PERFMON",
 		"cannot count \"%s\"", event->name);
 }
