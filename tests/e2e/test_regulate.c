@@ -332,6 +332,7 @@ TEST(counters_classes_events_or_names_the_sources_that_work)
 
 		assert_int_equal(strcmp(text_at(event, "verdict"), "unavailable") != 0, counts);
 		assert_int_equal(json_number_value(json_object_get(event, "ratio")) > 0, counts);
+		assert_true(counts || json_is_null(json_object_get(event, "fraction")));
 	}
 	require_gnuplot();
 	check_views(path, "Events for each line");

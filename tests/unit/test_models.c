@@ -222,6 +222,7 @@ TEST(known_models_are_recommended_and_an_unknown_core_gets_fitted_ones)
 	assert_int_equal(known.counters.models.count, 5);
 	assert_string_equal(known.counters.events.at[0].verdict, "reliable");
 	assert_string_equal(known.counters.events.at[23].verdict, "unavailable");
+	assert_true(isnan(known.counters.events.at[23].fraction));
 
 	advice_give(&rating, &core, NULL, NULL, &unknown);
 	assert_string_equal(recommended(&unknown, "memguard")->formula, "2*l2d_cache_wr");

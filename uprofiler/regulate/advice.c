@@ -38,7 +38,8 @@ static void add_events(const struct rating *rating, const struct core *core,
 			struct rated_event event = record_of(
 				row->event.name, op, core, row->available ? row->ratios[op] : none);
 
-			event.fraction = rating_steady_fraction(row->ratios[op]);
+			if (row->available)
+				event.fraction = rating_steady_fraction(row->ratios[op]);
 			event.verdict = xstrdup(!row->available	      ? "unavailable" :
 						isnan(event.fraction) ? "unreliable" :
 									"reliable");
