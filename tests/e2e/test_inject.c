@@ -63,6 +63,14 @@ TEST(a_sweep_and_a_search_are_told_and_plotted)
 	assert_string_equal(text_at(load(RESULT), "verdict"), "full");
 	assert_true(number_at(load(RESULT), "safe_intensity") == 1);
 	check_views(RESULT, "Even full intensity keeps the bound of 1000%");
+
+	json_t *last = point(json_array_size(json_object_get(load(RESULT), "points")) - 1);
+
+	assert_string_equal(text_at(last, "stage"), "check");
+	/* At this quantile, both are ratios of the same two medians. */
+	assert_between(number_at(last, "alone_bytes_per_s") / number_at(last, "task_bytes_per_s") /
+			       (1 + number_at(last, "slowdown")),
+		       0.999, 1.001);
 	succeeds(slow("--steer", "--time-limit=200ms"));
 	assert_true(json_is_true(json_object_get(load(RESULT), "complete")));
 	check_views(RESULT, "kept the bound of 10%");

@@ -73,6 +73,11 @@ static int by_intensity(const void *a, const void *b)
 	return ORDER(first->intensity, second->intensity) ?: ORDER(first->stage, second->stage);
 }
 
+static double task_bytes_per_s(const struct brief *brief, double ns)
+{
+	return brief->target.program || !ns ? NAN : 1e9 * (double)brief->phase_bytes / ns;
+}
+
 static struct injection_point point_of(const struct testbed *testbed,
 				       const struct response *response, double full_per_s)
 {
@@ -92,10 +97,8 @@ static struct injection_point point_of(const struct testbed *testbed,
 		.bytes_per_s = bytes ? response->per_s : (struct estimate){ NAN, NAN, NAN },
 		.events_per_s = bytes ? NAN : response->per_s.value,
 		.peak_bytes_per_s = response->peak_per_s,
-		.task_bytes_per_s =
-			testbed->brief->target.program ?
-				NAN :
-				1e9 * (double)testbed->brief->phase_bytes / response->typical_ns,
+		.task_bytes_per_s = task_bytes_per_s(testbed->brief, response->typical_ns),
+		.alone_bytes_per_s = task_bytes_per_s(testbed->brief, response->alone_typical_ns),
 		.runtime_ns = response->runtime_ns,
 		.slowdown = response->slowdown,
 		.kept = response->kept,

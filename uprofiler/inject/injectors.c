@@ -15,6 +15,7 @@
 #define SPEED_MARGIN 1.25
 /* For a command to get going. */
 #define PATIENCE_NS (10 * NS_PER_S)
+#define OTHER_SOURCE "use another --source, such as event:task-clock"
 
 static struct error *set_up_regulation(struct injectors *injectors, const struct seats *seats,
 				       warning_list *warnings)
@@ -124,12 +125,16 @@ static struct error *measure_full_speed(struct injectors *injectors)
 	}
 	if (injectors->full_per_s > 0)
 		return NULL;
-	return error_new(
-		STATUS_USAGE,
-		"build the program with \"bbprof cc --all\", or use another --source, such "
-		"as event:task-clock",
-		"--source %s has counted nothing in %s, so it would limit nothing",
-		source_names[injectors->setup.mandate.source], text_duration(PATIENCE_NS).text);
+
+	const struct mandate *mandate = &injectors->setup.mandate;
+	AUTO_FREE char *source = mandate_source_name(mandate);
+
+	return error_new(STATUS_USAGE,
+			 mandate->source == SOURCE_ROI ?
+				 "build the program with \"bbprof cc --all\", or " OTHER_SOURCE :
+				 OTHER_SOURCE,
+			 "--source %s has counted nothing in %s, so it would limit nothing", source,
+			 text_duration(PATIENCE_NS).text);
 }
 
 struct error *injectors_start(struct injectors *injectors, const struct seats *seats,

@@ -26,6 +26,7 @@ struct response response_of(enum stage stage, const struct plant *plant, struct 
 		.slowdown = dose == alone ? (struct estimate){ 0, NAN, NAN } :
 					    dose_slowdown(dose, alone, plant->quantile),
 		.typical_ns = dose_runtime_ns(dose, 0.5).value,
+		.alone_typical_ns = dose_runtime_ns(alone, 0.5).value,
 		.kept = dose_share_within(dose, limit_ns),
 		.runs = dose->times_ns.count,
 	};

@@ -18,7 +18,7 @@ struct response {
 	double intensity;
 	double target_per_s, peak_per_s; /* or NAN */
 	struct estimate per_s, runtime_ns, slowdown;
-	double typical_ns;
+	double typical_ns, alone_typical_ns;
 	double kept; /* the share of the runs within the bound */
 	size_t runs;
 };

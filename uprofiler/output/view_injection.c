@@ -76,7 +76,11 @@ static void add_grid(struct view *view, const struct injection_result *injection
 		view_put_share(grid, point->slowdown, true);
 		grid_cell(grid, (double)point->samples, "%lld", (long long)point->samples);
 		if (stages)
-			grid_cell(grid, NAN, "%s", point->stage);
+			grid_cell(grid, NAN, "%s%s", point->stage,
+				  is(point->stage, "check") && !(point->slowdown.high <=
+								 injection->max_slowdown) ?
+					  ", failed" :
+					  "");
 	}
 }
 
@@ -171,13 +175,12 @@ static void add_curves(struct view *view, const struct injection_result *injecti
 	}
 }
 
-static void say_gain(struct view *view, const struct injection_result *injection,
-		     const struct injection_point *point)
+static void say_gain(struct view *view, const struct injection_point *point)
 {
-	double factor = (point->task_bytes_per_s + point->bytes_per_s.value) /
-			injection->points.at->task_bytes_per_s;
+	double factor =
+		(point->task_bytes_per_s + point->bytes_per_s.value) / point->alone_bytes_per_s;
 
-	if (isfinite(factor) && !injection->points.at->intensity)
+	if (isfinite(factor))
 		view_say(&view->findings,
 			 "That wins %s: %.2f times the bandwidth of exclusive access, in all.",
 			 injected_text(point).text, factor);
@@ -211,7 +214,7 @@ static void say_verdict(struct view *view, const struct injection_result *inject
 			 view_percent(checked->injection_rate, false).text);
 	else
 		view_say(&view->findings, "Even full intensity keeps the bound of %s.", bound.text);
-	say_gain(view, injection, checked);
+	say_gain(view, checked);
 	view_say(&view->findings, "In %s, the slowdown was %s, and %s of them kept the bound.",
 		 text_count((size_t)checked->samples, "fresh run").text,
 		 view_percent(checked->slowdown.value, true).text,
@@ -321,6 +324,9 @@ static void add_method(struct view *view, const struct injection_result *injecti
 	if (injection->statistic && isfinite(injection->cpu))
 		view_say(&view->methods, "Runtimes are %s of the runs, on core %.0f.",
 			 injection->statistic, injection->cpu);
+	if (injection->verdict)
+		view_say(&view->methods,
+			 "Each search and check is compared with its own runs alone.");
 }
 
 static char *heading_of(const struct result *result)

@@ -41,6 +41,7 @@ const struct field injection_point_schema[] = {
 	OPTIONAL("events_per_s", events_per_s, REAL, NAN),
 	OPTIONAL("peak_bytes_per_s", peak_bytes_per_s, TIME, NAN),
 	OPTIONAL("task_bytes_per_s", task_bytes_per_s, TIME, NAN),
+	OPTIONAL("alone_bytes_per_s", alone_bytes_per_s, TIME, NAN),
 	OPTIONAL("runtime_ns", runtime_ns.value, TIME, NAN),
 	OPTIONAL("runtime_low_ns", runtime_ns.low, TIME, NAN),
 	OPTIONAL("runtime_high_ns", runtime_ns.high, TIME, NAN),

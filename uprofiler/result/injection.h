@@ -10,7 +10,7 @@ struct injection_point {
 	double injection_rate, target_per_s;
 	struct estimate bytes_per_s;
 	double events_per_s; /* in its place, if a best-effort command is counted by an event */
-	double peak_bytes_per_s, task_bytes_per_s;
+	double peak_bytes_per_s, task_bytes_per_s, alone_bytes_per_s;
 	struct estimate runtime_ns, slowdown;
 	double kept; /* the share of the runs within the bound */
 	int64_t samples;
