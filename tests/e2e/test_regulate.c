@@ -2,11 +2,14 @@
  * bbprof regulate and bbprof counters. A busy machine only slows a subject down, so rates are
  * checked from above, and how close they come is for the benchmarks.
  */
+#include <glob.h>
 #include <math.h>
 #include <signal.h>
 #include <sys/wait.h>
 
 #include "e2e/counting.h"
+#include "util/clock.h"
+#include "util/cpus.h"
 #include "util/text.h"
 
 #define RESULT "bbprof-regulate.json"
@@ -43,14 +46,14 @@ TEST(a_program_keeps_to_its_bytes_with_its_threads_and_children)
 	for (size_t i = 0; i < ARRAY_SIZE(ways); i++) {
 		/* A regulator that loses its core for a while finds a debt, which the end cuts
 		 * short. */
-		assert_between(own_rate(regulate("--source=roi", "--budget=2GB/s", "./spender",
+		assert_between(own_rate(regulate("--source=roi", "--budget=1GB/s", "./spender",
 						 "--", ways[i], "1e9")),
-			       1e6, 4e9);
+			       1e6, 2e9);
 		assert_between(number_at(record("subjects", 0), "total"), 0.99e9, 1.01e9);
 		assert_between(number_at(record("subjects", 0), "throttled_ns"), 1e8, 1e12);
 	}
 	assert_string_equal(text_at(load(RESULT), "unit"), "bytes");
-	assert_true(number_at(record("subjects", 0), "budget_per_s") == 2e9);
+	assert_true(number_at(record("subjects", 0), "budget_per_s") == 1e9);
 	assert_true(number_at(record("subjects", 0), "pid") > 1);
 
 	succeeds(regulate("--source=roi", "--budget=1TB/s", "--period=1ms", "./spender", "--",
@@ -77,13 +80,15 @@ TEST(the_program_keeps_its_output_its_signals_and_its_status)
 	const char *script = "trap 'echo caught' USR1; kill -USR1 $$; (sleep 0.1; echo orphan) & "
 			     "sh -c 'kill -STOP $$; echo continued' & sleep 0.3; "
 			     "until grep -q 'State:.[tT]' /proc/$!/status; do :; done; "
-			     "echo stopped; kill -CONT $!; wait; (sleep 0.2; echo last) & exit 5";
+			     "echo stopped; while kill -CONT $! 2>&-; do sleep 0.05; done; "
+			     "wait; (sleep 0.2; echo last) & exit 5";
 	struct finished run = regulate(CLOCK, "--budget=50%", "sh", "--", "-c", script);
 
 	assert_int_equal(run.status, 5);
 	assert_contains(run.out, "caught\n");
 	assert_contains(run.out, "orphan\n");
-	assert_contains(run.out, "stopped\ncontinued\n");
+	assert_contains(run.out, "stopped\n");
+	assert_contains(strstr(run.out, "stopped\n"), "continued\n");
 	assert_contains(run.out, "last\nRegulation of sh");
 	assert_int_equal(regulate(CLOCK, "--budget=50%", "sh", "--", "-c", "kill -SEGV $$").status,
 			 128 + SIGSEGV);
@@ -98,7 +103,7 @@ TEST(the_program_keeps_its_output_its_signals_and_its_status)
 
 TEST(the_time_limit_ends_every_process_even_one_that_ignores_it)
 {
-	assert_int_equal(regulate(CLOCK, "--budget=50%", "--time-limit=200ms", "sh", "--", "-c",
+	assert_int_equal(regulate(CLOCK, "--budget=50%", "--time-limit=1s", "sh", "--", "-c",
 				  "sleep 999 | cat & trap '' TERM; sleep 999")
 				 .status,
 			 128 + SIGKILL);
@@ -132,21 +137,38 @@ TEST(a_program_that_handles_signals_gets_each_and_can_be_suspended)
 	assert_int_equal(number_at(load(RESULT), "exit_status"), 7);
 }
 
+/* Its first thread also stops while it starts, and later only sleeps. */
+static bool has_stopped_worker(long pid)
+{
+	AUTO_FREE char *pattern = xasprintf("/proc/%ld/task/*/status", pid);
+	bool has = false;
+	glob_t tasks;
+
+	if (glob(pattern, 0, NULL, &tasks))
+		return false;
+	for (size_t i = 0; i < tasks.gl_pathc; i++) {
+		AUTO_FREE char *status = file_read("%s", tasks.gl_pathv[i]);
+
+		has |= status && strstr(status, "(tracing stop)") &&
+		       strtol(file_field(status, "Pid"), NULL, 10) != pid;
+	}
+	globfree(&tasks);
+	return has;
+}
+
 /* With a debt that takes hours to pay. */
 static pid_t start_held(void)
 {
 	pid_t pid = start((struct launch){ 0 }, "regulate", "--no-plot", "--source=roi",
 			  "--budget=1kB/s", "./spender", "--", "threads", "3e9");
 
-	for (;; usleep(1000)) {
-		long child = file_read_number(0, "/proc/%d/task/%d/children", pid, pid);
-		AUTO_FREE char *tasks = file_read("/proc/%ld/status", child);
-
+	/* Twice, since a new thread stops for a moment too. */
+	for (int seen = 0; seen < 2; usleep(20000)) {
 		assert_int_equal(waitpid(pid, NULL, WNOHANG), 0);
-		usleep(20000);
-		if (tasks && strstr(tasks, "(tracing stop)"))
-			return pid;
+		seen += has_stopped_worker(
+			file_read_number(0, "/proc/%d/task/%d/children", pid, pid));
 	}
+	return pid;
 }
 
 TEST(nothing_stays_stopped_when_bbprof_is_killed)
@@ -183,15 +205,21 @@ TEST(a_core_is_throttled_whatever_runs_on_it)
 {
 	require_root();
 
-	pid_t busy = fork();
+	if (!fork()) {
+		uint64_t end_ns = clock_shared_ns() + 1500 * NS_PER_MS;
+		struct error *error = cpus_move_to(1);
 
-	if (!busy) {
-		execlp("taskset", "taskset", "-c", "1", "timeout", "1", "sh", "-c",
-		       "while :; do :; done", NULL);
-		_exit(1);
+		while (clock_shared_ns() < end_ns)
+			;
+		write_text("busy",
+			   formatted("%.0f",
+				     error ? NAN : (double)clock_read_ns(CLOCK_THREAD_CPUTIME_ID)));
+		_exit(0);
 	}
 	succeeds(regulate("--source=event:cpu-clock", "--policy=mempol", "--cpu=1",
-			  "--budget=300M/s", "--time-limit=500ms"));
+			  "--budget=300M/s", "--time-limit=1s"));
+	/* The harness has waited for that child, which should have lost 0.7 s. */
+	assert_between(strtod(read_file("busy", NULL), NULL), 1, 1.2e9);
 	assert_between(number_at(record("subjects", 0), "achieved_per_s"), 1, 450e6);
 	assert_between(number_at(record("subjects", 0), "throttled_ns"), 1e8, 1e12);
 }
