@@ -23,6 +23,7 @@ struct memory {
 	struct random random;
 	size_t blocks_left; /* until it fails, or 0 */
 	double apart_share; /* of the shakes, after which the cores hardly interfere */
+	int near_shakes; /* that come first, whatever that share is */
 	bool apart;
 };
 
@@ -74,7 +75,8 @@ static struct error *shake(struct plant *plant)
 {
 	struct memory *memory = plant->context;
 
-	memory->apart = uniform(&memory->random) < memory->apart_share;
+	memory->apart =
+		memory->near_shakes-- <= 0 && uniform(&memory->random) < memory->apart_share;
 	return NULL;
 }
 
@@ -151,6 +153,19 @@ TEST(a_machine_with_states_keeps_a_reserve_unless_it_has_room)
 		assert_between(rate_at(search(memory).intensity) / known_rate(&memory), 0.5, 0.7);
 		memory.most = 0.03;
 		assert_int_equal(search(memory).verdict, TOLERANCE_FULL);
+	}
+}
+
+TEST(a_state_that_only_the_first_try_has_met_is_not_forgotten)
+{
+	for (uint64_t seed = 0; seed < SEEDS / 4; seed++) {
+		struct memory memory = papers(seed);
+
+		memory.most = 0.3;
+		memory.power = 1;
+		memory.apart_share = 1;
+		memory.near_shakes = 1;
+		assert_between(rate_at(search(memory).intensity) / known_rate(&memory), 0.5, 1);
 	}
 }
 
@@ -322,6 +337,7 @@ int main(void)
 		IN_FOLDER(the_search_finds_the_known_answer_and_stays_below_it),
 		IN_FOLDER(the_answer_holds_for_the_worse_of_two_states),
 		IN_FOLDER(a_machine_with_states_keeps_a_reserve_unless_it_has_room),
+		IN_FOLDER(a_state_that_only_the_first_try_has_met_is_not_forgotten),
 		IN_FOLDER(all_or_nothing_may_be_safe_and_noise_proves_neither),
 		IN_FOLDER(calibration_meets_its_targets),
 		IN_FOLDER(a_sweep_bounds_the_true_slowdowns_and_keeps_what_it_has_when_cut_short),

@@ -14,7 +14,8 @@
 /* Some are stopped only a while after their budget is spent, and then pay for that. */
 #define OVERSHOOT_BLOCK_CYCLES 40
 #define MOST_WINDOWS 100000
-#define NAPS 20
+/* A host may take some hundred milliseconds of naps before it moves a core. */
+#define NAPS 100
 #define NAP_NS NS_PER_MS
 
 static struct error *check(struct testbed *testbed)

@@ -29,6 +29,7 @@ struct quest {
 	struct dose alone; /* of the last try */
 	double over,
 		broken; /* the least rates that seemed to break the bound, and that surely did */
+	double alarm_rate, alarm_slowdown; /* the least rate that surely reached into the reserve */
 	double reserve; /* the share of a safe rate that was given up */
 };
 
@@ -81,6 +82,11 @@ static bool is_safe(const struct quest *quest, struct estimate slowdown)
 	return slowdown.high <= quest->plant->bound;
 }
 
+static double unreserved(const struct quest *quest)
+{
+	return (1 - RESERVE) * quest->plant->bound;
+}
+
 static struct error *try_rate(struct quest *quest, enum stage stage, double rate,
 			      struct estimate *slowdown)
 {
@@ -105,6 +111,12 @@ static struct error *try_rate(struct quest *quest, enum stage stage, double rate
 		quest->over = fmin(quest->over, rate);
 	if (response.slowdown.low > quest->plant->bound)
 		quest->broken = fmin(quest->broken, rate);
+	/* A check that fails lowers the rate by itself. */
+	if (stage == STAGE_SEARCH && response.slowdown.low > unreserved(quest) &&
+	    rate < quest->alarm_rate) {
+		quest->alarm_rate = rate;
+		quest->alarm_slowdown = response.slowdown.value;
+	}
 	return error;
 }
 
@@ -168,7 +180,10 @@ static struct error *check(struct quest *quest, int times, double *rate,
 	return NULL;
 }
 
-/* One state in eleven is worse than the worst of ten, so passing all checks is not enough. */
+/*
+ * Passing all checks is not enough: one state in eleven is worse than the worst of ten, and a state
+ * that the search has met may stay away for all of them.
+ */
 static struct error *check_states(struct quest *quest, double *rate, struct tolerance *tolerance)
 {
 	TRY(check(quest, CHECKS, rate, tolerance));
@@ -176,11 +191,12 @@ static struct error *check_states(struct quest *quest, double *rate, struct tole
 		return NULL;
 
 	const struct response *worst = &quest->responses->at[quest->responses->count - 1];
-	double allowed = (1 - RESERVE) * quest->plant->bound;
+	double at_rate =
+		fmax(worst->slowdown.high, quest->alarm_slowdown * *rate / quest->alarm_rate);
 
-	if (worst->slowdown.high <= allowed)
+	if (at_rate <= unreserved(quest))
 		return NULL;
-	quest->reserve = 1 - allowed / worst->slowdown.high;
+	quest->reserve = 1 - unreserved(quest) / at_rate;
 	*rate = fmax(*rate * (1 - quest->reserve), LEAST_RATE);
 	return check(quest, 1, rate, tolerance);
 }
@@ -189,7 +205,8 @@ struct error *tolerance_search(struct plant *plant, const struct calibration *ca
 			       response_list *responses, struct tolerance *tolerance)
 {
 	CLEANUP(quest_deinit)
-	struct quest quest = { plant, calibration, responses, .over = 1, .broken = 1 };
+	struct quest quest = { plant,	  calibration, responses,
+			       .over = 1, .broken = 1, .alarm_rate = INFINITY };
 	double rate;
 
 	*tolerance = (struct tolerance){ .verdict = TOLERANCE_UNPROVEN };
