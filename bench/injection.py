@@ -9,6 +9,7 @@ from harness import Bench, Result
 
 BOUND = 0.1
 FRESH = 20
+LEAST_INTENSITY = 0.0002
 NEAR_NS = 250
 TARGETS = "50MB/s,200MB/s,1GB/s,2GB/s,4GB/s,8GB/s"
 TASKS = {
@@ -55,6 +56,10 @@ def are_near(bench: Bench) -> bool:
     return float(bench.run("./distance")[0]) < NEAR_NS
 
 
+def experiment(bench: Bench, intensity: float, task: list[str]) -> Result:
+    return injected(inject(bench, f"--intensity={intensity}", *task), "voluntary")[0]
+
+
 def bound(bench: Bench) -> None:
     """Each fresh experiment is a new process, with its own runs alone."""
     for name, task in TASKS.items():
@@ -63,8 +68,7 @@ def bound(bench: Bench) -> None:
         if not intensity:
             bench.report(name, f"no safe intensity: {found['verdict']}", "an intensity", False)
             continue
-        fresh = [(injected(inject(bench, f"--intensity={intensity}", *task), "voluntary")[0],
-                  are_near(bench)) for _ in range(FRESH)]
+        fresh = [(experiment(bench, intensity, task), are_near(bench)) for _ in range(FRESH)]
         kept = statistics.mean(point["kept"] for point, _ in fresh)
         held = [point["slowdown"] <= BOUND for point, _ in fresh]
         close = [good for good, (_, near) in zip(held, fresh) if near]
@@ -75,6 +79,10 @@ def bound(bench: Bench) -> None:
         broken = sum(point["slowdown_low"] > BOUND for point, _ in fresh)
         bench.report("  with the cores near; beyond doubt",
                      f"{sum(close)} of {len(close)} keep it; {broken} break it")
+        if sum(held) < FRESH - 1:
+            calm = sum(experiment(bench, LEAST_INTENSITY, task)["slowdown"] <= BOUND
+                       for _ in range(FRESH))
+            bench.report("  with next to no injection", f"{calm} of {FRESH} keep it")
 
 
 def steering(bench: Bench) -> None:
