@@ -289,9 +289,11 @@ TEST(an_event_may_be_counted_in_the_kernel_alone)
 	const char *spender = built("bench/spender");
 
 	require_root();
-	succeeds(regulate(FAULTS ":k", "--budget=10M/s", spender, "--", "faults", "5000"));
+	succeeds(regulate("--source=event:page-faults:k", "--budget=10M/s", spender, "--", "faults",
+			  "5000"));
 	assert_between(number_at(record("subjects", 0), "total"), 0, 1000);
-	succeeds(regulate(FAULTS ":uk", "--budget=10M/s", spender, "--", "faults", "5000"));
+	succeeds(regulate("--source=event:page-faults:uk", "--budget=10M/s", spender, "--",
+			  "faults", "5000"));
 	assert_between(number_at(record("subjects", 0), "total"), 5000, 7000);
 }
 
