@@ -33,6 +33,16 @@ static struct memory papers(uint64_t seed)
 	return (struct memory){ 1.5, 2.25, 0, 120e3, 0.02, 0.01, .random = { seed } };
 }
 
+/* As on two virtual cores: slower in proportion to the rate, and by 30% at most. */
+static struct memory linear(uint64_t seed)
+{
+	struct memory memory = papers(seed);
+
+	memory.most = 0.3;
+	memory.power = 1;
+	return memory;
+}
+
 static double slowdown_at(const struct memory *memory, double rate)
 {
 	return rate ? memory->floor + memory->most * pow(rate, memory->power) : 0;
@@ -145,10 +155,8 @@ TEST(the_answer_holds_for_the_worse_of_two_states)
 TEST(a_machine_with_states_keeps_a_reserve_unless_it_has_room)
 {
 	for (uint64_t seed = 0; seed < SEEDS / 4; seed++) {
-		struct memory memory = papers(seed);
+		struct memory memory = linear(seed);
 
-		memory.most = 0.3;
-		memory.power = 1;
 		memory.apart_share = 0.01;
 		assert_between(rate_at(search(memory).intensity) / known_rate(&memory), 0.5, 0.7);
 		memory.most = 0.03;
@@ -159,10 +167,8 @@ TEST(a_machine_with_states_keeps_a_reserve_unless_it_has_room)
 TEST(a_state_that_only_the_first_try_has_met_is_not_forgotten)
 {
 	for (uint64_t seed = 0; seed < SEEDS / 4; seed++) {
-		struct memory memory = papers(seed);
+		struct memory memory = linear(seed);
 
-		memory.most = 0.3;
-		memory.power = 1;
 		memory.apart_share = 1;
 		memory.near_shakes = 1;
 		assert_between(rate_at(search(memory).intensity) / known_rate(&memory), 0.5, 1);

@@ -42,6 +42,13 @@ static struct label intensity_text(double intensity)
 	return label;
 }
 
+/* One whose slowdown has no upper bound has failed too. */
+static bool is_failed_check(const struct injection_result *injection,
+			    const struct injection_point *point)
+{
+	return is(point->stage, "check") && !(point->slowdown.high <= injection->max_slowdown);
+}
+
 static void add_grid(struct view *view, const struct injection_result *injection,
 		     const char *control)
 {
@@ -77,10 +84,7 @@ static void add_grid(struct view *view, const struct injection_result *injection
 		grid_cell(grid, (double)point->samples, "%lld", (long long)point->samples);
 		if (stages)
 			grid_cell(grid, NAN, "%s%s", point->stage,
-				  is(point->stage, "check") && !(point->slowdown.high <=
-								 injection->max_slowdown) ?
-					  ", failed" :
-					  "");
+				  is_failed_check(injection, point) ? ", failed" : "");
 	}
 }
 
