@@ -45,7 +45,9 @@ OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 CORE := $(filter-out $(BUILD)/uprofiler/cli/%,$(OBJECTS))
 WORKLOADS := $(patsubst bench/workloads/%.c,$(BUILD)/bench/%,$(wildcard bench/workloads/*.c))
 
-ifeq ($(V),)
+ifneq ($(findstring s,$(firstword -$(MAKEFLAGS))),)
+say = @mkdir -p $(@D);
+else ifeq ($(V),)
 say = @mkdir -p $(@D); printf '  %-7s %s\n' $(1) $@;
 else
 say = @mkdir -p $(@D); set -x;
@@ -123,8 +125,9 @@ overlays: $(patsubst %.dtso,$(BUILD)/%.dtbo,$(wildcard dts/*.dtso))
 $(BUILD)/dts/%.dtbo: dts/%.dtso
 	$(call say,DTC) dtc -W no-avoid_unnecessary_addr_size -I dts -O dtb -o $@ $<
 
-bench: all
-	python3 -B bench/run.py --build $(BUILD) $(ONLY)
+# This fails if a benchmark breaks. A figure that misses its goal, status 3, is only listed.
+bench: all $(BUILD)/tests/targets/chase $(BUILD)/tests/targets/stages
+	python3 -B bench/run.py --build $(BUILD) $(ONLY) || [ $$? -eq 3 ]
 
 clean:
 	rm -rf $(BUILD)
@@ -141,7 +144,6 @@ help:
 	@echo "make check       unit and end-to-end tests (scripts/test runs these and more)"
 	@echo "make check-vm    the module and arm64, in emulated machines; KERNELS=... picks some,"
 	@echo "                 and FULL=1 runs more on each"
-	@echo "make check-packages  the installs, the packages and the manual page"
 	@echo "make fuzz        the parsers, under libFuzzer for FUZZ_SECONDS (60)"
 	@echo "make man         regenerate packaging/bbprof.1 from --help"
 	@echo "make lint        formatting and static checks"

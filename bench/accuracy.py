@@ -19,7 +19,7 @@ def stair_impacts(profile: Result) -> list[list[float]]:
     heap = sorted((page["offset"], page["impact"]) for page in profile["pages"]
                   if page["region"] == "heap")
     if len(heap) != STEPS * STEP_PAGES:
-        raise SystemExit(f"the staircase has {len(heap)} heap pages")
+        raise RuntimeError(f"the staircase has {len(heap)} heap pages")
     return [[impact for _, impact in heap[step * STEP_PAGES:(step + 1) * STEP_PAGES]]
             for step in range(STEPS)]
 

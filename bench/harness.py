@@ -32,9 +32,10 @@ class Bench:
 
     def __init__(self, build: Path, folder: Path) -> None:
         self.folder = folder
-        self.missed = 0
+        self.missed: list[str] = []
         folder.chmod(0o777)
-        for program in [build / "bbprof", *(build / "bench").iterdir()]:
+        for program in [build / "bbprof", *(build / "bench").iterdir(),
+                        build / "tests/targets/chase", build / "tests/targets/stages"]:
             shutil.copy(program, folder)
         shutil.copytree(build / "roi", folder / "roi")
 
@@ -57,7 +58,7 @@ class Bench:
             output.seek(0)
             errors.seek(0)
             if process.wait():
-                raise SystemExit(f"{' '.join(command)} failed:\n{errors.read().decode()}")
+                raise RuntimeError(f"{' '.join(command)} failed:\n{errors.read().decode()}")
             return output.read().decode(errors="replace"), seconds, peak_bytes
 
     def run(self, *command: str, privileged: bool = False) -> tuple[str, float]:
@@ -72,7 +73,8 @@ class Bench:
     def report(self, name: str, figure: str, goal: str = "", met: bool = True) -> None:
         verdict = f"  [{goal}: {'met' if met else 'MISSED'}]" if goal else ""
         print(f"  {name:<44} {figure}{verdict}", flush=True)
-        self.missed += not met
+        if not met:
+            self.missed.append(f"{name.strip()}: {figure} (goal {goal})")
 
 
 def impacts(profile: Result) -> dict[tuple[str, int], float]:

@@ -1,10 +1,16 @@
-"""Measures bbprof's accuracy and speed. Exits with 1 if a goal is missed."""
+"""Measures bbprof's accuracy and speed.
+
+Exits with 1 if a benchmark broke, and otherwise with 3 if a figure missed its goal.
+"""
 
 import argparse
 import tempfile
+import traceback
+from collections.abc import Callable
 from pathlib import Path
 
 import accuracy
+import basics
 import counting
 import injection
 import memory
@@ -16,6 +22,7 @@ import traffic
 from harness import Bench
 
 BENCHMARKS = {function.__name__: function for function in (
+    basics.evictor, basics.meters, basics.walks, basics.throttling,
     accuracy.staircase, accuracy.indifferent, accuracy.workloads, accuracy.neighbor,
     speed.trials, speed.paper, speed.haystack, speed.scale, counting.lackey, counting.lure,
     programs.bzip2, programs.sqlite3, programs.jq, programs.pigz,
@@ -23,6 +30,26 @@ BENCHMARKS = {function.__name__: function for function in (
     memory.likwid, memory.levels, memory.portrait, traffic.regions,
     regulation.budgets, regulation.overhead,
     injection.control, injection.bound, injection.steering, injection.phases)}
+
+
+def measure(bench: Bench, benchmarks: dict[str, Callable[[Bench], None]]) -> int:
+    """Runs all of them, even after one has broken, and returns the exit status."""
+    broken = []
+    for name, benchmark in benchmarks.items():
+        print(name, flush=True)
+        try:
+            benchmark(bench)
+        except Exception:
+            traceback.print_exc()
+            broken.append(name)
+    print()
+    for figure in bench.missed:
+        print(f"Missed its goal: {figure}")
+    for name in broken:
+        print(f"Broke: {name}, so its figures are missing")
+    if not broken and not bench.missed:
+        print("Every goal was met.")
+    return 1 if broken else 3 if bench.missed else 0
 
 
 def main() -> int:
@@ -41,10 +68,7 @@ def main() -> int:
         print(f"{checks['machine']}; {checks['kernel']}; load {checks['load']}")
         if "emulated" in checks["machine"]:
             parser.error("an emulator's times are no results")
-        for name in arguments.names or BENCHMARKS:
-            print(name, flush=True)
-            BENCHMARKS[name](bench)
-    return 1 if bench.missed else 0
+        return measure(bench, {name: BENCHMARKS[name] for name in arguments.names or BENCHMARKS})
 
 
 if __name__ == "__main__":

@@ -78,7 +78,7 @@ def compare(bench: Bench, true_bytes: float, rounds: int, period: int, turns: in
         plain_ns, plain_check = own_report(bench.run("./plain", str(rounds))[0])
         region, own_ns, check = watch(bench, rounds, period)
         if check != plain_check:
-            raise SystemExit("the instrumented program computes something else")
+            raise RuntimeError("the instrumented program computes something else")
         true_rate = true_bytes * rounds / plain_ns
         rows.append((heap_bytes(region) / region["time_ns"] / true_rate - 1,
                      heap_bytes(region) / region["raw_time_ns"] / true_rate - 1,

@@ -1,58 +1,6 @@
 #include "support.h"
 
 #include <fcntl.h>
-#include <ftw.h>
-#include <signal.h>
-#include <sys/stat.h>
-#include <sys/wait.h>
-
-static VEC(void *) scope;
-
-void *scoped(void *pointer)
-{
-	vec_push(&scope, pointer);
-	return pointer;
-}
-
-int enter_folder(void **state)
-{
-	*state = xstrdup("/tmp/bbprof-test.XXXXXX");
-	/* Some tests run bbprof as another user. */
-	return mkdtemp(*state) && !chmod(*state, 0777) && !chdir(*state) ? 0 : -1;
-}
-
-static int remove_entry(const char *path, const struct stat *info, int kind, struct FTW *walk)
-{
-	(void)info, (void)kind, (void)walk;
-	return remove(path);
-}
-
-/* What a failed test has left running must not fail the next one. */
-static void end_children(void)
-{
-	for (;;) {
-		pid_t child = (pid_t)file_read_number(0, "/proc/self/task/%d/children", getpid());
-
-		if (child <= 0)
-			return;
-		kill(child, SIGKILL);
-		if (waitpid(-1, NULL, WNOHANG | __WALL) <= 0)
-			usleep(1000);
-	}
-}
-
-int leave_folder(void **state)
-{
-	end_children();
-
-	int failed = chdir("/") || nftw(*state, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
-
-	free(*state);
-	vec_each(pointer, &scope)
-		free(*pointer);
-	vec_free(&scope);
-	return -failed;
-}
 
 void write_file(const char *path, const void *data, size_t bytes)
 {
@@ -75,16 +23,6 @@ char *read_file(const char *path, size_t *bytes)
 	if (fd < 0)
 		fail_msg("cannot read %s", path);
 	return scoped(file_read_fd(fd, SIZE_MAX, bytes ?: &ignored));
-}
-
-void require(bool has, const char *need, const char *why)
-{
-	if (has)
-		return;
-	if (!strstr(getenv("BBPROF_TEST_SKIPS") ?: "", need))
-		fail_msg("unexpected skip: %s (BBPROF_TEST_SKIPS=%s allows it)", why, need);
-	printf("skipped: %s\n", why);
-	skip();
 }
 
 void assert_error(struct error *error, enum status status, const char *part)

@@ -12,12 +12,22 @@
 #include "util/file.h"
 #include "util/vec.h"
 
-#define TEST(name) static void name(__attribute__((unused)) void **state)
-/* For a test that runs in an empty folder. */
-#define IN_FOLDER(name) cmocka_unit_test_setup_teardown(name, enter_folder, leave_folder)
+struct test {
+	const char *file, *name;
+	void (*run)(void **state);
+};
 
-int enter_folder(void **state);
-int leave_folder(void **state);
+void register_test(struct test *test);
+
+/* Defines a test. The tests of a file run in the order of their lines, each in an empty folder. */
+#define TEST(name)                                                                 \
+	static void name(void **state);                                            \
+	__attribute__((constructor(1000 + __LINE__))) static void add_##name(void) \
+	{                                                                          \
+		static struct test test = { __FILE__, #name, name };               \
+		register_test(&test);                                              \
+	}                                                                          \
+	static void name(__attribute__((unused)) void **state)
 
 /* Frees @pointer when the test's folder is left. */
 void *scoped(void *pointer);

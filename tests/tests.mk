@@ -2,16 +2,19 @@
 
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 E2E_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/e2e/test_*.c))
+SLOW_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/slow/test_*.c))
 VM_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/vm/test_*.c))
-TEST_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/*.c tests/unit/*.c tests/e2e/*.c tests/vm/*.c tests/fuzz/*.c))
+TEST_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/*.c $(patsubst %,tests/%/*.c,unit e2e slow vm fuzz)))
 RELEASED_FILES := $(addprefix $(BUILD)/,$(wildcard tests/results/*/*.json))
+SUPPORT := $(BUILD)/tests/main.o $(BUILD)/tests/support.o
 TEST_LIBS = $(LIBS) $(shell $(PKG_CONFIG) --libs cmocka)
 
 include tests/targets/targets.mk
 
-.PHONY: tests check check-docs check-packages fuzz check-vm witness lint lint-c lint-module lint-dts format
+.PHONY: tests fuzz witness lint lint-c lint-module lint-dts format check \
+	$(addprefix check-,together alone manual llvm15 cross browser sample minimal sanitize packages vm)
 
-tests: all $(UNIT_TESTS) $(E2E_TESTS) $(VM_TESTS) $(TARGETS) $(RELEASED_FILES)
+tests: all $(UNIT_TESTS) $(E2E_TESTS) $(SLOW_TESTS) $(VM_TESTS) $(TARGETS) $(RELEASED_FILES)
 
 $(RELEASED_FILES): $(BUILD)/%: %
 	$(call say,COPY) cp $< $@
@@ -19,15 +22,56 @@ $(RELEASED_FILES): $(BUILD)/%: %
 # profiler/output_prof of the original BBProf's repository, which is not ours to include.
 export BBPROF_LEGACY_SAMPLE ?= $(abspath $(wildcard ../shared/legacy-profiles/two-regions.prof))
 
-check: tests
-	BBPROF_TEST_SKIPS="$$BBPROF_TEST_SKIPS$(if $(BBPROF_LEGACY_SAMPLE),, sample)" tests/run $(UNIT_TESTS) $(E2E_TESTS)
+export BBPROF_BUILD := $(BUILD)
 
-check-docs: all
-	+tests/docs $(BUILD)
+# These areas mostly compile, and so run beside each other. The rest need two cores each.
+COMPILING := e2e/counts e2e/flows e2e/roi e2e/throttle
+area_of = $(subst /test_,/,$(1:$(BUILD)/tests/%=%))
+program_of = $(addprefix $(BUILD)/tests/,$(subst /,/test_,$(1)))
+AREAS := $(call area_of,$(UNIT_TESTS) $(E2E_TESTS))
 
-check-packages: all
-	tests/completion $(BUILD)
-	+tests/packages
+check: check-together
+	$(MAKE) --no-print-directory check-alone
+
+check-together: $(addprefix check-,$(COMPILING) $(filter unit/%,$(AREAS)))
+
+check-alone: tests
+	tests/run $(filter-out $(call program_of,$(COMPILING)),$(E2E_TESTS)) tests/tooling
+
+.PHONY: $(AREAS:%=check-%)
+$(AREAS:%=check-%): check-%: tests
+	tests/run $(call program_of,$*)
+
+check-manual: all
+	+tests/run tests/manual tests/completion
+
+check-llvm15: tests $(BUILD)/roi/pass-15.so
+	BBPROF_TEST_CLANG=15 tests/run $(call program_of,$(COMPILING) slow/architectures) \
+		>$(BUILD)/llvm15.log; status=$$?; $(call LABEL,llvm15) $(BUILD)/llvm15.log; exit $$status
+
+# scripts/vm takes the same lock for the same build.
+check-cross: tests
+	mkdir -p build/vm && MAKEFLAGS= flock build/vm/.lock scripts/cross -s tests
+	tests/run $(call program_of,slow/architectures)
+
+check-browser check-sample: check-%: tests
+	tests/run $(call program_of,slow/$*)
+
+check-minimal:
+	$(MAKE) BUILD=build/minimal WITHOUT="libdw libiberty libpfm llvm" LLVM_VERSIONS= CFLAGS=-O0 \
+		all build/minimal/tests/targets/chase
+	BBPROF_BUILD=build/minimal tests/run tests/minimal
+
+check-sanitize:
+	@mkdir -p build
+	BBPROF_TEST_SKIPS="$$BBPROF_TEST_SKIPS sanitizer" $(MAKE) BUILD=build/sanitize SANITIZE=1 check \
+		>build/sanitize.log; status=$$?; $(call LABEL,sanitize) build/sanitize.log; exit $$status
+
+check-packages:
+	+tests/run tests/packages
+
+# Prints a log with the group's name in front of each test's.
+LABEL = sed -E 's/\r$$//; s/^(ok|skip|FAIL) +[0-9.]+ s  /&$(1): /'
 
 FUZZ_SECONDS ?= 60
 
@@ -60,13 +104,22 @@ VM_PARTS = module $(SUITE_$*) $(if $(FULL),pools bench $(MORE_$*))
 
 check-vm: $(KERNELS:%=check-vm-%)
 
-check-vm-%:
+# The log of a machine that passes is cut down to its tests, of which there must be some.
+define boot
 	@mkdir -p build/vm
-	@MAKEFLAGS= scripts/vm $* tests/vm/suite $(VM_PARTS) >build/vm/$*.log 2>&1 </dev/null || \
-		{ cat build/vm/$*.log; echo "FAIL $*"; exit 1; }
-	@awk '/^skipped: / { skips[$$0] } /^[0-9]+ passed, / { passed += $$1; skipped += $$5 } END { \
-		print "ok   $*, emulated: " passed " tests passed and " skipped " were skipped"; \
-		for (why in skips) print "     " why }' build/vm/$*.log
+	@MAKEFLAGS= scripts/vm $(1) $(2) >build/vm/$(1).log 2>&1 </dev/null || \
+		{ $(call LABEL,emulated $(1)) build/vm/$(1).log; echo "$(1) has failed"; exit 1; }
+	@$(call LABEL,emulated $(1)) build/vm/$(1).log | grep -aE '^(ok|skip) '
+endef
+
+check-vm-%: tests
+	$(call boot,$*,tests/vm/suite $(VM_PARTS))
+
+# One area of tests/vm, on a kernel that has all that they need.
+VM_AREAS := $(call area_of,$(VM_TESTS))
+.PHONY: $(VM_AREAS:%=check-%)
+$(VM_AREAS:%=check-%): check-vm/%: tests
+	$(call boot,arm64-6.12,"BBPROF_TESTS='$${BBPROF_TESTS:-vm/$*}'" tests/vm/suite $(*:chaos=module))
 
 # Each overlay must apply to its board's tree from Debian's kernel, and leave it well-formed.
 BOARD_zcu102 := zynqmp-zcu102-rev1.0
@@ -84,19 +137,19 @@ witness:
 
 $(TEST_OBJECTS): OWN_FLAGS := -Itests
 
-$(UNIT_TESTS): %: %.o $(BUILD)/tests/support.o $(CORE)
+$(UNIT_TESTS): %: %.o $(SUPPORT) $(CORE)
 	$(call say,LINK) $(CC) $(CFLAGS) $(SANITIZERS) $(LDFLAGS) -o $@ $^ $(TEST_LIBS)
 
 $(VM_TESTS): $(BUILD)/tests/vm/subject.o
 $(BUILD)/tests/e2e/test_files: $(BUILD)/tests/e2e/original.o $(BUILD)/tests/fuzz/parsers.o
-$(E2E_TESTS) $(VM_TESTS): %: %.o $(BUILD)/tests/support.o $(BUILD)/tests/e2e/harness.o \
-		$(BUILD)/tests/e2e/sighting.o $(BUILD)/tests/e2e/counting.o $(CORE)
+$(E2E_TESTS) $(SLOW_TESTS) $(VM_TESTS): %: %.o $(SUPPORT) $(CORE) \
+		$(patsubst %,$(BUILD)/tests/e2e/%.o,harness sighting counting known_profile)
 	$(call say,LINK) $(CC) $(CFLAGS) $(SANITIZERS) $(LDFLAGS) -o $@ $^ $(TEST_LIBS)
 
 KERNEL_FILES = $(wildcard kprofiler/*.[ch] tests/vm/witness/*.c)
 C_FILES = $(shell find uprofiler kprofiler bench tests -name '*.[ch]' -o -name '*.cc')
-SCRIPTS = .ci/run tests/run tests/layers tests/least tests/docs tests/completion tests/packages packaging/make-man \
-	packaging/bbprof.bash tests/vm/init tests/vm/suite scripts/lib/debian.sh $(shell grep -rlE '^\#!.*sh$$' scripts profiles)
+SCRIPTS = packaging/bbprof.bash scripts/lib/debian.sh \
+	$(shell grep -rlE '^\#!.*sh$$' .ci scripts profiles packaging tests --exclude='*.c')
 TIDY_FILES = $(filter-out uprofiler/arch/arm64/% uprofiler/arch/x86_64/% $(KERNEL_FILES),$(filter %.c,$(C_FILES))) \
 	$(wildcard uprofiler/arch/$(CPU)/*.c) $(SHARED)
 
@@ -112,7 +165,7 @@ $(BUILD)/lint/%.tidy: %.cc .clang-tidy
 $(BUILD)/lint/pass-%.tidy: $(BUILD)/roi/pass.cc .clang-tidy
 	$(call TIDY,$(call PASS_FLAGS,$*),--config-file=.clang-tidy)
 
-lint-c: $(patsubst %,$(BUILD)/lint/pass-%.tidy,$(firstword $(LLVM_VERSIONS))) \
+lint-c: $(BUILD)/lint/pass-15.tidy \
 	$(patsubst %,$(BUILD)/lint/%.tidy,$(basename $(TIDY_FILES) $(TIDY_CXX_FILES)))
 
 # Any message from sparse about this project's files is an error.
@@ -122,8 +175,8 @@ SPARSE = module witness MODULE_BUILD=$(BUILD)/lint/$(1) KDIR="$$(scripts/vm-kern
 
 # Only the compatibility header may test versions, user space lacks BIT() and the names of
 # attributes, and a list of asm operands cannot have parentheses.
-CHECKPATCH = "$$(scripts/vm-kernel arm64-debug)/build/scripts/checkpatch.pl" --no-tree --quiet \
-	--strict --show-types --ignore PARENTHESIS_ALIGNMENT,OPEN_ENDED_LINE
+CHECKPATCH = scripts/checkpatch --no-tree --quiet --strict \
+	--show-types --ignore PARENTHESIS_ALIGNMENT,OPEN_ENDED_LINE
 
 lint-module:
 	@mkdir -p $(BUILD)/lint
@@ -139,7 +192,7 @@ lint:
 	shellcheck -x $(SCRIPTS)
 	flake8 --max-line-length 100 bench/*.py tests/vm/*.py
 	mypy --strict --cache-dir $(BUILD)/mypy bench/*.py tests/vm/*.py
-	test -z "$$(gofmt -l tests)"
+	unformatted=$$(gofmt -l tests) && test -z "$$unformatted"
 	GOCACHE=$(abspath $(BUILD))/go go vet tests/targets/hazards/gopher.go
 	tests/layers
 	rm -rf $(BUILD)/lint

@@ -7,14 +7,20 @@ char *roi_source(const char *name)
 	return target(formatted("roi/%s", name));
 }
 
-void use_clang(int version)
+const char *clang_version(void)
 {
-	char *name = formatted("clang-%d", version);
+	return getenv("BBPROF_TEST_CLANG") ?: "19";
+}
 
-	require(scoped(file_find_program(name)) &&
-			!access(built(formatted("roi/pass-%d.so", version)), R_OK),
-		"llvm", "clang or its pass is not installed");
+char *use_clang(void)
+{
+	char *name = formatted("clang-%s", clang_version()),
+	     *path = scoped(file_find_program(name));
+
+	require(path && !access(built(formatted("roi/pass-%s.so", clang_version())), R_OK), "llvm",
+		"clang or its pass is not installed");
 	setenv("BBPROF_CLANG", name, 1);
+	return path;
 }
 
 json_t *roi_record(const char *list, const char *name)

@@ -1,12 +1,16 @@
 #include "harness.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <grp.h>
+#include <linux/perf_event.h>
 #include <sched.h>
 #include <signal.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
+#include "arch/cache.h"
 #include "util/clock.h"
 
 #define PATIENCE_S 600
@@ -221,9 +225,22 @@ void require_gnuplot(void)
 	require(scoped(file_find_program("gnuplot")), "gnuplot", "gnuplot is not installed");
 }
 
-void require_caches(void)
+void require_perf(void)
 {
-	require(!strstr(bbprof("doctor").out, "emulated"), "timing", "an emulator has no caches");
+	struct perf_event_attr attributes = { .type = PERF_TYPE_SOFTWARE,
+					      .size = sizeof(attributes),
+					      .exclude_kernel = 1 };
+	AUTO_CLOSE int fd = (int)syscall(SYS_perf_event_open, &attributes, 0, -1, -1, 0);
+
+	require(fd >= 0 || errno != EACCES || !geteuid(), "root",
+		"only root may open perf events here");
+	require(fd >= 0, "perf", "perf events cannot be opened here");
+}
+
+void simulate_cache(void)
+{
+	require(!cache_is_emulated(), "timing", "an emulator's delays exceed the simulated ones");
+	setenv("SIMULATE_CACHE", "1", 1);
 }
 
 void check_views(const char *path, const char *words)

@@ -59,5 +59,6 @@ void check_views(const char *path, const char *words);
 
 void require_root(void);
 void require_gnuplot(void);
-/* For a test that compares times, which an emulator makes meaningless. */
-void require_caches(void);
+void require_perf(void);
+/* For the rest of this test, a target is slow while its hot page is evicted: targets/evicted.h. */
+void simulate_cache(void);

@@ -119,19 +119,3 @@ TEST(calls_are_listed)
 		bbprof("profile", "--list-calls", "--call=2", target("calls"), "work", "--", "9"),
 		1, "only 1 call");
 }
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		IN_FOLDER(call_n_is_the_one_measured),
-		IN_FOLDER(longest_call_is_found),
-		IN_FOLDER(a_short_call_among_long_ones_is_pointed_out),
-		IN_FOLDER(a_call_that_never_comes_is_an_error),
-		IN_FOLDER(recursion_ends_at_the_outermost_return),
-		IN_FOLDER(main_can_be_the_function),
-		IN_FOLDER(a_range_of_calls_is_measured_together),
-		IN_FOLDER(calls_are_listed),
-	};
-
-	return cmocka_run_group_tests(tests, NULL, NULL);
-}

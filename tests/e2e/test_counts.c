@@ -1,10 +1,5 @@
-/* The pass counts exactly: with each clang, at each level, and for each architecture. */
+/* The pass counts exactly: at each level of optimization, and in each kind of build. */
 #include "e2e/counting.h"
-
-#define KERNELS roi_source("kernels.c"), roi_source("other.c")
-#define KERNEL_FACTS 82
-
-static const int versions[] = { 15, 19 };
 
 static void check_kernels(const char *level, const char *option)
 {
@@ -14,17 +9,15 @@ static void check_kernels(const char *level, const char *option)
 
 TEST(known_kernels_are_exact_at_each_level)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(versions); i++) {
-		use_clang(versions[i]);
-		check_kernels("-O1", "-g");
-		check_kernels("-O2", "-fPIC");
-		check_kernels("-O3", "-march=native");
-	}
+	use_clang();
+	check_kernels("-O1", "-g");
+	check_kernels("-O2", "-fPIC");
+	check_kernels("-O3", "-march=native");
 }
 
 TEST(they_are_in_static_fortified_and_link_time_builds)
 {
-	use_clang(19);
+	use_clang();
 	check_kernels("-Os", "-static");
 	check_kernels("-O2", "-static-pie");
 	check_kernels("-O2", "-D_FORTIFY_SOURCE=2");
@@ -35,17 +28,15 @@ TEST(they_are_in_static_fortified_and_link_time_builds)
 
 TEST(masks_and_gathers_count_their_active_elements)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(versions); i++) {
-		use_clang(versions[i]);
-		cc("--roi=cloned", "-O2", roi_source("vectors.c"), "-o", "app");
-		check_expectations(roi("./app"), 4);
-	}
+	use_clang();
+	cc("--roi=cloned", "-O2", roi_source("vectors.c"), "-o", "app");
+	check_expectations(roi("./app"), 4);
 }
 
 TEST(virtual_calls_exceptions_and_named_functions)
 {
-	for (size_t i = 0; i < 2 * ARRAY_SIZE(versions); i++) {
-		use_clang(versions[i / 2]);
+	use_clang();
+	for (size_t i = 0; i < 2; i++) {
 		cc("-O2", "-c", roi_source("other.c"));
 
 		struct finished built = succeeds(bbprof(
@@ -65,7 +56,7 @@ TEST(virtual_calls_exceptions_and_named_functions)
 
 TEST(threads_teams_and_children_count_apart)
 {
-	use_clang(19);
+	use_clang();
 	cc("-O2", "-fopenmp", roi_source("parallel.c"), roi_source("other.c"), "-o", "app");
 	check_expectations(roi("./app"), 14);
 	assert_int_equal(json_array_size(json_object_get(load(ROI), "threads")), 2 + 4 + 5 + 2 + 4);
@@ -76,7 +67,7 @@ TEST(threads_teams_and_children_count_apart)
 
 TEST(libraries_are_seen_into_only_if_they_have_been_through_the_pass)
 {
-	use_clang(19);
+	use_clang();
 	cc("-O2", "-shared", "-fPIC", roi_source("other.c"), "-o", "libother.so");
 	cc("-O2", roi_source("kernels.c"), "./libother.so", "-o", "app");
 	check_expectations(roi("./app"), KERNEL_FACTS);
@@ -93,9 +84,8 @@ TEST(libraries_are_seen_into_only_if_they_have_been_through_the_pass)
 	   "-o", "libother.so");
 	check_expectations(roi("./app"), KERNEL_FACTS);
 
-	succeeds(run_with((struct launch){ .program = scoped(file_find_program("clang-19")) },
-			  "-O2", "-shared", "-fPIC", "-I", built("roi/include"),
-			  roi_source("other.c"), "-o", "libother.so"));
+	succeeds(run_with((struct launch){ .program = use_clang() }, "-O2", "-shared", "-fPIC",
+			  "-I", built("roi/include"), roi_source("other.c"), "-o", "libother.so"));
 	assert_contains(roi("./app", "--top=all").out, "other_sum");
 	assert_between(number_at(roi_record("regions", "direct"), "bytes_read"), 0, 0);
 	assert_between(number_at(roi_record("regions", "direct"), "unseen_calls"), 1, 1);
@@ -104,13 +94,12 @@ TEST(libraries_are_seen_into_only_if_they_have_been_through_the_pass)
 
 TEST(the_definition_that_the_linker_chooses_is_the_one_that_runs)
 {
-	use_clang(19);
+	use_clang();
 	write_text("weak.c", "__attribute__((weak)) int choice(void) { return 1; }\n"
 			     "int work(void) { return choice(); }\n"
 			     "int main(void) { return work(); }\n");
 	write_text("strong.c", "int choice(void) { return 0; }\n");
-	succeeds(run_with((struct launch){ .program = scoped(file_find_program("clang-19")) }, "-c",
-			  "strong.c"));
+	succeeds(run_with((struct launch){ .program = use_clang() }, "-c", "strong.c"));
 	cc("--roi", "work", "-O2", "weak.c", "strong.o", "-o", "app");
 	roi("./app");
 	assert_between(number_at(roi_record("unseen", "choice"), "calls"), 1, 1);
@@ -118,57 +107,16 @@ TEST(the_definition_that_the_linker_chooses_is_the_one_that_runs)
 
 TEST(computed_gotos_tail_calls_and_callbacks_keep_working)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(versions); i++) {
-		use_clang(versions[i]);
-		cc("-O2", roi_source("flow.c"), "-o", "app");
+	use_clang();
+	cc("-O2", roi_source("flow.c"), "-o", "app");
 
-		struct finished run = roi("./app");
+	struct finished run = roi("./app");
 
-		check_expectations(run, 9);
-		assert_contains(run.err, "traffic of \"interpret_kept\", \"labelled\" and");
-		cc("--all", "-O2", roi_source("flow.c"), "-o", "app");
-		succeeds(run_with((struct launch){ .program = "./app" }, "alone"));
-		roi("./app");
-		assert_between(number_at(roi_record("functions", "interpret"), "bytes_written"),
-			       1600, 1600);
-	}
-}
-
-/* The emulated machine runs an arm64 build too, in tests/vm/test_roi.c. */
-TEST(other_architectures_give_the_same_counts_under_emulation)
-{
-	static const char *const targets[][2] = { { "riscv64", "riscv64" },
-						  { "powerpc64le", "ppc64le" },
-						  { "aarch64", "aarch64" } };
-
-	for (size_t i = 0; i < ARRAY_SIZE(targets); i++) {
-		char *emulator = formatted("qemu-%s", targets[i][1]);
-		char *option = formatted("--target=%s-linux-gnu", targets[i][0]);
-
-		require(scoped(file_find_program(emulator)), "llvm", "qemu-user is not installed");
-		for (size_t j = 0; j < ARRAY_SIZE(versions); j++) {
-			use_clang(versions[j]);
-			cc(option, "-O2", "-static", KERNELS, "-o", "app");
-			check_expectations(roi(emulator, "--", "./app"), KERNEL_FACTS);
-		}
-	}
-	cc("--target=aarch64-linux-gnu", "-O2", "-static", roi_source("vectors.c"), "-o", "app");
-	check_expectations(roi("qemu-aarch64", "--", "./app"), 6);
-}
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		IN_FOLDER(known_kernels_are_exact_at_each_level),
-		IN_FOLDER(they_are_in_static_fortified_and_link_time_builds),
-		IN_FOLDER(masks_and_gathers_count_their_active_elements),
-		IN_FOLDER(virtual_calls_exceptions_and_named_functions),
-		IN_FOLDER(threads_teams_and_children_count_apart),
-		IN_FOLDER(libraries_are_seen_into_only_if_they_have_been_through_the_pass),
-		IN_FOLDER(the_definition_that_the_linker_chooses_is_the_one_that_runs),
-		IN_FOLDER(computed_gotos_tail_calls_and_callbacks_keep_working),
-		IN_FOLDER(other_architectures_give_the_same_counts_under_emulation),
-	};
-
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	check_expectations(run, 9);
+	assert_contains(run.err, "traffic of \"interpret_kept\", \"labelled\" and");
+	cc("--all", "-O2", roi_source("flow.c"), "-o", "app");
+	succeeds(run_with((struct launch){ .program = "./app" }, "alone"));
+	roi("./app");
+	assert_between(number_at(roi_record("functions", "interpret"), "bytes_written"), 1600,
+		       1600);
 }

@@ -198,23 +198,3 @@ TEST(the_time_limit_gives_a_partial_result)
 	succeeds(bbprof("rank", QUICK, target("chase"), "work"));
 	assert_true(has_warning(load("bbprof-rank.json"), "incomplete_profile"));
 }
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		IN_FOLDER(bad_usage),
-		IN_FOLDER(help_and_version),
-		IN_FOLDER(files_that_are_no_program),
-		IN_FOLDER(unknown_functions),
-		IN_FOLDER(targets_that_fail_leave_the_old_result),
-		IN_FOLDER(a_failure_after_the_call_keeps_the_result),
-		IN_FOLDER(an_unwritable_output_is_found_before_the_target_runs),
-		IN_FOLDER(a_write_that_fails_halfway_damages_nothing),
-		IN_FOLDER(one_core_is_not_enough),
-		IN_FOLDER(ctrl_c_saves_what_was_measured),
-		IN_FOLDER(no_process_survives_a_killed_bbprof),
-		IN_FOLDER(the_time_limit_gives_a_partial_result),
-	};
-
-	return cmocka_run_group_tests(tests, NULL, NULL);
-}

@@ -220,22 +220,6 @@ TEST(both_forms_of_the_original_profile_are_read_in_either_mode)
 	assert_contains(read_file("kept.prof.html", NULL), "bbprof profile PROGRAM FUNCTION");
 }
 
-TEST(the_sample_of_the_original_authors_is_read)
-{
-	const char *path = getenv("BBPROF_LEGACY_SAMPLE") ?: "";
-
-	require(*path, "sample", "BBPROF_LEGACY_SAMPLE does not name the original's output_prof");
-
-	json_t *profile = shown(path, "-q"), *last = page_at(profile, 39);
-
-	assert_null(page_at(profile, 40));
-	assert_string_equal(text_at(last, "mapping"), "[vma:2]");
-	assert_int_equal(number_at(last, "offset"), 18);
-	assert_int_equal(number_at(last, "min_cycles"), 508181);
-	assert_int_equal(number_at(last, "max_cycles"), 536074);
-	assert_int_equal(number_at(profile, "trials"), 80);
-}
-
 /* Replaces a number or a word, or any bytes, by something that parsers get wrong. */
 static char *mutate(struct random *random, const char *data, size_t *bytes)
 {
@@ -338,19 +322,4 @@ TEST(no_parser_breaks_on_damaged_input)
 	fuzz(PARSER_MAPS, maps, 2000, 3000);
 	for (size_t i = 0; i < ARRAY_SIZE(values); i++)
 		fuzz(PARSER_VALUES, values[i], strlen(values[i]), 200);
-}
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		IN_FOLDER(a_file_of_version_1_opens_whole_for_every_kind),
-		IN_FOLDER(a_file_that_another_tool_has_rewritten_reads_the_same),
-		IN_FOLDER(any_key_may_be_null_or_missing_to_the_same_effect),
-		IN_FOLDER(what_is_past_a_limit_or_no_result_is_refused),
-		IN_FOLDER(both_forms_of_the_original_profile_are_read_in_either_mode),
-		IN_FOLDER(the_sample_of_the_original_authors_is_read),
-		IN_FOLDER(no_parser_breaks_on_damaged_input),
-	};
-
-	return cmocka_run_group_tests(tests, NULL, NULL);
 }

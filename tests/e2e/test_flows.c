@@ -177,7 +177,7 @@ static uint64_t seeds(void)
 
 static const char *prepare(uint64_t seed)
 {
-	use_clang(seed % 2 ? 15 : 19);
+	use_clang();
 	write_program(seed);
 	return formatted("-O%d", (int)(1 + seed % 3));
 }
@@ -211,14 +211,4 @@ TEST(both_equal_what_the_program_counts_for_itself)
 			run.out,
 			succeeds(run_with((struct launch){ .program = "./app" }, "alone")).out);
 	}
-}
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		IN_FOLDER(optimized_counting_equals_naive_counting),
-		IN_FOLDER(both_equal_what_the_program_counts_for_itself),
-	};
-
-	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -42,7 +42,7 @@ TEST(the_page_in_use_is_measured_alone_and_most_others_in_groups)
 
 TEST(the_hot_page_comes_first)
 {
-	require_caches();
+	simulate_cache();
 	succeeds(bbprof("profile", NEEDLE));
 
 	json_t *profile = load(PROFILE), *hot = page_of(profile, "straw", HOT_PAGE);
@@ -62,16 +62,4 @@ TEST(exhaustive_means_no_groups)
 	succeeds(bbprof("profile", "--exhaustive", "--time-limit=1", NEEDLE));
 	assert_int_equal(count_grouped(load(PROFILE)), 0);
 	assert_true(json_is_false(json_object_get(load(PROFILE), "complete")));
-}
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		IN_FOLDER(the_page_in_use_is_measured_alone_and_most_others_in_groups),
-		IN_FOLDER(the_hot_page_comes_first),
-		IN_FOLDER(sightings_leave_system_calls_alone),
-		IN_FOLDER(exhaustive_means_no_groups),
-	};
-
-	return cmocka_run_group_tests(tests, NULL, NULL);
 }

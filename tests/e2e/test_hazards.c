@@ -229,24 +229,3 @@ TEST(the_function_may_read_a_pipe_and_write_a_file)
 	profile_hazard("memory", "output");
 	assert_string_equal(read_file("memory.out", NULL), "whole");
 }
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		IN_FOLDER(a_call_ends_where_it_is_left),
-		IN_FOLDER(a_call_that_was_left_counts_as_one),
-		IN_FOLDER(main_may_end_in_exit),
-		IN_FOLDER(threads_call_the_function_or_work_for_it),
-		IN_FOLDER(an_evictor_without_a_core_of_its_own_is_pointed_out),
-		IN_FOLDER(a_goroutine_may_move_wait_and_panic),
-		IN_FOLDER(children_and_signals_before_the_call_and_in_it),
-		IN_FOLDER(a_blocked_sigtrap_keeps_its_handler),
-		IN_FOLDER(sandboxes_work_or_are_named),
-		IN_FOLDER(every_kind_of_memory_is_measured_and_named),
-		IN_FOLDER(huge_pages_are_pointed_out),
-		IN_FOLDER(hugetlb_memory_is_pointed_out),
-		IN_FOLDER(the_function_may_read_a_pipe_and_write_a_file),
-	};
-
-	return cmocka_run_group_tests(tests, NULL, NULL);
-}

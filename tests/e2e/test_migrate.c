@@ -174,22 +174,12 @@ TEST(pools_are_listed_and_checked)
 	fails_with(bbprof("pools", "check", "default"), STATUS_USAGE, "no colors");
 	fails_with(run_with(nobody, "pools", "check", "colors:0/4"), STATUS_MACHINE,
 		   "CAP_SYS_ADMIN");
-	require_root();
-	succeeds(bbprof("pools", "check", "colors:3/256", "--format=json"));
-	assert_contains("full partial none unknown", text_at(load(".out"), "conflict"));
 }
 
-int main(void)
+TEST(a_check_of_colors_has_one_of_four_verdicts)
 {
-	const struct CMUnitTest tests[] = {
-		IN_FOLDER(compares_solo_interfered_and_migrated),
-		IN_FOLDER(sweeps_try_each_step),
-		IN_FOLDER(every_kind_of_experiment_has_its_plot),
-		IN_FOLDER(pages_that_are_not_moved_are_counted_and_named),
-		IN_FOLDER(a_cache_profile_for_a_node_gets_a_warning),
-		IN_FOLDER(bad_requests_get_a_cause_and_a_remedy),
-		IN_FOLDER(pools_are_listed_and_checked),
-	};
-
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	require_root();
+	succeeds(bbprof("pools", "check", "colors:3/256", "--format=json"));
+	assert_contains(" full partial none unknown ",
+			formatted(" %s ", text_at(load(".out"), "conflict")));
 }

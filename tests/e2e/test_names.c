@@ -155,20 +155,3 @@ TEST(wrappers_are_followed_through_exec)
 	write_script("wrapper", formatted("%s; exit 0", target("plain")));
 	fails_with(bbprof(DATA, "./wrapper", "host"), 2, "with exec");
 }
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		IN_FOLDER(cxx_and_rust_names_are_found_mangled_or_not),
-		IN_FOLDER(overloads_and_namesakes_are_listed),
-		IN_FOLDER(a_call_of_a_clone_counts_and_a_cold_part_does_not),
-		IN_FOLDER(an_ifunc_is_what_its_resolver_picks),
-		IN_FOLDER(a_library_is_found_when_it_is_loaded),
-		IN_FOLDER(a_stripped_program_needs_its_debug_file_or_an_address),
-		IN_FOLDER(an_inlined_function_leads_to_its_caller),
-		IN_FOLDER(musl_programs_work),
-		IN_FOLDER(wrappers_are_followed_through_exec),
-	};
-
-	return cmocka_run_group_tests(tests, NULL, NULL);
-}

@@ -87,17 +87,3 @@ TEST(the_allocator_can_be_left_alone_or_be_the_function)
 	succeeds(bbprof(OWNED, "--call=3", target("owned"), "malloc"));
 	succeeds(bbprof(OWNED, target("owned"), "xmalloc"));
 }
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		IN_FOLDER(pages_carry_the_call_site_that_wanted_them),
-		IN_FOLDER(without_line_numbers_it_is_a_function_and_an_offset),
-		IN_FOLDER(threads_that_allocate_at_once_are_all_seen),
-		IN_FOLDER(musl_programs_have_names),
-		IN_FOLDER(a_program_with_a_watchdog_is_profiled_without_names),
-		IN_FOLDER(the_allocator_can_be_left_alone_or_be_the_function),
-	};
-
-	return cmocka_run_group_tests(tests, NULL, NULL);
-}

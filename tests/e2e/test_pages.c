@@ -56,7 +56,7 @@ TEST(finds_the_function_and_touched_pages_in_every_kind_of_binary)
 static void assert_hot_page_leads(struct launch launch, const char *restart, const char *place,
 				  const char *region)
 {
-	succeeds(run_with(launch, "profile", "--no-plot", "-n9", "--restart", restart, "--regions",
+	succeeds(run_with(launch, "profile", "--no-plot", "-n3", "--restart", restart, "--regions",
 			  region, target("chase"), "work", "--", place));
 
 	json_t *profile = load(PROFILE), *hot = first_page(profile);
@@ -78,7 +78,7 @@ TEST(a_chased_page_outranks_an_idle_one_wherever_it_is)
 				    { "file", "file" },	   { "new-heap", "heap" },
 				    { "new-map", "anon" }, { "moved-map", "anon" } };
 
-	require_caches();
+	simulate_cache();
 	for (size_t i = 0; i < ARRAY_SIZE(places); i++) {
 		for (size_t j = 0; j < ARRAY_SIZE(restarts); j++)
 			assert_hot_page_leads((struct launch){ 0 }, restarts[j], places[i][0],
@@ -103,8 +103,8 @@ TEST(memory_that_comes_and_goes_in_the_call_is_listed)
 
 TEST(keep_mode_finds_the_same_page)
 {
-	require_caches();
-	succeeds(bbprof("profile", "--no-plot", "-n15", "--mode=keep", "--regions=data",
+	simulate_cache();
+	succeeds(bbprof("profile", "--no-plot", "-n3", "--mode=keep", "--regions=data",
 			target("chase"), "work"));
 
 	json_t *profile = load(PROFILE);
@@ -148,7 +148,7 @@ TEST(works_with_aslr_and_without_newer_system_calls)
 
 TEST(pages_keep_their_names_under_aslr)
 {
-	require_caches();
+	simulate_cache();
 	assert_hot_page_leads(PREPARED(restrict_system_calls), "exec", "anon", "anon");
 	assert_hot_page_leads(PREPARED(restrict_system_calls), "exec", "new-heap", "heap");
 }
@@ -198,20 +198,4 @@ TEST(records_are_sorted_and_consistent)
 	assert_true(json_is_true(json_object_get(profile, "complete")));
 	assert_between(number_at(machine, "page_bytes"), getpagesize(), getpagesize());
 	assert_between(number_at(machine, "clock_resolution_ns"), 0.1, 1e6);
-}
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		IN_FOLDER(finds_the_function_and_touched_pages_in_every_kind_of_binary),
-		IN_FOLDER(a_chased_page_outranks_an_idle_one_wherever_it_is),
-		IN_FOLDER(memory_that_comes_and_goes_in_the_call_is_listed),
-		IN_FOLDER(keep_mode_finds_the_same_page),
-		IN_FOLDER(works_with_aslr_and_without_newer_system_calls),
-		IN_FOLDER(pages_keep_their_names_under_aslr),
-		IN_FOLDER(skips_untouched_pages_among_many_and_follows_a_growing_stack),
-		IN_FOLDER(records_are_sorted_and_consistent),
-	};
-
-	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -69,15 +69,3 @@ TEST(the_move_back_end_moves_one_page_at_a_time)
 	assert_string_equal(text_at(load(PROFILE), "pool"), "colors:77/512");
 	assert_contains(seen.run.out, "time added when only that page is in colors:77/512");
 }
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		IN_FOLDER(a_plain_run_has_no_such_pattern),
-		IN_FOLDER(run_and_migrate_move_the_top_pages_and_no_others),
-		IN_FOLDER(the_rest_goes_to_its_own_pool_and_colors_are_used_evenly),
-		IN_FOLDER(the_move_back_end_moves_one_page_at_a_time),
-	};
-
-	return cmocka_run_group_tests(tests, NULL, NULL);
-}

@@ -74,14 +74,14 @@ TEST(rank_measures_a_missing_profile_first)
 
 TEST(the_curve_falls_when_the_hot_page_is_cached)
 {
-	require_caches();
-	succeeds(bbprof("rank", "--no-plot", "-n15", "--regions=data", target("chase"), "work"));
+	simulate_cache();
+	succeeds(bbprof("rank", "--no-plot", "-n3", "--regions=data", target("chase"), "work"));
 	assert_true(runtime_at(load(RANK), 0) > 1.3 * runtime_at(load(RANK), 1));
 	assert_true(number_at(load(RANK), "working_set_pages") >= 1);
 
 	double best_ns = runtime_at(load(RANK), 1);
 
-	succeeds(bbprof("rank", "--no-plot", "-n15", "--reverse", target("chase"), "work"));
+	succeeds(bbprof("rank", "--no-plot", "-n3", "--reverse", target("chase"), "work"));
 	assert_true(runtime_at(load(RANK), 1) > 1.3 * best_ns);
 }
 
@@ -183,24 +183,4 @@ TEST(names_stay_text_in_plots)
 	assert_contains(read_file("|" HOSTILE ".svg", NULL), "`touch pwned`'&lt;\"");
 	succeeds(bbprof("plot", PROFILE, name, name, "-o", "all.svg"));
 	assert_int_not_equal(access("pwned", F_OK), 0);
-}
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		IN_FOLDER(append_adds_samples),
-		IN_FOLDER(append_refuses_another_experiment),
-		IN_FOLDER(append_keeps_track_of_regions),
-		IN_FOLDER(rank_measures_a_missing_profile_first),
-		IN_FOLDER(the_curve_falls_when_the_hot_page_is_cached),
-		IN_FOLDER(rank_takes_other_arguments_but_no_other_build),
-		IN_FOLDER(show_repeats_what_profile_printed),
-		IN_FOLDER(damaged_and_foreign_results_are_refused),
-		IN_FOLDER(plots_come_in_three_formats),
-		IN_FOLDER(without_gnuplot_the_result_is_saved_with_a_hint),
-		IN_FOLDER(names_stay_text_in_results_and_tables),
-		IN_FOLDER(names_stay_text_in_plots),
-	};
-
-	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -65,13 +65,3 @@ TEST(what_cannot_be_undone_ends_the_process)
 	assert_int_equal(count_processes("map"), TRIALS);
 	assert_in_range(count_processes("stray"), TRIALS / 2, TRIALS);
 }
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		IN_FOLDER(memory_registers_and_the_heap_are_put_back),
-		IN_FOLDER(what_cannot_be_undone_ends_the_process),
-	};
-
-	return cmocka_run_group_tests(tests, NULL, NULL);
-}

@@ -8,7 +8,7 @@
 
 static void build_lives(void)
 {
-	use_clang(19);
+	use_clang();
 	cc("-O2", "-g", roi_source("lives.c"), roi_source("other.c"), "-o", "lives");
 }
 
@@ -25,7 +25,7 @@ static struct finished compile_body(const char *body)
 
 TEST(it_stands_in_for_the_compiler_of_a_build)
 {
-	use_clang(19);
+	use_clang();
 	write_text("Makefile", "app: main.o libother.a\n\t$(CC) -o $@ main.o -L. -lother\n"
 			       "libother.a: other.o\n\tar rc $@ $^\n");
 	write_text("main.c", "long other_sum(const long *, long), words[100];\n"
@@ -39,8 +39,10 @@ TEST(it_stands_in_for_the_compiler_of_a_build)
 	assert_contains(roi("./app").err, "no function \"absent\", \"typo\"");
 	assert_between(number_at(roi_record("regions", "main"), "static_bytes_read"), 800, 800);
 
-	assert_contains(succeeds(bbprof("cc", "--version")).out, "clang version 19");
-	assert_contains(succeeds(bbprof("c++", "-v")).err, "clang version 19");
+	assert_contains(succeeds(bbprof("cc", "--version")).out,
+			formatted("clang version %s", clang_version()));
+	assert_contains(succeeds(bbprof("c++", "-v")).err,
+			formatted("clang version %s", clang_version()));
 	assert_contains(succeeds(bbprof("cc", "-Werror", "-E", "main.c")).out, "words[100]");
 	assert_contains(succeeds(bbprof("cc", "--help")).out, "--roi FUNCTION");
 	write_text("broken.c", "int main(void) { return }");
@@ -49,7 +51,7 @@ TEST(it_stands_in_for_the_compiler_of_a_build)
 
 TEST(without_the_pass_markers_are_nothing_and_roi_says_so)
 {
-	use_clang(19);
+	use_clang();
 	succeeds(compile_body("BEGIN; data[argc]++; END;"));
 	succeeds(run_with((struct launch){ .program = scoped(file_find_program("gcc")) },
 			  "-std=c89", "-pedantic", "-Werror", "-I", built("roi/include"), "app.c",
@@ -60,7 +62,7 @@ TEST(without_the_pass_markers_are_nothing_and_roi_says_so)
 
 TEST(unbalanced_markers_are_found_when_compiling_and_when_running)
 {
-	use_clang(19);
+	use_clang();
 
 	struct finished run = compile_body("BEGIN; puts(\"\");");
 
@@ -175,7 +177,7 @@ TEST(live_shows_a_server_until_it_is_stopped_and_names_stay_text)
 
 TEST(the_whole_program_breaks_down_by_function_and_block)
 {
-	use_clang(19);
+	use_clang();
 	cc("--all", "-O2", "-g", roi_source("parallel.c"), roi_source("other.c"), "-o", "app");
 
 	struct finished run = roi("./app", "--by", "block");
@@ -221,28 +223,43 @@ TEST(a_membench_result_says_what_bounds_a_region)
 
 TEST(events_are_counted_in_each_region)
 {
+	require_perf();
 	build_lives();
-
-	struct finished run =
-		bbprof("roi", "--no-plot", "--events=page-faults", "./lives", "--", "vary");
-
-	require(run.status != 3, "perf", "perf events are not allowed here");
+	roi("--events=page-faults", "./lives", "--", "vary");
 	assert_string_equal(text_at(roi_record("events", "page-faults"), "region"), "varied");
 	assert_between(number_at(roi_record("events", "page-faults"), "count"), 2, 1100);
 	assert_false(has_warning(load(ROI), "events_missing"));
-	bbprof("roi", "--no-plot", "--events=page-faults", "./lives", "--", "crash");
+	assert_int_equal(
+		bbprof("roi", "--no-plot", "--events=page-faults", "./lives", "--", "crash").status,
+		128 + SIGSEGV);
 	assert_true(has_warning(load(ROI), "events_missing"));
+}
 
+/* The program faults 32 pages in by itself, and has the kernel fill others. */
+static void build_whole(void)
+{
+	use_clang();
 	write_text("whole.c",
 		   "#include <fcntl.h>\n#include <unistd.h>\n"
 		   "volatile char own[32 << 16]; char filled[32 << 16];\n"
 		   "int main(void) { for (int i = 0; i < 32; i++) own[i << 16] = 1;\n"
 		   "return read(open(\"/dev/zero\", 0), filled, sizeof(filled)) < 0; }\n");
 	cc("--all", "-O2", "whole.c", "-o", "whole");
+}
+
+TEST(events_of_the_whole_program_leave_out_the_kernel)
+{
+	require_perf();
+	build_whole();
 	roi("--events=page-faults", "./whole");
 	assert_between(number_at(roi_record("events", "page-faults"), "count"), 2, 64);
 	assert_false(has_warning(load(ROI), "events_missing"));
+}
+
+TEST(root_may_count_the_kernel_alone)
+{
 	require_root();
+	build_whole();
 	roi("--events=page-faults:k", "./whole");
 	assert_between(number_at(roi_record("events", "page-faults:k"), "count"), 1, 600);
 }
@@ -265,7 +282,7 @@ TEST(a_program_that_overwrites_its_counts_does_not_break_the_reader)
 
 TEST(bad_input_gets_an_error_and_no_result)
 {
-	use_clang(19);
+	use_clang();
 	fails_with(bbprof("cc"), 2, "nothing to compile");
 	fails_with(bbprof("cc", "--roi"), 2, "needs a value");
 	fails_with(bbprof("cc", "--roi", "-O2", "app.c"), 2, "a function's name");
@@ -287,24 +304,4 @@ TEST(bad_input_gets_an_error_and_no_result)
 	fails_with(run_with((struct launch){ .program = copy_here(built("bbprof"), "bbprof") },
 			    "cc", "app.c"),
 		   3, "not installed");
-}
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		IN_FOLDER(it_stands_in_for_the_compiler_of_a_build),
-		IN_FOLDER(without_the_pass_markers_are_nothing_and_roi_says_so),
-		IN_FOLDER(unbalanced_markers_are_found_when_compiling_and_when_running),
-		IN_FOLDER(a_program_that_crashes_or_exits_keeps_its_counts_and_its_status),
-		IN_FOLDER(sampling_estimates_the_whole_with_an_interval),
-		IN_FOLDER(a_monitored_program_publishes_every_64_kib),
-		IN_FOLDER(live_shows_a_server_until_it_is_stopped_and_names_stay_text),
-		IN_FOLDER(the_whole_program_breaks_down_by_function_and_block),
-		IN_FOLDER(a_membench_result_says_what_bounds_a_region),
-		IN_FOLDER(events_are_counted_in_each_region),
-		IN_FOLDER(a_program_that_overwrites_its_counts_does_not_break_the_reader),
-		IN_FOLDER(bad_input_gets_an_error_and_no_result),
-	};
-
-	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -157,20 +157,3 @@ TEST(a_bad_request_starts_nothing)
 	fails_with(bbprof(RUN, target("chase-rebuilt"), "work"), STATUS_USAGE, "another build");
 	assert_string_equal(read_file(".out", NULL), "");
 }
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		IN_FOLDER(the_program_keeps_its_streams_privileges_and_cores),
-		IN_FOLDER(its_end_is_passed_on),
-		IN_FOLDER(signals_reach_the_program),
-		IN_FOLDER(busy_threads_lose_nothing_when_pages_move_and_bbprof_leaves),
-		IN_FOLDER(the_program_is_the_process_that_was_started),
-		IN_FOLDER(a_thread_that_waits_is_not_woken),
-		IN_FOLDER(no_page_is_dropped_under_direct_input),
-		IN_FOLDER(another_build_of_a_library_is_refused_before_the_program_runs),
-		IN_FOLDER(a_bad_request_starts_nothing),
-	};
-
-	return cmocka_run_group_tests(tests, NULL, NULL);
-}

@@ -225,25 +225,3 @@ TEST(the_target_runs_on_the_chosen_core)
 				.err,
 			formatted("on 1 core, number %s,", cpu));
 }
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		IN_FOLDER(falls_back_to_exec_and_says_why),
-		IN_FOLDER(harmless_system_calls_keep_the_snapshot),
-		IN_FOLDER(a_forced_snapshot_stops_before_the_effect),
-		IN_FOLDER(a_program_that_cannot_start_twice_still_finishes_its_file),
-		IN_FOLDER(the_children_of_discarded_runs_are_killed),
-		IN_FOLDER(piped_input_that_the_target_ignores_is_left_for_the_next_command),
-		IN_FOLDER(output_is_discarded_by_default),
-		IN_FOLDER(the_target_gets_its_own_signals),
-		IN_FOLDER(every_run_gets_the_same_input),
-		IN_FOLDER(an_ordinary_user_can_profile),
-		IN_FOLDER(root_keeps_its_privileges_and_gets_real_time),
-		IN_FOLDER(file_capabilities_never_reach_the_target),
-		IN_FOLDER(a_program_that_would_lose_privileges_is_refused),
-		IN_FOLDER(the_target_runs_on_the_chosen_core),
-	};
-
-	return cmocka_run_group_tests(tests, NULL, NULL);
-}

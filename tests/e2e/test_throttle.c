@@ -98,10 +98,21 @@ TEST(a_token_that_cannot_be_trusted_is_refused)
 	unsetenv(BBPROF_THROTTLE_VARIABLE);
 	write_file(path, data, sizeof(struct bbprof_prem_token));
 	assert_int_equal(bbprof_prem_open(&prem, token_name()), EPROTO);
-	if (!geteuid() && !chown(path, NOBODY, NOBODY))
-		assert_int_equal(bbprof_prem_open(&prem, token_name()), EPERM);
 	bbprof_prem_fetch(&prem, data, sizeof(data));
 	assert_int_equal(prem.throttled_lines, LINES);
+	bbprof_prem_close(&prem);
+	remove_token();
+}
+
+TEST(a_token_of_another_user_is_refused)
+{
+	const char *path = formatted(BBPROF_PREM_PREFIX "%s", token_name());
+	struct bbprof_prem prem;
+
+	require_root();
+	write_file(path, data, sizeof(struct bbprof_prem_token));
+	assert_int_equal(chown(path, NOBODY, NOBODY), 0);
+	assert_int_equal(bbprof_prem_open(&prem, token_name()), EPERM);
 	bbprof_prem_close(&prem);
 	remove_token();
 }
@@ -130,7 +141,7 @@ TEST(only_the_code_of_regions_is_throttled_whether_or_not_it_is_watched)
 	struct launch alone = { .program = "./throttled" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(levels); i++) {
-		use_clang(i ? 19 : 15);
+		use_clang();
 		cc("--roi=inside", "--throttle", "8:20000", levels[i], roi_source("throttled.c"),
 		   "-Wl,--wrap=bbprof_rt_idle", "-o", "throttled");
 
@@ -146,17 +157,4 @@ TEST(only_the_code_of_regions_is_throttled_whether_or_not_it_is_watched)
 	fails_with(bbprof("cc", "--throttle=0:5", "x.c"), 2, "A from 1");
 	fails_with(bbprof("cc", "--throttle=5", "x.c"), 2, "A:C");
 	fails_with(bbprof("cc", "-O2", "--throttle=1:5", "x.c"), 2, "put it first");
-}
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		IN_FOLDER(a_task_without_the_token_goes_on_until_the_holder_dies),
-		IN_FOLDER(a_task_with_no_accesses_waits_for_the_token),
-		IN_FOLDER(a_token_that_cannot_be_trusted_is_refused),
-		IN_FOLDER(the_kernels_in_phases_compute_the_right_answers),
-		IN_FOLDER(only_the_code_of_regions_is_throttled_whether_or_not_it_is_watched),
-	};
-
-	return cmocka_run_group_tests(tests, NULL, NULL);
 }

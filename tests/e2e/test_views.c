@@ -1,39 +1,5 @@
 /* show --by, diff and report, on profiles whose numbers are known. */
-#include "harness.h"
-
-#define HOSTILE "</title><img src=x onerror=document.write(6*7)>\\\"'$(id)\\u001b"
-
-struct row {
-	const char *region, *mapping;
-	int offset;
-	const char *object;
-	double impact;
-};
-
-/* Every margin is 0.03, and an impact above that is significant. */
-static void write_profile(const char *path, const char *build, const char *function,
-			  const struct row *rows)
-{
-	char *pages = "";
-
-	for (const struct row *row = rows; row->region; row++)
-		pages = formatted("%s%s{\"region\": \"%s\", \"mapping\": \"%s\", \"offset\": %d, "
-				  "\"object\": %s, "
-				  "\"impact\": %g, \"impact_low\": %g, \"impact_high\": %g, "
-				  "\"significant\": %s}",
-				  pages, *pages ? "," : "", row->region, row->mapping, row->offset,
-				  row->object ? formatted("\"%s\"", row->object) : "null",
-				  row->impact, row->impact - 0.03, row->impact + 0.03,
-				  row->impact > 0.03 ? "true" : "false");
-	write_text(path, formatted("{\"format\": \"bbprof\", \"version\": 1, \"kind\": "
-				   "\"profile\", \"backend\": \"evict\", "
-				   "\"mode\": \"drop\", \"target\": {\"program\": \"./app\", "
-				   "\"function\": \"%s\", \"args\": "
-				   "[\"a b\", \"%s\"], \"build_ids\": {\"app\": \"%s\"}}, "
-				   "\"warnings\": [{\"message\": \"%s\"}], "
-				   "\"pages\": [%s]}",
-				   function, function, build, function, pages));
-}
+#include "e2e/known_profile.h"
 
 static const struct row before[] = {
 	{ "heap", "[heap]", 1, "table", 0.5 }, { "data", "app", 7, "counts", 0.3 },
@@ -118,77 +84,12 @@ TEST(call_sites_are_found_again_in_another_build)
 	assert_near(row_of("changes", 0), "difference", 0.5);
 }
 
-/* The page as a browser has it after running @script, which can leave its findings in the title. */
-static char *browse(const char *script)
+TEST(a_report_keeps_names_as_text)
 {
-	char *chromium = scoped(file_find_program("chromium"));
-
-	require(chromium, "chromium", "Chromium is not installed");
-	write_text("test.html",
-		   formatted("%s<script>%s</script>", read_file("a.html", NULL), script));
-	return succeeds(run_with(((struct launch){ chromium, NULL }), "--headless", "--no-sandbox",
-				 "--disable-gpu", "--host-resolver-rules=MAP * ~NOTFOUND",
-				 "--user-data-dir=browser", "--dump-dom", "test.html"))
-		.out;
-}
-
-TEST(a_report_sorts_shows_details_and_keeps_names_as_text)
-{
-	const struct row rows[] = {
-		{ "file", HOSTILE, 10, HOSTILE, 0.9 }, before[0], before[3], { 0 }
-	};
-
-	write_profile("a.json", "1", HOSTILE, rows);
+	write_profile("a.json", "1", HOSTILE,
+		      (const struct row[]){ { "file", HOSTILE, 10, HOSTILE, 0.9 }, { 0 } });
 	succeeds(bbprof("report", "a.json"));
 	assert_null(strstr(read_file("a.html", NULL), "<img"));
 	assert_null(strchr(read_file("a.html", NULL), '\033'));
 	fails_with(bbprof("report", "a.json", "-o", "a.json"), 2, "would replace");
-
-	const char *page =
-		browse("const table = document.querySelectorAll('table')[1], found = "
-		       "[document.images.length];"
-		       "for (const click of [1, 2]) {"
-		       "  table.rows[0].cells[3].querySelector('button').click();"
-		       "  found.push([...table.tBodies[0].rows].map(row => "
-		       "row.cells[3].textContent).join(' '));"
-		       "}"
-		       "document.querySelector('.cells i').dispatchEvent(new Event('pointerover', "
-		       "{ bubbles: true }));"
-		       "document.title = "
-		       "found.concat(document.querySelector('.detail').textContent).join('|');");
-
-	assert_contains(page,
-			"<title>0|10 9 1|1 9 10|[heap]+1, table: 50.0% (47.0 to 53.0)</title>");
-	assert_contains(page, "<p>2 of 3 touched pages matter");
-	assert_contains(page, "<h1>&lt;/title&gt;&lt;img src=x");
-	assert_contains(page, "-- 'a b' $'&lt;/title&gt;&lt;img src=x "
-			      "onerror=document.write(6*7)&gt;\"\\x27$(id)\\x1b'");
-}
-
-TEST(a_report_has_the_curves_as_pictures)
-{
-	require_gnuplot();
-	succeeds(bbprof("rank", QUICK, "--regions=data", target("chase"), "work"));
-	succeeds(bbprof("migrate", QUICK, "--top=1", "--pool=default", "--interfere=read:64Kx1",
-			target("chase"), "work"));
-	succeeds(bbprof("report", PROFILE, "bbprof-rank.json", "bbprof-migrate.json", "-o",
-			"a.html"));
-	assert_contains(read_file("a.html", NULL),
-			"--pool default --top 1 --interfere read:64Kx1</pre>");
-	assert_contains(browse("onload = () => document.title = [...document.images].map(image => "
-			       "image.naturalWidth > 0);"),
-			"<title>true,true</title>");
-}
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		IN_FOLDER(pages_add_up_by_object_and_region),
-		IN_FOLDER(a_diff_finds_the_changes_and_judges_the_rankings),
-		IN_FOLDER(call_sites_are_found_again_in_another_build),
-		IN_FOLDER(a_report_sorts_shows_details_and_keeps_names_as_text),
-		IN_FOLDER(a_report_has_the_curves_as_pictures),
-	};
-
-	return cmocka_run_group_tests(tests, NULL, NULL);
 }

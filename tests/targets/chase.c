@@ -7,7 +7,7 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 
-#include "target.h"
+#include "evicted.h"
 
 #define PAGES 8
 #define LINES 64
@@ -38,6 +38,7 @@ static inline uint64_t chase(const volatile char *pages)
 
 	for (size_t i = 0, line = 0; i < 100000; i++)
 		sum += line = (unsigned char)hot[line * LINE_BYTES];
+	wait_if_evicted(hot);
 	return sum;
 }
 

@@ -8,7 +8,7 @@
 #include <fcntl.h>
 #include <sys/epoll.h>
 
-#include "target.h"
+#include "evicted.h"
 
 #define PAGES 3000
 #define HOT_PAGE 1234
@@ -40,6 +40,7 @@ MEASURED static uint64_t work(const struct link *link, size_t page_lines)
 		sum += straw[page * page_lines].value;
 	for (int i = 0; i < 300000; i++)
 		link = link->next;
+	wait_if_evicted(&straw[HOT_PAGE * page_lines]);
 	if (poller)
 		use_pipe();
 	return sum + link->value;

@@ -2,7 +2,7 @@
  * work() has two stages, and each chases through a page of its own, ten times as often in "second".
  * It never calls idle().
  */
-#include "target.h"
+#include "evicted.h"
 
 #define LINES 64
 
@@ -16,6 +16,7 @@ __attribute__((aligned(LARGEST_PAGE))) struct line left[LARGEST_PAGE / LINE_BYTE
 
 static inline void chase(const struct line *line, long steps)
 {
+	wait_if_evicted(line);
 	while (steps--)
 		line = line->next;
 }

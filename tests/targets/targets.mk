@@ -10,7 +10,7 @@ TARGETS := $(patsubst tests/targets/%.c,$(T)/%,$(wildcard tests/targets/*.c)) \
 
 TARGET_FLAGS = $(BASE_FLAGS) -O2 -g -pthread -o $@
 TARGET_CC = $(call say,CC) $(CC) $(TARGET_FLAGS)
-$(TARGETS): tests/targets/target.h bench/workloads/workload.h
+$(TARGETS): tests/targets/target.h tests/targets/evicted.h bench/workloads/workload.h
 
 $(T)/placed: tests/targets/placed.h
 $(T)/watched: tests/vm/witness.h

@@ -225,21 +225,3 @@ TEST(history_finds_the_fullest_window_and_stays_short)
 	assert_between(history.timeline.count, 128, 256);
 	assert_between(history.timeline.at[history.timeline.count - 1].time_ns, 59e9, 60e9);
 }
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(no_window_of_a_bucket_exceeds_the_stated_bound),
-		cmocka_unit_test(no_window_of_a_sliding_window_exceeds_the_stated_bound),
-		cmocka_unit_test(a_greedy_spender_gets_its_whole_budget),
-		cmocka_unit_test(a_debt_takes_as_long_as_it_should_and_a_limit_shortens_that),
-		cmocka_unit_test(missed_periods_count_like_single_ones),
-		cmocka_unit_test(the_largest_amounts_overflow_nothing),
-		cmocka_unit_test(a_counter_may_wrap),
-		cmocka_unit_test(unused_bandwidth_is_shared_and_each_keeps_its_own),
-		cmocka_unit_test(a_new_rate_holds_from_then_on),
-		cmocka_unit_test(history_finds_the_fullest_window_and_stays_short),
-	};
-
-	return cmocka_run_group_tests(tests, NULL, NULL);
-}

@@ -336,21 +336,3 @@ TEST(a_cluster_is_the_nearest_group_beyond_one_core)
 	list_cores("topology", "cluster_cpus_list", "0-3\n");
 	assert_int_equal(cluster_size(), 4);
 }
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		IN_FOLDER(the_search_finds_the_known_answer_and_stays_below_it),
-		IN_FOLDER(the_answer_holds_for_the_worse_of_two_states),
-		IN_FOLDER(a_machine_with_states_keeps_a_reserve_unless_it_has_room),
-		IN_FOLDER(a_state_that_only_the_first_try_has_met_is_not_forgotten),
-		IN_FOLDER(all_or_nothing_may_be_safe_and_noise_proves_neither),
-		IN_FOLDER(calibration_meets_its_targets),
-		IN_FOLDER(a_sweep_bounds_the_true_slowdowns_and_keeps_what_it_has_when_cut_short),
-		IN_FOLDER(the_closed_loop_follows_a_task_that_changes),
-		IN_FOLDER(a_long_log_stays_small_and_loses_no_call),
-		IN_FOLDER(a_cluster_is_the_nearest_group_beyond_one_core),
-	};
-
-	return cmocka_run_group_tests(tests, NULL, NULL);
-}

@@ -125,15 +125,3 @@ TEST(smaps_is_parsed)
 	assert_true(device->shared && device->special && !*device->path);
 	assert_null(maps_find(&maps, 0x3000));
 }
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		IN_FOLDER(follows_any_series_of_mapping_calls),
-		IN_FOLDER(the_heap_grows_and_shrinks),
-		IN_FOLDER(a_cursor_visits_the_footprint_pages_that_are_readable),
-		IN_FOLDER(smaps_is_parsed),
-	};
-
-	return cmocka_run_group_tests(tests, NULL, NULL);
-}

@@ -183,16 +183,3 @@ TEST(mixed_cores_in_lockstep_are_reported_apart_and_together)
 				 fmax(point->stressor_bytes_per_s.value / 64e6, 0));
 	assert_string_equal(text, "1 little 1+0, 2 big 5+0, 3 mixed 6+0, 1 little 1+10, ");
 }
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		IN_FOLDER(cores_are_told_apart_by_what_the_kernel_says),
-		IN_FOLDER(rates_are_decimal),
-		IN_FOLDER(levels_end_where_the_curve_says_and_not_where_the_kernel_does),
-		IN_FOLDER(figures_leave_out_disturbed_slices_and_look_to_the_slow_end),
-		IN_FOLDER(mixed_cores_in_lockstep_are_reported_apart_and_together),
-	};
-
-	return cmocka_run_group_tests(tests, NULL, NULL);
-}

@@ -274,20 +274,3 @@ TEST(a_budget_needs_its_unit)
 	for (size_t i = 0; i < ARRAY_SIZE(bad); i++)
 		assert_false(amount_parse(bad[i], &amount));
 }
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		IN_FOLDER(each_model_is_its_equation),
-		IN_FOLDER(formulas_are_read_and_written_alike),
-		IN_FOLDER(an_event_has_the_levels_that_its_name_asks_for),
-		IN_FOLDER(the_processor_chooses_the_model),
-		IN_FOLDER(a_count_is_reliable_within_15_percent_of_eighths),
-		IN_FOLDER(models_overestimate_as_the_paper_says),
-		IN_FOLDER(known_models_are_recommended_and_an_unknown_core_gets_fitted_ones),
-		IN_FOLDER(a_fit_is_safe_as_printed_or_there_is_none),
-		IN_FOLDER(a_budget_needs_its_unit),
-	};
-
-	return cmocka_run_group_tests(tests, NULL, NULL);
-}

@@ -36,14 +36,3 @@ TEST(every_errno_has_a_cause_and_a_remedy)
 	assert_error(module_explain(&request, ESRCH), STATUS_FAILED, "ended");
 	assert_error(module_explain(&request, ENOMEM), STATUS_FAILED, "memory");
 }
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		IN_FOLDER(a_module_of_another_version_is_refused),
-		IN_FOLDER(a_refusal_names_the_range_and_the_reason),
-		IN_FOLDER(every_errno_has_a_cause_and_a_remedy),
-	};
-
-	return cmocka_run_group_tests(tests, NULL, NULL);
-}

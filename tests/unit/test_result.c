@@ -119,16 +119,3 @@ TEST(a_changed_byte_gives_a_result_or_an_error)
 	}
 	assert_in_range(refused, 2000, 3900);
 }
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		IN_FOLDER(what_is_written_reads_back_the_same),
-		IN_FOLDER(tables_and_csv_say_what_the_file_holds),
-		IN_FOLDER(every_truncation_is_called_one),
-		IN_FOLDER(wrong_contents_are_named),
-		IN_FOLDER(a_changed_byte_gives_a_result_or_an_error),
-	};
-
-	return cmocka_run_group_tests(tests, NULL, NULL);
-}

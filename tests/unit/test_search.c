@@ -193,18 +193,3 @@ TEST(intervals_hold_the_truth_although_the_samples_are_chosen)
 	assert_between(grouped.held / grouped.all, 0.95, 1);
 	search_deinit(&world.search);
 }
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		IN_FOLDER(hot_pages_are_found_among_65536_by_time_alone),
-		IN_FOLDER(sightings_lead_to_pages_that_a_large_group_would_dilute),
-		IN_FOLDER(small_groups_find_them_in_spite_of_dilution),
-		IN_FOLDER(a_large_impact_that_scatters_is_sampled_until_it_is_proven),
-		IN_FOLDER(pages_that_matter_get_the_samples_that_were_asked_for),
-		IN_FOLDER(where_nothing_matters_little_is_claimed_and_the_search_ends),
-		IN_FOLDER(intervals_hold_the_truth_although_the_samples_are_chosen),
-	};
-
-	return cmocka_run_group_tests(tests, NULL, NULL);
-}

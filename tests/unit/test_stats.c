@@ -200,19 +200,3 @@ TEST(summaries_have_their_textbook_values)
 	summary_fit_falling(curve, 6);
 	assert_memory_equal(curve, ((double[]){ 5, 3, 3, 3, 0.5, 0.5 }), sizeof(curve));
 }
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		IN_FOLDER(pages_that_do_not_matter_are_rarely_significant),
-		IN_FOLDER(intervals_hold_the_truth_about_95_times_in_100),
-		IN_FOLDER(time_saved_counts_as_impact_in_keep_mode),
-		IN_FOLDER(disturbed_trials_are_repeated_and_many_bring_a_warning),
-		IN_FOLDER(the_working_set_is_found_between_the_grid_points),
-		IN_FOLDER(the_rank_sum_test_is_exact_in_the_tail),
-		IN_FOLDER(a_cost_is_not_taken_from_a_batch_that_waited_for_its_core),
-		IN_FOLDER(summaries_have_their_textbook_values),
-	};
-
-	return cmocka_run_group_tests(tests, NULL, NULL);
-}

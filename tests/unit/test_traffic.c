@@ -117,16 +117,3 @@ TEST(a_long_timeline_stays_short_and_keeps_its_area)
 	}
 	assert_between(area, 0.999e6, 1.001e6);
 }
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		IN_FOLDER(an_interval_holds_the_true_total_about_95_times_in_100),
-		IN_FOLDER(threads_overlap_only_while_they_run_together),
-		IN_FOLDER(counters_cost_a_busy_core_their_share_and_a_waiting_one_little),
-		IN_FOLDER(a_region_is_judged_by_the_figures_of_memory_alone),
-		IN_FOLDER(a_long_timeline_stays_short_and_keeps_its_area),
-	};
-
-	return cmocka_run_group_tests(tests, NULL, NULL);
-}

@@ -130,19 +130,3 @@ TEST(the_calibrated_counter_keeps_time_with_the_clock)
 		       0.99 * (double)(inner_end - inner_start),
 		       1.01 * (double)(outer_end - outer_start));
 }
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		IN_FOLDER(invalid_utf8_is_escaped_and_valid_is_kept),
-		IN_FOLDER(jansson_accepts_any_escaped_bytes),
-		IN_FOLDER(near_names_are_told_from_unrelated_ones),
-		IN_FOLDER(durations_are_read_and_written),
-		IN_FOLDER(integers_and_regions_are_read_strictly),
-		IN_FOLDER(a_replacement_keeps_the_old_file_its_mode_and_its_link),
-		IN_FOLDER(a_pipe_is_written_in_place),
-		IN_FOLDER(the_calibrated_counter_keeps_time_with_the_clock),
-	};
-
-	return cmocka_run_group_tests(tests, NULL, NULL);
-}

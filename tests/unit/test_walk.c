@@ -378,20 +378,3 @@ TEST(a_core_that_never_comes_or_never_ends_spoils_the_slice)
 	/* A paced lane is never ahead by more than a line. */
 	assert_between(tally.lines, 0, (double)tally.ticks / 100 + 1);
 }
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		IN_FOLDER(a_lap_changes_exactly_the_bytes_of_its_buffer),
-		IN_FOLDER(a_lap_loads_and_stores_exactly_the_bytes_that_it_counts),
-		IN_FOLDER(a_lap_prefetches_each_line_once_to_its_level),
-		IN_FOLDER(a_chase_visits_every_line_once),
-		IN_FOLDER(a_stride_goes_down_one_column_after_the_other),
-		IN_FOLDER(a_random_order_has_no_step_to_predict),
-		IN_FOLDER(a_chase_stops_at_a_link_that_leaves_the_buffer),
-		IN_FOLDER(a_slice_tallies_every_line_that_it_took),
-		IN_FOLDER(a_core_that_never_comes_or_never_ends_spoils_the_slice),
-	};
-
-	return cmocka_run_group_tests(tests, NULL, NULL);
-}

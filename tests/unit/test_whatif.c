@@ -81,6 +81,26 @@ TEST(colors_are_judged_by_how_near_to_memory_they_push_a_load)
 	}
 }
 
+static struct error *refuse_to_map(struct pool *pool, uint64_t bytes, UNUSED struct buffer *buffer)
+{
+	return pool_too_small(pool, 87, bytes / page_bytes());
+}
+
+TEST(a_pool_that_cannot_supply_the_check_leaves_its_colors_unknown)
+{
+	struct pool pool = { .ops = &(struct pool_ops){ .map = refuse_to_map },
+			     .name = "mine",
+			     .kind = POOL_COLORS,
+			     .lasting = true,
+			     .free_pages = 1 << 30 };
+	struct conflict_check check;
+
+	assert_ok(colors_parse("1/16", &pool.colors));
+	assert_ok(conflict_measure(&pool, &check));
+	assert_int_equal(check.conflict, CONFLICT_UNKNOWN);
+	assert_non_null(check.doubt);
+}
+
 static series simulate(struct random *random, double ns)
 {
 	series times = { 0 };
@@ -166,19 +186,4 @@ TEST(a_sweep_of_sizes_names_the_worst)
 	assert_string_equal(
 		result.summary,
 		"Stressors of 512 KiB hurt most: the call takes 70.0% longer (69.0 to 71.0).");
-}
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(color_lists_survive_formatting),
-		cmocka_unit_test(stressors_are_an_operation_a_size_and_cores),
-		cmocka_unit_test(a_chain_visits_every_line_of_its_pages),
-		cmocka_unit_test(colors_are_judged_by_how_near_to_memory_they_push_a_load),
-		cmocka_unit_test(intervals_cover_and_only_real_changes_are_significant),
-		cmocka_unit_test(the_verdict_names_the_smallest_placement_that_brings_the_gain),
-		cmocka_unit_test(a_sweep_of_sizes_names_the_worst),
-	};
-
-	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -43,15 +43,3 @@ TEST(a_locked_down_kernel_is_explained)
 	write_text(LOCKDOWN, "integrity");
 	assert_contains(succeeds(bbprof("doctor")).out, "locked down");
 }
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		IN_FOLDER(a_missing_module_is_explained),
-		IN_FOLDER(a_module_for_another_kernel_is_explained),
-		IN_FOLDER(yama_is_explained_where_it_forbids_tracing),
-		IN_FOLDER(a_locked_down_kernel_is_explained),
-	};
-
-	return cmocka_run_group_tests(tests, NULL, NULL);
-}

@@ -193,19 +193,3 @@ TEST(doctor_tries_the_module_and_an_ordinary_user_is_told_why_not)
 		succeeds(run_with(user, "profile", QUICK, "--regions=data", program, "work")).err,
 		"the evict back end");
 }
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		IN_FOLDER(keep_mode_uncaches_all_pages_but_the_one_under_test),
-		IN_FOLDER(drop_mode_uncaches_only_the_page_under_test),
-		IN_FOLDER(step_k_of_rank_caches_the_top_k_pages),
-		IN_FOLDER(the_output_is_that_of_a_plain_run),
-		IN_FOLDER(a_trial_that_loses_an_attribute_never_counts),
-		IN_FOLDER(a_page_that_faults_stays_cached_and_is_reported),
-		IN_FOLDER(a_shared_page_stays_cached_and_is_reported),
-		IN_FOLDER(doctor_tries_the_module_and_an_ordinary_user_is_told_why_not),
-	};
-
-	return cmocka_run_group_tests(tests, NULL, NULL);
-}

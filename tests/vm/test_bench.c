@@ -86,12 +86,21 @@ TEST(every_operation_and_every_kind_of_pool_runs)
 #endif
 	fails_with(bbprof("membench", "bandwidth", "--pool=fast", "--size=9M"), 2,
 		   "has room for 8 MiB");
-	if (kernel_is_patched())
-		return;
+}
+
+TEST(the_kernel_engine_counts_events)
+{
+	require(!access("/proc/sys/kernel/perf_event_paranoid", F_OK), "perf",
+		"this kernel has no perf events");
 	succeeds(bbprof("membench", "latency", BRIEF, "--size=64K", "--events=cpu-clock"));
 	assert_true(
 		number_at(json_array_get(json_object_get(json_array_get(points(), 0), "events"), 0),
 			  "count") > 0);
+}
+
+TEST(the_kernel_maps_a_cached_buffer_with_huge_pages)
+{
+	succeeds(bbprof("membench", "latency", BRIEF, "--size=64K"));
 	assert_between(number_at(json_array_get(points(), 0), "huge_share"), 1, 1);
 }
 
@@ -265,18 +274,4 @@ TEST(malformed_benchmarks_are_refused)
 		     (const int[]){ EPROTO, EINVAL, EBADF, ENODEV, EFAULT, EOPNOTSUPP, 0, -1 };
 	     *wanted >= 0; wanted++)
 		assert_true(outcomes >> *wanted & 1);
-}
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		IN_FOLDER(a_ladder_of_all_cores_sets_pool_against_pool),
-		IN_FOLDER(every_operation_and_every_kind_of_pool_runs),
-		IN_FOLDER(the_witness_sees_an_uncached_buffer_until_ctrl_c_and_never_a_cached_one),
-		IN_FOLDER(a_core_that_is_offline_or_goes_offline_is_an_error),
-		IN_FOLDER(a_signal_ends_a_call_between_its_slices),
-		IN_FOLDER(malformed_benchmarks_are_refused),
-	};
-
-	return cmocka_run_group_tests(tests, NULL, NULL);
 }

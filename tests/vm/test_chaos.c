@@ -253,15 +253,3 @@ TEST(malformed_pool_requests_lose_no_page)
 	assert_all_returned("fast");
 	assert_nothing_held();
 }
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		IN_FOLDER(kills_at_random_moments_leave_nothing_behind),
-		IN_FOLDER(kills_at_random_moments_return_every_pool_page),
-		IN_FOLDER(malformed_requests_change_nothing),
-		IN_FOLDER(malformed_pool_requests_lose_no_page),
-	};
-
-	return cmocka_run_group_tests(tests, NULL, NULL);
-}

@@ -26,6 +26,12 @@
 #define RESULT "bbprof-regulate.json"
 #define ONLINE "/sys/devices/system/cpu/cpu1/online"
 
+/* The tests regulate core 1, and must not be throttled themselves. */
+__attribute__((constructor)) static void stay_on_the_free_core(void)
+{
+	cpus_pin(0, 0);
+}
+
 static pid_t spin_on(int cpu)
 {
 	pid_t pid = fork();
@@ -221,18 +227,4 @@ TEST(the_module_checks_each_request_and_a_core_has_one_owner)
 	assert_false(report.running);
 	assert_true(report.overflows && report.throttled_periods && report.throttled_ns);
 	assert_int_equal(GUARD(other), 0);
-}
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		IN_FOLDER(memguard_holds_one_core_to_a_quarter_and_leaves_the_other_free),
-		IN_FOLDER(both_policies_survive_hotplug_and_end_with_bbprof),
-		IN_FOLDER(an_event_that_counts_zero_is_refused),
-		IN_FOLDER(a_program_runs_on_a_guarded_core),
-		IN_FOLDER(the_module_checks_each_request_and_a_core_has_one_owner),
-	};
-
-	cpus_pin(0, 0);
-	return cmocka_run_group_tests(tests, NULL, NULL);
 }

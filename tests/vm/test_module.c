@@ -297,18 +297,3 @@ TEST(the_capability_is_needed_to_open_and_to_call)
 	assert_int_equal(opening, EPERM);
 	assert_int_equal(calling, EPERM);
 }
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		IN_FOLDER(every_kind_of_private_page_loses_its_cache_and_keeps_its_data),
-		IN_FOLDER(one_page_of_a_transparent_huge_page_loses_its_cache),
-		IN_FOLDER(some_pages_can_be_restored_and_the_rest_stay),
-		IN_FOLDER(a_page_that_the_target_changes_is_cached_again_and_reported),
-		IN_FOLDER(bad_ranges_are_refused_by_name_and_change_nothing),
-		IN_FOLDER(bad_requests_are_refused),
-		IN_FOLDER(the_capability_is_needed_to_open_and_to_call),
-	};
-
-	return cmocka_run_group_tests(tests, NULL, NULL);
-}

@@ -235,16 +235,3 @@ TEST(programs_and_stressors_can_map_every_pool)
 	close(device);
 	succeeds(bbprof("pools", "remove", "small"));
 }
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		IN_FOLDER(colors_hold_after_a_fork_and_under_pressure),
-		IN_FOLDER(an_exclusive_pool_keeps_its_colors_from_everyone_else),
-		IN_FOLDER(regions_take_pages_or_name_the_patch),
-		IN_FOLDER(pages_move_to_the_other_node),
-		IN_FOLDER(programs_and_stressors_can_map_every_pool),
-	};
-
-	return cmocka_run_group_tests(tests, NULL, NULL);
-}

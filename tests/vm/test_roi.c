@@ -12,13 +12,3 @@ TEST(threads_and_children_count_apart)
 {
 	check_expectations(roi(target("roi-parallel")), 13);
 }
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		IN_FOLDER(known_kernels_are_exact),
-		IN_FOLDER(threads_and_children_count_apart),
-	};
-
-	return cmocka_run_group_tests(tests, NULL, NULL);
-}

@@ -122,7 +122,15 @@ static struct error *measure_color(struct pool *pool, uint32_t total, struct con
 	if (check->doubt)
 		return NULL;
 
-	TRY(map_one_color(pool, total, &confined, &inside));
+	struct error *error = map_one_color(pool, total, &confined, &inside);
+
+	/* The size of this buffer follows the cache's, and is no mistake of the user's. */
+	if (error && error->status == STATUS_USAGE) {
+		error_free(error);
+		check->doubt = "the pool could not supply enough memory to overfill a color";
+		return NULL;
+	}
+	TRY(error);
 	TRY(buffer_init(&outside, check->bytes));
 	TRY(time_chains(&confined, &(struct chain){ outside.start, confined.pages, 1 }, check));
 	conflict_judge(check);

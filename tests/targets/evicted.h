@@ -1,0 +1,71 @@
+/*
+ * A simulated cache, for the tests of which page comes first. A target looks its hot page up in the
+ * evictor's own list, and waits if it is there. The test then checks what bbprof has asked the
+ * evictor to flush, and does not depend on this machine's caches. SIMULATE_CACHE turns it on.
+ */
+#pragma once
+
+#include <fcntl.h>
+#include <time.h>
+
+#include "../../uprofiler/backend/evictor.h"
+#include "target.h"
+
+/* Longer than the time slices that a busy machine takes from a call. */
+#define SIMULATED_MISSES_NS 20000000
+
+static bool cache_is_simulated;
+
+__attribute__((constructor)) static void choose_cache(void)
+{
+	cache_is_simulated = getenv("SIMULATE_CACHE") != NULL;
+}
+
+/* The evictor's code is the last executable mapping without a name, and its job comes after it. */
+static inline const struct evictor_job *find_evictor_job(void)
+{
+	char maps[16384] = "";
+	const struct evictor_job *found = NULL;
+	int fd = open("/proc/self/maps", O_RDONLY);
+	size_t bytes = 0;
+
+	for (ssize_t got; (got = read(fd, maps + bytes, sizeof(maps) - 1 - bytes)) > 0;)
+		bytes += got;
+	CHECK(bytes && !close(fd));
+	for (char *line = maps; (line = strstr(line, "r-xp 00000000 00:00 0 \n"));) {
+		uintptr_t start = strtoull(strchr(line, '\n'), &line, 16);
+		uintptr_t end = strtoull(line + 1, &line, 16);
+
+		for (uintptr_t at = start; at < end; at += getpagesize()) {
+			const struct evictor_job *job = (const struct evictor_job *)at;
+
+			if (job->wanted_state == EVICTOR_SWEEPING &&
+			    job->page_bytes == (uint64_t)getpagesize() && job->decoys > at) {
+				found = job;
+				break;
+			}
+		}
+	}
+	return found;
+}
+
+static inline int64_t now_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * 1000000000LL + now.tv_nsec;
+}
+
+static inline void wait_if_evicted(const volatile void *page)
+{
+	const struct evictor_job *job = cache_is_simulated ? find_evictor_job() : NULL;
+
+	for (uint64_t i = 0; job && i < job->count; i++) {
+		if (((const uint64_t *)(job + 1))[i] != (uintptr_t)page)
+			continue;
+		for (int64_t end_ns = now_ns() + SIMULATED_MISSES_NS; now_ns() < end_ns;)
+			;
+		return;
+	}
+}
