@@ -40,17 +40,20 @@ def evictor(bench: Bench) -> None:
            0.2, 1.2)
     profile(bench, *chase)
     curve, reverse = ([point["runtime_ns"] for point in
-                       bench.bbprof("rank", "--no-plot", *words, *chase).result["points"]]
-                      for words in ([], ["--reverse"]))
+                       bench.bbprof("rank", "--no-plot", *words).result["points"]]
+                      for words in (chase, ("--reverse", *chase)))
     within(bench, "time without it, over time with it cached", curve[0] / curve[1], 1.3)
     within(bench, "time with the last page cached, over that", reverse[1] / curve[1], 1.3)
 
 
 def meters(bench: Bench) -> None:
     stages = ("-n9", "--regions=data", "./stages", "work")
-    result = profile(bench, "--phases=first,second", *stages)
-    within(bench, "sum of the phases, over the call",
-           sum(phase["runtime_ns"] for phase in result["phases"]) / result["baseline_ns"], 0.5, 1.5)
+    for restart, call in (("exec", "2-3"), ("snapshot", "1")):
+        result = profile(bench, "--phases=first,second", f"--restart={restart}", f"--call={call}",
+                         *stages)
+        total_ns = sum(phase["runtime_ns"] for phase in result["phases"])
+        within(bench, f"sum of the phases, over call {call}", total_ns / result["baseline_ns"],
+               0.5, 1.5)
     pages = {page["object"]: named(page, "phases") for page in result["pages"]}
     for phase, own, other in (("first", "left", "right"), ("second", "right", "left")):
         within(bench, f"impact in {phase} of the other page, over its own",
@@ -71,6 +74,10 @@ def walks(bench: Bench) -> None:
                      "--slice=1ms", "-n30")["points"][0]
     within(bench, "a stressor's rate, over its pace", paced["stressor_bytes_per_s"] / 200e6,
            0.9, 1.1)
+    counted = membench(bench, "bandwidth", "--size=8K", "--interfere=read:8K", "-n3",
+                       "--slice=100us", "--events=task-clock")["points"][0]
+    within(bench, "each core's task-clock, over its slices' time",
+           min(event["count"] for event in counted["events"]) / 300e3, 1)
 
 
 def subjects(bench: Bench, *words: str) -> list[Result]:
@@ -93,6 +100,10 @@ def throttling(bench: Bench) -> None:
                           "--source=event:page-faults", "-n1", "./spender", "--", "faults", "5000")
     within(bench, "time of 5,000 faults, over what the budget allows",
            slowed.result["points"][1]["runtime_ns"] / 0.25e9, 0.4)
+    rate, _ = regulation.own_report(bench.run(
+        "./bbprof", "regulate", "--no-plot", "--source=event:page-faults", "--budget=40k/s",
+        "--limiter=window", "./spender", "--", "faults", "20000")[0])
+    within(bench, "rate with --limiter window, over the budget", rate / 40e3, 0, 1.5)
     regulation.build(bench)
     _, slow, full = inject(bench, "--size=1M", "--phase=8K", "-n50", "--intensity=2%",
                            "--source=roi", "--best-effort=./counted read 1e5; sleep 0.5; "

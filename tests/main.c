@@ -131,5 +131,7 @@ int main(void)
 		if (!*wanted || matches_word(wanted, name, true))
 			failed |= !passes(*test, name);
 	}
+	/* tests/run looks for this, in case a test has called exit(). */
+	puts("no more tests");
 	return failed;
 }

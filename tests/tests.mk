@@ -12,7 +12,8 @@ TEST_LIBS = $(LIBS) $(shell $(PKG_CONFIG) --libs cmocka)
 include tests/targets/targets.mk
 
 .PHONY: tests fuzz witness lint lint-c lint-module lint-dts format check \
-	$(addprefix check-,together alone manual llvm15 cross browser sample minimal sanitize packages vm)
+	$(addprefix check-,together alone tooling manual completion llvm15 cross browser sample \
+		minimal sanitize packages vm)
 
 tests: all $(UNIT_TESTS) $(E2E_TESTS) $(SLOW_TESTS) $(VM_TESTS) $(TARGETS) $(RELEASED_FILES)
 
@@ -28,7 +29,7 @@ export BBPROF_BUILD := $(BUILD)
 COMPILING := e2e/counts e2e/flows e2e/roi e2e/throttle
 area_of = $(subst /test_,/,$(1:$(BUILD)/tests/%=%))
 program_of = $(addprefix $(BUILD)/tests/,$(subst /,/test_,$(1)))
-AREAS := $(call area_of,$(UNIT_TESTS) $(E2E_TESTS))
+AREAS := $(call area_of,$(UNIT_TESTS) $(E2E_TESTS) $(SLOW_TESTS))
 
 check: check-together
 	$(MAKE) --no-print-directory check-alone
@@ -36,14 +37,17 @@ check: check-together
 check-together: $(addprefix check-,$(COMPILING) $(filter unit/%,$(AREAS)))
 
 check-alone: tests
-	tests/run $(filter-out $(call program_of,$(COMPILING)),$(E2E_TESTS)) tests/tooling
+	tests/run $(filter-out $(call program_of,$(COMPILING)),$(E2E_TESTS))
 
 .PHONY: $(AREAS:%=check-%)
 $(AREAS:%=check-%): check-%: tests
 	tests/run $(call program_of,$*)
 
-check-manual: all
-	+tests/run tests/manual tests/completion
+check-tooling: tests
+	tests/run tests/tooling
+
+check-manual check-completion: check-%: all
+	+tests/run tests/$*
 
 check-llvm15: tests $(BUILD)/roi/pass-15.so
 	BBPROF_TEST_CLANG=15 tests/run $(call program_of,$(COMPILING) slow/architectures) \
@@ -54,11 +58,10 @@ check-cross: tests
 	mkdir -p build/vm && MAKEFLAGS= flock build/vm/.lock scripts/cross -s tests
 	tests/run $(call program_of,slow/architectures)
 
-check-browser check-sample: check-%: tests
-	tests/run $(call program_of,slow/$*)
+check-browser check-sample: check-%: check-slow/%
 
 check-minimal:
-	$(MAKE) BUILD=build/minimal WITHOUT="libdw libiberty libpfm llvm" LLVM_VERSIONS= CFLAGS=-O0 \
+	$(MAKE) BUILD=build/minimal WITHOUT="libdw libiberty libpfm llvm" CFLAGS=-O0 \
 		all build/minimal/tests/targets/chase
 	BBPROF_BUILD=build/minimal tests/run tests/minimal
 
@@ -89,7 +92,7 @@ KERNELS ?= arm64-6.12-16k arm64-debug arm64-6.12 arm64-6.1-patched arm64-6.1 amd
 	amd64-6.12-rt amd64-6.1
 SUITE_arm64-6.12-16k := pools backend user
 SUITE_arm64-debug := guard
-SUITE_arm64-6.1-patched := pools
+SUITE_arm64-6.1-patched := pools bench
 SUITE_arm64-6.1 := pools bench roi guard static
 SUITE_amd64-6.12 := pools backend bench
 SUITE_amd64-6.12-rt := backend guard
@@ -115,11 +118,12 @@ endef
 check-vm-%: tests
 	$(call boot,$*,tests/vm/suite $(VM_PARTS))
 
-# One area of tests/vm, on a kernel that has all that they need.
+# One area of tests/vm, by default on a kernel that has all that they need.
+KERNEL ?= arm64-6.12
 VM_AREAS := $(call area_of,$(VM_TESTS))
 .PHONY: $(VM_AREAS:%=check-%)
 $(VM_AREAS:%=check-%): check-vm/%: tests
-	$(call boot,arm64-6.12,"BBPROF_TESTS='$${BBPROF_TESTS:-vm/$*}'" tests/vm/suite $(*:chaos=module))
+	$(call boot,$(KERNEL),"BBPROF_TESTS='$${BBPROF_TESTS:-vm/$*}'" tests/vm/suite $(*:chaos=module))
 
 # Each overlay must apply to its board's tree from Debian's kernel, and leave it well-formed.
 BOARD_zcu102 := zynqmp-zcu102-rev1.0

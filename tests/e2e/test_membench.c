@@ -112,6 +112,18 @@ TEST(a_sweep_ends_at_its_size)
 	assert_string_equal(column("points", "size_bytes"), "4096 5120 6144 7168 8192 9216");
 }
 
+TEST(the_table_of_a_sweep_marks_where_a_cache_ends)
+{
+	membench("sweep", "--size=9K");
+
+	json_t *result = load(RESULT);
+
+	json_object_set_new(result, "levels",
+			    json_pack("[{ss si}]", "level", "L1", "size_bytes", 8192));
+	assert_int_equal(json_dump_file(result, "edited.json", 0), 0);
+	assert_contains(succeeds(bbprof("show", "edited.json")).out, "<- end of L1");
+}
+
 TEST(a_ladder_has_its_own_stressors_on_each_rung)
 {
 	membench_on_two("ladder", "--op=chase", "--size=8K", "--interfere=copy:32K",

@@ -29,9 +29,9 @@ TEST(each_phase_has_a_time_or_is_said_to_be_never_called)
 						      "--phases=first,second,idle", STAGES));
 		json_t *profile = load(PROFILE);
 
-		assert_true(isfinite(number_at(named(profile, "phases", "first"), "runtime_ns") +
-				     number_at(named(profile, "phases", "second"), "runtime_ns") +
-				     number_at(named(profile, "phases", "(rest)"), "runtime_ns")));
+		assert_int_equal(json_array_size(json_object_get(profile, "phases")), 4);
+		assert_true(json_is_number(
+			json_object_get(named(profile, "phases", "(rest)"), "runtime_ns")));
 		assert_true(json_is_true(
 			json_object_get(named(profile, "phases", "second"), "called")));
 		assert_true(

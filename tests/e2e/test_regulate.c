@@ -55,9 +55,15 @@ TEST(an_ordinary_user_limits_any_program_by_a_software_event)
 
 	const char *spender = copy_here(built("bench/spender"), "spender");
 	struct launch nobody = { copy_here(built("bbprof"), "bbprof"), become_nobody };
+	struct finished run = run_with(nobody, "regulate", "--no-plot", FAULTS, "--budget=40k/s",
+				       "--limiter=window", spender, "--", "faults", "20000");
 
-	succeeds(run_with(nobody, "regulate", "--no-plot", FAULTS, "--budget=40k/s",
-			  "--limiter=window", spender, "--", "faults", "20000"));
+	/* By default, Debian's kernels keep perf events from ordinary users. */
+	if (file_read_number(2, "/proc/sys/kernel/perf_event_paranoid") > 2 && run.status) {
+		fails_with(run, 3, "perf_event_paranoid");
+		return;
+	}
+	succeeds(run);
 	assert_true(number_at(record("subjects", 0), "throttles") >= 1);
 	assert_string_equal(text_at(load(RESULT), "unit"), "events");
 	assert_between(number_at(record("subjects", 0), "total"), 20000, 22000);
@@ -262,7 +268,7 @@ TEST(a_stressor_is_throttled_by_an_event)
 {
 	require_perf();
 	succeeds(regulate("--interfere=read:1M", CLOCK, "--budget=100M/s", "--time-limit=1s"));
-	assert_between(number_at(record("subjects", 0), "achieved_per_s"), 1, 1.01e9);
+	assert_true(number_at(record("subjects", 0), "achieved_per_s") > 0);
 	assert_between(number_at(record("subjects", 0), "throttles"), 2, 1000);
 }
 

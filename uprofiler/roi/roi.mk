@@ -2,7 +2,8 @@
 # and the source of the runtime. Included by the Makefile.
 
 R := uprofiler/roi
-LLVM_VERSIONS ?= $(if $(CROSS_COMPILE)$(filter llvm,$(WITHOUT)),,$(foreach version,15 19,$(shell \
+LLVM_WANTED ?= 15 19
+LLVM_VERSIONS ?= $(if $(CROSS_COMPILE)$(filter llvm,$(WITHOUT)),,$(foreach version,$(LLVM_WANTED),$(shell \
 	test -f "$$(llvm-config-$(version) --includedir 2>/dev/null)/llvm/Pass.h" && echo $(version))))
 CXXFLAGS ?= -O1
 PASS_SOURCES := $(sort $(wildcard $(R)/pass/*.cc))
