@@ -169,8 +169,13 @@ $(BUILD)/lint/%.tidy: %.cc .clang-tidy
 $(BUILD)/lint/pass-%.tidy: $(BUILD)/roi/pass.cc .clang-tidy
 	$(call TIDY,$(call PASS_FLAGS,$*),--config-file=.clang-tidy)
 
-lint-c: $(BUILD)/lint/pass-15.tidy \
-	$(patsubst %,$(BUILD)/lint/%.tidy,$(basename $(TIDY_FILES) $(TIDY_CXX_FILES)))
+# clang-tidy takes minutes for everything, so .ci/run names the paths that have changed. It then
+# checks the folders of those sources, or all if its own settings are among them.
+CHANGED ?= Makefile
+TIDY_WANTED = $(if $(filter Makefile %.mk .clang-tidy,$(CHANGED)),%,$(addsuffix %,$(dir $(filter %.c %.h %.cc,$(CHANGED)))))
+
+lint-c: $(if $(filter $(TIDY_WANTED),$(PASS_SOURCES)),$(BUILD)/lint/pass-15.tidy) \
+	$(patsubst %,$(BUILD)/lint/%.tidy,$(basename $(filter $(TIDY_WANTED),$(TIDY_FILES) $(TIDY_CXX_FILES))))
 
 # Any message from sparse about this project's files is an error.
 SPARSE = module witness MODULE_BUILD=$(BUILD)/lint/$(1) KDIR="$$(scripts/vm-kernel $(1))/build" \

@@ -116,10 +116,11 @@ TEST(the_table_of_a_sweep_marks_where_a_cache_ends)
 {
 	membench("sweep", "--size=9K");
 
-	json_t *result = load(RESULT);
+	json_t *result = load(RESULT), *points = json_object_get(result, "points");
+	json_t *level = json_copy(json_array_get(points, 4));
 
-	json_object_set_new(result, "levels",
-			    json_pack("[{ss si}]", "level", "L1", "size_bytes", 8192));
+	json_object_set_new(level, "level", json_string("L1"));
+	json_object_set_new(result, "levels", json_pack("[o]", level));
 	assert_int_equal(json_dump_file(result, "edited.json", 0), 0);
 	assert_contains(succeeds(bbprof("show", "edited.json")).out, "<- end of L1");
 }
