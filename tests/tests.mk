@@ -50,7 +50,8 @@ check-manual check-completion: check-%: all
 	+tests/run tests/$*
 
 check-llvm15: tests $(BUILD)/roi/pass-15.so
-	BBPROF_TEST_CLANG=15 tests/run $(call program_of,$(COMPILING) slow/architectures) \
+	BBPROF_TEST_SKIPS="$$BBPROF_TEST_SKIPS openmp" BBPROF_TEST_CLANG=15 \
+		tests/run $(call program_of,$(COMPILING) slow/architectures) \
 		>$(BUILD)/llvm15.log; status=$$?; $(call LABEL,llvm15) $(BUILD)/llvm15.log; exit $$status
 
 # scripts/vm takes the same lock for the same build.

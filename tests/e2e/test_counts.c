@@ -56,6 +56,8 @@ TEST(virtual_calls_exceptions_and_named_functions)
 
 TEST(threads_teams_and_children_count_apart)
 {
+	require(strcmp(clang_version(), "19") == 0, "openmp",
+		"Debian installs the OpenMP library of only one clang at a time");
 	use_clang();
 	cc("-O2", "-fopenmp", roi_source("parallel.c"), roi_source("other.c"), "-o", "app");
 	check_expectations(roi("./app"), 14);

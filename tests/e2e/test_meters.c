@@ -67,9 +67,12 @@ TEST(an_impact_goes_to_the_phase_that_uses_the_page)
 	assert_contains(csv, ",second:impact,");
 	assert_true(strstr(csv, ",right,") < strstr(csv, ",left,"));
 
-	/* The first phase waits three times for its page, and the second once. */
+	/* Which page costs more in all depends on the processor, so the order must fit the figures.
+	 */
 	csv = succeeds(bbprof("show", "--rank-by=time", "--format=csv", PROFILE)).out;
-	assert_true(strstr(csv, ",left,") < strstr(csv, ",right,"));
+	assert_int_equal(strstr(csv, ",right,") < strstr(csv, ",left,"),
+			 number_at(page_of(profile, "right", 0), "impact") >
+				 number_at(page_of(profile, "left", 0), "impact"));
 }
 
 TEST(events_are_counted_or_reported)

@@ -75,7 +75,7 @@ TEST(rank_measures_a_missing_profile_first)
 TEST(the_curve_falls_when_the_hot_page_is_cached)
 {
 	simulate_cache();
-	succeeds(bbprof("rank", "--no-plot", "-n3", "--regions=data", target("chase"), "work"));
+	succeeds(bbprof("rank", "--no-plot", "-n9", "--regions=data", target("chase"), "work"));
 	assert_true(runtime_at(load(RANK), 0) > 1.3 * runtime_at(load(RANK), 1));
 	assert_true(number_at(load(RANK), "working_set_pages") >= 1);
 
