@@ -126,7 +126,7 @@ $(BUILD)/dts/%.dtbo: dts/%.dtso
 	$(call say,DTC) dtc -W no-avoid_unnecessary_addr_size -I dts -O dtb -o $@ $<
 
 # This fails if a benchmark breaks. A figure that misses its goal, status 3, is only listed.
-bench: all $(BUILD)/tests/targets/chase $(BUILD)/tests/targets/stages
+bench: all $(addprefix $(BUILD)/tests/targets/,chase stages lasting harmless)
 	python3 -B bench/run.py --build $(BUILD) $(ONLY) || [ $$? -eq 3 ]
 
 clean:

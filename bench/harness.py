@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 NOBODY = 65534
+TARGETS = ("chase", "stages", "lasting", "harmless")
 
 Result = dict[str, Any]
 
@@ -35,7 +36,7 @@ class Bench:
         self.missed: list[str] = []
         folder.chmod(0o777)
         for program in [build / "bbprof", *(build / "bench").iterdir(),
-                        build / "tests/targets/chase", build / "tests/targets/stages"]:
+                        *(build / "tests/targets" / name for name in TARGETS)]:
             shutil.copy(program, folder)
         shutil.copytree(build / "roi", folder / "roi")
 

@@ -13,6 +13,7 @@ import accuracy
 import basics
 import counting
 import injection
+import limits
 import memory
 import placement
 import programs
@@ -25,6 +26,7 @@ BENCHMARKS = {function.__name__: function for function in (
     basics.evictor, basics.meters, basics.walks, basics.throttling,
     accuracy.staircase, accuracy.indifferent, accuracy.workloads, accuracy.neighbor,
     speed.trials, speed.paper, speed.haystack, speed.scale, counting.lackey, counting.lure,
+    limits.sandbox, limits.growth,
     programs.bzip2, programs.sqlite3, programs.jq, programs.pigz,
     placement.colors, placement.c2is, placement.data, placement.null, placement.run,
     memory.likwid, memory.levels, memory.portrait, traffic.regions,

@@ -23,7 +23,7 @@ install: $(BUILD)/bbprof $(ROI_FILES)
 	$(INSTALL) -D -m 644 -t "$(TO)/share/man/man1" packaging/bbprof.1
 	$(INSTALL) -D -m 644 packaging/bbprof.bash "$(TO)/share/bash-completion/completions/bbprof"
 	$(INSTALL) -D -m 644 packaging/bbprof.zsh "$(TO)/share/zsh/site-functions/_bbprof"
-	$(INSTALL) -D -m 644 -t "$(TO)/share/doc/bbprof" README.md LICENSE
+	$(INSTALL) -D -m 644 -t "$(TO)/share/doc/bbprof" README.md CHANGELOG.md LICENSE
 	$(INSTALL) -D -m 644 -t "$(TO)/share/doc/bbprof/LICENSES" LICENSES/*
 	$(INSTALL) -D -m 644 -t "$(TO)/share/doc/bbprof/docs" docs/*.md
 	$(INSTALL) -D -m 644 -t "$(TO)/share/doc/bbprof/dts" dts/*

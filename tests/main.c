@@ -2,7 +2,6 @@
  * The main() of every test program. It runs each TEST() in an empty folder, and prints a line with
  * the verdict, which tests/run passes on.
  */
-#include <ftw.h>
 #include <signal.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -57,12 +56,6 @@ static int enter_folder(void **state)
 	return mkdtemp(*state) && !chmod(*state, 0777) && !chdir(*state) ? 0 : -1;
 }
 
-static int remove_entry(const char *path, const struct stat *info, int kind, struct FTW *walk)
-{
-	(void)info, (void)kind, (void)walk;
-	return remove(path);
-}
-
 /* What a failed test has left running must not fail the next one. */
 static void end_children(void)
 {
@@ -82,7 +75,7 @@ static int leave_folder(void **state)
 	end_children();
 	unsetenv("SIMULATE_CACHE");
 
-	int failed = chdir("/") || nftw(*state, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+	int failed = chdir("/") || !file_remove_tree(*state);
 
 	free(*state);
 	vec_each(pointer, &scope)

@@ -92,6 +92,7 @@ $(BUILD)/fuzzer: $(BUILD)/tests/fuzz/entry.o $(BUILD)/tests/fuzz/parsers.o $(COR
 KERNELS ?= arm64-6.12-16k arm64-debug arm64-6.12 arm64-6.1-patched arm64-6.1 amd64-6.12 \
 	amd64-6.12-rt amd64-6.1
 SUITE_arm64-6.12-16k := pools backend user
+SUITE_arm64-6.12 := sve
 SUITE_arm64-debug := guard
 SUITE_arm64-6.1-patched := pools bench
 SUITE_arm64-6.1 := pools bench roi guard static

@@ -16,8 +16,12 @@ static size_t write_profile(void)
 	succeeds(bbprof("profile", QUICK, "--backend=move", "--pool=default", "--mode=drop",
 			target("placed"), "work"));
 	profile = load(PROFILE);
-	json_array_foreach(json_object_get(profile, "pages"), i, page)
-		json_array_insert(order, (long)number_at(page, "offset") % 2 ? i : top++, page);
+	json_array_foreach(json_object_get(profile, "pages"), i, page) {
+		bool is_odd = (long)number_at(page, "offset") % 2;
+
+		json_object_set_new(page, "impact", json_real(!is_odd));
+		json_array_insert(order, is_odd ? i : top++, page);
+	}
 	json_object_set(profile, "pages", order);
 	assert_int_equal(json_dump_file(profile, PROFILE, 0), 0);
 	return top;

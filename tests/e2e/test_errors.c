@@ -99,7 +99,7 @@ TEST(targets_that_fail_leave_the_old_result)
 TEST(a_failure_after_the_call_keeps_the_result)
 {
 	fails_with(bbprof("profile", QUICK, target("fails"), "work", "--", "crash", "after"), 1,
-		   "after 1 call");
+		   "in its real run");
 	assert_true(has_warning(load(PROFILE), "target_failed"));
 	fails_with(bbprof("profile", QUICK, "--timeout=2s", target("fails"), "work", "--", "hang",
 			  "after"),

@@ -107,10 +107,10 @@ TEST(the_closed_loop_watches_every_call_and_steers_a_command)
 	assert_between(number_at(point(0), "events_per_s"), 1, 1.1e9);
 	succeeds(inject("--steer", "--interfere=read:1M", "--then=kill", "--time-limit=300ms",
 			periodic, "periodic", "--", "100000000", "2"));
-	succeeds(inject("--steer", "--interfere=read:1M", "--time-limit=300ms", periodic,
-			"periodic", "--", "100000000", "2"));
+	/* The time limit ends the steering, and the program still runs to its end. */
 	succeeds(inject("--steer", "--interfere=read:1M", "--time-limit=1s", "sh", "sigaction",
-			"--", "-c", "for i in $(seq 30); do trap : USR1; done; sleep 999; :"));
+			"--", "-c", "for i in $(seq 30); do trap : USR1; done; sleep 2; : >ended"));
+	assert_int_equal(access("ended", F_OK), 0);
 	fails_with(inject("--steer", "--interfere=read:1M", periodic, "periodic", "--", "3", "2"),
 		   1, "only 3 times");
 }

@@ -25,8 +25,6 @@ static void assert_restart(const char *mode, const char *restart, const char *re
 
 TEST(falls_back_to_exec_and_says_why)
 {
-	assert_restart("write", "exec", "writes to /tmp/");
-	assert_restart("read", "exec", "reads from /tmp/");
 	assert_restart("pipe", "exec", "a pipe");
 	assert_restart("shared", "exec", "shared memory");
 	assert_restart("wipeonfork", "exec", "does not copy");
@@ -36,25 +34,33 @@ TEST(falls_back_to_exec_and_says_why)
 	assert_restart("timer", "exec", "timer");
 }
 
-TEST(harmless_system_calls_keep_the_snapshot)
+TEST(harmless_system_calls_and_files_keep_the_snapshot)
 {
+	assert_restart("write", "snapshot", "");
+	assert_restart("read", "snapshot", "");
 	assert_restart("print", "snapshot", "");
 	assert_restart("lookup", "snapshot", "");
 }
 
-TEST(a_forced_snapshot_stops_before_the_effect)
+TEST(a_forced_snapshot_that_fails_changes_nothing)
 {
-	fails_with(
-		bbprof("profile", "--restart=snapshot", target("effects"), "work", "--", "write"),
-		1, "--restart exec");
+	fails_with(bbprof("profile", "--restart=snapshot", target("effects"), "work", "--", "pid"),
+		   1, "leave --restart out");
+	assert_int_not_equal(access("effects.out", F_OK), 0);
+}
+
+TEST(a_program_that_refuses_to_overwrite_its_output_is_measured)
+{
+	succeeds(bbprof("profile", QUICK, "--regions=stack", target("effects"), "work", "--",
+			"no-overwrite", "thread"));
 	assert_string_equal(read_file("effects.out", NULL), "begin work end");
 }
 
-TEST(a_program_that_cannot_start_twice_still_finishes_its_file)
+TEST(restart_exec_lets_effects_repeat)
 {
-	fails_with(bbprof("profile", target("effects"), "work", "--", "no-overwrite", "write"), 1,
-		   "started again, which is needed because the function writes");
-	assert_string_equal(read_file("effects.out", NULL), "begin work end");
+	fails_with(bbprof("profile", "--restart=exec", target("effects"), "work", "--",
+			  "no-overwrite", "write"),
+		   1, "when it was started again");
 }
 
 TEST(the_children_of_discarded_runs_are_killed)

@@ -5,7 +5,7 @@ TARGETS := $(patsubst tests/targets/%.c,$(T)/%,$(wildcard tests/targets/*.c)) \
 	$(addprefix $(T)/chase-,static fixed stripped library rebuilt) \
 	$(addprefix $(T)/,plus owned owned-static owned.cc plain plain-static plain-split plain-bare libplugin.so) \
 	$(addprefix $(T)/,leaving leaving-static threads processes memory gopher crowd) \
-	$(if $(CROSS_COMPILE),,$(T)/plain-musl $(T)/crowd-musl) \
+	$(if $(CROSS_COMPILE),,$(T)/plain-musl $(T)/crowd-musl $(T)/lasting-asan) \
 	$(patsubst tests/targets/%,$(T)/%,$(wildcard tests/targets/roi/*)) $(T)/roi/spender.c
 
 TARGET_FLAGS = $(BASE_FLAGS) -O2 -g -pthread -o $@
@@ -13,9 +13,12 @@ TARGET_CC = $(call say,CC) $(CC) $(TARGET_FLAGS)
 $(TARGETS): tests/targets/target.h tests/targets/evicted.h bench/workloads/workload.h
 
 $(T)/placed: tests/targets/placed.h
+$(T)/world: tests/targets/world.h
 $(T)/watched: tests/vm/witness.h
 $(T)/%: tests/targets/%.c
 	$(TARGET_CC) $< -fPIE -pie
+$(T)/lasting-asan: tests/targets/lasting.c
+	$(TARGET_CC) tests/targets/lasting.c -fsanitize=address
 $(T)/chase-static: tests/targets/chase.c
 	$(TARGET_CC) tests/targets/chase.c -static
 $(T)/chase-fixed: tests/targets/chase.c

@@ -15,6 +15,10 @@ int main(void)
 	char line[256];
 	cpu_set_t cpus;
 
+	/* From the call on, the real run is scheduled as a plain one. */
+	sched_getaffinity(0, sizeof(cpus), &cpus);
+	fprintf(stderr, "on %d core, number %d, %s\n", CPU_COUNT(&cpus), sched_getcpu(),
+		sched_getscheduler(0) == SCHED_FIFO ? "fifo" : "ordinary");
 	work();
 	while (status && fgets(line, sizeof(line), status)) {
 		if (!strncmp(line, "Cap", 3) || !strncmp(line, "Uid", 3) ||
@@ -27,9 +31,5 @@ int main(void)
 			printf("fd %d\n", fd);
 	}
 	printf("TMPDIR %s\n", getenv("TMPDIR") ?: "unset");
-
-	sched_getaffinity(0, sizeof(cpus), &cpus);
-	fprintf(stderr, "on %d core, number %d, %s\n", CPU_COUNT(&cpus), sched_getcpu(),
-		sched_getscheduler(0) == SCHED_FIFO ? "fifo" : "ordinary");
 	return 0;
 }

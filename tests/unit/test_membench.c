@@ -50,7 +50,7 @@ TEST(rates_are_decimal)
 
 	assert_true(parse_rate("100MB/s", &rate) && rate == 1e8);
 	assert_true(parse_rate("1.5G", &rate) && rate == 1.5e9);
-	for (const char *const *bad = (const char *[]){ "", "MB/s", "0", "-1M", "1MiB/s", "1Mb/s",
+	for (const char *const *bad = (const char *[]){ "", "MB/s", "0", "-1M", "1kb/s", "1Mb/s",
 							"1e9", "inf", NULL };
 	     *bad; bad++)
 		assert_false(parse_rate(*bad, &rate));

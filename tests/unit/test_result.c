@@ -12,7 +12,8 @@ static const char profile[] =
 	"{" HEAD ", \"kind\": \"profile\", \"baseline_ns\": 1e6, \"later\": [1, {}],"
 	"\"warnings\": [{\"code\": \"c\", \"message\": \"m\", \"hint\": \"h\"}], \"pages\": [" PAGE
 	", \"significant\": true, \"object\": \"t\", \"trial_ns\": [5], \"reference_ns\": "
-	"[4]}," PAGE ", \"min_ns\": null}]}";
+	"[4]}, {\"region\": \"heap\", \"mapping\": \"[heap]\", \"offset\": 4, \"impact\": 0.5, "
+	"\"min_ns\": null}]}";
 
 static const char rank[] =
 	"{" HEAD ", \"kind\": \"rank\", \"working_set_pages\": 2, \"points\": ["

@@ -53,7 +53,9 @@ TEST(near_names_are_told_from_unrelated_ones)
 
 TEST(durations_are_read_and_written)
 {
-	const char *bad[] = { "", "ms", "-1s", "0", "1e3", "0x10", "1 s", "1sec", "inf", "1.2.3s" };
+	const char *bad[] = {
+		"", "ms", "-1s", "0", "1e3", "0x10", "1,000s", "1sec", "inf", "1.2.3s"
+	};
 	uint64_t ns;
 
 	assert_true(parse_duration("250us", &ns) && ns == 250000);

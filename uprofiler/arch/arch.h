@@ -38,8 +38,23 @@ bool arch_in_syscall(const struct regs *regs);
 remote_addr arch_trap_address(const struct regs *regs);
 
 void arch_set_syscall(struct regs *regs, const struct syscall *call);
+/* These two are for a thread that is stopped at the entry of a system call. */
+void arch_set_syscall_argument(struct regs *regs, int index, uint64_t value);
+bool arch_skip_syscall(pid_t tid);
+/* For a thread that a signal has stopped: the system call that it was in, or -1 if not known. */
+long arch_interrupted_syscall(const struct regs *regs);
 int64_t arch_syscall_result(const struct regs *regs);
 void arch_set_syscall_result(struct regs *regs, int64_t result);
+
+/* The registers beyond struct regs that a system call does not preserve. All zeroes if none. */
+struct volatile_regs {
+	int set;
+	void *data; /* for the caller to free */
+	size_t bytes;
+};
+
+struct volatile_regs arch_save_volatile_regs(pid_t tid);
+
 /* Sets up function(argument) on a stack that ends at @stack_end. It must never return. */
 void arch_set_call(struct regs *regs, remote_addr function, uint64_t argument,
 		   remote_addr stack_end);

@@ -72,12 +72,12 @@ static bool has_direct_file(pid_t tid)
  * A device that is to write to a page would go on using the old frame. Lasting pins are counted,
  * but those of direct I/O are not, and a request in a ring outlives the file that it was made on.
  */
-static bool is_safe_to_drop(pid_t tid)
+static bool is_safe_to_drop(const struct tracee *tracee, pid_t tid)
 {
 	AUTO_FREE char *status = file_read("/proc/%d/status", tid);
 	AUTO_FREE char *maps = file_read("/proc/%d/maps", tid);
 	const char *pinned = file_field(status, "VmPin");
-	struct error *error = remote_check_allowed(tid);
+	struct error *error = remote_check_allowed(tracee, tid);
 	bool safe = !error && pinned && !strtol(pinned, NULL, 10) && maps &&
 		    !strstr(maps, "[aio]") && !strstr(maps, "[io_uring]") &&
 		    !strstr(maps, "/dev/vfio") && !strstr(maps, "[vfio") && !has_direct_file(tid);
@@ -156,7 +156,7 @@ static struct error *move_the_rest(struct transfer *transfer, move_list *moves)
 static struct error *colors_place(struct pool *pool, struct run *run, bool at_entry,
 				  move_list *moves)
 {
-	bool safe = at_entry && is_safe_to_drop(run->tid);
+	bool safe = at_entry && is_safe_to_drop(&run->tracee, run->tid);
 	CLEANUP(transfer_deinit)
 	struct transfer transfer = { pool, run, -1, safe, .is_unsafe = at_entry && !safe };
 	struct error *error = NULL;

@@ -140,6 +140,13 @@ void console_print_warning(const char *message, const char *hint)
 		print_line("hint", NULL, hint);
 }
 
+void console_interject(const char *message, const char *hint)
+{
+	if (is_terminal(stderr))
+		fputs(ERASE_LINE, stderr);
+	console_print_warning(message, hint);
+}
+
 struct table_style console_table_style(const struct options *options)
 {
 	return (struct table_style){ console_has_color(stdout), has_unicode(), options->top,

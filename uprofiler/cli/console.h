@@ -26,6 +26,8 @@ void console_note(struct console *console, const char *format, ...) PRINTF_LIKE(
 
 void console_print_error(const struct error *error);
 void console_print_warning(const char *message, const char *hint);
+/* The same, over the progress line if there is one. */
+void console_interject(const char *message, const char *hint);
 /* The result in the chosen format, and then its warnings. */
 void console_print_result(const struct options *options, const struct result *result);
 /* With --verbose, also every page that was not moved. */

@@ -42,10 +42,11 @@ static void say_method(struct job *job)
 		console_note(&job->console, "call %llu is the longest",
 			     (unsigned long long)session->call);
 	if (session->restart_reason)
-		console_note(&job->console,
-			     "every trial starts the program anew (exec) and repeats its effects, "
-			     "because %s",
-			     session->restart_reason);
+		console_note(
+			&job->console,
+			"every trial starts the program anew (exec), with its effects held back, "
+			"because %s",
+			session->restart_reason);
 	if (job->options->verbose)
 		console_note(
 			&job->console,

@@ -24,7 +24,7 @@ static bool parse_target(const char *text, struct level *level)
 	level->kind = text_ends_with(text, "%") ? LEVEL_SHARE : LEVEL_BYTES_PER_S;
 	if (level->kind == LEVEL_SHARE)
 		return parse_percent(text, &level->value) && level->value > 0 && level->value <= 1;
-	return text_ends_with(text, "B/s") && parse_rate(text, &level->value);
+	return strcasestr(text, "B/s") && parse_rate(text, &level->value);
 }
 
 static bool add_levels(struct brief *brief, const char *text,
@@ -49,6 +49,15 @@ static bool parse_bound(const char *text, double *bound)
 	else if (!parse_percent(text, bound))
 		return false;
 	return *bound > 0 && *bound <= MOST_BOUND;
+}
+
+/* A quantile is at least a half, so 95 and 0.95 can each mean only one thing. */
+static bool parse_quantile(const char *text, double *quantile)
+{
+	if (!parse_real(text, quantile))
+		return parse_percent(text, quantile);
+	*quantile /= *quantile > 1 ? 100 : 1;
+	return true;
 }
 
 static bool parse_order(const char *text, bool *random)
@@ -96,7 +105,7 @@ const char *option_inject_set(struct brief *brief, const struct option_entry *en
 			       NULL :
 			       "a percentage above 0% and up to 1000%, such as 10%";
 	case OPT_QUANTILE:
-		return parse_percent(text, &brief->quantile) && brief->quantile >= 0.5 &&
+		return parse_quantile(text, &brief->quantile) && brief->quantile >= 0.5 &&
 				       brief->quantile <= 0.9999 ?
 			       NULL :
 			       "a percentage from 50% to 99.99%";

@@ -1,4 +1,6 @@
 /* Reads the value of an option into its place. */
+#include <sys/param.h>
+
 #include "cli/option_bench.h"
 #include "cli/option_inject.h"
 #include "cli/option_regulate.h"
@@ -32,7 +34,7 @@ static bool parse_calls(const char *text, struct target_spec *target)
 
 	target->call = CALL_LONGEST;
 	target->more_calls = 0;
-	if (strcmp(text, "longest") == 0)
+	if (strcasecmp(text, "longest") == 0)
 		return true;
 	if (!parse_integer(first, 1, MOST_CALLS, &target->call) ||
 	    !parse_integer(*dash ? dash + 1 : first, target->call, MOST_CALLS, &last))
@@ -126,6 +128,7 @@ static const char *set_target(struct options *options, const struct option_entry
 
 	switch (entry->id) {
 	case OPT_TIMEOUT:
+		target->timeout_given = true;
 		return parse_duration(text, &target->timeout_ns) ? NULL : TIME_HELP;
 	case OPT_RESTART:
 		return CHOOSE(target->restart, text, restart_names) ? NULL : entry->value;
@@ -165,7 +168,7 @@ const char *option_set_value(struct options *options, const struct option_entry 
 		return option_regulate_set(&options->regulate, entry, text);
 	switch (entry->id) {
 	case OPT_OUTPUT:
-		options->output = text;
+		options->output = strcmp(text, "-") == 0 ? "/dev/stdout" : text;
 		return *text ? NULL : "a file name";
 	case OPT_INPUT:
 		options->input = text;
@@ -178,7 +181,8 @@ const char *option_set_value(struct options *options, const struct option_entry 
 		return CHOOSE(options->view, text, plot_view_names) ? NULL : entry->value;
 	case OPT_TOP:
 		options->top = SIZE_MAX;
-		return strcmp(text, "all") == 0 || parse_integer(text, 1, SIZE_MAX, &options->top) ?
+		return strcasecmp(text, "all") == 0 ||
+				       parse_integer(text, 1, SIZE_MAX, &options->top) ?
 			       NULL :
 			       "a number from 1, or \"all\"";
 	case OPT_SAMPLES:
@@ -186,11 +190,13 @@ const char *option_set_value(struct options *options, const struct option_entry 
 			       NULL :
 			       "a number from 1 to 1000000";
 	case OPT_BACKEND:
-		rig->backend = text;
+		rig->backend = backend_names[MAX(parse_choice(text, backend_names), 0)];
 		return parse_choice(text, backend_names) >= 0 ? NULL : entry->value;
 	case OPT_MODE:
-		options->legacy_mode = text;
-		return CHOOSE(rig->mode, text, mode_names) && rig->mode ? NULL : entry->value;
+		if (!CHOOSE(rig->mode, text, mode_names) || !rig->mode)
+			return entry->value;
+		options->legacy_mode = mode_names[rig->mode];
+		return NULL;
 	case OPT_REGIONS:
 		return regions_parse(text, &rig->regions) ?
 			       NULL :

@@ -2,6 +2,7 @@
 
 #include <getopt.h>
 
+#include "cli/console.h"
 #include "cli/option_table.h"
 #include "util/clock.h"
 #include "util/text.h"
@@ -20,12 +21,25 @@ static bool takes_program(const struct command *command)
 				  OPTIONS_STUDY | OPTIONS_TASK);
 }
 
+static bool is_list_of_quantities(enum option_id id)
+{
+	return id == OPT_INTENSITY || id == OPT_RATE || id == OPT_BUDGET || id == OPT_PERIOD;
+}
+
 static struct error *set_option(struct options *options, const struct command *command, int id,
 				const char *text)
 {
 	each_entry(entry) {
 		if ((int)entry->id != id || !offers(command, entry))
 			continue;
+
+		if (is_list_of_quantities(entry->id) && parse_has_ambiguous_comma(text))
+			return error_new(
+				STATUS_USAGE,
+				"write a decimal point, as in 1.5%, or give each value its unit",
+				"\"%s\" is ambiguous for --%s: the comma may be a decimal "
+				"mark, or separate two values",
+				text, entry->name);
 
 		const char *wanted = entry->value ? option_set_value(options, entry, text) : NULL;
 
@@ -166,7 +180,8 @@ struct error *options_parse(struct options *options, const struct command *comma
 					.cpu = CPU_ANY,
 					.helper_cpu = CPU_ANY,
 					.timeout_ns = 60 * NS_PER_S,
-					.inheritance = inheritance };
+					.inheritance = inheritance,
+					.warn = console_interject };
 	while (argv[argc])
 		argc++;
 	if (command->groups & OPTIONS_COMPILE)

@@ -4,6 +4,7 @@
 #include "cli/list_calls.h"
 #include "experiment/effects.h"
 #include "experiment/match.h"
+#include "util/file.h"
 
 static struct error *check_pools(const struct rig_spec *spec)
 {
@@ -23,10 +24,15 @@ static struct error *run_profile(const struct options *options)
 	CLEANUP(result_deinit) struct result earlier = { 0 }, result = { 0 };
 	CLEANUP(job_deinit) struct job job = { 0 };
 	const char *path = options->output ?: DEFAULT_PROFILE;
-	bool append = options->append && !access(path, F_OK);
+	AUTO_CLOSE int lock = -1;
 
 	if (options->list_calls)
 		return list_calls(options);
+	if (options->append)
+		TRY(file_lock_name(path, &lock));
+
+	bool append = options->append && !access(path, F_OK);
+
 	if (options->append && (options->rig.target.events || options->rig.target.phases))
 		return error_new(STATUS_USAGE, "leave --append out, and take more samples with -n",
 				 "samples of events and phases cannot be appended");

@@ -4,6 +4,7 @@
 #include "membench/crew.h"
 #include "regulate/account.h"
 #include "regulate/proof.h"
+#include "regulate/repetition.h"
 #include "regulate/study.h"
 
 static struct mandate make_mandate(const struct options *options)
@@ -17,6 +18,7 @@ static struct mandate make_mandate(const struct options *options)
 		.program = options->operands.count ? options->operands.at[0] : NULL,
 		.args = target->args,
 		.inheritance = target->inheritance,
+		.traced = true,
 		.output = mandate.study && !target->show_output ? CHILD_OUTPUT_DROPPED :
 								  job_program_output(options),
 	};
@@ -77,6 +79,7 @@ static struct error *regulate(struct console *console, const struct setup *setup
 static struct error *run_regulate(const struct options *options)
 {
 	CLEANUP(result_deinit) struct result result = { 0 };
+	CLEANUP(repetition_deinit) struct repetition repetition = { 0 };
 	CLEANUP(setup_deinit) struct setup setup = { 0 };
 	const struct regulation_result *regulation = &result.regulation;
 	const char *path = options->output ?: "bbprof-regulate.json";
@@ -88,6 +91,8 @@ static struct error *run_regulate(const struct options *options)
 		return error_new(STATUS_USAGE,
 				 "usage: bbprof regulate [OPTION...] PROGRAM [-- ARG...]",
 				 "there are arguments after --, but no program before it");
+	if (mandate.study && mandate.child.program && options->rig.target.restart != RESTART_EXEC)
+		repetition_init(&repetition, &mandate.child);
 	TRY(setup_init(&setup, &mandate));
 	TRY(save_check_program(path, mandate.child.program));
 	console_init(&console, options);

@@ -3,6 +3,7 @@
 #include "cli/gallery.h"
 #include "cli/save.h"
 #include "util/file.h"
+#include "util/text.h"
 
 static struct error *run_report(const struct options *options)
 {
@@ -14,11 +15,15 @@ static struct error *run_report(const struct options *options)
 	struct console console;
 
 	TRY(gallery_load(&gallery, options, path));
+	if (text_ends_with(path, ".json"))
+		return error_new(STATUS_USAGE, "end the name after -o in .html",
+				 "%s is the name of a result, and a report is HTML", path);
 	TRY(replacement_init(&file, path));
 	report_write(gallery.inputs, options->operands.count,
 		     &options->rig.target.inheritance->signals, file.stream, &warnings);
 	TRY(signals_check());
-	TRY(replacement_commit(&file, false));
+	/* Anything but an earlier report may be the only copy of the user's work. */
+	TRY(replacement_commit(&file, !file_head_has(path, REPORT_MARK)));
 	vec_each(warning, &warnings)
 		console_print_warning(warning->message, warning->hint);
 	console_init(&console, options);

@@ -1,5 +1,7 @@
 #include "cli/save.h"
 
+#include <fcntl.h>
+
 #include "util/file.h"
 #include "util/text.h"
 
@@ -69,18 +71,29 @@ struct error *save_around(struct console *console, struct result *result, const 
 	bool twice = !file_is_stream(path);
 	struct error *unsaved = twice ? result_save(result, path, true) : NULL;
 	size_t warnings = result->warnings.count;
+	AUTO_CLOSE int saved = twice ? open(path, O_PATH | O_CLOEXEC) : -1;
+	AUTO_FREE char *saved_file = xasprintf("/proc/self/fd/%d", saved);
 
-	if (!*failure) {
+	/* Ctrl-C ends the measurement, and the program still runs to its end. */
+	if (!*failure || (*failure)->cause == CAUSE_INTERRUPTED) {
 		console_clear(console);
 		if (!console->options->rig.target.show_output)
 			console_status(console, "waiting for the program to end");
-		*failure = ending->finish(ending->context, &result->warnings);
+
+		struct error *late =
+			ending->finish(ending->context, &result->warnings) ?: signals_check();
+
+		if (*failure)
+			error_free(late);
+		else
+			*failure = late;
 	}
 	if (*failure && (*failure)->cause != CAUSE_INTERRUPTED)
 		warning_add(&result->warnings, "target_failed", (*failure)->hint ?: "", "%s",
 			    (*failure)->message);
+	/* Another bbprof may have saved its result there meanwhile. */
 	if (!unsaved && (!twice || result->warnings.count != warnings))
-		unsaved = result_save(result, path, false);
+		unsaved = result_save(result, path, !file_is_same(path, saved_file));
 	/* It is printed as the error. */
 	warning_remove(&result->warnings, "target_failed");
 	return unsaved;

@@ -75,7 +75,8 @@ static struct error *check_libraries(struct deployment *deployment)
 /* Gives the program back a setting of bbprof's own, unless its sandbox might object. */
 static void hand_back(struct tracee *tracee, pid_t tid, struct syscall call)
 {
-	error_free(remote_check_allowed(tid) ?: remote_syscall(tracee, tid, &call, "restore"));
+	error_free(remote_check_allowed(tracee, tid) ?:
+						       remote_syscall(tracee, tid, &call, "restore"));
 }
 
 struct error *deploy_start(struct deployment *deployment)
@@ -83,7 +84,7 @@ struct error *deploy_start(struct deployment *deployment)
 	struct target *target = &deployment->target;
 	struct tracee *tracee = &deployment->trial.run.tracee;
 
-	TRY(start_run(&deployment->trial.run, target, OUTPUT_SHOW, target->spec.call));
+	TRY(start_run(&deployment->trial.run, target, RUN_PLAIN, OUTPUT_SHOW, target->spec.call));
 	TRY(check_libraries(deployment));
 	/* Its own addresses are settled, and the programs that it starts get random ones again. */
 	hand_back(tracee, deployment->trial.run.tid,
@@ -98,7 +99,9 @@ static struct error *add_resident_pages(struct footprint *footprint, const struc
 {
 	uint64_t entries[CHUNK_PAGES];
 
-	for (remote_addr at = area->range.start; at < area->range.end;) {
+	for (remote_addr at = area->range.start;
+	     (at = pagemap_skip_absent(pagemap, (struct range){ at, area->range.end })) <
+	     area->range.end;) {
 		size_t count = MIN((area->range.end - at) / page_bytes(), CHUNK_PAGES);
 
 		TRY(pagemap_read(pagemap, at, entries, count));

@@ -206,6 +206,9 @@ struct error *profile_measure(struct rig *rig, struct result *earlier, struct re
 	result->complete = !error && !sampler.out_of_time;
 	if (search.controls.count)
 		records_make(rig, &sampler, &search, earlier, result);
+	if (!error && !result->pages.count && sampler.out_of_time)
+		return error_new(STATUS_FAILED, "give a longer --time-limit",
+				 "the time limit ended before any page was measured");
 	if (!error && !result->pages.count)
 		return error_new(STATUS_FAILED, "use --backend evict",
 				 "none of the selected pages can be %s",

@@ -37,6 +37,7 @@ struct error *rig_init(struct rig *rig, const struct rig_spec *spec)
 	rig->emulated = cache_is_emulated();
 	if (spec->time_limit_ns)
 		rig->deadline_ns = clock_now_ns() + spec->time_limit_ns;
+	rig->session.deadline_ns = rig->deadline_ns;
 	rig->session.census.most_ns = spec->time_limit_ns / 3;
 	TRY(session_init(&rig->session, &spec->target));
 	if (spec->pool)
@@ -206,7 +207,7 @@ void rig_describe(const struct rig *rig, const struct sampler *sampler, enum mod
 	result->mode = xstrdup(mode_names[mode]);
 	result->pool = rig_moves(rig) && rig->pool ? text_utf8(rig->pool->name) : NULL;
 	result->rest = rig_moves(rig) && rig->rest ? text_utf8(rig->rest->name) : NULL;
-	result->restart = xstrdup(restart_names[session->restart]);
+	result->restart = xstrdup(session->restart->name);
 	result->restart_reason =
 		session->restart_reason ? text_utf8(session->restart_reason) : NULL;
 	result->regions = regions_format(rig->spec.regions);

@@ -74,22 +74,34 @@ static void report(const struct pass *pass)
 					 fmin(left_ns, sampler_left_ns(sampler)));
 }
 
+/* Without a control and a subject there is nothing to report. */
+static bool has_enough(const struct pass *pass)
+{
+	return pass->sampler->without_controls ?
+		       pass->done >= pass->per_round :
+		       pass->sampler->log.count > SUBJECTS_PER_CONTROL + 1;
+}
+
 static struct error *measure(struct pass *pass, uint32_t subject)
 {
 	struct sampler *sampler = pass->sampler;
 	struct outcome outcome;
 
-	/* Without a control and a subject there is nothing to report. */
-	if (sampler->deadline_ns && clock_now_ns() > sampler->deadline_ns &&
-	    (sampler->without_controls ? pass->done >= pass->per_round :
-					 sampler->log.count > SUBJECTS_PER_CONTROL + 1))
+	if (sampler->deadline_ns && clock_now_ns() > sampler->deadline_ns && has_enough(pass))
 		sampler->out_of_time = true;
 	if (sampler->out_of_time)
 		return NULL;
 
 	/* On a machine that is always busy, repeats may double the time and no more. */
 	for (int repeats = 0;; repeats++) {
-		TRY(sampler->trial(sampler->context, subject, &outcome));
+		struct error *error = sampler->trial(sampler->context, subject, &outcome);
+
+		if (error && error->cause == CAUSE_TIME_LIMIT && has_enough(pass)) {
+			error_free(error);
+			sampler->out_of_time = true;
+			return NULL;
+		}
+		TRY(error);
 		sampler->trials++;
 		if (!outcome.disturbed || repeats == MOST_REPEATS ||
 		    2 * sampler->repeats > sampler->trials + 100)

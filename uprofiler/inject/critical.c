@@ -2,7 +2,7 @@
 
 #include <sys/param.h>
 
-#include "tracee/start.h"
+#include "tracee/finish.h"
 
 /* How often a trial is made again because another process took its core. */
 #define MOST_REPEATS 3
@@ -65,8 +65,10 @@ static struct error *live_start(struct critical *task)
 	struct target *target = &task->session.target;
 	struct run *run = &task->live;
 
-	TRY(start_run(run, target, target->spec.show_output ? OUTPUT_SHOW : OUTPUT_DISCARD, 1));
-	if (!remote_is_filtered(run->tid))
+	task->session.has_run = true;
+	TRY(start_run(run, target, RUN_REAL,
+		      target->spec.show_output ? OUTPUT_SHOW : OUTPUT_DISCARD, 1));
+	if (!remote_is_filtered(&run->tracee, run->tid))
 		TRY(remote_measure_latency(&run->tracee, run->tid, &target->latency));
 	run->tracee.watch_syscalls = run->sigtrap.handler;
 	return NULL;
@@ -88,7 +90,7 @@ static struct error *live_run(struct critical *task, double *ns)
 		error_free(error);
 		return NULL;
 	}
-	if (error && error->cause == CAUSE_EXITED && run->calls) {
+	if (error && (error->cause == CAUSE_EXITED || error->cause == CAUSE_LET_GO) && run->calls) {
 		error_free(error);
 		return NULL;
 	}
@@ -105,14 +107,7 @@ static struct error *live_finish(struct critical *task, warning_list *warnings)
 
 	if (run->end.kind == EVENT_NONE && !task->brief->target.then_kill) {
 		run_renew_deadline(run);
-		kill(run->tracee.pid, SIGTERM);
-
-		struct error *error = run_to_end(run);
-
-		if (run->end.kind == EVENT_KILLED && run->end.value == SIGTERM)
-			error_free(error);
-		else
-			TRY(error);
+		TRY(finish_run(run));
 	}
 	run_warn_of_status(run, warnings);
 	return NULL;

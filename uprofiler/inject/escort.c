@@ -26,7 +26,7 @@ static struct error *run_free(const struct escort *escort)
 
 	sched_setaffinity(0, sizeof(cpu_set_t), escort->child.cpus);
 	TRY(child_init(&child, &escort->child));
-	TRY(leash_init(&leash, child.pid, true));
+	TRY(leash_init(&leash, child.pid, true, NULL));
 	child_release(&child);
 	while (leash.tasks.count && !escort->page->lever.ending) {
 		signals_await_child(LOOK_NS);

@@ -5,6 +5,8 @@
 
 #include "insn.h"
 #include "regulate/proof.h"
+#include "roi/presence.h"
+#include "util/file.h"
 
 #define USUAL_PERIOD_NS (250 * NS_PER_US)
 /* On a core of 2 GHz. */
@@ -42,6 +44,22 @@ static struct error *set_up_regulation(struct injectors *injectors, const struct
 	return proof_run(&injectors->setup, warnings);
 }
 
+/* A command that is only a program and its arguments shows at once whether it can count. */
+static struct error *check_command(const struct injectors *injectors)
+{
+	const char *command =
+		injectors->brief->best_effort + strspn(injectors->brief->best_effort, " ");
+	AUTO_FREE char *name = xasprintf("%.*s", (int)strcspn(command, " "), command);
+	AUTO_FREE char *path = file_find_program(name);
+
+	if (injectors->setup.mandate.source != SOURCE_ROI || strpbrk(command, ";&|$`(\n") ||
+	    !path || access(path, X_OK) || presence_in(path))
+		return NULL;
+	return error_new(STATUS_USAGE,
+			 "build the program with \"bbprof cc --all\", or " OTHER_SOURCE,
+			 "%s has not been through the pass, so nothing would limit it", name);
+}
+
 struct error *injectors_init(struct injectors *injectors, const struct brief *brief,
 			     const struct seats *seats, warning_list *warnings)
 {
@@ -56,6 +74,7 @@ struct error *injectors_init(struct injectors *injectors, const struct brief *br
 		TRY(set_up_regulation(injectors, seats, warnings));
 	if (!brief->best_effort)
 		return NULL;
+	TRY(check_command(injectors));
 	TRY(escort_start(&injectors->escort, &injectors->setup));
 	injectors->lever = &injectors->escort.page->lever;
 	injectors->lever->per_s = 0;

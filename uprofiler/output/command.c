@@ -7,8 +7,25 @@
 
 #define PLAIN_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+.,:/@%="
 
-static void put_word(FILE *file, const char *word)
+/* A result stores each byte that is not UTF-8 as \xNN. */
+static char *original_bytes(const char *stored)
 {
+	char *bytes = xstrdup(stored), *to = bytes;
+
+	for (const char *at = stored; *at; at++) {
+		bool is_byte = text_starts_with(at, "\\x") && strspn(at + 2, "89abcdef") &&
+			       strspn(at + 3, "0123456789abcdef");
+
+		*to++ = (char)(is_byte ? strtol((char[]){ at[2], at[3], '\0' }, NULL, 16) : *at);
+		at += is_byte ? 3 : 0;
+	}
+	*to = '\0';
+	return bytes;
+}
+
+static void put_word(FILE *file, const char *stored)
+{
+	AUTO_FREE char *word = original_bytes(stored);
 	AUTO_FREE char *printable = text_printable(word);
 	/* Only these quotes can show a control character. */
 	bool escaped = strcmp(printable, word) != 0;
@@ -87,7 +104,6 @@ static void put_experiment(FILE *file, const struct result *result)
 	put_option(file, "regions", result_regions(result) == REGIONS_ALL ? NULL : result->regions);
 	put_option(file, "backend", result->kind == RESULT_MIGRATE ? NULL : result->backend);
 	put_option(file, "mode", result->kind == RESULT_PROFILE ? result->mode : NULL);
-	put_option(file, "restart", result->restart);
 	put_option(file, "pool", result->pool);
 	put_option(file, "rest", result->rest);
 	fputs(result->reversed ? " --reverse" : "", file);
@@ -105,6 +121,22 @@ static void put_watch(FILE *file, const struct result *result)
 	fputs(result->target.args.count ? " --" : "", file);
 }
 
+/* Leaves out --restart, which may be a consent to repeat effects that the reader has not given. */
+static void put_typed_words(FILE *file, const struct result *result)
+{
+	bool is_own = true;
+
+	for (size_t i = 0; i < result->words.count; i++) {
+		const char *word = result->words.at[i];
+
+		is_own &= strcmp(word, "--") != 0;
+		if (is_own && strcmp(word, "--restart") == 0)
+			i++;
+		else if (!is_own || !text_starts_with(word, "--restart="))
+			put_word(file, word);
+	}
+}
+
 char *command_of(const struct result *result)
 {
 	char *text;
@@ -112,8 +144,7 @@ char *command_of(const struct result *result)
 	FILE *file = xmemstream(&text, &bytes);
 
 	fprintf(file, "bbprof %s", result_kind_names[result->kind]);
-	vec_each(word, &result->words)
-		put_word(file, *word);
+	put_typed_words(file, result);
 	if (result_has_function(result))
 		put_experiment(file, result);
 	if (result->kind == RESULT_ROI)

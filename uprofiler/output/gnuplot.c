@@ -1,5 +1,6 @@
 #include "output/gnuplot.h"
 
+#include <math.h>
 #include <string.h>
 #include <sys/mman.h>
 
@@ -9,6 +10,10 @@
 
 #define WIDTH_INCHES 7.0
 #define FONT "Helvetica,"
+/* What the terminal's "name" puts near the start of the file. */
+#define SVG_MARK "<title>bbprof</title>"
+/* Cairo draws at most 32,767 pixels each way. */
+#define MOST_UNITS 32000.0
 
 struct picture_format {
 	const char *extension;
@@ -17,7 +22,7 @@ struct picture_format {
 };
 
 static const struct picture_format formats[] = {
-	{ ".svg", "svg font '" FONT "13' linewidth 1.2", 120 },
+	{ ".svg", "svg name 'bbprof' font '" FONT "13' linewidth 1.2", 120 },
 	{ ".png", "pngcairo font '" FONT "10' fontscale 1.6 linewidth 2 pointscale 1.6", 200 },
 	{ ".pdf", "pdfcairo font '" FONT "11' linewidth 1 pointscale 0.8", 1 },
 };
@@ -26,18 +31,32 @@ static const struct picture_format formats[] = {
  * gnuplot runs backquotes and expands macros before it reads escapes, so escaping every byte
  * leaves it nothing to act on. It also keeps a digit from joining the escape before it.
  */
-void gnuplot_text(FILE *script, const char *text, size_t limit)
+static void put_text(FILE *script, const char *text, size_t limit, bool is_format)
 {
 	AUTO_FREE char *fitted = text_fit(text, limit);
 
 	fputc('"', script);
 	for (const char *at = fitted; *at; at++)
-		fprintf(script, "\\%03o", (unsigned char)*at);
+		fprintf(script, "\\%03o%s", (unsigned char)*at,
+			is_format && *at == '%' ? "\\045" : "");
 	fputc('"', script);
+}
+
+void gnuplot_text(FILE *script, const char *text, size_t limit)
+{
+	put_text(script, text, limit, false);
+}
+
+/* gnuplot takes the label of a tic for a format, as printf() does. */
+void gnuplot_tic(FILE *script, const char *text, size_t limit)
+{
+	put_text(script, text, limit, true);
 }
 
 static const struct picture_format *format_of(const char *path)
 {
+	if (strcmp(path, "/dev/stdout") == 0)
+		return formats;
 	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
 		if (strcasecmp(strrchr(path, '.') ?: "", formats[i].extension) == 0)
 			return &formats[i];
@@ -86,7 +105,7 @@ static struct error *draw_into(int fd, const struct picture_format *format, cons
 		    "set encoding utf8\nset terminal %s size %g,%g noenhanced background "
 		    "'#ffffff'\n%s",
 		    format->terminal, WIDTH_INCHES * format->units_per_inch,
-		    height_inches * format->units_per_inch, script) < 0 ||
+		    fmin(height_inches * format->units_per_inch, MOST_UNITS), script) < 0 ||
 	    lseek(input, 0, SEEK_SET))
 		return error_system("cannot pass a script to gnuplot");
 
@@ -99,6 +118,39 @@ static struct error *draw_into(int fd, const struct picture_format *format, cons
 	return status ? signals_check() ?: explain_failure(messages) : NULL;
 }
 
+/* XML forbids "]]>" in text, and gnuplot leaves ">" as it is. */
+static void put_svg(FILE *file, const char *svg)
+{
+	for (const char *end; (end = strstr(svg, "]]>")); svg = end + strlen("]]>"))
+		fprintf(file, "%.*s]]&gt;", (int)(end - svg), svg);
+	fputs(svg, file);
+}
+
+/* By way of memory, since gnuplot does not notice when a write fails. */
+static struct error *draw(FILE *file, const struct picture_format *format, const char *script,
+			  double height_inches, const struct signal_state *signals)
+{
+	AUTO_CLOSE int picture = memfd_create("gnuplot-picture", MFD_CLOEXEC);
+	size_t bytes = 0;
+
+	TRY(draw_into(picture, format, script, height_inches, signals));
+
+	AUTO_FREE char *data =
+		lseek(picture, 0, SEEK_SET) ? NULL : file_read_fd(picture, 1 << 28, &bytes);
+
+	if (!data)
+		return error_system("cannot read gnuplot's picture");
+	if (format != formats) {
+		fwrite(data, 1, bytes, file);
+		return NULL;
+	}
+	if (!strstr(data, "</svg>"))
+		return error_new(STATUS_MACHINE, "check the limits in \"ulimit -a\"",
+				 "gnuplot's picture is cut short");
+	put_svg(file, data);
+	return NULL;
+}
+
 struct error *gnuplot_draw(const char *script, double height_inches, const char *path,
 			   const struct signal_state *signals)
 {
@@ -108,16 +160,15 @@ struct error *gnuplot_draw(const char *script, double height_inches, const char 
 	if (!format)
 		return gnuplot_check_path(path);
 	TRY(replacement_init(&picture, path));
-	TRY(draw_into(fileno(picture.stream), format, script, height_inches, signals));
-	return replacement_commit(&picture, false);
+	TRY(draw(picture.stream, format, script, height_inches, signals));
+	/* An SVG is also written under a name that the user has not chosen. */
+	return replacement_commit(&picture, format == formats && !file_head_has(path, SVG_MARK));
 }
 
 struct error *gnuplot_render(const char *script, double height_inches,
 			     const struct signal_state *signals, char **svg, size_t *bytes)
 {
-	AUTO_CLOSE int picture = memfd_create("gnuplot-picture", MFD_CLOEXEC);
+	AUTO_FCLOSE FILE *file = xmemstream(svg, bytes);
 
-	TRY(draw_into(picture, format_of(".svg"), script, height_inches, signals));
-	*svg = lseek(picture, 0, SEEK_SET) ? NULL : file_read_fd(picture, 1 << 28, bytes);
-	return *svg ? NULL : error_system("cannot read gnuplot's picture");
+	return draw(file, formats, script, height_inches, signals);
 }

@@ -6,6 +6,8 @@
 
 /* Writes a string literal that shows @text, cut to @limit characters, and can do nothing else. */
 void gnuplot_text(FILE *script, const char *text, size_t limit);
+/* The same, for the label of a tic. */
+void gnuplot_tic(FILE *script, const char *text, size_t limit);
 
 /* Fails unless @path ends in a picture format's extension. */
 FALLIBLE gnuplot_check_path(const char *path);

@@ -46,11 +46,12 @@ static void begin(const struct canvas *canvas, const char *title, size_t most)
 	      canvas->script);
 }
 
-static void put_label(const struct canvas *canvas, const struct series *series, unsigned int traits)
+static void put_label(const struct canvas *canvas, const struct series *series, unsigned int traits,
+		      bool is_tic)
 {
 	AUTO_FREE char *name = series_name(series, traits);
 
-	gnuplot_text(canvas->script, name, LABEL_WIDTH);
+	(is_tic ? gnuplot_tic : gnuplot_text)(canvas->script, name, LABEL_WIDTH);
 }
 
 static size_t label_width(const struct series *series, unsigned int traits)
@@ -81,7 +82,7 @@ static void draw_bars(const struct canvas *canvas)
 	}
 	fprintf(script, "END\nset ytics font ',%d' (", bars > 12 ? 8 : 11);
 	for (size_t i = 0; i < bars; i++) {
-		put_label(canvas, &family->series.at[i], traits);
+		put_label(canvas, &family->series.at[i], traits, true);
 		fprintf(script, " %zu%s", i, i + 1 < bars ? ", " : ")\n");
 	}
 	fprintf(script,
@@ -191,7 +192,7 @@ static void draw_curves(const struct canvas *canvas, const char *title, bool str
 			"noborder notitle, $line%zu using 1:2 with linespoints lw 1.5 pt %d ps "
 			"0.45 lc rgb '%s' title ",
 			i, color, i, symbols[i % ARRAY_SIZE(symbols)], color);
-		put_label(canvas, &family->series.at[i], family->varying);
+		put_label(canvas, &family->series.at[i], family->varying, false);
 		fputs(i + 1 < curves ? ", " : "\n", script);
 	}
 }
@@ -238,9 +239,9 @@ static void draw_matrix(const struct canvas *canvas)
 			"set label '%+.1f%%%s' at %zu,%zu center front\nset xtics add (",
 			column, row, panel_colors[4], 0.08 + 0.9 * clear * fmax(slowdown, 0) / most,
 			100 * slowdown, clear ? "" : " (noise)", column, row);
-		gnuplot_text(script, series->points.at[0]->stressor_pool ?: "", 20);
+		gnuplot_tic(script, series->points.at[0]->stressor_pool ?: "", 20);
 		fprintf(script, " %zu); set ytics add (", column);
-		put_label(canvas, series, side);
+		put_label(canvas, series, side, true);
 		fprintf(script, " %zu)\n", row);
 		rows += new_row;
 		columns += new_column;

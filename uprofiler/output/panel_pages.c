@@ -154,7 +154,7 @@ static void label_mapping(FILE *script, const struct bar *first, const struct ba
 	if (characters < 5)
 		return;
 	fputs("set xtics add (", script);
-	gnuplot_text(script, first->page->mapping, (size_t)characters);
+	gnuplot_tic(script, first->page->mapping, (size_t)characters);
 	fprintf(script, ".\"\\n%" PRId64, first->page->offset);
 	if (last != first)
 		fprintf(script, " to %" PRId64, last->page->offset);

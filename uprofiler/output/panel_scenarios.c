@@ -37,10 +37,10 @@ static void put_label(FILE *script, const struct scenario_record *point)
 
 	if (comma)
 		comma[1] = '\0';
-	gnuplot_text(script, name, 38);
+	gnuplot_tic(script, name, 38);
 	if (comma) {
 		fputs(".\"\\n\".", script);
-		gnuplot_text(script, comma + 2, 38);
+		gnuplot_tic(script, comma + 2, 38);
 	}
 }
 

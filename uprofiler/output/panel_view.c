@@ -81,7 +81,7 @@ static void put_categories(FILE *script, const struct graph *graph)
 	fprintf(script, "set xrange [-0.5:%zu - 0.5]\nset xtics (", graph->categories.count);
 	for (size_t i = 0; i < graph->categories.count; i++) {
 		fputs(i ? ", " : "", script);
-		gnuplot_text(script, graph->categories.at[i], 12);
+		gnuplot_tic(script, graph->categories.at[i], 12);
 		fprintf(script, " %zu", i);
 	}
 	fputs(")\n", script);

@@ -2,6 +2,9 @@
 #pragma once
 
 #include "output/plot.h"
+
+/* Near the start of every report. */
+#define REPORT_MARK "<meta name=\"generator\" content=\"bbprof\">"
 #include "util/warning.h"
 
 /* A picture that cannot be drawn is left out, with one of @warnings. */

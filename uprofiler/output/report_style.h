@@ -4,6 +4,7 @@
 /* clang-format off */
 static const char report_head[] =
 	"<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
+	REPORT_MARK "\n"
 	"<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
 	"<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; img-src data:; "
 	"style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\n"

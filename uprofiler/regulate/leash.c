@@ -3,16 +3,18 @@
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
+#include "tracee/interruption.h"
 #include "tracee/launch.h"
 #include "util/clock.h"
 #include "util/file.h"
 
-struct error *leash_init(struct leash *leash, pid_t pid, bool owns)
+struct error *leash_init(struct leash *leash, pid_t pid, bool owns, struct sandbox *sandbox)
 {
 	const long options = PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK |
-			     PTRACE_O_TRACEEXEC | (owns ? PTRACE_O_EXITKILL : 0);
+			     PTRACE_O_TRACEEXEC | (sandbox ? PTRACE_O_TRACESECCOMP : 0) |
+			     (owns ? PTRACE_O_EXITKILL : 0);
 
-	*leash = (struct leash){ .pid = pid };
+	*leash = (struct leash){ .pid = pid, .sandbox = sandbox };
 	if (ptrace(PTRACE_SEIZE, pid, NULL, options))
 		return launch_cannot_trace();
 	vec_push(&leash->tasks, .tid = pid);
@@ -57,10 +59,47 @@ static void ask(struct leashed *task)
 	task->state = LEASHED_ASKED;
 }
 
+/* A thread that is killed at this stop does not make its call. */
+static void judge(struct leash *leash, pid_t tid)
+{
+	struct __ptrace_syscall_info info = { 0 };
+	struct syscall call = { -1, .result = 0 };
+
+	if (ptrace(PTRACE_GET_SYSCALL_INFO, tid, sizeof(info), &info) > 0 &&
+	    info.arch == ARCH_AUDIT)
+		call.number = (long)info.seccomp.nr;
+	memcpy(call.args, info.seccomp.args, sizeof(call.args));
+
+	CLEANUP(decision_deinit)
+	struct decision decision =
+		sandbox_decide(&(struct request){ leash->sandbox, tid, .call = &call });
+
+	/* Without its information, the thread has been killed already. */
+	if (decision.action == ACTION_ALLOW || !info.op)
+		return;
+	kill(tid, SIGKILL);
+	leash_signal(leash, SIGKILL);
+	leash->effect = leash->effect ?: xstrdup(decision.effect);
+}
+
+struct error *leash_check(const struct leash *leash)
+{
+	if (!leash->effect)
+		return NULL;
+	return error_new(STATUS_FAILED,
+			 "have it write to standard output; if repeating its effects does no harm, "
+			 "--restart exec allows it",
+			 "an experiment runs the program many times, and it %s", leash->effect);
+}
+
 static void on_stop(struct leash *leash, pid_t tid, int event, int signal)
 {
-	if (event && event != PTRACE_EVENT_STOP)
+	if (event == PTRACE_EVENT_SECCOMP)
+		judge(leash, tid);
+	else if (event && event != PTRACE_EVENT_STOP)
 		follow(leash, tid, event);
+	else
+		interruption_hide_at_signal(tid);
 
 	struct leashed *task = find_or_add(leash, tid);
 
@@ -84,7 +123,7 @@ static void on_stop(struct leash *leash, pid_t tid, int event, int signal)
 	ptrace(PTRACE_CONT, tid, NULL, (long)(event ? 0 : signal));
 }
 
-void leash_serve(struct leash *leash)
+bool leash_serve(struct leash *leash)
 {
 	int status;
 
@@ -93,7 +132,7 @@ void leash_serve(struct leash *leash)
 		pid_t tid = waitpid(-1, &status, WNOHANG | __WALL);
 
 		if (tid <= 0)
-			return;
+			return false;
 		if (WIFSTOPPED(status)) {
 			on_stop(leash, tid, status >> 16, WSTOPSIG(status));
 			continue;
@@ -104,6 +143,7 @@ void leash_serve(struct leash *leash)
 			leash->wait_status = status;
 		}
 	}
+	return true;
 }
 
 static bool is_running(pid_t tid)
@@ -165,4 +205,5 @@ void leash_deinit(struct leash *leash)
 	vec_each(task, &leash->tasks)
 		fuse_deinit(&task->fuse);
 	vec_free(&leash->tasks);
+	free(leash->effect);
 }

@@ -6,6 +6,7 @@
 
 #include <sys/types.h>
 
+#include "effects/sandbox.h"
 #include "regulate/fuse.h"
 #include "util/error.h"
 #include "util/vec.h"
@@ -29,12 +30,19 @@ struct leash {
 	bool tripped; /* a fuse has stopped a thread, which waits for a hold or a release */
 	bool ended; /* the first process */
 	int wait_status;
+	struct sandbox *sandbox; /* or NULL */
+	char *effect; /* before which the program was killed, or NULL */
 };
 
 /* If it @owns them, the kernel kills all when the tracing thread ends. */
-FALLIBLE leash_init(struct leash *leash, pid_t pid, bool owns);
-/* Does not wait. A signal or a new thread of the program waits for the next call. */
-void leash_serve(struct leash *leash);
+FALLIBLE leash_init(struct leash *leash, pid_t pid, bool owns, struct sandbox *sandbox);
+/*
+ * Does not wait. A signal or a new thread of the program waits for the next call. Returns whether
+ * there may be more to do.
+ */
+bool leash_serve(struct leash *leash);
+/* Fails if the program was about to have an effect that its sandbox forbids. */
+FALLIBLE leash_check(const struct leash *leash);
 /*
  * Stops the threads that are running, since a stop makes some system calls fail with EINTR.
  * If that has not been enough by the third call, it stops the others too.

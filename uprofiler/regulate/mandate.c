@@ -13,12 +13,13 @@ bool amount_parse(const char *text, struct amount *amount)
 		return parse_percent(text, &amount->value) && amount->value > 0 &&
 		       amount->value <= 1000;
 	}
-	if (!text_ends_with(text, "/s"))
+	if (!text_ends_with(text, "/s") && !text_ends_with(text, "/S"))
 		return false;
 
 	AUTO_FREE char *bare = xasprintf("%.*s", (int)(strlen(text) - strlen("/s")), text);
 
-	amount->unit = text_ends_with(bare, "B") ? AMOUNT_BYTES : AMOUNT_EVENTS;
+	amount->unit = text_ends_with(bare, "B") || text_ends_with(bare, "b") ? AMOUNT_BYTES :
+										AMOUNT_EVENTS;
 	return parse_rate(bare, &amount->value) && amount->value <= BUDGET_MOST_PER_S;
 }
 

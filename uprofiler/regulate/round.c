@@ -5,6 +5,7 @@
 
 #include "backend/module.h"
 #include "regulate/suspension.h"
+#include "util/text.h"
 
 #define USUAL_BURST_NS (4 * NS_PER_MS)
 /* A sleep is not that exact. */
@@ -111,12 +112,15 @@ static struct error *prepare_program(struct round *round)
 		TRY(segment_init(&round->segment));
 		round->segment.shared->monitored = true;
 		variable = segment_variable(&round->segment);
+		if (child.sandbox)
+			text_replace(&child.sandbox->own_file, strchr(variable, '=') + 1);
 		child.variable = variable;
 	}
 	child.cpus = &round->setup->set;
 	TRY(child_init(&round->child, &child));
 	round->regulator.spec.leash = &round->leash;
-	return leash_init(&round->leash, round->child.pid, round->spec.lever);
+	return leash_init(&round->leash, round->child.pid, round->spec.lever || child.sandbox,
+			  child.sandbox);
 }
 
 struct error *round_init(struct round *round, const struct setup *setup,
@@ -212,7 +216,7 @@ static struct error *follow_program(struct round *round)
 	uint64_t ended_ns = 0;
 
 	child_release(&round->child);
-	while (leash->tasks.count && !(leash->ended && signals_interrupted())) {
+	while (leash->tasks.count && !(leash->ended && signals_interrupted() == SIGINT)) {
 		TRY(regulator_poll(regulator));
 		if (round->spec.lever && round->spec.lever->ending)
 			leash_kill(leash);
@@ -226,6 +230,9 @@ static struct error *follow_program(struct round *round)
 		if (stopping && !round->stopping)
 			regulator_forgive(regulator);
 		round->stopping = stopping;
+		/* Whoever ends bbprof with SIGTERM or SIGHUP means the program's children too. */
+		if (leash->ended && signals_interrupted() && signals_interrupted() != SIGINT)
+			round->spec.duration_ns = MIN(round->spec.duration_ns, time_ns);
 		expire(round, time_ns);
 		ended_ns = leash->ended ? ended_ns : time_ns;
 		tell_once(round, &told_idle,
@@ -236,7 +243,7 @@ static struct error *follow_program(struct round *round)
 			  "the program has ended, and its children are regulated until they do; "
 			  "Ctrl-C lets them go");
 	}
-	return child_check(&round->child);
+	return leash_check(leash) ?: child_check(&round->child);
 }
 
 static struct error *follow_others(struct round *round)

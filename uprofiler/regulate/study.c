@@ -2,10 +2,10 @@
 
 #include <math.h>
 #include <sys/param.h>
-#include <sys/wait.h>
 
 #include "membench/crew.h"
 #include "regulate/account.h"
+#include "regulate/repetition.h"
 #include "stats/series.h"
 
 #define ACCURACY_NS (200 * NS_PER_MS)
@@ -54,7 +54,6 @@ static struct error *check_end(const struct setup *setup, int wait_status)
 
 static struct error *time_victim(const struct setup *setup, double *ns)
 {
-	CLEANUP(child_deinit) struct child child = { 0 };
 	struct child_spec spec = setup->mandate.child;
 	cpu_set_t cpus;
 	int status = 0;
@@ -62,17 +61,8 @@ static struct error *time_victim(const struct setup *setup, double *ns)
 	CPU_ZERO(&cpus);
 	CPU_SET(setup->cpus.target, &cpus);
 	spec.cpus = &cpus;
-	TRY(child_init(&child, &spec));
-
-	uint64_t start_ns = clock_shared_ns();
-
-	child_release(&child);
-	while (!waitpid(child.pid, &status, WNOHANG)) {
-		child_pass_signal(&child);
-		signals_await_child(NS_PER_S);
-	}
-	*ns = (double)(clock_shared_ns() - start_ns);
-	return child_check(&child) ?: check_end(setup, status);
+	TRY(repetition_time(&spec, ns, &status));
+	return check_end(setup, status);
 }
 
 static struct error *run_round(struct lab *lab, struct round *round, double *ns)
@@ -308,6 +298,7 @@ struct error *study_run(const struct setup *setup, const struct study_progress *
 
 	if (setup->subjects == SUBJECTS_STRESSORS)
 		TRY(crew_init(&lab.crew, &setup->cores, setup->mandate.stress.bytes));
+	TRY(repetition_check(&setup->mandate.child));
 	TRY(plan(&lab));
 
 	struct error *error = sample(&lab, progress);

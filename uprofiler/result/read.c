@@ -2,6 +2,7 @@
 #include <sys/param.h>
 
 #include "result/reader.h"
+#include "util/signals.h"
 #include "util/text.h"
 
 /* What Jansson sees at once takes many times its size: a page, or all but the pages. */
@@ -30,6 +31,22 @@ static struct error *damaged(const struct reader *reader, const char *problem)
 				   error_hint(error, "measure it again, or use the older %s", old);
 }
 
+/* What people add to a file by hand. The parser has stopped at it, or one character later. */
+static const char *name_mistake(const struct reader *reader)
+{
+	for (const char *at = reader->at; at >= reader->text && at + 1 >= reader->at; at--) {
+		const char *before = at;
+
+		while (before > reader->text && strchr(" \t\r\n", before[-1]))
+			before--;
+		if (*at == '#' || text_starts_with(at, "//") || text_starts_with(at, "/*"))
+			return "JSON allows no comments";
+		if ((*at == ']' || *at == '}') && before > reader->text && before[-1] == ',')
+			return "JSON allows no comma before a closing bracket";
+	}
+	return NULL;
+}
+
 static struct error *bad_syntax(const struct reader *reader, const char *detail)
 {
 	size_t line = 1;
@@ -39,9 +56,9 @@ static struct error *bad_syntax(const struct reader *reader, const char *detail)
 	for (const char *at = reader->text; at < reader->at; at++)
 		line += *at == '\n';
 
-	AUTO_FREE char *problem = xasprintf("line %zu: %s", line, detail);
+	AUTO_FREE char *problem = xasprintf("line %zu: %s", line, name_mistake(reader) ?: detail);
 
-	return damaged(reader, problem);
+	return error_hint(damaged(reader, problem), "correct that line, or measure it again");
 }
 
 struct error *reader_bad_key(const struct reader *reader, const char *key, const char *place)
@@ -160,6 +177,7 @@ static struct error *take_pages(struct reader *reader, struct result *result)
 		json_auto_t *record = NULL;
 		struct page_record page = { 0 };
 
+		TRY(signals_check());
 		TRY(take_value(reader, &(struct extent){ 0 }, &record));
 
 		const char *wrong = decode_page(&page, record);
@@ -194,6 +212,9 @@ static struct error *take_document(struct reader *reader, struct result *result)
 {
 	if (text_starts_with(reader->at, BYTE_ORDER_MARK))
 		reader->at += strlen(BYTE_ORDER_MARK);
+	reader->at += strspn(reader->at, " \t\r\n");
+	if (name_mistake(reader) && strstr(reader->at, "\"bbprof\""))
+		return bad_syntax(reader, "");
 	if (!take(reader, '{') || take(reader, '}'))
 		return reader->text == reader->end ? damaged(reader, "it is empty") :
 						     result_foreign(reader->name);
@@ -212,5 +233,14 @@ struct error *result_parse(struct result *result, const char *text, size_t bytes
 	struct reader reader = { name, text, text, text + bytes, .head = json_object() };
 
 	TRY(take_document(&reader, result));
-	return decode_head(&reader, result);
+	TRY(decode_head(&reader, result));
+	if (result->kind != RESULT_PROFILE)
+		return NULL;
+
+	const struct page_record *twice = result_restore_order(result);
+	AUTO_FREE char *problem = twice ? xasprintf("it lists the page %s%+lld twice",
+						    twice->mapping, (long long)twice->offset) :
+					  NULL;
+
+	return twice ? error_hint(damaged(&reader, problem), "remove the repeated pages") : NULL;
 }

@@ -10,19 +10,18 @@ const char *const region_names[] = { "heap", "stack", "data",	 "text", "anon",
 
 bool regions_parse(const char *list, unsigned int *regions)
 {
-	AUTO_FREE char *copy = xstrdup(list);
+	bool valid = true;
 
 	*regions = 0;
-	for (char *rest = copy, *name; (name = strsep(&rest, ","));) {
+	for (char *name; (name = parse_next_name(&list)); free(name)) {
 		int region = parse_choice(name, region_names);
 
-		if (region < 0 && strcmp(name, "all") != 0)
-			return false;
+		valid &= region >= 0 || strcasecmp(name, "all") == 0;
 		*regions |= region < 0 ? REGIONS_ALL : 1U << region;
 	}
 	if ((*regions | 1U << REGION_UNKNOWN) == REGIONS_ALL)
 		*regions = REGIONS_ALL;
-	return true;
+	return valid;
 }
 
 char *regions_format(unsigned int regions)

@@ -247,6 +247,38 @@ static int by_importance(const void *left, const void *right, void *meter)
 								 ORDER(a->offset, b->offset);
 }
 
+static int by_place(const void *left, const void *right)
+{
+	const struct page_record *a = *(const struct page_record *const *)left;
+	const struct page_record *b = *(const struct page_record *const *)right;
+
+	return ORDER(a->offset, b->offset) ?: strcmp(a->mapping, b->mapping);
+}
+
+const struct page_record *result_restore_order(struct result *profile)
+{
+	VEC(const struct page_record *) places AUTO_VEC = { 0 };
+	const struct page_record *pages = profile->pages.at;
+	char *meter = profile->ranked_by;
+	bool sorted = true;
+
+	/* Pages whose stored values are equal stay in the order that their exact ones had. */
+	for (size_t i = 1; i < profile->pages.count; i++)
+		sorted &= meter ? effect_on(&pages[i - 1], meter) >= effect_on(&pages[i], meter) :
+				  pages[i - 1].impact.value >= pages[i].impact.value;
+	if (!sorted)
+		qsort_r(profile->pages.at, profile->pages.count, sizeof(*pages), by_importance,
+			meter);
+	vec_each(page, &profile->pages)
+		vec_push(&places, page);
+	vec_sort(&places, by_place);
+	for (size_t i = 1; i < places.count; i++) {
+		if (!by_place(&places.at[i - 1], &places.at[i]))
+			return places.at[i];
+	}
+	return NULL;
+}
+
 struct error *result_rank_by(struct result *profile, const char *name)
 {
 	AUTO_FREE char *known = xstrdup("time");

@@ -225,6 +225,8 @@ const struct effect_record *page_effect(const struct page_record *page, enum met
 					const char *name);
 /* Sorts a profile's pages by the event or phase @name, or by "time". */
 FALLIBLE result_rank_by(struct result *profile, const char *name);
+/* Sorts the pages of a file that was edited. Returns one that is listed twice, or NULL. */
+const struct page_record *result_restore_order(struct result *profile);
 
 /* The build of @mapping that was measured, or NULL. */
 const char *result_build_id(const struct result *result, const char *mapping);

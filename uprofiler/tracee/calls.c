@@ -41,12 +41,15 @@ struct error *calls_survey(struct run *run, call_list *calls, size_t most)
 {
 	struct error *error = NULL;
 
-	run->tracee.watch_syscalls = run->sigtrap.handler;
-	while (!error && calls->count < most)
-		error = run_to_entry(run, NULL) ?: calls_make(run, calls);
+	while (!error && calls->count < most) {
+		run->tracee.watch_syscalls = true;
+		error = run_to_entry(run, NULL);
+		run->tracee.watch_syscalls = run->sigtrap.handler;
+		error = error ?: calls_make(run, calls);
+	}
 	if (error && calls->count &&
 	    (error->cause == CAUSE_EXITED || error->cause == CAUSE_CRASHED ||
-	     error->cause == CAUSE_REENTERED)) {
+	     error->cause == CAUSE_REENTERED || error->cause == CAUSE_LET_GO)) {
 		error_free(error);
 		return NULL;
 	}

@@ -1,5 +1,6 @@
 #include "tracee/catalog.h"
 
+#include "effects/overlay.h"
 #include "util/text.h"
 
 static struct catalog_file *file_of(const struct catalog *catalog, mapping_id id)
@@ -36,8 +37,9 @@ void catalog_deinit(struct catalog *catalog)
 	vec_free(&catalog->files);
 }
 
-mapping_id catalog_file(struct catalog *catalog, const char *path)
+mapping_id catalog_file(struct catalog *catalog, const char *real_file)
 {
+	AUTO_FREE char *path = overlay_path_in_run(real_file);
 	unsigned int namesakes = 0;
 
 	vec_each(file, &catalog->files) {
@@ -58,7 +60,7 @@ struct object *catalog_load(struct catalog *catalog, mapping_id id)
 	struct catalog_file *file = file_of(catalog, id);
 
 	if (!file->tried)
-		error_free(object_open(file->path, &file->object));
+		error_free(object_open(overlay_real_file(file->path), &file->object));
 	file->tried = true;
 	return file->object;
 }

@@ -37,7 +37,7 @@ FALLIBLE catalog_init(struct catalog *catalog, const char *program_path);
 void catalog_deinit(struct catalog *catalog);
 
 /* @path is as the kernel shows it. Files in different folders get different names. */
-mapping_id catalog_file(struct catalog *catalog, const char *path);
+mapping_id catalog_file(struct catalog *catalog, const char *real_file);
 /* Opens a file that is mapped as code. NULL if it is no ELF object. */
 struct object *catalog_load(struct catalog *catalog, mapping_id id);
 /* NULL unless the mapping has been loaded. */

@@ -9,7 +9,10 @@
 #include "util/clock.h"
 
 #define PATIENCE_NS (15 * NS_PER_S)
+/* Following so many takes a few seconds. */
+#define MOST_ALLOCATIONS 150000
 #define STOP_NS (50 * NS_PER_US)
+#define USUAL_STOP_NS (5 * NS_PER_US)
 /* So few delay a program by some milliseconds. */
 #define HARMLESS_ALLOCATIONS 100
 #define MOST_SITE_FRAMES 24
@@ -115,7 +118,7 @@ static struct error *on_entry(struct census *census, const struct event *event,
 	call.out = allocator->stores_result ? arch_argument(regs, 0) : 0;
 	call.name = name_chain(census, event, call.site.pc);
 	/* With one thread, no call can slip by while the trap is out, and that saves a stop. */
-	call.lifted = tracee->tasks.count == 1 ? event->address : 0;
+	call.lifted = tracee_count_threads(tracee) == 1 ? event->address : 0;
 	vec_append(&census->pending, call);
 	census->allocations++;
 	TRY(breakpoint_arm(tracee, call.site.pc));
@@ -167,8 +170,8 @@ static struct error *follow(struct census *census, const struct event *event)
 {
 	struct tracee *tracee = &census->run->tracee;
 
-	if (census->spent_ns + clock_now_ns() - census->start_ns >
-	    MIN(PATIENCE_NS, census->most_ns ?: UINT64_MAX)) {
+	if (census->allocations > MOST_ALLOCATIONS ||
+	    census->spent_ns > MIN(PATIENCE_NS, census->most_ns ?: UINT64_MAX)) {
 		give_up(census, "the program allocates too often to follow");
 		return census_leave(census);
 	}
@@ -193,6 +196,7 @@ static struct error *on_trap(void *context, const struct event *event)
 
 	TRY(follow(census, event));
 	tracee->deadline_ns += clock_now_ns() - start_ns + STOP_NS;
+	census->spent_ns += clock_now_ns() - start_ns + USUAL_STOP_NS;
 	return NULL;
 }
 
@@ -230,7 +234,6 @@ struct error *census_enter(struct census *census, struct run *run)
 		return NULL;
 	census->run = run;
 	census->guest = (struct run_guest){ on_trap, census };
-	census->start_ns = clock_now_ns();
 	run->guest = &census->guest;
 	run->tracee.watch_syscalls = true;
 	TRY(loader_list(&run->tracee, run->tid, &run->target->catalog, true, &loaded));
@@ -254,7 +257,6 @@ struct error *census_leave(struct census *census)
 			TRY(breakpoint_disarm(&run->tracee, call->site.pc));
 	}
 	run->guest = NULL;
-	census->spent_ns += clock_now_ns() - census->start_ns;
 	forget_run(census);
 	return NULL;
 }

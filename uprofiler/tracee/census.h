@@ -33,7 +33,6 @@ struct census {
 	/* For the current run. */
 	struct run *run;
 	struct run_guest guest;
-	uint64_t start_ns;
 	struct unwinder unwinder;
 	VEC(struct allocator_entry) entries;
 	VEC(struct allocation) pending;

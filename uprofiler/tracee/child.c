@@ -2,7 +2,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "util/capability.h"
@@ -42,18 +45,29 @@ static void become_program(const struct child_spec *spec, const struct launcher 
 	if (!hear(gate))
 		return;
 	signals_restore(launcher->signals);
+	if (spec->sandbox && (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) ||
+			      syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER,
+				      SECCOMP_FILTER_FLAG_SPEC_ALLOW, &spec->filter)))
+		return;
 	execve(launcher->path, launcher->argv.at, environment);
 }
 
-static char **environment_of(const struct child_spec *spec)
+static bool is_replaced(const char *variable, const char *setting)
 {
-	size_t name_bytes = spec->variable ? strcspn(spec->variable, "=") + 1 : 0;
+	return setting && strncmp(variable, setting, strcspn(setting, "=") + 1) == 0;
+}
+
+/* The user's, with the spec's variable and with @another, either of which may be NULL. */
+static char **environment_of(const struct child_spec *spec, char *another)
+{
 	VEC(char *) environment = { 0 };
 
 	for (char **variable = spec->inheritance->environment; *variable; variable++) {
-		if (!spec->variable || strncmp(*variable, spec->variable, name_bytes) != 0)
+		if (!is_replaced(*variable, spec->variable) && !is_replaced(*variable, another))
 			vec_push(&environment, *variable);
 	}
+	if (another)
+		vec_push(&environment, another);
 	vec_push(&environment, spec->variable);
 	vec_push(&environment, NULL);
 	return environment.at;
@@ -68,7 +82,13 @@ struct error *child_init(struct child *child, const struct child_spec *spec)
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair))
 		return error_system("cannot start %s", child->launcher.path);
 
-	AUTO_FREE char **environment = environment_of(spec);
+	if (spec->sandbox)
+		descriptors_rewind(&spec->sandbox->shared);
+
+	AUTO_FREE char *no_leak_check = spec->traced ? xasprintf("LSAN_OPTIONS=%s:detect_leaks=0",
+								 getenv("LSAN_OPTIONS") ?: "") :
+						       NULL;
+	AUTO_FREE char **environment = environment_of(spec, no_leak_check);
 	cap_t caps = capability_of_user();
 
 	child->gate = pair[0];

@@ -1,6 +1,8 @@
 /* A program that runs untimed, as it would from a shell, with only the user's privileges. */
 #pragma once
 
+#include <linux/filter.h>
+
 #include "tracee/launch.h"
 
 enum child_output {
@@ -16,6 +18,10 @@ struct child_spec {
 	char *variable; /* NAME=VALUE, or NULL */
 	enum child_output output;
 	const cpu_set_t *cpus; /* or NULL for the caller's */
+	/* For a program that is repeated. Its tracer must judge what the filter stops. */
+	struct sandbox *sandbox;
+	struct sock_fprog filter;
+	bool traced; /* to its end, which LeakSanitizer cannot bear */
 };
 
 /* All zeroes is no child. */

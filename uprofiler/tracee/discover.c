@@ -35,7 +35,9 @@ static struct error *scan_area(const struct scout *scout, const struct area *are
 {
 	uint64_t entries[4096];
 
-	for (remote_addr at = range.start; at < range.end;) {
+	for (remote_addr at = range.start;
+	     (at = pagemap_skip_absent(scout->pagemap, (struct range){ at, range.end })) <
+	     range.end;) {
 		size_t count = MIN(ARRAY_SIZE(entries), (range.end - at) / page_bytes());
 
 		TRY(signals_check());
@@ -70,6 +72,8 @@ static struct error *scout_notice(void *context, const struct event *event,
 {
 	const struct scout *scout = context;
 
+	if (event->kind == EVENT_SYSCALL_ENTRY)
+		syscall_set_add(&scout->discovery->usual_calls, event->syscall.number);
 	scout->discovery->syscalls += event->kind == EVENT_SYSCALL_ENTRY;
 	for (size_t i = 0; i < ARRAY_SIZE(reach->ranges); i++) {
 		scout->discovery->changes_layout |= reach->ranges[i].start < reach->ranges[i].end;

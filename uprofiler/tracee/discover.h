@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "effects/filter.h"
 #include "tracee/trial.h"
 
 struct discovery {
@@ -12,6 +13,7 @@ struct discovery {
 	size_t next; /* the first page still in doubt */
 	double call_ns; /* roughly, with its page faults */
 	uint64_t syscalls; /* that the call makes */
+	struct syscall_set usual_calls;
 	bool changes_layout;
 	bool has_special_memory;
 };

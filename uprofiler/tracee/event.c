@@ -2,78 +2,46 @@
 
 #include <errno.h>
 #include <sys/ptrace.h>
-#include <sys/syscall.h>
 
 #include "tracee/breakpoint.h"
+#include "tracee/interruption.h"
+#include "tracee/judge.h"
 
-/* The kernel's own code for: fail with EINTR if a handler runs, and otherwise start again. */
-#define ERESTARTNOHAND 514
-
-/* These fail even when no handler runs (signal(7)), and have had no effect then. */
-static bool fails_when_stopped(long number)
+static struct error *on_syscall_entry(struct tracee *tracee, struct task *task,
+				      const struct __ptrace_syscall_info *info, struct event *event)
 {
-	switch (number) {
-#ifdef SYS_epoll_wait
-	case SYS_epoll_wait:
-#endif
-#ifdef SYS_epoll_pwait2
-	case SYS_epoll_pwait2:
-#endif
-	case SYS_epoll_pwait:
-	case SYS_rt_sigtimedwait:
-	case SYS_semop:
-	case SYS_semtimedop:
-	case SYS_io_getevents:
-	case SYS_io_uring_enter:
-	case SYS_read:
-	case SYS_readv:
-	case SYS_write:
-	case SYS_writev:
-	case SYS_accept:
-	case SYS_accept4:
-	case SYS_recvfrom:
-	case SYS_recvmsg:
-	case SYS_recvmmsg:
-	case SYS_sendto:
-	case SYS_sendmsg:
-		return true;
-	default:
-		return false;
-	}
+	/* The 32-bit interface numbers its calls differently. A seccomp stop has the same fields.
+	 */
+	task->syscall.number = info->arch == ARCH_AUDIT ? (long)info->entry.nr : -1;
+	memcpy(task->syscall.args, info->entry.args, sizeof(task->syscall.args));
+	task->in_syscall = true;
+	event->kind = task->child ? EVENT_NONE : EVENT_SYSCALL_ENTRY;
+	event->syscall = task->syscall;
+	return judge_entry(tracee, task);
 }
 
-static struct error *hide_interruption(const struct task *task, const struct syscall *call)
-{
-	struct regs regs;
-
-	if (call->result != -EINTR || !fails_when_stopped(call->number))
-		return NULL;
-	TRY(tracee_get_regs(task->tid, &regs));
-	arch_set_syscall_result(&regs, -ERESTARTNOHAND);
-	return tracee_set_regs(task->tid, &regs);
-}
-
-static struct error *on_syscall(const struct tracee *tracee, struct task *task, struct event *event)
+static struct error *on_syscall(struct tracee *tracee, struct task *task, struct event *event)
 {
 	struct __ptrace_syscall_info info = { 0 };
 
+	/* Whatever the call is, it must not go on unjudged. */
 	if (ptrace(PTRACE_GET_SYSCALL_INFO, task->tid, sizeof(info), &info) < 0)
 		return errno == ESRCH ? NULL : error_system("cannot read the target's system call");
+	if (info.op == PTRACE_SYSCALL_INFO_ENTRY ||
+	    (info.op == PTRACE_SYSCALL_INFO_SECCOMP && !task->in_syscall))
+		return on_syscall_entry(tracee, task, &info, event);
+	if (info.op != PTRACE_SYSCALL_INFO_EXIT)
+		return NULL;
 
-	if (info.op == PTRACE_SYSCALL_INFO_ENTRY) {
-		/* The 32-bit interface numbers its calls differently. */
-		task->syscall.number = info.arch == ARCH_AUDIT ? (long)info.entry.nr : -1;
-		memcpy(task->syscall.args, info.entry.args, sizeof(task->syscall.args));
-		event->kind = EVENT_SYSCALL_ENTRY;
-		event->syscall = task->syscall;
-	} else if (info.op == PTRACE_SYSCALL_INFO_EXIT) {
-		event->kind = EVENT_SYSCALL_EXIT;
-		event->syscall = task->syscall;
-		event->syscall.result = info.exit.rval;
-		task->syscall.number = -1;
-		if (task->interrupted || tracee->poked)
-			return hide_interruption(task, &event->syscall);
-	}
+	event->kind = task->child ? EVENT_NONE : EVENT_SYSCALL_EXIT;
+	event->syscall = task->syscall;
+	event->syscall.result = info.exit.rval;
+	task->syscall.number = -1;
+	task->in_syscall = false;
+	TRY(judge_exit(tracee, task, &event->syscall));
+	/* The kernel starts a call again only on its way to a signal, or to such a stop. */
+	if (interruption_hide_at_exit(task->tid, &event->syscall))
+		tracee_interrupt(task);
 	return NULL;
 }
 
@@ -83,7 +51,7 @@ static struct error *on_signal(struct tracee *tracee, struct task *task, struct 
 
 	if (ptrace(PTRACE_GETSIGINFO, task->tid, NULL, &info))
 		return NULL;
-	if (event->value == SIGTRAP && info.si_code == ARCH_TRAP_SI_CODE) {
+	if (!task->child && event->value == SIGTRAP && info.si_code == ARCH_TRAP_SI_CODE) {
 		TRY(tracee_get_regs(task->tid, &event->regs));
 		event->address = arch_trap_address(&event->regs);
 
@@ -95,13 +63,14 @@ static struct error *on_signal(struct tracee *tracee, struct task *task, struct 
 			return tracee_set_regs(task->tid, &event->regs);
 		}
 	}
+	interruption_hide_at_signal(task->tid);
 	task->signal = event->value;
-	event->kind = EVENT_SIGNAL;
+	event->kind = task->child ? EVENT_NONE : EVENT_SIGNAL;
 	event->address = info.si_code > 0 ? (remote_addr)info.si_addr : 0;
 	return NULL;
 }
 
-/* A child process is not measured. It runs on, free of everything that bbprof did to its parent. */
+/* A child process is not measured. It runs on without breakpoints, and in the sandbox if any. */
 static struct error *release_child(struct tracee *parent, pid_t pid)
 {
 	CLEANUP(tracee_deinit) struct tracee child;
@@ -115,6 +84,13 @@ static struct error *release_child(struct tracee *parent, pid_t pid)
 	TRY(tracee_open_memory(&child));
 	breakpoint_clear_child(parent, &child);
 	scheduling_release(parent->scheduling, pid);
+	if (parent->sandbox) {
+		vec_push(&parent->tasks, .tid = pid, .child = true, .stopped = true,
+			 .syscall.number = -1);
+		child.tasks.count = 0;
+		child.reaped = true;
+		return NULL;
+	}
 	tracee_add_child(parent, pid);
 	child.reaped = !ptrace(PTRACE_DETACH, pid, NULL, NULL);
 	return NULL;
@@ -126,15 +102,24 @@ static struct error *on_child(struct tracee *tracee, struct task *parent, int ho
 
 	if (ptrace(PTRACE_GETEVENTMSG, parent->tid, NULL, &child))
 		return NULL;
+
+	AUTO_FREE char *as_thread = xasprintf("/proc/%d/task/%lu", tracee->pid, child);
+	bool is_thread = !access(as_thread, F_OK);
+
+	/* The real run lets its children go, so one that has kept a child cannot become that. */
+	if (tracee->sandbox && (how != PTRACE_EVENT_CLONE || !is_thread))
+		tracee->sandbox->diverged = true;
+	if (parent->child) {
+		vec_push(&tracee->tasks, .tid = (pid_t)child, .child = true, .syscall.number = -1);
+		return NULL;
+	}
 	if (how == PTRACE_EVENT_VFORK) {
 		parent->in_vfork = true;
 		tracee_add_task(tracee, (pid_t)child, true);
 		return NULL;
 	}
 
-	AUTO_FREE char *as_thread = xasprintf("/proc/%d/task/%lu", tracee->pid, child);
-
-	if (access(as_thread, F_OK))
+	if (!is_thread)
 		return how == PTRACE_EVENT_CLONE && kill((pid_t)child, 0) ?
 			       NULL : /* a thread that has ended already */
 			       release_child(tracee, (pid_t)child);
@@ -150,8 +135,16 @@ static struct error *on_child(struct tracee *tracee, struct task *parent, int ho
 
 static struct error *on_exec(struct tracee *tracee, struct task *task, struct event *event)
 {
+	task->changed.action = ACTION_ALLOW;
+	if (task->child)
+		return NULL;
 	if (task->guest) {
 		scheduling_release(tracee->scheduling, task->tid);
+		if (tracee->sandbox) {
+			task->guest = false;
+			task->child = true;
+			return NULL;
+		}
 		tracee_add_child(tracee, task->tid);
 		ptrace(PTRACE_DETACH, task->tid, NULL, NULL);
 		tracee_forget_task(tracee, task->tid);
@@ -162,6 +155,13 @@ static struct error *on_exec(struct tracee *tracee, struct task *task, struct ev
 	/* The new program may be closed to us, and is then only waited for. */
 	error_free(tracee_open_memory(tracee));
 	return NULL;
+}
+
+struct error *event_wants_terminal(void)
+{
+	return error_new(STATUS_FAILED,
+			 "give it its input through a file or a pipe, or run bbprof under setsid",
+			 "the target wants the terminal, which bbprof cannot give it here");
 }
 
 struct error *event_interpret(struct tracee *tracee, struct news news, struct event *event)
@@ -189,14 +189,12 @@ struct error *event_interpret(struct tracee *tracee, struct news news, struct ev
 	case NEWS_JOB_STOP:
 		if (!tracee->scheduling->hands_off &&
 		    (news.value == SIGTTIN || news.value == SIGTTOU))
-			return error_new(STATUS_FAILED,
-					 "give it its input through a file or a pipe, or run "
-					 "bbprof under setsid",
-					 "the target wants the terminal, which it cannot have in "
-					 "every trial");
+			return event_wants_terminal();
 		tracee_resume_task(tracee, event->tid, PTRACE_LISTEN);
 		break;
 	case NEWS_PAUSED:
+		interruption_hide_at_signal(event->tid);
+		break;
 	case NEWS_NONE:
 		break;
 	}

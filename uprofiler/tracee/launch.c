@@ -83,10 +83,28 @@ static bool gains_privileges(const char *path)
 	       ((info.st_mode & S_ISGID) && (info.st_mode & S_IXGRP) && info.st_gid != getgid());
 }
 
+/* A /proc of an outer namespace lists an id for each level, and its numbers are other processes'.
+ */
+static struct error *check_proc(void)
+{
+	AUTO_FREE char *status = file_read("/proc/self/status");
+	const char *ids = file_field(status, "NSpid") ?: "";
+
+	if (!status && errno != ENOENT)
+		return error_system("cannot read /proc/self/status");
+	if (status && ids[strcspn(ids, "\t\n")] != '\t')
+		return NULL;
+	return error_new(STATUS_MACHINE, "mount a /proc for it, as \"unshare --mount-proc\" does",
+			 "/proc is missing, or is not that of bbprof's PID namespace");
+}
+
 struct error *launcher_check(const struct launcher *launcher)
 {
+	TRY(check_proc());
 	if (access(launcher->path, X_OK))
-		return error_errno(STATUS_USAGE, "make it executable with chmod +x",
+		return error_errno(STATUS_USAGE,
+				   errno == EACCES ? "make it executable with chmod +x" :
+						     "the program was not found; check its path",
 				   "cannot run %s", launcher->path);
 	if (getuid() != 0 && gains_privileges(launcher->path))
 		return error_new(
@@ -144,7 +162,7 @@ static struct error *seize(struct tracee *tracee, int child)
 {
 	const long options = PTRACE_O_EXITKILL | PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEEXEC |
 			     PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK |
-			     PTRACE_O_TRACEVFORKDONE;
+			     PTRACE_O_TRACEVFORKDONE | PTRACE_O_TRACESECCOMP;
 	int number = ESRCH;
 
 	if (read(child, &number, sizeof(number)) != sizeof(number) || number) {
@@ -256,7 +274,8 @@ struct error *launcher_start(const struct launcher *launcher, const struct sched
 	TRY(error);
 
 	tracee_init(tracee, pid, scheduling);
-	tracee->leads_group = !scheduling->hands_off;
+	if (!scheduling->hands_off)
+		tracee_own_group(tracee);
 	tracee->deadline_ns = deadline_ns;
 	TRY(seize(tracee, child));
 	return await_exec(tracee, launcher->path, child);

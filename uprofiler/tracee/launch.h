@@ -21,7 +21,8 @@ struct launcher {
 FALLIBLE launcher_init(struct launcher *launcher, const char *program, char *const *args,
 		       const struct inheritance *inheritance);
 void launcher_deinit(struct launcher *launcher);
-/* Fails for a file that cannot be run, or would lose privileges by being traced. */
+/* Fails for a file that cannot be run or would lose privileges by being traced, or a wrong /proc.
+ */
 FALLIBLE launcher_check(const struct launcher *launcher);
 
 /*

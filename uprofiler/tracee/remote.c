@@ -4,6 +4,7 @@
 #include <math.h>
 #include <sys/mman.h>
 #include <sys/ptrace.h>
+#include <sys/uio.h>
 
 #include "stats/summary.h"
 #include "util/file.h"
@@ -19,8 +20,12 @@ static long status_number(const char *status, const char *key)
 	return value ? strtol(value, NULL, 10) : 0;
 }
 
-bool remote_is_filtered(pid_t tid)
+bool remote_is_filtered(const struct tracee *tracee, pid_t tid)
 {
+	/* bbprof installs its own filter only after the program has been found to have none. */
+	if (tracee->sandbox && tracee->sandbox->filtered)
+		return false;
+
 	AUTO_FREE char *ours = file_read("/proc/self/status");
 	AUTO_FREE char *theirs = file_read("/proc/%d/status", tid);
 
@@ -29,9 +34,9 @@ bool remote_is_filtered(pid_t tid)
 	       status_number(ours, "Seccomp_filters") != status_number(theirs, "Seccomp_filters");
 }
 
-struct error *remote_check_allowed(pid_t tid)
+struct error *remote_check_allowed(const struct tracee *tracee, pid_t tid)
 {
-	if (!remote_is_filtered(tid))
+	if (!remote_is_filtered(tracee, tid))
 		return NULL;
 	return error_new(
 		STATUS_FAILED, "turn the program's sandbox off while you profile it",
@@ -74,17 +79,24 @@ static struct error *run_to_trap(struct tracee *tracee, pid_t tid, int request, 
 /* A thread's state, put aside while it does other work. */
 struct detour {
 	struct regs saved;
+	struct volatile_regs vectors;
 	uint64_t mask;
 	unsigned char scratch[sizeof(arch_syscall_then_trap)];
 	pid_t child;
 	sigset_t delayed;
 };
 
+static void detour_deinit(struct detour *detour)
+{
+	free(detour->vectors.data);
+}
+
 static struct error *detour_begin(struct tracee *tracee, pid_t tid, struct detour *detour)
 {
 	detour->child = 0;
 	sigemptyset(&detour->delayed);
 	TRY(tracee_get_regs(tid, &detour->saved));
+	detour->vectors = arch_save_volatile_regs(tid);
 	TRY(tracee_read(tracee, tracee->scratch, detour->scratch, sizeof(detour->scratch)));
 	TRY(tracee_write(tracee, tracee->scratch, arch_syscall_then_trap, sizeof(detour->scratch)));
 	detour->mask = tracee_block_signals(tid);
@@ -95,6 +107,10 @@ static struct error *detour_end(struct tracee *tracee, pid_t tid, const struct d
 {
 	TRY(tracee_write(tracee, tracee->scratch, detour->scratch, sizeof(detour->scratch)));
 	tracee_set_mask(tid, detour->mask);
+	if (detour->vectors.data &&
+	    ptrace(PTRACE_SETREGSET, tid, detour->vectors.set,
+		   &(struct iovec){ detour->vectors.data, detour->vectors.bytes }))
+		return error_system("cannot set the target's vector registers");
 	return tracee_set_regs(tid, &detour->saved);
 }
 
@@ -145,7 +161,7 @@ static struct error *inject(struct tracee *tracee, pid_t tid, struct detour *det
 struct error *remote_syscall(struct tracee *tracee, pid_t tid, struct syscall *call,
 			     const char *what)
 {
-	struct detour detour;
+	CLEANUP(detour_deinit) struct detour detour = { 0 };
 
 	return inject(tracee, tid, &detour, call, what);
 }
@@ -154,7 +170,7 @@ struct error *remote_clone(struct tracee *tracee, pid_t tid, uint64_t flags, str
 {
 	/* Architectures order clone()'s later arguments differently, and all of those are 0. */
 	struct syscall call = { SYS_clone, .args = { flags | CLONE_PARENT | SIGCHLD } };
-	struct detour detour = { 0 };
+	CLEANUP(detour_deinit) struct detour detour = { 0 };
 	struct error *error = inject(tracee, tid, &detour, &call, "fork the target");
 	struct news news;
 
@@ -246,7 +262,7 @@ struct error *remote_usual_scratch(struct tracee *tracee, pid_t tid, struct spar
 
 struct error *remote_call(struct tracee *tracee, pid_t tid, struct payload payload)
 {
-	struct detour detour;
+	CLEANUP(detour_deinit) struct detour detour = { 0 };
 
 	TRY(detour_begin(tracee, tid, &detour));
 
@@ -282,7 +298,7 @@ static struct error *time_round_trip(struct tracee *tracee, pid_t tid, struct de
 
 struct error *remote_measure_latency(struct tracee *tracee, pid_t tid, struct latency *latency)
 {
-	struct detour detour;
+	CLEANUP(detour_deinit) struct detour detour = { 0 };
 	double watched_ticks;
 
 	TRY(detour_begin(tracee, tid, &detour));

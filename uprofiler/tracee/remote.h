@@ -9,9 +9,9 @@
 #include "tracee/tracee.h"
 
 /* Whether the target has a seccomp filter of its own, which might punish what is injected. */
-bool remote_is_filtered(pid_t tid);
+bool remote_is_filtered(const struct tracee *tracee, pid_t tid);
 /* Fails if so. */
-FALLIBLE remote_check_allowed(pid_t tid);
+FALLIBLE remote_check_allowed(const struct tracee *tracee, pid_t tid);
 
 /* Room for a system call's arguments. Leaf functions keep data just below the stack pointer. */
 static inline remote_addr remote_spare_stack(const struct regs *regs)

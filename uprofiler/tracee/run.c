@@ -7,11 +7,16 @@
 
 #include "tracee/breakpoint.h"
 #include "tracee/escape.h"
+#include "tracee/finish.h"
 #include "tracee/loader.h"
 #include "util/clock.h"
 #include "util/text.h"
 
 #define MOST_STACK_BYTES (4ULL << 30)
+/* Threads have settled when none has had news for this long. */
+#define QUIET_NS (300 * NS_PER_US)
+#define MANY_THREADS 8
+#define EVENTS_OF_A_START 16
 #define SEE_OUTPUT "check that it works on its own; --show-output shows what it prints"
 
 void run_renew_deadline(struct run *run)
@@ -35,6 +40,8 @@ static char *whereabouts(const struct run *run)
 {
 	const char *function = run->target->spec.function;
 
+	if (run->untraced)
+		return xstrdup("in its real run, after the measurement");
 	if (run->in_call)
 		return xasprintf("inside \"%s\"", function);
 	if (!run->calls)
@@ -63,7 +70,7 @@ static struct error *explain_exit(const struct run *run, const char *where)
 	return error;
 }
 
-static struct error *explain_end(const struct run *run, const struct event *event)
+struct error *run_explain_end(const struct run *run, const struct event *event)
 {
 	const char *program = run->target->spec.program;
 	AUTO_FREE char *where = whereabouts(run);
@@ -81,7 +88,7 @@ static struct error *explain_end(const struct run *run, const struct event *even
 				       strsignal(event->value), where));
 }
 
-static struct error *explain_timeout(const struct run *run, struct error *error)
+struct error *run_explain_timeout(const struct run *run, struct error *error)
 {
 	const struct target_spec *spec = &run->target->spec;
 
@@ -92,7 +99,7 @@ static struct error *explain_timeout(const struct run *run, struct error *error)
 
 	error = error_reword(error, "%s timed out: it ran for %s %s", spec->program,
 			     text_duration((double)(spec->timeout_ns + run->grace_ns)).text, where);
-	if (!run->in_call && run->calls >= MAX(run_last_call(run), 1U))
+	if (run->untraced || (!run->in_call && run->calls >= MAX(run_last_call(run), 1U)))
 		return error_hint(error, "use --then kill if it never ends, or raise --timeout");
 	return error_hint(error, "raise --timeout if it is slow, and not hung");
 }
@@ -172,7 +179,18 @@ void run_check_cores(struct run *run)
 {
 	vec_each(task, &run->tracee.tasks)
 		run->target->crowds_helper |=
+			!task->child &&
 			scheduling_may_meet_helper(run->tracee.scheduling, task->tid);
+}
+
+/* A program that starts an untraced thread is about to trace itself, as LeakSanitizer does. */
+static struct error *check_still_traced(struct run *run, const struct syscall *call)
+{
+	if (!run->tracee.is_real || call->number != SYS_clone || !(call->args[0] & CLONE_UNTRACED))
+		return NULL;
+	return error_because(CAUSE_LET_GO,
+			     error_new(STATUS_FAILED, "profile a build without LeakSanitizer",
+				       "%s traces itself", run->target->spec.program));
 }
 
 struct error *run_to_breakpoint(struct run *run, const struct run_observer *observer,
@@ -181,24 +199,26 @@ struct error *run_to_breakpoint(struct run *run, const struct run_observer *obse
 	for (;;) {
 		struct reach reach = { 0 };
 
-		TRY(explain_timeout(run, event_next(&run->tracee, event)));
+		TRY(run_explain_timeout(run, event_next(&run->tracee, event)));
 		TRY(sigtrap_follow(&run->sigtrap, &run->tracee, event));
 		switch (event->kind) {
 		case EVENT_BREAKPOINT:
 			if (!run->guest)
 				return NULL;
-			TRY(explain_timeout(run, run->guest->on_trap(run->guest->context, event)));
+			TRY(run_explain_timeout(run,
+						run->guest->on_trap(run->guest->context, event)));
 			if (run_has_trap(run, event->address))
 				return NULL;
 			continue;
 		case EVENT_EXITED:
 		case EVENT_KILLED:
 			run->end = *event;
-			return explain_end(run, event);
+			return run_explain_end(run, event);
 		case EVENT_EXEC:
 			run->replaced = true;
-			return explain_end(run, event);
+			return run_explain_end(run, event);
 		case EVENT_SYSCALL_ENTRY:
+			TRY(check_still_traced(run, &event->syscall));
 			reach = layout_at_risk(&run->layout, &event->syscall);
 			break;
 		case EVENT_SYSCALL_EXIT:
@@ -227,11 +247,46 @@ struct error *run_fork(struct run *run, struct run *copy)
 	run_renew_deadline(run);
 	TRY(remote_clone(&run->tracee, run->tid, 0, &copy->tracee));
 	copy->tid = copy->tracee.pid;
+	copy->tracee.sandbox = sandbox_fork(run->tracee.sandbox);
 	return NULL;
+}
+
+static struct error *note_event(void *events_left, UNUSED const struct event *event,
+				UNUSED const struct reach *reach)
+{
+	return --*(size_t *)events_left ? NULL : tracee_timed_out();
+}
+
+struct error *run_settle_threads(struct run *run)
+{
+	struct tracee *tracee = &run->tracee;
+	size_t threads = tracee_count_threads(tracee), left = EVENTS_OF_A_START * threads,
+	       before = 0;
+	struct error *error = NULL;
+	struct event event;
+
+	if (threads < MANY_THREADS)
+		return NULL;
+	tracee->held = run->tid;
+	while (!error && left && left != before) {
+		before = left;
+		tracee->deadline_ns = clock_now_ns() + QUIET_NS;
+		error = run_to_breakpoint(run, &(struct run_observer){ note_event, &left }, &event);
+		if (error && error->cause == CAUSE_TIMEOUT) {
+			error_free(error);
+			error = NULL;
+		}
+	}
+	tracee->held = 0;
+	run_renew_deadline(run);
+	return error;
 }
 
 void run_deinit(struct run *run)
 {
+	/* Whatever has gone wrong, a real run that is killed could leave its work half done. */
+	if (run->tracee.is_real && !run->tracee.is_ending && !run->target->spec.then_kill)
+		error_free(finish_run(run));
 	tracee_deinit(&run->tracee);
 	layout_deinit(&run->layout);
 	vec_free(&run->entries);
@@ -345,31 +400,13 @@ struct error *run_to_return(struct run *run, const struct run_observer *observer
 		if (run_owns(run, &event))
 			run->tid = event.tid;
 		if (event.address != run->site.pc)
-			TRY(explain_timeout(run, escape_follow(run, &event)));
+			TRY(run_explain_timeout(run, escape_follow(run, &event)));
 		else if (run_owns(run, &event) && run_is_outside(run, arch_sp(&event.regs)))
 			run->in_call = false;
 		else
-			TRY(explain_timeout(run, let_other_call_return(run, &event)));
+			TRY(run_explain_timeout(run, let_other_call_return(run, &event)));
 	}
 	return breakpoint_disarm(&run->tracee, run->site.pc);
-}
-
-struct error *run_to_end(struct run *run)
-{
-	run->in_call = false;
-	run->tracee.watch_syscalls = false;
-	if (run->end.kind == EVENT_NONE)
-		TRY(breakpoint_disarm_all(&run->tracee));
-	while (run->end.kind == EVENT_NONE) {
-		struct event event;
-
-		TRY(explain_timeout(run, event_next(&run->tracee, &event)));
-		if (event.kind == EVENT_EXITED || event.kind == EVENT_KILLED)
-			run->end = event;
-	}
-	/* What a program leaves running on purpose is its own affair. */
-	run->tracee.leads_group = run->end.kind == EVENT_KILLED;
-	return run->end.kind == EVENT_KILLED ? explain_end(run, &run->end) : NULL;
 }
 
 void run_warn_of_status(const struct run *run, warning_list *warnings)

@@ -44,6 +44,7 @@ struct run {
 	/* How often a call other than this one may still be stepped past its return address. */
 	uint64_t steps_left;
 	uint64_t grace_ns; /* granted beyond --timeout */
+	bool untraced; /* so that nothing is known of its calls */
 	bool replaced; /* by exec */
 	struct event end; /* EVENT_NONE while the process lives */
 };
@@ -57,7 +58,10 @@ struct run_observer {
 
 /* Makes @copy a fork of @run, which stands at an entry. */
 FALLIBLE run_fork(struct run *run, struct run *copy);
+/* Kills the process, but lets the real run end by itself first. */
 void run_deinit(struct run *run);
+/* At an entry, lets threads that have just started get to their first wait. */
+FALLIBLE run_settle_threads(struct run *run);
 
 /* Grants the run the whole of --timeout from now. */
 void run_renew_deadline(struct run *run);
@@ -95,6 +99,8 @@ FALLIBLE run_use_own_caller(struct run *run);
 /* Or out of the call by an escape. The tracee's stopwatch then holds the call's time. @observer may
  * be NULL. */
 FALLIBLE run_to_return(struct run *run, const struct run_observer *observer);
-/* Lets the program run freely until it ends, which run->end describes. */
-FALLIBLE run_to_end(struct run *run);
+
+/* These say where the run stood when it ended, and when @error is a timeout. */
+NEVER_NULL FALLIBLE run_explain_end(const struct run *run, const struct event *event);
+FALLIBLE run_explain_timeout(const struct run *run, struct error *error);
 void run_warn_of_status(const struct run *run, warning_list *warnings);

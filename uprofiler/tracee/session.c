@@ -1,30 +1,47 @@
 #include "tracee/session.h"
 
-#include <glob.h>
+#include <math.h>
 #include <sys/param.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 
 #include "tracee/escape.h"
+#include "tracee/finish.h"
 #include "tracee/sightings.h"
-#include "tracee/start.h"
 #include "util/clock.h"
+#include "util/text.h"
 
 /* Up to this many system calls, watching them in every trial costs next to nothing. */
 #define FEW_SYSCALLS 4
 /* After so many trials that could not be rewound, their pages are no longer saved. */
 #define MOST_UNKEPT 8
+#define TRIALS_PER_RARE_EFFECT 4
+#define LONG_CALL_NS (100.0 * NS_PER_MS)
+#define LEAST_USEFUL_CALLS 100
+/* Timing the later calls only feeds a warning, so it must stay cheap beside the measurement. */
+#define LATER_CALLS 2000
+#define LATER_LEAST_CALLS 2
+#define LATER_STEPS 5000
+#define LATER_SHARE 50
+#define LATER_GAP_NS (200 * NS_PER_MS)
+#define LATER_CALL_NS (2 * NS_PER_S)
 #define LEAST_STOPS 1000U
 #define MOST_STOPS 16000U
 #define MOST_SIGHTING_CALLS 40
 #define SIGHTING_NS (10 * NS_PER_S)
+
+static const struct restart_ops *const restarts[] = {
+	[RESTART_AUTO] = &restart_snapshot_ops,
+	[RESTART_SNAPSHOT] = &restart_snapshot_ops,
+	[RESTART_EXEC] = &restart_exec_ops,
+};
 
 typedef struct error *trial_body(struct trial *trial, void *context);
 
 struct error *session_init(struct session *session, const struct target_spec *spec)
 {
 	session->call = spec->call;
-	session->restart = spec->restart == RESTART_EXEC ? RESTART_EXEC : RESTART_SNAPSHOT;
+	session->start_ns = clock_now_ns();
+	session->restart = restarts[spec->restart];
 	session->discovery.footprint = &session->footprint;
 	TRY(target_init(&session->target, spec));
 
@@ -40,13 +57,26 @@ struct error *session_init(struct session *session, const struct target_spec *sp
 void session_end_trials(struct session *session)
 {
 	trial_deinit(&session->kept);
+	signals_defer_suspension(false);
 }
 
 void session_deinit(struct session *session)
 {
 	session_end_trials(session);
-	snapshot_deinit(&session->snapshot);
+	if (session->restart && session->restart->stop)
+		session->restart->stop(session);
+	/* If no run has counted, the files that the program inherits are left as they were. */
+	bool has_run = session->has_run || session->original.tracee.is_real;
+
+	if (session->original.tracee.is_real) {
+		session->target.spec.warn(
+			"this was the program's real run, so its effects have happened",
+			"check that before you run it again");
+		run_renew_deadline(&session->original);
+	}
 	run_deinit(&session->original);
+	if (!has_run)
+		descriptors_rewind(&session->target.inherited);
 	/* After a failure, the last run's output may say what went wrong. */
 	if (!signals_interrupted())
 		streams_release(&session->target.streams);
@@ -58,29 +88,38 @@ void session_deinit(struct session *session)
 	vec_free(&session->calls);
 	vec_free(&session->footprint.pages);
 	free(session->restart_reason);
+	free(session->restart_obstacle);
+	free(session->survey_end);
 }
 
-static struct error *launch(struct session *session, struct run *run)
+enum run_kind session_extra_kind(const struct session *session)
+{
+	return session->target.spec.restart == RESTART_EXEC && !session->goes_past_call ?
+		       RUN_PLAIN :
+		       RUN_EXTRA;
+}
+
+struct error *session_launch(struct session *session, struct run *run, enum run_kind kind)
 {
 	struct target *target = &session->target;
 
-	return start_run(run, target, target->spec.show_output ? OUTPUT_HOLD : OUTPUT_DISCARD,
+	return start_run(run, target, kind, target->spec.show_output ? OUTPUT_HOLD : OUTPUT_DISCARD,
 			 session->call);
 }
 
-struct error *session_survey(struct session *session, size_t most)
+static struct error *survey(struct session *session, enum run_kind kind, size_t most)
 {
 	CLEANUP(run_deinit) struct run run = { 0 };
 	struct target *target = &session->target;
 
-	TRY(launch(session, &run));
-	if (!remote_is_filtered(run.tid))
+	TRY(session_launch(session, &run, kind));
+	if (!remote_is_filtered(&run.tracee, run.tid))
 		TRY(remote_measure_latency(&run.tracee, run.tid, &target->latency));
 
 	struct error *error = calls_survey(&run, &session->calls, most);
 
 	if (!error)
-		return target->spec.then_kill ? NULL : run_to_end(&run);
+		return target->spec.then_kill || run.tracee.sandbox ? NULL : finish_run(&run);
 	/* Under --then kill the program may never end, and the calls before the timeout count. */
 	if (error->cause != CAUSE_TIMEOUT || !target->spec.then_kill || !session->calls.count)
 		return error;
@@ -88,160 +127,69 @@ struct error *session_survey(struct session *session, size_t most)
 	return NULL;
 }
 
+struct error *session_survey(struct session *session, size_t most)
+{
+	session->has_run = true;
+	return survey(session, RUN_REAL, most);
+}
+
 static struct error *choose_longest_call(struct session *session)
 {
-	struct error *error = session_survey(session, SIZE_MAX);
+	struct error *error = survey(session, session_extra_kind(session), SIZE_MAX);
+	bool has_effect = error && error->cause == CAUSE_EFFECT;
 
+	if (has_effect && !session->calls.count)
+		return error_hint(
+			error_reword(error, "finding the longest call takes an extra run, but %s",
+				     error->message),
+			"--list-calls times the calls in one run; then give --call N");
 	/* A crash after the calls is reported at the end, when the result has been saved. */
-	if (error && (error->cause != CAUSE_CRASHED || !session->calls.count))
+	if (error && !has_effect && (error->cause != CAUSE_CRASHED || !session->calls.count))
 		return error;
+	session->survey_end = has_effect ?
+				      xasprintf("%s after %s", error->message,
+						text_count(session->calls.count, "call").text) :
+				      NULL;
 	error_free(error);
 	session->call = calls_longest(&session->target, &session->calls);
 	return NULL;
 }
 
-static struct error *walk_to_call(struct session *session, struct run *run, call_list *calls)
+/* A first sample needs a dozen calls, so only long calls can take bbprof far past its limit. */
+static struct error *check_time_limit(const struct session *session)
 {
-	bool counts = session->target.spec.names_allocations && !session->census_reached_call;
+	double call_ns = session->discovery.call_ns;
 
-	if (calls)
-		calls->count = 0;
-	TRY(launch(session, run));
-	if (counts)
-		TRY(census_enter(&session->census, run));
-	TRY(calls_reach(run, calls));
-	return counts ? census_leave(&session->census) : NULL;
-}
-
-static struct error *reach_call(struct session *session, struct run *run, call_list *calls,
-				struct maps *maps)
-{
-	struct error *error = walk_to_call(session, run, calls);
-
-	if (census_takes_blame(&session->census, error)) {
-		error_free(error);
-		run_deinit(run);
-		error = walk_to_call(session, run, calls);
-	}
-	TRY(error);
-	TRY(remote_check_allowed(run->tid));
-	TRY(run_settle_layout(run, maps));
-	if (!session->census_reached_call)
-		census_name_frames(&session->census, run);
-	session->census_reached_call = true;
-	vec_each(vma, &maps->vmas)
-		session->wants_huge_pages |= vma->wants_huge_pages && !vma->special;
-	return NULL;
-}
-
-/* Whether killing @run could leave a file half written. */
-static bool is_writing_files(const struct run *run)
-{
-	AUTO_FREE char *pattern = xasprintf("/proc/%d/fd/*", run->tid);
-	bool writing = false;
-	glob_t links;
-
-	if (glob(pattern, 0, NULL, &links))
-		return false;
-	for (size_t i = 0; i < links.gl_pathc; i++) {
-		struct stat link, file;
-
-		/* The link's permissions show how the file is open. */
-		writing |= !lstat(links.gl_pathv[i], &link) && (link.st_mode & S_IWUSR) &&
-			   !stat(links.gl_pathv[i], &file) && S_ISREG(file.st_mode) &&
-			   file.st_nlink;
-	}
-	globfree(&links);
-	return writing;
-}
-
-/* The experiment has failed or changed course, so how the program ends no longer matters. */
-static void let_original_end(struct session *session)
-{
-	if (session->original.target) {
-		lseek(STDIN_FILENO, session->original_input, SEEK_SET);
-		run_renew_deadline(&session->original);
-		error_free(run_to_end(&session->original));
-	}
-	run_deinit(&session->original);
-}
-
-/* Consumes @why, which is an error from a snapshot. */
-static struct error *fall_back_to_exec(struct session *session, struct error *why)
-{
-	AUTO_FREE char *reason = xstrdup(why->cause == CAUSE_NOT_ISOLATED ?
-						 why->message :
-						 "the function fails in a forked process");
-	bool failed = why->cause != CAUSE_NOT_ISOLATED;
-
-	error_free(why);
-	snapshot_deinit(&session->snapshot);
-	/* A call that fails in the original too is the program's own failure. */
-	run_renew_deadline(&session->original);
-	if (failed)
-		TRY(calls_make_wanted(&session->original, NULL));
-
-	/* It is spared until a restart has worked, unless that would cut off its piped input. */
-	session->original_input = lseek(STDIN_FILENO, 0, SEEK_CUR);
-	if (session->target.spec.then_kill || streams_input_is_piped(&session->target.streams) ||
-	    !is_writing_files(&session->original))
-		run_deinit(&session->original);
-
-	if (session->target.spec.restart == RESTART_SNAPSHOT) {
-		let_original_end(session);
-		return error_new(STATUS_FAILED, "use --restart exec, or leave --restart out",
-				 "a snapshot cannot repeat this call: %s", reason);
-	}
-	session->restart = RESTART_EXEC;
-	session->reentry = REENTRY_UNSEEN;
-	session->restart_reason = xstrdup(reason);
-	return NULL;
-}
-
-static struct error *restart_by_exec(struct session *session, struct run *run, struct maps *maps)
-{
-	struct error *error = reach_call(session, run, NULL, maps);
-
-	/* The original's lock or half-written file may be in the way. */
-	if (error && error->cause != CAUSE_INTERRUPTED && session->original.target) {
-		error_free(error);
-		run_deinit(run);
-		maps_deinit(maps);
-		let_original_end(session);
-		error = reach_call(session, run, NULL, maps);
-	}
-	run_deinit(&session->original);
-	if (!error || error->cause != CAUSE_EXITED ||
-	    !(session->restart_reason || session->footprint.pages.count))
-		return error;
-
-	error = error_reword(error, "%s when it was started again", error->message);
-	if (session->restart_reason)
-		error = error_reword(error, "%s, which is needed because %s", error->message,
-				     session->restart_reason);
-	return error_hint(
-		error, "make it safe to repeat, for instance by letting it overwrite its output");
+	if (!session->deadline_ns || call_ns < LONG_CALL_NS ||
+	    clock_now_ns() < session->deadline_ns)
+		return NULL;
+	return error_because(
+		CAUSE_TIME_LIMIT,
+		error_hint(error_new(STATUS_FAILED, NULL,
+				     "the time limit ended before any page was measured, since one "
+				     "call takes %s",
+				     text_duration(call_ns).text),
+			   "give --time-limit %.0fs or more, or a smaller input",
+			   ceil(LEAST_USEFUL_CALLS * call_ns / NS_PER_S)));
 }
 
 static struct error *begin_trial(struct session *session, struct trial *trial)
 {
-	CLEANUP(maps_deinit) struct maps maps = { 0 };
+	const struct discovery *discovery = &session->discovery;
+	/* A process is rewound only if all of its system calls have been seen. */
+	bool watches_all = !session->trials || discovery->changes_layout ||
+			   discovery->syscalls <= FEW_SYSCALLS;
 	struct run *run = &trial->run;
 
 	*trial = (struct trial){ .footprint = &session->footprint };
-	if (session->restart == RESTART_SNAPSHOT) {
-		trial->snapshot = &session->snapshot;
-		TRY(run_fork(&session->snapshot.run, run));
-	} else {
-		TRY(restart_by_exec(session, run, &maps));
-	}
+	TRY(check_time_limit(session));
+	TRY(session->restart->begin_trial(session, trial, watches_all));
 
 	/* The program may have moved itself, perhaps to the evictor's core. */
 	cpus_pin(run->tid, session->target.scheduling.cpus.target);
 	prlimit(run->tid, RLIMIT_CORE, &(struct rlimit){ 0, 0 }, NULL);
 	run->tracee.watch_syscalls =
-		session->discovery.changes_layout ||
-		(trial->snapshot && session->discovery.syscalls <= FEW_SYSCALLS);
+		discovery->changes_layout || (watches_all && session->restart->rewinds);
 	run->steps_left = session->reentry == REENTRY_UNSEEN ? 0 : RUN_NO_LIMIT;
 	TRY(escape_watch(run));
 	return session->reentry == REENTRY_OWN_CALLER ? run_use_own_caller(run) : NULL;
@@ -251,21 +199,18 @@ static struct error *begin_trial(struct session *session, struct trial *trial)
 static struct error *recover(struct session *session, struct error *error)
 {
 	bool went_wrong = error->cause == CAUSE_CRASHED || error->cause == CAUSE_EXITED ||
-			  error->cause == CAUSE_NOT_ISOLATED;
+			  error->cause == CAUSE_NOT_ISOLATED || error->cause == CAUSE_EFFECT;
+	/* An effect that few calls have only costs those trials. */
+	bool is_rare = error->cause == CAUSE_EFFECT &&
+		       session->trials > TRIALS_PER_RARE_EFFECT * session->trials_with_effect++;
 
-	if (error->cause == CAUSE_AGAIN) {
-		error_free(error);
-		return NULL;
-	}
 	if (error->cause == CAUSE_REENTERED)
 		session->reentry =
 			session->target.spec.more_calls ? REENTRY_STEP_OVER : REENTRY_OWN_CALLER;
-	else if (went_wrong && session->reentry == REENTRY_OWN_CALLER)
+	else if (went_wrong && !is_rare && session->reentry == REENTRY_OWN_CALLER)
 		session->reentry = REENTRY_STEP_OVER; /* some runtimes inspect return addresses */
-	else if (went_wrong && session->restart == RESTART_SNAPSHOT)
-		return fall_back_to_exec(session, error);
-	else
-		return error;
+	else if (error->cause != CAUSE_AGAIN && !is_rare)
+		return session->restart->recover(session, error);
 	error_free(error);
 	return NULL;
 }
@@ -279,6 +224,8 @@ static struct error *with_trial(struct session *session, trial_body *body, void 
 		if (!error)
 			error = body(&trial, context);
 		session->threaded |= trial.run.tracee.threaded;
+		session->fd_to_reopen = trial.run.tracee.fd_to_reopen;
+		session->trials += !error;
 		trial_deinit(&trial);
 		if (!error)
 			return NULL;
@@ -311,24 +258,15 @@ static struct error *count_allocations(struct trial *trial, void *census)
 	return NULL;
 }
 
-static struct error *take_snapshot(struct session *session)
-{
-	CLEANUP(maps_deinit) struct maps maps = { 0 };
-
-	TRY(reach_call(session, &session->original, &session->calls, &maps));
-
-	struct error *error = snapshot_take(&session->snapshot, &session->original, &maps);
-
-	return error && error->cause == CAUSE_NOT_ISOLATED ? fall_back_to_exec(session, error) :
-							     error;
-}
-
 struct error *session_start(struct session *session)
 {
 	if (session->call == CALL_LONGEST)
 		TRY(choose_longest_call(session));
-	if (session->restart == RESTART_SNAPSHOT)
-		TRY(take_snapshot(session));
+
+	struct error *error = session->restart->start ? session->restart->start(session) : NULL;
+
+	if (error)
+		TRY(session->restart->recover(session, error));
 	TRY(with_trial(session, find_present, &session->discovery));
 	session->target.always_returns = !session->target.escaped;
 	while (!discover_is_done(&session->discovery))
@@ -369,6 +307,56 @@ struct error *session_sight(struct session *session, uint64_t deadline_ns, uint3
 	return signals_check();
 }
 
+static struct error *time_later_calls(struct session *session, struct trial *trial)
+{
+	uint64_t now_ns = clock_now_ns();
+	uint64_t end_ns = now_ns + MAX(LATER_GAP_NS, (now_ns - session->start_ns) / LATER_SHARE);
+	struct run *run = &trial->run;
+
+	/* Only trial_call() guards a snapshot's shared memory. */
+	if (trial->snapshot && trial->snapshot->fences.count)
+		return NULL;
+	run->steps_left = LATER_STEPS;
+	for (int calls = 0; calls < LATER_CALLS; calls++) {
+		run->tracee.deadline_ns = clock_now_ns() + LATER_CALL_NS;
+
+		struct error *error = calls_make(run, &session->calls);
+
+		/* It is at least this long, which is all that a warning needs. */
+		if (error && error->cause == CAUSE_TIMEOUT && calls)
+			vec_push(&session->calls,
+				 .ticks = (uint64_t)(LATER_CALL_NS /
+						     run->target->counter.ns_per_tick));
+		TRY(error);
+		if (calls >= LATER_LEAST_CALLS && clock_now_ns() > end_ns)
+			break;
+		run->tracee.deadline_ns = clock_now_ns() + LATER_GAP_NS;
+		TRY(run_to_entry(run, NULL));
+	}
+	return NULL;
+}
+
+void session_time_later_calls(struct session *session)
+{
+	size_t earlier = session->calls.count;
+	struct error *error = NULL;
+
+	/* No later call could be seen to be far longer. */
+	if (session->discovery.call_ns > LATER_CALL_NS / 2.0)
+		return;
+	session->reentry = REENTRY_STEP_OVER;
+	session->goes_past_call = true;
+	do {
+		CLEANUP(trial_deinit) struct trial trial;
+
+		session->calls.count = earlier;
+		error = begin_trial(session, &trial) ?: time_later_calls(session, &trial);
+		session->fd_to_reopen = trial.run.tracee.fd_to_reopen;
+	} while (error && error->cause == CAUSE_SHARED_FILE &&
+		 !(error = session->restart->recover(session, error)));
+	error_free(error);
+}
+
 struct timed {
 	struct session *session;
 	const struct trial_policy *policy;
@@ -390,7 +378,7 @@ static struct error *time_first_call(struct trial *trial, void *context)
 	struct session *session = ((const struct timed *)context)->session;
 	const struct target *target = &session->target;
 
-	trial->repeatable = trial->snapshot && trial->run.tracee.watch_syscalls &&
+	trial->repeatable = session->restart->rewinds && trial->run.tracee.watch_syscalls &&
 			    target->always_returns && !target->spec.more_calls &&
 			    !target->spec.phases && session->unkept < MOST_UNKEPT;
 	TRY(time_call(trial, context));
@@ -408,12 +396,18 @@ struct error *session_trial(struct session *session, const struct trial_policy *
 	struct timed timed = { session, policy, timing };
 	struct trial *kept = &session->kept;
 
+	/* The evictor spins between trials too, so it ends before Ctrl-Z takes effect. */
+	if (signals_suspension_is_pending())
+		session_end_trials(session);
+	signals_defer_suspension(true);
+	TRY(check_time_limit(session));
 	if (!kept->repeatable)
 		return with_trial(session, time_first_call, &timed);
 
 	struct error *error = trial_rewind(kept) ?: time_call(kept, &timed);
 
 	/* A shadow stack, for one, is not rewound. A new process shows whose fault an error is. */
+	session->trials += !error;
 	session->unkept = error ? MOST_UNKEPT : 0;
 	if (error || !kept->repeatable)
 		trial_deinit(kept);

@@ -1,56 +1,52 @@
 /* The end of a session: the program's one whole run, and what the trials leave in doubt. */
+#include "tracee/finish.h"
+#include "tracee/judge.h"
 #include "tracee/session.h"
-#include "tracee/start.h"
-
-/* The survey on the way to the program's end only feeds a warning, so it must stay cheap. */
-#define SURVEY_CALLS 2000
-#define SURVEY_STEPS 5000
 
 static void release_output(void *streams)
 {
 	streams_release(streams);
 }
 
-/* Brings session->original to the entry. Runs that were killed may have left files half written. */
-static struct error *revive_original(struct session *session)
+/* Makes session->original the real run: the one that waits at the entry, or else a new one. */
+static struct error *begin_real_run(struct session *session)
 {
 	struct target *target = &session->target;
+	enum output output = target->spec.show_output ? OUTPUT_SHOW : OUTPUT_DISCARD;
 	struct run *run = &session->original;
 
-	if (session->restart == RESTART_SNAPSHOT) {
-		snapshot_deinit(&session->snapshot);
+	if (run->tracee.sandbox && !run->tracee.sandbox->diverged)
+		judge_make_real(&run->tracee);
+	session->has_run = true;
+	if (run->tracee.is_real) {
 		run_renew_deadline(run);
 		run->tracee.on_idle = release_output;
 		run->tracee.idle_context = &target->streams;
 		return NULL;
 	}
-	session->calls.count = 0;
-	TRY(start_run(run, target, target->spec.show_output ? OUTPUT_SHOW : OUTPUT_DISCARD,
-		      session->call));
-	return calls_reach(run, &session->calls);
+	run_deinit(run);
+	if (!target->spec.then_kill)
+		return start_process(run, target, RUN_REAL, output, session->call);
+	TRY(start_run(run, target, RUN_REAL, output, session->call));
+	return calls_reach(run, NULL);
 }
 
+/* The real run is not traced, unless it is to be killed after the call. */
 static struct error *run_original(struct session *session)
 {
 	struct run *run = &session->original;
 
-	TRY(revive_original(session));
-	session->target.always_returns = false;
+	/* It would take the part of its input that has come for the whole. */
+	if (signals_interrupted() && !run->tracee.is_real &&
+	    streams_input_is_partial(&session->target.streams))
+		return NULL;
+	TRY(begin_real_run(session));
+	if (!session->target.spec.then_kill) {
+		run->untraced = true;
+		return finish_run(run);
+	}
 	run->tracee.watch_syscalls = run->sigtrap.handler;
-	if (session->target.spec.then_kill)
-		return calls_make_wanted(run, &session->calls);
-
-	/* In the way of a program's end, stepping over every other return would take too long. */
-	run->steps_left = SURVEY_STEPS;
-
-	struct error *error = calls_make_wanted(run, &session->calls);
-
-	if (error && error->cause != CAUSE_REENTERED)
-		return error;
-	if (!error)
-		TRY(calls_survey(run, &session->calls, run_last_call(run) + SURVEY_CALLS));
-	error_free(error);
-	return run_to_end(run);
+	return calls_make_wanted(run, NULL);
 }
 
 struct error *session_finish(struct session *session, warning_list *warnings)
@@ -58,6 +54,12 @@ struct error *session_finish(struct session *session, warning_list *warnings)
 	const struct target_spec *spec = &session->target.spec;
 
 	session_end_trials(session);
+	session->target.always_returns = false;
+	if (spec->call != CALL_LONGEST && !spec->more_calls)
+		session_time_later_calls(session);
+	if (session->restart->stop)
+		session->restart->stop(session);
+	signals_acknowledge();
 
 	struct error *error = run_original(session);
 
@@ -78,6 +80,11 @@ void session_warn(const struct session *session, warning_list *warnings)
 			    "times include other threads' work; a list after --cpu gives them more "
 			    "cores",
 			    "the program's threads share one core, at ordinary priority");
+	if (session->survey_end)
+		warning_add(warnings, "survey_stopped",
+			    "--list-calls times all of them, in one run",
+			    "later calls may be longer: the search stopped where %s",
+			    session->survey_end);
 	if (target->way_out)
 		warning_add(warnings, "no_return",
 			    "choose another call with --call if this one is unusual",

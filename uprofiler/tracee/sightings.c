@@ -158,7 +158,7 @@ struct error *sightings_count(struct trial *trial, const struct sighting_plan *p
 	/* With one core, the poker needs its turn. */
 	if (run->target->scheduling.cpus.helper == CPU_ANY)
 		scheduling_demote(&run->target->scheduling, run->tid);
-	run->tracee.watch_syscalls = run->tracee.poked = true;
+	run->tracee.watch_syscalls = true;
 	TRY(poker_init(&lookout.poker, &run->tracee, plan->call_ns / (double)plan->stops));
 	return trial_call(trial, &(struct run_observer){ on_event, &lookout });
 }

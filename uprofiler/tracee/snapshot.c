@@ -5,7 +5,6 @@
 #include <sys/mman.h>
 #include <sys/time.h>
 
-#include "tracee/isolation.h"
 #include "util/file.h"
 
 static struct error *not_isolated(const char *who, const char *reason)
@@ -38,7 +37,7 @@ static struct error *check_process(struct run *run)
 {
 	AUTO_FREE char *status = file_read("/proc/%d/status", run->tid);
 
-	if (run->tracee.tasks.count > 1)
+	if (tracee_count_threads(&run->tracee) > 1)
 		return not_isolated("the program", "has other threads");
 	TRY(check_timers(run));
 	if (strtoull(file_field(status, "SigPnd") ?: "", NULL, 16) ||
@@ -65,18 +64,23 @@ static struct error *fence_off(struct snapshot *snapshot, const struct vma *vma)
 			      "protect memory in a snapshot");
 }
 
-static struct error *redirect_to_null(struct run *run, int fd)
+static struct error *replace_descriptor(struct run *run, int fd, const char *path, int flags,
+					off_t offset)
 {
-	const char *what = "discard a snapshot's output", null[] = "/dev/null";
-	struct syscall open = { SYS_openat,
-				.args = { AT_FDCWD, remote_spare_stack(&run->entry), O_RDWR } };
+	const char *what = "give a snapshot a file of its own";
+	remote_addr name = remote_spare_stack(&run->entry) - strlen(path);
+	struct syscall open = { SYS_openat, .args = { AT_FDCWD, name, flags } };
 
-	TRY(tracee_write(&run->tracee, remote_spare_stack(&run->entry), null, sizeof(null)));
+	TRY(tracee_write(&run->tracee, name, path, strlen(path) + 1));
 	TRY(remote_syscall(&run->tracee, run->tid, &open, what));
-	TRY(remote_syscall(&run->tracee, run->tid,
-			   &(struct syscall){ SYS_dup3, .args = { open.result, fd } }, what));
-	return remote_syscall(&run->tracee, run->tid,
-			      &(struct syscall){ SYS_close, .args = { open.result } }, what);
+
+	struct syscall calls[] = { { SYS_lseek, .args = { open.result, offset, SEEK_SET } },
+				   { SYS_dup3, .args = { open.result, fd, flags & O_CLOEXEC } },
+				   { SYS_close, .args = { open.result } } };
+
+	for (size_t i = 0; i < ARRAY_SIZE(calls); i++)
+		TRY(remote_syscall(&run->tracee, run->tid, &calls[i], what));
+	return NULL;
 }
 
 /* Only the original's output is shown. */
@@ -86,7 +90,7 @@ static struct error *silence(struct run *run)
 		AUTO_FREE char *path = xasprintf("/proc/%d/fd/%d", run->tid, fd);
 
 		if (streams_is_held(&run->target->streams, path))
-			TRY(redirect_to_null(run, fd));
+			TRY(replace_descriptor(run, fd, "/dev/null", O_RDWR, 0));
 	}
 	return NULL;
 }
@@ -100,13 +104,61 @@ struct error *snapshot_take(struct snapshot *snapshot, struct run *original,
 		if (vma->shared || vma->lost_in_fork)
 			TRY(fence_off(snapshot, vma));
 	}
-	return silence(&snapshot->run);
+	TRY(silence(&snapshot->run));
+
+	descriptor_list *shared = &snapshot->run.tracee.sandbox->shared;
+
+	shared->count = 0;
+	return descriptors_of(snapshot->run.tid, shared);
+}
+
+/* A file that the call may change is replaced by a copy, and any other gets an offset of its own.
+ */
+static struct error *reopen_file(struct run *run, int fd)
+{
+	struct sandbox *sandbox = run->tracee.sandbox;
+	AUTO_FREE char *link = xasprintf("/proc/%d/fd/%d", run->tid, fd);
+	AUTO_FREE char *own_link = xasprintf("/proc/self/fd/%d", fd);
+	AUTO_FREE char *info = file_read("/proc/%d/fdinfo/%d", run->tid, fd);
+	int flags = (int)strtol(file_field(info, "flags") ?: "", NULL, 8);
+	const char *path = own_link;
+
+	if (flags & O_ACCMODE) {
+		CLEANUP(resolved_path_deinit)
+		struct resolved_path file =
+			overlay_resolve(&sandbox->overlay, run->tid, AT_FDCWD, link, true);
+
+		path = file.file ? overlay_copy_up(&sandbox->overlay, &file, flags) : NULL;
+	}
+	if (!path)
+		return not_isolated("the function", "writes to a file that cannot be copied");
+	return replace_descriptor(run, fd, path, flags & ~(O_NOFOLLOW | O_TMPFILE),
+				  strtoll(file_field(info, "pos") ?: "", NULL, 10));
+}
+
+void snapshot_stop_sharing(struct snapshot *snapshot, int fd)
+{
+	descriptor_list *shared = &snapshot->run.tracee.sandbox->shared;
+
+	vec_push(&snapshot->reopened, fd);
+	vec_each(descriptor, shared) {
+		if (descriptor->fd == fd)
+			*descriptor = shared->at[--shared->count];
+	}
+}
+
+struct error *snapshot_reopen_files(const struct snapshot *snapshot, struct run *copy)
+{
+	vec_each(fd, &snapshot->reopened)
+		TRY(reopen_file(copy, *fd));
+	return NULL;
 }
 
 void snapshot_deinit(struct snapshot *snapshot)
 {
 	run_deinit(&snapshot->run);
 	vec_free(&snapshot->fences);
+	vec_free(&snapshot->reopened);
 }
 
 static struct error *check_range(const struct snapshot *snapshot, const char *who,
@@ -132,10 +184,5 @@ struct error *snapshot_check(const struct snapshot *snapshot, bool in_call,
 		return not_isolated(who, snapshot->fences.at[0].reason);
 	if (event->kind != EVENT_SYSCALL_ENTRY)
 		return NULL;
-	if (call->number != SYS_munmap)
-		TRY(check_range(snapshot, who, reach->ranges[0]));
-
-	AUTO_FREE char *reason = isolation_breach(snapshot->run.tid, event->tid, call);
-
-	return reason ? not_isolated(who, reason) : NULL;
+	return call->number == SYS_munmap ? NULL : check_range(snapshot, who, reach->ranges[0]);
 }

@@ -120,7 +120,9 @@ static struct error *await_function(struct run *run, struct loaded *loaded, stru
 		}
 		error = error ?: breakpoint_step_over(&run->tracee, run->tid, hook);
 	}
-	if (error->cause == CAUSE_INTERRUPTED) {
+	/* The sandbox may be why the function never came. */
+	if (error->cause == CAUSE_INTERRUPTED || error->cause == CAUSE_EFFECT ||
+	    (run->tracee.sandbox && run->tracee.sandbox->diverged && run->end.value)) {
 		error_free(absence);
 		return error;
 	}
@@ -192,8 +194,8 @@ static struct error *search_image(struct run *run, unsigned int execs)
 	return search_program(run);
 }
 
-struct error *start_run(struct run *run, struct target *target, enum output output,
-			uint64_t wanted_call)
+struct error *start_process(struct run *run, struct target *target, enum run_kind kind,
+			    enum output output, uint64_t wanted_call)
 {
 	int fds[3] = { STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO };
 
@@ -202,8 +204,20 @@ struct error *start_run(struct run *run, struct target *target, enum output outp
 			     .steps_left = RUN_NO_LIMIT };
 	if (!target->spec.hands_off)
 		TRY(streams_start_run(&target->streams, output, fds));
+	descriptors_rewind(&target->inherited);
 	TRY(launcher_start(&target->launcher, &target->scheduling, fds,
 			   clock_now_ns() + target->spec.timeout_ns, &run->tracee));
+	if (kind == RUN_EXTRA || kind == RUN_UNDECIDED)
+		run->tracee.sandbox = sandbox_new(&target->inherited);
+	run->tracee.may_become_real = kind == RUN_UNDECIDED;
+	run->tracee.is_real = kind == RUN_REAL;
+	return NULL;
+}
+
+struct error *start_run(struct run *run, struct target *target, enum run_kind kind,
+			enum output output, uint64_t wanted_call)
+{
+	TRY(start_process(run, target, kind, output, wanted_call));
 	for (unsigned int execs = 0;; execs++) {
 		layout_deinit(&run->layout);
 		run->layout = (struct layout){ .catalog = &target->catalog };

@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 
 #include "util/file.h"
+#include "util/signals.h"
 
 #define CHUNK_BYTES 65536
 
@@ -46,6 +47,7 @@ static ssize_t take_input(struct streams *streams, char *chunk, size_t bytes)
 		got = read(STDIN_FILENO, chunk, bytes);
 	} while (got < 0 && errno == EAGAIN);
 
+	streams->input_cut = got <= 0 && signals_have_come();
 	if (got <= 0)
 		streams->input_ended = true;
 	else if (!streams->record_full && streams->recorded + got <= STREAMS_RECORD_LIMIT_BYTES &&
@@ -91,7 +93,8 @@ static void *relay(void *argument)
 		if (got <= 0 || !feed(streams, chunk, got))
 			break;
 	}
-	cleanup_close(&streams->relay_pipe[1]);
+	if (!streams->input_cut)
+		cleanup_close(&streams->relay_pipe[1]);
 	return NULL;
 }
 
@@ -203,9 +206,9 @@ struct error *streams_start_run(struct streams *streams, enum output output, int
 								    hold(streams, 1, &fds[2]);
 }
 
-bool streams_input_is_piped(const struct streams *streams)
+bool streams_input_is_partial(const struct streams *streams)
 {
-	return streams->record >= 0;
+	return streams->input_cut || (streams->recorded && !streams->input_ended);
 }
 
 void streams_release(struct streams *streams)

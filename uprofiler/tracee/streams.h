@@ -3,6 +3,7 @@
 
 #include <pthread.h>
 #include <sched.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 
 #include "util/error.h"
@@ -26,6 +27,8 @@ struct streams {
 	int record; /* piped input so far, or -1 */
 	off_t recorded;
 	bool input_ended, record_full;
+	/* It ended after a signal, which may have killed its writer. No run then sees an end. */
+	atomic_bool input_cut;
 
 	/* A thread that feeds the record, and then new input, to the current run. */
 	bool relaying;
@@ -40,8 +43,8 @@ void streams_deinit(struct streams *streams);
 
 /* The descriptors 0, 1 and 2 for a new run, which @streams goes on owning. One run at a time. */
 FALLIBLE streams_start_run(struct streams *streams, enum output output, int fds[3]);
-/* Whether the input is a pipe, which only the latest run goes on getting. */
-bool streams_input_is_piped(const struct streams *streams);
+/* Whether a run has read from a pipe that has not come to its proper end. */
+bool streams_input_is_partial(const struct streams *streams);
 /* Passes on the output held so far. */
 void streams_release(struct streams *streams);
 /* Whether the file at @path, such as /proc/PID/fd/1, is held output. */

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "util/watchdog.h"
+
 const char *const restart_names[] = { "auto", "snapshot", "exec", NULL };
 
 struct error *target_init(struct target *target, const struct target_spec *spec)
@@ -14,7 +16,9 @@ struct error *target_init(struct target *target, const struct target_spec *spec)
 	target->scheduling.cpus.threads = spec->thread_cpus;
 	if (spec->hands_off)
 		return scheduling_init_hands_off(&target->scheduling, spec->cpu);
+	TRY(watchdog_start());
 	TRY(scheduling_init(&target->scheduling, spec->cpu, spec->helper_cpu));
+	target->inherited = descriptors_to_inherit();
 	TRY(streams_init(&target->streams, &target->scheduling.cpus.inherited));
 	target->counter = counter_calibrate();
 	return NULL;
@@ -22,6 +26,8 @@ struct error *target_init(struct target *target, const struct target_spec *spec)
 
 void target_deinit(struct target *target)
 {
+	watchdog_stop();
+	vec_free(&target->inherited);
 	streams_deinit(&target->streams);
 	scheduling_deinit(&target->scheduling);
 	vec_free(&target->location.finding.entries);

@@ -30,11 +30,14 @@ struct target_spec {
 	int cpu, helper_cpu;
 	cpu_set_t thread_cpus; /* empty to keep all threads on that one core */
 	uint64_t timeout_ns;
+	bool timeout_given; /* by the user, so that it may end the real run too */
 	bool then_kill;
 	bool show_output;
 	bool names_allocations;
 	bool hands_off; /* for one ordinary run, which is not timed */
 	const struct inheritance *inheritance;
+	/* Tells the user at once of something about the real run. */
+	void (*warn)(const char *message, const char *hint);
 };
 
 /* Where the first run found the function. */
@@ -52,6 +55,7 @@ struct target {
 	struct location location;
 	struct scheduling scheduling;
 	struct streams streams;
+	descriptor_list inherited;
 	struct counter counter;
 	struct latency latency;
 	bool escaped; /* a call was seen to end without returning */

@@ -15,14 +15,38 @@
 #include "util/clock.h"
 #include "util/file.h"
 #include "util/signals.h"
+#include "util/watchdog.h"
 
 /* The longest sleep. It bounds the delay when Ctrl-C comes just before one starts. */
 #define NAP_NS (200 * NS_PER_MS)
+/* Up to this many, asking after each task is as quick as asking which has news. */
+#define FEW_TASKS 4
 
 void tracee_init(struct tracee *tracee, pid_t pid, const struct scheduling *scheduling)
 {
 	*tracee = (struct tracee){ .pid = pid, .memory = -1, .scheduling = scheduling };
 	tracee_add_task(tracee, pid, false);
+}
+
+void tracee_own_group(struct tracee *tracee)
+{
+	tracee->leads_group = true;
+	watchdog_add_group(tracee->pid);
+}
+
+void tracee_release_group(struct tracee *tracee)
+{
+	tracee->leads_group = false;
+	watchdog_forget_group(tracee->pid);
+}
+
+size_t tracee_count_threads(const struct tracee *tracee)
+{
+	size_t count = 0;
+
+	vec_each(task, &tracee->tasks)
+		count += !task->child;
+	return count;
 }
 
 struct task *tracee_task(struct tracee *tracee, pid_t tid)
@@ -67,9 +91,9 @@ void tracee_forget_task(struct tracee *tracee, pid_t tid)
 }
 
 /* A thread whose creator died before reporting it would keep the leader from being reaped. */
-static void adopt_strays(struct tracee *tracee)
+static void adopt_strays(struct tracee *tracee, pid_t pid, bool of_child)
 {
-	AUTO_FREE char *path = xasprintf("/proc/%d/task", tracee->pid);
+	AUTO_FREE char *path = xasprintf("/proc/%d/task", pid);
 	DIR *directory = opendir(path);
 
 	if (!directory)
@@ -77,8 +101,9 @@ static void adopt_strays(struct tracee *tracee)
 	for (struct dirent *entry; (entry = readdir(directory));) {
 		pid_t tid = (pid_t)strtol(entry->d_name, NULL, 10);
 
-		if (tid > 0)
-			tracee_add_task(tracee, tid, false);
+		if (tid > 0 && !tracee_task(tracee, tid))
+			vec_push(&tracee->tasks, .tid = tid, .child = of_child,
+				 .syscall.number = -1);
 	}
 	closedir(directory);
 }
@@ -100,12 +125,36 @@ static bool is_gone(const struct task *task)
 	return task->news.kind == NEWS_EXITED || task->news.kind == NEWS_KILLED;
 }
 
+/* A process can be reaped only after its threads, so those are found and reaped first. */
+static void end_other_tasks(struct tracee *tracee)
+{
+	for (size_t i = 0, known = tracee->tasks.count; i < known; i++) {
+		struct task task = tracee->tasks.at[i];
+
+		if ((task.guest || task.child) && !is_gone(&task)) {
+			kill(task.tid, SIGKILL);
+			adopt_strays(tracee, task.tid, true);
+		}
+	}
+	for (int leaders = 0; leaders < 2; leaders++) {
+		vec_each(task, &tracee->tasks) {
+			if (task->tid == tracee->pid || is_gone(task) ||
+			    (!leaders && (task->guest || task->child) &&
+			     !tgkill(task->tid, task->tid, 0)))
+				continue;
+			reap(task->tid);
+			task->news.kind = NEWS_KILLED;
+		}
+	}
+}
+
 void tracee_deinit(struct tracee *tracee)
 {
 	if (!tracee->pid)
 		return;
 	if (tracee->leads_group)
 		kill(-tracee->pid, SIGKILL);
+	watchdog_forget_group(tracee->pid);
 	vec_each(child, &tracee->children) {
 		if (tracee->leads_group)
 			syscall(SYS_pidfd_send_signal, *child, SIGKILL, NULL, 0);
@@ -120,18 +169,14 @@ void tracee_deinit(struct tracee *tracee)
 	if (!tracee->reaped) {
 		kill(tracee->pid, SIGKILL);
 		if (tracee->leads_group || tracee->threaded)
-			adopt_strays(tracee);
+			adopt_strays(tracee, tracee->pid, false);
 	}
-	vec_each(task, &tracee->tasks) {
-		if (task->tid == tracee->pid || is_gone(task))
-			continue;
-		if (task->guest)
-			kill(task->tid, SIGKILL);
-		reap(task->tid);
-	}
+	end_other_tasks(tracee);
 	if (!tracee->reaped)
 		reap(tracee->pid);
 	cleanup_close(&tracee->memory);
+	sandbox_free(tracee->sandbox);
+	free(tracee->first_effect);
 	vec_free(&tracee->tasks);
 	vec_free(&tracee->breakpoints);
 	*tracee = (struct tracee){ 0 };
@@ -148,11 +193,22 @@ static void resume(struct tracee *tracee, struct task *task, int request)
 	ptrace(request, task->tid, NULL, signal);
 }
 
+/* In a sandbox, a thread runs without system call stops only where the filter stands in for them.
+ */
+static bool stops_at_syscalls(const struct tracee *tracee, const struct task *task)
+{
+	const struct sandbox *sandbox = tracee->sandbox;
+
+	return tracee->watch_syscalls || task->in_syscall ||
+	       (sandbox && (task->child || !sandbox->filtered || sandbox->needs_all_calls));
+}
+
 void tracee_resume(struct tracee *tracee)
 {
 	vec_each(task, &tracee->tasks) {
-		if (task->stopped && task->news.kind == NEWS_NONE)
-			resume(tracee, task, tracee->watch_syscalls ? PTRACE_SYSCALL : PTRACE_CONT);
+		if (task->stopped && task->news.kind == NEWS_NONE && task->tid != tracee->held)
+			resume(tracee, task,
+			       stops_at_syscalls(tracee, task) ? PTRACE_SYSCALL : PTRACE_CONT);
 	}
 }
 
@@ -177,6 +233,8 @@ static struct news decode(int status)
 	switch (event) {
 	case 0:
 		return (struct news){ NEWS_SIGNAL, WSTOPSIG(status) };
+	case PTRACE_EVENT_SECCOMP:
+		return (struct news){ NEWS_SYSCALL, 0 };
 	case PTRACE_EVENT_EXEC:
 		return (struct news){ NEWS_EXEC, 0 };
 	case PTRACE_EVENT_VFORK_DONE:
@@ -202,14 +260,40 @@ static void fetch(struct tracee *tracee, struct task *task)
 	tracee->reaped |= task->tid == tracee->pid && is_gone(task);
 }
 
+/*
+ * Fetches the news of the tasks that have some, without asking after the others. Returns false if
+ * a task that is not known here has news, since that hides any further ones.
+ */
+static bool fetch_announced(struct tracee *tracee)
+{
+	for (;;) {
+		siginfo_t info = { 0 };
+
+		if (waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT | __WALL))
+			return false;
+		if (!info.si_pid)
+			return true;
+
+		struct task *task = tracee_task(tracee, info.si_pid);
+
+		if (!task || task->news.kind != NEWS_NONE)
+			return false;
+		fetch(tracee, task);
+	}
+}
+
 /* Asks after every thread, since the leader's end is reported only after all the others'. */
 static bool find_news(struct tracee *tracee, pid_t tid, size_t *index)
 {
+	bool fetched =
+		tracee->tasks.count > FEW_TASKS && !tracee->overdue && fetch_announced(tracee);
+
+	tracee->overdue = false;
 	for (size_t i = 0; i < tracee->tasks.count; i++) {
 		size_t at = (tracee->turn + i) % tracee->tasks.count;
 		struct task *task = &tracee->tasks.at[at];
 
-		if (task->news.kind == NEWS_NONE)
+		if (task->news.kind == NEWS_NONE && !fetched)
 			fetch(tracee, task);
 		if (task->news.kind != NEWS_NONE && (!tid || task->tid == tid)) {
 			tracee->turn = at + 1;
@@ -228,24 +312,33 @@ static void nap(struct tracee *tracee, uint64_t now_ns)
 	/* The time that bbprof spends suspended by Ctrl-Z is not the target's fault. */
 	uint64_t slept_ns = clock_now_ns() - now_ns;
 
+	tracee->overdue = true;
 	if (slept_ns > 5 * NAP_NS)
 		tracee->deadline_ns += slept_ns;
 	if (tracee->leads_group && !tracee->reaped)
-		adopt_strays(tracee);
+		adopt_strays(tracee, tracee->pid, false);
 	if (tracee->on_idle)
 		tracee->on_idle(tracee->idle_context);
 }
 
+struct error *tracee_timed_out(void)
+{
+	return error_because(CAUSE_TIMEOUT,
+			     error_new(STATUS_FAILED, "raise --timeout", "the target timed out"));
+}
+
+/*
+ * A wait for one thread is part of a step or an injected call. Cutting that short would leave a
+ * process that cannot go on, so the real run's deadline and a first Ctrl-C do not.
+ */
 static struct error *await_news(struct tracee *tracee, pid_t tid, size_t *index)
 {
 	for (;;) {
 		uint64_t now_ns = clock_now_ns();
 
-		TRY(signals_check());
-		if (now_ns >= tracee->deadline_ns)
-			return error_because(CAUSE_TIMEOUT,
-					     error_new(STATUS_FAILED, "raise --timeout",
-						       "the target timed out"));
+		TRY(tid || tracee->is_ending ? signals_check_second() : signals_check());
+		if (now_ns >= tracee->deadline_ns && !(tid && tracee->is_real))
+			return tracee_timed_out();
 		if (find_news(tracee, tid, index))
 			return NULL;
 		nap(tracee, now_ns);
@@ -308,7 +401,8 @@ struct error *tracee_pause_all(struct tracee *tracee)
 	for (size_t i = 0; i < tracee->tasks.count; i++) {
 		const struct task *task = &tracee->tasks.at[i];
 
-		if (!task->stopped && (task->tid != tracee->pid || !tracee_leader_is_dead(tracee)))
+		if (!task->stopped && !task->child &&
+		    (task->tid != tracee->pid || !tracee_leader_is_dead(tracee)))
 			TRY(tracee_pause(tracee, task->tid));
 	}
 	return NULL;

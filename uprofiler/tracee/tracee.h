@@ -2,6 +2,7 @@
 #pragma once
 
 #include "arch/arch.h"
+#include "effects/sandbox.h"
 #include "tracee/scheduling.h"
 #include "util/vec.h"
 
@@ -26,11 +27,14 @@ struct task {
 	pid_t tid;
 	bool stopped;
 	bool guest; /* a vfork child: another process, in this one's memory */
+	bool child; /* of another program or address space, and traced only for the sandbox */
+	bool in_syscall; /* its entry has been seen, and its exit is to be */
 	bool in_vfork; /* waits for its guest, and cannot be stopped */
 	bool interrupted; /* by the tracer, since it last resumed */
 	int signal; /* to deliver when it resumes */
 	struct news news; /* fetched, and not yet taken */
 	struct syscall syscall; /* the one in progress */
+	struct changed_call changed;
 };
 
 struct breakpoint {
@@ -53,25 +57,39 @@ struct tracee {
 	const struct scheduling *scheduling;
 	VEC(struct task) tasks;
 	VEC(struct breakpoint) breakpoints;
-	VEC(int) children; /* as pidfds: the processes that it started, which run untraced */
+	VEC(int) children; /* as pidfds: the processes that it started, and that run untraced */
 	size_t turn; /* the task to be heard first, so that none starves */
+	bool overdue; /* nothing has been heard for a while, so every task is to be asked */
 	bool leads_group; /* its process group and its children end with it */
 	bool reaped;
 	bool threaded;
 	bool watch_syscalls;
-	bool poked; /* any thread may be interrupted by bbprof, at any time */
+	pid_t held; /* a thread that tracee_resume() leaves stopped, or 0 */
 	remote_addr scratch; /* code that has run and never will again */
 	uint64_t injected_bytes;
 	uint64_t deadline_ns;
 	struct stopwatch stopwatch;
 	void (*on_idle)(void *context); /* called a few times a second during a long wait */
 	void *idle_context;
+
+	struct sandbox *sandbox; /* of an extra run, or NULL */
+	bool may_become_real; /* at an effect that the sandbox cannot hold back */
+	char *first_effect; /* at which it did */
+	bool is_real; /* the program's one run that the world sees */
+	bool is_ending; /* so that one Ctrl-C does not end a wait */
+	int fd_to_reopen; /* after CAUSE_SHARED_FILE */
 };
 
 /* Takes charge of a child that is already traced, and is running or about to report. */
 void tracee_init(struct tracee *tracee, pid_t pid, const struct scheduling *scheduling);
 /* Kills the process if it still lives, and reaps it. */
 void tracee_deinit(struct tracee *tracee);
+
+/* Makes its process group end with it, also if bbprof is killed, or no longer so. */
+void tracee_own_group(struct tracee *tracee);
+void tracee_release_group(struct tracee *tracee);
+/* The tasks that run in its address space. */
+size_t tracee_count_threads(const struct tracee *tracee);
 
 struct task *tracee_task(struct tracee *tracee, pid_t tid);
 void tracee_add_task(struct tracee *tracee, pid_t tid, bool guest);
@@ -85,6 +103,7 @@ void tracee_resume(struct tracee *tracee);
 void tracee_resume_task(struct tracee *tracee, pid_t tid, int request);
 /* Waits until the deadline for news of thread *@tid, or of any if that is 0, and takes it. */
 FALLIBLE tracee_wait(struct tracee *tracee, pid_t *tid, struct news *news);
+NEVER_NULL FALLIBLE tracee_timed_out(void);
 /* Asks a running thread to stop, and does not wait. */
 void tracee_interrupt(struct task *task);
 /* Stops a running thread. Whatever it reports is kept for tracee_wait(). */

@@ -2,10 +2,18 @@
 
 #include <string.h>
 
+#include "util/error.h"
+
+static _Noreturn void out_of_memory(void)
+{
+	fputs("bbprof: out of memory\nhint: free some memory, or raise \"ulimit -v\"\n", stderr);
+	_exit(STATUS_MACHINE);
+}
+
 static void *checked(void *pointer)
 {
 	if (!pointer)
-		abort();
+		out_of_memory();
 	return pointer;
 }
 
@@ -29,7 +37,7 @@ char *xvasprintf(const char *format, va_list args)
 	char *text;
 
 	if (vasprintf(&text, format, args) < 0)
-		abort();
+		out_of_memory();
 	return text;
 }
 

@@ -41,7 +41,8 @@ static inline void cleanup_fclose(FILE **file)
 #define xvasprintf own_xvasprintf
 #define xasprintf own_xasprintf
 
-/* These abort when memory runs out. Sizes that come from input are bounded before they get here. */
+/* These end bbprof when memory runs out. Sizes that come from input are bounded before they get
+ * here. */
 NEVER_NULL void *xcalloc(size_t count, size_t size);
 NEVER_NULL void *xreallocarray(void *old, size_t count, size_t size);
 NEVER_NULL char *xstrdup(const char *text);

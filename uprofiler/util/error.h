@@ -18,6 +18,10 @@ enum cause {
 	CAUSE_EXITED,
 	CAUSE_CRASHED,
 	CAUSE_NOT_ISOLATED, /* the call needs something that a snapshot lacks or shares */
+	CAUSE_EFFECT, /* an extra run was about to change something outside itself */
+	CAUSE_SHARED_FILE, /* a fork was about to use a descriptor that it shares */
+	CAUSE_TIME_LIMIT,
+	CAUSE_LET_GO, /* the real run should not be traced any longer */
 	CAUSE_AGAIN, /* the trial does not count, and the next may be fine */
 	CAUSE_ABSENT, /* the function is in nothing that has been loaded so far */
 	CAUSE_DAMAGED, /* the target has lost the contents of a page, and must not go on */

@@ -2,11 +2,16 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <ftw.h>
+#include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
 
+#include "util/clock.h"
 #include "util/text.h"
 
+#define MOST_LINKS 40
+#define HEAD_BYTES 2048
 #define WRITE_HINT "name a file that you can write with -o"
 
 char *file_read_fd(int fd, size_t limit_bytes, size_t *bytes)
@@ -115,6 +120,20 @@ bool file_is_stream(const char *path)
 	return !stat(path, &info) && !S_ISREG(info.st_mode) && !S_ISDIR(info.st_mode);
 }
 
+static int remove_entry(const char *path, UNUSED const struct stat *info, UNUSED int kind,
+			UNUSED struct FTW *walk)
+{
+	remove(path);
+	return 0;
+}
+
+bool file_remove_tree(const char *path)
+{
+	if (rmdir(path))
+		nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+	return access(path, F_OK);
+}
+
 char *file_find_program(const char *name)
 {
 	const char *search = getenv("PATH") ?: "/usr/local/bin:/usr/bin:/bin";
@@ -148,19 +167,55 @@ static mode_t default_mode(void)
 	return 0666 & ~mask;
 }
 
+/* A symbolic link stays, and what it points to is replaced, or made. */
+static char *follow_links(const char *path)
+{
+	char *name = xstrdup(path), text[PATH_MAX];
+	ssize_t bytes;
+
+	for (int links = 0; links < MOST_LINKS && (bytes = readlink(name, text, sizeof(text))) > 0;
+	     links++) {
+		AUTO_FREE char *link = name;
+
+		name = xasprintf("%.*s%.*s", text[0] == '/' ? 0 : (int)(text_basename(link) - link),
+				 link, (int)bytes, text);
+	}
+	return name;
+}
+
+static char *folder_of(const char *path)
+{
+	return xasprintf("%.*s.", (int)(text_basename(path) - path), path);
+}
+
+/* A file without a name cannot be left behind. Not every file system has such files. */
+static int open_temporary(struct replacement *file)
+{
+	AUTO_FREE char *folder = folder_of(file->path);
+	AUTO_FREE char *temporary = xasprintf("%s.XXXXXX", file->path);
+	int fd = open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600);
+
+	if (fd >= 0 || (errno != EOPNOTSUPP && errno != EISDIR))
+		return fd;
+	fd = mkostemp(temporary, O_CLOEXEC);
+	file->temporary = fd < 0 ? NULL : xstrdup(temporary);
+	return fd;
+}
+
 struct error *replacement_init(struct replacement *file, const char *path)
 {
 	struct stat info;
 
-	*file = (struct replacement){ 0 };
-	if (file_is_stream(path)) {
+	*file = (struct replacement){ .in_place = file_is_stream(path) };
+	if (file->in_place) {
 		file->path = xstrdup(path);
-		file->stream = fopen(path, "ae");
+		/* Opening it again is not allowed where another user has made the pipe. */
+		file->stream = strcmp(path, "/dev/stdout") == 0 ?
+				       fdopen(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0), "w") :
+				       fopen(path, "ae");
 		return file->stream ? NULL : cannot_write(path);
 	}
-
-	/* A symbolic link stays, and what it points to is replaced. */
-	file->path = realpath(path, NULL) ?: xstrdup(path);
+	file->path = follow_links(path);
 
 	bool exists = !stat(file->path, &info);
 
@@ -173,16 +228,29 @@ struct error *replacement_init(struct replacement *file, const char *path)
 	if (exists && access(file->path, W_OK))
 		return cannot_write(path);
 
-	AUTO_FREE char *temporary = xasprintf("%s.XXXXXX", file->path);
-	int fd = mkostemp(temporary, O_CLOEXEC);
+	int fd = open_temporary(file);
 
 	if (fd < 0)
 		return cannot_write(path);
-	file->temporary = xstrdup(temporary);
 	fchmod(fd, exists ? info.st_mode & 0777 : default_mode());
 	file->stream = fdopen(fd, "w");
 	if (!file->stream)
 		abort();
+	return NULL;
+}
+
+/* link() replaces nothing, so the file has a temporary name until the rename() that follows. */
+static struct error *give_name(struct replacement *file)
+{
+	AUTO_FREE char *nameless = xasprintf("/proc/self/fd/%d", fileno(file->stream));
+	AUTO_FREE char *temporary =
+		xasprintf("%s.%06x", file->path, (unsigned int)(clock_now_ns() & 0xffffff));
+
+	if (file->temporary)
+		return NULL;
+	if (linkat(AT_FDCWD, nameless, AT_FDCWD, temporary, AT_SYMLINK_FOLLOW))
+		return cannot_write(file->path);
+	file->temporary = xstrdup(temporary);
 	return NULL;
 }
 
@@ -201,12 +269,13 @@ struct error *replacement_commit(struct replacement *file, bool keep_old)
 {
 	if (fflush(file->stream) || ferror(file->stream))
 		return cannot_write(file->path);
-	if (!file->temporary)
+	if (file->in_place)
 		return NULL;
 	if (fsync(fileno(file->stream)) && errno != EINVAL)
 		return cannot_write(file->path);
 	if (keep_old)
 		TRY(keep_as_old(file->path));
+	TRY(give_name(file));
 	if (rename(file->temporary, file->path))
 		return cannot_write(file->path);
 	free(file->temporary);
@@ -235,7 +304,7 @@ struct error *file_check_writable(const char *path)
 
 	AUTO_FREE char *old = xasprintf("%s.old", file.path);
 
-	if (!file.temporary)
+	if (file.in_place)
 		return NULL;
 	if (!lstat(old, &info) && S_ISDIR(info.st_mode)) {
 		errno = EISDIR;
@@ -243,4 +312,37 @@ struct error *file_check_writable(const char *path)
 	}
 	/* A full disk lets a file be created. */
 	return file_write_all(fileno(file.stream), "\n", 1) ? NULL : cannot_write(path);
+}
+
+bool file_head_has(const char *path, const char *text)
+{
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	char head[HEAD_BYTES];
+	ssize_t bytes = fd < 0 ? -1 : pread(fd, head, sizeof(head), 0);
+
+	return bytes > 0 && memmem(head, bytes, text, strlen(text));
+}
+
+/*
+ * The file itself is replaced, or does not exist yet. So the lock is on one byte of its folder,
+ * which the name chooses. A folder takes only read locks, and so each holder looks for others.
+ */
+struct error *file_lock_name(const char *path, int *lock)
+{
+	AUTO_FREE char *name = follow_links(path);
+	AUTO_FREE char *folder = folder_of(name);
+	uint32_t hash = 0;
+
+	for (const char *at = text_basename(name); *at; at++)
+		hash = hash * 31 + (unsigned char)*at;
+
+	struct flock own = { F_RDLCK, SEEK_SET, hash, .l_len = 1 };
+	struct flock other = { F_WRLCK, SEEK_SET, hash, .l_len = 1 };
+
+	*lock = open(folder, O_RDONLY | O_CLOEXEC);
+	if (fcntl(*lock, F_OFD_SETLK, &own) || fcntl(*lock, F_OFD_GETLK, &other) ||
+	    other.l_type == F_UNLCK)
+		return NULL;
+	return error_new(STATUS_USAGE, "wait until it has finished, or name another file with -o",
+			 "another bbprof is adding to %s", path);
 }

@@ -4,12 +4,21 @@
 
 #include "util/clock.h"
 
+/* timeout(1) and a shell that hangs up each send two signals for one request. */
+#define SAME_REQUEST_NS (100 * NS_PER_MS)
+
 static const int taken[] = { SIGINT, SIGTERM, SIGHUP, SIGCHLD, SIGPIPE, SIGXFSZ };
 
-static volatile sig_atomic_t interrupted, count;
+static volatile sig_atomic_t interrupted, count, repeated;
+static uint64_t first_ns;
+static bool acknowledged;
 
 static void on_interrupt(int signal)
 {
+	uint64_t now_ns = clock_now_ns();
+
+	first_ns = count ? first_ns : now_ns;
+	repeated |= signal != SIGHUP && now_ns - first_ns > SAME_REQUEST_NS;
 	interrupted = signal;
 	count++;
 }
@@ -56,11 +65,42 @@ int signals_count(void)
 	return count;
 }
 
-struct error *signals_check(void)
+static struct error *fail_if(bool asked)
 {
-	if (!interrupted)
+	if (!asked)
 		return NULL;
 	return error_because(CAUSE_INTERRUPTED, error_new(STATUS_FAILED, NULL, "interrupted"));
+}
+
+struct error *signals_check(void)
+{
+	return fail_if(acknowledged ? repeated : count);
+}
+
+struct error *signals_check_second(void)
+{
+	return fail_if(repeated);
+}
+
+void signals_acknowledge(void)
+{
+	acknowledged = count;
+}
+
+void signals_defer_suspension(bool deferred)
+{
+	sigset_t stop;
+
+	sigemptyset(&stop);
+	sigaddset(&stop, SIGTSTP);
+	sigprocmask(deferred ? SIG_BLOCK : SIG_UNBLOCK, &stop, NULL);
+}
+
+bool signals_suspension_is_pending(void)
+{
+	sigset_t pending;
+
+	return !sigpending(&pending) && sigismember(&pending, SIGTSTP);
 }
 
 bool signals_await_child(uint64_t limit_ns)
@@ -71,4 +111,12 @@ bool signals_await_child(uint64_t limit_ns)
 	sigemptyset(&child);
 	sigaddset(&child, SIGCHLD);
 	return sigtimedwait(&child, NULL, &limit) == SIGCHLD;
+}
+
+bool signals_have_come(void)
+{
+	sigset_t pending;
+
+	sigpending(&pending);
+	return count || sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM);
 }

@@ -1,12 +1,17 @@
 #include <string.h>
 #include <sys/ptrace.h>
+/* After sys/ptrace.h, whose names it would otherwise define as macros. */
+#include <asm/ptrace.h>
 #include <sys/uio.h>
 
 #include "arch/arch.h"
+#include "util/alloc.h"
 
 #define BRK 0x00, 0x00, 0x20, 0xd4
 #define SVC 0x01, 0x00, 0x00, 0xd4
 #define LINK_REGISTER 30
+/* NT_ARM_SSVE, which older headers lack. */
+#define STREAMING_SVE_REGSET 0x40b
 
 const unsigned char arch_trap[] = { BRK };
 const unsigned char arch_syscall_then_trap[] = { SVC, BRK };
@@ -56,6 +61,51 @@ void arch_set_syscall(struct regs *regs, const struct syscall *call)
 {
 	regs->user.regs[8] = call->number;
 	memcpy(regs->user.regs, call->args, sizeof(call->args));
+}
+
+void arch_set_syscall_argument(struct regs *regs, int index, uint64_t value)
+{
+	regs->user.regs[index] = value;
+}
+
+bool arch_skip_syscall(pid_t tid)
+{
+	int none = -1;
+
+	return !ptrace(PTRACE_SETREGSET, tid, NT_ARM_SYSTEM_CALL,
+		       &(struct iovec){ &none, sizeof(none) });
+}
+
+/* The kernel has overwritten the first argument by then, so the call could not start again. */
+long arch_interrupted_syscall(const struct regs *regs)
+{
+	(void)regs;
+	return -1;
+}
+
+/*
+ * A system call zeroes the SVE predicates and the upper bits of the vectors, and leaves streaming
+ * mode (Documentation/arch/arm64/sve.rst and sme.rst). The header says if such state is live.
+ */
+struct volatile_regs arch_save_volatile_regs(pid_t tid)
+{
+	static const int sets[] = { NT_ARM_SVE, STREAMING_SVE_REGSET };
+
+	for (size_t i = 0; i < ARRAY_SIZE(sets); i++) {
+		struct user_sve_header header;
+		struct iovec vector = { &header, sizeof(header) };
+
+		if (ptrace(PTRACE_GETREGSET, tid, sets[i], &vector))
+			break;
+		if ((header.flags & SVE_PT_REGS_MASK) != SVE_PT_REGS_SVE ||
+		    header.size <= sizeof(header))
+			continue;
+		vector = (struct iovec){ xcalloc(1, header.size), header.size };
+		if (!ptrace(PTRACE_GETREGSET, tid, sets[i], &vector))
+			return (struct volatile_regs){ sets[i], vector.iov_base, vector.iov_len };
+		free(vector.iov_base);
+	}
+	return (struct volatile_regs){ 0 };
 }
 
 void arch_set_syscall_result(struct regs *regs, int64_t result)

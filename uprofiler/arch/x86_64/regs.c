@@ -1,4 +1,5 @@
 #include <string.h>
+#include <sys/ptrace.h>
 
 #include "arch/arch.h"
 
@@ -52,6 +53,30 @@ void arch_set_syscall(struct regs *regs, const struct syscall *call)
 	regs->user.r10 = call->args[3];
 	regs->user.r8 = call->args[4];
 	regs->user.r9 = call->args[5];
+}
+
+void arch_set_syscall_argument(struct regs *regs, int index, uint64_t value)
+{
+	unsigned long long *arguments[] = { &regs->user.rdi, &regs->user.rsi, &regs->user.rdx,
+					    &regs->user.r10, &regs->user.r8,  &regs->user.r9 };
+
+	*arguments[index] = value;
+}
+
+bool arch_skip_syscall(pid_t tid)
+{
+	return !ptrace(PTRACE_POKEUSER, tid, offsetof(struct user, regs.orig_rax), -1L);
+}
+
+long arch_interrupted_syscall(const struct regs *regs)
+{
+	return arch_in_syscall(regs) ? (long)regs->user.orig_rax : -1;
+}
+
+struct volatile_regs arch_save_volatile_regs(pid_t tid)
+{
+	(void)tid;
+	return (struct volatile_regs){ 0 };
 }
 
 void arch_set_syscall_result(struct regs *regs, int64_t result)

@@ -1,0 +1,64 @@
+/* Every system call that an extra run may make, and what must be checked first. */
+#pragma once
+
+#include <stddef.h>
+
+enum rule_kind {
+	RULE_FORBIDDEN, /* listed only so that a message can name it */
+	RULE_HARMLESS,
+	RULE_PROCESS, /* harmless, but it needs the process's own id, timers or children */
+	RULE_FUTEX,
+	RULE_MPROTECT,
+	RULE_MADVISE,
+	RULE_CLONE,
+	RULE_CLONE3,
+	RULE_SIGNAL,
+	RULE_OWN_TASK, /* acts on the task in its argument */
+
+	/* These act on the descriptor in their argument. */
+	RULE_READ,
+	RULE_WRITE,
+	RULE_WRITEV,
+	RULE_CHANGE, /* the state or size of what the descriptor refers to */
+	RULE_TRANSFER, /* to that descriptor, from the one in the second argument */
+	RULE_FILE_METADATA,
+	RULE_DUP,
+	RULE_FCNTL,
+	RULE_IOCTL,
+	RULE_MMAP,
+	RULE_SOCKETPAIR,
+	RULE_CONNECT,
+	RULE_SENDTO,
+	RULE_SENDMSG,
+	RULE_RECEIVE,
+
+	/* These act on the path in their argument. */
+	RULE_LOOKUP,
+	RULE_OPEN,
+	RULE_OPENAT2,
+	RULE_CREATE,
+	RULE_REMOVE,
+	RULE_RENAME, /* to the path in the second argument */
+	RULE_LINK,
+	RULE_TRUNCATE,
+	RULE_PATH_METADATA,
+};
+
+/* Arguments are given by their index. */
+struct rule {
+	long number;
+	const char *name;
+	enum rule_kind kind;
+	int argument, second;
+	int flags; /* or 0 if it has none */
+	enum {
+		PATH_AT = 1, /* the argument before each path is a descriptor of a directory */
+		PATH_NOFOLLOW = 2,
+	} path;
+};
+
+extern const struct rule rules[];
+extern const size_t rule_count;
+
+/* NULL for a system call that is not known, which counts as an effect. */
+const struct rule *rule_find(long number);

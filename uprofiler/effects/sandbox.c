@@ -1,0 +1,217 @@
+#include "effects/sandbox.h"
+
+#include <errno.h>
+#include <linux/futex.h>
+#include <sched.h>
+#include <sys/mman.h>
+#include <sys/ptrace.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+
+#include "effects/judges.h"
+#include "util/file.h"
+
+/* Leaf functions keep data just below the stack pointer. */
+#define RED_ZONE_BYTES 128
+/* With these, a child would escape from the tracer, or see other files than the tracer does. */
+#define FORBIDDEN_CLONE_FLAGS \
+	(CLONE_UNTRACED | CLONE_PARENT | CLONE_NEWNS | CLONE_NEWUSER | CLONE_NEWPID)
+
+static void copy_descriptors(descriptor_list *to, const descriptor_list *from)
+{
+	vec_each(descriptor, from)
+		vec_append(to, *descriptor);
+}
+
+struct sandbox *sandbox_new(const descriptor_list *shared)
+{
+	struct sandbox *sandbox = xcalloc(1, sizeof(*sandbox));
+
+	copy_descriptors(&sandbox->shared, shared);
+	return sandbox;
+}
+
+struct sandbox *sandbox_fork(const struct sandbox *parent)
+{
+	struct sandbox *sandbox = sandbox_new(parent ? &parent->shared : &(descriptor_list){ 0 });
+
+	sandbox->overlay.lower = parent ? &parent->overlay : NULL;
+	sandbox->filtered = parent && parent->filtered;
+	sandbox->is_fork = sandbox->diverged = true;
+	return sandbox;
+}
+
+void sandbox_free(struct sandbox *sandbox)
+{
+	if (!sandbox)
+		return;
+	overlay_deinit(&sandbox->overlay);
+	vec_free(&sandbox->shared);
+	vec_free(&sandbox->socket_pairs);
+	free(sandbox->own_file);
+	free(sandbox);
+}
+
+void decision_deinit(struct decision *decision)
+{
+	free(decision->path);
+	free(decision->effect);
+}
+
+bool request_read(const struct request *request, remote_addr from, void *to, size_t bytes)
+{
+	return process_vm_readv(request->tid, &(struct iovec){ to, bytes }, 1,
+				&(struct iovec){ (void *)from, bytes }, 1, 0) == (ssize_t)bytes;
+}
+
+/* Every task of the run is traced by this thread. A fork knows only the ids of its original. */
+static bool is_own_task(const struct request *request, pid_t id)
+{
+	if (request->sandbox->is_fork || id <= 0)
+		return false;
+
+	AUTO_FREE char *status = file_read("/proc/%d/status", id);
+
+	return strtol(file_field(status, "TracerPid") ?: "", NULL, 10) == gettid();
+}
+
+static struct decision judge_signal(const struct request *request, const struct rule *rule)
+{
+	pid_t id = (pid_t)request->call->args[0];
+	bool is_group = request->call->number == SYS_kill && id <= 0 && id != -1;
+
+	if (request->sandbox->is_fork)
+		return STOP("calls %s()", rule->name);
+	/* A process group has the id of its leader. */
+	if (!(int)request->call->args[rule->second] ||
+	    is_own_task(request, is_group ? -id ?: getpgid(request->tid) : id))
+		return ALLOW;
+	return SKIP(0, "sends a signal to process %d", id);
+}
+
+static struct decision judge_own_task(const struct request *request, const struct rule *rule)
+{
+	const uint64_t *args = request->call->args;
+	pid_t id = (pid_t)args[rule->argument];
+	/* Where the id comes second, the first argument says if it is of a process or of a group.
+	 */
+	bool of_process = !rule->argument ||
+			  (int)args[0] == (rule->number == SYS_setpriority ? PRIO_PROCESS : 1);
+
+	if (of_process && (!id || is_own_task(request, id)))
+		return ALLOW;
+	return STOP("calls %s() for another process", rule->name);
+}
+
+static struct decision judge_clone(const struct request *request, const struct rule *rule)
+{
+	uint64_t flags = request->call->args[0];
+
+	if (request->sandbox->is_fork ||
+	    (rule->kind == RULE_CLONE3 && !request_read(request, flags, &flags, sizeof(flags))))
+		return STOP("calls %s()", rule->name);
+	return flags & FORBIDDEN_CLONE_FLAGS ? STOP("starts a process that cannot be followed") :
+					       ALLOW;
+}
+
+static bool is_harmless(const struct request *request, const struct rule *rule)
+{
+	const uint64_t *args = request->call->args;
+
+	switch (rule->kind) {
+	case RULE_HARMLESS:
+	case RULE_MPROTECT:
+		return true;
+	case RULE_PROCESS:
+		return !request->sandbox->is_fork;
+	case RULE_FUTEX:
+		return !request->sandbox->is_fork || (int)args[1] == FUTEX_WAKE_PRIVATE;
+	case RULE_MADVISE:
+		return (int)args[2] != MADV_HWPOISON && (int)args[2] != MADV_HWPOISON + 1;
+	default:
+		return false;
+	}
+}
+
+static struct decision decide(const struct request *request)
+{
+	const struct rule *rule = rule_find(request->call->number);
+
+	if (!rule)
+		return STOP("makes system call %ld, which bbprof does not know",
+			    request->call->number);
+	if (rule->kind >= RULE_LOOKUP)
+		return judge_path(request, rule);
+	if (rule->kind >= RULE_READ)
+		return judge_descriptor(request, rule);
+	if (rule->kind == RULE_SIGNAL)
+		return judge_signal(request, rule);
+	if (rule->kind == RULE_OWN_TASK)
+		return judge_own_task(request, rule);
+	if (rule->kind == RULE_CLONE || rule->kind == RULE_CLONE3)
+		return judge_clone(request, rule);
+	return is_harmless(request, rule) ? ALLOW : STOP("calls %s()", rule->name);
+}
+
+struct decision sandbox_decide(const struct request *request)
+{
+	struct sandbox *sandbox = request->sandbox;
+	struct decision decision = decide(request);
+
+	if (decision.action != ACTION_REDIRECT && decision.action != ACTION_SKIP)
+		return decision;
+	/* A core dump would be an effect too. */
+	if (!sandbox->diverged)
+		prlimit(request->tid, RLIMIT_CORE, &(struct rlimit){ 0, 0 }, NULL);
+	sandbox->diverged = true;
+	sandbox->needs_all_calls |= sandbox->filtered;
+	return decision;
+}
+
+static struct error *access_regs(int how, pid_t tid, struct regs *regs)
+{
+	struct iovec vector = { &regs->user, sizeof(regs->user) };
+
+	/* A thread that has been killed makes no more calls. */
+	if (ptrace(how, tid, NT_PRSTATUS, &vector) && errno != ESRCH)
+		return error_system("cannot hold back a system call of the target");
+	return NULL;
+}
+
+struct error *sandbox_change_call(const struct request *request, const struct decision *decision,
+				  struct changed_call *changed)
+{
+	*changed = (struct changed_call){ decision->action, .result = decision->result };
+	TRY(access_regs(PTRACE_GETREGSET, request->tid, &changed->regs));
+
+	struct regs regs = changed->regs;
+
+	if (decision->action == ACTION_REDIRECT) {
+		struct iovec path = { decision->path, strlen(decision->path) + 1 };
+		remote_addr spare = arch_sp(&regs) - RED_ZONE_BYTES - path.iov_len;
+
+		if (process_vm_writev(request->tid, &path, 1,
+				      &(struct iovec){ (void *)spare, path.iov_len }, 1,
+				      0) == (ssize_t)path.iov_len) {
+			arch_set_syscall_argument(&regs, decision->argument, spare);
+			return access_regs(PTRACE_SETREGSET, request->tid, &regs);
+		}
+		changed->action = ACTION_SKIP;
+		changed->result = -ENOMEM;
+	}
+	if (!arch_skip_syscall(request->tid) && errno != ESRCH)
+		return error_system("cannot hold back a system call of the target");
+	return NULL;
+}
+
+struct error *sandbox_restore_call(pid_t tid, struct changed_call *changed, int64_t *result)
+{
+	if (changed->action == ACTION_ALLOW)
+		return NULL;
+	if (changed->action == ACTION_SKIP)
+		*result = changed->result;
+	changed->action = ACTION_ALLOW;
+	arch_set_syscall_result(&changed->regs, *result);
+	return access_regs(PTRACE_SETREGSET, tid, &changed->regs);
+}

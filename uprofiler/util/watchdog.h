@@ -1,0 +1,18 @@
+/*
+ * A small process that waits for bbprof to die, even by SIGKILL. It then kills the process groups
+ * and removes the temporary folders that bbprof had not finished with.
+ */
+#pragma once
+
+#include <sys/types.h>
+
+#include "util/error.h"
+
+/* The other functions do nothing before this. */
+FALLIBLE watchdog_start(void);
+void watchdog_stop(void);
+
+void watchdog_add_group(pid_t group);
+void watchdog_forget_group(pid_t group);
+void watchdog_add_folder(const char *path);
+void watchdog_forget_folder(const char *path);
