@@ -262,7 +262,7 @@ TEST(a_fit_is_safe_as_printed_or_there_is_none)
 TEST(a_budget_needs_its_unit)
 {
 	static const char *const bad[] = { "0MB/s", "100", "100M",  "100MB", "-1MB/s", "0%",
-					   "%",	    "/s",  "2TB/s", "1e3/s", "1MiB/s" };
+					   "%",	    "/s",  "2TB/s", "1e3/s", "1Mb/s" };
 	struct amount amount;
 
 	assert_true(amount_parse("1.5GB/s", &amount) && amount.value == 1.5e9 &&

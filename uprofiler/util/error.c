@@ -39,10 +39,10 @@ struct error *error_usage(const char *message, const char *hint)
 struct error *error_errno(enum status status, const char *hint, const char *format, ...)
 {
 	int number = errno;
-	const char *shortage = number == EMFILE ? "allow more open files, with \"ulimit -n\"" :
-			       number == ENOMEM ? "free some memory, or raise \"ulimit -v\"" :
-						  NULL;
-	struct error *error = blank(shortage ? STATUS_MACHINE : status, shortage ?: hint);
+	struct error *error =
+		number == EMFILE ?
+			blank(STATUS_MACHINE, "allow more open files, with \"ulimit -n\"") :
+			blank(status, hint);
 
 	SET_TEXT(error->message, format);
 	return error_reword(error, "%s: %s", error->message, strerror(number));
