@@ -55,7 +55,8 @@ struct error *session_finish(struct session *session, warning_list *warnings)
 
 	session_end_trials(session);
 	session->target.always_returns = false;
-	if (spec->call != CALL_LONGEST && !spec->more_calls)
+	/* An interruption may have come while there was no way to make a trial. */
+	if (spec->call != CALL_LONGEST && !spec->more_calls && !signals_interrupted())
 		session_time_later_calls(session);
 	if (session->restart->stop)
 		session->restart->stop(session);
