@@ -140,6 +140,32 @@ TEST(no_worker_outlives_a_regulate_that_is_told_to_end)
 	}
 }
 
+/* The children are the watchdog, the original, the snapshot and then the trial. */
+static pid_t await_trial(pid_t pid)
+{
+	for (pid_t trial = 0;; usleep(1000)) {
+		char *children = read_file(formatted("/proc/%d/task/%d/children", pid, pid), NULL);
+
+		for (int i = 0; i < 4; i++)
+			trial = (pid_t)strtol(children, &children, 10);
+		if (trial)
+			return trial;
+	}
+}
+
+TEST(a_signal_while_bbprof_falls_back_from_a_snapshot_does_not_crash_it)
+{
+	pid_t pid = start((struct launch){ 0 }, "profile", ENDLESS, LASTING, "slow");
+
+	await_text(pid, ".err", "this will take");
+	usleep(200000);
+	/* bbprof then has the original make its slow call, to see whose fault the failure is. */
+	kill(await_trial(pid), SIGKILL);
+	usleep(100000);
+	kill(pid, SIGTERM);
+	assert_int_not_equal(finish(pid).status, 128 + SIGSEGV);
+}
+
 static void lead_group(void)
 {
 	setpgid(0, 0);
