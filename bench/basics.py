@@ -92,6 +92,13 @@ def throttling(bench: Bench) -> None:
            sum(subject["achieved_per_s"] for subject in subjects(
                bench, "--interfere=write:1M", "--source=roi", "--cpu=0-1", "--budget=1MB/s",
                "--global=100MB/s", "--time-limit=300ms")) / 2e6, 1.5, 52.5)
+    within(bench, "rate of a stressor on the regulator's core, over its budget",
+           subjects(bench, "--interfere=write:1M", "--source=roi", "--cpu=0-1", "--budget=10MB/s",
+                    "--time-limit=300ms")[0]["bytes_per_s"] / 10e6, 0.5, 1.05)
+    _, slow, full = inject(bench, "--size=1M", "--phase=8K", "--interfere=read:1M", "-n50",
+                           "--control=regulated", "--intensity=0.4%")["points"]
+    within(bench, "a regulated injector at 0.4%, over its full rate",
+           slow["bytes_per_s"] / full["bytes_per_s"], 0.0004, 0.04)
     free = bench.bbprof("regulate", "--no-plot", "--experiment=isolation", "--interfere=write:1M",
                         "--source=roi", "--budget=50MB/s", "-n1", "sleep", "--", "0.1")
     within(bench, "an unregulated stressor's rate, over the budget",

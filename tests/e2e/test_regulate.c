@@ -190,7 +190,8 @@ TEST(stressors_have_their_own_budgets_or_share_a_global_one)
 {
 	succeeds(run_with(PREPARED(use_two_cores), "regulate", "--no-plot", STRESSOR, "--cpu=0-1",
 			  "--budget=10MB/s,50MB/s", "--time-limit=300ms"));
-	assert_between(number_at(record("subjects", 0), "bytes_per_s"), 1, 10.5e6);
+	/* The first yields its core to the regulator, and so to any other work too. */
+	assert_between(number_at(record("subjects", 0), "bytes_per_s"), 0, 10.5e6);
 	assert_between(number_at(record("subjects", 1), "achieved_per_s"), 1, 52e6);
 	assert_int_equal(number_at(record("subjects", 1), "cpu"), 1);
 
