@@ -31,6 +31,25 @@ TEST(a_program_with_leak_sanitizer_finishes_its_output)
 	assert_whole();
 }
 
+TEST(a_program_with_thread_sanitizer_is_measured)
+{
+	succeeds(bbprof("profile", QUICK, "--regions=stack", target("lasting-tsan"), "work"));
+	assert_whole();
+}
+
+TEST(the_time_limit_of_regulate_lets_the_program_end)
+{
+	require_perf();
+
+	pid_t pid = start((struct launch){ 0 }, REGULATE, "--time-limit=100ms", target("lasting"),
+			  "--", "gate");
+
+	await_text(pid, ".err", "runs on to its end");
+	write_text("go", "");
+	succeeds(finish(pid));
+	assert_whole();
+}
+
 TEST(an_ignored_signal_does_not_end_a_wait)
 {
 	require_perf();
@@ -203,9 +222,9 @@ TEST(a_time_limit_that_allows_no_sample_is_named_as_the_cause)
 	fails_with(bbprof("profile", "--time-limit=500ms", LASTING, "slow"), 1, "time limit ended");
 }
 
-TEST(a_long_call_is_not_taken_for_frequent_allocation)
+TEST(a_slow_program_is_not_taken_for_frequent_allocation)
 {
-	succeeds(bbprof("profile", "--time-limit=1s", LASTING));
+	succeeds(bbprof("profile", "--time-limit=2s", LASTING, "late"));
 	assert_false(has_warning(load(PROFILE), "unnamed_pages"));
 }
 
@@ -215,6 +234,7 @@ TEST(large_programs_are_measured)
 	succeeds(bbprof("profile", "-n1", LASTING, "threads"));
 	/* 100,000 turns of a loop take that long on a core of 8 GHz. */
 	assert_between(number_at(load(PROFILE), "baseline_ns"), 12500, 1e12);
+	succeeds(bbprof("profile", "-n1", LASTING, "reserve"));
 	succeeds(bbprof("profile", "-n1", LASTING, "allocations"));
 	assert_contains(read_file(".err", NULL), "allocates too often");
 }
@@ -227,6 +247,37 @@ static void limit_descriptors(void)
 TEST(a_shortage_of_descriptors_is_named)
 {
 	fails_with(run_with(PREPARED(limit_descriptors), "profile", LASTING), 3, "ulimit -n");
+}
+
+static void limit_memory(void)
+{
+	setrlimit(RLIMIT_AS, &(struct rlimit){ 30 << 20, 30 << 20 });
+}
+
+TEST(a_shortage_of_memory_is_named)
+{
+	AUTO_FCLOSE FILE *file = fopen("large.json", "w");
+
+#ifdef __SANITIZE_ADDRESS__
+	require(false, "sanitizer", "ASan cannot start in a limited address space");
+#endif
+	fputs("{\"pages\": [", file);
+	for (int i = 0; i < 500000; i++)
+		fputs("{\"offset\": 1},", file);
+	fputs("{}]}", file);
+	fflush(file);
+	fails_with(run_with(PREPARED(limit_memory), "show", "large.json"), 3, "ulimit -v");
+}
+
+TEST(ctrl_c_ends_the_loading_of_a_result)
+{
+	assert_int_equal(mkfifo("endless.json", 0600), 0);
+
+	pid_t pid = start((struct launch){ 0 }, "show", "endless.json");
+	AUTO_CLOSE int fd = open("endless.json", O_WRONLY | O_CLOEXEC);
+
+	kill(pid, SIGINT);
+	assert_int_equal(finish(pid).status, 128 + SIGINT);
 }
 
 TEST(a_program_that_cannot_be_regulated_is_named_at_once)

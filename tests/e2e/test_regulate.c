@@ -90,20 +90,21 @@ TEST(the_program_keeps_its_output_its_signals_and_its_status)
 	assert_contains(run.out, "last\nRegulation of sh");
 	assert_int_equal(regulate(CLOCK, "--budget=50%", "sh", "--", "-c", "kill -SEGV $$").status,
 			 128 + SIGSEGV);
-	assert_int_equal(
-		regulate(CLOCK, "--budget=50%", "--time-limit=100ms", "sleep", "--", "100").status,
-		128 + SIGTERM);
+	assert_int_equal(regulate(CLOCK, "--budget=50%", "--time-limit=100ms", "--then=kill",
+				  "sleep", "--", "100")
+				 .status,
+			 128 + SIGTERM);
 
 	run = succeeds(regulate(CLOCK, "--budget=50%", "--format=json", "echo", "--", "its own"));
 	assert_contains(run.err, "its own\n");
 	assert_true(run.out[0] == '{');
 }
 
-TEST(the_time_limit_ends_every_process_even_one_that_ignores_it)
+TEST(then_kill_ends_every_process_even_one_that_ignores_it)
 {
 	require_perf();
-	assert_int_equal(regulate(CLOCK, "--budget=50%", "--time-limit=1s", "sh", "--", "-c",
-				  "sleep 999 | cat & trap '' TERM; sleep 999")
+	assert_int_equal(regulate(CLOCK, "--budget=50%", "--time-limit=1s", "--then=kill", "sh",
+				  "--", "-c", "sleep 999 | cat & trap '' TERM; sleep 999")
 				 .status,
 			 128 + SIGKILL);
 }

@@ -80,6 +80,30 @@ TEST(piped_input_that_the_target_ignores_is_left_for_the_next_command)
 			    "left\n");
 }
 
+TEST(piped_input_that_the_target_has_partly_read_goes_on_where_it_stopped)
+{
+	const char *script =
+		"printf 'one\\ntwo\\n' | { \"$0\" profile -n1 --no-plot --regions=stack "
+		"head read -- -c4 >/dev/null; cat; }";
+
+	assert_string_equal(succeeds(run_with((struct launch){ .program = "/bin/sh" }, "-c", script,
+					      built("bbprof")))
+				    .out,
+			    "two\n");
+}
+
+TEST(a_child_that_outlives_the_target_gets_all_piped_input)
+{
+	const char *script =
+		"seq 100000 | \"$0\" profile -n1 --no-plot --regions=stack \"$1\" work "
+		"-- orphan >/dev/null; mkfifo done; touch go; cat done";
+
+	assert_string_equal(succeeds(run_with((struct launch){ .program = "/bin/sh" }, "-c", script,
+					      built("bbprof"), target("lasting")))
+				    .out,
+			    "588895");
+}
+
 TEST(output_is_discarded_by_default)
 {
 	struct finished run = succeeds(bbprof("profile", QUICK, "--format=json", target("effects"),

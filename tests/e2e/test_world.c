@@ -8,8 +8,9 @@
 #include <sys/stat.h>
 #include <sys/un.h>
 
-#include "harness.h"
+#include "counting.h"
 #include "targets/world.h"
+#include "util/text.h"
 
 #define LIST_FILES                                                                          \
 	"cd world && find . -printf '%p %y %m %n %l\\n' | sort && find . -type f | sort | " \
@@ -123,6 +124,7 @@ static void check_seed(int seed, int kinds, const char *command, bool must_succe
 {
 	char *arguments = formatted("%d %d %d %d %d", seed, seed % 2, kinds, getpid(), own_key());
 	struct launch launch = { "/bin/sh", inherit_a_file };
+	bool places_pages = text_starts_with(command, "run");
 	char *untouched = end_world(make_world());
 	struct world world = make_world();
 
@@ -131,11 +133,20 @@ static void check_seed(int seed, int kinds, const char *command, bool must_succe
 	char *plain = end_world(world);
 
 	shell("rm -f bbprof-*; mkdir -p tmp");
+	if (places_pages) {
+		world = make_world();
+		succeeds(run_with(launch, "-c",
+				  formatted("exec $0 %s --no-plot -o profile.json -- %s",
+					    commands[0], arguments),
+				  built("bbprof"), target("world")));
+		end_world(world);
+	}
 	world = make_world();
 
-	struct finished run =
-		run_with(launch, "-c", formatted("exec $0 %s --no-plot -- %s", command, arguments),
-			 built("bbprof"), target("world"));
+	struct finished run = run_with(launch, "-c",
+				       formatted("exec $0 %s %s -- %s", command,
+						 places_pages ? "" : "--no-plot", arguments),
+				       built("bbprof"), target("world"));
 	char *after = end_world(world);
 
 	if ((run.status && must_succeed) ||
@@ -162,6 +173,17 @@ TEST(no_effect_of_any_kind_is_repeated)
 {
 	for (int seed = 1000; seed < 1000 + seeds(); seed++)
 		check_seed(seed, WORLD_ALL_KINDS, commands[seed % ARRAY_SIZE(commands)], false);
+}
+
+TEST(run_and_roi_have_the_effects_once)
+{
+	use_clang();
+	cc("--all", roi_source("world.c"), "-pthread", "-o", "counted");
+	for (int seed = 3000; seed < 3000 + seeds() / 7; seed++) {
+		check_seed(seed, WORLD_ALL_KINDS, "roi ./counted", true);
+		check_seed(seed, WORLD_ORDINARY_KINDS,
+			   "run -i profile.json --pool=default --top=1 $1 work", true);
+	}
 }
 
 TEST(regulate_repeats_no_effect)

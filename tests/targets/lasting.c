@@ -77,6 +77,21 @@ static void start_workers(void)
 	pause();
 }
 
+/* Leaves a child behind that counts standard input once the file "go" exists. */
+static void count_input_later(void)
+{
+	size_t count = 0;
+
+	if (fork())
+		return;
+	while (access("go", F_OK))
+		usleep(1000);
+	while (getchar() != EOF)
+		count++;
+	dprintf(open("done", O_WRONLY), "%zu", count);
+	_exit(0);
+}
+
 int main(int argc, char **argv)
 {
 	FILE *out = fopen("lasting.out", "w");
@@ -85,7 +100,9 @@ int main(int argc, char **argv)
 	mode = argv[argc - 1];
 	for (int left = is(mode, "threads") ? 200 : is(mode, "few-threads") ? 50 : 0; left; left--)
 		CHECK(!pthread_create(&thread, NULL, idle, NULL));
-	for (int i = 0; is(mode, "allocations") && i < 2000000; i++) {
+	if (is(mode, "late"))
+		usleep(1200000);
+	for (int left = is(mode, "allocations") ? 2000000 : is(mode, "late"); left; left--) {
 		void *volatile block = malloc(16);
 
 		free(block);
@@ -101,6 +118,8 @@ int main(int argc, char **argv)
 		wait_while_a_child_exits();
 	if (is(mode, "write"))
 		write_while_a_child_exits();
+	if (is(mode, "orphan"))
+		count_input_later();
 	if (is(mode, "workers"))
 		start_workers();
 	if (is(mode, "gate")) {

@@ -5,8 +5,8 @@ TARGETS := $(patsubst tests/targets/%.c,$(T)/%,$(wildcard tests/targets/*.c)) \
 	$(addprefix $(T)/chase-,static fixed stripped library rebuilt) \
 	$(addprefix $(T)/,plus owned owned-static owned.cc plain plain-static plain-split plain-bare libplugin.so) \
 	$(addprefix $(T)/,leaving leaving-static threads processes memory gopher crowd) \
-	$(if $(CROSS_COMPILE),,$(T)/plain-musl $(T)/crowd-musl $(T)/lasting-asan) \
-	$(patsubst tests/targets/%,$(T)/%,$(wildcard tests/targets/roi/*)) $(T)/roi/spender.c
+	$(if $(CROSS_COMPILE),,$(T)/plain-musl $(T)/crowd-musl $(T)/lasting-asan $(T)/lasting-tsan) \
+	$(patsubst tests/targets/%,$(T)/%,$(wildcard tests/targets/roi/*)) $(addprefix $(T)/roi/,spender.c world.c)
 
 TARGET_FLAGS = $(BASE_FLAGS) -O2 -g -pthread -o $@
 TARGET_CC = $(call say,CC) $(CC) $(TARGET_FLAGS)
@@ -19,6 +19,8 @@ $(T)/%: tests/targets/%.c
 	$(TARGET_CC) $< -fPIE -pie
 $(T)/lasting-asan: tests/targets/lasting.c
 	$(TARGET_CC) tests/targets/lasting.c -fsanitize=address
+$(T)/lasting-tsan: tests/targets/lasting.c
+	$(TARGET_CC) tests/targets/lasting.c -fsanitize=thread
 $(T)/chase-static: tests/targets/chase.c
 	$(TARGET_CC) tests/targets/chase.c -static
 $(T)/chase-fixed: tests/targets/chase.c
@@ -83,5 +85,7 @@ $(T)/gopher: $(H)/gopher.go
 # The tests compile these themselves.
 $(T)/roi/%: tests/targets/roi/%
 	$(call say,COPY) cp $< $@
+$(T)/roi/world.c: bench/workloads/workload.h $(addprefix tests/targets/,target.h world.h world.c)
+	$(call say,JOIN) cat $(filter-out %/evicted.h,$^) | sed '/^.include "/d; /^.pragma once/d' >$@
 $(T)/roi/spender.c: bench/workloads/spender.c
 	$(call say,COPY) cp $< $@

@@ -1,9 +1,12 @@
 /* What the tracer needs to know about a processor. Each architecture has the same files. */
 #pragma once
 
+#include <elf.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <sys/ptrace.h>
 #include <sys/types.h>
+#include <sys/uio.h>
 
 #include "defs.h"
 #include "util/page.h"
@@ -23,6 +26,19 @@ static inline bool syscall_failed(int64_t result)
 extern const unsigned char arch_trap[ARCH_TRAP_BYTES];
 extern const unsigned char arch_syscall_then_trap[ARCH_SYSCALL_BYTES + ARCH_TRAP_BYTES];
 
+/* These read and write the registers of a stopped thread. They set errno when they fail. */
+static inline bool arch_get_regs(pid_t tid, struct regs *regs)
+{
+	return !ptrace(PTRACE_GETREGSET, tid, NT_PRSTATUS,
+		       &(struct iovec){ &regs->user, sizeof(regs->user) });
+}
+
+static inline bool arch_set_regs(pid_t tid, const struct regs *regs)
+{
+	return !ptrace(PTRACE_SETREGSET, tid, NT_PRSTATUS,
+		       &(struct iovec){ (void *)&regs->user, sizeof(regs->user) });
+}
+
 remote_addr arch_pc(const struct regs *regs);
 remote_addr arch_sp(const struct regs *regs);
 /* One of the first three, at a function's entry. */
@@ -41,8 +57,11 @@ void arch_set_syscall(struct regs *regs, const struct syscall *call);
 /* These two are for a thread that is stopped at the entry of a system call. */
 void arch_set_syscall_argument(struct regs *regs, int index, uint64_t value);
 bool arch_skip_syscall(pid_t tid);
-/* For a thread that a signal has stopped: the system call that it was in, or -1 if not known. */
-long arch_interrupted_syscall(const struct regs *regs);
+/*
+ * Fills in the system call from which a thread is returning at a signal stop. Returns false if
+ * there is none, and always where ARCH_KEEPS_SYSCALL_ARGUMENTS is 0.
+ */
+bool arch_interrupted_syscall(const struct regs *regs, struct syscall *call);
 int64_t arch_syscall_result(const struct regs *regs);
 void arch_set_syscall_result(struct regs *regs, int64_t result);
 

@@ -55,7 +55,7 @@ static struct error *run_subject(int module_fd, uint64_t *page, bool with_atomic
 		be_subject(page, with_atomics, probe);
 	if (pid < 0)
 		return error_system("cannot start a process");
-	tracee_init(&subject, pid, NULL);
+	tracee_init(&subject, pid, TRACEE_OWNED, NULL);
 	subject.deadline_ns = clock_now_ns() + 60 * NS_PER_S;
 	TRY(tracee_wait(&subject, &pid, &news));
 	if (subject.reaped)

@@ -151,6 +151,7 @@ const struct option_entry option_entries[] = {
 	{ OPT_OP, OPTIONS_REGULATE, "op", "LIST", "for accuracy (read,write,modify)" },
 	{ OPT_SAMPLES, OPTIONS_STUDY, "samples", "N", "runs for each point" },
 	{ OPT_RESTART, OPTIONS_STUDY, "restart", "auto|exec", "with exec, an experiment may repeat the program's effects" },
+	{ OPT_THEN, OPTIONS_STUDY, "then", "finish|kill", "at the time limit, let the program run on to its end, or kill it" },
 	{ OPT_SHOW_OUTPUT, OPTIONS_STUDY, "show-output", NULL, "let the program's output through in an experiment" },
 	{ OPT_TIME_LIMIT, OPTIONS_STUDY, "time-limit", "TIME", "stop after this long, and save what there is" },
 	{ OPT_MAX_SLOWDOWN, OPTIONS_INJECT, "max-slowdown", "PERCENT",

@@ -62,13 +62,14 @@ static struct error *regulate(struct console *console, const struct setup *setup
 		TRY(crew_start(&crew, mandate->stress.op, KPROFILER_PATTERN_SEQUENTIAL));
 	}
 	TRY(round_init(&round, setup,
-		       &(struct round_spec){ budgets, setup_rate(setup, &mandate->global, 0),
-					     setup->period_ns,
-					     mandate->time_limit_ns ?: ROUND_NO_END,
-					     crew.stress.count ? &crew.stress : NULL, tell,
-					     .context = console }));
+		       &(struct round_spec){
+			       budgets, setup_rate(setup, &mandate->global, 0), setup->period_ns,
+			       mandate->time_limit_ns ?: ROUND_NO_END,
+			       crew.stress.count ? &crew.stress : NULL, tell, .context = console,
+			       .then_kill = console->options->rig.target.then_kill }));
 	say_method(console, setup, &result->regulation);
 	TRY(round_run(&round));
+	TRY(round_await_program(&round));
 	TRY(account_check(&round));
 	account_method(&round, result);
 	account_subjects(&round, result);

@@ -1,6 +1,5 @@
 #include "cli/job.h"
 #include "experiment/deploy.h"
-#include "tracee/detach.h"
 #include "util/text.h"
 
 /* Whatever goes wrong here, the program is the user's, and runs on if it can. */
@@ -52,10 +51,10 @@ static struct error *run_program(const struct options *options)
 	struct error *error = deploy_start(&deployment) ?: place(&deployment, options);
 
 	if (!error || !deployment.trial.run.tracee.pid)
-		return error ?: detach_run(&deployment.trial.run);
+		return error ?: run_detach(&deployment.trial.run, UINT64_MAX);
 	/* The caller waits for the program, so that is what has to end with the status. */
 	console_print_error(error);
-	detach_end(&deployment.trial.run, (int)error->status);
+	run_exit(&deployment.trial.run, (int)error->status);
 	error_free(error);
 	return NULL;
 }

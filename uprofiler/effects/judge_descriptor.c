@@ -14,7 +14,6 @@
 #include <sys/sysmacros.h>
 #include <sys/uio.h>
 #include <sys/un.h>
-#include <sys/xattr.h>
 
 #include "effects/judges.h"
 
@@ -98,7 +97,8 @@ static int64_t vector_bytes(const struct request *request, remote_addr vector, u
 	struct iovec parts[IOV_MAX];
 	int64_t bytes = 0;
 
-	if (count > IOV_MAX || !request_read(request, vector, parts, count * sizeof(*parts)))
+	if (count > IOV_MAX ||
+	    !proc_read_memory(request->tid, vector, parts, count * sizeof(*parts)))
 		return -EFAULT;
 	for (size_t i = 0; i < count; i++)
 		bytes += (int64_t)MIN(parts[i].iov_len, INT_MAX);
@@ -113,7 +113,7 @@ static struct decision judge_send(const struct request *request, const struct ru
 	struct msghdr message = { .msg_name = (void *)args[4] };
 
 	if (rule->kind == RULE_SENDMSG &&
-	    !request_read(request, args[1], &message, sizeof(message)))
+	    !proc_read_memory(request->tid, args[1], &message, sizeof(message)))
 		return SKIP(-EFAULT, "writes to a socket");
 	if (message.msg_name)
 		file.kind = FILE_SOCKET;
@@ -127,15 +127,12 @@ static struct decision judge_send(const struct request *request, const struct ru
 			vector_bytes(request, (uintptr_t)message.msg_iov, message.msg_iovlen));
 }
 
-/* The kernel names a socket's protocol in an extended attribute, as in UDPv6 or UNIX-STREAM. */
+/* "UNIX" alone is the name of the datagram protocol. */
 static bool is_datagram_socket(const struct request *request, int fd)
 {
-	AUTO_FREE char *path = xasprintf("/proc/%d/fd/%d", request->tid, fd);
-	char protocol[32] = "";
-
-	getxattr(path, "system.sockprotoname", protocol, sizeof(protocol) - 1);
-	return strncmp(protocol, "UDP", 3) == 0 || strcmp(protocol, "UNIX") == 0 ||
-	       strcmp(protocol, "UNIX-DGRAM") == 0;
+	return proc_socket_has_protocol(request->tid, fd, "UDP") ||
+	       (proc_socket_has_protocol(request->tid, fd, "UNIX") &&
+		!proc_socket_has_protocol(request->tid, fd, "UNIX-STREAM"));
 }
 
 static struct decision judge_connect(const struct request *request, const struct open_file *file)
@@ -143,7 +140,8 @@ static struct decision judge_connect(const struct request *request, const struct
 	const uint64_t *args = request->call->args;
 	struct sockaddr_un address = { 0 };
 
-	request_read(request, args[1], &address, MIN((socklen_t)args[2], sizeof(address) - 1));
+	proc_read_memory(request->tid, args[1], &address,
+			 MIN((socklen_t)args[2], sizeof(address) - 1));
 
 	bool named = address.sun_family == AF_UNIX && address.sun_path[0];
 
@@ -290,7 +288,7 @@ void sandbox_follow(const struct request *request)
 
 	request->sandbox->has_sockets |= request->call->number == SYS_socket;
 	if (request->call->number != SYS_socketpair || request->call->result ||
-	    !request_read(request, request->call->args[3], pair, sizeof(pair)))
+	    !proc_read_memory(request->tid, request->call->args[3], pair, sizeof(pair)))
 		return;
 	for (size_t i = 0; i < ARRAY_SIZE(pair); i++) {
 		struct stat info = inspect(request, pair[i]).info;

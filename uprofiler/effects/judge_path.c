@@ -25,7 +25,7 @@ static bool read_name(const struct request *request, remote_addr from, char *nam
 	for (size_t done = 0, bytes; done < PATH_MAX; done += bytes) {
 		bytes = MIN(page_floor(from + done) + page_bytes() - (from + done),
 			    PATH_MAX - done);
-		if (!request_read(request, from + done, name + done, bytes))
+		if (!proc_read_memory(request->tid, from + done, name + done, bytes))
 			return false;
 		if (memchr(name + done, '\0', bytes))
 			return true;
@@ -256,14 +256,15 @@ static bool only_reads_a_file(const struct path_call *call)
 
 struct decision judge_path(const struct request *request, const struct rule *rule)
 {
+	if (rule->kind == RULE_LOOKUP && overlay_is_empty(&request->sandbox->overlay))
+		return ALLOW;
+
 	const uint64_t *args = request->call->args;
 	struct path_call call = { request, rule, &request->sandbox->overlay,
 				  .flags = rule->flags		   ? (int)args[rule->flags] :
 					   rule->kind == RULE_OPEN ? CREAT_FLAGS :
 								     0 };
 
-	if (rule->kind == RULE_LOOKUP && overlay_is_empty(call.overlay))
-		return ALLOW;
 	/* Callers fall back on openat(), since older kernels lack this. */
 	if (rule->kind == RULE_OPENAT2)
 		return SKIP(-ENOSYS, "calls openat2()");

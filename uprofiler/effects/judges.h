@@ -3,6 +3,7 @@
 
 #include "effects/rules.h"
 #include "effects/sandbox.h"
+#include "util/proc.h"
 
 #define ALLOW ((struct decision){ .action = ACTION_ALLOW })
 /* The arguments that follow are those of printf(), and describe the effect. */
@@ -14,6 +15,3 @@ struct decision judge_descriptor(const struct request *request, const struct rul
 struct decision judge_path(const struct request *request, const struct rule *rule);
 /* For a change to the mode, owner, times, attributes or locks of an open file. */
 struct decision judge_file_metadata(const struct request *request, int fd);
-
-/* Copies from the run's memory. */
-bool request_read(const struct request *request, remote_addr from, void *to, size_t bytes);

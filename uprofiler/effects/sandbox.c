@@ -59,12 +59,6 @@ void decision_deinit(struct decision *decision)
 	free(decision->effect);
 }
 
-bool request_read(const struct request *request, remote_addr from, void *to, size_t bytes)
-{
-	return process_vm_readv(request->tid, &(struct iovec){ to, bytes }, 1,
-				&(struct iovec){ (void *)from, bytes }, 1, 0) == (ssize_t)bytes;
-}
-
 /* Every task of the run is traced by this thread. A fork knows only the ids of its original. */
 static bool is_own_task(const struct request *request, pid_t id)
 {
@@ -109,7 +103,8 @@ static struct decision judge_clone(const struct request *request, const struct r
 	uint64_t flags = request->call->args[0];
 
 	if (request->sandbox->is_fork ||
-	    (rule->kind == RULE_CLONE3 && !request_read(request, flags, &flags, sizeof(flags))))
+	    (rule->kind == RULE_CLONE3 &&
+	     !proc_read_memory(request->tid, flags, &flags, sizeof(flags))))
 		return STOP("calls %s()", rule->name);
 	return flags & FORBIDDEN_CLONE_FLAGS ? STOP("starts a process that cannot be followed") :
 					       ALLOW;
@@ -169,40 +164,34 @@ struct decision sandbox_decide(const struct request *request)
 	return decision;
 }
 
-static struct error *access_regs(int how, pid_t tid, struct regs *regs)
+/* A thread that has been killed makes no more calls, so ESRCH is no failure. */
+static struct error *check_changed(bool done)
 {
-	struct iovec vector = { &regs->user, sizeof(regs->user) };
-
-	/* A thread that has been killed makes no more calls. */
-	if (ptrace(how, tid, NT_PRSTATUS, &vector) && errno != ESRCH)
-		return error_system("cannot hold back a system call of the target");
-	return NULL;
+	return done || errno == ESRCH ?
+		       NULL :
+		       error_system("cannot hold back a system call of the target");
 }
 
 struct error *sandbox_change_call(const struct request *request, const struct decision *decision,
 				  struct changed_call *changed)
 {
 	*changed = (struct changed_call){ decision->action, .result = decision->result };
-	TRY(access_regs(PTRACE_GETREGSET, request->tid, &changed->regs));
+	TRY(check_changed(arch_get_regs(request->tid, &changed->regs)));
 
 	struct regs regs = changed->regs;
 
 	if (decision->action == ACTION_REDIRECT) {
-		struct iovec path = { decision->path, strlen(decision->path) + 1 };
-		remote_addr spare = arch_sp(&regs) - RED_ZONE_BYTES - path.iov_len;
+		size_t bytes = strlen(decision->path) + 1;
+		remote_addr spare = arch_sp(&regs) - RED_ZONE_BYTES - bytes;
 
-		if (process_vm_writev(request->tid, &path, 1,
-				      &(struct iovec){ (void *)spare, path.iov_len }, 1,
-				      0) == (ssize_t)path.iov_len) {
+		if (proc_write_memory(request->tid, spare, decision->path, bytes)) {
 			arch_set_syscall_argument(&regs, decision->argument, spare);
-			return access_regs(PTRACE_SETREGSET, request->tid, &regs);
+			return check_changed(arch_set_regs(request->tid, &regs));
 		}
 		changed->action = ACTION_SKIP;
 		changed->result = -ENOMEM;
 	}
-	if (!arch_skip_syscall(request->tid) && errno != ESRCH)
-		return error_system("cannot hold back a system call of the target");
-	return NULL;
+	return check_changed(arch_skip_syscall(request->tid));
 }
 
 struct error *sandbox_restore_call(pid_t tid, struct changed_call *changed, int64_t *result)
@@ -213,5 +202,5 @@ struct error *sandbox_restore_call(pid_t tid, struct changed_call *changed, int6
 		*result = changed->result;
 	changed->action = ACTION_ALLOW;
 	arch_set_syscall_result(&changed->regs, *result);
-	return access_regs(PTRACE_SETREGSET, tid, &changed->regs);
+	return check_changed(arch_set_regs(tid, &changed->regs));
 }

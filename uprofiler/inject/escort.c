@@ -26,14 +26,14 @@ static struct error *run_free(const struct escort *escort)
 
 	sched_setaffinity(0, sizeof(cpu_set_t), escort->child.cpus);
 	TRY(child_init(&child, &escort->child));
-	TRY(leash_init(&leash, child.pid, true, NULL));
+	TRY(leash_init(&leash, child.pid, TRACEE_OWNED, NULL));
 	child_release(&child);
-	while (leash.tasks.count && !escort->page->lever.ending) {
-		signals_await_child(LOOK_NS);
-		leash_serve(&leash);
+	while (leash.tracee.tasks.count && !escort->page->lever.ending) {
+		if (!leash_serve(&leash))
+			signals_await_child(LOOK_NS);
 	}
 	leash_kill(&leash);
-	escort->page->exit_status = child_exit_status(leash.wait_status);
+	escort->page->exit_status = leash.exit_status;
 	return child_check(&child);
 }
 
@@ -46,7 +46,7 @@ static struct error *run_regulated(const struct escort *escort, const struct set
 					     .duration_ns = ROUND_NO_END,
 					     .lever = &escort->page->lever }));
 	TRY(round_run(&round));
-	escort->page->exit_status = child_exit_status(round.leash.wait_status);
+	escort->page->exit_status = round.leash.exit_status;
 	return NULL;
 }
 

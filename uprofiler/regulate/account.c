@@ -130,7 +130,7 @@ void account_subjects(const struct round *round, struct result *result)
 	regulation->global_per_s = round->spec.global_per_s ?: NAN;
 	regulation->runtime_ns = (double)round->runtime_ns;
 	if (round->leash.ended)
-		regulation->exit_status = child_exit_status(round->leash.wait_status);
+		regulation->exit_status = round->leash.exit_status;
 	for (size_t i = 0; i < round->regulator.spenders.count; i++) {
 		struct regulation_subject subject = subject_of(round, i);
 

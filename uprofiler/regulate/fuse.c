@@ -41,26 +41,26 @@ static bool blocks_signal(pid_t tid)
 	return ptrace(PTRACE_GETSIGMASK, tid, sizeof(mask), &mask) || mask >> (SIGNAL - 1) & 1;
 }
 
-void fuse_arm(struct fuse *fuse, pid_t tid)
+void fuse_arm(struct fuse *fuse)
 {
-	if (blocks_signal(tid)) {
+	if (blocks_signal(fuse->tid)) {
 		if (fuse->trips_left && fuse->fd >= 0)
 			ioctl(fuse->fd, PERF_EVENT_IOC_DISABLE, 0);
 		fuse->trips_left = 0;
 		return;
 	}
 	if (!fuse->tried)
-		*fuse = (struct fuse){ true, open_timer(tid), 0 };
+		*fuse = (struct fuse){ fuse->tid, true, open_timer(fuse->tid), 0 };
 	if (fuse->fd >= 0 && !fuse->trips_left)
 		ioctl(fuse->fd, PERF_EVENT_IOC_ENABLE, 0);
 	fuse->trips_left = TRIPS;
 }
 
-bool fuse_has_tripped(struct fuse *fuse, pid_t tid, int signal)
+bool fuse_has_tripped(struct fuse *fuse, int signal)
 {
 	siginfo_t info;
 
-	if (signal != SIGNAL || !fuse->tried || ptrace(PTRACE_GETSIGINFO, tid, NULL, &info) ||
+	if (signal != SIGNAL || !fuse->tried || ptrace(PTRACE_GETSIGINFO, fuse->tid, NULL, &info) ||
 	    info.si_code != POLL_IN || info.si_fd != fuse->fd)
 		return false;
 	if (fuse->trips_left && !--fuse->trips_left)

@@ -7,15 +7,17 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-/* All zeroes is one that has never been armed. */
+/* With only its thread set, it has never been armed. */
 struct fuse {
+	pid_t tid;
 	bool tried;
 	int fd;
 	unsigned int trips_left;
 };
 
 /* Does nothing where perf events are not allowed. */
-void fuse_arm(struct fuse *fuse, pid_t tid);
-/* Whether the @signal that @tid has stopped for is the fuse's. After several, it disarms itself. */
-bool fuse_has_tripped(struct fuse *fuse, pid_t tid, int signal);
+void fuse_arm(struct fuse *fuse);
+/* Whether the @signal that the thread has stopped for is the fuse's. After several, it disarms
+ * itself. */
+bool fuse_has_tripped(struct fuse *fuse, int signal);
 void fuse_deinit(struct fuse *fuse);

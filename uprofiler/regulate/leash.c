@@ -1,83 +1,61 @@
 #include "regulate/leash.h"
 
+#include <signal.h>
 #include <sys/ptrace.h>
-#include <sys/wait.h>
 
-#include "tracee/interruption.h"
-#include "tracee/launch.h"
+#include "tracee/detach.h"
 #include "util/clock.h"
-#include "util/file.h"
+#include "util/proc.h"
+#include "util/signals.h"
 
-struct error *leash_init(struct leash *leash, pid_t pid, bool owns, struct sandbox *sandbox)
+struct error *leash_init(struct leash *leash, pid_t pid, enum ownership ownership,
+			 struct sandbox *sandbox)
 {
-	const long options = PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK |
-			     PTRACE_O_TRACEEXEC | (sandbox ? PTRACE_O_TRACESECCOMP : 0) |
-			     (owns ? PTRACE_O_EXITKILL : 0);
+	static const struct scheduling unchanged = { .hands_off = true };
+	struct tracee *tracee = &leash->tracee;
 
-	*leash = (struct leash){ .pid = pid, .sandbox = sandbox };
-	if (ptrace(PTRACE_SEIZE, pid, NULL, options))
-		return launch_cannot_trace();
-	vec_push(&leash->tasks, .tid = pid);
-	return NULL;
+	*leash = (struct leash){ .sandbox = sandbox };
+	tracee_init(tracee, pid, ownership, &unchanged);
+	tracee->survives_tracer = ownership == TRACEE_BORROWED;
+	tracee->adopts_all = tracee->tasks.at->child = true;
+	/* A system call that a stop interrupts can be completed only if its arguments are known. */
+	tracee->watch_syscalls = !ARCH_KEEPS_SYSCALL_ARGUMENTS;
+
+	struct error *error = tracee_seize(tracee);
+
+	if (error)
+		tracee->tasks.count = 0;
+	return error;
 }
 
-static struct leashed *find_or_add(struct leash *leash, pid_t tid)
+static struct fuse *fuse_of(struct leash *leash, pid_t tid)
 {
-	vec_each(task, &leash->tasks) {
-		if (task->tid == tid)
-			return task;
+	vec_each(fuse, &leash->fuses) {
+		if (fuse->tid == tid)
+			return fuse;
 	}
-	vec_push(&leash->tasks, .tid = tid);
-	return &leash->tasks.at[leash->tasks.count - 1];
+	vec_push(&leash->fuses, .tid = tid);
+	return &leash->fuses.at[leash->fuses.count - 1];
 }
 
-static void forget(struct leash *leash, pid_t tid)
+static void remove_fuse(struct leash *leash, pid_t tid)
 {
-	struct leashed *task = find_or_add(leash, tid);
+	struct fuse *fuse = fuse_of(leash, tid);
 
-	fuse_deinit(&task->fuse);
-	*task = leash->tasks.at[--leash->tasks.count];
+	fuse_deinit(fuse);
+	*fuse = leash->fuses.at[--leash->fuses.count];
 }
 
-static void follow(struct leash *leash, pid_t tid, int event)
+/* A thread that is killed at a seccomp stop does not make its call. */
+static void judge(struct leash *leash, const struct task *task)
 {
-	unsigned long other = 0;
-	siginfo_t info;
-
-	if (ptrace(PTRACE_GETEVENTMSG, tid, NULL, &other) || (pid_t)other == tid)
-		return;
-	/* A thread that calls exec takes the first one's id. A new one may have ended already. */
-	if (event == PTRACE_EVENT_EXEC)
-		forget(leash, (pid_t)other);
-	else if (!waitid(P_PID, (id_t)other, &info, WEXITED | WNOHANG | WNOWAIT | __WALL))
-		find_or_add(leash, (pid_t)other);
-}
-
-static void ask(struct leashed *task)
-{
-	ptrace(PTRACE_INTERRUPT, task->tid, NULL, NULL);
-	task->state = LEASHED_ASKED;
-}
-
-/* A thread that is killed at this stop does not make its call. */
-static void judge(struct leash *leash, pid_t tid)
-{
-	struct __ptrace_syscall_info info = { 0 };
-	struct syscall call = { -1, .result = 0 };
-
-	if (ptrace(PTRACE_GET_SYSCALL_INFO, tid, sizeof(info), &info) > 0 &&
-	    info.arch == ARCH_AUDIT)
-		call.number = (long)info.seccomp.nr;
-	memcpy(call.args, info.seccomp.args, sizeof(call.args));
-
 	CLEANUP(decision_deinit)
-	struct decision decision =
-		sandbox_decide(&(struct request){ leash->sandbox, tid, .call = &call });
+	struct decision decision = sandbox_decide(
+		&(struct request){ leash->sandbox, task->tid, .call = &task->syscall });
 
-	/* Without its information, the thread has been killed already. */
-	if (decision.action == ACTION_ALLOW || !info.op)
+	if (decision.action == ACTION_ALLOW)
 		return;
-	kill(tid, SIGKILL);
+	kill(task->tid, SIGKILL);
 	leash_signal(leash, SIGKILL);
 	leash->effect = leash->effect ?: xstrdup(decision.effect);
 }
@@ -92,66 +70,69 @@ struct error *leash_check(const struct leash *leash)
 			 "an experiment runs the program many times, and it %s", leash->effect);
 }
 
-static void on_stop(struct leash *leash, pid_t tid, int event, int signal)
+/* A thread whose system call is being followed stops by itself when that call ends. */
+static void ask_to_stop(struct task *task)
 {
-	if (event == PTRACE_EVENT_SECCOMP)
-		judge(leash, tid);
-	else if (event && event != PTRACE_EVENT_STOP)
-		follow(leash, tid, event);
-	else
-		interruption_hide_at_signal(tid);
+	if (!task->in_syscall && !task->restarted.return_pc)
+		tracee_interrupt(task);
+}
 
-	struct leashed *task = find_or_add(leash, tid);
+/* Holds a thread that has just stopped, or lets it go on. */
+static void on_stop(struct leash *leash, struct task *task, struct news news)
+{
+	if (news.kind == NEWS_SYSCALL && news.value && task->in_syscall && leash->sandbox)
+		judge(leash, task);
 
-	task->state = LEASHED_FREE;
-	task->paused = event == PTRACE_EVENT_STOP && signal != SIGTRAP;
-	if (task->paused) {
-		ptrace(PTRACE_LISTEN, tid, NULL, NULL);
-		return;
-	}
+	bool tripped = task->signal && fuse_has_tripped(fuse_of(leash, task->tid), task->signal);
+	/* A signal that waits in a held thread would be lost if bbprof were killed. */
+	bool can_hold = (news.kind == NEWS_PAUSED || news.kind == NEWS_SYSCALL) &&
+			!task->restarted.return_pc;
 
-	bool tripped = !event && fuse_has_tripped(&task->fuse, tid, signal);
-
+	if (tripped)
+		task->signal = 0;
 	leash->tripped |= tripped;
-	if (tripped || (event == PTRACE_EVENT_STOP && leash->holding)) {
-		task->state = LEASHED_HELD;
+	if (tripped || (can_hold && leash->holding))
 		return;
-	}
-	/* Any stop uses up an earlier request. It is held only where no signal can be lost. */
+	/* Any stop uses up an earlier request. */
 	if (leash->holding)
-		ask(task);
-	ptrace(PTRACE_CONT, tid, NULL, (long)(event ? 0 : signal));
+		ask_to_stop(task);
+	tracee_continue(&leash->tracee, task);
+}
+
+static void note_end(struct leash *leash, const struct event *event)
+{
+	if (leash->ended || (event->kind != EVENT_EXITED && event->kind != EVENT_KILLED))
+		return;
+	leash->ended = true;
+	leash->exit_status = event->kind == EVENT_KILLED ? 128 + event->value : event->value;
 }
 
 bool leash_serve(struct leash *leash)
 {
-	int status;
-
 	/* A program that does nothing but stop must not keep the regulator from its polls. */
-	for (size_t turns = 2 * leash->tasks.count; turns; turns--) {
-		pid_t tid = waitpid(-1, &status, WNOHANG | __WALL);
+	for (size_t turns = 2 * leash->tracee.tasks.count; turns; turns--) {
+		struct event event = { 0 };
+		struct news news;
 
-		if (tid <= 0)
+		if (!tracee_poll(&leash->tracee, &event.tid, &news))
 			return false;
-		if (WIFSTOPPED(status)) {
-			on_stop(leash, tid, status >> 16, WSTOPSIG(status));
-			continue;
-		}
-		forget(leash, tid);
-		if (tid == leash->pid && !leash->ended) {
-			leash->ended = true;
-			leash->wait_status = status;
-		}
+		/* This fails only for a thread that has been killed, whose end is yet to come. */
+		error_free(event_interpret(&leash->tracee, news, &event));
+		note_end(leash, &event);
+
+		struct task *task = tracee_task(&leash->tracee, event.tid);
+
+		if (!task)
+			remove_fuse(leash, event.tid);
+		else if (task->stopped)
+			on_stop(leash, task, news);
 	}
 	return true;
 }
 
-static bool is_running(pid_t tid)
+static bool is_held(const struct task *task)
 {
-	AUTO_FREE char *stat = file_read("/proc/%d/task/%d/stat", tid, tid);
-	const char *name_end = stat ? strrchr(stat, ')') : NULL;
-
-	return !name_end || !name_end[1] || name_end[2] == 'R';
+	return task->stopped && task->news.kind == NEWS_NONE;
 }
 
 void leash_hold(struct leash *leash)
@@ -159,13 +140,14 @@ void leash_hold(struct leash *leash)
 	bool all = leash->holding && leash->settled;
 
 	leash->settled = leash->holding;
-	vec_each(task, &leash->tasks)
-		leash->settled &= task->state != LEASHED_ASKED;
+	vec_each(task, &leash->tracee.tasks)
+		leash->settled &= task->stopped || !task->interrupted;
 	leash->holding = true;
 	leash->tripped = false;
-	vec_each(task, &leash->tasks) {
-		if (task->state == LEASHED_FREE && (all || is_running(task->tid)))
-			ask(task);
+	vec_each(task, &leash->tracee.tasks) {
+		if (!task->stopped && !task->interrupted &&
+		    (all || proc_stat(task->tid).state == 'R'))
+			ask_to_stop(task);
 	}
 }
 
@@ -173,19 +155,18 @@ void leash_release(struct leash *leash)
 {
 	if (!leash->holding && !leash->tripped)
 		return;
-	vec_each(task, &leash->tasks) {
-		if (task->state == LEASHED_HELD && leash->holding)
-			fuse_arm(&task->fuse, task->tid);
-		if (task->state == LEASHED_HELD)
-			ptrace(PTRACE_CONT, task->tid, NULL, NULL);
-		task->state = LEASHED_FREE;
+	vec_each(task, &leash->tracee.tasks) {
+		if (is_held(task) && leash->holding)
+			fuse_arm(fuse_of(leash, task->tid));
+		if (is_held(task))
+			tracee_continue(&leash->tracee, task);
 	}
 	leash->holding = leash->tripped = false;
 }
 
 void leash_signal(const struct leash *leash, int signal)
 {
-	vec_each(task, &leash->tasks) {
+	vec_each(task, &leash->tracee.tasks) {
 		if (!tgkill(task->tid, task->tid, 0))
 			kill(task->tid, signal);
 	}
@@ -193,17 +174,32 @@ void leash_signal(const struct leash *leash, int signal)
 
 void leash_kill(struct leash *leash)
 {
-	for (leash_serve(leash); leash->tasks.count; leash_serve(leash)) {
+	for (leash_serve(leash); leash->tracee.tasks.count; leash_serve(leash)) {
 		leash_signal(leash, SIGKILL);
 		signals_await_child(NS_PER_MS);
 	}
 }
 
+struct error *leash_detach(struct leash *leash)
+{
+	struct event end = { 0 };
+
+	while (leash->fuses.count)
+		remove_fuse(leash, leash->fuses.at->tid);
+	leash->holding = leash->tripped = false;
+	leash->tracee.is_ending = true;
+	TRY(tracee_detach(&leash->tracee, UINT64_MAX, &end));
+	note_end(leash, &end);
+	return NULL;
+}
+
 void leash_deinit(struct leash *leash)
 {
-	leash_release(leash);
-	vec_each(task, &leash->tasks)
-		fuse_deinit(&task->fuse);
-	vec_free(&leash->tasks);
+	if (leash->tracee.ownership == TRACEE_BORROWED)
+		error_free(leash_detach(leash));
+	tracee_deinit(&leash->tracee);
+	vec_each(fuse, &leash->fuses)
+		fuse_deinit(fuse);
+	vec_free(&leash->fuses);
 	free(leash->effect);
 }

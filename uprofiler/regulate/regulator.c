@@ -112,14 +112,14 @@ static void await_period(const struct regulator *regulator)
 	int signals = signals_count();
 
 	while (signals == signals_count()) {
-		if (leash)
-			leash_serve(leash);
-
+		bool has_more = leash && leash_serve(leash);
 		uint64_t now_ns = clock_shared_ns();
 
 		if (now_ns >= regulator->due_ns ||
-		    (leash && (leash->tripped || !leash->tasks.count)))
+		    (leash && (leash->tripped || !leash->tracee.tasks.count)))
 			return;
+		if (has_more)
+			continue;
 		if (!regulator->spec.spins && leash)
 			signals_await_child(regulator->due_ns - now_ns);
 		else if (!regulator->spec.spins)

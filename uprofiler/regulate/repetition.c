@@ -25,13 +25,14 @@ void repetition_deinit(struct repetition *repetition)
 	vec_free(&repetition->filter);
 }
 
-struct error *repetition_time(const struct child_spec *spec, double *ns, int *wait_status)
+struct error *repetition_time(const struct child_spec *spec, double *ns, int *exit_status)
 {
 	CLEANUP(child_deinit) struct child child = { 0 };
 	CLEANUP(leash_deinit) struct leash leash = { 0 };
 
 	TRY(child_init(&child, spec));
-	TRY(leash_init(&leash, child.pid, spec->sandbox, spec->sandbox));
+	TRY(leash_init(&leash, child.pid, spec->sandbox ? TRACEE_OWNED : TRACEE_BORROWED,
+		       spec->sandbox));
 
 	uint64_t start_ns = clock_shared_ns();
 
@@ -43,7 +44,7 @@ struct error *repetition_time(const struct child_spec *spec, double *ns, int *wa
 			signals_await_child(NS_PER_S);
 	}
 	*ns = (double)(clock_shared_ns() - start_ns);
-	*wait_status = leash.wait_status;
+	*exit_status = leash.exit_status;
 	leash_kill(&leash);
 	return leash_check(&leash) ?: child_check(&child);
 }

@@ -18,6 +18,6 @@ void repetition_init(struct repetition *repetition, struct child_spec *child);
 void repetition_deinit(struct repetition *repetition);
 
 /* Runs the program once, unregulated. */
-FALLIBLE repetition_time(const struct child_spec *spec, double *ns, int *wait_status);
+FALLIBLE repetition_time(const struct child_spec *spec, double *ns, int *exit_status);
 /* The same with a stop at every open(), which finds the named pipes and devices that it reads. */
 FALLIBLE repetition_check(const struct child_spec *spec);

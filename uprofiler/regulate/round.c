@@ -2,6 +2,7 @@
 
 #include <sys/param.h>
 #include <sys/prctl.h>
+#include <sys/wait.h>
 
 #include "backend/module.h"
 #include "regulate/suspension.h"
@@ -119,7 +120,8 @@ static struct error *prepare_program(struct round *round)
 	child.cpus = &round->setup->set;
 	TRY(child_init(&round->child, &child));
 	round->regulator.spec.leash = &round->leash;
-	return leash_init(&round->leash, round->child.pid, round->spec.lever || child.sandbox,
+	return leash_init(&round->leash, round->child.pid,
+			  round->spec.lever || child.sandbox ? TRACEE_OWNED : TRACEE_BORROWED,
 			  child.sandbox);
 }
 
@@ -216,7 +218,7 @@ static struct error *follow_program(struct round *round)
 	uint64_t ended_ns = 0;
 
 	child_release(&round->child);
-	while (leash->tasks.count && !(leash->ended && signals_interrupted() == SIGINT)) {
+	while (leash->tracee.tasks.count && !(leash->ended && signals_interrupted() == SIGINT)) {
 		TRY(regulator_poll(regulator));
 		if (round->spec.lever && round->spec.lever->ending)
 			leash_kill(leash);
@@ -231,8 +233,12 @@ static struct error *follow_program(struct round *round)
 			regulator_forgive(regulator);
 		round->stopping = stopping;
 		/* Whoever ends bbprof with SIGTERM or SIGHUP means the program's children too. */
-		if (leash->ended && signals_interrupted() && signals_interrupted() != SIGINT)
+		if (leash->ended && signals_interrupted() && signals_interrupted() != SIGINT) {
 			round->spec.duration_ns = MIN(round->spec.duration_ns, time_ns);
+			round->spec.then_kill = true;
+		}
+		if (time_ns >= round->spec.duration_ns && !round->spec.then_kill)
+			break;
 		expire(round, time_ns);
 		ended_ns = leash->ended ? ended_ns : time_ns;
 		tell_once(round, &told_idle,
@@ -285,6 +291,27 @@ struct error *round_run(struct round *round)
 	for (size_t i = 0; i < round->setup->cores.count; i++)
 		round->bytes_per_s[i] *= 1e9 / (double)round->runtime_ns;
 	return error;
+}
+
+struct error *round_await_program(struct round *round)
+{
+	struct leash *leash = &round->leash;
+	int status = 0;
+
+	if (!leash->tracee.tasks.count)
+		return NULL;
+	tell_once(round, &(bool){ false }, !leash->ended,
+		  "the time limit has ended the regulation, and the program runs on to its end; "
+		  "--then kill would stop it");
+	TRY(leash_detach(leash));
+	while (!leash->ended) {
+		child_pass_signal(&round->child);
+		leash->ended = waitpid(round->child.pid, &status, WNOHANG);
+		leash->exit_status = child_exit_status(status);
+		if (!leash->ended)
+			signals_await_child(PATIENCE_NS);
+	}
+	return NULL;
 }
 
 static void *work(void *context)

@@ -9,13 +9,15 @@ struct round_spec {
 	const double *budgets; /* one for each subject, or NULL to let them run free */
 	double global_per_s;
 	uint64_t period_ns;
-	uint64_t duration_ns; /* after which a program gets SIGTERM, and later SIGKILL */
+	uint64_t duration_ns;
 	struct stress *stress; /* that has been started, if the subjects are stressors */
 	/* Hears of what cannot wait for the end. May be NULL. */
 	void (*tell)(void *context, const char *message);
 	void *context;
 	/* Or NULL. With one, nothing is saved up, and a program does not outlive the round. */
 	struct lever *lever;
+	/* After the duration a program gets SIGTERM, and later SIGKILL. Otherwise it is let go. */
+	bool then_kill;
 };
 
 /* All zeroes until round_init(). */
@@ -40,6 +42,8 @@ FALLIBLE round_init(struct round *round, const struct setup *setup, const struct
 /* Until the program and its children have ended; without one, for the duration or until a signal.
  */
 FALLIBLE round_run(struct round *round);
+/* After round_run(), waits for the end of a program that has outlasted the duration. */
+FALLIBLE round_await_program(struct round *round);
 /* For stressors: the same in a thread, from now until round_finish(). */
 FALLIBLE round_begin(struct round *round);
 FALLIBLE round_finish(struct round *round);

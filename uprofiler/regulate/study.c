@@ -42,14 +42,14 @@ static void lab_deinit(struct lab *lab)
 	vec_free(&lab->conditions);
 }
 
-static struct error *check_end(const struct setup *setup, int wait_status)
+static struct error *check_end(const struct setup *setup, int exit_status)
 {
 	TRY(signals_check());
-	if (!wait_status)
+	if (!exit_status)
 		return NULL;
 	return error_new(STATUS_FAILED, "--show-output lets its messages through",
 			 "%s has failed, with status %d", setup->mandate.child.program,
-			 child_exit_status(wait_status));
+			 exit_status);
 }
 
 static struct error *time_victim(const struct setup *setup, double *ns)
@@ -84,7 +84,7 @@ static struct error *run_round(struct lab *lab, struct round *round, double *ns)
 		return NULL;
 	*ns = round->spec.stress ? 1e18 / fmax(round->bytes_per_s[0], 1) :
 				   (double)round->runtime_ns;
-	TRY(check_end(setup, round->leash.wait_status));
+	TRY(check_end(setup, round->leash.exit_status));
 	return account_check(round);
 }
 
@@ -129,7 +129,8 @@ static struct error *measure(struct lab *lab, struct condition *condition)
 					     .duration_ns = setup->mandate.child.program ? left_ns :
 							    study == STUDY_ACCURACY ? ACCURACY_NS :
 										      OVERHEAD_NS,
-					     .stress = stressed ? stress : NULL }));
+					     .stress = stressed ? stress : NULL,
+					     .then_kill = true }));
 	TRY(run_round(lab, &round, &ns));
 	if (lab->cut_short)
 		return NULL;

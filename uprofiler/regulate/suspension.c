@@ -34,9 +34,9 @@ bool suspension_serve(struct suspension *suspension, const struct leash *leash)
 
 	sigpending(&pending);
 	sigandset(&pending, &pending, &stops);
-	vec_each(task, &leash->tasks) {
-		first |= task->paused && task->tid == leash->pid;
-		all &= task->paused;
+	vec_each(task, &leash->tracee.tasks) {
+		first |= task->in_group_stop && task->tid == leash->tracee.pid;
+		all &= task->in_group_stop;
 	}
 	if (sigisemptyset(&pending) || !first) {
 		suspension->since_ns = 0;

@@ -1,5 +1,6 @@
 #include "tracee/detach.h"
 
+#include <sys/param.h>
 #include <sys/ptrace.h>
 
 #include "tracee/breakpoint.h"
@@ -21,50 +22,47 @@ static bool has_trap_queued(pid_t tid)
 	return false;
 }
 
-/* Returns whether the thread is gone from bbprof's care. If not, it has news to come. */
+/* Returns whether the thread is no longer traced. Otherwise it has news to come. */
 static bool let_go(struct tracee *tracee, struct task *task)
 {
 	if (task->news.kind != NEWS_NONE)
 		return false;
 	if (!task->stopped) {
-		tracee_interrupt(task);
+		if (!task->restarted.is_partial)
+			tracee_interrupt(task);
 		return task->tid == tracee->pid && tracee_leader_is_dead(tracee);
 	}
-	if (!has_trap_queued(task->tid) &&
+	if (!task->restarted.is_partial && !has_trap_queued(task->tid) &&
 	    !ptrace(PTRACE_DETACH, task->tid, NULL, (long)task->signal))
 		return true;
-	tracee_resume_task(tracee, task->tid, PTRACE_CONT);
+	tracee_continue(tracee, task);
 	return false;
 }
 
-static struct error *take_news(struct run *run)
+static struct error *take_news(struct tracee *tracee, uint64_t deadline_ns, struct event *end)
 {
 	struct event event = { 0 };
 	struct news news;
 
-	run->tracee.deadline_ns = clock_now_ns() + PATIENCE_NS;
+	tracee->deadline_ns = MIN(clock_now_ns() + PATIENCE_NS, deadline_ns);
 
-	struct error *error = tracee_wait(&run->tracee, &event.tid, &news);
+	struct error *error = tracee_wait(tracee, &event.tid, &news);
 
 	/* A thread that job control has stopped is let go as it is, and stays stopped. */
 	if (!error && news.kind != NEWS_JOB_STOP) {
-		run_renew_deadline(run);
-		error = event_interpret(&run->tracee, news, &event);
+		tracee->deadline_ns = deadline_ns;
+		error = event_interpret(tracee, news, &event);
 	}
 	if (event.kind == EVENT_EXITED || event.kind == EVENT_KILLED)
-		run->end = event;
-	if (!error || error->cause != CAUSE_TIMEOUT)
+		*end = event;
+	if (!error || error->cause != CAUSE_TIMEOUT || clock_now_ns() >= deadline_ns)
 		return error;
 	error_free(error);
 	return NULL;
 }
 
-struct error *detach_run(struct run *run)
+struct error *tracee_detach(struct tracee *tracee, uint64_t deadline_ns, struct event *end)
 {
-	struct tracee *tracee = &run->tracee;
-
-	if (run->end.kind != EVENT_NONE)
-		return NULL;
 	/* A write fails only where the code has gone, or the process. */
 	vec_each(breakpoint, &tracee->breakpoints)
 		error_free(breakpoint_disarm(tracee, breakpoint->address));
@@ -75,16 +73,6 @@ struct error *detach_run(struct run *run)
 		}
 		if (!tracee->tasks.count)
 			return NULL;
-		TRY(take_news(run));
+		TRY(take_news(tracee, deadline_ns, end));
 	}
-}
-
-void detach_end(struct run *run, int status)
-{
-	struct syscall call = { SYS_exit_group, .args = { status } };
-
-	if (run->end.kind != EVENT_NONE || !run->tracee.scratch)
-		return;
-	error_free(remote_syscall(&run->tracee, run->tid ?: run->tracee.pid, &call,
-				  "end the program"));
 }

@@ -1,9 +1,11 @@
-/* Lets a traced process go on by itself, or end. */
+/* Lets a traced process go on by itself. */
 #pragma once
 
-#include "tracee/run.h"
+#include "tracee/event.h"
 
-/* Takes out every trap, and passes on the signals that were on their way. */
-FALLIBLE detach_run(struct run *run);
-/* Makes a process that stands at a breakpoint exit with @status. */
-void detach_end(struct run *run, int status);
+/*
+ * Removes every breakpoint, and passes on the signals that were on their way. A transfer that the
+ * stop cuts short is completed first, which fails at @deadline_ns. If the process ends meanwhile,
+ * @end says how.
+ */
+FALLIBLE tracee_detach(struct tracee *tracee, uint64_t deadline_ns, struct event *end);

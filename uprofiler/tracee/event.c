@@ -6,6 +6,7 @@
 #include "tracee/breakpoint.h"
 #include "tracee/interruption.h"
 #include "tracee/judge.h"
+#include "util/clock.h"
 
 static struct error *on_syscall_entry(struct tracee *tracee, struct task *task,
 				      const struct __ptrace_syscall_info *info, struct event *event)
@@ -15,6 +16,7 @@ static struct error *on_syscall_entry(struct tracee *tracee, struct task *task,
 	task->syscall.number = info->arch == ARCH_AUDIT ? (long)info->entry.nr : -1;
 	memcpy(task->syscall.args, info->entry.args, sizeof(task->syscall.args));
 	task->in_syscall = true;
+	task->syscall_start_ns = clock_now_ns();
 	event->kind = task->child ? EVENT_NONE : EVENT_SYSCALL_ENTRY;
 	event->syscall = task->syscall;
 	return judge_entry(tracee, task);
@@ -39,9 +41,7 @@ static struct error *on_syscall(struct tracee *tracee, struct task *task, struct
 	task->syscall.number = -1;
 	task->in_syscall = false;
 	TRY(judge_exit(tracee, task, &event->syscall));
-	/* The kernel starts a call again only on its way to a signal, or to such a stop. */
-	if (interruption_hide_at_exit(task->tid, &event->syscall))
-		tracee_interrupt(task);
+	interruption_at_syscall_exit(tracee, task, &event->syscall);
 	return NULL;
 }
 
@@ -63,7 +63,7 @@ static struct error *on_signal(struct tracee *tracee, struct task *task, struct 
 			return tracee_set_regs(task->tid, &event->regs);
 		}
 	}
-	interruption_hide_at_signal(task->tid);
+	interruption_at_signal(tracee, task, event->value);
 	task->signal = event->value;
 	event->kind = task->child ? EVENT_NONE : EVENT_SIGNAL;
 	event->address = info.si_code > 0 ? (remote_addr)info.si_addr : 0;
@@ -76,7 +76,7 @@ static struct error *release_child(struct tracee *parent, pid_t pid)
 	CLEANUP(tracee_deinit) struct tracee child;
 	struct news news;
 
-	tracee_init(&child, pid, parent->scheduling);
+	tracee_init(&child, pid, parent->ownership, parent->scheduling);
 	child.deadline_ns = parent->deadline_ns;
 	TRY(tracee_wait(&child, &pid, &news));
 	if (child.reaped)
@@ -85,8 +85,8 @@ static struct error *release_child(struct tracee *parent, pid_t pid)
 	breakpoint_clear_child(parent, &child);
 	scheduling_release(parent->scheduling, pid);
 	if (parent->sandbox) {
-		vec_push(&parent->tasks, .tid = pid, .child = true, .stopped = true,
-			 .syscall.number = -1);
+		tracee_add_child_task(parent, pid);
+		tracee_task(parent, pid)->stopped = true;
 		child.tasks.count = 0;
 		child.reaped = true;
 		return NULL;
@@ -110,7 +110,7 @@ static struct error *on_child(struct tracee *tracee, struct task *parent, int ho
 	if (tracee->sandbox && (how != PTRACE_EVENT_CLONE || !is_thread))
 		tracee->sandbox->diverged = true;
 	if (parent->child) {
-		vec_push(&tracee->tasks, .tid = (pid_t)child, .child = true, .syscall.number = -1);
+		tracee_add_child_task(tracee, (pid_t)child);
 		return NULL;
 	}
 	if (how == PTRACE_EVENT_VFORK) {
@@ -135,9 +135,17 @@ static struct error *on_child(struct tracee *tracee, struct task *parent, int ho
 
 static struct error *on_exec(struct tracee *tracee, struct task *task, struct event *event)
 {
+	unsigned long former_tid;
+
 	task->changed.action = ACTION_ALLOW;
-	if (task->child)
+	task->restarted = (struct restarted_call){ 0 };
+	if (task->child) {
+		/* A thread that calls exec takes the id of its process, and reports no exit. */
+		if (!ptrace(PTRACE_GETEVENTMSG, task->tid, NULL, &former_tid) &&
+		    (pid_t)former_tid != task->tid)
+			tracee_forget_task(tracee, (pid_t)former_tid);
 		return NULL;
+	}
 	if (task->guest) {
 		scheduling_release(tracee->scheduling, task->tid);
 		if (tracee->sandbox) {
@@ -193,7 +201,7 @@ struct error *event_interpret(struct tracee *tracee, struct news news, struct ev
 		tracee_resume_task(tracee, event->tid, PTRACE_LISTEN);
 		break;
 	case NEWS_PAUSED:
-		interruption_hide_at_signal(event->tid);
+		interruption_at_signal(tracee, task, 0);
 		break;
 	case NEWS_NONE:
 		break;

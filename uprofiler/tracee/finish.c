@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <sys/wait.h>
 
-#include "tracee/detach.h"
 #include "util/clock.h"
 #include "util/file.h"
 #include "util/text.h"
@@ -18,7 +17,7 @@ static struct error *give_up(struct run *run, struct error *error)
 	AUTO_FREE char *message =
 		xasprintf("%s is killed while it is writing %s", spec->program, files ?: "");
 
-	if (files)
+	if (files && run->tracee.is_real)
 		spec->warn(message, "these files may be incomplete");
 	run->tracee.is_real = false;
 	return error;
@@ -71,6 +70,12 @@ static bool pass_terminal(pid_t from, pid_t to)
 	return passed;
 }
 
+/* The default timeout does not apply to the real run. */
+static bool may_time_out(const struct run *run)
+{
+	return run->target->spec.timeout_given || !run->tracee.is_real;
+}
+
 static struct error *await_end(struct run *run)
 {
 	struct tracee *tracee = &run->tracee;
@@ -92,7 +97,7 @@ static struct error *await_end(struct run *run)
 				return give_up(run, event_wants_terminal());
 			kill(-tracee->pid, SIGCONT);
 		}
-		if (late && run->target->spec.timeout_given)
+		if (late && may_time_out(run))
 			return give_up(run, run_explain_timeout(run, tracee_timed_out()));
 		if (signals_await_child(NAP_NS))
 			continue;
@@ -137,7 +142,7 @@ struct error *finish_run(struct run *run)
 
 	release_cores(run);
 
-	struct error *error = detach_run(run);
+	struct error *error = run_detach(run, may_time_out(run) ? deadline_ns : UINT64_MAX);
 
 	if (error)
 		return give_up(run, error);

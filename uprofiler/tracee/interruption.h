@@ -1,12 +1,15 @@
 /*
- * Some system calls fail with EINTR whenever their thread stops, even for a signal that the program
- * ignores. A traced thread stops for every signal, so such a call is made to start again.
+ * Hides from the program that a ptrace stop has interrupted one of its system calls. A traced
+ * thread stops for signals that it ignores, and whenever the tracer asks. That makes some waits
+ * fail with EINTR and cuts transfers short, so the thread is sent back to make the rest of the
+ * call. A signal that has a handler interrupts the call as it would without a tracer.
  */
 #pragma once
 
-#include "arch/arch.h"
+#include "tracee/tracee.h"
 
-/* For a thread that is stopped at the exit of @call. Returns whether it will start again. */
-bool interruption_hide_at_exit(pid_t tid, const struct syscall *call);
-/* For one that is stopped for a signal. On arm64 that is too late, and nothing is done. */
-void interruption_hide_at_signal(pid_t tid);
+/* For a thread at a syscall-exit stop of @call. */
+void interruption_at_syscall_exit(const struct tracee *tracee, struct task *task,
+				  const struct syscall *call);
+/* For a thread that is about to get @signal, or that the tracer has interrupted if that is 0. */
+void interruption_at_signal(const struct tracee *tracee, struct task *task, int signal);

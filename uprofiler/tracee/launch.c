@@ -149,20 +149,8 @@ static void become_target(const struct launcher *launcher, const int fds[3], cap
 	execve(launcher->path, launcher->argv.at, launcher->environment.at);
 }
 
-struct error *launch_cannot_trace(void)
-{
-	return error_errno(
-		STATUS_MACHINE,
-		"ptrace needs kernel.yama.ptrace_scope below 2, no other debugger, and a "
-		"container that allows it",
-		"cannot trace the target");
-}
-
 static struct error *seize(struct tracee *tracee, int child)
 {
-	const long options = PTRACE_O_EXITKILL | PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEEXEC |
-			     PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK |
-			     PTRACE_O_TRACEVFORKDONE | PTRACE_O_TRACESECCOMP;
 	int number = ESRCH;
 
 	if (read(child, &number, sizeof(number)) != sizeof(number) || number) {
@@ -170,8 +158,7 @@ static struct error *seize(struct tracee *tracee, int child)
 		errno = number;
 		return error_system("cannot prepare a process for the target");
 	}
-	if (ptrace(PTRACE_SEIZE, tracee->pid, NULL, options))
-		return launch_cannot_trace();
+	TRY(tracee_seize(tracee));
 	scheduling_place_target(tracee->scheduling, tracee->pid);
 	return file_write_all(child, &number, sizeof(number)) ?
 		       NULL :
@@ -273,7 +260,8 @@ struct error *launcher_start(const struct launcher *launcher, const struct sched
 	close(pair[1]);
 	TRY(error);
 
-	tracee_init(tracee, pid, scheduling);
+	tracee_init(tracee, pid, scheduling->hands_off ? TRACEE_BORROWED : TRACEE_OWNED,
+		    scheduling);
 	if (!scheduling->hands_off)
 		tracee_own_group(tracee);
 	tracee->deadline_ns = deadline_ns;

@@ -34,5 +34,3 @@ FALLIBLE launcher_start(const struct launcher *launcher, const struct scheduling
 
 /* Whether a launched program gets the same addresses every time. */
 bool launch_disables_aslr(void);
-/* For a PTRACE_SEIZE that has failed. */
-NEVER_NULL FALLIBLE launch_cannot_trace(void);

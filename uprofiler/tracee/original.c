@@ -1,29 +1,27 @@
 /* Takes a newly started program to the measured call. */
 #include "tracee/session.h"
 
-static struct error *walk_to_call(struct session *session, struct run *run, enum run_kind kind,
-				  call_list *calls)
+static struct error *walk_to_call(struct session *session, struct run *run, enum run_kind kind)
 {
 	bool counts = session->target.spec.names_allocations && !session->reached_call;
 
-	if (calls)
-		calls->count = 0;
+	session->calls.count = 0;
 	TRY(session_launch(session, run, kind));
 	if (counts)
 		TRY(census_enter(&session->census, run));
-	TRY(calls_reach(run, calls));
+	TRY(calls_reach(run, &session->calls));
 	return counts ? census_leave(&session->census) : NULL;
 }
 
 struct error *original_start_to_call(struct session *session, struct run *run, enum run_kind kind,
-				     call_list *calls, struct maps *maps)
+				     struct maps *maps)
 {
-	struct error *error = walk_to_call(session, run, kind, calls);
+	struct error *error = walk_to_call(session, run, kind);
 
 	if (!run->tracee.is_real && census_takes_blame(&session->census, error)) {
 		error_free(error);
 		run_deinit(run);
-		error = walk_to_call(session, run, kind, calls);
+		error = walk_to_call(session, run, kind);
 	}
 	TRY(error);
 	TRY(remote_check_allowed(&run->tracee, run->tid));
@@ -47,8 +45,7 @@ static bool blames_sandbox(const struct run *run, const struct error *error)
 struct error *original_reach_call(struct session *session, struct maps *maps)
 {
 	struct run *run = &session->original;
-	struct error *error =
-		original_start_to_call(session, run, RUN_UNDECIDED, &session->calls, maps);
+	struct error *error = original_start_to_call(session, run, RUN_UNDECIDED, maps);
 
 	if (run->tracee.first_effect)
 		session->restart_obstacle = xasprintf("the program %s", run->tracee.first_effect);
@@ -59,7 +56,7 @@ struct error *original_reach_call(struct session *session, struct maps *maps)
 					"the program fails when its effects are held back");
 		error_free(error);
 		run_deinit(run);
-		return original_start_to_call(session, run, RUN_REAL, &session->calls, maps);
+		return original_start_to_call(session, run, RUN_REAL, maps);
 	}
 	if (error && error->cause != CAUSE_EFFECT && blames_sandbox(run, error))
 		return error_reword(error, "%s, while its effects were held back", error->message);

@@ -5,7 +5,7 @@
 #include <sys/ptrace.h>
 
 #include "util/clock.h"
-#include "util/file.h"
+#include "util/proc.h"
 
 /* From the request until the target runs again. */
 #define RESUME_NS 4000
@@ -19,11 +19,8 @@ static pid_t find_runner(struct poker *poker, DIR *tasks)
 	rewinddir(tasks);
 	for (struct dirent *entry; (entry = readdir(tasks));) {
 		pid_t tid = (pid_t)strtol(entry->d_name, NULL, 10);
-		AUTO_FREE char *stat =
-			tid ? file_read("/proc/%d/task/%d/stat", poker->pid, tid) : NULL;
-		const char *name_end = stat ? strrchr(stat, ')') : NULL;
 
-		if (name_end && name_end[2] == 'R' && !random_below(&poker->random, ++runners))
+		if (tid && proc_stat(tid).state == 'R' && !random_below(&poker->random, ++runners))
 			chosen = tid;
 	}
 	return chosen;

@@ -175,7 +175,7 @@ struct error *remote_clone(struct tracee *tracee, pid_t tid, uint64_t flags, str
 	struct news news;
 
 	if (detour.child)
-		tracee_init(child, detour.child, tracee->scheduling);
+		tracee_init(child, detour.child, TRACEE_OWNED, tracee->scheduling);
 	TRY(error);
 	child->scratch = tracee->scratch;
 	child->injected_bytes = tracee->injected_bytes;

@@ -24,8 +24,8 @@ static struct error *exec_begin_trial(struct session *session, struct trial *tri
 	CLEANUP(maps_deinit) struct maps maps = { 0 };
 	struct run *run = &trial->run;
 
-	TRY(explain_exit(session, original_start_to_call(session, run, session_extra_kind(session),
-							 &session->calls, &maps)));
+	TRY(explain_exit(session,
+			 original_start_to_call(session, run, session_extra_kind(session), &maps)));
 	TRY(run_settle_threads(run));
 	return watches_all ? NULL :
 			     judge_install_filter(&run->tracee, run->tid,

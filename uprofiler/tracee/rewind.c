@@ -4,25 +4,10 @@
 #include <sys/uio.h>
 
 #include "tracee/remote.h"
-#include "util/file.h"
+#include "util/proc.h"
 
 /* More than AMX or the longest SVE needs. */
 #define MOST_VECTOR_BYTES 32768
-
-/* Minor and major ones, or -1. */
-static long count_faults(pid_t tid)
-{
-	AUTO_FREE char *stat = file_read("/proc/%d/task/%d/stat", tid, tid);
-	const char *at = stat ? strrchr(stat, ')') : NULL;
-	long faults = 0;
-
-	/* They are fields 10 and 12 in proc(5), and the name is field 2. */
-	for (int field = 3; at && field <= 12; field++) {
-		at = strchr(at + 1, ' ');
-		faults += at && (field == 10 || field == 12) ? strtol(at, NULL, 10) : 0;
-	}
-	return at ? faults : -1;
-}
 
 static bool save_vectors(struct rewind_mark *mark, pid_t tid)
 {
@@ -66,8 +51,11 @@ bool rewind_set_mark(struct rewind_mark *mark, struct run *run)
 {
 	if (!mark->vectors && !save_state(mark, run))
 		return false;
-	mark->faults = count_faults(run->tid);
-	return mark->faults >= 0;
+
+	struct proc_stat stat = proc_stat(run->tid);
+
+	mark->faults = stat.faults;
+	return stat.state;
 }
 
 bool rewind_can_undo(struct rewind_mark *mark, const struct event *event)
@@ -82,7 +70,7 @@ bool rewind_can_undo(struct rewind_mark *mark, const struct event *event)
 
 bool rewind_is_exact(const struct rewind_mark *mark, const struct run *run)
 {
-	return count_faults(run->tid) == mark->faults;
+	return proc_stat(run->tid).faults == mark->faults;
 }
 
 struct error *rewind_to_mark(struct rewind_mark *mark, struct run *run, const struct layout *layout)

@@ -6,6 +6,7 @@
 #include <sys/resource.h>
 
 #include "tracee/breakpoint.h"
+#include "tracee/detach.h"
 #include "tracee/escape.h"
 #include "tracee/finish.h"
 #include "tracee/loader.h"
@@ -282,11 +283,30 @@ struct error *run_settle_threads(struct run *run)
 	return error;
 }
 
+struct error *run_detach(struct run *run, uint64_t deadline_ns)
+{
+	if (run->end.kind != EVENT_NONE)
+		return NULL;
+	return run_explain_timeout(run, tracee_detach(&run->tracee, deadline_ns, &run->end));
+}
+
+void run_exit(struct run *run, int status)
+{
+	struct syscall call = { SYS_exit_group, .args = { status } };
+
+	if (run->end.kind != EVENT_NONE || !run->tracee.scratch)
+		return;
+	error_free(remote_syscall(&run->tracee, run->tid ?: run->tracee.pid, &call,
+				  "end the program"));
+}
+
 void run_deinit(struct run *run)
 {
 	/* Whatever has gone wrong, a real run that is killed could leave its work half done. */
-	if (run->tracee.is_real && !run->tracee.is_ending && !run->target->spec.then_kill)
+	if (run->tracee.is_real && !run->tracee.is_ending && !run->target->spec.then_kill) {
+		run_renew_deadline(run);
 		error_free(finish_run(run));
+	}
 	tracee_deinit(&run->tracee);
 	layout_deinit(&run->layout);
 	vec_free(&run->entries);

@@ -60,6 +60,10 @@ struct run_observer {
 FALLIBLE run_fork(struct run *run, struct run *copy);
 /* Kills the process, but lets the real run end by itself first. */
 void run_deinit(struct run *run);
+/* Stops tracing the process, unless it has ended. */
+FALLIBLE run_detach(struct run *run, uint64_t deadline_ns);
+/* Makes a process that stands at a breakpoint exit with @status. */
+void run_exit(struct run *run, int status);
 /* At an entry, lets threads that have just started get to their first wait. */
 FALLIBLE run_settle_threads(struct run *run);
 

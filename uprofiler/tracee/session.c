@@ -68,14 +68,14 @@ void session_deinit(struct session *session)
 	/* If no run has counted, the files that the program inherits are left as they were. */
 	bool has_run = session->has_run || session->original.tracee.is_real;
 
-	if (session->original.tracee.is_real) {
+	if (session->original.tracee.is_real)
 		session->target.spec.warn(
 			"this was the program's real run, so its effects have happened",
 			"check that before you run it again");
-		run_renew_deadline(&session->original);
-	}
 	run_deinit(&session->original);
-	if (!has_run)
+	if (has_run)
+		streams_end_real_run(&session->target.streams, session->target.launcher.signals);
+	else
 		descriptors_rewind(&session->target.inherited);
 	/* After a failure, the last run's output may say what went wrong. */
 	if (!signals_interrupted())
@@ -118,6 +118,10 @@ static struct error *survey(struct session *session, enum run_kind kind, size_t 
 
 	struct error *error = calls_survey(&run, &session->calls, most);
 
+	if (!error && run.tracee.sandbox && run.tracee.sandbox->diverged && run.end.value)
+		return error_because(CAUSE_EFFECT,
+				     error_new(STATUS_FAILED, NULL,
+					       "the program fails, with its effects held back,"));
 	if (!error)
 		return target->spec.then_kill || run.tracee.sandbox ? NULL : finish_run(&run);
 	/* Under --then kill the program may never end, and the calls before the timeout count. */

@@ -9,8 +9,7 @@
 
 #define SESSION_CONSENT_HINT                                                               \
 	"choose a function that needs no such effect; if repeating the program's effects " \
-	"hundreds "                                                                        \
-	"of times does no harm, --restart exec allows it"
+	"hundreds of times does no harm, --restart exec allows it"
 
 struct session {
 	struct target target;
@@ -75,8 +74,8 @@ void session_warn(const struct session *session, warning_list *warnings);
 /* What kind of run one is that is not the real one. */
 enum run_kind session_extra_kind(const struct session *session);
 FALLIBLE session_launch(struct session *session, struct run *run, enum run_kind kind);
-/* Starts @run and takes it to the call. Earlier calls go to @calls, unless that is NULL. */
+/* Starts @run and takes it to the call. The earlier calls go to session->calls. */
 FALLIBLE original_start_to_call(struct session *session, struct run *run, enum run_kind kind,
-				call_list *calls, struct maps *maps);
+				struct maps *maps);
 /* The same for session->original, which is the real run only if it cannot get there otherwise. */
 FALLIBLE original_reach_call(struct session *session, struct maps *maps);

@@ -5,7 +5,9 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/eventfd.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 
 #include "util/file.h"
@@ -13,15 +15,17 @@
 
 #define CHUNK_BYTES 65536
 
-/* False when the relay is to stop. */
+/* Waits for @events on @fd. Returns false when the relay is to stop, or has no reader left. */
 static bool await(const struct streams *streams, int fd, short events)
 {
-	struct pollfd fds[] = { { fd, events, 0 }, { streams->relay_stop, POLLIN, 0 } };
+	struct pollfd fds[] = { { fd, events, 0 },
+				{ streams->relay_stop, POLLIN, 0 },
+				{ streams->relay_pipe[1], 0, 0 } };
 
-	return poll(fds, ARRAY_SIZE(fds), -1) > 0 && !fds[1].revents;
+	return poll(fds, ARRAY_SIZE(fds), -1) > 0 && !fds[1].revents && !fds[2].revents;
 }
 
-static bool feed(const struct streams *streams, const char *data, size_t bytes)
+static bool feed(struct streams *streams, const char *data, size_t bytes)
 {
 	while (bytes && await(streams, streams->relay_pipe[1], POLLOUT)) {
 		ssize_t put = write(streams->relay_pipe[1], data, bytes);
@@ -31,6 +35,7 @@ static bool feed(const struct streams *streams, const char *data, size_t bytes)
 		if (put > 0) {
 			data += put;
 			bytes -= put;
+			streams->sent += put;
 		}
 	}
 	return !bytes;
@@ -61,50 +66,62 @@ static ssize_t take_input(struct streams *streams, char *chunk, size_t bytes)
 /*
  * A target that ignores its input must leave it for the next command, as in a shell's "while read".
  * So the first buffer is only lent, and is taken once the target has emptied a pipe that holds no
- * more. Returns how many bytes the target has had.
+ * more.
  */
-static ssize_t lend_input(struct streams *streams, char *chunk)
+static void lend_input(struct streams *streams, char *chunk)
 {
 	int pipe = streams->relay_pipe[1];
 
 	if (streams->recorded || streams->input_ended || !await(streams, STDIN_FILENO, POLLIN) ||
 	    fcntl(pipe, F_SETPIPE_SZ, 1) < 0)
-		return 0;
+		return;
 
 	ssize_t lent = tee(STDIN_FILENO, pipe, CHUNK_BYTES, SPLICE_F_NONBLOCK);
 
+	streams->sent = MAX(lent, 0);
 	if (lent > 0 && await(streams, pipe, POLLOUT))
 		take_input(streams, chunk, lent);
 	fcntl(pipe, F_SETPIPE_SZ, CHUNK_BYTES);
-	return lent > 0 ? lent : 0;
+}
+
+/* Feeds the run the rest of the record, and then new input. */
+static void copy_input(struct streams *streams, char *chunk)
+{
+	ssize_t got;
+
+	do {
+		got = streams->sent < streams->recorded ?
+			      pread(streams->record, chunk, CHUNK_BYTES, streams->sent) :
+			      take_input(streams, chunk, CHUNK_BYTES);
+	} while (got > 0 && feed(streams, chunk, got));
+	if (streams->input_ended && !streams->input_cut && got <= 0)
+		cleanup_close(&streams->relay_pipe[1]);
 }
 
 static void *relay(void *argument)
 {
 	struct streams *streams = argument;
 	char chunk[CHUNK_BYTES];
-	ssize_t got;
 
 	sched_setaffinity(0, sizeof(streams->relay_cpus), &streams->relay_cpus);
-	for (off_t sent = lend_input(streams, chunk);; sent += got) {
-		got = sent < streams->recorded ?
-			      pread(streams->record, chunk, sizeof(chunk), sent) :
-			      take_input(streams, chunk, sizeof(chunk));
-		if (got <= 0 || !feed(streams, chunk, got))
-			break;
-	}
-	if (!streams->input_cut)
-		cleanup_close(&streams->relay_pipe[1]);
+	lend_input(streams, chunk);
+	copy_input(streams, chunk);
 	return NULL;
+}
+
+static void join_relay(struct streams *streams)
+{
+	if (!streams->relaying)
+		return;
+	eventfd_write(streams->relay_stop, 1);
+	pthread_join(streams->relay, NULL);
+	streams->relaying = false;
+	cleanup_close(&streams->relay_stop);
 }
 
 static void stop_relay(struct streams *streams)
 {
-	if (streams->relaying) {
-		eventfd_write(streams->relay_stop, 1);
-		pthread_join(streams->relay, NULL);
-		streams->relaying = false;
-	}
+	join_relay(streams);
 	cleanup_close(&streams->relay_pipe[0]);
 	cleanup_close(&streams->relay_pipe[1]);
 	cleanup_close(&streams->relay_stop);
@@ -115,6 +132,7 @@ static struct error *start_relay(struct streams *streams)
 	sigset_t all, old;
 
 	stop_relay(streams);
+	streams->sent = 0;
 	if (streams->record_full)
 		return error_new(
 			STATUS_USAGE, "save it to a file, and redirect from that",
@@ -142,7 +160,6 @@ struct error *streams_init(struct streams *streams, const cpu_set_t *relay_cpus)
 		.ready = true,
 		.null = open("/dev/null", O_RDWR | O_CLOEXEC),
 		.held = { -1, -1 },
-		.input_start = lseek(STDIN_FILENO, 0, SEEK_CUR),
 		.record = -1,
 		.relay_pipe = { -1, -1 },
 		.relay_stop = -1,
@@ -187,8 +204,7 @@ struct error *streams_start_run(struct streams *streams, enum output output, int
 	if (streams->record >= 0) {
 		TRY(start_relay(streams));
 		fds[0] = streams->relay_pipe[0];
-	} else if (streams->input_start >= 0) {
-		lseek(STDIN_FILENO, streams->input_start, SEEK_SET);
+	} else if (lseek(STDIN_FILENO, 0, SEEK_CUR) >= 0) {
 		fds[0] = STDIN_FILENO;
 	} else {
 		fds[0] = streams->null; /* nobody types the same thing a thousand times */
@@ -204,6 +220,36 @@ struct error *streams_start_run(struct streams *streams, enum output output, int
 	/* Streams that go to one place keep their order. */
 	return file_is_same("/proc/self/fd/1", "/proc/self/fd/2") ? NULL :
 								    hold(streams, 1, &fds[2]);
+}
+
+void streams_end_real_run(struct streams *streams, const struct signal_state *signals)
+{
+	char chunk[CHUNK_BYTES];
+	int unread = 0;
+
+	if (!streams->relaying)
+		return;
+	join_relay(streams);
+	ioctl(streams->relay_pipe[0], FIONREAD, &unread);
+	cleanup_close(&streams->relay_pipe[0]);
+
+	struct pollfd no_reader = { streams->relay_pipe[1], 0, 0 };
+	bool has_reader = no_reader.fd >= 0 && !poll(&no_reader, 1, 0);
+	/* These bytes were only lent, and are still in bbprof's own standard input. */
+	off_t used = streams->sent - (has_reader ? 0 : unread) - streams->recorded;
+
+	if (!has_reader)
+		cleanup_close(&streams->relay_pipe[1]);
+	if (used > 0 && !streams->record_full)
+		take_input(streams, chunk, used);
+	if (!has_reader || streams->record_full || fork())
+		return;
+	/* A child of the program still has the pipe, so a process stays behind to feed it. */
+	signals_restore(signals);
+	dup2(streams->null, STDOUT_FILENO);
+	dup2(streams->null, STDERR_FILENO);
+	copy_input(streams, chunk);
+	_exit(0);
 }
 
 bool streams_input_is_partial(const struct streams *streams)

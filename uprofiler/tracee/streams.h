@@ -6,7 +6,7 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
-#include "util/error.h"
+#include "util/signals.h"
 
 /* Input that cannot be read twice is recorded as it is consumed, up to this size. */
 #define STREAMS_RECORD_LIMIT_BYTES (1L << 30)
@@ -23,9 +23,9 @@ struct streams {
 	int held[2]; /* standard output and error */
 	off_t released[2];
 
-	off_t input_start; /* where to seek for each run, or -1 */
 	int record; /* piped input so far, or -1 */
 	off_t recorded;
+	off_t sent; /* to the current run */
 	bool input_ended, record_full;
 	/* It ended after a signal, which may have killed its writer. No run then sees an end. */
 	atomic_bool input_cut;
@@ -43,6 +43,8 @@ void streams_deinit(struct streams *streams);
 
 /* The descriptors 0, 1 and 2 for a new run, which @streams goes on owning. One run at a time. */
 FALLIBLE streams_start_run(struct streams *streams, enum output output, int fds[3]);
+/* Leaves piped input as a plain run would have. Call it when the real run has ended. */
+void streams_end_real_run(struct streams *streams, const struct signal_state *signals);
 /* Whether a run has read from a pipe that has not come to its proper end. */
 bool streams_input_is_partial(const struct streams *streams);
 /* Passes on the output held so far. */

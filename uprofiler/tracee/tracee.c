@@ -13,7 +13,7 @@
 
 #include "arch/counter.h"
 #include "util/clock.h"
-#include "util/file.h"
+#include "util/proc.h"
 #include "util/signals.h"
 #include "util/watchdog.h"
 
@@ -22,10 +22,35 @@
 /* Up to this many, asking after each task is as quick as asking which has news. */
 #define FEW_TASKS 4
 
-void tracee_init(struct tracee *tracee, pid_t pid, const struct scheduling *scheduling)
+void tracee_init(struct tracee *tracee, pid_t pid, enum ownership ownership,
+		 const struct scheduling *scheduling)
 {
-	*tracee = (struct tracee){ .pid = pid, .memory = -1, .scheduling = scheduling };
+	*tracee = (struct tracee){ pid, ownership, .memory = -1, .scheduling = scheduling };
 	tracee_add_task(tracee, pid, false);
+}
+
+static long options(bool dies_with_tracer)
+{
+	return PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEEXEC | PTRACE_O_TRACECLONE |
+	       PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACEVFORKDONE |
+	       PTRACE_O_TRACESECCOMP | (dies_with_tracer ? PTRACE_O_EXITKILL : 0);
+}
+
+struct error *tracee_seize(const struct tracee *tracee)
+{
+	if (!ptrace(PTRACE_SEIZE, tracee->pid, NULL, options(!tracee->survives_tracer)))
+		return NULL;
+	return error_errno(
+		STATUS_MACHINE,
+		"ptrace needs kernel.yama.ptrace_scope below 2, no other debugger, and a "
+		"container that allows it",
+		"cannot trace the target");
+}
+
+void tracee_require_tracer(const struct tracee *tracee, const struct task *task, bool required)
+{
+	if (tracee->survives_tracer)
+		ptrace(PTRACE_SETOPTIONS, task->tid, NULL, options(required));
 }
 
 void tracee_own_group(struct tracee *tracee)
@@ -62,6 +87,17 @@ void tracee_add_task(struct tracee *tracee, pid_t tid, bool guest)
 {
 	if (!tracee_task(tracee, tid))
 		vec_push(&tracee->tasks, .tid = tid, .guest = guest, .syscall.number = -1);
+}
+
+void tracee_add_child_task(struct tracee *tracee, pid_t tid)
+{
+	siginfo_t info;
+
+	if (tracee_task(tracee, tid) ||
+	    waitid(P_PID, (id_t)tid, &info, WEXITED | WNOHANG | WNOWAIT | __WALL))
+		return;
+	tracee_add_task(tracee, tid, false);
+	tracee_task(tracee, tid)->child = true;
 }
 
 void tracee_add_child(struct tracee *tracee, pid_t pid)
@@ -101,9 +137,10 @@ static void adopt_strays(struct tracee *tracee, pid_t pid, bool of_child)
 	for (struct dirent *entry; (entry = readdir(directory));) {
 		pid_t tid = (pid_t)strtol(entry->d_name, NULL, 10);
 
-		if (tid > 0 && !tracee_task(tracee, tid))
-			vec_push(&tracee->tasks, .tid = tid, .child = of_child,
-				 .syscall.number = -1);
+		if (tid > 0 && of_child)
+			tracee_add_child_task(tracee, tid);
+		else if (tid > 0)
+			tracee_add_task(tracee, tid, false);
 	}
 	closedir(directory);
 }
@@ -161,8 +198,7 @@ void tracee_deinit(struct tracee *tracee)
 		close(*child);
 	}
 	vec_free(&tracee->children);
-	/* That process is its parent's to reap, and if it is still traced it ends with bbprof. */
-	if (tracee->scheduling && tracee->scheduling->hands_off) {
+	if (tracee->ownership == TRACEE_BORROWED) {
 		tracee->reaped = true;
 		tracee->tasks.count = 0;
 	}
@@ -199,16 +235,21 @@ static bool stops_at_syscalls(const struct tracee *tracee, const struct task *ta
 {
 	const struct sandbox *sandbox = tracee->sandbox;
 
-	return tracee->watch_syscalls || task->in_syscall ||
+	return tracee->watch_syscalls || task->in_syscall || task->restarted.return_pc ||
+	       (tracee->is_real && !ARCH_KEEPS_SYSCALL_ARGUMENTS) ||
 	       (sandbox && (task->child || !sandbox->filtered || sandbox->needs_all_calls));
+}
+
+void tracee_continue(struct tracee *tracee, struct task *task)
+{
+	resume(tracee, task, stops_at_syscalls(tracee, task) ? PTRACE_SYSCALL : PTRACE_CONT);
 }
 
 void tracee_resume(struct tracee *tracee)
 {
 	vec_each(task, &tracee->tasks) {
 		if (task->stopped && task->news.kind == NEWS_NONE && task->tid != tracee->held)
-			resume(tracee, task,
-			       stops_at_syscalls(tracee, task) ? PTRACE_SYSCALL : PTRACE_CONT);
+			tracee_continue(tracee, task);
 	}
 }
 
@@ -234,7 +275,7 @@ static struct news decode(int status)
 	case 0:
 		return (struct news){ NEWS_SIGNAL, WSTOPSIG(status) };
 	case PTRACE_EVENT_SECCOMP:
-		return (struct news){ NEWS_SYSCALL, 0 };
+		return (struct news){ NEWS_SYSCALL, event };
 	case PTRACE_EVENT_EXEC:
 		return (struct news){ NEWS_EXEC, 0 };
 	case PTRACE_EVENT_VFORK_DONE:
@@ -273,6 +314,9 @@ static bool fetch_announced(struct tracee *tracee)
 			return false;
 		if (!info.si_pid)
 			return true;
+		/* Its creator may be killed before it reports the new task. */
+		if (tracee->adopts_all)
+			tracee_add_child_task(tracee, info.si_pid);
 
 		struct task *task = tracee_task(tracee, info.si_pid);
 
@@ -285,8 +329,8 @@ static bool fetch_announced(struct tracee *tracee)
 /* Asks after every thread, since the leader's end is reported only after all the others'. */
 static bool find_news(struct tracee *tracee, pid_t tid, size_t *index)
 {
-	bool fetched =
-		tracee->tasks.count > FEW_TASKS && !tracee->overdue && fetch_announced(tracee);
+	bool fetched = (tracee->tasks.count > FEW_TASKS || tracee->adopts_all) &&
+		       !tracee->overdue && fetch_announced(tracee);
 
 	tracee->overdue = false;
 	for (size_t i = 0; i < tracee->tasks.count; i++) {
@@ -345,6 +389,29 @@ static struct error *await_news(struct tracee *tracee, pid_t tid, size_t *index)
 	}
 }
 
+static void take_news(struct tracee *tracee, size_t index, pid_t *tid, struct news *news)
+{
+	struct task *task = &tracee->tasks.at[index];
+
+	*tid = task->tid;
+	*news = task->news;
+	task->in_group_stop = news->kind == NEWS_JOB_STOP;
+	if (is_gone(task))
+		tracee_forget_task(tracee, *tid);
+	else
+		task->news.kind = NEWS_NONE;
+}
+
+bool tracee_poll(struct tracee *tracee, pid_t *tid, struct news *news)
+{
+	size_t index = 0;
+
+	if (!find_news(tracee, 0, &index))
+		return false;
+	take_news(tracee, index, tid, news);
+	return true;
+}
+
 struct error *tracee_wait(struct tracee *tracee, pid_t *tid, struct news *news)
 {
 	struct stopwatch *watch = &tracee->stopwatch;
@@ -353,21 +420,14 @@ struct error *tracee_wait(struct tracee *tracee, pid_t *tid, struct news *news)
 	TRY(await_news(tracee, *tid, &index));
 
 	uint64_t now = insn_counter();
-	struct task *task = &tracee->tasks.at[index];
 
+	take_news(tracee, index, tid, news);
 	watch->ticks += now - watch->mark;
 	watch->mark = now;
-	if (task->news.kind == NEWS_SYSCALL)
+	if (news->kind == NEWS_SYSCALL)
 		watch->syscall_stops++;
 	else
 		watch->trap_stops++;
-
-	*tid = task->tid;
-	*news = task->news;
-	if (is_gone(task))
-		tracee_forget_task(tracee, *tid);
-	else
-		task->news.kind = NEWS_NONE;
 	return NULL;
 }
 
@@ -389,10 +449,7 @@ struct error *tracee_pause(struct tracee *tracee, pid_t tid)
 
 bool tracee_leader_is_dead(const struct tracee *tracee)
 {
-	AUTO_FREE char *status = file_read("/proc/%d/status", tracee->pid);
-	const char *state = file_field(status, "State");
-
-	return state && *state == 'Z';
+	return proc_stat(tracee->pid).state == 'Z';
 }
 
 struct error *tracee_pause_all(struct tracee *tracee)
@@ -439,21 +496,12 @@ struct error *tracee_write(const struct tracee *tracee, remote_addr to, const vo
 
 struct error *tracee_get_regs(pid_t tid, struct regs *regs)
 {
-	struct iovec vector = { &regs->user, sizeof(regs->user) };
-
-	if (ptrace(PTRACE_GETREGSET, tid, NT_PRSTATUS, &vector))
-		return error_system("cannot read the target's registers");
-	return NULL;
+	return arch_get_regs(tid, regs) ? NULL : error_system("cannot read the target's registers");
 }
 
 struct error *tracee_set_regs(pid_t tid, const struct regs *regs)
 {
-	struct regs copy = *regs;
-	struct iovec vector = { &copy.user, sizeof(copy.user) };
-
-	if (ptrace(PTRACE_SETREGSET, tid, NT_PRSTATUS, &vector))
-		return error_system("cannot set the target's registers");
-	return NULL;
+	return arch_set_regs(tid, regs) ? NULL : error_system("cannot set the target's registers");
 }
 
 uint64_t tracee_mask(pid_t tid)

@@ -13,7 +13,7 @@ struct news {
 		NEWS_EXITED, /* value: the exit status */
 		NEWS_KILLED, /* value: the signal */
 		NEWS_SIGNAL, /* value: the signal, not yet delivered */
-		NEWS_SYSCALL,
+		NEWS_SYSCALL, /* value: PTRACE_EVENT_SECCOMP at a seccomp stop, and otherwise 0 */
 		NEWS_CHILD, /* value: the PTRACE_EVENT */
 		NEWS_VFORK_DONE,
 		NEWS_EXEC,
@@ -23,18 +23,29 @@ struct news {
 	int value;
 };
 
+/* A system call that a stop has interrupted, and that interruption.c completes. */
+struct restarted_call {
+	struct syscall call; /* as the program made it, with the result so far */
+	remote_addr return_pc; /* 0 if there is no such call */
+	uint64_t start_ns;
+	bool is_partial; /* the thread is making a call for the rest of a transfer */
+};
+
 struct task {
 	pid_t tid;
 	bool stopped;
 	bool guest; /* a vfork child: another process, in this one's memory */
-	bool child; /* of another program or address space, and traced only for the sandbox */
+	bool child; /* has no breakpoints, and is traced only for the sandbox or to be throttled */
 	bool in_syscall; /* its entry has been seen, and its exit is to be */
 	bool in_vfork; /* waits for its guest, and cannot be stopped */
 	bool interrupted; /* by the tracer, since it last resumed */
+	bool in_group_stop; /* by job control */
 	int signal; /* to deliver when it resumes */
 	struct news news; /* fetched, and not yet taken */
 	struct syscall syscall; /* the one in progress */
+	uint64_t syscall_start_ns;
 	struct changed_call changed;
+	struct restarted_call restarted;
 };
 
 struct breakpoint {
@@ -50,9 +61,17 @@ struct stopwatch {
 	uint64_t trap_stops, syscall_stops;
 };
 
+enum ownership {
+	TRACEE_OWNED, /* tracee_deinit() kills and reaps it */
+	TRACEE_BORROWED, /* bbprof never kills it */
+};
+
 /* All zeroes is no process. */
 struct tracee {
 	pid_t pid;
+	enum ownership ownership;
+	bool survives_tracer; /* the kernel lets it run on if bbprof dies */
+	bool adopts_all; /* every child and tracee of bbprof's is one of its tasks */
 	int memory;
 	const struct scheduling *scheduling;
 	VEC(struct task) tasks;
@@ -81,8 +100,14 @@ struct tracee {
 };
 
 /* Takes charge of a child that is already traced, and is running or about to report. */
-void tracee_init(struct tracee *tracee, pid_t pid, const struct scheduling *scheduling);
-/* Kills the process if it still lives, and reaps it. */
+void tracee_init(struct tracee *tracee, pid_t pid, enum ownership ownership,
+		 const struct scheduling *scheduling);
+/* Starts to trace the process, and all threads and children that it creates. */
+FALLIBLE tracee_seize(const struct tracee *tracee);
+/* Makes a stopped task of a process that survives the tracer die with it instead, or undoes that.
+ */
+void tracee_require_tracer(const struct tracee *tracee, const struct task *task, bool required);
+/* Kills an owned process if it still lives, and reaps it. */
 void tracee_deinit(struct tracee *tracee);
 
 /* Makes its process group end with it, also if bbprof is killed, or no longer so. */
@@ -93,16 +118,22 @@ size_t tracee_count_threads(const struct tracee *tracee);
 
 struct task *tracee_task(struct tracee *tracee, pid_t tid);
 void tracee_add_task(struct tracee *tracee, pid_t tid, bool guest);
+/* Adds a task that is traced without breakpoints, unless it is known or has been reaped. */
+void tracee_add_child_task(struct tracee *tracee, pid_t tid);
 /* Remembers a child process that is about to be let go. */
 void tracee_add_child(struct tracee *tracee, pid_t pid);
 void tracee_forget_task(struct tracee *tracee, pid_t tid);
 
 /* Resumes every stopped thread whose news has been taken. */
 void tracee_resume(struct tracee *tracee);
+/* Resumes one thread, with system call stops if it needs them. */
+void tracee_continue(struct tracee *tracee, struct task *task);
 /* Resumes one thread with PTRACE_CONT, PTRACE_SYSCALL, PTRACE_SINGLESTEP or PTRACE_LISTEN. */
 void tracee_resume_task(struct tracee *tracee, pid_t tid, int request);
 /* Waits until the deadline for news of thread *@tid, or of any if that is 0, and takes it. */
 FALLIBLE tracee_wait(struct tracee *tracee, pid_t *tid, struct news *news);
+/* Takes the news of any thread without waiting. Returns false if there is none. */
+bool tracee_poll(struct tracee *tracee, pid_t *tid, struct news *news);
 NEVER_NULL FALLIBLE tracee_timed_out(void);
 /* Asks a running thread to stop, and does not wait. */
 void tracee_interrupt(struct task *task);

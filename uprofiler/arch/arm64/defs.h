@@ -17,6 +17,8 @@
 #define ARCH_TRAP_BYTES 4
 #define ARCH_TRAP_SI_CODE TRAP_BRKPT
 #define ARCH_SYSCALL_BYTES 4
+/* A system call's result overwrites its first argument, so only an entry stop shows them all. */
+#define ARCH_KEEPS_SYSCALL_ARGUMENTS 0
 #define ARCH_CALLER_BYTES 24
 #define ARCH_CALLER_RETURN 8
 

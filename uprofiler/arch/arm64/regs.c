@@ -76,11 +76,9 @@ bool arch_skip_syscall(pid_t tid)
 		       &(struct iovec){ &none, sizeof(none) });
 }
 
-/* The kernel has overwritten the first argument by then, so the call could not start again. */
-long arch_interrupted_syscall(const struct regs *regs)
+bool arch_interrupted_syscall(UNUSED const struct regs *regs, UNUSED struct syscall *call)
 {
-	(void)regs;
-	return -1;
+	return false;
 }
 
 /*

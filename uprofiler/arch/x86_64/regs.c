@@ -68,9 +68,17 @@ bool arch_skip_syscall(pid_t tid)
 	return !ptrace(PTRACE_POKEUSER, tid, offsetof(struct user, regs.orig_rax), -1L);
 }
 
-long arch_interrupted_syscall(const struct regs *regs)
+bool arch_interrupted_syscall(const struct regs *regs, struct syscall *call)
 {
-	return arch_in_syscall(regs) ? (long)regs->user.orig_rax : -1;
+	/* The kernel's __USER_CS. A 32-bit program numbers its calls differently. */
+	const unsigned int code_segment_64 = 0x33;
+	const struct user_regs_struct *user = &regs->user;
+
+	*call = (struct syscall){ (long)user->orig_rax,
+				  { user->rdi, user->rsi, user->rdx, user->r10, user->r8,
+				    user->r9 },
+				  (int64_t)user->rax };
+	return call->number >= 0 && user->cs == code_segment_64;
 }
 
 struct volatile_regs arch_save_volatile_regs(pid_t tid)

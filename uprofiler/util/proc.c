@@ -1,0 +1,53 @@
+#include "util/proc.h"
+
+#include <string.h>
+#include <sys/uio.h>
+#include <sys/xattr.h>
+
+#include "util/file.h"
+#include "util/text.h"
+
+struct proc_stat proc_stat(pid_t tid)
+{
+	AUTO_FREE char *text = file_read("/proc/%d/task/%d/stat", tid, tid);
+	/* Field 2 of proc(5) is the name, in parentheses, and may itself contain any character. */
+	const char *at = text ? strrchr(text, ')') : NULL;
+	struct proc_stat stat = { 0 };
+
+	for (int field = 3; at && field <= 12 && (at = strchr(at + 1, ' ')); field++) {
+		if (field == 3)
+			stat.state = at[1];
+		if (field == 10 || field == 12)
+			stat.faults += strtol(at, NULL, 10);
+	}
+	return stat;
+}
+
+bool proc_catches_signal(pid_t tid, int signal)
+{
+	AUTO_FREE char *status = file_read("/proc/%d/status", tid);
+
+	return strtoull(file_field(status, "SigCgt") ?: "", NULL, 16) >> (signal - 1) & 1;
+}
+
+/* The kernel names a socket's protocol in an extended attribute, as in UDPv6 or UNIX-STREAM. */
+bool proc_socket_has_protocol(pid_t tid, int fd, const char *name)
+{
+	AUTO_FREE char *path = xasprintf("/proc/%d/fd/%d", tid, fd);
+	char protocol[32] = "";
+
+	getxattr(path, "system.sockprotoname", protocol, sizeof(protocol) - 1);
+	return text_starts_with(protocol, name);
+}
+
+bool proc_read_memory(pid_t tid, remote_addr from, void *to, size_t bytes)
+{
+	return process_vm_readv(tid, &(struct iovec){ to, bytes }, 1,
+				&(struct iovec){ (void *)from, bytes }, 1, 0) == (ssize_t)bytes;
+}
+
+bool proc_write_memory(pid_t tid, remote_addr to, const void *from, size_t bytes)
+{
+	return process_vm_writev(tid, &(struct iovec){ (void *)from, bytes }, 1,
+				 &(struct iovec){ (void *)to, bytes }, 1, 0) == (ssize_t)bytes;
+}

@@ -1,0 +1,25 @@
+/* Reads another process's state from /proc, and copies to and from its memory. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <sys/types.h>
+
+#include "util/page.h"
+
+/* The fields of /proc/PID/task/TID/stat that bbprof uses. */
+struct proc_stat {
+	char state; /* 'R' if the thread is running, 'Z' if it is a zombie, and so on */
+	long faults; /* minor and major */
+};
+
+/* Returns all zeroes if the thread is gone. */
+struct proc_stat proc_stat(pid_t tid);
+/* Whether the thread's process has installed a handler for @signal. */
+bool proc_catches_signal(pid_t tid, int signal);
+/* Whether descriptor @fd is a socket whose protocol starts with @name, such as "UDP". */
+bool proc_socket_has_protocol(pid_t tid, int fd, const char *name);
+
+/* These respect the memory's protection, and return false unless every byte was copied. */
+bool proc_read_memory(pid_t tid, remote_addr from, void *to, size_t bytes);
+bool proc_write_memory(pid_t tid, remote_addr to, const void *from, size_t bytes);
