@@ -5,7 +5,7 @@ E2E_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/e2e/test_*.c))
 SLOW_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/slow/test_*.c))
 VM_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/vm/test_*.c))
 TEST_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/*.c $(patsubst %,tests/%/*.c,unit e2e slow vm fuzz)))
-RELEASED_FILES := $(addprefix $(BUILD)/,$(wildcard tests/results/*/*.json))
+RELEASED_FILES := $(addprefix $(BUILD)/,$(wildcard tests/results/*/*.json tests/results/*/printed/*))
 SUPPORT := $(BUILD)/tests/main.o $(BUILD)/tests/support.o
 TEST_LIBS = $(LIBS) $(shell $(PKG_CONFIG) --libs cmocka)
 
