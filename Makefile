@@ -24,25 +24,26 @@ WITH := $(foreach library,$(filter-out $(WITHOUT),$(OPTIONAL)),$(shell \
 MISSING := $(filter-out $(WITH),$(OPTIONAL))
 NEEDS_libdw := $(addprefix uprofiler/symbols/,debug.c frames.c scopes.c)
 NEEDS_libiberty := uprofiler/symbols/demangle.c
-NEEDS_libpfm := uprofiler/tracee/encoding.c
+NEEDS_libpfm := uprofiler/platform/pmu_libpfm.c
 LEFT_OUT := $(foreach library,$(MISSING),$(NEEDS_$(library))) $(wildcard $(WITH:%=uprofiler/*/without_%.c))
 
 LIBRARIES := libelf libcap jansson $(filter libdw,$(WITH))
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wmissing-prototypes -Wstrict-prototypes -Wvla \
 	$(if $(WERROR),-Werror)
 BASE_FLAGS := -std=gnu11 -D_GNU_SOURCE $(WARNINGS)
-INCLUDES := -Iuprofiler -Iuprofiler/roi/include -iquote . -Iuprofiler/arch/$(CPU) \
+INCLUDES := -Iuprofiler -Iuprofiler/include -iquote . -Iuprofiler/arch/$(CPU) \
 	$(shell $(PKG_CONFIG) --silence-errors --cflags $(LIBRARIES))
 LIBS = $(shell $(PKG_CONFIG) --libs $(if $(findstring -static,$(LDFLAGS)),--static) $(LIBRARIES)) \
 	$(patsubst lib%,-l%,$(filter-out libdw,$(WITH))) -lm -pthread
 SANITIZERS := $(if $(SANITIZE),-fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all)
 
 PAYLOADS := $(wildcard uprofiler/*/*.payload.c)
-LOOPS := kprofiler/walk.c kprofiler/slice.c
-SHARED := $(LOOPS) kprofiler/budget.c
-SOURCES := $(filter-out $(PAYLOADS) $(LEFT_OUT),$(wildcard uprofiler/*/*.c uprofiler/arch/$(CPU)/*.c)) $(SHARED)
+LOOPS := kprofiler/shared/walk.c kprofiler/shared/slice.c
+SHARED := $(LOOPS) kprofiler/shared/budget.c
+SOURCES := $(filter-out $(PAYLOADS) $(LEFT_OUT),$(wildcard \
+	uprofiler/*.c uprofiler/*/*.c uprofiler/commands/*/*.c uprofiler/arch/$(CPU)/*.c)) $(SHARED)
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
-CORE := $(filter-out $(BUILD)/uprofiler/cli/%,$(OBJECTS))
+CORE := $(filter-out $(BUILD)/uprofiler/main.o,$(OBJECTS))
 WORKLOADS := $(patsubst bench/workloads/%.c,$(BUILD)/bench/%,$(wildcard bench/workloads/*.c))
 
 ifneq ($(findstring s,$(firstword -$(MAKEFLAGS))),)
@@ -81,28 +82,28 @@ $(BUILD)/%.o: %.c | prerequisites
 PAYLOAD_FLAGS_arm64 := -mno-outline-atomics -mcmodel=tiny
 PAYLOAD_FLAGS := -O2 -ffreestanding -fPIE -fno-stack-protector -fno-jump-tables \
 	-fno-asynchronous-unwind-tables -mgeneral-regs-only $(PAYLOAD_FLAGS_$(CPU)) \
-	-nostdlib -static -Wl,--build-id=none,-T,uprofiler/tracee/payload.lds
+	-nostdlib -static -Wl,--build-id=none,-T,uprofiler/ptrace/payload.lds
 
-$(BUILD)/%.payload.bin: %.payload.c uprofiler/tracee/payload.lds | prerequisites
+$(BUILD)/%.payload.bin: %.payload.c uprofiler/ptrace/payload.lds | prerequisites
 	$(call say,PAYLOAD) $(CC) $(BASE_FLAGS) $(INCLUDES) $(PAYLOAD_FLAGS) \
 		-MMD -MP -MT $@ -MF $(@:.bin=.d) -o $(@:.bin=.elf) $< && \
 		$(OBJCOPY) -O binary -j .text $(@:.bin=.elf) $@
 
-$(BUILD)/uprofiler/tracee/batch.o: $(BUILD)/uprofiler/tracee/prepare.payload.bin
-$(BUILD)/uprofiler/tracee/start.o: $(BUILD)/uprofiler/tracee/resolve.payload.bin
+$(BUILD)/uprofiler/trial/prefault.o: $(BUILD)/uprofiler/trial/prefault_job.payload.bin
+$(BUILD)/uprofiler/target/start.o: $(BUILD)/uprofiler/target/ifunc.payload.bin
 $(BUILD)/uprofiler/backend/evict.o: $(BUILD)/uprofiler/backend/evictor.payload.bin
 # Link-time optimization would lose the assembler's search path for the payloads.
-$(addprefix $(BUILD)/uprofiler/,tracee/batch.o tracee/start.o backend/evict.o): OWN_FLAGS := -fno-lto
+$(addprefix $(BUILD)/uprofiler/,trial/prefault.o target/start.o backend/evict.o): OWN_FLAGS := -fno-lto
 
 # The benchmarks' loops own the vector registers, and must be as fast whatever CFLAGS says.
 $(LOOPS:%.c=$(BUILD)/%.o): OWN_FLAGS := -O2 -mgeneral-regs-only -falign-loops=32 -fno-lto \
 	-fno-sanitize=all -Wno-unused-parameter
 
 # Workloads have known answers, which depend on how they are compiled.
-$(BUILD)/bench/%: bench/workloads/%.c $(wildcard bench/workloads/*.h uprofiler/roi/include/bbprof/*.h)
-	$(call say,CC) $(CC) $(BASE_FLAGS) -Iuprofiler/roi/include -O2 -g -pthread -o $@ $<
+$(BUILD)/bench/%: bench/workloads/%.c $(wildcard bench/workloads/*.h uprofiler/include/bbprof/*.h)
+	$(call say,CC) $(CC) $(BASE_FLAGS) -Iuprofiler/include -O2 -g -pthread -o $@ $<
 
-include uprofiler/roi/roi.mk
+include uprofiler/instrument/instrument.mk
 include packaging/install.mk
 
 # Kbuild writes beside its sources, so it gets a folder of links to them.
@@ -111,7 +112,7 @@ MODULE_BUILD ?= $(BUILD)/module
 define kbuild
 	@test -f $(KDIR)/Makefile || { echo "there are no kernel headers in $(KDIR)"; \
 		echo "hint: install linux-headers-$$(uname -r), or set KDIR"; exit 1; }
-	@mkdir -p $(2) && ln -sf $(abspath $(wildcard $(1)/Kbuild $(1)/*.[ch])) $(2)
+	@mkdir -p $(2) && cp -rsf $(abspath $(1))/. $(2)
 	+@env -u MAKEFLAGS -u CFLAGS -u LDFLAGS -u CPPFLAGS $(MAKE) $(if $(V),V=1,-s) -C $(KDIR) \
 		M=$(abspath $(2)) ARCH=$(CPU) $(if $(CROSS_COMPILE),CROSS_COMPILE=$(CROSS_COMPILE)) \
 		CONFIG_DEBUG_INFO_BTF_MODULES= $(if $(WERROR),KCFLAGS=-Werror) $(KBUILD_FLAGS) modules

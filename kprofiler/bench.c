@@ -12,7 +12,7 @@
 
 #include "bench.h"
 #include "compat.h"
-#include "slice.h"
+#include "shared/slice.h"
 
 /* With interrupts off, for a core that is late: a virtual one, or one that was just preempted. */
 #define PATIENCE_NS (25 * NSEC_PER_MSEC)

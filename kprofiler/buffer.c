@@ -6,7 +6,7 @@
 #include <linux/slab.h>
 #include <linux/vmalloc.h>
 
-#include "attribute.h"
+#include "memattr.h"
 #include "buffer.h"
 
 #define CLAIM_PAGES 512UL

@@ -4,7 +4,7 @@
 #define KPROFILER_BUFFER_H
 
 #include "pool.h"
-#include "walk.h"
+#include "shared/walk.h"
 
 struct buffer {
 	struct kref ref;

@@ -11,12 +11,12 @@
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
-#include "attribute.h"
+#include "memattr.h"
 #include "bench.h"
 #include "colors.h"
-#include "guard.h"
-#include "hold.h"
-#include "loan.h"
+#include "memguard.h"
+#include "uncached_set.h"
+#include "pool_allocation.h"
 #include "mapping.h"
 #include "place.h"
 #include "regions.h"

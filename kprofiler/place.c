@@ -10,7 +10,7 @@
 #include <linux/slab.h>
 
 #include "compat.h"
-#include "loan.h"
+#include "pool_allocation.h"
 #include "place.h"
 
 #define BATCH_PAGES 128

@@ -8,7 +8,7 @@ TO = $(call at_home,$(DESTDIR))$(call at_home,$(PREFIX))
 # zsh and dash leave the tilde of PREFIX=~/x alone.
 at_home = $(if $(filter ~ ~/%,$(firstword $(1))),$(HOME)$(subst @~,,@$(1)),$(1))
 DKMS_FOLDER = $(call at_home,$(DESTDIR))/usr/src/bbprof-$(VERSION)
-HEADERS := $(wildcard uprofiler/roi/include/bbprof/*.h)
+HEADERS := $(wildcard uprofiler/include/bbprof/*.h)
 OWN_FOLDERS := lib/bbprof include/bbprof share/doc/bbprof
 OWN_FILES := bin/bbprof share/man/man1/bbprof.1 share/bash-completion/completions/bbprof \
 	share/zsh/site-functions/_bbprof
@@ -37,6 +37,7 @@ uninstall:
 
 install-dkms:
 	$(INSTALL) -D -m 644 -t "$(DKMS_FOLDER)" kprofiler/Kbuild kprofiler/*.[ch]
+	$(INSTALL) -D -m 644 -t "$(DKMS_FOLDER)/shared" kprofiler/shared/*
 	sed 's/#MODULE_VERSION#/$(VERSION)/' packaging/dkms.conf >"$(DKMS_FOLDER)/dkms.conf"
 	chmod 644 "$(DKMS_FOLDER)/dkms.conf"
 

@@ -152,7 +152,7 @@ $(E2E_TESTS) $(SLOW_TESTS) $(VM_TESTS): %: %.o $(SUPPORT) $(CORE) \
 		$(patsubst %,$(BUILD)/tests/e2e/%.o,harness sighting counting known_profile)
 	$(call say,LINK) $(CC) $(CFLAGS) $(SANITIZERS) $(LDFLAGS) -o $@ $^ $(TEST_LIBS)
 
-KERNEL_FILES = $(wildcard kprofiler/*.[ch] tests/vm/witness/*.c)
+KERNEL_FILES = $(wildcard kprofiler/*.[ch] kprofiler/shared/*.[ch] tests/vm/witness/*.c)
 C_FILES = $(shell find uprofiler kprofiler bench tests -name '*.[ch]' -o -name '*.cc')
 SCRIPTS = packaging/bbprof.bash scripts/lib/debian.sh \
 	$(shell grep -rlE '^\#!.*sh$$' .ci scripts profiles packaging tests --exclude='*.c')
@@ -196,7 +196,7 @@ lint-module:
 	$(CHECKPATCH) --file $(filter-out %/compat.h %/kprofiler.h %/portable.h %/line_x86.h,$(KERNEL_FILES))
 	$(CHECKPATCH),LINUX_VERSION_CODE,CONSTANT_COMPARISON --file kprofiler/compat.h
 	$(CHECKPATCH),BIT_MACRO --file kprofiler/kprofiler.h
-	$(CHECKPATCH),PREFER_DEFINED_ATTRIBUTE_MACRO,COMPLEX_MACRO --file kprofiler/portable.h kprofiler/line_x86.h
+	$(CHECKPATCH),PREFER_DEFINED_ATTRIBUTE_MACRO,COMPLEX_MACRO --file kprofiler/shared/portable.h kprofiler/shared/line_x86.h
 
 lint:
 	@clang-format --dry-run --Werror $(C_FILES)

@@ -4,7 +4,7 @@
 #include <signal.h>
 
 #include "e2e/harness.h"
-#include "membench/access.h"
+#include "stress/access_ops.h"
 #include "util/text.h"
 
 #define RESULT "bbprof-membench.json"

@@ -9,7 +9,7 @@
 
 #include "e2e/counting.h"
 #include "util/clock.h"
-#include "util/cpus.h"
+#include "platform/cpus.h"
 #include "util/text.h"
 
 #define RESULT "bbprof-regulate.json"

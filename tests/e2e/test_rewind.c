@@ -1,6 +1,6 @@
 /* A process that is used again starts every call as a new one would. See targets/again.c. */
 #include "harness.h"
-#include "tracee/session.h"
+#include "trial/session.h"
 #include "util/clock.h"
 
 #define TRIALS 12

@@ -2,18 +2,18 @@
 
 #include <math.h>
 
-#include "backend/registry.h"
+#include "pool/module_pools.h"
 #include "bbprof/throttle.h"
-#include "output/command.h"
-#include "output/csv.h"
-#include "output/html.h"
+#include "render/shell_quote.h"
+#include "result/csv.h"
+#include "render/html.h"
 #include "output/plot.h"
 #include "output/table.h"
-#include "regulate/mandate.h"
-#include "result/diff.h"
-#include "result/legacy.h"
-#include "tracee/maps.h"
-#include "util/colors.h"
+#include "regulator/config.h"
+#include "commands/results/profile_diff.h"
+#include "experiment/profile_legacy.h"
+#include "memmap/maps.h"
+#include "platform/colors.h"
 #include "util/parse.h"
 
 #define HOLDS(condition)                                                   \

@@ -1,8 +1,8 @@
 /* The arithmetic of both regulators, against spenders that do their worst. */
 #include <math.h>
 
-#include "kprofiler/budget.h"
-#include "regulate/history.h"
+#include "kprofiler/shared/budget.h"
+#include "regulator/count_history.h"
 #include "stats/random.h"
 #include "support.h"
 

@@ -2,11 +2,11 @@
 #include <math.h>
 #include <sys/stat.h>
 
-#include "inject/helm.h"
-#include "inject/logbook.h"
-#include "inject/sweep.h"
-#include "inject/tolerance.h"
-#include "membench/cores.h"
+#include "commands/inject/rate_controller.h"
+#include "commands/inject/control_log.h"
+#include "commands/inject/intensity_sweep.h"
+#include "commands/inject/intensity_search.h"
+#include "platform/topology.h"
 #include "noise.h"
 #include "stats/summary.h"
 #include "support.h"

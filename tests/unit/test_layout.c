@@ -3,7 +3,7 @@
 
 #include "stats/random.h"
 #include "support.h"
-#include "tracee/footprint.h"
+#include "memmap/footprint.h"
 
 #define PAGES 48
 #define BASE 0x10000000

@@ -2,9 +2,9 @@
 #include <math.h>
 #include <sys/stat.h>
 
-#include "membench/gauge.h"
-#include "membench/levels.h"
-#include "membench/readings.h"
+#include "commands/membench/measure.h"
+#include "commands/membench/cache_levels.h"
+#include "commands/membench/slice_stats.h"
 #include "noise.h"
 #include "support.h"
 #include "util/parse.h"

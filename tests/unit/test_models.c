@@ -2,8 +2,8 @@
 #include <linux/perf_event.h>
 #include <math.h>
 
-#include "regulate/advice.h"
-#include "regulate/mandate.h"
+#include "commands/counters/model_recommend.h"
+#include "regulator/config.h"
 #include "stats/random.h"
 #include "support.h"
 

@@ -1,6 +1,6 @@
 #include <errno.h>
 
-#include "backend/module.h"
+#include "platform/module_client.h"
 #include "support.h"
 
 TEST(a_module_of_another_version_is_refused)

@@ -1,4 +1,4 @@
-#include "output/csv.h"
+#include "result/csv.h"
 #include "output/table.h"
 #include "stats/random.h"
 #include "support.h"

@@ -1,5 +1,5 @@
 /* The search, against a simulated back end whose true impacts are known. */
-#include "experiment/search.h"
+#include "search/search.h"
 #include "noise.h"
 #include "support.h"
 

@@ -1,7 +1,7 @@
 /* The sampler and the statistics, against a simulated machine whose true impacts are known. */
 #include <math.h>
 
-#include "experiment/curve.h"
+#include "search/ranking_curve.h"
 #include "noise.h"
 #include "stats/ranksum.h"
 #include "stats/summary.h"

@@ -1,9 +1,9 @@
 /* The arithmetic behind "bbprof roi". */
 #include <math.h>
 
-#include "roi/bound.h"
-#include "roi/estimate.h"
-#include "roi/timeline.h"
+#include "commands/roi/bottleneck.h"
+#include "commands/roi/estimate.h"
+#include "commands/roi/timeline.h"
 #include "stats/random.h"
 #include "support.h"
 

@@ -2,7 +2,7 @@
 #include <sys/stat.h>
 
 #include "arch/counter.h"
-#include "result/region.h"
+#include "memmap/region.h"
 #include "stats/random.h"
 #include "support.h"
 #include "util/clock.h"

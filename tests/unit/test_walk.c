@@ -8,8 +8,8 @@
 #include <sys/wait.h>
 #include <ucontext.h>
 
-#include "kprofiler/slice.h"
-#include "membench/access.h"
+#include "kprofiler/shared/slice.h"
+#include "stress/access_ops.h"
 #include "stats/random.h"
 #include "support.h"
 

@@ -1,10 +1,10 @@
 /* Colors, stressors' options, and the judgments of what-if experiments on simulated times. */
 #include <math.h>
 
-#include "experiment/conflict.h"
-#include "experiment/verdict.h"
-#include "membench/chain.h"
-#include "membench/stress.h"
+#include "pool/color_conflict.h"
+#include "commands/migrate/verdict.h"
+#include "stress/pointer_chase.h"
+#include "stress/stress.h"
 #include "stats/random.h"
 #include "stats/series.h"
 #include "support.h"

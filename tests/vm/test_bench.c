@@ -6,7 +6,7 @@
 #include "pools.h"
 #include "stats/random.h"
 #include "util/clock.h"
-#include "util/cpus.h"
+#include "platform/cpus.h"
 #include "witness.h"
 
 #define RESULT "bbprof-membench.json"

@@ -10,7 +10,7 @@
 #include <sys/wait.h>
 
 #include "util/clock.h"
-#include "util/cpus.h"
+#include "platform/cpus.h"
 #include "vm/subject.h"
 
 #ifdef __aarch64__

@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 
 #include "pools.h"
-#include "util/memory.h"
+#include "platform/memory.h"
 
 static const char *held_pool;
 

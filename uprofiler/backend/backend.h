@@ -1,7 +1,7 @@
 /* A way to take the cache away from chosen pages. Experiments never know which one they use. */
 #pragma once
 
-#include "tracee/trial.h"
+#include "trial/trial.h"
 #include "util/warning.h"
 
 enum mode {

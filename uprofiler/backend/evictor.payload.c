@@ -1,5 +1,5 @@
 #include "backend/evictor.h"
-#include "tracee/payload.h"
+#include "ptrace/payload.h"
 
 #define SWEEPS_PER_REST 32
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backend/backend.h"
-#include "backend/placer.h"
+#include "pool/placer.h"
 
 extern const struct backend_ops move_ops;
 

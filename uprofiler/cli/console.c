@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "output/csv.h"
+#include "result/csv.h"
 #include "util/clock.h"
 #include "util/text.h"
 

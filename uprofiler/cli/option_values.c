@@ -1,9 +1,9 @@
 /* Reads the value of an option into its place. */
 #include <sys/param.h>
 
-#include "cli/option_bench.h"
-#include "cli/option_inject.h"
-#include "cli/option_regulate.h"
+#include "commands/membench/options.h"
+#include "commands/inject/options.h"
+#include "regulator/options.h"
 #include "cli/option_table.h"
 #include "util/clock.h"
 

@@ -9,7 +9,7 @@
 
 #include "util/file.h"
 #include "util/text.h"
-#include "util/watchdog.h"
+#include "process/watchdog.h"
 
 /* The kernel's own limit. */
 #define MOST_LINKS 40

@@ -9,7 +9,7 @@
 #include <sys/syscall.h>
 #include <sys/uio.h>
 
-#include "effects/judges.h"
+#include "effects/decisions.h"
 #include "util/file.h"
 
 /* Leaf functions keep data just below the stack pointer. */

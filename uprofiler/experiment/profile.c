@@ -2,9 +2,9 @@
 
 #include <sys/param.h>
 
-#include "experiment/effects.h"
-#include "experiment/match.h"
-#include "experiment/records.h"
+#include "experiment/event_deltas.h"
+#include "experiment/profile_match.h"
+#include "experiment/profile_records.h"
 #include "stats/summary.h"
 #include "util/clock.h"
 

@@ -1,7 +1,7 @@
 /* How much each page matters: the change in runtime when it alone loses, or keeps, the cache. */
 #pragma once
 
-#include "experiment/rig.h"
+#include "experiment/experiment.h"
 
 /*
  * Measures with a rig whose session has started. The samples of @earlier, which may be NULL, are

@@ -5,10 +5,10 @@
 
 #include "output/cells.h"
 #include "output/columns.h"
-#include "output/grid_bench.h"
-#include "output/grid_traffic.h"
-#include "output/html.h"
-#include "output/view.h"
+#include "commands/membench/tables.h"
+#include "commands/roi/tables.h"
+#include "render/html.h"
+#include "render/view.h"
 
 #define MOST_ROWS 1000U
 #define MOST_BLOCKS 100U

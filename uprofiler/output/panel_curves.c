@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "output/gnuplot.h"
+#include "render/gnuplot.h"
 #include "output/panels.h"
 #include "util/text.h"
 

@@ -1,7 +1,7 @@
 /* The bandwidth of the largest regions over time. */
 #include <math.h>
 
-#include "output/gnuplot.h"
+#include "render/gnuplot.h"
 #include "output/panels.h"
 
 struct unit {

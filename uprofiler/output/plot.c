@@ -1,6 +1,6 @@
 #include "output/plot.h"
 
-#include "output/gnuplot.h"
+#include "render/gnuplot.h"
 #include "output/panels.h"
 #include "result/form.h"
 #include "util/text.h"

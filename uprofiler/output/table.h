@@ -1,7 +1,7 @@
 /* Results for people to read. Names from the target are escaped, so they stay text. */
 #pragma once
 
-#include "result/diff.h"
+#include "commands/results/profile_diff.h"
 
 struct table_style {
 	bool color;

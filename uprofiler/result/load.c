@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include "result/legacy.h"
+#include "experiment/profile_legacy.h"
 #include "util/file.h"
 #include "util/signals.h"
 

@@ -3,12 +3,12 @@
 
 #include <stdint.h>
 
-#include "result/bench.h"
-#include "result/counters.h"
-#include "result/injection.h"
-#include "result/region.h"
-#include "result/regulation.h"
-#include "result/traffic.h"
+#include "membench_result/membench_result.h"
+#include "commands/counters/result.h"
+#include "commands/inject/result.h"
+#include "memmap/region.h"
+#include "commands/regulate/result.h"
+#include "commands/roi/result.h"
 #include "stats/compare.h"
 #include "util/error.h"
 #include "util/text.h"

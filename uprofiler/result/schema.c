@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "result/diff.h"
+#include "commands/results/profile_diff.h"
 #include "util/parse.h"
 
 /* Beyond this a double skips integers, and no time, count or ratio is this large. */

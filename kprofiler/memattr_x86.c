@@ -1,0 +1,89 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Uncached pages on x86-64 are UC-, in the target's page tables and in the direct map alike. */
+#include <linux/io.h>
+#include <linux/smp.h>
+#include <xen/xen.h>
+
+#include <asm/cacheflush.h>
+#include <asm/set_memory.h>
+#include <asm/tlbflush.h>
+
+#include "memattr.h"
+
+bool attribute_supported(void)
+{
+	/* There only the hypervisor may write page tables. */
+	return !xen_pv_domain();
+}
+
+int attribute_claim_frames(struct page **pages, unsigned int count)
+{
+	return set_pages_array_uc(pages, count);
+}
+
+void attribute_return_frames(struct page **pages, unsigned int count)
+{
+	/* The claim has split the direct map's large pages, so this needs no memory. */
+	WARN_ON_ONCE(set_pages_array_wb(pages, count));
+}
+
+static pteval_t uncached_bits(void)
+{
+	return cachemode2protval(_PAGE_CACHE_MODE_UC_MINUS);
+}
+
+bool attribute_pte_is_uncached(pte_t pte)
+{
+	return (pte_flags(pte) & _PAGE_CACHE_MASK) == uncached_bits();
+}
+
+void attribute_set_pte(struct mm_struct *mm, unsigned long address, pte_t *ptep, bool uncached)
+{
+	pteval_t bits = uncached ? uncached_bits() : 0;
+	pteval_t old = READ_ONCE(ptep->pte);
+
+	/* The processor may be setting the accessed and dirty bits. */
+	while (!try_cmpxchg(&ptep->pte, &old, (old & ~_PAGE_CACHE_MASK) | bits))
+		cpu_relax();
+}
+
+static void flush_own_tlb(void *unused)
+{
+	__flush_tlb_all();
+}
+
+void attribute_sync(struct page **uncached, unsigned int count)
+{
+	unsigned int i;
+
+	/* Modules have no way to flush one address space. */
+	on_each_cpu(flush_own_tlb, NULL, true);
+
+	/* Until that flush, a running thread could still bring lines in. */
+	for (i = 0; i < count; i++)
+		attribute_flush_page(page_address(uncached[i]));
+}
+
+pgprot_t attribute_uncached_kernel(void)
+{
+	return pgprot_noncached(PAGE_KERNEL);
+}
+
+void *attribute_remap_uncached(phys_addr_t start, size_t bytes)
+{
+	return (__force void *)ioremap(start, bytes);
+}
+
+/* Where the firmware forbids caching, a request for it gets UC- without a word. */
+bool attribute_kernel_is_uncached(void *address)
+{
+	unsigned int level;
+	pte_t *entry = lookup_address((unsigned long)address, &level);
+
+	return entry && (pte_flags(*entry) & _PAGE_PCD);
+}
+
+void attribute_flush_page(void *address)
+{
+	clflush_cache_range(address, PAGE_SIZE);
+}

@@ -1,0 +1,151 @@
+#include "commands/counters/event_accuracy.h"
+
+#include <math.h>
+
+#include "stress/access_ops.h"
+
+#define TOLERANCE 0.15
+/* An event that counts more for a cached line counts accesses, and not lines. */
+#define MOST_CACHED 0.125
+#define EPSILON 1e-9
+/* Fitted weights are rounded up to this, so that the printed formula is as safe. */
+#define WEIGHT_STEP 1e-4
+
+double rating_fraction(double ratio)
+{
+	double near = round(8 * ratio) / 8, far = near + (ratio > near ? 0.125 : -0.125);
+
+	/* 15% of nothing would be nothing, so zero gets the tolerance of one eighth. */
+	if (fabs(ratio - near) <= TOLERANCE * fmax(near, 0.125))
+		return near;
+	return fabs(ratio - far) <= TOLERANCE * far ? far : NAN;
+}
+
+double rating_steady_fraction(struct estimate ratio)
+{
+	double fraction = rating_fraction(ratio.value), margin = TOLERANCE * fmax(fraction, 0.125);
+
+	return ratio.low < fraction - margin || ratio.high > fraction + margin ? NAN : fraction;
+}
+
+/* What a line of @op costs the memory, in reads. NAN for a prefetch, which a core may drop. */
+static double rating_cost(const struct rating *rating, enum kprofiler_op op)
+{
+	if (op >= KPROFILER_OP_PREFETCH_L1 && op <= KPROFILER_OP_PREFETCH_L3)
+		return NAN;
+	if (op == KPROFILER_OP_READ || op == KPROFILER_OP_READ_NT)
+		return 1;
+	return rating->write_weight + (access_counted_bytes(op) > KPROFILER_LINE_BYTES);
+}
+
+/* What can be relied on, over the cost. NAN where the operation does not count for safety. */
+static double coverage(const struct rating *rating, const struct event_row *row, int op)
+{
+	struct estimate ratio = row->ratios[op];
+
+	return isnan(ratio.value) ?
+		       NAN :
+		       fmax(rating_steady_fraction(ratio), 0) / rating_cost(rating, op);
+}
+
+static const struct event_row *row_of(const struct rating *rating, const struct pmu_event *event)
+{
+	vec_each(row, &rating->rows) {
+		if (row->available && strcmp(row->event.name, event->name) == 0)
+			return row;
+	}
+	return NULL;
+}
+
+bool rating_judge(const struct rating *rating, const struct model *model,
+		  struct judgement *judgement)
+{
+	double sum = 0, ops = 0;
+
+	*judgement = (struct judgement){ .least = NAN, .most = NAN };
+	for (const struct model_term *term = model->terms; term < model->terms + model->count;
+	     term++) {
+		const struct event_row *row = row_of(rating, &term->event);
+
+		if (!row)
+			return false;
+		for (int op = 0; op < RATING_OPS; op++)
+			judgement->ratios[op] += term->weight * coverage(rating, row, op);
+		judgement->cached += term->weight * row->cached_ratio;
+	}
+	for (int op = 0; op < RATING_OPS; op++) {
+		judgement->least = fmin(judgement->least, judgement->ratios[op]);
+		judgement->most = fmax(judgement->most, judgement->ratios[op]);
+		sum += fmax(judgement->ratios[op], 0);
+		ops += !isnan(judgement->ratios[op]);
+	}
+	/* Most accesses of real programs hit the cache, so charging for those weighs most. */
+	judgement->waste = sum / ops - 1 + 10 * judgement->cached;
+	judgement->safe = judgement->least >= 1 - EPSILON;
+	return true;
+}
+
+struct fit {
+	const struct rating *rating;
+	struct model best;
+	double waste;
+};
+
+static void add_term(struct model *model, const struct event_row *row, double weight)
+{
+	if (weight > EPSILON)
+		model->terms[model->count++] =
+			(struct model_term){ ceil(weight / WEIGHT_STEP - EPSILON) * WEIGHT_STEP,
+					     row->event };
+}
+
+static void consider(struct fit *fit, const struct event_row *a, double a_weight,
+		     const struct event_row *b, double b_weight)
+{
+	struct model model = { "fitted", .scale = KPROFILER_LINE_BYTES };
+	struct judgement judgement;
+
+	if (!isfinite(a_weight + b_weight) || a_weight < 0 || b_weight < 0)
+		return;
+	add_term(&model, a, a_weight);
+	add_term(&model, b, b_weight);
+	if (!rating_judge(fit->rating, &model, &judgement) || !judgement.safe ||
+	    judgement.cached > MOST_CACHED || judgement.waste >= fit->waste - 10 * WEIGHT_STEP)
+		return;
+	fit->best = model;
+	fit->waste = judgement.waste;
+}
+
+/* The best weights lie in a corner of the safe ones, where two operations are counted exactly. */
+static void fit_pair(struct fit *fit, const struct event_row *a, const struct event_row *b)
+{
+	for (int one = 0; one < RATING_OPS; one++) {
+		for (int two = 0; two < one; two++) {
+			double a1 = coverage(fit->rating, a, one),
+			       a2 = coverage(fit->rating, a, two);
+			double b1 = coverage(fit->rating, b, one),
+			       b2 = coverage(fit->rating, b, two);
+			double determinant = a1 * b2 - a2 * b1;
+
+			if (fabs(determinant) > EPSILON)
+				consider(fit, a, (b2 - b1) / determinant, b,
+					 (a1 - a2) / determinant);
+		}
+	}
+}
+
+bool rating_fit(const struct rating *rating, bool single, struct model *model)
+{
+	struct fit fit = { rating, .waste = INFINITY };
+
+	vec_each(row, &rating->rows) {
+		for (int op = 0; op < RATING_OPS; op++)
+			consider(&fit, row, 1 / coverage(rating, row, op), row, 0);
+	}
+	for (size_t i = 0; !single && i < rating->rows.count; i++) {
+		for (size_t j = i + 1; j < rating->rows.count; j++)
+			fit_pair(&fit, &rating->rows.at[i], &rating->rows.at[j]);
+	}
+	*model = fit.best;
+	return fit.best.count;
+}

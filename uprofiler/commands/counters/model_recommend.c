@@ -1,0 +1,139 @@
+#include "commands/counters/model_recommend.h"
+
+#include <math.h>
+
+#include "stress/access_ops.h"
+
+struct candidate {
+	struct model model;
+	struct judgement judgement;
+	bool fitted;
+};
+
+typedef VEC(struct candidate) candidate_list;
+
+static struct rated_event record_of(const char *name, int op, const struct core *core,
+				    struct estimate ratio)
+{
+	return (struct rated_event){ .name = text_utf8(name),
+				     .op = xstrdup(access_op_names[op]),
+				     .core_type = xstrdup(core->type.text),
+				     .cpu = core->cpu,
+				     .ratio = ratio.value,
+				     .ratio_low = ratio.low,
+				     .ratio_high = ratio.high,
+				     .fraction = NAN };
+}
+
+static void add_events(const struct rating *rating, const struct core *core,
+		       struct counters_result *counters)
+{
+	vec_each(row, &rating->rows) {
+		for (int op = 0; op < RATING_OPS; op++) {
+			struct estimate none = { NAN, NAN, NAN };
+
+			if (isnan(row->ratios[op].value))
+				continue;
+
+			struct rated_event event = record_of(
+				row->event.name, op, core, row->available ? row->ratios[op] : none);
+
+			if (row->available)
+				event.fraction = rating_steady_fraction(row->ratios[op]);
+			event.verdict = xstrdup(!row->available	      ? "unavailable" :
+						isnan(event.fraction) ? "unreliable" :
+									"reliable");
+			vec_append(&counters->events, event);
+		}
+	}
+}
+
+static void propose(candidate_list *candidates, const struct rating *rating,
+		    const struct model *model, bool fitted)
+{
+	struct candidate candidate = { *model, .fitted = fitted };
+
+	if (rating_judge(rating, model, &candidate.judgement))
+		vec_append(candidates, candidate);
+}
+
+/* The safe one that wastes least, or NULL. */
+static const struct candidate *best_of(const candidate_list *candidates, bool single)
+{
+	const struct candidate *best = NULL;
+
+	vec_each(candidate, candidates) {
+		if (candidate->judgement.safe && (!single || candidate->model.count == 1) &&
+		    (!best || candidate->judgement.waste < best->judgement.waste))
+			best = candidate;
+	}
+	return best;
+}
+
+/* Weights are fitted only for what the known models leave open. */
+static void propose_fits(candidate_list *candidates, const struct rating *rating)
+{
+	bool has_single = best_of(candidates, true), has_any = best_of(candidates, false);
+	struct model model;
+
+	if (!has_single && rating_fit(rating, true, &model)) {
+		model.name = "fitted-single";
+		propose(candidates, rating, &model, true);
+	}
+	if (!has_any && rating_fit(rating, false, &model) && model.count > 1) {
+		model.name = "fitted-pair";
+		propose(candidates, rating, &model, true);
+	}
+}
+
+static void add_model(const struct candidate *candidate, const struct core *core,
+		      const char *recommended, struct counters_result *counters)
+{
+	const struct judgement *judgement = &candidate->judgement;
+	AUTO_FREE char *formula = model_formula(&candidate->model);
+
+	vec_push(&counters->models, xstrdup(candidate->model.name), text_utf8(formula),
+		 xstrdup(core->type.text), core->cpu, (int64_t)candidate->model.count,
+		 candidate->fitted, judgement->safe, judgement->least, judgement->most,
+		 judgement->cached, recommended ? xstrdup(recommended) : NULL);
+	for (int op = 0; op < RATING_OPS; op++) {
+		if (!isnan(judgement->ratios[op]))
+			vec_append(&counters->estimates,
+				   record_of(candidate->model.name, op, core,
+					     (struct estimate){ judgement->ratios[op], NAN, NAN }));
+	}
+}
+
+void advice_give(const struct rating *rating, const struct core *core,
+		 const struct model_family *family, const struct model *own, struct result *result)
+{
+	candidate_list candidates AUTO_VEC = { 0 };
+
+	add_events(rating, core, &result->counters);
+	for (const struct known_model *known = model_table; known->name; known++) {
+		struct model model;
+
+		if (!model_is_of(known, family) || (own && strcmp(own->name, known->name) == 0))
+			continue;
+		error_free(model_parse(known->name, false, &model));
+		propose(&candidates, rating, &model, false);
+	}
+	if (own)
+		propose(&candidates, rating, own, false);
+	propose_fits(&candidates, rating);
+
+	const struct candidate *single = best_of(&candidates, true),
+			       *any = best_of(&candidates, false);
+
+	vec_each(candidate, &candidates)
+		add_model(candidate, core,
+			  candidate == single ? (single == any ? "both" : "memguard") :
+			  candidate == any    ? "mempol" :
+						NULL,
+			  &result->counters);
+	if (!any)
+		warning_add(&result->warnings, "no_safe_model",
+			    "try more events with --events, or use --source roi",
+			    "on core %d no model counts all the traffic of every operation",
+			    core->cpu);
+}

@@ -1,0 +1,9 @@
+/* Puts the rating of a core's events on record, with the models that it recommends. */
+#pragma once
+
+#include "commands/counters/event_accuracy.h"
+#include "result/result.h"
+
+/* @family is the core's, or NULL. @own is a user's model, or NULL. */
+void advice_give(const struct rating *rating, const struct core *core,
+		 const struct model_family *family, const struct model *own, struct result *result);

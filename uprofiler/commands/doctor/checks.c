@@ -1,0 +1,210 @@
+#include "commands/doctor/checks.h"
+
+#include "arch/cache.h"
+#include "backend/evict.h"
+#include "platform/module_client.h"
+#include "backend/uncached_probe.h"
+#include "regulator/event_counter.h"
+#include "result/result.h"
+#include "instrument/toolchain.h"
+#include "symbols/demangle.h"
+#include "platform/pmu_libpfm.h"
+#include "target/run.h"
+#include "util/clock.h"
+#include "util/file.h"
+#include "util/text.h"
+
+const char *const verdict_names[] = { "ok", "warn", "fail", NULL };
+
+PRINTF_LIKE(5)
+static void add(check_list *checks, const char *name, enum verdict verdict, const char *hint,
+		const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	vec_push(checks, name, verdict, xvasprintf(format, args),
+		 verdict != VERDICT_OK && hint ? xstrdup(hint) : NULL);
+	va_end(args);
+}
+
+/* Consumes @error, and returns whether there was none. */
+static bool passes(check_list *checks, const char *name, enum verdict verdict, struct error *error)
+{
+	if (!error)
+		return true;
+	add(checks, name, verdict, error->hint, "%s", error->message);
+	error_free(error);
+	return false;
+}
+
+static void check_machine(check_list *checks)
+{
+	CLEANUP(machine_record_deinit) struct machine_record machine;
+	char *rest;
+
+	machine_record_init(&machine, counter_calibrate().resolution_ns);
+	add(checks, "machine", machine.emulated ? VERDICT_WARN : VERDICT_OK,
+	    "measure on real hardware: an emulator has no caches", "%s, %s, %lld KiB pages%s",
+	    machine.cpu, machine.arch, (long long)machine.page_bytes >> 10,
+	    machine.emulated ? ", emulated" : "");
+
+	long major = strtol(machine.kernel, &rest, 10);
+	long minor = *rest ? strtol(rest + 1, NULL, 10) : 0;
+
+	add(checks, "kernel", major * 1000 + minor >= 5004 ? VERDICT_OK : VERDICT_FAIL,
+	    "bbprof needs Linux 5.4 or later", "Linux %s", machine.kernel);
+	add(checks, "clock", machine.clock_resolution_ns <= 1000 ? VERDICT_OK : VERDICT_WARN,
+	    "profile only calls that take milliseconds", "%s, in steps of %s", machine.clock,
+	    text_duration(machine.clock_resolution_ns).text);
+}
+
+/* Starts a shell under the tracer, and ends it before its first instruction. */
+static struct error *try_tracing(const struct inheritance *inheritance,
+				 const struct scheduling *scheduling)
+{
+	CLEANUP(launcher_deinit) struct launcher launcher;
+	CLEANUP(tracee_deinit) struct tracee tracee = { 0 };
+	CLEANUP(maps_deinit) struct maps maps = { 0 };
+
+	TRY(launcher_init(&launcher, "/bin/sh", (char *[]){ NULL }, inheritance));
+	TRY(launcher_start(&launcher, scheduling, (int[]){ 0, 1, 2 },
+			   clock_now_ns() + 10 * NS_PER_S, &tracee));
+	return maps_read(&maps, tracee.pid, MAPS_DETAILS);
+}
+
+/* Returns whether the kernel back end works. */
+static bool check_module(check_list *checks)
+{
+	static const char *const atomics[] = { "work", "fault", "never succeed" };
+	static const char *const hints[] = {
+		NULL,
+		"the kernel back end leaves a page cached once it has faulted, and reports it",
+		"a function that uses atomics on a selected page will time out; use --backend "
+		"evict",
+	};
+	AUTO_CLOSE int fd = -1;
+	struct probe probe;
+
+	if (!passes(checks, "module", VERDICT_WARN, module_open(&fd)) ||
+	    !passes(checks, "module", VERDICT_WARN, probe_uncached(fd, true, &probe)) ||
+	    !passes(checks, "module", VERDICT_WARN, probe_check_effect(&probe)))
+		return false;
+	add(checks, "module", VERDICT_OK, NULL,
+	    "kprofiler is loaded, and loads take %.1f times as long on a non-cacheable page",
+	    probe.penalty);
+	add(checks, "atomics", probe.atomics == ATOMICS_WORK ? VERDICT_OK : VERDICT_WARN,
+	    hints[probe.atomics], "atomic accesses to non-cacheable memory %s",
+	    atomics[probe.atomics]);
+	return true;
+}
+
+static void check_eviction(check_list *checks, const struct cpus *cpus, bool has_module)
+{
+	double penalty = cache_flush_penalty();
+
+	if (passes(checks, "cores", has_module ? VERDICT_WARN : VERDICT_FAIL,
+		   evict_check_cores(cpus)))
+		add(checks, "cores",
+		    cpus_are_siblings(cpus->target, cpus->helper) ? VERDICT_WARN : VERDICT_OK,
+		    "these are threads of one core, and slow each other; allow a second core",
+		    "the target on core %d, the evictor on core %d", cpus->target, cpus->helper);
+	add(checks, "eviction", penalty >= CACHE_LEAST_PENALTY ? VERDICT_OK : VERDICT_WARN,
+	    "flushing has no clear effect here, so the evict back end will find nothing",
+	    "loads take %.1f times as long after %s", penalty,
+	    arch_flush_name(arch_flush_method()));
+}
+
+static void check_quiet(check_list *checks, const struct scheduling *scheduling)
+{
+	AUTO_FREE char *load = file_read("/proc/loadavg");
+	AUTO_FREE char *governor = file_read(
+		"/sys/devices/system/cpu/cpu%d/cpufreq/scaling_governor", scheduling->cpus.target);
+	double busy = load ? strtod(load, NULL) : 0;
+
+	add(checks, "priority", scheduling->target_priority ? VERDICT_OK : VERDICT_WARN,
+	    "for less noise on a busy machine: sudo setcap cap_sys_nice+p on bbprof, or raise "
+	    "ulimit -r",
+	    "SCHED_FIFO is %s", scheduling->target_priority ? "allowed" : "not allowed");
+	add(checks, "load",
+	    busy < CPU_COUNT(&scheduling->cpus.inherited) - 1.5 || busy < 0.5 ? VERDICT_OK :
+										VERDICT_WARN,
+	    "stop other work before you measure", "%.2f over the last minute", busy);
+	if (!governor)
+		return;
+	governor[strcspn(governor, "\n")] = '\0';
+	add(checks, "frequency", strcmp(governor, "performance") == 0 ? VERDICT_OK : VERDICT_WARN,
+	    "for steadier times: sudo cpupower frequency-set -g performance", "the %s governor",
+	    governor);
+}
+
+static void check_library(check_list *checks, const char *name, bool built, const char *gives)
+{
+	AUTO_FREE char *hint = xasprintf("install %s-dev, and build bbprof again", name);
+
+	add(checks, name, built ? VERDICT_OK : VERDICT_WARN, hint, "%s %s",
+	    built ? "built in, for" : "left out, and with it", gives);
+}
+
+static void check_pass(check_list *checks)
+{
+	CLEANUP(toolchain_deinit) struct toolchain toolchain = { 0 };
+
+	if (passes(checks, "roi", VERDICT_WARN, toolchain_init(&toolchain)))
+		add(checks, "roi", VERDICT_OK, NULL, "\"bbprof cc\" stands in for %s",
+		    toolchain.clang);
+}
+
+static struct error *try_model(int cpu, struct model *model)
+{
+	CLEANUP(odometer_deinit) struct odometer odometer = { 0 };
+
+	TRY(model_of_core(cpu, false, model));
+	return odometer_add(&odometer, model, ODOMETER_SELF, cpu);
+}
+
+static void check_counters(check_list *checks, int cpu)
+{
+	struct model model = { 0 };
+
+	if (passes(checks, "counters", VERDICT_WARN, try_model(cpu, &model)))
+		add(checks, "counters", VERDICT_OK, NULL, "\"bbprof regulate\" uses the model %s",
+		    model.name);
+}
+
+void doctor_examine(const struct inheritance *inheritance, check_list *checks)
+{
+	CLEANUP(scheduling_deinit) struct scheduling scheduling = { 0 };
+	AUTO_FREE char *gnuplot = file_find_program("gnuplot");
+	bool fixed = launch_disables_aslr();
+
+	check_machine(checks);
+	if (passes(checks, "cores", VERDICT_FAIL, scheduling_init(&scheduling, CPU_ANY, CPU_ANY))) {
+		if (passes(checks, "ptrace", VERDICT_FAIL, try_tracing(inheritance, &scheduling)))
+			add(checks, "ptrace", VERDICT_OK, NULL, "programs can be traced");
+		check_eviction(checks, &scheduling.cpus, check_module(checks));
+		check_quiet(checks, &scheduling);
+		check_counters(checks, scheduling.cpus.target);
+	}
+	add(checks, "aslr", fixed ? VERDICT_OK : VERDICT_WARN,
+	    "stack offsets will be approximate; allow personality() in the container's seccomp "
+	    "profile",
+	    "address randomization %s be turned off for the target", fixed ? "can" : "cannot");
+	add(checks, "gnuplot", gnuplot ? VERDICT_OK : VERDICT_WARN,
+	    "install gnuplot for plots, or copy results to a machine that has it", "%s",
+	    gnuplot ?: "not found");
+	check_library(checks, "libdw", debug_is_built,
+		      "debug files and the names of heap and stack pages");
+	check_library(checks, "libiberty", demangle_is_built, "readable C++ and Rust names");
+	check_library(checks, "libpfm4", encoding_is_built, "each processor's own event names");
+	check_pass(checks);
+}
+
+void check_list_deinit(check_list *checks)
+{
+	vec_each(check, checks) {
+		free(check->detail);
+		free(check->hint);
+	}
+	vec_free(checks);
+}

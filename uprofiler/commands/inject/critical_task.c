@@ -1,0 +1,168 @@
+#include "commands/inject/critical_task.h"
+
+#include <sys/param.h>
+
+#include "target/finish.h"
+
+/* How often a trial is made again because another process took its core. */
+#define MOST_REPEATS 3
+#define MOST_SLOWDOWN 20
+
+static struct error *phase_start(struct critical *task)
+{
+	const struct brief *brief = task->brief;
+
+	return memory_phase_init(&task->phase, brief->phase_bytes, brief->walk_bytes,
+				 brief->random);
+}
+
+static struct error *phase_run(struct critical *task, double *ns)
+{
+	*ns = memory_phase_run(&task->phase);
+	return signals_check();
+}
+
+static const struct critical_ops phase_ops = { phase_start, phase_run, NULL };
+
+static struct error *trials_start(struct critical *task)
+{
+	return session_start(&task->session);
+}
+
+static struct error *check_nothing(UNUSED void *context, UNUSED struct trial *trial)
+{
+	return NULL;
+}
+
+static struct error *suspend_nothing(UNUSED void *context)
+{
+	return NULL;
+}
+
+static struct error *trials_run(struct critical *task, double *ns)
+{
+	static const struct trial_policy policy = { .check = check_nothing,
+						    .suspend = suspend_nothing,
+						    .most_slowdown = MOST_SLOWDOWN };
+	struct timing timing = { .preempted = true };
+
+	for (int i = 0; timing.preempted && i <= MOST_REPEATS; i++)
+		TRY(session_trial(&task->session, &policy, &timing));
+	*ns = timing.elapsed_ns;
+	task->overhead_ns = timing.overhead_ns;
+	return NULL;
+}
+
+static struct error *trials_finish(struct critical *task, warning_list *warnings)
+{
+	return session_finish(&task->session, warnings);
+}
+
+static const struct critical_ops trials_ops = { trials_start, trials_run, trials_finish };
+
+static struct error *live_start(struct critical *task)
+{
+	struct target *target = &task->session.target;
+	struct run *run = &task->live;
+
+	task->session.has_run = true;
+	TRY(start_run(run, target, RUN_REAL,
+		      target->spec.show_output ? OUTPUT_SHOW : OUTPUT_DISCARD, 1));
+	if (!remote_is_filtered(&run->tracee, run->tid))
+		TRY(remote_measure_latency(&run->tracee, run->tid, &target->latency));
+	run->tracee.watch_syscalls = run->sigtrap.handler;
+	return NULL;
+}
+
+static struct error *live_run(struct critical *task, double *ns)
+{
+	struct run *run = &task->live;
+	uint64_t left_ns = task->deadline_ns - MIN(clock_shared_ns(), task->deadline_ns);
+	bool limited = task->deadline_ns && left_ns < task->brief->target.timeout_ns;
+
+	run_renew_deadline(run);
+	if (limited)
+		run->tracee.deadline_ns = clock_now_ns() + left_ns;
+
+	struct error *error = run_to_entry(run, NULL) ?: calls_make(run, NULL);
+
+	if (error && error->cause == CAUSE_TIMEOUT && limited) {
+		error_free(error);
+		return NULL;
+	}
+	if (error && (error->cause == CAUSE_EXITED || error->cause == CAUSE_LET_GO) && run->calls) {
+		error_free(error);
+		return NULL;
+	}
+	TRY(error);
+	task->session.threaded |= run->tracee.threaded;
+	*ns = target_elapsed_ns(run->target, &run->tracee.stopwatch);
+	task->overhead_ns = target_overhead_ns(run->target, &run->tracee.stopwatch);
+	return NULL;
+}
+
+static struct error *live_finish(struct critical *task, warning_list *warnings)
+{
+	struct run *run = &task->live;
+
+	if (run->end.kind == EVENT_NONE && !task->brief->target.then_kill) {
+		run_renew_deadline(run);
+		TRY(finish_run(run));
+	}
+	run_warn_of_status(run, warnings);
+	return NULL;
+}
+
+static const struct critical_ops live_ops = { live_start, live_run, live_finish };
+
+struct error *critical_init(struct critical *task, const struct brief *brief, int cpu)
+{
+	struct target_spec spec = brief->target;
+
+	task->brief = brief;
+	task->ops = !spec.program ? &phase_ops : brief->steers ? &live_ops : &trials_ops;
+	spec.cpu = cpu;
+	if (spec.program)
+		return session_init(&task->session, &spec);
+	return cpus_move_to(cpu);
+}
+
+struct error *critical_finish(struct critical *task, warning_list *warnings)
+{
+	return task->ops->finish ? task->ops->finish(task, warnings) : NULL;
+}
+
+double critical_resolution_ns(const struct critical *task)
+{
+	return task->ops == &phase_ops ? task->phase.counter.resolution_ns :
+					 task->session.target.counter.resolution_ns;
+}
+
+void critical_warn(const struct critical *task, double ns, warning_list *warnings)
+{
+	const struct session *session = &task->session;
+
+	if (task->ops != &phase_ops) {
+		session_warn(session, warnings);
+		warning_remove(warnings, "unmeasured_memory");
+		warning_remove(warnings, "aslr");
+	}
+	if (ns < 5 * task->overhead_ns)
+		warning_add(warnings, "too_short", "name a caller that does more work",
+			    "the call takes %s, too little beside the %s that tracing it takes",
+			    text_duration(ns).text, text_duration(task->overhead_ns).text);
+	else if (ns * task->brief->bound < 2 * critical_resolution_ns(task))
+		warning_add(warnings, "too_short", "use a longer task, or a wider bound",
+			    "the task takes %s, and the clock's steps of %s hide the bound",
+			    text_duration(ns).text,
+			    text_duration(critical_resolution_ns(task)).text);
+}
+
+void critical_deinit(struct critical *task)
+{
+	run_deinit(&task->live);
+	if (task->ops && task->ops != &phase_ops)
+		session_deinit(&task->session);
+	memory_phase_deinit(&task->phase);
+	*task = (struct critical){ 0 };
+}

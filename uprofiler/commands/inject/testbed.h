@@ -1,0 +1,32 @@
+/* The real plant: a task on one core, injectors on others, and perhaps a command behind both. */
+#pragma once
+
+#include "commands/inject/calibration.h"
+#include "commands/inject/critical_task.h"
+#include "commands/inject/injectors.h"
+#include "commands/inject/control_log.h"
+
+#define TESTBED_WINDOW_NS (20 * NS_PER_US)
+
+/* All zeroes until testbed_init(). */
+struct testbed {
+	const struct brief *brief;
+	struct plant plant;
+	struct seats seats;
+	struct escort background;
+	struct injectors injectors;
+	struct critical task;
+	uint64_t deadline_ns; /* or 0 */
+	bool out_of_time; /* which is what the last error meant */
+};
+
+/* Checks the request and starts the commands. The caller has no other threads. */
+FALLIBLE testbed_init(struct testbed *testbed, const struct brief *brief, warning_list *warnings);
+/* The time limit counts from the first time that this has returned. */
+FALLIBLE testbed_start(struct testbed *testbed, enum control control);
+/* Runs the closed loop until the task ends, or the time. */
+FALLIBLE testbed_steer(struct testbed *testbed, const struct calibration *calibration,
+		       struct logbook *log);
+/* Ends all but the task. */
+void testbed_stop(struct testbed *testbed);
+void testbed_deinit(struct testbed *testbed);

@@ -1,0 +1,7 @@
+/* Which points each experiment of membench measures. */
+#pragma once
+
+#include "commands/membench/bench_run.h"
+
+/* After a failure, the result has the points so far. */
+FALLIBLE scenes_run(struct survey *survey);

@@ -1,0 +1,262 @@
+#include "commands/membench/bench_run.h"
+
+#include <sys/param.h>
+
+#include "commands/membench/slice_stats.h"
+
+static void add_cores(core_list *cores, const cpu_set_t *set, int except)
+{
+	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
+		if (CPU_ISSET(cpu, set) && cpu != except)
+			vec_append(cores, core_read(CORES_DEVICES, cpu));
+	}
+}
+
+core_list survey_others(const struct survey *survey, const struct core *core)
+{
+	const struct survey_spec *spec = &survey->spec;
+	struct cpus cpus = survey->cpus;
+	core_list cores = { 0 };
+	int others[CPU_SETSIZE];
+
+	cpus.target = core->cpu;
+	cpus.helper = CPU_ANY;
+	if (CPU_COUNT(&spec->stress.cpus)) {
+		add_cores(&cores, &spec->stress.cpus, core->cpu);
+	} else {
+		for (int i = 0, count = cpus_others(&cpus, others); i < count; i++)
+			vec_append(&cores, core_read(CORES_DEVICES, others[i]));
+	}
+	cores.count = MIN(cores.count, spec->stressors ?: SIZE_MAX);
+	return cores;
+}
+
+/* Of equal cores the last, because interrupts tend to go to the first. */
+static void choose_one_of_each_type(struct survey *survey)
+{
+	core_list all AUTO_VEC = { 0 };
+	cpu_set_t spare;
+
+	CPU_OR(&spare, &survey->cpus.inherited, &survey->spec.stress.cpus);
+	CPU_XOR(&spare, &spare, &survey->spec.stress.cpus);
+	add_cores(&all, CPU_COUNT(&spare) ? &spare : &survey->cpus.inherited, CPU_ANY);
+	for (size_t i = 0; i < all.count; i++) {
+		bool last = true;
+
+		for (size_t later = i + 1; later < all.count; later++)
+			last &= !cores_are_alike(&all.at[i], &all.at[later]);
+		if (last)
+			vec_append(&survey->observed, all.at[i]);
+	}
+}
+
+/* Tells how many cores run at most. */
+static struct error *choose_cores(struct survey *survey, size_t *lanes)
+{
+	const struct survey_spec *spec = &survey->spec;
+	bool together =
+		spec->stressed || spec->kind == BENCH_SUSTAINABLE || spec->kind == BENCH_PORTRAIT;
+
+	TRY(cpus_choose(&survey->cpus, CPU_ANY, CPU_ANY));
+	TRY(cpus_check_set(&survey->cpus, &spec->own.cpus));
+	TRY(cpus_check_set(&survey->cpus, &spec->stress.cpus));
+	add_cores(&survey->observed, &spec->own.cpus, CPU_ANY);
+	if (!survey->observed.count)
+		choose_one_of_each_type(survey);
+	*lanes = 1;
+	vec_each(core, &survey->observed) {
+		core_list others AUTO_VEC = survey_others(survey, core);
+
+		if (spec->stressed && others.count < (spec->stressors ?: 1))
+			return cpus_too_few("the stressors", spec->stressors,
+					    "beside the observed one", others.count);
+		*lanes = MAX(*lanes, together ? 1 + others.count : 1);
+	}
+	return NULL;
+}
+
+static bool has_pool(const pool_list *pools, const struct pool *wanted)
+{
+	vec_each(pool, pools) {
+		if (*pool == wanted)
+			return true;
+	}
+	return false;
+}
+
+static struct error *add_pool(struct survey *survey, const char *name, pool_list *pools)
+{
+	CLEANUP(pool_close) struct pool *new = NULL;
+	struct pool *found = NULL;
+
+	TRY(pool_open(name, &new));
+	vec_each(pool, &survey->opened)
+		found = strcmp((*pool)->name, new->name) == 0 ? *pool : found;
+	if (!found) {
+		found = new;
+		new = NULL;
+		found->maps_huge = !survey->spec.small_pages;
+		vec_push(&survey->opened, found);
+	}
+	if (!has_pool(pools, found))
+		vec_push(pools, found);
+	return NULL;
+}
+
+static struct error *open_pools(struct survey *survey)
+{
+	const struct survey_spec *spec = &survey->spec;
+
+	vec_each(name, &spec->own.pools)
+		TRY(add_pool(survey, *name, &survey->own_pools));
+	if (!spec->own.pools.count)
+		TRY(add_pool(survey, "default", &survey->own_pools));
+	vec_each(name, &spec->stress.pools)
+		TRY(add_pool(survey, *name, &survey->stress_pools));
+	for (size_t i = 0;
+	     spec->stressed && !spec->stress.pools.count && i < survey->own_pools.count; i++)
+		vec_push(&survey->stress_pools, survey->own_pools.at[i]);
+	return NULL;
+}
+
+/* Far beyond the caches, as long as that leaves room for every core's buffer. */
+static struct error *choose_size(struct survey *survey, const struct pool *pool, size_t lanes)
+{
+	const struct survey_spec *spec = &survey->spec;
+	size_t stressors = has_pool(&survey->stress_pools, pool) ? lanes - 1 : 0;
+	size_t own = !has_pool(&survey->own_pools, pool) ? 0 : spec->stressed ? 1 : lanes;
+	size_t unsized = (spec->own.bytes ? 0 : own) + (spec->stress.bytes ? 0 : stressors);
+	uint64_t given =
+		own * page_ceil(spec->own.bytes) + stressors * page_ceil(spec->stress.bytes);
+	uint64_t room = pool_room_bytes(pool), bytes = 0;
+
+	if (given + unsized * page_bytes() > room)
+		return error_new(
+			STATUS_USAGE,
+			"use a smaller size, or a larger pool; \"bbprof pools\" lists them",
+			"the pool %s has room for %s, and %s need%s %s", pool->name,
+			text_size((double)room).text, text_count(own + stressors, "buffer").text,
+			own + stressors == 1 ? "s" : "",
+			text_size((double)(given + unsized * page_bytes())).text);
+	vec_each(core, &survey->observed)
+		bytes = MAX(bytes, core_beyond_cache_bytes(core));
+	/* The system needs some of a pool that is not set apart. */
+	room = (room - given) / MAX(unsized, 1U) / (pool->lasting ? 1 : 2);
+	if (room < bytes)
+		bytes = MAX(1ULL << (63 - __builtin_clzll(room | 1)), page_bytes());
+	vec_push(&survey->usual_bytes, bytes);
+	return NULL;
+}
+
+struct task_spec survey_task(const struct survey *survey, const struct side_spec *side,
+			     enum kprofiler_op op, struct pool *pool)
+{
+	struct task_spec task = { op,
+				  side->pattern_given ? side->pattern : access_usual_pattern(op),
+				  side->caching,
+				  pool,
+				  side->bytes,
+				  .stride_bytes = side->stride_bytes };
+
+	for (size_t i = 0; !task.bytes && i < survey->opened.count; i++)
+		task.bytes = survey->opened.at[i] == pool ? survey->usual_bytes.at[i] : 0;
+	return task;
+}
+
+static struct error *check_task(const struct survey *survey, const struct task_spec *task)
+{
+	uint64_t unit_bytes = access_unit_bytes(task->op);
+
+	TRY(access_check_op(task->op, survey->spec.gauge.vectors));
+	if (task->bytes < unit_bytes)
+		return error_hint(error_new(STATUS_USAGE, NULL, "a size of %s is below %s",
+					    text_count(task->bytes, "byte").text,
+					    walk_copies(task->op) ? "the two lines of a copy" :
+								    "one cache line"),
+				  "give at least %llu bytes", (unsigned long long)unit_bytes);
+	if (task->stride_bytes > task->bytes >> walk_copies(task->op))
+		return error_new(STATUS_USAGE, "use a smaller stride, or a larger size",
+				 "a stride of %s does not fit into %sa buffer of %s",
+				 text_size((double)task->stride_bytes).text,
+				 walk_copies(task->op) ? "half of " : "",
+				 text_size((double)task->bytes).text);
+	if (task->caching != CACHING_UNCACHED || survey->gauge.engine == &engine_kernel)
+		return NULL;
+	return error_new(
+		STATUS_MACHINE,
+		"use --engine kernel, as root with the module; or flush each line instead, "
+		"with --cache flushed",
+		"the user engine cannot make memory uncached");
+}
+
+static struct error *check_side(const struct survey *survey, const struct side_spec *side,
+				const pool_list *pools)
+{
+	vec_each(pool, pools) {
+		for (int op = 0; op <= KPROFILER_OP_CHASE; op++) {
+			struct task_spec task = survey_task(survey, side, op, *pool);
+
+			if (side->ops >> op & 1)
+				TRY(check_task(survey, &task));
+		}
+	}
+	return NULL;
+}
+
+static unsigned int usual_ops(const struct survey_spec *spec)
+{
+	const unsigned int read = 1 << KPROFILER_OP_READ, chase = 1 << KPROFILER_OP_CHASE;
+	const unsigned int three = read | 1 << KPROFILER_OP_WRITE | 1 << KPROFILER_OP_MODIFY;
+
+	switch (spec->kind) {
+	case BENCH_PORTRAIT:
+		return three | 1 << KPROFILER_OP_COPY | 1 << KPROFILER_OP_WRITE_NT | chase;
+	case BENCH_SUSTAINABLE:
+		return three;
+	case BENCH_BANDWIDTH:
+		return read;
+	case BENCH_LADDER:
+		return spec->pace_bytes_per_s == SURVEY_PACE_SWEEP ? chase : read;
+	default:
+		return chase;
+	}
+}
+
+struct error *survey_init(struct survey *survey, const struct survey_spec *given,
+			  struct result *result)
+{
+	struct survey_spec *spec = &survey->spec;
+	size_t lanes = 1;
+
+	*spec = *given;
+	spec->stressed |= spec->kind == BENCH_LADDER;
+	spec->own.ops = spec->own.ops ?: usual_ops(spec);
+	spec->stress.ops = spec->stress.ops ?: 1 << KPROFILER_OP_WRITE;
+	TRY(choose_cores(survey, &lanes));
+	TRY(gauge_init(&survey->gauge, &spec->gauge, &survey->cpus, result));
+	TRY(open_pools(survey));
+	vec_each(pool, &survey->opened)
+		TRY(choose_size(survey, *pool, lanes));
+	TRY(check_side(survey, &spec->own, &survey->own_pools));
+	TRY(check_side(survey, &spec->stress, &survey->stress_pools));
+
+	result->kind = RESULT_MEMBENCH;
+	result->bench = (struct bench_result){ xstrdup(bench_kind_names[spec->kind]),
+					       xstrdup(survey->gauge.engine->name),
+					       xstrdup(access_vector_names[spec->gauge.vectors]),
+					       xstrdup(READINGS_STATISTIC),
+					       .slice_ns = (double)spec->gauge.slice_ns };
+	return NULL;
+}
+
+void survey_deinit(struct survey *survey)
+{
+	gauge_deinit(&survey->gauge);
+	vec_each(pool, &survey->opened)
+		pool_close(pool);
+	vec_free(&survey->opened);
+	vec_free(&survey->own_pools);
+	vec_free(&survey->stress_pools);
+	vec_free(&survey->usual_bytes);
+	vec_free(&survey->observed);
+}

@@ -1,0 +1,171 @@
+#include "cli/save.h"
+#include "pool/pool_list.h"
+#include "commands/membench/bench_points.h"
+#include "util/clock.h"
+#include "util/file.h"
+#include "util/parse.h"
+
+#define EXPERIMENTS "bandwidth|latency|sweep|ladder|sustainable"
+#define CHASE (1U << KPROFILER_OP_CHASE)
+
+static struct error *check_stride(struct side_spec *side, const char *hint)
+{
+	if (side->stride_bytes && !side->pattern_given) {
+		side->pattern_given = true;
+		side->pattern = KPROFILER_PATTERN_STRIDED;
+	}
+	if (side->stride_bytes && side->pattern != KPROFILER_PATTERN_STRIDED)
+		return error_usage("only the strided pattern has a stride",
+				   "leave --pattern or --stride out");
+	if (!side->stride_bytes && side->pattern == KPROFILER_PATTERN_STRIDED)
+		return error_usage("the strided pattern lacks a stride", hint);
+	return NULL;
+}
+
+static struct error *check_stressors(const struct survey_spec *spec)
+{
+	const struct side_spec *stress = &spec->stress;
+	bool described = stress->pools.count || stress->pattern_given || stress->caching ||
+			 spec->pace_bytes_per_s;
+	bool lockstep = spec->kind == BENCH_SUSTAINABLE || spec->kind == BENCH_PORTRAIT;
+
+	if (lockstep && (spec->stressed || described))
+		return error_usage(
+			"this experiment has no stressors to choose",
+			"use ladder; here, --interfere-cpu chooses the cores that run together");
+	if (spec->kind == BENCH_LADDER || lockstep)
+		return NULL;
+	if (spec->pace_bytes_per_s == SURVEY_PACE_SWEEP)
+		return error_usage("only a ladder can sweep the pace",
+				   "use \"bbprof membench ladder --pace sweep\"");
+	if (!spec->stressed && (described || CPU_COUNT(&stress->cpus)))
+		return error_usage("there are no stressors for that option",
+				   "add some, as in --interfere write");
+	return NULL;
+}
+
+static struct error *check_spec(struct survey_spec *spec)
+{
+	const struct side_spec *own = &spec->own;
+
+	if (spec->kind == BENCH_PORTRAIT &&
+	    (own->ops || own->pattern_given || own->stride_bytes || own->caching))
+		return error_usage("a portrait chooses its own operations",
+				   "name an experiment: " EXPERIMENTS);
+	if (spec->kind == BENCH_LATENCY && own->ops & ~CHASE)
+		return error_usage("only a chase has a latency",
+				   "use \"bbprof membench bandwidth\" for the other operations");
+	if ((spec->kind == BENCH_BANDWIDTH || spec->kind == BENCH_SUSTAINABLE) && own->ops & CHASE)
+		return error_usage("a chase measures latency, and not bandwidth",
+				   "use \"bbprof membench latency\"");
+	if (spec->kind == BENCH_SUSTAINABLE && own->pattern_given)
+		return error_usage("sustainable goes through the strides by itself",
+				   "leave --pattern out; --stride sets the largest");
+	TRY(check_stride(&spec->own, "give one, as in --stride 4K"));
+	TRY(check_stride(&spec->stress, "give one, as in --interfere-pattern strided:4K"));
+	return check_stressors(spec);
+}
+
+static struct error *make_spec(const struct options *options, struct survey_spec *spec)
+{
+	const char *name = options->operands.count ? options->operands.at[0] : "portrait";
+	int kind = parse_choice(name, bench_kind_names);
+
+	if (kind < 0 || kind == BENCH_LOAD)
+		return error_new(STATUS_USAGE,
+				 "usage: bbprof membench [" EXPERIMENTS "] [OPTION...]",
+				 "unknown experiment \"%s\"", name);
+	*spec = options->bench;
+	spec->kind = kind;
+	spec->samples = options->rig.samples;
+	spec->gauge.events = options->rig.target.events;
+	spec->gauge.engine = spec->gauge.engine ?: "auto";
+	spec->gauge.slice_ns = spec->gauge.slice_ns ?: NS_PER_MS;
+	if (!spec->vectors_given)
+		spec->gauge.vectors = walk_widest_vectors();
+	return check_spec(spec);
+}
+
+/* Puts into @names the @given ones, with those that "bbprof pools" lists in the place of "all". */
+static struct error *expand(const pool_names *given, inventory *pools, pool_names *names)
+{
+	CLEANUP(warning_list_deinit) warning_list ignored = { 0 };
+	size_t nodes = 0;
+
+	vec_each(name, given) {
+		if (strcmp(*name, "all") != 0) {
+			vec_push(names, *name);
+			continue;
+		}
+		if (!pools->count)
+			TRY(inventory_take(pools, &ignored));
+		vec_each(pool, pools)
+			nodes += text_starts_with(pool->name, "node:");
+		/* The only node is ordinary memory once more. */
+		vec_each(pool, pools) {
+			if (nodes > 1 || !text_starts_with(pool->name, "node:"))
+				vec_push(names, pool->name);
+		}
+		nodes = 0;
+	}
+	return NULL;
+}
+
+static void announce(void *console, const struct scene *scene)
+{
+	AUTO_FREE char *status =
+		xasprintf("%s: %s, %s, on %s", bench_kind_names[scene->kind],
+			  access_op_names[scene->own.op], text_size((double)scene->own.bytes).text,
+			  text_count(1 + scene->other_count, "core").text);
+
+	console_status(console, status);
+}
+
+static struct error *measure(const struct options *options, struct console *console,
+			     struct survey_spec spec, struct result *result)
+{
+	CLEANUP(inventory_deinit) inventory pools = { 0 };
+	pool_names own AUTO_VEC = { 0 }, stress AUTO_VEC = { 0 };
+	CLEANUP(survey_deinit) struct survey survey = { 0 };
+
+	TRY(expand(&spec.own.pools, &pools, &own));
+	TRY(expand(&spec.stress.pools, &pools, &stress));
+	spec.own.pools = own;
+	spec.stress.pools = stress;
+	spec.announce = announce;
+	spec.context = console;
+	TRY(survey_init(&survey, &spec, result));
+	if (strcmp(spec.gauge.engine, "auto") == 0)
+		console_note(console, "measuring with the %s engine", result->bench.engine);
+	word_list_add(&result->words, options->words);
+	return scenes_run(&survey);
+}
+
+static struct error *run_membench(const struct options *options)
+{
+	CLEANUP(result_deinit) struct result result = { 0 };
+	const char *path = options->output ?: "bbprof-membench.json";
+	struct survey_spec spec;
+	struct console console;
+
+	TRY(make_spec(options, &spec));
+	TRY(file_check_writable(path));
+	console_init(&console, options);
+
+	struct error *error = measure(options, &console, spec, &result);
+
+	console_clear(&console);
+	if (!result.bench.points.count)
+		return error;
+	return save_present(&console, &result, path, result_save(&result, path, true), error);
+}
+
+const struct command membench_command = {
+	.name = "membench",
+	.operands = "[" EXPERIMENTS "]",
+	.summary = "measure what each memory can do, alone and under load",
+	.example = "ladder --op chase --interfere write:64M --pool default --pool node:1",
+	.groups = OPTIONS_BENCH | OPTIONS_BENCH_RUN | OPTIONS_FORMAT,
+	.most_operands = 1,
+	.run = run_membench,
+};

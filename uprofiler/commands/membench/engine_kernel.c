@@ -1,0 +1,102 @@
+/* The module runs the slices, in buffers that only it maps. */
+#include <errno.h>
+#include <sys/ioctl.h>
+
+#include "platform/module_client.h"
+#include "pool/pool_module.h"
+#include "pool/pool_node.h"
+#include "commands/membench/engine.h"
+#include "util/signals.h"
+#include "util/text.h"
+
+#define USE_USER "use --engine user"
+
+static struct error *explain_buffer(const struct engine_memory *memory, int number)
+{
+	if (number == EXDEV)
+		return error_new(STATUS_MACHINE, USE_USER,
+				 "the kernel cannot keep a buffer of its own on %s",
+				 memory->pool->name);
+	errno = number;
+	return error_errno(STATUS_MACHINE,
+			   number == ENOTTY ?
+				   "load the module that belongs to this bbprof" :
+				   "use a smaller size; \"bbprof pools\" shows their use",
+			   "the module cannot make a buffer of %s in the pool %s",
+			   text_size((double)memory->bytes).text, memory->pool->name);
+}
+
+static struct error *kernel_map(struct engine_memory *memory)
+{
+	const struct pool *pool = memory->pool;
+	struct kprofiler_buffer request = { KPROFILER_VERSION, .bytes = page_ceil(memory->bytes),
+					    .node = pool->kind == POOL_NODE ? pool->node : -1 };
+
+	if (memory->uncached)
+		request.flags = KPROFILER_BUFFER_UNCACHED;
+	else if (pool->maps_huge)
+		request.flags = KPROFILER_BUFFER_HUGE;
+	if (pool->kind == POOL_DEFAULT || pool->kind == POOL_NODE)
+		TRY(module_open(&memory->fd));
+	else
+		TRY(pool_module_bind(pool, memory->bytes, &memory->fd));
+	if (pool->kind == POOL_NODE)
+		TRY(pool_node_confine(pool));
+
+	int number = ioctl(memory->fd, KPROFILER_IOC_BUFFER, &request) ? errno : 0;
+
+	if (pool->kind == POOL_NODE)
+		pool_node_release();
+	if (number)
+		return signals_check() ?: explain_buffer(memory, number);
+	memory->huge_share = !!(request.flags & KPROFILER_BUFFER_HUGE);
+	if (memory->uncached == !!(request.flags & KPROFILER_BUFFER_UNCACHED))
+		return NULL;
+	return error_hint(error_new(STATUS_MACHINE, NULL, "this machine cannot map the pool %s %s",
+				    pool->name, memory->uncached ? "uncached" : "cached"),
+			  "use --cache %s", memory->uncached ? "flushed" : "uncached");
+}
+
+static struct error *explain_run(void)
+{
+	switch (errno) {
+	case EIO:
+		return engine_lost_chain();
+	case ENODEV:
+		return error_new(STATUS_FAILED, "\"lscpu -e\" lists the cores",
+				 "a core went offline during the benchmark");
+	case ETIMEDOUT:
+		return error_new(STATUS_MACHINE, "stop real-time work, or " USE_USER,
+				 "the kernel engine needs every core at once, and one never came");
+	case EOPNOTSUPP:
+		return error_new(STATUS_MACHINE, "choose narrower --vectors, or " USE_USER,
+				 "the kernel has turned off instructions that the benchmark needs");
+	default:
+		return error_system("the module cannot run the benchmark");
+	}
+}
+
+static struct error *kernel_run(struct engine_batch *batch)
+{
+	AUTO_FREE struct kprofiler_lane *lanes = xcalloc(batch->lane_count, sizeof(*lanes));
+	struct kprofiler_bench request = { KPROFILER_VERSION, batch->lane_count,
+					   (uintptr_t)lanes,  batch->slices,
+					   batch->slice_ns,   (uintptr_t)batch->tallies };
+	struct error *error = NULL;
+
+	for (size_t i = 0; i < batch->lane_count; i++) {
+		lanes[i] = batch->lanes[i].spec;
+		lanes[i].buffer = batch->lanes[i].memory->fd;
+		TRY(events_open_on(&batch->lanes[i].events, -1, (int)lanes[i].cpu));
+	}
+	for (size_t i = 0; i < batch->lane_count; i++)
+		events_enable(&batch->lanes[i].events, true);
+	/* Ctrl-Z also ends the call. */
+	while (!error && ioctl(lanes->buffer, KPROFILER_IOC_BENCH, &request))
+		error = errno == EINTR ? signals_check() : explain_run();
+	for (size_t i = 0; i < batch->lane_count; i++)
+		events_enable(&batch->lanes[i].events, false);
+	return error;
+}
+
+const struct engine engine_kernel = { "kernel", kernel_map, kernel_run };

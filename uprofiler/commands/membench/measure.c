@@ -1,0 +1,341 @@
+#include "commands/membench/measure.h"
+
+#include <math.h>
+#include <sys/param.h>
+
+#include "arch/counter.h"
+#include "commands/membench/slice_stats.h"
+#include "stats/summary.h"
+#include "util/clock.h"
+#include "util/signals.h"
+
+#define WARM_LAPS 3
+#define MOST_WARM_NS (400 * NS_PER_MS)
+
+/* One scene on its way through the engine. */
+struct take {
+	struct gauge *gauge;
+	const struct scene *scene;
+	struct engine_batch batch;
+	struct readings readings;
+	double huge_share; /* the least of the observed lanes */
+};
+
+struct error *gauge_init(struct gauge *gauge, const struct gauge_spec *spec,
+			 const struct cpus *cpus, struct result *result)
+{
+	struct counter counter = counter_calibrate();
+
+	*gauge = (struct gauge){ *spec, .cpus = cpus, .result = result,
+				 .ns_per_tick = counter.ns_per_tick,
+				 .memories = xcalloc(CPU_SETSIZE, sizeof(*gauge->memories)) };
+	machine_record_init(&result->machine, counter.resolution_ns);
+	TRY(engine_choose(spec->engine, &gauge->engine));
+	return events_init(&gauge->events, spec->events);
+}
+
+void gauge_deinit(struct gauge *gauge)
+{
+	for (int cpu = 0; gauge->memories && cpu < CPU_SETSIZE; cpu++)
+		engine_memory_deinit(&gauge->memories[cpu]);
+	free(gauge->memories);
+	events_deinit(&gauge->events);
+	*gauge = (struct gauge){ 0 };
+}
+
+static const struct core *core_of(const struct scene *scene, size_t lane)
+{
+	return lane ? &scene->others[lane - 1] : scene->core;
+}
+
+static const struct task_spec *task_of(const struct scene *scene, size_t lane)
+{
+	return lane && !scene->lockstep ? &scene->stress : &scene->own;
+}
+
+static bool serves(const struct engine_memory *memory, const struct task_spec *task)
+{
+	return memory->pool == task->pool && memory->bytes == MAX(task->bytes, task->room_bytes) &&
+	       memory->uncached == (task->caching == CACHING_UNCACHED);
+}
+
+/* A small pool may have room only for the buffers of this scene, so others go before one is made.
+ */
+static void release_unneeded(const struct take *take)
+{
+	struct engine_memory *memories = take->gauge->memories;
+	cpu_set_t needed;
+
+	CPU_ZERO(&needed);
+	for (size_t i = 0; i < take->batch.lane_count; i++) {
+		int cpu = core_of(take->scene, i)->cpu;
+
+		if (serves(&memories[cpu], task_of(take->scene, i)))
+			CPU_SET(cpu, &needed);
+	}
+	if ((size_t)CPU_COUNT(&needed) == take->batch.lane_count)
+		return;
+	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
+		if (memories[cpu].pool && !CPU_ISSET(cpu, &needed))
+			engine_memory_deinit(&memories[cpu]);
+	}
+}
+
+static struct error *furnish(struct gauge *gauge, int cpu, const struct task_spec *task)
+{
+	struct engine_memory *memory = &gauge->memories[cpu];
+
+	if (memory->pool)
+		return NULL;
+	*memory = (struct engine_memory){ task->pool, MAX(task->bytes, task->room_bytes),
+					  task->caching == CACHING_UNCACHED, .fd = -1 };
+	cpus_pin(0, cpu);
+
+	struct error *error = gauge->engine->map(memory) ?: signals_check();
+
+	sched_setaffinity(0, sizeof(gauge->cpus->inherited), &gauge->cpus->inherited);
+	if (error)
+		engine_memory_deinit(memory);
+	return error;
+}
+
+static struct error *add_lane(struct take *take, size_t index)
+{
+	const struct scene *scene = take->scene;
+	const struct task_spec *task = task_of(scene, index);
+	struct gauge *gauge = take->gauge;
+	int cpu = core_of(scene, index)->cpu;
+	struct engine_lane *lane = &take->batch.lanes[index];
+
+	lane->memory = &gauge->memories[cpu];
+	lane->spec = (struct kprofiler_lane){
+		{ task->op, task->pattern, gauge->spec.vectors, task->caching == CACHING_FLUSHED,
+		  .bytes = task->bytes - task->bytes % access_unit_bytes(task->op),
+		  .stride_bytes = task->stride_bytes },
+		.cpu = cpu,
+		.observed = task == &scene->own,
+	};
+	if (!lane->spec.observed && scene->pace_bytes_per_s)
+		lane->spec.pace =
+			(uint64_t)ceil(ldexp((double)access_counted_bytes(task->op) * NS_PER_S /
+						     scene->pace_bytes_per_s / gauge->ns_per_tick,
+					     KPROFILER_PACE_SHIFT));
+	TRY(furnish(gauge, cpu, task));
+	if (lane->spec.observed)
+		take->huge_share = fmin(index ? take->huge_share : 1, lane->memory->huge_share);
+	return NULL;
+}
+
+static struct error *run_batch(struct take *take, uint64_t slices)
+{
+	take->batch.slices = MIN(slices, KPROFILER_MAX_SLICES);
+	memset(take->batch.disturbed, 0, sizeof(take->batch.disturbed));
+	return signals_check() ?: take->gauge->engine->run(&take->batch);
+}
+
+/* Until the caches hold what they will hold for good. */
+static uint64_t lines_to_warm(const struct take *take, size_t index)
+{
+	const struct kprofiler_lane *lane = &take->batch.lanes[index].spec;
+	uint64_t cache_bytes = core_assumed_cache_bytes(core_of(take->scene, index));
+
+	/* After the first round, a buffer far beyond the caches has nothing to win back. */
+	if (take->readings.slices && lane->access.bytes > 4 * cache_bytes)
+		return 0;
+	if (lane->pace || task_of(take->scene, index)->caching != CACHING_CACHED)
+		return 0;
+	return MIN(WARM_LAPS * lane->access.bytes, 2 * cache_bytes) / KPROFILER_LINE_BYTES;
+}
+
+static struct error *warm_up(struct take *take)
+{
+	const struct engine_batch *batch = &take->batch;
+	AUTO_FREE uint64_t *lines = xcalloc(batch->lane_count, sizeof(*lines));
+	bool warm = false;
+
+	for (uint64_t slices = 0; !warm && slices * batch->slice_ns < MOST_WARM_NS;
+	     slices += batch->slices) {
+		TRY(run_batch(take, 2 + slices / 4));
+		for (size_t i = 0; i < batch->slices * batch->lane_count; i++)
+			lines[i % batch->lane_count] +=
+				batch->tallies[i].lines + batch->tallies[i].untimed_lines;
+		warm = true;
+		for (size_t i = 0; i < batch->lane_count; i++)
+			warm &= lines[i] >= lines_to_warm(take, i);
+	}
+	return NULL;
+}
+
+static void lend_events(struct take *take, bool lent)
+{
+	for (size_t i = 0; i < take->batch.lane_count; i++)
+		take->batch.lanes[i].events =
+			lent ? (struct events){ .list = take->gauge->events.list } :
+			       (struct events){ 0 };
+}
+
+/* Until the take has @slices. */
+static struct error *sample(struct take *take, uint64_t slices)
+{
+	struct readings *readings = &take->readings;
+
+	if (readings->slices >= slices)
+		return NULL;
+	release_unneeded(take);
+	for (size_t i = 0; i < take->batch.lane_count; i++)
+		TRY(add_lane(take, i));
+	lend_events(take, false);
+	TRY(warm_up(take));
+	lend_events(take, true);
+	while (readings->slices < slices) {
+		TRY(run_batch(take, slices - readings->slices));
+		TRY(readings_add(readings, &take->batch));
+	}
+	if (readings->disturbed_slices)
+		warning_add(
+			&take->gauge->result->warnings, "noisy",
+			"stop other work, choose idle cores, or use the kernel engine",
+			"other work took the cores so often that disturbed slices had to count");
+	return NULL;
+}
+
+static char *pattern_name(const struct task_spec *task)
+{
+	if (task->pattern == KPROFILER_PATTERN_STRIDED)
+		return xasprintf("strided:%llu", (unsigned long long)task->stride_bytes);
+	return xstrdup(access_pattern_names[task->pattern]);
+}
+
+static void describe_stressors(const struct take *take, struct bench_record *point)
+{
+	const struct scene *scene = take->scene;
+	const struct task_spec *stress = &scene->stress;
+	AUTO_FREE bool *chosen = xcalloc(take->batch.lane_count, sizeof(*chosen));
+
+	point->stressors = (int64_t)scene->other_count;
+	point->stressor_op = xstrdup(access_op_names[stress->op]);
+	point->stressor_pattern = pattern_name(stress);
+	point->stressor_cache = xstrdup(access_caching_names[stress->caching]);
+	point->stressor_pool = text_utf8(stress->pool->name);
+	point->stressor_bytes =
+		(double)(stress->bytes - stress->bytes % access_unit_bytes(stress->op));
+	point->stressor_bytes_per_s = (struct estimate){ 0 };
+	if (!scene->other_count)
+		return;
+	point->pace_bytes_per_s = scene->pace_bytes_per_s ?: NAN;
+	memset(chosen + 1, true, scene->other_count);
+	point->stressor_bytes_per_s =
+		readings_bandwidth(&take->readings, chosen, access_counted_bytes(stress->op))
+			.median;
+}
+
+/* For @all observed lanes, or only those on cores that are like the @first. */
+static void add_point(const struct take *take, const struct core *first, bool all)
+{
+	const struct scene *scene = take->scene;
+	const struct task_spec *own = &scene->own;
+	AUTO_FREE bool *chosen = xcalloc(take->batch.lane_count, sizeof(*chosen));
+	bool alike = true;
+	struct bench_record point = {
+		.experiment = xstrdup(bench_kind_names[scene->kind]),
+		.op = xstrdup(access_op_names[own->op]),
+		.pattern = xstrdup(access_pattern_names[own->pattern]),
+		.cache = xstrdup(access_caching_names[own->caching]),
+		.pool = text_utf8(own->pool->name),
+		.cpu = first->cpu,
+		.lockstep = scene->lockstep,
+		.size_bytes = (int64_t)take->batch.lanes->spec.access.bytes,
+		.stride_bytes = own->stride_bytes ? (double)own->stride_bytes : NAN,
+		.huge_share = take->huge_share,
+		.bandwidth = FIGURE_NONE,
+		.latency = FIGURE_NONE,
+		.samples = (int64_t)take->readings.slices,
+		.stressor_bytes = NAN,
+		.pace_bytes_per_s = NAN,
+		.stressor_bytes_per_s = { NAN, NAN, NAN },
+	};
+
+	for (size_t i = 0; i < take->batch.lane_count; i++) {
+		const struct engine_lane *lane = &take->batch.lanes[i];
+
+		chosen[i] =
+			lane->spec.observed && (all || cores_are_alike(core_of(scene, i), first));
+		if (all || chosen[i])
+			readings_describe_events(&take->readings, i, &take->gauge->events,
+						 (int)lane->spec.cpu, &point);
+		if (!chosen[i])
+			continue;
+		point.cores++;
+		alike &= cores_are_alike(core_of(scene, i), first);
+	}
+	point.core_type = alike ? xstrdup(first->type.text) : NULL;
+	if (own->op == KPROFILER_OP_CHASE)
+		point.latency = readings_latency(&take->readings, chosen);
+	else
+		point.bandwidth =
+			readings_bandwidth(&take->readings, chosen, access_counted_bytes(own->op));
+	if (scene->stress.pool && !scene->lockstep)
+		describe_stressors(take, &point);
+	vec_append(&take->gauge->result->bench.points, point);
+}
+
+static void add_points(const struct take *take)
+{
+	VEC(const struct core *) types AUTO_VEC = { 0 };
+
+	for (size_t i = 0; take->scene->lockstep && i < take->batch.lane_count; i++) {
+		bool known = false;
+
+		vec_each(type, &types)
+			known |= cores_are_alike(*type, core_of(take->scene, i));
+		if (!known)
+			vec_push(&types, core_of(take->scene, i));
+	}
+	for (size_t i = 0; types.count > 1 && i < types.count; i++)
+		add_point(take, types.at[i], false);
+	add_point(take, take->scene->core, true);
+}
+
+typedef VEC(struct take) take_list;
+
+static void takes_deinit(take_list *takes)
+{
+	vec_each(take, takes) {
+		for (size_t i = 0; i < take->batch.lane_count; i++)
+			events_close(&take->batch.lanes[i].events);
+		free(take->batch.lanes);
+		readings_deinit(&take->readings);
+	}
+	vec_free(takes);
+}
+
+struct error *gauge_measure(struct gauge *gauge, const struct scene *scenes, size_t count)
+{
+	AUTO_FREE struct kprofiler_tally *tallies =
+		xcalloc((size_t)CPU_SETSIZE * KPROFILER_MAX_SLICES, sizeof(*tallies));
+	CLEANUP(takes_deinit) take_list takes = { 0 };
+	uint64_t rounds = count > 1 ? SUMMARY_BATCHES : 1;
+	struct error *error = NULL;
+
+	for (const struct scene *scene = scenes; scene < scenes + count; scene++) {
+		size_t lanes = 1 + scene->other_count;
+
+		vec_push(&takes, gauge, scene,
+			 .batch = { xcalloc(lanes, sizeof(struct engine_lane)), lanes,
+				    .slice_ns = gauge->spec.slice_ns,
+				    .slice_ticks = (uint64_t)((double)gauge->spec.slice_ns /
+							      gauge->ns_per_tick),
+				    .tallies = tallies });
+		readings_init(&takes.at[takes.count - 1].readings, lanes, gauge->events.list.count,
+			      scene->samples, gauge->ns_per_tick);
+	}
+	for (uint64_t round = 1; round <= rounds; round++) {
+		vec_each(take, &takes)
+			error = error ?: sample(take, round * take->scene->samples / rounds);
+	}
+	vec_each(take, &takes) {
+		if (take->readings.slices)
+			add_points(take);
+	}
+	return error;
+}

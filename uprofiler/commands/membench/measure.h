@@ -1,0 +1,59 @@
+/* Measures one point of a benchmark: gives each core its buffer, warms up, and sums up the slices.
+ */
+#pragma once
+
+#include "stress/access_ops.h"
+#include "platform/topology.h"
+#include "commands/membench/engine.h"
+#include "result/result.h"
+#include "platform/cpus.h"
+
+/* What a core does. */
+struct task_spec {
+	enum kprofiler_op op;
+	enum kprofiler_pattern pattern;
+	enum caching caching;
+	struct pool *pool;
+	uint64_t bytes, stride_bytes;
+	uint64_t room_bytes; /* that a later point will need, or 0 */
+};
+
+struct scene {
+	enum bench_kind kind;
+	bool lockstep; /* the others do as the first, and are observed too */
+	const struct core *core;
+	struct task_spec own, stress; /* without a pool, there are no stressors at all */
+	const struct core *others;
+	size_t other_count;
+	double pace_bytes_per_s; /* of each stressor, or 0 */
+	uint64_t samples;
+};
+
+struct gauge_spec {
+	const char *engine;
+	enum kprofiler_vectors vectors;
+	uint64_t slice_ns;
+	const char *events; /* or NULL */
+};
+
+/* All zeroes until gauge_init(). */
+struct gauge {
+	struct gauge_spec spec;
+	const struct engine *engine;
+	const struct cpus *cpus;
+	struct result *result;
+	double ns_per_tick;
+	struct events events;
+	struct engine_memory *memories; /* by core */
+};
+
+FALLIBLE gauge_init(struct gauge *gauge, const struct gauge_spec *spec, const struct cpus *cpus,
+		    struct result *result);
+void gauge_deinit(struct gauge *gauge);
+
+/*
+ * Adds a point for each scene to the result, also with only the slices before a failure. In
+ * lockstep on mixed cores, one for each type comes before it. Several scenes take turns, so that
+ * drift hits all alike, and shows in their intervals.
+ */
+FALLIBLE gauge_measure(struct gauge *gauge, const struct scene *scenes, size_t count);

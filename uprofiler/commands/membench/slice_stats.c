@@ -1,0 +1,112 @@
+#include "commands/membench/slice_stats.h"
+
+#include <math.h>
+
+#include "stats/summary.h"
+#include "util/clock.h"
+#include "util/text.h"
+
+/* Even a short point outlasts a brief spell of other work. */
+#define SPARE_SLICES 20
+
+void readings_init(struct readings *readings, size_t lanes, size_t events, uint64_t wanted,
+		   double ns_per_tick)
+{
+	*readings = (struct readings){ lanes,
+				       events,
+				       wanted,
+				       .ns_per_tick = ns_per_tick,
+				       .lines = xcalloc(lanes, sizeof(double)),
+				       .counts = xcalloc(lanes * events + 1, sizeof(double)) };
+}
+
+void readings_deinit(struct readings *readings)
+{
+	vec_free(&readings->lines_per_ns);
+	free(readings->lines);
+	free(readings->counts);
+}
+
+struct error *readings_add(struct readings *readings, struct engine_batch *batch)
+{
+	const struct kprofiler_tally *tally = batch->tallies;
+
+	for (uint32_t slice = 0; slice < batch->slices; slice++) {
+		bool counts = !batch->disturbed[slice] ||
+			      readings->dropped_slices >= readings->wanted + SPARE_SLICES;
+
+		readings->slices += counts;
+		readings->dropped_slices += !counts;
+		readings->disturbed_slices += counts && batch->disturbed[slice];
+		for (size_t lane = 0; lane < readings->lanes; lane++, tally++) {
+			double ns = fmax((double)tally->ticks, 1) * readings->ns_per_tick;
+
+			readings->lines[lane] += (double)(tally->lines + tally->untimed_lines);
+			if (counts)
+				vec_push(&readings->lines_per_ns,
+					 (float)((double)tally->lines / ns));
+		}
+	}
+	for (size_t lane = 0; lane < readings->lanes; lane++) {
+		struct events *events = &batch->lanes[lane].events;
+
+		TRY(events_read(events, &readings->counts[lane * readings->events]));
+		events_close(events);
+	}
+	return NULL;
+}
+
+/* In lines a nanosecond. */
+static struct figure summarize(const struct readings *readings, const bool *chosen)
+{
+	size_t count = readings->slices;
+	AUTO_FREE double *rates = xcalloc(count, sizeof(*rates));
+
+	for (size_t i = 0; i < readings->lines_per_ns.count; i++) {
+		if (chosen[i % readings->lanes])
+			rates[i / readings->lanes] += readings->lines_per_ns.at[i];
+	}
+
+	double margin = summary_batch_margin(rates, count), median = summary_median(rates, count);
+	double p95 = summary_quantile(rates, count, 0.05), worst = rates[0];
+
+	if (isnan(margin))
+		return (struct figure){ { median, NAN, NAN }, p95, worst };
+	return (struct figure){ { median, fmax(median - margin, worst),
+				  fmin(median + margin, rates[count - 1]) },
+				p95,
+				worst };
+}
+
+struct figure readings_bandwidth(const struct readings *readings, const bool *chosen,
+				 uint64_t line_bytes)
+{
+	struct figure rate = summarize(readings, chosen);
+	double scale = (double)(line_bytes * NS_PER_S);
+
+	return (struct figure){ { scale * rate.median.value, scale * rate.median.low,
+				  scale * rate.median.high },
+				scale * rate.p95,
+				scale * rate.worst };
+}
+
+struct figure readings_latency(const struct readings *readings, const bool *chosen)
+{
+	struct figure rate = summarize(readings, chosen);
+
+	return (struct figure){ { 1 / rate.median.value, 1 / rate.median.high,
+				  1 / rate.median.low },
+				1 / rate.p95,
+				1 / rate.worst };
+}
+
+void readings_describe_events(const struct readings *readings, size_t lane,
+			      const struct events *events, int cpu, struct bench_record *point)
+{
+	for (size_t i = 0; i < readings->events; i++) {
+		double count = readings->counts[lane * readings->events + i];
+
+		vec_push(&point->events, text_utf8(events->list.at[i].name), cpu, count,
+			 count / readings->lines[lane]);
+	}
+}

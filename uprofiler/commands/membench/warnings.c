@@ -1,0 +1,152 @@
+#include "commands/membench/warnings.h"
+
+#include <math.h>
+#include <sys/param.h>
+
+#include "arch/cache.h"
+
+#define PROOF_BYTES 4096
+#define PROOF_SAMPLES 9
+/* A level that ends further than this factor from its cache's size is worth a word. */
+#define LEVEL_TOLERANCE 2.0
+#define PACE_TOLERANCE 0.1
+#define FEW_PACED_BYTES 2048
+/* Where an RK3588 is slowest. */
+#define SLOWEST_KNOWN_STRIDE_BYTES (256U << 10)
+
+/* Comes before any point of the result. */
+static struct error *time_small_chase(struct survey *survey, struct pool *pool,
+				      enum caching caching, double *ns)
+{
+	bench_list *points = &survey->gauge.result->bench.points;
+	struct scene scene = { BENCH_LATENCY,
+			       .core = survey->observed.at,
+			       { KPROFILER_OP_CHASE, KPROFILER_PATTERN_RANDOM, caching, pool,
+				 .bytes = PROOF_BYTES },
+			       .samples = PROOF_SAMPLES };
+	struct error *error = gauge_measure(&survey->gauge, &scene, 1);
+
+	if (points->count)
+		*ns = points->at->latency.median.value;
+	bench_list_deinit(points);
+	return error;
+}
+
+static struct error *prove_side(struct survey *survey, const struct side_spec *side,
+				const pool_list *pools, struct pool *ordinary)
+{
+	double cached_ns = 0, uncached_ns = 0;
+
+	for (size_t i = 0; side->caching == CACHING_UNCACHED && i < pools->count; i++) {
+		TRY(time_small_chase(survey, ordinary, CACHING_CACHED, &cached_ns));
+		TRY(time_small_chase(survey, pools->at[i], CACHING_UNCACHED, &uncached_ns));
+		/* An emulator has no caches to leave out. */
+		if (uncached_ns < CACHE_LEAST_PENALTY * cached_ns &&
+		    !survey->gauge.result->machine.emulated)
+			return error_new(
+				STATUS_MACHINE,
+				"a hypervisor can override the attribute; use --cache flushed",
+				"the pool %s stays cached: a load takes %.1f ns, and %.1f ns from "
+				"the first cache",
+				pools->at[i]->name, uncached_ns, cached_ns);
+	}
+	return NULL;
+}
+
+struct error *doubts_prove_uncached(struct survey *survey)
+{
+	struct pool *ordinary = NULL;
+
+	TRY(pool_open("default", &ordinary));
+	/* The gauge may keep a buffer of it. */
+	vec_push(&survey->opened, ordinary);
+	vec_push(&survey->usual_bytes, PROOF_BYTES);
+	TRY(prove_side(survey, &survey->spec.own, &survey->own_pools, ordinary));
+	return prove_side(survey, &survey->spec.stress, &survey->stress_pools, ordinary);
+}
+
+/* A size that was given for ordinary memory or for colors may well be meant for a cache. */
+static void warn_of_fit(const struct survey *survey, const struct bench_record *point,
+			const struct side_spec *side, const char *name, double bytes)
+{
+	struct core core = core_read(CORES_DEVICES, (int)point->cpu);
+	bool wants_memory = !side->bytes || survey->spec.kind == BENCH_SUSTAINABLE;
+
+	vec_each(pool, &survey->opened)
+		wants_memory |= strcmp((*pool)->name, name) == 0 &&
+				((*pool)->kind == POOL_REGION || (*pool)->kind == POOL_NODE);
+	if (wants_memory && side->caching == CACHING_CACHED &&
+	    bytes < 2 * (double)core_assumed_cache_bytes(&core))
+		warning_add(&survey->gauge.result->warnings, "fits_cache",
+			    side == &survey->spec.own ?
+				    "use a larger size, or --cache flushed or uncached" :
+				    "give the stressors a larger size, or --interfere-cache "
+				    "flushed or uncached",
+			    "a buffer of %s in %s is so small that a cache may serve it, and not "
+			    "the pool",
+			    text_size(bytes).text, name);
+}
+
+static void warn_of_point(const struct survey *survey, const struct bench_record *point)
+{
+	struct result *result = survey->gauge.result;
+	enum bench_kind kind = bench_kind_of(&result->bench, point);
+	double pace = point->stressor_bytes_per_s.value / fmax((double)point->stressors, 1);
+
+	if (point->stressors && survey->spec.stressed)
+		warn_of_fit(survey, point, &survey->spec.stress, point->stressor_pool,
+			    point->stressor_bytes);
+	if (kind != BENCH_SWEEP)
+		warn_of_fit(survey, point, &survey->spec.own, point->pool,
+			    (double)point->size_bytes);
+	if (kind != BENCH_LOAD && fabs(pace / point->pace_bytes_per_s - 1) > PACE_TOLERANCE)
+		warning_add(&result->warnings, "pace_missed",
+			    pace * result->bench.slice_ns < FEW_PACED_BYTES * 1e9 ?
+				    "a slice has room for too few lines; give a longer --slice" :
+				    "give a lower --pace",
+			    "the stressors reached %s each, and not %s", text_rate(pace).text,
+			    text_rate(point->pace_bytes_per_s).text);
+	if (text_starts_with(point->op, "prefetch"))
+		warning_add(&result->warnings, "prefetch",
+			    "compare with read, or count misses with --events",
+			    "a processor may drop prefetches, so these figures are upper bounds");
+}
+
+static void warn_of_level(struct result *result, const struct bench_record *level)
+{
+	if (level->size_bytes && !result->machine.emulated &&
+	    (double)level->size_bytes * LEVEL_TOLERANCE < level->reported_bytes)
+		warning_add(&result->warnings, "level_smaller",
+			    "other work, other virtual machines or cache colors take the rest, or "
+			    "the TLB's reach ends first",
+			    "a level of %s ends at %s, and the kernel lists %s", level->level,
+			    text_size((double)level->size_bytes).text,
+			    text_size(level->reported_bytes).text);
+}
+
+void doubts_warn(const struct survey *survey)
+{
+	struct result *result = survey->gauge.result;
+
+	machine_record_warn(&result->machine, &result->warnings);
+	if (survey->spec.kind == BENCH_SUSTAINABLE && survey->spec.own.stride_bytes &&
+	    survey->spec.own.stride_bytes < SLOWEST_KNOWN_STRIDE_BYTES)
+		warning_add(&result->warnings, "short_strides",
+			    "leave --stride out before you set a budget",
+			    "larger strides than those tried may be slower still");
+	vec_each(point, &result->bench.points)
+		warn_of_point(survey, point);
+	vec_each(level, &result->bench.levels)
+		warn_of_level(result, level);
+	vec_each(event, &survey->gauge.events.list) {
+		if (event->multiplexed)
+			warning_add(&result->warnings, "multiplexed",
+				    "count fewer events at a time",
+				    "\"%s\" shared a counter, so its counts are estimates",
+				    event->name);
+		if (!event->counted && result->bench.points.count)
+			warning_add(&result->warnings, "never_counted",
+				    "the loops may not cause it, or this machine may not count it",
+				    "\"%s\" counted nothing", event->name);
+	}
+}

@@ -1,0 +1,221 @@
+#include "commands/migrate/measure.h"
+
+#include <math.h>
+#include <sys/param.h>
+
+#include "arch/cache.h"
+#include "backend/move.h"
+#include "pool/color_conflict.h"
+#include "experiment/profile_match.h"
+#include "commands/migrate/verdict.h"
+
+/* A worst case needs more trials than a typical time does. */
+#define LEAST_ROUNDS 20
+#define MOST_ROUNDS 300
+
+struct error *migrate_init(struct migration *migration, struct rig *rig,
+			   const struct migrate_spec *spec)
+{
+	migration->spec = *spec;
+	migration->rig = rig;
+	if (spec->sweep == SWEEP_COLORS && (rig->pool->kind != POOL_COLORS || rig->pool->lasting))
+		return error_new(STATUS_USAGE, "give it as a list, as in --pool colors:0-11/16",
+				 "--sweep-colors cannot take single colors from the pool %s",
+				 rig->pool->name);
+	if (spec->interfere_pool)
+		TRY(pool_open(spec->interfere_pool, &migration->interfere_pool));
+	return spec->interfere ? stress_init(&migration->stress,
+					     &rig->session.target.scheduling.cpus, &spec->stress) :
+				 NULL;
+}
+
+void migrate_deinit(struct migration *migration)
+{
+	stress_deinit(&migration->stress);
+	plan_deinit(&migration->plan);
+	choice_deinit(&migration->choice);
+	pool_close(&migration->interfere_pool);
+}
+
+struct neighbors {
+	struct stress *stress;
+	struct stress_load load;
+};
+
+/* Only now, so that they have run equally long, however many pages were moved. */
+static void start_neighbors(void *context)
+{
+	struct neighbors *neighbors = context;
+
+	stress_start(neighbors->stress, &neighbors->load);
+}
+
+static struct error *migrate_trial(void *context, uint32_t index, struct outcome *outcome)
+{
+	struct migration *migration = context;
+	struct scenario *scenario = &migration->plan.scenarios.at[index];
+	struct neighbors neighbors = { &migration->stress, plan_load(&migration->plan, scenario) };
+	struct selection selection = { migration->choice.indices,
+				       scenario->pages,
+				       .pool = scenario->pool,
+				       .rest = scenario->rest,
+				       .before_call =
+					       scenario->stress_bytes ? start_neighbors : NULL,
+				       .context = &neighbors };
+	struct error *error = rig_trial(migration->rig, &selection, outcome);
+	size_t unmoved = move_placer(migration->rig->backend)->missed;
+
+	if (scenario->stress_bytes)
+		stress_stop(&migration->stress);
+	for (size_t i = 0; i < scenario->pages; i++)
+		unmoved += selection.pages[i] == MATCH_NONE;
+	if (!error)
+		scenario->unmoved_pages = MAX(scenario->unmoved_pages, unmoved);
+	return error;
+}
+
+static char *name_of(const struct pool *pool)
+{
+	return pool ? xstrdup(pool->name) : NULL;
+}
+
+static struct scenario_record describe(const struct plan *plan, const struct scenario *scenario)
+{
+	const struct scenario *baseline = &plan->scenarios.at[scenario->baseline];
+	const struct pool *pool = scenario->pool ?: scenario->quarters.pool;
+	struct scenario_record point = {
+		.pages = (int64_t)(scenario->pool ? scenario->pages :
+						    scenario->moved_bytes / page_bytes() *
+							    plan->spec.stress.cores),
+		.pool = name_of(pool) ?: xstrdup("default"),
+		.interfered = scenario->stress_bytes,
+		.runtime_ns = series_mean(&scenario->times),
+		.max_ns = series_worst(&scenario->times),
+		.change = { NAN, NAN, NAN },
+		.moved = pool ? xstrdup(scenario->pool ? "target" : "stressors") : NULL,
+		.rest = name_of(scenario->rest),
+		.interfere_pool = name_of(scenario->quarters.pool),
+		.stressor_bytes = (int64_t)scenario->stress_bytes,
+		.colors = pool ? colors_count(&pool->colors) : 0,
+		.unmoved_pages = (int64_t)scenario->unmoved_pages,
+		.samples = (int64_t)scenario->times.count,
+	};
+
+	if (baseline != scenario) {
+		struct comparison comparison = series_compare(&scenario->times, &baseline->times,
+							      plan->scenarios.count - 1);
+
+		point.change = comparison.change;
+		point.significant = comparison.significant;
+	}
+	return point;
+}
+
+/* Returns the sentence that says why the colors are of no use, if they are not. */
+static struct error *check_colors(const struct migration *migration, struct result *result,
+				  char **caveat)
+{
+	struct pool *pool = migration->rig->pool;
+	struct conflict_check check;
+
+	if (!pool || pool->kind != POOL_COLORS)
+		pool = migration->interfere_pool;
+	if (!pool || pool->kind != POOL_COLORS)
+		return NULL;
+	TRY(conflict_measure(pool, &check));
+	result->color_conflict = xstrdup(conflict_names[check.conflict]);
+	if (check.conflict == CONFLICT_FULL ||
+	    (check.conflict == CONFLICT_UNKNOWN && cache_is_emulated()))
+		return NULL;
+	*caveat = conflict_describe(&check, pool);
+	warning_add(
+		&result->warnings,
+		check.conflict == CONFLICT_UNKNOWN ? "colors_unproven" : "colors_ineffective",
+		"virtual machines and hashed caches hide colors; \"bbprof pools check\" has the "
+		"times",
+		"%s", *caveat);
+	return NULL;
+}
+
+static void conclude(const struct migration *migration, const struct sampler *sampler,
+		     struct result *result)
+{
+	const struct plan *plan = &migration->plan;
+	const struct rig *rig = migration->rig;
+	sample_list solo AUTO_VEC = { 0 };
+
+	vec_each(ns, &plan->scenarios.at->times)
+		vec_push(&solo, *ns, *ns);
+	vec_each(scenario, &plan->scenarios) {
+		if (scenario->times.count && plan->scenarios.at[scenario->baseline].times.count)
+			vec_append(&result->scenarios, describe(plan, scenario));
+	}
+	result->kind = RESULT_MIGRATE;
+	rig_describe(rig, sampler, MODE_KEEP, &solo, result);
+	sampler_warn(sampler, &solo, false, &result->warnings);
+	text_replace(&result->statistic, "mean");
+	result->baseline_ns = result->scenarios.at->runtime_ns;
+	if (plan->spec.sweep != SWEEP_NONE)
+		result->sweep = xstrdup(sweep_names[plan->spec.sweep]);
+	if (migration->spec.interfere)
+		result->stressor_op = xstrdup(access_op_names[plan->spec.stress.op]);
+	result->stressors = (int64_t)plan->spec.stress.cores;
+	choice_warn_unpinned(migration->interfere_pool, &result->warnings);
+	if (rig->pool)
+		choice_warn(&migration->choice, rig->pool, rig->rest, &result->warnings);
+	choice_account(&migration->choice, move_placer(rig->backend), &rig->session.target.catalog,
+		       &rig->session.footprint, result);
+}
+
+static struct error *prepare(struct migration *migration)
+{
+	struct rig *rig = migration->rig;
+	struct plan_spec spec = { migration->choice.pages.count,
+				  rig->session.footprint.pages.count,
+				  rig->pool,
+				  rig->rest,
+				  migration->interfere_pool,
+				  migration->spec.stress,
+				  migration->spec.sweep,
+				  rig->spec.exhaustive };
+
+	spec.stress.cores = migration->stress.count;
+	if (rig->pool && !choice_match(&migration->choice, &rig->session.target.catalog,
+				       &rig->session.footprint))
+		return error_new(STATUS_FAILED, "check --regions and --call, or profile this input",
+				 "the call touches none of the profile's top pages");
+	TRY(rig_change_backend(rig, "move"));
+	return plan_init(&migration->plan, &spec);
+}
+
+struct error *migrate_measure(struct migration *migration, struct result *result)
+{
+	struct plan *plan = &migration->plan;
+	AUTO_FREE char *caveat = NULL;
+
+	TRY(check_colors(migration, result, &caveat));
+	TRY(prepare(migration));
+
+	CLEANUP(sampler_deinit)
+	struct sampler sampler = rig_sampler(migration->rig, migrate_trial, migration);
+	AUTO_FREE uint32_t *subjects = xcalloc(plan->scenarios.count, sizeof(*subjects));
+	uint64_t rounds = migration->rig->spec.samples;
+
+	for (uint32_t i = 0; i < plan->scenarios.count; i++)
+		subjects[i] = i;
+	sampler.without_controls = true;
+	sampler.least_rounds = LEAST_ROUNDS;
+	sampler.most_rounds = MOST_ROUNDS;
+
+	struct error *error =
+		sampler_run(&sampler, "migrate", subjects, plan->scenarios.count, &rounds);
+
+	vec_each(entry, &sampler.log)
+		vec_push(&plan->scenarios.at[entry->subject].times, entry->ns);
+	if (!plan->scenarios.at->times.count)
+		return error;
+	result->complete = !error && !sampler.out_of_time;
+	conclude(migration, &sampler, result);
+	verdict_reach(result, caveat);
+	return error;
+}

@@ -1,0 +1,31 @@
+/* What-if experiments: the runtime with a profile's top pages in a pool, alone and beside
+ * stressors. */
+#pragma once
+
+#include "experiment/top_pages.h"
+#include "commands/migrate/scenarios.h"
+#include "experiment/experiment.h"
+
+struct migrate_spec {
+	bool interfere;
+	struct stress_spec stress;
+	const char *interfere_pool; /* or NULL */
+	enum sweep sweep;
+};
+
+/* All zeroes until migrate_init(). */
+struct migration {
+	struct migrate_spec spec;
+	struct rig *rig;
+	struct pool *interfere_pool;
+	struct stress stress;
+	struct choice choice; /* the caller's to make, if the rig has a pool */
+	struct plan plan;
+};
+
+/* Checks the request, and runs nothing. The target's pages go to the pools of @rig. */
+FALLIBLE migrate_init(struct migration *migration, struct rig *rig,
+		      const struct migrate_spec *spec);
+void migrate_deinit(struct migration *migration);
+/* The rig has been started. After an error, @result holds what was measured, if anything. */
+FALLIBLE migrate_measure(struct migration *migration, struct result *result);

@@ -1,0 +1,133 @@
+#include "commands/rank/measure.h"
+
+#include <math.h>
+#include <sys/param.h>
+
+#include "search/ranking_curve.h"
+#include "experiment/profile_match.h"
+#include "util/text.h"
+
+/* For the whole gain: its margin of error as a share of itself, and of the runtime. */
+#define MOST_RELATIVE_MARGIN 0.2
+#define LEAST_NOTABLE_MARGIN 0.01
+
+struct ranker {
+	struct rig *rig;
+	VEC(uint32_t) order; /* indices into the footprint, or gaps */
+	uint32_t *uncached;
+	/* Without library pages that do not matter, which other processes can make seem touched. */
+	size_t absent, unranked;
+	size_t found;
+};
+
+static void ranker_deinit(struct ranker *ranker)
+{
+	vec_free(&ranker->order);
+	free(ranker->uncached);
+}
+
+static struct error *order_pages(struct ranker *ranker, const struct result *profile, bool reverse)
+{
+	const struct footprint *footprint = &ranker->rig->session.footprint;
+	AUTO_FREE uint32_t *indices = match_pages(ranker->rig, profile);
+	AUTO_FREE bool *ranked = xcalloc(footprint->pages.count, sizeof(*ranked));
+	unsigned int regions = ranker->rig->spec.regions;
+
+	for (size_t n = 0; n < profile->pages.count; n++) {
+		size_t i = reverse ? profile->pages.count - 1 - n : n;
+
+		if (!(regions & 1U << profile->pages.at[i].region))
+			continue;
+		if (indices[i] == MATCH_NONE || ranked[indices[i]]) {
+			ranker->absent += profile->pages.at[i].region != REGION_LIBS ||
+					  profile->pages.at[i].significant;
+			vec_push(&ranker->order, SELECTION_GAP);
+		} else {
+			ranked[indices[i]] = true;
+			ranker->found++;
+			vec_push(&ranker->order, indices[i]);
+		}
+	}
+	if (!ranker->found)
+		return error_new(STATUS_FAILED, "check --regions and --call, or profile this input",
+				 "the call touches none of the profile's pages");
+
+	regions &= result_regions(profile) & ~(1U << REGION_LIBS);
+	for (size_t i = 0; i < footprint->pages.count; i++)
+		ranker->unranked += !ranked[i] && (regions & 1U << footprint->pages.at[i].region);
+	ranker->uncached = xcalloc(ranker->order.count, sizeof(*ranker->uncached));
+	return NULL;
+}
+
+static struct error *rank_trial(void *context, uint32_t cached, struct outcome *outcome)
+{
+	const struct ranker *ranker = context;
+	size_t count = ranker->order.count;
+
+	for (size_t i = 0; i < count; i++)
+		ranker->uncached[i] = i < cached ? SELECTION_GAP : ranker->order.at[i];
+	return rig_trial(ranker->rig,
+			 &(struct selection){ ranker->uncached, count, .width = count }, outcome);
+}
+
+static void warn_of_fit(const struct ranker *ranker, const struct result *profile,
+			warning_list *warnings)
+{
+	const char *hint =
+		profile->complete ?
+			"profile with these arguments for a curve that covers every page" :
+			MATCH_FINISH_HINT;
+
+	match_warn_incomplete(profile, warnings);
+	/* Any change of the arguments can move the stack by a page. */
+	if (ranker->absent > 1)
+		warning_add(warnings, "absent_pages", hint,
+			    "this call does not touch %zu of the profile's %s", ranker->absent,
+			    text_count(ranker->order.count, "page").text);
+	if (ranker->unranked > 1)
+		warning_add(warnings, "unranked_pages", hint,
+			    "this call touches %s that the profile lacks, and they stay cached",
+			    text_count(ranker->unranked, "page").text);
+}
+
+struct error *rank_measure(struct rig *rig, const struct result *profile, bool reverse,
+			   struct result *result)
+{
+	CLEANUP(ranker_deinit) struct ranker ranker = { .rig = rig };
+	CLEANUP(sampler_deinit) struct sampler sampler = rig_sampler(rig, rank_trial, &ranker);
+
+	TRY(order_pages(&ranker, profile, reverse));
+
+	CLEANUP(curve_deinit) struct curve curve = { .most_pages = ranker.order.count };
+	struct error *error =
+		curve_measure(&curve, &sampler, rig->spec.samples, rig->spec.exhaustive);
+
+	if (!curve.points.count)
+		return error;
+	result->kind = RESULT_RANK;
+	result->complete = !error && !sampler.out_of_time;
+	result->reversed = reverse;
+	result->working_set_pages = curve.working_set_pages;
+	result->working_set_low_pages = curve.working_set_low_pages;
+	result->working_set_high_pages = curve.working_set_high_pages;
+	rig_describe(rig, &sampler, MODE_KEEP, &curve.controls, result);
+	warn_of_fit(&ranker, profile, &result->warnings);
+
+	struct estimate gain = curve.points.at[0].change;
+
+	sampler_warn(&sampler, &curve.controls,
+		     gain.high - gain.value >
+			     fmax(MOST_RELATIVE_MARGIN * gain.value, LEAST_NOTABLE_MARGIN),
+		     &result->warnings);
+
+	double ns = result->baseline_ns.value;
+
+	/* A control that was far slower than the rest can put a change below -100%. */
+	vec_each(point, &curve.points)
+		vec_push(&result->points, point->pages,
+			 { MAX(1, ns * (1 + point->change.value)),
+			   MAX(1, ns * (1 + point->change.low)),
+			   MAX(1, ns * (1 + point->change.high)) },
+			 (int64_t)point->samples);
+	return error;
+}

@@ -1,0 +1,11 @@
+/* The runtime as the top k pages of a profile stay cached, and its other pages do not. */
+#pragma once
+
+#include "experiment/experiment.h"
+
+/*
+ * Measures with a rig whose session has started. With @reverse the least important pages come
+ * first. After an error @result holds what was measured, and no back end if that is nothing.
+ */
+FALLIBLE rank_measure(struct rig *rig, const struct result *profile, bool reverse,
+		      struct result *result);

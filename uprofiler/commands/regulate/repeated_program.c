@@ -1,0 +1,64 @@
+#include "commands/regulate/repeated_program.h"
+
+#include "regulator/ptrace_throttle.h"
+#include "util/clock.h"
+
+static struct sock_fprog program_of(const filter_program *filter)
+{
+	return (struct sock_fprog){ filter->count, filter->at };
+}
+
+void repetition_init(struct repetition *repetition, struct child_spec *child)
+{
+	descriptor_list inherited AUTO_VEC = descriptors_to_inherit();
+
+	child->sandbox = repetition->sandbox = sandbox_new(&inherited);
+	repetition->filter = sandbox_filter(child->sandbox, &inherited, true, NULL);
+	child->filter = program_of(&repetition->filter);
+}
+
+void repetition_deinit(struct repetition *repetition)
+{
+	if (repetition->sandbox)
+		descriptors_rewind(&repetition->sandbox->shared);
+	sandbox_free(repetition->sandbox);
+	vec_free(&repetition->filter);
+}
+
+struct error *repetition_time(const struct child_spec *spec, double *ns, int *exit_status)
+{
+	CLEANUP(child_deinit) struct child child = { 0 };
+	CLEANUP(leash_deinit) struct leash leash = { 0 };
+
+	TRY(child_init(&child, spec));
+	TRY(leash_init(&leash, child.pid, spec->sandbox ? TRACEE_OWNED : TRACEE_BORROWED,
+		       spec->sandbox));
+
+	uint64_t start_ns = clock_shared_ns();
+
+	child_release(&child);
+	while (!leash.ended) {
+		child_pass_signal(&child);
+		/* A SIGCHLD stands for any number of stops. */
+		if (!leash_serve(&leash))
+			signals_await_child(NS_PER_S);
+	}
+	*ns = (double)(clock_shared_ns() - start_ns);
+	*exit_status = leash.exit_status;
+	leash_kill(&leash);
+	return leash_check(&leash) ?: child_check(&child);
+}
+
+struct error *repetition_check(const struct child_spec *spec)
+{
+	if (!spec->sandbox)
+		return NULL;
+
+	filter_program filter AUTO_VEC =
+		sandbox_filter(spec->sandbox, &spec->sandbox->shared, false, NULL);
+	struct child_spec checked = *spec;
+
+	checked.filter = program_of(&filter);
+	checked.output = CHILD_OUTPUT_DROPPED;
+	return repetition_time(&checked, &(double){ 0 }, &(int){ 0 }) ?: signals_check();
+}

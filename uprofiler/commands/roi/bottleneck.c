@@ -1,0 +1,104 @@
+#include "commands/roi/bottleneck.h"
+
+#include <math.h>
+
+#include "kprofiler/kprofiler.h"
+
+/* A region that gets this much of the bandwidth would gain from more. */
+#define BOUND_SHARE 0.6
+/* Beyond this much of the best figure, its data cannot be coming from memory. */
+#define CACHED_SHARE 1.25
+/* A core that takes this long for each instruction is waiting for something. */
+#define STALLED_NS 1.5
+/* An access that takes this many times the latency has waited for more than memory. */
+#define MOST_LATENCIES 4
+/* With fewer, cold code and the clock take the time. */
+#define LEAST_ACCESSES 10000
+
+static bool reaches_memory(const struct bench_result *bench, const struct bench_record *point,
+			   const char *pool)
+{
+	if (strcmp(point->pool, pool) != 0 || strcmp(point->cache ?: "cached", "cached") != 0 ||
+	    isfinite(point->stride_bytes) || text_starts_with(point->op, "prefetch") ||
+	    (strcmp(point->pattern, "random") == 0) != bench_is_latency(point))
+		return false;
+	/* Of a sweep, only the largest sizes do. */
+	vec_each(other, &bench->points) {
+		if (strcmp(other->pool, pool) == 0 && strcmp(other->op, point->op) == 0 &&
+		    other->size_bytes > 4 * point->size_bytes)
+			return false;
+	}
+	return true;
+}
+
+static void take_point(struct memory_limits *limits, const struct bench_record *point)
+{
+	double rate = point->bandwidth.median.value;
+
+	if (point->stressors || point->cores > 1) {
+		limits->shared_bytes_per_s =
+			fmax(limits->shared_bytes_per_s,
+			     rate + fmax(point->stressor_bytes_per_s.value, 0));
+		return;
+	}
+	limits->latency_ns = fmax(limits->latency_ns, point->latency.median.value);
+	limits->most_bytes_per_s = fmax(limits->most_bytes_per_s, rate);
+	if (strcmp(point->op, "read") == 0)
+		limits->read_bytes_per_s = fmin(limits->read_bytes_per_s, rate);
+	if (strcmp(point->op, "write") == 0)
+		limits->write_bytes_per_s = fmin(limits->write_bytes_per_s, rate);
+}
+
+struct error *bound_find_limits(const struct result *membench, const char *name,
+				struct memory_limits *limits)
+{
+	const char *remedy = "run \"bbprof membench\" with no other words, and name its result";
+	const struct bench_result *bench = &membench->bench;
+	const char *pool = bench->points.count ? bench->points.at->pool : "default";
+
+	*limits = (struct memory_limits){ NAN, NAN, NAN, NAN, NAN };
+	TRY(result_check_kind(membench, RESULT_MEMBENCH, name));
+	vec_each(point, &bench->points)
+		pool = strcmp(point->pool, "default") == 0 ? point->pool : pool;
+	vec_each(point, &bench->points) {
+		if (reaches_memory(bench, point, pool))
+			take_point(limits, point);
+	}
+	if (warning_exists(&membench->warnings, "fits_cache"))
+		return error_new(STATUS_USAGE, remedy, "%s measured a cache, and not memory", name);
+	if (!(limits->read_bytes_per_s > 0))
+		return error_new(STATUS_USAGE, remedy, "%s has no bandwidth of sequential reads",
+				 name);
+	return NULL;
+}
+
+void bound_judge(const struct memory_limits *limits, struct traffic_record *region)
+{
+	if (!(region->bytes_per_s > 0))
+		return;
+
+	double cores = fmax(region->thread_time_ns / region->time_ns, 1);
+	double read = limits->read_bytes_per_s;
+	double write = limits->write_bytes_per_s > 0 ? limits->write_bytes_per_s : read;
+	/* A store to a line that has just been read costs little more. */
+	double least_s = fmax(region->bytes_read / read, region->bytes_written / write);
+	double one_core = traffic_bytes(region) / least_s;
+	double speedup = fmin(cores, fmax(limits->shared_bytes_per_s / read, 1));
+	double share = region->bytes_per_s /
+		       (one_core * (isnan(limits->shared_bytes_per_s) ? cores : speedup));
+	double best = cores * fmax(limits->most_bytes_per_s, one_core);
+	const double *mix = region->sums.mix;
+	double accesses = mix[BBPROF_MIX_LOADS] + mix[BBPROF_MIX_STORES];
+	double access_ns = region->thread_time_ns / accesses;
+	/* Misses that overlap take no less than their lines do. Every other access may be one. */
+	bool waits = accesses >= LEAST_ACCESSES &&
+		     access_ns >= 1e9 * KPROFILER_LINE_BYTES / read / 2 &&
+		     access_ns <= MOST_LATENCIES * limits->latency_ns &&
+		     region->thread_time_ns >= STALLED_NS * mix[BBPROF_MIX_INSTRUCTIONS];
+
+	region->memory_share = share;
+	region->bound = xstrdup(region->bytes_per_s > CACHED_SHARE * best ? "cache" :
+				share >= BOUND_SHARE			  ? "bandwidth" :
+				waits					  ? "latency" :
+									    "neither");
+}

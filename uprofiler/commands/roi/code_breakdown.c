@@ -1,0 +1,193 @@
+#include "commands/roi/code_breakdown.h"
+
+#include <math.h>
+
+#include "util/text.h"
+
+static void add_counters(double *counters, const struct chart *chart, const struct sheet *sheet,
+			 double scale)
+{
+	const uint64_t *shared = (const void *)(sheet->shared + 1);
+
+	for (uint64_t i = 0; i < chart->counters; i++)
+		counters[i] += scale * (double)shared[i];
+}
+
+/* Returns how much the term stands for. */
+static double add_term(struct traffic_sums *sums, const struct chart *chart,
+		       const struct bbprof_term *term, const double *counters)
+{
+	double *bytes = term->meaning == BBPROF_READ ? sums->read : sums->written, total = 0;
+
+	for (int word = 0; word < term->words; word++) {
+		double amount = counters[term->counter + word] * term->weight;
+
+		total += amount;
+		if (term->meaning == BBPROF_READ || term->meaning == BBPROF_WRITTEN)
+			bytes[term->place == BBPROF_PLACES ? word : term->place] += amount;
+	}
+	for (int kind = 0; term->meaning == BBPROF_EXECUTIONS && kind < BBPROF_MIXES; kind++)
+		sums->mix[kind] += total * chart->blocks[term->block].mix[kind];
+	if (term->meaning == BBPROF_UNSEEN)
+		sums->unseen_calls += total;
+	return total;
+}
+
+struct traffic_sums code_sum_sheet(const struct segment *segment, const struct sheet *sheet)
+{
+	const struct chart *chart = segment->charts.at[sheet->chart];
+	AUTO_FREE double *counters = xcalloc(chart->counters + 1, sizeof(*counters));
+	struct traffic_sums sums = { 0 };
+
+	add_counters(counters, chart, sheet, 1);
+	for (uint32_t i = 0; i < chart->term_count; i++)
+		add_term(&sums, chart, &chart->terms[i], counters);
+	return sums;
+}
+
+void code_add_sheet(struct code *code, const struct sheet *sheet, size_t region, double scale)
+{
+	const struct chart *chart = code->segment->charts.at[sheet->chart];
+	size_t at = code->parts.count;
+
+	while (at && (code->parts.at[at - 1].region != region ||
+		      code->parts.at[at - 1].chart != sheet->chart))
+		at--;
+	if (!at) {
+		vec_push(&code->parts, region, sheet->chart,
+			 xcalloc(chart->counters + 1, sizeof(double)));
+		at = code->parts.count;
+	}
+	add_counters(code->parts.at[at - 1].counters, chart, sheet, scale);
+}
+
+static struct traffic_record named(const struct traffic_record *counts, const char *region,
+				   const struct chart *chart, const struct bbprof_block *block,
+				   bool as_function)
+{
+	struct traffic_record record = *counts;
+
+	record.region = xstrdup(region);
+	record.name = text_utf8(chart->strings + block->function);
+	record.file =
+		text_utf8(chart->strings + (as_function ? block->function_file : block->file));
+	record.line = as_function ? block->function_line : block->line;
+	return record;
+}
+
+static void list_part(const struct code *code, const struct code_part *part,
+		      struct traffic_result *traffic)
+{
+	const struct chart *chart = code->segment->charts.at[part->chart];
+	const char *region = code->segment->regions.at[part->region];
+	AUTO_FREE struct traffic_record *counts = xcalloc(chart->block_count + 1, sizeof(*counts));
+
+	for (const struct bbprof_term *term = chart->terms; term < chart->terms + chart->term_count;
+	     term++) {
+		double amount = add_term(&counts[term->block].sums, chart, term, part->counters);
+
+		if (term->meaning == BBPROF_EXECUTIONS)
+			counts[term->block].calls += amount;
+		if (term->meaning == BBPROF_UNSEEN && amount > 0)
+			vec_push(&traffic->unseen, xstrdup(region),
+				 text_utf8(chart->strings + term->name),
+				 text_utf8(chart->strings + chart->blocks[term->block].function),
+				 amount);
+	}
+	for (uint32_t i = 0; i < chart->block_count; i++) {
+		const struct bbprof_block *block = &chart->blocks[i];
+
+		traffic_record_derive(&counts[i]);
+		if (!counts[i].calls && !traffic_bytes(&counts[i]))
+			continue;
+
+		struct traffic_record own = named(&counts[i], region, chart, block, false);
+		struct traffic_record function = named(&counts[i], region, chart, block, true);
+
+		own.block = block->index;
+		function.calls = block->index ? 0 : own.calls;
+		vec_append(&traffic->lists[BREAKDOWN_BLOCK], own);
+		vec_append(&traffic->lists[BREAKDOWN_FUNCTION], function);
+	}
+}
+
+static int by_source(const void *left, const void *right)
+{
+	const struct traffic_record *a = left, *b = right;
+
+	return strcmp(a->region, b->region)	?:
+		       strcmp(a->name, b->name) ?:
+		       strcmp(a->file, b->file) ?:
+		       ORDER(a->line, b->line)	?:
+						  ORDER(a->block, b->block);
+}
+
+static void merge_records(traffic_list *list)
+{
+	size_t kept = 0;
+
+	vec_sort(list, by_source);
+	vec_each(record, list) {
+		if (!kept || by_source(&list->at[kept - 1], record)) {
+			list->at[kept++] = *record;
+			continue;
+		}
+		list->at[kept - 1].calls += record->calls;
+		traffic_sums_add(&list->at[kept - 1].sums, &record->sums, 1);
+		traffic_record_derive(&list->at[kept - 1]);
+		traffic_record_deinit(record);
+	}
+	list->count = kept;
+}
+
+static int by_names(const void *left, const void *right)
+{
+	const struct traffic_note *a = left, *b = right;
+
+	return strcmp(a->region, b->region)	?:
+		       strcmp(a->name, b->name) ?:
+						  strcmp(a->caller, b->caller);
+}
+
+static int by_count(const void *left, const void *right)
+{
+	const struct traffic_note *a = left, *b = right;
+
+	return ORDER(b->count, a->count) ?: by_names(a, b);
+}
+
+static void merge_notes(traffic_note_list *list)
+{
+	size_t kept = 0;
+
+	vec_sort(list, by_names);
+	vec_each(note, list) {
+		if (!kept || by_names(&list->at[kept - 1], note)) {
+			list->at[kept++] = *note;
+			continue;
+		}
+		list->at[kept - 1].count += note->count;
+		traffic_note_deinit(note);
+	}
+	list->count = kept;
+	vec_sort(list, by_count);
+}
+
+void code_list(const struct code *code, struct traffic_result *traffic)
+{
+	vec_each(part, &code->parts)
+		list_part(code, part, traffic);
+	merge_records(&traffic->lists[BREAKDOWN_FUNCTION]);
+	/* One that holds the region has been called before it began. */
+	vec_each(function, &traffic->lists[BREAKDOWN_FUNCTION])
+		function->calls = function->calls ? function->calls : NAN;
+	merge_records(&traffic->lists[BREAKDOWN_BLOCK]);
+	merge_notes(&traffic->unseen);
+}
+
+void code_deinit(struct code *code)
+{
+	vec_each(part, &code->parts)
+		free(part->counters);
+	vec_free(&code->parts);
+}

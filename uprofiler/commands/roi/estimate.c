@@ -1,0 +1,87 @@
+#include "commands/roi/estimate.h"
+
+#include <math.h>
+
+#include "stats/summary.h"
+#include "util/clock.h"
+
+#define COUNTERS 32
+#define INSTRUCTIONS_PER_COUNTER 2 /* as the pass charges them */
+
+struct extrapolation estimate_scale(const struct bbprof_tally *tally)
+{
+	double all = (double)(tally->executions + tally->joins), counted = (double)tally->counted;
+
+	if (counted >= all || !tally->counted)
+		return (struct extrapolation){ 1, counted >= all ? 0 : NAN };
+	if (tally->sampled < 2 || !(tally->sum_bytes > 0))
+		return (struct extrapolation){ all / counted, NAN };
+
+	/* The first execution is always counted, and so stands only for itself. */
+	double samples = (double)tally->sampled - 1, others = all - 1;
+	double mean = tally->sum_bytes / samples, first = (double)tally->first_bytes;
+	double total = first + others * mean;
+	struct extrapolation result = { total / (first + tally->sum_bytes), NAN };
+
+	if (samples > 1) {
+		double variance =
+			fmax(tally->sum_squares - samples * mean * mean, 0) / (samples - 1);
+
+		result.relative_error = summary_student_t(samples - 1) * others *
+					sqrt(variance / samples * (1 - samples / others)) / total;
+	}
+	return result;
+}
+
+/* Times additions to so many counters that none has to wait for its last one. */
+double estimate_instruction_ns(void)
+{
+	const int steps = 2000;
+	double least_ns = INFINITY;
+	volatile uint64_t sheet[COUNTERS] = { 0 }, *counters = sheet;
+
+	for (int round = 0; round < 8; round++) {
+		uint64_t start_ns = clock_now_ns();
+
+		for (int i = 0; i < steps; i++) {
+			__asm__ volatile("" : "+r"(counters));
+#pragma GCC unroll 32
+			for (int counter = 0; counter < COUNTERS; counter++)
+				counters[counter]++;
+		}
+		least_ns = fmin(least_ns, (double)(clock_now_ns() - start_ns));
+	}
+	return least_ns / steps / (COUNTERS * INSTRUCTIONS_PER_COUNTER);
+}
+
+/*
+ * The added instructions take their share of the time if the core is busy. While it waits for
+ * memory they take no longer than they would on their own.
+ */
+double estimate_plain_ns(double ns, const struct traffic_sums *sums, double instruction_ns)
+{
+	double added = sums->mix[BBPROF_MIX_ADDED], own = sums->mix[BBPROF_MIX_INSTRUCTIONS];
+
+	if (!(added > 0 && own > 0))
+		return ns;
+	return ns - fmin(ns * added / (own + added), added * instruction_ns);
+}
+
+static int by_start(const void *a, const void *b)
+{
+	return ORDER(((const struct span *)a)->start_ns, ((const struct span *)b)->start_ns);
+}
+
+double estimate_concurrency(struct span *spans, size_t count)
+{
+	double sum_ns = 0, covered_ns = 0, reached_ns = -INFINITY;
+
+	if (count)
+		qsort(spans, count, sizeof(*spans), by_start);
+	for (const struct span *span = spans; span < spans + count; span++) {
+		sum_ns += fmax(span->end_ns - span->start_ns, 0);
+		covered_ns += fmax(span->end_ns - fmax(span->start_ns, reached_ns), 0);
+		reached_ns = fmax(reached_ns, span->end_ns);
+	}
+	return covered_ns > 0 ? fmax(sum_ns / covered_ns, 1) : 1;
+}

@@ -1,0 +1,17 @@
+/* The parts of sandbox_decide(), and what they share. */
+#pragma once
+
+#include "effects/syscall_rules.h"
+#include "effects/sandbox.h"
+#include "util/proc.h"
+
+#define ALLOW ((struct decision){ .action = ACTION_ALLOW })
+/* The arguments that follow are those of printf(), and describe the effect. */
+#define STOP(...) ((struct decision){ ACTION_STOP, .effect = xasprintf(__VA_ARGS__) })
+#define SKIP(value, ...) \
+	((struct decision){ ACTION_SKIP, .result = (value), .effect = xasprintf(__VA_ARGS__) })
+
+struct decision judge_descriptor(const struct request *request, const struct rule *rule);
+struct decision judge_path(const struct request *request, const struct rule *rule);
+/* For a change to the mode, owner, times, attributes or locks of an open file. */
+struct decision judge_file_metadata(const struct request *request, int fd);

@@ -1,0 +1,298 @@
+/*
+ * System calls on open files. A run cannot open anything real for writing, nor a device, a named
+ * pipe or a connection. So only the descriptors that it has inherited can lead outside.
+ */
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/fs.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/sysmacros.h>
+#include <sys/uio.h>
+#include <sys/un.h>
+
+#include "effects/decisions.h"
+
+/* The C library uses TCGETS2 from version 2.42, and its headers lack the structure. */
+#define TCGETS2_NUMBER 0x802c542a
+
+struct open_file {
+	int fd;
+	struct stat info;
+	enum {
+		FILE_PRIVATE, /* or not open at all */
+		FILE_SHARED,
+		FILE_SOCKET, /* that the run has made, and that is never really connected */
+	} kind;
+};
+
+static struct open_file inspect(const struct request *request, uint64_t argument)
+{
+	const struct sandbox *sandbox = request->sandbox;
+	struct open_file file = { .fd = (int)argument };
+	AUTO_FREE char *path = xasprintf("/proc/%d/fd/%d", request->tid, file.fd);
+
+	if (stat(path, &file.info))
+		file.kind = errno == ENOENT ? FILE_PRIVATE : FILE_SHARED;
+	else if (descriptors_have(&sandbox->shared, &file.info, -1))
+		file.kind = FILE_SHARED;
+	else if (S_ISSOCK(file.info.st_mode) &&
+		 !descriptors_have(&sandbox->socket_pairs, &file.info, -1))
+		file.kind = FILE_SOCKET;
+	return file;
+}
+
+static bool has_offset(const struct open_file *file)
+{
+	return S_ISREG(file->info.st_mode) || S_ISDIR(file->info.st_mode);
+}
+
+/* Whether it is the very descriptor that a fork shares, and one that can be opened again. */
+static bool can_reopen(const struct request *request, const struct open_file *file)
+{
+	return request->sandbox->is_fork && has_offset(file) &&
+	       descriptors_have(&request->sandbox->shared, &file->info, file->fd);
+}
+
+/* Has the file reopened if it can be, and otherwise takes the @action. */
+static struct decision keep_from(const struct request *request, const struct open_file *file,
+				 enum action action, const char *verb)
+{
+	AUTO_FREE char *real_name = descriptor_name(request->tid, file->fd);
+	AUTO_FREE char *name = overlay_path_in_run(real_name);
+
+	return (struct decision){ can_reopen(request, file) ? ACTION_REOPEN : action, file->fd,
+				  .effect = xasprintf("%s %s", verb, name) };
+}
+
+/* Only a fork shares a file's offset for good. For any other run it is put back. */
+static struct decision judge_read(const struct request *request, const struct open_file *file)
+{
+	bool fails = request->call->number == SYS_lseek &&
+		     (S_ISFIFO(file->info.st_mode) || S_ISSOCK(file->info.st_mode));
+
+	if (fails || file->kind == FILE_PRIVATE || (has_offset(file) && !can_reopen(request, file)))
+		return ALLOW;
+	return keep_from(request, file, ACTION_STOP, "reads from");
+}
+
+static struct decision judge_write(const struct request *request, const struct open_file *file,
+				   int64_t bytes)
+{
+	if (file->kind == FILE_PRIVATE)
+		return ALLOW;
+
+	struct decision decision = keep_from(request, file, ACTION_SKIP, "writes to");
+
+	decision.result = bytes;
+	return decision;
+}
+
+static int64_t vector_bytes(const struct request *request, remote_addr vector, uint64_t count)
+{
+	struct iovec parts[IOV_MAX];
+	int64_t bytes = 0;
+
+	if (count > IOV_MAX ||
+	    !proc_read_memory(request->tid, vector, parts, count * sizeof(*parts)))
+		return -EFAULT;
+	for (size_t i = 0; i < count; i++)
+		bytes += (int64_t)MIN(parts[i].iov_len, INT_MAX);
+	return bytes;
+}
+
+/* A message with an address can leave from any socket. */
+static struct decision judge_send(const struct request *request, const struct rule *rule,
+				  struct open_file file)
+{
+	const uint64_t *args = request->call->args;
+	struct msghdr message = { .msg_name = (void *)args[4] };
+
+	if (rule->kind == RULE_SENDMSG &&
+	    !proc_read_memory(request->tid, args[1], &message, sizeof(message)))
+		return SKIP(-EFAULT, "writes to a socket");
+	if (message.msg_name)
+		file.kind = FILE_SOCKET;
+	/* It could pass on a shared descriptor, under a number that the filter does not know. */
+	if (message.msg_controllen && file.kind == FILE_PRIVATE && request->sandbox->shared.count)
+		return STOP("passes descriptors through a socket");
+	return judge_write(
+		request, &file,
+		rule->kind == RULE_SENDTO ?
+			(int64_t)args[2] :
+			vector_bytes(request, (uintptr_t)message.msg_iov, message.msg_iovlen));
+}
+
+/* "UNIX" alone is the name of the datagram protocol. */
+static bool is_datagram_socket(const struct request *request, int fd)
+{
+	return proc_socket_has_protocol(request->tid, fd, "UDP") ||
+	       (proc_socket_has_protocol(request->tid, fd, "UNIX") &&
+		!proc_socket_has_protocol(request->tid, fd, "UNIX-STREAM"));
+}
+
+static struct decision judge_connect(const struct request *request, const struct open_file *file)
+{
+	const uint64_t *args = request->call->args;
+	struct sockaddr_un address = { 0 };
+
+	proc_read_memory(request->tid, args[1], &address,
+			 MIN((socklen_t)args[2], sizeof(address) - 1));
+
+	bool named = address.sun_family == AF_UNIX && address.sun_path[0];
+
+	/* The C library tries the socket of nscd, which most systems lack. */
+	if (named && address.sun_path[0] == '/' && access(address.sun_path, F_OK) &&
+	    errno == ENOENT)
+		return ALLOW;
+	if (file->kind == FILE_SOCKET && is_datagram_socket(request, file->fd))
+		return SKIP(0, "connects to %s", named ? address.sun_path : "a socket");
+	return STOP("connects to %s", named ? address.sun_path : "a socket");
+}
+
+static struct decision judge_dup(const struct request *request, const struct open_file *file)
+{
+	if (file->kind != FILE_SHARED || (request->sees_all && !request->sandbox->is_fork))
+		return ALLOW;
+	return has_offset(file) && request->sandbox->is_fork && !can_reopen(request, file) ?
+		       ALLOW :
+		       keep_from(request, file, ACTION_STOP, "duplicates its descriptor of");
+}
+
+struct decision judge_file_metadata(const struct request *request, int fd)
+{
+	AUTO_FREE char *name = descriptor_name(request->tid, fd);
+
+	if (overlay_owns(&request->sandbox->overlay, name))
+		return ALLOW;
+	return SKIP(0, "locks or changes %s", name);
+}
+
+static struct decision judge_change(const struct request *request, const struct open_file *file)
+{
+	return file->kind == FILE_SHARED ? keep_from(request, file, ACTION_STOP, "changes") : ALLOW;
+}
+
+static struct decision judge_fcntl(const struct request *request, const struct open_file *file)
+{
+	switch ((int)request->call->args[1]) {
+	case F_GETFD:
+	case F_SETFD:
+	case F_GETFL:
+	case F_GETLK:
+	case F_OFD_GETLK:
+	case F_GETPIPE_SZ:
+	case F_GET_SEALS:
+		return ALLOW;
+	case F_DUPFD:
+	case F_DUPFD_CLOEXEC:
+		return judge_dup(request, file);
+	case F_SETLK:
+	case F_SETLKW:
+	case F_OFD_SETLK:
+	case F_OFD_SETLKW:
+		return judge_file_metadata(request, file->fd);
+	case F_SETFL:
+	case F_SETPIPE_SZ:
+	case F_ADD_SEALS:
+		return judge_change(request, file);
+	default:
+		return keep_from(request, file, ACTION_STOP, "calls fcntl() on");
+	}
+}
+
+static struct decision judge_ioctl(const struct request *request, const struct open_file *file)
+{
+	switch ((unsigned int)request->call->args[1]) {
+	case TCGETS:
+	case TCGETS2_NUMBER:
+	case TIOCGWINSZ:
+	case TIOCGPGRP:
+	case FIONREAD:
+	case FIOCLEX:
+	case FIONCLEX:
+	case FS_IOC_GETFLAGS:
+		return ALLOW;
+	case FIONBIO:
+	case FICLONE:
+		return judge_change(request, file);
+	default:
+		/* /dev/null knows no request. The random devices do, and are minors 8 and 9. */
+		if (device_is_stateless(&file->info) && minor(file->info.st_rdev) < 8)
+			return ALLOW;
+		return keep_from(request, file, ACTION_STOP, "calls ioctl() on");
+	}
+}
+
+static struct decision judge_transfer(const struct request *request, const struct rule *rule,
+				      const struct open_file *to)
+{
+	struct open_file from = inspect(request, request->call->args[rule->second]);
+
+	/* Callers fall back on read() and write() when the kernel lacks these calls. */
+	return to->kind == FILE_PRIVATE ? judge_read(request, &from) :
+					  judge_write(request, to, -ENOSYS);
+}
+
+struct decision judge_descriptor(const struct request *request, const struct rule *rule)
+{
+	const uint64_t *args = request->call->args;
+
+	if (rule->kind == RULE_SOCKETPAIR ||
+	    (rule->kind == RULE_MMAP && (!(args[3] & MAP_SHARED) || (args[3] & MAP_ANONYMOUS))))
+		return ALLOW;
+
+	/* Most programs inherit nothing and make no socket, and then every descriptor is private.
+	 */
+	if (rule->kind <= RULE_CHANGE && !request->sandbox->shared.count &&
+	    !request->sandbox->has_sockets)
+		return ALLOW;
+
+	struct open_file file = inspect(request, args[rule->argument]);
+
+	switch (rule->kind) {
+	case RULE_READ:
+	case RULE_RECEIVE:
+		return judge_read(request, &file);
+	case RULE_WRITE:
+		return judge_write(request, &file, (int64_t)args[2]);
+	case RULE_WRITEV:
+		return judge_write(request, &file, vector_bytes(request, args[1], args[2]));
+	case RULE_SENDTO:
+	case RULE_SENDMSG:
+		return judge_send(request, rule, file);
+	case RULE_TRANSFER:
+		return judge_transfer(request, rule, &file);
+	case RULE_CONNECT:
+		return judge_connect(request, &file);
+	case RULE_FILE_METADATA:
+		return judge_file_metadata(request, file.fd);
+	case RULE_DUP:
+		return judge_dup(request, &file);
+	case RULE_FCNTL:
+		return judge_fcntl(request, &file);
+	case RULE_IOCTL:
+		return judge_ioctl(request, &file);
+	default:
+		return judge_change(request, &file);
+	}
+}
+
+void sandbox_follow(const struct request *request)
+{
+	int pair[2];
+
+	request->sandbox->has_sockets |= request->call->number == SYS_socket;
+	if (request->call->number != SYS_socketpair || request->call->result ||
+	    !proc_read_memory(request->tid, request->call->args[3], pair, sizeof(pair)))
+		return;
+	for (size_t i = 0; i < ARRAY_SIZE(pair); i++) {
+		struct stat info = inspect(request, pair[i]).info;
+
+		vec_push(&request->sandbox->socket_pairs, pair[i], info.st_dev, info.st_ino, -1);
+	}
+}

@@ -1,0 +1,61 @@
+/* What every experiment on a function stands on: a session, a back end and a sampler. */
+#pragma once
+
+#include "backend/backend.h"
+#include "pool/pool.h"
+#include "search/sampler.h"
+#include "result/result.h"
+#include "trial/session.h"
+
+struct rig_spec {
+	struct target_spec target;
+	const char *backend;
+	const char *pool, *rest; /* or NULL */
+	const char *rank_by; /* "time", an event or a phase */
+	enum mode mode;
+	unsigned int regions;
+	uint64_t samples; /* or 0 to have them chosen */
+	bool exhaustive;
+	uint64_t seed;
+	uint64_t time_limit_ns; /* or 0 */
+	struct progress progress;
+};
+
+/* All zeroes until rig_init(). */
+struct rig {
+	struct rig_spec spec;
+	struct session session;
+	struct backend *backend;
+	struct pool *pool, *rest; /* or NULL */
+	uint64_t deadline_ns;
+	bool emulated;
+
+	/* What the trials of the current experiment showed beside their times. */
+	struct {
+		uint64_t count;
+		double elapsed_ns, overhead_ns, sweep_ns;
+		uint64_t mapped_bytes, other_layouts;
+	} tally;
+};
+
+/* Checks the request, and runs nothing. */
+FALLIBLE rig_init(struct rig *rig, const struct rig_spec *spec);
+void rig_deinit(struct rig *rig);
+FALLIBLE rig_change_backend(struct rig *rig, const char *name);
+/* Whether the back end moves the selected pages, and leaves them cached. */
+bool rig_moves(const struct rig *rig);
+/* Which way the time goes when a page that matters is singled out. */
+enum direction rig_direction(const struct rig *rig);
+
+/* Starts an experiment, in which @trial turns a subject into a call of rig_trial(). */
+struct sampler rig_sampler(struct rig *rig,
+			   struct error *(*trial)(void *, uint32_t, struct outcome *),
+			   void *context);
+FALLIBLE rig_trial(struct rig *rig, const struct selection *selection, struct outcome *outcome);
+
+/* Why the back end leaves a page of the footprint as it is, or NULL. */
+const char *rig_refusal(const struct rig *rig, size_t index);
+
+/* Fills in all that @result says of the target, the machine and the method, with warnings. */
+void rig_describe(const struct rig *rig, const struct sampler *sampler, enum mode mode,
+		  const sample_list *controls, struct result *result);

@@ -1,0 +1,151 @@
+#include "experiment/profile_match.h"
+
+#include <inttypes.h>
+
+#include "util/text.h"
+
+#define AGAIN "profile this build again with \"bbprof profile\""
+
+struct error *match_build(const struct target *target, const struct result *profile,
+			  const char *name)
+{
+	const struct object *program = target_program(target);
+	AUTO_FREE char *function = text_utf8(target->spec.function);
+
+	TRY(result_check_kind(profile, RESULT_PROFILE, name));
+	if (result_is_legacy(profile))
+		return error_new(
+			STATUS_USAGE, AGAIN,
+			"%s is from the original BBProf, and does not say which pages it means",
+			name);
+	if (strcmp(profile->target.function, function) != 0)
+		return error_new(STATUS_USAGE, "profile this function first, or name another file",
+				 "%s is a profile of the function \"%s\", not \"%s\"", name,
+				 profile->target.function, function);
+	if (program && !result_mapping_of_build(profile, program->build_id))
+		return error_new(STATUS_USAGE, AGAIN,
+				 "%s is a profile of another program, or another build of %s", name,
+				 target->spec.program);
+	if (profile->machine.page_bytes != (int64_t)page_bytes())
+		return error_new(STATUS_USAGE, AGAIN, "%s is for pages of %" PRId64 " bytes", name,
+				 profile->machine.page_bytes);
+	vec_each(file, &target->catalog.files) {
+		if (program && file->object && result_build_id(profile, file->name) &&
+		    !result_mapping_of_build(profile, file->object->build_id))
+			return error_new(STATUS_USAGE, AGAIN,
+					 "%s was measured with another build of %s", name,
+					 file->name);
+	}
+	return NULL;
+}
+
+static bool same_args(const struct target_record *target, char *const *args)
+{
+	vec_each(saved, &target->args) {
+		AUTO_FREE char *arg = *args ? text_utf8(*args++) : NULL;
+
+		if (!arg || strcmp(arg, *saved) != 0)
+			return false;
+	}
+	return !*args;
+}
+
+static const char *method_difference(const struct rig *rig, const struct result *profile)
+{
+	CLEANUP(machine_record_deinit) struct machine_record machine;
+
+	machine_record_init(&machine, 0);
+	if (!same_args(&profile->target, rig->spec.target.args))
+		return "with other arguments";
+	if ((rig->session.call != CALL_LONGEST &&
+	     profile->target.call_first != (int64_t)rig->session.call) ||
+	    result_more_calls(profile) != rig->spec.target.more_calls)
+		return "for another call";
+	if (strcmp(profile->backend, rig->backend->ops->name) != 0)
+		return "with another back end";
+	if (strcmp(profile->pool ?: "", rig->pool ? rig->pool->name : "") != 0 ||
+	    strcmp(profile->rest ?: "", rig->rest ? rig->rest->name : "") != 0)
+		return "with other pools";
+	if (rig->spec.mode != MODE_DEFAULT &&
+	    strcmp(profile->mode, mode_names[rig->spec.mode]) != 0)
+		return "in another mode";
+	/* There the baseline depends on which pages are selected. */
+	if (rig->spec.mode == MODE_KEEP && result_regions(profile) != rig->spec.regions)
+		return "in keep mode with other regions";
+	if (strcmp(profile->machine.cpu, machine.cpu) != 0)
+		return "on another processor";
+	if (profile->meters[METER_EVENT].count || profile->meters[METER_PHASE].count)
+		return "with events or phases, whose samples are not kept";
+	vec_each(page, &profile->pages) {
+		if ((page->group_pages < 2 && !page->trials.count) || !profile->controls.count)
+			return "without keeping its samples";
+	}
+	return NULL;
+}
+
+struct error *match_method(const struct rig *rig, const struct result *profile, const char *name)
+{
+	TRY(match_build(&rig->session.target, profile, name));
+
+	const char *difference = method_difference(rig, profile);
+
+	if (!difference)
+		return NULL;
+	return error_new(STATUS_USAGE, "repeat the command that made it, or leave --append out",
+			 "cannot append to %s: it was measured %s", name, difference);
+}
+
+void match_warn_incomplete(const struct result *profile, warning_list *warnings)
+{
+	if (!profile->complete)
+		warning_add(
+			warnings, "incomplete_profile", MATCH_FINISH_HINT,
+			"the profile was cut short, so its order is rough and it may lack pages");
+}
+
+/* A program or library is known by its build, so it may have been renamed. */
+static bool find_mapping(const struct catalog *catalog, const struct result *profile,
+			 const char *name, mapping_id *id)
+{
+	const char *build = result_build_id(profile, name);
+
+	if (text_starts_with(name, "[anon:")) {
+		*id = MAPPING_FIRST_ANON + strtoul(name + strlen("[anon:"), NULL, 10);
+		return true;
+	}
+	for (*id = 0; *id < MAPPING_FIRST_FILE + catalog->files.count; ++*id) {
+		const struct object *object = catalog_object(catalog, *id);
+		AUTO_FREE char *own = catalog_name(catalog, *id);
+
+		if (build && object ? strcmp(object->build_id, build) == 0 : strcmp(own, name) == 0)
+			return true;
+	}
+	return false;
+}
+
+bool match_key(const struct catalog *catalog, const struct result *profile,
+	       const struct page_record *record, struct page *key)
+{
+	*key = (struct page){ .offset = record->offset, .region = record->region };
+	return find_mapping(catalog, profile, record->mapping, &key->mapping);
+}
+
+uint32_t match_page(const struct catalog *catalog, const struct footprint *footprint,
+		    const struct result *profile, const struct page_record *record)
+{
+	struct page key;
+	const struct page *page =
+		match_key(catalog, profile, record, &key) ? footprint_find(footprint, &key) : NULL;
+
+	return page ? (uint32_t)(page - footprint->pages.at) : MATCH_NONE;
+}
+
+uint32_t *match_pages(const struct rig *rig, const struct result *profile)
+{
+	uint32_t *indices = xcalloc(profile->pages.count, sizeof(*indices));
+
+	for (size_t i = 0; i < profile->pages.count; i++)
+		indices[i] = match_page(&rig->session.target.catalog, &rig->session.footprint,
+					profile, &profile->pages.at[i]);
+	return indices;
+}

@@ -1,0 +1,230 @@
+#include "experiment/profile_records.h"
+
+#include <math.h>
+#include <sys/param.h>
+
+#include "experiment/event_deltas.h"
+#include "experiment/profile_match.h"
+#include "symbols/names.h"
+#include "util/text.h"
+
+#define MOST_RELATIVE_MARGIN 0.3
+#define MOST_HIDDEN_IMPACT 0.02
+
+static struct page_record describe_page(const struct catalog *catalog, const struct page *page,
+					struct owner owner)
+{
+	const struct object *object = catalog_object(catalog, page->mapping);
+	struct page_record record = { page->region,   catalog_name(catalog, page->mapping),
+				      page->offset,   .min_ns = NAN,
+				      .mean_ns = NAN, .max_ns = NAN };
+
+	if (owner.name) {
+		record.object = text_utf8(owner.name);
+		record.object_offset_bytes = owner.offset_bytes;
+	}
+	if (!object || page->region == REGION_FILE)
+		return record;
+
+	uint64_t start = object->span.start + page->offset * page_bytes();
+	const struct symbol *symbol =
+		object_main_symbol(object, (struct range){ start, start + page_bytes() });
+
+	if (symbol) {
+		AUTO_FREE char *name = name_readable(symbol->name, false);
+
+		record.object = text_utf8(name);
+		record.object_offset_bytes = (int64_t)(start - symbol->address);
+	}
+	return record;
+}
+
+/* For each page of the footprint, the group that says most about it, or NULL. */
+static const struct group **find_evidence(const struct rig *rig, const struct search *search)
+{
+	const struct group **evidence =
+		xcalloc(rig->session.footprint.pages.count, sizeof(const struct group *));
+
+	vec_each(group, &search->groups) {
+		for (size_t i = group->first; !group->split && i < group->first + group->count; i++)
+			evidence[search->candidates.at[i].page] = search_evidence(search, group);
+	}
+	return evidence;
+}
+
+/* Samples of the page alone add up. Otherwise the record with the narrower bounds stays. */
+static void add_earlier(struct page_record *page, const struct page_record *earlier)
+{
+	if (earlier->trials.count) {
+		page->group_pages = 1;
+		vec_each(sample, &earlier->trials)
+			vec_append(&page->trials, *sample);
+	} else if (!page->group_pages || earlier->impact.high < page->impact.high) {
+		page->group_pages = earlier->group_pages;
+		page->impact = earlier->impact;
+	}
+}
+
+/* Returns the earlier record of each page of the footprint. One that has none there is kept. */
+static const struct page_record **take_earlier(const struct rig *rig, struct result *earlier,
+					       struct result *result)
+{
+	const struct page_record **records =
+		xcalloc(rig->session.footprint.pages.count, sizeof(const struct page_record *));
+
+	if (!earlier)
+		return records;
+
+	AUTO_FREE uint32_t *indices = match_pages(rig, earlier);
+
+	for (size_t i = 0; i < earlier->pages.count; i++) {
+		if (indices[i] != MATCH_NONE) {
+			records[indices[i]] = &earlier->pages.at[i];
+			continue;
+		}
+		vec_append(&result->pages, earlier->pages.at[i]);
+		earlier->pages.at[i] = (struct page_record){ 0 };
+	}
+	vec_each(sample, &earlier->controls)
+		vec_append(&result->controls, *sample);
+	result->trials = earlier->trials;
+	return records;
+}
+
+static void summarize_times(struct page_record *page)
+{
+	page->samples = (int64_t)page->trials.count;
+	page->min_ns = INFINITY;
+	page->mean_ns = page->max_ns = 0;
+	vec_each(sample, &page->trials) {
+		page->min_ns = fmin(page->min_ns, sample->ns);
+		page->max_ns = fmax(page->max_ns, sample->ns);
+		page->mean_ns += sample->ns / (double)page->samples;
+	}
+}
+
+/* Returns how many pages have fewer samples than a test needs. */
+static size_t judge_pages(struct result *result, enum direction direction)
+{
+	VEC(sample_list) samples AUTO_VEC = { 0 };
+	size_t few = 0;
+
+	vec_each(page, &result->pages) {
+		if (page->trials.count)
+			vec_append(&samples, page->trials);
+	}
+
+	AUTO_FREE struct comparison *comparisons = xcalloc(samples.count, sizeof(*comparisons));
+	const struct comparison *next = comparisons;
+
+	compare_subjects(samples.at, samples.count, &result->controls, direction, comparisons);
+	vec_each(page, &result->pages) {
+		if (!page->trials.count)
+			continue;
+		page->impact = next->change;
+		page->significant = next++->significant;
+		summarize_times(page);
+		few += page->samples < COMPARE_FEW_SAMPLES;
+	}
+	return few;
+}
+
+/* Whether the intervals are wide beside the impacts, or too wide to say that nothing matters. */
+static bool is_too_scattered(const struct result *result)
+{
+	double impacts = 0, margins = 0, all_margins = 0, count = 0;
+
+	vec_each(page, &result->pages) {
+		double margin = page->trials.count ? page->impact.high - page->impact.value : 0;
+
+		all_margins += margin;
+		count += page->trials.count > 0;
+		margins += page->significant ? margin : 0;
+		impacts += page->significant ? page->impact.value : 0;
+	}
+	if (impacts)
+		return margins > MOST_RELATIVE_MARGIN * impacts;
+	return (count ? all_margins / count : compare_noise(&result->controls)) >
+	       MOST_HIDDEN_IMPACT;
+}
+
+/* An event that never counted has its warning, and leaves the order to the time. */
+static void sort_pages(const struct rig *rig, struct result *result)
+{
+	AUTO_FREE char *name = text_utf8(rig->spec.rank_by);
+
+	error_free(result_rank_by(result, "time"));
+	error_free(result_rank_by(result, name));
+}
+
+typedef VEC(uint32_t) subject_list;
+
+/* Returns how many pages in @regions were not reached. @subjects gets one for each new record. */
+static size_t add_pages(const struct rig *rig, const struct search *search, struct result *earlier,
+			unsigned int regions, subject_list *subjects, struct result *result)
+{
+	const struct footprint *footprint = &rig->session.footprint;
+	AUTO_FREE const struct group **evidence = find_evidence(rig, search);
+	AUTO_FREE const struct page_record **before = take_earlier(rig, earlier, result);
+	AUTO_FREE struct owner *owners = owners_of_pages(&rig->session.census.owners, footprint);
+	size_t missed = 0;
+
+	for (size_t i = 0; i < footprint->pages.count; i++) {
+		const struct group *group = evidence[i];
+		bool alone = group && group->count == 1;
+
+		if (rig_refusal(rig, i))
+			continue;
+		if (!group && !before[i]) {
+			missed += regions >> footprint->pages.at[i].region & 1;
+			continue;
+		}
+
+		struct page_record page = describe_page(&rig->session.target.catalog,
+							&footprint->pages.at[i], owners[i]);
+
+		page.group_pages = group ? group->count : 0;
+		if (group && !alone)
+			page.impact = search_share(search, group);
+		if (before[i] && (!alone || before[i]->trials.count))
+			add_earlier(&page, before[i]);
+		for (size_t j = 0; alone && j < group->samples.count; j++)
+			vec_append(&page.trials, group->samples.at[j]);
+		vec_append(&result->pages, page);
+		vec_push(subjects, alone ? group - search->groups.at : SUBJECT_CONTROL);
+	}
+	return missed;
+}
+
+void records_make(const struct rig *rig, const struct sampler *sampler, const struct search *search,
+		  struct result *earlier, struct result *result)
+{
+	unsigned int regions = rig->spec.regions | (earlier ? result_regions(earlier) : 0);
+	subject_list subjects AUTO_VEC = { 0 };
+	size_t missed = add_pages(rig, search, earlier, regions, &subjects, result);
+
+	vec_each(sample, &search->controls)
+		vec_append(&result->controls, *sample);
+	if (!result->pages.count)
+		return;
+
+	rig_describe(rig, sampler, rig->spec.mode, &result->controls, result);
+	free(result->regions);
+	result->regions = regions_format(regions);
+	result->complete &= !missed;
+
+	size_t few = judge_pages(result, search->direction);
+
+	if (few && search->unproven)
+		warning_add(&result->warnings, "few_samples", "add more with --append",
+			    "%s had fewer than %d samples, too few to tell impact from chance",
+			    text_count(MIN(few, search->unproven), "page").text,
+			    COMPARE_FEW_SAMPLES);
+	effects_judge(rig, sampler, search->groups.count, subjects.at, result);
+	sort_pages(rig, result);
+	sampler_warn(sampler, &result->controls, is_too_scattered(result), &result->warnings);
+	if (missed)
+		warning_add(&result->warnings, "unmeasured_pages", "measure them with --append",
+			    "the profile lacks %s that it did not reach",
+			    text_count(missed, "touched page").text);
+}

@@ -1,9 +1,0 @@
-/* From a finished search to a profile's records of pages. */
-#pragma once
-
-#include "experiment/rig.h"
-#include "experiment/search.h"
-
-/* @earlier is a profile to add to, or NULL, and is emptied. */
-void records_make(const struct rig *rig, const struct sampler *sampler, const struct search *search,
-		  struct result *earlier, struct result *result);

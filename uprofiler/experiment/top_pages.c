@@ -1,0 +1,136 @@
+#include "experiment/top_pages.h"
+
+#include <inttypes.h>
+#include <sys/param.h>
+
+#include "experiment/profile_match.h"
+#include "util/text.h"
+
+#define MOST_NAMED_PAGES 6U
+
+struct error *choice_init(struct choice *choice, const struct result *profile, const char *name,
+			  unsigned int regions, size_t top)
+{
+	const char *where = regions == REGIONS_ALL ? "" : " in those regions";
+	size_t significant = 0;
+
+	choice->profile = profile;
+	vec_each(page, &profile->pages) {
+		if (!(regions & 1U << page->region))
+			continue;
+		vec_push(&choice->pages, page);
+		significant += page->significant;
+	}
+	if (!choice->pages.count)
+		return error_new(STATUS_USAGE, "\"bbprof show\" lists its regions",
+				 "%s has no pages%s", name, where);
+	if (top == TOP_SIGNIFICANT && !significant)
+		return error_new(STATUS_USAGE, "to move some anyway, give --top K or --top all",
+				 "no page%s matters, according to %s", where, name);
+	if (top != TOP_ALL && top > choice->pages.count)
+		return error_hint(error_new(STATUS_USAGE, NULL,
+					    "--top %zu is beyond the profile: %s has %s%s", top,
+					    name, text_count(choice->pages.count, "page").text,
+					    where),
+				  "give --top 1 to %zu, or --top all", choice->pages.count);
+	choice->pages.count = MIN(top ?: significant, choice->pages.count);
+	return NULL;
+}
+
+void choice_deinit(struct choice *choice)
+{
+	vec_free(&choice->pages);
+	free(choice->indices);
+	*choice = (struct choice){ 0 };
+}
+
+size_t choice_match(struct choice *choice, const struct catalog *catalog,
+		    const struct footprint *footprint)
+{
+	size_t found = 0;
+
+	choice->indices = xcalloc(choice->pages.count, sizeof(*choice->indices));
+	for (size_t i = 0; i < choice->pages.count; i++) {
+		choice->indices[i] =
+			match_page(catalog, footprint, choice->profile, choice->pages.at[i]);
+		found += choice->indices[i] != MATCH_NONE;
+	}
+	return found;
+}
+
+static bool is_node(const struct pool *pool)
+{
+	return pool && pool->kind == POOL_NODE;
+}
+
+void choice_warn_unpinned(const struct pool *pool, warning_list *warnings)
+{
+	if (pool && pool->kind != POOL_DEFAULT && !pool->pins)
+		warning_add(warnings, "not_pinned",
+			    is_node(pool) ?
+				    "turn NUMA balancing and swap off for a lasting placement" :
+				    "the kprofiler module pins them, on a kernel that "
+				    "lets it move pages",
+			    "pages in %s are not pinned, so a fork or compaction can undo the "
+			    "placement",
+			    pool->name);
+}
+
+void choice_warn(const struct choice *choice, const struct pool *pool, const struct pool *rest,
+		 warning_list *warnings)
+{
+	if ((is_node(pool) || is_node(rest)) && strcmp(choice->profile->backend, "move") != 0)
+		warning_add(warnings, "cache_profile",
+			    "rank the pages by moving them: bbprof profile --backend move --pool "
+			    "node:N",
+			    "the profile says what pages gain from being cached, and a page that "
+			    "stays cached gains nothing from faster memory");
+	choice_warn_unpinned(rest, warnings);
+	choice_warn_unpinned(pool, warnings);
+	match_warn_incomplete(choice->profile, warnings);
+}
+
+static void warn_of_unmoved(struct result *result)
+{
+	AUTO_FREE char *names = NULL;
+	size_t bytes;
+	FILE *list = xmemstream(&names, &bytes);
+
+	for (size_t i = 0; i < MIN(result->unmoved.count, MOST_NAMED_PAGES); i++) {
+		const struct unmoved_record *page = &result->unmoved.at[i];
+
+		fprintf(list, "%s%s%+" PRId64 " (%s)", i ? ", " : "", page->mapping, page->offset,
+			page->reason);
+	}
+	fclose(list);
+	warning_add(&result->warnings, "unmoved_pages",
+		    "-v lists them all; a profile of this input fits it best",
+		    "%s could not be moved: %s%s", text_count(result->unmoved.count, "page").text,
+		    names, result->unmoved.count > MOST_NAMED_PAGES ? ", and more" : "");
+}
+
+void choice_account(const struct choice *choice, const struct placer *placer,
+		    const struct catalog *catalog, const struct footprint *footprint,
+		    struct result *result)
+{
+	for (size_t i = 0; i < choice->pages.count; i++) {
+		const struct page_record *page = choice->pages.at[i];
+
+		if (choice->indices[i] == MATCH_NONE)
+			vec_push(&result->unmoved, page->region, xstrdup(page->mapping),
+				 page->offset, xstrdup("this call does not have it"), 1);
+	}
+	for (size_t i = 0; i < placer->count; i++) {
+		const struct placement *state = &placer->pages[i];
+		const struct page *page = &footprint->pages.at[i];
+
+		if (state->failures)
+			vec_push(&result->unmoved, page->region,
+				 catalog_name(catalog, page->mapping), page->offset,
+				 xstrdup(placer_reason(state->last_failure)),
+				 (double)state->failures / (double)state->tries);
+	}
+	warning_remove(&result->warnings, "unmoved_pages");
+	if (result->unmoved.count)
+		warn_of_unmoved(result);
+}

@@ -1,0 +1,33 @@
+/* The top pages of a profile, as they are to be moved, and what could be done about them. */
+#pragma once
+
+#include "pool/placer.h"
+#include "result/result.h"
+
+#define TOP_SIGNIFICANT 0
+#define TOP_ALL SIZE_MAX
+
+/* All zeroes is no pages. */
+struct choice {
+	const struct result *profile;
+	VEC(const struct page_record *) pages; /* most important first */
+	uint32_t *indices; /* into the footprint, or MATCH_NONE */
+};
+
+/* The first @top pages in @regions. @name is the profile's file. */
+FALLIBLE choice_init(struct choice *choice, const struct result *profile, const char *name,
+		     unsigned int regions, size_t top);
+void choice_deinit(struct choice *choice);
+/* Fills in the indices, and returns how many pages were found. */
+size_t choice_match(struct choice *choice, const struct catalog *catalog,
+		    const struct footprint *footprint);
+
+/* Warns of what may keep the choice from doing any good in these pools. @rest may be NULL. */
+void choice_warn(const struct choice *choice, const struct pool *pool, const struct pool *rest,
+		 warning_list *warnings);
+/* @pool may be NULL. */
+void choice_warn_unpinned(const struct pool *pool, warning_list *warnings);
+/* Lists the pages that were not found or not moved, and warns of them. */
+void choice_account(const struct choice *choice, const struct placer *placer,
+		    const struct catalog *catalog, const struct footprint *footprint,
+		    struct result *result);

@@ -1,0 +1,36 @@
+# What "bbprof cc" needs beside the program: the pass for each LLVM that is installed, the headers,
+# and the source of the runtime. Included by the Makefile.
+
+R := uprofiler/instrument
+LLVM_WANTED ?= 15 19
+LLVM_VERSIONS ?= $(if $(CROSS_COMPILE)$(filter llvm,$(WITHOUT)),,$(foreach version,$(LLVM_WANTED),$(shell \
+	test -f "$$(llvm-config-$(version) --includedir 2>/dev/null)/llvm/Pass.h" && echo $(version))))
+CXXFLAGS ?= -O1
+PASS_SOURCES := $(sort $(wildcard $(R)/pass/*.cc))
+PASS_FLAGS = -std=c++17 -Wall -Wextra -Wshadow $(if $(WERROR),-Werror) -fno-exceptions \
+	-isystem $(shell llvm-config-$(1) --includedir) -iquote . -iquote $(R) -iquote $(R)/runtime \
+	-Iuprofiler/include
+RUNTIME_SOURCES := $(sort $(wildcard $(R)/runtime/*.c))
+ROI_FILES := $(LLVM_VERSIONS:%=$(BUILD)/roi/pass-%.so) $(BUILD)/roi/runtime.c \
+	$(patsubst uprofiler/%,$(BUILD)/roi/%,$(wildcard uprofiler/include/bbprof/*.h)) \
+	$(patsubst $(R)/runtime/%,$(BUILD)/roi/%,$(wildcard $(R)/runtime/*.h))
+
+all: $(ROI_FILES)
+
+# As one file, since nearly all of the time goes into LLVM's headers.
+$(BUILD)/roi/pass.cc: $(PASS_SOURCES)
+	$(call say,JOIN) printf '#include "%s" // NOLINT\n' $^ >$@
+
+$(BUILD)/roi/pass-%.so: $(BUILD)/roi/pass.cc $(R)/pass/pass.h $(R)/runtime/abi.h $(R)/settings.h \
+		uprofiler/include/bbprof/roi_layout.h uprofiler/include/bbprof/throttle.h
+	$(call say,CXX) $(CXX) $(call PASS_FLAGS,$*) $(CPPFLAGS) $(CXXFLAGS) $(filter -Wl%,$(LDFLAGS)) -fPIC -fvisibility-inlines-hidden \
+		-shared -o $@ $<
+
+$(BUILD)/roi/runtime.c: $(RUNTIME_SOURCES)
+	$(call say,JOIN) cat $^ >$@
+
+$(BUILD)/roi/%.h: $(R)/runtime/%.h
+	$(call say,COPY) cp $< $@
+
+$(BUILD)/roi/include/%.h: uprofiler/include/%.h
+	$(call say,COPY) cp $< $@

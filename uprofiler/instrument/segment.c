@@ -1,0 +1,349 @@
+#include "instrument/segment.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+#include <sys/resource.h>
+
+#include "util/text.h"
+
+/* Only what is used takes memory. The smaller ones are for limits on address space and files. */
+#define MOST_BYTES (16ULL << 30)
+#define LEAST_BYTES (16ULL << 20)
+#define MOST_NESTING 1024
+
+struct error *segment_init(struct segment *segment)
+{
+	void *shared = MAP_FAILED;
+	struct rlimit space = { RLIM_INFINITY, RLIM_INFINITY };
+
+	*segment = (struct segment){ .fd = memfd_create("bbprof-roi",
+							MFD_CLOEXEC | MFD_ALLOW_SEALING) };
+	getrlimit(RLIMIT_AS, &space);
+	for (uint64_t bytes = MOST_BYTES; shared == MAP_FAILED && bytes >= LEAST_BYTES;
+	     bytes /= 4) {
+		segment->bytes = bytes;
+		if ((bytes <= space.rlim_cur / 8 || bytes == LEAST_BYTES) &&
+		    !ftruncate(segment->fd, (off_t)bytes))
+			shared = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, segment->fd,
+				      0);
+	}
+	if (shared == MAP_FAILED)
+		return error_errno(STATUS_MACHINE, "raise \"ulimit -f\" and \"ulimit -v\"",
+				   "cannot make shared memory for the counts");
+	segment->shared = shared;
+	madvise(shared, segment->bytes, MADV_DONTDUMP);
+	fcntl(segment->fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL);
+	*segment->shared = (struct bbprof_segment){ .magic = BBPROF_SEGMENT_MAGIC,
+						    .bytes = segment->bytes,
+						    .used_bytes = 4096,
+						    .period = 1 };
+	return NULL;
+}
+
+static void names_deinit(segment_names *names)
+{
+	vec_each(name, names)
+		free(*name);
+	vec_free(names);
+}
+
+void segment_deinit(struct segment *segment)
+{
+	if (!segment->bytes)
+		return;
+	if (segment->shared)
+		munmap(segment->shared, segment->bytes);
+	cleanup_close(&segment->fd);
+	names_deinit(&segment->regions);
+	names_deinit(&segment->wanted);
+	names_deinit(&segment->uncounted);
+	vec_each(chart, &segment->charts)
+		free(*chart);
+	vec_each(sheet, &segment->sheets)
+		vec_free(&sheet->tallies);
+	vec_free(&segment->processes);
+	vec_free(&segment->charts);
+	vec_free(&segment->tallies);
+	vec_free(&segment->sheets);
+	vec_free(&segment->chart_index);
+	vec_free(&segment->tally_index);
+}
+
+char *segment_variable(const struct segment *segment)
+{
+	/* With file capabilities, bbprof's own descriptors are closed to the program. */
+	if (getauxval(AT_SECURE) && !fcntl(segment->fd, F_SETFD, 0))
+		return xasprintf("%s=/proc/self/fd/%d", BBPROF_SEGMENT_VARIABLE, segment->fd);
+	return xasprintf("%s=/proc/%d/fd/%d", BBPROF_SEGMENT_VARIABLE, getpid(), segment->fd);
+}
+
+/* NULL unless it has at least @least bytes. Of any kind if that is 0. Sets *@rest to what is left.
+ */
+static const void *record_at(const struct segment *segment, uint64_t offset, uint32_t kind,
+			     size_t least, size_t *rest)
+{
+	/* Reading a hole would fill it with memory, so a damaged size must not lead into one. */
+	uint64_t end = MIN(__atomic_load_n(&segment->shared->used_bytes, __ATOMIC_RELAXED),
+			   segment->bytes);
+
+	if (offset < sizeof(*segment->shared) || offset % 8 || offset > end || least > end - offset)
+		return NULL;
+
+	const struct bbprof_record *record = (const void *)((char *)segment->shared + offset);
+	uint64_t bytes = __atomic_load_n(&record->bytes, __ATOMIC_RELAXED);
+
+	if ((kind && record->kind != kind) || bytes < least || bytes > end - offset)
+		return NULL;
+	if (rest)
+		*rest = bytes - least;
+	return record;
+}
+
+/* Records are published nearly in the order of their offsets. */
+static void index_add(segment_index *index, uint64_t offset)
+{
+	struct segment_entry entry = { offset, index->count };
+	size_t at = index->count;
+
+	vec_append(index, entry);
+	for (; at && index->at[at - 1].offset > offset; at--)
+		index->at[at] = index->at[at - 1];
+	index->at[at] = entry;
+}
+
+static int by_offset(const void *a, const void *b)
+{
+	return ORDER(((const struct segment_entry *)a)->offset,
+		     ((const struct segment_entry *)b)->offset);
+}
+
+static const struct segment_entry *index_find(const segment_index *index, uint64_t offset)
+{
+	return index->count ? bsearch(&(struct segment_entry){ offset, 0 }, index->at, index->count,
+				      sizeof(*index->at), by_offset) :
+			      NULL;
+}
+
+/* Returns the index of the name among @names, to which it is added if it is new. */
+static size_t intern(segment_names *names, const char *text, size_t most)
+{
+	AUTO_FREE char *raw = xasprintf("%.*s", (int)MIN(most, INT_MAX), text);
+	AUTO_FREE char *valid = text_utf8(raw);
+	size_t at = 0;
+
+	while (at < names->count && strcmp(names->at[at], valid) != 0)
+		at++;
+	if (at == names->count)
+		vec_push(names, xstrdup(valid));
+	return at;
+}
+
+static bool take_process(struct segment *segment, uint64_t offset)
+{
+	const struct bbprof_process *process =
+		record_at(segment, offset, BBPROF_PROCESS, sizeof(*process), NULL);
+
+	if (process)
+		vec_push(&segment->processes, process);
+	return process;
+}
+
+static bool take_names(struct segment *segment, uint64_t offset)
+{
+	size_t rest = 0;
+	const struct bbprof_record *record =
+		record_at(segment, offset, BBPROF_NAMES, sizeof(*record), &rest);
+	const char *name = record ? (const char *)(record + 1) : NULL;
+
+	for (size_t length; name && (length = strnlen(name, rest)) && length < rest;) {
+		if (*name == '+')
+			intern(&segment->regions, name + 1, length - 1);
+		else if (*name == '?')
+			intern(&segment->wanted, name + 1, length - 1);
+		else if (*name == '!')
+			intern(&segment->uncounted, name + 1, length - 1);
+		name += length + 1;
+		rest -= length + 1;
+	}
+	return record;
+}
+
+static bool check_chart(struct chart *chart, size_t string_bytes)
+{
+	for (uint32_t i = 0; i < chart->block_count; i++) {
+		if (chart->blocks[i].function >= string_bytes ||
+		    chart->blocks[i].function_file >= string_bytes ||
+		    chart->blocks[i].file >= string_bytes)
+			return false;
+	}
+	for (const struct bbprof_term *term = chart->terms; term < chart->terms + chart->term_count;
+	     term++) {
+		if (term->block >= chart->block_count || term->name >= string_bytes ||
+		    term->place > BBPROF_PLACES || term->words > BBPROF_PLACES ||
+		    (term->place == BBPROF_PLACES && term->words != BBPROF_PLACES))
+			return false;
+		chart->counters = MAX(chart->counters, (uint64_t)term->counter + term->words);
+	}
+	return true;
+}
+
+static bool take_chart(struct segment *segment, uint64_t offset)
+{
+	size_t rest = 0;
+	const struct bbprof_chart *shared =
+		record_at(segment, offset, BBPROF_CHART, sizeof(*shared), &rest);
+
+	if (!shared)
+		return false;
+
+	struct chart *chart = xcalloc(1, sizeof(*chart) + rest + 1);
+
+	chart->block_count = shared->blocks;
+	chart->term_count = shared->terms;
+
+	uint64_t tables = chart->block_count * sizeof(struct bbprof_block) +
+			  chart->term_count * sizeof(struct bbprof_term);
+
+	if (tables <= rest) {
+		chart->blocks = memcpy(chart->copy, shared + 1, rest);
+		chart->terms = (const void *)(chart->blocks + chart->block_count);
+		chart->strings = chart->copy + tables;
+	}
+	if (tables > rest || !check_chart(chart, rest - tables)) {
+		free(chart);
+		return false;
+	}
+	index_add(&segment->chart_index, offset);
+	vec_push(&segment->charts, chart);
+	return true;
+}
+
+static bool take_tally(struct segment *segment, uint64_t offset)
+{
+	size_t rest = 0;
+	const struct bbprof_tally *shared =
+		record_at(segment, offset, BBPROF_TALLY, sizeof(*shared), &rest);
+	const struct bbprof_process *process =
+		shared ? record_at(segment, shared->process, BBPROF_PROCESS, sizeof(*process),
+				   NULL) :
+			 NULL;
+
+	if (!process)
+		return false;
+
+	size_t region = intern(&segment->regions, (const char *)(shared + 1), rest);
+
+	index_add(&segment->tally_index, offset);
+	vec_push(&segment->tallies, shared, process, region, 0, 0);
+	return true;
+}
+
+static bool take_sheet(struct segment *segment, uint64_t offset)
+{
+	size_t rest = 0;
+	struct sheet sheet = { .shared = record_at(segment, offset, BBPROF_SHEET,
+						   sizeof(*sheet.shared), &rest) };
+	const struct segment_entry *chart =
+		sheet.shared ? index_find(&segment->chart_index, sheet.shared->chart) : NULL;
+
+	if (!chart || segment->charts.at[chart->index]->counters > rest / sizeof(uint64_t))
+		return false;
+	sheet.chart = chart->index;
+	for (uint64_t next = sheet.shared->context; next;) {
+		const struct bbprof_context *context =
+			record_at(segment, next, BBPROF_CONTEXT, sizeof(*context), NULL);
+		const struct segment_entry *tally =
+			context ? index_find(&segment->tally_index, context->tally) : NULL;
+
+		if (!tally || sheet.tallies.count == MOST_NESTING) {
+			vec_free(&sheet.tallies);
+			return false;
+		}
+		vec_push(&sheet.tallies, tally->index);
+		next = context->outer;
+	}
+	vec_append(&segment->sheets, sheet);
+	return true;
+}
+
+static bool take_record(struct segment *segment, uint64_t offset)
+{
+	const struct bbprof_record *record = (const void *)((char *)segment->shared + offset);
+
+	switch (record->kind) {
+	case BBPROF_PROCESS:
+		return take_process(segment, offset);
+	case BBPROF_NAMES:
+		return take_names(segment, offset);
+	case BBPROF_CHART:
+		return take_chart(segment, offset);
+	case BBPROF_TALLY:
+		return take_tally(segment, offset);
+	case BBPROF_SHEET:
+		return take_sheet(segment, offset);
+	default:
+		return true;
+	}
+}
+
+static void take_new_records(struct segment *segment)
+{
+	uint64_t newest = __atomic_load_n(&segment->shared->newest, __ATOMIC_ACQUIRE);
+	uint64_t landmark = 0;
+	VEC(uint64_t) offsets AUTO_VEC = { 0 };
+
+	for (uint64_t offset = newest; offset != segment->newest;) {
+		const struct bbprof_record *record =
+			record_at(segment, offset, 0, sizeof(*record), NULL);
+
+		/* A list that goes in a circle comes back to the landmark. */
+		if (!record || offset == landmark) {
+			segment->damaged = true;
+			segment->newest = newest;
+			return;
+		}
+		vec_push(&offsets, offset);
+		if (!(offsets.count & (offsets.count - 1)))
+			landmark = offset;
+		offset = __atomic_load_n(&record->older, __ATOMIC_ACQUIRE);
+	}
+	segment->newest = newest;
+	while (offsets.count)
+		segment->damaged |= !take_record(segment, offsets.at[--offsets.count]);
+}
+
+void segment_poll(struct segment *segment, uint64_t now_ns)
+{
+	take_new_records(segment);
+
+	AUTO_FREE uint64_t *sums = xcalloc(segment->tallies.count + 1, sizeof(*sums));
+
+	vec_each(sheet, &segment->sheets) {
+		uint64_t bytes = __atomic_load_n(&sheet->shared->bytes, __ATOMIC_RELAXED);
+
+		vec_each(tally, &sheet->tallies)
+			sums[*tally] += bytes;
+	}
+	for (size_t i = 0; i < segment->tallies.count; i++) {
+		struct tally *tally = &segment->tallies.at[i];
+
+		if (tally->bytes != sums[i])
+			tally->changed_ns = now_ns;
+		tally->bytes = sums[i];
+	}
+}
+
+uint64_t segment_poll_bytes(struct segment *segment)
+{
+	uint64_t bytes = 0;
+
+	take_new_records(segment);
+	vec_each(sheet, &segment->sheets) {
+		if (sheet->tallies.count)
+			bytes += __atomic_load_n(&sheet->shared->bytes, __ATOMIC_RELAXED);
+	}
+	return bytes;
+}

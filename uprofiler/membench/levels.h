@@ -1,9 +1,0 @@
-/* Finds the plateaus of a sweep over sizes, and says which cache each one is. */
-#pragma once
-
-#include "membench/cores.h"
-#include "result/bench.h"
-
-/* @points are one sweep, with rising sizes. */
-void levels_find(const struct bench_record *points, size_t count, const struct core *core,
-		 bench_list *levels);

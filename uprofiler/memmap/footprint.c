@@ -1,0 +1,89 @@
+#include "memmap/footprint.h"
+
+#include <sys/param.h>
+
+static int by_name(const void *left, const void *right)
+{
+	const struct page *a = left, *b = right;
+
+	return ORDER(a->mapping, b->mapping)	   ?:
+		       ORDER(a->region, b->region) ?:
+						     ORDER(a->offset, b->offset);
+}
+
+void footprint_sort(struct footprint *footprint)
+{
+	struct page *last = NULL;
+
+	vec_sort(&footprint->pages, by_name);
+	vec_each(page, &footprint->pages) {
+		if (last && by_name(last, page) == 0) {
+			last->written |= page->written;
+			last->anonymous |= page->anonymous;
+			last->certain |= page->certain;
+		} else {
+			last = last ? last + 1 : page;
+			*last = *page;
+		}
+	}
+	footprint->pages.count = last ? last - footprint->pages.at + 1 : 0;
+}
+
+size_t footprint_search(const struct footprint *footprint, const struct page *key)
+{
+	size_t low = 0, high = footprint->pages.count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (by_name(&footprint->pages.at[middle], key) < 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+const struct page *footprint_find(const struct footprint *footprint, const struct page *key)
+{
+	size_t index = footprint_search(footprint, key);
+
+	if (index == footprint->pages.count || by_name(&footprint->pages.at[index], key) != 0)
+		return NULL;
+	return &footprint->pages.at[index];
+}
+
+struct page_cursor footprint_cursor(const struct footprint *footprint, const struct layout *layout,
+				    struct range range)
+{
+	return (struct page_cursor){ footprint, layout, .range = range };
+}
+
+static size_t index_at(const struct page_cursor *cursor, remote_addr address)
+{
+	const struct area *area = cursor->area;
+
+	return footprint_search(cursor->footprint,
+				&(struct page){ area_offset(area, address), area->mapping,
+						.region = area->region });
+}
+
+bool page_cursor_next(struct page_cursor *cursor)
+{
+	for (cursor->index++; cursor->index >= cursor->end;) {
+		const struct area *area = cursor->area ?
+						  cursor->area + 1 :
+						  layout_first(cursor->layout, cursor->range.start);
+
+		if (!layout_within(cursor->layout, area, cursor->range))
+			return false;
+		cursor->area = area;
+		if (!area_is_measurable(area))
+			continue;
+		cursor->index = index_at(cursor, MAX(area->range.start, cursor->range.start));
+		cursor->end = index_at(cursor, MIN(area->range.end, cursor->range.end));
+	}
+	cursor->address = cursor->area->origin +
+			  cursor->footprint->pages.at[cursor->index].offset * page_bytes();
+	return true;
+}

@@ -1,0 +1,57 @@
+/*
+ * Where each named mapping lies in one process. The kernel merges neighbors and may move them
+ * between runs, so the layout follows the target's own system calls to keep them apart.
+ */
+#pragma once
+
+#include "arch/arch.h"
+#include "memmap/region.h"
+#include "memmap/mapping_table.h"
+#include "memmap/maps.h"
+
+struct area {
+	struct range range;
+	remote_addr origin; /* where the mapping's page 0 is, or would be */
+	mapping_id mapping;
+	enum region region;
+	int prot;
+	bool shared;
+	bool special; /* device memory and the like, which bbprof never touches */
+};
+
+struct layout {
+	VEC(struct area) areas; /* by address, and disjoint */
+	struct catalog *catalog;
+	uint32_t anon_count;
+	struct range heap; /* the program break's first and current value */
+};
+
+void layout_copy(struct layout *copy, const struct layout *layout);
+void layout_deinit(struct layout *layout);
+
+/* Puts @area in place of whatever was there. */
+void layout_paint(struct layout *layout, struct area area);
+/* The first area that ends after @address. Iterate from there while layout_within() holds. */
+const struct area *layout_first(const struct layout *layout, remote_addr address);
+bool layout_within(const struct layout *layout, const struct area *area, struct range range);
+/* Whether bbprof may read, and so measure, the pages of @area. */
+bool area_is_measurable(const struct area *area);
+
+static inline int64_t area_offset(const struct area *area, remote_addr address)
+{
+	return (int64_t)(address - area->origin) / (int64_t)page_bytes();
+}
+
+/* The ranges that a system call touches. Unused ones are empty. */
+struct reach {
+	struct range ranges[2];
+};
+
+/* The memory that @call, which is about to run, may unmap, move, protect or empty. */
+struct reach layout_at_risk(const struct layout *layout, const struct syscall *call);
+/* Follows @call, which thread @tid has finished, and returns where things may have changed. */
+struct reach layout_follow(struct layout *layout, pid_t tid, const struct syscall *call);
+
+/* Brings the layout in line with @maps at the function's entry, where the stack pointer is @sp. */
+void layout_settle(struct layout *layout, const struct maps *maps, remote_addr sp,
+		   uint64_t stack_limit_bytes);

@@ -1,0 +1,198 @@
+#include "platform/cpus.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <string.h>
+
+#include "platform/capability.h"
+#include "util/file.h"
+#include "util/parse.h"
+#include "util/text.h"
+
+static bool share(int a, int b, const char *list)
+{
+	AUTO_FREE char *first = file_read("/sys/devices/system/cpu/cpu%d/%s", a, list);
+	AUTO_FREE char *second = file_read("/sys/devices/system/cpu/cpu%d/%s", b, list);
+
+	return first && second && strcmp(first, second) == 0;
+}
+
+bool cpus_are_siblings(int a, int b)
+{
+	return share(a, b, "topology/thread_siblings_list");
+}
+
+bool cpus_pin(pid_t tid, int cpu)
+{
+	cpu_set_t set;
+
+	CPU_ZERO(&set);
+	CPU_SET(cpu, &set);
+	return !sched_setaffinity(tid, sizeof(set), &set);
+}
+
+struct error *cpus_check_usable(const struct cpus *cpus, int cpu)
+{
+	if (cpu == CPU_ANY)
+		return NULL;
+	if (cpu >= CPU_SETSIZE || !cpus_pin(0, cpu))
+		return error_new(STATUS_USAGE, "\"lscpu -e\" lists the cores",
+				 "core %d is not online, or not open to this process", cpu);
+	sched_setaffinity(0, sizeof(cpus->inherited), &cpus->inherited);
+	return NULL;
+}
+
+struct error *cpus_check_set(const struct cpus *cpus, const cpu_set_t *set)
+{
+	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
+		TRY(cpus_check_usable(cpus, CPU_ISSET(cpu, set) ? cpu : CPU_ANY));
+	return NULL;
+}
+
+struct error *cpus_move_to(int cpu)
+{
+	return cpus_pin(0, cpu) ? NULL : error_system("cannot move to core %d", cpu);
+}
+
+struct error *cpus_too_few(const char *who, size_t wanted, const char *place, size_t count)
+{
+	return error_new(STATUS_MACHINE,
+			 count ? "leave xCORES out, to use all that there are" :
+				 "let bbprof use at least two different cores",
+			 "%s need %s %s, and there %s %zu", who,
+			 text_count(wanted ?: 1, "core").text, place, count == 1 ? "is" : "are",
+			 count);
+}
+
+#define BEST_MERIT 7
+
+/* A core of its own matters most, then a short way to the target's cache. */
+static int merit_as_helper(int cpu, int target)
+{
+	return 4 * !cpus_are_siblings(cpu, target) +
+	       2 * share(cpu, target, "cache/index3/shared_cpu_list") +
+	       share(cpu, target, "topology/physical_package_id");
+}
+
+/* Of equal cores this takes the last, because interrupts tend to go to the first. */
+static int best_cpu(const struct cpus *cpus, int other, bool as_helper)
+{
+	int best = CPU_ANY;
+	long best_merit = -1;
+
+	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
+		if (!CPU_ISSET(cpu, &cpus->inherited) || cpu == other)
+			continue;
+
+		long merit = as_helper ?
+				     merit_as_helper(cpu, other) +
+					     (CPU_ISSET(cpu, &cpus->threads) ? 0 : BEST_MERIT + 1) :
+				     file_read_number(0, "/sys/devices/system/cpu/cpu%d/%s", cpu,
+						      "cpu_capacity");
+
+		if (merit >= best_merit) {
+			best = cpu;
+			best_merit = merit;
+		}
+	}
+	return best;
+}
+
+struct error *cpus_choose(struct cpus *cpus, int target, int helper)
+{
+	if (sched_getaffinity(0, sizeof(cpus->inherited), &cpus->inherited))
+		return error_system("cannot tell which cores are usable");
+	TRY(cpus_check_usable(cpus, target));
+	TRY(cpus_check_usable(cpus, helper));
+	TRY(cpus_check_set(cpus, &cpus->threads));
+
+	cpus->target = target != CPU_ANY ? target : best_cpu(cpus, helper, false);
+	if (helper != CPU_ANY && (cpus->target == helper || cpus->target == CPU_ANY))
+		return error_new(STATUS_USAGE, "give --cpu and --evictor-cpu different cores",
+				 "the target and the evictor cannot share core %d", helper);
+	cpus->helper = helper != CPU_ANY ? helper : best_cpu(cpus, cpus->target, true);
+	return NULL;
+}
+
+int cpus_others(const struct cpus *cpus, int others[CPU_SETSIZE])
+{
+	int merits[CPU_SETSIZE], count = 0;
+
+	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
+		bool usable = CPU_ISSET(cpu, &cpus->inherited) || cpu == cpus->helper;
+
+		merits[cpu] =
+			usable && cpu != cpus->target ? merit_as_helper(cpu, cpus->target) : -1;
+	}
+	for (int merit = BEST_MERIT; merit >= 0; merit--) {
+		for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
+			if (merits[cpu] == merit)
+				others[count++] = cpu;
+		}
+	}
+	return count;
+}
+
+struct error *cpus_start_thread(pthread_t *thread, int cpu, void *(*work)(void *), void *context)
+{
+	pthread_attr_t attributes;
+	sigset_t all, usual;
+	cpu_set_t set;
+
+	CPU_ZERO(&set);
+	CPU_SET(cpu, &set);
+	pthread_attr_init(&attributes);
+	pthread_attr_setaffinity_np(&attributes, sizeof(set), &set);
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &usual);
+
+	int number = pthread_create(thread, &attributes, work, context);
+
+	pthread_sigmask(SIG_SETMASK, &usual, NULL);
+	pthread_attr_destroy(&attributes);
+	errno = number;
+	if (number)
+		return error_system("cannot start a thread on core %d", cpu);
+	pthread_setschedparam(*thread, SCHED_OTHER, &(struct sched_param){ 0 });
+	return NULL;
+}
+
+cpu_list cpus_list(const cpu_set_t *set)
+{
+	cpu_list list = { 0 };
+
+	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
+		if (CPU_ISSET(cpu, set))
+			vec_push(&list, cpu);
+	}
+	return list;
+}
+
+bool cpus_parse_one(const char *text, int *cpu)
+{
+	uint64_t number;
+	bool valid = parse_integer(text, 0, INT32_MAX, &number);
+
+	*cpu = valid ? (int)number : CPU_ANY;
+	return valid;
+}
+
+bool cpus_parse(const char *text, cpu_set_t *set)
+{
+	uint64_t words[CPU_SETSIZE / 64] = { 0 };
+	bool valid = parse_list(text, CPU_SETSIZE, words);
+
+	CPU_ZERO(set);
+	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
+		if (words[cpu / 64] >> cpu % 64 & 1)
+			CPU_SET(cpu, set);
+	}
+	return valid;
+}
+
+bool cpus_make_realtime(pthread_t thread, int priority)
+{
+	capability_raise(CAP_SYS_NICE);
+	return !pthread_setschedparam(thread, SCHED_FIFO | SCHED_RESET_ON_FORK,
+				      &(struct sched_param){ priority });
+}

@@ -1,0 +1,101 @@
+#include "platform/memory.h"
+
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+
+#include "util/file.h"
+#include "util/page.h"
+#include "util/signals.h"
+#include "util/text.h"
+
+#define HUGE_SETTINGS "/sys/kernel/mm/transparent_hugepage/"
+#define MOST_PADDING_BYTES (32U << 20)
+
+static uint64_t bytes_of(const char *meminfo, const char *key)
+{
+	const char *at = meminfo ? strstr(meminfo, key) : NULL;
+
+	return at ? strtoull(at + strlen(key), NULL, 10) << 10 : 0;
+}
+
+struct memory_amount memory_amount(int node)
+{
+	AUTO_FREE char *text = node == MEMORY_ALL_NODES ?
+				       file_read("/proc/meminfo") :
+				       file_read("/sys/devices/system/node/node%d/meminfo", node);
+
+	/* A node has no such estimate, but can drop its page cache too. */
+	return (struct memory_amount){ bytes_of(text, "MemTotal:"),
+				       bytes_of(text, "MemAvailable:") ?:
+									 bytes_of(text, "MemFree:") +
+						       bytes_of(text, "Inactive(file):") +
+						       bytes_of(text, "Active(file):") };
+}
+
+struct error *buffer_init(struct buffer *buffer, uint64_t bytes)
+{
+	void *start = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	if (start == MAP_FAILED)
+		return error_errno(STATUS_MACHINE, "use a smaller size", "cannot map %s of memory",
+				   text_size((double)bytes).text);
+	*buffer = (struct buffer){ start, page_ceil(bytes) };
+	madvise(start, bytes, MADV_NOHUGEPAGE);
+	madvise(start, bytes, MADV_DONTFORK);
+	return NULL;
+}
+
+struct error *buffer_init_huge(struct buffer *buffer, uint64_t bytes)
+{
+	uint64_t huge_bytes = file_read_number(0, HUGE_SETTINGS "hpage_pmd_size");
+
+	/* With pages of 64 KiB, a huge one has 512 MiB. */
+	if (!huge_bytes || huge_bytes > MAX(bytes, MOST_PADDING_BYTES))
+		return buffer_init(buffer, bytes);
+	bytes = roundup(bytes, huge_bytes);
+	TRY(buffer_init(buffer, bytes + huge_bytes));
+
+	/* The gap after it keeps the next buffer a mapping of its own. */
+	uint64_t before = -(uintptr_t)buffer->start % huge_bytes;
+
+	munmap(buffer->start, before);
+	*buffer = (struct buffer){ buffer->start + before, bytes };
+	munmap(buffer->start + bytes, huge_bytes - before);
+	madvise(buffer->start, bytes, MADV_HUGEPAGE);
+	return NULL;
+}
+
+double buffer_huge_share(const struct buffer *buffer)
+{
+	AUTO_FREE char *mappings = file_read("/proc/self/smaps");
+	AUTO_FREE char *range = xasprintf("%08lx-%08lx ", (unsigned long)buffer->start,
+					  (unsigned long)(buffer->start + buffer->bytes));
+
+	return (double)bytes_of(strstr(mappings ?: "", range), "AnonHugePages:") /
+	       (double)buffer->bytes;
+}
+
+void buffer_touch(const struct buffer *buffer)
+{
+	for (uint64_t at = 0; at < buffer->bytes && !signals_interrupted(); at += page_bytes())
+		*(volatile char *)(buffer->start + at) = 1;
+}
+
+void buffer_deinit(struct buffer *buffer)
+{
+	if (buffer->start)
+		munmap(buffer->start, buffer->bytes);
+	*buffer = (struct buffer){ 0 };
+}
+
+struct error *memory_check_room(uint64_t bytes, const char *what)
+{
+	uint64_t available_bytes = memory_amount(MEMORY_ALL_NODES).available_bytes;
+
+	if (bytes <= available_bytes)
+		return NULL;
+	return error_new(STATUS_MACHINE, "use a smaller size",
+			 "%s would need %s, and %s of memory is available", what,
+			 text_size((double)bytes).text, text_size((double)available_bytes).text);
+}

@@ -1,0 +1,155 @@
+#include "platform/pmu.h"
+
+#include <errno.h>
+#include <linux/perf_event.h>
+#include <string.h>
+
+#include "defs.h"
+#include "platform/pmu_libpfm.h"
+#include "util/file.h"
+
+#define SOFTWARE(name, config) name, PMU_ANY, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##config, false
+#define HARDWARE(name, config) name, PMU_ANY, PERF_TYPE_HARDWARE, PERF_COUNT_HW_##config
+#define LAST_CACHE(name, op, result)                                        \
+	name, PMU_INTEL, PERF_TYPE_HW_CACHE,                                \
+		PERF_COUNT_HW_CACHE_LL | PERF_COUNT_HW_CACHE_OP_##op << 8 | \
+			PERF_COUNT_HW_CACHE_RESULT_##result << 16,          \
+		true
+#define ARM(name, code) name, PMU_ARM, PERF_TYPE_RAW, code, true
+#define AMD(name, code) name, PMU_AMD, PERF_TYPE_RAW, code, true
+
+const struct pmu_name pmu_names[] = {
+	{ SOFTWARE("task-clock", TASK_CLOCK) },
+	{ SOFTWARE("cpu-clock", CPU_CLOCK) },
+	{ SOFTWARE("page-faults", PAGE_FAULTS) },
+	{ SOFTWARE("minor-faults", PAGE_FAULTS_MIN) },
+	{ SOFTWARE("major-faults", PAGE_FAULTS_MAJ) },
+	{ SOFTWARE("context-switches", CONTEXT_SWITCHES) },
+	{ HARDWARE("cycles", CPU_CYCLES), false },
+	{ HARDWARE("instructions", INSTRUCTIONS), false },
+	{ HARDWARE("cache-references", CACHE_REFERENCES), true },
+	{ HARDWARE("cache-misses", CACHE_MISSES), true },
+
+	{ LAST_CACHE("LLC-loads", READ, ACCESS) },
+	{ LAST_CACHE("LLC-load-misses", READ, MISS) },
+	{ LAST_CACHE("LLC-stores", WRITE, ACCESS) },
+	{ LAST_CACHE("LLC-store-misses", WRITE, MISS) },
+
+	/* Lines from the memory of any node: for all reasons (Zen 3 on), and for each of three. */
+	{ AMD("dram_fills", 0x4844) },
+	{ AMD("dram_demand_fills", 0x4843) },
+	{ AMD("dram_software_prefetch_fills", 0x4859) },
+	{ AMD("dram_hardware_prefetch_fills", 0x485a) },
+
+	{ ARM("l1d_cache", 0x04) },
+	{ ARM("l1d_cache_rd", 0x40) },
+	{ ARM("l1d_cache_wr", 0x41) },
+	{ ARM("l1d_cache_refill", 0x03) },
+	{ ARM("l1d_cache_lmiss_rd", 0x39) },
+	{ ARM("l1d_cache_refill_rd", 0x42) },
+	{ ARM("l1d_cache_refill_wr", 0x43) },
+	{ ARM("l1d_cache_allocate", 0x1f) },
+	{ ARM("l1d_cache_wb", 0x15) },
+	{ ARM("l1d_cache_wb_clean", 0x47) },
+	{ ARM("l1d_cache_wb_victim", 0x46) },
+	{ ARM("l2d_cache", 0x16) },
+	{ ARM("l2d_cache_rd", 0x50) },
+	{ ARM("l2d_cache_wr", 0x51) },
+	{ ARM("l2d_cache_refill", 0x17) },
+	{ ARM("l2d_cache_lmiss_rd", 0x4009) },
+	{ ARM("l2d_cache_refill_rd", 0x52) },
+	{ ARM("l2d_cache_allocate", 0x20) },
+	{ ARM("l2d_cache_wb", 0x18) },
+	{ ARM("l2d_cache_wb_clean", 0x57) },
+	{ ARM("l2d_cache_wb_victim", 0x56) },
+	{ ARM("l3d_cache", 0x2b) },
+	{ ARM("l3d_cache_rd", 0xa0) },
+	{ ARM("ll_cache_rd", 0x36) },
+	{ ARM("l3d_cache_refill", 0x2a) },
+	{ ARM("ll_cache_miss_rd", 0x37) },
+	{ ARM("l3d_cache_lmiss_rd", 0x400b) },
+	{ ARM("l3d_cache_refill_rd", 0xa2) },
+	{ ARM("l3d_cache_allocate", 0x29) },
+	{ ARM("l3d_cache_wb", 0x2c) },
+	{ ARM("mem_access", 0x13) },
+	{ ARM("mem_access_rd", 0x66) },
+	{ ARM("mem_access_wr", 0x67) },
+	{ ARM("bus_access", 0x19) },
+	{ ARM("bus_access_rd", 0x60) },
+	{ ARM("bus_access_wr", 0x61) },
+	{ 0 },
+};
+
+static bool find_own(const char *name, struct pmu_event *event)
+{
+	for (const struct pmu_name *known = pmu_names; known->name; known++) {
+		if (strcasecmp(name, known->name) != 0)
+			continue;
+		/* The kernel has its own code for the others on each processor. */
+		event->vendor = known->type == PERF_TYPE_RAW ? known->vendor : PMU_ANY;
+		event->type = known->type;
+		event->config = known->config;
+		return true;
+	}
+	if (name[0] != 'r' || !name[1] || name[1 + strspn(name + 1, "0123456789abcdefABCDEF")] ||
+	    strlen(name) > 17)
+		return false;
+	event->type = PERF_TYPE_RAW;
+	event->config = strtoull(name + 1, NULL, 16);
+	return true;
+}
+
+struct error *pmu_find(const char *name, struct pmu_event *event)
+{
+	AUTO_FREE char *bare = xstrdup(name);
+
+	*event = (struct pmu_event){ 0 };
+	snprintf(event->name, sizeof(event->name), "%s", name);
+	for (char *end; (end = strrchr(bare, ':')) && end[1] && !end[1 + strspn(end + 1, "uk")];
+	     *end = '\0')
+		event->levels |=
+			(strchr(end, 'u') ? PMU_USER : 0) | (strchr(end, 'k') ? PMU_KERNEL : 0);
+	return find_own(bare, event) ? NULL : encoding_find(bare, event);
+}
+
+enum pmu_vendor pmu_vendor_here(void)
+{
+	if (strcmp(ARCH_NAME, "x86_64") != 0)
+		return PMU_ARM;
+
+	AUTO_FREE char *cpuinfo = file_read("/proc/cpuinfo");
+	const char *vendor = file_field(cpuinfo, "vendor_id") ?: "";
+
+	return text_starts_with(vendor, "AuthenticAMD") ? PMU_AMD :
+	       text_starts_with(vendor, "GenuineIntel") ? PMU_INTEL :
+							  PMU_ANY;
+}
+
+struct error *pmu_check_vendor(const struct pmu_event *event)
+{
+	if (!event->vendor || event->vendor == pmu_vendor_here())
+		return NULL;
+	return error_new(STATUS_MACHINE, "\"bbprof counters\" finds the events of this one",
+			 "\"%s\" is an event of %s processors", event->name,
+			 event->vendor == PMU_ARM ? "Arm" : "AMD");
+}
+
+struct error *pmu_refusal(const struct pmu_event *event, int number, const char *instead)
+{
+	errno = number;
+	if (number == ENOENT || number == EOPNOTSUPP || number == ENODEV)
+		return error_because(CAUSE_NO_COUNTER,
+				     error_new(STATUS_MACHINE, instead,
+					       "this machine has no counter for \"%s\"",
+					       event->name));
+	return error_errno(
+		STATUS_MACHINE,
+		number == EINVAL ?
+			"the processor may have too few counters; use fewer events" :
+		number == EMFILE ?
+			"count fewer events, or raise \"ulimit -n\"" :
+			"counting a program needs kernel.perf_event_paranoid of 2 or less and a "
+			"container that allows it; counting the kernel or a core needs root or "
+			"CAP_PERFMON",
+		"cannot count \"%s\"", event->name);
+}

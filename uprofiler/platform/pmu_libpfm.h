@@ -1,0 +1,10 @@
+/* From libpfm4's name of a perf event to what the kernel takes. */
+#pragma once
+
+#include "platform/pmu.h"
+
+/* False in a build without libpfm4, which knows no event. */
+extern const bool encoding_is_built;
+
+/* Sets the codes of @event, and adds the privilege levels that @name asks for. */
+FALLIBLE encoding_find(const char *name, struct pmu_event *event);

@@ -1,0 +1,140 @@
+#include "platform/topology.h"
+
+#include <sched.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "platform/cpus.h"
+#include "util/file.h"
+
+#define CPU "%s/system/cpu/cpu%d/"
+#define CACHE CPU "cache/index%d/"
+#define UNLISTED_CACHE_BYTES (8U << 20)
+#define LEAST_BEYOND_BYTES (128ULL << 20)
+#define BEYOND_MULTIPLE 8
+#define MOST_BEYOND_BYTES (2ULL << 30)
+#define IMPLEMENTER_ARM 0x41
+
+static struct label name_arm64(uint64_t identity)
+{
+	static const struct {
+		unsigned int part;
+		const char *name;
+	} parts[] = {
+		{ 0xd03, "Cortex-A53" },  { 0xd04, "Cortex-A35" },  { 0xd05, "Cortex-A55" },
+		{ 0xd07, "Cortex-A57" },  { 0xd08, "Cortex-A72" },  { 0xd09, "Cortex-A73" },
+		{ 0xd0b, "Cortex-A76" },  { 0xd0c, "Neoverse-N1" }, { 0xd0d, "Cortex-A77" },
+		{ 0xd40, "Neoverse-V1" }, { 0xd41, "Cortex-A78" },  { 0xd42, "Cortex-A78AE" },
+		{ 0xd44, "Cortex-X1" },	  { 0xd46, "Cortex-A510" }, { 0xd47, "Cortex-A710" },
+		{ 0xd48, "Cortex-X2" },	  { 0xd49, "Neoverse-N2" }, { 0xd4f, "Neoverse-V2" },
+		{ 0xd80, "Cortex-A520" }, { 0xd81, "Cortex-A720" },
+	};
+	unsigned int implementer = identity >> 24 & 0xff, part = identity >> 4 & 0xfff;
+	struct label label;
+
+	snprintf(label.text, sizeof(label.text), "part 0x%02x:0x%03x", implementer, part);
+	for (size_t i = 0; implementer == IMPLEMENTER_ARM && i < ARRAY_SIZE(parts); i++) {
+		if (parts[i].part == part)
+			snprintf(label.text, sizeof(label.text), "%s", parts[i].name);
+	}
+	return label;
+}
+
+/* Consumes @list. The set is empty if that is NULL. */
+static cpu_set_t take_set(char *list)
+{
+	cpu_set_t set;
+
+	if (list)
+		list[strcspn(list, "\n")] = '\0';
+	if (!list || !cpus_parse(list, &set))
+		CPU_ZERO(&set);
+	free(list);
+	return set;
+}
+
+/* Intel's hybrid processors have a perf device for each type. */
+static bool is_listed(const char *devices, const char *device, int cpu)
+{
+	cpu_set_t set = take_set(file_read("%s/%s/cpus", devices, device));
+
+	return CPU_ISSET(cpu, &set);
+}
+
+static struct label name_type(const char *devices, const struct core *core)
+{
+	AUTO_FREE char *identity =
+		file_read(CPU "regs/identification/midr_el1", devices, core->cpu);
+	struct label label = { "core" };
+
+	if (identity)
+		return name_arm64(strtoull(identity, NULL, 16));
+	if (is_listed(devices, "cpu_core", core->cpu))
+		return (struct label){ "P-core" };
+	if (is_listed(devices, "cpu_atom", core->cpu))
+		return (struct label){ "E-core" };
+	/* AMD's mixed processors differ in that. */
+	if (core_last_cache_bytes(core))
+		snprintf(label.text, sizeof(label.text), "%.16s cache",
+			 text_size((double)core_last_cache_bytes(core)).text);
+	return label;
+}
+
+struct core core_read(const char *devices, int cpu)
+{
+	struct core core = { .cpu = cpu };
+	long level;
+
+	for (int i = 0; (level = file_read_number(0, CACHE "level", devices, cpu, i)) > 0; i++) {
+		AUTO_FREE char *type = file_read(CACHE "type", devices, cpu, i);
+
+		if (level <= CORES_MOST_LEVELS && !text_starts_with(type ?: "", "Instruction"))
+			core.cache_bytes[level - 1] =
+				(uint64_t)file_read_number(0, CACHE "size", devices, cpu, i) << 10;
+	}
+	core.type = name_type(devices, &core);
+	return core;
+}
+
+uint64_t core_last_cache_bytes(const struct core *core)
+{
+	uint64_t bytes = 0;
+
+	for (int i = 0; i < CORES_MOST_LEVELS; i++)
+		bytes = core->cache_bytes[i] ?: bytes;
+	return bytes;
+}
+
+uint64_t core_assumed_cache_bytes(const struct core *core)
+{
+	return core_last_cache_bytes(core) ?: UNLISTED_CACHE_BYTES;
+}
+
+uint64_t core_beyond_cache_bytes(const struct core *core)
+{
+	return MIN(MAX(BEYOND_MULTIPLE * core_last_cache_bytes(core), LEAST_BEYOND_BYTES),
+		   MOST_BEYOND_BYTES);
+}
+
+bool cores_are_alike(const struct core *a, const struct core *b)
+{
+	return strcmp(a->type.text, b->type.text) == 0;
+}
+
+cpu_set_t cores_cluster(const char *devices, int cpu)
+{
+	static const char *const lists[] = { "topology/cluster_cpus_list",
+					     "cache/index2/shared_cpu_list",
+					     "cache/index3/shared_cpu_list",
+					     "topology/core_siblings_list" };
+	cpu_set_t own = take_set(file_read(CPU "topology/thread_siblings_list", devices, cpu));
+
+	CPU_SET(cpu, &own);
+	for (size_t i = 0; i < ARRAY_SIZE(lists); i++) {
+		cpu_set_t set = take_set(file_read(CPU "%s", devices, cpu, lists[i]));
+
+		if (CPU_COUNT(&set) > CPU_COUNT(&own))
+			return set;
+	}
+	return own;
+}

@@ -1,0 +1,12 @@
+/* Stands in for encoding.c. */
+#include "platform/pmu_libpfm.h"
+
+const bool encoding_is_built;
+
+struct error *encoding_find(UNUSED const char *name, struct pmu_event *event)
+{
+	return error_new(STATUS_MACHINE,
+			 "give " PMU_OWN_NAMES ", or install libpfm4-dev and build bbprof again",
+			 "unknown event \"%s\": this bbprof was built without libpfm4",
+			 event->name);
+}

@@ -1,0 +1,189 @@
+#include "pool/color_conflict.h"
+
+#include <math.h>
+#include <sys/param.h>
+
+#include "arch/cache.h"
+#include "arch/counter.h"
+#include "stress/pointer_chase.h"
+#include "util/clock.h"
+#include "util/signals.h"
+
+/* Inner caches hold some of the buffer too, and replacement is never strict. */
+#define OVERFILL 4
+#define USUAL_WAYS 16
+#define USUAL_CACHE_BYTES (1U << 20)
+#define LEAST_ROUNDS 3
+#define PATIENCE_NS (250 * NS_PER_MS)
+#define LAPS 3
+#define CONFIRMATIONS 3
+
+const char *const conflict_names[] = { "unknown", "none", "partial", "full" };
+
+/* What one color can hold, and the whole cache. */
+static void estimate_cache(uint64_t total, uint64_t *share_pages, uint64_t *cache_pages)
+{
+	struct last_cache cache = colors_last_cache();
+
+	*cache_pages = (cache.bytes				  ?:
+				total * USUAL_WAYS * page_bytes() ?:
+								    USUAL_CACHE_BYTES) /
+		       page_bytes();
+	/* Only a hypervisor knows a region's colors, so it gets a buffer of half the cache. */
+	*share_pages = *cache_pages / (total ? MIN(total, cache.colors ?: total) : 2 * OVERFILL);
+}
+
+static double best_lap_ticks(const struct chain *chain)
+{
+	double best = INFINITY;
+
+	for (int lap = 0; lap < LAPS; lap++)
+		best = fmin(best, chain_lap_ticks(chain));
+	return best;
+}
+
+/* Other work only adds time, so the fastest lap of each kind counts. */
+static struct error *time_chains(const struct chain *confined, const struct chain *spread,
+				 struct conflict_check *check)
+{
+	double ns_per_tick = counter_calibrate().ns_per_tick;
+
+	chain_link(confined);
+	chain_link(spread);
+
+	uint64_t end_ns = clock_now_ns() + PATIENCE_NS;
+
+	for (int round = 0; round < LEAST_ROUNDS || clock_now_ns() < end_ns; round++) {
+		TRY(signals_check());
+		check->confined_ns =
+			fmin(check->confined_ns, best_lap_ticks(confined) * ns_per_tick);
+		chain_flush(spread);
+		check->memory_ns = fmin(check->memory_ns, chain_lap_ticks(spread) * ns_per_tick);
+		check->spread_ns = fmin(check->spread_ns, best_lap_ticks(spread) * ns_per_tick);
+	}
+	return NULL;
+}
+
+void conflict_judge(struct conflict_check *check)
+{
+	double cost =
+		(check->confined_ns - check->spread_ns) / (check->memory_ns - check->spread_ns);
+
+	check->conflict = CONFLICT_UNKNOWN;
+	if (check->spread_ns > check->memory_ns / 2)
+		check->doubt = "even ordinary memory of that size does not stay cached";
+	else if (cost >= 0.5)
+		check->conflict = CONFLICT_FULL;
+	else if (check->confined_ns >= 1.5 * check->spread_ns)
+		check->conflict = CONFLICT_PARTIAL;
+	else
+		check->conflict = CONFLICT_NONE;
+}
+
+/* A lasting pool may hold all frames of its colors, so its one color is a stride through it. */
+static struct error *map_one_color(struct pool *pool, uint32_t total, struct chain *chain,
+				   struct buffer *buffer)
+{
+	CLEANUP(pool_close) struct pool *narrow = NULL;
+
+	if (!pool->lasting) {
+		struct colors first = colors_first(&pool->colors, 1);
+
+		first.total = total;
+		TRY(pool_open_colors(&first, &narrow));
+		pool = narrow;
+	}
+	TRY(pool->ops->map(pool, chain->pages * chain->stride_pages * page_bytes(), buffer));
+	chain->start = buffer->start;
+	return NULL;
+}
+
+/* With one of @total colors, which is a multiple of the pool's. */
+static struct error *measure_color(struct pool *pool, uint32_t total, struct conflict_check *check)
+{
+	CLEANUP(buffer_deinit) struct buffer inside = { 0 }, outside = { 0 };
+	struct chain confined = { .stride_pages = 1 };
+	uint64_t share_pages, cache_pages;
+
+	estimate_cache(total, &share_pages, &cache_pages);
+	confined.pages = MIN(OVERFILL * share_pages, cache_pages / 4 * 3);
+	if (pool->lasting) {
+		confined.stride_pages = colors_count(&pool->colors) ?: 1;
+		confined.pages = MIN(confined.pages, pool->free_pages / confined.stride_pages);
+	}
+	*check = (struct conflict_check){ .bytes = confined.pages * page_bytes(),
+					  .confined_ns = NAN,
+					  .spread_ns = NAN,
+					  .memory_ns = NAN };
+	if (cache_is_emulated())
+		check->doubt = "this machine is emulated, and has no caches";
+	else if (2 * confined.pages < 3 * share_pages || !confined.pages)
+		check->doubt = "the pool is too small to overfill a color, or a color too large";
+	if (check->doubt)
+		return NULL;
+
+	struct error *error = map_one_color(pool, total, &confined, &inside);
+
+	/* The size of this buffer follows the cache's, and is no mistake of the user's. */
+	if (error && error->status == STATUS_USAGE) {
+		error_free(error);
+		check->doubt = "the pool could not supply enough memory to overfill a color";
+		return NULL;
+	}
+	TRY(error);
+	TRY(buffer_init(&outside, check->bytes));
+	TRY(time_chains(&confined, &(struct chain){ outside.start, confined.pages, 1 }, check));
+	conflict_judge(check);
+	return NULL;
+}
+
+/* Other work can fake a conflict, and cannot hide one. So one must show again, in new buffers. */
+static struct error *confirm_color(struct pool *pool, uint32_t total, struct conflict_check *check)
+{
+	TRY(measure_color(pool, total, check));
+	for (int round = 0; round < CONFIRMATIONS && check->conflict > CONFLICT_NONE; round++) {
+		struct conflict_check again;
+
+		TRY(measure_color(pool, total, &again));
+		if (again.conflict < check->conflict)
+			*check = again;
+	}
+	return NULL;
+}
+
+struct error *conflict_measure(struct pool *pool, struct conflict_check *check)
+{
+	uint32_t total = pool->colors.total;
+
+	if (pool->kind != POOL_COLORS && pool->kind != POOL_REGION)
+		return error_new(STATUS_USAGE, "name a pool of colors, such as colors:0-3/16",
+				 "the pool %s has no colors to check", pool->name);
+	TRY(confirm_color(pool, total, check));
+	/* Where neighbors take much of the cache, a part of the color needs a smaller buffer. */
+	while (check->conflict == CONFLICT_UNKNOWN && !pool->lasting &&
+	       (total *= 4) <= colors_last_cache().colors)
+		TRY(confirm_color(pool, total, check));
+	return NULL;
+}
+
+char *conflict_describe(const struct conflict_check *check, const struct pool *pool)
+{
+	switch (check->conflict) {
+	case CONFLICT_FULL:
+		return xasprintf("the colors of %s partition this machine's last-level cache",
+				 pool->name);
+	case CONFLICT_PARTIAL:
+		return xasprintf(
+			"the colors of %s conflict only in part, or only in an inner cache, "
+			"so they make no private part of the last-level cache",
+			pool->name);
+	case CONFLICT_NONE:
+		return xasprintf(
+			"the colors of %s do not conflict in this machine's cache, so they "
+			"make no private part of it",
+			pool->name);
+	default:
+		return xasprintf("whether the colors of %s conflict is unknown: %s", pool->name,
+				 check->doubt);
+	}
+}

@@ -1,0 +1,161 @@
+#include "pool/placer.h"
+
+const char *placer_reason(enum fate fate)
+{
+	static const char *const reasons[] = {
+		[FATE_PLACED] = "it was moved",
+		[FATE_STUCK] = "the kernel kept it in its frame",
+		[FATE_NO_ROOM] = "the pool was full",
+		[FATE_SHARED] = "other processes may map it",
+		[FATE_ABSENT] = "it was not mapped",
+		[FATE_UNDONE] = "it left the pool during the call",
+		[FATE_UNSAFE] = "the program has direct I/O or a sandbox, which needs the module",
+	};
+
+	return reasons[fate];
+}
+
+void placer_begin(struct placer *placer, const struct footprint *footprint, const uint32_t *chosen,
+		  size_t count, struct pool *pool, struct pool *rest)
+{
+	if (!placer->pages) {
+		placer->count = footprint->pages.count;
+		placer->pages = xcalloc(placer->count, sizeof(*placer->pages));
+	}
+	placer->pools[0] = pool;
+	placer->pools[1] = rest;
+	for (size_t i = 0; i < placer->count; i++) {
+		placer->pages[i].pool = rest;
+		placer->pages[i].address = 0;
+		placer->pages[i].fate = FATE_ABSENT;
+	}
+	for (size_t i = 0; i < count; i++) {
+		if (chosen[i] < placer->count)
+			placer->pages[chosen[i]].pool = pool;
+	}
+}
+
+void placer_deinit(struct placer *placer)
+{
+	free(placer->pages);
+	*placer = (struct placer){ 0 };
+}
+
+/* The pages of @pool that are mapped now, and have or have not been @dealt_with there. */
+static move_list list_pages(const struct placer *placer, const struct trial *trial,
+			    const struct pool *pool, bool dealt_with)
+{
+	move_list moves = { 0 };
+
+	for (struct page_cursor page =
+		     footprint_cursor(trial->footprint, &trial->run.layout, EVERYWHERE);
+	     pool && page_cursor_next(&page);) {
+		const struct placement *state = &placer->pages[page.index];
+
+		if (state->pool == pool && trial->addresses[page.index] == page.address &&
+		    (state->address == page.address) == dealt_with)
+			vec_push(&moves, page.address, NULL, page.index, state->fate);
+	}
+	return moves;
+}
+
+/* Leaves in @moves those that can be tried. A read also grows the stack, so it precedes @maps. */
+static struct error *sift(struct placer *placer, struct run *run, move_list *moves,
+			  struct maps *maps)
+{
+	size_t kept = 0;
+
+	vec_each(move, moves) {
+		char byte;
+		struct error *error = tracee_read(&run->tracee, move->address, &byte, 1);
+
+		move->fate = error ? FATE_ABSENT : FATE_STUCK;
+		error_free(error);
+	}
+	TRY(maps_read(maps, run->tid, MAPS_BRIEF));
+	vec_each(move, moves) {
+		struct placement *state = &placer->pages[move->page];
+
+		move->vma = maps_find(maps, move->address);
+		state->address = move->address;
+		state->fate = !move->vma	? FATE_ABSENT :
+			      move->vma->shared ? FATE_SHARED :
+						  move->fate;
+		if (state->fate == FATE_STUCK)
+			moves->at[kept++] = *move;
+	}
+	moves->count = kept;
+	return NULL;
+}
+
+static struct error *fill_pool(struct placer *placer, struct trial *trial, struct pool *pool,
+			       bool at_entry)
+{
+	move_list moves AUTO_VEC = list_pages(placer, trial, pool, false);
+	CLEANUP(maps_deinit) struct maps maps = { 0 };
+
+	if (!moves.count)
+		return NULL;
+	TRY(tracee_pause_all(&trial->run.tracee));
+	TRY(sift(placer, &trial->run, &moves, &maps));
+	if (moves.count)
+		TRY(pool->ops->place(pool, &trial->run, at_entry, &moves));
+	vec_each(move, &moves)
+		placer->pages[move->page].fate = move->fate;
+	return NULL;
+}
+
+struct error *placer_arrange(struct placer *placer, struct trial *trial, bool at_entry)
+{
+	/* A page that is about to go may come back with another frame. */
+	for (size_t i = 0; i < placer->count; i++) {
+		if (placer->pages[i].address != trial->addresses[i])
+			placer->pages[i].address = 0;
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(placer->pools); i++)
+		TRY(fill_pool(placer, trial, placer->pools[i], at_entry));
+	return NULL;
+}
+
+bool placer_is_waiting(const struct placer *placer)
+{
+	for (size_t i = 0; i < placer->count; i++) {
+		if (placer->pages[i].pool && placer->pages[i].fate == FATE_ABSENT)
+			return true;
+	}
+	return false;
+}
+
+struct error *placer_verify(struct placer *placer, const struct trial *trial)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(placer->pools); i++) {
+		struct pool *pool = placer->pools[i];
+		move_list moves AUTO_VEC = list_pages(placer, trial, pool, true);
+
+		if (!moves.count || !pool->ops->verify)
+			continue;
+		TRY(pool->ops->verify(pool, trial->run.tid, &moves));
+		vec_each(move, &moves) {
+			if (placer->pages[move->page].fate == FATE_PLACED)
+				placer->pages[move->page].fate = move->fate;
+		}
+	}
+	return NULL;
+}
+
+void placer_end(struct placer *placer)
+{
+	placer->missed = 0;
+	placer->by_chance = false;
+	for (struct placement *page = placer->pages; page < placer->pages + placer->count; page++) {
+		if (!page->pool || page->pool->kind == POOL_DEFAULT)
+			continue;
+		page->tries++;
+		if (page->fate == FATE_PLACED)
+			continue;
+		page->failures++;
+		page->last_failure = page->fate;
+		placer->missed++;
+		placer->by_chance |= page->failures < page->tries;
+	}
+}

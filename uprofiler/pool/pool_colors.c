@@ -1,0 +1,248 @@
+#include "pool/pool_colors.h"
+
+#include <fcntl.h>
+#include <glob.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+
+#include "pool/frame_reserve.h"
+#include "memmap/pagemap.h"
+#include "util/file.h"
+
+#define BATCH_PAGES 256U
+/* An interrupt can take a donated frame first. */
+#define TRIES 6
+
+struct colors_pool {
+	struct pool base;
+	struct donors donors;
+};
+
+static struct donors *donors_of(struct pool *pool)
+{
+	return &((struct colors_pool *)pool)->donors;
+}
+
+static bool is_in_pool(const struct pool *pool, uint64_t entry)
+{
+	return pagemap_is_private(entry) && colors_have(&pool->colors, entry & PAGEMAP_FRAME);
+}
+
+static struct error *colors_reserve(struct pool *pool, uint64_t pages)
+{
+	uint64_t room = donors_room(donors_of(pool));
+
+	return pages > room ? pool_too_small(pool, room, pages) : NULL;
+}
+
+/* One process's pages on their way into the pool. */
+struct transfer {
+	struct pool *pool;
+	struct run *run;
+	int pagemap;
+	bool may_drop, is_unsafe;
+	struct spare_scratch spare;
+	struct buffer contents;
+};
+
+static void transfer_deinit(struct transfer *transfer)
+{
+	cleanup_close(&transfer->pagemap);
+	buffer_deinit(&transfer->contents);
+}
+
+static bool has_direct_file(pid_t tid)
+{
+	AUTO_FREE char *pattern = xasprintf("/proc/%d/fdinfo/*", tid);
+	bool direct = false;
+	glob_t paths;
+
+	if (glob(pattern, 0, NULL, &paths))
+		return false;
+	for (size_t i = 0; i < paths.gl_pathc; i++) {
+		AUTO_FREE char *info = file_read("%s", paths.gl_pathv[i]);
+
+		direct |= (strtol(file_field(info, "flags") ?: "", NULL, 8) & O_DIRECT) != 0;
+	}
+	globfree(&paths);
+	return direct;
+}
+
+/*
+ * A device that is to write to a page would go on using the old frame. Lasting pins are counted,
+ * but those of direct I/O are not, and a request in a ring outlives the file that it was made on.
+ */
+static bool is_safe_to_drop(const struct tracee *tracee, pid_t tid)
+{
+	AUTO_FREE char *status = file_read("/proc/%d/status", tid);
+	AUTO_FREE char *maps = file_read("/proc/%d/maps", tid);
+	const char *pinned = file_field(status, "VmPin");
+	struct error *error = remote_check_allowed(tracee, tid);
+	bool safe = !error && pinned && !strtol(pinned, NULL, 10) && maps &&
+		    !strstr(maps, "[aio]") && !strstr(maps, "[io_uring]") &&
+		    !strstr(maps, "/dev/vfio") && !strstr(maps, "[vfio") && !has_direct_file(tid);
+
+	error_free(error);
+	return safe;
+}
+
+/* A write to a page that is shared or absent gets it a new frame. A private one is dropped first.
+ */
+static struct error *move_batch(struct transfer *transfer, struct move *moves, size_t count)
+{
+	struct range range = { moves->address, moves->address + count * page_bytes() };
+	struct tracee *tracee = &transfer->run->tracee;
+	uint64_t entries[BATCH_PAGES];
+	bool any_private = false, dropped = false;
+
+	TRY(tracee_read(tracee, range.start, transfer->contents.start, range.end - range.start));
+	TRY(pagemap_read(transfer->pagemap, range.start, entries, count));
+	for (size_t i = 0; i < count; i++)
+		any_private |= pagemap_is_private(entries[i]);
+	if (any_private && transfer->may_drop) {
+		TRY(remote_spare_scratch(tracee, transfer->run->tid, &transfer->spare));
+		TRY(remote_drop_pages(tracee, transfer->run->tid, range, &dropped));
+	}
+	for (size_t i = 0; i < count; i++) {
+		if (!dropped && pagemap_is_private(entries[i])) {
+			moves[i].fate = transfer->is_unsafe ? FATE_UNSAFE : FATE_STUCK;
+			continue;
+		}
+		moves[i].fate = donors_give(donors_of(transfer->pool)) ? FATE_STUCK : FATE_NO_ROOM;
+
+		struct error *error =
+			tracee_write(tracee, moves[i].address,
+				     transfer->contents.start + i * page_bytes(), page_bytes());
+
+		if (error && dropped)
+			return error_because(CAUSE_DAMAGED, error);
+		error_free(error);
+	}
+	TRY(pagemap_read(transfer->pagemap, range.start, entries, count));
+	for (size_t i = 0; i < count; i++) {
+		if (is_in_pool(transfer->pool, entries[i]))
+			moves[i].fate = FATE_PLACED;
+	}
+	return NULL;
+}
+
+/* How many pages from @first on are still to move, and lie side by side in one mapping. */
+static size_t batch_length(const move_list *moves, size_t first)
+{
+	const struct move *at = &moves->at[first];
+	size_t count = 0;
+
+	while (count < MIN(BATCH_PAGES, moves->count - first) && at[count].fate != FATE_PLACED &&
+	       at[count].vma == at->vma && at[count].address == at->address + count * page_bytes())
+		count++;
+	return count;
+}
+
+static struct error *move_the_rest(struct transfer *transfer, move_list *moves)
+{
+	size_t left = 0;
+
+	vec_each(move, moves)
+		left += move->fate != FATE_PLACED;
+	TRY(donors_gather(donors_of(transfer->pool), left));
+	for (size_t first = 0, count; first < moves->count; first += count ?: 1) {
+		count = batch_length(moves, first);
+		if (count)
+			TRY(move_batch(transfer, &moves->at[first], count));
+	}
+	return NULL;
+}
+
+static struct error *colors_place(struct pool *pool, struct run *run, bool at_entry,
+				  move_list *moves)
+{
+	bool safe = at_entry && is_safe_to_drop(&run->tracee, run->tid);
+	CLEANUP(transfer_deinit)
+	struct transfer transfer = { pool, run, -1, safe, .is_unsafe = at_entry && !safe };
+	struct error *error = NULL;
+
+	TRY(pagemap_open(run->tid, &transfer.pagemap));
+	TRY(buffer_init(&transfer.contents, MIN(moves->count, BATCH_PAGES) * page_bytes()));
+	for (int tries = 0; !error && tries < (transfer.may_drop ? TRIES : 1); tries++)
+		error = move_the_rest(&transfer, moves);
+
+	struct error *later = remote_usual_scratch(&run->tracee, run->tid, &transfer.spare);
+
+	if (!error)
+		return later;
+	error_free(later);
+	return error;
+}
+
+static struct error *colors_verify(struct pool *pool, pid_t tid, move_list *moves)
+{
+	AUTO_CLOSE int pagemap = -1;
+
+	TRY(pagemap_open(tid, &pagemap));
+	vec_each(move, moves) {
+		uint64_t entry;
+
+		TRY(pagemap_read(pagemap, move->address, &entry, 1));
+		if (!(entry & PAGEMAP_PRESENT) ||
+		    !colors_have(&pool->colors, entry & PAGEMAP_FRAME))
+			move->fate = FATE_UNDONE;
+	}
+	return NULL;
+}
+
+static struct error *color_own_page(struct pool *pool, char *page, bool *colored)
+{
+	struct donors *donors = donors_of(pool);
+	uint64_t entry = 0;
+
+	for (int tries = 0; tries < TRIES && !is_in_pool(pool, entry); tries++) {
+		if (tries) {
+			madvise(page, page_bytes(), MADV_DONTNEED);
+			TRY(donors_gather(donors, 1));
+		}
+		donors_give(donors);
+		*(volatile char *)page = 1;
+		TRY(pagemap_read(donors->pagemap, (uintptr_t)page, &entry, 1));
+	}
+	*colored = is_in_pool(pool, entry);
+	return NULL;
+}
+
+static struct error *colors_map(struct pool *pool, uint64_t bytes, struct buffer *buffer)
+{
+	uint64_t pages = page_ceil(bytes) / page_bytes(), done = 0;
+
+	TRY(colors_reserve(pool, pages));
+	TRY(buffer_init(buffer, bytes));
+	TRY(donors_gather(donors_of(pool), pages));
+	for (bool colored = true; colored && done < pages; done += colored)
+		TRY(color_own_page(pool, buffer->start + done * page_bytes(), &colored));
+	return done < pages ? pool_too_small(pool, done, pages) : NULL;
+}
+
+static void colors_tidy(struct pool *pool, uint64_t pages)
+{
+	donors_rinse(donors_of(pool), pages);
+}
+
+static void colors_close(struct pool *pool)
+{
+	donors_deinit(donors_of(pool));
+}
+
+static const struct pool_ops colors_ops = {
+	.reserve = colors_reserve,
+	.place = colors_place,
+	.verify = colors_verify,
+	.map = colors_map,
+	.tidy = colors_tidy,
+	.close = colors_close,
+};
+
+struct error *pool_colors_open(const struct colors *colors, struct pool **pool)
+{
+	*pool = pool_new(sizeof(struct colors_pool), &colors_ops, POOL_COLORS,
+			 colors_format(colors));
+	(*pool)->colors = *colors;
+	return donors_init(donors_of(*pool), colors);
+}

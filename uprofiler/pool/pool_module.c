@@ -1,0 +1,159 @@
+#include "pool/pool_module.h"
+
+#include <errno.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+
+#include "pool/frame_reserve.h"
+#include "platform/module_client.h"
+#include "pool/module_pools.h"
+#include "util/signals.h"
+#include "util/text.h"
+
+struct module_pool {
+	struct pool base;
+	int fd;
+	struct kprofiler_pool info;
+	struct donors rinser;
+};
+
+/* A file of the module that is bound to the pool, or to a new one with room for @pages. */
+static struct error *open_bound(const struct pool *pool, uint64_t pages, int *fd,
+				struct kprofiler_pool *info)
+{
+	cleanup_close(fd);
+	TRY(module_open(fd));
+	if (!pool->lasting)
+		return registry_create(*fd, NULL, &pool->colors, pages, info);
+	TRY(registry_bind(*fd, pool->name, info));
+	return info->free_pages < pages ? pool_too_small(pool, info->free_pages, pages) : NULL;
+}
+
+static struct error *module_reserve(struct pool *pool, uint64_t pages)
+{
+	struct module_pool *own = (struct module_pool *)pool;
+
+	TRY(registry_check_obstacle(&own->info, pool->name));
+	/* A page that the call unmaps keeps its frame, and needs another when it comes again. */
+	return open_bound(pool, pool->lasting ? pages : pages + pages / 2 + 64, &own->fd,
+			  &own->info);
+}
+
+static struct error *module_place(struct pool *pool, struct run *run, bool at_entry,
+				  move_list *moves)
+{
+	static const enum fate fates[] = { [KPROFILER_NOT_MOVED] = FATE_STUCK,
+					   [KPROFILER_MOVED] = FATE_PLACED,
+					   [KPROFILER_NO_ROOM] = FATE_NO_ROOM };
+	AUTO_FREE uint8_t *outcomes = xcalloc(moves->count, sizeof(*outcomes));
+	range_list ranges AUTO_VEC = { 0 };
+
+	(void)at_entry;
+	vec_each(move, moves)
+		module_add_page(&ranges, move->address, move->vma);
+
+	/* A range that is refused stays stuck, and must not hold up the others. */
+	uint8_t *next = outcomes;
+
+	vec_each(range, &ranges) {
+		struct kprofiler_placement placement = { { KPROFILER_VERSION, run->tid,
+							   (uintptr_t)range, .count = 1 },
+							 (uintptr_t)next };
+
+		if (ioctl(((struct module_pool *)pool)->fd, KPROFILER_IOC_PLACE, &placement) &&
+		    placement.request.refusal == KPROFILER_REFUSED_NOTHING)
+			return signals_check() ?: module_explain(&placement.request, errno);
+		next += range->bytes / page_bytes();
+	}
+	for (size_t i = 0; i < moves->count; i++)
+		moves->at[i].fate =
+			outcomes[i] < ARRAY_SIZE(fates) ? fates[outcomes[i]] : FATE_STUCK;
+	return NULL;
+}
+
+struct error *pool_module_bind(const struct pool *pool, uint64_t bytes, int *fd)
+{
+	struct kprofiler_pool info;
+
+	return open_bound(pool, page_ceil(bytes) / page_bytes(), fd, &info);
+}
+
+static struct error *module_map(struct pool *pool, uint64_t bytes, struct buffer *buffer)
+{
+	AUTO_CLOSE int fd = -1;
+
+	TRY(pool_module_bind(pool, bytes, &fd));
+
+	void *start = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+
+	if (start == MAP_FAILED)
+		return error_errno(STATUS_MACHINE, "\"bbprof pools\" shows its use",
+				   "cannot map %s of the pool %s", text_size((double)bytes).text,
+				   pool->name);
+	*buffer = (struct buffer){ start, page_ceil(bytes) };
+	madvise(start, bytes, MADV_DONTFORK);
+	return NULL;
+}
+
+static void module_tidy(struct pool *pool, uint64_t pages)
+{
+	struct module_pool *own = (struct module_pool *)pool;
+
+	/* Any question makes the module take its pages back now, and not during the next trial. */
+	ioctl(own->fd, KPROFILER_IOC_POOL_INFO,
+	      &(struct kprofiler_pool){ .version = KPROFILER_VERSION });
+	/* It frees the frames of other colors that it came across, and those are reused first. */
+	if (pool->kind != POOL_COLORS || pool->exclusive)
+		return;
+	if (!own->rinser.queues)
+		error_free(donors_init(&own->rinser, &pool->colors));
+	donors_rinse(&own->rinser, pages);
+}
+
+static void module_close(struct pool *pool)
+{
+	cleanup_close(&((struct module_pool *)pool)->fd);
+	donors_deinit(&((struct module_pool *)pool)->rinser);
+}
+
+static const struct pool_ops module_ops = {
+	.reserve = module_reserve,
+	.place = module_place,
+	.map = module_map,
+	.tidy = module_tidy,
+	.close = module_close,
+};
+
+static struct module_pool *new_pool(char *name, struct pool **pool)
+{
+	struct module_pool *own = pool_new(sizeof(*own), &module_ops, POOL_COLORS, name);
+
+	own->fd = -1;
+	own->base.pins = true;
+	*pool = &own->base;
+	return own;
+}
+
+struct error *pool_module_open(const char *name, struct pool **pool)
+{
+	struct module_pool *own = new_pool(xstrdup(name), pool);
+
+	own->base.lasting = true;
+	if (!text_starts_with(name, "dt:") && !module_is_loaded())
+		return registry_unknown(name);
+	TRY(open_bound(*pool, 0, &own->fd, &own->info));
+	own->base.kind = own->info.total_colors ? POOL_COLORS : POOL_REGION;
+	own->base.colors = registry_colors(&own->info);
+	own->base.exclusive = own->info.flags & KPROFILER_POOL_EXCLUSIVE;
+	own->base.free_pages = own->info.free_pages;
+	return NULL;
+}
+
+struct error *pool_module_open_colors(const struct colors *colors, struct pool **pool)
+{
+	struct module_pool *own = new_pool(colors_format(colors), pool);
+
+	own->base.colors = *colors;
+	TRY(open_bound(*pool, 1, &own->fd, &own->info));
+	return registry_check_obstacle(&own->info, own->base.name);
+}

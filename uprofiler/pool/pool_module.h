@@ -1,0 +1,11 @@
+/* Pools in the module, which pins their pages. */
+#pragma once
+
+#include "pool/pool.h"
+
+FALLIBLE pool_module_open(const char *name, struct pool **pool);
+/* One that lasts while it is used. Fails with STATUS_MACHINE if the module cannot move pages. */
+FALLIBLE pool_module_open_colors(const struct colors *colors, struct pool **pool);
+/* A file of the module that has room for @bytes of a region, or of colors however they were opened.
+ */
+FALLIBLE pool_module_bind(const struct pool *pool, uint64_t bytes, int *fd);

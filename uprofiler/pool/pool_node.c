@@ -1,0 +1,136 @@
+#include "pool/pool_node.h"
+
+#include <errno.h>
+#include <linux/mempolicy.h>
+
+#include "memmap/pagemap.h"
+#include "util/parse.h"
+
+#define TRIES 3
+
+static struct error *node_reserve(struct pool *pool, uint64_t pages)
+{
+	uint64_t room = memory_amount(pool->node).available_bytes / page_bytes();
+
+	return pages > room ? pool_too_small(pool, room, pages) : NULL;
+}
+
+static struct error *refused(const struct pool *pool)
+{
+	return error_errno(STATUS_MACHINE,
+			   "the node must be in this process's cpuset, and a container must allow "
+			   "move_pages and mbind",
+			   "cannot put pages on %s", pool->name);
+}
+
+/* Tells where each page is, and first moves them if there are @nodes. */
+static struct error *locate(struct pool *pool, pid_t tid, move_list *moves, const int *nodes,
+			    enum fate elsewhere)
+{
+	AUTO_FREE remote_addr *addresses = xcalloc(moves->count, sizeof(*addresses));
+	AUTO_FREE int *places = xcalloc(moves->count, sizeof(*places));
+
+	for (size_t i = 0; i < moves->count; i++)
+		addresses[i] = moves->at[i].address;
+	if (nodes && syscall(SYS_move_pages, tid, moves->count, addresses, nodes, places,
+			     MPOL_MF_MOVE) < 0) {
+		if (errno != ENOMEM)
+			return refused(pool);
+		elsewhere = FATE_NO_ROOM;
+	}
+	/* A move that fails in part leaves the places unset. */
+	if (syscall(SYS_move_pages, tid, moves->count, addresses, NULL, places, 0) < 0)
+		return refused(pool);
+	for (size_t i = 0; i < moves->count; i++)
+		moves->at[i].fate = places[i] == pool->node ? FATE_PLACED : elsewhere;
+	return NULL;
+}
+
+static bool all_placed(const move_list *moves)
+{
+	vec_each(move, moves) {
+		if (move->fate != FATE_PLACED)
+			return false;
+	}
+	return true;
+}
+
+static struct error *node_place(struct pool *pool, struct run *run, bool at_entry, move_list *moves)
+{
+	AUTO_FREE int *nodes = xcalloc(moves->count, sizeof(*nodes));
+	AUTO_CLOSE int pagemap = -1;
+
+	(void)at_entry;
+	TRY(pagemap_open(run->tid, &pagemap));
+	for (size_t i = 0; i < moves->count; i++) {
+		remote_addr address = moves->at[i].address;
+		uint64_t entry;
+		char byte;
+
+		/* Only a frame of the process's own may move. A device may be writing to one that
+		 * is. */
+		TRY(pagemap_read(pagemap, address, &entry, 1));
+		if (!pagemap_is_private(entry))
+			error_free(tracee_read(&run->tracee, address, &byte, 1) ?:
+					   tracee_write(&run->tracee, address, &byte, 1));
+		nodes[i] = pool->node;
+	}
+	for (int tries = 0; tries < TRIES && !all_placed(moves); tries++)
+		TRY(locate(pool, run->tid, moves, nodes, FATE_STUCK));
+	return NULL;
+}
+
+static struct error *node_verify(struct pool *pool, pid_t tid, move_list *moves)
+{
+	return locate(pool, tid, moves, NULL, FATE_UNDONE);
+}
+
+static struct error *node_map(struct pool *pool, uint64_t bytes, struct buffer *buffer)
+{
+	uint64_t mask[POOL_MOST_NODES / 64] = { 0 };
+
+	mask[pool->node / 64] = 1ULL << pool->node % 64;
+	TRY(node_reserve(pool, page_ceil(bytes) / page_bytes()));
+	TRY((pool->maps_huge ? buffer_init_huge : buffer_init)(buffer, bytes));
+	/* The kernel reads one bit fewer than it is told. */
+	if (syscall(SYS_mbind, buffer->start, buffer->bytes, MPOL_BIND, mask, POOL_MOST_NODES + 1,
+		    0))
+		return refused(pool);
+	buffer_touch(buffer);
+	return NULL;
+}
+
+static const struct pool_ops node_ops = {
+	.reserve = node_reserve,
+	.place = node_place,
+	.verify = node_verify,
+	.map = node_map,
+};
+
+struct error *pool_node_confine(const struct pool *pool)
+{
+	uint64_t mask[POOL_MOST_NODES / 64] = { 0 };
+
+	mask[pool->node / 64] = 1ULL << pool->node % 64;
+	return syscall(SYS_set_mempolicy, MPOL_BIND, mask, POOL_MOST_NODES + 1) ? refused(pool) :
+										  NULL;
+}
+
+void pool_node_release(void)
+{
+	syscall(SYS_set_mempolicy, MPOL_DEFAULT, NULL, 0);
+}
+
+struct error *pool_node_open(const char *number, struct pool **pool)
+{
+	uint64_t node;
+
+	if (!parse_integer(number, 0, POOL_MOST_NODES - 1, &node) ||
+	    !memory_amount((int)node).total_bytes)
+		return error_new(STATUS_USAGE, "\"bbprof pools\" lists the nodes",
+				 "unknown pool \"node:%s\": no such NUMA node has memory", number);
+
+	*pool = pool_new(sizeof(**pool), &node_ops, POOL_NODE, xasprintf("node:%d", (int)node));
+	(*pool)->node = (int)node;
+	return NULL;
+}

@@ -1,0 +1,103 @@
+#include "ptrace/breakpoint.h"
+
+#include <sys/ptrace.h>
+
+struct breakpoint *breakpoint_find(const struct tracee *tracee, remote_addr address)
+{
+	vec_each(breakpoint, &tracee->breakpoints) {
+		if (breakpoint->address == address)
+			return breakpoint;
+	}
+	return NULL;
+}
+
+struct error *breakpoint_arm(struct tracee *tracee, remote_addr address)
+{
+	struct breakpoint *breakpoint = breakpoint_find(tracee, address);
+
+	if (!breakpoint) {
+		vec_push(&tracee->breakpoints, .address = address);
+		breakpoint = &tracee->breakpoints.at[tracee->breakpoints.count - 1];
+	}
+	if (breakpoint->armed)
+		return NULL;
+	TRY(tracee_read(tracee, address, breakpoint->saved, ARCH_TRAP_BYTES));
+	TRY(tracee_write(tracee, address, arch_trap, ARCH_TRAP_BYTES));
+	breakpoint->armed = true;
+	return NULL;
+}
+
+/* The code may have been unloaded, and other code may have taken its place. */
+static struct error *restore(const struct tracee *tracee, const struct breakpoint *breakpoint)
+{
+	unsigned char code[ARCH_TRAP_BYTES];
+
+	if (pread(tracee->memory, code, sizeof(code), (off_t)breakpoint->address) != sizeof(code) ||
+	    memcmp(code, arch_trap, sizeof(code)) != 0)
+		return NULL;
+	return tracee_write(tracee, breakpoint->address, breakpoint->saved, sizeof(code));
+}
+
+struct error *breakpoint_disarm(struct tracee *tracee, remote_addr address)
+{
+	struct breakpoint *breakpoint = breakpoint_find(tracee, address);
+
+	if (!breakpoint || !breakpoint->armed)
+		return NULL;
+	breakpoint->armed = false;
+	return restore(tracee, breakpoint);
+}
+
+struct error *breakpoint_disarm_all(struct tracee *tracee)
+{
+	vec_each(breakpoint, &tracee->breakpoints)
+		TRY(breakpoint_disarm(tracee, breakpoint->address));
+	return NULL;
+}
+
+void breakpoint_clear_child(const struct tracee *parent, const struct tracee *child)
+{
+	/* One that is disarmed now may have been armed at the fork. */
+	vec_each(breakpoint, &parent->breakpoints)
+		error_free(restore(child, breakpoint));
+}
+
+struct error *breakpoint_step_at_once(struct tracee *tracee, pid_t tid)
+{
+	struct news news;
+
+	do {
+		tracee_resume_task(tracee, tid, PTRACE_SINGLESTEP);
+		TRY(tracee_wait(tracee, &tid, &news));
+	} while (news.kind == NEWS_PAUSED);
+	if (news.kind != NEWS_SIGNAL || news.value != SIGTRAP) {
+		tracee_add_task(tracee, tid, false);
+		tracee_task(tracee, tid)->news = news;
+	}
+	return NULL;
+}
+
+struct error *breakpoint_step(struct tracee *tracee, pid_t tid)
+{
+	uint64_t mask = tracee_block_signals(tid), blocked = tracee_mask(tid);
+
+	TRY(breakpoint_step_at_once(tracee, tid));
+	/* Otherwise the instruction was a system call that set the mask. */
+	if (tracee_mask(tid) == blocked)
+		tracee_set_mask(tid, mask);
+	return NULL;
+}
+
+struct error *breakpoint_step_over(struct tracee *tracee, pid_t tid, remote_addr address)
+{
+	TRY(breakpoint_disarm(tracee, address));
+	TRY(breakpoint_step(tracee, tid));
+	return tracee->reaped ? NULL : breakpoint_arm(tracee, address);
+}
+
+bool breakpoint_is_armed(const struct tracee *tracee, remote_addr address)
+{
+	const struct breakpoint *breakpoint = breakpoint_find(tracee, address);
+
+	return breakpoint && breakpoint->armed;
+}

@@ -1,0 +1,78 @@
+#include "ptrace/detach.h"
+
+#include <sys/param.h>
+#include <sys/ptrace.h>
+
+#include "ptrace/breakpoint.h"
+#include "util/clock.h"
+
+/* Between two looks at whether the first thread has ended, which nothing announces. */
+#define PATIENCE_NS (100 * NS_PER_MS)
+
+/* A thread that is interrupted just as it hits a trap reports the interruption first. */
+static bool has_trap_queued(pid_t tid)
+{
+	struct __ptrace_peeksiginfo_args next = { .nr = 1 };
+	siginfo_t info;
+
+	for (; ptrace(PTRACE_PEEKSIGINFO, tid, &next, &info) == 1; next.off++) {
+		if (info.si_signo == SIGTRAP && info.si_code > 0)
+			return true;
+	}
+	return false;
+}
+
+/* Returns whether the thread is no longer traced. Otherwise it has news to come. */
+static bool let_go(struct tracee *tracee, struct task *task)
+{
+	if (task->news.kind != NEWS_NONE)
+		return false;
+	if (!task->stopped) {
+		if (!task->restarted.is_partial)
+			tracee_interrupt(task);
+		return task->tid == tracee->pid && tracee_leader_is_dead(tracee);
+	}
+	if (!task->restarted.is_partial && !has_trap_queued(task->tid) &&
+	    !ptrace(PTRACE_DETACH, task->tid, NULL, (long)task->signal))
+		return true;
+	tracee_continue(tracee, task);
+	return false;
+}
+
+static struct error *take_news(struct tracee *tracee, uint64_t deadline_ns, struct event *end)
+{
+	struct event event = { 0 };
+	struct news news;
+
+	tracee->deadline_ns = MIN(clock_now_ns() + PATIENCE_NS, deadline_ns);
+
+	struct error *error = tracee_wait(tracee, &event.tid, &news);
+
+	/* A thread that job control has stopped is let go as it is, and stays stopped. */
+	if (!error && news.kind != NEWS_JOB_STOP) {
+		tracee->deadline_ns = deadline_ns;
+		error = event_interpret(tracee, news, &event);
+	}
+	if (event.kind == EVENT_EXITED || event.kind == EVENT_KILLED)
+		*end = event;
+	if (!error || error->cause != CAUSE_TIMEOUT || clock_now_ns() >= deadline_ns)
+		return error;
+	error_free(error);
+	return NULL;
+}
+
+struct error *tracee_detach(struct tracee *tracee, uint64_t deadline_ns, struct event *end)
+{
+	/* A write fails only where the code has gone, or the process. */
+	vec_each(breakpoint, &tracee->breakpoints)
+		error_free(breakpoint_disarm(tracee, breakpoint->address));
+	for (;;) {
+		for (size_t i = tracee->tasks.count; i--;) {
+			if (let_go(tracee, &tracee->tasks.at[i]))
+				tracee_forget_task(tracee, tracee->tasks.at[i].tid);
+		}
+		if (!tracee->tasks.count)
+			return NULL;
+		TRY(take_news(tracee, deadline_ns, end));
+	}
+}

@@ -1,0 +1,224 @@
+#include "ptrace/event.h"
+
+#include <errno.h>
+#include <sys/ptrace.h>
+
+#include "ptrace/breakpoint.h"
+#include "ptrace/syscall_restart.h"
+#include "ptrace/sandbox_hooks.h"
+#include "util/clock.h"
+
+static struct error *on_syscall_entry(struct tracee *tracee, struct task *task,
+				      const struct __ptrace_syscall_info *info, struct event *event)
+{
+	/* The 32-bit interface numbers its calls differently. A seccomp stop has the same fields.
+	 */
+	task->syscall.number = info->arch == ARCH_AUDIT ? (long)info->entry.nr : -1;
+	memcpy(task->syscall.args, info->entry.args, sizeof(task->syscall.args));
+	task->in_syscall = true;
+	task->syscall_start_ns = clock_now_ns();
+	event->kind = task->child ? EVENT_NONE : EVENT_SYSCALL_ENTRY;
+	event->syscall = task->syscall;
+	return judge_entry(tracee, task);
+}
+
+static struct error *on_syscall(struct tracee *tracee, struct task *task, struct event *event)
+{
+	struct __ptrace_syscall_info info = { 0 };
+
+	/* Whatever the call is, it must not go on unjudged. */
+	if (ptrace(PTRACE_GET_SYSCALL_INFO, task->tid, sizeof(info), &info) < 0)
+		return errno == ESRCH ? NULL : error_system("cannot read the target's system call");
+	if (info.op == PTRACE_SYSCALL_INFO_ENTRY ||
+	    (info.op == PTRACE_SYSCALL_INFO_SECCOMP && !task->in_syscall))
+		return on_syscall_entry(tracee, task, &info, event);
+	if (info.op != PTRACE_SYSCALL_INFO_EXIT)
+		return NULL;
+
+	event->kind = task->child ? EVENT_NONE : EVENT_SYSCALL_EXIT;
+	event->syscall = task->syscall;
+	event->syscall.result = info.exit.rval;
+	task->syscall.number = -1;
+	task->in_syscall = false;
+	TRY(judge_exit(tracee, task, &event->syscall));
+	interruption_at_syscall_exit(tracee, task, &event->syscall);
+	return NULL;
+}
+
+static struct error *on_signal(struct tracee *tracee, struct task *task, struct event *event)
+{
+	siginfo_t info;
+
+	if (ptrace(PTRACE_GETSIGINFO, task->tid, NULL, &info))
+		return NULL;
+	if (!task->child && event->value == SIGTRAP && info.si_code == ARCH_TRAP_SI_CODE) {
+		TRY(tracee_get_regs(task->tid, &event->regs));
+		event->address = arch_trap_address(&event->regs);
+
+		const struct breakpoint *ours = breakpoint_find(tracee, event->address);
+
+		if (ours && (ours->armed || memcmp(ours->saved, arch_trap, ARCH_TRAP_BYTES) != 0)) {
+			event->kind = ours->armed ? EVENT_BREAKPOINT : EVENT_NONE;
+			arch_set_pc(&event->regs, event->address);
+			return tracee_set_regs(task->tid, &event->regs);
+		}
+	}
+	interruption_at_signal(tracee, task, event->value);
+	task->signal = event->value;
+	event->kind = task->child ? EVENT_NONE : EVENT_SIGNAL;
+	event->address = info.si_code > 0 ? (remote_addr)info.si_addr : 0;
+	return NULL;
+}
+
+/* A child process is not measured. It runs on without breakpoints, and in the sandbox if any. */
+static struct error *release_child(struct tracee *parent, pid_t pid)
+{
+	CLEANUP(tracee_deinit) struct tracee child;
+	struct news news;
+
+	tracee_init(&child, pid, parent->ownership, parent->scheduling);
+	child.deadline_ns = parent->deadline_ns;
+	TRY(tracee_wait(&child, &pid, &news));
+	if (child.reaped)
+		return NULL;
+	TRY(tracee_open_memory(&child));
+	breakpoint_clear_child(parent, &child);
+	scheduling_release(parent->scheduling, pid);
+	if (parent->sandbox) {
+		tracee_add_child_task(parent, pid);
+		tracee_task(parent, pid)->stopped = true;
+		child.tasks.count = 0;
+		child.reaped = true;
+		return NULL;
+	}
+	tracee_add_child(parent, pid);
+	child.reaped = !ptrace(PTRACE_DETACH, pid, NULL, NULL);
+	return NULL;
+}
+
+static struct error *on_child(struct tracee *tracee, struct task *parent, int how)
+{
+	unsigned long child;
+
+	if (ptrace(PTRACE_GETEVENTMSG, parent->tid, NULL, &child))
+		return NULL;
+
+	AUTO_FREE char *as_thread = xasprintf("/proc/%d/task/%lu", tracee->pid, child);
+	bool is_thread = !access(as_thread, F_OK);
+
+	/* The real run lets its children go, so one that has kept a child cannot become that. */
+	if (tracee->sandbox && (how != PTRACE_EVENT_CLONE || !is_thread))
+		tracee->sandbox->diverged = true;
+	if (parent->child) {
+		tracee_add_child_task(tracee, (pid_t)child);
+		return NULL;
+	}
+	if (how == PTRACE_EVENT_VFORK) {
+		parent->in_vfork = true;
+		tracee_add_task(tracee, (pid_t)child, true);
+		return NULL;
+	}
+
+	if (!is_thread)
+		return how == PTRACE_EVENT_CLONE && kill((pid_t)child, 0) ?
+			       NULL : /* a thread that has ended already */
+			       release_child(tracee, (pid_t)child);
+
+	/* Under SCHED_FIFO on one core, a thread that spins for another would wait forever. */
+	scheduling_demote(tracee->scheduling, parent->tid);
+	scheduling_demote(tracee->scheduling, (pid_t)child);
+	scheduling_spread(tracee->scheduling, (pid_t)child);
+	tracee->threaded = true;
+	tracee_add_task(tracee, (pid_t)child, false);
+	return NULL;
+}
+
+static struct error *on_exec(struct tracee *tracee, struct task *task, struct event *event)
+{
+	unsigned long former_tid;
+
+	task->changed.action = ACTION_ALLOW;
+	task->restarted = (struct restarted_call){ 0 };
+	if (task->child) {
+		/* A thread that calls exec takes the id of its process, and reports no exit. */
+		if (!ptrace(PTRACE_GETEVENTMSG, task->tid, NULL, &former_tid) &&
+		    (pid_t)former_tid != task->tid)
+			tracee_forget_task(tracee, (pid_t)former_tid);
+		return NULL;
+	}
+	if (task->guest) {
+		scheduling_release(tracee->scheduling, task->tid);
+		if (tracee->sandbox) {
+			task->guest = false;
+			task->child = true;
+			return NULL;
+		}
+		tracee_add_child(tracee, task->tid);
+		ptrace(PTRACE_DETACH, task->tid, NULL, NULL);
+		tracee_forget_task(tracee, task->tid);
+		return NULL;
+	}
+	event->kind = EVENT_EXEC;
+	tracee->breakpoints.count = 0;
+	/* The new program may be closed to us, and is then only waited for. */
+	error_free(tracee_open_memory(tracee));
+	return NULL;
+}
+
+struct error *event_wants_terminal(void)
+{
+	return error_new(STATUS_FAILED,
+			 "give it its input through a file or a pipe, or run bbprof under setsid",
+			 "the target wants the terminal, which bbprof cannot give it here");
+}
+
+struct error *event_interpret(struct tracee *tracee, struct news news, struct event *event)
+{
+	struct task *task = tracee_task(tracee, event->tid);
+
+	event->value = news.value;
+	switch (news.kind) {
+	case NEWS_EXITED:
+	case NEWS_KILLED:
+		if (event->tid == tracee->pid)
+			event->kind = news.kind == NEWS_EXITED ? EVENT_EXITED : EVENT_KILLED;
+		break;
+	case NEWS_SIGNAL:
+		return on_signal(tracee, task, event);
+	case NEWS_SYSCALL:
+		return on_syscall(tracee, task, event);
+	case NEWS_CHILD:
+		return on_child(tracee, task, news.value);
+	case NEWS_EXEC:
+		return on_exec(tracee, task, event);
+	case NEWS_VFORK_DONE:
+		task->in_vfork = false;
+		break;
+	case NEWS_JOB_STOP:
+		if (!tracee->scheduling->hands_off &&
+		    (news.value == SIGTTIN || news.value == SIGTTOU))
+			return event_wants_terminal();
+		tracee_resume_task(tracee, event->tid, PTRACE_LISTEN);
+		break;
+	case NEWS_PAUSED:
+		interruption_at_signal(tracee, task, 0);
+		break;
+	case NEWS_NONE:
+		break;
+	}
+	return NULL;
+}
+
+struct error *event_next(struct tracee *tracee, struct event *event)
+{
+	do {
+		struct news news;
+
+		event->kind = EVENT_NONE;
+		event->tid = 0;
+		tracee_resume(tracee);
+		TRY(tracee_wait(tracee, &event->tid, &news));
+		TRY(event_interpret(tracee, news, event));
+	} while (event->kind == EVENT_NONE);
+	return NULL;
+}

@@ -1,7 +1,0 @@
-/* Shows that the source counts, on each type of core, before anything relies on it. */
-#pragma once
-
-#include "regulate/setup.h"
-
-/* Also finds the rate that a share in a budget refers to. */
-FALLIBLE proof_run(struct setup *setup, warning_list *warnings);

@@ -1,0 +1,75 @@
+#include "regulator/overrun_timer.h"
+
+#include <fcntl.h>
+#include <linux/perf_event.h>
+#include <signal.h>
+#include <sys/ioctl.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+
+#include "util/alloc.h"
+#include "util/clock.h"
+
+#define STRETCH_NS (100 * NS_PER_US)
+/* A thread that gets so far within its budget is left in peace. */
+#define TRIPS 10
+/* One that reaches the program, because bbprof has died, does no harm. */
+#define SIGNAL SIGWINCH
+
+/* It counts only in user space, and so never interrupts a system call. */
+static int open_timer(pid_t tid)
+{
+	struct perf_event_attr attributes = { .type = PERF_TYPE_SOFTWARE,
+					      .size = sizeof(attributes),
+					      .config = PERF_COUNT_SW_TASK_CLOCK,
+					      .sample_period = STRETCH_NS,
+					      .disabled = 1,
+					      .exclude_kernel = 1 };
+	int fd = (int)syscall(SYS_perf_event_open, &attributes, tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
+
+	if (fd >= 0 && (fcntl(fd, F_SETOWN_EX, &(struct f_owner_ex){ F_OWNER_TID, tid }) ||
+			fcntl(fd, F_SETSIG, SIGNAL) || fcntl(fd, F_SETFL, O_ASYNC)))
+		cleanup_close(&fd);
+	return fd;
+}
+
+/* The signal would wait, for a signalfd or for a call such as ppoll() that unblocks it. */
+static bool blocks_signal(pid_t tid)
+{
+	uint64_t mask = 0;
+
+	return ptrace(PTRACE_GETSIGMASK, tid, sizeof(mask), &mask) || mask >> (SIGNAL - 1) & 1;
+}
+
+void fuse_arm(struct fuse *fuse)
+{
+	if (blocks_signal(fuse->tid)) {
+		if (fuse->trips_left && fuse->fd >= 0)
+			ioctl(fuse->fd, PERF_EVENT_IOC_DISABLE, 0);
+		fuse->trips_left = 0;
+		return;
+	}
+	if (!fuse->tried)
+		*fuse = (struct fuse){ fuse->tid, true, open_timer(fuse->tid), 0 };
+	if (fuse->fd >= 0 && !fuse->trips_left)
+		ioctl(fuse->fd, PERF_EVENT_IOC_ENABLE, 0);
+	fuse->trips_left = TRIPS;
+}
+
+bool fuse_has_tripped(struct fuse *fuse, int signal)
+{
+	siginfo_t info;
+
+	if (signal != SIGNAL || !fuse->tried || ptrace(PTRACE_GETSIGINFO, fuse->tid, NULL, &info) ||
+	    info.si_code != POLL_IN || info.si_fd != fuse->fd)
+		return false;
+	if (fuse->trips_left && !--fuse->trips_left)
+		ioctl(fuse->fd, PERF_EVENT_IOC_DISABLE, 0);
+	return true;
+}
+
+void fuse_deinit(struct fuse *fuse)
+{
+	if (fuse->tried)
+		cleanup_close(&fuse->fd);
+}

@@ -1,8 +1,0 @@
-/* The reasons to doubt what was counted. */
-#pragma once
-
-#include "result/result.h"
-#include "roi/segment.h"
-
-/* Adds warnings to @result, which is filled. @wait_status is the program's. */
-void doubts_of_traffic(const struct segment *segment, int wait_status, struct result *result);

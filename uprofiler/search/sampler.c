@@ -1,0 +1,242 @@
+#include "search/sampler.h"
+
+#include <math.h>
+#include <sys/param.h>
+
+#include "stats/summary.h"
+#include "util/clock.h"
+
+#define SUBJECTS_PER_CONTROL 4
+#define LEAST_CONTROLS_PER_ROUND 8U
+/* On each side of a trial, for its reference. */
+#define NEIGHBORS 3U
+
+#define LEAST_ROUNDS 9U
+#define MOST_ROUNDS 50U
+#define CHEAP_NS (7.0 * NS_PER_S)
+
+#define MOST_REPEATS 3
+#define MOST_DISTURBED 0.4
+#define MOST_KEPT_DISTURBED 0.1
+
+void sampler_deinit(struct sampler *sampler)
+{
+	vec_free(&sampler->log);
+	vec_free(&sampler->readings);
+}
+
+struct pass {
+	struct sampler *sampler;
+	const char *stage;
+	uint64_t start_ns;
+	uint64_t done, per_round;
+	uint64_t rounds;
+	bool adaptive;
+};
+
+static double ns_per_trial(const struct pass *pass)
+{
+	return (double)(clock_now_ns() - pass->start_ns) / (double)pass->done;
+}
+
+static uint64_t least_rounds(const struct sampler *sampler)
+{
+	return sampler->least_rounds ?: LEAST_ROUNDS;
+}
+
+/* The number of rounds follows from their cost alone, so it cannot bias what they show. */
+static uint64_t planned_rounds(const struct pass *pass)
+{
+	if (!pass->adaptive)
+		return pass->rounds;
+
+	double affordable = CHEAP_NS / (ns_per_trial(pass) * (double)pass->per_round);
+
+	return MAX(least_rounds(pass->sampler),
+		   (uint64_t)fmin(affordable, (double)(pass->sampler->most_rounds ?: MOST_ROUNDS)));
+}
+
+double sampler_left_ns(const struct sampler *sampler)
+{
+	return sampler->deadline_ns ?
+		       fmax((double)sampler->deadline_ns - (double)clock_now_ns(), 0) :
+		       INFINITY;
+}
+
+static void report(const struct pass *pass)
+{
+	const struct sampler *sampler = pass->sampler;
+	uint64_t total = MAX(planned_rounds(pass) * pass->per_round, pass->done);
+	double left_ns = (double)(total - pass->done) * ns_per_trial(pass);
+
+	if (sampler->progress.report)
+		sampler->progress.report(sampler->progress.context, pass->stage, pass->done, total,
+					 fmin(left_ns, sampler_left_ns(sampler)));
+}
+
+/* Without a control and a subject there is nothing to report. */
+static bool has_enough(const struct pass *pass)
+{
+	return pass->sampler->without_controls ?
+		       pass->done >= pass->per_round :
+		       pass->sampler->log.count > SUBJECTS_PER_CONTROL + 1;
+}
+
+static struct error *measure(struct pass *pass, uint32_t subject)
+{
+	struct sampler *sampler = pass->sampler;
+	struct outcome outcome;
+
+	if (sampler->deadline_ns && clock_now_ns() > sampler->deadline_ns && has_enough(pass))
+		sampler->out_of_time = true;
+	if (sampler->out_of_time)
+		return NULL;
+
+	/* On a machine that is always busy, repeats may double the time and no more. */
+	for (int repeats = 0;; repeats++) {
+		struct error *error = sampler->trial(sampler->context, subject, &outcome);
+
+		if (error && error->cause == CAUSE_TIME_LIMIT && has_enough(pass)) {
+			error_free(error);
+			sampler->out_of_time = true;
+			return NULL;
+		}
+		TRY(error);
+		sampler->trials++;
+		if (!outcome.disturbed || repeats == MOST_REPEATS ||
+		    2 * sampler->repeats > sampler->trials + 100)
+			break;
+		sampler->repeats++;
+	}
+	sampler->kept_disturbed += outcome.disturbed;
+	vec_push(&sampler->log, subject, fmax(round(outcome.ns), 1));
+	for (size_t i = 0; i < sampler->readings_per_trial; i++)
+		vec_push(&sampler->readings, outcome.readings[i]);
+	pass->done++;
+	report(pass);
+	return NULL;
+}
+
+/* Each block has one control, at a random place, lest it keep step with something periodic. */
+static struct error *run_round(struct pass *pass, uint32_t *subjects, size_t count)
+{
+	struct random *random = &pass->sampler->random;
+	size_t blocks = pass->per_round - count;
+
+	random_shuffle(random, subjects, count);
+	for (size_t i = 0; !blocks && i < count; i++)
+		TRY(measure(pass, subjects[i]));
+	for (size_t block = 0; block < blocks; block++) {
+		size_t first = block * count / blocks, end = (block + 1) * count / blocks;
+		size_t control = first + random_below(random, end - first + 1);
+
+		for (size_t i = first; i <= end; i++) {
+			if (i == control)
+				TRY(measure(pass, SUBJECT_CONTROL));
+			if (i < end)
+				TRY(measure(pass, subjects[i]));
+		}
+	}
+	return NULL;
+}
+
+struct error *sampler_run(struct sampler *sampler, const char *stage, const uint32_t *subjects,
+			  size_t count, uint64_t *rounds)
+{
+	size_t controls = sampler->without_controls ?
+				  0 :
+				  MAX(howmany(count, SUBJECTS_PER_CONTROL),
+				      sampler->least_controls ?: LEAST_CONTROLS_PER_ROUND);
+	AUTO_FREE uint32_t *order = xcalloc(count, sizeof(*order));
+	struct pass pass = { sampler,		stage,
+			     clock_now_ns(),	.per_round = count + controls,
+			     .rounds = *rounds, .adaptive = !*rounds };
+
+	memcpy(order, subjects, count * sizeof(*order));
+	*rounds = 0;
+	do {
+		TRY(run_round(&pass, order, count));
+		*rounds += !sampler->out_of_time;
+	} while (!sampler->out_of_time && *rounds < planned_rounds(&pass));
+
+	/* Rounds beyond those needed were a bonus. */
+	if (pass.adaptive && *rounds >= least_rounds(sampler))
+		sampler->out_of_time = false;
+	return NULL;
+}
+
+void sampler_forget(struct sampler *sampler, size_t count)
+{
+	sampler->log.count -= count;
+	memmove(sampler->log.at, sampler->log.at + count,
+		sampler->log.count * sizeof(*sampler->log.at));
+}
+
+/* The median of the controls around position @next, leaving out @skip of them from there. */
+static double reference_ns(const double *controls, size_t count, size_t next, size_t skip)
+{
+	double near[2 * NEIGHBORS];
+	size_t found = 0;
+
+	for (size_t i = next - MIN(next, NEIGHBORS); i < next; i++)
+		near[found++] = controls[i];
+	for (size_t i = next + skip; i < MIN(next + skip + NEIGHBORS, count); i++)
+		near[found++] = controls[i];
+	return found ? summary_median(near, found) : controls[next];
+}
+
+#define THE_TIME SIZE_MAX
+
+static double value_at(const struct sampler *sampler, size_t entry, size_t reading)
+{
+	return reading == THE_TIME ?
+		       sampler->log.at[entry].ns :
+		       sampler->readings.at[entry * sampler->readings_per_trial + reading];
+}
+
+void sampler_collect_reading(const struct sampler *sampler, size_t reading, sample_list *subjects,
+			     sample_list *controls)
+{
+	VEC(double) values AUTO_VEC = { 0 };
+	size_t next = 0;
+
+	for (size_t i = 0; i < sampler->log.count; i++) {
+		if (sampler->log.at[i].subject == SUBJECT_CONTROL)
+			vec_push(&values, value_at(sampler, i, reading));
+	}
+	for (size_t i = 0; values.count && i < sampler->log.count; i++) {
+		bool is_control = sampler->log.at[i].subject == SUBJECT_CONTROL;
+		sample_list *list = is_control ? controls : &subjects[sampler->log.at[i].subject];
+		double reference = reference_ns(values.at, values.count, next, is_control);
+
+		/* Times are saved in whole nanoseconds, and --append must find them as they were.
+		 */
+		vec_push(list, value_at(sampler, i, reading),
+			 reading == THE_TIME ? round(reference) : reference);
+		next += is_control;
+	}
+}
+
+void sampler_collect(const struct sampler *sampler, sample_list *subjects, sample_list *controls)
+{
+	sampler_collect_reading(sampler, THE_TIME, subjects, controls);
+}
+
+void sampler_warn(const struct sampler *sampler, const sample_list *controls, bool too_scattered,
+		  warning_list *warnings)
+{
+	const char *hint =
+		"stop other work, choose an idle core with --cpu, or take more samples with -n";
+	double trials = (double)sampler->trials, kept = (double)sampler->kept_disturbed;
+	double disturbed = ((double)sampler->repeats + kept) / trials;
+
+	if (disturbed > MOST_DISTURBED || kept / trials > MOST_KEPT_DISTURBED)
+		warning_add(warnings, "noisy", hint,
+			    "other work disturbed %.0f%% of the trials, so the result is uncertain",
+			    100 * disturbed);
+	else if (too_scattered)
+		warning_add(warnings, "noisy", hint,
+			    "identical trials differ by %.1f%%, which blurs the differences that "
+			    "were measured",
+			    100 * compare_noise(controls));
+}

@@ -1,0 +1,54 @@
+#include "stress/pointer_chase.h"
+
+#include "arch/arch.h"
+#include "insn.h"
+#include "kprofiler/kprofiler.h"
+#include "stats/random.h"
+#include "util/alloc.h"
+
+/* A sanitizer's checks would be most of the traffic. */
+#define BARE __attribute__((no_sanitize("address", "undefined")))
+
+static uint64_t count_lines(const struct chain *chain)
+{
+	return chain->pages * (page_bytes() / KPROFILER_LINE_BYTES);
+}
+
+static void **line_at(const struct chain *chain, uint64_t index)
+{
+	uint64_t offset = index * KPROFILER_LINE_BYTES;
+
+	return (void **)(chain->start + page_floor(offset) * chain->stride_pages +
+			 offset % page_bytes());
+}
+
+void chain_link(const struct chain *chain)
+{
+	uint64_t lines = count_lines(chain);
+	AUTO_FREE uint32_t *order = xcalloc(lines, sizeof(*order));
+
+	for (uint32_t i = 0; i < lines; i++)
+		order[i] = i;
+	random_shuffle(&(struct random){ lines }, order, lines);
+	for (uint64_t i = 0; i < lines; i++)
+		*line_at(chain, order[i]) = line_at(chain, order[(i + 1) % lines]);
+}
+
+BARE double chain_lap_ticks(const struct chain *chain)
+{
+	uint64_t lines = count_lines(chain), start = insn_counter();
+	void *volatile *at = (void **)chain->start;
+
+	for (uint64_t i = 0; i < lines; i++)
+		at = *at;
+	return (double)(insn_counter() - start) / (double)lines;
+}
+
+void chain_flush(const struct chain *chain)
+{
+	struct flush_method method = arch_flush_method();
+
+	for (uint64_t i = 0; i < count_lines(chain); i++)
+		insn_flush_line((uintptr_t)line_at(chain, i), method.variant);
+	insn_fence();
+}

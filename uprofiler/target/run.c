@@ -1,0 +1,439 @@
+#include "target/run.h"
+
+#include <inttypes.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+#include <sys/resource.h>
+
+#include "ptrace/breakpoint.h"
+#include "ptrace/detach.h"
+#include "target/nonlocal_exit.h"
+#include "target/finish.h"
+#include "memmap/loader.h"
+#include "util/clock.h"
+#include "util/text.h"
+
+#define MOST_STACK_BYTES (4ULL << 30)
+/* Threads have settled when none has had news for this long. */
+#define QUIET_NS (300 * NS_PER_US)
+#define MANY_THREADS 8
+#define EVENTS_OF_A_START 16
+#define SEE_OUTPUT "check that it works on its own; --show-output shows what it prints"
+
+void run_renew_deadline(struct run *run)
+{
+	run->tracee.deadline_ns = clock_now_ns() + run->target->spec.timeout_ns;
+}
+
+void run_extend_deadline(struct run *run, uint64_t grace_ns)
+{
+	run->grace_ns += grace_ns;
+	run->tracee.deadline_ns += grace_ns;
+}
+
+uint64_t run_last_call(const struct run *run)
+{
+	return run->wanted_call + run->target->spec.more_calls;
+}
+
+/* Where the run stands, as the end of a sentence. */
+static char *whereabouts(const struct run *run)
+{
+	const char *function = run->target->spec.function;
+
+	if (run->untraced)
+		return xstrdup("in its real run, after the measurement");
+	if (run->in_call)
+		return xasprintf("inside \"%s\"", function);
+	if (!run->calls)
+		return xasprintf("without calling \"%s\"", function);
+	return xasprintf("after %s of \"%s\"", text_count(run->calls, "call").text, function);
+}
+
+static struct error *explain_exit(const struct run *run, const char *where)
+{
+	struct error *error = error_new(STATUS_FAILED, SEE_OUTPUT, "%s exited with status %d %s",
+					run->target->spec.program, run->end.value, where);
+
+	if (run->in_call && !run->end.value)
+		return error_hint(error, "name a function that returns before the program ends");
+	if (run->in_call)
+		return error_hint(error, "name a function that returns, or %s", SEE_OUTPUT);
+	if (run->calls && run->calls < run_last_call(run))
+		return error_hint(error,
+				  "there is no call %" PRIu64 "; give --call 1 to %" PRIu64 "%s",
+				  run_last_call(run), run->calls,
+				  run->tracee.threaded ? " (calls that overlap count as one)" : "");
+	if (!run->end.value)
+		return error_hint(error,
+				  "the function was never called: check the arguments after --, "
+				  "and that it is not inlined or called only in a child process");
+	return error;
+}
+
+struct error *run_explain_end(const struct run *run, const struct event *event)
+{
+	const char *program = run->target->spec.program;
+	AUTO_FREE char *where = whereabouts(run);
+
+	if (event->kind == EVENT_EXITED)
+		return error_because(CAUSE_EXITED, explain_exit(run, where));
+	if (event->kind == EVENT_EXEC)
+		return error_because(CAUSE_EXITED,
+				     error_new(STATUS_FAILED, "profile the program that it starts",
+					       "%s replaced itself with another program %s",
+					       program, where));
+	return error_because(CAUSE_CRASHED,
+			     error_new(STATUS_FAILED, SEE_OUTPUT,
+				       "%s was killed by signal %d (%s) %s", program, event->value,
+				       strsignal(event->value), where));
+}
+
+struct error *run_explain_timeout(const struct run *run, struct error *error)
+{
+	const struct target_spec *spec = &run->target->spec;
+
+	if (!error || error->cause != CAUSE_TIMEOUT)
+		return error;
+
+	AUTO_FREE char *where = whereabouts(run);
+
+	error = error_reword(error, "%s timed out: it ran for %s %s", spec->program,
+			     text_duration((double)(spec->timeout_ns + run->grace_ns)).text, where);
+	if (run->untraced || (!run->in_call && run->calls >= MAX(run_last_call(run), 1U)))
+		return error_hint(error, "use --then kill if it never ends, or raise --timeout");
+	return error_hint(error, "raise --timeout if it is slow, and not hung");
+}
+
+bool run_owns(const struct run *run, const struct event *event)
+{
+	return run->goroutine ? arch_goroutine(&event->regs) == run->goroutine :
+				event->tid == run->tid;
+}
+
+/* A goroutine starts with the bounds of its stack. Empty if it cannot be read. */
+static struct range stack_of(const struct run *run, remote_addr goroutine)
+{
+	struct range stack = { 0 };
+
+	error_free(tracee_read(&run->tracee, goroutine, &stack, sizeof(stack)));
+	return stack;
+}
+
+int64_t run_height(const struct run *run, remote_addr sp)
+{
+	return (int64_t)(sp - (run->goroutine ? stack_of(run, run->goroutine).end : 0));
+}
+
+bool run_is_outside(const struct run *run, remote_addr sp)
+{
+	return run_height(run, sp) >= run->height;
+}
+
+/* C and assembly in a Go program have none. */
+static remote_addr find_goroutine(const struct run *run, const struct regs *regs)
+{
+	const struct target *target = run->target;
+
+	if (!catalog_object(&target->catalog, target->location.mapping)->is_go)
+		return 0;
+
+	struct range stack = stack_of(run, arch_goroutine(regs));
+
+	return stack.start <= arch_sp(regs) && arch_sp(regs) < stack.end ? arch_goroutine(regs) : 0;
+}
+
+struct error *run_find_caller(const struct run *run, const struct event *event,
+			      struct return_site *site)
+{
+	uint64_t top_of_stack;
+
+	TRY(tracee_read(&run->tracee, arch_sp(&event->regs), &top_of_stack, sizeof(top_of_stack)));
+	*site = arch_return_site(event->tid, &event->regs, top_of_stack);
+	return NULL;
+}
+
+struct error *run_step_past(struct run *run, const struct event *event)
+{
+	if (run->in_call)
+		TRY(run->goroutine ? tracee_pause_all(&run->tracee) :
+				     tracee_pause(&run->tracee, run->tid));
+	return breakpoint_step_over(&run->tracee, event->tid, event->address);
+}
+
+static bool is_entry(const struct run *run, remote_addr address)
+{
+	vec_each(entry, &run->entries) {
+		if (*entry == address)
+			return true;
+	}
+	return false;
+}
+
+bool run_has_trap(const struct run *run, remote_addr address)
+{
+	return is_entry(run, address) || escape_find(run, address) ||
+	       address == (run->in_call ? run->site.pc : run->hook);
+}
+
+void run_check_cores(struct run *run)
+{
+	vec_each(task, &run->tracee.tasks)
+		run->target->crowds_helper |=
+			!task->child &&
+			scheduling_may_meet_helper(run->tracee.scheduling, task->tid);
+}
+
+/* A program that starts an untraced thread is about to trace itself, as LeakSanitizer does. */
+static struct error *check_still_traced(struct run *run, const struct syscall *call)
+{
+	if (!run->tracee.is_real || call->number != SYS_clone || !(call->args[0] & CLONE_UNTRACED))
+		return NULL;
+	return error_because(CAUSE_LET_GO,
+			     error_new(STATUS_FAILED, "profile a build without LeakSanitizer",
+				       "%s traces itself", run->target->spec.program));
+}
+
+struct error *run_to_breakpoint(struct run *run, const struct run_observer *observer,
+				struct event *event)
+{
+	for (;;) {
+		struct reach reach = { 0 };
+
+		TRY(run_explain_timeout(run, event_next(&run->tracee, event)));
+		TRY(sigtrap_follow(&run->sigtrap, &run->tracee, event));
+		switch (event->kind) {
+		case EVENT_BREAKPOINT:
+			if (!run->guest)
+				return NULL;
+			TRY(run_explain_timeout(run,
+						run->guest->on_trap(run->guest->context, event)));
+			if (run_has_trap(run, event->address))
+				return NULL;
+			continue;
+		case EVENT_EXITED:
+		case EVENT_KILLED:
+			run->end = *event;
+			return run_explain_end(run, event);
+		case EVENT_EXEC:
+			run->replaced = true;
+			return run_explain_end(run, event);
+		case EVENT_SYSCALL_ENTRY:
+			TRY(check_still_traced(run, &event->syscall));
+			reach = layout_at_risk(&run->layout, &event->syscall);
+			break;
+		case EVENT_SYSCALL_EXIT:
+			reach = layout_follow(&run->layout, event->tid, &event->syscall);
+			if (run->in_call && event->syscall.number == SYS_sched_setaffinity)
+				run_check_cores(run);
+			break;
+		case EVENT_SIGNAL:
+		case EVENT_NONE:
+			break;
+		}
+		if (observer)
+			TRY(observer->notice(observer->context, event, &reach));
+	}
+}
+
+struct error *run_fork(struct run *run, struct run *copy)
+{
+	*copy = *run;
+	copy->tracee = (struct tracee){ 0 };
+	copy->entries = (entry_list){ 0 };
+	memset(&copy->escapes, 0, sizeof(copy->escapes));
+	vec_each(entry, &run->entries)
+		vec_push(&copy->entries, *entry);
+	layout_copy(&copy->layout, &run->layout);
+	run_renew_deadline(run);
+	TRY(remote_clone(&run->tracee, run->tid, 0, &copy->tracee));
+	copy->tid = copy->tracee.pid;
+	copy->tracee.sandbox = sandbox_fork(run->tracee.sandbox);
+	return NULL;
+}
+
+static struct error *note_event(void *events_left, UNUSED const struct event *event,
+				UNUSED const struct reach *reach)
+{
+	return --*(size_t *)events_left ? NULL : tracee_timed_out();
+}
+
+struct error *run_settle_threads(struct run *run)
+{
+	struct tracee *tracee = &run->tracee;
+	size_t threads = tracee_count_threads(tracee), left = EVENTS_OF_A_START * threads,
+	       before = 0;
+	struct error *error = NULL;
+	struct event event;
+
+	if (threads < MANY_THREADS)
+		return NULL;
+	tracee->held = run->tid;
+	while (!error && left && left != before) {
+		before = left;
+		tracee->deadline_ns = clock_now_ns() + QUIET_NS;
+		error = run_to_breakpoint(run, &(struct run_observer){ note_event, &left }, &event);
+		if (error && error->cause == CAUSE_TIMEOUT) {
+			error_free(error);
+			error = NULL;
+		}
+	}
+	tracee->held = 0;
+	run_renew_deadline(run);
+	return error;
+}
+
+struct error *run_detach(struct run *run, uint64_t deadline_ns)
+{
+	if (run->end.kind != EVENT_NONE)
+		return NULL;
+	return run_explain_timeout(run, tracee_detach(&run->tracee, deadline_ns, &run->end));
+}
+
+void run_exit(struct run *run, int status)
+{
+	struct syscall call = { SYS_exit_group, .args = { status } };
+
+	if (run->end.kind != EVENT_NONE || !run->tracee.scratch)
+		return;
+	error_free(remote_syscall(&run->tracee, run->tid ?: run->tracee.pid, &call,
+				  "end the program"));
+}
+
+void run_deinit(struct run *run)
+{
+	/* Whatever has gone wrong, a real run that is killed could leave its work half done. */
+	if (run->tracee.is_real && !run->tracee.is_ending && !run->target->spec.then_kill) {
+		run_renew_deadline(run);
+		error_free(finish_run(run));
+	}
+	tracee_deinit(&run->tracee);
+	layout_deinit(&run->layout);
+	vec_free(&run->entries);
+	vec_free(&run->escapes);
+	*run = (struct run){ 0 };
+}
+
+static struct error *set_entry_traps(struct run *run, bool armed)
+{
+	vec_each(entry, &run->entries)
+		TRY((armed ? breakpoint_arm : breakpoint_disarm)(&run->tracee, *entry));
+	return NULL;
+}
+
+/* The function's library may have been unloaded, or have come back at another address. */
+static struct error *follow_loader(struct run *run, const struct event *event)
+{
+	CLEANUP(loaded_deinit) struct loaded loaded = { 0 };
+
+	TRY(tracee_pause_all(&run->tracee));
+	TRY(set_entry_traps(run, false));
+	TRY(escape_forget(run));
+	TRY(loader_list(&run->tracee, event->tid, &run->target->catalog, true, &loaded));
+	for (size_t i = 0; i < loaded.objects.count; i++) {
+		if (loaded.mappings.at[i] != run->target->location.mapping)
+			continue;
+		vec_each(entry, &run->entries)
+			*entry += loaded.biases.at[i] - run->bias;
+		run->bias = loaded.biases.at[i];
+		TRY(set_entry_traps(run, true));
+	}
+	return breakpoint_step_over(&run->tracee, event->tid, run->hook);
+}
+
+struct error *run_to_entry(struct run *run, const struct run_observer *observer)
+{
+	struct event event;
+
+	TRY(set_entry_traps(run, true));
+	if (run->hook)
+		TRY(breakpoint_arm(&run->tracee, run->hook));
+	for (;;) {
+		TRY(run_to_breakpoint(run, observer, &event));
+		if (is_entry(run, event.address))
+			break;
+		TRY(event.address == run->hook ? follow_loader(run, &event) : escape_forget(run));
+	}
+	TRY(set_entry_traps(run, false));
+	TRY(breakpoint_disarm(&run->tracee, run->hook));
+	TRY(run_find_caller(run, &event, &run->site));
+	run->calls++;
+	run->in_call = true;
+	run->tid = event.tid;
+	run->entry = event.regs;
+	run->goroutine = find_goroutine(run, &event.regs);
+	run->height = run_height(run, run->site.sp);
+	return NULL;
+}
+
+struct error *run_settle_layout(struct run *run, struct maps *maps)
+{
+	struct rlimit stack = { MOST_STACK_BYTES, MOST_STACK_BYTES };
+
+	TRY(maps_read(maps, run->tid, MAPS_DETAILS));
+	prlimit(run->tid, RLIMIT_STACK, NULL, &stack);
+	/* A goroutine's stack is a part of Go's heap. */
+	layout_settle(&run->layout, maps, run->goroutine ? 0 : arch_sp(&run->entry),
+		      MIN(stack.rlim_cur, MOST_STACK_BYTES));
+
+	const struct vma *caller = maps_find(maps, run->site.pc);
+
+	if (caller && (caller->prot & PROT_EXEC))
+		return NULL;
+	return error_new(STATUS_FAILED, "name a function that is called, and returns",
+			 "\"%s\" was entered without a return address", run->target->spec.function);
+}
+
+struct error *run_use_own_caller(struct run *run)
+{
+	unsigned char code[ARCH_CALLER_BYTES];
+	struct regs regs = run->entry;
+	struct payload caller;
+
+	arch_make_caller(code, arch_pc(&run->entry));
+	TRY(remote_load(&run->tracee, run->tid, (struct blob){ code, code + sizeof(code) }, 0,
+			&caller));
+	arch_enter_caller(&regs, caller.code);
+	run->site.pc = caller.code + ARCH_CALLER_RETURN;
+	return tracee_set_regs(run->tid, &regs);
+}
+
+static struct error *let_other_call_return(struct run *run, const struct event *event)
+{
+	if (!run->steps_left)
+		return error_because(CAUSE_REENTERED,
+				     error_new(STATUS_FAILED, "name the function's caller",
+					       "other calls keep returning to where \"%s\" does",
+					       run->target->spec.function));
+	run->steps_left--;
+	return run_step_past(run, event);
+}
+
+struct error *run_to_return(struct run *run, const struct run_observer *observer)
+{
+	struct event event;
+
+	TRY(breakpoint_arm(&run->tracee, run->site.pc));
+	run->tracee.stopwatch = (struct stopwatch){ 0 };
+	while (run->in_call) {
+		TRY(run_to_breakpoint(run, observer, &event));
+		if (run_owns(run, &event))
+			run->tid = event.tid;
+		if (event.address != run->site.pc)
+			TRY(run_explain_timeout(run, escape_follow(run, &event)));
+		else if (run_owns(run, &event) && run_is_outside(run, arch_sp(&event.regs)))
+			run->in_call = false;
+		else
+			TRY(run_explain_timeout(run, let_other_call_return(run, &event)));
+	}
+	return breakpoint_disarm(&run->tracee, run->site.pc);
+}
+
+void run_warn_of_status(const struct run *run, warning_list *warnings)
+{
+	if (run->end.kind == EVENT_EXITED && run->end.value)
+		warning_add(
+			warnings, "exit_status",
+			"check that this is the run you meant; --show-output shows what it prints",
+			"%s exited with status %d", run->target->spec.program, run->end.value);
+}

@@ -1,0 +1,232 @@
+#include "target/start.h"
+
+#include <sys/auxv.h>
+
+#include "ptrace/breakpoint.h"
+#include "memmap/loader.h"
+#include "target/ifunc.h"
+#include "util/clock.h"
+
+REMOTE_BLOB(resolve, "uprofiler/target/ifunc.payload.bin")
+
+static struct error *call_resolver(struct run *run, remote_addr *function)
+{
+	struct resolve_job job = { *function, .capabilities = getauxval(AT_HWCAP) };
+	struct payload payload;
+
+	TRY(remote_load(&run->tracee, run->tid, resolve_blob(), sizeof(job), &payload));
+	TRY(tracee_write(&run->tracee, payload.data, &job, sizeof(job)));
+	TRY(remote_call(&run->tracee, run->tid, payload));
+	TRY(tracee_read(&run->tracee, payload.data, &job, sizeof(job)));
+	*function = job.function;
+	return remote_unload(&run->tracee, run->tid, payload);
+}
+
+/* Code that has not been relocated cannot be called, so this waits for the loader to do it. */
+static struct error *await_resolver(struct run *run, remote_addr *function)
+{
+	struct regs regs;
+
+	TRY(run_to_entry(run, NULL));
+	TRY(run_to_return(run, NULL));
+	TRY(tracee_get_regs(run->tid, &regs));
+	*function = arch_syscall_result(&regs);
+	run->calls = 0;
+	return NULL;
+}
+
+/* Fails with CAUSE_ABSENT if the function is not loaded. An indirect one is not resolved. */
+static struct error *find_entries(struct run *run, const char *name, struct location *location,
+				  struct loaded *loaded, entry_list *entries)
+{
+	bool only_program = location->known && location->mapping == MAPPING_PROGRAM;
+
+	loaded_deinit(loaded);
+	TRY(loader_list(&run->tracee, run->tid, &run->target->catalog, !only_program, loaded));
+	if (!location->known) {
+		TRY(lookup_function(loaded->objects.at, loaded->objects.count, name,
+				    &location->finding));
+		location->mapping = loaded->mappings.at[location->finding.index];
+		location->known = true;
+	}
+	for (size_t i = 0; i < loaded->objects.count; i++) {
+		if (loaded->mappings.at[i] != location->mapping)
+			continue;
+		vec_each(entry, &location->finding.entries)
+			vec_push(entries, *entry + loaded->biases.at[i]);
+		if (entries == &run->entries)
+			run->bias = loaded->biases.at[i];
+		return NULL;
+	}
+	return error_because(CAUSE_ABSENT,
+			     error_new(STATUS_FAILED, "make the program do the same in every run",
+				       "the library with \"%s\" was not loaded again", name));
+}
+
+struct error *start_locate(struct run *run, const char *name, struct location *location,
+			   entry_list *entries)
+{
+	CLEANUP(loaded_deinit) struct loaded loaded = { 0 };
+
+	TRY(find_entries(run, name, location, &loaded, entries));
+	return location->finding.indirect ? call_resolver(run, entries->at) : NULL;
+}
+
+static struct error *look(struct run *run, struct loaded *loaded, bool relocated)
+{
+	struct target *target = run->target;
+
+	TRY(find_entries(run, target->spec.function, &target->location, loaded, &run->entries));
+	if (!target->location.finding.indirect)
+		return NULL;
+	return relocated ? call_resolver(run, run->entries.at) :
+			   await_resolver(run, run->entries.at);
+}
+
+static bool may_load_more(const struct loaded *loaded)
+{
+	vec_each(object, &loaded->objects) {
+		if ((*object)->calls_dlopen)
+			return true;
+	}
+	return false;
+}
+
+/*
+ * Runs on, and looks again whenever the loader has changed its list. Takes over @absence, which is
+ * what it returns if the program ends or is replaced first.
+ */
+static struct error *await_function(struct run *run, struct loaded *loaded, struct error *absence)
+{
+	remote_addr hook = may_load_more(loaded) ? loaded->hook : 0;
+	struct error *error = hook ? breakpoint_arm(&run->tracee, hook) : NULL;
+	size_t seen = loaded->objects.count;
+	struct event event;
+
+	while (!error && !(error = run_to_breakpoint(run, NULL, &event))) {
+		run->tid = event.tid;
+		loaded_deinit(loaded);
+		error = loader_list(&run->tracee, run->tid, &run->target->catalog, true, loaded);
+
+		bool grew = loaded->objects.count > seen;
+
+		seen = loaded->objects.count;
+		if (!error && grew) {
+			error_free(absence);
+			absence = breakpoint_disarm(&run->tracee, hook) ?: look(run, loaded, false);
+			run->hook = absence ? 0 : hook;
+			if (!absence || absence->cause != CAUSE_ABSENT)
+				return absence;
+		}
+		error = error ?: breakpoint_step_over(&run->tracee, run->tid, hook);
+	}
+	/* The sandbox may be why the function never came. */
+	if (error->cause == CAUSE_INTERRUPTED || error->cause == CAUSE_EFFECT ||
+	    (run->tracee.sandbox && run->tracee.sandbox->diverged && run->end.value)) {
+		error_free(absence);
+		return error;
+	}
+	if (error->cause != CAUSE_EXITED)
+		absence = error_reword(absence, "%s, and before it was loaded, %s",
+				       absence->message, error->message);
+	error_free(error);
+	return absence;
+}
+
+static struct error *search_program(struct run *run)
+{
+	const struct object *program = catalog_object(&run->target->catalog, MAPPING_PROGRAM);
+	CLEANUP(loaded_deinit) struct loaded loaded = { 0 };
+	struct tracee *tracee = &run->tracee;
+	struct event event;
+
+	tracee->watch_syscalls = true;
+	TRY(loader_entry_point(tracee, &tracee->scratch));
+	TRY(breakpoint_arm(tracee, tracee->scratch));
+	TRY(run_to_breakpoint(run, NULL, &event));
+	TRY(breakpoint_disarm(tracee, tracee->scratch));
+	run->tid = event.tid;
+
+	struct error *error = look(run, &loaded, program->has_interpreter);
+
+	if (!error || error->cause != CAUSE_ABSENT ||
+	    (!program->calls_exec && !may_load_more(&loaded)))
+		return error;
+	return await_function(run, &loaded, error);
+}
+
+static struct error *skip_wrapper(struct run *run)
+{
+	struct event event;
+	struct error *error = run_to_breakpoint(run, NULL, &event);
+
+	if (!error || error->cause != CAUSE_EXITED)
+		return error;
+	error_free(error);
+	return error_because(
+		CAUSE_ABSENT,
+		error_new(STATUS_USAGE,
+			  "have it start the program with exec, or name the program itself",
+			  "%s is a script or wrapper, and ended without becoming a program that "
+			  "has \"%s\"",
+			  run->target->spec.program, run->target->spec.function));
+}
+
+/* The run has just called exec, for time @execs after the first. */
+static struct error *search_image(struct run *run, unsigned int execs)
+{
+	struct target *target = run->target;
+	AUTO_FREE char *link = xasprintf("/proc/%d/exe", run->tracee.pid);
+
+	if (target->location.known)
+		return execs < target->location.execs ? skip_wrapper(run) : search_program(run);
+
+	target->location.execs = execs;
+	if (execs || !target->catalog.files.count) {
+		AUTO_FREE char *path = realpath(link, NULL);
+
+		/* They have a main() too, and the C library, but no user means theirs. */
+		if (object_is_wrapper(path ?: ""))
+			return skip_wrapper(run);
+		catalog_deinit(&target->catalog);
+		TRY(catalog_init(&target->catalog, path ?: link));
+	}
+	return search_program(run);
+}
+
+struct error *start_process(struct run *run, struct target *target, enum run_kind kind,
+			    enum output output, uint64_t wanted_call)
+{
+	int fds[3] = { STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO };
+
+	*run = (struct run){ .target = target,
+			     .wanted_call = wanted_call,
+			     .steps_left = RUN_NO_LIMIT };
+	if (!target->spec.hands_off)
+		TRY(streams_start_run(&target->streams, output, fds));
+	descriptors_rewind(&target->inherited);
+	TRY(launcher_start(&target->launcher, &target->scheduling, fds,
+			   clock_now_ns() + target->spec.timeout_ns, &run->tracee));
+	if (kind == RUN_EXTRA || kind == RUN_UNDECIDED)
+		run->tracee.sandbox = sandbox_new(&target->inherited);
+	run->tracee.may_become_real = kind == RUN_UNDECIDED;
+	run->tracee.is_real = kind == RUN_REAL;
+	return NULL;
+}
+
+struct error *start_run(struct run *run, struct target *target, enum run_kind kind,
+			enum output output, uint64_t wanted_call)
+{
+	TRY(start_process(run, target, kind, output, wanted_call));
+	for (unsigned int execs = 0;; execs++) {
+		layout_deinit(&run->layout);
+		run->layout = (struct layout){ .catalog = &target->catalog };
+		run->tracee.watch_syscalls = run->replaced = false;
+
+		struct error *error = search_image(run, execs);
+
+		if (!error || error->cause != CAUSE_ABSENT || !run->replaced)
+			return error;
+		error_free(error);
+	}
+}

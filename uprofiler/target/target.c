@@ -1,0 +1,57 @@
+#include "target/target.h"
+
+#include <math.h>
+
+#include "process/watchdog.h"
+
+const char *const restart_names[] = { "auto", "snapshot", "exec", NULL };
+
+struct error *target_init(struct target *target, const struct target_spec *spec)
+{
+	target->spec = *spec;
+	TRY(launcher_init(&target->launcher, spec->program, spec->args, spec->inheritance));
+	if (!object_is_script(target->launcher.path))
+		TRY(catalog_init(&target->catalog, target->launcher.path));
+	TRY(launcher_check(&target->launcher));
+	target->scheduling.cpus.threads = spec->thread_cpus;
+	if (spec->hands_off)
+		return scheduling_init_hands_off(&target->scheduling, spec->cpu);
+	TRY(watchdog_start());
+	TRY(scheduling_init(&target->scheduling, spec->cpu, spec->helper_cpu));
+	target->inherited = descriptors_to_inherit();
+	TRY(streams_init(&target->streams, &target->scheduling.cpus.inherited));
+	target->counter = counter_calibrate();
+	return NULL;
+}
+
+void target_deinit(struct target *target)
+{
+	watchdog_stop();
+	vec_free(&target->inherited);
+	streams_deinit(&target->streams);
+	scheduling_deinit(&target->scheduling);
+	vec_free(&target->location.finding.entries);
+	catalog_deinit(&target->catalog);
+	launcher_deinit(&target->launcher);
+}
+
+const struct object *target_program(const struct target *target)
+{
+	const struct object *program = catalog_object(&target->catalog, MAPPING_PROGRAM);
+
+	return program && (target->location.known || !program->calls_exec) ? program : NULL;
+}
+
+double target_overhead_ns(const struct target *target, const struct stopwatch *stopwatch)
+{
+	return target->counter.ns_per_tick *
+	       ((double)stopwatch->trap_stops * target->latency.trap_ticks +
+		(double)stopwatch->syscall_stops * target->latency.syscall_ticks);
+}
+
+double target_elapsed_ns(const struct target *target, const struct stopwatch *stopwatch)
+{
+	return fmax((double)stopwatch->ticks * target->counter.ns_per_tick -
+			    target_overhead_ns(target, stopwatch),
+		    target->counter.resolution_ns);
+}

@@ -1,0 +1,76 @@
+/* The program and function to measure, and what all of the program's runs have in common. */
+#pragma once
+
+#include "arch/counter.h"
+#include "symbols/lookup.h"
+#include "memmap/mapping_table.h"
+#include "ptrace/launch.h"
+#include "ptrace/remote.h"
+#include "process/standard_streams.h"
+
+#define CALL_LONGEST 0
+
+enum restart {
+	RESTART_AUTO,
+	RESTART_SNAPSHOT,
+	RESTART_EXEC,
+};
+
+/* Ends with NULL. */
+extern const char *const restart_names[];
+
+struct target_spec {
+	const char *program;
+	const char *function;
+	char *const *args; /* ends with NULL */
+	uint64_t call; /* from 1, or CALL_LONGEST */
+	uint64_t more_calls; /* that follow it, and are measured with it */
+	const char *events, *phases; /* lists, or NULL */
+	enum restart restart;
+	int cpu, helper_cpu;
+	cpu_set_t thread_cpus; /* empty to keep all threads on that one core */
+	uint64_t timeout_ns;
+	bool timeout_given; /* by the user, so that it may end the real run too */
+	bool then_kill;
+	bool show_output;
+	bool names_allocations;
+	bool hands_off; /* for one ordinary run, which is not timed */
+	const struct inheritance *inheritance;
+	/* Tells the user at once of something about the real run. */
+	void (*warn)(const char *message, const char *hint);
+};
+
+/* Where the first run found the function. */
+struct location {
+	bool known;
+	unsigned int execs; /* by wrappers, before the program itself */
+	mapping_id mapping;
+	struct finding finding;
+};
+
+struct target {
+	struct target_spec spec;
+	struct launcher launcher;
+	struct catalog catalog; /* empty for a script, until it has become a program */
+	struct location location;
+	struct scheduling scheduling;
+	struct streams streams;
+	descriptor_list inherited;
+	struct counter counter;
+	struct latency latency;
+	bool escaped; /* a call was seen to end without returning */
+	bool always_returns; /* up to the last call that is measured */
+	const char *way_out; /* of such a call among the measured ones, or NULL */
+	bool crowds_helper; /* a thread may use the helper's core */
+};
+
+/* Checks all that can be checked without running the program. @target starts as zeroes. */
+FALLIBLE target_init(struct target *target, const struct target_spec *spec);
+void target_deinit(struct target *target);
+/* The program, or NULL until a run has shown whether it is only a wrapper. */
+const struct object *target_program(const struct target *target);
+
+/* The part of a stopwatch's time that the stops themselves took. */
+double target_overhead_ns(const struct target *target, const struct stopwatch *stopwatch);
+/* The rest, which is never less than the counter can resolve. */
+double target_elapsed_ns(const struct target *target, const struct stopwatch *stopwatch);

@@ -1,0 +1,189 @@
+#include "trial/discover.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+
+#include "trial/prefault.h"
+#include "memmap/pagemap.h"
+#include "util/file.h"
+
+/* Bounds the text of smaps, at about a kilobyte a mapping. */
+#define MOST_PAGES_PER_CALL 30000L
+
+struct scout {
+	struct trial *trial;
+	struct discovery *discovery;
+	int pagemap;
+};
+
+static void note_page(const struct scout *scout, const struct area *area, remote_addr address,
+		      uint64_t entry, bool last_chance)
+{
+	bool anonymous = !(entry & PAGEMAP_FILE_OR_SHARED);
+	/* In a copy, only a page that was written is no longer shared with the snapshot. */
+	bool written = anonymous && (entry & PAGEMAP_EXCLUSIVE) && (area->prot & PROT_WRITE);
+
+	vec_push(&scout->discovery->footprint->pages, area_offset(area, address), area->mapping,
+		 area->region, .written = written || (anonymous && last_chance),
+		 .anonymous = anonymous, .shared = area->shared,
+		 .certain = last_chance || (written && scout->trial->snapshot));
+}
+
+static struct error *scan_area(const struct scout *scout, const struct area *area,
+			       struct range range, bool last_chance)
+{
+	uint64_t entries[4096];
+
+	for (remote_addr at = range.start;
+	     (at = pagemap_skip_absent(scout->pagemap, (struct range){ at, range.end })) <
+	     range.end;) {
+		size_t count = MIN(ARRAY_SIZE(entries), (range.end - at) / page_bytes());
+
+		TRY(signals_check());
+		TRY(pagemap_read(scout->pagemap, at, entries, count));
+		for (size_t i = 0; i < count; i++, at += page_bytes()) {
+			if (entries[i] & PAGEMAP_PRESENT)
+				note_page(scout, area, at, entries[i], last_chance);
+		}
+	}
+	return NULL;
+}
+
+/* With @last_chance the pages are about to go, so they count as touched unasked. */
+static struct error *scan(const struct scout *scout, struct range range, bool last_chance)
+{
+	const struct layout *layout = &scout->trial->run.layout;
+
+	for (const struct area *area = layout_first(layout, range.start);
+	     layout_within(layout, area, range); area++) {
+		struct range part = { MAX(area->range.start, range.start),
+				      MIN(area->range.end, range.end) };
+
+		scout->discovery->has_special_memory |= area->special;
+		if (area_is_measurable(area))
+			TRY(scan_area(scout, area, part, last_chance));
+	}
+	return NULL;
+}
+
+static struct error *scout_notice(void *context, const struct event *event,
+				  const struct reach *reach)
+{
+	const struct scout *scout = context;
+
+	if (event->kind == EVENT_SYSCALL_ENTRY)
+		syscall_set_add(&scout->discovery->usual_calls, event->syscall.number);
+	scout->discovery->syscalls += event->kind == EVENT_SYSCALL_ENTRY;
+	for (size_t i = 0; i < ARRAY_SIZE(reach->ranges); i++) {
+		scout->discovery->changes_layout |= reach->ranges[i].start < reach->ranges[i].end;
+		if (event->kind == EVENT_SYSCALL_ENTRY)
+			TRY(scan(scout, reach->ranges[i], true));
+	}
+	return NULL;
+}
+
+struct error *discover_present(struct trial *trial, struct discovery *discovery)
+{
+	AUTO_CLOSE int pagemap = -1;
+
+	TRY(pagemap_open(trial->run.tid, &pagemap));
+
+	struct scout scout = { trial, discovery, pagemap };
+
+	*discovery = (struct discovery){ .footprint = discovery->footprint };
+	discovery->footprint->pages.count = 0;
+	trial->run.tracee.watch_syscalls = true;
+	TRY(trial_call(trial, &(struct run_observer){ scout_notice, &scout }));
+	discovery->call_ns = target_elapsed_ns(trial->run.target, &trial->run.tracee.stopwatch);
+	TRY(scan(&scout, EVERYWHERE, false));
+	footprint_sort(discovery->footprint);
+	return NULL;
+}
+
+static struct error *clear_references(pid_t tid)
+{
+	AUTO_FREE char *path = xasprintf("/proc/%d/clear_refs", tid);
+	AUTO_CLOSE int fd = open(path, O_WRONLY | O_CLOEXEC);
+
+	/* "1" clears the bits. Only "4" flushes the TLB, whose entries would hide new accesses. */
+	if (fd < 0 || !file_write_all(fd, "1", 1) || !file_write_all(fd, "4", 1))
+		return error_errno(STATUS_MACHINE, PAGEMAP_HINT,
+				   "cannot clear the target's reference bits");
+	return NULL;
+}
+
+/* The end of the pages to settle in this call. Splitting one off can add two mappings. */
+static size_t window_end(const struct trial *trial, const struct discovery *discovery)
+{
+	long room = file_read_number(65530, "/proc/sys/vm/max_map_count") -
+		    (long)trial->run.layout.areas.count - 1000;
+	size_t end = discovery->next;
+
+	room = MAX(1, MIN(room / 2, MOST_PAGES_PER_CALL));
+	for (; room && end < discovery->footprint->pages.count; end++)
+		room -= !discovery->footprint->pages.at[end].certain;
+	return end;
+}
+
+static void settle_page(struct page *page, remote_addr address, const struct maps *maps)
+{
+	const struct vma *vma = address ? maps_find(maps, address) : NULL;
+
+	/*
+	 * What did not exist at the entry was made present by the call. So was anonymous memory
+	 * that has no frame: it reads as the zero page, whose use the kernel does not record.
+	 */
+	if (!vma || (page->anonymous && !vma->resident))
+		page->written = page->anonymous;
+	else if (!vma->referenced)
+		return;
+	page->certain = true;
+}
+
+struct error *discover_referenced(struct trial *trial, struct discovery *discovery)
+{
+	CLEANUP(batch_deinit) struct batch batch = { 0 };
+	CLEANUP(maps_deinit) struct maps maps = { 0 };
+	struct page *pages = discovery->footprint->pages.at;
+	size_t first = discovery->next, end = window_end(trial, discovery);
+	AUTO_FREE remote_addr *addresses = xcalloc(end - first, sizeof(*addresses));
+
+	for (struct page_cursor page =
+		     footprint_cursor(discovery->footprint, &trial->run.layout, EVERYWHERE);
+	     page_cursor_next(&page);) {
+		if (page.index < first || page.index >= end || pages[page.index].certain)
+			continue;
+		addresses[page.index - first] = page.address;
+		batch_add(&batch, page.address, PREPARE_SPLIT);
+	}
+	TRY(batch_run(&batch, &trial->run));
+	TRY(clear_references(trial->run.tid));
+	TRY(trial_call(trial, NULL));
+	TRY(maps_read(&maps, trial->run.tid, MAPS_DETAILS));
+
+	for (size_t i = first; i < end; i++) {
+		if (!pages[i].certain)
+			settle_page(&pages[i], addresses[i - first], &maps);
+	}
+	discovery->next = end;
+	return NULL;
+}
+
+bool discover_is_done(struct discovery *discovery)
+{
+	struct footprint *footprint = discovery->footprint;
+	size_t kept = 0;
+
+	while (discovery->next < footprint->pages.count &&
+	       footprint->pages.at[discovery->next].certain)
+		discovery->next++;
+	if (discovery->next < footprint->pages.count)
+		return false;
+	vec_each(page, &footprint->pages) {
+		if (page->certain)
+			footprint->pages.at[kept++] = *page;
+	}
+	footprint->pages.count = kept;
+	return true;
+}

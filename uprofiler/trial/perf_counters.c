@@ -1,0 +1,121 @@
+#include "trial/perf_counters.h"
+
+#include <errno.h>
+#include <linux/perf_event.h>
+#include <sys/ioctl.h>
+#include <sys/syscall.h>
+
+#include "util/parse.h"
+
+struct perf_event_attr events_attributes(const struct counted_event *event)
+{
+	unsigned int levels = event->pmu.levels ?: PMU_USER;
+
+	return (struct perf_event_attr){
+		.type = event->pmu.type,
+		.size = sizeof(struct perf_event_attr),
+		.config = event->pmu.config,
+		.config1 = event->pmu.config1,
+		.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING,
+		.exclude_user = !(levels & PMU_USER),
+		.exclude_kernel = !(levels & PMU_KERNEL),
+		.exclude_hv = 1,
+		.exclude_guest = 1,
+	};
+}
+
+static int open_event(const struct counted_event *event, pid_t tid, int cpu)
+{
+	struct perf_event_attr attributes = events_attributes(event);
+
+	attributes.disabled = 1;
+	attributes.inherit = tid > 0;
+	attributes.exclude_kernel &= cpu < 0;
+	return (int)syscall(SYS_perf_event_open, &attributes, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+}
+
+static struct error *refusal(const struct counted_event *event)
+{
+	return pmu_refusal(&event->pmu, errno,
+			   "virtual machines often have no hardware counters; software "
+			   "events such as task-clock work");
+}
+
+struct error *events_init(struct events *events, const char *names)
+{
+	for (char *name; (name = parse_next_name(&names));) {
+		vec_push(&events->list, name, .keeper = -1);
+
+		struct counted_event *event = &events->list.at[events->list.count - 1];
+
+		TRY(pmu_find(name, &event->pmu));
+		TRY(pmu_check_vendor(&event->pmu));
+		event->keeper = open_event(event, 0, -1);
+		if (event->keeper < 0)
+			return refusal(event);
+	}
+	return NULL;
+}
+
+void events_deinit(struct events *events)
+{
+	events_close(events);
+	vec_each(event, &events->list) {
+		free(event->name);
+		cleanup_close(&event->keeper);
+	}
+	vec_free(&events->list);
+}
+
+struct error *events_open_on(struct events *events, pid_t tid, int cpu)
+{
+	vec_each(event, &events->list) {
+		int fd = open_event(event, tid, cpu);
+
+		if (fd < 0 && errno != ESRCH)
+			return refusal(event);
+		vec_push(&events->fds, fd);
+	}
+	return NULL;
+}
+
+struct error *events_open(struct events *events, const struct tracee *tracee)
+{
+	vec_each(task, &tracee->tasks)
+		TRY(events_open_on(events, task->tid, -1));
+	return NULL;
+}
+
+void events_enable(const struct events *events, bool enable)
+{
+	vec_each(fd, &events->fds)
+		ioctl(*fd, enable ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+}
+
+struct error *events_read(struct events *events, double *counts)
+{
+	for (size_t i = 0; i < events->fds.count; i++) {
+		size_t index = i % events->list.count;
+		struct counted_event *event = &events->list.at[index];
+		struct {
+			uint64_t count, enabled_ns, running_ns;
+		} reading = { 0 };
+
+		if (events->fds.at[i] >= 0 &&
+		    read(events->fds.at[i], &reading, sizeof(reading)) < 0)
+			return error_system("cannot read the count of \"%s\"", event->name);
+		event->counted |= reading.count > 0;
+		event->multiplexed |= reading.running_ns < reading.enabled_ns;
+		if (reading.running_ns)
+			counts[index] += (double)reading.count * (double)reading.enabled_ns /
+					 (double)reading.running_ns;
+	}
+	return NULL;
+}
+
+void events_close(struct events *events)
+{
+	vec_each(fd, &events->fds)
+		cleanup_close(fd);
+	vec_free(&events->fds);
+}

@@ -1,0 +1,79 @@
+#include <asm/unistd.h>
+#include <linux/mman.h>
+
+#include "ptrace/payload.h"
+#include "trial/prefault_job.h"
+
+/* Linux has these since 5.14. */
+#define POPULATE_READ 22
+#define POPULATE_WRITE 23
+
+static long advise(uint64_t start, uint64_t end, int advice)
+{
+	return insn_syscall(__NR_madvise, start, end - start, advice);
+}
+
+/* Neighbors with different advice cannot be one mapping. */
+static void split(const struct prepare_job *job, const struct prepare_step *step)
+{
+	for (uint64_t at = step->start; at < step->end; at += job->page_bytes)
+		advise(at, at + job->page_bytes,
+		       at & job->page_bytes ? MADV_SEQUENTIAL : MADV_RANDOM);
+}
+
+static void populate(const struct prepare_job *job, const struct prepare_step *step)
+{
+	if (step->op == PREPARE_READ) {
+		advise(step->start, step->end, POPULATE_READ);
+	} else if (advise(step->start, step->end, POPULATE_WRITE)) {
+		/* An older kernel, or a stack that has yet to grow. Other threads may be writing.
+		 */
+		for (uint64_t at = step->start; at < step->end; at += job->page_bytes)
+			__atomic_fetch_or((volatile uint64_t *)at, 0, __ATOMIC_SEQ_CST);
+	}
+}
+
+static void copy(uint64_t to, uint64_t from, uint64_t bytes)
+{
+	for (uint64_t at = 0; at < bytes; at += sizeof(uint64_t))
+		*(volatile uint64_t *)(to + at) = *(const uint64_t *)(from + at);
+}
+
+static void save_or_restore(const struct prepare_job *job)
+{
+	uint64_t spare = job->spare;
+
+	for (const struct prepare_step *step = job->steps; step < job->steps + job->count; step++) {
+		if (step->op != PREPARE_WRITE)
+			continue;
+		copy(job->runs ? step->start : spare, job->runs ? spare : step->start,
+		     step->end - step->start);
+		spare += step->end - step->start;
+	}
+}
+
+void payload_main(void *data)
+{
+	struct prepare_job *job = data;
+	const struct prepare_step *step, *end = job->steps + job->count;
+
+	for (step = job->steps; !job->runs && step < end; step++) {
+		if (step->op == PREPARE_SPLIT)
+			split(job, step);
+		else
+			populate(job, step);
+	}
+	if (job->spare)
+		save_or_restore(job);
+	/* One line of each page is no more than the last call has left in the cache. */
+	if (job->runs++ && job->stride_bytes == job->page_bytes)
+		end = job->steps;
+	/* Last, so that the kernel's work does not push the lines out again. */
+	for (step = job->steps; step < end; step++) {
+		for (uint64_t at = step->start; step->op != PREPARE_SPLIT && at < step->end;
+		     at += job->stride_bytes)
+			(void)*(volatile const uint64_t *)at;
+	}
+	for (;;)
+		insn_trap();
+}

@@ -1,0 +1,70 @@
+/* Takes a newly started program to the measured call. */
+#include "trial/session.h"
+
+static struct error *walk_to_call(struct session *session, struct run *run, enum run_kind kind)
+{
+	bool counts = session->target.spec.names_allocations && !session->reached_call;
+
+	session->calls.count = 0;
+	TRY(session_launch(session, run, kind));
+	if (counts)
+		TRY(census_enter(&session->census, run));
+	TRY(calls_reach(run, &session->calls));
+	return counts ? census_leave(&session->census) : NULL;
+}
+
+struct error *original_start_to_call(struct session *session, struct run *run, enum run_kind kind,
+				     struct maps *maps)
+{
+	struct error *error = walk_to_call(session, run, kind);
+
+	if (!run->tracee.is_real && census_takes_blame(&session->census, error)) {
+		error_free(error);
+		run_deinit(run);
+		error = walk_to_call(session, run, kind);
+	}
+	TRY(error);
+	TRY(remote_check_allowed(&run->tracee, run->tid));
+	TRY(run_settle_layout(run, maps));
+	if (!session->reached_call)
+		census_name_frames(&session->census, run);
+	session->reached_call = true;
+	vec_each(vma, &maps->vmas)
+		session->wants_huge_pages |= vma->wants_huge_pages && !vma->special;
+	return NULL;
+}
+
+/* Whether the real run might get to the call, where a run in the sandbox has failed to. */
+static bool blames_sandbox(const struct run *run, const struct error *error)
+{
+	return run->tracee.sandbox && run->tracee.sandbox->diverged &&
+	       (error->cause == CAUSE_EFFECT || (error->cause == CAUSE_EXITED && run->end.value) ||
+		error->cause == CAUSE_CRASHED || error->cause == CAUSE_TIMEOUT);
+}
+
+struct error *original_reach_call(struct session *session, struct maps *maps)
+{
+	struct run *run = &session->original;
+	struct error *error = original_start_to_call(session, run, RUN_UNDECIDED, maps);
+
+	if (run->tracee.first_effect)
+		session->restart_obstacle = xasprintf("the program %s", run->tracee.first_effect);
+	if (error && blames_sandbox(run, error) && !run->tracee.threaded) {
+		session->restart_obstacle =
+			xstrdup(error->cause == CAUSE_EFFECT ?
+					error->message :
+					"the program fails when its effects are held back");
+		error_free(error);
+		run_deinit(run);
+		return original_start_to_call(session, run, RUN_REAL, maps);
+	}
+	if (error && error->cause != CAUSE_EFFECT && blames_sandbox(run, error))
+		return error_reword(error, "%s, while its effects were held back", error->message);
+	if (!error || error->cause != CAUSE_EFFECT)
+		return error;
+	return error_hint(error_reword(error,
+				       "the call cannot be repeated, because %s before it, and has "
+				       "threads, which a snapshot lacks",
+				       error->message),
+			  "%s", SESSION_CONSENT_HINT);
+}

@@ -1,0 +1,98 @@
+#include "trial/rewind.h"
+
+#include <sys/ptrace.h>
+#include <sys/uio.h>
+
+#include "ptrace/remote.h"
+#include "util/proc.h"
+
+/* More than AMX or the longest SVE needs. */
+#define MOST_VECTOR_BYTES 32768
+
+static bool save_vectors(struct rewind_mark *mark, pid_t tid)
+{
+	static const int sets[] = { ARCH_VECTOR_REGSET, NT_PRFPREG };
+
+	mark->vectors = xcalloc(1, MOST_VECTOR_BYTES);
+	for (size_t i = 0; i < ARRAY_SIZE(sets); i++) {
+		struct iovec vector = { mark->vectors, MOST_VECTOR_BYTES };
+
+		if (ptrace(PTRACE_GETREGSET, tid, sets[i], &vector))
+			continue;
+		mark->vector_set = sets[i];
+		mark->vector_bytes = vector.iov_len;
+		return vector.iov_len < MOST_VECTOR_BYTES;
+	}
+	return false;
+}
+
+static struct error *move_heap_end(struct run *run, remote_addr *end)
+{
+	struct syscall call = { SYS_brk, .args = { *end } };
+
+	TRY(remote_syscall(&run->tracee, run->tid, &call, "move the end of the target's heap"));
+	*end = call.result;
+	return NULL;
+}
+
+static bool save_state(struct rewind_mark *mark, struct run *run)
+{
+	struct error *error =
+		move_heap_end(run, &mark->heap_end) ?: tracee_get_regs(run->tid, &mark->regs);
+	bool saved = !error && save_vectors(mark, run->tid);
+
+	error_free(error);
+	mark->calls = run->calls;
+	mark->steps_left = run->steps_left;
+	return saved;
+}
+
+bool rewind_set_mark(struct rewind_mark *mark, struct run *run)
+{
+	if (!mark->vectors && !save_state(mark, run))
+		return false;
+
+	struct proc_stat stat = proc_stat(run->tid);
+
+	mark->faults = stat.faults;
+	return stat.state;
+}
+
+bool rewind_can_undo(struct rewind_mark *mark, const struct event *event)
+{
+	const struct syscall *call = &event->syscall;
+
+	if (event->kind == EVENT_SIGNAL || call->number != SYS_brk)
+		return false;
+	mark->heap_moved = true;
+	return !call->args[0] || call->args[0] >= mark->heap_end;
+}
+
+bool rewind_is_exact(const struct rewind_mark *mark, const struct run *run)
+{
+	return proc_stat(run->tid).faults == mark->faults;
+}
+
+struct error *rewind_to_mark(struct rewind_mark *mark, struct run *run, const struct layout *layout)
+{
+	run->grace_ns = 0;
+	run_renew_deadline(run);
+	if (mark->heap_moved) {
+		TRY(move_heap_end(run, &mark->heap_end));
+		layout_deinit(&run->layout);
+		layout_copy(&run->layout, layout);
+	}
+	if (ptrace(PTRACE_SETREGSET, run->tid, mark->vector_set,
+		   &(struct iovec){ mark->vectors, mark->vector_bytes }))
+		return error_system("cannot set the target's vector registers");
+	run->in_call = true;
+	run->calls = mark->calls;
+	run->steps_left = mark->steps_left;
+	return tracee_set_regs(run->tid, &mark->regs);
+}
+
+void rewind_deinit(struct rewind_mark *mark)
+{
+	free(mark->vectors);
+	*mark = (struct rewind_mark){ 0 };
+}

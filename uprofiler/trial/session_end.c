@@ -1,0 +1,114 @@
+/* The end of a session: the program's one whole run, and what the trials leave in doubt. */
+#include "target/finish.h"
+#include "ptrace/sandbox_hooks.h"
+#include "trial/session.h"
+
+static void release_output(void *streams)
+{
+	streams_release(streams);
+}
+
+/* Makes session->original the real run: the one that waits at the entry, or else a new one. */
+static struct error *begin_real_run(struct session *session)
+{
+	struct target *target = &session->target;
+	enum output output = target->spec.show_output ? OUTPUT_SHOW : OUTPUT_DISCARD;
+	struct run *run = &session->original;
+
+	if (run->tracee.sandbox && !run->tracee.sandbox->diverged)
+		judge_make_real(&run->tracee);
+	session->has_run = true;
+	if (run->tracee.is_real) {
+		run_renew_deadline(run);
+		run->tracee.on_idle = release_output;
+		run->tracee.idle_context = &target->streams;
+		return NULL;
+	}
+	run_deinit(run);
+	if (!target->spec.then_kill)
+		return start_process(run, target, RUN_REAL, output, session->call);
+	TRY(start_run(run, target, RUN_REAL, output, session->call));
+	return calls_reach(run, NULL);
+}
+
+/* The real run is not traced, unless it is to be killed after the call. */
+static struct error *run_original(struct session *session)
+{
+	struct run *run = &session->original;
+
+	/* It would take the part of its input that has come for the whole. */
+	if (signals_interrupted() && !run->tracee.is_real &&
+	    streams_input_is_partial(&session->target.streams))
+		return NULL;
+	TRY(begin_real_run(session));
+	if (!session->target.spec.then_kill) {
+		run->untraced = true;
+		return finish_run(run);
+	}
+	run->tracee.watch_syscalls = run->sigtrap.handler;
+	return calls_make_wanted(run, NULL);
+}
+
+struct error *session_finish(struct session *session, warning_list *warnings)
+{
+	const struct target_spec *spec = &session->target.spec;
+
+	session_end_trials(session);
+	session->target.always_returns = false;
+	/* An interruption may have come while there was no way to make a trial. */
+	if (spec->call != CALL_LONGEST && !spec->more_calls && !signals_interrupted())
+		session_time_later_calls(session);
+	if (session->restart->stop)
+		session->restart->stop(session);
+	signals_acknowledge();
+
+	struct error *error = run_original(session);
+
+	if (spec->call != CALL_LONGEST && !spec->more_calls)
+		calls_warn_if_short(&session->target, &session->calls, session->call, warnings);
+	run_warn_of_status(&session->original, warnings);
+	run_deinit(&session->original);
+	streams_release(&session->target.streams);
+	return error;
+}
+
+void session_warn(const struct session *session, warning_list *warnings)
+{
+	const struct target *target = &session->target;
+
+	if (session->threaded && !CPU_COUNT(&target->spec.thread_cpus))
+		warning_add(warnings, "threads",
+			    "times include other threads' work; a list after --cpu gives them more "
+			    "cores",
+			    "the program's threads share one core, at ordinary priority");
+	if (session->survey_end)
+		warning_add(warnings, "survey_stopped",
+			    "--list-calls times all of them, in one run",
+			    "later calls may be longer: the search stopped where %s",
+			    session->survey_end);
+	if (target->way_out)
+		warning_add(warnings, "no_return",
+			    "choose another call with --call if this one is unusual",
+			    "the call ends by %s, and was timed up to there", target->way_out);
+	if (session->discovery.has_special_memory)
+		warning_add(warnings, "unmeasured_memory",
+			    "put the data in ordinary memory to have it measured",
+			    "device and hugetlb mappings were not measured");
+	if (session->census.gave_up)
+		warning_add(warnings, "unnamed_pages",
+			    "use a smaller input for names, or --no-allocations to save the time",
+			    "%s, so heap pages have no names", session->census.gave_up);
+	if (target->spec.names_allocations && !debug_is_built)
+		warning_add(warnings, "unnamed_pages", "install libdw-dev, and build bbprof again",
+			    "this bbprof was built without libdw, so heap and stack pages have no "
+			    "names");
+	if (session->wants_huge_pages)
+		warning_add(warnings, "huge_pages", "expect the call to be faster outside bbprof",
+			    "the program asks for huge pages, and was measured with small ones");
+	if (!launch_disables_aslr())
+		warning_add(
+			warnings, "aslr",
+			"allow personality(ADDR_NO_RANDOMIZE) in the container's seccomp profile",
+			"address randomization cannot be turned off, so stack offsets are "
+			"approximate");
+}

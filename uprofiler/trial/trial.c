@@ -1,0 +1,267 @@
+#include "trial/trial.h"
+
+#include <sys/mman.h>
+
+#include "ptrace/breakpoint.h"
+#include "target/nonlocal_exit.h"
+#include "util/file.h"
+
+/* A process that is used again holds these twice. */
+#define MOST_SAVED_BYTES (256 << 20)
+
+void trial_deinit(struct trial *trial)
+{
+	if (trial->release)
+		trial->release(trial->release_context);
+	run_deinit(&trial->run);
+	batch_deinit(&trial->batch);
+	rewind_deinit(&trial->mark);
+	free(trial->addresses);
+	*trial = (struct trial){ 0 };
+}
+
+struct guard {
+	const struct trial *trial;
+	const struct run_observer *observer;
+};
+
+static struct error *guard_notice(void *context, const struct event *event,
+				  const struct reach *reach)
+{
+	const struct guard *guard = context;
+	const struct trial *trial = guard->trial;
+
+	if (trial->snapshot)
+		TRY(snapshot_check(trial->snapshot, trial->run.in_call, event, reach));
+	return guard->observer ? guard->observer->notice(guard->observer->context, event, reach) :
+				 NULL;
+}
+
+static struct error *make_call(struct trial *trial, const struct run_observer *observer)
+{
+	struct meters *meters = trial->meters;
+
+	TRY(escape_watch(&trial->run));
+	if (!meters)
+		return run_to_return(&trial->run, observer);
+	TRY(phases_begin(&meters->phases, &trial->run,
+			 meters->readings.at + meters->events.list.count));
+	events_enable(&meters->events, true);
+	TRY(run_to_return(&trial->run, observer));
+	events_enable(&meters->events, false);
+	return phases_end(&meters->phases);
+}
+
+struct error *trial_call(struct trial *trial, const struct run_observer *observer)
+{
+	const struct run_observer guarded = { guard_notice, &(struct guard){ trial, observer } };
+	struct run *run = &trial->run;
+	struct stopwatch *last = &run->tracee.stopwatch, all = { 0 };
+
+	for (;;) {
+		TRY(make_call(trial, &guarded));
+		all.ticks += last->ticks;
+		all.trap_stops += last->trap_stops;
+		all.syscall_stops += last->syscall_stops;
+		if (run->calls >= run_last_call(run))
+			break;
+		TRY(run_to_entry(run, &guarded));
+	}
+	*last = all;
+	return NULL;
+}
+
+static struct page_cursor pages_in(const struct trial *trial, struct range range)
+{
+	return footprint_cursor(trial->footprint, &trial->run.layout, range);
+}
+
+static bool needs_own_frame(const struct page_cursor *page)
+{
+	return page->footprint->pages.at[page->index].written && (page->area->prot & PROT_WRITE) &&
+	       !page->area->shared;
+}
+
+void trial_locate(struct trial *trial)
+{
+	trial->addresses = xcalloc(trial->footprint->pages.count, sizeof(*trial->addresses));
+	for (struct page_cursor page = pages_in(trial, EVERYWHERE); page_cursor_next(&page);)
+		trial->addresses[page.index] = page.address;
+}
+
+bool trial_relocate(struct trial *trial, const struct event *event, const struct reach *reach)
+{
+	bool changed = false;
+
+	for (size_t i = 0; i < ARRAY_SIZE(reach->ranges); i++) {
+		for (struct page_cursor page = pages_in(trial, reach->ranges[i]);
+		     page_cursor_next(&page);) {
+			trial->addresses[page.index] =
+				event->kind == EVENT_SYSCALL_EXIT ? page.address : 0;
+			changed = true;
+		}
+	}
+	return changed;
+}
+
+struct error *trial_prepare(struct trial *trial)
+{
+	struct batch *batch = &trial->batch;
+
+	for (struct page_cursor page = pages_in(trial, EVERYWHERE); page_cursor_next(&page);)
+		batch_add(batch, page.address,
+			  needs_own_frame(&page) ? PREPARE_WRITE : PREPARE_READ);
+	trial->repeatable &= batch->written_pages * page_bytes() <= MOST_SAVED_BYTES;
+	batch->saves = trial->repeatable;
+	return batch_run(batch, &trial->run);
+}
+
+/* No payload can run in the middle of a system call, so the tracer causes the fault. */
+static bool fault_in(const struct tracee *tracee, const struct page_cursor *page)
+{
+	char byte;
+	struct error *error = tracee_read(tracee, page->address, &byte, 1);
+
+	if (!error && needs_own_frame(page))
+		error = tracee_write(tracee, page->address, &byte, 1);
+
+	bool present = !error;
+
+	error_free(error);
+	return present;
+}
+
+struct follower {
+	struct trial *trial;
+	const struct trial_policy *policy;
+};
+
+/* Keeps the policy off memory that may go, and extends it to memory that has come. */
+static struct error *follow_pages(void *context, const struct event *event,
+				  const struct reach *reach)
+{
+	const struct follower *follower = context;
+	const struct trial_policy *policy = follower->policy;
+	struct trial *trial = follower->trial;
+
+	trial->repeatable &= rewind_can_undo(&trial->mark, event);
+	if (event->kind == EVENT_SIGNAL && policy->fault)
+		return policy->fault(policy->context, event);
+	if (!trial_relocate(trial, event, reach))
+		return NULL;
+	if (policy->arrange)
+		TRY(policy->arrange(policy->context, trial, false));
+	for (size_t i = 0; i < ARRAY_SIZE(reach->ranges); i++) {
+		for (struct page_cursor page = pages_in(trial, reach->ranges[i]);
+		     page_cursor_next(&page);) {
+			if (trial->addresses[page.index] && !fault_in(&trial->run.tracee, &page))
+				trial->addresses[page.index] = 0;
+		}
+	}
+	return policy->update ? policy->update(policy->context, trial) : NULL;
+}
+
+/* How long the thread has waited for its core, or 0 if the kernel does not say. */
+static double run_delay_ns(pid_t tid)
+{
+	AUTO_FREE char *text = file_read("/proc/%d/schedstat", tid);
+	const char *second = text ? strchr(text, ' ') : NULL;
+
+	return second ? strtod(second, NULL) : 0;
+}
+
+static struct error *measure_mapped(const struct run *run, uint64_t *bytes)
+{
+	CLEANUP(maps_deinit) struct maps maps;
+
+	TRY(maps_read(&maps, run->tid, MAPS_BRIEF));
+	*bytes = -run->tracee.injected_bytes;
+	vec_each(vma, &maps.vmas) {
+		if (strcmp(vma->path, "[stack]") != 0)
+			*bytes += vma->range.end - vma->range.start;
+	}
+	return NULL;
+}
+
+static struct error *time_under_policy(struct trial *trial, const struct trial_policy *policy,
+				       struct timing *timing)
+{
+	struct follower follower = { trial, policy };
+	struct meters *meters = trial->meters;
+	struct run *run = &trial->run;
+	double calls = (double)(1 + run->target->spec.more_calls);
+
+	if (policy->apply)
+		TRY(policy->apply(policy->context, trial));
+	/* Only now, so that no helper inherits them. */
+	TRY(events_open(&meters->events, &run->tracee));
+	vec_each(reading, &meters->readings)
+		*reading = 0;
+
+	trial->repeatable = trial->repeatable && rewind_set_mark(&trial->mark, run);
+
+	double delay_ns = run_delay_ns(run->tid);
+
+	TRY(trial_call(trial, &(struct run_observer){ follow_pages, &follower }));
+	TRY(policy->check(policy->context, trial));
+	delay_ns = run_delay_ns(run->tid) - delay_ns;
+
+	timing->elapsed_ns = target_elapsed_ns(run->target, &run->tracee.stopwatch);
+	timing->overhead_ns = target_overhead_ns(run->target, &run->tracee.stopwatch);
+	/* Threads that share the core wait for each other in every trial. */
+	timing->preempted = !run->tracee.threaded &&
+			    delay_ns > 0.02 * timing->elapsed_ns + 2 * timing->overhead_ns;
+	timing->elapsed_ns /= calls;
+	timing->overhead_ns /= calls;
+	TRY(events_read(&meters->events, meters->readings.at));
+	vec_each(reading, &meters->readings)
+		*reading /= calls;
+	run_check_cores(run);
+	trial->repeatable = trial->repeatable && rewind_is_exact(&trial->mark, run);
+	if (!trial->repeated || !trial->repeatable || trial->mark.heap_moved)
+		TRY(measure_mapped(run, &trial->mapped_bytes));
+	timing->mapped_bytes = trial->mapped_bytes;
+	return trial->repeatable && policy->suspend ? policy->suspend(policy->context) : NULL;
+}
+
+static struct error *set_up(struct trial *trial, const struct trial_policy *policy)
+{
+	trial_locate(trial);
+	/* Writing it later could undo what the policy does to that page. */
+	TRY(breakpoint_arm(&trial->run.tracee, trial->run.site.pc));
+	for (size_t i = 0; trial->run.target->spec.more_calls && i < trial->run.entries.count;
+	     i++) {
+		TRY(breakpoint_arm(&trial->run.tracee, trial->run.entries.at[i]));
+		TRY(breakpoint_disarm(&trial->run.tracee, trial->run.entries.at[i]));
+	}
+	TRY(phases_locate(&trial->meters->phases, &trial->run));
+	if (policy->arrange)
+		TRY(policy->arrange(policy->context, trial, true));
+	return trial_prepare(trial);
+}
+
+struct error *trial_rewind(struct trial *trial)
+{
+	trial->repeated = true;
+	TRY(rewind_to_mark(&trial->mark, &trial->run, &trial->snapshot->run.layout));
+	if (trial->mark.heap_moved) {
+		free(trial->addresses);
+		trial_locate(trial);
+	}
+	return batch_repeat(&trial->batch, &trial->run);
+}
+
+struct error *trial_time(struct trial *trial, const struct trial_policy *policy,
+			 struct timing *timing)
+{
+	trial->repeatable &= policy->suspend != NULL;
+	if (!trial->repeated)
+		TRY(set_up(trial, policy));
+	trial->release = policy->release;
+	trial->release_context = policy->context;
+
+	struct error *error = time_under_policy(trial, policy, timing);
+
+	events_close(&trial->meters->events);
+	return error;
+}
