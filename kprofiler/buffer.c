@@ -6,8 +6,8 @@
 #include <linux/slab.h>
 #include <linux/vmalloc.h>
 
-#include "memattr.h"
 #include "buffer.h"
+#include "memattr.h"
 
 #define CLAIM_PAGES 512UL
 #define HUGE_PAGES (PMD_SIZE / PAGE_SIZE)

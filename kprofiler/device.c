@@ -11,15 +11,15 @@
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
-#include "memattr.h"
 #include "bench.h"
 #include "colors.h"
-#include "memguard.h"
-#include "uncached_set.h"
-#include "pool_allocation.h"
 #include "mapping.h"
+#include "memattr.h"
+#include "memguard.h"
 #include "place.h"
+#include "pool_allocation.h"
 #include "regions.h"
+#include "uncached_set.h"
 
 struct client {
 	struct mutex lock; /* for @hold */

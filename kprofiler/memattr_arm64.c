@@ -8,8 +8,8 @@
 #include <asm/cputype.h>
 #include <asm/tlbflush.h>
 
-#include "memattr.h"
 #include "compat.h"
+#include "memattr.h"
 
 bool attribute_supported(void)
 {

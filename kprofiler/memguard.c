@@ -15,10 +15,10 @@
 #include <linux/workqueue.h>
 #include <uapi/linux/sched/types.h>
 
-#include "shared/budget.h"
 #include "compat.h"
 #include "counter.h"
 #include "memguard.h"
+#include "shared/budget.h"
 
 /* As many events as every PMU can count between two overflows. */
 #define LONGEST_COUNT S32_MAX

@@ -10,8 +10,8 @@
 #include <linux/slab.h>
 
 #include "compat.h"
-#include "pool_allocation.h"
 #include "place.h"
+#include "pool_allocation.h"
 
 #define BATCH_PAGES 128
 /* Others take a reference on a page for a moment, or lock it. */

@@ -16,8 +16,8 @@
 #include <linux/slab.h>
 #include <linux/xarray.h>
 
-#include "memattr.h"
 #include "compat.h"
+#include "memattr.h"
 #include "uncached_set.h"
 
 #define BATCH_PAGES 128

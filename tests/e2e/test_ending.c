@@ -89,6 +89,30 @@ TEST(input_that_ctrl_c_has_cut_is_not_taken_for_the_whole)
 	assert_string_equal(read_file("data", NULL), "precious\n");
 }
 
+static int terminal;
+
+static void read_from_terminal(void)
+{
+	setsid();
+	dup2(open(ptsname(terminal), O_RDWR | O_CLOEXEC), STDIN_FILENO);
+}
+
+TEST(the_real_run_reads_what_is_typed)
+{
+	static const char *const options[] = { "-n1", "--list-calls" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(options); i++) {
+		terminal = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC);
+		assert_int_equal(unlockpt(terminal), 0);
+		write_text("data", "precious\n");
+		dprintf(terminal, "b\na\n\004");
+		succeeds(run_with(PREPARED(read_from_terminal), "profile", "--no-plot", options[i],
+				  "--regions=stack", "sort", "setlocale", "--", "-o", "data"));
+		assert_string_equal(read_file("data", NULL), "a\nb\n");
+		close(terminal);
+	}
+}
+
 static pid_t interrupt_profile(void)
 {
 	pid_t pid = start((struct launch){ 0 }, "profile", ENDLESS, LASTING, "gate");
@@ -148,11 +172,13 @@ TEST(no_worker_and_no_temporary_file_outlives_a_killed_bbprof)
 TEST(no_worker_outlives_a_regulate_that_is_told_to_end)
 {
 	require_perf();
-	for (int i = 0; i < 2; i++) {
-		pid_t pid =
-			start((struct launch){ 0 }, REGULATE, target("lasting"), "--", "workers");
+	for (int i = 0; i < 3; i++) {
+		pid_t pid = start((struct launch){ 0 }, REGULATE,
+				  i < 2 ? "--time-limit=1000s" : "--time-limit=1ms",
+				  target("lasting"), "--", "workers");
 
 		await_text(pid, "started", "");
+		await_text(pid, ".err", i < 2 ? "" : "runs on to its end");
 		unlink("started");
 		kill(pid, i ? SIGHUP : SIGTERM);
 		finish(pid);

@@ -8,8 +8,8 @@
 #include <sys/wait.h>
 
 #include "e2e/counting.h"
-#include "util/clock.h"
 #include "platform/cpus.h"
+#include "util/clock.h"
 #include "util/text.h"
 
 #define RESULT "bbprof-regulate.json"

@@ -82,21 +82,22 @@ TEST(piped_input_that_the_target_ignores_is_left_for_the_next_command)
 
 TEST(piped_input_that_the_target_has_partly_read_goes_on_where_it_stopped)
 {
-	const char *script =
-		"printf 'one\\ntwo\\n' | { \"$0\" profile -n1 --no-plot --regions=stack "
-		"head read -- -c4 >/dev/null; cat; }";
+	const char *script = "seq 100000 | { \"$0\" profile -n1 --no-plot --regions=stack "
+			     "head write -- -c$1 >/dev/null; wc -c; }";
 
-	assert_string_equal(succeeds(run_with((struct launch){ .program = "/bin/sh" }, "-c", script,
-					      built("bbprof")))
-				    .out,
-			    "two\n");
+	for (int bytes = 4; bytes < 500000; bytes *= 50)
+		assert_string_equal(
+			succeeds(run_with((struct launch){ .program = "/bin/sh" }, "-c", script,
+					  built("bbprof"), formatted("%d", bytes)))
+				.out,
+			formatted("%d\n", 588895 - bytes));
 }
 
 TEST(a_child_that_outlives_the_target_gets_all_piped_input)
 {
 	const char *script =
-		"seq 100000 | \"$0\" profile -n1 --no-plot --regions=stack \"$1\" work "
-		"-- orphan >/dev/null; mkfifo done; touch go; cat done";
+		"mkfifo done; seq 100000 | { \"$0\" profile -n1 --no-plot --regions=stack "
+		"\"$1\" work -- orphan >/dev/null; touch go; cat done; }";
 
 	assert_string_equal(succeeds(run_with((struct launch){ .program = "/bin/sh" }, "-c", script,
 					      built("bbprof"), target("lasting")))

@@ -128,7 +128,8 @@ static void check_seed(int seed, int kinds, const char *command, bool must_succe
 	char *untouched = end_world(make_world());
 	struct world world = make_world();
 
-	succeeds(run_with(launch, "-c", formatted("exec $0 %s", arguments), target("world")));
+	succeeds(run_with(launch, "-c", formatted("exec $0 %s", arguments),
+			  strstr(command, "./counted") ?: target("world")));
 
 	char *plain = end_world(world);
 

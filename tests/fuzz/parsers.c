@@ -2,18 +2,18 @@
 
 #include <math.h>
 
-#include "pool/module_pools.h"
 #include "bbprof/throttle.h"
-#include "render/shell_quote.h"
-#include "result/csv.h"
-#include "render/html.h"
-#include "output/plot.h"
-#include "output/table.h"
-#include "regulator/config.h"
 #include "commands/results/profile_diff.h"
 #include "experiment/profile_legacy.h"
 #include "memmap/maps.h"
+#include "output/plot.h"
+#include "output/table.h"
 #include "platform/colors.h"
+#include "pool/module_pools.h"
+#include "regulator/config.h"
+#include "render/html.h"
+#include "render/shell_quote.h"
+#include "result/csv.h"
 #include "util/parse.h"
 
 #define HOLDS(condition)                                                   \

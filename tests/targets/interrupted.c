@@ -6,8 +6,10 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/epoll.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/random.h>
+#include <sys/sendfile.h>
 #include <sys/socket.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
@@ -68,6 +70,12 @@ static void write_all(int fd, bool is_socket)
 	CHECK((is_socket ? send(fd, data, BYTES, 0) : write(fd, data, BYTES)) == BYTES);
 	CHECK((is_socket ? sendmsg(fd, &(struct msghdr){ .msg_iov = parts, .msg_iovlen = 3 }, 0) :
 			   writev(fd, parts, 3)) == BYTES);
+
+	int file = memfd_create("data", 0);
+
+	CHECK(write(file, data, BYTES) == BYTES);
+	CHECK((is_socket ? sendfile(fd, file, &(off_t){ 0 }, BYTES) :
+			   pwritev2(fd, parts, 3, -1, 0)) == BYTES);
 }
 
 static void transfer(bool is_socket)
@@ -86,7 +94,7 @@ static void transfer(bool is_socket)
 			CHECK(recv(ends[0], data, BYTES, MSG_WAITALL) == BYTES);
 			stop_signals(sender);
 		}
-		read_all(ends[0], is_socket ? BYTES : 2 * BYTES);
+		read_all(ends[0], (size_t)(is_socket ? 2 : 3) * BYTES);
 		_exit(0);
 	}
 	write_all(ends[1], is_socket);
@@ -98,8 +106,11 @@ static void read_generated_bytes(void)
 {
 	int zero = open("/dev/zero", O_RDONLY);
 
-	for (int i = 0; i < 200; i++)
+	for (int i = 0; i < 70; i++) {
 		CHECK(read(zero, data, BYTES) == BYTES);
+		CHECK(pread(zero, data, BYTES, 0) == BYTES);
+		CHECK(readv(zero, &(struct iovec){ data, BYTES }, 1) == BYTES);
+	}
 	for (int i = 0; i < 3; i++)
 		CHECK(getrandom(data, BYTES / 16, 0) == BYTES / 16);
 }
@@ -108,8 +119,13 @@ static void read_generated_bytes(void)
 static void time_out(void)
 {
 	struct epoll_event event;
+	struct timeval timeout = { 0, 100000 };
 	sigset_t none;
+	int ends[2];
 
+	CHECK(!socketpair(AF_UNIX, SOCK_STREAM, 0, ends));
+	setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout));
+	CHECK(recv(ends[0], data, 1, 0) < 0 && errno == EAGAIN);
 	sigemptyset(&none);
 	CHECK(epoll_wait(epoll_create1(0), &event, 1, 100) == 0);
 	CHECK(sigtimedwait(&none, NULL, &(struct timespec){ 0, 100000000 }) < 0 && errno == EAGAIN);

@@ -2,12 +2,12 @@
 #include <math.h>
 #include <sys/stat.h>
 
-#include "commands/inject/rate_controller.h"
 #include "commands/inject/control_log.h"
-#include "commands/inject/intensity_sweep.h"
 #include "commands/inject/intensity_search.h"
-#include "platform/topology.h"
+#include "commands/inject/intensity_sweep.h"
+#include "commands/inject/rate_controller.h"
 #include "noise.h"
+#include "platform/topology.h"
 #include "stats/summary.h"
 #include "support.h"
 

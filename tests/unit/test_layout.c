@@ -1,9 +1,9 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
+#include "memmap/footprint.h"
 #include "stats/random.h"
 #include "support.h"
-#include "memmap/footprint.h"
 
 #define PAGES 48
 #define BASE 0x10000000

@@ -2,8 +2,8 @@
 #include <math.h>
 #include <sys/stat.h>
 
-#include "commands/membench/measure.h"
 #include "commands/membench/cache_levels.h"
+#include "commands/membench/measure.h"
 #include "commands/membench/slice_stats.h"
 #include "noise.h"
 #include "support.h"

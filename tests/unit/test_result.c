@@ -1,5 +1,5 @@
-#include "result/csv.h"
 #include "output/table.h"
+#include "result/csv.h"
 #include "stats/random.h"
 #include "support.h"
 

@@ -1,6 +1,6 @@
 /* The search, against a simulated back end whose true impacts are known. */
-#include "search/search.h"
 #include "noise.h"
+#include "search/search.h"
 #include "support.h"
 
 #define BASE_NS 1e6

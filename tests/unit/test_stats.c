@@ -1,8 +1,8 @@
 /* The sampler and the statistics, against a simulated machine whose true impacts are known. */
 #include <math.h>
 
-#include "search/ranking_curve.h"
 #include "noise.h"
+#include "search/ranking_curve.h"
 #include "stats/ranksum.h"
 #include "stats/summary.h"
 #include "support.h"

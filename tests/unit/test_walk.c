@@ -9,8 +9,8 @@
 #include <ucontext.h>
 
 #include "kprofiler/shared/slice.h"
-#include "stress/access_ops.h"
 #include "stats/random.h"
+#include "stress/access_ops.h"
 #include "support.h"
 
 #define LINE KPROFILER_LINE_BYTES

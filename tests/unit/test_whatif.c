@@ -1,12 +1,12 @@
 /* Colors, stressors' options, and the judgments of what-if experiments on simulated times. */
 #include <math.h>
 
-#include "pool/color_conflict.h"
 #include "commands/migrate/verdict.h"
-#include "stress/pointer_chase.h"
-#include "stress/stress.h"
+#include "pool/color_conflict.h"
 #include "stats/random.h"
 #include "stats/series.h"
+#include "stress/pointer_chase.h"
+#include "stress/stress.h"
 #include "support.h"
 
 TEST(color_lists_survive_formatting)

@@ -3,10 +3,10 @@
 #include <errno.h>
 #include <signal.h>
 
+#include "platform/cpus.h"
 #include "pools.h"
 #include "stats/random.h"
 #include "util/clock.h"
-#include "platform/cpus.h"
 #include "witness.h"
 
 #define RESULT "bbprof-membench.json"

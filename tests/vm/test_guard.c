@@ -9,8 +9,8 @@
 #include <sys/ioctl.h>
 #include <sys/wait.h>
 
-#include "util/clock.h"
 #include "platform/cpus.h"
+#include "util/clock.h"
 #include "vm/subject.h"
 
 #ifdef __aarch64__

@@ -4,8 +4,8 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 
-#include "pools.h"
 #include "platform/memory.h"
+#include "pools.h"
 
 static const char *held_pool;
 

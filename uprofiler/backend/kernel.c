@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
-#include "platform/module_client.h"
 #include "backend/uncached_probe.h"
+#include "platform/module_client.h"
 #include "util/text.h"
 
 #define MOST_SPOILED_IN_A_ROW 5

@@ -6,8 +6,8 @@
 #include <sys/ptrace.h>
 
 #include "arch/cache.h"
-#include "platform/module_client.h"
 #include "insn.h"
+#include "platform/module_client.h"
 #include "ptrace/tracee.h"
 #include "util/clock.h"
 

@@ -1,10 +1,10 @@
 /* Reads the value of an option into its place. */
 #include <sys/param.h>
 
-#include "commands/membench/options.h"
-#include "commands/inject/options.h"
-#include "regulator/options.h"
 #include "cli/option_table.h"
+#include "commands/inject/options.h"
+#include "commands/membench/options.h"
+#include "regulator/options.h"
 #include "util/clock.h"
 
 #define MOST_SAMPLES 1000000

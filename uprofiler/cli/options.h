@@ -1,14 +1,14 @@
 /* The command line. Both parsing and --help come from the table in option_table.h. */
 #pragma once
 
-#include "commands/migrate/measure.h"
 #include "commands/inject/config.h"
 #include "commands/membench/bench_run.h"
-#include "output/plot.h"
-#include "regulator/config.h"
+#include "commands/migrate/measure.h"
+#include "commands/roi/monitor.h"
 #include "experiment/profile_totals.h"
 #include "instrument/toolchain.h"
-#include "commands/roi/monitor.h"
+#include "output/plot.h"
+#include "regulator/config.h"
 
 enum format {
 	FORMAT_TABLE,

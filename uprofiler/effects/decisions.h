@@ -1,8 +1,8 @@
 /* The parts of sandbox_decide(), and what they share. */
 #pragma once
 
-#include "effects/syscall_rules.h"
 #include "effects/sandbox.h"
+#include "effects/syscall_rules.h"
 #include "util/proc.h"
 
 #define ALLOW ((struct decision){ .action = ACTION_ALLOW })

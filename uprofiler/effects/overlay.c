@@ -7,9 +7,9 @@
 #include <sys/sendfile.h>
 #include <sys/statvfs.h>
 
+#include "process/watchdog.h"
 #include "util/file.h"
 #include "util/text.h"
-#include "process/watchdog.h"
 
 /* The kernel's own limit. */
 #define MOST_LINKS 40

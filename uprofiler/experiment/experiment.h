@@ -3,8 +3,8 @@
 
 #include "backend/backend.h"
 #include "pool/pool.h"
-#include "search/sampler.h"
 #include "result/result.h"
+#include "search/sampler.h"
 #include "trial/session.h"
 
 struct rig_spec {

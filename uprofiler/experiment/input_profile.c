@@ -1,7 +1,7 @@
 #include "experiment/input_profile.h"
 
-#include "experiment/profile_match.h"
 #include "experiment/profile.h"
+#include "experiment/profile_match.h"
 
 struct error *input_load(struct input *input, const struct options *options, const char *output)
 {

@@ -4,9 +4,9 @@
 #include <sys/mman.h>
 
 #include "instrument/settings.h"
+#include "process/tool.h"
 #include "util/file.h"
 #include "util/text.h"
-#include "process/tool.h"
 
 #define CLANG_VARIABLE "BBPROF_CLANG"
 

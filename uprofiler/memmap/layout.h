@@ -5,9 +5,9 @@
 #pragma once
 
 #include "arch/arch.h"
-#include "memmap/region.h"
 #include "memmap/mapping_table.h"
 #include "memmap/maps.h"
+#include "memmap/region.h"
 
 struct area {
 	struct range range;

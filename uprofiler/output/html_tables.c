@@ -3,10 +3,10 @@
 #include <math.h>
 #include <sys/param.h>
 
-#include "output/cells.h"
-#include "output/columns.h"
 #include "commands/membench/tables.h"
 #include "commands/roi/tables.h"
+#include "output/cells.h"
+#include "output/columns.h"
 #include "render/html.h"
 #include "render/view.h"
 

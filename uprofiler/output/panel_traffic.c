@@ -1,8 +1,8 @@
 /* The bandwidth of the largest regions over time. */
 #include <math.h>
 
-#include "render/gnuplot.h"
 #include "output/panels.h"
+#include "render/gnuplot.h"
 
 struct unit {
 	double size;

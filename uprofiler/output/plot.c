@@ -1,7 +1,7 @@
 #include "output/plot.h"
 
-#include "render/gnuplot.h"
 #include "output/panels.h"
+#include "render/gnuplot.h"
 #include "result/form.h"
 #include "util/text.h"
 

@@ -1,9 +1,9 @@
 /* Memory that pages can be moved into. Its users never know which kind they have. */
 #pragma once
 
-#include "target/run.h"
 #include "platform/colors.h"
 #include "platform/memory.h"
+#include "target/run.h"
 
 /* What became of a page that was to be moved. */
 enum fate {

@@ -5,8 +5,8 @@
 #include <sys/mman.h>
 #include <sys/param.h>
 
-#include "pool/frame_reserve.h"
 #include "memmap/pagemap.h"
+#include "pool/frame_reserve.h"
 #include "util/file.h"
 
 #define BATCH_PAGES 256U

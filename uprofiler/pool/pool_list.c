@@ -3,8 +3,8 @@
 #include <math.h>
 
 #include "platform/module_client.h"
-#include "pool/pool_node.h"
 #include "pool/module_pools.h"
+#include "pool/pool_node.h"
 #include "util/text.h"
 
 #define RECORD struct pool_record

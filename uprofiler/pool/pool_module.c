@@ -4,8 +4,8 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 
-#include "pool/frame_reserve.h"
 #include "platform/module_client.h"
+#include "pool/frame_reserve.h"
 #include "pool/module_pools.h"
 #include "util/signals.h"
 #include "util/text.h"

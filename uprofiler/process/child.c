@@ -9,6 +9,7 @@
 #include <sys/wait.h>
 
 #include "platform/capability.h"
+#include "process/terminal.h"
 
 static bool redirect(enum child_output output)
 {
@@ -125,13 +126,6 @@ struct error *child_check(struct child *child)
 			   "cannot run %s", child->launcher.path);
 }
 
-static bool has_terminal(void)
-{
-	AUTO_CLOSE int terminal = open("/dev/tty", O_RDONLY | O_NOCTTY | O_CLOEXEC);
-
-	return terminal >= 0 && tcgetpgrp(terminal) == getpgrp();
-}
-
 /* The program decides when it ends. Ctrl-C has reached it already, and a second may mean more. */
 bool child_pass_signal(struct child *child)
 {
@@ -140,7 +134,7 @@ bool child_pass_signal(struct child *child)
 	if (child->signals == signals_count())
 		return false;
 	child->signals = signals_count();
-	if (signal != SIGINT || !has_terminal())
+	if (signal != SIGINT || !terminal_is_foreground(getpgrp()))
 		kill(child->pid, signal);
 	return true;
 }

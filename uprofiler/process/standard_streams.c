@@ -10,10 +10,14 @@
 #include <sys/param.h>
 #include <sys/stat.h>
 
+#include "util/clock.h"
 #include "util/file.h"
 #include "util/signals.h"
 
 #define CHUNK_BYTES 65536
+/* Between two checks of whether the run has read its input. */
+#define MIN_POLL_NS (20 * NS_PER_US)
+#define MAX_POLL_NS (50 * NS_PER_MS)
 
 /* Waits for @events on @fd. Returns false when the relay is to stop, or has no reader left. */
 static bool await(const struct streams *streams, int fd, short events)
@@ -41,7 +45,7 @@ static bool feed(struct streams *streams, const char *data, size_t bytes)
 	return !bytes;
 }
 
-/* Input is taken at most a pipeful ahead of the target, so an endless or idle one does no harm. */
+/* Moves up to @bytes from bbprof's standard input into the record, and into @chunk. */
 static ssize_t take_input(struct streams *streams, char *chunk, size_t bytes)
 {
 	ssize_t got;
@@ -53,6 +57,7 @@ static ssize_t take_input(struct streams *streams, char *chunk, size_t bytes)
 	} while (got < 0 && errno == EAGAIN);
 
 	streams->input_cut = got <= 0 && signals_have_come();
+	streams->taken += MAX(got, 0);
 	if (got <= 0)
 		streams->input_ended = true;
 	else if (!streams->record_full && streams->recorded + got <= STREAMS_RECORD_LIMIT_BYTES &&
@@ -63,38 +68,56 @@ static ssize_t take_input(struct streams *streams, char *chunk, size_t bytes)
 	return got;
 }
 
-/*
- * A target that ignores its input must leave it for the next command, as in a shell's "while read".
- * So the first buffer is only lent, and is taken once the target has emptied a pipe that holds no
- * more.
- */
-static void lend_input(struct streams *streams, char *chunk)
+/* Waits until the run has read all that it was sent. No event announces that, so this polls. */
+static bool await_empty_pipe(const struct streams *streams)
 {
-	int pipe = streams->relay_pipe[1];
+	struct pollfd fds[] = { { streams->relay_stop, POLLIN, 0 },
+				{ streams->relay_pipe[1], 0, 0 } };
+	int unread = 0;
 
-	if (streams->recorded || streams->input_ended || !await(streams, STDIN_FILENO, POLLIN) ||
-	    fcntl(pipe, F_SETPIPE_SZ, 1) < 0)
-		return;
+	for (uint64_t ns = MIN_POLL_NS; !ioctl(streams->relay_pipe[1], FIONREAD, &unread) && unread;
+	     ns = MIN(ns + ns / 4, MAX_POLL_NS)) {
+		struct timespec time = clock_timespec(ns);
 
-	ssize_t lent = tee(STDIN_FILENO, pipe, CHUNK_BYTES, SPLICE_F_NONBLOCK);
+		if (ppoll(fds, ARRAY_SIZE(fds), &time, NULL) > 0)
+			return false;
+	}
+	return true;
+}
 
-	streams->sent = MAX(lent, 0);
-	if (lent > 0 && await(streams, pipe, POLLOUT))
-		take_input(streams, chunk, lent);
-	fcntl(pipe, F_SETPIPE_SZ, CHUNK_BYTES);
+/*
+ * Passes new input to the run. What it does not read must stay for the next command, as in a
+ * shell's "while read". So tee() copies the input, which is consumed only once the run has read it.
+ */
+static bool pass_new_input(struct streams *streams, char *chunk)
+{
+	if (streams->input_ended || !await_empty_pipe(streams) ||
+	    !await(streams, STDIN_FILENO, POLLIN))
+		return false;
+
+	ssize_t got = tee(STDIN_FILENO, streams->relay_pipe[1], CHUNK_BYTES, SPLICE_F_NONBLOCK);
+
+	/* That is the end of the input, or a socket, which tee() does not take. */
+	if (got <= 0) {
+		got = take_input(streams, chunk, CHUNK_BYTES);
+		return got > 0 && feed(streams, chunk, got);
+	}
+	streams->sent += got;
+	return await_empty_pipe(streams) && take_input(streams, chunk, got) > 0;
 }
 
 /* Feeds the run the rest of the record, and then new input. */
 static void copy_input(struct streams *streams, char *chunk)
 {
-	ssize_t got;
+	while (streams->sent < streams->recorded) {
+		ssize_t got = pread(streams->record, chunk, CHUNK_BYTES, streams->sent);
 
-	do {
-		got = streams->sent < streams->recorded ?
-			      pread(streams->record, chunk, CHUNK_BYTES, streams->sent) :
-			      take_input(streams, chunk, CHUNK_BYTES);
-	} while (got > 0 && feed(streams, chunk, got));
-	if (streams->input_ended && !streams->input_cut && got <= 0)
+		if (got <= 0 || !feed(streams, chunk, got))
+			return;
+	}
+	while (pass_new_input(streams, chunk))
+		;
+	if (streams->input_ended && !streams->input_cut)
 		cleanup_close(&streams->relay_pipe[1]);
 }
 
@@ -104,7 +127,6 @@ static void *relay(void *argument)
 	char chunk[CHUNK_BYTES];
 
 	sched_setaffinity(0, sizeof(streams->relay_cpus), &streams->relay_cpus);
-	lend_input(streams, chunk);
 	copy_input(streams, chunk);
 	return NULL;
 }
@@ -167,8 +189,10 @@ struct error *streams_init(struct streams *streams, const cpu_set_t *relay_cpus)
 	};
 	if (streams->null < 0 || fstat(STDIN_FILENO, &input))
 		return error_system("cannot set up the target's input");
-	if (!S_ISFIFO(input.st_mode) && !S_ISSOCK(input.st_mode))
+	if (!S_ISFIFO(input.st_mode) && !S_ISSOCK(input.st_mode)) {
+		streams->real_run_only = lseek(STDIN_FILENO, 0, SEEK_CUR) < 0;
 		return NULL;
+	}
 	streams->record = memfd_create("bbprof-input", MFD_CLOEXEC);
 	return streams->record < 0 ? error_system("cannot record standard input") : NULL;
 }
@@ -199,15 +223,14 @@ static struct error *hold(struct streams *streams, int stream, int *fd)
 	return NULL;
 }
 
-struct error *streams_start_run(struct streams *streams, enum output output, int fds[3])
+struct error *streams_start_run(struct streams *streams, enum output output, bool is_real,
+				int fds[3])
 {
 	if (streams->record >= 0) {
 		TRY(start_relay(streams));
 		fds[0] = streams->relay_pipe[0];
-	} else if (lseek(STDIN_FILENO, 0, SEEK_CUR) >= 0) {
-		fds[0] = STDIN_FILENO;
 	} else {
-		fds[0] = streams->null; /* nobody types the same thing a thousand times */
+		fds[0] = streams->real_run_only && !is_real ? streams->null : STDIN_FILENO;
 	}
 
 	drop_held(streams);
@@ -235,12 +258,12 @@ void streams_end_real_run(struct streams *streams, const struct signal_state *si
 
 	struct pollfd no_reader = { streams->relay_pipe[1], 0, 0 };
 	bool has_reader = no_reader.fd >= 0 && !poll(&no_reader, 1, 0);
-	/* These bytes were only lent, and are still in bbprof's own standard input. */
-	off_t used = streams->sent - (has_reader ? 0 : unread) - streams->recorded;
+	/* These bytes were only copied, and are still in bbprof's own standard input. */
+	off_t used = streams->sent - (has_reader ? 0 : unread) - streams->taken;
 
 	if (!has_reader)
 		cleanup_close(&streams->relay_pipe[1]);
-	if (used > 0 && !streams->record_full)
+	if (used > 0)
 		take_input(streams, chunk, used);
 	if (!has_reader || streams->record_full || fork())
 		return;

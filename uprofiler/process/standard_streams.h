@@ -23,8 +23,10 @@ struct streams {
 	int held[2]; /* standard output and error */
 	off_t released[2];
 
+	bool real_run_only; /* standard input can be neither rewound nor recorded */
 	int record; /* piped input so far, or -1 */
 	off_t recorded;
+	off_t taken; /* from standard input, which is more once the record is full */
 	off_t sent; /* to the current run */
 	bool input_ended, record_full;
 	/* It ended after a signal, which may have killed its writer. No run then sees an end. */
@@ -41,8 +43,11 @@ struct streams {
 FALLIBLE streams_init(struct streams *streams, const cpu_set_t *relay_cpus);
 void streams_deinit(struct streams *streams);
 
-/* The descriptors 0, 1 and 2 for a new run, which @streams goes on owning. One run at a time. */
-FALLIBLE streams_start_run(struct streams *streams, enum output output, int fds[3]);
+/*
+ * Gives the descriptors 0, 1 and 2 for a new run, which @streams goes on owning. There is one run
+ * at a time. Only one that @is_real gets input that cannot be replayed, such as a terminal.
+ */
+FALLIBLE streams_start_run(struct streams *streams, enum output output, bool is_real, int fds[3]);
 /* Leaves piped input as a plain run would have. Call it when the real run has ended. */
 void streams_end_real_run(struct streams *streams, const struct signal_state *signals);
 /* Whether a run has read from a pipe that has not come to its proper end. */

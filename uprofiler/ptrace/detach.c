@@ -4,6 +4,7 @@
 #include <sys/ptrace.h>
 
 #include "ptrace/breakpoint.h"
+#include "ptrace/syscall_restart.h"
 #include "util/clock.h"
 
 /* Between two looks at whether the first thread has ended, which nothing announces. */
@@ -32,9 +33,11 @@ static bool let_go(struct tracee *tracee, struct task *task)
 			tracee_interrupt(task);
 		return task->tid == tracee->pid && tracee_leader_is_dead(tracee);
 	}
-	if (!task->restarted.is_partial && !has_trap_queued(task->tid) &&
-	    !ptrace(PTRACE_DETACH, task->tid, NULL, (long)task->signal))
-		return true;
+	if (!task->restarted.is_partial && !has_trap_queued(task->tid)) {
+		interruption_before_detach(task);
+		if (!ptrace(PTRACE_DETACH, task->tid, NULL, (long)task->signal))
+			return true;
+	}
 	tracee_continue(tracee, task);
 	return false;
 }

@@ -3,9 +3,10 @@
 #include <errno.h>
 #include <sys/ptrace.h>
 
+#include "process/terminal.h"
 #include "ptrace/breakpoint.h"
-#include "ptrace/syscall_restart.h"
 #include "ptrace/sandbox_hooks.h"
+#include "ptrace/syscall_restart.h"
 #include "util/clock.h"
 
 static struct error *on_syscall_entry(struct tracee *tracee, struct task *task,
@@ -165,8 +166,14 @@ static struct error *on_exec(struct tracee *tracee, struct task *task, struct ev
 	return NULL;
 }
 
-struct error *event_wants_terminal(void)
+struct error *event_give_terminal(const struct tracee *tracee)
 {
+	/* Each thread reports the stop, so the terminal may have been passed already. */
+	if (tracee->is_real &&
+	    (terminal_is_foreground(tracee->pid) || terminal_pass(getpgrp(), tracee->pid))) {
+		kill(-tracee->pid, SIGCONT);
+		return NULL;
+	}
 	return error_new(STATUS_FAILED,
 			 "give it its input through a file or a pipe, or run bbprof under setsid",
 			 "the target wants the terminal, which bbprof cannot give it here");
@@ -197,7 +204,7 @@ struct error *event_interpret(struct tracee *tracee, struct news news, struct ev
 	case NEWS_JOB_STOP:
 		if (!tracee->scheduling->hands_off &&
 		    (news.value == SIGTTIN || news.value == SIGTTOU))
-			return event_wants_terminal();
+			TRY(event_give_terminal(tracee));
 		tracee_resume_task(tracee, event->tid, PTRACE_LISTEN);
 		break;
 	case NEWS_PAUSED:

@@ -25,5 +25,5 @@ struct event {
 FALLIBLE event_next(struct tracee *tracee, struct event *event);
 /* Deals with @news of thread event->tid. The kind of @event stays as it is if that was all. */
 FALLIBLE event_interpret(struct tracee *tracee, struct news news, struct event *event);
-/* For a target that job control has stopped with SIGTTIN or SIGTTOU. */
-NEVER_NULL FALLIBLE event_wants_terminal(void);
+/* Continues a target that SIGTTIN or SIGTTOU has stopped. Fails unless it is the real run. */
+FALLIBLE event_give_terminal(const struct tracee *tracee);

@@ -3,8 +3,8 @@
 
 #include <pthread.h>
 
-#include "stats/random.h"
 #include "ptrace/event.h"
+#include "stats/random.h"
 
 /* All zeroes is none. */
 struct poker {

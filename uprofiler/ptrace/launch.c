@@ -12,8 +12,8 @@
 #include <sys/statvfs.h>
 #include <sys/wait.h>
 
-#include "ptrace/event.h"
 #include "platform/capability.h"
+#include "ptrace/event.h"
 #include "util/file.h"
 #include "util/text.h"
 

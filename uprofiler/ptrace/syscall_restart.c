@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/sysmacros.h>
+#include <sys/time.h>
 
 #include "ptrace/remote.h"
 #include "util/clock.h"
@@ -90,8 +91,8 @@ static struct iovec rest_of_vector(pid_t tid, remote_addr vector, uint64_t count
 }
 
 /*
- * Returns a call that moves the next part of a transfer whose first call.result bytes are done. Its
- * length, argument 2, is 0 if there is no more, or if @call is no transfer that waits for all.
+ * Returns a call that moves the next part of a transfer whose first call.result bytes are done.
+ * That part is empty if there is no more, or if @call is no transfer that waits for all.
  */
 static struct syscall rest_of_transfer(pid_t tid, const struct syscall *call)
 {
@@ -101,7 +102,11 @@ static struct syscall rest_of_transfer(pid_t tid, const struct syscall *call)
 	long number = call->number;
 	struct msghdr message = { 0 };
 
-	if (number == SYS_writev) {
+	/* The kernel has advanced the offset itself. */
+	if (number == SYS_sendfile)
+		return (struct syscall){ number,
+					 .args = { args[0], args[1], args[2], args[3] - done } };
+	if (number == SYS_writev || (number == SYS_pwritev2 && !args[5])) {
 		rest = rest_of_vector(tid, args[1], args[2], done);
 		number = SYS_write;
 	} else if (number == SYS_sendmsg || number == SYS_recvmsg) {
@@ -115,6 +120,11 @@ static struct syscall rest_of_transfer(pid_t tid, const struct syscall *call)
 		rest.iov_len = 0;
 	return (struct syscall){ number, .args = { args[0], (uintptr_t)rest.iov_base, rest.iov_len,
 						   flags } };
+}
+
+static bool has_more_to_transfer(pid_t tid, const struct syscall *call)
+{
+	return rest_of_transfer(tid, call).args[call->number == SYS_sendfile ? 3 : 2];
 }
 
 static struct stat stat_descriptor(pid_t tid, uint64_t fd)
@@ -154,7 +164,12 @@ static bool is_short_generated_read(pid_t tid, const struct syscall *call)
 		return false;
 	if (call->number == SYS_getrandom)
 		return (uint64_t)call->result < call->args[1];
-	if (call->number != SYS_read || (uint64_t)call->result == call->args[2])
+	if (call->number == SYS_read || call->number == SYS_pread64 ?
+		    (uint64_t)call->result == call->args[2] :
+		    (call->number != SYS_readv && call->number != SYS_preadv &&
+		     call->number != SYS_preadv2) ||
+			    !rest_of_vector(tid, call->args[1], call->args[2], call->result)
+				     .iov_len)
 		return false;
 	file = stat_descriptor(tid, call->args[0]);
 	return device_is_stateless(&file);
@@ -165,7 +180,7 @@ static bool is_interrupted(pid_t tid, const struct syscall *call)
 	if (call->result == -EINTR)
 		return find_wait_call(call->number);
 	return is_short_generated_read(tid, call) ||
-	       (call->result > 0 && rest_of_transfer(tid, call).args[2] &&
+	       (call->result > 0 && has_more_to_transfer(tid, call) &&
 		is_byte_stream(tid, call->args[0]));
 }
 
@@ -198,7 +213,7 @@ static void make_rest_of_call(const struct tracee *tracee, struct task *task)
 	restarted->return_pc = restarted->return_pc ?: arch_pc(&regs);
 	if (next.result < 0) {
 		next = rest_of_wait(task->tid, next, restarted->start_ns, &regs);
-	} else if (next.number != SYS_read && next.number != SYS_getrandom) {
+	} else if (!is_short_generated_read(task->tid, &next)) {
 		next = rest_of_transfer(task->tid, &next);
 		/* Without the tracer, the program would take this part's size for the whole. */
 		tracee_require_tracer(tracee, task, true);
@@ -218,6 +233,24 @@ static void restart_if_interrupted(const struct tracee *tracee, struct task *tas
 	make_rest_of_call(tracee, task);
 }
 
+/* A socket's timeout is not an argument that could be reduced, so it is checked at each restart. */
+static bool has_socket_timed_out(pid_t tid, const struct restarted_call *restarted)
+{
+	long number = restarted->call.number;
+	bool sends = number == SYS_write || number == SYS_writev || number == SYS_sendto ||
+		     number == SYS_sendmsg;
+	AUTO_CLOSE int socket = find_wait_call(number)->timeout_argument || number == SYS_semop ?
+					-1 :
+					proc_copy_descriptor(tid, (int)restarted->call.args[0]);
+	struct timeval timeout;
+
+	return !getsockopt(socket, SOL_SOCKET, sends ? SO_SNDTIMEO : SO_RCVTIMEO, &timeout,
+			   &(socklen_t){ sizeof(timeout) }) &&
+	       timerisset(&timeout) &&
+	       clock_now_ns() - restarted->start_ns >=
+		       timeout.tv_sec * NS_PER_S + timeout.tv_usec * NS_PER_US;
+}
+
 void interruption_at_syscall_exit(const struct tracee *tracee, struct task *task,
 				  const struct syscall *call)
 {
@@ -234,6 +267,10 @@ void interruption_at_syscall_exit(const struct tracee *tracee, struct task *task
 		restarted->call.result += MAX(call->result, 0);
 	else if (!goes_on)
 		restarted->call.result = call->result;
+	if (goes_on && before < 0 && has_socket_timed_out(task->tid, restarted)) {
+		restarted->call.result = -EAGAIN;
+		goes_on = false;
+	}
 	/* The same short result again is not an interruption's doing. */
 	if (goes_on ||
 	    (restarted->call.result != before && is_interrupted(task->tid, &restarted->call)))
@@ -252,4 +289,14 @@ void interruption_at_signal(const struct tracee *tracee, struct task *task, int 
 		restart_if_interrupted(tracee, task, &call, clock_now_ns());
 	if (task->restarted.return_pc && signal && proc_catches_signal(task->tid, signal))
 		return_from_call(tracee, task);
+}
+
+void interruption_before_detach(const struct task *task)
+{
+	struct regs regs;
+
+	if (!task->restarted.return_pc || !arch_get_regs(task->tid, &regs))
+		return;
+	arch_set_syscall(&regs, &task->restarted.call);
+	arch_set_regs(task->tid, &regs);
 }

@@ -12,10 +12,11 @@
 #include <sys/wait.h>
 
 #include "arch/counter.h"
+#include "process/terminal.h"
+#include "process/watchdog.h"
 #include "util/clock.h"
 #include "util/proc.h"
 #include "util/signals.h"
-#include "process/watchdog.h"
 
 /* The longest sleep. It bounds the delay when Ctrl-C comes just before one starts. */
 #define NAP_NS (200 * NS_PER_MS)
@@ -189,6 +190,8 @@ void tracee_deinit(struct tracee *tracee)
 {
 	if (!tracee->pid)
 		return;
+	if (tracee->is_real)
+		terminal_pass(tracee->pid, getpgrp());
 	if (tracee->leads_group)
 		kill(-tracee->pid, SIGKILL);
 	watchdog_forget_group(tracee->pid);

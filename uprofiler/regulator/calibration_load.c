@@ -1,7 +1,7 @@
 #include "regulator/calibration_load.h"
 
-#include "util/clock.h"
 #include "platform/cpus.h"
+#include "util/clock.h"
 
 #define STEP_LINES 4096U
 

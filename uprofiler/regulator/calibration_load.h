@@ -3,8 +3,8 @@
 
 #include <sched.h>
 
-#include "stress/access_ops.h"
 #include "platform/memory.h"
+#include "stress/access_ops.h"
 
 /* All zeroes until exercise_init(). */
 struct exercise {

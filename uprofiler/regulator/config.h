@@ -1,9 +1,9 @@
 /* What "bbprof regulate" was asked for, and the mistakes in it that show on any machine. */
 #pragma once
 
-#include "regulator/regulator.h"
 #include "commands/regulate/result.h"
 #include "process/child.h"
+#include "regulator/regulator.h"
 
 enum policy {
 	POLICY_AUTO,

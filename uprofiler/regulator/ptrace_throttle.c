@@ -88,6 +88,8 @@ static void on_stop(struct leash *leash, struct task *task, struct news news)
 	bool can_hold = (news.kind == NEWS_PAUSED || news.kind == NEWS_SYSCALL) &&
 			!task->restarted.return_pc;
 
+	/* Once a write has been cut short, tracing all system calls keeps that from recurring. */
+	leash->tracee.watch_syscalls |= task->restarted.is_partial;
 	if (tripped)
 		task->signal = 0;
 	leash->tripped |= tripped;
@@ -180,23 +182,18 @@ void leash_kill(struct leash *leash)
 	}
 }
 
-struct error *leash_detach(struct leash *leash)
+static void detach(struct leash *leash)
 {
-	struct event end = { 0 };
-
 	while (leash->fuses.count)
 		remove_fuse(leash, leash->fuses.at->tid);
-	leash->holding = leash->tripped = false;
 	leash->tracee.is_ending = true;
-	TRY(tracee_detach(&leash->tracee, UINT64_MAX, &end));
-	note_end(leash, &end);
-	return NULL;
+	error_free(tracee_detach(&leash->tracee, UINT64_MAX, &(struct event){ 0 }));
 }
 
 void leash_deinit(struct leash *leash)
 {
 	if (leash->tracee.ownership == TRACEE_BORROWED)
-		error_free(leash_detach(leash));
+		detach(leash);
 	tracee_deinit(&leash->tracee);
 	vec_each(fuse, &leash->fuses)
 		fuse_deinit(fuse);

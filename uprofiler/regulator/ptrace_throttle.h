@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "regulator/overrun_timer.h"
 #include "ptrace/event.h"
+#include "regulator/overrun_timer.h"
 
 struct leash {
 	struct tracee tracee;
@@ -36,6 +36,5 @@ void leash_release(struct leash *leash);
 void leash_signal(const struct leash *leash, int signal);
 /* Returns when all have ended. */
 void leash_kill(struct leash *leash);
-/* Lets the program go on untraced. */
-FALLIBLE leash_detach(struct leash *leash);
+/* Kills an owned program, and detaches from a borrowed one. */
 void leash_deinit(struct leash *leash);

@@ -2,7 +2,6 @@
 
 #include <sys/param.h>
 #include <sys/prctl.h>
-#include <sys/wait.h>
 
 #include "platform/module_client.h"
 #include "regulator/job_control.h"
@@ -209,6 +208,17 @@ static void expire(struct round *round, uint64_t time_ns)
 	round->expired = true;
 }
 
+/* After the duration, the program stays traced only so that signals can reach all its processes. */
+static struct error *poll_program(struct round *round)
+{
+	if (!round->outlasted)
+		return regulator_poll(&round->regulator);
+	if (!leash_serve(&round->leash) && round->leash.tracee.tasks.count)
+		signals_await_child(WATCH_NS);
+	leash_release(&round->leash);
+	return NULL;
+}
+
 static struct error *follow_program(struct round *round)
 {
 	CLEANUP(suspension_end) struct suspension suspension = suspension_begin();
@@ -217,13 +227,12 @@ static struct error *follow_program(struct round *round)
 	bool told_idle = false, told_left = false;
 	uint64_t ended_ns = 0;
 
-	child_release(&round->child);
 	while (leash->tracee.tasks.count && !(leash->ended && signals_interrupted() == SIGINT)) {
-		TRY(regulator_poll(regulator));
+		TRY(poll_program(round));
 		if (round->spec.lever && round->spec.lever->ending)
 			leash_kill(leash);
 
-		uint64_t time_ns = regulator->now_ns - regulator->start_ns;
+		uint64_t time_ns = clock_shared_ns() - regulator->start_ns;
 		bool stopping = suspension_serve(&suspension, leash);
 
 		/* A program that is held gets no signal. */
@@ -237,15 +246,17 @@ static struct error *follow_program(struct round *round)
 			round->spec.duration_ns = MIN(round->spec.duration_ns, time_ns);
 			round->spec.then_kill = true;
 		}
-		if (time_ns >= round->spec.duration_ns && !round->spec.then_kill)
+		if (time_ns >= round->spec.duration_ns && !round->spec.then_kill) {
+			round->outlasted = true;
 			break;
+		}
 		expire(round, time_ns);
 		ended_ns = leash->ended ? ended_ns : time_ns;
 		tell_once(round, &told_idle,
-			  time_ns > PATIENCE_NS && round->segment.shared &&
+			  !round->outlasted && time_ns > PATIENCE_NS && round->segment.shared &&
 				  !round->segment.sheets.count,
 			  "no region has started yet, so nothing limits the program");
-		tell_once(round, &told_left, time_ns > ended_ns + PATIENCE_NS,
+		tell_once(round, &told_left, !round->outlasted && time_ns > ended_ns + PATIENCE_NS,
 			  "the program has ended, and its children are regulated until they do; "
 			  "Ctrl-C lets them go");
 	}
@@ -281,6 +292,8 @@ struct error *round_run(struct round *round)
 
 	TRY(regulator_start(regulator));
 	take_stock(round, -1);
+	if (round->child.pid)
+		child_release(&round->child);
 
 	struct error *error = round->child.pid ? follow_program(round) : follow_others(round);
 
@@ -295,23 +308,13 @@ struct error *round_run(struct round *round)
 
 struct error *round_await_program(struct round *round)
 {
-	struct leash *leash = &round->leash;
-	int status = 0;
-
-	if (!leash->tracee.tasks.count)
+	if (!round->outlasted)
 		return NULL;
-	tell_once(round, &(bool){ false }, !leash->ended,
+	tell_once(round, &(bool){ false }, true,
 		  "the time limit has ended the regulation, and the program runs on to its end; "
 		  "--then kill would stop it");
-	TRY(leash_detach(leash));
-	while (!leash->ended) {
-		child_pass_signal(&round->child);
-		leash->ended = waitpid(round->child.pid, &status, WNOHANG);
-		leash->exit_status = child_exit_status(status);
-		if (!leash->ended)
-			signals_await_child(PATIENCE_NS);
-	}
-	return NULL;
+	round->spec.duration_ns = ROUND_NO_END;
+	return follow_program(round);
 }
 
 static void *work(void *context)

@@ -30,6 +30,7 @@ struct round {
 	struct leash leash;
 	int guard_fd;
 	bool expired, stopping; /* the duration is over; job control waits for the program */
+	bool outlasted; /* the program runs on after the duration, unthrottled */
 	uint64_t runtime_ns;
 	double *bytes_per_s; /* of each stressor, by its own count */
 

@@ -1,14 +1,14 @@
 /* What has a budget: how it is counted, and how it is stopped. */
 #pragma once
 
+#include "instrument/segment.h"
 #include "kprofiler/shared/budget.h"
-#include "stress/stress.h"
-#include "regulator/memguard.h"
 #include "regulator/count_history.h"
 #include "regulator/cpu_throttle.h"
-#include "regulator/ptrace_throttle.h"
 #include "regulator/event_counter.h"
-#include "instrument/segment.h"
+#include "regulator/memguard.h"
+#include "regulator/ptrace_throttle.h"
+#include "stress/stress.h"
 
 #define SPENDER_NO_LIMIT UINT64_MAX
 

@@ -3,8 +3,8 @@
 #include <math.h>
 #include <sys/param.h>
 
-#include "platform/module_client.h"
 #include "instrument/detect.h"
+#include "platform/module_client.h"
 
 #define MEMGUARD_PERIOD_NS NS_PER_MS
 /* Reading a perf event interrupts its core, and reading a program's own count does not. */

@@ -5,8 +5,8 @@
 #include <sys/resource.h>
 
 #include "platform/module_client.h"
-#include "stress/stressor_set.h"
 #include "regulator/calibration_load.h"
+#include "stress/stressor_set.h"
 #include "util/signals.h"
 
 #define LOOP_NS (10 * NS_PER_MS)

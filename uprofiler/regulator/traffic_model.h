@@ -1,8 +1,8 @@
 /* A model estimates the lines that a core moves to and from memory, as a weighted sum of events. */
 #pragma once
 
-#include "platform/topology.h"
 #include "platform/pmu.h"
+#include "platform/topology.h"
 
 #define MODEL_MOST_TERMS 6
 #define MODEL_OWN "own"

@@ -3,10 +3,11 @@
 #include <math.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
 
+#include "process/tool.h"
 #include "util/file.h"
 #include "util/text.h"
-#include "process/tool.h"
 
 #define WIDTH_INCHES 7.0
 #define FONT "Helvetica,"
@@ -115,7 +116,11 @@ static struct error *draw_into(int fd, const struct picture_format *format, cons
 
 	if (status < 0)
 		return error_system("cannot start gnuplot");
-	return status ? signals_check() ?: explain_failure(messages) : NULL;
+	TRY(signals_check());
+	if (WIFSIGNALED(status))
+		return error_new(STATUS_MACHINE, "check the limits in \"ulimit -a\"",
+				 "gnuplot was killed (%s)", strsignal(WTERMSIG(status)));
+	return status ? explain_failure(messages) : NULL;
 }
 
 /* XML forbids "]]>" in text, and gnuplot leaves ">" as it is. */

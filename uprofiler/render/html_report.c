@@ -1,9 +1,9 @@
 #include "render/html_report.h"
 
-#include "render/shell_quote.h"
+#include "output/table.h"
 #include "render/html.h"
 #include "render/html_style.h"
-#include "output/table.h"
+#include "render/shell_quote.h"
 #include "render/view.h"
 #include "result/form.h"
 #include "util/text.h"

@@ -1,8 +1,8 @@
 /* The graphs of a view. */
 #include <math.h>
 
-#include "render/gnuplot.h"
 #include "output/panels.h"
+#include "render/gnuplot.h"
 #include "render/view.h"
 
 #define MOST_NAMES 12

@@ -3,12 +3,12 @@
 
 #include <stdint.h>
 
-#include "membench_result/membench_result.h"
 #include "commands/counters/result.h"
 #include "commands/inject/result.h"
-#include "memmap/region.h"
 #include "commands/regulate/result.h"
 #include "commands/roi/result.h"
+#include "membench_result/membench_result.h"
+#include "memmap/region.h"
 #include "stats/compare.h"
 #include "util/error.h"
 #include "util/text.h"

@@ -4,8 +4,8 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-#include "stress/access_ops.h"
 #include "platform/cpus.h"
+#include "stress/access_ops.h"
 
 /* As given by OP[:SIZE][xCORES]. What is left out is 0. */
 struct stress_spec {

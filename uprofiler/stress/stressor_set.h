@@ -1,8 +1,8 @@
 /* Stressors with a buffer each, in ordinary memory. */
 #pragma once
 
-#include "stress/stress.h"
 #include "platform/memory.h"
+#include "stress/stress.h"
 
 /* All zeroes is no crew. */
 struct crew {

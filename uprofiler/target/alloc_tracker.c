@@ -4,8 +4,8 @@
 #include <sys/mman.h>
 #include <sys/param.h>
 
-#include "ptrace/breakpoint.h"
 #include "memmap/loader.h"
+#include "ptrace/breakpoint.h"
 #include "util/clock.h"
 
 #define PATIENCE_NS (15 * NS_PER_S)

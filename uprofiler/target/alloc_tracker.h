@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "symbols/frames.h"
 #include "memmap/alloc_map.h"
+#include "symbols/frames.h"
 #include "target/run.h"
 
 struct allocator_entry {

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/wait.h>
 
+#include "process/terminal.h"
 #include "util/clock.h"
 #include "util/file.h"
 #include "util/text.h"
@@ -59,17 +60,6 @@ static bool waits_for_cut_input(const struct run *run)
 	return call && text_starts_with(call, reading);
 }
 
-/* Makes @to the terminal's foreground process group, if @from is that now. */
-static bool pass_terminal(pid_t from, pid_t to)
-{
-	AUTO_CLOSE int terminal = open("/dev/tty", O_RDWR | O_NOCTTY | O_CLOEXEC);
-	sighandler_t usual = signal(SIGTTOU, SIG_IGN);
-	bool passed = terminal >= 0 && tcgetpgrp(terminal) == from && !tcsetpgrp(terminal, to);
-
-	signal(SIGTTOU, usual);
-	return passed;
-}
-
 /* The default timeout does not apply to the real run. */
 static bool may_time_out(const struct run *run)
 {
@@ -88,14 +78,18 @@ static struct error *await_end(struct run *run)
 		if (error)
 			return give_up(run, error);
 		/* Ctrl-Z has reached it, since it has the terminal. Then bbprof stops too. */
-		if (stop_signal == SIGTSTP && pass_terminal(tracee->pid, getpgrp())) {
+		if (stop_signal == SIGTSTP && terminal_pass(tracee->pid, getpgrp())) {
 			raise(SIGTSTP);
 			kill(-tracee->pid, SIGCONT);
 		}
 		if (stop_signal == SIGTTIN || stop_signal == SIGTTOU) {
-			if (!pass_terminal(getpgrp(), tracee->pid))
-				return give_up(run, event_wants_terminal());
-			kill(-tracee->pid, SIGCONT);
+			error = event_give_terminal(tracee);
+			if (error)
+				return give_up(run, error);
+			if (stop_signal == SIGTTIN)
+				run->target->spec.warn(
+					"the program's real run is reading from the terminal",
+					"type its input, and end it with Ctrl-D");
 		}
 		if (late && may_time_out(run))
 			return give_up(run, run_explain_timeout(run, tracee_timed_out()));
@@ -148,7 +142,7 @@ struct error *finish_run(struct run *run)
 		return give_up(run, error);
 	run->tracee.deadline_ns = deadline_ns;
 	error = run->end.kind == EVENT_NONE ? await_end(run) : NULL;
-	pass_terminal(run->tracee.pid, getpgrp());
+	terminal_pass(run->tracee.pid, getpgrp());
 	TRY(error);
 	/* What the program leaves running is its own affair. */
 	tracee_release_group(&run->tracee);

@@ -1,7 +1,7 @@
 #include "target/nonlocal_exit.h"
 
-#include "ptrace/breakpoint.h"
 #include "memmap/loader.h"
+#include "ptrace/breakpoint.h"
 
 /* For longjmp to reach the instruction that loads the stack pointer, and the stack that it uses. */
 #define MOST_STEPS 400

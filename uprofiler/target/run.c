@@ -5,11 +5,11 @@
 #include <sys/param.h>
 #include <sys/resource.h>
 
+#include "memmap/loader.h"
 #include "ptrace/breakpoint.h"
 #include "ptrace/detach.h"
-#include "target/nonlocal_exit.h"
 #include "target/finish.h"
-#include "memmap/loader.h"
+#include "target/nonlocal_exit.h"
 #include "util/clock.h"
 #include "util/text.h"
 

@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "ptrace/event.h"
 #include "memmap/layout.h"
+#include "ptrace/event.h"
 #include "ptrace/sigtrap.h"
 #include "target/target.h"
 #include "util/warning.h"

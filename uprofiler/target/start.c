@@ -2,8 +2,8 @@
 
 #include <sys/auxv.h>
 
-#include "ptrace/breakpoint.h"
 #include "memmap/loader.h"
+#include "ptrace/breakpoint.h"
 #include "target/ifunc.h"
 #include "util/clock.h"
 
@@ -203,12 +203,15 @@ struct error *start_process(struct run *run, struct target *target, enum run_kin
 			     .wanted_call = wanted_call,
 			     .steps_left = RUN_NO_LIMIT };
 	if (!target->spec.hands_off)
-		TRY(streams_start_run(&target->streams, output, fds));
+		TRY(streams_start_run(&target->streams, output, kind == RUN_REAL, fds));
 	descriptors_rewind(&target->inherited);
 	TRY(launcher_start(&target->launcher, &target->scheduling, fds,
 			   clock_now_ns() + target->spec.timeout_ns, &run->tracee));
 	if (kind == RUN_EXTRA || kind == RUN_UNDECIDED)
 		run->tracee.sandbox = sandbox_new(&target->inherited);
+	/* With other input than the real run gets, it cannot become that. */
+	if (run->tracee.sandbox)
+		run->tracee.sandbox->diverged = target->streams.real_run_only;
 	run->tracee.may_become_real = kind == RUN_UNDECIDED;
 	run->tracee.is_real = kind == RUN_REAL;
 	return NULL;

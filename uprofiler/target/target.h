@@ -2,11 +2,11 @@
 #pragma once
 
 #include "arch/counter.h"
-#include "symbols/lookup.h"
 #include "memmap/mapping_table.h"
+#include "process/standard_streams.h"
 #include "ptrace/launch.h"
 #include "ptrace/remote.h"
-#include "process/standard_streams.h"
+#include "symbols/lookup.h"
 
 #define CALL_LONGEST 0
 

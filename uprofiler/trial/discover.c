@@ -4,8 +4,8 @@
 #include <sys/mman.h>
 #include <sys/param.h>
 
-#include "trial/prefault.h"
 #include "memmap/pagemap.h"
+#include "trial/prefault.h"
 #include "util/file.h"
 
 /* Bounds the text of smaps, at about a kilobyte a mapping. */

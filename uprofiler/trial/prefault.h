@@ -1,8 +1,8 @@
 /* Collects pages for the payload of prepare.h, and runs it. */
 #pragma once
 
-#include "trial/prefault_job.h"
 #include "target/run.h"
+#include "trial/prefault_job.h"
 
 struct batch {
 	VEC(struct prepare_step) steps;

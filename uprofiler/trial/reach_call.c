@@ -1,4 +1,5 @@
 /* Takes a newly started program to the measured call. */
+#include "process/terminal.h"
 #include "trial/session.h"
 
 static struct error *walk_to_call(struct session *session, struct run *run, enum run_kind kind)
@@ -23,6 +24,9 @@ struct error *original_start_to_call(struct session *session, struct run *run, e
 		run_deinit(run);
 		error = walk_to_call(session, run, kind);
 	}
+	/* While it waits at the entry, Ctrl-C is for bbprof. */
+	if (run->tracee.is_real)
+		terminal_pass(run->tracee.pid, getpgrp());
 	TRY(error);
 	TRY(remote_check_allowed(&run->tracee, run->tid));
 	TRY(run_settle_layout(run, maps));

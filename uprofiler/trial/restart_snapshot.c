@@ -1,7 +1,7 @@
 /* Each trial is a fork of a snapshot, while the original waits at the entry. */
 #include "ptrace/sandbox_hooks.h"
-#include "trial/session.h"
 #include "target/start.h"
+#include "trial/session.h"
 
 static struct error *snapshot_start(struct session *session)
 {

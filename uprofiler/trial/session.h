@@ -1,11 +1,11 @@
 /* Any number of trials of one call: how to get back to its entry, and which pages it touches. */
 #pragma once
 
-#include "target/calls.h"
 #include "target/alloc_tracker.h"
+#include "target/calls.h"
+#include "target/start.h"
 #include "trial/discover.h"
 #include "trial/restart.h"
-#include "target/start.h"
 
 #define SESSION_CONSENT_HINT                                                               \
 	"choose a function that needs no such effect; if repeating the program's effects " \

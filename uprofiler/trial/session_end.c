@@ -1,6 +1,6 @@
 /* The end of a session: the program's one whole run, and what the trials leave in doubt. */
-#include "target/finish.h"
 #include "ptrace/sandbox_hooks.h"
+#include "target/finish.h"
 #include "trial/session.h"
 
 static void release_output(void *streams)

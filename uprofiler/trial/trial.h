@@ -1,10 +1,10 @@
 /* One call of the function, or a range of calls, in a process that is thrown away or rewound. */
 #pragma once
 
-#include "trial/prefault.h"
-#include "trial/perf_counters.h"
 #include "memmap/footprint.h"
+#include "trial/perf_counters.h"
 #include "trial/phases.h"
+#include "trial/prefault.h"
 #include "trial/rewind.h"
 #include "trial/snapshot.h"
 

@@ -1,6 +1,7 @@
 #include "util/proc.h"
 
 #include <string.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <sys/xattr.h>
 
@@ -38,6 +39,15 @@ bool proc_socket_has_protocol(pid_t tid, int fd, const char *name)
 
 	getxattr(path, "system.sockprotoname", protocol, sizeof(protocol) - 1);
 	return text_starts_with(protocol, name);
+}
+
+int proc_copy_descriptor(pid_t tid, int fd)
+{
+	AUTO_FREE char *status = file_read("/proc/%d/status", tid);
+	AUTO_CLOSE int process =
+		(int)syscall(SYS_pidfd_open, strtol(file_field(status, "Tgid") ?: "", NULL, 10), 0);
+
+	return (int)syscall(SYS_pidfd_getfd, process, fd, 0);
 }
 
 bool proc_read_memory(pid_t tid, remote_addr from, void *to, size_t bytes)

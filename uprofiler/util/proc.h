@@ -19,6 +19,8 @@ struct proc_stat proc_stat(pid_t tid);
 bool proc_catches_signal(pid_t tid, int signal);
 /* Whether descriptor @fd is a socket whose protocol starts with @name, such as "UDP". */
 bool proc_socket_has_protocol(pid_t tid, int fd, const char *name);
+/* Returns a duplicate of the thread's descriptor @fd, or -1. It needs Linux 5.6. */
+int proc_copy_descriptor(pid_t tid, int fd);
 
 /* These respect the memory's protection, and return false unless every byte was copied. */
 bool proc_read_memory(pid_t tid, remote_addr from, void *to, size_t bytes);

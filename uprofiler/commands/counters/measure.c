@@ -3,11 +3,11 @@
 #include <math.h>
 #include <sys/param.h>
 
-#include "stress/stressor_set.h"
 #include "commands/counters/model_recommend.h"
 #include "regulator/calibration_load.h"
 #include "regulator/event_counter.h"
 #include "stats/summary.h"
+#include "stress/stressor_set.h"
 #include "util/page.h"
 #include "util/parse.h"
 #include "util/signals.h"

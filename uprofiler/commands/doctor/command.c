@@ -3,8 +3,8 @@
 #include <jansson.h>
 
 #include "cli/console.h"
-#include "result/csv.h"
 #include "output/document.h"
+#include "result/csv.h"
 #include "util/text.h"
 
 static void print_table(const check_list *checks)

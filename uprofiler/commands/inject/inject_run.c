@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "commands/inject/result_builder.h"
 #include "commands/inject/intensity_sweep.h"
+#include "commands/inject/result_builder.h"
 
 static bool needs_calibration(const struct brief *brief)
 {

@@ -4,8 +4,8 @@
 #include <sys/param.h>
 
 #include "insn.h"
-#include "regulator/source_selftest.h"
 #include "instrument/detect.h"
+#include "regulator/source_selftest.h"
 #include "util/file.h"
 
 #define USUAL_PERIOD_NS (250 * NS_PER_US)

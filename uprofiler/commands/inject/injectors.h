@@ -1,8 +1,8 @@
 /* The load beside the task, whose intensity can be changed at any time: stressors, or a command. */
 #pragma once
 
-#include "commands/inject/supervised_command.h"
 #include "commands/inject/cpu_assignment.h"
+#include "commands/inject/supervised_command.h"
 #include "stress/stressor_set.h"
 
 /* All zeroes until injectors_init(). */

@@ -1,8 +1,8 @@
 /* The task's slowdown at given levels of injection, beside none and full intensity. */
 #pragma once
 
-#include "commands/inject/config.h"
 #include "commands/inject/calibration.h"
+#include "commands/inject/config.h"
 #include "commands/inject/intensity_samples.h"
 
 /*

@@ -1,8 +1,8 @@
 /* The result of injection: its method, its points, and the reasons to doubt them. */
 #pragma once
 
-#include "commands/inject/testbed.h"
 #include "commands/inject/intensity_search.h"
+#include "commands/inject/testbed.h"
 #include "result/result.h"
 
 void dossier_open(struct result *result, const struct testbed *testbed);

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "commands/inject/calibration.h"
+#include "commands/inject/control_log.h"
 #include "commands/inject/critical_task.h"
 #include "commands/inject/injectors.h"
-#include "commands/inject/control_log.h"
 
 #define TESTBED_WINDOW_NS (20 * NS_PER_US)
 

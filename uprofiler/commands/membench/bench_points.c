@@ -3,8 +3,8 @@
 #include <math.h>
 #include <sys/param.h>
 
-#include "commands/membench/warnings.h"
 #include "commands/membench/cache_levels.h"
+#include "commands/membench/warnings.h"
 #include "stats/summary.h"
 #include "util/clock.h"
 

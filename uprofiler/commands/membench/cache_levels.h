@@ -1,8 +1,8 @@
 /* Finds the plateaus of a sweep over sizes, and says which cache each one is. */
 #pragma once
 
-#include "platform/topology.h"
 #include "membench_result/membench_result.h"
+#include "platform/topology.h"
 
 /* @points are one sweep, with rising sizes. */
 void levels_find(const struct bench_record *points, size_t count, const struct core *core,

@@ -1,6 +1,6 @@
 #include "cli/save.h"
-#include "pool/pool_list.h"
 #include "commands/membench/bench_points.h"
+#include "pool/pool_list.h"
 #include "util/clock.h"
 #include "util/file.h"
 #include "util/parse.h"

@@ -1,8 +1,8 @@
 /* What runs the slices of a benchmark: threads of bbprof, or the module. */
 #pragma once
 
-#include "pool/pool.h"
 #include "kprofiler/shared/walk.h"
+#include "pool/pool.h"
 #include "trial/perf_counters.h"
 
 /* One core's buffer. */

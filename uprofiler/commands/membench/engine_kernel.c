@@ -2,10 +2,10 @@
 #include <errno.h>
 #include <sys/ioctl.h>
 
+#include "commands/membench/engine.h"
 #include "platform/module_client.h"
 #include "pool/pool_module.h"
 #include "pool/pool_node.h"
-#include "commands/membench/engine.h"
 #include "util/signals.h"
 #include "util/text.h"
 

@@ -1,8 +1,8 @@
 /* A pinned thread for each lane. Other work can take its core, and those slices are marked. */
 #include <sys/resource.h>
 
-#include "kprofiler/shared/slice.h"
 #include "commands/membench/engine.h"
+#include "kprofiler/shared/slice.h"
 #include "platform/cpus.h"
 #include "util/signals.h"
 

@@ -2,11 +2,11 @@
  */
 #pragma once
 
-#include "stress/access_ops.h"
-#include "platform/topology.h"
 #include "commands/membench/engine.h"
-#include "result/result.h"
 #include "platform/cpus.h"
+#include "platform/topology.h"
+#include "result/result.h"
+#include "stress/access_ops.h"
 
 /* What a core does. */
 struct task_spec {

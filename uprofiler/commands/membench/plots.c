@@ -2,9 +2,9 @@
 #include <math.h>
 #include <sys/param.h>
 
-#include "render/gnuplot.h"
-#include "output/panels.h"
 #include "commands/membench/series.h"
+#include "output/panels.h"
+#include "render/gnuplot.h"
 
 #define MOST_BARS 24U
 #define MOST_CURVES 25U

@@ -2,9 +2,9 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "output/cells.h"
-#include "commands/membench/tables.h"
 #include "commands/membench/series.h"
+#include "commands/membench/tables.h"
+#include "output/cells.h"
 
 #define NAME_WIDTH 100
 

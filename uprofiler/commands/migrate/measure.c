@@ -5,9 +5,9 @@
 
 #include "arch/cache.h"
 #include "backend/move.h"
-#include "pool/color_conflict.h"
-#include "experiment/profile_match.h"
 #include "commands/migrate/verdict.h"
+#include "experiment/profile_match.h"
+#include "pool/color_conflict.h"
 
 /* A worst case needs more trials than a typical time does. */
 #define LEAST_ROUNDS 20

@@ -2,9 +2,9 @@
  * stressors. */
 #pragma once
 
-#include "experiment/top_pages.h"
 #include "commands/migrate/scenarios.h"
 #include "experiment/experiment.h"
+#include "experiment/top_pages.h"
 
 struct migrate_spec {
 	bool interfere;

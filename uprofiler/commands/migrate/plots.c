@@ -2,8 +2,8 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "render/gnuplot.h"
 #include "output/panels.h"
+#include "render/gnuplot.h"
 #include "util/text.h"
 
 #define CURVES 3

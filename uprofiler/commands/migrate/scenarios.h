@@ -3,9 +3,9 @@
 #pragma once
 
 #include "pool/pool.h"
-#include "stress/stress.h"
 #include "result/result.h"
 #include "stats/series.h"
+#include "stress/stress.h"
 
 struct plan_spec {
 	size_t pages; /* of the target, at most */

@@ -2,10 +2,10 @@
 #include <sys/param.h>
 
 #include "cli/console.h"
+#include "output/document.h"
 #include "pool/color_conflict.h"
 #include "pool/pool_list.h"
 #include "result/csv.h"
-#include "output/document.h"
 #include "util/text.h"
 
 #define USUAL_BYTES (16U << 20)

@@ -1,8 +1,8 @@
 #include "experiment/profile.h"
 
-#include "experiment/experiment_command.h"
 #include "commands/profile/list_calls.h"
 #include "experiment/event_deltas.h"
+#include "experiment/experiment_command.h"
 #include "experiment/profile_match.h"
 #include "util/file.h"
 

@@ -2,8 +2,8 @@
 
 #include "arch/cache.h"
 #include "cli/console.h"
-#include "result/csv.h"
 #include "output/document.h"
+#include "result/csv.h"
 
 static void print_calls(const struct options *options, const call_record_list *calls)
 {

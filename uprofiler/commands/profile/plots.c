@@ -3,8 +3,8 @@
 #include <math.h>
 #include <sys/param.h>
 
-#include "render/gnuplot.h"
 #include "output/panels.h"
+#include "render/gnuplot.h"
 
 #define LEAST_RANKED_BARS 40U
 /* More would be thinner than their error bars. */

@@ -3,8 +3,8 @@
 #include <math.h>
 #include <sys/param.h>
 
-#include "search/ranking_curve.h"
 #include "experiment/profile_match.h"
+#include "search/ranking_curve.h"
 #include "util/text.h"
 
 /* For the whole gain: its margin of error as a share of itself, and of the runtime. */

@@ -1,11 +1,11 @@
 #include <math.h>
 
-#include "experiment/experiment_command.h"
-#include "stress/stressor_set.h"
-#include "commands/regulate/result_builder.h"
-#include "regulator/source_selftest.h"
-#include "commands/regulate/repeated_program.h"
 #include "commands/regulate/experiments.h"
+#include "commands/regulate/repeated_program.h"
+#include "commands/regulate/result_builder.h"
+#include "experiment/experiment_command.h"
+#include "regulator/source_selftest.h"
+#include "stress/stressor_set.h"
 
 static struct mandate make_mandate(const struct options *options)
 {

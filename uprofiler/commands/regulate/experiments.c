@@ -3,10 +3,10 @@
 #include <math.h>
 #include <sys/param.h>
 
-#include "stress/stressor_set.h"
-#include "commands/regulate/result_builder.h"
 #include "commands/regulate/repeated_program.h"
+#include "commands/regulate/result_builder.h"
 #include "stats/series.h"
+#include "stress/stressor_set.h"
 
 #define ACCURACY_NS (200 * NS_PER_MS)
 #define OVERHEAD_NS (50 * NS_PER_MS)

@@ -1,6 +1,6 @@
 #include "cli/console.h"
-#include "result/csv.h"
 #include "output/document.h"
+#include "result/csv.h"
 
 struct both {
 	struct result profiles[2];

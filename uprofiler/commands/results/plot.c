@@ -1,5 +1,5 @@
-#include "commands/results/result_set.h"
 #include "cli/save.h"
+#include "commands/results/result_set.h"
 #include "render/gnuplot.h"
 
 static void keep_regions(struct result *result, unsigned int regions)

@@ -1,7 +1,7 @@
 #include "render/html_report.h"
 
-#include "commands/results/result_set.h"
 #include "cli/save.h"
+#include "commands/results/result_set.h"
 #include "util/file.h"
 #include "util/text.h"
 

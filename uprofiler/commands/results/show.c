@@ -1,6 +1,6 @@
 #include "cli/console.h"
-#include "result/csv.h"
 #include "output/document.h"
+#include "result/csv.h"
 
 static void print_totals(const struct options *options, const struct result *profile)
 {

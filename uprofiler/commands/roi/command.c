@@ -1,8 +1,8 @@
 #include <sys/ioctl.h>
 
-#include "experiment/experiment_command.h"
-#include "commands/roi/tables.h"
 #include "commands/roi/bottleneck.h"
+#include "commands/roi/tables.h"
+#include "experiment/experiment_command.h"
 #include "util/clock.h"
 
 #define DEFAULT_MEMBENCH "bbprof-membench.json"

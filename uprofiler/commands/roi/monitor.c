@@ -5,9 +5,9 @@
 #include <sys/param.h>
 #include <sys/wait.h>
 
-#include "commands/roi/warnings.h"
-#include "commands/roi/estimate.h"
 #include "commands/roi/collect.h"
+#include "commands/roi/estimate.h"
+#include "commands/roi/warnings.h"
 #include "trial/perf_counters.h"
 #include "util/clock.h"
 

@@ -1,10 +1,10 @@
 /* Runs an instrumented program to its end, and collects what it publishes. */
 #pragma once
 
-#include "result/result.h"
-#include "instrument/segment.h"
 #include "commands/roi/timeline.h"
+#include "instrument/segment.h"
 #include "process/child.h"
+#include "result/result.h"
 
 struct watch_spec {
 	uint64_t period; /* one execution in so many is counted; 0 for all */

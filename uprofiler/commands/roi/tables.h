@@ -1,8 +1,8 @@
 /* The traffic of code regions as tables, for the terminal and the report. */
 #pragma once
 
-#include "render/table.h"
 #include "commands/roi/result.h"
+#include "render/table.h"
 
 /* Adds the first @rows of one list, if it has any. */
 void grid_add_traffic(grid_list *grids, const struct traffic_result *traffic, enum breakdown by,

@@ -2,8 +2,8 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "output/cells.h"
 #include "commands/roi/tables.h"
+#include "output/cells.h"
 
 #define NAME_WIDTH 60
 #define USUAL_ROWS 20

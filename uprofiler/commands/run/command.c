@@ -1,5 +1,5 @@
-#include "experiment/experiment_command.h"
 #include "commands/run/place_and_run.h"
+#include "experiment/experiment_command.h"
 #include "util/text.h"
 
 /* Whatever goes wrong here, the program is the user's, and runs on if it can. */

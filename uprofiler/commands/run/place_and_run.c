@@ -6,9 +6,9 @@
 #include <sys/prctl.h>
 
 #include "experiment/profile_match.h"
+#include "memmap/pagemap.h"
 #include "target/calls.h"
 #include "target/nonlocal_exit.h"
-#include "memmap/pagemap.h"
 #include "target/start.h"
 #include "util/clock.h"
 

@@ -1,8 +1,8 @@
 /* One ordinary run of the program, in which bbprof places pages and then steps aside. */
 #pragma once
 
-#include "experiment/top_pages.h"
 #include "experiment/experiment.h"
+#include "experiment/top_pages.h"
 
 /* All zeroes until deploy_init(). */
 struct deployment {

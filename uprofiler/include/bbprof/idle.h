@@ -1,1 +1,1 @@
-../../../../kprofiler/idle.h
+../../../kprofiler/shared/idle.h
