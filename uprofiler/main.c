@@ -3,18 +3,12 @@
 #include <poll.h>
 #include <sys/auxv.h>
 
-#include "cli/console.h"
 #include "cli/version.h"
+#include "commands/table.h"
+#include "util/clock.h"
 #include "util/text.h"
 
 #define SEE_HELP "\"bbprof --help\" lists the commands"
-
-static const struct command *const commands[] = {
-	&profile_command,  &rank_command,   &migrate_command, &run_command,  &pools_command,
-	&membench_command, &cc_command,	    &cxx_command,     &roi_command,  &counters_command,
-	&regulate_command, &inject_command, &show_command,    &plot_command, &report_command,
-	&diff_command,	   &doctor_command,
-};
 
 static void print_help(void)
 {
@@ -22,7 +16,7 @@ static void print_help(void)
 	     "Finds the memory pages that decide a function's runtime, in an unmodified "
 	     "program.\n\n"
 	     "Commands:");
-	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+	for (size_t i = 0; commands[i]; i++)
 		printf("  %-9s %s\n", commands[i]->name, commands[i]->summary);
 	puts("\nStart with \"bbprof profile PROGRAM FUNCTION -- ARG...\".\n"
 	     "\"bbprof COMMAND --help\" lists a command's options.\n\n"
@@ -34,7 +28,7 @@ static struct error *find_command(const char *name, const struct command **comma
 {
 	struct error *error = error_new(STATUS_USAGE, SEE_HELP, "unknown command \"%s\"", name);
 
-	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
+	for (size_t i = 0; commands[i]; i++) {
 		if (strcmp(name, commands[i]->name) == 0) {
 			*command = commands[i];
 			error_free(error);
@@ -46,13 +40,23 @@ static struct error *find_command(const char *name, const struct command **comma
 	return error;
 }
 
+/* Whether an option of any command is @word, and takes the next word as its value. */
+static bool takes_value(const char *word)
+{
+	for (size_t i = 0; commands[i]; i++) {
+		if (command_takes_value(commands[i], word))
+			return true;
+	}
+	return false;
+}
+
 /* Takes the first word that is no option out of @argv, and returns it or NULL. */
 static char *take_word(char **argv)
 {
 	char **word = argv + 1;
 
 	while (*word && (*word)[0] == '-' && strcmp(*word, "--") != 0)
-		word += options_takes_next(*word) && word[1] ? 2 : 1;
+		word += takes_value(*word) && word[1] ? 2 : 1;
 	if (!*word || (*word)[0] == '-')
 		return NULL;
 
@@ -63,10 +67,20 @@ static char *take_word(char **argv)
 	return taken;
 }
 
+static void free_options(struct cli **cli)
+{
+	if ((*cli)->command->deinit)
+		(*cli)->command->deinit(*cli);
+	vec_free(&(*cli)->operands);
+	free(*cli);
+}
+
 static struct error *dispatch(char **argv, const struct inheritance *inheritance)
 {
-	static const struct command none = { .name = "COMMAND" };
-	CLEANUP(options_deinit) struct options options = { 0 };
+	static const struct cli no_options;
+	static const struct command none = { .name = "COMMAND",
+					     .defaults = &no_options,
+					     .options_bytes = sizeof(no_options) };
 	const struct command *command = &none;
 	const char *name = take_word(argv);
 	bool help = name && strcmp(name, "help") == 0;
@@ -75,19 +89,29 @@ static struct error *dispatch(char **argv, const struct inheritance *inheritance
 		name = take_word(argv);
 	if (name)
 		TRY(find_command(name, &command));
-	if (!help && (name || argv[1]))
-		TRY(options_parse(&options, command, argv, inheritance));
 
-	if (options.version)
+	CLEANUP(free_options)
+	struct cli *cli = memcpy(xcalloc(1, command->options_bytes), command->defaults,
+				 command->options_bytes);
+
+	cli->command = command;
+	cli->commands = commands;
+	cli->inheritance = inheritance;
+	cli->seed = (uint32_t)clock_now_ns();
+	if (!help && (name || argv[1]))
+		TRY(command_parse(cli, argv));
+	console_init(&cli->console);
+
+	if (cli->version)
 		puts("bbprof " VERSION);
-	else if ((help || options.help) && name)
-		options_print_help(command, stdout);
-	else if (help || options.help)
+	else if ((help || cli->help) && name)
+		command_print_help(command, stdout);
+	else if (help || cli->help)
 		print_help();
 	else if (!command->run)
 		return error_new(STATUS_USAGE, SEE_HELP, "no command given");
 	else
-		return command->run(&options);
+		return command->run(cli);
 	return NULL;
 }
 

@@ -4,10 +4,12 @@
 #include "e2e/harness.h"
 #include "e2e/original.h"
 #include "fuzz/parsers.h"
-#include "result/result.h"
 #include "stats/random.h"
 
-#define each_kind(kind) for (const char *const *kind = result_kind_names; *kind; kind++)
+static const char *const kinds[] = { "profile",	 "rank",     "migrate", "membench", "roi",
+				     "counters", "regulate", "inject",	NULL };
+
+#define each_kind(kind) for (const char *const *kind = kinds; *kind; kind++)
 
 static char *released(const char *kind)
 {

@@ -208,10 +208,10 @@ TEST(a_core_is_throttled_whatever_runs_on_it)
 	require_root();
 
 	if (!fork()) {
-		uint64_t end_ns = clock_shared_ns() + 1500 * NS_PER_MS;
+		uint64_t end_ns = clock_now_ns() + 1500 * NS_PER_MS;
 		struct error *error = cpus_move_to(1);
 
-		while (clock_shared_ns() < end_ns)
+		while (clock_now_ns() < end_ns)
 			;
 		write_text("busy",
 			   formatted("%.0f",

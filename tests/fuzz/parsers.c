@@ -3,17 +3,17 @@
 #include <math.h>
 
 #include "bbprof/throttle.h"
+#include "cli/print.h"
 #include "commands/results/profile_diff.h"
-#include "experiment/profile_legacy.h"
+#include "commands/table.h"
 #include "memmap/maps.h"
-#include "output/plot.h"
-#include "output/table.h"
 #include "platform/colors.h"
 #include "pool/module_pools.h"
 #include "regulator/config.h"
 #include "render/html.h"
-#include "render/shell_quote.h"
+#include "render/plot_script.h"
 #include "result/csv.h"
+#include "result/write.h"
 #include "util/parse.h"
 
 #define HOLDS(condition)                                                   \
@@ -31,67 +31,76 @@ static bool succeeds(struct error *error)
 	return !error;
 }
 
-static void present_profile(const struct result *profile, const struct table_style *style,
-			    FILE *file)
+static void present_view(const struct view *view, FILE *file)
 {
-	html_map(file, profile);
-	html_objects(file, profile);
-	html_pages(file, profile);
+	text_render(view, (struct text_style){ 0 }, file);
+	free(plot_script(view, 1, &(double){ 0 }));
+}
+
+static void present_diffs(const struct profile *profile, FILE *file)
+{
 	for (enum grouping by = BY_PAGE; by <= BY_REGION; by++) {
 		CLEANUP(diff_deinit) struct diff diff = diff_profiles(profile, profile, by);
+		CLEANUP(view_deinit) struct view view = { 0 };
 
-		table_print_diff((struct result[]){ *profile, *profile }, &diff, style, file);
-		table_print_totals(profile, by, style, file);
+		diff_describe(&view, profile, profile, &diff);
+		present_view(&view, file);
 	}
 }
 
-/* All that show, plot, report and diff do with it, short of running gnuplot. */
+/* Does all that show, plot, report and diff do with @result, short of running gnuplot. */
 static void present(const struct result *result)
 {
-	static void (*const pages[RESULT_KINDS])(FILE *, const struct result *) = {
-		[RESULT_RANK] = html_points,
-		[RESULT_MIGRATE] = html_scenarios,
-		[RESULT_MEMBENCH] = html_bench,
-		[RESULT_ROI] = html_traffic,
-	};
-	const struct table_style style = { .rows = 100 };
+	static const struct view_options variants[] = { { .rows = 100 },
+							{ .by = "region" },
+							{ .detailed = true } };
 	AUTO_FREE char *text = NULL;
 	size_t bytes;
-	double inches;
 	FILE *file = xmemstream(&text, &bytes);
 
-	table_print(result, &style, file);
-	table_print_conclusion(result, file);
-	for (int by = 0; by < BREAKDOWNS; by++)
-		csv_print(result, (enum breakdown)by, file);
-	if (result->kind == RESULT_PROFILE)
-		present_profile(result, &style, file);
-	else
-		(pages[result->kind] ?: html_view)(file, result);
+	for (size_t i = 0; i < ARRAY_SIZE(variants); i++) {
+		CLEANUP(view_deinit)
+		struct view view = cli_view(
+			&(struct cli){ .commands = commands, .view = variants[i] }, result);
+		struct view without_plots = view;
+
+		present_view(&view, file);
+		without_plots.plots.count = 0;
+		html_render(&without_plots, 1, NULL, file, NULL);
+	}
+	for (const struct field *field = result->kind->schema; field->key; field++) {
+		if (field->type == FIELD_LIST)
+			csv_print_result(result, field, file);
+	}
+	if (result->kind == &profile_kind)
+		present_diffs((const struct profile *)result, file);
 	fclose(file);
 	HOLDS(!memchr(text, '\033', bytes));
-	free(command_of(result));
-	free(plot_script(&(struct plot_input){ result, "label" }, 1, VIEW_BOTH, &inches));
 }
 
-static void try_result(enum parser parser, const char *text, size_t bytes)
+static void try_result(const char *text, size_t bytes)
 {
-	CLEANUP(result_deinit) struct result result = { 0 };
-	CLEANUP(result_deinit) struct result again = { 0 };
+	result_kind_list kinds AUTO_VEC = cli_result_kinds(&(struct cli){ .commands = commands });
+	struct result_source source = { "file", bytes & 8 ? "drop" : NULL };
+	CLEANUP(result_free) struct result *result = NULL, *again = NULL;
 	AUTO_FREE char *written = NULL;
 
-	if (!succeeds(parser == PARSER_LEGACY ?
-			      legacy_parse(&result, text, bytes, "old", bytes & 8) :
-			      result_parse(&result, text, bytes, "new")))
+	if (!succeeds(result_parse(kinds.at, &source, text, bytes, &result)))
 		return;
-	present(&result);
+	present(result);
 
 	FILE *file = xmemstream(&written, &bytes);
 
-	result_write(&result, file);
+	result_write(result, file);
 	fclose(file);
-	if (succeeds(result_parse(&again, written, bytes, "written")))
-		HOLDS(again.kind == result.kind && again.pages.count == result.pages.count);
+	if (!succeeds(result_parse(kinds.at, &source, written, bytes, &again)))
+		return;
+
+	const struct field *list = schema_main_list(result->kind->schema, result);
+
+	HOLDS(again->kind == result->kind);
+	HOLDS(((struct record_list *)field_member(list, again))->count ==
+	      ((struct record_list *)field_member(list, result))->count);
 }
 
 static void try_maps(const char *text)
@@ -156,5 +165,5 @@ void parsers_try(enum parser parser, const void *data, size_t bytes)
 	else if (parser == PARSER_VALUES)
 		try_values(text);
 	else
-		try_result(parser, text, bytes);
+		try_result(text, bytes);
 }

@@ -153,7 +153,7 @@ TEST(mixed_cores_in_lockstep_are_reported_apart_and_together)
 				      { 1, .type = { "big" } },
 				      { 2, .type = { "big" } } };
 	const struct engine engine = { "simulated", map_nothing, run_simulated };
-	CLEANUP(result_deinit) struct result result = { 0 };
+	CLEANUP(result_deinit) struct bench_result result = EMPTY_BENCH_RESULT;
 	CLEANUP(pool_close) struct pool *pool = NULL;
 	CLEANUP(gauge_deinit) struct gauge gauge = { 0 };
 	char *text = "";
@@ -177,7 +177,7 @@ TEST(mixed_cores_in_lockstep_are_reported_apart_and_together)
 	scene.lockstep = false;
 	scene.stress = (struct task_spec){ KPROFILER_OP_COPY, .pool = pool, .bytes = 4096 };
 	assert_ok(gauge_measure(&gauge, &scene, 1));
-	vec_each(point, &result.bench.points)
+	vec_each(point, &result.points)
 		text = formatted("%s%d %s %.0f+%.0f, ", text, (int)point->cores,
 				 point->core_type ?: "mixed", point->bandwidth.median.value / 64e6,
 				 fmax(point->stressor_bytes_per_s.value / 64e6, 0));

@@ -198,9 +198,10 @@ TEST(models_overestimate_as_the_paper_says)
 	assert_false(judged(&even, "1000*l3d_cache_refill").safe);
 }
 
-static const struct rated_model *recommended(const struct result *result, const char *policy)
+static const struct rated_model *recommended(const struct counters_result *result,
+					     const char *policy)
 {
-	vec_each(model, &result->counters.models) {
+	vec_each(model, &result->models) {
 		if (strcmp(model->recommended ?: "", policy) == 0)
 			return model;
 	}
@@ -210,8 +211,8 @@ static const struct rated_model *recommended(const struct result *result, const 
 
 TEST(known_models_are_recommended_and_an_unknown_core_gets_fitted_ones)
 {
-	CLEANUP(result_deinit) struct result known = { RESULT_COUNTERS, .complete = true };
-	CLEANUP(result_deinit) struct result unknown = { RESULT_COUNTERS, .complete = true };
+	CLEANUP(result_deinit) struct counters_result known = { .head.kind = &counters_kind };
+	CLEANUP(result_deinit) struct counters_result unknown = { .head.kind = &counters_kind };
 	struct rating rating = table_one(1);
 	struct core core = { 4, .type = { "Cortex-A78AE" } };
 
@@ -219,10 +220,10 @@ TEST(known_models_are_recommended_and_an_unknown_core_gets_fitted_ones)
 		    &known);
 	assert_string_equal(recommended(&known, "memguard")->name, "a78-pessimistic");
 	assert_string_equal(recommended(&known, "mempol")->name, "a78-moderate2");
-	assert_int_equal(known.counters.models.count, 5);
-	assert_string_equal(known.counters.events.at[0].verdict, "reliable");
-	assert_string_equal(known.counters.events.at[23].verdict, "unavailable");
-	assert_true(isnan(known.counters.events.at[23].fraction));
+	assert_int_equal(known.models.count, 5);
+	assert_string_equal(known.events.at[0].verdict, "reliable");
+	assert_string_equal(known.events.at[23].verdict, "unavailable");
+	assert_true(isnan(known.events.at[23].fraction));
 
 	advice_give(&rating, &core, NULL, NULL, &unknown);
 	assert_string_equal(recommended(&unknown, "memguard")->formula, "2*l2d_cache_wr");

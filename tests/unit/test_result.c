@@ -1,5 +1,8 @@
-#include "output/table.h"
+#include "cli/print.h"
+#include "commands/table.h"
 #include "result/csv.h"
+#include "result/read.h"
+#include "result/write.h"
 #include "stats/random.h"
 #include "support.h"
 
@@ -19,22 +22,28 @@ static const char rank[] =
 	"{" HEAD ", \"kind\": \"rank\", \"working_set_pages\": 2, \"points\": ["
 	"{\"pages\": 2, \"runtime_ns\": 10}, {\"pages\": 0, \"runtime_ns\": 30}]}";
 
+static const struct cli cli = { .commands = commands };
+
 static void print_table(const struct result *result, FILE *file)
 {
-	table_print(result, &(struct table_style){ 0 }, file);
+	CLEANUP(view_deinit) struct view view = cli_view(&cli, result);
+
+	text_render(&view, (struct text_style){ 0 }, file);
 }
 
 static struct error *convert(const char *text, void (*print)(const struct result *, FILE *),
 			     char **printed)
 {
-	CLEANUP(result_deinit) struct result result = { 0 };
+	CLEANUP(result_free) struct result *result = NULL;
+	result_kind_list kinds AUTO_VEC = cli_result_kinds(&cli);
 	size_t bytes;
 
-	TRY(result_parse(&result, text, strlen(text), "file"));
+	TRY(result_parse(kinds.at, &(struct result_source){ .path = "file" }, text, strlen(text),
+			 &result));
 
 	FILE *file = xmemstream(printed, &bytes);
 
-	print(&result, file);
+	print(result, file);
 	fclose(file);
 	scoped(*printed);
 	return NULL;
@@ -50,7 +59,7 @@ static char *printed_by(void (*print)(const struct result *, FILE *), const char
 
 static void print_csv(const struct result *result, FILE *file)
 {
-	csv_print(result, BREAKDOWN_REGION, file);
+	csv_print_result(result, NULL, file);
 }
 
 static void assert_refused(const char *text, const char *part)

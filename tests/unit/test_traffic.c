@@ -4,6 +4,7 @@
 #include "commands/roi/bottleneck.h"
 #include "commands/roi/estimate.h"
 #include "commands/roi/timeline.h"
+#include "result/read.h"
 #include "stats/random.h"
 #include "support.h"
 
@@ -26,7 +27,7 @@ TEST(an_interval_holds_the_true_total_about_95_times_in_100)
 			tally.sum_squares += call % 50 ? 0 : bytes * bytes;
 		}
 
-		struct extrapolation estimate = estimate_scale(&tally);
+		struct extrapolation estimate = estimate_extrapolation(&tally);
 		double total = estimate.scale * (100000 + tally.sum_bytes);
 
 		held += fabs(total - truth) <= estimate.relative_error * total;
@@ -64,7 +65,7 @@ static const char membench[] =
 /* For a region that takes a second, with @instructions for each load of 8 bytes. */
 static const char *verdict(double read, double written, double threads, double instructions)
 {
-	CLEANUP(result_deinit) struct result result = { 0 };
+	CLEANUP(result_deinit) struct bench_result result = EMPTY_BENCH_RESULT;
 	struct traffic_record region = { .time_ns = 1e9, .thread_time_ns = threads * 1e9 };
 	struct memory_limits limits;
 
@@ -73,7 +74,8 @@ static const char *verdict(double read, double written, double threads, double i
 	region.sums.mix[BBPROF_MIX_LOADS] = read / 8;
 	region.sums.mix[BBPROF_MIX_INSTRUCTIONS] = instructions * read / 8;
 	traffic_record_derive(&region);
-	assert_ok(result_parse(&result, membench, strlen(membench), "membench"));
+	write_text("membench", membench);
+	assert_ok(result_load(&result.head, &(struct result_source){ .path = "membench" }));
 	assert_ok(bound_find_limits(&result, "membench", &limits));
 	bound_judge(&limits, &region);
 	return scoped(region.bound);
@@ -96,7 +98,7 @@ TEST(a_region_is_judged_by_the_figures_of_memory_alone)
 TEST(a_long_timeline_stays_short_and_keeps_its_area)
 {
 	CLEANUP(timeline_deinit) struct timeline timeline = { .step_ns = 1000 };
-	CLEANUP(traffic_result_deinit) struct traffic_result traffic = { 0 };
+	CLEANUP(result_deinit) struct traffic_result traffic = EMPTY_TRAFFIC;
 	struct tally tally = { 0 };
 	struct segment segment = { .regions = { (char *[]){ "r" }, 1, 1 },
 				   .tallies = { &tally, 1, 1 } };

@@ -134,7 +134,8 @@ TEST(intervals_cover_and_only_real_changes_are_significant)
 	assert_in_range(found, 396, 400);
 }
 
-static void add_point(struct result *result, int64_t pages, int64_t stressor_bytes, double change)
+static void add_point(struct migrate_result *result, int64_t pages, int64_t stressor_bytes,
+		      double change)
 {
 	vec_push(&result->scenarios, pages, xstrdup("mine"), stressor_bytes > 0,
 		 .runtime_ns = { 1000 * (1 + change), NAN, NAN }, .max_ns = { 2000, NAN, NAN },
@@ -157,7 +158,8 @@ TEST(the_verdict_names_the_smallest_placement_that_brings_the_gain)
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
-		CLEANUP(result_deinit) struct result result = { 0 };
+		CLEANUP(result_deinit)
+		struct migrate_result result = { .head.kind = &migrate_kind };
 
 		add_point(&result, 0, 0, 0);
 		add_point(&result, 0, 4096, 0.5);
@@ -176,7 +178,8 @@ TEST(the_verdict_names_the_smallest_placement_that_brings_the_gain)
 
 TEST(a_sweep_of_sizes_names_the_worst)
 {
-	CLEANUP(result_deinit) struct result result = { .sweep = xstrdup("size") };
+	CLEANUP(result_deinit)
+	struct migrate_result result = { .head.kind = &migrate_kind, .sweep = xstrdup("size") };
 
 	add_point(&result, 0, 0, 0);
 	add_point(&result, 0, 1 << 18, 0.2);

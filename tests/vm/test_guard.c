@@ -64,14 +64,14 @@ static void measure_shares(uint64_t ns, double shares[2])
 
 	usleep(200000);
 
-	double start_ns = (double)clock_shared_ns();
+	double start_ns = (double)clock_now_ns();
 
 	for (int cpu = 0; cpu < 2; cpu++)
 		shares[cpu] = -cpu_ns(spinners[cpu]);
 	clock_sleep_until((uint64_t)start_ns + ns);
 	for (int cpu = 0; cpu < 2; cpu++)
-		shares[cpu] = (shares[cpu] + cpu_ns(spinners[cpu])) /
-			      ((double)clock_shared_ns() - start_ns);
+		shares[cpu] =
+			(shares[cpu] + cpu_ns(spinners[cpu])) / ((double)clock_now_ns() - start_ns);
 	for (int cpu = 0; cpu < 2; cpu++)
 		end(spinners[cpu]);
 }

@@ -21,7 +21,7 @@ static struct reading read_both(void)
 
 	for (int i = 0; i < 16; i++) {
 		uint64_t before = insn_counter();
-		uint64_t ns = clock_now_ns();
+		uint64_t ns = clock_read_ns(CLOCK_MONOTONIC_RAW);
 		uint64_t half = (insn_counter() - before) / 2;
 
 		if (half < best.doubt)

@@ -1,27 +1,35 @@
 #include "backend/backend.h"
 
-#include "backend/evict.h"
-#include "backend/kernel.h"
-#include "backend/move.h"
-
 const char *const mode_names[] = { "default", "keep", "drop", NULL };
-const char *const backend_names[] = { "auto", "kernel", "evict", "move", NULL };
 
-static const struct backend_ops *const backends[] = { &kernel_ops, &evict_ops, &move_ops };
+#define ADDRESS(name) &name##_ops,
+static const struct backend_ops *const backends[] = { BACKENDS(ADDRESS) };
 
-struct error *backend_open(const char *name, const struct target *target, struct backend **backend)
+const struct backend_ops *backend_find(const char *name)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(backends); i++) {
-		if (strcmp(name, backends[i]->name) == 0)
-			return backends[i]->open(target, backend);
+		if (strcasecmp(name, backends[i]->name) == 0)
+			return backends[i];
 	}
+	return NULL;
+}
 
-	struct error *error = kernel_ops.open(target, backend);
+struct error *backend_open(const struct backend_ops *ops, const struct target *target,
+			   struct backend **backend)
+{
+	struct error *error = NULL;
 
-	if (!error)
-		return NULL;
-	error_free(error);
-	return evict_ops.open(target, backend);
+	if (ops)
+		return ops->open(target, backend);
+	for (size_t i = 0; i < ARRAY_SIZE(backends); i++) {
+		if (backends[i]->moves_pages)
+			continue;
+		error_free(error);
+		error = backends[i]->open(target, backend);
+		if (!error)
+			break;
+	}
+	return error;
 }
 
 void backend_close(struct backend *backend)

@@ -41,6 +41,7 @@ struct backend {
 struct backend_ops {
 	const char *name;
 	enum mode default_mode; /* MODE_DEFAULT if it has to be measured */
+	bool moves_pages; /* into a pool, and leaves them cached */
 	bool dilutes; /* the more pages are selected, the less each is hurt */
 	/* Fails with STATUS_MACHINE where the back end cannot work. */
 	struct error *(*open)(const struct target *target, struct backend **backend);
@@ -52,9 +53,18 @@ struct backend_ops {
 	struct trial_policy policy;
 };
 
-/* @name is a back end's, or "auto" for the best one that works here. */
-FALLIBLE backend_open(const char *name, const struct target *target, struct backend **backend);
-void backend_close(struct backend *backend);
+/* The back end X(name) is defined as name_ops. "auto" takes the first that works and moves no page.
+ */
+#define BACKENDS(X) X(kernel) X(evict) X(move)
 
-/* What --backend accepts. Ends with NULL. */
-extern const char *const backend_names[];
+#define BACKEND_DECLARE(name) extern const struct backend_ops name##_ops;
+BACKENDS(BACKEND_DECLARE)
+#define BACKEND_CHOICE(name) "|" #name
+#define BACKEND_CHOICES "auto" BACKENDS(BACKEND_CHOICE)
+
+/* Returns the back end of that name, in any case, or NULL. */
+const struct backend_ops *backend_find(const char *name);
+/* With NULL for @ops, it opens the best one that works here. */
+FALLIBLE backend_open(const struct backend_ops *ops, const struct target *target,
+		      struct backend **backend);
+void backend_close(struct backend *backend);

@@ -6,6 +6,4 @@
 
 #include "backend/backend.h"
 
-extern const struct backend_ops evict_ops;
-
 FALLIBLE evict_check_cores(const struct cpus *cpus);

@@ -1,9 +1,10 @@
-#include "backend/kernel.h"
+/* The exact back end: kprofiler.ko makes the chosen pages non-cacheable in the page tables. */
+#include "backend/backend.h"
 
 #include <inttypes.h>
 
 #include "backend/uncached_probe.h"
-#include "platform/module_client.h"
+#include "memmap/module_ranges.h"
 #include "util/text.h"
 
 #define MOST_SPOILED_IN_A_ROW 5

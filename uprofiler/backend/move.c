@@ -70,6 +70,7 @@ static struct error *move_check(void *context, struct trial *trial)
 
 const struct backend_ops move_ops = {
 	.name = "move",
+	.moves_pages = true,
 	.open = move_open,
 	.close = move_close,
 	.refusal = move_refusal,

@@ -4,7 +4,5 @@
 #include "backend/backend.h"
 #include "pool/placer.h"
 
-extern const struct backend_ops move_ops;
-
 /* The account of the pages, for a @backend of move_ops. */
 const struct placer *move_placer(const struct backend *backend);

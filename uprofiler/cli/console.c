@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "result/csv.h"
 #include "util/clock.h"
 #include "util/text.h"
 
@@ -16,7 +15,7 @@ static bool is_terminal(FILE *file)
 	return isatty(fileno(file)) && strcmp(getenv("TERM") ?: "", "dumb") != 0;
 }
 
-bool console_has_color(FILE *file)
+static bool has_color(FILE *file)
 {
 	return is_terminal(file) && !*(getenv("NO_COLOR") ?: "");
 }
@@ -35,10 +34,10 @@ static bool has_unicode(void)
 	return false;
 }
 
-void console_init(struct console *console, const struct options *options)
+void console_init(struct console *console)
 {
-	*console = (struct console){ options, is_terminal(stderr) && !options->quiet,
-				     .start_ns = clock_now_ns() };
+	console->on_terminal = is_terminal(stderr) && !console->quiet;
+	console->start_ns = clock_now_ns();
 }
 
 void console_clear(struct console *console)
@@ -65,7 +64,8 @@ static struct label time_left(double ns)
 	return label;
 }
 
-static void report(void *context, const char *stage, uint64_t done, uint64_t total, double left_ns)
+void console_progress(void *context, const char *stage, uint64_t done, uint64_t total,
+		      double left_ns)
 {
 	struct console *console = context;
 	uint64_t now_ns = clock_now_ns();
@@ -73,9 +73,9 @@ static void report(void *context, const char *stage, uint64_t done, uint64_t tot
 	if (now_ns - console->drawn_ns < REDRAW_NS || done < 3)
 		return;
 	console->drawn_ns = now_ns;
-	if (!console->estimated && left_ns > LONG_WORK_NS &&
+	if (!console->has_estimated && left_ns > LONG_WORK_NS &&
 	    now_ns - console->start_ns > NS_PER_S) {
-		console->estimated = true;
+		console->has_estimated = true;
 		console_note(console,
 			     "this will take about %s; --regions and --time-limit shorten it, "
 			     "and Ctrl-C saves what there is",
@@ -97,16 +97,11 @@ void console_steps(void *console, size_t done, size_t all)
 	console_status(console, status);
 }
 
-struct progress console_progress(struct console *console)
-{
-	return (struct progress){ report, console };
-}
-
 static void print_line(const char *prefix, const char *color, const char *text)
 {
 	AUTO_FREE char *printable = text_printable(text);
 
-	if (color && console_has_color(stderr))
+	if (color && has_color(stderr))
 		fprintf(stderr, "\033[%sm%s:\033[0m %s\n", color, prefix, printable);
 	else
 		fprintf(stderr, "%s: %s\n", prefix, printable);
@@ -114,13 +109,10 @@ static void print_line(const char *prefix, const char *color, const char *text)
 
 void console_note(struct console *console, const char *format, ...)
 {
-	va_list args;
-
-	if (console->options->quiet)
+	if (console->quiet)
 		return;
-	va_start(args, format);
-	AUTO_FREE char *text = xvasprintf(format, args);
-	va_end(args);
+
+	AUTO_FREE char *text = XASPRINTF_ARGS(format);
 
 	console_clear(console);
 	print_line("bbprof", NULL, text);
@@ -147,36 +139,23 @@ void console_interject(const char *message, const char *hint)
 	console_print_warning(message, hint);
 }
 
-struct table_style console_table_style(const struct options *options)
+void console_print_warnings(const warning_list *warnings)
 {
-	return (struct table_style){ console_has_color(stdout), has_unicode(), options->top,
-				     options->breakdown };
-}
-
-void console_print_result(const struct options *options, const struct result *result)
-{
-	struct table_style style = console_table_style(options);
-
-	if (options->format == FORMAT_JSON)
-		result_write(result, stdout);
-	else if (options->format == FORMAT_CSV)
-		csv_print(result, options->breakdown, stdout);
-	else
-		table_print(result, &style, stdout);
 	fflush(stdout);
-	console_print_warnings(options, result);
+	vec_each(warning, warnings)
+		console_print_warning(warning->message, warning->hint);
 }
 
-void console_print_warnings(const struct options *options, const struct result *result)
+void console_print_lines(const word_list *lines)
 {
-	vec_each(warning, &result->warnings)
-		console_print_warning(warning->message, warning->hint);
-	for (size_t i = 0; options->verbose && i < result->unmoved.count; i++) {
-		const struct unmoved_record *page = &result->unmoved.at[i];
-		AUTO_FREE char *line = xasprintf("%s%+lld: %s", page->mapping,
-						 (long long)page->offset, page->reason);
-		AUTO_FREE char *printable = text_printable(line);
+	vec_each(line, lines) {
+		AUTO_FREE char *printable = text_printable(*line);
 
-		fprintf(stderr, "  unmoved: %s\n", printable);
+		fprintf(stderr, "  %s\n", printable);
 	}
+}
+
+struct text_style console_text_style(FILE *file)
+{
+	return (struct text_style){ has_color(file), has_unicode() };
 }

@@ -1,36 +1,40 @@
-/* What bbprof says on standard error, and how results reach standard output. */
+/* Prints progress, notes, warnings and errors on standard error. */
 #pragma once
 
-#include "cli/options.h"
-#include "output/table.h"
+#include <stdint.h>
 
-/* A line of progress that is rewritten in place on a terminal. */
+#include "render/text.h"
+#include "util/error.h"
+
+/* On a terminal it keeps one line of progress, which is rewritten in place. */
 struct console {
-	const struct options *options;
+	bool quiet;
 	bool on_terminal;
 	bool line_open;
-	bool estimated;
+	bool has_estimated;
 	uint64_t start_ns, drawn_ns;
 };
 
-void console_init(struct console *console, const struct options *options);
-/* Takes the progress line away. */
+/* Call it once the options have been parsed. */
+void console_init(struct console *console);
+/* Erases the line of progress. */
 void console_clear(struct console *console);
-struct progress console_progress(struct console *console);
 /* Shows on a terminal what bbprof is busy with. */
 void console_status(struct console *console, const char *status);
-/* The same, for so many steps of equal length. */
+/* The same for steps of equal length. @console is a struct console. */
 void console_steps(void *console, size_t done, size_t all);
-/* Left out under --quiet. */
+/* The same with a bar and the time that is left. */
+void console_progress(void *console, const char *stage, uint64_t done, uint64_t total,
+		      double left_ns);
+/* Prints a line, unless the user has given --quiet. */
 void console_note(struct console *console, const char *format, ...) PRINTF_LIKE(2);
 
 void console_print_error(const struct error *error);
 void console_print_warning(const char *message, const char *hint);
-/* The same, over the progress line if there is one. */
+void console_print_warnings(const warning_list *warnings);
+/* Prints each of @lines indented. */
+void console_print_lines(const word_list *lines);
+/* Prints a warning in place of the line of progress, for callers that have no console. */
 void console_interject(const char *message, const char *hint);
-/* The result in the chosen format, and then its warnings. */
-void console_print_result(const struct options *options, const struct result *result);
-/* With --verbose, also every page that was not moved. */
-void console_print_warnings(const struct options *options, const struct result *result);
-bool console_has_color(FILE *file);
-struct table_style console_table_style(const struct options *options);
+/* Returns what the terminal behind @file can show. */
+struct text_style console_text_style(FILE *file);

@@ -1,97 +1,73 @@
-/* The command line. Both parsing and --help come from the table in option_table.h. */
+/*
+ * Options are stated once, in a table beside their command. Both parsing and --help follow from it.
+ * A table ends with an empty entry.
+ */
 #pragma once
 
-#include "commands/inject/config.h"
-#include "commands/membench/bench_run.h"
-#include "commands/migrate/measure.h"
-#include "commands/roi/monitor.h"
-#include "experiment/profile_totals.h"
-#include "instrument/toolchain.h"
-#include "output/plot.h"
-#include "regulator/config.h"
+#include <stddef.h>
 
-enum format {
-	FORMAT_TABLE,
-	FORMAT_JSON,
-	FORMAT_CSV,
-};
+#include "util/error.h"
+#include "util/parse.h"
 
-/* Options come in groups, and a command takes whole groups. */
-enum option_group {
-	OPTIONS_GENERAL = 1 << 0,
-	OPTIONS_FORMAT = 1 << 1,
-	OPTIONS_ROWS = 1 << 2,
-	OPTIONS_EXPERIMENT = 1 << 3,
-	OPTIONS_PROFILE = 1 << 4,
-	OPTIONS_RANK = 1 << 5,
-	OPTIONS_PLOT = 1 << 6,
-	OPTIONS_INPUT = 1 << 7,
-	OPTIONS_PLACE = 1 << 8,
-	OPTIONS_MIGRATE = 1 << 9,
-	OPTIONS_RUN = 1 << 10,
-	OPTIONS_POOLS = 1 << 11,
-	OPTIONS_GROUP = 1 << 12,
-	OPTIONS_REPORT = 1 << 13,
-	OPTIONS_ORDER = 1 << 14,
-	OPTIONS_BENCH = 1 << 15, /* option_bench.c reads these */
-	OPTIONS_BENCH_RUN = 1 << 16,
-	OPTIONS_COMPILE = 1 << 17,
-	OPTIONS_ROI = 1 << 18,
-	OPTIONS_COUNTERS = 1 << 19,
-	OPTIONS_REGULATE = 1 << 20, /* option_regulate.c reads these two */
-	OPTIONS_REGULATOR = 1 << 21,
-	OPTIONS_STUDY = 1 << 22,
-	OPTIONS_INJECT = 1 << 23, /* option_inject.c reads these */
-	OPTIONS_TASK = 1 << 24,
-	OPTIONS_BUDGETED = 1 << 25, /* option_regulate.c reads these too */
-	OPTIONS_LEGACY = 1 << 26,
-	OPTIONS_DIFF = 1 << 27,
-};
+/* Stores the value that @text stands for. Returns NULL, or else what the option takes. */
+typedef const char *option_parser(void *member, const char *text);
 
-struct options {
-	char *const *words; /* all but the command's name, and then NULL */
-	VEC(char *) operands;
-	const char *output; /* or NULL */
-	const char *input; /* or NULL */
-	enum format format;
-	enum plot_view view;
-	enum grouping grouping;
-	enum breakdown breakdown;
-	size_t top; /* 0 if it is not given, and SIZE_MAX for all */
-	uint64_t size_bytes; /* or 0 */
-	unsigned int sweeps; /* a bit for each that was asked for */
-	bool help, version, quiet, verbose;
-	bool no_plot, no_allocations, append, reverse, exclusive, list_calls;
-	bool call_given, order_given;
-	const char *legacy_mode; /* NULL unless given */
-	struct rig_spec rig;
-	struct migrate_spec migrate;
-	struct survey_spec bench;
-	struct compile_spec compile;
-	struct watch_spec watch;
-	struct mandate regulate;
-	struct brief inject;
-};
-
-struct command {
+struct cli_option {
 	const char *name;
-	const char *operands;
-	const char *summary;
-	const char *example;
-	unsigned int groups;
-	size_t least_operands, most_operands;
-	struct error *(*run)(const struct options *options);
+	const char *value; /* as --help shows it, or NULL for a flag */
+	const char *help;
+	size_t offset; /* of its member, in the command's options */
+	option_parser *parse;
+	/* In place of a parser, for an enum: the names of its values, which end with NULL. */
+	const char *const *choices;
+	char letter; /* of its short form, or 0 */
+	bool lists_quantities; /* so that "1,5%" is ambiguous */
+	/* In place of all else: a table whose members are in the structure at the offset. */
+	const struct cli_option *group;
 };
 
-/* @argv ends with NULL. Its first word is skipped, and the command's name is not in it. */
-FALLIBLE options_parse(struct options *options, const struct command *command, char **argv,
-		       const struct inheritance *inheritance);
-void options_deinit(struct options *options);
-void options_print_help(const struct command *command, FILE *file);
-/* Whether the option @word, as typed, takes the next word as its value. */
-bool options_takes_next(const char *word);
+/*
+ * These describe a member of the structure that OPTIONS is defined as. Further arguments are
+ * designated initializers of struct cli_option.
+ */
+#define OPTION(long_name, value_name, member, parser, help_text, ...)               \
+	{                                                                           \
+		.name = (long_name), .value = (value_name), .help = (help_text),    \
+		.offset = offsetof(OPTIONS, member), .parse = (parser), __VA_ARGS__ \
+	}
+#define FLAG(long_name, member, help_text, ...) \
+	OPTION(long_name, NULL, member, option_flag, help_text, __VA_ARGS__)
+/* It takes the @names that @value_name lists, as in "keep|drop", and also "auto". */
+#define CHOICE(long_name, value_name, member, names, help_text) \
+	OPTION(long_name, value_name, member, NULL, help_text, .choices = (names))
+#define OPTION_GROUP(table, member)                                   \
+	{                                                             \
+		.offset = offsetof(OPTIONS, member), .group = (table) \
+	}
 
-extern const struct command profile_command, rank_command, migrate_command, run_command,
-	pools_command, membench_command, cc_command, cxx_command, roi_command, counters_command,
-	regulate_command, inject_command, show_command, plot_command, report_command, diff_command,
-	doctor_command;
+/* The parsers that several commands use, each with the type of its member. */
+option_parser option_flag; /* bool */
+option_parser option_text; /* const char *, not empty */
+option_parser option_file; /* const char * */
+option_parser option_output; /* const char *, where "-" is standard output */
+option_parser option_names; /* const char *, a list of different names */
+option_parser option_time; /* uint64_t, in ns */
+option_parser option_size; /* uint64_t, in bytes */
+option_parser option_samples; /* uint64_t */
+option_parser option_seed; /* uint64_t */
+option_parser option_top; /* size_t, where "all" is SIZE_MAX */
+option_parser option_cpu; /* int */
+option_parser option_cpus; /* cpu_set_t */
+option_parser option_then; /* bool, which is true for "kill" */
+
+/* Stores into the const char * @member the one of @names that @text is. Returns whether it is one.
+ */
+bool option_match_name(void *member, const char *text, const char *const *names);
+
+/* Stores the index of @text among @names into @member, and is whether it has one. */
+#define CHOOSE(member, text, names)                    \
+	({                                             \
+		int index = parse_choice(text, names); \
+		(member) = index < 0 ? 0 : index;      \
+		index >= 0;                            \
+	})

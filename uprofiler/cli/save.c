@@ -2,6 +2,9 @@
 
 #include <fcntl.h>
 
+#include "cli/print.h"
+#include "render/gnuplot.h"
+#include "result/write.h"
 #include "util/file.h"
 #include "util/text.h"
 
@@ -32,40 +35,44 @@ char *save_path_beside(const char *path, const char *extension)
 	return xasprintf("%.*s%s", (int)length, path, extension);
 }
 
-void save_plot(struct console *console, const struct result *result, const char *path)
+void save_plot(struct cli *cli, const struct result *result, const char *path)
 {
-	const struct options *options = console->options;
+	CLEANUP(view_deinit) struct view view = cli_view(cli, result);
 	AUTO_FREE char *picture = save_path_beside(path, ".svg");
-	bool wanted = !options->no_plot && !file_is_stream(path);
+	bool wanted = !cli->no_plot && !file_is_stream(path);
 	struct error *error =
-		wanted ? plot_draw(&(struct plot_input){ result, path }, 1, VIEW_BOTH, picture,
-				   &options->rig.target.inheritance->signals) :
-			 NULL;
+		wanted ? gnuplot_save(&view, 1, picture, &cli->inheritance->signals) : NULL;
 
 	if (wanted && !error)
-		console_note(console, "saved %s, and its plot %s", path, picture);
+		console_note(&cli->console, "saved %s, and its plot %s", path, picture);
 	else
-		console_note(console, "saved %s", path);
-	console_clear(console);
+		console_note(&cli->console, "saved %s", path);
+	console_clear(&cli->console);
 	if (error && error->cause != CAUSE_INTERRUPTED)
 		console_print_warning(error->message, error->hint);
 	error_free(error);
 }
 
-struct error *save_present(struct console *console, const struct result *result, const char *path,
+struct error *save_present(struct cli *cli, const struct result *result, const char *path,
 			   struct error *unsaved, struct error *error)
 {
 	if (!file_is_stream(path) || !file_is_same(path, "/proc/self/fd/1"))
-		console_print_result(console->options, result);
+		cli_print_result(cli, result);
 	if (unsaved) {
 		error_free(error);
 		return unsaved;
 	}
-	save_plot(console, result, path);
+	save_plot(cli, result, path);
 	return error;
 }
 
-struct error *save_around(struct console *console, struct result *result, const char *path,
+struct error *save_and_present(struct cli *cli, const struct result *result, const char *path,
+			       struct error *error)
+{
+	return save_present(cli, result, path, result_save(result, path, true), error);
+}
+
+struct error *save_around(struct cli *cli, struct result *result, const char *path,
 			  const struct ending *ending, struct error **failure)
 {
 	bool twice = !file_is_stream(path);
@@ -76,9 +83,9 @@ struct error *save_around(struct console *console, struct result *result, const 
 
 	/* Ctrl-C ends the measurement, and the program still runs to its end. */
 	if (!*failure || (*failure)->cause == CAUSE_INTERRUPTED) {
-		console_clear(console);
-		if (!console->options->rig.target.show_output)
-			console_status(console, "waiting for the program to end");
+		console_clear(&cli->console);
+		if (!ending->shows_output)
+			console_status(&cli->console, "waiting for the program to end");
 
 		struct error *late =
 			ending->finish(ending->context, &result->warnings) ?: signals_check();

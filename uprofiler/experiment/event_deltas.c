@@ -33,13 +33,13 @@ struct judge {
 	const struct sampler *sampler;
 	size_t count; /* of its subjects */
 	const uint32_t *subjects;
-	struct result *profile;
+	struct profile *profile;
 	size_t reading; /* the next */
 };
 
 static void judge_next(struct judge *judge, enum meter kind, const char *name, bool seen)
 {
-	struct result *profile = judge->profile;
+	struct profile *profile = judge->profile;
 	AUTO_FREE sample_list *by_subject = xcalloc(judge->count, sizeof(*by_subject));
 	AUTO_FREE struct comparison *comparisons = xcalloc(judge->count, sizeof(*comparisons));
 	const struct comparison *next = comparisons;
@@ -53,7 +53,8 @@ static void judge_next(struct judge *judge, enum meter kind, const char *name, b
 	}
 
 	struct estimate baseline = compare_time_ns(&controls);
-	double unit = kind == METER_PHASE ? profile->baseline_ns.value : fmax(baseline.value, 1);
+	double unit =
+		kind == METER_PHASE ? profile->method.baseline_ns.value : fmax(baseline.value, 1);
 	double scale = kind == METER_PHASE ? 1 : unit;
 
 	compare_subjects_in(unit, samples.at, samples.count, &controls, rig_direction(judge->rig),
@@ -74,7 +75,7 @@ static void judge_next(struct judge *judge, enum meter kind, const char *name, b
 }
 
 /* Warnings with one code replace each other, so this one lists all names. */
-static void warn_of_unseen(struct result *profile, enum meter kind, const char *code,
+static void warn_of_unseen(struct profile *profile, enum meter kind, const char *code,
 			   const char *problem, const char *hint)
 {
 	AUTO_FREE char *names = NULL;
@@ -88,11 +89,11 @@ static void warn_of_unseen(struct result *profile, enum meter kind, const char *
 		names = xasprintf("%s%s\"%s\"", before ?: "", before ? ", " : "", meter->name);
 	}
 	if (names)
-		warning_add(&profile->warnings, code, hint, "%s %s", names, problem);
+		warning_add(&profile->head.warnings, code, hint, "%s %s", names, problem);
 }
 
 void effects_judge(const struct rig *rig, const struct sampler *sampler, size_t count,
-		   const uint32_t *subjects, struct result *profile)
+		   const uint32_t *subjects, struct profile *profile)
 {
 	const struct meters *meters = &rig->session.meters;
 	struct judge judge = { rig, sampler, count, subjects, .profile = profile };
@@ -100,7 +101,8 @@ void effects_judge(const struct rig *rig, const struct sampler *sampler, size_t 
 	vec_each(event, &meters->events.list) {
 		judge_next(&judge, METER_EVENT, event->name, event->counted);
 		if (event->multiplexed)
-			warning_add(&profile->warnings, "multiplexed", "count fewer events at once",
+			warning_add(&profile->head.warnings, "multiplexed",
+				    "count fewer events at once",
 				    "there are more events than counters, so counts are estimates");
 	}
 	vec_each(phase, &meters->phases.list)

@@ -3,18 +3,17 @@
 #include <math.h>
 
 #include "arch/cache.h"
-#include "backend/move.h"
 #include "stats/summary.h"
 #include "util/clock.h"
 #include "util/text.h"
 
 #define MOST_NAMED_PAGES 4
 
-struct error *rig_change_backend(struct rig *rig, const char *name)
+struct error *rig_change_backend(struct rig *rig, const struct backend_ops *ops)
 {
 	struct backend *backend;
 
-	TRY(backend_open(name, &rig->session.target, &backend));
+	TRY(backend_open(ops, &rig->session.target, &backend));
 	session_end_trials(&rig->session);
 	backend_close(rig->backend);
 	rig->backend = backend;
@@ -23,7 +22,7 @@ struct error *rig_change_backend(struct rig *rig, const char *name)
 
 bool rig_moves(const struct rig *rig)
 {
-	return rig->backend->ops == &move_ops;
+	return rig->backend->ops->moves_pages;
 }
 
 enum direction rig_direction(const struct rig *rig)
@@ -137,55 +136,55 @@ static void warn_of_refusals(const struct rig *rig, warning_list *warnings)
 			    text_count(rig->backend->spoiled, "trial").text);
 }
 
-static void describe_target(const struct session *session, struct target_record *target)
+static void describe_target(const struct session *session, struct target_record *target,
+			    struct method *method)
 {
 	const struct target_spec *spec = &session->target.spec;
 
 	target->program = text_utf8(spec->program);
 	target->function = text_utf8(spec->function);
-	target->call_first = (int64_t)session->call;
-	target->call_last = (int64_t)(session->call + spec->more_calls);
-	for (char *const *arg = spec->args; *arg; arg++)
-		vec_push(&target->args, text_utf8(*arg));
+	method->call_first = (int64_t)session->call;
+	method->call_last = (int64_t)(session->call + spec->more_calls);
+	word_list_add(&target->args, spec->args);
 	vec_each(file, &session->target.catalog.files) {
 		if (file->object)
-			vec_push(&target->build_ids, xstrdup(file->name),
+			vec_push(&method->build_ids, xstrdup(file->name),
 				 xstrdup(file->object->build_id));
 	}
 }
 
-static void warn_of_method(const struct rig *rig, struct result *result)
+static void warn_of_method(const struct rig *rig, struct result *head, struct method *method)
 {
 	const struct cpus *cpus = &rig->session.target.scheduling.cpus;
 	double overhead_ns = rig->tally.overhead_ns / (double)rig->tally.count;
-	double call_ns = result->baseline_ns.value;
-	warning_list *warnings = &result->warnings;
+	double call_ns = method->baseline_ns.value;
+	warning_list *warnings = &head->warnings;
 
-	machine_record_warn(&result->machine, warnings);
-	if (result->sweep_ns > 0 && cpus_are_siblings(cpus->target, cpus->helper))
+	machine_record_warn(&head->machine, warnings);
+	if (method->sweep_ns > 0 && cpus_are_siblings(cpus->target, cpus->helper))
 		warning_add(
 			warnings, "shared_core", "name another core with --evictor-cpu",
 			"the evictor and the target are threads of one core, and slow each other");
-	if (result->sweep_ns > 0 && rig->session.target.crowds_helper)
+	if (method->sweep_ns > 0 && rig->session.target.crowds_helper)
 		warning_add(warnings, "crowded_evictor",
 			    "name a core that the program leaves alone with --evictor-cpu, or use "
 			    "the kernel back end",
 			    "the evictor has no core of its own: the program's threads may use "
 			    "core %d too",
 			    cpus->helper);
-	if (call_ns < 5 * overhead_ns || call_ns < 100 * result->machine.clock_resolution_ns)
+	if (call_ns < 5 * overhead_ns || call_ns < 100 * head->machine.clock_resolution_ns)
 		warning_add(warnings, "too_short",
 			    rig->spec.target.phases ? "name phases that are called less often" :
 						      "profile a caller that does more work, or "
 						      "give the function a larger input",
 			    "the call takes %s, too little beside the %s that tracing it takes",
 			    text_duration(call_ns).text, text_duration(overhead_ns).text);
-	else if (result->sweep_ns > call_ns / 10)
+	else if (method->sweep_ns > call_ns / 10)
 		warning_add(warnings, "slow_sweep",
 			    "select fewer pages with --regions, or use the kernel back end",
 			    "the evictor needs %s to visit every page, too long to hurt a call of "
 			    "%s much",
-			    text_duration(result->sweep_ns).text, text_duration(call_ns).text);
+			    text_duration(method->sweep_ns).text, text_duration(call_ns).text);
 	if (rig->tally.other_layouts)
 		warning_add(warnings, "layout_changed",
 			    "make the program allocate alike in every run, for instance with a "
@@ -196,33 +195,33 @@ static void warn_of_method(const struct rig *rig, struct result *result)
 }
 
 void rig_describe(const struct rig *rig, const struct sampler *sampler, enum mode mode,
-		  const sample_list *controls, struct result *result)
+		  const sample_list *controls, struct result *head, struct method *method)
 {
 	const struct session *session = &rig->session;
 	const struct target *target = &session->target;
 
-	describe_target(session, &result->target);
-	machine_record_init(&result->machine, target->counter.resolution_ns);
-	result->backend = xstrdup(rig->backend->ops->name);
-	result->mode = xstrdup(mode_names[mode]);
-	result->pool = rig_moves(rig) && rig->pool ? text_utf8(rig->pool->name) : NULL;
-	result->rest = rig_moves(rig) && rig->rest ? text_utf8(rig->rest->name) : NULL;
-	result->restart = xstrdup(session->restart->name);
-	result->restart_reason =
+	describe_target(session, &head->target, method);
+	machine_record_init(&head->machine, target->counter.resolution_ns);
+	method->backend = xstrdup(rig->backend->ops->name);
+	method->mode = xstrdup(mode_names[mode]);
+	method->pool = rig_moves(rig) && rig->pool ? text_utf8(rig->pool->name) : NULL;
+	method->rest = rig_moves(rig) && rig->rest ? text_utf8(rig->rest->name) : NULL;
+	method->restart = xstrdup(session->restart->name);
+	method->restart_reason =
 		session->restart_reason ? text_utf8(session->restart_reason) : NULL;
-	result->regions = regions_format(rig->spec.regions);
-	result->statistic = xstrdup(SUMMARY_STATISTIC);
-	result->cpu = target->scheduling.cpus.target;
-	result->realtime = target->scheduling.target_priority && !session->threaded;
-	result->seed = (int64_t)rig->spec.seed;
-	result->baseline_ns = compare_time_ns(controls);
-	result->sweep_ns =
+	method->regions = regions_format(rig->spec.regions);
+	method->statistic = xstrdup(SUMMARY_STATISTIC);
+	method->cpu = target->scheduling.cpus.target;
+	method->realtime = target->scheduling.target_priority && !session->threaded;
+	method->seed = (int64_t)rig->spec.seed;
+	method->baseline_ns = compare_time_ns(controls);
+	method->sweep_ns =
 		rig->tally.sweep_ns ? rig->tally.sweep_ns / (double)rig->tally.count : NAN;
-	result->trials += (int64_t)(sampler->trials + rig->backend->spoiled);
+	method->trials += (int64_t)(sampler->trials + rig->backend->spoiled);
 
-	warn_of_method(rig, result);
-	warn_of_refusals(rig, &result->warnings);
-	session_warn(session, &result->warnings);
+	warn_of_method(rig, head, method);
+	warn_of_refusals(rig, &head->warnings);
+	session_warn(session, &head->warnings);
 	if (sampler->out_of_time)
-		warning_add_time_limit(&result->warnings);
+		warning_add_time_limit(&head->warnings);
 }

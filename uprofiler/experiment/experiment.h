@@ -2,14 +2,14 @@
 #pragma once
 
 #include "backend/backend.h"
+#include "experiment/method.h"
 #include "pool/pool.h"
-#include "result/result.h"
 #include "search/sampler.h"
 #include "trial/session.h"
 
 struct rig_spec {
 	struct target_spec target;
-	const char *backend;
+	const struct backend_ops *backend; /* or NULL for the best one that works */
 	const char *pool, *rest; /* or NULL */
 	const char *rank_by; /* "time", an event or a phase */
 	enum mode mode;
@@ -41,7 +41,7 @@ struct rig {
 /* Checks the request, and runs nothing. */
 FALLIBLE rig_init(struct rig *rig, const struct rig_spec *spec);
 void rig_deinit(struct rig *rig);
-FALLIBLE rig_change_backend(struct rig *rig, const char *name);
+FALLIBLE rig_change_backend(struct rig *rig, const struct backend_ops *ops);
 /* Whether the back end moves the selected pages, and leaves them cached. */
 bool rig_moves(const struct rig *rig);
 /* Which way the time goes when a page that matters is singled out. */
@@ -56,6 +56,6 @@ FALLIBLE rig_trial(struct rig *rig, const struct selection *selection, struct ou
 /* Why the back end leaves a page of the footprint as it is, or NULL. */
 const char *rig_refusal(const struct rig *rig, size_t index);
 
-/* Fills in all that @result says of the target, the machine and the method, with warnings. */
+/* Fills in all that a result says of the target, the machine and the method, with warnings. */
 void rig_describe(const struct rig *rig, const struct sampler *sampler, enum mode mode,
-		  const sample_list *controls, struct result *result);
+		  const sample_list *controls, struct result *head, struct method *method);

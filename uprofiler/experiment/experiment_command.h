@@ -2,18 +2,17 @@
 #pragma once
 
 #include "cli/save.h"
-
-#define DEFAULT_PROFILE "bbprof-profile.json"
+#include "experiment/options.h"
+#include "experiment/profile_result.h"
 
 /* All zeroes until job_init(). */
 struct job {
-	const struct options *options;
-	struct console console;
+	struct cli *cli;
 	struct rig rig;
 };
 
 /* Checks the request, and runs nothing. @saved is the profile that gives --call its default. */
-FALLIBLE job_init(struct job *job, const struct options *options, const struct result *saved);
+FALLIBLE job_init(struct job *job, struct experiment_options *options, const struct profile *saved);
 void job_deinit(struct job *job);
 /* Finds out before measuring whether a result can be saved at @path. */
 FALLIBLE job_check_output(const struct job *job, const char *path);
@@ -26,7 +25,3 @@ FALLIBLE job_start(struct job *job);
  */
 FALLIBLE job_conclude(struct job *job, struct result *result, const char *path,
 		      struct error *error);
-/* For a command that moves pages, and was given no --pool. */
-NEVER_NULL FALLIBLE job_lacks_pool(void);
-/* Where the output of a program goes that bbprof lets through. */
-enum child_output job_program_output(const struct options *options);

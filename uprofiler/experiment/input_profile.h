@@ -3,15 +3,20 @@
 
 #include "experiment/experiment_command.h"
 
-/* All zeroes until input_load(). */
+/* It starts as EMPTY_INPUT. */
 struct input {
 	const char *name;
 	bool saved;
-	struct result profile; /* if it is saved, or once it has been measured */
+	struct profile profile; /* if it is saved, or once it has been measured */
 };
 
+#define EMPTY_INPUT                      \
+	{                                \
+		.profile = EMPTY_PROFILE \
+	}
+
 /* @output is where the experiment's own result will go. */
-FALLIBLE input_load(struct input *input, const struct options *options, const char *output);
+FALLIBLE input_load(struct input *input, struct experiment_options *options, const char *output);
 void input_deinit(struct input *input);
 /* Runs the job's program to the call, and then checks the profile against it or measures one. */
 FALLIBLE input_start(struct input *input, struct job *job);

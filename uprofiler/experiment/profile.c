@@ -94,13 +94,14 @@ static size_t pages_that_fit(const struct rig *rig, size_t wanted)
 	return rig->pool->lasting ? MIN(wanted, rig->pool->free_pages ?: 1) : wanted;
 }
 
-static struct error *prepare_moves(const struct profiler *profiler, const struct result *earlier)
+static struct error *prepare_moves(const struct profiler *profiler, const struct profile *earlier)
 {
 	struct rig *rig = profiler->rig;
 
 	if (rig->spec.mode == MODE_DEFAULT && earlier)
-		rig->spec.mode =
-			strcmp(earlier->mode, mode_names[MODE_KEEP]) == 0 ? MODE_KEEP : MODE_DROP;
+		rig->spec.mode = strcmp(earlier->method.mode, mode_names[MODE_KEEP]) == 0 ?
+					 MODE_KEEP :
+					 MODE_DROP;
 	if (rig->rest)
 		TRY(rig->rest->ops->reserve(rig->rest, rig->session.footprint.pages.count));
 	if (rig->spec.mode != MODE_DEFAULT)
@@ -132,7 +133,7 @@ static struct error *keep_trial(void *context, const uint32_t *pages, size_t cou
 }
 
 static void list_candidates(const struct profiler *profiler, const uint32_t *sightings,
-			    const struct result *earlier, struct search *search)
+			    const struct profile *earlier, struct search *search)
 {
 	const struct rig *rig = profiler->rig;
 	AUTO_FREE uint32_t *indices = earlier ? match_pages(rig, earlier) : NULL;
@@ -160,7 +161,7 @@ static struct error *time_a_trial(struct search *search)
 	return NULL;
 }
 
-static struct error *plan_search(struct profiler *profiler, const struct result *earlier,
+static struct error *plan_search(struct profiler *profiler, const struct profile *earlier,
 				 struct search *search)
 {
 	struct rig *rig = profiler->rig;
@@ -186,7 +187,7 @@ static struct error *plan_search(struct profiler *profiler, const struct result 
 	return rig->deadline_ns && !search->exhaustive ? time_a_trial(search) : NULL;
 }
 
-struct error *profile_measure(struct rig *rig, struct result *earlier, struct result *result)
+struct error *profile_measure(struct rig *rig, struct profile *earlier, struct profile *result)
 {
 	CLEANUP(profiler_deinit) struct profiler profiler = { .rig = rig };
 	CLEANUP(search_deinit) struct search search = { 0 };
@@ -202,8 +203,7 @@ struct error *profile_measure(struct rig *rig, struct result *earlier, struct re
 
 	struct error *error = search_run(&search, &sampler);
 
-	result->kind = RESULT_PROFILE;
-	result->complete = !error && !sampler.out_of_time;
+	result->head.complete = !error && !sampler.out_of_time;
 	if (search.controls.count)
 		records_make(rig, &sampler, &search, earlier, result);
 	if (!error && !result->pages.count && sampler.out_of_time)

@@ -2,9 +2,10 @@
 #pragma once
 
 #include "experiment/experiment.h"
+#include "experiment/profile_result.h"
 
 /*
  * Measures with a rig whose session has started. The samples of @earlier, which may be NULL, are
  * taken over. After an error @result holds what was measured, and no back end if that is nothing.
  */
-FALLIBLE profile_measure(struct rig *rig, struct result *earlier, struct result *result);
+FALLIBLE profile_measure(struct rig *rig, struct profile *earlier, struct profile *result);

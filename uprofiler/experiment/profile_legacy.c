@@ -54,7 +54,7 @@ static bool is_plausible(struct estimate cycles)
 }
 
 /* Returns what is wrong, or NULL. */
-static const char *take_block(struct cursor *cursor, struct result *result, int64_t samples)
+static const char *take_block(struct cursor *cursor, struct profile *result, int64_t samples)
 {
 	uint32_t mapping = (uint32_t)take(cursor, 4);
 
@@ -76,7 +76,7 @@ static const char *take_block(struct cursor *cursor, struct result *result, int6
 	return NULL;
 }
 
-static const char *take_pages(struct cursor *cursor, struct result *result)
+static const char *take_pages(struct cursor *cursor, struct profile *result)
 {
 	bool has_pad = !((cursor->end - cursor->at) % 8);
 
@@ -92,7 +92,7 @@ static const char *take_pages(struct cursor *cursor, struct result *result)
 		if (problem)
 			return problem;
 	}
-	result->trials = samples * (int64_t)result->pages.count;
+	result->method.trials = samples * (int64_t)result->pages.count;
 	return cursor->short_of_bytes	 ? "it is truncated" :
 	       cursor->at != cursor->end ? "its length does not match its counts" :
 	       !result->pages.count	 ? "it has no pages" :
@@ -100,7 +100,7 @@ static const char *take_pages(struct cursor *cursor, struct result *result)
 }
 
 /* @member is an offset within the cycles. */
-static double baseline_of(const struct result *result, size_t member, bool drop)
+static double baseline_of(const struct profile *result, size_t member, bool drop)
 {
 	AUTO_FREE double *values = xcalloc(result->pages.count, sizeof(*values));
 
@@ -120,7 +120,7 @@ static int by_impact(const void *left, const void *right)
 							    ORDER(a->offset, b->offset);
 }
 
-static void rank(struct result *result, bool drop)
+static void rank(struct profile *result, bool drop)
 {
 	double usual = baseline_of(result, offsetof(struct estimate, value), drop);
 	double nearest = baseline_of(
@@ -139,9 +139,12 @@ static void rank(struct result *result, bool drop)
 	vec_sort(&result->pages, by_impact);
 }
 
-struct error *legacy_parse(struct result *result, const char *data, size_t bytes, const char *name,
-			   bool drop)
+struct error *legacy_parse(struct result *head, const char *data, size_t bytes,
+			   const struct result_source *source)
 {
+	struct profile *result = (struct profile *)head;
+	const char *name = source->path;
+	bool drop = strcmp(source->legacy_mode ?: "", "drop") == 0;
 	const char *problem = take_pages(&(struct cursor){ .at = data, data + bytes }, result);
 
 	if (problem)
@@ -150,23 +153,22 @@ struct error *legacy_parse(struct result *result, const char *data, size_t bytes
 			"name a result of bbprof, or a whole profile of the original BBProf",
 			"%s begins like a profile of the original BBProf, but %s", name, problem);
 	/* The defaults are those of a result that lacks these keys. */
-	schema_from_json(machine_schema, &result->machine, NULL);
+	schema_set_defaults(machine_schema, &head->machine);
 
-	int64_t trials = result->trials;
+	int64_t trials = result->method.trials;
 
-	schema_from_json(method_schema, result, NULL);
-	result->trials = trials;
-	result->kind = RESULT_PROFILE;
-	result->complete = true;
-	result->target =
-		(struct target_record){ text_utf8(text_basename(name)), xstrdup("a function"),
-					.call_first = 1, .call_last = 1 };
-	text_replace(&result->backend, "kernel");
-	text_replace(&result->restart, "exec");
-	text_replace(&result->mode, drop ? "drop" : "keep");
+	schema_set_defaults(method_schema, &result->method);
+	result->method.trials = trials;
+	result->method.call_first = result->method.call_last = 1;
+	head->complete = true;
+	head->target.program = text_utf8(text_basename(name));
+	head->target.function = xstrdup("a function");
+	text_replace(&result->method.backend, "kernel");
+	text_replace(&result->method.restart, "exec");
+	text_replace(&result->method.mode, drop ? "drop" : "keep");
 	rank(result, drop);
 	warning_add(
-		&result->warnings, "legacy",
+		&result->head.warnings, "legacy",
 		drop ? "read the original's file without --mode, unless it was measured with -m "
 		       "nc" :
 		       "read the original's file with --mode drop if it was measured with -m nc",

@@ -6,32 +6,31 @@
 
 #define AGAIN "profile this build again with \"bbprof profile\""
 
-struct error *match_build(const struct target *target, const struct result *profile,
+struct error *match_build(const struct target *target, const struct profile *profile,
 			  const char *name)
 {
 	const struct object *program = target_program(target);
 	AUTO_FREE char *function = text_utf8(target->spec.function);
 
-	TRY(result_check_kind(profile, RESULT_PROFILE, name));
-	if (result_is_legacy(profile))
+	if (profile_is_legacy(profile))
 		return error_new(
 			STATUS_USAGE, AGAIN,
 			"%s is from the original BBProf, and does not say which pages it means",
 			name);
-	if (strcmp(profile->target.function, function) != 0)
+	if (strcmp(profile->head.target.function, function) != 0)
 		return error_new(STATUS_USAGE, "profile this function first, or name another file",
 				 "%s is a profile of the function \"%s\", not \"%s\"", name,
-				 profile->target.function, function);
-	if (program && !result_mapping_of_build(profile, program->build_id))
+				 profile->head.target.function, function);
+	if (program && !method_mapping_of_build(&profile->method, program->build_id))
 		return error_new(STATUS_USAGE, AGAIN,
 				 "%s is a profile of another program, or another build of %s", name,
 				 target->spec.program);
-	if (profile->machine.page_bytes != (int64_t)page_bytes())
+	if (profile->head.machine.page_bytes != (int64_t)page_bytes())
 		return error_new(STATUS_USAGE, AGAIN, "%s is for pages of %" PRId64 " bytes", name,
-				 profile->machine.page_bytes);
+				 profile->head.machine.page_bytes);
 	vec_each(file, &target->catalog.files) {
-		if (program && file->object && result_build_id(profile, file->name) &&
-		    !result_mapping_of_build(profile, file->object->build_id))
+		if (program && file->object && method_build_id(&profile->method, file->name) &&
+		    !method_mapping_of_build(&profile->method, file->object->build_id))
 			return error_new(STATUS_USAGE, AGAIN,
 					 "%s was measured with another build of %s", name,
 					 file->name);
@@ -50,29 +49,29 @@ static bool same_args(const struct target_record *target, char *const *args)
 	return !*args;
 }
 
-static const char *method_difference(const struct rig *rig, const struct result *profile)
+static const char *method_difference(const struct rig *rig, const struct profile *profile)
 {
 	CLEANUP(machine_record_deinit) struct machine_record machine;
 
 	machine_record_init(&machine, 0);
-	if (!same_args(&profile->target, rig->spec.target.args))
+	if (!same_args(&profile->head.target, rig->spec.target.args))
 		return "with other arguments";
 	if ((rig->session.call != CALL_LONGEST &&
-	     profile->target.call_first != (int64_t)rig->session.call) ||
-	    result_more_calls(profile) != rig->spec.target.more_calls)
+	     profile->method.call_first != (int64_t)rig->session.call) ||
+	    method_more_calls(&profile->method) != rig->spec.target.more_calls)
 		return "for another call";
-	if (strcmp(profile->backend, rig->backend->ops->name) != 0)
+	if (strcmp(profile->method.backend, rig->backend->ops->name) != 0)
 		return "with another back end";
-	if (strcmp(profile->pool ?: "", rig->pool ? rig->pool->name : "") != 0 ||
-	    strcmp(profile->rest ?: "", rig->rest ? rig->rest->name : "") != 0)
+	if (strcmp(profile->method.pool ?: "", rig->pool ? rig->pool->name : "") != 0 ||
+	    strcmp(profile->method.rest ?: "", rig->rest ? rig->rest->name : "") != 0)
 		return "with other pools";
 	if (rig->spec.mode != MODE_DEFAULT &&
-	    strcmp(profile->mode, mode_names[rig->spec.mode]) != 0)
+	    strcmp(profile->method.mode, mode_names[rig->spec.mode]) != 0)
 		return "in another mode";
 	/* There the baseline depends on which pages are selected. */
-	if (rig->spec.mode == MODE_KEEP && result_regions(profile) != rig->spec.regions)
+	if (rig->spec.mode == MODE_KEEP && method_regions(&profile->method) != rig->spec.regions)
 		return "in keep mode with other regions";
-	if (strcmp(profile->machine.cpu, machine.cpu) != 0)
+	if (strcmp(profile->head.machine.cpu, machine.cpu) != 0)
 		return "on another processor";
 	if (profile->meters[METER_EVENT].count || profile->meters[METER_PHASE].count)
 		return "with events or phases, whose samples are not kept";
@@ -83,7 +82,7 @@ static const char *method_difference(const struct rig *rig, const struct result 
 	return NULL;
 }
 
-struct error *match_method(const struct rig *rig, const struct result *profile, const char *name)
+struct error *match_method(const struct rig *rig, const struct profile *profile, const char *name)
 {
 	TRY(match_build(&rig->session.target, profile, name));
 
@@ -95,19 +94,19 @@ struct error *match_method(const struct rig *rig, const struct result *profile, 
 			 "cannot append to %s: it was measured %s", name, difference);
 }
 
-void match_warn_incomplete(const struct result *profile, warning_list *warnings)
+void match_warn_incomplete(const struct profile *profile, warning_list *warnings)
 {
-	if (!profile->complete)
+	if (!profile->head.complete)
 		warning_add(
 			warnings, "incomplete_profile", MATCH_FINISH_HINT,
 			"the profile was cut short, so its order is rough and it may lack pages");
 }
 
 /* A program or library is known by its build, so it may have been renamed. */
-static bool find_mapping(const struct catalog *catalog, const struct result *profile,
+static bool find_mapping(const struct catalog *catalog, const struct profile *profile,
 			 const char *name, mapping_id *id)
 {
-	const char *build = result_build_id(profile, name);
+	const char *build = method_build_id(&profile->method, name);
 
 	if (text_starts_with(name, "[anon:")) {
 		*id = MAPPING_FIRST_ANON + strtoul(name + strlen("[anon:"), NULL, 10);
@@ -123,7 +122,7 @@ static bool find_mapping(const struct catalog *catalog, const struct result *pro
 	return false;
 }
 
-bool match_key(const struct catalog *catalog, const struct result *profile,
+bool match_key(const struct catalog *catalog, const struct profile *profile,
 	       const struct page_record *record, struct page *key)
 {
 	*key = (struct page){ .offset = record->offset, .region = record->region };
@@ -131,7 +130,7 @@ bool match_key(const struct catalog *catalog, const struct result *profile,
 }
 
 uint32_t match_page(const struct catalog *catalog, const struct footprint *footprint,
-		    const struct result *profile, const struct page_record *record)
+		    const struct profile *profile, const struct page_record *record)
 {
 	struct page key;
 	const struct page *page =
@@ -140,7 +139,7 @@ uint32_t match_page(const struct catalog *catalog, const struct footprint *footp
 	return page ? (uint32_t)(page - footprint->pages.at) : MATCH_NONE;
 }
 
-uint32_t *match_pages(const struct rig *rig, const struct result *profile)
+uint32_t *match_pages(const struct rig *rig, const struct profile *profile)
 {
 	uint32_t *indices = xcalloc(profile->pages.count, sizeof(*indices));
 

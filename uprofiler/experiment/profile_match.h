@@ -2,6 +2,7 @@
 #pragma once
 
 #include "experiment/experiment.h"
+#include "experiment/profile_result.h"
 
 #define MATCH_NONE SELECTION_GAP
 
@@ -9,19 +10,19 @@
  * Fails unless @profile, from the file @name, is of this function and build. Libraries are
  * compared once they are loaded, so call it before and after session_start().
  */
-FALLIBLE match_build(const struct target *target, const struct result *profile, const char *name);
+FALLIBLE match_build(const struct target *target, const struct profile *profile, const char *name);
 /* Fails unless new samples would measure what @profile's did. Likewise before and after. */
-FALLIBLE match_method(const struct rig *rig, const struct result *profile, const char *name);
+FALLIBLE match_method(const struct rig *rig, const struct profile *profile, const char *name);
 
 #define MATCH_FINISH_HINT "finish the profile with \"bbprof profile --append\""
 /* Warns if @profile was cut short. */
-void match_warn_incomplete(const struct result *profile, warning_list *warnings);
+void match_warn_incomplete(const struct profile *profile, warning_list *warnings);
 
 /* The name that a page of @profile has in this program. False if its file is not mapped. */
-bool match_key(const struct catalog *catalog, const struct result *profile,
+bool match_key(const struct catalog *catalog, const struct profile *profile,
 	       const struct page_record *record, struct page *key);
 /* Its index in the footprint, or MATCH_NONE. */
 uint32_t match_page(const struct catalog *catalog, const struct footprint *footprint,
-		    const struct result *profile, const struct page_record *record);
+		    const struct profile *profile, const struct page_record *record);
 /* For each page of @profile, its index in the footprint or MATCH_NONE. For the caller to free. */
-uint32_t *match_pages(const struct rig *rig, const struct result *profile);
+uint32_t *match_pages(const struct rig *rig, const struct profile *profile);

@@ -66,8 +66,8 @@ static void add_earlier(struct page_record *page, const struct page_record *earl
 }
 
 /* Returns the earlier record of each page of the footprint. One that has none there is kept. */
-static const struct page_record **take_earlier(const struct rig *rig, struct result *earlier,
-					       struct result *result)
+static const struct page_record **take_earlier(const struct rig *rig, struct profile *earlier,
+					       struct profile *result)
 {
 	const struct page_record **records =
 		xcalloc(rig->session.footprint.pages.count, sizeof(const struct page_record *));
@@ -87,7 +87,7 @@ static const struct page_record **take_earlier(const struct rig *rig, struct res
 	}
 	vec_each(sample, &earlier->controls)
 		vec_append(&result->controls, *sample);
-	result->trials = earlier->trials;
+	result->method.trials = earlier->method.trials;
 	return records;
 }
 
@@ -104,7 +104,7 @@ static void summarize_times(struct page_record *page)
 }
 
 /* Returns how many pages have fewer samples than a test needs. */
-static size_t judge_pages(struct result *result, enum direction direction)
+static size_t judge_pages(struct profile *result, enum direction direction)
 {
 	VEC(sample_list) samples AUTO_VEC = { 0 };
 	size_t few = 0;
@@ -130,7 +130,7 @@ static size_t judge_pages(struct result *result, enum direction direction)
 }
 
 /* Whether the intervals are wide beside the impacts, or too wide to say that nothing matters. */
-static bool is_too_scattered(const struct result *result)
+static bool is_too_scattered(const struct profile *result)
 {
 	double impacts = 0, margins = 0, all_margins = 0, count = 0;
 
@@ -149,19 +149,19 @@ static bool is_too_scattered(const struct result *result)
 }
 
 /* An event that never counted has its warning, and leaves the order to the time. */
-static void sort_pages(const struct rig *rig, struct result *result)
+static void sort_pages(const struct rig *rig, struct profile *result)
 {
 	AUTO_FREE char *name = text_utf8(rig->spec.rank_by);
 
-	error_free(result_rank_by(result, "time"));
-	error_free(result_rank_by(result, name));
+	error_free(profile_rank_by(result, "time"));
+	error_free(profile_rank_by(result, name));
 }
 
 typedef VEC(uint32_t) subject_list;
 
 /* Returns how many pages in @regions were not reached. @subjects gets one for each new record. */
-static size_t add_pages(const struct rig *rig, const struct search *search, struct result *earlier,
-			unsigned int regions, subject_list *subjects, struct result *result)
+static size_t add_pages(const struct rig *rig, const struct search *search, struct profile *earlier,
+			unsigned int regions, subject_list *subjects, struct profile *result)
 {
 	const struct footprint *footprint = &rig->session.footprint;
 	AUTO_FREE const struct group **evidence = find_evidence(rig, search);
@@ -197,9 +197,9 @@ static size_t add_pages(const struct rig *rig, const struct search *search, stru
 }
 
 void records_make(const struct rig *rig, const struct sampler *sampler, const struct search *search,
-		  struct result *earlier, struct result *result)
+		  struct profile *earlier, struct profile *result)
 {
-	unsigned int regions = rig->spec.regions | (earlier ? result_regions(earlier) : 0);
+	unsigned int regions = rig->spec.regions | (earlier ? method_regions(&earlier->method) : 0);
 	subject_list subjects AUTO_VEC = { 0 };
 	size_t missed = add_pages(rig, search, earlier, regions, &subjects, result);
 
@@ -208,23 +208,25 @@ void records_make(const struct rig *rig, const struct sampler *sampler, const st
 	if (!result->pages.count)
 		return;
 
-	rig_describe(rig, sampler, rig->spec.mode, &result->controls, result);
-	free(result->regions);
-	result->regions = regions_format(regions);
-	result->complete &= !missed;
+	rig_describe(rig, sampler, rig->spec.mode, &result->controls, &result->head,
+		     &result->method);
+	free(result->method.regions);
+	result->method.regions = regions_format(regions);
+	result->head.complete &= !missed;
 
 	size_t few = judge_pages(result, search->direction);
 
 	if (few && search->unproven)
-		warning_add(&result->warnings, "few_samples", "add more with --append",
+		warning_add(&result->head.warnings, "few_samples", "add more with --append",
 			    "%s had fewer than %d samples, too few to tell impact from chance",
 			    text_count(MIN(few, search->unproven), "page").text,
 			    COMPARE_FEW_SAMPLES);
 	effects_judge(rig, sampler, search->groups.count, subjects.at, result);
 	sort_pages(rig, result);
-	sampler_warn(sampler, &result->controls, is_too_scattered(result), &result->warnings);
+	sampler_warn(sampler, &result->controls, is_too_scattered(result), &result->head.warnings);
 	if (missed)
-		warning_add(&result->warnings, "unmeasured_pages", "measure them with --append",
+		warning_add(&result->head.warnings, "unmeasured_pages",
+			    "measure them with --append",
 			    "the profile lacks %s that it did not reach",
 			    text_count(missed, "touched page").text);
 }

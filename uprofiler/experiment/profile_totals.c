@@ -5,7 +5,7 @@
 
 const char *const grouping_names[] = { "default", "page", "object", "region", NULL };
 
-static char *name_of(const struct result *profile, const struct page_record *page,
+static char *name_of(const struct profile *profile, const struct page_record *page,
 		     enum grouping grouping, bool across_builds)
 {
 	bool in_program = page->region == REGION_TEXT || page->region == REGION_DATA;
@@ -27,7 +27,7 @@ static char *name_of(const struct result *profile, const struct page_record *pag
 		       xstrdup(object) :
 		       xasprintf("%s%+.0f", object,
 				 ceil((double)page->object_offset_bytes /
-				      fmax((double)profile->machine.page_bytes, 1)) +
+				      fmax((double)profile->head.machine.page_bytes, 1)) +
 					 0.0);
 }
 
@@ -78,7 +78,7 @@ static struct total total_of_page(const struct page_record *page, enum grouping 
 	return total;
 }
 
-total_list totals_of(const struct result *profile, enum grouping grouping, bool across_builds)
+total_list totals_of(const struct profile *profile, enum grouping grouping, bool across_builds)
 {
 	total_list totals = { 0 };
 	double weight = 0;

@@ -1,7 +1,7 @@
 /* A profile's pages, added up by the object or the region that they belong to. */
 #pragma once
 
-#include "result/result.h"
+#include "experiment/profile_result.h"
 
 enum grouping {
 	BY_DEFAULT,
@@ -29,7 +29,7 @@ typedef VEC(struct total) total_list;
  * The largest share first. With @across_builds a page goes by its place in its object, if it has
  * one, and a name leaves out the program's file.
  */
-total_list totals_of(const struct result *profile, enum grouping grouping, bool across_builds);
+total_list totals_of(const struct profile *profile, enum grouping grouping, bool across_builds);
 void totals_deinit(total_list *totals);
 /* For qsort() and bsearch(). */
 int total_by_name(const void *left, const void *right);

@@ -8,7 +8,7 @@
 
 #define MOST_NAMED_PAGES 6U
 
-struct error *choice_init(struct choice *choice, const struct result *profile, const char *name,
+struct error *choice_init(struct choice *choice, const struct profile *profile, const char *name,
 			  unsigned int regions, size_t top)
 {
 	const char *where = regions == REGIONS_ALL ? "" : " in those regions";
@@ -79,7 +79,7 @@ void choice_warn_unpinned(const struct pool *pool, warning_list *warnings)
 void choice_warn(const struct choice *choice, const struct pool *pool, const struct pool *rest,
 		 warning_list *warnings)
 {
-	if ((is_node(pool) || is_node(rest)) && strcmp(choice->profile->backend, "move") != 0)
+	if ((is_node(pool) || is_node(rest)) && !choice->profile->method.pool)
 		warning_add(warnings, "cache_profile",
 			    "rank the pages by moving them: bbprof profile --backend move --pool "
 			    "node:N",
@@ -90,47 +90,71 @@ void choice_warn(const struct choice *choice, const struct pool *pool, const str
 	match_warn_incomplete(choice->profile, warnings);
 }
 
-static void warn_of_unmoved(struct result *result)
+static void warn_of_unmoved(const unmoved_list *unmoved, warning_list *warnings)
 {
 	AUTO_FREE char *names = NULL;
 	size_t bytes;
 	FILE *list = xmemstream(&names, &bytes);
 
-	for (size_t i = 0; i < MIN(result->unmoved.count, MOST_NAMED_PAGES); i++) {
-		const struct unmoved_record *page = &result->unmoved.at[i];
+	for (size_t i = 0; i < MIN(unmoved->count, MOST_NAMED_PAGES); i++) {
+		const struct unmoved_record *page = &unmoved->at[i];
 
 		fprintf(list, "%s%s%+" PRId64 " (%s)", i ? ", " : "", page->mapping, page->offset,
 			page->reason);
 	}
 	fclose(list);
-	warning_add(&result->warnings, "unmoved_pages",
+	warning_add(warnings, "unmoved_pages",
 		    "-v lists them all; a profile of this input fits it best",
-		    "%s could not be moved: %s%s", text_count(result->unmoved.count, "page").text,
-		    names, result->unmoved.count > MOST_NAMED_PAGES ? ", and more" : "");
+		    "%s could not be moved: %s%s", text_count(unmoved->count, "page").text, names,
+		    unmoved->count > MOST_NAMED_PAGES ? ", and more" : "");
 }
 
 void choice_account(const struct choice *choice, const struct placer *placer,
 		    const struct catalog *catalog, const struct footprint *footprint,
-		    struct result *result)
+		    unmoved_list *unmoved, warning_list *warnings)
 {
 	for (size_t i = 0; i < choice->pages.count; i++) {
 		const struct page_record *page = choice->pages.at[i];
 
 		if (choice->indices[i] == MATCH_NONE)
-			vec_push(&result->unmoved, page->region, xstrdup(page->mapping),
-				 page->offset, xstrdup("this call does not have it"), 1);
+			vec_push(unmoved, page->region, xstrdup(page->mapping), page->offset,
+				 xstrdup("this call does not have it"), 1);
 	}
 	for (size_t i = 0; i < placer->count; i++) {
 		const struct placement *state = &placer->pages[i];
 		const struct page *page = &footprint->pages.at[i];
 
 		if (state->failures)
-			vec_push(&result->unmoved, page->region,
-				 catalog_name(catalog, page->mapping), page->offset,
-				 xstrdup(placer_reason(state->last_failure)),
+			vec_push(unmoved, page->region, catalog_name(catalog, page->mapping),
+				 page->offset, xstrdup(placer_reason(state->last_failure)),
 				 (double)state->failures / (double)state->tries);
 	}
-	warning_remove(&result->warnings, "unmoved_pages");
-	if (result->unmoved.count)
-		warn_of_unmoved(result);
+	warning_remove(warnings, "unmoved_pages");
+	if (unmoved->count)
+		warn_of_unmoved(unmoved, warnings);
+}
+
+#define RECORD struct unmoved_record
+const struct field unmoved_schema[] = {
+	REQUIRED("region", region, ENUM, .names = region_names),
+	REQUIRED("mapping", mapping, TEXT),
+	REQUIRED("offset", offset, INTEGER),
+	OPTIONAL("reason", reason, TEXT, 0),
+	OPTIONAL("share_of_trials", share, REAL, NAN),
+	{ 0 },
+};
+#undef RECORD
+
+void unmoved_describe(const unmoved_list *unmoved, word_list *lines)
+{
+	vec_each(page, unmoved)
+		word_list_addf(lines, "unmoved: %s%+" PRId64 ": %s", page->mapping, page->offset,
+			       page->reason);
+}
+
+void unmoved_list_deinit(unmoved_list *unmoved)
+{
+	vec_each(page, unmoved)
+		schema_deinit(unmoved_schema, page);
+	vec_free(unmoved);
 }

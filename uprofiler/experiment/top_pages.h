@@ -1,21 +1,31 @@
 /* The top pages of a profile, as they are to be moved, and what could be done about them. */
 #pragma once
 
+#include "experiment/profile_result.h"
 #include "pool/placer.h"
-#include "result/result.h"
 
 #define TOP_SIGNIFICANT 0
 #define TOP_ALL SIZE_MAX
 
+struct unmoved_record {
+	enum region region;
+	char *mapping;
+	int64_t offset;
+	char *reason;
+	double share; /* of the trials that were to move it */
+};
+
+typedef VEC(struct unmoved_record) unmoved_list;
+
 /* All zeroes is no pages. */
 struct choice {
-	const struct result *profile;
+	const struct profile *profile;
 	VEC(const struct page_record *) pages; /* most important first */
 	uint32_t *indices; /* into the footprint, or MATCH_NONE */
 };
 
 /* The first @top pages in @regions. @name is the profile's file. */
-FALLIBLE choice_init(struct choice *choice, const struct result *profile, const char *name,
+FALLIBLE choice_init(struct choice *choice, const struct profile *profile, const char *name,
 		     unsigned int regions, size_t top);
 void choice_deinit(struct choice *choice);
 /* Fills in the indices, and returns how many pages were found. */
@@ -30,4 +40,9 @@ void choice_warn_unpinned(const struct pool *pool, warning_list *warnings);
 /* Lists the pages that were not found or not moved, and warns of them. */
 void choice_account(const struct choice *choice, const struct placer *placer,
 		    const struct catalog *catalog, const struct footprint *footprint,
-		    struct result *result);
+		    unmoved_list *unmoved, warning_list *warnings);
+
+extern const struct field unmoved_schema[];
+/* Adds a line for each page, which --verbose prints. */
+void unmoved_describe(const unmoved_list *unmoved, word_list *lines);
+void unmoved_list_deinit(unmoved_list *unmoved);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bbprof/throttle.h"
-#include "ptrace/launch.h"
+#include "process/program.h"
 
 struct compile_spec {
 	bool is_cxx, all, naive;

@@ -8,41 +8,30 @@
 const char *const bench_kind_names[] = { "portrait", "bandwidth",   "latency", "sweep",
 					 "ladder",   "sustainable", "load",    NULL };
 
-#define RECORD struct bench_result
-const struct field bench_schema[] = {
-	OPTIONAL("experiment", experiment, TEXT, 0),
-	OPTIONAL("engine", engine, TEXT, 0),
-	OPTIONAL("vectors", vectors, TEXT, 0),
-	OPTIONAL("statistic", statistic, TEXT_OR_NULL, 0),
-	OPTIONAL("slice_ns", slice_ns, TIME, NAN),
-	{ 0 },
-};
-#undef RECORD
-
 #define RECORD struct bench_event
-const struct field bench_event_schema[] = {
+static const struct field bench_event_schema[] = {
 	REQUIRED("name", name, TEXT),
 	REQUIRED("cpu", cpu, COUNT),
-	OPTIONAL("count", count, TIME, NAN),
+	OPTIONAL("count", count, WHOLE, NAN),
 	OPTIONAL("per_line", per_line, REAL, NAN),
 	{ 0 },
 };
 #undef RECORD
 
 #define RECORD struct bench_record
-#define MEDIANS                                                                 \
-	OPTIONAL("bytes_per_s", bandwidth.median.value, TIME, NAN),             \
-		OPTIONAL("low_bytes_per_s", bandwidth.median.low, TIME, NAN),   \
-		OPTIONAL("high_bytes_per_s", bandwidth.median.high, TIME, NAN), \
-		OPTIONAL("latency_ns", latency.median.value, REAL, NAN),        \
-		OPTIONAL("latency_low_ns", latency.median.low, REAL, NAN),      \
+#define MEDIANS                                                                  \
+	OPTIONAL("bytes_per_s", bandwidth.median.value, WHOLE, NAN),             \
+		OPTIONAL("low_bytes_per_s", bandwidth.median.low, WHOLE, NAN),   \
+		OPTIONAL("high_bytes_per_s", bandwidth.median.high, WHOLE, NAN), \
+		OPTIONAL("latency_ns", latency.median.value, REAL, NAN),         \
+		OPTIONAL("latency_low_ns", latency.median.low, REAL, NAN),       \
 		OPTIONAL("latency_high_ns", latency.median.high, REAL, NAN)
 
-const struct field bench_point_schema[] = {
+static const struct field bench_point_schema[] = {
 	OPTIONAL("experiment", experiment, TEXT_OR_NULL, 0),
 	REQUIRED("op", op, TEXT),
 	OPTIONAL("pattern", pattern, TEXT, 0),
-	OPTIONAL("stride_bytes", stride_bytes, TIME, NAN),
+	OPTIONAL("stride_bytes", stride_bytes, WHOLE, NAN),
 	OPTIONAL("cache", cache, TEXT_OR_NULL, 0),
 	OPTIONAL("pool", pool, TEXT, 0),
 	OPTIONAL("cpu", cpu, COUNT, 0),
@@ -52,8 +41,8 @@ const struct field bench_point_schema[] = {
 	REQUIRED("size_bytes", size_bytes, COUNT),
 	OPTIONAL("huge_share", huge_share, REAL, NAN),
 	MEDIANS,
-	OPTIONAL("p95_bytes_per_s", bandwidth.p95, TIME, NAN),
-	OPTIONAL("worst_bytes_per_s", bandwidth.worst, TIME, NAN),
+	OPTIONAL("p95_bytes_per_s", bandwidth.p95, WHOLE, NAN),
+	OPTIONAL("worst_bytes_per_s", bandwidth.worst, WHOLE, NAN),
 	OPTIONAL("latency_p95_ns", latency.p95, REAL, NAN),
 	OPTIONAL("latency_worst_ns", latency.worst, REAL, NAN),
 	OPTIONAL("samples", samples, COUNT, 0),
@@ -62,34 +51,88 @@ const struct field bench_point_schema[] = {
 	OPTIONAL("stressor_pattern", stressor_pattern, TEXT_OR_NULL, 0),
 	OPTIONAL("stressor_cache", stressor_cache, TEXT_OR_NULL, 0),
 	OPTIONAL("stressor_pool", stressor_pool, TEXT_OR_NULL, 0),
-	OPTIONAL("stressor_bytes", stressor_bytes, TIME, NAN),
-	OPTIONAL("pace_bytes_per_s", pace_bytes_per_s, TIME, NAN),
-	OPTIONAL("stressor_bytes_per_s", stressor_bytes_per_s.value, TIME, NAN),
-	OPTIONAL("stressor_low_bytes_per_s", stressor_bytes_per_s.low, TIME, NAN),
-	OPTIONAL("stressor_high_bytes_per_s", stressor_bytes_per_s.high, TIME, NAN),
+	OPTIONAL("stressor_bytes", stressor_bytes, WHOLE, NAN),
+	OPTIONAL("pace_bytes_per_s", pace_bytes_per_s, WHOLE, NAN),
+	OPTIONAL("stressor_bytes_per_s", stressor_bytes_per_s.value, WHOLE, NAN),
+	OPTIONAL("stressor_low_bytes_per_s", stressor_bytes_per_s.low, WHOLE, NAN),
+	OPTIONAL("stressor_high_bytes_per_s", stressor_bytes_per_s.high, WHOLE, NAN),
+	LIST("events", events, bench_event_schema, .omitted_if_empty = true),
 	{ 0 },
 };
 
-const struct field bench_level_schema[] = {
+static const struct field bench_level_schema[] = {
 	REQUIRED("level", level, TEXT),
 	OPTIONAL("op", op, TEXT, 0),
 	OPTIONAL("pool", pool, TEXT, 0),
 	OPTIONAL("cpu", cpu, COUNT, 0),
 	OPTIONAL("core_type", core_type, TEXT_OR_NULL, 0),
 	OPTIONAL("size_bytes", size_bytes, COUNT, 0),
-	OPTIONAL("reported_bytes", reported_bytes, TIME, NAN),
+	OPTIONAL("reported_bytes", reported_bytes, WHOLE, NAN),
 	MEDIANS,
 	{ 0 },
 };
 #undef RECORD
 
-void bench_record_deinit(struct bench_record *record)
+/* Returns the key that makes a point useless, or NULL. */
+static const char *check_point(const void *record)
+{
+	const struct bench_record *point = record;
+
+	if (!point->size_bytes)
+		return "size_bytes";
+	if (point->stride_bytes <= 0)
+		return "stride_bytes";
+	if (bench_is_latency(point))
+		return point->latency.median.value >= 0.001 ? NULL : "latency_ns";
+	return point->bandwidth.median.value >= 1 ? NULL : "bytes_per_s";
+}
+
+#define RECORD struct bench_result
+#define RECORDS .omits_nulls = true, .deinit = bench_record_deinit
+static const struct field bench_schema[] = {
+	RESULT_MACHINE,
+	RESULT_WARNINGS,
+	OPTIONAL("experiment", experiment, TEXT, 0),
+	OPTIONAL("engine", engine, TEXT, 0),
+	OPTIONAL("vectors", vectors, TEXT, 0),
+	OPTIONAL("statistic", statistic, TEXT_OR_NULL, 0),
+	OPTIONAL("slice_ns", slice_ns, WHOLE, NAN),
+	RESULT_WORDS,
+	LIST("levels", levels, bench_level_schema, RECORDS),
+	LIST("limits", limits, bench_point_schema, RECORDS, .check = check_point),
+	LIST("points", points, bench_point_schema, RECORDS, .check = check_point, .is_main = true),
+	{ 0 },
+};
+#undef RECORD
+
+/* An event's column is called NAME:per_line, and is that of the first core. */
+static void add_csv_columns(const struct result *result, const void *record, json_t *row)
+{
+	const struct bench_record *first = ((const struct bench_result *)result)->points.at;
+	const struct bench_record *point = record ?: first;
+
+	for (size_t i = 0;
+	     i < first->events.count && first->events.at[i].cpu == first->events.at->cpu; i++) {
+		AUTO_FREE char *key = xasprintf("%s:per_line", first->events.at[i].name);
+		bool has_value = i < point->events.count && isfinite(point->events.at[i].per_line);
+
+		json_object_set_new(row, key,
+				    has_value ? json_sprintf("%g", point->events.at[i].per_line) :
+						json_null());
+	}
+}
+
+const struct result_kind membench_kind = {
+	.name = "membench",
+	.bytes = sizeof(struct bench_result),
+	.schema = bench_schema,
+	.add_csv_columns = add_csv_columns,
+};
+
+void bench_record_deinit(void *record)
 {
 	schema_deinit(bench_point_schema, record);
-	vec_each(event, &record->events)
-		free(event->name);
-	vec_free(&record->events);
-	free(record->level);
+	free(((struct bench_record *)record)->level);
 }
 
 void bench_list_deinit(bench_list *list)
@@ -99,32 +142,14 @@ void bench_list_deinit(bench_list *list)
 	vec_free(list);
 }
 
-void bench_result_deinit(struct bench_result *bench)
-{
-	schema_deinit(bench_schema, bench);
-	bench_list_deinit(&bench->points);
-	bench_list_deinit(&bench->levels);
-	bench_list_deinit(&bench->limits);
-}
-
 struct bench_record bench_record_copy(const struct bench_record *record)
 {
 	json_auto_t *object = schema_to_json(bench_point_schema, record, json_object());
 	struct bench_record copy = { .reported_bytes = NAN };
 
-	schema_from_json(bench_point_schema, &copy, object);
+	json_object_del(object, "events");
+	free(schema_from_json(bench_point_schema, &copy, object));
 	return copy;
-}
-
-const char *bench_record_check(const struct bench_record *point)
-{
-	if (!point->size_bytes)
-		return "size_bytes";
-	if (point->stride_bytes <= 0)
-		return "stride_bytes";
-	if (bench_is_latency(point))
-		return point->latency.median.value >= 0.001 ? NULL : "latency_ns";
-	return point->bandwidth.median.value >= 1 ? NULL : "bytes_per_s";
 }
 
 bool bench_is_latency(const struct bench_record *point)

@@ -1,7 +1,7 @@
-/* The records of a memory benchmark. */
+/* The result of membench, which roi and counters read too. */
 #pragma once
 
-#include "result/schema.h"
+#include "result/result.h"
 #include "stats/compare.h"
 
 enum bench_kind {
@@ -57,6 +57,7 @@ struct bench_record {
 typedef VEC(struct bench_record) bench_list;
 
 struct bench_result {
+	struct result head;
 	char *experiment, *engine, *vectors, *statistic;
 	double slice_ns;
 	bench_list points;
@@ -64,16 +65,17 @@ struct bench_result {
 	bench_list limits; /* the slowest point of each stride sweep */
 };
 
-extern const struct field bench_schema[], bench_point_schema[], bench_level_schema[],
-	bench_event_schema[];
+#define EMPTY_BENCH_RESULT                  \
+	{                                   \
+		.head.kind = &membench_kind \
+	}
 
-void bench_record_deinit(struct bench_record *record);
+extern const struct result_kind membench_kind;
+
+void bench_record_deinit(void *record);
 void bench_list_deinit(bench_list *list);
-void bench_result_deinit(struct bench_result *bench);
 /* Without the events, and the members of a level. */
 struct bench_record bench_record_copy(const struct bench_record *record);
-/* The key that makes a point useless, or NULL. */
-const char *bench_record_check(const struct bench_record *point);
 
 bool bench_is_latency(const struct bench_record *point);
 /* The one that @point has. */

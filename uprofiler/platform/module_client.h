@@ -4,7 +4,9 @@
 #include <sys/types.h>
 
 #include "kprofiler/kprofiler.h"
-#include "memmap/maps.h"
+#include "util/error.h"
+#include "util/page.h"
+#include "util/vec.h"
 
 typedef VEC(struct kprofiler_range) range_list;
 
@@ -13,9 +15,6 @@ bool module_is_loaded(void);
 FALLIBLE module_open(int *fd);
 /* Fails unless this bbprof can work with a module that describes itself so. */
 FALLIBLE module_check_info(const struct kprofiler_info *info);
-
-/* Adds a page above those in @ranges. @vma is NULL for a request that ignores mappings. */
-void module_add_page(range_list *ranges, remote_addr address, const struct vma *vma);
 
 /* A mapping that is not as expected fails with CAUSE_AGAIN. */
 FALLIBLE module_uncache(int fd, pid_t tid, const struct kprofiler_range *ranges, size_t count);

@@ -4,7 +4,7 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 
-#include "platform/module_client.h"
+#include "memmap/module_ranges.h"
 #include "pool/frame_reserve.h"
 #include "pool/module_pools.h"
 #include "util/signals.h"

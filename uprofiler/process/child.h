@@ -3,7 +3,9 @@
 
 #include <linux/filter.h>
 
-#include "ptrace/launch.h"
+#include "process/spawn.h"
+
+struct sandbox;
 
 enum child_output {
 	CHILD_OUTPUT_PASSED,
@@ -26,17 +28,13 @@ struct child_spec {
 
 /* All zeroes is no child. */
 struct child {
-	struct launcher launcher;
-	pid_t pid;
-	int gate;
+	struct program program;
+	struct spawn spawn;
 	int signals; /* that have been passed on */
 };
 
-/* Leaves it waiting before exec. Needs child_deinit() even after a failure. */
+/* Leaves it waiting for spawn_release(). Needs child_deinit() even after a failure. */
 FALLIBLE child_init(struct child *child, const struct child_spec *spec);
-void child_release(struct child *child);
-/* Waits until it has become the program, or has failed to. */
-FALLIBLE child_check(struct child *child);
 /* Hands it a signal that has asked bbprof to stop since the last call. Returns whether one has. */
 bool child_pass_signal(struct child *child);
 /* One that was never released ends. Any other goes on, and is the caller's to reap. */

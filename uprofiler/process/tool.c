@@ -2,24 +2,21 @@
 
 #include <errno.h>
 #include <sys/wait.h>
-#include <unistd.h>
+
+#include "process/spawn.h"
 
 int tool_run(const char *const *argv, const int fds[3], const struct signal_state *signals)
 {
-	pid_t pid = fork();
-	int status = 0;
+	struct program program = { (char *)argv[0], .argv.at = (char **)argv,
+				   .environment.at = environ, .signals = signals };
+	CLEANUP(spawn_deinit) struct spawn spawn = { 0 };
+	struct error *error = spawn_init(&spawn, &program,
+					 &(struct spawn_spec){ .fds = { fds[0], fds[1], fds[2] } });
+	int status = -1;
 
-	if (!pid) {
-		if (signals)
-			signals_restore(signals);
-		for (int fd = 0; fd < 3; fd++)
-			dup2(fds[fd], fd);
-		execv(argv[0], (char *const *)argv);
-		_exit(127);
-	}
-	if (pid < 0)
-		return -1;
-	while (waitpid(pid, &status, 0) < 0 && errno == EINTR)
-		kill(pid, SIGKILL);
+	error_free(error);
+	spawn_release(&spawn);
+	while (spawn.pid && waitpid(spawn.pid, &status, 0) < 0 && errno == EINTR)
+		kill(spawn.pid, SIGKILL);
 	return status;
 }

@@ -41,9 +41,9 @@ uint64_t exercise_laps(const struct exercise *exercise, enum kprofiler_op op, ui
 double exercise_for(const struct exercise *exercise, uint64_t ns)
 {
 	struct walk walk = walk_of(exercise, KPROFILER_OP_MODIFY, exercise->buffer.bytes);
-	uint64_t end_ns = clock_shared_ns() + ns, lines = 0;
+	uint64_t end_ns = clock_now_ns() + ns, lines = 0;
 
-	for (; clock_shared_ns() < end_ns; lines += STEP_LINES)
+	for (; clock_now_ns() < end_ns; lines += STEP_LINES)
 		walk_advance(&walk, STEP_LINES);
 	return (double)(lines * access_counted_bytes(KPROFILER_OP_MODIFY));
 }

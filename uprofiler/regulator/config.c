@@ -2,6 +2,7 @@
 
 #include "util/parse.h"
 
+const char *const study_names[] = { "none", "accuracy", "overhead", "slowdown", "isolation", NULL };
 const char *const policy_names[] = { "auto", "memguard", "mempol", NULL };
 const char *const source_names[] = { "auto", "pmu", "roi", "event", NULL };
 const char *const limiter_names[] = { "auto", "bucket", "window", NULL };

@@ -1,9 +1,19 @@
 /* What "bbprof regulate" was asked for, and the mistakes in it that show on any machine. */
 #pragma once
 
-#include "commands/regulate/result.h"
 #include "process/child.h"
 #include "regulator/regulator.h"
+
+enum study {
+	STUDY_NONE,
+	STUDY_ACCURACY,
+	STUDY_OVERHEAD,
+	STUDY_SLOWDOWN,
+	STUDY_ISOLATION,
+};
+
+/* Ends with NULL. */
+extern const char *const study_names[];
 
 enum policy {
 	POLICY_AUTO,

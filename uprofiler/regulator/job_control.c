@@ -42,8 +42,8 @@ bool suspension_serve(struct suspension *suspension, const struct leash *leash)
 		suspension->since_ns = 0;
 		return !sigisemptyset(&pending);
 	}
-	suspension->since_ns = suspension->since_ns ?: clock_shared_ns();
-	if (all || clock_shared_ns() > suspension->since_ns + GRACE_NS) {
+	suspension->since_ns = suspension->since_ns ?: clock_now_ns();
+	if (all || clock_now_ns() > suspension->since_ns + GRACE_NS) {
 		pthread_sigmask(SIG_UNBLOCK, &stops, NULL);
 		pthread_sigmask(SIG_BLOCK, &stops, NULL);
 	}

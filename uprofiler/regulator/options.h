@@ -1,8 +1,8 @@
-/* The values of the options in OPTIONS_REGULATOR and OPTIONS_REGULATE. */
+/* The parsers of the regulator's options, which regulate and inject share. */
 #pragma once
 
-#include "cli/option_table.h"
+#include "cli/options.h"
+#include "regulator/config.h"
 
-/* As option_set_value(). */
-const char *option_regulate_set(struct mandate *mandate, const struct option_entry *entry,
-				const char *text);
+/* The member of each is a whole struct mandate. */
+option_parser option_budgets, option_periods, option_burst, option_source;

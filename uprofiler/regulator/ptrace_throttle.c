@@ -15,6 +15,8 @@ struct error *leash_init(struct leash *leash, pid_t pid, enum ownership ownershi
 	struct tracee *tracee = &leash->tracee;
 
 	*leash = (struct leash){ .sandbox = sandbox };
+	if (sandbox)
+		descriptors_rewind(&sandbox->shared);
 	tracee_init(tracee, pid, ownership, &unchanged);
 	tracee->survives_tracer = ownership == TRACEE_BORROWED;
 	tracee->adopts_all = tracee->tasks.at->child = true;

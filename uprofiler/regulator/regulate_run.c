@@ -38,10 +38,10 @@ static struct error *count_program(const struct round *round, struct odometer *o
 	const struct setup *setup = round->setup;
 
 	if (setup_is_uniform(setup))
-		return count(round, odometer, setup->cores.at[0], round->child.pid, CPU_ANY);
+		return count(round, odometer, setup->cores.at[0], round->child.spawn.pid, CPU_ANY);
 	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
 		if (CPU_ISSET(cpu, &setup->cpus.inherited) || CPU_ISSET(cpu, &setup->set))
-			TRY(count(round, odometer, cpu, round->child.pid, cpu));
+			TRY(count(round, odometer, cpu, round->child.spawn.pid, cpu));
 	}
 	return NULL;
 }
@@ -119,7 +119,7 @@ static struct error *prepare_program(struct round *round)
 	child.cpus = &round->setup->set;
 	TRY(child_init(&round->child, &child));
 	round->regulator.spec.leash = &round->leash;
-	return leash_init(&round->leash, round->child.pid,
+	return leash_init(&round->leash, round->child.spawn.pid,
 			  round->spec.lever || child.sandbox ? TRACEE_OWNED : TRACEE_BORROWED,
 			  child.sandbox);
 }
@@ -177,7 +177,7 @@ static struct post take_post(const struct round *round)
 
 	/* Either way it gets the core from the subject at once. */
 	if (!first && round->setup->crowded)
-		sched_setscheduler(round->child.pid ?: round->spec.stress->stressors->tid,
+		sched_setscheduler(round->child.spawn.pid ?: round->spec.stress->stressors->tid,
 				   SCHED_IDLE, &(struct sched_param){ 0 });
 	return post;
 }
@@ -232,7 +232,7 @@ static struct error *follow_program(struct round *round)
 		if (round->spec.lever && round->spec.lever->ending)
 			leash_kill(leash);
 
-		uint64_t time_ns = clock_shared_ns() - regulator->start_ns;
+		uint64_t time_ns = clock_now_ns() - regulator->start_ns;
 		bool stopping = suspension_serve(&suspension, leash);
 
 		/* A program that is held gets no signal. */
@@ -260,7 +260,7 @@ static struct error *follow_program(struct round *round)
 			  "the program has ended, and its children are regulated until they do; "
 			  "Ctrl-C lets them go");
 	}
-	return leash_check(leash) ?: child_check(&round->child);
+	return leash_check(leash) ?: spawn_check(&round->child.spawn);
 }
 
 static struct error *follow_others(struct round *round)
@@ -292,13 +292,13 @@ struct error *round_run(struct round *round)
 
 	TRY(regulator_start(regulator));
 	take_stock(round, -1);
-	if (round->child.pid)
-		child_release(&round->child);
+	if (round->child.spawn.pid)
+		spawn_release(&round->child.spawn);
 
-	struct error *error = round->child.pid ? follow_program(round) : follow_others(round);
+	struct error *error = round->child.spawn.pid ? follow_program(round) : follow_others(round);
 
 	take_stock(round, 1);
-	round->runtime_ns = MAX(clock_shared_ns() - regulator->start_ns, 1U);
+	round->runtime_ns = MAX(clock_now_ns() - regulator->start_ns, 1U);
 	regulator_release(regulator);
 	cleanup_close(&round->guard_fd);
 	for (size_t i = 0; i < round->setup->cores.count; i++)
@@ -333,7 +333,7 @@ struct error *round_begin(struct round *round)
 	TRY(cpus_start_thread(&round->thread, cpu == CPU_ANY ? round->setup->cpus.target : cpu,
 			      work, round));
 	while (!round->started)
-		clock_sleep_until(clock_shared_ns() + LEAST_SLEEP_NS);
+		clock_sleep_until(clock_now_ns() + LEAST_SLEEP_NS);
 	return NULL;
 }
 

@@ -42,11 +42,11 @@ static struct error *check_counters(const struct setup *setup)
 static struct error *check_program(const struct setup *setup, enum presence *presence)
 {
 	const struct child_spec *child = &setup->mandate.child;
-	CLEANUP(launcher_deinit) struct launcher launcher;
+	CLEANUP(program_deinit) struct program program;
 
-	TRY(launcher_init(&launcher, child->program, child->args, child->inheritance));
-	TRY(launcher_check(&launcher));
-	*presence = presence_in(launcher.path);
+	TRY(program_init(&program, child->program, child->args, child->inheritance));
+	TRY(program_check_traceable(&program));
+	*presence = presence_in(program.path);
 	return NULL;
 }
 

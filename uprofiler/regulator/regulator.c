@@ -38,7 +38,7 @@ static struct error *read_all(struct regulator *regulator)
 		TRY(spender->ops->read(spender));
 		spender->grown = budget_delta(spender->count, before, 64);
 	}
-	regulator->now_ns = clock_shared_ns();
+	regulator->now_ns = clock_now_ns();
 	return NULL;
 }
 
@@ -71,7 +71,7 @@ static struct error *check_cost(struct regulator *regulator)
 	uint64_t least_ns = UINT64_MAX;
 
 	for (int i = 0; i < COST_TRIALS; i++) {
-		uint64_t start_ns = clock_shared_ns();
+		uint64_t start_ns = clock_now_ns();
 
 		TRY(read_all(regulator));
 		least_ns = MIN(least_ns, regulator->now_ns - start_ns);
@@ -113,7 +113,7 @@ static void await_period(const struct regulator *regulator)
 
 	while (signals == signals_count()) {
 		bool has_more = leash && leash_serve(leash);
-		uint64_t now_ns = clock_shared_ns();
+		uint64_t now_ns = clock_now_ns();
 
 		if (now_ns >= regulator->due_ns ||
 		    (leash && (leash->tripped || !leash->tracee.tasks.count)))

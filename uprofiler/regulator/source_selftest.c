@@ -80,7 +80,7 @@ static struct error *show(struct witness *witness, const struct exercise *exerci
 	/* The kernel takes the first page's fault, and user space the others. */
 	getrusage(RUSAGE_SELF, (struct rusage *)exercise->buffer.start);
 	buffer_touch(&exercise->buffer);
-	clock_sleep_until(clock_shared_ns() + NS_PER_MS);
+	clock_sleep_until(clock_now_ns() + NS_PER_MS);
 	for (int i = 0; i < LOOPS; i++) {
 		TRY(witness_read(witness, 0, &before));
 

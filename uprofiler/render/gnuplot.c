@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 
 #include "process/tool.h"
+#include "render/plot_script.h"
 #include "util/file.h"
 #include "util/text.h"
 
@@ -27,32 +28,6 @@ static const struct picture_format formats[] = {
 	{ ".png", "pngcairo font '" FONT "10' fontscale 1.6 linewidth 2 pointscale 1.6", 200 },
 	{ ".pdf", "pdfcairo font '" FONT "11' linewidth 1 pointscale 0.8", 1 },
 };
-
-/*
- * gnuplot runs backquotes and expands macros before it reads escapes, so escaping every byte
- * leaves it nothing to act on. It also keeps a digit from joining the escape before it.
- */
-static void put_text(FILE *script, const char *text, size_t limit, bool is_format)
-{
-	AUTO_FREE char *fitted = text_fit(text, limit);
-
-	fputc('"', script);
-	for (const char *at = fitted; *at; at++)
-		fprintf(script, "\\%03o%s", (unsigned char)*at,
-			is_format && *at == '%' ? "\\045" : "");
-	fputc('"', script);
-}
-
-void gnuplot_text(FILE *script, const char *text, size_t limit)
-{
-	put_text(script, text, limit, false);
-}
-
-/* gnuplot takes the label of a tic for a format, as printf() does. */
-void gnuplot_tic(FILE *script, const char *text, size_t limit)
-{
-	put_text(script, text, limit, true);
-}
 
 static const struct picture_format *format_of(const char *path)
 {
@@ -132,9 +107,11 @@ static void put_svg(FILE *file, const char *svg)
 }
 
 /* By way of memory, since gnuplot does not notice when a write fails. */
-static struct error *draw(FILE *file, const struct picture_format *format, const char *script,
-			  double height_inches, const struct signal_state *signals)
+static struct error *draw(FILE *file, const struct picture_format *format, const struct view *views,
+			  size_t count, const struct signal_state *signals)
 {
+	double height_inches = 0;
+	AUTO_FREE char *script = plot_script(views, count, &height_inches);
 	AUTO_CLOSE int picture = memfd_create("gnuplot-picture", MFD_CLOEXEC);
 	size_t bytes = 0;
 
@@ -156,7 +133,7 @@ static struct error *draw(FILE *file, const struct picture_format *format, const
 	return NULL;
 }
 
-struct error *gnuplot_draw(const char *script, double height_inches, const char *path,
+struct error *gnuplot_save(const struct view *views, size_t count, const char *path,
 			   const struct signal_state *signals)
 {
 	CLEANUP(replacement_deinit) struct replacement picture = { 0 };
@@ -165,15 +142,15 @@ struct error *gnuplot_draw(const char *script, double height_inches, const char 
 	if (!format)
 		return gnuplot_check_path(path);
 	TRY(replacement_init(&picture, path));
-	TRY(draw(picture.stream, format, script, height_inches, signals));
+	TRY(draw(picture.stream, format, views, count, signals));
 	/* An SVG is also written under a name that the user has not chosen. */
 	return replacement_commit(&picture, format == formats && !file_head_has(path, SVG_MARK));
 }
 
-struct error *gnuplot_render(const char *script, double height_inches,
-			     const struct signal_state *signals, char **svg, size_t *bytes)
+struct error *gnuplot_render_svg(const struct view *view, const struct signal_state *signals,
+				 char **svg, size_t *bytes)
 {
 	AUTO_FCLOSE FILE *file = xmemstream(svg, bytes);
 
-	return draw(file, formats, script, height_inches, signals);
+	return draw(file, formats, view, 1, signals);
 }

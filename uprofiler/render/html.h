@@ -1,18 +1,12 @@
-/* The parts of a report. Whatever comes from a result passes through html_text(). */
+/* Draws views as one HTML page, which needs no other file and no network. */
 #pragma once
 
-#include "result/result.h"
+#include "render/view.h"
+#include "util/signals.h"
 
-/* Safe between tags, and in an attribute within double quotes. */
-void html_text(FILE *file, const char *text);
-/* An SVG file as an image, in which nothing can run. */
-void html_picture(FILE *file, const char *svg, size_t bytes, const char *description);
+/* This is near the start of every report. */
+#define HTML_MARK "<meta name=\"generator\" content=\"bbprof\">"
 
-void html_map(FILE *file, const struct result *profile);
-void html_objects(FILE *file, const struct result *profile);
-void html_pages(FILE *file, const struct result *profile);
-void html_points(FILE *file, const struct result *rank);
-void html_scenarios(FILE *file, const struct result *result);
-void html_bench(FILE *file, const struct result *result);
-void html_traffic(FILE *file, const struct result *result);
-void html_view(FILE *file, const struct result *result);
+/* A picture that cannot be drawn is left out, and adds one of @warnings. */
+void html_render(const struct view *views, size_t count, const struct signal_state *signals,
+		 FILE *file, warning_list *warnings);

@@ -4,7 +4,7 @@
 /* clang-format off */
 static const char report_head[] =
 	"<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
-	REPORT_MARK "\n"
+	HTML_MARK "\n"
 	"<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
 	"<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; img-src data:; "
 	"style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\n"
@@ -33,6 +33,7 @@ static const char report_head[] =
 	"th[aria-sort=ascending]::after { content: ' \\25b2' }\n"
 	"th[aria-sort=descending]::after { content: ' \\25bc' }\n"
 	".n { text-align: right; white-space: nowrap; font-variant-numeric: tabular-nums }\n"
+	".bar { display: block; height: .8em; background: #0072b2 } td:has(.bar) { width: 7em }\n"
 	"tbody tr:hover { background: #eef5fa }\n"
 	"</style>\n";
 

@@ -2,57 +2,101 @@
 
 #include <math.h>
 
-struct graph *graph_add(graph_list *graphs, const char *title, struct graph_axis x,
-			struct graph_axis y)
+static char *copy_or_null(const char *text)
 {
-	vec_push(graphs, .title = xstrdup(title), .x = x, .y = y);
-	return &graphs->at[graphs->count - 1];
+	return text ? xstrdup(text) : NULL;
 }
 
-struct graph_curve *graph_curve(struct graph *graph, const char *name, enum stroke stroke)
+struct plot *plot_add(plot_list *plots, const char *title, struct plot_axis x, struct plot_axis y)
 {
-	vec_each(curve, &graph->curves) {
+	x.name = copy_or_null(x.name);
+	y.name = copy_or_null(y.name);
+	vec_push(plots, .title = xstrdup(title), .x = x, .y = y);
+	return &plots->at[plots->count - 1];
+}
+
+static void categories_deinit(category_list *categories)
+{
+	vec_each(category, categories) {
+		free(category->name);
+		free(category->second_line);
+	}
+	vec_free(categories);
+}
+
+void plot_deinit(struct plot *plot)
+{
+	free(plot->title);
+	free((char *)plot->x.name);
+	free((char *)plot->y.name);
+	categories_deinit(&plot->x_categories);
+	categories_deinit(&plot->y_categories);
+	vec_each(curve, &plot->curves) {
+		free(curve->name);
+		vec_free(&curve->points);
+	}
+	vec_free(&plot->curves);
+	vec_each(marker, &plot->markers)
+		free(marker->label);
+	vec_free(&plot->markers);
+	vec_each(tile, &plot->tiles)
+		free(tile->text);
+	vec_free(&plot->tiles);
+}
+
+struct plot_curve *plot_add_curve(struct plot *plot, const char *name, enum curve_style style,
+				  int color)
+{
+	vec_push(&plot->curves, copy_or_null(name), style, .color = color);
+	return &plot->curves.at[plot->curves.count - 1];
+}
+
+struct plot_curve *plot_curve(struct plot *plot, const char *name, enum curve_style style)
+{
+	vec_each(curve, &plot->curves) {
 		if (name && curve->name && strcmp(curve->name, name) == 0)
 			return curve;
 	}
-	vec_push(&graph->curves, name ? xstrdup(name) : NULL, .stroke = stroke);
-	return &graph->curves.at[graph->curves.count - 1];
+	return plot_add_curve(plot, name, style, COLOR_NEXT);
 }
 
-void graph_point(struct graph_curve *curve, double x, struct estimate y)
+void plot_point(struct plot_curve *curve, double x, struct estimate y)
 {
 	if (isfinite(x) && isfinite(y.value))
 		vec_push(&curve->points, x, y);
 }
 
-void graph_value(struct graph_curve *curve, double x, double y)
+void plot_value(struct plot_curve *curve, double x, double y)
 {
-	graph_point(curve, x, (struct estimate){ y, NAN, NAN });
+	plot_point(curve, x, (struct estimate){ y, NAN, NAN });
 }
 
-double graph_category(struct graph *graph, const char *name)
+void plot_guide(struct plot *plot, const char *name, double y, double from_x, double to_x)
 {
-	size_t index = 0;
+	struct plot_curve *curve = plot_add_curve(plot, name, CURVE_GUIDE, COLOR_NEXT);
 
-	while (index < graph->categories.count && strcmp(graph->categories.at[index], name) != 0)
-		index++;
-	if (index == graph->categories.count)
-		vec_push(&graph->categories, xstrdup(name));
-	return (double)index;
+	plot_value(curve, from_x, y);
+	plot_value(curve, to_x, y);
 }
 
-void graph_list_deinit(graph_list *graphs)
+double category_add(category_list *categories, const char *name, const char *second_line)
 {
-	vec_each(graph, graphs) {
-		free(graph->title);
-		vec_each(category, &graph->categories)
-			free(*category);
-		vec_free(&graph->categories);
-		vec_each(curve, &graph->curves) {
-			free(curve->name);
-			vec_free(&curve->points);
-		}
-		vec_free(&graph->curves);
+	double position = (double)categories->count;
+
+	vec_push(categories, xstrdup(name), copy_or_null(second_line), position, .width = 1);
+	return position;
+}
+
+double category_find(category_list *categories, const char *name)
+{
+	vec_each(category, categories) {
+		if (strcmp(category->name, name) == 0)
+			return category->center;
 	}
-	vec_free(graphs);
+	return category_add(categories, name, NULL);
+}
+
+struct plot_axis plot_rate_axis(const char *name, bool bytes, bool logarithmic)
+{
+	return (struct plot_axis){ name, bytes ? "B/s" : " events/s", logarithmic };
 }

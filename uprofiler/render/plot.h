@@ -1,51 +1,103 @@
-/* A panel of curves, described apart from gnuplot. Its texts are raw. */
+/* A plot of a view, described apart from gnuplot. Its texts are raw. */
 #pragma once
-
-#include <stdio.h>
 
 #include "stats/compare.h"
 
-enum stroke {
-	STROKE_POINTS, /* joined, with their bounds */
-	STROKE_LINE,
-	STROKE_GUIDE, /* dashed and grey */
-	STROKE_AREA, /* between the bounds */
+enum curve_style {
+	CURVE_POINTS, /* joined, with error bars */
+	CURVE_BAND, /* joined points, with the range between their bounds shaded */
+	CURVE_LINE,
+	CURVE_GUIDE, /* a dashed grey line */
+	CURVE_AREA, /* filled between the bounds */
+	CURVE_BARS,
+	CURVE_INTERVALS, /* only the line between each point's bounds */
+	CURVE_DOTS,
+	CURVE_CROSSES,
 };
 
-struct graph_point {
+#define COLOR_NEXT (-1)
+#define COLOR_BLACK (-2)
+
+struct plot_point {
 	double x;
 	struct estimate y;
 };
 
-struct graph_curve {
-	char *name; /* or NULL */
-	enum stroke stroke;
-	VEC(struct graph_point) points;
+struct plot_curve {
+	char *name; /* or NULL to leave it out of the key */
+	enum curve_style style;
+	int color; /* an index into the palette, COLOR_NEXT or COLOR_BLACK */
+	VEC(struct plot_point) points;
 };
 
-struct graph_axis {
-	const char *name, *unit; /* the unit gets a prefix, unless it is a percentage or NULL */
+struct plot_axis {
+	const char *name;
+	/* Or NULL. It gets an SI prefix, but "%" shows shares in percent, and "B" binary sizes. */
+	const char *unit;
 	bool logarithmic;
 };
 
-struct graph {
-	char *title;
-	struct graph_axis x, y;
-	VEC(char *) categories; /* if there are any, x is an index into them */
-	VEC(struct graph_curve) curves;
+/* A named stretch of an axis, in place of numbers. */
+struct plot_category {
+	char *name, *second_line; /* the second may be NULL */
+	double center, width;
+	bool shaded;
 };
 
-typedef VEC(struct graph) graph_list;
+typedef VEC(struct plot_category) category_list;
 
-/* These two are valid until the next is added. */
-NEVER_NULL struct graph *graph_add(graph_list *graphs, const char *title, struct graph_axis x,
-				   struct graph_axis y);
-/* The curve of that name, which is added if it is new. */
-NEVER_NULL struct graph_curve *graph_curve(struct graph *graph, const char *name,
-					   enum stroke stroke);
-/* Leaves out what is not a number. */
-void graph_point(struct graph_curve *curve, double x, struct estimate y);
-void graph_value(struct graph_curve *curve, double x, double y);
-/* The x of a category, which is added if it is new. */
-double graph_category(struct graph *graph, const char *name);
-void graph_list_deinit(graph_list *graphs);
+/* A vertical line. */
+struct plot_marker {
+	double x;
+	char *label; /* or NULL */
+	int color;
+};
+
+/* A square of a matrix, at a category of each axis. */
+struct plot_tile {
+	double x, y;
+	double shade; /* from 0 to 1 */
+	char *text;
+};
+
+struct plot {
+	char *title;
+	const char *name; /* by which --view chooses it, or NULL */
+	/* If plots of several results have this title, they are drawn as one. Or NULL. */
+	const char *overlay_title;
+	struct plot_axis x, y;
+	bool y_fits_data; /* the y axis need not include zero */
+	bool horizontal; /* x runs down, and y to the right */
+	double bar_width; /* or 0 for the default */
+	category_list x_categories, y_categories;
+	VEC(struct plot_curve) curves;
+	VEC(struct plot_marker) markers;
+	VEC(struct plot_tile) tiles;
+};
+
+typedef VEC(struct plot) plot_list;
+
+/* Copies the title and the names of the axes. The pointer is valid until the next plot is added. */
+NEVER_NULL struct plot *plot_add(plot_list *plots, const char *title, struct plot_axis x,
+				 struct plot_axis y);
+void plot_deinit(struct plot *plot);
+
+/* The pointer is valid until the next curve is added. */
+NEVER_NULL struct plot_curve *plot_add_curve(struct plot *plot, const char *name,
+					     enum curve_style style, int color);
+/* Returns the curve of that name, and adds it if it is new. */
+NEVER_NULL struct plot_curve *plot_curve(struct plot *plot, const char *name,
+					 enum curve_style style);
+/* These add a point, unless a coordinate is not a number. */
+void plot_point(struct plot_curve *curve, double x, struct estimate y);
+void plot_value(struct plot_curve *curve, double x, double y);
+/* Adds a horizontal guide at @y, from @from_x to @to_x. */
+void plot_guide(struct plot *plot, const char *name, double y, double from_x, double to_x);
+
+/* Appends a category that is one unit wide, and returns its position. */
+double category_add(category_list *categories, const char *name, const char *second_line);
+/* Returns the position of the category of that name, and adds it if it is new. */
+double category_find(category_list *categories, const char *name);
+
+/* Returns an axis for a rate of @bytes, or of events. */
+struct plot_axis plot_rate_axis(const char *name, bool bytes, bool logarithmic);

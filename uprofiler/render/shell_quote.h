@@ -1,7 +1,7 @@
-/* The command line that would measure a result again. It is only ever shown. */
+/* Quotes a command line so that bash reads it back as the same words. */
 #pragma once
 
-#include "result/result.h"
+#include "util/words.h"
 
-/* Quoted for bash, and for the caller to free. */
-char *command_of(const struct result *result);
+/* The caller frees the result. */
+char *shell_quote(const word_list *words);

@@ -1,91 +1,95 @@
 #include "render/table.h"
 
-#include <sys/param.h>
+#include <inttypes.h>
+#include <math.h>
 
-#include "util/text.h"
+#include "render/format.h"
 
-#define MOST_WIDTH 100
-
-#define FORMATTED(format)                              \
-	({                                             \
-		va_list args;                          \
-		va_start(args, format);                \
-		char *made = xvasprintf(format, args); \
-		va_end(args);                          \
-		made;                                  \
-	})
-
-struct grid *grid_add(grid_list *grids, const char *format, ...)
+struct table *table_add(table_list *tables, const char *format, ...)
 {
-	vec_push(grids, .caption = FORMATTED(format));
-	return &grids->at[grids->count - 1];
+	vec_push(tables, .caption = XASPRINTF_ARGS(format));
+	return &tables->at[tables->count - 1];
 }
 
-void grid_heading(struct grid *grid, const char *format, ...)
+void table_list_deinit(table_list *tables)
 {
-	vec_push(&grid->headings, FORMATTED(format));
+	vec_each(table, tables) {
+		free(table->caption);
+		free(table->omitted_note);
+		vec_each(heading, &table->headings)
+			free(*heading);
+		vec_free(&table->headings);
+		vec_each(cell, &table->cells)
+			free(cell->text);
+		vec_free(&table->cells);
+	}
+	vec_free(tables);
 }
 
-void grid_headings(struct grid *grid, const char *const *headings)
+void table_heading(struct table *table, const char *format, ...)
+{
+	vec_push(&table->headings, XASPRINTF_ARGS(format));
+}
+
+void table_headings(struct table *table, const char *const *headings)
 {
 	for (; *headings; headings++)
-		vec_push(&grid->headings, xstrdup(*headings));
+		vec_push(&table->headings, xstrdup(*headings));
 }
 
-void grid_cell(struct grid *grid, double value, const char *format, ...)
+void table_cell(struct table *table, double value, const char *format, ...)
 {
-	vec_push(&grid->cells, FORMATTED(format), value);
+	vec_push(&table->cells, XASPRINTF_ARGS(format), .value = value);
 }
 
-void grid_list_deinit(grid_list *grids)
+void table_name(struct table *table, const char *name, size_t max_width)
 {
-	vec_each(grid, grids) {
-		free(grid->caption);
-		vec_each(heading, &grid->headings)
-			free(*heading);
-		vec_free(&grid->headings);
-		vec_each(cell, &grid->cells)
-			free(cell->text);
-		vec_free(&grid->cells);
-	}
-	vec_free(grids);
+	vec_push(&table->cells, xstrdup(name ?: ""), NAN, .max_width = max_width);
 }
 
-/* The headings count as the first row. */
-static char *text_at(const struct grid *grid, size_t index)
+void table_count(struct table *table, int64_t count)
 {
-	size_t columns = grid->headings.count;
-
-	if (index >= columns)
-		return text_fit(grid->cells.at[index - columns].text, MOST_WIDTH);
-	return text_fit(grid->headings.at[index] + (*grid->headings.at[index] == '#'), MOST_WIDTH);
+	table_cell(table, (double)count, "%" PRId64, count);
 }
 
-void grid_print(const struct grid *grid, FILE *file)
+void table_value(struct table *table, double value, struct label (*format)(double))
 {
-	size_t columns = grid->headings.count, count = columns + grid->cells.count, owed = 0;
-	AUTO_FREE size_t *widths = xcalloc(columns, sizeof(*widths));
+	table_cell(table, value, "%s", isfinite(value) ? format(value).text : "");
+}
 
-	for (size_t i = 0; i < count; i++) {
-		AUTO_FREE char *text = text_at(grid, i);
+void table_percent(struct table *table, double share, bool with_sign)
+{
+	table_cell(table, share, "%s", format_percent(share, with_sign).text);
+}
 
-		widths[i % columns] = MAX(widths[i % columns], text_characters(text));
-	}
-	for (size_t i = 0; i < count; i++) {
-		AUTO_FREE char *text = text_at(grid, i);
-		size_t column = i % columns, spare = widths[column] - text_characters(text);
-		bool number = *grid->headings.at[column] == '#';
+void table_bar(struct table *table, double share)
+{
+	vec_push(&table->cells, xstrdup(""), fmin(fmax(share, 0), 1), .is_bar = true);
+}
 
-		/* Spaces are written only once something follows them. */
-		owed += (widths[column] ? 2 : 0) + (number ? spare : 0);
-		if (*text) {
-			fprintf(file, "%*s%s", (int)owed, "", text);
-			owed = 0;
-		}
-		owed += number ? 0 : spare;
-		if (column + 1 == columns) {
-			fputc('\n', file);
-			owed = 0;
-		}
-	}
+void table_percent_estimate(struct table *table, struct estimate share, bool with_sign)
+{
+	table_percent(table, share.value, with_sign);
+	table_cell(table, share.low, "%s", format_percent_bounds(share).text);
+}
+
+void table_time_estimate(struct table *table, struct estimate ns)
+{
+	table_value(table, ns.value, text_duration);
+	if (isfinite(ns.low) && isfinite(ns.high))
+		table_cell(table, ns.low, "%s to %s", text_duration(fmax(ns.low, 0)).text,
+			   text_duration(ns.high).text);
+	else
+		table_name(table, "", 0);
+}
+
+void table_dim_row(struct table *table)
+{
+	for (size_t i = table->cells.count - table->headings.count; i < table->cells.count; i++)
+		table->cells.at[i].dim = true;
+}
+
+size_t table_rows(const struct table *table)
+{
+	return table->cells.count / table->headings.count;
 }

@@ -1,85 +1,63 @@
 #include "render/view.h"
 
-#include <math.h>
+#include <sys/param.h>
 
-#include "output/cells.h"
-
-struct view view_of(const struct result *result)
-{
-	static void (*const describers[RESULT_KINDS])(struct view *, const struct result *) = {
-		[RESULT_COUNTERS] = view_counters,
-		[RESULT_REGULATE] = view_regulation,
-		[RESULT_INJECT] = view_injection,
-	};
-	struct view view = { 0 };
-
-	describers[result->kind](&view, result);
-	return view;
-}
+#define MAX_REPORT_ROWS 1000U
 
 void view_deinit(struct view *view)
 {
+	free(view->subject);
 	free(view->heading);
+	free(view->machine);
 	word_list_deinit(&view->findings);
-	word_list_deinit(&view->methods);
-	grid_list_deinit(&view->grids);
-	graph_list_deinit(&view->graphs);
+	word_list_deinit(&view->details);
+	word_list_deinit(&view->notes);
+	word_list_deinit(&view->verbose_lines);
+	word_list_deinit(&view->command);
+	table_list_deinit(&view->tables);
+	vec_each(plot, &view->plots)
+		plot_deinit(plot);
+	vec_free(&view->plots);
+	vec_each(row, &view->map.rows) {
+		free(row->name);
+		vec_each(cell, &row->cells)
+			free(cell->description);
+		vec_free(&row->cells);
+	}
+	vec_free(&view->map.rows);
+	word_list_deinit(&view->map.legend);
 }
 
-void view_say(word_list *sentences, const char *format, ...)
+size_t view_rows(const struct view *view, size_t usual, size_t count)
 {
-	va_list args;
+	size_t rows = view->options.detailed ? MAX_REPORT_ROWS : view->options.rows ?: usual;
 
-	va_start(args, format);
-	vec_push(sentences, xvasprintf(format, args));
-	va_end(args);
+	return MIN(rows, count);
 }
 
-struct label view_percent(double share, bool signed_too)
+void view_add_option(struct view *view, const char *option, const char *value)
 {
-	struct label label = { "" };
+	if (!value || strcmp(value, "unknown") == 0)
+		return;
+	vec_push(&view->command, xstrdup(option));
+	vec_push(&view->command, xstrdup(value));
+}
 
-	if (isfinite(share))
-		snprintf(label.text, sizeof(label.text), signed_too ? "%+.1f%%" : "%.1f%%",
-			 fabs(share) < 0.0005 ? 0 : 100 * share);
+struct plot *view_add_plot(struct view *view, const char *what, struct plot_axis x,
+			   struct plot_axis y)
+{
+	AUTO_FREE char *subject = text_fit(view->subject, 60);
+	AUTO_FREE char *title = xasprintf("%s: %s", subject, what);
+
+	return plot_add(&view->plots, title, x, y);
+}
+
+struct label view_caveats(const struct view *view)
+{
+	struct label label;
+
+	snprintf(label.text, sizeof(label.text), "%s%s",
+		 view->emulated ? " (emulated: not real figures)" : "",
+		 view->incomplete ? " (incomplete)" : "");
 	return label;
-}
-
-struct label view_rate(double per_s, bool bytes)
-{
-	struct label label = { "" };
-
-	if (isfinite(per_s) && bytes)
-		return text_rate(per_s);
-	if (isfinite(per_s))
-		snprintf(label.text, sizeof(label.text), "%.40s/s", text_amount(per_s).text);
-	return label;
-}
-
-struct graph_axis view_rate_axis(const char *name, bool bytes, bool logarithmic)
-{
-	return (struct graph_axis){ name, bytes ? "B/s" : " events/s", logarithmic };
-}
-
-struct estimate view_scaled(struct estimate estimate, double factor)
-{
-	return (struct estimate){ factor * estimate.value, factor * estimate.low,
-				  factor * estimate.high };
-}
-
-void view_put_bandwidth(struct grid *grid, double bytes_per_s)
-{
-	grid_cell(grid, bytes_per_s, "%s",
-		  isfinite(bytes_per_s) ? text_rate(bytes_per_s).text : "");
-}
-
-void view_put_time(struct grid *grid, double ns)
-{
-	grid_cell(grid, ns, "%s", isfinite(ns) ? text_duration(ns).text : "");
-}
-
-void view_put_share(struct grid *grid, struct estimate share, bool signed_too)
-{
-	grid_cell(grid, share.value, "%s", view_percent(share.value, signed_too).text);
-	grid_cell(grid, share.low, "%s", cell_percents(share).text);
 }

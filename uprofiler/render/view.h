@@ -1,34 +1,70 @@
-/* How a result is told, for the kinds whose table, plot and page come from one description. */
+/*
+ * A view is what a command has to say about a result: sentences, tables and plots. The renderers
+ * draw it as text, HTML or a picture, and know nothing of commands. All texts in it are raw.
+ */
 #pragma once
 
+#include "render/format.h"
 #include "render/plot.h"
 #include "render/table.h"
-#include "result/result.h"
+#include "util/warning.h"
+#include "util/words.h"
 
-/* Texts are raw, and whoever prints them escapes them. */
-struct view {
-	char *heading;
-	word_list findings, methods; /* sentences */
-	grid_list grids;
-	graph_list graphs;
+/* What the user has asked to see. */
+struct view_options {
+	size_t rows; /* of a table, or 0 for its default */
+	const char *by; /* what a row stands for, or NULL */
+	bool detailed; /* for the report, which has room for every table */
 };
 
-/* For a result that has a form. */
-struct view view_of(const struct result *result);
+#define HEAT_MAP_SHADES 6
+
+struct heat_cell {
+	int shade; /* from 0 to HEAT_MAP_SHADES */
+	bool after_gap;
+	char *description;
+};
+
+struct heat_row {
+	const char *group;
+	char *name;
+	VEC(struct heat_cell) cells;
+};
+
+/* Rows of shaded cells, which only the report draws. */
+struct heat_map {
+	const char *title, *hint;
+	VEC(struct heat_row) rows;
+	word_list legend; /* for each shade */
+};
+
+struct view {
+	struct view_options options;
+	const char *title; /* of this kind of result, such as "Profile" */
+	const char *label; /* tells it from other results, such as its file's name */
+	char *subject; /* a short name for what was measured, or NULL for the heading */
+	char *heading; /* or NULL */
+	bool emulated, incomplete;
+	word_list findings; /* the answer, in sentences */
+	word_list details; /* further sentences, before the tables */
+	table_list tables;
+	word_list notes; /* on the method, after the tables */
+	plot_list plots;
+	struct heat_map map;
+	const warning_list *warnings; /* or NULL */
+	word_list verbose_lines; /* which follow the warnings under --verbose */
+	word_list command; /* that would measure it again */
+	struct label effort; /* such as "120 trials" */
+	char *machine; /* in words */
+};
+
 void view_deinit(struct view *view);
-void view_say(word_list *sentences, const char *format, ...) PRINTF_LIKE(2);
-
-/* A share in percent, with its sign if it is @signed_too, or nothing. */
-struct label view_percent(double share, bool signed_too);
-/* Of bytes or of events, or nothing. */
-struct label view_rate(double per_s, bool bytes);
-struct graph_axis view_rate_axis(const char *name, bool bytes, bool logarithmic);
-struct estimate view_scaled(struct estimate estimate, double factor);
-/* These add a cell, which is empty for NAN. A share gets a second for its bounds. */
-void view_put_bandwidth(struct grid *grid, double bytes_per_s);
-void view_put_time(struct grid *grid, double ns);
-void view_put_share(struct grid *grid, struct estimate share, bool signed_too);
-
-void view_counters(struct view *view, const struct result *result);
-void view_regulation(struct view *view, const struct result *result);
-void view_injection(struct view *view, const struct result *result);
+/* Returns how many of a table's @count rows to add, where @usual is the default on a terminal. */
+size_t view_rows(const struct view *view, size_t usual, size_t count);
+/* Adds an option to the command, unless its @value is NULL or "unknown". */
+void view_add_option(struct view *view, const char *option, const char *value);
+/* Adds a plot whose title is the view's subject and then @what. */
+NEVER_NULL struct plot *view_add_plot(struct view *view, const char *what, struct plot_axis x,
+				      struct plot_axis y);
+/* Returns " (emulated)", " (incomplete)", both or nothing. */
+struct label view_caveats(const struct view *view);

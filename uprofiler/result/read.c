@@ -1,246 +1,163 @@
-/* Reads a result. Jansson parses every value, but never sees all the pages as one tree. */
-#include <sys/param.h>
+#include "result/read.h"
 
-#include "result/reader.h"
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "result/json_reader.h"
+#include "util/file.h"
 #include "util/signals.h"
-#include "util/text.h"
 
-/* What Jansson sees at once takes many times its size: a page, or all but the pages. */
-#define MOST_TREE_BYTES (256UL << 20)
-#define MOST_TREE_VALUES 10000000UL
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define MAX_FILE_BYTES (2UL << 30)
 
-static void reader_deinit(struct reader *reader)
+struct error *result_damaged(const char *path, const char *problem)
 {
-	json_decref(reader->head);
-	error_free(reader->bad_page);
-}
-
-struct error *result_foreign(const char *name)
-{
-	return error_new(STATUS_USAGE, RESULT_FOREIGN_HINT, "%s is not a bbprof result file", name);
-}
-
-static struct error *damaged(const struct reader *reader, const char *problem)
-{
-	AUTO_FREE char *old = xasprintf("%s.old", reader->name);
-	struct error *error = error_new(STATUS_USAGE, "measure it again", "%s is damaged: %s",
-					reader->name, problem);
+	AUTO_FREE char *old = xasprintf("%s.old", path);
+	struct error *error =
+		error_new(STATUS_USAGE, "measure it again", "%s is damaged: %s", path, problem);
 
 	return access(old, R_OK) ? error :
 				   error_hint(error, "measure it again, or use the older %s", old);
 }
 
-/* What people add to a file by hand. The parser has stopped at it, or one character later. */
-static const char *name_mistake(const struct reader *reader)
+static struct error *invalid_key(const char *path, const char *key)
 {
-	for (const char *at = reader->at; at >= reader->text && at + 1 >= reader->at; at--) {
-		const char *before = at;
+	AUTO_FREE char *problem = xasprintf("\"%s\" is missing or invalid", key);
 
-		while (before > reader->text && strchr(" \t\r\n", before[-1]))
-			before--;
-		if (*at == '#' || text_starts_with(at, "//") || text_starts_with(at, "/*"))
-			return "JSON allows no comments";
-		if ((*at == ']' || *at == '}') && before > reader->text && before[-1] == ',')
-			return "JSON allows no comma before a closing bracket";
-	}
-	return NULL;
+	return result_damaged(path, problem);
 }
 
-static struct error *bad_syntax(const struct reader *reader, const char *detail)
+static struct result *result_new(const struct result_kind *kind)
 {
-	size_t line = 1;
+	struct result *result = xcalloc(1, kind->bytes);
 
-	if (reader->at >= reader->end)
-		return error_reword(damaged(reader, ""), "%s is truncated", reader->name);
-	for (const char *at = reader->text; at < reader->at; at++)
-		line += *at == '\n';
-
-	AUTO_FREE char *problem = xasprintf("line %zu: %s", line, name_mistake(reader) ?: detail);
-
-	return error_hint(damaged(reader, problem), "correct that line, or measure it again");
+	result->kind = kind;
+	return result;
 }
 
-struct error *reader_bad_key(const struct reader *reader, const char *key, const char *place)
+static struct error *check_format(const struct reader *reader)
 {
-	if (!key)
-		return NULL;
+	const char *format = json_string_value(json_object_get(reader->head, "format"));
+	double version = json_number_value(json_object_get(reader->head, "version"));
+	const json_t *complete = json_object_get(reader->head, "complete");
 
-	AUTO_FREE char *problem = xasprintf("\"%s\" is missing or invalid%s", key, place);
-
-	return damaged(reader, problem);
+	if (!format || strcmp(format, "bbprof") != 0)
+		return result_foreign(reader->name);
+	if (version > RESULT_VERSION)
+		return error_new(STATUS_USAGE, "read it with a newer bbprof",
+				 "%s has format version %g, and this bbprof reads up to %d",
+				 reader->name, version, RESULT_VERSION);
+	if (!json_is_string(json_object_get(reader->head, "kind")))
+		return invalid_key(reader->name, "kind");
+	if (version < 1)
+		return invalid_key(reader->name, "version");
+	return complete && !json_is_boolean(complete) ? invalid_key(reader->name, "complete") :
+							NULL;
 }
 
-static bool take(struct reader *reader, char wanted)
+static struct error *unexpected_kind(const struct reader *reader, const char *name)
 {
-	reader->at += strspn(reader->at, " \t\r\n");
-	if (reader->at == reader->end || *reader->at != wanted)
-		return false;
-	reader->at++;
-	return true;
-}
-
-/* Of the next value, or of its first @most_bytes and one more. This is far faster than parsing. */
-static struct extent measure(const struct reader *reader, size_t most_bytes)
-{
-	size_t end = MIN((size_t)(reader->end - reader->at), most_bytes + 1);
-	struct extent extent = { .values = 1 };
-	bool quoted = false;
-
-	for (long depth = 0; extent.bytes < end; extent.bytes++) {
-		char next = reader->at[extent.bytes];
-		bool opens = next == '[' || next == '{';
-
-		if (next == '"')
-			quoted = !quoted;
-		else if (quoted)
-			extent.bytes += next == '\\';
-		else if (next == ']' || next == '}' ? !depth-- :
-						      !depth && (next == ',' || next == ':'))
-			break;
-		depth += !quoted && opens;
-		extent.values += !quoted && (opens || next == ',');
-	}
-	return extent;
-}
-
-static struct error *past_limit(const struct reader *reader, size_t limit, const char *what)
-{
-	return error_new(STATUS_USAGE, RESULT_FOREIGN_HINT,
-			 "%s has more than the %zu %s that a result can have beside its pages",
-			 reader->name, limit, what);
-}
-
-static struct error *explain(const struct reader *reader, const json_error_t *problem)
-{
-	/* Most of Jansson's failed allocations leave no text, and then no code. */
-	switch (*problem->text ? json_error_code(problem) : json_error_out_of_memory) {
-	case json_error_out_of_memory:
-		return error_new(STATUS_MACHINE, "read it where there is more memory",
-				 "the memory ran out while reading %s", reader->name);
-	case json_error_stack_overflow:
+	/* What commands such as diff print has neither key, and every saved result has both. */
+	if (!json_object_get(reader->head, "complete") && !json_object_get(reader->head, "machine"))
 		return error_new(STATUS_USAGE, RESULT_FOREIGN_HINT,
-				 "%s is nested beyond the depth of 2048 that a result can have",
-				 reader->name);
-	case json_error_null_character:
-	case json_error_null_byte_in_key:
-		return bad_syntax(reader, "a text holds \\u0000");
-	default:
-		return bad_syntax(reader, problem->text);
+				 "%s is printed output of the kind \"%s\", and no result",
+				 reader->name, name);
+	if (!reader->kinds[1])
+		return result_wrong_kind(reader->name, name, reader->kinds[0]);
+	return error_new(STATUS_USAGE, "read it with a newer bbprof",
+			 "%s holds a result of the unknown kind \"%s\"", reader->name, name);
+}
+
+static struct error *decode(struct reader *reader, struct result *result)
+{
+	const struct field *schema = result->kind->schema;
+	AUTO_FREE char *problem = schema_from_json(schema, result, reader->head);
+
+	result->complete = !json_is_false(json_object_get(reader->head, "complete"));
+	if (problem)
+		return result_damaged(reader->name, problem);
+	if (reader->streamed &&
+	    reader->streamed == schema_find_list(schema, reader->streamed->key)) {
+		struct record_list *records = field_member(reader->streamed, result);
+
+		list_deinit(reader->streamed, records);
+		*records = reader->records;
+		reader->streamed = NULL;
+		if (reader->bad_record)
+			return result_damaged(reader->name, reader->bad_record);
 	}
-}
 
-/* So that a key that is null is the same as none, to all that follows. */
-static void drop_nulls(json_t *value)
-{
-	const char *key;
-	json_t *member;
-	size_t index;
-	void *next;
+	const struct field *list = schema_main_list(schema, result);
 
-	json_array_foreach(value, index, member)
-		drop_nulls(member);
-	json_object_foreach_safe(value, next, key, member) {
-		if (json_is_null(member))
-			json_object_del(value, key);
-		else
-			drop_nulls(member);
-	}
-}
-
-/* Adds its extent to @tree. */
-static struct error *take_value(struct reader *reader, struct extent *tree, json_t **value)
-{
-	struct extent extent = measure(reader, MOST_TREE_BYTES - tree->bytes);
-	json_error_t problem;
-
-	tree->bytes += extent.bytes;
-	tree->values += extent.values;
-	if (tree->bytes > MOST_TREE_BYTES)
-		return past_limit(reader, MOST_TREE_BYTES >> 20, "MiB");
-	if (tree->values > MOST_TREE_VALUES)
-		return past_limit(reader, MOST_TREE_VALUES / 1000000, "million values");
-	*value = json_loadb(reader->at, MIN((size_t)(reader->end - reader->at), extent.bytes + 1),
-			    JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK | JSON_DECODE_INT_AS_REAL,
-			    &problem);
-	reader->at += problem.position;
-	drop_nulls(*value);
-	return *value ? NULL : explain(reader, &problem);
-}
-
-static struct error *take_pages(struct reader *reader, struct result *result)
-{
-	reader->has_pages = true;
-	if (take(reader, ']'))
-		return NULL;
-	do {
-		json_auto_t *record = NULL;
-		struct page_record page = { 0 };
-
-		TRY(signals_check());
-		TRY(take_value(reader, &(struct extent){ 0 }, &record));
-
-		const char *wrong = decode_page(&page, record);
-
-		vec_append(&result->pages, page);
-		if (wrong && !reader->bad_page) {
-			AUTO_FREE char *place = xasprintf(" in page %zu", result->pages.count);
-
-			reader->bad_page = reader_bad_key(reader, wrong, place);
-		}
-	} while (take(reader, ','));
-	return take(reader, ']') ? NULL : bad_syntax(reader, "',' or ']' expected");
-}
-
-static struct error *take_member(struct reader *reader, struct result *result)
-{
-	json_auto_t *key = NULL;
-	json_t *value = NULL;
-
-	TRY(take_value(reader, &reader->head_extent, &key));
-	if (!json_is_string(key) || !take(reader, ':'))
-		return bad_syntax(reader, "a key and ':' expected");
-	if (strcmp(json_string_value(key), "pages") == 0 && take(reader, '['))
-		return take_pages(reader, result);
-	TRY(take_value(reader, &reader->head_extent, &value));
-	if (!json_is_null(value))
-		json_object_set_new(reader->head, json_string_value(key), value);
+	if (!((struct record_list *)field_member(list, result))->count &&
+	    !result->kind->may_be_empty)
+		return invalid_key(reader->name, list->key);
 	return NULL;
 }
 
-static struct error *take_document(struct reader *reader, struct result *result)
-{
-	if (text_starts_with(reader->at, BYTE_ORDER_MARK))
-		reader->at += strlen(BYTE_ORDER_MARK);
-	reader->at += strspn(reader->at, " \t\r\n");
-	if (name_mistake(reader) && strstr(reader->at, "\"bbprof\""))
-		return bad_syntax(reader, "");
-	if (!take(reader, '{') || take(reader, '}'))
-		return reader->text == reader->end ? damaged(reader, "it is empty") :
-						     result_foreign(reader->name);
-	do {
-		TRY(take_member(reader, result));
-	} while (take(reader, ','));
-	if (!take(reader, '}'))
-		return bad_syntax(reader, "',' or '}' expected");
-	reader->at += strspn(reader->at, " \t\r\n");
-	return reader->at == reader->end ? NULL : bad_syntax(reader, "text after the end");
-}
-
-struct error *result_parse(struct result *result, const char *text, size_t bytes, const char *name)
+struct error *result_parse(const struct result_kind *const *kinds,
+			   const struct result_source *source, const char *text, size_t bytes,
+			   struct result **result)
 {
 	CLEANUP(reader_deinit)
-	struct reader reader = { name, text, text, text + bytes, .head = json_object() };
+	struct reader reader = { kinds, source->path, text, text, .end = text + bytes };
 
-	TRY(take_document(&reader, result));
-	TRY(decode_head(&reader, result));
-	if (result->kind != RESULT_PROFILE)
-		return NULL;
+	if (text_starts_with(text, "\xff\xfe") || text_starts_with(text, "\xfe\xff"))
+		return error_new(STATUS_USAGE,
+				 "save it as UTF-8, or convert it with \"iconv -f UTF-16\"",
+				 "%s is in UTF-16, and a result is in UTF-8", source->path);
+	for (const struct result_kind *const *kind = kinds; *kind; kind++) {
+		if ((*kind)->can_import && (*kind)->can_import(text, bytes))
+			return (*kind)->import(*result = result_new(*kind), text, bytes, source);
+	}
+	TRY(reader_parse(&reader));
+	TRY(check_format(&reader));
 
-	const struct page_record *twice = result_restore_order(result);
-	AUTO_FREE char *problem = twice ? xasprintf("it lists the page %s%+lld twice",
-						    twice->mapping, (long long)twice->offset) :
-					  NULL;
+	const char *name = json_string_value(json_object_get(reader.head, "kind"));
 
-	return twice ? error_hint(damaged(&reader, problem), "remove the repeated pages") : NULL;
+	while (*kinds && strcasecmp((*kinds)->name, name) != 0)
+		kinds++;
+	if (!*kinds)
+		return unexpected_kind(&reader, name);
+	*result = result_new(*kinds);
+	TRY(decode(&reader, *result));
+	return (*kinds)->after_read ? (*kinds)->after_read(*result, source) : NULL;
+}
+
+struct error *result_load_any(const struct result_kind *const *kinds,
+			      const struct result_source *source, struct result **result)
+{
+	const char *path = source->path;
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+	struct stat info = { 0 };
+	size_t bytes;
+
+	if (fd >= 0 && !fstat(fd, &info) && (S_ISCHR(info.st_mode) || S_ISBLK(info.st_mode)))
+		return result_foreign(path);
+
+	bool too_large = (size_t)info.st_size > MAX_FILE_BYTES;
+	AUTO_FREE char *text =
+		fd < 0 || too_large ? NULL : file_read_fd(fd, MAX_FILE_BYTES, &bytes);
+
+	if (!text && (too_large || errno == EFBIG))
+		return error_new(STATUS_USAGE, RESULT_FOREIGN_HINT,
+				 "%s is larger than the %lu GiB that a result can be", path,
+				 MAX_FILE_BYTES >> 30);
+	if (!text)
+		return signals_check() ?:
+			       error_errno(STATUS_USAGE, RESULT_FOREIGN_HINT, "cannot read %s",
+					   path);
+	return result_parse(kinds, source, text, bytes, result);
+}
+
+struct error *result_load(struct result *result, const struct result_source *source)
+{
+	const struct result_kind *kinds[] = { result->kind, NULL };
+	struct result *loaded = NULL;
+	struct error *error = result_load_any(kinds, source, &loaded);
+
+	if (loaded)
+		memcpy(result, loaded, kinds[0]->bytes);
+	free(loaded);
+	return error;
 }

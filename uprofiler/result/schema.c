@@ -1,300 +1,143 @@
 #include "result/schema.h"
 
-#include <math.h>
-
-#include "commands/results/profile_diff.h"
 #include "util/parse.h"
+#include "util/text.h"
+#include "util/words.h"
 
 /* Beyond this a double skips integers, and no time, count or ratio is this large. */
-#define LARGEST_NUMBER 9e15
+#define MAX_NUMBER 9e15
 
-#define RECORD struct target_record
-const struct field target_schema[] = {
-	REQUIRED("program", program, TEXT),
-	REQUIRED("function", function, TEXT),
-	OPTIONAL("call_first", call_first, COUNT, 1),
-	OPTIONAL("call_last", call_last, COUNT, 1),
-	{ 0 },
-};
-#undef RECORD
-
-#define RECORD struct machine_record
-const struct field machine_schema[] = {
-	OPTIONAL("cpu", cpu, TEXT, 0),
-	OPTIONAL("arch", arch, TEXT, 0),
-	OPTIONAL("kernel", kernel, TEXT, 0),
-	OPTIONAL("page_bytes", page_bytes, COUNT, 4096),
-	OPTIONAL("emulated", emulated, BOOL, false),
-	OPTIONAL("clock", clock, TEXT_OR_NULL, 0),
-	OPTIONAL("clock_resolution_ns", clock_resolution_ns, REAL, NAN),
-	{ 0 },
-};
-#undef RECORD
-
-#define RECORD struct page_record
-const struct field page_schema[] = {
-	REQUIRED("region", region, REGION),
-	REQUIRED("mapping", mapping, TEXT),
-	REQUIRED("offset", offset, INTEGER),
-	OPTIONAL("object", object, TEXT_OR_NULL, 0),
-	OPTIONAL("object_offset_bytes", object_offset_bytes, INTEGER, 0),
-	REQUIRED("impact", impact.value, REAL),
-	OPTIONAL("impact_low", impact.low, REAL, NAN),
-	OPTIONAL("impact_high", impact.high, REAL, NAN),
-	OPTIONAL("significant", significant, BOOL, false),
-	OPTIONAL("group_pages", group_pages, COUNT, 1),
-	OPTIONAL("samples", samples, COUNT, 0),
-	OPTIONAL("min_ns", min_ns, TIME, NAN),
-	OPTIONAL("mean_ns", mean_ns, TIME, NAN),
-	OPTIONAL("max_ns", max_ns, TIME, NAN),
-	{ 0 },
-};
-
-const struct field cycles_schema[] = {
-	OPTIONAL("min_cycles", cycles.low, TIME, 0),
-	OPTIONAL("mean_cycles", cycles.value, TIME, 0),
-	OPTIONAL("max_cycles", cycles.high, TIME, 0),
-	{ 0 },
-};
-#undef RECORD
-
-#define RECORD struct meter_record
-static const struct field event_schema[] = {
-	REQUIRED("name", name, TEXT),
-	OPTIONAL("count", baseline.value, REAL, NAN),
-	OPTIONAL("count_low", baseline.low, REAL, NAN),
-	OPTIONAL("count_high", baseline.high, REAL, NAN),
-	OPTIONAL("counted", seen, BOOL, true),
-	{ 0 },
-};
-
-static const struct field phase_schema[] = {
-	REQUIRED("name", name, TEXT),
-	OPTIONAL("runtime_ns", baseline.value, TIME, NAN),
-	OPTIONAL("runtime_low_ns", baseline.low, TIME, NAN),
-	OPTIONAL("runtime_high_ns", baseline.high, TIME, NAN),
-	OPTIONAL("called", seen, BOOL, true),
-	{ 0 },
-};
-
-const struct field *const meter_schemas[] = { event_schema, phase_schema };
-#undef RECORD
-
-#define RECORD struct effect_record
-static const struct field event_effect_schema[] = {
-	REQUIRED("name", name, TEXT),
-	REQUIRED("change", change.value, REAL),
-	OPTIONAL("change_low", change.low, REAL, NAN),
-	OPTIONAL("change_high", change.high, REAL, NAN),
-	OPTIONAL("significant", significant, BOOL, false),
-	{ 0 },
-};
-
-static const struct field phase_effect_schema[] = {
-	REQUIRED("name", name, TEXT),
-	REQUIRED("impact", change.value, REAL),
-	OPTIONAL("impact_low", change.low, REAL, NAN),
-	OPTIONAL("impact_high", change.high, REAL, NAN),
-	OPTIONAL("significant", significant, BOOL, false),
-	{ 0 },
-};
-
-const struct field *const effect_schemas[] = { event_effect_schema, phase_effect_schema };
-#undef RECORD
-
-#define RECORD struct call_record
-const struct field call_schema[] = {
-	REQUIRED("call", call, COUNT),
-	REQUIRED("runtime_ns", runtime_ns, TIME),
-	{ 0 },
-};
-#undef RECORD
-
-#define RECORD struct point_record
-const struct field point_schema[] = {
-	REQUIRED("pages", pages, COUNT),
-	REQUIRED("runtime_ns", runtime_ns.value, TIME),
-	OPTIONAL("runtime_low_ns", runtime_ns.low, TIME, NAN),
-	OPTIONAL("runtime_high_ns", runtime_ns.high, TIME, NAN),
-	OPTIONAL("samples", samples, COUNT, 0),
-	{ 0 },
-};
-#undef RECORD
-
-#define RECORD struct scenario_record
-const struct field scenario_schema[] = {
-	REQUIRED("pages", pages, COUNT),
-	OPTIONAL("pool", pool, TEXT, 0),
-	OPTIONAL("interfered", interfered, BOOL, false),
-	REQUIRED("runtime_ns", runtime_ns.value, TIME),
-	OPTIONAL("runtime_low_ns", runtime_ns.low, TIME, NAN),
-	OPTIONAL("runtime_high_ns", runtime_ns.high, TIME, NAN),
-	REQUIRED("max_ns", max_ns.value, TIME),
-	OPTIONAL("max_low_ns", max_ns.low, TIME, NAN),
-	OPTIONAL("max_high_ns", max_ns.high, TIME, NAN),
-	OPTIONAL("change", change.value, REAL, NAN),
-	OPTIONAL("change_low", change.low, REAL, NAN),
-	OPTIONAL("change_high", change.high, REAL, NAN),
-	OPTIONAL("significant", significant, BOOL, false),
-	OPTIONAL("moved", moved, TEXT_OR_NULL, 0),
-	OPTIONAL("rest", rest, TEXT_OR_NULL, 0),
-	OPTIONAL("interfere_pool", interfere_pool, TEXT_OR_NULL, 0),
-	OPTIONAL("stressor_bytes", stressor_bytes, COUNT, 0),
-	OPTIONAL("colors", colors, COUNT, 0),
-	OPTIONAL("unmoved_pages", unmoved_pages, COUNT, 0),
-	OPTIONAL("samples", samples, COUNT, 0),
-	{ 0 },
-};
-#undef RECORD
-
-#define RECORD struct unmoved_record
-const struct field unmoved_schema[] = {
-	REQUIRED("region", region, REGION),
-	REQUIRED("mapping", mapping, TEXT),
-	REQUIRED("offset", offset, INTEGER),
-	OPTIONAL("reason", reason, TEXT, 0),
-	OPTIONAL("share_of_trials", share, REAL, NAN),
-	{ 0 },
-};
-#undef RECORD
-
-#define RECORD struct total
-const struct field total_schema[] = {
-	REQUIRED("name", name, TEXT),
-	REQUIRED("region", region, REGION),
-	REQUIRED("share", share, REAL),
-	REQUIRED("pages", pages, COUNT),
-	REQUIRED("significant_pages", significant_pages, COUNT),
-	REQUIRED("impact", impact.value, REAL),
-	REQUIRED("impact_low", impact.low, REAL),
-	REQUIRED("impact_high", impact.high, REAL),
-	{ 0 },
-};
-#undef RECORD
-
-#define RECORD struct change
-const struct field change_schema[] = {
-	REQUIRED("name", name, TEXT),
-	REQUIRED("region", region, REGION),
-	REQUIRED("first_pages", first_pages, COUNT),
-	REQUIRED("second_pages", second_pages, COUNT),
-	REQUIRED("first_impact", first, REAL),
-	REQUIRED("second_impact", second, REAL),
-	REQUIRED("difference", difference.value, REAL),
-	REQUIRED("difference_low", difference.low, REAL),
-	REQUIRED("difference_high", difference.high, REAL),
-	REQUIRED("significant", significant, BOOL),
-	{ 0 },
-};
-#undef RECORD
-
-#define RECORD struct diff
-const struct field diff_schema[] = {
-	REQUIRED("same_build", same_build, BOOL),
-	REQUIRED("correlation", correlation, REAL),
-	REQUIRED("first_serves_second", first_for_second.share, REAL),
-	REQUIRED("second_top_pages", first_for_second.pages, COUNT),
-	REQUIRED("second_serves_first", second_for_first.share, REAL),
-	REQUIRED("first_top_pages", second_for_first.pages, COUNT),
-	{ 0 },
-};
-#undef RECORD
-
-#define RECORD struct result
-const struct field method_schema[] = {
-	OPTIONAL("backend", backend, TEXT, 0),
-	OPTIONAL("mode", mode, TEXT, 0),
-	OPTIONAL("pool", pool, TEXT_OR_NULL, 0),
-	OPTIONAL("rest", rest, TEXT_OR_NULL, 0),
-	OPTIONAL("restart", restart, TEXT, 0),
-	OPTIONAL("restart_reason", restart_reason, TEXT_OR_NULL, 0),
-	OPTIONAL("regions", regions, TEXT_OR_NULL, 0),
-	OPTIONAL("statistic", statistic, TEXT_OR_NULL, 0),
-	OPTIONAL("cpu", cpu, INTEGER, -1),
-	OPTIONAL("realtime", realtime, BOOL, false),
-	OPTIONAL("seed", seed, COUNT, 0),
-	OPTIONAL("baseline_ns", baseline_ns.value, TIME, NAN),
-	OPTIONAL("baseline_low_ns", baseline_ns.low, TIME, NAN),
-	OPTIONAL("baseline_high_ns", baseline_ns.high, TIME, NAN),
-	OPTIONAL("sweep_ns", sweep_ns, TIME, NAN),
-	OPTIONAL("trials", trials, COUNT, 0),
-	{ 0 },
-};
-
-const struct field profile_schema[] = {
-	OPTIONAL("ranked_by", ranked_by, TEXT_OR_NULL, 0),
-	{ 0 },
-};
-
-const struct field rank_schema[] = {
-	REQUIRED("working_set_pages", working_set_pages, COUNT),
-	OPTIONAL("working_set_low_pages", working_set_low_pages, COUNT, 0),
-	OPTIONAL("working_set_high_pages", working_set_high_pages, COUNT, 0),
-	OPTIONAL("reversed", reversed, BOOL, false),
-	{ 0 },
-};
-
-const struct field migrate_schema[] = {
-	OPTIONAL("verdict", verdict, TEXT_OR_NULL, 0),
-	OPTIONAL("summary", summary, TEXT_OR_NULL, 0),
-	OPTIONAL("sweep", sweep, TEXT_OR_NULL, 0),
-	OPTIONAL("stressor_op", stressor_op, TEXT_OR_NULL, 0),
-	OPTIONAL("stressors", stressors, COUNT, 0),
-	OPTIONAL("color_conflict", color_conflict, TEXT_OR_NULL, 0),
-	{ 0 },
-};
-#undef RECORD
-
-json_t *field_to_json(const struct field *field, const void *record)
+const struct field *schema_find_list(const struct field *schema, const char *key)
 {
-	const void *at = (const char *)record + field->offset;
+	for (; schema->key; schema++) {
+		if (schema->type == FIELD_LIST && strcmp(schema->key, key) == 0)
+			return schema;
+	}
+	return NULL;
+}
+
+const struct field *schema_main_list(const struct field *schema, const void *record)
+{
+	const struct field *first = NULL;
+
+	for (; schema->key; schema++) {
+		if (!schema->is_main)
+			continue;
+		if (((const struct record_list *)field_member(schema, record))->count)
+			return schema;
+		first = first ?: schema;
+	}
+	return first;
+}
+
+static json_t *text_to_json(const char *text)
+{
+	AUTO_FREE char *valid = text ? text_utf8(text) : NULL;
+
+	return json_string(valid) ?: json_null();
+}
+
+json_t *field_scalar_to_json(const struct field *field, const void *record)
+{
+	const void *at = field_member(field, record);
 
 	switch (field->type) {
-	case FIELD_TEXT:
-	case FIELD_TEXT_OR_NULL:
-		return json_string(*(char *const *)at) ?: json_null();
 	case FIELD_INTEGER:
 	case FIELD_COUNT:
 		return json_integer(*(const int64_t *)at);
 	case FIELD_REAL:
 		return json_real(*(const double *)at) ?: json_null();
-	case FIELD_TIME:
+	case FIELD_WHOLE:
 		return isfinite(*(const double *)at) ? json_integer(llround(*(const double *)at)) :
 						       json_null();
 	case FIELD_BOOL:
 		return json_boolean(*(const bool *)at);
-	case FIELD_REGION:
-		return json_string(region_names[*(const enum region *)at]);
+	case FIELD_ENUM:
+		return json_string(field->names[*(const unsigned int *)at]);
+	default:
+		return text_to_json(*(char *const *)at);
 	}
-	return json_null();
+}
+
+json_t *list_record_to_json(const struct field *list, const void *record)
+{
+	json_t *object = schema_to_json(list->schema, record, json_object());
+
+	for (const struct field *field = list->schema; list->omits_nulls && field->key; field++) {
+		if (json_is_null(json_object_get(object, field->key)))
+			json_object_del(object, field->key);
+	}
+	return object;
+}
+
+static json_t *value_to_json(const struct field *field, const void *record)
+{
+	const struct record_list *items = field_member(field, record);
+
+	if (field->null_unless && !field->null_unless(record))
+		return json_null();
+	if (field_is_scalar(field))
+		return field_scalar_to_json(field, record);
+	if (field->type == FIELD_OBJECT)
+		return schema_to_json(field->schema, field_member(field, record), json_object());
+
+	json_t *array = json_array();
+
+	for (size_t i = 0; i < items->count; i++)
+		json_array_append_new(
+			array,
+			field->type == FIELD_WORDS ?
+				text_to_json(((char **)items->at)[i]) :
+				list_record_to_json(field, items->at + i * field->record_bytes));
+	return array;
+}
+
+void field_to_json(const struct field *field, const void *record, json_t *object)
+{
+	if (field->omitted_unless && !field->omitted_unless(record))
+		return;
+	if (field->type == FIELD_GROUP) {
+		schema_to_json(field->schema, field_member(field, record), object);
+	} else if (field->type == FIELD_CUSTOM) {
+		field->ops->to_json(field_member(field, record), object);
+	} else {
+		json_auto_t *value = value_to_json(field, record);
+		bool is_empty =
+			json_is_array(value) ? !json_array_size(value) : json_is_null(value);
+
+		if (!is_empty || !field->omitted_if_empty)
+			json_object_set(object, field->key, value);
+	}
 }
 
 json_t *schema_to_json(const struct field *schema, const void *record, json_t *object)
 {
 	for (; schema->key; schema++)
-		json_object_set_new(object, schema->key, field_to_json(schema, record));
+		field_to_json(schema, record, object);
 	return object;
 }
 
-json_t *schema_list_to_json(const struct field *schema, const void *records, size_t count,
-			    size_t record_bytes)
+static char *invalid_key(const char *key)
 {
-	json_t *list = json_array();
+	return key ? xasprintf("\"%s\" is missing or invalid", key) : NULL;
+}
 
-	for (size_t i = 0; i < count; i++)
-		json_array_append_new(list, schema_to_json(schema,
-							   (const char *)records + i * record_bytes,
-							   json_object()));
-	return list;
+/* Returns the earlier of two problems, and frees the other. */
+static char *first_problem(char *first, char *second)
+{
+	if (!first)
+		return second;
+	free(second);
+	return first;
 }
 
 static bool number_from_json(const struct field *field, void *at, const json_t *value)
 {
-	double number = value ? json_number_value(value) : field->otherwise;
+	double number = value ? json_number_value(value) : field->default_value;
 
-	if ((value && !json_is_number(value)) || fabs(number) > LARGEST_NUMBER)
+	if ((value && !json_is_number(value)) || fabs(number) > MAX_NUMBER)
 		return false;
-	if (field->type == FIELD_REAL || field->type == FIELD_TIME) {
+	if (field->type == FIELD_REAL || field->type == FIELD_WHOLE) {
 		*(double *)at = number;
 		return true;
 	}
@@ -302,50 +145,131 @@ static bool number_from_json(const struct field *field, void *at, const json_t *
 	return number == floor(number) && (number >= 0 || field->type == FIELD_INTEGER);
 }
 
-/* @value is NULL for a key that is missing or null. */
-static bool field_from_json(const struct field *field, void *at, const json_t *value)
+static bool words_from_json(word_list *words, const json_t *array)
+{
+	for (size_t i = 0; i < json_array_size(array); i++) {
+		const char *word = json_string_value(json_array_get(array, i));
+
+		if (!word)
+			return false;
+		vec_push(words, xstrdup(word));
+	}
+	return !array || json_is_array(array);
+}
+
+/* Reads a scalar or a list of words. @value is NULL for a key that is missing. */
+static bool plain_from_json(const struct field *field, void *at, const json_t *value)
 {
 	const char *text = json_string_value(value);
-	int region;
+	int index;
 
 	switch (field->type) {
 	case FIELD_TEXT:
 	case FIELD_TEXT_OR_NULL:
 		if (text || field->type == FIELD_TEXT)
-			*(char **)at = xstrdup(text ?: "unknown");
+			*(char **)at = xstrdup(text ?: field->default_text ?: "unknown");
 		return text || !value;
 	case FIELD_BOOL:
-		*(bool *)at = value ? json_is_true(value) : field->otherwise != 0;
+		*(bool *)at = value ? json_is_true(value) : field->default_value != 0;
 		return !value || json_is_boolean(value);
-	case FIELD_REGION:
-		region = text ? parse_choice(text, region_names) : -1;
-		*(enum region *)at = region < 0 ? REGION_ANON : (enum region)region;
-		return region >= 0;
+	case FIELD_ENUM:
+		index = text ? parse_choice(text, field->names) : -1;
+		*(unsigned int *)at = index < 0 ? 0 : index;
+		return index >= 0;
+	case FIELD_WORDS:
+		return words_from_json(at, value);
 	default:
 		return number_from_json(field, at, value);
 	}
 }
 
-const char *schema_from_json(const struct field *schema, void *record, const json_t *object)
+char *list_append_from_json(const struct field *list, struct record_list *records,
+			    const json_t *object)
 {
-	const char *wrong = NULL;
+	records->at = vec_grow(records->at, records->count, &records->room, list->record_bytes);
 
-	for (; schema->key; schema++) {
-		const json_t *value = json_object_get(object, schema->key);
+	void *record =
+		memset(records->at + records->count++ * list->record_bytes, 0, list->record_bytes);
+	AUTO_FREE char *problem = schema_from_json(list->schema, record, object) ?:
+					  invalid_key(list->check ? list->check(record) : NULL);
+	/* A record of "pages" is called a page. */
+	int letters = (int)strlen(list->key) - text_ends_with(list->key, "s");
 
-		if (json_is_null(value))
-			value = NULL;
-		if (!field_from_json(schema, (char *)record + schema->offset, value) ||
-		    (schema->required && !value))
-			wrong = wrong ?: schema->key;
+	return problem ? xasprintf("%s in %.*s %zu", problem, letters, list->key, records->count) :
+			 NULL;
+}
+
+static char *field_from_json(const struct field *field, void *at, const json_t *object)
+{
+	const json_t *value = json_object_get(object, field->key);
+	char *problem = NULL;
+
+	if (json_is_null(value))
+		value = NULL;
+	if (field->type == FIELD_GROUP)
+		return schema_from_json(field->schema, at, object);
+	if (field->type == FIELD_CUSTOM)
+		return invalid_key(field->ops->from_json(at, object));
+	if (field->type == FIELD_OBJECT) {
+		AUTO_FREE char *inner = schema_from_json(field->schema, at, value);
+
+		return inner ? xasprintf("%s in \"%s\"", inner, field->key) : NULL;
 	}
-	return wrong;
+	if (field->type == FIELD_LIST) {
+		for (size_t i = 0; !problem && i < json_array_size(value); i++)
+			problem = list_append_from_json(field, at, json_array_get(value, i));
+	}
+
+	bool valid = field->type == FIELD_LIST ? !value || json_is_array(value) :
+						 plain_from_json(field, at, value);
+
+	return valid && (value || !field->required) ?
+		       problem :
+		       first_problem(problem, invalid_key(field->key));
+}
+
+char *schema_from_json(const struct field *schema, void *record, const json_t *object)
+{
+	char *problem = NULL;
+
+	for (; schema->key; schema++)
+		problem = first_problem(
+			problem, field_from_json(schema, field_member(schema, record), object));
+	return problem;
+}
+
+void schema_set_defaults(const struct field *schema, void *record)
+{
+	free(schema_from_json(schema, record, NULL));
+}
+
+void list_deinit(const struct field *list, struct record_list *records)
+{
+	for (size_t i = 0; i < records->count; i++) {
+		void *record = records->at + i * list->record_bytes;
+
+		if (list->deinit)
+			list->deinit(record);
+		else
+			schema_deinit(list->schema, record);
+	}
+	vec_free(records);
 }
 
 void schema_deinit(const struct field *schema, void *record)
 {
 	for (; schema->key; schema++) {
+		void *at = field_member(schema, record);
+
 		if (schema->type == FIELD_TEXT || schema->type == FIELD_TEXT_OR_NULL)
-			cleanup_free((char *)record + schema->offset);
+			cleanup_free(at);
+		else if (schema->type == FIELD_WORDS)
+			word_list_deinit(at);
+		else if (schema->type == FIELD_LIST)
+			list_deinit(schema, at);
+		else if (schema->type == FIELD_CUSTOM)
+			schema->ops->deinit(at);
+		else if (schema->schema)
+			schema_deinit(schema->schema, at);
 	}
 }

@@ -1,8 +1,13 @@
-/* The keys of each record, stated once for JSON in both directions and for CSV. */
+/*
+ * A schema lists the keys of a record, and where each value is in its structure. Reading and
+ * writing JSON, printing CSV and freeing the record all follow from it.
+ */
 #pragma once
 
 #include <jansson.h>
+#include <math.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #include "util/error.h"
 
@@ -12,46 +17,112 @@ enum field_type {
 	FIELD_INTEGER, /* int64_t */
 	FIELD_COUNT, /* int64_t, not negative */
 	FIELD_REAL, /* double, where NAN is null */
-	FIELD_TIME, /* as FIELD_REAL, written as a whole number */
+	FIELD_WHOLE, /* as FIELD_REAL, but written as a whole number */
 	FIELD_BOOL,
-	FIELD_REGION,
+	FIELD_ENUM, /* an enum, written as one of its names */
+	/* The types above are the scalars, which are also columns in CSV. */
+	FIELD_WORDS, /* word_list */
+	FIELD_LIST, /* a VEC() of records */
+	FIELD_OBJECT, /* a record under its own key */
+	FIELD_GROUP, /* a record whose keys stand among those of the outer one */
+	FIELD_CUSTOM,
 };
 
-/* A schema is an array of these, which ends with a NULL key. */
+/* Converts a member whose form in JSON is not that of the other types. */
+struct field_ops {
+	void (*to_json)(const void *member, json_t *object);
+	/* Returns the key that is invalid, or NULL. */
+	const char *(*from_json)(void *member, const json_t *object);
+	void (*deinit)(void *member);
+};
+
+/* A schema is an array of fields, which ends with a NULL key. */
 struct field {
 	const char *key;
 	size_t offset;
 	enum field_type type;
 	bool required;
-	double otherwise; /* the number or truth value of a key that is missing */
+	double default_value; /* of a number or a truth value whose key is missing */
+	const char *default_text; /* of a FIELD_TEXT; NULL stands for "unknown" */
+	bool omitted_if_empty; /* null, or a list without records */
+	/* If these return false for the record, JSON has no such key, or has null for it. */
+	bool (*omitted_unless)(const void *record);
+	bool (*null_unless)(const void *record);
+
+	const char *const *names; /* of a FIELD_ENUM */
+	const struct field_ops *ops; /* of a FIELD_CUSTOM */
+	const struct field *schema; /* of the record, or of each record of a list */
+
+	/* The rest is for lists. */
+	size_t record_bytes;
+	bool is_main; /* CSV shows the first main list that has records, and a result needs one */
+	bool on_one_line; /* in a saved file, where other lists have a line for each record */
+	bool omits_nulls; /* in its records */
+	bool is_streamed; /* it may be too large to parse as one tree */
+	/* Returns the key that makes a record useless, or NULL. */
+	const char *(*check)(const void *record);
+	/* Frees a record that owns more than its schema shows. */
+	void (*deinit)(void *record);
 };
 
-/* For a member of the structure that RECORD is defined as. */
-#define REQUIRED(key, member, type)                                  \
-	{                                                            \
-		key, offsetof(RECORD, member), FIELD_##type, true, 0 \
+/*
+ * These describe a member of the structure that RECORD is defined as. Further arguments are
+ * designated initializers of struct field.
+ */
+#define FIELD(name, member, field_type, ...)                                                   \
+	{                                                                                      \
+		.key = (name), .offset = offsetof(RECORD, member), .type = FIELD_##field_type, \
+		__VA_ARGS__                                                                    \
 	}
-#define OPTIONAL(key, member, type, otherwise)                                \
-	{                                                                     \
-		key, offsetof(RECORD, member), FIELD_##type, false, otherwise \
-	}
+#define REQUIRED(name, member, field_type, ...) \
+	FIELD(name, member, field_type, .required = true, __VA_ARGS__)
+#define OPTIONAL(name, member, field_type, value, ...) \
+	FIELD(name, member, field_type, .default_value = (value), __VA_ARGS__)
+#define LIST(name, member, record_schema, ...)               \
+	FIELD(name, member, LIST, .schema = (record_schema), \
+	      .record_bytes = sizeof(*((RECORD *)NULL)->member.at), __VA_ARGS__)
+#define OBJECT(name, member, record_schema, ...) \
+	FIELD(name, member, OBJECT, .schema = (record_schema), __VA_ARGS__)
+#define GROUP(member, record_schema, ...) \
+	FIELD("", member, GROUP, .schema = (record_schema), __VA_ARGS__)
 
-extern const struct field target_schema[], machine_schema[], page_schema[], cycles_schema[],
-	point_schema[], scenario_schema[], unmoved_schema[];
-extern const struct field total_schema[], change_schema[], diff_schema[], call_schema[];
-/* By enum meter. */
-extern const struct field *const meter_schemas[], *const effect_schemas[];
-/* These describe struct result. */
-extern const struct field method_schema[], profile_schema[], rank_schema[], migrate_schema[];
+/* Has the layout of any VEC(). */
+struct __attribute__((may_alias)) record_list {
+	char *at;
+	size_t count, room;
+};
 
-json_t *field_to_json(const struct field *field, const void *record);
-/* Adds the keys to @object, and returns it. */
+static inline void *field_member(const struct field *field, const void *record)
+{
+	return (char *)record + field->offset;
+}
+
+static inline bool field_is_scalar(const struct field *field)
+{
+	return field->type <= FIELD_ENUM;
+}
+
+/* Returns the list that has @key, or NULL. */
+const struct field *schema_find_list(const struct field *schema, const char *key);
+/* Returns the first main list that has records, or else the first main list, or NULL. */
+const struct field *schema_main_list(const struct field *schema, const void *record);
+
+json_t *field_scalar_to_json(const struct field *field, const void *record);
+/* Adds the key or keys of @field to @object. */
+void field_to_json(const struct field *field, const void *record, json_t *object);
+json_t *list_record_to_json(const struct field *list, const void *record);
+/* Adds all keys to @object, and returns it. */
 json_t *schema_to_json(const struct field *schema, const void *record, json_t *object);
-json_t *schema_list_to_json(const struct field *schema, const void *records, size_t count,
-			    size_t record_bytes);
-#define SCHEMA_LIST_TO_JSON(schema, vec) \
-	schema_list_to_json(schema, (vec)->at, (vec)->count, sizeof(*(vec)->at))
-/* Returns the first key that is wrong or missing, or NULL. Strings are set even so. */
-const char *schema_from_json(const struct field *schema, void *record, const json_t *object);
-/* Frees the strings. */
+
+/*
+ * These fill in a record even if @object is invalid. They then return the first problem, for the
+ * caller to free, and otherwise NULL.
+ */
+char *schema_from_json(const struct field *schema, void *record, const json_t *object);
+char *list_append_from_json(const struct field *list, struct record_list *records,
+			    const json_t *object);
+/* Gives each member the value that it gets when its key is missing. */
+void schema_set_defaults(const struct field *schema, void *record);
+
 void schema_deinit(const struct field *schema, void *record);
+void list_deinit(const struct field *list, struct record_list *records);

@@ -9,6 +9,12 @@ struct estimate {
 };
 
 /* One trial, and what the controls just before and after it took. */
+static inline struct estimate estimate_scale(struct estimate estimate, double factor)
+{
+	return (struct estimate){ factor * estimate.value, factor * estimate.low,
+				  factor * estimate.high };
+}
+
 struct sample {
 	double ns;
 	double reference_ns;

@@ -236,7 +236,7 @@ void stress_stop(struct stress *stress)
 void stress_nap(struct stress *stress, uint64_t ns)
 {
 	stress->napping = true;
-	clock_sleep_until(clock_shared_ns() + ns);
+	clock_sleep_until(clock_now_ns() + ns);
 	pthread_mutex_lock(&stress->lock);
 	stress->napping = false;
 	pthread_cond_broadcast(&stress->changed);

@@ -205,8 +205,8 @@ struct error *start_process(struct run *run, struct target *target, enum run_kin
 	if (!target->spec.hands_off)
 		TRY(streams_start_run(&target->streams, output, kind == RUN_REAL, fds));
 	descriptors_rewind(&target->inherited);
-	TRY(launcher_start(&target->launcher, &target->scheduling, fds,
-			   clock_now_ns() + target->spec.timeout_ns, &run->tracee));
+	TRY(launch_traced(&target->program, &target->scheduling, fds,
+			  clock_now_ns() + target->spec.timeout_ns, &run->tracee));
 	if (kind == RUN_EXTRA || kind == RUN_UNDECIDED)
 		run->tracee.sandbox = sandbox_new(&target->inherited);
 	/* With other input than the real run gets, it cannot become that. */

@@ -4,15 +4,14 @@
 
 #include "process/watchdog.h"
 
-const char *const restart_names[] = { "auto", "snapshot", "exec", NULL };
-
 struct error *target_init(struct target *target, const struct target_spec *spec)
 {
 	target->spec = *spec;
-	TRY(launcher_init(&target->launcher, spec->program, spec->args, spec->inheritance));
-	if (!object_is_script(target->launcher.path))
-		TRY(catalog_init(&target->catalog, target->launcher.path));
-	TRY(launcher_check(&target->launcher));
+	TRY(program_init(&target->program, spec->program, spec->args, spec->inheritance));
+	launch_fix_heap(&target->program);
+	if (!object_is_script(target->program.path))
+		TRY(catalog_init(&target->catalog, target->program.path));
+	TRY(program_check_traceable(&target->program));
 	target->scheduling.cpus.threads = spec->thread_cpus;
 	if (spec->hands_off)
 		return scheduling_init_hands_off(&target->scheduling, spec->cpu);
@@ -32,7 +31,7 @@ void target_deinit(struct target *target)
 	scheduling_deinit(&target->scheduling);
 	vec_free(&target->location.finding.entries);
 	catalog_deinit(&target->catalog);
-	launcher_deinit(&target->launcher);
+	program_deinit(&target->program);
 }
 
 const struct object *target_program(const struct target *target)

@@ -7,17 +7,11 @@
 #include "ptrace/launch.h"
 #include "ptrace/remote.h"
 #include "symbols/lookup.h"
+#include "util/clock.h"
 
 #define CALL_LONGEST 0
 
-enum restart {
-	RESTART_AUTO,
-	RESTART_SNAPSHOT,
-	RESTART_EXEC,
-};
-
-/* Ends with NULL. */
-extern const char *const restart_names[];
+struct restart_ops;
 
 struct target_spec {
 	const char *program;
@@ -26,7 +20,8 @@ struct target_spec {
 	uint64_t call; /* from 1, or CALL_LONGEST */
 	uint64_t more_calls; /* that follow it, and are measured with it */
 	const char *events, *phases; /* lists, or NULL */
-	enum restart restart;
+	bool call_given; /* by the user */
+	const struct restart_ops *restart; /* that the user has chosen, or NULL */
 	int cpu, helper_cpu;
 	cpu_set_t thread_cpus; /* empty to keep all threads on that one core */
 	uint64_t timeout_ns;
@@ -40,6 +35,11 @@ struct target_spec {
 	void (*warn)(const char *message, const char *hint);
 };
 
+#define TARGET_SPEC_DEFAULTS                                                                  \
+	{                                                                                     \
+		.call = 1, .cpu = CPU_ANY, .helper_cpu = CPU_ANY, .timeout_ns = 60 * NS_PER_S \
+	}
+
 /* Where the first run found the function. */
 struct location {
 	bool known;
@@ -50,7 +50,7 @@ struct location {
 
 struct target {
 	struct target_spec spec;
-	struct launcher launcher;
+	struct program program;
 	struct catalog catalog; /* empty for a script, until it has become a program */
 	struct location location;
 	struct scheduling scheduling;

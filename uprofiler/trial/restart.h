@@ -21,6 +21,19 @@ struct restart_ops {
 	void (*stop)(struct session *session);
 	/* Whether a trial's process can be rewound for the next one. */
 	bool rewinds;
+	/* Whether a user who chooses this method thereby allows the program's effects to be
+	 * repeated. */
+	bool repeats_effects;
 };
 
-extern const struct restart_ops restart_snapshot_ops, restart_exec_ops;
+/* The method X(name) is defined as restart_name_ops. The first is the default. */
+#define RESTART_METHODS(X) X(snapshot) X(exec)
+
+#define RESTART_DECLARE(name) extern const struct restart_ops restart_##name##_ops;
+RESTART_METHODS(RESTART_DECLARE)
+#define RESTART_CHOICE(name) "|" #name
+#define RESTART_CHOICES "auto" RESTART_METHODS(RESTART_CHOICE)
+
+/* Returns the method of that name, in any case, or NULL. */
+const struct restart_ops *restart_find(const char *name);
+const struct restart_ops *restart_default(void);

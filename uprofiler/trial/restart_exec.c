@@ -13,7 +13,7 @@ static struct error *explain_exit(const struct session *session, struct error *e
 		error = error_reword(error, "%s, which is needed because %s", error->message,
 				     session->restart_reason);
 	return error_hint(error, "%s",
-			  session->target.spec.restart == RESTART_EXEC ?
+			  session->target.spec.restart ?
 				  "leave --restart out, so that every run finds the same files" :
 				  "make the program do the same in every run");
 }
@@ -47,4 +47,5 @@ const struct restart_ops restart_exec_ops = {
 	.name = "exec",
 	.begin_trial = exec_begin_trial,
 	.recover = exec_recover,
+	.repeats_effects = true,
 };

@@ -34,7 +34,7 @@ static struct error *fall_back_to_exec(struct session *session, const char *reas
 {
 	const struct tracee *original = &session->original.tracee;
 
-	if (session->target.spec.restart == RESTART_SNAPSHOT)
+	if (session->target.spec.restart)
 		return error_new(STATUS_FAILED, "leave --restart out",
 				 "a snapshot cannot repeat this call: %s", reason);
 	if (original->is_real)

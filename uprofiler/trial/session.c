@@ -29,19 +29,13 @@
 #define MOST_SIGHTING_CALLS 40
 #define SIGHTING_NS (10 * NS_PER_S)
 
-static const struct restart_ops *const restarts[] = {
-	[RESTART_AUTO] = &restart_snapshot_ops,
-	[RESTART_SNAPSHOT] = &restart_snapshot_ops,
-	[RESTART_EXEC] = &restart_exec_ops,
-};
-
 typedef struct error *trial_body(struct trial *trial, void *context);
 
 struct error *session_init(struct session *session, const struct target_spec *spec)
 {
 	session->call = spec->call;
 	session->start_ns = clock_now_ns();
-	session->restart = restarts[spec->restart];
+	session->restart = spec->restart ?: restart_default();
 	session->discovery.footprint = &session->footprint;
 	TRY(target_init(&session->target, spec));
 
@@ -74,7 +68,7 @@ void session_deinit(struct session *session)
 			"check that before you run it again");
 	run_deinit(&session->original);
 	if (has_run)
-		streams_end_real_run(&session->target.streams, session->target.launcher.signals);
+		streams_end_real_run(&session->target.streams, session->target.program.signals);
 	else
 		descriptors_rewind(&session->target.inherited);
 	/* After a failure, the last run's output may say what went wrong. */
@@ -94,9 +88,10 @@ void session_deinit(struct session *session)
 
 enum run_kind session_extra_kind(const struct session *session)
 {
-	return session->target.spec.restart == RESTART_EXEC && !session->goes_past_call ?
-		       RUN_PLAIN :
-		       RUN_EXTRA;
+	const struct restart_ops *chosen = session->target.spec.restart;
+
+	return chosen && chosen->repeats_effects && !session->goes_past_call ? RUN_PLAIN :
+									       RUN_EXTRA;
 }
 
 struct error *session_launch(struct session *session, struct run *run, enum run_kind kind)

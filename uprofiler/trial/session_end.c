@@ -105,7 +105,7 @@ void session_warn(const struct session *session, warning_list *warnings)
 	if (session->wants_huge_pages)
 		warning_add(warnings, "huge_pages", "expect the call to be faster outside bbprof",
 			    "the program asks for huge pages, and was measured with small ones");
-	if (!launch_disables_aslr())
+	if (!spawn_can_disable_aslr())
 		warning_add(
 			warnings, "aslr",
 			"allow personality(ADDR_NO_RANDOMIZE) in the container's seccomp profile",

@@ -48,5 +48,14 @@ NEVER_NULL void *xreallocarray(void *old, size_t count, size_t size);
 NEVER_NULL char *xstrdup(const char *text);
 NEVER_NULL char *xvasprintf(const char *format, va_list args) __attribute__((format(printf, 1, 0)));
 NEVER_NULL char *xasprintf(const char *format, ...) PRINTF_LIKE(1);
+/* In a function like printf(), formats the arguments that follow @format into a new string. */
+#define XASPRINTF_ARGS(format)                                  \
+	({                                                      \
+		va_list variadic;                               \
+		va_start(variadic, format);                     \
+		char *formatted = xvasprintf(format, variadic); \
+		va_end(variadic);                               \
+		formatted;                                      \
+	})
 /* A stream into *@text, which is valid once the stream is closed. */
 NEVER_NULL FILE *xmemstream(char **text, size_t *bytes);

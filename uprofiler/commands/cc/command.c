@@ -1,17 +1,53 @@
 /* "bbprof cc" and "bbprof c++". Their own options come first, and the rest is the compiler's. */
-#include "cli/console.h"
+#include "cli/command.h"
 #include "instrument/toolchain.h"
 #include "util/text.h"
 
-static struct error *compile(const struct options *options, bool is_cxx)
+struct cc_options {
+	struct cli cli;
+	struct compile_spec spec;
+};
+
+static const char *option_roi(void *member, const char *text)
+{
+	vec_push(&((struct compile_spec *)member)->functions, text);
+	return *text && *text != '-' && !strchr(text, '\n') ? NULL : "a function's name";
+}
+
+static const char *option_throttle(void *member, const char *text)
+{
+	struct bbprof_throttle *throttle = member;
+
+	return bbprof_throttle_parse(text, throttle) && throttle->accesses ?
+		       NULL :
+		       "A:C, with A from 1 to 1024 and C up to 100000000, as in 1:100";
+}
+
+#define OPTIONS struct cc_options
+static const struct cli_option option_table[] = {
+	OPTION("roi", "FUNCTION", spec, option_roi,
+	       "make each call of it a region; may be repeated"),
+	FLAG("all", spec.all, "make the whole program a region"),
+	OPTION("throttle", "A:C", spec.throttle, option_throttle,
+	       "in regions, follow each A loads and stores with C idle instructions"),
+	FLAG("naive", spec.naive, "give each access a counter, as a slow cross-check"),
+	{ 0 },
+};
+
+static void options_deinit(void *options)
+{
+	vec_free(&((struct cc_options *)options)->spec.functions);
+}
+
+static struct error *compile(const struct cc_options *options, bool is_cxx)
 {
 	CLEANUP(toolchain_deinit) struct toolchain toolchain = { 0 };
-	struct compile_spec spec = options->compile;
+	struct compile_spec spec = options->spec;
 	bool compiles_only = false;
 
 	spec.is_cxx = is_cxx;
-	spec.args = options->rig.target.args;
-	spec.inheritance = options->rig.target.inheritance;
+	spec.args = options->cli.args;
+	spec.inheritance = options->cli.inheritance;
 	if (!*spec.args)
 		return error_hint(error_new(STATUS_USAGE, NULL, "there is nothing to compile"),
 				  "usage: bbprof %s [--roi FUNCTION | --all]... COMPILER-ARG...",
@@ -32,12 +68,12 @@ static struct error *compile(const struct options *options, bool is_cxx)
 	return toolchain_exec(&toolchain, &spec);
 }
 
-static struct error *run_cc(const struct options *options)
+static struct error *run_cc(void *options)
 {
 	return compile(options, false);
 }
 
-static struct error *run_cxx(const struct options *options)
+static struct error *run_cxx(void *options)
 {
 	return compile(options, true);
 }
@@ -47,7 +83,9 @@ const struct command cc_command = {
 	.operands = "COMPILER-ARG...",
 	.summary = "stand in for clang, and build a program that counts its memory traffic",
 	.example = "--roi solve -O2 -g -o app app.c",
-	.groups = OPTIONS_COMPILE,
+	.arguments = ARGUMENTS_FOR_COMPILER,
+	COMMAND_OPTIONS(option_table),
+	.deinit = options_deinit,
 	.run = run_cc,
 };
 
@@ -56,6 +94,8 @@ const struct command cxx_command = {
 	.operands = "COMPILER-ARG...",
 	.summary = "stand in for clang++ in the same way",
 	.example = "--roi Solver::step -O2 -g -o app app.cc",
-	.groups = OPTIONS_COMPILE,
+	.arguments = ARGUMENTS_FOR_COMPILER,
+	COMMAND_OPTIONS(option_table),
+	.deinit = options_deinit,
 	.run = run_cxx,
 };

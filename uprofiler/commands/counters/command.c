@@ -1,17 +1,41 @@
 #include "commands/counters/measure.h"
 
 #include "cli/save.h"
+#include "membench_result/membench_result.h"
+#include "platform/cpus.h"
+#include "result/read.h"
+
+struct counters_options {
+	struct cli cli;
+	struct counters_spec spec;
+	const char *membench; /* or NULL */
+};
+
+#define OPTIONS struct counters_options
+static const struct cli_option option_table[] = {
+	OPTION_GROUP(output_options, cli),
+	OPTION("events", "LIST", spec.events, option_names,
+	       "the events to try (those of caches and buses)"),
+	OPTION("model", "NAME|FORMULA", spec.model, option_text, "judge this model too"),
+	OPTION("cpu", "LIST", spec.cpus, option_cpus, "the cores to try (one of each type)"),
+	OPTION("size", "SIZE", spec.bytes, option_size, "of the buffer (far beyond the caches)"),
+	OPTION("samples", "N", spec.samples, option_samples, "iterations for each operation (3)",
+	       .letter = 'n'),
+	OPTION("membench", "FILE", membench, option_file,
+	       "weigh writes by this result's sustainable rates (a write is one read)"),
+	OPTION_GROUP(result_options, cli),
+	{ 0 },
+};
 
 /* Writes are weighed by how much more of them the memory sustains. */
 static struct error *weigh_writes(const char *path, double *weight)
 {
-	CLEANUP(result_deinit) struct result membench = { 0 };
+	CLEANUP(result_deinit) struct bench_result membench = EMPTY_BENCH_RESULT;
 	const struct bench_record *read, *write;
 
-	TRY(result_load(&membench, path));
-	TRY(result_check_kind(&membench, RESULT_MEMBENCH, path));
-	read = bench_find_limit(&membench.bench, "default", "read");
-	write = bench_find_limit(&membench.bench, "default", "write");
+	TRY(result_load(&membench.head, &(struct result_source){ .path = path }));
+	read = bench_find_limit(&membench, "default", "read");
+	write = bench_find_limit(&membench, "default", "write");
 	if (!read || !write)
 		return error_new(STATUS_USAGE, "name a result of \"bbprof membench sustainable\"",
 				 "%s has no sustainable rates of reads and writes", path);
@@ -19,36 +43,31 @@ static struct error *weigh_writes(const char *path, double *weight)
 	return NULL;
 }
 
-static struct error *run_counters(const struct options *options)
+static struct error *run_counters(void *parsed)
 {
-	CLEANUP(result_deinit) struct result result = { 0 };
-	const char *path = options->output ?: "bbprof-counters.json";
-	const struct target_spec *target = &options->rig.target;
-	struct console console;
-	struct counters_spec spec = { .events = target->events,
-				      .model = options->regulate.model,
-				      .cpus = target->thread_cpus,
-				      .bytes = options->size_bytes,
-				      .samples = options->rig.samples,
-				      .write_weight = 1,
-				      .announce = console_steps,
-				      .context = &console };
+	struct counters_options *options = parsed;
+	struct counters_spec *spec = &options->spec;
+	struct cli *cli = &options->cli;
+	CLEANUP(result_deinit) struct counters_result result = { .head.kind = &counters_kind };
+	const char *path = cli->output ?: "bbprof-counters.json";
 
-	TRY(cpus_choose(&(struct cpus){ 0 }, target->cpu, CPU_ANY));
-	if (target->cpu != CPU_ANY)
-		CPU_SET(target->cpu, &spec.cpus);
-	if (options->watch.membench)
-		TRY(weigh_writes(options->watch.membench, &spec.write_weight));
-	TRY(save_check_path(path, options->watch.membench));
-	console_init(&console, options);
+	spec->announce = console_steps;
+	spec->context = &cli->console;
+	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
+		if (CPU_ISSET(cpu, &spec->cpus))
+			TRY(cpus_choose(&(struct cpus){ 0 }, cpu, CPU_ANY));
+	}
+	if (options->membench)
+		TRY(weigh_writes(options->membench, &spec->write_weight));
+	TRY(save_check_path(path, options->membench));
 
-	struct error *error = counters_run(&spec, &result);
+	struct error *error = counters_run(spec, &result);
 
-	console_clear(&console);
-	if (!result.counters.events.count)
+	console_clear(&cli->console);
+	if (!result.events.count)
 		return error;
-	word_list_add(&result.words, options->words);
-	return save_present(&console, &result, path, result_save(&result, path, true), error);
+	word_list_add(&result.head.words, cli->words);
+	return save_and_present(cli, &result.head, path, error);
 }
 
 const struct command counters_command = {
@@ -56,6 +75,8 @@ const struct command counters_command = {
 	.operands = "",
 	.summary = "find the hardware events that track memory traffic, and a safe model",
 	.example = "--cpu 4 --membench bbprof-membench.json",
-	.groups = OPTIONS_COUNTERS | OPTIONS_FORMAT,
+	COMMAND_OPTIONS(option_table, .spec.write_weight = 1),
+	.result = &counters_kind,
+	.describe = counters_describe,
 	.run = run_counters,
 };

@@ -172,7 +172,7 @@ static void rating_deinit(struct rating *rating)
 }
 
 static struct error *rate_core(const struct counters_spec *spec, const struct model *own,
-			       const struct core *core, struct result *result)
+			       const struct core *core, struct counters_result *result)
 {
 	CLEANUP(rating_deinit) struct rating rating = { .write_weight = spec->write_weight };
 	CLEANUP(exercise_deinit) struct exercise exercise = { 0 };
@@ -190,13 +190,13 @@ static struct error *rate_core(const struct counters_spec *spec, const struct mo
 		return error_new(STATUS_MACHINE, MODEL_OTHER_SOURCES,
 				 "none of the events counts anything on core %d", core->cpu);
 	if (spec->bytes < 2 * core_last_cache_bytes(core))
-		warning_add(&result->warnings, "fits_cache", "leave --size out",
+		warning_add(&result->head.warnings, "fits_cache", "leave --size out",
 			    "much of the buffer stays in the cache, and never reaches memory");
 	advice_give(&rating, core, model_family_here(core), own->count ? own : NULL, result);
 	return NULL;
 }
 
-struct error *counters_run(const struct counters_spec *given, struct result *result)
+struct error *counters_run(const struct counters_spec *given, struct counters_result *result)
 {
 	struct counters_spec spec = *given;
 	struct cpus cpus = { .threads = spec.cpus };
@@ -221,13 +221,12 @@ struct error *counters_run(const struct counters_spec *given, struct result *res
 					    MAX(spec.bytes, crew_usual_bytes(*cpu, 1));
 	}
 	TRY(memory_check_room(spec.bytes, "the buffer"));
-	result->kind = RESULT_COUNTERS;
-	machine_record_init_shared(&result->machine);
-	result->counters.size_bytes = (int64_t)spec.bytes;
-	result->counters.write_weight = spec.write_weight;
-	result->counters.statistic = xstrdup("median, between the least and the most");
+	machine_record_init_monotonic(&result->head.machine);
+	result->size_bytes = (int64_t)spec.bytes;
+	result->write_weight = spec.write_weight;
+	result->statistic = xstrdup("median, between the least and the most");
 	vec_each(core, &cores)
 		TRY(rate_core(&spec, &own, core, result));
-	result->complete = true;
+	result->head.complete = true;
 	return NULL;
 }

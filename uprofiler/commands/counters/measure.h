@@ -3,7 +3,7 @@
 
 #include <sched.h>
 
-#include "result/result.h"
+#include "commands/counters/result.h"
 
 /* Zeroes leave a choice to bbprof. */
 struct counters_spec {
@@ -17,4 +17,4 @@ struct counters_spec {
 };
 
 /* @result starts as zeroes, and has the cores that were done even after a failure. */
-FALLIBLE counters_run(const struct counters_spec *spec, struct result *result);
+FALLIBLE counters_run(const struct counters_spec *spec, struct counters_result *result);

@@ -105,11 +105,12 @@ static void add_model(const struct candidate *candidate, const struct core *core
 }
 
 void advice_give(const struct rating *rating, const struct core *core,
-		 const struct model_family *family, const struct model *own, struct result *result)
+		 const struct model_family *family, const struct model *own,
+		 struct counters_result *result)
 {
 	candidate_list candidates AUTO_VEC = { 0 };
 
-	add_events(rating, core, &result->counters);
+	add_events(rating, core, result);
 	for (const struct known_model *known = model_table; known->name; known++) {
 		struct model model;
 
@@ -130,9 +131,9 @@ void advice_give(const struct rating *rating, const struct core *core,
 			  candidate == single ? (single == any ? "both" : "memguard") :
 			  candidate == any    ? "mempol" :
 						NULL,
-			  &result->counters);
+			  result);
 	if (!any)
-		warning_add(&result->warnings, "no_safe_model",
+		warning_add(&result->head.warnings, "no_safe_model",
 			    "try more events with --events, or use --source roi",
 			    "on core %d no model counts all the traffic of every operation",
 			    core->cpu);

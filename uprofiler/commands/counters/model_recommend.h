@@ -2,8 +2,9 @@
 #pragma once
 
 #include "commands/counters/event_accuracy.h"
-#include "result/result.h"
+#include "commands/counters/result.h"
 
 /* @family is the core's, or NULL. @own is a user's model, or NULL. */
 void advice_give(const struct rating *rating, const struct core *core,
-		 const struct model_family *family, const struct model *own, struct result *result);
+		 const struct model_family *family, const struct model *own,
+		 struct counters_result *result);

@@ -2,17 +2,8 @@
 
 #include <math.h>
 
-#define RECORD struct counters_result
-const struct field counters_schema[] = {
-	OPTIONAL("size_bytes", size_bytes, COUNT, 0),
-	OPTIONAL("write_weight", write_weight, REAL, 1),
-	OPTIONAL("statistic", statistic, TEXT_OR_NULL, 0),
-	{ 0 },
-};
-#undef RECORD
-
 #define RECORD struct rated_event
-const struct field rated_event_schema[] = {
+static const struct field rated_event_schema[] = {
 	REQUIRED("name", name, TEXT),
 	OPTIONAL("cpu", cpu, COUNT, 0),
 	OPTIONAL("core_type", core_type, TEXT_OR_NULL, 0),
@@ -27,7 +18,7 @@ const struct field rated_event_schema[] = {
 #undef RECORD
 
 #define RECORD struct rated_model
-const struct field rated_model_schema[] = {
+static const struct field rated_model_schema[] = {
 	REQUIRED("name", name, TEXT),
 	OPTIONAL("cpu", cpu, COUNT, 0),
 	OPTIONAL("core_type", core_type, TEXT_OR_NULL, 0),
@@ -40,4 +31,26 @@ const struct field rated_model_schema[] = {
 	OPTIONAL("cached_ratio", cached_ratio, REAL, NAN),
 	OPTIONAL("recommended", recommended, TEXT_OR_NULL, 0),
 	{ 0 },
+};
+#undef RECORD
+
+#define RECORD struct counters_result
+static const struct field counters_schema[] = {
+	RESULT_MACHINE,
+	RESULT_WARNINGS,
+	OPTIONAL("size_bytes", size_bytes, COUNT, 0),
+	OPTIONAL("write_weight", write_weight, REAL, 1),
+	OPTIONAL("statistic", statistic, TEXT_OR_NULL, 0),
+	RESULT_WORDS,
+	LIST("events", events, rated_event_schema, .is_main = true),
+	LIST("models", models, rated_model_schema, .is_main = true),
+	LIST("estimates", estimates, rated_event_schema, .is_main = true),
+	{ 0 },
+};
+#undef RECORD
+
+const struct result_kind counters_kind = {
+	.name = "counters",
+	.bytes = sizeof(struct counters_result),
+	.schema = counters_schema,
 };

@@ -1,7 +1,8 @@
 /* The records of which events track memory traffic. */
 #pragma once
 
-#include "result/schema.h"
+#include "render/view.h"
+#include "result/result.h"
 #include "util/vec.h"
 
 /* An event, or a model, under one operation. */
@@ -26,6 +27,7 @@ struct rated_model {
 typedef VEC(struct rated_event) rated_event_list;
 
 struct counters_result {
+	struct result head;
 	int64_t size_bytes;
 	double write_weight; /* what a line that is written costs the memory, in reads */
 	char *statistic;
@@ -33,4 +35,6 @@ struct counters_result {
 	VEC(struct rated_model) models;
 };
 
-extern const struct field counters_schema[], rated_event_schema[], rated_model_schema[];
+extern const struct result_kind counters_kind;
+
+void counters_describe(struct view *view, const struct result *head);

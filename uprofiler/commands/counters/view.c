@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "render/view.h"
+#include "commands/counters/result.h"
 
 /* More than any release has, and few enough for a table. */
 #define MOST_OPS 24U
@@ -25,21 +25,21 @@ static struct label fraction_text(const struct rated_event *event)
 }
 
 /* Records of one event follow each other. Returns where those after @first's start. */
-static const struct rated_event *add_event_row(struct grid *grid, const struct rated_event *first,
+static const struct rated_event *add_event_row(struct table *table, const struct rated_event *first,
 					       const struct rated_event *end)
 {
 	const struct rated_event *after = first;
 
 	while (after < end && after->cpu == first->cpu && strcmp(after->name, first->name) == 0)
 		after++;
-	grid_cell(grid, NAN, "%s", first->name);
-	for (size_t column = 1; column < grid->headings.count; column++) {
+	table_cell(table, NAN, "%s", first->name);
+	for (size_t column = 1; column < table->headings.count; column++) {
 		const struct rated_event *event = first;
 
-		while (event < after && strcmp(event->op, grid->headings.at[column] + 1) != 0)
+		while (event < after && strcmp(event->op, table->headings.at[column] + 1) != 0)
 			event++;
-		grid_cell(grid, event < after ? event->ratio : NAN, "%s",
-			  event < after ? fraction_text(event).text : "");
+		table_cell(table, event < after ? event->ratio : NAN, "%s",
+			   event < after ? fraction_text(event).text : "");
 	}
 	return after;
 }
@@ -48,16 +48,16 @@ static void add_events(struct view *view, const rated_event_list *events,
 		       const struct rated_event *first, const char *core)
 {
 	const struct rated_event *end = events->at + events->count;
-	struct grid *grid = grid_add(&view->grids, "Events for each line, on %s", core);
+	struct table *table = table_add(&view->tables, "Events for each line, on %s", core);
 
-	grid_heading(grid, "event");
+	table_heading(table, "event");
 	for (const struct rated_event *event = first;
 	     event < end && event < first + MOST_OPS && event->cpu == first->cpu &&
 	     strcmp(event->name, first->name) == 0;
 	     event++)
-		grid_heading(grid, "#%s", event->op);
+		table_heading(table, "#%s", event->op);
 	for (const struct rated_event *event = first; event < end;)
-		event = event->cpu == first->cpu ? add_event_row(grid, event, end) : event + 1;
+		event = event->cpu == first->cpu ? add_event_row(table, event, end) : event + 1;
 }
 
 static void recommend(struct view *view, const struct rated_model *model, const char *core)
@@ -65,9 +65,9 @@ static void recommend(struct view *view, const struct rated_model *model, const 
 	bool both = strcmp(model->recommended, "both") == 0;
 	bool named = !model->fitted && strcmp(model->name, "own") != 0;
 
-	view_say(&view->findings, "On %s, use --model %s%s%s with %s%s.", core, named ? "" : "'",
-		 named ? model->name : model->formula, named ? "" : "'", both ? "" : "--policy ",
-		 both ? "either policy" : model->recommended);
+	word_list_addf(&view->findings, "On %s, use --model %s%s%s with %s%s.", core,
+		       named ? "" : "'", named ? model->name : model->formula, named ? "" : "'",
+		       both ? "" : "--policy ", both ? "either policy" : model->recommended);
 }
 
 static void add_models(struct view *view, const struct counters_result *counters, int64_t cpu,
@@ -76,60 +76,59 @@ static void add_models(struct view *view, const struct counters_result *counters
 	static const char *const headings[] = { "model", "#least",  "#most", "#cached",
 						"safe",	 "formula", NULL };
 	size_t findings = view->findings.count;
-	struct grid *grid = NULL;
+	struct table *table = NULL;
 
 	vec_each(model, &counters->models) {
 		if (model->cpu != cpu)
 			continue;
-		if (!grid) {
-			grid = grid_add(&view->grids,
-					"What each model counts of the traffic, on %s", core);
-			grid_headings(grid, headings);
+		if (!table) {
+			table = table_add(&view->tables,
+					  "What each model counts of the traffic, on %s", core);
+			table_headings(table, headings);
 		}
-		grid_cell(grid, NAN, "%s", model->name);
-		grid_cell(grid, model->least_ratio, "%s",
-			  view_percent(model->least_ratio, false).text);
-		grid_cell(grid, model->most_ratio, "%s",
-			  view_percent(model->most_ratio, false).text);
-		grid_cell(grid, model->cached_ratio, "%s",
-			  view_percent(model->cached_ratio, false).text);
-		grid_cell(grid, NAN, "%s", model->safe ? "yes" : "no");
-		grid_cell(grid, NAN, "%s", model->formula);
+		table_cell(table, NAN, "%s", model->name);
+		table_percent(table, model->least_ratio, false);
+		table_percent(table, model->most_ratio, false);
+		table_percent(table, model->cached_ratio, false);
+		table_cell(table, NAN, "%s", model->safe ? "yes" : "no");
+		table_cell(table, NAN, "%s", model->formula);
 		if (model->recommended)
 			recommend(view, model, core);
 	}
 	if (view->findings.count == findings)
-		view_say(&view->findings, "On %s, no model is safe.", core);
+		word_list_addf(&view->findings, "On %s, no model is safe.", core);
 }
 
-static void add_graph(struct view *view, const struct counters_result *counters, int64_t cpu,
-		      const char *core)
+static void add_plot(struct view *view, const struct counters_result *counters, int64_t cpu,
+		     const char *core)
 {
 	AUTO_FREE char *title = xasprintf("What each model counts, on %s", core);
-	struct graph *graph = graph_add(&view->graphs, title, (struct graph_axis){ 0 },
-					(struct graph_axis){ "Of the traffic", "%", false });
+	struct plot *plot = plot_add(&view->plots, title, (struct plot_axis){ 0 },
+				     (struct plot_axis){ "Of the traffic", "%", false });
 
 	vec_each(estimate, &counters->estimates) {
-		if (estimate->cpu == cpu && graph->categories.count < MOST_OPS &&
-		    graph->curves.count < MOST_OPS)
-			graph_value(graph_curve(graph, estimate->name, STROKE_POINTS),
-				    graph_category(graph, estimate->op), estimate->ratio);
+		if (estimate->cpu == cpu && plot->x_categories.count < MOST_OPS &&
+		    plot->curves.count < MOST_OPS)
+			plot_value(plot_curve(plot, estimate->name, CURVE_POINTS),
+				   category_find(&plot->x_categories, estimate->op),
+				   estimate->ratio);
 	}
-	if (!graph->categories.count)
-		graph_category(graph, "no model");
+	if (!plot->x_categories.count)
+		category_find(&plot->x_categories, "no model");
 	for (int end = 0; end < 2; end++)
-		graph_value(graph_curve(graph, "safe above", STROKE_GUIDE),
-			    end * (double)graph->categories.count - 0.5, 1);
+		plot_value(plot_curve(plot, "safe above", CURVE_GUIDE),
+			   end * (double)plot->x_categories.count - 0.5, 1);
 }
 
-void view_counters(struct view *view, const struct result *result)
+void counters_describe(struct view *view, const struct result *head)
 {
-	const struct counters_result *counters = &result->counters;
+	const struct counters_result *counters = (const struct counters_result *)head;
 
-	view->heading = xasprintf("Counters of %s", result->machine.cpu);
+	view->title = "Counters";
+	view->heading = xasprintf("Counters of %s", head->machine.cpu);
 	vec_each(event, &counters->events) {
 		if ((event > counters->events.at && event->cpu == event[-1].cpu) ||
-		    view->graphs.count == MOST_CORES)
+		    view->plots.count == MOST_CORES)
 			continue;
 
 		AUTO_FREE char *core = xasprintf("core %" PRId64 " (%s)", event->cpu,
@@ -137,15 +136,17 @@ void view_counters(struct view *view, const struct result *result)
 
 		add_events(view, &counters->events, event, core);
 		add_models(view, counters, event->cpu, core);
-		add_graph(view, counters, event->cpu, core);
+		add_plot(view, counters, event->cpu, core);
 	}
-	if (!view->graphs.count)
-		add_graph(view, counters, 0, "core 0");
-	view_say(&view->methods,
-		 "Over %s. A fraction is reliable, to 15%%; ~ is unreliable, and - is unavailable.",
-		 text_size((double)counters->size_bytes).text);
-	view_say(&view->methods,
-		 "A safe model counts all the traffic of every operation, with a write as %.3g "
-		 "read%s.",
-		 counters->write_weight, counters->write_weight == 1 ? "" : "s");
+	if (!view->plots.count)
+		add_plot(view, counters, 0, "core 0");
+	word_list_addf(
+		&view->notes,
+		"Over %s. A fraction is reliable, to 15%%; ~ is unreliable, and - is unavailable.",
+		text_size((double)counters->size_bytes).text);
+	word_list_addf(
+		&view->notes,
+		"A safe model counts all the traffic of every operation, with a write as %.3g "
+		"read%s.",
+		counters->write_weight, counters->write_weight == 1 ? "" : "s");
 }

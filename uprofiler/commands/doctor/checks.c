@@ -63,13 +63,13 @@ static void check_machine(check_list *checks)
 static struct error *try_tracing(const struct inheritance *inheritance,
 				 const struct scheduling *scheduling)
 {
-	CLEANUP(launcher_deinit) struct launcher launcher;
+	CLEANUP(program_deinit) struct program program;
 	CLEANUP(tracee_deinit) struct tracee tracee = { 0 };
 	CLEANUP(maps_deinit) struct maps maps = { 0 };
 
-	TRY(launcher_init(&launcher, "/bin/sh", (char *[]){ NULL }, inheritance));
-	TRY(launcher_start(&launcher, scheduling, (int[]){ 0, 1, 2 },
-			   clock_now_ns() + 10 * NS_PER_S, &tracee));
+	TRY(program_init(&program, "/bin/sh", (char *[]){ NULL }, inheritance));
+	TRY(launch_traced(&program, scheduling, (int[]){ 0, 1, 2 }, clock_now_ns() + 10 * NS_PER_S,
+			  &tracee));
 	return maps_read(&maps, tracee.pid, MAPS_DETAILS);
 }
 
@@ -176,7 +176,7 @@ void doctor_examine(const struct inheritance *inheritance, check_list *checks)
 {
 	CLEANUP(scheduling_deinit) struct scheduling scheduling = { 0 };
 	AUTO_FREE char *gnuplot = file_find_program("gnuplot");
-	bool fixed = launch_disables_aslr();
+	bool fixed = spawn_can_disable_aslr();
 
 	check_machine(checks);
 	if (passes(checks, "cores", VERDICT_FAIL, scheduling_init(&scheduling, CPU_ANY, CPU_ANY))) {

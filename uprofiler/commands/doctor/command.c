@@ -1,68 +1,53 @@
+/* bbprof doctor says what works on this machine. */
+#include "cli/print.h"
 #include "commands/doctor/checks.h"
 
-#include <jansson.h>
+struct check_listing {
+	check_list checks;
+};
 
-#include "cli/console.h"
-#include "output/document.h"
-#include "result/csv.h"
-#include "util/text.h"
+#define RECORD struct check
+static const struct field check_schema[] = {
+	FIELD("name", name, TEXT),
+	FIELD("status", verdict, ENUM, .names = verdict_names),
+	FIELD("detail", detail, TEXT),
+	FIELD("hint", hint, TEXT_OR_NULL),
+	{ 0 },
+};
+#undef RECORD
 
-static void print_table(const check_list *checks)
+#define RECORD struct check_listing
+static const struct field listing_schema[] = {
+	LIST("checks", checks, check_schema, .is_main = true), { 0 }
+};
+#undef RECORD
+
+static void describe(struct view *view, const check_list *checks)
 {
-	static const char *const colors[] = { "\033[32m", "\033[1;33m", "\033[1;31m" };
-	bool color = console_has_color(stdout);
+	struct table *table = table_add(&view->tables, "Checks");
 
+	TABLE_HEADINGS(table, "status", "check", "detail");
 	vec_each(check, checks) {
-		AUTO_FREE char *detail = text_printable(check->detail);
-
-		printf("%s%-4s%s  %-9s  %s\n", color ? colors[check->verdict] : "",
-		       verdict_names[check->verdict], color ? "\033[0m" : "", check->name, detail);
-		if (check->hint)
-			printf("%17shint: %s\n", "", check->hint);
+		table_name(table, verdict_names[check->verdict], 0);
+		table_name(table, check->name, 0);
+		table_name(table, check->detail, SIZE_MAX);
+		if (!check->hint)
+			continue;
+		table_name(table, "", 0);
+		table_name(table, "", 0);
+		table_cell(table, NAN, "hint: %s", check->hint);
 	}
 }
 
-static void print_json(const check_list *checks)
+static struct error *run_doctor(void *parsed)
 {
-	json_auto_t *list = json_array();
-
-	vec_each(check, checks) {
-		AUTO_FREE char *detail = text_utf8(check->detail);
-
-		json_array_append_new(list, json_pack("{ss ss ss ss?}", "name", check->name,
-						      "status", verdict_names[check->verdict],
-						      "detail", detail, "hint", check->hint));
-	}
-
-	json_t *document = document_new("doctor");
-
-	json_object_set(document, "checks", list);
-	document_print(document, stdout);
-}
-
-static void print_csv(const check_list *checks)
-{
-	puts("name,status,detail,hint");
-	vec_each(check, checks) {
-		printf("%s,%s,", check->name, verdict_names[check->verdict]);
-		csv_print_text(check->detail, stdout);
-		putchar(',');
-		csv_print_text(check->hint ?: "", stdout);
-		putchar('\n');
-	}
-}
-
-static struct error *run_doctor(const struct options *options)
-{
+	const struct cli *cli = parsed;
 	CLEANUP(check_list_deinit) check_list checks = { 0 };
+	CLEANUP(view_deinit) struct view view = { 0 };
 
-	doctor_examine(options->rig.target.inheritance, &checks);
-	if (options->format == FORMAT_JSON)
-		print_json(&checks);
-	else if (options->format == FORMAT_CSV)
-		print_csv(&checks);
-	else
-		print_table(&checks);
+	doctor_examine(cli->inheritance, &checks);
+	describe(&view, &checks);
+	cli_print_record(cli, "doctor", listing_schema, &(struct check_listing){ checks }, &view);
 	vec_each(check, &checks) {
 		if (check->verdict == VERDICT_FAIL)
 			return error_new(STATUS_MACHINE, check->hint, "cannot profile here: %s",
@@ -71,10 +56,11 @@ static struct error *run_doctor(const struct options *options)
 	return NULL;
 }
 
+#define OPTIONS struct cli
 const struct command doctor_command = {
 	.name = "doctor",
 	.operands = "",
 	.summary = "say what works on this machine, and how to fix the rest",
-	.groups = OPTIONS_FORMAT,
+	COMMAND_OPTIONS(format_options),
 	.run = run_doctor,
 };

@@ -77,7 +77,7 @@ static struct error *live_start(struct critical *task)
 static struct error *live_run(struct critical *task, double *ns)
 {
 	struct run *run = &task->live;
-	uint64_t left_ns = task->deadline_ns - MIN(clock_shared_ns(), task->deadline_ns);
+	uint64_t left_ns = task->deadline_ns - MIN(clock_now_ns(), task->deadline_ns);
 	bool limited = task->deadline_ns && left_ns < task->brief->target.timeout_ns;
 
 	run_renew_deadline(run);

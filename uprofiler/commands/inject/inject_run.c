@@ -16,7 +16,7 @@ static bool needs_calibration(const struct brief *brief)
 }
 
 static struct error *search(struct testbed *testbed, const struct calibration *calibration,
-			    response_list *responses, struct result *result)
+			    response_list *responses, struct injection_result *result)
 {
 	struct tolerance tolerance;
 	struct error *error = tolerance_search(&testbed->plant, calibration, responses, &tolerance);
@@ -27,7 +27,7 @@ static struct error *search(struct testbed *testbed, const struct calibration *c
 }
 
 static struct error *steer(struct testbed *testbed, const struct calibration *calibration,
-			   response_list *responses, struct result *result)
+			   response_list *responses, struct injection_result *result)
 {
 	CLEANUP(logbook_deinit) struct logbook log = { 0 };
 	struct error *error =
@@ -35,7 +35,7 @@ static struct error *steer(struct testbed *testbed, const struct calibration *ca
 	struct error *load = escort_check(&testbed->injectors.escort);
 
 	if (load && load->cause != CAUSE_INTERRUPTED)
-		warning_add(&result->warnings, "load_ended", load->hint, "%s", load->message);
+		warning_add(&result->head.warnings, "load_ended", load->hint, "%s", load->message);
 	error_free(load);
 	if (!log.total.calls)
 		return error ?:
@@ -46,7 +46,7 @@ static struct error *steer(struct testbed *testbed, const struct calibration *ca
 					 testbed->brief->target.function,
 					 text_count(testbed->task.live.calls, "time").text);
 	vec_append(responses, logbook_response(&log, testbed->plant.quantile));
-	logbook_timeline(&log, testbed->plant.bound, &result->injection);
+	logbook_timeline(&log, testbed->plant.bound, result);
 	if (!testbed->out_of_time)
 		return error;
 	testbed->out_of_time = false;
@@ -55,7 +55,7 @@ static struct error *steer(struct testbed *testbed, const struct calibration *ca
 }
 
 static struct error *experiment(struct testbed *testbed, struct calibration *calibration,
-				response_list *responses, struct result *result)
+				response_list *responses, struct injection_result *result)
 {
 	const struct brief *brief = testbed->brief;
 
@@ -70,7 +70,7 @@ static struct error *experiment(struct testbed *testbed, struct calibration *cal
 }
 
 static struct error *use_control(struct testbed *testbed, enum control control,
-				 struct result *result)
+				 struct injection_result *result)
 {
 	CLEANUP(calibration_deinit) struct calibration calibration = { 0 };
 	response_list responses AUTO_VEC = { 0 };
@@ -85,7 +85,7 @@ static struct error *use_control(struct testbed *testbed, enum control control,
 	return error;
 }
 
-struct error *campaign_run(struct testbed *testbed, struct result *result)
+struct error *campaign_run(struct testbed *testbed, struct injection_result *result)
 {
 	enum control asked = testbed->brief->control;
 	struct error *error = NULL;
@@ -96,13 +96,13 @@ struct error *campaign_run(struct testbed *testbed, struct result *result)
 		if (asked == control || asked == CONTROL_BOTH)
 			error = use_control(testbed, control, result);
 	}
-	result->complete = !error;
-	if (!result->injection.points.count)
+	result->head.complete = !error;
+	if (!result->points.count)
 		return error;
 	dossier_close(result, testbed);
 	if (!error || !testbed->out_of_time)
 		return error;
-	warning_add_time_limit(&result->warnings);
+	warning_add_time_limit(&result->head.warnings);
 	error_free(error);
 	return NULL;
 }

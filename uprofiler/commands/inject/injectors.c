@@ -109,7 +109,7 @@ static struct error *start_regulator(struct injectors *injectors)
 
 static struct history_mark source_count(const struct injectors *injectors)
 {
-	return (struct history_mark){ clock_shared_ns(), injectors->lever->count };
+	return (struct history_mark){ clock_now_ns(), injectors->lever->count };
 }
 
 static struct error *look(struct injectors *injectors, double *per_s)
@@ -130,10 +130,10 @@ static struct error *look(struct injectors *injectors, double *per_s)
  */
 static struct error *measure_full_speed(struct injectors *injectors)
 {
-	uint64_t end_ns = clock_shared_ns() + PATIENCE_NS;
+	uint64_t end_ns = clock_now_ns() + PATIENCE_NS;
 
 	injectors->lever->per_s = INFINITY;
-	for (int looks = 0; looks < FULL_SPEED_LOOKS && clock_shared_ns() < end_ns;) {
+	for (int looks = 0; looks < FULL_SPEED_LOOKS && clock_now_ns() < end_ns;) {
 		double per_s = 0;
 
 		TRY(look(injectors, &per_s));
@@ -251,7 +251,7 @@ struct history_mark injectors_count(const struct injectors *injectors)
 {
 	if (injectors->brief->best_effort)
 		return source_count(injectors);
-	return (struct history_mark){ clock_shared_ns(), stress_bytes(&injectors->crew.stress) };
+	return (struct history_mark){ clock_now_ns(), stress_bytes(&injectors->crew.stress) };
 }
 
 bool injectors_count_bytes(const struct injectors *injectors)

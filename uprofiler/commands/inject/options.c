@@ -1,6 +1,8 @@
 #include "commands/inject/options.h"
 
 #include "bbprof/throttle.h"
+#include "experiment/options.h"
+#include "regulator/options.h"
 
 #define MOST_BOUND 10
 #define MOST_LEVELS 1000
@@ -60,75 +62,146 @@ static bool parse_quantile(const char *text, double *quantile)
 	return true;
 }
 
-static bool parse_order(const char *text, bool *random)
+static const char *option_bound(void *member, const char *text)
+{
+	return parse_bound(text, member) ? NULL :
+					   "a percentage above 0% and up to 1000%, such as 10%";
+}
+
+static const char *option_quantile(void *member, const char *text)
+{
+	double *quantile = member;
+
+	return parse_quantile(text, quantile) && *quantile >= 0.5 && *quantile <= 0.9999 ?
+		       NULL :
+		       "a percentage from 50% to 99.99%";
+}
+
+static const char *option_intensities(void *member, const char *text)
+{
+	return add_levels(member, text, parse_intensity) ?
+		       NULL :
+		       "up to 1000 intensities from 0.00001 to 1, as in 0.01, 1% or 1:99 (A:C)";
+}
+
+static const char *option_rates(void *member, const char *text)
+{
+	return add_levels(member, text, parse_target) ?
+		       NULL :
+		       "up to 1000 bandwidths such as 500MB/s, or shares of full speed up to 100%";
+}
+
+static const char *parse_order(const char *text, bool *random)
 {
 	static const char *const orders[] = { "sequential", "random", NULL };
 
-	return CHOOSE(*random, text, orders);
+	return CHOOSE(*random, text, orders) ? NULL : "sequential|random";
 }
 
-static const char *set_injectors(struct brief *brief, const struct option_entry *entry,
-				 const char *text)
+static const char *option_pattern(void *member, const char *text)
+{
+	struct brief *brief = member;
+
+	brief->pattern_given = true;
+	return parse_order(text, &brief->random);
+}
+
+static const char *option_interfere(void *member, const char *text)
+{
+	struct brief *brief = member;
+
+	brief->stress_given = true;
+	return stress_parse(text, &brief->stress) ? NULL : STRESS_HELP;
+}
+
+static const char *option_interfere_pattern(void *member, const char *text)
+{
+	struct brief *brief = member;
+
+	brief->stress_given = true;
+	return parse_order(text, &brief->stress_random);
+}
+
+static const char *option_interfere_cpus(void *member, const char *text)
 {
 	static const char *const clusters[] = { "all", "within", "across", NULL };
+	struct brief *brief = member;
 
-	switch (entry->id) {
-	case OPT_INTERFERE:
-		brief->stress_given = true;
-		return stress_parse(text, &brief->stress) ? NULL : STRESS_HELP;
-	case OPT_INTERFERE_PATTERN:
-		brief->stress_given = true;
-		return parse_order(text, &brief->stress_random) ? NULL : entry->value;
-	case OPT_INTERFERE_CPU:
-		CPU_ZERO(&brief->cpus);
-		return CHOOSE(brief->clusters, text, clusters) || cpus_parse(text, &brief->cpus) ?
-			       NULL :
-			       "within, across, or " CPUS_HELP;
-	case OPT_CONTROL:
-		return CHOOSE(brief->control, text, control_names) ? NULL : entry->value;
-	case OPT_ACCESSES:
-		return parse_integer(text, 1, BBPROF_MOST_ACCESSES, &brief->accesses) ?
-			       NULL :
-			       "a number from 1 to 1024";
-	default:
-		*(entry->id == OPT_BACKGROUND ? &brief->background : &brief->best_effort) = text;
-		return *text ? NULL : "a shell command";
-	}
+	CPU_ZERO(&brief->cpus);
+	return CHOOSE(brief->clusters, text, clusters) || cpus_parse(text, &brief->cpus) ?
+		       NULL :
+		       "within, across, or " CPUS_HELP;
 }
 
-const char *option_inject_set(struct brief *brief, const struct option_entry *entry,
-			      const char *text)
+static const char *option_accesses(void *member, const char *text)
 {
-	switch (entry->id) {
-	case OPT_MAX_SLOWDOWN:
-		return parse_bound(text, &brief->bound) ?
-			       NULL :
-			       "a percentage above 0% and up to 1000%, such as 10%";
-	case OPT_QUANTILE:
-		return parse_quantile(text, &brief->quantile) && brief->quantile >= 0.5 &&
-				       brief->quantile <= 0.9999 ?
-			       NULL :
-			       "a percentage from 50% to 99.99%";
-	case OPT_INTENSITY:
-		return add_levels(brief, text, parse_intensity) ?
-			       NULL :
-			       "up to 1000 intensities from 0.00001 to 1, as in 0.01, 1% or 1:99 "
-			       "(A:C)";
-	case OPT_RATE:
-		return add_levels(brief, text, parse_target) ?
-			       NULL :
-			       "up to 1000 bandwidths such as 500MB/s, or shares of full speed up "
-			       "to 100%";
-	case OPT_PHASE:
-	case OPT_SIZE:
-		return parse_size(text, entry->id == OPT_PHASE ? &brief->phase_bytes :
-								 &brief->walk_bytes) ?
-			       NULL :
-			       "a size, such as 32K or 64M";
-	case OPT_PATTERN:
-		brief->pattern_given = true;
-		return parse_order(text, &brief->random) ? NULL : entry->value;
-	default:
-		return set_injectors(brief, entry, text);
-	}
+	return parse_integer(text, 1, BBPROF_MOST_ACCESSES, member) ? NULL :
+								      "a number from 1 to 1024";
 }
+
+static const char *option_command(void *member, const char *text)
+{
+	return option_text(member, text) ? "a shell command" : NULL;
+}
+
+#define OPTIONS struct inject_options
+const struct cli_option inject_options[] = {
+	OPTION_GROUP(output_options, cli),
+	OPTION("max-slowdown", "PERCENT", brief.bound, option_bound,
+	       "search for the highest intensity that keeps this bound (10%)"),
+	FLAG("sweep", brief.sweeps, "measure injection rates from 0.5% to 100%"),
+	OPTION("intensity", "LIST", brief, option_intensities,
+	       "measure these, as in 0.01, 1% or 1:99 (A:C)", .lists_quantities = true),
+	OPTION("rate", "LIST", brief, option_rates,
+	       "calibrate for these and measure them, as in 500MB/s or 20%",
+	       .lists_quantities = true),
+	FLAG("steer", brief.steers, "watch each call of one run, and steer to hold the bound"),
+	OPTION("quantile", "PERCENT", brief.quantile, option_quantile,
+	       "the share of the runs that the bound is for (95%)"),
+	OPTION("samples", "N", brief.runs, option_samples,
+	       "runs for each point (100, and more if they are quick)", .letter = 'n'),
+	OPTION("cpu", "N|LIST", brief.target, option_target_cpus,
+	       "the task's core; with a list, its threads use them all"),
+	OPTION("phase", "SIZE", brief.phase_bytes, option_size,
+	       "without a program, the task is a memory phase of this size (512K)"),
+	OPTION("size", "SIZE", brief.walk_bytes, option_size,
+	       "of the walk that the phases are parts of (64M)"),
+	OPTION("pattern", "sequential|random", brief, option_pattern, "of that walk"),
+	OPTION("call", "N|N-M|longest", brief.target, option_calls,
+	       "which call of FUNCTION is the task (1)"),
+	OPTION("restart", RESTART_CHOICES, brief.target.restart, option_restart,
+	       "how each run gets back to its entry; exec repeats its effects"),
+	OPTION("then", "finish|kill", brief.target.then_kill, option_then,
+	       "let the program end afterwards, or kill it"),
+	OPTION("interfere", "OP[:SIZE][xCORES]", brief, option_interfere,
+	       "what the injectors do, with an operation of membench (read)"),
+	OPTION("interfere-pattern", "sequential|random", brief, option_interfere_pattern,
+	       "in which order"),
+	OPTION("interfere-cpu", "LIST|within|across", brief, option_interfere_cpus,
+	       "their cores, or those inside or outside the task's cluster (all others)"),
+	CHOICE("control", "voluntary|regulated|both", brief.control, control_names,
+	       "idle instructions, a budget for each period, or both to compare them"),
+	OPTION("accesses", "A", brief.accesses, option_accesses,
+	       "lines between two runs of idle instructions (1)"),
+	OPTION("period", "TIME", brief.regulation, option_periods, "of the budget (250us)",
+	       .lists_quantities = true),
+	OPTION("source", "pmu|roi|event:NAME", brief.regulation, option_source,
+	       "what counts for the budget"),
+	OPTION("model", "NAME|FORMULA", brief.regulation.model, option_text,
+	       "for --source pmu (the processor's)"),
+	OPTION("regulator-cpu", "N", brief.regulation.regulator_cpu, option_cpu,
+	       "the core that polls"),
+	OPTION("best-effort", "COMMAND", brief.best_effort, option_command,
+	       "regulate this shell command in place of injectors"),
+	OPTION("background", "COMMAND", brief.background, option_command,
+	       "run this shell command throughout, as an accelerator's traffic"),
+	FLAG("show-output", brief.target.show_output,
+	     "let the output of the program and the commands through"),
+	OPTION("seed", "N", cli.seed, option_seed, "for the order of the runs (random)"),
+	OPTION("timeout", "TIME", brief.target, option_timeout,
+	       "limit for one run, or for one period under --steer (60s)"),
+	OPTION("time-limit", "TIME", brief.time_limit_ns, option_time,
+	       "stop after this long, and save what there is"),
+	OPTION_GROUP(result_options, cli),
+	{ 0 },
+};

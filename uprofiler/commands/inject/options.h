@@ -1,8 +1,12 @@
-/* The options of "bbprof inject" that no other command has. */
+/* The options of bbprof inject. */
 #pragma once
 
-#include "cli/option_table.h"
+#include "cli/command.h"
+#include "commands/inject/config.h"
 
-/* As option_set_value(). */
-const char *option_inject_set(struct brief *brief, const struct option_entry *entry,
-			      const char *text);
+struct inject_options {
+	struct cli cli;
+	struct brief brief;
+};
+
+extern const struct cli_option inject_options[];

@@ -1,7 +1,8 @@
 /* The records of controlled injection. What does not apply is NAN or NULL. */
 #pragma once
 
-#include "result/schema.h"
+#include "render/view.h"
+#include "result/result.h"
 #include "stats/compare.h"
 
 struct injection_point {
@@ -24,6 +25,7 @@ struct injection_moment {
 };
 
 struct injection_result {
+	struct result head;
 	char *statistic, *verdict;
 	double quantile, max_slowdown, safe_intensity;
 	double cpu, phase_bytes, walk_bytes;
@@ -35,4 +37,6 @@ struct injection_result {
 	VEC(struct injection_moment) timeline;
 };
 
-extern const struct field injection_schema[], injection_point_schema[], injection_moment_schema[];
+extern const struct result_kind inject_kind;
+
+void inject_describe(struct view *view, const struct result *head);

@@ -31,18 +31,18 @@ static char *list_cores(const cpu_list *cpus)
 	return text;
 }
 
-void dossier_open(struct result *result, const struct testbed *testbed)
+void dossier_open(struct injection_result *result, const struct testbed *testbed)
 {
 	const struct brief *brief = testbed->brief;
 	const struct setup *setup = &testbed->injectors.setup;
 	bool synthetic = !brief->target.program, stressors = !brief->best_effort;
 	bool regulated = brief->control != CONTROL_VOLUNTARY;
 
-	result->kind = RESULT_INJECT;
-	result->target.program = text_or_null(brief->target.program);
-	result->target.function = text_or_null(brief->target.function);
-	word_list_add(&result->target.args, brief->target.args);
-	result->injection = (struct injection_result){
+	result->head.target.program = text_or_null(brief->target.program);
+	result->head.target.function = text_or_null(brief->target.function);
+	word_list_add(&result->head.target.args, brief->target.args);
+	*result = (struct injection_result){
+		.head = result->head,
 		.statistic = xasprintf("percentile %g", 100 * brief->quantile),
 		.quantile = brief->quantile,
 		.max_slowdown = brief->bound,
@@ -106,7 +106,7 @@ static struct injection_point point_of(const struct testbed *testbed,
 	};
 }
 
-void dossier_add_points(struct result *result, const struct testbed *testbed,
+void dossier_add_points(struct injection_result *result, const struct testbed *testbed,
 			response_list *responses, double full_per_s)
 {
 	bool has_alone = false;
@@ -123,29 +123,28 @@ void dossier_add_points(struct result *result, const struct testbed *testbed,
 		double miss = response->per_s.value / response->target_per_s - 1;
 
 		if (response->stage != STAGE_ALONE || !has_alone)
-			vec_append(&result->injection.points,
-				   point_of(testbed, response, full_per_s));
+			vec_append(&result->points, point_of(testbed, response, full_per_s));
 		has_alone |= response->stage == STAGE_ALONE;
 		if (fabs(miss) > MOST_MISS)
 			warning_add(
-				&result->warnings, "off_target",
+				&result->head.warnings, "off_target",
 				"near full speed the memory sets the pace; elsewhere, keep other "
 				"work off the injectors' cores",
 				"the injectors missed a --rate by %+.0f%%", 100 * miss);
 	}
 }
 
-void dossier_add_tolerance(struct result *result, const struct tolerance *tolerance)
+void dossier_add_tolerance(struct injection_result *result, const struct tolerance *tolerance)
 {
-	result->injection.verdict = xstrdup(tolerance_names[tolerance->verdict]);
-	result->injection.safe_intensity = tolerance->intensity;
+	result->verdict = xstrdup(tolerance_names[tolerance->verdict]);
+	result->safe_intensity = tolerance->intensity;
 	if (tolerance->intensity && arch_is_virtual())
 		warning_add(
-			&result->warnings, "virtual",
+			&result->head.warnings, "virtual",
 			"pin the virtual cores on the host, or let --steer follow the changes",
 			"the host may move these virtual cores onto one cache, where less is safe");
 	if (tolerance->verdict == TOLERANCE_UNPROVEN || tolerance->blurred)
-		warning_add(&result->warnings, "noisy", QUIETER,
+		warning_add(&result->head.warnings, "noisy", QUIETER,
 			    "the runs vary so much that more may be safe than could be shown");
 }
 
@@ -170,21 +169,20 @@ static void doubt_injectors(const struct testbed *testbed, warning_list *warning
 	}
 }
 
-void dossier_close(struct result *result, const struct testbed *testbed)
+void dossier_close(struct injection_result *result, const struct testbed *testbed)
 {
 	const struct brief *brief = testbed->brief;
 
-	machine_record_init(&result->machine, critical_resolution_ns(&testbed->task));
-	machine_record_warn(&result->machine, &result->warnings);
-	critical_warn(&testbed->task, result->injection.points.at->runtime_ns.value,
-		      &result->warnings);
-	doubt_injectors(testbed, &result->warnings);
-	vec_each(point, &result->injection.points) {
+	machine_record_init(&result->head.machine, critical_resolution_ns(&testbed->task));
+	machine_record_warn(&result->head.machine, &result->head.warnings);
+	critical_warn(&testbed->task, result->points.at->runtime_ns.value, &result->head.warnings);
+	doubt_injectors(testbed, &result->head.warnings);
+	vec_each(point, &result->points) {
 		if (!plant_runs_suffice((size_t)point->samples, brief->quantile))
-			warning_add(&result->warnings, "few_samples",
+			warning_add(&result->head.warnings, "few_samples",
 				    brief->steers ? "let the program run longer" :
 						    "raise --samples, or give a lower --quantile",
-				    "%s cannot be bounded by %s", result->injection.statistic,
+				    "%s cannot be bounded by %s", result->statistic,
 				    text_count((size_t)point->samples, "run").text);
 	}
 }

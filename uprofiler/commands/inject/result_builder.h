@@ -2,13 +2,13 @@
 #pragma once
 
 #include "commands/inject/intensity_search.h"
+#include "commands/inject/result.h"
 #include "commands/inject/testbed.h"
-#include "result/result.h"
 
-void dossier_open(struct result *result, const struct testbed *testbed);
+void dossier_open(struct injection_result *result, const struct testbed *testbed);
 /* Under the control in use. @full_per_s counts unless a response is at full intensity. */
-void dossier_add_points(struct result *result, const struct testbed *testbed,
+void dossier_add_points(struct injection_result *result, const struct testbed *testbed,
 			response_list *responses, double full_per_s);
-void dossier_add_tolerance(struct result *result, const struct tolerance *tolerance);
+void dossier_add_tolerance(struct injection_result *result, const struct tolerance *tolerance);
 /* For a result that has points. */
-void dossier_close(struct result *result, const struct testbed *testbed);
+void dossier_close(struct injection_result *result, const struct testbed *testbed);

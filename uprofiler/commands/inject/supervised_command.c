@@ -26,15 +26,15 @@ static struct error *run_free(const struct escort *escort)
 
 	sched_setaffinity(0, sizeof(cpu_set_t), escort->child.cpus);
 	TRY(child_init(&child, &escort->child));
-	TRY(leash_init(&leash, child.pid, TRACEE_OWNED, NULL));
-	child_release(&child);
+	TRY(leash_init(&leash, child.spawn.pid, TRACEE_OWNED, NULL));
+	spawn_release(&child.spawn);
 	while (leash.tracee.tasks.count && !escort->page->lever.ending) {
 		if (!leash_serve(&leash))
 			signals_await_child(LOOK_NS);
 	}
 	leash_kill(&leash);
 	escort->page->exit_status = leash.exit_status;
-	return child_check(&child);
+	return spawn_check(&child.spawn);
 }
 
 static struct error *run_regulated(const struct escort *escort, const struct setup *setup)

@@ -21,7 +21,7 @@
 static struct error *check(struct testbed *testbed)
 {
 	TRY(escort_check(&testbed->background));
-	testbed->out_of_time = testbed->deadline_ns && clock_shared_ns() >= testbed->deadline_ns;
+	testbed->out_of_time = testbed->deadline_ns && clock_now_ns() >= testbed->deadline_ns;
 	return testbed->out_of_time ? error_new(STATUS_FAILED, "raise --time-limit",
 						"the time limit ended the experiment early") :
 				      signals_check();
@@ -35,7 +35,7 @@ static void pass_time(const struct testbed *testbed, struct dose *dose, uint64_t
 
 	end_ns = MIN(end_ns, testbed->deadline_ns ?: UINT64_MAX);
 	for (uint64_t now_ns = start.time_ns; now_ns < end_ns && !signals_interrupted();
-	     now_ns = clock_shared_ns()) {
+	     now_ns = clock_now_ns()) {
 		if (!visible || now_ns < start.time_ns + TESTBED_WINDOW_NS ||
 		    dose->windows.count >= MOST_WINDOWS)
 			continue;
@@ -43,7 +43,7 @@ static void pass_time(const struct testbed *testbed, struct dose *dose, uint64_t
 		struct history_mark end = injectors_count(&testbed->injectors);
 
 		/* Otherwise this thread was held up, perhaps between the count and the clock. */
-		if (clock_shared_ns() - start.time_ns < TESTBED_WINDOW_NS * 11 / 10)
+		if (clock_now_ns() - start.time_ns < TESTBED_WINDOW_NS * 11 / 10)
 			vec_push(&dose->windows, history_rate(start, end));
 		start = injectors_count(&testbed->injectors);
 	}
@@ -68,7 +68,7 @@ static struct error *measure(struct plant *plant, struct dose *dose, size_t runs
 		double ns = 0;
 
 		pass_time(testbed, dose,
-			  clock_shared_ns() + random_below(&plant->random, length_ns / runs));
+			  clock_now_ns() + random_below(&plant->random, length_ns / runs));
 		TRY(testbed->task.ops->run(&testbed->task, &ns));
 		vec_push(&dose->times_ns, ns);
 	}
@@ -133,7 +133,7 @@ struct error *testbed_start(struct testbed *testbed, enum control control)
 		TRY(testbed->task.ops->start(&testbed->task));
 	TRY(injectors_start(&testbed->injectors, &testbed->seats, control));
 	if (first && testbed->brief->time_limit_ns && !testbed->brief->steers)
-		testbed->deadline_ns = clock_shared_ns() + testbed->brief->time_limit_ns;
+		testbed->deadline_ns = clock_now_ns() + testbed->brief->time_limit_ns;
 	return NULL;
 }
 
@@ -175,7 +175,7 @@ struct error *testbed_steer(struct testbed *testbed, const struct calibration *c
 	TRY(testbed->task.ops->start(&testbed->task));
 	plant_announce(&testbed->plant, "steering");
 	if (testbed->brief->time_limit_ns)
-		testbed->deadline_ns = clock_shared_ns() + testbed->brief->time_limit_ns;
+		testbed->deadline_ns = clock_now_ns() + testbed->brief->time_limit_ns;
 	testbed->task.deadline_ns = testbed->deadline_ns;
 	return steer(testbed, calibration, log);
 }

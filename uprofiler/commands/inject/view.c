@@ -1,7 +1,7 @@
 /* What injection does to a task, and how much of it is safe. */
 #include <math.h>
 
-#include "render/view.h"
+#include "commands/inject/result.h"
 
 /* Where the two controls are compared: about what the CMRI paper's tasks tolerate. */
 #define COMPARED_RATE 0.1
@@ -29,7 +29,7 @@ static double injected(const struct injection_point *point)
 
 static struct label injected_text(const struct injection_point *point)
 {
-	return view_rate(injected(point), !isfinite(point->events_per_s));
+	return format_rate(injected(point), !isfinite(point->events_per_s));
 }
 
 static struct label intensity_text(double intensity)
@@ -49,42 +49,41 @@ static bool is_failed_check(const struct injection_result *injection,
 	return is(point->stage, "check") && !(point->slowdown.high <= injection->max_slowdown);
 }
 
-static void add_grid(struct view *view, const struct injection_result *injection,
-		     const char *control)
+static void add_table(struct view *view, const struct injection_result *injection,
+		      const char *control)
 {
-	struct grid *grid = grid_add(&view->grids, "Under %s control", control);
+	struct table *table = table_add(&view->tables, "Under %s control", control);
 	bool peaks = isfinite(injection->window_ns), targets = false, stages = false;
 
 	vec_each(point, &injection->points) {
 		targets |= isfinite(point->target_per_s);
 		stages |= is(point->stage, "search");
 	}
-	grid_headings(grid, (const char *[]){ "#intensity", "#rate", "#injected", NULL });
+	table_headings(table, (const char *[]){ "#intensity", "#rate", "#injected", NULL });
 	if (targets)
-		grid_heading(grid, "#of target");
+		table_heading(table, "#of target");
 	if (peaks)
-		grid_heading(grid, "#peak");
-	grid_headings(grid, (const char *[]){ "#runtime", "#slowdown", "#95% interval", "#runs",
-					      stages ? "stage" : NULL, NULL });
+		table_heading(table, "#peak");
+	table_headings(table, (const char *[]){ "#runtime", "#slowdown", "#95% interval", "#runs",
+						stages ? "stage" : NULL, NULL });
 	vec_each(point, &injection->points) {
 		double share = injected(point) / point->target_per_s;
 
 		if (!is(point->control, control))
 			continue;
-		grid_cell(grid, point->intensity, "%s", intensity_text(point->intensity).text);
-		grid_cell(grid, point->injection_rate, "%s",
-			  view_percent(point->injection_rate, false).text);
-		grid_cell(grid, injected(point), "%s", injected_text(point).text);
+		table_cell(table, point->intensity, "%s", intensity_text(point->intensity).text);
+		table_percent(table, point->injection_rate, false);
+		table_cell(table, injected(point), "%s", injected_text(point).text);
 		if (targets)
-			grid_cell(grid, share, "%s", view_percent(share, false).text);
+			table_percent(table, share, false);
 		if (peaks)
-			view_put_bandwidth(grid, point->peak_bytes_per_s);
-		view_put_time(grid, point->runtime_ns.value);
-		view_put_share(grid, point->slowdown, true);
-		grid_cell(grid, (double)point->samples, "%lld", (long long)point->samples);
+			table_value(table, point->peak_bytes_per_s, text_rate);
+		table_value(table, point->runtime_ns.value, text_duration);
+		table_percent_estimate(table, point->slowdown, true);
+		table_cell(table, (double)point->samples, "%lld", (long long)point->samples);
 		if (stages)
-			grid_cell(grid, NAN, "%s%s", point->stage,
-				  is_failed_check(injection, point) ? ", failed" : "");
+			table_cell(table, NAN, "%s%s", point->stage,
+				   is_failed_check(injection, point) ? ", failed" : "");
 	}
 }
 
@@ -113,25 +112,24 @@ static point_list points_of(const struct injection_result *injection, const char
 	return points;
 }
 
-static const struct graph_axis rate_axis = { "Injection rate", "%", false };
+static const struct plot_axis rate_axis = { "Injection rate", "%", false };
 
 static void add_stack(struct view *view, const struct injection_result *injection)
 {
 	point_list points AUTO_VEC = points_of(injection, injection->points.at->control);
-	struct graph *graph =
-		graph_add(&view->graphs, view->heading, rate_axis,
-			  view_rate_axis("Bandwidth", !counts_events(injection), false));
+	struct plot *plot = plot_add(&view->plots, view->heading, rate_axis,
+				     plot_rate_axis("Bandwidth", !counts_events(injection), false));
 
 	vec_each(point, &points) {
 		double own = counts_events(injection) ? 0 : fmax(point->task_bytes_per_s, 0);
 		double all = own + injected(point);
 
 		if (own)
-			graph_point(graph_curve(graph, "task", STROKE_AREA), point->injection_rate,
-				    (struct estimate){ own, 0, own });
-		graph_point(graph_curve(graph, injection->best_effort ? "best effort" : "injectors",
-					STROKE_AREA),
-			    point->injection_rate, (struct estimate){ all, own, all });
+			plot_point(plot_curve(plot, "task", CURVE_AREA), point->injection_rate,
+				   (struct estimate){ own, 0, own });
+		plot_point(plot_curve(plot, injection->best_effort ? "best effort" : "injectors",
+				      CURVE_AREA),
+			   point->injection_rate, (struct estimate){ all, own, all });
 	}
 }
 
@@ -142,8 +140,8 @@ static void add_curves(struct view *view, const struct injection_result *injecti
 		injection->points.at[injection->points.count - 1].control
 	};
 	size_t count = 1 + has_two_controls(injection);
-	struct graph *graph = graph_add(&view->graphs, "Slowdown of the task", rate_axis,
-					(struct graph_axis){ "Slowdown", "%", false });
+	struct plot *plot = plot_add(&view->plots, "Slowdown of the task", rate_axis,
+				     (struct plot_axis){ "Slowdown", "%", false });
 	double ceiling = 2 * injection->max_slowdown;
 
 	vec_each(point, &injection->points)
@@ -156,26 +154,25 @@ static void add_curves(struct view *view, const struct injection_result *injecti
 			 */
 			point->slowdown.high =
 				point->slowdown.high > ceiling ? ceiling : point->slowdown.high;
-			graph_point(graph_curve(graph, controls[i], STROKE_POINTS),
-				    point->injection_rate, point->slowdown);
+			plot_point(plot_curve(plot, controls[i], CURVE_POINTS),
+				   point->injection_rate, point->slowdown);
 		}
-		add_grid(view, injection, controls[i]);
+		add_table(view, injection, controls[i]);
 	}
-	graph_value(graph_curve(graph, "bound", STROKE_GUIDE), 0, injection->max_slowdown);
-	graph_value(graph_curve(graph, "bound", STROKE_GUIDE), 1, injection->max_slowdown);
+	plot_value(plot_curve(plot, "bound", CURVE_GUIDE), 0, injection->max_slowdown);
+	plot_value(plot_curve(plot, "bound", CURVE_GUIDE), 1, injection->max_slowdown);
 	if (count < 2)
 		return;
-	graph = graph_add(&view->graphs, "How evenly each control injects",
-			  (struct graph_axis){ "Injection rate", "%", true },
-			  (struct graph_axis){ "Peak, as a multiple of the mean", NULL, false });
+	plot = plot_add(&view->plots, "How evenly each control injects",
+			(struct plot_axis){ "Injection rate", "%", true },
+			(struct plot_axis){ "Peak, as a multiple of the mean", NULL, false });
 	for (size_t i = 0; i < count; i++) {
 		point_list points AUTO_VEC = points_of(injection, controls[i]);
 
 		vec_each(point, &points)
-			graph_value(graph_curve(graph, controls[i], STROKE_POINTS),
-				    point->injection_rate,
-				    point->intensity ? point->peak_bytes_per_s / injected(point) :
-						       NAN);
+			plot_value(
+				plot_curve(plot, controls[i], CURVE_POINTS), point->injection_rate,
+				point->intensity ? point->peak_bytes_per_s / injected(point) : NAN);
 	}
 }
 
@@ -185,12 +182,13 @@ static void say_gain(struct view *view, const struct injection_point *point)
 		(point->task_bytes_per_s + point->bytes_per_s.value) / point->alone_bytes_per_s;
 
 	if (isfinite(factor))
-		view_say(&view->findings,
-			 "That wins %s: %.2f times the bandwidth of exclusive access, in all.",
-			 injected_text(point).text, factor);
+		word_list_addf(
+			&view->findings,
+			"That wins %s: %.2f times the bandwidth of exclusive access, in all.",
+			injected_text(point).text, factor);
 	else
-		view_say(&view->findings, "That wins %s, which exclusive access leaves idle.",
-			 injected_text(point).text);
+		word_list_addf(&view->findings, "That wins %s, which exclusive access leaves idle.",
+			       injected_text(point).text);
 }
 
 static void say_verdict(struct view *view, const struct injection_result *injection)
@@ -204,25 +202,29 @@ static void say_verdict(struct view *view, const struct injection_result *inject
 			checked = point;
 	}
 	if (!checked) {
-		view_say(&view->findings,
-			 is(injection->verdict, "none") ?
-				 "No intensity is safe: even the least breaks the bound of %s." :
-				 "No intensity could be shown to keep the bound of %s.",
-			 bound.text);
+		word_list_addf(
+			&view->findings,
+			is(injection->verdict, "none") ?
+				"No intensity is safe: even the least breaks the bound of %s." :
+				"No intensity could be shown to keep the bound of %s.",
+			bound.text);
 		return;
 	}
 	if (checked->intensity < 1)
-		view_say(&view->findings,
-			 "An intensity of %s keeps the bound of %s, at an injection rate of %s.",
-			 intensity_text(checked->intensity).text, bound.text,
-			 view_percent(checked->injection_rate, false).text);
+		word_list_addf(
+			&view->findings,
+			"An intensity of %s keeps the bound of %s, at an injection rate of %s.",
+			intensity_text(checked->intensity).text, bound.text,
+			format_percent(checked->injection_rate, false).text);
 	else
-		view_say(&view->findings, "Even full intensity keeps the bound of %s.", bound.text);
+		word_list_addf(&view->findings, "Even full intensity keeps the bound of %s.",
+			       bound.text);
 	say_gain(view, checked);
-	view_say(&view->findings, "In %s, the slowdown was %s, and %s of them kept the bound.",
-		 text_count((size_t)checked->samples, "fresh run").text,
-		 view_percent(checked->slowdown.value, true).text,
-		 view_percent(checked->kept, false).text);
+	word_list_addf(&view->findings,
+		       "In %s, the slowdown was %s, and %s of them kept the bound.",
+		       text_count((size_t)checked->samples, "fresh run").text,
+		       format_percent(checked->slowdown.value, true).text,
+		       format_percent(checked->kept, false).text);
 }
 
 static void say_sweep(struct view *view, const struct injection_result *injection)
@@ -239,19 +241,22 @@ static void say_sweep(struct view *view, const struct injection_result *injectio
 		broken = broken ?: point->slowdown.low > injection->max_slowdown ? point : NULL;
 	}
 	if (searched)
-		view_say(&view->findings, "The search ended before it had found a safe intensity.");
-	view_say(&view->findings, "An intensity of %s injects %s, and the runtime changes by %s.",
-		 intensity_text(last->intensity).text, injected_text(last).text,
-		 view_percent(last->slowdown.value, true).text);
+		word_list_addf(&view->findings,
+			       "The search ended before it had found a safe intensity.");
+	word_list_addf(&view->findings,
+		       "An intensity of %s injects %s, and the runtime changes by %s.",
+		       intensity_text(last->intensity).text, injected_text(last).text,
+		       format_percent(last->slowdown.value, true).text);
 	if (broken)
-		view_say(&view->findings,
-			 "The first point that surely breaks the bound of %s has an injection rate "
-			 "of %s.",
-			 intensity_text(injection->max_slowdown).text,
-			 view_percent(broken->injection_rate, false).text);
+		word_list_addf(
+			&view->findings,
+			"The first point that surely breaks the bound of %s has an injection rate "
+			"of %s.",
+			intensity_text(injection->max_slowdown).text,
+			format_percent(broken->injection_rate, false).text);
 	else if (bounded && !searched)
-		view_say(&view->findings, "No point surely breaks the bound of %s.",
-			 intensity_text(injection->max_slowdown).text);
+		word_list_addf(&view->findings, "No point surely breaks the bound of %s.",
+			       intensity_text(injection->max_slowdown).text);
 }
 
 static void say_evenness(struct view *view, const struct injection_result *injection)
@@ -270,40 +275,42 @@ static void say_evenness(struct view *view, const struct injection_result *injec
 		double factor = nearest[i]->peak_bytes_per_s / injected(nearest[i]);
 
 		if (isfinite(factor) && isfinite(injection->window_ns))
-			view_say(&view->findings,
-				 "Under %s control at a rate of %s, the fullest %s hold %.1f times "
-				 "the mean.",
-				 nearest[i]->control,
-				 view_percent(nearest[i]->injection_rate, false).text,
-				 text_duration(injection->window_ns).text, factor);
+			word_list_addf(
+				&view->findings,
+				"Under %s control at a rate of %s, the fullest %s hold %.1f times "
+				"the mean.",
+				nearest[i]->control,
+				format_percent(nearest[i]->injection_rate, false).text,
+				text_duration(injection->window_ns).text, factor);
 	}
 }
 
 static void add_steering(struct view *view, const struct injection_result *injection)
 {
 	const struct injection_point *all = injection->points.at;
-	struct graph_axis time = { "Time", "s", false };
-	struct graph *graph = graph_add(&view->graphs, view->heading, time,
-					(struct graph_axis){ "Runtime of a call", "s", false });
+	struct plot_axis time = { "Time", "s", false };
+	struct plot *plot = plot_add(&view->plots, view->heading, time,
+				     (struct plot_axis){ "Runtime of a call", "s", false });
 
 	vec_each(moment, &injection->timeline) {
-		graph_value(graph_curve(graph, "mean", STROKE_LINE), moment->time_ns / 1e9,
-			    moment->runtime_ns / 1e9);
-		graph_value(graph_curve(graph, "limit", STROKE_GUIDE), moment->time_ns / 1e9,
-			    moment->limit_ns / 1e9);
+		plot_value(plot_curve(plot, "mean", CURVE_LINE), moment->time_ns / 1e9,
+			   moment->runtime_ns / 1e9);
+		plot_value(plot_curve(plot, "limit", CURVE_GUIDE), moment->time_ns / 1e9,
+			   moment->limit_ns / 1e9);
 	}
-	graph = graph_add(&view->graphs, "What the loop let through", time,
-			  view_rate_axis("Injected", !counts_events(injection), false));
+	plot = plot_add(&view->plots, "What the loop let through", time,
+			plot_rate_axis("Injected", !counts_events(injection), false));
 	vec_each(moment, &injection->timeline)
-		graph_value(graph_curve(graph, "", STROKE_LINE), moment->time_ns / 1e9,
-			    moment->per_s);
-	view_say(&view->findings, "%s of %s kept the bound of %s.",
-		 view_percent(all->kept, false).text, text_count((size_t)all->samples, "call").text,
-		 intensity_text(injection->max_slowdown).text);
-	view_say(&view->findings, "Beside them, %s %s on average.",
-		 injection->best_effort ? "the best-effort command had" : "the injectors moved",
-		 injected_text(all).text);
-	add_grid(view, injection, all->control);
+		plot_value(plot_curve(plot, "", CURVE_LINE), moment->time_ns / 1e9, moment->per_s);
+	word_list_addf(&view->findings, "%s of %s kept the bound of %s.",
+		       format_percent(all->kept, false).text,
+		       text_count((size_t)all->samples, "call").text,
+		       intensity_text(injection->max_slowdown).text);
+	word_list_addf(&view->findings, "Beside them, %s %s on average.",
+		       injection->best_effort ? "the best-effort command had" :
+						"the injectors moved",
+		       injected_text(all).text);
+	add_table(view, injection, all->control);
 }
 
 static void add_method(struct view *view, const struct injection_result *injection)
@@ -311,48 +318,51 @@ static void add_method(struct view *view, const struct injection_result *injecti
 	const char *cpus = injection->injector_cpus ?: "?", *plural = strchr(cpus, ',') ? "s" : "";
 
 	if (injection->best_effort)
-		view_say(&view->methods, "On core%s %s: %s", plural, cpus, injection->best_effort);
+		word_list_addf(&view->notes, "On core%s %s: %s", plural, cpus,
+			       injection->best_effort);
 	else if (injection->injector_op)
-		view_say(&view->methods, "The injectors do %s %s on core%s %s.",
-			 injection->injector_pattern ?: "", injection->injector_op, plural, cpus);
+		word_list_addf(&view->notes, "The injectors do %s %s on core%s %s.",
+			       injection->injector_pattern ?: "", injection->injector_op, plural,
+			       cpus);
 	if (injection->background)
-		view_say(&view->methods, "Throughout: %s", injection->background);
+		word_list_addf(&view->notes, "Throughout: %s", injection->background);
 	if (injection->accesses >= 1)
-		view_say(&view->methods, "A voluntary intensity is A / (A + C), with A = %.0f.",
-			 injection->accesses);
+		word_list_addf(&view->notes, "A voluntary intensity is A / (A + C), with A = %.0f.",
+			       injection->accesses);
 	if (isfinite(injection->period_ns))
-		view_say(&view->methods,
-			 "A regulated intensity is the budget's share of full speed, in each %s; "
-			 "the source is %s.",
-			 text_duration(injection->period_ns).text, injection->source ?: "unknown");
+		word_list_addf(
+			&view->notes,
+			"A regulated intensity is the budget's share of full speed, in each %s; "
+			"the source is %s.",
+			text_duration(injection->period_ns).text, injection->source ?: "unknown");
 	if (injection->statistic && isfinite(injection->cpu))
-		view_say(&view->methods, "Runtimes are %s of the runs, on core %.0f.",
-			 injection->statistic, injection->cpu);
+		word_list_addf(&view->notes, "Runtimes are %s of the runs, on core %.0f.",
+			       injection->statistic, injection->cpu);
 	if (injection->verdict)
-		view_say(&view->methods,
-			 "Each search and check is compared with its own runs alone.");
+		word_list_addf(&view->notes,
+			       "Each search and check is compared with its own runs alone.");
 }
 
-static char *heading_of(const struct result *result)
+static char *heading_of(const struct injection_result *injection)
 {
-	const struct injection_result *injection = &result->injection;
+	const struct target_record *target = &injection->head.target;
 	const char *what = injection->timeline.count ? "Steered injection" : "Injection";
 
-	if (result->target.program)
-		return xasprintf("%s beside %s in %s", what,
-				 result->target.function ?: "a function",
-				 text_basename(result->target.program));
+	if (target->program)
+		return xasprintf("%s beside %s in %s", what, target->function ?: "a function",
+				 text_basename(target->program));
 	if (!isfinite(injection->phase_bytes))
 		return xstrdup(what);
 	return xasprintf("%s beside %s memory phases of %s", what, injection->pattern ?: "the",
 			 text_size(injection->phase_bytes).text);
 }
 
-void view_injection(struct view *view, const struct result *result)
+void inject_describe(struct view *view, const struct result *head)
 {
-	const struct injection_result *injection = &result->injection;
+	const struct injection_result *injection = (const struct injection_result *)head;
 
-	view->heading = heading_of(result);
+	view->title = "Injection";
+	view->heading = heading_of(injection);
 	add_method(view, injection);
 	if (injection->timeline.count) {
 		add_steering(view, injection);

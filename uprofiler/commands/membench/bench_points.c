@@ -27,7 +27,7 @@ static const uint64_t point_ms[] = {
 
 static bench_list *points_of(const struct survey *survey)
 {
-	return &survey->gauge.result->bench.points;
+	return &survey->gauge.result->points;
 }
 
 typedef VEC(struct scene) scene_list;
@@ -119,7 +119,7 @@ static struct error *sweep(struct survey *survey, struct scene scene)
 	for (int round = 0; round < RECHECKS; round++)
 		error = error ?: recheck_edges(survey, scene, first);
 	levels_find(&points_of(survey)->at[first], points_of(survey)->count - first, scene.core,
-		    &survey->gauge.result->bench.levels);
+		    &survey->gauge.result->levels);
 	return error;
 }
 
@@ -178,7 +178,7 @@ static struct error *stride_sweep(struct survey *survey, struct scene scene)
 			slowest = bench_cost(&points->at[i]) > bench_cost(slowest) ?
 					  &points->at[i] :
 					  slowest;
-		vec_append(&survey->gauge.result->bench.limits, bench_record_copy(slowest));
+		vec_append(&survey->gauge.result->limits, bench_record_copy(slowest));
 	}
 	return NULL;
 }
@@ -198,7 +198,7 @@ static struct error *sustainable(struct survey *survey, struct scene scene, cons
 /* Adds to the levels from @first on what a read in the middle of each achieves. */
 static struct error *read_levels(struct survey *survey, struct scene scene, size_t first)
 {
-	const bench_list *levels = &survey->gauge.result->bench.levels;
+	const bench_list *levels = &survey->gauge.result->levels;
 	double below = FIRST_SWEPT_BYTES;
 
 	scene.kind = BENCH_SWEEP;
@@ -219,7 +219,7 @@ static struct error *read_levels(struct survey *survey, struct scene scene, size
 /* Only the first pool is swept. Each is tried alone, and beside writers in the same pool. */
 static struct error *portrait(struct survey *survey, struct scene scene, const core_list *others)
 {
-	size_t levels = survey->gauge.result->bench.levels.count;
+	size_t levels = survey->gauge.result->levels.count;
 	bool swept = scene.own.pool == survey->own_pools.at[0];
 	struct scene stressed;
 
@@ -294,7 +294,7 @@ struct error *scenes_run(struct survey *survey)
 
 	vec_each(core, &survey->observed)
 		error = error ?: run_on(survey, core);
-	survey->gauge.result->complete = !error;
+	survey->gauge.result->head.complete = !error;
 	doubts_warn(survey);
 	return error;
 }

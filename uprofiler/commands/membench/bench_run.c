@@ -223,7 +223,7 @@ static unsigned int usual_ops(const struct survey_spec *spec)
 }
 
 struct error *survey_init(struct survey *survey, const struct survey_spec *given,
-			  struct result *result)
+			  struct bench_result *result)
 {
 	struct survey_spec *spec = &survey->spec;
 	size_t lanes = 1;
@@ -240,12 +240,12 @@ struct error *survey_init(struct survey *survey, const struct survey_spec *given
 	TRY(check_side(survey, &spec->own, &survey->own_pools));
 	TRY(check_side(survey, &spec->stress, &survey->stress_pools));
 
-	result->kind = RESULT_MEMBENCH;
-	result->bench = (struct bench_result){ xstrdup(bench_kind_names[spec->kind]),
-					       xstrdup(survey->gauge.engine->name),
-					       xstrdup(access_vector_names[spec->gauge.vectors]),
-					       xstrdup(READINGS_STATISTIC),
-					       .slice_ns = (double)spec->gauge.slice_ns };
+	*result = (struct bench_result){ result->head,
+					 xstrdup(bench_kind_names[spec->kind]),
+					 xstrdup(survey->gauge.engine->name),
+					 xstrdup(access_vector_names[spec->gauge.vectors]),
+					 xstrdup(READINGS_STATISTIC),
+					 .slice_ns = (double)spec->gauge.slice_ns };
 	return NULL;
 }
 

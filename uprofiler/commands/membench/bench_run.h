@@ -46,7 +46,8 @@ struct survey {
 };
 
 /* Finds whatever is wrong with @spec before anything is measured. @result starts as zeroes. */
-FALLIBLE survey_init(struct survey *survey, const struct survey_spec *spec, struct result *result);
+FALLIBLE survey_init(struct survey *survey, const struct survey_spec *spec,
+		     struct bench_result *result);
 void survey_deinit(struct survey *survey);
 
 /* The cores beside @core, in the order in which they join it. For the caller to free. */

@@ -1,5 +1,7 @@
 #include "cli/save.h"
 #include "commands/membench/bench_points.h"
+#include "commands/membench/options.h"
+#include "commands/membench/view.h"
 #include "pool/pool_list.h"
 #include "util/clock.h"
 #include "util/file.h"
@@ -66,21 +68,16 @@ static struct error *check_spec(struct survey_spec *spec)
 	return check_stressors(spec);
 }
 
-static struct error *make_spec(const struct options *options, struct survey_spec *spec)
+static struct error *complete_spec(const struct cli *cli, struct survey_spec *spec)
 {
-	const char *name = options->operands.count ? options->operands.at[0] : "portrait";
+	const char *name = cli->operands.count ? cli->operands.at[0] : "portrait";
 	int kind = parse_choice(name, bench_kind_names);
 
 	if (kind < 0 || kind == BENCH_LOAD)
 		return error_new(STATUS_USAGE,
 				 "usage: bbprof membench [" EXPERIMENTS "] [OPTION...]",
 				 "unknown experiment \"%s\"", name);
-	*spec = options->bench;
 	spec->kind = kind;
-	spec->samples = options->rig.samples;
-	spec->gauge.events = options->rig.target.events;
-	spec->gauge.engine = spec->gauge.engine ?: "auto";
-	spec->gauge.slice_ns = spec->gauge.slice_ns ?: NS_PER_MS;
 	if (!spec->vectors_given)
 		spec->gauge.vectors = walk_widest_vectors();
 	return check_spec(spec);
@@ -121,9 +118,9 @@ static void announce(void *console, const struct scene *scene)
 	console_status(console, status);
 }
 
-static struct error *measure(const struct options *options, struct console *console,
-			     struct survey_spec spec, struct result *result)
+static struct error *measure(struct cli *cli, struct survey_spec spec, struct bench_result *result)
 {
+	struct console *console = &cli->console;
 	CLEANUP(inventory_deinit) inventory pools = { 0 };
 	pool_names own AUTO_VEC = { 0 }, stress AUTO_VEC = { 0 };
 	CLEANUP(survey_deinit) struct survey survey = { 0 };
@@ -136,36 +133,48 @@ static struct error *measure(const struct options *options, struct console *cons
 	spec.context = console;
 	TRY(survey_init(&survey, &spec, result));
 	if (strcmp(spec.gauge.engine, "auto") == 0)
-		console_note(console, "measuring with the %s engine", result->bench.engine);
-	word_list_add(&result->words, options->words);
+		console_note(console, "measuring with the %s engine", result->engine);
+	word_list_add(&result->head.words, cli->words);
 	return scenes_run(&survey);
 }
 
-static struct error *run_membench(const struct options *options)
+static struct error *run_membench(void *parsed)
 {
-	CLEANUP(result_deinit) struct result result = { 0 };
-	const char *path = options->output ?: "bbprof-membench.json";
-	struct survey_spec spec;
-	struct console console;
+	struct membench_options *options = parsed;
+	struct cli *cli = &options->cli;
+	CLEANUP(result_deinit) struct bench_result result = EMPTY_BENCH_RESULT;
+	const char *path = cli->output ?: "bbprof-membench.json";
 
-	TRY(make_spec(options, &spec));
+	TRY(complete_spec(cli, &options->spec));
 	TRY(file_check_writable(path));
-	console_init(&console, options);
 
-	struct error *error = measure(options, &console, spec, &result);
+	struct error *error = measure(cli, options->spec, &result);
 
-	console_clear(&console);
-	if (!result.bench.points.count)
+	console_clear(&cli->console);
+	if (!result.points.count)
 		return error;
-	return save_present(&console, &result, path, result_save(&result, path, true), error);
+	return save_and_present(cli, &result.head, path, error);
 }
 
+static void options_deinit(void *parsed)
+{
+	struct membench_options *options = parsed;
+
+	vec_free(&options->spec.own.pools);
+	vec_free(&options->spec.stress.pools);
+}
+
+#define OPTIONS struct membench_options
 const struct command membench_command = {
 	.name = "membench",
 	.operands = "[" EXPERIMENTS "]",
 	.summary = "measure what each memory can do, alone and under load",
 	.example = "ladder --op chase --interfere write:64M --pool default --pool node:1",
-	.groups = OPTIONS_BENCH | OPTIONS_BENCH_RUN | OPTIONS_FORMAT,
-	.most_operands = 1,
+	COMMAND_OPTIONS(membench_options,
+			.spec.gauge = { .engine = "auto", .slice_ns = NS_PER_MS }),
+	.deinit = options_deinit,
+	.result = &membench_kind,
+	.describe = membench_describe,
+	.max_operands = 1,
 	.run = run_membench,
 };

@@ -22,14 +22,14 @@ struct take {
 };
 
 struct error *gauge_init(struct gauge *gauge, const struct gauge_spec *spec,
-			 const struct cpus *cpus, struct result *result)
+			 const struct cpus *cpus, struct bench_result *result)
 {
 	struct counter counter = counter_calibrate();
 
 	*gauge = (struct gauge){ *spec, .cpus = cpus, .result = result,
 				 .ns_per_tick = counter.ns_per_tick,
 				 .memories = xcalloc(CPU_SETSIZE, sizeof(*gauge->memories)) };
-	machine_record_init(&result->machine, counter.resolution_ns);
+	machine_record_init(&result->head.machine, counter.resolution_ns);
 	TRY(engine_choose(spec->engine, &gauge->engine));
 	return events_init(&gauge->events, spec->events);
 }
@@ -193,7 +193,7 @@ static struct error *sample(struct take *take, uint64_t slices)
 	}
 	if (readings->disturbed_slices)
 		warning_add(
-			&take->gauge->result->warnings, "noisy",
+			&take->gauge->result->head.warnings, "noisy",
 			"stop other work, choose idle cores, or use the kernel engine",
 			"other work took the cores so often that disturbed slices had to count");
 	return NULL;
@@ -276,7 +276,7 @@ static void add_point(const struct take *take, const struct core *first, bool al
 			readings_bandwidth(&take->readings, chosen, access_counted_bytes(own->op));
 	if (scene->stress.pool && !scene->lockstep)
 		describe_stressors(take, &point);
-	vec_append(&take->gauge->result->bench.points, point);
+	vec_append(&take->gauge->result->points, point);
 }
 
 static void add_points(const struct take *take)

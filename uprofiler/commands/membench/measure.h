@@ -3,9 +3,9 @@
 #pragma once
 
 #include "commands/membench/engine.h"
+#include "membench_result/membench_result.h"
 #include "platform/cpus.h"
 #include "platform/topology.h"
-#include "result/result.h"
 #include "stress/access_ops.h"
 
 /* What a core does. */
@@ -41,14 +41,14 @@ struct gauge {
 	struct gauge_spec spec;
 	const struct engine *engine;
 	const struct cpus *cpus;
-	struct result *result;
+	struct bench_result *result;
 	double ns_per_tick;
 	struct events events;
 	struct engine_memory *memories; /* by core */
 };
 
 FALLIBLE gauge_init(struct gauge *gauge, const struct gauge_spec *spec, const struct cpus *cpus,
-		    struct result *result);
+		    struct bench_result *result);
 void gauge_deinit(struct gauge *gauge);
 
 /*

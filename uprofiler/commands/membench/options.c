@@ -13,8 +13,9 @@ static bool set_stride(struct side_spec *side, const char *text)
 	       !(side->stride_bytes % KPROFILER_LINE_BYTES);
 }
 
-static const char *set_pattern(struct side_spec *side, const char *text)
+static const char *option_pattern(void *member, const char *text)
 {
+	struct side_spec *side = member;
 	AUTO_FREE char *name = xasprintf("%.*s", (int)strcspn(text, ":"), text);
 	const char *stride = strchr(text, ':');
 	int pattern = parse_choice(name, access_pattern_names);
@@ -28,32 +29,22 @@ static const char *set_pattern(struct side_spec *side, const char *text)
 	return "sequential, random, or strided:SIZE with a multiple of 64 bytes";
 }
 
-static const char *set_side(struct side_spec *side, enum option_id id, const char *text)
+static const char *option_stride(void *member, const char *text)
 {
-	int index;
-
-	switch (id) {
-	case OPT_PATTERN:
-	case OPT_INTERFERE_PATTERN:
-		return set_pattern(side, text);
-	case OPT_CACHE:
-	case OPT_INTERFERE_CACHE:
-		index = parse_choice(text, access_caching_names);
-		side->caching = index < 0 ? CACHING_CACHED : (enum caching)index;
-		return index < 0 ? "cached, flushed or uncached" : NULL;
-	case OPT_POOL:
-	case OPT_INTERFERE_POOL:
-		vec_push(&side->pools, text);
-		return *text ? NULL :
-			       "all, default, colors:LIST[/TOTAL], node:N, dt:NAME or a pool's "
-			       "name";
-	default:
-		return cpus_parse(text, &side->cpus) ? NULL : CPUS_HELP;
-	}
+	return set_stride(member, text) ? NULL : "a multiple of 64 bytes, such as 4K";
 }
 
-static const char *set_stressors(struct survey_spec *spec, const char *text)
+static const char *option_pools(void *member, const char *text)
 {
+	pool_names *pools = member;
+
+	vec_push(pools, text);
+	return *text ? NULL : "all, or a pool; \"bbprof pools\" lists them";
+}
+
+static const char *option_interfere(void *member, const char *text)
+{
+	struct survey_spec *spec = member;
 	struct stress_spec stress;
 
 	if (!stress_parse(text, &stress))
@@ -65,47 +56,85 @@ static const char *set_stressors(struct survey_spec *spec, const char *text)
 	return NULL;
 }
 
-const char *option_bench_set(struct survey_spec *spec, const struct option_entry *entry,
-			     const char *text)
+static const char *option_ops(void *member, const char *text)
 {
-	int index;
-
-	switch (entry->id) {
-	case OPT_OP:
-		return access_parse_ops(text, &spec->own.ops) ? NULL : "a list of " ACCESS_OPS_HELP;
-	case OPT_SIZE:
-		return parse_size(text, &spec->own.bytes) ? NULL : "a size, such as 420K or 64M";
-	case OPT_STRIDE:
-		return set_stride(&spec->own, text) ? NULL : "a multiple of 64 bytes, such as 4K";
-	case OPT_PATTERN:
-	case OPT_CACHE:
-	case OPT_POOL:
-	case OPT_CPU:
-		return set_side(&spec->own, entry->id, text);
-	case OPT_INTERFERE:
-		return set_stressors(spec, text);
-	case OPT_PACE:
-		spec->pace_bytes_per_s = SURVEY_PACE_SWEEP;
-		return strcmp(text, "sweep") == 0 || (parse_rate(text, &spec->pace_bytes_per_s) &&
-						      spec->pace_bytes_per_s >= LEAST_PACE) ?
-			       NULL :
-			       "a rate from 1MB/s, or \"sweep\"";
-	case OPT_ENGINE:
-		spec->gauge.engine = text;
-		return parse_choice(text, engine_names) < 0 ? entry->value : NULL;
-	case OPT_VECTORS:
-		index = parse_choice(text, access_vector_names);
-		spec->gauge.vectors =
-			index < 0 ? KPROFILER_VECTORS_128 : (enum kprofiler_vectors)index;
-		spec->vectors_given = true;
-		return index < 0 ? "sse2, avx2 or avx512 on x86-64, and neon on arm64" : NULL;
-	case OPT_SLICE:
-		return parse_duration(text, &spec->gauge.slice_ns) &&
-				       spec->gauge.slice_ns >= LEAST_SLICE_NS &&
-				       spec->gauge.slice_ns <= KPROFILER_MAX_SLICE_NS ?
-			       NULL :
-			       "a time from 10us to 10ms";
-	default:
-		return set_side(&spec->stress, entry->id, text);
-	}
+	return access_parse_ops(text, member) ? NULL : "a list of " ACCESS_OPS_HELP;
 }
+
+static const char *option_pace(void *member, const char *text)
+{
+	double *bytes_per_s = member;
+
+	*bytes_per_s = SURVEY_PACE_SWEEP;
+	return strcmp(text, "sweep") == 0 ||
+			       (parse_rate(text, bytes_per_s) && *bytes_per_s >= LEAST_PACE) ?
+		       NULL :
+		       "a rate from 1MB/s, or \"sweep\"";
+}
+
+static const char *option_engine(void *member, const char *text)
+{
+	return option_match_name(member, text, engine_names) ? NULL : "auto|kernel|user";
+}
+
+static const char *option_vectors(void *member, const char *text)
+{
+	struct survey_spec *spec = member;
+
+	spec->vectors_given = true;
+	return CHOOSE(spec->gauge.vectors, text, access_vector_names) ?
+		       NULL :
+		       "sse2, avx2 or avx512 on x86-64, and neon on arm64";
+}
+
+static const char *option_slice(void *member, const char *text)
+{
+	uint64_t *ns = member;
+
+	return parse_duration(text, ns) && *ns >= LEAST_SLICE_NS && *ns <= KPROFILER_MAX_SLICE_NS ?
+		       NULL :
+		       "a time from 10us to 10ms";
+}
+
+#define OPTIONS struct membench_options
+const struct cli_option membench_options[] = {
+	OPTION_GROUP(output_options, cli),
+	OPTION("op", "LIST", spec.own.ops, option_ops,
+	       "read, write, modify, copy (also with -nt), prefetch-l1|l2|l3, zero, chase"),
+	OPTION("size", "SIZE", spec.own.bytes, option_size,
+	       "of the buffer, or where a sweep ends (far beyond the caches)"),
+	OPTION("pool", "POOL", spec.own.pools, option_pools,
+	       "default, colors:LIST[/TOTAL], node:N, dt:NAME, NAME or all; may be repeated"),
+	OPTION("pattern", "sequential|strided|random", spec.own, option_pattern,
+	       "the order of the lines (sequential, and random for a chase)"),
+	OPTION("stride", "SIZE", spec.own, option_stride,
+	       "go in such strides; for sustainable, the largest (2M)"),
+	CHOICE("cache", "cached|flushed|uncached", spec.own.caching, access_caching_names,
+	       "keep lines cached, flush each after its turn, or map them non-cacheable"),
+	OPTION("cpu", "LIST", spec.own.cpus, option_cpus,
+	       "observe each of these cores in turn (one of each type)"),
+	OPTION("interfere", "OP[:SIZE][xCORES]", spec, option_interfere,
+	       "what the other cores do (nothing, and in a ladder write)"),
+	OPTION("interfere-pool", "POOL", spec.stress.pools, option_pools,
+	       "where; may be repeated (each --pool)"),
+	OPTION("interfere-pattern", "sequential|strided:SIZE|random", spec.stress, option_pattern,
+	       "in which order"),
+	CHOICE("interfere-cache", "cached|flushed|uncached", spec.stress.caching,
+	       access_caching_names, "and how cached"),
+	OPTION("interfere-cpu", "LIST", spec.stress.cpus, option_cpus,
+	       "the cores that stress, or that join in lockstep (all others)"),
+	OPTION("pace", "RATE|sweep", spec.pace_bytes_per_s, option_pace,
+	       "hold each stressor to this, as in 500MB/s; sweep gives latency against load"),
+	OPTION("engine", "auto|kernel|user", spec.gauge.engine, option_engine,
+	       "the module, with interrupts off, or threads"),
+	OPTION("vectors", "sse2|avx2|avx512|neon", spec, option_vectors,
+	       "the instructions (the widest)"),
+	FLAG("small-pages", spec.small_pages, "use no huge pages"),
+	OPTION("slice", "TIME", spec.gauge.slice_ns, option_slice, "the length of a sample (1ms)"),
+	OPTION("samples", "N", spec.samples, option_samples,
+	       "slices for each point (30 to 500 ms of them)", .letter = 'n'),
+	OPTION("events", "LIST", spec.gauge.events, option_names,
+	       "count these perf events on each core"),
+	OPTION_GROUP(result_options, cli),
+	{ 0 },
+};

@@ -1,8 +1,12 @@
-/* The values of membench's options, some of which other commands read differently. */
+/* The options of bbprof membench. */
 #pragma once
 
-#include "cli/option_table.h"
+#include "cli/command.h"
+#include "commands/membench/bench_run.h"
 
-/* As option_set_value(). */
-const char *option_bench_set(struct survey_spec *spec, const struct option_entry *entry,
-			     const char *text);
+struct membench_options {
+	struct cli cli;
+	struct survey_spec spec;
+};
+
+extern const struct cli_option membench_options[];

@@ -1,49 +1,20 @@
-/* A memory benchmark as text. */
-#include <inttypes.h>
-#include <math.h>
+#include "commands/membench/view.h"
 
-#include "commands/membench/series.h"
-#include "commands/membench/tables.h"
-#include "output/cells.h"
-
-#define NAME_WIDTH 100
-
-void table_put_bench_heading(const struct table *table)
+/* Adds one sentence for each pool, at the @limit that it is taken from. */
+static void add_budgets(struct view *view, const struct bench_result *bench,
+			const struct bench_record *limit)
 {
-	const struct result *result = table->result;
-
-	fputs(cell_paint(table, BOLD), table->file);
-	fputs("membench ", table->file);
-	cell_text(table, result->bench.experiment, 20);
-	fprintf(table->file, "%s on ", cell_paint(table, PLAIN));
-	cell_text(table, result->machine.cpu, NAME_WIDTH);
-	table_end_heading(table);
-}
-
-static void put_budgets(const struct table *table, const struct bench_record *limit)
-{
-	const struct bench_result *bench = &table->result->bench;
 	const struct bench_record *read = bench_find_limit(bench, limit->pool, "read");
 	const struct bench_record *write = bench_find_limit(bench, limit->pool, "write");
 
-	if (limit != (read ?: write) || !table->result->complete)
+	if (limit != (read ?: write) || view->incomplete)
 		return;
-	fprintf(table->file, "%sSustainable in ", cell_paint(table, BOLD));
-	cell_text(table, limit->pool, NAME_WIDTH);
-	fprintf(table->file, ":%s ", cell_paint(table, PLAIN));
-	if (read)
-		fprintf(table->file, "%s of reads%s", text_rate(read->bandwidth.median.value).text,
-			write ? " or " : "");
-	if (write)
-		fprintf(table->file, "%s of writes", text_rate(write->bandwidth.median.value).text);
-	fprintf(table->file, ", for %s%s.\n", text_count(limit->cores, "core").text,
-		limit->cores > 1 ? " together" : "");
-}
-
-void table_put_bench_budgets(const struct table *table)
-{
-	vec_each(limit, &table->result->bench.limits)
-		put_budgets(table, limit);
+	word_list_addf(&view->findings, "Sustainable in %s: %s%s%s%s%s, for %s%s.", limit->pool,
+		       format_rate(read ? read->bandwidth.median.value : NAN, true).text,
+		       read ? " of reads" : "", read && write ? " or " : "",
+		       format_rate(write ? write->bandwidth.median.value : NAN, true).text,
+		       write ? " of writes" : "", text_count(limit->cores, "core").text,
+		       limit->cores > 1 ? " together" : "");
 }
 
 static const char *page_words(const struct bench_result *bench)
@@ -59,39 +30,34 @@ static const char *page_words(const struct bench_result *bench)
 	return least == 1 ? "; huge pages" : most > 0 ? "; huge pages in part" : "; small pages";
 }
 
-void table_put_bench_method(const struct table *table)
+static void add_notes(struct view *view, const struct bench_result *bench)
 {
-	const struct bench_result *bench = &table->result->bench;
-	bool doubled = false;
+	bool has_slices = isfinite(bench->slice_ns), counts_twice = false;
 
+	word_list_addf(&view->notes, "By the %s engine with %s%s%s%s.", bench->engine,
+		       bench->vectors, has_slices ? ", in slices of " : "",
+		       has_slices ? text_duration(bench->slice_ns).text : "", page_words(bench));
 	vec_each(point, &bench->points)
-		doubled |= text_starts_with(point->op, "modify") ||
-			   text_starts_with(point->op, "copy");
-	fprintf(table->file, "%sBy the ", cell_paint(table, DIM));
-	cell_text(table, bench->engine, 20);
-	fputs(" engine with ", table->file);
-	cell_text(table, bench->vectors, 20);
-	if (isfinite(bench->slice_ns))
-		fprintf(table->file, ", in slices of %s", text_duration(bench->slice_ns).text);
-	fprintf(table->file, "%s.%s%s\n", page_words(bench),
-		doubled ? "\nModify and copy count the bytes that they load and those that they "
-			  "store." :
-			  "",
-		cell_paint(table, PLAIN));
+		counts_twice |= text_starts_with(point->op, "modify") ||
+				text_starts_with(point->op, "copy");
+	if (counts_twice)
+		word_list_addf(&view->notes, "Modify and copy count the bytes that they load and "
+					     "those that they store.");
 }
 
-void table_put_bench(const struct table *table)
+void membench_describe(struct view *view, const struct result *head)
 {
-	CLEANUP(grid_list_deinit) grid_list grids = grids_of_bench(&table->result->bench);
+	const struct bench_result *bench = (const struct bench_result *)head;
 
-	table_put_bench_heading(table);
-	vec_each(grid, &grids) {
-		fputc('\n', table->file);
-		cell_text(table, grid->caption, (size_t)3 * NAME_WIDTH);
-		fputc('\n', table->file);
-		grid_print(grid, table->file);
-	}
-	fputc('\n', table->file);
-	table_put_bench_budgets(table);
-	table_put_bench_method(table);
+	view->title = "Memory benchmark";
+	view->subject = xasprintf("The memory of %s", head->machine.cpu);
+	view->heading = xasprintf("membench %s on %s", bench->experiment, head->machine.cpu);
+	view->effort = text_count(bench->points.count, "point");
+	vec_each(limit, &bench->limits)
+		add_budgets(view, bench, limit);
+	membench_add_tables(&view->tables, bench);
+	vec_each(table, &view->tables)
+		table->caption_is_needed = true;
+	membench_add_plots(&view->plots, bench);
+	add_notes(view, bench);
 }

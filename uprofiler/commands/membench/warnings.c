@@ -18,7 +18,7 @@
 static struct error *time_small_chase(struct survey *survey, struct pool *pool,
 				      enum caching caching, double *ns)
 {
-	bench_list *points = &survey->gauge.result->bench.points;
+	bench_list *points = &survey->gauge.result->points;
 	struct scene scene = { BENCH_LATENCY,
 			       .core = survey->observed.at,
 			       { KPROFILER_OP_CHASE, KPROFILER_PATTERN_RANDOM, caching, pool,
@@ -42,7 +42,7 @@ static struct error *prove_side(struct survey *survey, const struct side_spec *s
 		TRY(time_small_chase(survey, pools->at[i], CACHING_UNCACHED, &uncached_ns));
 		/* An emulator has no caches to leave out. */
 		if (uncached_ns < CACHE_LEAST_PENALTY * cached_ns &&
-		    !survey->gauge.result->machine.emulated)
+		    !survey->gauge.result->head.machine.emulated)
 			return error_new(
 				STATUS_MACHINE,
 				"a hypervisor can override the attribute; use --cache flushed",
@@ -77,7 +77,7 @@ static void warn_of_fit(const struct survey *survey, const struct bench_record *
 				((*pool)->kind == POOL_REGION || (*pool)->kind == POOL_NODE);
 	if (wants_memory && side->caching == CACHING_CACHED &&
 	    bytes < 2 * (double)core_assumed_cache_bytes(&core))
-		warning_add(&survey->gauge.result->warnings, "fits_cache",
+		warning_add(&survey->gauge.result->head.warnings, "fits_cache",
 			    side == &survey->spec.own ?
 				    "use a larger size, or --cache flushed or uncached" :
 				    "give the stressors a larger size, or --interfere-cache "
@@ -89,8 +89,8 @@ static void warn_of_fit(const struct survey *survey, const struct bench_record *
 
 static void warn_of_point(const struct survey *survey, const struct bench_record *point)
 {
-	struct result *result = survey->gauge.result;
-	enum bench_kind kind = bench_kind_of(&result->bench, point);
+	struct bench_result *result = survey->gauge.result;
+	enum bench_kind kind = bench_kind_of(result, point);
 	double pace = point->stressor_bytes_per_s.value / fmax((double)point->stressors, 1);
 
 	if (point->stressors && survey->spec.stressed)
@@ -100,23 +100,23 @@ static void warn_of_point(const struct survey *survey, const struct bench_record
 		warn_of_fit(survey, point, &survey->spec.own, point->pool,
 			    (double)point->size_bytes);
 	if (kind != BENCH_LOAD && fabs(pace / point->pace_bytes_per_s - 1) > PACE_TOLERANCE)
-		warning_add(&result->warnings, "pace_missed",
-			    pace * result->bench.slice_ns < FEW_PACED_BYTES * 1e9 ?
+		warning_add(&result->head.warnings, "pace_missed",
+			    pace * result->slice_ns < FEW_PACED_BYTES * 1e9 ?
 				    "a slice has room for too few lines; give a longer --slice" :
 				    "give a lower --pace",
 			    "the stressors reached %s each, and not %s", text_rate(pace).text,
 			    text_rate(point->pace_bytes_per_s).text);
 	if (text_starts_with(point->op, "prefetch"))
-		warning_add(&result->warnings, "prefetch",
+		warning_add(&result->head.warnings, "prefetch",
 			    "compare with read, or count misses with --events",
 			    "a processor may drop prefetches, so these figures are upper bounds");
 }
 
-static void warn_of_level(struct result *result, const struct bench_record *level)
+static void warn_of_level(struct bench_result *result, const struct bench_record *level)
 {
-	if (level->size_bytes && !result->machine.emulated &&
+	if (level->size_bytes && !result->head.machine.emulated &&
 	    (double)level->size_bytes * LEVEL_TOLERANCE < level->reported_bytes)
-		warning_add(&result->warnings, "level_smaller",
+		warning_add(&result->head.warnings, "level_smaller",
 			    "other work, other virtual machines or cache colors take the rest, or "
 			    "the TLB's reach ends first",
 			    "a level of %s ends at %s, and the kernel lists %s", level->level,
@@ -126,26 +126,26 @@ static void warn_of_level(struct result *result, const struct bench_record *leve
 
 void doubts_warn(const struct survey *survey)
 {
-	struct result *result = survey->gauge.result;
+	struct bench_result *result = survey->gauge.result;
 
-	machine_record_warn(&result->machine, &result->warnings);
+	machine_record_warn(&result->head.machine, &result->head.warnings);
 	if (survey->spec.kind == BENCH_SUSTAINABLE && survey->spec.own.stride_bytes &&
 	    survey->spec.own.stride_bytes < SLOWEST_KNOWN_STRIDE_BYTES)
-		warning_add(&result->warnings, "short_strides",
+		warning_add(&result->head.warnings, "short_strides",
 			    "leave --stride out before you set a budget",
 			    "larger strides than those tried may be slower still");
-	vec_each(point, &result->bench.points)
+	vec_each(point, &result->points)
 		warn_of_point(survey, point);
-	vec_each(level, &result->bench.levels)
+	vec_each(level, &result->levels)
 		warn_of_level(result, level);
 	vec_each(event, &survey->gauge.events.list) {
 		if (event->multiplexed)
-			warning_add(&result->warnings, "multiplexed",
+			warning_add(&result->head.warnings, "multiplexed",
 				    "count fewer events at a time",
 				    "\"%s\" shared a counter, so its counts are estimates",
 				    event->name);
-		if (!event->counted && result->bench.points.count)
-			warning_add(&result->warnings, "never_counted",
+		if (!event->counted && result->points.count)
+			warning_add(&result->head.warnings, "never_counted",
 				    "the loops may not cause it, or this machine may not count it",
 				    "\"%s\" counted nothing", event->name);
 	}

@@ -3,15 +3,57 @@
 #include "experiment/input_profile.h"
 #include "experiment/profile_match.h"
 
-static struct error *check_options(const struct options *options)
+struct migrate_options {
+	struct experiment_options common;
+	struct migrate_spec spec;
+	bool sweeps[SWEEP_SIZE + 1]; /* which were asked for */
+};
+
+static const char *option_interfere(void *member, const char *text)
 {
-	const struct migrate_spec *spec = &options->migrate;
-	const struct rig_spec *rig = &options->rig;
+	struct migrate_spec *spec = member;
+
+	spec->interfere = true;
+	return stress_parse(text, &spec->stress) ? NULL : STRESS_HELP;
+}
+
+#define OPTIONS struct migrate_options
+static const struct cli_option option_table[] = {
+	OPTION_GROUP(output_options, common.cli),
+	OPTION_GROUP(input_options, common),
+	OPTION_GROUP(placement_options, common),
+	OPTION("interfere", "OP:SIZE[xCORES]", spec, option_interfere,
+	       "stress other cores (all) with an operation of membench, as in write:420Kx3"),
+	OPTION("interfere-pool", "POOL", spec.interfere_pool, option_pool,
+	       "move the stressors' pages there (out of the pool's colors)"),
+	FLAG("sweep", sweeps[SWEEP_PAGES], "try ever more pages, up to --top (all)"),
+	FLAG("sweep-colors", sweeps[SWEEP_COLORS],
+	     "try ever more of the pool's colors, for --top pages (all)"),
+	FLAG("sweep-size", sweeps[SWEEP_SIZE],
+	     "try ever larger stressors, up to SIZE (twice the cache)"),
+	OPTION_GROUP(experiment_options, common),
+	{ 0 },
+};
+
+static struct error *choose_sweep(struct migrate_options *options)
+{
+	for (enum sweep sweep = SWEEP_PAGES; sweep <= SWEEP_SIZE; sweep++) {
+		if (options->sweeps[sweep] && options->spec.sweep)
+			return error_usage(
+				"only one sweep can be made at a time",
+				"choose one of --sweep, --sweep-colors and --sweep-size");
+		if (options->sweeps[sweep])
+			options->spec.sweep = sweep;
+	}
+	return NULL;
+}
+
+static struct error *check_options(const struct migrate_options *options)
+{
+	const struct migrate_spec *spec = &options->spec;
+	const struct rig_spec *rig = &options->common.spec;
 	const char *example = "add one, as in --interfere write:420K";
 
-	if (options->sweeps & (options->sweeps - 1))
-		return error_usage("only one sweep can be made at a time",
-				   "choose one of --sweep, --sweep-colors and --sweep-size");
 	if (!spec->interfere && spec->interfere_pool)
 		return error_usage("--interfere-pool has no stressors to move", example);
 	if (!spec->interfere && spec->sweep == SWEEP_SIZE)
@@ -21,61 +63,64 @@ static struct error *check_options(const struct options *options)
 		return error_usage(
 			"--interfere lacks a size",
 			"give one, as in write:420K, or let --sweep-size find the worst");
-	if (!rig->pool && (rig->rest || options->top || spec->sweep == SWEEP_COLORS ||
+	if (!rig->pool && (rig->rest || options->common.top || spec->sweep == SWEEP_COLORS ||
 			   (!spec->interfere_pool && spec->sweep != SWEEP_SIZE)))
-		return job_lacks_pool();
+		return options_lack_pool();
 	return NULL;
 }
 
 static struct error *choose(struct migration *migration, const struct input *input,
-			    const struct options *options)
+			    const struct migrate_options *options)
 {
-	bool all = options->migrate.sweep == SWEEP_PAGES || options->migrate.sweep == SWEEP_COLORS;
+	bool all = options->spec.sweep == SWEEP_PAGES || options->spec.sweep == SWEEP_COLORS;
 
-	return choice_init(&migration->choice, &input->profile, input->name, options->rig.regions,
-			   options->top ?:
-				   all	? TOP_ALL :
-					  TOP_SIGNIFICANT);
+	return choice_init(&migration->choice, &input->profile, input->name,
+			   options->common.spec.regions,
+			   options->common.top ?:
+				   all	       ? TOP_ALL :
+						 TOP_SIGNIFICANT);
 }
 
-static struct error *start(struct migration *migration, struct input *input, struct job *job)
+static struct error *start(struct migration *migration, struct input *input, struct job *job,
+			   const struct migrate_options *options)
 {
 	if (!job->rig.pool)
 		return job_start(job);
 	if (!input->saved) {
 		TRY(input_start(input, job));
-		return choose(migration, input, job->options);
+		return choose(migration, input, options);
 	}
 	TRY(match_build(&job->rig.session.target, &input->profile, input->name));
-	TRY(choose(migration, input, job->options));
+	TRY(choose(migration, input, options));
 	return input_start(input, job);
 }
 
-static struct error *run_migrate(const struct options *given)
+static struct error *run_migrate(void *parsed)
 {
-	struct options options = *given;
-	CLEANUP(input_deinit) struct input input = { 0 };
-	CLEANUP(result_deinit) struct result result = { 0 };
+	struct migrate_options *options = parsed;
+	struct experiment_options *common = &options->common;
+	CLEANUP(input_deinit) struct input input = EMPTY_INPUT;
+	CLEANUP(result_deinit) struct migrate_result result = { .head.kind = &migrate_kind };
 	CLEANUP(job_deinit) struct job job = { 0 };
 	CLEANUP(migrate_deinit) struct migration migration = { 0 };
-	const char *path = options.output ?: "bbprof-migrate.json";
+	const char *path = common->cli.output ?: "bbprof-migrate.json";
 
-	TRY(check_options(&options));
-	if (options.rig.pool || options.input)
-		TRY(input_load(&input, &options, path));
-	options.no_allocations = !options.rig.pool;
+	TRY(choose_sweep(options));
+	TRY(check_options(options));
+	if (common->spec.pool || common->input)
+		TRY(input_load(&input, common, path));
 	/* Any other back end is only for measuring the profile. */
-	if (input.saved || !options.rig.pool)
-		options.rig.backend = "move";
-	TRY(job_init(&job, &options, input.saved ? &input.profile : NULL));
+	if (input.saved || !common->spec.pool)
+		common->spec.backend = &move_ops;
+	TRY(job_init(&job, common, input.saved ? &input.profile : NULL));
 	TRY(job_check_output(&job, path));
-	TRY(migrate_init(&migration, &job.rig, &options.migrate));
-	TRY(start(&migration, &input, &job));
+	TRY(migrate_init(&migration, &job.rig, &options->spec));
+	TRY(start(&migration, &input, &job, options));
 
 	struct error *error = migrate_measure(&migration, &result);
 
 	migrate_deinit(&migration);
-	return job_conclude(&job, &result, path, error);
+	return job_conclude(&job, &result.head, path, error);
 }
 
 const struct command migrate_command = {
@@ -83,9 +128,11 @@ const struct command migrate_command = {
 	.operands = "PROGRAM FUNCTION [-- ARG...]",
 	.summary = "measure the runtime with a profile's top pages in a pool",
 	.example = "./app work --top 40 --pool colors:0-3/16 --interfere write:420K",
-	.groups = OPTIONS_EXPERIMENT | OPTIONS_INPUT | OPTIONS_PLACE | OPTIONS_MIGRATE |
-		  OPTIONS_FORMAT,
-	.least_operands = 2,
-	.most_operands = 2,
+	.arguments = ARGUMENTS_FOR_PROGRAM,
+	COMMAND_OPTIONS(option_table, .common.spec = RIG_SPEC_DEFAULTS),
+	.result = &migrate_kind,
+	.describe = migrate_describe,
+	.min_operands = 2,
+	.max_operands = 2,
 	.run = run_migrate,
 };

@@ -112,7 +112,7 @@ static struct scenario_record describe(const struct plan *plan, const struct sce
 }
 
 /* Returns the sentence that says why the colors are of no use, if they are not. */
-static struct error *check_colors(const struct migration *migration, struct result *result,
+static struct error *check_colors(const struct migration *migration, struct migrate_result *result,
 				  char **caveat)
 {
 	struct pool *pool = migration->rig->pool;
@@ -129,7 +129,7 @@ static struct error *check_colors(const struct migration *migration, struct resu
 		return NULL;
 	*caveat = conflict_describe(&check, pool);
 	warning_add(
-		&result->warnings,
+		&result->head.warnings,
 		check.conflict == CONFLICT_UNKNOWN ? "colors_unproven" : "colors_ineffective",
 		"virtual machines and hashed caches hide colors; \"bbprof pools check\" has the "
 		"times",
@@ -138,7 +138,7 @@ static struct error *check_colors(const struct migration *migration, struct resu
 }
 
 static void conclude(const struct migration *migration, const struct sampler *sampler,
-		     struct result *result)
+		     struct migrate_result *result)
 {
 	const struct plan *plan = &migration->plan;
 	const struct rig *rig = migration->rig;
@@ -150,21 +150,20 @@ static void conclude(const struct migration *migration, const struct sampler *sa
 		if (scenario->times.count && plan->scenarios.at[scenario->baseline].times.count)
 			vec_append(&result->scenarios, describe(plan, scenario));
 	}
-	result->kind = RESULT_MIGRATE;
-	rig_describe(rig, sampler, MODE_KEEP, &solo, result);
-	sampler_warn(sampler, &solo, false, &result->warnings);
-	text_replace(&result->statistic, "mean");
-	result->baseline_ns = result->scenarios.at->runtime_ns;
+	rig_describe(rig, sampler, MODE_KEEP, &solo, &result->head, &result->method);
+	sampler_warn(sampler, &solo, false, &result->head.warnings);
+	text_replace(&result->method.statistic, "mean");
+	result->method.baseline_ns = result->scenarios.at->runtime_ns;
 	if (plan->spec.sweep != SWEEP_NONE)
 		result->sweep = xstrdup(sweep_names[plan->spec.sweep]);
 	if (migration->spec.interfere)
 		result->stressor_op = xstrdup(access_op_names[plan->spec.stress.op]);
 	result->stressors = (int64_t)plan->spec.stress.cores;
-	choice_warn_unpinned(migration->interfere_pool, &result->warnings);
+	choice_warn_unpinned(migration->interfere_pool, &result->head.warnings);
 	if (rig->pool)
-		choice_warn(&migration->choice, rig->pool, rig->rest, &result->warnings);
+		choice_warn(&migration->choice, rig->pool, rig->rest, &result->head.warnings);
 	choice_account(&migration->choice, move_placer(rig->backend), &rig->session.target.catalog,
-		       &rig->session.footprint, result);
+		       &rig->session.footprint, &result->unmoved, &result->head.warnings);
 }
 
 static struct error *prepare(struct migration *migration)
@@ -184,11 +183,11 @@ static struct error *prepare(struct migration *migration)
 				       &rig->session.footprint))
 		return error_new(STATUS_FAILED, "check --regions and --call, or profile this input",
 				 "the call touches none of the profile's top pages");
-	TRY(rig_change_backend(rig, "move"));
+	TRY(rig_change_backend(rig, &move_ops));
 	return plan_init(&migration->plan, &spec);
 }
 
-struct error *migrate_measure(struct migration *migration, struct result *result)
+struct error *migrate_measure(struct migration *migration, struct migrate_result *result)
 {
 	struct plan *plan = &migration->plan;
 	AUTO_FREE char *caveat = NULL;
@@ -214,7 +213,7 @@ struct error *migrate_measure(struct migration *migration, struct result *result
 		vec_push(&plan->scenarios.at[entry->subject].times, entry->ns);
 	if (!plan->scenarios.at->times.count)
 		return error;
-	result->complete = !error && !sampler.out_of_time;
+	result->head.complete = !error && !sampler.out_of_time;
 	conclude(migration, &sampler, result);
 	verdict_reach(result, caveat);
 	return error;

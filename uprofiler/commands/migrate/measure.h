@@ -28,4 +28,4 @@ FALLIBLE migrate_init(struct migration *migration, struct rig *rig,
 		      const struct migrate_spec *spec);
 void migrate_deinit(struct migration *migration);
 /* The rig has been started. After an error, @result holds what was measured, if anything. */
-FALLIBLE migrate_measure(struct migration *migration, struct result *result);
+FALLIBLE migrate_measure(struct migration *migration, struct migrate_result *result);

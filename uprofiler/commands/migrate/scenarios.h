@@ -2,8 +2,8 @@
  */
 #pragma once
 
+#include "commands/migrate/result.h"
 #include "pool/pool.h"
-#include "result/result.h"
 #include "stats/series.h"
 #include "stress/stress.h"
 

@@ -12,7 +12,7 @@
 #define ENOUGH 0.9
 
 /* The interfered baseline that takes longest, or NULL. */
-static const struct scenario_record *worst_interference(const struct result *result)
+static const struct scenario_record *worst_interference(const struct migrate_result *result)
 {
 	const struct scenario_record *worst = NULL;
 
@@ -24,7 +24,7 @@ static const struct scenario_record *worst_interference(const struct result *res
 	return worst;
 }
 
-static bool is_candidate(const struct result *result, const struct scenario_record *point,
+static bool is_candidate(const struct migrate_result *result, const struct scenario_record *point,
 			 const struct scenario_record *baseline)
 {
 	const struct scenario_record *fullest = &result->scenarios.at[result->scenarios.count - 1];
@@ -33,7 +33,7 @@ static bool is_candidate(const struct result *result, const struct scenario_reco
 	       strcmp(point->moved, fullest->moved ?: "") == 0;
 }
 
-static const struct scenario_record *choose(const struct result *result,
+static const struct scenario_record *choose(const struct migrate_result *result,
 					    const struct scenario_record *baseline)
 {
 	const struct scenario_record *last = NULL;
@@ -64,8 +64,8 @@ static void put_change(struct estimate change, FILE *file)
 			fmax(scale * change.low, scale * change.high));
 }
 
-static void put_interference(const struct result *result, const struct scenario_record *worst,
-			     FILE *file)
+static void put_interference(const struct migrate_result *result,
+			     const struct scenario_record *worst, FILE *file)
 {
 	bool swept = result_sweep(result) == SWEEP_SIZE;
 
@@ -125,7 +125,7 @@ static const char *put_verdict(const struct scenario_record *point,
 	return verdicts[which].name;
 }
 
-void verdict_reach(struct result *result, const char *caveat)
+void verdict_reach(struct migrate_result *result, const char *caveat)
 {
 	const struct scenario_record *worst = worst_interference(result);
 	const struct scenario_record *baseline = worst ?: result->scenarios.at;
@@ -135,7 +135,7 @@ void verdict_reach(struct result *result, const char *caveat)
 	size_t bytes;
 	FILE *file = xmemstream(&text, &bytes);
 
-	if (result->machine.emulated) {
+	if (result->head.machine.emulated) {
 		fputs("This machine is emulated, so its times say nothing about a placement. ",
 		      file);
 	} else {

@@ -1,7 +1,7 @@
 /* What the points of a what-if experiment come to. */
 #pragma once
 
-#include "result/result.h"
+#include "commands/migrate/result.h"
 
 /* Sets the verdict and the summary. @caveat is a sentence without its full stop, or NULL. */
-void verdict_reach(struct result *result, const char *caveat);
+void verdict_reach(struct migrate_result *result, const char *caveat);

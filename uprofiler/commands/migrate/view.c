@@ -1,76 +1,78 @@
-/* The table of a what-if experiment. */
+/* The view of a result of migrate. Its plot is in plots.c. */
 #include <inttypes.h>
-#include <math.h>
-#include <sys/param.h>
 
-#include "output/cells.h"
+#include "commands/migrate/result.h"
 
-#define LINE_WIDTH 96
 #define NAME_WIDTH 90
 
-static void put_wrapped(const struct table *table, const char *text)
-{
-	AUTO_FREE char *words = text_fit(text, 2000);
-	size_t column = 0;
-
-	for (char *rest = words, *word; (word = strsep(&rest, " "));) {
-		size_t width = text_characters(word);
-		bool fits = column + 1 + width <= LINE_WIDTH;
-
-		fprintf(table->file, "%s%s", !column ? "" : fits ? " " : "\n", word);
-		column = column && fits ? column + 1 + width : width;
-	}
-	fputc('\n', table->file);
-}
-
-static char *placement_name(const struct scenario_record *point)
+static void add_row(struct table *table, const struct scenario_record *point)
 {
 	AUTO_FREE char *name = scenario_name(point);
 
-	return text_fit(name, NAME_WIDTH);
-}
-
-static void put_point(const struct table *table, const struct scenario_record *point, size_t width)
-{
-	AUTO_FREE char *name = placement_name(point);
-
-	fprintf(table->file, "%s%*s  %9s %8s %18s %8s %18s", name,
-		(int)(width - text_characters(name)), "",
-		point->interfered ? text_size((double)point->stressor_bytes).text : "none",
-		text_duration(point->runtime_ns.value).text, cell_times(point->runtime_ns).text,
-		text_duration(point->max_ns.value).text, cell_times(point->max_ns).text);
-	if (isfinite(point->change.value))
-		fprintf(table->file, " %s%+7.1f%%%s%s",
-			cell_paint(table, point->significant ? "" : DIM), 100 * point->change.value,
-			point->significant ? " *" : "",
-			cell_paint(table, point->significant ? "" : PLAIN));
+	table_name(table, name, NAME_WIDTH);
+	table_cell(table, (double)point->stressor_bytes, "%s",
+		   point->interfered ? text_size((double)point->stressor_bytes).text : "none");
+	table_time_estimate(table, point->runtime_ns);
+	table_time_estimate(table, point->max_ns);
+	table_percent(table, point->change.value, true);
+	table_name(table, point->significant ? "*" : "", 0);
 	if (point->unmoved_pages)
-		fprintf(table->file, "  (%" PRId64 " unmoved)", point->unmoved_pages);
-	fputc('\n', table->file);
+		table_cell(table, NAN, "(%" PRId64 " unmoved)", point->unmoved_pages);
+	else
+		table_name(table, "", 0);
 }
 
-void table_put_scenarios(const struct table *table)
+static void add_table(struct view *view, const struct migrate_result *result)
 {
-	const struct result *result = table->result;
-	size_t width = strlen("placement");
+	struct table *table = table_add(&view->tables, "Scenarios");
 
-	if (result->summary)
-		put_wrapped(table, result->summary);
-	vec_each(point, &result->scenarios) {
-		AUTO_FREE char *name = placement_name(point);
-
-		width = MAX(width, text_characters(name));
-	}
-	fprintf(table->file, "\n%-*s  %9s %8s %18s %8s %18s %8s\n", (int)width, "placement",
-		"stressors", "mean", "95% interval", "worst", "95% interval", "change");
+	TABLE_HEADINGS(table, "placement", "#stressors", "#mean", "#95% interval", "#worst",
+		       "#95% interval", "#change", "", "");
 	for (int interfered = 0; interfered <= 1; interfered++) {
 		vec_each(point, &result->scenarios) {
 			if (point->interfered == interfered)
-				put_point(table, point, width);
+				add_row(table, point);
 		}
 	}
-	fprintf(table->file,
-		"\n%sA placement is compared with none beside the same stressors, and the "
-		"stressors with solo.\n* marks a significant change.%s\n",
-		cell_paint(table, DIM), cell_paint(table, PLAIN));
+}
+
+static void add_placement_options(struct view *view, const struct migrate_result *result)
+{
+	static const char *const sweeps[] = { NULL, "--sweep", "--sweep-colors", "--sweep-size" };
+	const struct scenario_record *last = &result->scenarios.at[result->scenarios.count - 1];
+	AUTO_FREE char *top = xasprintf("%" PRId64, last->pages);
+
+	view_add_option(view, "--top", result->method.pool ? top : NULL);
+	if (result->stressor_op) {
+		AUTO_FREE char *stress = xasprintf("%s:%" PRId64 "Kx%" PRId64, result->stressor_op,
+						   last->stressor_bytes >> 10, result->stressors);
+
+		view_add_option(view, "--interfere", stress);
+	}
+	vec_each(point, &result->scenarios) {
+		/* Otherwise the stressors were only kept out of the pool's colors. */
+		if (strcmp(point->moved ?: "", "stressors") == 0) {
+			view_add_option(view, "--interfere-pool", point->pool);
+			break;
+		}
+	}
+	word_list_add(&view->command, (char *[]){ (char *)sweeps[result_sweep(result)], NULL });
+}
+
+void migrate_describe(struct view *view, const struct result *head)
+{
+	const struct migrate_result *result = (const struct migrate_result *)head;
+
+	view->title = "Placement";
+	method_describe_target(view, head, &result->method);
+	method_add_options(view, &result->method, NULL, NULL);
+	add_placement_options(view, result);
+	word_list_add(&view->findings, (char *[]){ result->summary, NULL });
+	add_table(view, result);
+	migrate_add_plot(view, result);
+	word_list_addf(&view->notes, "A placement is compared with none beside the same stressors, "
+				     "and the stressors with solo.");
+	word_list_addf(&view->notes, "* marks a significant change.");
+	method_add_note(view, &result->method, "");
+	unmoved_describe(&result->unmoved, &view->verbose_lines);
 }

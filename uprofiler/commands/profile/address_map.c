@@ -1,14 +1,11 @@
 /* The touched pages of each mapping as a row of cells, in order of address. */
 #include <inttypes.h>
-#include <math.h>
 #include <sys/param.h>
 
-#include "render/html.h"
-#include "util/text.h"
+#include "commands/profile/view.h"
 
 /* Beyond this, a cell stands for several neighbors and shows the most important of them. */
 #define MOST_CELLS 8000U
-#define SHADES 6
 
 static int by_place(const void *left, const void *right)
 {
@@ -29,43 +26,36 @@ static bool same_row(const struct page_record *a, const struct page_record *b)
 static int shade_of(const struct page_record *page, double top)
 {
 	return page_weight(page) > 0 ?
-		       (int)fmax(SHADES - floor(log(top / page_weight(page)) / log(3)), 1) :
+		       (int)fmax(HEAT_MAP_SHADES - floor(log(top / page_weight(page)) / log(3)),
+				 1) :
 		       0;
 }
 
-static void put_cell(FILE *file, const struct page_record *page, size_t pages, double top)
+static char *describe_cell(const struct page_record *page, size_t pages)
 {
-	fprintf(file, "<i class=\"s%d\" title=\"", shade_of(page, top));
-	html_text(file, page->mapping);
-	fprintf(file, "%+" PRId64 "%s", page->offset, page->object ? ", " : "");
-	html_text(file, page->object ?: "");
-	fprintf(file, ": %.1f%%", 100 * page->impact.value);
+	char *text;
+	size_t bytes;
+	FILE *file = xmemstream(&text, &bytes);
+
+	fprintf(file, "%s%+" PRId64 "%s%s: %.1f%%", page->mapping, page->offset,
+		page->object ? ", " : "", page->object ?: "", 100 * page->impact.value);
 	if (isfinite(page->impact.low) && isfinite(page->impact.high))
 		fprintf(file, " (%.1f to %.1f)", 100 * page->impact.low, 100 * page->impact.high);
 	if (page->group_pages > 1)
 		fprintf(file, ", measured only in a group of %lld", (long long)page->group_pages);
 	else if (!page->significant)
-		fputs(", not proven", file);
+		fputs(", not significant", file);
 	if (pages > 1)
 		fprintf(file, ", the most of %zu neighbors", pages);
-	fputs("\"></i>", file);
+	fclose(file);
+	return text;
 }
 
-static void put_legend(FILE *file, double top)
-{
-	fputs("<p class=\"legend\"><span><i class=\"s0\"></i> not proven</span>", file);
-	for (int shade = 1; top > 0 && shade <= SHADES; shade++)
-		fprintf(file, " <span><i class=\"s%d\"></i> up to %.3g%%</span>", shade,
-			100 * top / pow(3, SHADES - shade));
-	fputs("</p>\n<p class=\"detail\">Point at a page for its details. A gap stands for "
-	      "untouched pages.</p>\n",
-	      file);
-}
-
-void html_map(FILE *file, const struct result *profile)
+void profile_add_address_map(struct view *view, const struct profile *profile)
 {
 	VEC(const struct page_record *) pages AUTO_VEC = { 0 };
 	size_t per_cell = howmany(profile->pages.count, MOST_CELLS);
+	struct heat_map *map = &view->map;
 	double top = 0;
 
 	vec_each(page, &profile->pages) {
@@ -73,25 +63,26 @@ void html_map(FILE *file, const struct result *profile)
 		top = fmax(top, page_weight(page));
 	}
 	vec_sort(&pages, by_place);
-	fputs("<div class=\"map\">\n", file);
 	for (size_t first = 0, end; first < pages.count; first = end) {
 		const struct page_record *page = pages.at[first], *best = page;
+		bool starts_row = !first || !same_row(page, pages.at[first - 1]);
 
-		if (!first || !same_row(page, pages.at[first - 1])) {
-			fprintf(file, "%s<div><b>%s</b> ", first ? "</div>\n" : "",
-				region_names[page->region]);
-			html_text(file, page->mapping);
-			fputs("</div><div class=\"cells\">", file);
-		} else if (page->offset > pages.at[first - 1]->offset + 1) {
-			fputs("<u></u>", file);
-		}
+		if (starts_row)
+			vec_push(&map->rows, region_names[page->region],
+				 .name = xstrdup(page->mapping));
 		for (end = first + 1;
 		     end < MIN(first + per_cell, pages.count) && same_row(page, pages.at[end]);
 		     end++)
 			best = page_weight(pages.at[end]) > page_weight(best) ? pages.at[end] :
 										best;
-		put_cell(file, best, end - first, top);
+		vec_push(&map->rows.at[map->rows.count - 1].cells, shade_of(best, top),
+			 !starts_row && page->offset > pages.at[first - 1]->offset + 1,
+			 describe_cell(best, end - first));
 	}
-	fputs(pages.count ? "</div>\n</div>\n" : "</div>\n", file);
-	put_legend(file, top);
+	map->title = "The address space";
+	map->hint = "Point at a page for its details. A gap stands for untouched pages.";
+	word_list_addf(&map->legend, "not significant");
+	for (int shade = 1; top > 0 && shade <= HEAT_MAP_SHADES; shade++)
+		word_list_addf(&map->legend, "up to %.3g%%",
+			       100 * top / pow(3, HEAT_MAP_SHADES - shade));
 }

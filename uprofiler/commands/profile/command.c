@@ -1,14 +1,41 @@
-#include "experiment/profile.h"
-
 #include "commands/profile/list_calls.h"
+#include "commands/profile/view.h"
 #include "experiment/event_deltas.h"
 #include "experiment/experiment_command.h"
+#include "experiment/profile.h"
 #include "experiment/profile_match.h"
 #include "util/file.h"
 
+struct profile_options {
+	struct experiment_options common;
+	bool append, no_allocations, list_calls;
+};
+
+#define OPTIONS struct profile_options
+static const struct cli_option option_table[] = {
+	OPTION_GROUP(output_options, common.cli),
+	FLAG("list-calls", list_calls, "only run the program, and print how long each call takes"),
+	OPTION("phases", "LIST", common.spec.target.phases, option_names,
+	       "split each impact among these functions, which FUNCTION calls"),
+	OPTION("events", "LIST", common.spec.target.events, option_names,
+	       "count these perf events too, as in cache-misses,page-faults"),
+	OPTION("rank-by", "NAME", common.spec.rank_by, option_text,
+	       "order the pages by an event or a phase (time)"),
+	FLAG("append", append, "add the samples to the existing result file"),
+	FLAG("no-allocations", no_allocations,
+	     "do not follow the allocator, and leave heap pages unnamed"),
+	OPTION("pool", "POOL", common.spec.pool, option_pool,
+	       "where the move back end puts the page under test"),
+	OPTION("rest", "POOL", common.spec.rest, option_pool,
+	       "and where it puts the others (they stay)"),
+	OPTION_GROUP(experiment_options, common),
+	OPTION_GROUP(row_options, common.cli),
+	{ 0 },
+};
+
 static struct error *check_pools(const struct rig_spec *spec)
 {
-	bool moves = strcmp(spec->backend, "move") == 0;
+	bool moves = spec->backend && spec->backend->moves_pages;
 
 	if (moves && !spec->pool)
 		return error_new(STATUS_USAGE, "give --pool, as in --pool node:1",
@@ -19,40 +46,43 @@ static struct error *check_pools(const struct rig_spec *spec)
 	return NULL;
 }
 
-static struct error *run_profile(const struct options *options)
+static struct error *run_profile(void *parsed)
 {
-	CLEANUP(result_deinit) struct result earlier = { 0 }, result = { 0 };
+	struct profile_options *options = parsed;
+	struct rig_spec *spec = &options->common.spec;
+	CLEANUP(result_deinit) struct profile earlier = EMPTY_PROFILE, result = EMPTY_PROFILE;
 	CLEANUP(job_deinit) struct job job = { 0 };
-	const char *path = options->output ?: DEFAULT_PROFILE;
+	const char *path = options->common.cli.output ?: DEFAULT_PROFILE;
 	AUTO_CLOSE int lock = -1;
 
 	if (options->list_calls)
-		return list_calls(options);
+		return list_calls(&options->common);
 	if (options->append)
 		TRY(file_lock_name(path, &lock));
 
 	bool append = options->append && !access(path, F_OK);
 
-	if (options->append && (options->rig.target.events || options->rig.target.phases))
+	if (options->append && (spec->target.events || spec->target.phases))
 		return error_new(STATUS_USAGE, "leave --append out, and take more samples with -n",
 				 "samples of events and phases cannot be appended");
-	TRY(check_pools(&options->rig));
+	TRY(check_pools(spec));
 	if (append)
-		TRY(result_load(&earlier, path));
-	TRY(job_init(&job, options, append ? &earlier : NULL));
+		TRY(profile_load(&earlier, path));
+	spec->target.names_allocations = !options->no_allocations;
+	TRY(job_init(&job, &options->common, append ? &earlier : NULL));
 	TRY(effects_check(&job.rig));
 	TRY(job_check_output(&job, path));
 	if (append)
 		TRY(match_method(&job.rig, &earlier, path));
 	else if (options->append)
-		console_note(&job.console, "%s does not exist yet, so this starts it", path);
+		console_note(&job.cli->console, "%s does not exist yet, so this starts it", path);
 	TRY(job_start(&job));
 	if (append)
 		TRY(match_method(&job.rig, &earlier, path));
 
 	struct error *error = profile_measure(&job.rig, append ? &earlier : NULL, &result);
 
-	return job_conclude(&job, &result, path, error);
+	return job_conclude(&job, &result.head, path, error);
 }
 
 const struct command profile_command = {
@@ -60,9 +90,11 @@ const struct command profile_command = {
 	.operands = "PROGRAM FUNCTION [-- ARG...]",
 	.summary = "measure how much each memory page matters to a function's runtime",
 	.example = "bzip2 BZ2_compressBlock -- -1 -c notes.txt",
-	.groups = OPTIONS_EXPERIMENT | OPTIONS_PROFILE | OPTIONS_FORMAT | OPTIONS_ROWS |
-		  OPTIONS_ORDER,
-	.least_operands = 2,
-	.most_operands = 2,
+	.arguments = ARGUMENTS_FOR_PROGRAM,
+	COMMAND_OPTIONS(option_table, .common.spec = RIG_SPEC_DEFAULTS),
+	.result = &profile_kind,
+	.describe = profile_describe,
+	.min_operands = 2,
+	.max_operands = 2,
 	.run = run_profile,
 };

@@ -1,46 +1,97 @@
 #include "commands/profile/list_calls.h"
 
+#include <inttypes.h>
+#include <sys/param.h>
+
 #include "arch/cache.h"
-#include "cli/console.h"
-#include "output/document.h"
-#include "result/csv.h"
+#include "cli/print.h"
+#include "stats/summary.h"
 
-static void print_calls(const struct options *options, const call_record_list *calls)
+struct call_record {
+	int64_t call;
+	double runtime_ns;
+};
+
+struct call_listing {
+	VEC(struct call_record) calls;
+};
+
+#define RECORD struct call_record
+static const struct field call_schema[] = {
+	REQUIRED("call", call, COUNT),
+	REQUIRED("runtime_ns", runtime_ns, WHOLE),
+	{ 0 },
+};
+#undef RECORD
+
+#define RECORD struct call_listing
+static const struct field listing_schema[] = { LIST("calls", calls, call_schema, .is_main = true),
+					       { 0 } };
+#undef RECORD
+
+/* With --top, the table has only that many of the longest calls. */
+static void describe(struct view *view, const char *function, const struct call_listing *listing)
 {
-	struct table_style style = console_table_style(options);
+	size_t count = listing->calls.count, rows = view_rows(view, SIZE_MAX, count), ties = 0;
+	AUTO_FREE double *sorted = xcalloc(count, sizeof(*sorted));
+	const struct call_record *longest = listing->calls.at;
+	struct table *table = table_add(&view->tables, "Calls");
 
-	if (options->format == FORMAT_JSON)
-		document_print(
-			DOCUMENT_ADD_LIST(document_new("calls"), "calls", call_schema, calls),
-			stdout);
-	else if (options->format == FORMAT_CSV)
-		CSV_PRINT_LIST(call_schema, calls, stdout);
-	else
-		table_print_calls(options->rig.target.function, calls, &style, stdout);
-	fflush(stdout);
+	vec_each(call, &listing->calls) {
+		sorted[call - listing->calls.at] = call->runtime_ns;
+		longest = call->runtime_ns > longest->runtime_ns ? call : longest;
+	}
+
+	double median_ns = summary_median(sorted, count), min_ns = sorted[count - rows];
+
+	for (size_t i = count - rows; i < count; i++)
+		ties += sorted[i] == min_ns;
+	TABLE_HEADINGS(table, "#call", "#runtime", "");
+	vec_each(call, &listing->calls) {
+		if (call->runtime_ns < min_ns || (call->runtime_ns == min_ns && !ties))
+			continue;
+		ties -= call->runtime_ns == min_ns;
+		table_count(table, call->call);
+		table_value(table, call->runtime_ns, text_duration);
+		table_bar(table, call->runtime_ns / longest->runtime_ns);
+	}
+	word_list_addf(&view->findings,
+		       "%s of %s: the median took %s, and the longest, call %" PRId64 ", %s.",
+		       text_count(count, "call").text, function, text_duration(median_ns).text,
+		       longest->call, text_duration(longest->runtime_ns).text);
+}
+
+static void print_calls(const struct cli *cli, const char *function,
+			const struct call_listing *listing)
+{
+	CLEANUP(view_deinit) struct view view = { .options = cli->view };
+
+	describe(&view, function, listing);
+	cli_print_record(cli, "calls", listing_schema, listing, &view);
 	if (cache_is_emulated())
 		console_print_warning("this machine is emulated, so its times mean nothing",
 				      "measure on real hardware");
 }
 
-struct error *list_calls(const struct options *options)
+struct error *list_calls(const struct experiment_options *options)
 {
 	CLEANUP(session_deinit) struct session session = { 0 };
-	struct target_spec spec = options->rig.target;
-	bool all = !options->call_given || spec.call == CALL_LONGEST;
-	call_record_list calls AUTO_VEC = { 0 };
+	struct target_spec spec = options->spec.target;
+	bool all = !spec.call_given || spec.call == CALL_LONGEST;
+	struct call_listing listing AUTO_VEC = { 0 };
 
+	target_spec_complete(&spec, &options->cli);
 	TRY(session_init(&session, &spec));
 
 	struct error *error =
 		session_survey(&session, all ? SIZE_MAX : spec.call + spec.more_calls);
 
 	for (size_t i = all ? 0 : spec.call - 1; i < session.calls.count; i++)
-		vec_push(&calls, (int64_t)i + 1,
+		vec_push(&listing.calls, (int64_t)i + 1,
 			 target_elapsed_ns(&session.target, &session.calls.at[i]));
-	if (calls.count)
-		print_calls(options, &calls);
-	if (error || calls.count)
+	if (listing.calls.count)
+		print_calls(&options->cli, spec.function, &listing);
+	if (error || listing.calls.count)
 		return error;
 	return error_new(STATUS_FAILED, "leave --call out to list them all",
 			 "%s made only %s of \"%s\"", spec.program,

@@ -1,6 +1,6 @@
 /* profile --list-calls, which runs the program once and saves nothing. */
 #pragma once
 
-#include "cli/options.h"
+#include "experiment/options.h"
 
-FALLIBLE list_calls(const struct options *options);
+FALLIBLE list_calls(const struct experiment_options *options);

@@ -1,10 +1,8 @@
 /* A profile's pages as bars, colored by region: in order of importance, and of address. */
 #include <inttypes.h>
-#include <math.h>
 #include <sys/param.h>
 
-#include "output/panels.h"
-#include "render/gnuplot.h"
+#include "commands/profile/view.h"
 
 #define LEAST_RANKED_BARS 40U
 /* More would be thinner than their error bars. */
@@ -13,7 +11,6 @@
 #define MOST_ADDRESS_BARS 800.0
 /* A longer run of untouched pages is drawn this wide. */
 #define WIDEST_GAP 4
-#define LABEL_CHARACTERS_ACROSS 108.0
 
 struct bar {
 	double x;
@@ -22,63 +19,31 @@ struct bar {
 
 typedef VEC(struct bar) bar_list;
 
-/* A group's bounds for one page would dwarf all else, so its pages get no error bars. */
-static struct estimate drawn(const struct page_record *page)
+static struct plot *add_plot(struct view *view, const struct profile *profile, const char *what,
+			     const char *x_name)
 {
-	double value = page->impact.value;
+	bool saved = strcmp(profile->method.mode, "keep") == 0;
 
-	return page->group_pages > 1 ? (struct estimate){ value, value, value } : page->impact;
+	return view_add_plot(view, what, (struct plot_axis){ .name = x_name },
+			     (struct plot_axis){ saved ? "Time saved" : "Time added", "%", false });
 }
 
-static void set_y_axis(FILE *script, const struct result *profile, const bar_list *bars,
-		       bool with_intervals)
+/* Each region has one curve, and always the same color. */
+static void add_bars(struct plot *plot, const bar_list *bars, bool with_key)
 {
-	double low = 0, high = 0.01;
-
-	vec_each(bar, bars) {
-		struct estimate impact = drawn(bar->page);
-
-		low = fmin(low, with_intervals ? fmin(impact.low, impact.value) : impact.value);
-		high = fmax(high, with_intervals ? fmax(impact.high, impact.value) : impact.value);
-	}
-	fprintf(script, "set ylabel '%s (%%)'\nset yrange [%g:%g]\n",
-		strcmp(profile->mode, "keep") == 0 ? "Time saved" : "Time added", 100 * low,
-		100 * (high + (high - low) * (with_intervals ? 0.18 : 0.05)));
-}
-
-/* The columns are x, region, impact and its bounds. */
-static void draw_bars(FILE *script, const bar_list *bars, double width, bool with_intervals)
-{
-	unsigned int regions = 0;
-
-	fputs("$bars << END\n", script);
-	vec_each(bar, bars) {
-		struct estimate impact = drawn(bar->page);
-
-		fprintf(script, "%.2f %d %g %g %g\n", bar->x, bar->page->region, 100 * impact.value,
-			100 * fmin(impact.low, impact.value),
-			100 * fmax(impact.high, impact.value));
-		regions |= 1U << bar->page->region;
-	}
-	fputs("END\nplot 0 lc rgb '#444444' lw 0.6 notitle", script);
 	for (int region = 0; region < REGION_COUNT; region++) {
-		if (regions & 1U << region)
-			fprintf(script,
-				", $bars using 1:($2 == %d ? $3 : NaN):(%g) with boxes lc rgb '%s' "
-				"title '%s'",
-				region, width, panel_colors[region % PANEL_COLORS],
-				region_names[region]);
+		struct plot_curve *curve = plot_add_curve(
+			plot, with_key ? region_names[region] : NULL, CURVE_BARS, region);
+
+		vec_each(bar, bars) {
+			if ((int)bar->page->region == region)
+				plot_value(curve, bar->x, bar->page->impact.value);
+		}
 	}
-	if (with_intervals && bars->count)
-		fprintf(script,
-			", $bars using 1:4:(0):($5 - $4) with vectors nohead lc rgb '#111111' lw "
-			"%g title '95%% interval'",
-			bars->count > 60 ? 0.6 : 1.0);
-	fputc('\n', script);
 }
 
 /* The pages that matter, and enough of the rest to show that they do not. */
-static size_t pages_worth_drawing(const struct result *profile)
+static size_t pages_worth_drawing(const struct profile *profile)
 {
 	size_t count = LEAST_RANKED_BARS;
 
@@ -89,22 +54,28 @@ static size_t pages_worth_drawing(const struct result *profile)
 	return MIN(MIN(count, MOST_RANKED_BARS), profile->pages.count);
 }
 
-void panel_importance(FILE *script, const struct result *profile)
+static void add_importance_plot(struct view *view, const struct profile *profile)
 {
 	size_t count = pages_worth_drawing(profile);
+	AUTO_FREE char *part =
+		xasprintf("Rank (the top %zu of %zu pages)", count, profile->pages.count);
+	struct plot *plot = add_plot(view, profile, "pages by importance",
+				     count < profile->pages.count ? part : "Rank");
 	bar_list bars AUTO_VEC = { 0 };
 
+	plot->name = "importance";
 	for (size_t i = 0; i < count; i++)
 		vec_push(&bars, (double)i + 1, &profile->pages.at[i]);
-	panel_begin(script, profile, "pages by importance");
-	set_y_axis(script, profile, &bars, true);
-	fputs("set xlabel 'Rank", script);
-	if (count < profile->pages.count)
-		fprintf(script, " (the top %zu of %zu pages)", count, profile->pages.count);
-	fprintf(script, "'\nset xrange [0.3:%zu.7]\nset key horizontal\n", count);
-	if (count <= 12)
-		fputs("set xtics 1\n", script);
-	draw_bars(script, &bars, 0.8, !result_is_legacy(profile));
+	add_bars(plot, &bars, true);
+
+	struct plot_curve *intervals =
+		plot_add_curve(plot, "95% interval", CURVE_INTERVALS, COLOR_BLACK);
+
+	/* A group's bounds for one page would dwarf all else, so its pages get no error bars. */
+	vec_each(bar, &bars) {
+		if (bar->page->group_pages < 2 && isfinite(bar->page->impact.low))
+			plot_point(intervals, bar->x, bar->page->impact);
+	}
 }
 
 /* Results hold no addresses, so mappings stand in the order that they usually have in memory. */
@@ -148,21 +119,15 @@ static double place_within_mappings(bar_list *bars, size_t *mappings)
 	return total;
 }
 
-static void label_mapping(FILE *script, const struct bar *first, const struct bar *last,
-			  double characters)
+static char *offsets_text(const struct bar *first, const struct bar *last)
 {
-	if (characters < 5)
-		return;
-	fputs("set xtics add (", script);
-	gnuplot_tic(script, first->page->mapping, (size_t)characters);
-	fprintf(script, ".\"\\n%" PRId64, first->page->offset);
-	if (last != first)
-		fprintf(script, " to %" PRId64, last->page->offset);
-	fprintf(script, "\" %.2f)\n", (first->x + last->x) / 2);
+	if (first == last)
+		return xasprintf("%" PRId64, first->page->offset);
+	return xasprintf("%" PRId64 " to %" PRId64, first->page->offset, last->page->offset);
 }
 
 /* Puts the mappings side by side, each with room for its name, and returns the whole width. */
-static double place_mappings(FILE *script, bar_list *bars)
+static double place_mappings(struct plot *plot, bar_list *bars)
 {
 	size_t mappings, index = 0;
 	double total = place_within_mappings(bars, &mappings);
@@ -176,13 +141,9 @@ static double place_mappings(FILE *script, bar_list *bars)
 
 		for (size_t i = first; i < end; i++)
 			bars->at[i].x += left + (margin + 1) / 2;
-		if (index % 2 && width > whole / 100)
-			fprintf(script,
-				"set object rect from %.2f, graph 0 to %.2f, graph 1 behind fc rgb "
-				"'#f3f3f3' fs solid noborder\n",
-				left, left + width);
-		label_mapping(script, &bars->at[first], &bars->at[end - 1],
-			      LABEL_CHARACTERS_ACROSS * width / whole);
+		vec_push(&plot->x_categories, xstrdup(bars->at[first].page->mapping),
+			 offsets_text(&bars->at[first], &bars->at[end - 1]), left + width / 2,
+			 width, index % 2);
 		left += width;
 	}
 	return fmax(whole, 1);
@@ -203,26 +164,28 @@ static void keep_highest(bar_list *bars, double width)
 	bars->count = kept;
 }
 
-void panel_addresses(FILE *script, const struct result *profile)
+static void add_address_plot(struct view *view, const struct profile *profile)
 {
+	struct plot *plot =
+		add_plot(view, profile, "pages by address",
+			 "Mapping, and offset in pages (untouched stretches are shortened)");
 	bar_list bars AUTO_VEC = { 0 };
 
+	plot->name = "address";
 	vec_each(page, &profile->pages)
 		vec_push(&bars, 0, page);
 	vec_sort(&bars, by_address);
-	panel_begin(script, profile, "pages by address");
-	fputs("set xtics ('' 0) scale 0\nunset key\n", script);
 
-	double whole = place_mappings(script, &bars), width = fmax(whole / MOST_ADDRESS_BARS, 1);
+	double whole = place_mappings(plot, &bars), width = fmax(whole / MOST_ADDRESS_BARS, 1);
 
 	if (width > 1)
 		keep_highest(&bars, width);
-	set_y_axis(script, profile, &bars, false);
-	fprintf(script,
-		"set xlabel 'Mapping, and offset in pages (untouched stretches are shortened)' "
-		"offset 0,-0.7\n"
-		"set xrange [0:%.2f]\nset bmargin 4.5\n",
-		whole);
-	draw_bars(script, &bars, whole > 300 ? width : 0.8, false);
-	fputs("set bmargin; set xlabel offset 0,0\n", script);
+	plot->bar_width = whole > 300 ? width : 0;
+	add_bars(plot, &bars, false);
+}
+
+void profile_add_plots(struct view *view, const struct profile *profile)
+{
+	add_importance_plot(view, profile);
+	add_address_plot(view, profile);
 }

@@ -1,97 +1,89 @@
-/* A profile as text. */
+/* The sentences of a profile's view, and which tables and plots it has. */
+#include "commands/profile/view.h"
+
 #include <inttypes.h>
-#include <math.h>
 #include <sys/param.h>
 
-#include "output/cells.h"
-#include "output/columns.h"
+#include "util/parse.h"
 
-#define USUAL_ROWS 15U
-#define ROWS_WHEN_NONE_MATTERS 3U
-#define LARGE_IMPACT 0.05
-#define MAPPING_WIDTH 22
-#define OBJECT_WIDTH 56
-#define LEAST_COLUMN_WIDTH 10U
-#define MOST_COLUMN_WIDTH 24U
-
-static void put_regions(const struct table *table, double total)
+static void add_region_shares(struct view *view, const struct profile *profile, double total)
 {
 	double sums[REGION_COUNT] = { 0 };
-	size_t counts[REGION_COUNT] = { 0 };
+	size_t counts[REGION_COUNT] = { 0 }, bytes;
+	AUTO_FREE char *text = NULL;
+	FILE *list = xmemstream(&text, &bytes);
 
-	vec_each(page, &table->result->pages) {
+	vec_each(page, &profile->pages) {
 		sums[page->region] += page_weight(page);
 		counts[page->region] += page_weight(page) > 0;
 	}
-	for (const char *before = "By region: ";; before = ", ") {
+	for (const char *before = "";; before = ", ") {
 		int top = 0;
 
 		for (int region = 1; region < REGION_COUNT; region++)
 			top = sums[region] > sums[top] ? region : top;
 		if (sums[top] <= 0)
 			break;
-		fprintf(table->file, "%s%s %s%.0f%% (%s)", before, region_names[top],
+		fprintf(list, "%s%s %s%.0f%% (%s)", before, region_names[top],
 			sums[top] < total / 100 ? "<" : "", fmax(100 * sums[top] / total, 1),
 			text_count(counts[top], "page").text);
 		sums[top] = 0;
 	}
-	fputs(".\n", table->file);
+	fclose(list);
+	word_list_addf(&view->details, "By region: %s.", text);
 }
 
-/* Shares would mislead while a large impact, or any with so few samples, cannot be proven. */
-static bool lacks_samples(const struct result *result)
+/* Shares would mislead while a large impact, or any with so few samples, is not significant. */
+static bool lacks_samples(const struct profile *profile)
 {
-	if (warning_exists(&result->warnings, "few_samples"))
+	if (warning_exists(&profile->head.warnings, "few_samples"))
 		return true;
-	return result->pages.count && !result->pages.at[0].significant &&
-	       result->pages.at[0].impact.low > LARGE_IMPACT;
+	return profile->pages.count && !profile->pages.at[0].significant &&
+	       profile->pages.at[0].impact.low > LARGE_IMPACT;
 }
 
-size_t table_put_conclusion(const struct table *table)
+static void add_conclusion(struct view *view, const struct profile *profile)
 {
-	const struct result *result = table->result;
-	size_t matter = 0, most = 0;
+	struct label touched = text_count(profile->pages.count, "touched page");
+	size_t matter = 0, top = 0;
 	double total = 0, sum = 0;
 
-	vec_each(page, &result->pages) {
+	vec_each(page, &profile->pages) {
 		matter += page_weight(page) > 0;
 		total += page_weight(page);
 	}
-	if (lacks_samples(result)) {
-		fprintf(table->file,
-			"%sToo few samples to tell%s which of %s matter; --append adds more.\n",
-			cell_paint(table, BOLD), cell_paint(table, PLAIN),
-			text_count(result->pages.count, "page").text);
-		return matter;
+	if (lacks_samples(profile)) {
+		word_list_addf(&view->findings,
+			       "Too few samples to tell which of %s matter; --append adds more.",
+			       text_count(profile->pages.count, "page").text);
+		return;
 	}
 	if (!matter) {
-		fprintf(table->file, "%sNo page matters:%s none of %s has a significant impact.\n",
-			cell_paint(table, BOLD), cell_paint(table, PLAIN),
-			text_count(result->pages.count, "touched page").text);
-		return 0;
+		word_list_addf(&view->findings,
+			       "No page matters: none of %s has a significant impact.",
+			       touched.text);
+		return;
 	}
-	vec_each(page, &result->pages) {
-		most += sum < 0.8 * total && page_weight(page) > 0;
+	vec_each(page, &profile->pages) {
+		top += sum < 0.8 * total && page_weight(page) > 0;
 		sum += page_weight(page);
 	}
-	fprintf(table->file, "%s%zu of %s matter%s%s", cell_paint(table, BOLD), matter,
-		text_count(result->pages.count, "touched page").text, matter == 1 ? "s" : "",
-		cell_paint(table, PLAIN));
-	if (most < matter && !result->ranked_by)
-		fprintf(table->file, ", and the top %zu hold%s 80%% of the impact", most,
-			most == 1 ? "s" : "");
-	fputs(".\n", table->file);
-	if (!result_is_legacy(result))
-		put_regions(table, total);
-	return matter;
+
+	AUTO_FREE char *most =
+		xasprintf(", and the top %zu hold%s 80%% of the impact", top, top == 1 ? "s" : "");
+
+	word_list_addf(&view->findings, "%zu of %s matter%s%s.", matter, touched.text,
+		       matter == 1 ? "s" : "", top < matter && !profile->ranked_by ? most : "");
+	if (!profile_is_legacy(profile))
+		add_region_shares(view, profile, total);
 }
 
-void table_put_groups(const struct table *table)
+static void add_groups(struct view *view, const struct profile *profile)
 {
 	int64_t grouped = 0, largest = 0;
 	double most = 0;
 
-	vec_each(page, &table->result->pages) {
+	vec_each(page, &profile->pages) {
 		if (page->group_pages < 2)
 			continue;
 		grouped++;
@@ -99,167 +91,136 @@ void table_put_groups(const struct table *table)
 		most = fmax(most, page->impact.value * (double)page->group_pages);
 	}
 	if (grouped)
-		fprintf(table->file,
-			"%s were measured only in groups of up to %" PRId64
-			", with at most %.1f%% for a group.\n",
-			text_count(grouped, "page").text, largest, 100 * most);
+		word_list_addf(&view->details,
+			       "%s were measured only in groups of up to %" PRId64
+			       ", with at most %.1f%% for a group.",
+			       text_count(grouped, "page").text, largest, 100 * most);
 }
 
-static char *page_name(const struct page_record *page)
+static struct label meter_text(const struct meter_record *meter, enum meter kind)
 {
-	AUTO_FREE char *mapping = text_fit(page->mapping, MAPPING_WIDTH);
-
-	return xasprintf("%s%+" PRId64, mapping, page->offset);
+	if (!meter->seen)
+		return kind == METER_EVENT ? (struct label){ "never counted" } :
+					     (struct label){ "never called" };
+	if (!isfinite(meter->baseline.value))
+		return (struct label){ "unknown" };
+	return (kind == METER_EVENT ? text_amount : text_duration)(meter->baseline.value);
 }
 
-struct shape {
-	column_list columns;
-	size_t name_width;
-	double most_impact;
-};
-
-static void put_columns(const struct table *table, const struct shape *shape,
-			const struct page_record *page)
+static void add_meters(struct view *view, const struct profile *profile, enum meter kind)
 {
-	vec_each(column, &shape->columns) {
-		AUTO_FREE char *name = text_fit(column->meter->name, MOST_COLUMN_WIDTH);
-		size_t width = MAX(text_characters(name), LEAST_COLUMN_WIDTH);
-		const struct effect_record *effect = page ? column_effect(column, page) : NULL;
+	AUTO_FREE char *list = NULL;
 
-		if (page)
-			fprintf(table->file, "%*s%c ", (int)width, column_text(column, page).text,
-				effect && effect->significant ? '*' : ' ');
-		else
-			fprintf(table->file, "%*s%s  ", (int)(width - text_characters(name)), "",
-				name);
+	vec_each(meter, &profile->meters[kind]) {
+		AUTO_FREE char *before = list;
+
+		list = xasprintf("%s%s%s %s", before ?: "", before ? ", " : "", meter->name,
+				 meter_text(meter, kind).text);
 	}
+	if (list)
+		word_list_addf(&view->details, "%s: %s.",
+			       kind == METER_EVENT ? "Events per call" : "Phases", list);
 }
 
-static void put_page(const struct table *table, size_t index, const struct shape *shape)
+static void add_meaning(struct view *view, const struct profile *profile)
 {
-	const struct page_record *page = &table->result->pages.at[index];
-	AUTO_FREE char *name = page_name(page);
-	struct label bounds = cell_percents(page->impact);
+	const struct method *method = &profile->method;
+	bool saved = strcmp(method->mode, "keep") == 0;
 
-	if (result_is_legacy(table->result))
-		snprintf(bounds.text, sizeof(bounds.text), "%.0f", page->cycles.value);
-	fprintf(table->file, "%s%4zu %7.1f%% %16s  ",
-		cell_paint(table, page->significant ? "" : DIM), index + 1,
-		100 * page->impact.value, bounds.text);
-	if (page->significant)
-		cell_bar(table, page->impact.value / shape->most_impact);
-	else if (page->group_pages > 1)
-		fprintf(table->file, "1 of %-*" PRId64, BAR_CELLS - 5, page->group_pages);
-	else
-		fprintf(table->file, "%-*s", BAR_CELLS, "not proven");
-	fputs("  ", table->file);
-	put_columns(table, shape, page);
-	fprintf(table->file, "%-6s  %s", region_names[page->region], name);
-	if (page->object) {
-		fprintf(table->file, "%*s", (int)(shape->name_width - text_characters(name) + 2),
-			"");
-		cell_text(table, page->object, OBJECT_WIDTH);
-		if (page->object_offset_bytes > 0)
-			fprintf(table->file, "%s+%#" PRIx64,
-				page->region == REGION_HEAP || page->region == REGION_ANON ? " " :
-											     "",
-				page->object_offset_bytes);
+	word_list_addf(&view->notes, "Impact is the time %s when only that page %s%s%s%s.",
+		       saved ? "saved" : "added",
+		       method->pool ? "is in " :
+		       saved	    ? "is cached" :
+				      "loses the cache",
+		       method->pool ?: "", method->rest ? ", and the others in " : "",
+		       method->rest ?: "");
+	if (profile->meters[METER_EVENT].count || profile->meters[METER_PHASE].count)
+		word_list_addf(&view->notes, "A phase has its part of that, and an event its "
+					     "change per call; * is significant.");
+}
+
+static void add_leader(word_list *sentences, const total_list *totals)
+{
+	if (totals->count && totals->at->share > 0)
+		word_list_addf(sentences, "%s: %.0f%% of the impact in %s.", totals->at->name,
+			       100 * totals->at->share,
+			       text_count(totals->at->significant_pages, "page").text);
+}
+
+static void add_totals(struct view *view, const struct profile *profile, enum grouping grouping)
+{
+	CLEANUP(totals_deinit) total_list totals = totals_of(profile, grouping, false);
+
+	add_leader(view->findings.count ? &view->details : &view->findings, &totals);
+	if (!view->findings.count)
+		word_list_addf(&view->findings,
+			       "No page matters, so no object or region has a share.");
+	profile_add_totals_table(view, &totals, grouping);
+	word_list_addf(
+		&view->notes,
+		"Shares count the pages that matter. An impact is the sum over single pages.");
+}
+
+static void add_meter_option(struct view *view, const struct profile *profile, enum meter kind)
+{
+	AUTO_FREE char *names = NULL;
+
+	/* The last of the phases is the rest of the call. */
+	for (size_t i = 0; i + (kind == METER_PHASE) < profile->meters[kind].count; i++) {
+		AUTO_FREE char *before = names;
+
+		names = xasprintf("%s%s%s", before ?: "", i ? "," : "",
+				  profile->meters[kind].at[i].name);
 	}
-	fprintf(table->file, "%s\n", cell_paint(table, page->significant ? "" : PLAIN));
+	view_add_option(view, kind == METER_PHASE ? "--phases" : "--events", names);
 }
 
-static size_t rows_worth_reading(const struct result *result)
+static void add_heading_and_command(struct view *view, const struct profile *profile)
 {
-	size_t rows = ROWS_WHEN_NONE_MATTERS;
+	const struct method *method = &profile->method;
 
-	for (size_t i = 0; i < MIN(result->pages.count, USUAL_ROWS); i++) {
-		if (result->ranked_by || result->pages.at[i].significant ||
-		    result->pages.at[i].impact.low > LARGE_IMPACT)
-			rows = MAX(rows, MIN(i + 2, USUAL_ROWS));
+	method_describe_target(view, &profile->head, method);
+	if (isfinite(method->baseline_ns.value) && !method->pool &&
+	    strcmp(method->mode, "keep") == 0) {
+		AUTO_FREE char *heading = view->heading;
+
+		view->heading = xasprintf("%s with no page cached", heading);
 	}
-	return rows;
-}
-
-static void put_meaning(const struct table *table)
-{
-	const struct result *result = table->result;
-	bool saved = strcmp(result->mode, "keep") == 0;
-
-	fprintf(table->file, "\n%sImpact is the time %s when only that page %s",
-		cell_paint(table, DIM), saved ? "saved" : "added",
-		result->pool ? "is in " :
-		saved	     ? "is cached" :
-			       "loses the cache");
-	cell_text(table, result->pool ?: "", 60);
-	fputs(result->rest ? ", and the others in " : "", table->file);
-	cell_text(table, result->rest ?: "", 60);
-	fprintf(table->file, ".%s\n", cell_paint(table, PLAIN));
-}
-
-static void put_meters(const struct table *table)
-{
-	static const char *const titles[] = { "Events per call: ", "Phases: " };
-	const struct result *result = table->result;
-
-	for (int kind = METER_KINDS; kind--;) {
-		vec_each(meter, &result->meters[kind]) {
-			fputs(meter == result->meters[kind].at ? titles[kind] : ", ", table->file);
-			cell_text(table, meter->name, OBJECT_WIDTH);
-			if (!meter->seen)
-				fputs(kind == METER_EVENT ? " never counted" : " never called",
-				      table->file);
-			else if (!isfinite(meter->baseline.value))
-				fputs(" unknown", table->file);
-			else if (kind == METER_EVENT)
-				fprintf(table->file, " %s",
-					text_amount(meter->baseline.value).text);
-			else
-				fprintf(table->file, " %s",
-					text_duration(meter->baseline.value).text);
-		}
-		fputs(result->meters[kind].count ? ".\n" : "", table->file);
+	/* The original's files name neither. */
+	if (profile_is_legacy(profile)) {
+		text_replace(&view->command.at[2], "PROGRAM");
+		text_replace(&view->command.at[3], "FUNCTION");
 	}
-	if (!result->ranked_by)
+	add_meter_option(view, profile, METER_EVENT);
+	add_meter_option(view, profile, METER_PHASE);
+	view_add_option(view, "--rank-by", profile->ranked_by);
+	method_add_options(view, method, method->backend, method->mode);
+}
+
+void profile_describe(struct view *view, const struct result *result)
+{
+	const struct profile *profile = (const struct profile *)result;
+	int grouping = parse_choice(view->options.by ?: "page", grouping_names);
+
+	view->title = "Profile";
+	add_heading_and_command(view, profile);
+	if (grouping > BY_PAGE) {
+		add_totals(view, profile, grouping);
 		return;
-	fputs("Pages are ranked by ", table->file);
-	cell_text(table, result->ranked_by, OBJECT_WIDTH);
-	fputs(".\n", table->file);
-}
-
-void table_put_profile(const struct table *table)
-{
-	const struct result *result = table->result;
-	size_t rows = MIN(table->style->rows ?: rows_worth_reading(result), result->pages.count);
-	struct shape shape = { columns_of(result), .name_width = strlen("page") };
-	size_t matter = table_put_conclusion(table);
-	bool has_objects = false;
-
-	for (size_t i = 0; i < rows; i++) {
-		AUTO_FREE char *name = page_name(&result->pages.at[i]);
-
-		shape.name_width = MAX(shape.name_width, text_characters(name));
-		shape.most_impact = fmax(shape.most_impact, result->pages.at[i].impact.value);
-		has_objects |= result->pages.at[i].object != NULL;
-		matter -= page_weight(&result->pages.at[i]) > 0;
 	}
-	table_put_groups(table);
-	put_meters(table);
-	fprintf(table->file, "\n%4s %8s %16s  %*s  ", "#", "impact",
-		result_is_legacy(result) ? "mean cycles" : "95% interval", BAR_CELLS, "");
-	put_columns(table, &shape, NULL);
-	fprintf(table->file, "%-6s  %-*s%s\n", "region",
-		has_objects ? (int)shape.name_width + 2 : 0, "page", has_objects ? "object" : "");
-	for (size_t i = 0; i < rows; i++)
-		put_page(table, i, &shape);
-	if (rows < result->pages.count)
-		fprintf(table->file,
-			"     and %zu more, of which %zu matter (--top all lists them)\n",
-			result->pages.count - rows, matter);
-	put_meaning(table);
-	if (shape.columns.count)
-		fprintf(table->file,
-			"%sA phase has its part of that, and an event its change per call; * is "
-			"significant.%s\n",
-			cell_paint(table, DIM), cell_paint(table, PLAIN));
-	vec_free(&shape.columns);
+	add_conclusion(view, profile);
+	if (view->options.detailed) {
+		profile_add_address_map(view, profile);
+		add_totals(view, profile, BY_OBJECT);
+	} else {
+		profile_add_plots(view, profile);
+	}
+	add_groups(view, profile);
+	add_meters(view, profile, METER_PHASE);
+	add_meters(view, profile, METER_EVENT);
+	if (profile->ranked_by)
+		word_list_addf(&view->details, "Pages are ranked by %s.", profile->ranked_by);
+	profile_add_page_table(view, profile);
+	add_meaning(view, profile);
+	method_add_note(view, &profile->method, "");
 }

@@ -2,24 +2,40 @@
 
 #include "experiment/input_profile.h"
 
-static struct error *run_rank(const struct options *options)
-{
-	CLEANUP(input_deinit) struct input input = { 0 };
-	CLEANUP(result_deinit) struct result result = { 0 };
-	CLEANUP(job_deinit) struct job job = { 0 };
-	const char *path = options->output ?: "bbprof-rank.json";
+struct rank_options {
+	struct experiment_options common;
+	bool reverse;
+};
 
-	if (strcmp(options->rig.backend, "move") == 0)
+#define OPTIONS struct rank_options
+static const struct cli_option option_table[] = {
+	OPTION_GROUP(output_options, common.cli),
+	OPTION_GROUP(input_options, common),
+	FLAG("reverse", reverse, "cache the least important pages first"),
+	OPTION_GROUP(experiment_options, common),
+	{ 0 },
+};
+
+static struct error *run_rank(void *parsed)
+{
+	struct rank_options *options = parsed;
+	const struct backend_ops *backend = options->common.spec.backend;
+	CLEANUP(input_deinit) struct input input = EMPTY_INPUT;
+	CLEANUP(result_deinit) struct ranking result = { .head.kind = &ranking_kind };
+	CLEANUP(job_deinit) struct job job = { 0 };
+	const char *path = options->common.cli.output ?: "bbprof-rank.json";
+
+	if (backend && backend->moves_pages)
 		return error_new(STATUS_USAGE, "\"bbprof migrate --sweep\" is the curve for a pool",
 				 "a ranking curve needs a back end that takes the cache away");
-	TRY(input_load(&input, options, path));
-	TRY(job_init(&job, options, input.saved ? &input.profile : NULL));
+	TRY(input_load(&input, &options->common, path));
+	TRY(job_init(&job, &options->common, input.saved ? &input.profile : NULL));
 	TRY(job_check_output(&job, path));
 	TRY(input_start(&input, &job));
 
 	struct error *error = rank_measure(&job.rig, &input.profile, options->reverse, &result);
 
-	return job_conclude(&job, &result, path, error);
+	return job_conclude(&job, &result.head, path, error);
 }
 
 const struct command rank_command = {
@@ -27,8 +43,11 @@ const struct command rank_command = {
 	.operands = "PROGRAM FUNCTION [-- ARG...]",
 	.summary = "measure the runtime as a profile's top pages stay cached",
 	.example = "bzip2 BZ2_compressBlock -- -1 -c other-notes.txt",
-	.groups = OPTIONS_EXPERIMENT | OPTIONS_INPUT | OPTIONS_RANK | OPTIONS_FORMAT,
-	.least_operands = 2,
-	.most_operands = 2,
+	.arguments = ARGUMENTS_FOR_PROGRAM,
+	COMMAND_OPTIONS(option_table, .common.spec = RIG_SPEC_DEFAULTS),
+	.result = &ranking_kind,
+	.describe = ranking_describe,
+	.min_operands = 2,
+	.max_operands = 2,
 	.run = run_rank,
 };

@@ -26,7 +26,7 @@ static void ranker_deinit(struct ranker *ranker)
 	free(ranker->uncached);
 }
 
-static struct error *order_pages(struct ranker *ranker, const struct result *profile, bool reverse)
+static struct error *order_pages(struct ranker *ranker, const struct profile *profile, bool reverse)
 {
 	const struct footprint *footprint = &ranker->rig->session.footprint;
 	AUTO_FREE uint32_t *indices = match_pages(ranker->rig, profile);
@@ -52,7 +52,7 @@ static struct error *order_pages(struct ranker *ranker, const struct result *pro
 		return error_new(STATUS_FAILED, "check --regions and --call, or profile this input",
 				 "the call touches none of the profile's pages");
 
-	regions &= result_regions(profile) & ~(1U << REGION_LIBS);
+	regions &= method_regions(&profile->method) & ~(1U << REGION_LIBS);
 	for (size_t i = 0; i < footprint->pages.count; i++)
 		ranker->unranked += !ranked[i] && (regions & 1U << footprint->pages.at[i].region);
 	ranker->uncached = xcalloc(ranker->order.count, sizeof(*ranker->uncached));
@@ -70,11 +70,11 @@ static struct error *rank_trial(void *context, uint32_t cached, struct outcome *
 			 &(struct selection){ ranker->uncached, count, .width = count }, outcome);
 }
 
-static void warn_of_fit(const struct ranker *ranker, const struct result *profile,
+static void warn_of_fit(const struct ranker *ranker, const struct profile *profile,
 			warning_list *warnings)
 {
 	const char *hint =
-		profile->complete ?
+		profile->head.complete ?
 			"profile with these arguments for a curve that covers every page" :
 			MATCH_FINISH_HINT;
 
@@ -90,8 +90,8 @@ static void warn_of_fit(const struct ranker *ranker, const struct result *profil
 			    text_count(ranker->unranked, "page").text);
 }
 
-struct error *rank_measure(struct rig *rig, const struct result *profile, bool reverse,
-			   struct result *result)
+struct error *rank_measure(struct rig *rig, const struct profile *profile, bool reverse,
+			   struct ranking *result)
 {
 	CLEANUP(ranker_deinit) struct ranker ranker = { .rig = rig };
 	CLEANUP(sampler_deinit) struct sampler sampler = rig_sampler(rig, rank_trial, &ranker);
@@ -104,23 +104,22 @@ struct error *rank_measure(struct rig *rig, const struct result *profile, bool r
 
 	if (!curve.points.count)
 		return error;
-	result->kind = RESULT_RANK;
-	result->complete = !error && !sampler.out_of_time;
+	result->head.complete = !error && !sampler.out_of_time;
 	result->reversed = reverse;
 	result->working_set_pages = curve.working_set_pages;
 	result->working_set_low_pages = curve.working_set_low_pages;
 	result->working_set_high_pages = curve.working_set_high_pages;
-	rig_describe(rig, &sampler, MODE_KEEP, &curve.controls, result);
-	warn_of_fit(&ranker, profile, &result->warnings);
+	rig_describe(rig, &sampler, MODE_KEEP, &curve.controls, &result->head, &result->method);
+	warn_of_fit(&ranker, profile, &result->head.warnings);
 
 	struct estimate gain = curve.points.at[0].change;
 
 	sampler_warn(&sampler, &curve.controls,
 		     gain.high - gain.value >
 			     fmax(MOST_RELATIVE_MARGIN * gain.value, LEAST_NOTABLE_MARGIN),
-		     &result->warnings);
+		     &result->head.warnings);
 
-	double ns = result->baseline_ns.value;
+	double ns = result->method.baseline_ns.value;
 
 	/* A control that was far slower than the rest can put a change below -100%. */
 	vec_each(point, &curve.points)

@@ -24,7 +24,7 @@ struct condition {
 
 struct lab {
 	const struct setup *setup;
-	struct result *result;
+	struct regulation_result *result;
 	struct crew crew;
 	uint64_t end_ns; /* at which a program is cut short, or 0 */
 	bool cut_short;
@@ -114,7 +114,7 @@ static struct error *measure(struct lab *lab, struct condition *condition)
 	AUTO_FREE double *budgets = xcalloc(setup->cores.count, sizeof(*budgets));
 	CLEANUP(round_deinit) struct round round = { 0 };
 	uint64_t left_ns =
-		lab->end_ns ? lab->end_ns - MIN(clock_shared_ns(), lab->end_ns) : ROUND_NO_END;
+		lab->end_ns ? lab->end_ns - MIN(clock_now_ns(), lab->end_ns) : ROUND_NO_END;
 	double ns = 0;
 
 	for (size_t i = 0; i < setup->cores.count; i++)
@@ -235,14 +235,14 @@ static struct error *plan(struct lab *lab)
 static struct error *sample(struct lab *lab, const struct study_progress *progress)
 {
 	const struct mandate *mandate = &lab->setup->mandate;
-	uint64_t end_ns = clock_shared_ns() + (mandate->time_limit_ns ?: UINT64_MAX / 2);
+	uint64_t end_ns = clock_now_ns() + (mandate->time_limit_ns ?: UINT64_MAX / 2);
 	size_t samples = mandate->samples ?: mandate->study == STUDY_OVERHEAD ? 10 : 5;
 	size_t all = samples * lab->conditions.count;
 
 	for (size_t done = 0; done < all && !lab->cut_short; done++) {
 		struct condition *condition = &lab->conditions.at[done % lab->conditions.count];
 
-		lab->cut_short = done && clock_shared_ns() >= end_ns;
+		lab->cut_short = done && clock_now_ns() >= end_ns;
 		if (lab->cut_short)
 			break;
 		lab->end_ns = done && mandate->time_limit_ns ? end_ns : 0;
@@ -260,8 +260,8 @@ static struct error *sample(struct lab *lab, const struct study_progress *progre
 			TRY(error);
 	}
 	if (lab->cut_short)
-		warning_add_time_limit(&lab->result->warnings);
-	lab->result->complete = !lab->cut_short;
+		warning_add_time_limit(&lab->result->head.warnings);
+	lab->result->head.complete = !lab->cut_short;
 	return NULL;
 }
 
@@ -289,11 +289,11 @@ static void add_point(struct lab *lab, const struct condition *condition)
 
 	if (mandate->study != STUDY_ACCURACY && condition != free)
 		point.slowdown = series_compare(&condition->times_ns, &free->times_ns, 1).change;
-	vec_append(&lab->result->regulation.points, point);
+	vec_append(&lab->result->points, point);
 }
 
 struct error *study_run(const struct setup *setup, const struct study_progress *progress,
-			struct result *result)
+			struct regulation_result *result)
 {
 	CLEANUP(lab_deinit) struct lab lab = { setup, .result = result };
 
@@ -304,7 +304,7 @@ struct error *study_run(const struct setup *setup, const struct study_progress *
 
 	struct error *error = sample(&lab, progress);
 
-	result->regulation.statistic = xstrdup("mean");
+	result->statistic = xstrdup("mean");
 	vec_each(condition, &lab.conditions) {
 		if (condition->times_ns.count && !condition->impossible)
 			add_point(&lab, condition);

@@ -31,22 +31,22 @@ struct error *repetition_time(const struct child_spec *spec, double *ns, int *ex
 	CLEANUP(leash_deinit) struct leash leash = { 0 };
 
 	TRY(child_init(&child, spec));
-	TRY(leash_init(&leash, child.pid, spec->sandbox ? TRACEE_OWNED : TRACEE_BORROWED,
+	TRY(leash_init(&leash, child.spawn.pid, spec->sandbox ? TRACEE_OWNED : TRACEE_BORROWED,
 		       spec->sandbox));
 
-	uint64_t start_ns = clock_shared_ns();
+	uint64_t start_ns = clock_now_ns();
 
-	child_release(&child);
+	spawn_release(&child.spawn);
 	while (!leash.ended) {
 		child_pass_signal(&child);
 		/* A SIGCHLD stands for any number of stops. */
 		if (!leash_serve(&leash))
 			signals_await_child(NS_PER_S);
 	}
-	*ns = (double)(clock_shared_ns() - start_ns);
+	*ns = (double)(clock_now_ns() - start_ns);
 	*exit_status = leash.exit_status;
 	leash_kill(&leash);
-	return leash_check(&leash) ?: child_check(&child);
+	return leash_check(&leash) ?: spawn_check(&child.spawn);
 }
 
 struct error *repetition_check(const struct child_spec *spec)

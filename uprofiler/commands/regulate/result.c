@@ -4,61 +4,37 @@
 
 #include "util/parse.h"
 
-const char *const study_names[] = { "none", "accuracy", "overhead", "slowdown", "isolation", NULL };
-
-#define RECORD struct regulation_result
-const struct field regulation_schema[] = {
-	OPTIONAL("experiment", experiment, TEXT_OR_NULL, 0),
-	OPTIONAL("unit", unit, TEXT, 0),
-	OPTIONAL("policy", policy, TEXT, 0),
-	OPTIONAL("source", source, TEXT, 0),
-	OPTIONAL("model", model, TEXT_OR_NULL, 0),
-	OPTIONAL("formula", formula, TEXT_OR_NULL, 0),
-	OPTIONAL("limiter", limiter, TEXT_OR_NULL, 0),
-	OPTIONAL("period_ns", period_ns, TIME, NAN),
-	OPTIONAL("burst_ns", burst_ns, TIME, NAN),
-	OPTIONAL("window_ns", window_ns, TIME, NAN),
-	OPTIONAL("global_per_s", global_per_s, REAL, NAN),
-	OPTIONAL("regulator_cpu", regulator_cpu, TIME, NAN),
-	OPTIONAL("runtime_ns", runtime_ns, TIME, NAN),
-	OPTIONAL("longest_gap_ns", longest_gap_ns, TIME, NAN),
-	OPTIONAL("exit_status", exit_status, TIME, NAN),
-	OPTIONAL("statistic", statistic, TEXT_OR_NULL, 0),
-	{ 0 },
-};
-#undef RECORD
-
 #define RECORD struct regulation_subject
-const struct field regulation_subject_schema[] = {
-	OPTIONAL("cpu", cpu, TIME, NAN),
-	OPTIONAL("pid", pid, TIME, NAN),
+static const struct field regulation_subject_schema[] = {
+	OPTIONAL("cpu", cpu, WHOLE, NAN),
+	OPTIONAL("pid", pid, WHOLE, NAN),
 	OPTIONAL("op", op, TEXT_OR_NULL, 0),
 	REQUIRED("budget_per_s", budget_per_s, REAL),
 	REQUIRED("achieved_per_s", achieved_per_s, REAL),
 	OPTIONAL("worst_per_s", worst_per_s, REAL, NAN),
-	OPTIONAL("total", total, TIME, NAN),
-	OPTIONAL("bytes_per_s", bytes_per_s, TIME, NAN),
-	OPTIONAL("throttled_ns", throttled_ns, TIME, NAN),
+	OPTIONAL("total", total, WHOLE, NAN),
+	OPTIONAL("bytes_per_s", bytes_per_s, WHOLE, NAN),
+	OPTIONAL("throttled_ns", throttled_ns, WHOLE, NAN),
 	OPTIONAL("throttles", throttles, COUNT, 0),
 	{ 0 },
 };
 #undef RECORD
 
 #define RECORD struct regulation_point
-const struct field regulation_point_schema[] = {
+static const struct field regulation_point_schema[] = {
 	OPTIONAL("op", op, TEXT_OR_NULL, 0),
 	OPTIONAL("budget_per_s", budget_per_s, REAL, NAN),
-	OPTIONAL("period_ns", period_ns, TIME, NAN),
+	OPTIONAL("period_ns", period_ns, WHOLE, NAN),
 	OPTIONAL("interfered", interfered, BOOL, false),
 	OPTIONAL("achieved_per_s", achieved_per_s.value, REAL, NAN),
 	OPTIONAL("achieved_low_per_s", achieved_per_s.low, REAL, NAN),
 	OPTIONAL("achieved_high_per_s", achieved_per_s.high, REAL, NAN),
-	OPTIONAL("bytes_per_s", bytes_per_s.value, TIME, NAN),
-	OPTIONAL("low_bytes_per_s", bytes_per_s.low, TIME, NAN),
-	OPTIONAL("high_bytes_per_s", bytes_per_s.high, TIME, NAN),
-	OPTIONAL("runtime_ns", runtime_ns.value, TIME, NAN),
-	OPTIONAL("runtime_low_ns", runtime_ns.low, TIME, NAN),
-	OPTIONAL("runtime_high_ns", runtime_ns.high, TIME, NAN),
+	OPTIONAL("bytes_per_s", bytes_per_s.value, WHOLE, NAN),
+	OPTIONAL("low_bytes_per_s", bytes_per_s.low, WHOLE, NAN),
+	OPTIONAL("high_bytes_per_s", bytes_per_s.high, WHOLE, NAN),
+	OPTIONAL("runtime_ns", runtime_ns.value, WHOLE, NAN),
+	OPTIONAL("runtime_low_ns", runtime_ns.low, WHOLE, NAN),
+	OPTIONAL("runtime_high_ns", runtime_ns.high, WHOLE, NAN),
 	OPTIONAL("slowdown", slowdown.value, REAL, NAN),
 	OPTIONAL("slowdown_low", slowdown.low, REAL, NAN),
 	OPTIONAL("slowdown_high", slowdown.high, REAL, NAN),
@@ -68,11 +44,47 @@ const struct field regulation_point_schema[] = {
 #undef RECORD
 
 #define RECORD struct regulation_moment
-const struct field regulation_moment_schema[] = {
+static const struct field regulation_moment_schema[] = {
 	OPTIONAL("subject", subject, COUNT, 0),
-	REQUIRED("time_ns", time_ns, TIME),
+	REQUIRED("time_ns", time_ns, WHOLE),
 	REQUIRED("per_s", per_s, REAL),
 	{ 0 },
+};
+#undef RECORD
+
+#define RECORD struct regulation_result
+static const struct field regulation_schema[] = {
+	RESULT_TARGET,
+	RESULT_MACHINE,
+	RESULT_WARNINGS,
+	OPTIONAL("experiment", experiment, TEXT_OR_NULL, 0),
+	OPTIONAL("unit", unit, TEXT, 0),
+	OPTIONAL("policy", policy, TEXT, 0),
+	OPTIONAL("source", source, TEXT, 0),
+	OPTIONAL("model", model, TEXT_OR_NULL, 0),
+	OPTIONAL("formula", formula, TEXT_OR_NULL, 0),
+	OPTIONAL("limiter", limiter, TEXT_OR_NULL, 0),
+	OPTIONAL("period_ns", period_ns, WHOLE, NAN),
+	OPTIONAL("burst_ns", burst_ns, WHOLE, NAN),
+	OPTIONAL("window_ns", window_ns, WHOLE, NAN),
+	OPTIONAL("global_per_s", global_per_s, REAL, NAN),
+	OPTIONAL("regulator_cpu", regulator_cpu, WHOLE, NAN),
+	OPTIONAL("runtime_ns", runtime_ns, WHOLE, NAN),
+	OPTIONAL("longest_gap_ns", longest_gap_ns, WHOLE, NAN),
+	OPTIONAL("exit_status", exit_status, WHOLE, NAN),
+	OPTIONAL("statistic", statistic, TEXT_OR_NULL, 0),
+	RESULT_WORDS,
+	LIST("points", points, regulation_point_schema, .is_main = true),
+	LIST("subjects", subjects, regulation_subject_schema, .is_main = true),
+	LIST("timeline", timeline, regulation_moment_schema, .is_main = true),
+	{ 0 },
+};
+#undef RECORD
+
+const struct result_kind regulate_kind = {
+	.name = "regulate",
+	.bytes = sizeof(struct regulation_result),
+	.schema = regulation_schema,
 };
 
 enum study regulation_study(const struct regulation_result *regulation)

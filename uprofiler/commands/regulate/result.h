@@ -1,19 +1,10 @@
 /* The records of regulation. Rates are in the result's unit, and what does not apply is NAN. */
 #pragma once
 
-#include "result/schema.h"
+#include "regulator/config.h"
+#include "render/view.h"
+#include "result/result.h"
 #include "stats/compare.h"
-
-enum study {
-	STUDY_NONE,
-	STUDY_ACCURACY,
-	STUDY_OVERHEAD,
-	STUDY_SLOWDOWN,
-	STUDY_ISOLATION,
-};
-
-/* Ends with NULL. */
-extern const char *const study_names[];
 
 struct regulation_subject {
 	double cpu, pid;
@@ -41,6 +32,7 @@ struct regulation_moment {
 };
 
 struct regulation_result {
+	struct result head;
 	char *experiment, *unit, *policy, *source, *model, *formula, *limiter, *statistic;
 	double period_ns, burst_ns, window_ns, global_per_s, regulator_cpu;
 	double runtime_ns, longest_gap_ns, exit_status;
@@ -49,8 +41,9 @@ struct regulation_result {
 	VEC(struct regulation_moment) timeline;
 };
 
-extern const struct field regulation_schema[], regulation_subject_schema[],
-	regulation_point_schema[], regulation_moment_schema[];
+extern const struct result_kind regulate_kind;
+
+void regulate_describe(struct view *view, const struct result *head);
 
 /* One that this release does not know counts as STUDY_SLOWDOWN. */
 enum study regulation_study(const struct regulation_result *regulation);

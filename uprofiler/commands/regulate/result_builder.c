@@ -7,21 +7,20 @@
 #define OVERSHOOT_HINT "a longer run or a shorter --period evens out an overshoot"
 #define LEAK_HINT "the kernel leaves other threads 5% of a throttled core; raise the budget"
 
-struct error *account_open(const struct setup *setup, struct result *result)
+struct error *account_open(const struct setup *setup, struct regulation_result *result)
 {
 	const struct mandate *mandate = &setup->mandate;
-	struct regulation_result *regulation = &result->regulation;
 	bool polls = mandate->policy == POLICY_MEMPOL;
 	struct model model;
 
-	result->kind = RESULT_REGULATE;
-	machine_record_init_shared(&result->machine);
+	machine_record_init_monotonic(&result->head.machine);
 	if (mandate->child.program) {
-		result->target.program = text_utf8(mandate->child.program);
-		word_list_add(&result->target.args, mandate->child.args);
+		result->head.target.program = text_utf8(mandate->child.program);
+		word_list_add(&result->head.target.args, mandate->child.args);
 	}
 
-	*regulation = (struct regulation_result){
+	*result = (struct regulation_result){
+		.head = result->head,
 		.experiment = mandate->study ? xstrdup(study_names[mandate->study]) : NULL,
 		.unit = xstrdup(mandate->source == SOURCE_EVENT ? "events" : "bytes"),
 		.policy = xstrdup(policy_names[mandate->policy]),
@@ -43,8 +42,8 @@ struct error *account_open(const struct setup *setup, struct result *result)
 
 	AUTO_FREE char *formula = model_formula(&model);
 
-	regulation->model = xstrdup(model.name);
-	regulation->formula = text_utf8(formula);
+	result->model = xstrdup(model.name);
+	result->formula = text_utf8(formula);
 	return NULL;
 }
 
@@ -63,40 +62,38 @@ static void doubt_spender(const struct spender *spender, warning_list *warnings)
 			    "some of the program's counts were lost");
 }
 
-void account_method(const struct round *round, struct result *result)
+void account_method(const struct round *round, struct regulation_result *result)
 {
 	const struct regulator *regulator = &round->regulator;
-	struct regulation_result *regulation = &result->regulation;
 
 	vec_each(spender, &regulator->spenders)
-		doubt_spender(spender, &result->warnings);
+		doubt_spender(spender, &result->head.warnings);
 	if (!regulator->spenders.count || round->setup->mandate.policy != POLICY_MEMPOL ||
 	    round->setup->mandate.study == STUDY_OVERHEAD)
 		return;
-	regulation->burst_ns = (double)(regulator->all.spec.depth * regulator->spec.period_ns);
-	regulation->longest_gap_ns =
-		fmax(regulation->longest_gap_ns, (double)regulator->longest_gap_ns);
+	result->burst_ns = (double)(regulator->all.spec.depth * regulator->spec.period_ns);
+	result->longest_gap_ns = fmax(result->longest_gap_ns, (double)regulator->longest_gap_ns);
 	if ((double)regulator->missed_periods > MOST_MISSED_SHARE * (double)regulator->periods &&
 	    round->runtime_ns > HISTORY_WINDOW_NS)
-		warning_add(&result->warnings, "late",
+		warning_add(&result->head.warnings, "late",
 			    "keep other work off the regulator's core, or give a longer --period",
 			    "the regulator missed %.0f%% of its polls, and once came %s late",
 			    100 * (double)regulator->missed_periods / (double)regulator->periods,
 			    text_duration((double)regulator->longest_gap_ns).text);
 }
 
-static void add_timeline(struct regulation_result *regulation, const struct history *history)
+static void add_timeline(struct regulation_result *result, const struct history *history)
 {
-	int64_t subject = (int64_t)regulation->subjects.count;
+	int64_t subject = (int64_t)result->subjects.count;
 	struct history_mark before = { 0 };
 
 	vec_each(mark, &history->timeline) {
-		vec_push(&regulation->timeline, subject, (double)mark->time_ns,
+		vec_push(&result->timeline, subject, (double)mark->time_ns,
 			 history_rate(before, *mark));
 		before = *mark;
 	}
 	if (!history->timeline.count)
-		vec_push(&regulation->timeline, subject, (double)history->last.time_ns,
+		vec_push(&result->timeline, subject, (double)history->last.time_ns,
 			 history_rate(before, history->last));
 }
 
@@ -109,7 +106,7 @@ static struct regulation_subject subject_of(const struct round *round, size_t in
 
 	return (struct regulation_subject){
 		.cpu = spender->cpu == CPU_ANY ? NAN : (double)spender->cpu,
-		.pid = round->child.pid ? (double)round->child.pid : NAN,
+		.pid = round->child.spawn.pid ? (double)round->child.spawn.pid : NAN,
 		.op = stress ? xstrdup(access_op_names[stress->load.op]) : NULL,
 		.budget_per_s = spender->per_s,
 		.achieved_per_s = history_rate((struct history_mark){ 0 }, spender->history.last),
@@ -123,22 +120,21 @@ static struct regulation_subject subject_of(const struct round *round, size_t in
 	};
 }
 
-void account_subjects(const struct round *round, struct result *result)
+void account_subjects(const struct round *round, struct regulation_result *result)
 {
-	struct regulation_result *regulation = &result->regulation;
 
-	regulation->global_per_s = round->spec.global_per_s ?: NAN;
-	regulation->runtime_ns = (double)round->runtime_ns;
+	result->global_per_s = round->spec.global_per_s ?: NAN;
+	result->runtime_ns = (double)round->runtime_ns;
 	if (round->leash.ended)
-		regulation->exit_status = round->leash.exit_status;
+		result->exit_status = round->leash.exit_status;
 	for (size_t i = 0; i < round->regulator.spenders.count; i++) {
 		struct regulation_subject subject = subject_of(round, i);
 
-		add_timeline(regulation, &round->regulator.spenders.at[i].history);
-		vec_append(&regulation->subjects, subject);
+		add_timeline(result, &round->regulator.spenders.at[i].history);
+		vec_append(&result->subjects, subject);
 		if (subject.achieved_per_s >
 		    MOST_EXCESS * (round->spec.global_per_s ?: subject.budget_per_s))
-			warning_add(&result->warnings, "exceeded",
+			warning_add(&result->head.warnings, "exceeded",
 				    round->regulator.spenders.at->holder ? LEAK_HINT :
 									   OVERSHOOT_HINT,
 				    "the run ended at %.0f%% of its budget",

@@ -66,13 +66,13 @@ static void align_function(struct aligned_profiles *aligned, const struct site *
 	}
 }
 
-struct aligned_profiles sites_align(const struct result *first, const struct result *second)
+struct aligned_profiles sites_align(const struct profile *first, const struct profile *second)
 {
 	struct aligned_profiles aligned = { .sides = { *first, *second } };
 	site_list sites AUTO_VEC = { 0 };
 
 	for (int side = 0; side < 2; side++) {
-		struct result *copy = &aligned.sides[side];
+		struct profile *copy = &aligned.sides[side];
 
 		memset(&copy->pages, 0, sizeof(copy->pages));
 		vec_each(page, &(side ? second : first)->pages)

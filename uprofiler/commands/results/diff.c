@@ -1,30 +1,36 @@
-#include "cli/console.h"
-#include "output/document.h"
-#include "result/csv.h"
+/* bbprof diff says what changed between two profiles. */
+#include "commands/results/profile_diff.h"
+#include "commands/results/result_set.h"
 
-struct both {
-	struct result profiles[2];
+struct diff_options {
+	struct result_set_options common;
+	enum grouping grouping;
 };
 
-static void both_deinit(struct both *both)
-{
-	result_deinit(&both->profiles[0]);
-	result_deinit(&both->profiles[1]);
-}
+#define OPTIONS struct diff_options
+static const struct cli_option option_table[] = {
+	CHOICE("by", "page|object|region", grouping, grouping_names, "what a row stands for"),
+	OPTION_GROUP(result_set_options, common),
+	OPTION_GROUP(format_options, common.cli),
+	OPTION_GROUP(row_options, common.cli),
+	{ 0 },
+};
 
-static void warn_of_method(const struct result *a, const struct result *b)
+static void warn_of_method(const struct profile *a, const struct profile *b)
 {
 	const char *difference = NULL;
 
-	if (result_is_legacy(a) != result_is_legacy(b))
+	if (profile_is_legacy(a) != profile_is_legacy(b))
 		difference = "from bbprof and from the original BBProf, whose pages have no names";
-	else if (strcmp(a->target.function, b->target.function) != 0)
+	else if (strcmp(a->head.target.function, b->head.target.function) != 0)
 		difference = "of different functions";
-	else if (strcmp(a->backend, b->backend) != 0 || strcmp(a->mode, b->mode) != 0)
+	else if (strcmp(a->method.backend, b->method.backend) != 0 ||
+		 strcmp(a->method.mode, b->method.mode) != 0)
 		difference = "from different back ends or modes";
-	else if (a->machine.page_bytes != b->machine.page_bytes)
+	else if (a->head.machine.page_bytes != b->head.machine.page_bytes)
 		difference = "for different page sizes";
-	else if (result_regions(a) != result_regions(b) || !a->complete || !b->complete)
+	else if (method_regions(&a->method) != method_regions(&b->method) || !a->head.complete ||
+		 !b->head.complete)
 		difference = "of different regions, or incomplete";
 
 	AUTO_FREE char *message = difference ? xasprintf("the profiles are %s", difference) : NULL;
@@ -34,33 +40,23 @@ static void warn_of_method(const struct result *a, const struct result *b)
 				      "a difference may come from that, and not from the program");
 }
 
-static struct error *run_diff(const struct options *options)
+static struct error *run_diff(void *parsed)
 {
-	CLEANUP(both_deinit) struct both both = { 0 };
+	const struct diff_options *options = parsed;
+	const struct cli *cli = &options->common.cli;
+	CLEANUP(result_set_deinit) struct result_set set = { 0 };
+	CLEANUP(view_deinit) struct view view = { .options = cli->view };
+	struct profile *first, *second;
 
-	for (size_t i = 0; i < 2; i++) {
-		TRY(result_load_in_mode(&both.profiles[i], options->operands.at[i],
-					options->legacy_mode));
-		TRY(result_check_kind(&both.profiles[i], RESULT_PROFILE, options->operands.at[i]));
-	}
+	TRY(result_set_load(&set, &options->common, NULL));
+	TRY(profile_of(set.results[0], cli->operands.at[0], &first));
+	TRY(profile_of(set.results[1], cli->operands.at[1], &second));
 
-	CLEANUP(diff_deinit)
-	struct diff diff = diff_profiles(&both.profiles[0], &both.profiles[1], options->grouping);
-	struct table_style style = console_table_style(options);
+	CLEANUP(diff_deinit) struct diff diff = diff_profiles(first, second, options->grouping);
 
-	if (options->format == FORMAT_JSON) {
-		json_t *document = schema_to_json(diff_schema, &diff, document_new("diff"));
-
-		json_object_set_new(document, "by", json_string(grouping_names[diff.grouping]));
-		document_print(DOCUMENT_ADD_LIST(document, "changes", change_schema, &diff.changes),
-			       stdout);
-	} else if (options->format == FORMAT_CSV) {
-		CSV_PRINT_LIST(change_schema, &diff.changes, stdout);
-	} else {
-		table_print_diff(both.profiles, &diff, &style, stdout);
-	}
-	fflush(stdout);
-	warn_of_method(&both.profiles[0], &both.profiles[1]);
+	diff_describe(&view, first, second, &diff);
+	cli_print_record(cli, "diff", diff_schema, &diff, &view);
+	warn_of_method(first, second);
 	return NULL;
 }
 
@@ -69,8 +65,8 @@ const struct command diff_command = {
 	.operands = "RESULT RESULT",
 	.summary = "say what changed between two profiles",
 	.example = "before.json after.json --by object",
-	.groups = OPTIONS_LEGACY | OPTIONS_FORMAT | OPTIONS_ROWS | OPTIONS_DIFF,
-	.least_operands = 2,
-	.most_operands = 2,
+	COMMAND_OPTIONS(option_table),
+	.min_operands = 2,
+	.max_operands = 2,
 	.run = run_diff,
 };

@@ -1,39 +1,83 @@
+/* bbprof plot draws saved results as one picture. */
 #include "cli/save.h"
 #include "commands/results/result_set.h"
+#include "experiment/options.h"
 #include "render/gnuplot.h"
 
-static void keep_regions(struct result *result, unsigned int regions)
+struct plot_options {
+	struct result_set_options common;
+	const char *view; /* the name of the plots to draw, or "both" */
+	unsigned int regions;
+};
+
+static const char *option_view(void *member, const char *text)
+{
+	static const char *const names[] = { "both", "importance", "address", NULL };
+
+	return option_match_name(member, text, names) ? NULL : "both|importance|address";
+}
+
+#define OPTIONS struct plot_options
+static const struct cli_option option_table[] = {
+	OPTION("output", "FILE", common.cli.output, option_output,
+	       "picture, as .svg, .png or .pdf (the first result's name, as .svg)", .letter = 'o'),
+	OPTION_GROUP(result_set_options, common),
+	OPTION("view", "both|importance|address", view, option_view, "which panels a profile gets"),
+	OPTION("regions", "LIST", regions, option_regions,
+	       "draw only the pages in these regions (all)"),
+	{ 0 },
+};
+
+static struct error *keep_regions(struct profile *profile, unsigned int regions, const char *path)
 {
 	size_t kept = 0;
 
-	vec_each(page, &result->pages) {
+	vec_each(page, &profile->pages) {
 		if (regions & 1U << page->region)
-			result->pages.at[kept++] = *page;
+			profile->pages.at[kept++] = *page;
 		else
 			page_record_deinit(page);
 	}
-	result->pages.count = kept;
+	profile->pages.count = kept;
+	return kept ? NULL :
+		      error_new(STATUS_USAGE, "\"bbprof show\" lists its regions",
+				"%s has no pages to draw", path);
 }
 
-static struct error *run_plot(const struct options *options)
+/* A plot without a name is always kept. */
+static void keep_plots(struct view *view, const char *name)
 {
-	CLEANUP(gallery_deinit) struct gallery gallery = { 0 };
-	AUTO_FREE char *beside = save_path_beside(options->operands.at[0], ".svg");
-	const char *picture = options->output ?: beside;
-	struct console console;
+	size_t kept = 0;
+
+	vec_each(plot, &view->plots) {
+		if (!plot->name || strcmp(name, "both") == 0 || strcmp(name, plot->name) == 0)
+			view->plots.at[kept++] = *plot;
+		else
+			plot_deinit(plot);
+	}
+	view->plots.count = kept;
+}
+
+static struct error *run_plot(void *parsed)
+{
+	struct plot_options *options = parsed;
+	struct cli *cli = &options->common.cli;
+	CLEANUP(result_set_deinit) struct result_set set = { 0 };
+	AUTO_FREE char *beside = save_path_beside(cli->operands.at[0], ".svg");
+	const char *picture = cli->output ?: beside;
 
 	TRY(gnuplot_check_path(picture));
-	TRY(gallery_load(&gallery, options, picture));
-	for (size_t i = 0; i < options->operands.count; i++) {
-		keep_regions(&gallery.results[i], options->rig.regions);
-		if (gallery.results[i].kind == RESULT_PROFILE && !gallery.results[i].pages.count)
-			return error_new(STATUS_USAGE, "\"bbprof show\" lists its regions",
-					 "%s has no pages to draw", options->operands.at[i]);
+	TRY(result_set_load(&set, &options->common, picture));
+	for (size_t i = 0; i < set.count; i++) {
+		if (set.results[i]->kind == &profile_kind)
+			TRY(keep_regions((struct profile *)set.results[i], options->regions,
+					 cli->operands.at[i]));
 	}
-	TRY(plot_draw(gallery.inputs, options->operands.count, options->view, picture,
-		      &options->rig.target.inheritance->signals));
-	console_init(&console, options);
-	console_note(&console, "saved %s", picture);
+	result_set_describe(&set, cli);
+	for (size_t i = 0; i < set.count; i++)
+		keep_plots(&set.views[i], options->view);
+	TRY(gnuplot_save(set.views, set.count, picture, &cli->inheritance->signals));
+	console_note(&cli->console, "saved %s", picture);
 	return NULL;
 }
 
@@ -42,8 +86,8 @@ const struct command plot_command = {
 	.operands = "RESULT... (up to 32)",
 	.summary = "draw saved results; ranking curves are overlaid",
 	.example = "small.json large.json -o curves.pdf",
-	.groups = OPTIONS_LEGACY | OPTIONS_PLOT,
-	.least_operands = 1,
-	.most_operands = GALLERY_MOST,
+	COMMAND_OPTIONS(option_table, .view = "both", .regions = REGIONS_ALL),
+	.min_operands = 1,
+	.max_operands = MAX_RESULTS,
 	.run = run_plot,
 };

@@ -24,7 +24,7 @@ static void pairing_deinit(struct pairing *pairing)
 	vec_free(&pairing->pairs);
 }
 
-static struct pairing pair_up(const struct result *first, const struct result *second,
+static struct pairing pair_up(const struct profile *first, const struct profile *second,
 			      enum grouping grouping, bool across_builds)
 {
 	struct pairing pairing = { .totals = { totals_of(first, grouping, across_builds),
@@ -141,18 +141,18 @@ static struct service serve(struct pairing *pairing, int server)
 	return (struct service){ pages, fmin(gather(pairing, server, !server, &pages) / best, 1) };
 }
 
-static bool is_same_build(const struct result *first, const struct result *second)
+static bool is_same_build(const struct profile *first, const struct profile *second)
 {
-	vec_each(build, &first->target.build_ids) {
-		const char *other = result_build_id(second, build->mapping);
+	vec_each(build, &first->method.build_ids) {
+		const char *other = method_build_id(&second->method, build->mapping);
 
-		if (other ? strcmp(other, build->id) != 0 : build == first->target.build_ids.at)
+		if (other ? strcmp(other, build->id) != 0 : build == first->method.build_ids.at)
 			return false;
 	}
 	return true;
 }
 
-struct diff diff_profiles(const struct result *first, const struct result *second,
+struct diff diff_profiles(const struct profile *first, const struct profile *second,
 			  enum grouping grouping)
 {
 	struct diff diff = { .same_build = is_same_build(first, second) };

@@ -27,6 +27,10 @@ struct diff {
 };
 
 /* By default by page for one build, and by object for two. */
-struct diff diff_profiles(const struct result *first, const struct result *second,
+struct diff diff_profiles(const struct profile *first, const struct profile *second,
 			  enum grouping grouping);
 void diff_deinit(struct diff *diff);
+
+extern const struct field diff_schema[];
+void diff_describe(struct view *view, const struct profile *first, const struct profile *second,
+		   const struct diff *diff);

@@ -1,33 +1,39 @@
-#include "render/html_report.h"
-
+/* bbprof report writes one HTML page about saved results. */
 #include "cli/save.h"
 #include "commands/results/result_set.h"
+#include "render/html.h"
 #include "util/file.h"
-#include "util/text.h"
 
-static struct error *run_report(const struct options *options)
+#define OPTIONS struct result_set_options
+static const struct cli_option option_table[] = {
+	OPTION("output", "FILE", cli.output, option_output,
+	       "page (the first result's name, as .html)", .letter = 'o'),
+	{ .group = result_set_options },
+	{ 0 },
+};
+
+static struct error *run_report(void *parsed)
 {
-	CLEANUP(gallery_deinit) struct gallery gallery = { 0 };
+	struct result_set_options *options = parsed;
+	struct cli *cli = &options->cli;
+	CLEANUP(result_set_deinit) struct result_set set = { 0 };
 	CLEANUP(replacement_deinit) struct replacement file = { 0 };
 	CLEANUP(warning_list_deinit) warning_list warnings = { 0 };
-	AUTO_FREE char *beside = save_path_beside(options->operands.at[0], ".html");
-	const char *path = options->output ?: beside;
-	struct console console;
+	AUTO_FREE char *beside = save_path_beside(cli->operands.at[0], ".html");
+	const char *path = cli->output ?: beside;
 
-	TRY(gallery_load(&gallery, options, path));
+	TRY(result_set_load(&set, options, path));
 	if (text_ends_with(path, ".json"))
 		return error_new(STATUS_USAGE, "end the name after -o in .html",
 				 "%s is the name of a result, and a report is HTML", path);
 	TRY(replacement_init(&file, path));
-	report_write(gallery.inputs, options->operands.count,
-		     &options->rig.target.inheritance->signals, file.stream, &warnings);
+	result_set_describe(&set, cli);
+	html_render(set.views, set.count, &cli->inheritance->signals, file.stream, &warnings);
 	TRY(signals_check());
 	/* Anything but an earlier report may be the only copy of the user's work. */
-	TRY(replacement_commit(&file, !file_head_has(path, REPORT_MARK)));
-	vec_each(warning, &warnings)
-		console_print_warning(warning->message, warning->hint);
-	console_init(&console, options);
-	console_note(&console, "saved %s", path);
+	TRY(replacement_commit(&file, !file_head_has(path, HTML_MARK)));
+	console_print_warnings(&warnings);
+	console_note(&cli->console, "saved %s", path);
 	return NULL;
 }
 
@@ -36,8 +42,8 @@ const struct command report_command = {
 	.operands = "RESULT... (up to 32)",
 	.summary = "write one HTML page about saved results",
 	.example = "bbprof-profile.json bbprof-rank.json -o app.html",
-	.groups = OPTIONS_LEGACY | OPTIONS_REPORT,
-	.least_operands = 1,
-	.most_operands = GALLERY_MOST,
+	COMMAND_OPTIONS(option_table, .cli.view.detailed = true),
+	.min_operands = 1,
+	.max_operands = MAX_RESULTS,
 	.run = run_report,
 };

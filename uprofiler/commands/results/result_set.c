@@ -1,14 +1,20 @@
 #include "commands/results/result_set.h"
 
 #include "cli/save.h"
-#include "util/text.h"
+
+#define OPTIONS struct result_set_options
+const struct cli_option result_set_options[] = {
+	CHOICE("mode", "keep|drop", legacy_mode, mode_names,
+	       "how a profile of the original BBProf was measured: -m c, or -m nc (keep)"),
+	{ 0 },
+};
 
 /* A result goes by its file's name, with the folder if that is what tells it from another. */
-static char *label_of(const struct options *options, const char *path)
+static char *label_of(const struct cli *cli, const char *path)
 {
 	const char *name = text_basename(path);
 
-	vec_each(other, &options->operands) {
+	vec_each(other, &cli->operands) {
 		if (*other != path && strcmp(text_basename(*other), text_basename(path)) == 0)
 			name = path;
 	}
@@ -16,24 +22,38 @@ static char *label_of(const struct options *options, const char *path)
 			 name);
 }
 
-struct error *gallery_load(struct gallery *gallery, const struct options *options,
-			   const char *output)
+struct error *result_set_load(struct result_set *set, const struct result_set_options *options,
+			      const char *output)
 {
-	for (size_t i = 0; i < options->operands.count; i++) {
-		const char *path = options->operands.at[i];
+	const struct cli *cli = &options->cli;
+	result_kind_list kinds AUTO_VEC = cli_result_kinds(cli);
 
-		TRY(save_check_spares(output, path));
-		TRY(result_load_in_mode(&gallery->results[i], path, options->legacy_mode));
-		gallery->inputs[i] =
-			(struct plot_input){ &gallery->results[i], label_of(options, path) };
+	vec_each(path, &cli->operands) {
+		struct result_source source = { *path, options->legacy_mode ?
+							       mode_names[options->legacy_mode] :
+							       NULL };
+
+		if (output)
+			TRY(save_check_spares(output, *path));
+		set->labels[set->count] = label_of(cli, *path);
+		TRY(result_load_any(kinds.at, &source, &set->results[set->count++]));
 	}
 	return NULL;
 }
 
-void gallery_deinit(struct gallery *gallery)
+void result_set_describe(struct result_set *set, const struct cli *cli)
 {
-	for (size_t i = 0; i < GALLERY_MOST; i++) {
-		result_deinit(&gallery->results[i]);
-		free((char *)gallery->inputs[i].label);
+	for (size_t i = 0; i < set->count; i++) {
+		set->views[i] = cli_view(cli, set->results[i]);
+		set->views[i].label = set->labels[i];
+	}
+}
+
+void result_set_deinit(struct result_set *set)
+{
+	for (size_t i = 0; i < set->count; i++) {
+		view_deinit(&set->views[i]);
+		result_free(&set->results[i]);
+		free(set->labels[i]);
 	}
 }

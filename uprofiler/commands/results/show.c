@@ -1,47 +1,95 @@
-#include "cli/console.h"
-#include "output/document.h"
-#include "result/csv.h"
+/* bbprof show prints a saved result. */
+#include "commands/results/result_set.h"
+#include "experiment/profile_totals.h"
 
-static void print_totals(const struct options *options, const struct result *profile)
+#define ROW_KINDS "page|object|region|thread|function|block"
+
+struct show_options {
+	struct result_set_options common;
+	const char *rank_by; /* or NULL */
+};
+
+static const char *option_by(void *member, const char *text)
 {
-	CLEANUP(totals_deinit) total_list totals = totals_of(profile, options->grouping, false);
-	struct table_style style = console_table_style(options);
+	static const char *const names[] = { "page",	 "object", "region", "thread",
+					     "function", "block",  NULL };
 
-	if (options->format == FORMAT_JSON) {
-		json_t *document = document_new("totals");
-
-		json_object_set_new(document, "by", json_string(grouping_names[options->grouping]));
-		document_print(DOCUMENT_ADD_LIST(document, "totals", total_schema, &totals),
-			       stdout);
-	} else if (options->format == FORMAT_CSV) {
-		CSV_PRINT_LIST(total_schema, &totals, stdout);
-	} else {
-		table_print_totals(profile, options->grouping, &style, stdout);
-	}
-	fflush(stdout);
-	console_print_warnings(options, profile);
+	return option_match_name(member, text, names) ? NULL : ROW_KINDS;
 }
 
-static struct error *run_show(const struct options *options)
-{
-	CLEANUP(result_deinit) struct result result = { 0 };
+#define OPTIONS struct show_options
+static const struct cli_option option_table[] = {
+	OPTION("by", ROW_KINDS, common.cli.view.by, option_by,
+	       "what a row stands for; the last three are for a result of roi"),
+	OPTION_GROUP(result_set_options, common),
+	OPTION("rank-by", "NAME", rank_by, option_text,
+	       "order the pages by an event or a phase (time)"),
+	OPTION_GROUP(format_options, common.cli),
+	OPTION_GROUP(row_options, common.cli),
+	{ 0 },
+};
 
-	TRY(result_load_in_mode(&result, options->operands.at[0], options->legacy_mode));
-	if (options->order_given) {
-		TRY(result_check_kind(&result, RESULT_PROFILE, options->operands.at[0]));
-		TRY(result_rank_by(&result, options->rig.rank_by));
+struct totals_listing {
+	enum grouping grouping;
+	total_list totals;
+};
+
+#define RECORD struct total
+static const struct field total_schema[] = {
+	REQUIRED("name", name, TEXT),
+	REQUIRED("region", region, ENUM, .names = region_names),
+	REQUIRED("share", share, REAL),
+	REQUIRED("pages", pages, COUNT),
+	REQUIRED("significant_pages", significant_pages, COUNT),
+	REQUIRED("impact", impact.value, REAL),
+	REQUIRED("impact_low", impact.low, REAL),
+	REQUIRED("impact_high", impact.high, REAL),
+	{ 0 },
+};
+#undef RECORD
+
+#define RECORD struct totals_listing
+static const struct field listing_schema[] = {
+	FIELD("by", grouping, ENUM, .names = grouping_names),
+	LIST("totals", totals, total_schema, .is_main = true),
+	{ 0 },
+};
+#undef RECORD
+
+static void print_totals(const struct cli *cli, const struct profile *profile,
+			 enum grouping grouping)
+{
+	CLEANUP(totals_deinit) total_list totals = totals_of(profile, grouping, false);
+	CLEANUP(view_deinit) struct view view = cli_view(cli, &profile->head);
+
+	cli_print_record(cli, "totals", listing_schema,
+			 &(struct totals_listing){ grouping, totals }, &view);
+	console_print_warnings(&profile->head.warnings);
+}
+
+static struct error *run_show(void *parsed)
+{
+	const struct show_options *options = parsed;
+	const struct cli *cli = &options->common.cli;
+	const char *path = cli->operands.at[0];
+	int grouping = parse_choice(cli->view.by ?: "page", grouping_names);
+	CLEANUP(result_set_deinit) struct result_set set = { 0 };
+	struct profile *profile;
+
+	TRY(result_set_load(&set, &options->common, NULL));
+	if (options->rank_by) {
+		TRY(profile_of(set.results[0], path, &profile));
+		TRY(profile_rank_by(profile, options->rank_by));
 	}
-	if (options->breakdown && result.kind != RESULT_ROI)
-		return error_new(STATUS_USAGE, "name a file that \"bbprof roi\" wrote",
-				 "%s has no %s", options->operands.at[0],
-				 breakdown_keys[options->breakdown]);
-	if (options->grouping <= BY_PAGE ||
-	    (options->grouping == BY_REGION && result.kind == RESULT_ROI)) {
-		console_print_result(options, &result);
+	if (grouping == BY_PAGE || cli_chosen_list(cli, set.results[0])) {
+		cli_print_result(cli, set.results[0]);
 		return NULL;
 	}
-	TRY(result_check_kind(&result, RESULT_PROFILE, options->operands.at[0]));
-	print_totals(options, &result);
+	if (grouping < 0)
+		return error_new(STATUS_USAGE, "name a file that \"bbprof roi\" wrote",
+				 "%s has no %ss", path, cli->view.by);
+	TRY(profile_of(set.results[0], path, &profile));
+	print_totals(cli, profile, grouping);
 	return NULL;
 }
 
@@ -50,8 +98,8 @@ const struct command show_command = {
 	.operands = "RESULT",
 	.summary = "print a saved result",
 	.example = "bbprof-profile.json --by object",
-	.groups = OPTIONS_LEGACY | OPTIONS_FORMAT | OPTIONS_ROWS | OPTIONS_GROUP | OPTIONS_ORDER,
-	.least_operands = 1,
-	.most_operands = 1,
+	COMMAND_OPTIONS(option_table),
+	.min_operands = 1,
+	.max_operands = 1,
 	.run = run_show,
 };

@@ -49,22 +49,20 @@ static void take_point(struct memory_limits *limits, const struct bench_record *
 		limits->write_bytes_per_s = fmin(limits->write_bytes_per_s, rate);
 }
 
-struct error *bound_find_limits(const struct result *membench, const char *name,
+struct error *bound_find_limits(const struct bench_result *bench, const char *name,
 				struct memory_limits *limits)
 {
 	const char *remedy = "run \"bbprof membench\" with no other words, and name its result";
-	const struct bench_result *bench = &membench->bench;
 	const char *pool = bench->points.count ? bench->points.at->pool : "default";
 
 	*limits = (struct memory_limits){ NAN, NAN, NAN, NAN, NAN };
-	TRY(result_check_kind(membench, RESULT_MEMBENCH, name));
 	vec_each(point, &bench->points)
 		pool = strcmp(point->pool, "default") == 0 ? point->pool : pool;
 	vec_each(point, &bench->points) {
 		if (reaches_memory(bench, point, pool))
 			take_point(limits, point);
 	}
-	if (warning_exists(&membench->warnings, "fits_cache"))
+	if (warning_exists(&bench->head.warnings, "fits_cache"))
 		return error_new(STATUS_USAGE, remedy, "%s measured a cache, and not memory", name);
 	if (!(limits->read_bytes_per_s > 0))
 		return error_new(STATUS_USAGE, remedy, "%s has no bandwidth of sequential reads",

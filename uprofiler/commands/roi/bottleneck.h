@@ -1,7 +1,8 @@
 /* Says what limits each region, by comparing it with what membench found that memory can do. */
 #pragma once
 
-#include "result/result.h"
+#include "commands/roi/result.h"
+#include "membench_result/membench_result.h"
 
 /* Of one core alone, but for the last. NAN if it was not measured. */
 struct memory_limits {
@@ -11,6 +12,6 @@ struct memory_limits {
 };
 
 /* @name is that of the file, for messages. */
-FALLIBLE bound_find_limits(const struct result *membench, const char *name,
+FALLIBLE bound_find_limits(const struct bench_result *bench, const char *name,
 			   struct memory_limits *limits);
 void bound_judge(const struct memory_limits *limits, struct traffic_record *region);

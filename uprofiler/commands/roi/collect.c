@@ -35,7 +35,7 @@ static struct share take_share(const struct tally *tally, const struct harvest_s
 		own->timed += !own->open_counted;
 	}
 	share.span = (struct span){ (double)own->first_ns, (double)own->last_ns };
-	share.extrapolation = estimate_scale(own);
+	share.extrapolation = estimate_extrapolation(own);
 	return share;
 }
 

@@ -1,8 +1,10 @@
 #include <sys/ioctl.h>
 
+#include "cli/save.h"
 #include "commands/roi/bottleneck.h"
+#include "commands/roi/monitor.h"
 #include "commands/roi/tables.h"
-#include "experiment/experiment_command.h"
+#include "result/read.h"
 #include "util/clock.h"
 
 #define DEFAULT_MEMBENCH "bbprof-membench.json"
@@ -10,37 +12,85 @@
 #define PATIENCE_NS (3 * NS_PER_S)
 #define ERASE_BELOW "\033[J"
 
+struct roi_options {
+	struct cli cli;
+	struct watch_spec spec;
+	const char *membench; /* or NULL */
+};
+
+static const char *option_by(void *member, const char *text)
+{
+	return option_match_name(member, text, breakdown_names) ? NULL :
+								  "region|thread|function|block";
+}
+
+static const char *option_sample(void *member, const char *text)
+{
+	return parse_integer(text, 1, UINT32_MAX, member) ?
+		       NULL :
+		       "a number from 1, such as 100 for 1% of the calls";
+}
+
+static const char *option_interval(void *member, const char *text)
+{
+	uint64_t *ns = member;
+
+	return parse_duration(text, ns) && *ns >= 100 * NS_PER_US ?
+		       NULL :
+		       "a time from 100us, such as 50ms";
+}
+
+#define OPTIONS struct roi_options
+static const struct cli_option option_table[] = {
+	OPTION_GROUP(output_options, cli),
+	OPTION("by", "region|thread|function|block", cli.view.by, option_by,
+	       "what a row stands for"),
+	OPTION("sample", "N", spec.period, option_sample, "count one call in N of each region (1)"),
+	FLAG("live", spec.live, "show the bandwidth while the program runs"),
+	OPTION("interval", "TIME", spec.interval_ns, option_interval,
+	       "the step of the plot (10ms) and of --live (500ms)"),
+	OPTION("membench", "FILE", membench, option_file,
+	       "compare with this memory (bbprof-membench.json, if it is there)"),
+	OPTION("events", "LIST", spec.events, option_names,
+	       "count these perf events in each region"),
+	OPTION("seed", "N", cli.seed, option_seed, "for the random choices (random)"),
+	OPTION_GROUP(result_options, cli),
+	OPTION_GROUP(row_options, cli),
+	{ 0 },
+};
+
 /* The cursor waits above the frame, so that the program's own output is never erased. */
-static void draw(const struct console *console, const struct traffic_result *before,
+static void draw(const struct cli *cli, const struct traffic_result *before,
 		 const struct traffic_result *now)
 {
-	CLEANUP(grid_list_deinit) grid_list grids = { 0 };
+	const struct console *console = &cli->console;
+	CLEANUP(table_list_deinit) table_list tables = { 0 };
 	struct winsize size = { 0 };
 	AUTO_FREE char *text = NULL;
-	size_t bytes, rows = console->options->top ?: 20;
+	size_t bytes, rows = cli->view.rows ?: 20;
 	FILE *frame = xmemstream(&text, &bytes);
 
 	if (!ioctl(STDERR_FILENO, TIOCGWINSZ, &size) && size.ws_row > 5 && rows > size.ws_row - 5U)
 		rows = size.ws_row - 5U;
-	grid_add_traffic_change(&grids, before, now, rows);
+	traffic_add_live_table(&tables, before, now, rows);
 	fprintf(frame, "%s\n%s\n", console->on_terminal ? ERASE_BELOW "\033[?7l" : "",
-		grids.at->caption);
-	grid_print(grids.at, frame);
+		tables.at->caption);
+	text_render_table(tables.at, (struct text_style){ 0 }, frame);
 	if (console->on_terminal)
-		fprintf(frame, "\033[?7h\033[%zuA",
-			3 + grids.at->cells.count / grids.at->headings.count);
+		fprintf(frame, "\033[?7h\033[%zuA", 3 + table_rows(tables.at));
 	fclose(frame);
 	fputs(text, stderr);
 }
 
-static void follow(struct console *console, struct watch *watch)
+static void follow(struct cli *cli, struct watch *watch)
 {
-	CLEANUP(traffic_result_deinit) struct traffic_result before = { 0 };
+	struct console *console = &cli->console;
+	CLEANUP(result_deinit) struct traffic_result before = EMPTY_TRAFFIC;
 	uint64_t frame_ns = watch->spec.live ? watch->spec.interval_ns ?: FRAME_NS : PATIENCE_NS;
 	bool told = false;
 
 	while (watch_wait(watch, watch->now_ns - watch->start_ns + frame_ns), !watch->ended) {
-		struct traffic_result now = { 0 };
+		struct traffic_result now = EMPTY_TRAFFIC;
 
 		if (!watch->segment.processes.count && !told &&
 		    watch->now_ns - watch->start_ns >= PATIENCE_NS) {
@@ -51,8 +101,8 @@ static void follow(struct console *console, struct watch *watch)
 		if (!watch->spec.live || !watch->segment.processes.count)
 			continue;
 		watch_peek(watch, &now);
-		draw(console, &before, &now);
-		traffic_result_deinit(&before);
+		draw(cli, &before, &now);
+		result_deinit(&before);
 		before = now;
 	}
 	if (watch->spec.live)
@@ -60,61 +110,61 @@ static void follow(struct console *console, struct watch *watch)
 }
 
 /* A file that is only lying around is used if it fits, and is no error if it does not. */
-static struct error *load_limits(const struct options *options, const char **name,
+static struct error *load_limits(const struct roi_options *options, const char **name,
 				 struct memory_limits *limits)
 {
-	CLEANUP(result_deinit) struct result membench = { 0 };
-	const char *path = options->watch.membench ?: DEFAULT_MEMBENCH;
+	CLEANUP(result_deinit) struct bench_result membench = EMPTY_BENCH_RESULT;
+	const char *path = options->membench ?: DEFAULT_MEMBENCH;
 	struct error *error =
-		result_load(&membench, path) ?: bound_find_limits(&membench, path, limits);
+		result_load(&membench.head, &(struct result_source){ .path = path }) ?:
+			bound_find_limits(&membench, path, limits);
 
 	*name = error ? NULL : path;
-	if (options->watch.membench)
+	if (options->membench)
 		return error;
 	error_free(error);
 	return NULL;
 }
 
-static struct error *make_spec(const struct options *options, struct watch_spec *spec)
+static struct error *make_spec(const struct roi_options *options, struct watch_spec *spec)
 {
-	*spec = options->watch;
-	spec->program = options->operands.at[0];
-	spec->args = options->rig.target.args;
-	spec->seed = options->rig.seed;
-	spec->events = options->rig.target.events;
-	spec->inheritance = options->rig.target.inheritance;
-	spec->output = job_program_output(options);
+	*spec = options->spec;
+	spec->program = options->cli.operands.at[0];
+	spec->args = options->cli.args;
+	spec->seed = options->cli.seed;
+	spec->inheritance = options->cli.inheritance;
+	spec->output = cli_program_output(&options->cli);
 	if (spec->live && spec->period > 1)
 		return error_new(STATUS_USAGE, "leave --sample or --live out",
 				 "a program that is monitored counts every call");
 	return NULL;
 }
 
-static struct error *run_roi(const struct options *options)
+static struct error *run_roi(void *parsed)
 {
-	CLEANUP(result_deinit) struct result result = { 0 };
+	struct roi_options *options = parsed;
+	struct cli *cli = &options->cli;
+	CLEANUP(result_deinit) struct traffic_result result = EMPTY_TRAFFIC;
 	CLEANUP(watch_deinit) struct watch watch = { 0 };
-	const char *path = options->output ?: "bbprof-roi.json", *membench;
+	const char *path = cli->output ?: "bbprof-roi.json", *membench;
 	struct memory_limits limits;
 	struct watch_spec spec;
-	struct console console;
 
 	TRY(make_spec(options, &spec));
 	TRY(load_limits(options, &membench, &limits));
 	TRY(save_check_path(path, membench));
 	TRY(save_check_program(path, spec.program));
-	console_init(&console, options);
 	TRY(watch_start(&watch, &spec));
-	follow(&console, &watch);
+	follow(cli, &watch);
 	TRY(watch_conclude(&watch, &result));
 	if (membench) {
-		result.traffic.membench = text_utf8(membench);
-		result.traffic.memory_bytes_per_s = limits.read_bytes_per_s;
-		vec_each(region, &result.traffic.lists[BREAKDOWN_REGION])
+		result.membench = text_utf8(membench);
+		result.memory_bytes_per_s = limits.read_bytes_per_s;
+		vec_each(region, &result.lists[BREAKDOWN_REGION])
 			bound_judge(&limits, region);
 	}
-	TRY(save_present(&console, &result, path, result_save(&result, path, true), NULL));
-	return child_pass_status((int)result.traffic.exit_status);
+	TRY(save_and_present(cli, &result.head, path, NULL));
+	return child_pass_status((int)result.exit_status);
 }
 
 const struct command roi_command = {
@@ -122,8 +172,11 @@ const struct command roi_command = {
 	.operands = "PROGRAM [-- ARG...]",
 	.summary = "run a program that cc has built, and show the traffic of its regions",
 	.example = "./app --by function --membench bbprof-membench.json -- input.txt",
-	.groups = OPTIONS_ROI | OPTIONS_FORMAT | OPTIONS_ROWS,
-	.least_operands = 1,
-	.most_operands = 1,
+	.arguments = ARGUMENTS_FOR_PROGRAM,
+	COMMAND_OPTIONS(option_table),
+	.result = &roi_kind,
+	.describe = roi_describe,
+	.min_operands = 1,
+	.max_operands = 1,
 	.run = run_roi,
 };

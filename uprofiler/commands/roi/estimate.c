@@ -8,7 +8,7 @@
 #define COUNTERS 32
 #define INSTRUCTIONS_PER_COUNTER 2 /* as the pass charges them */
 
-struct extrapolation estimate_scale(const struct bbprof_tally *tally)
+struct extrapolation estimate_extrapolation(const struct bbprof_tally *tally)
 {
 	double all = (double)(tally->executions + tally->joins), counted = (double)tally->counted;
 

@@ -41,13 +41,13 @@ static struct error *launch(struct watch *watch)
 	TRY(child_init(&watch->child,
 		       &(struct child_spec){ spec->program, spec->args, spec->inheritance, variable,
 					     .output = spec->output }));
-	watch->start_ns = watch->now_ns = clock_shared_ns();
-	child_release(&watch->child);
+	watch->start_ns = watch->now_ns = clock_now_ns();
+	spawn_release(&watch->child.spawn);
 
-	struct error *error = child_check(&watch->child);
+	struct error *error = spawn_check(&watch->child.spawn);
 
 	if (error)
-		waitpid(watch->child.pid, NULL, 0);
+		waitpid(watch->child.spawn.pid, NULL, 0);
 	return error;
 }
 
@@ -72,10 +72,10 @@ void watch_wait(struct watch *watch, uint64_t until_ns)
 		uint64_t wake_ns = watch->start_ns + MIN(due_ns, until_ns);
 
 		child_pass_signal(&watch->child);
-		signals_await_child(wake_ns - MIN(wake_ns, clock_shared_ns()));
-		watch->ended =
-			waitpid(watch->child.pid, &watch->wait_status, WNOHANG) == watch->child.pid;
-		watch->now_ns = clock_shared_ns();
+		signals_await_child(wake_ns - MIN(wake_ns, clock_now_ns()));
+		watch->ended = waitpid(watch->child.spawn.pid, &watch->wait_status, WNOHANG) ==
+			       watch->child.spawn.pid;
+		watch->now_ns = clock_now_ns();
 		segment_poll(&watch->segment, watch->now_ns);
 		if (watch->ended || watch->now_ns - watch->start_ns >= due_ns)
 			timeline_add(&watch->timeline, &watch->segment,
@@ -86,7 +86,8 @@ void watch_wait(struct watch *watch, uint64_t until_ns)
 static void collect(const struct watch *watch, bool by_code, struct traffic_result *traffic)
 {
 	harvest(&watch->segment,
-		&(struct harvest_spec){ watch->now_ns, watch->child.pid, watch->instruction_ns,
+		&(struct harvest_spec){ watch->now_ns, watch->child.spawn.pid,
+					watch->instruction_ns,
 					(const char *const *)watch->events.at, by_code },
 		traffic);
 	traffic->period = (int64_t)watch->spec.period ?: 1;
@@ -100,7 +101,7 @@ void watch_peek(const struct watch *watch, struct traffic_result *traffic)
 	collect(watch, false, traffic);
 }
 
-struct error *watch_conclude(const struct watch *watch, struct result *result)
+struct error *watch_conclude(const struct watch *watch, struct traffic_result *result)
 {
 	int status = watch->wait_status;
 	bool counted = watch->segment.processes.count || watch->segment.damaged;
@@ -117,15 +118,14 @@ struct error *watch_conclude(const struct watch *watch, struct result *result)
 				 "\"bbprof profile\" takes any program",
 				 "%s ran no code that has been through the pass",
 				 watch->spec.program);
-	result->kind = RESULT_ROI;
-	result->complete = !WIFSIGNALED(status);
-	result->target.program = text_utf8(watch->spec.program);
-	word_list_add(&result->target.args, watch->spec.args);
-	machine_record_init_shared(&result->machine);
+	result->head.complete = !WIFSIGNALED(status);
+	result->head.target.program = text_utf8(watch->spec.program);
+	word_list_add(&result->head.target.args, watch->spec.args);
+	machine_record_init_monotonic(&result->head.machine);
 
-	collect(watch, true, &result->traffic);
-	result->traffic.exit_status = child_exit_status(status);
-	timeline_list(&watch->timeline, &watch->segment, &result->traffic);
+	collect(watch, true, result);
+	result->exit_status = child_exit_status(status);
+	timeline_list(&watch->timeline, &watch->segment, result);
 	doubts_of_traffic(&watch->segment, status, result);
 	return NULL;
 }

@@ -3,46 +3,34 @@
 #include <math.h>
 
 const char *const breakdown_names[] = { "region", "thread", "function", "block", NULL };
-const char *const breakdown_keys[] = { "regions", "threads", "functions", "blocks", NULL };
-
-#define RECORD struct traffic_result
-const struct field traffic_schema[] = {
-	OPTIONAL("sample", period, COUNT, 1),
-	OPTIONAL("seed", seed, COUNT, 0),
-	OPTIONAL("exit_status", exit_status, COUNT, 0),
-	OPTIONAL("runtime_ns", runtime_ns, TIME, NAN),
-	OPTIONAL("membench", membench, TEXT_OR_NULL, 0),
-	OPTIONAL("memory_bytes_per_s", memory_bytes_per_s, TIME, NAN),
-	{ 0 },
-};
-#undef RECORD
 
 #define RECORD struct traffic_record
-#define COUNTS                                                                         \
-	OPTIONAL("calls", calls, TIME, NAN), REQUIRED("bytes_read", bytes_read, TIME), \
-		REQUIRED("bytes_written", bytes_written, TIME)
-#define TIMES                                                                                     \
-	OPTIONAL("time_ns", time_ns, TIME, NAN), OPTIONAL("bytes_per_s", bytes_per_s, TIME, NAN), \
-		OPTIONAL("raw_time_ns", raw_time_ns, TIME, NAN),                                  \
-		OPTIONAL("counted_calls", counted_calls, TIME, NAN),                              \
-		OPTIONAL("low_bytes", bytes_low, TIME, NAN),                                      \
-		OPTIONAL("high_bytes", bytes_high, TIME, NAN)
-#define DETAILS                                                                           \
-	OPTIONAL("ops_per_byte", ops_per_byte, REAL, NAN),                                \
-		OPTIONAL("heap_bytes_read", sums.read[BBPROF_HEAP], TIME, NAN),           \
-		OPTIONAL("heap_bytes_written", sums.written[BBPROF_HEAP], TIME, NAN),     \
-		OPTIONAL("static_bytes_read", sums.read[BBPROF_STATIC], TIME, NAN),       \
-		OPTIONAL("static_bytes_written", sums.written[BBPROF_STATIC], TIME, NAN), \
-		OPTIONAL("stack_bytes_read", sums.read[BBPROF_STACK], TIME, NAN),         \
-		OPTIONAL("stack_bytes_written", sums.written[BBPROF_STACK], TIME, NAN),   \
-		OPTIONAL("instructions", sums.mix[BBPROF_MIX_INSTRUCTIONS], TIME, NAN),   \
-		OPTIONAL("loads", sums.mix[BBPROF_MIX_LOADS], TIME, NAN),                 \
-		OPTIONAL("stores", sums.mix[BBPROF_MIX_STORES], TIME, NAN),               \
-		OPTIONAL("integer_ops", sums.mix[BBPROF_MIX_INTEGER], TIME, NAN),         \
-		OPTIONAL("float_ops", sums.mix[BBPROF_MIX_FLOAT], TIME, NAN),             \
-		OPTIONAL("branches", sums.mix[BBPROF_MIX_BRANCHES], TIME, NAN),           \
-		OPTIONAL("added_instructions", sums.mix[BBPROF_MIX_ADDED], TIME, NAN),    \
-		OPTIONAL("unseen_calls", sums.unseen_calls, TIME, NAN)
+#define COUNTS                                                                           \
+	OPTIONAL("calls", calls, WHOLE, NAN), REQUIRED("bytes_read", bytes_read, WHOLE), \
+		REQUIRED("bytes_written", bytes_written, WHOLE)
+#define TIMES                                                         \
+	OPTIONAL("time_ns", time_ns, WHOLE, NAN),                     \
+		OPTIONAL("bytes_per_s", bytes_per_s, WHOLE, NAN),     \
+		OPTIONAL("raw_time_ns", raw_time_ns, WHOLE, NAN),     \
+		OPTIONAL("counted_calls", counted_calls, WHOLE, NAN), \
+		OPTIONAL("low_bytes", bytes_low, WHOLE, NAN),         \
+		OPTIONAL("high_bytes", bytes_high, WHOLE, NAN)
+#define DETAILS                                                                            \
+	OPTIONAL("ops_per_byte", ops_per_byte, REAL, NAN),                                 \
+		OPTIONAL("heap_bytes_read", sums.read[BBPROF_HEAP], WHOLE, NAN),           \
+		OPTIONAL("heap_bytes_written", sums.written[BBPROF_HEAP], WHOLE, NAN),     \
+		OPTIONAL("static_bytes_read", sums.read[BBPROF_STATIC], WHOLE, NAN),       \
+		OPTIONAL("static_bytes_written", sums.written[BBPROF_STATIC], WHOLE, NAN), \
+		OPTIONAL("stack_bytes_read", sums.read[BBPROF_STACK], WHOLE, NAN),         \
+		OPTIONAL("stack_bytes_written", sums.written[BBPROF_STACK], WHOLE, NAN),   \
+		OPTIONAL("instructions", sums.mix[BBPROF_MIX_INSTRUCTIONS], WHOLE, NAN),   \
+		OPTIONAL("loads", sums.mix[BBPROF_MIX_LOADS], WHOLE, NAN),                 \
+		OPTIONAL("stores", sums.mix[BBPROF_MIX_STORES], WHOLE, NAN),               \
+		OPTIONAL("integer_ops", sums.mix[BBPROF_MIX_INTEGER], WHOLE, NAN),         \
+		OPTIONAL("float_ops", sums.mix[BBPROF_MIX_FLOAT], WHOLE, NAN),             \
+		OPTIONAL("branches", sums.mix[BBPROF_MIX_BRANCHES], WHOLE, NAN),           \
+		OPTIONAL("added_instructions", sums.mix[BBPROF_MIX_ADDED], WHOLE, NAN),    \
+		OPTIONAL("unseen_calls", sums.unseen_calls, WHOLE, NAN)
 #define SOURCE                                                          \
 	REQUIRED("region", region, TEXT), REQUIRED("name", name, TEXT), \
 		OPTIONAL("file", file, TEXT, 0), OPTIONAL("line", line, COUNT, 0)
@@ -52,7 +40,7 @@ static const struct field region_schema[] = {
 	OPTIONAL("threads", threads, COUNT, 1),
 	COUNTS,
 	TIMES,
-	OPTIONAL("thread_time_ns", thread_time_ns, TIME, NAN),
+	OPTIONAL("thread_time_ns", thread_time_ns, WHOLE, NAN),
 	OPTIONAL("bound", bound, TEXT_OR_NULL, 0),
 	OPTIONAL("memory_share", memory_share, REAL, NAN),
 	DETAILS,
@@ -73,36 +61,64 @@ static const struct field function_schema[] = { SOURCE, COUNTS, DETAILS, { 0 } }
 static const struct field block_schema[] = {
 	SOURCE, OPTIONAL("block", block, COUNT, 0), COUNTS, DETAILS, { 0 },
 };
-
-const struct field *const traffic_schemas[] = { region_schema, thread_schema, function_schema,
-						block_schema };
 #undef RECORD
 
 #define RECORD struct traffic_note
-const struct field traffic_unseen_schema[] = {
+static const struct field traffic_unseen_schema[] = {
 	REQUIRED("region", region, TEXT),
 	REQUIRED("name", name, TEXT),
 	OPTIONAL("caller", caller, TEXT, 0),
-	REQUIRED("calls", count, TIME),
+	REQUIRED("calls", count, WHOLE),
 	{ 0 },
 };
 
-const struct field traffic_event_schema[] = {
+static const struct field traffic_event_schema[] = {
 	REQUIRED("region", region, TEXT),
 	REQUIRED("name", name, TEXT),
-	REQUIRED("count", count, TIME),
+	REQUIRED("count", count, WHOLE),
 	{ 0 },
 };
 #undef RECORD
 
 #define RECORD struct traffic_moment
-const struct field traffic_moment_schema[] = {
+static const struct field traffic_moment_schema[] = {
 	REQUIRED("region", region, TEXT),
-	REQUIRED("time_ns", time_ns, TIME),
-	REQUIRED("bytes_per_s", bytes_per_s, TIME),
+	REQUIRED("time_ns", time_ns, WHOLE),
+	REQUIRED("bytes_per_s", bytes_per_s, WHOLE),
 	{ 0 },
 };
 #undef RECORD
+
+#define RECORD struct traffic_result
+static const struct field traffic_schema[] = {
+	RESULT_TARGET,
+	RESULT_MACHINE,
+	RESULT_WARNINGS,
+	OPTIONAL("sample", period, COUNT, 1),
+	OPTIONAL("seed", seed, COUNT, 0),
+	OPTIONAL("exit_status", exit_status, COUNT, 0),
+	OPTIONAL("runtime_ns", runtime_ns, WHOLE, NAN),
+	OPTIONAL("membench", membench, TEXT_OR_NULL, 0),
+	OPTIONAL("memory_bytes_per_s", memory_bytes_per_s, WHOLE, NAN),
+	LIST("regions", lists[BREAKDOWN_REGION], region_schema, .required = true, .is_main = true,
+	     .deinit = traffic_record_deinit),
+	LIST("threads", lists[BREAKDOWN_THREAD], thread_schema, .deinit = traffic_record_deinit),
+	LIST("functions", lists[BREAKDOWN_FUNCTION], function_schema,
+	     .deinit = traffic_record_deinit),
+	LIST("blocks", lists[BREAKDOWN_BLOCK], block_schema, .deinit = traffic_record_deinit),
+	LIST("unseen", unseen, traffic_unseen_schema),
+	LIST("events", events, traffic_event_schema),
+	LIST("timeline", timeline, traffic_moment_schema),
+	{ 0 },
+};
+#undef RECORD
+
+const struct result_kind roi_kind = {
+	.name = "roi",
+	.bytes = sizeof(struct traffic_result),
+	.schema = traffic_schema,
+	.may_be_empty = true,
+};
 
 void traffic_sums_add(struct traffic_sums *sums, const struct traffic_sums *more, double scale)
 {
@@ -134,8 +150,10 @@ void traffic_record_derive(struct traffic_record *record)
 	record->ops_per_byte = bytes > 0 ? operations / bytes : NAN;
 }
 
-void traffic_record_deinit(struct traffic_record *record)
+void traffic_record_deinit(void *any_record)
 {
+	struct traffic_record *record = any_record;
+
 	free(record->name);
 	free(record->region);
 	free(record->file);
@@ -145,24 +163,4 @@ void traffic_record_deinit(struct traffic_record *record)
 void traffic_note_deinit(struct traffic_note *note)
 {
 	schema_deinit(traffic_unseen_schema, note);
-}
-
-void traffic_result_deinit(struct traffic_result *traffic)
-{
-	schema_deinit(traffic_schema, traffic);
-	for (int by = 0; by < BREAKDOWNS; by++) {
-		vec_each(record, &traffic->lists[by])
-			traffic_record_deinit(record);
-		vec_free(&traffic->lists[by]);
-	}
-	vec_each(note, &traffic->unseen)
-		traffic_note_deinit(note);
-	vec_each(note, &traffic->events)
-		traffic_note_deinit(note);
-	vec_each(moment, &traffic->timeline)
-		free(moment->region);
-	vec_free(&traffic->unseen);
-	vec_free(&traffic->events);
-	vec_free(&traffic->timeline);
-	*traffic = (struct traffic_result){ 0 };
 }

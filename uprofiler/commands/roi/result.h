@@ -2,7 +2,8 @@
 #pragma once
 
 #include "bbprof/roi_layout.h"
-#include "result/schema.h"
+#include "render/view.h"
+#include "result/result.h"
 #include "util/vec.h"
 
 /* What a row stands for. */
@@ -14,8 +15,8 @@ enum breakdown {
 	BREAKDOWNS,
 };
 
-/* These end with NULL: "region" and so on, and the keys of their lists. */
-extern const char *const breakdown_names[], *const breakdown_keys[];
+/* Ends with NULL. */
+extern const char *const breakdown_names[];
 
 struct traffic_sums {
 	double read[BBPROF_PLACES], written[BBPROF_PLACES];
@@ -55,6 +56,7 @@ typedef VEC(struct traffic_record) traffic_list;
 typedef VEC(struct traffic_note) traffic_note_list;
 
 struct traffic_result {
+	struct result head;
 	int64_t period, exit_status;
 	int64_t seed;
 	double runtime_ns;
@@ -65,16 +67,19 @@ struct traffic_result {
 	VEC(struct traffic_moment) timeline;
 };
 
-extern const struct field traffic_schema[], traffic_unseen_schema[], traffic_event_schema[],
-	traffic_moment_schema[];
-/* By enum breakdown. */
-extern const struct field *const traffic_schemas[];
+#define EMPTY_TRAFFIC                  \
+	{                              \
+		.head.kind = &roi_kind \
+	}
+
+extern const struct result_kind roi_kind;
+
+void roi_describe(struct view *view, const struct result *head);
 
 void traffic_sums_add(struct traffic_sums *sums, const struct traffic_sums *more, double scale);
 /* Read and written, without the stack. */
 double traffic_bytes(const struct traffic_record *record);
 /* Sets what follows from the sums and the time. */
 void traffic_record_derive(struct traffic_record *record);
-void traffic_record_deinit(struct traffic_record *record);
+void traffic_record_deinit(void *record);
 void traffic_note_deinit(struct traffic_note *note);
-void traffic_result_deinit(struct traffic_result *traffic);

@@ -27,17 +27,11 @@ static char *without_template_arguments(const char *name)
 	return xstrdup(name);
 }
 
-static void add_name(struct grid *grid, const char *name)
+static void add_name(struct table *table, const char *name)
 {
 	AUTO_FREE char *shorter = without_template_arguments(name);
-	AUTO_FREE char *fitted = text_fit(strlen(name) > NAME_WIDTH ? shorter : name, NAME_WIDTH);
 
-	grid_cell(grid, NAN, "%s", fitted);
-}
-
-static void add_value(struct grid *grid, double value, struct label (*format)(double))
-{
-	grid_cell(grid, value, "%s", isfinite(value) ? format(value).text : "");
+	table_name(table, strlen(name) > NAME_WIDTH ? shorter : name, NAME_WIDTH);
 }
 
 static struct label count_text(double count)
@@ -57,56 +51,48 @@ static struct label ratio_text(double ratio)
 	return label;
 }
 
-#define HEADINGS(grid, ...) grid_headings(grid, (const char *const[]){ __VA_ARGS__, NULL })
-
-static struct grid *begin(grid_list *grids, const char *caption, size_t rows, size_t count)
+static void add_identity(struct table *table, const struct traffic_record *record,
+			 enum breakdown by)
 {
-	if (rows >= count)
-		return grid_add(grids, "%s", caption);
-	return grid_add(grids, "%s (%zu of %zu)", caption, rows, count);
-}
-
-static void add_identity(struct grid *grid, const struct traffic_record *record, enum breakdown by)
-{
-	add_name(grid, by == BREAKDOWN_REGION ? record->name : record->region);
+	add_name(table, by == BREAKDOWN_REGION ? record->name : record->region);
 	if (by == BREAKDOWN_REGION) {
-		grid_cell(grid, (double)record->threads, "%" PRId64, record->threads);
+		table_cell(table, (double)record->threads, "%" PRId64, record->threads);
 	} else if (by == BREAKDOWN_THREAD) {
-		grid_cell(grid, (double)record->pid, "%" PRId64, record->pid);
-		grid_cell(grid, (double)record->tid, "%" PRId64, record->tid);
+		table_cell(table, (double)record->pid, "%" PRId64, record->pid);
+		table_cell(table, (double)record->tid, "%" PRId64, record->tid);
 	} else {
-		add_name(grid, record->name);
+		add_name(table, record->name);
 		if (by == BREAKDOWN_BLOCK)
-			grid_cell(grid, (double)record->block, "%" PRId64, record->block);
+			table_cell(table, (double)record->block, "%" PRId64, record->block);
 		/* With a precision of 0, a line of 0 prints nothing. */
-		grid_cell(grid, NAN, "%s%s%.0" PRId64, text_basename(record->file),
-			  record->line ? ":" : "", record->line);
+		table_cell(table, NAN, "%s%s%.0" PRId64, text_basename(record->file),
+			   record->line ? ":" : "", record->line);
 	}
 }
 
-static void add_bound(struct grid *grid, const struct traffic_record *region)
+static void add_bound(struct table *table, const struct traffic_record *region)
 {
 	double share = region->memory_share;
 
 	if (isfinite(share))
-		grid_cell(grid, share, "%.0f%%", 100 * share);
+		table_cell(table, share, "%.0f%%", 100 * share);
 	else
-		grid_cell(grid, NAN, "%s", "");
-	add_name(grid, region->bound ?: "");
+		table_cell(table, NAN, "%s", "");
+	add_name(table, region->bound ?: "");
 }
 
-static void add_error(struct grid *grid, const struct traffic_record *record)
+static void add_error(struct table *table, const struct traffic_record *record)
 {
 	double error = record->bytes_high / traffic_bytes(record) - 1;
 
 	if (isfinite(error))
-		grid_cell(grid, error, "%.1f%%", 100 * error);
+		table_cell(table, error, "%.1f%%", 100 * error);
 	else
-		grid_cell(grid, NAN, "%s", traffic_bytes(record) > 0 ? "?" : "");
+		table_cell(table, NAN, "%s", traffic_bytes(record) > 0 ? "?" : "");
 }
 
-void grid_add_traffic(grid_list *grids, const struct traffic_result *traffic, enum breakdown by,
-		      size_t rows)
+void traffic_add_table(table_list *tables, const struct traffic_result *traffic, enum breakdown by,
+		       size_t rows)
 {
 	static const char *const captions[] = { "Regions", "Threads", "Functions", "Blocks" };
 	static const char *const identities[][6] = {
@@ -122,63 +108,67 @@ void grid_add_traffic(grid_list *grids, const struct traffic_result *traffic, en
 	if (!list->count)
 		return;
 
-	struct grid *grid = begin(grids, captions[by], rows, list->count);
+	struct table *table = table_add(tables, "%s", captions[by]);
 
-	grid_headings(grid, identities[by]);
-	HEADINGS(grid, "#read", "#written", sampled ? "#+/-" : NULL);
-	HEADINGS(grid, "#stack", timed ? "#time" : NULL, "#bandwidth");
-	HEADINGS(grid, "#ops/byte", judged ? "#of memory" : NULL, "bound by");
+	table->total_rows = list->count;
+	table->caption_is_needed = true;
+	table_headings(table, identities[by]);
+	TABLE_HEADINGS(table, "#read", "#written", sampled ? "#+/-" : NULL);
+	TABLE_HEADINGS(table, "#stack", timed ? "#time" : NULL, "#bandwidth");
+	TABLE_HEADINGS(table, "#ops/byte", judged ? "#of memory" : NULL, "bound by");
 	for (size_t i = 0; i < MIN(rows, list->count); i++) {
 		const struct traffic_record *record = &list->at[i];
 
-		add_identity(grid, record, by);
-		add_value(grid, record->calls, count_text);
-		add_value(grid, record->bytes_read, text_size);
-		add_value(grid, record->bytes_written, text_size);
+		add_identity(table, record, by);
+		table_value(table, record->calls, count_text);
+		table_value(table, record->bytes_read, text_size);
+		table_value(table, record->bytes_written, text_size);
 		if (sampled)
-			add_error(grid, record);
-		add_value(grid,
-			  record->sums.read[BBPROF_STACK] + record->sums.written[BBPROF_STACK],
-			  text_size);
+			add_error(table, record);
+		table_value(table,
+			    record->sums.read[BBPROF_STACK] + record->sums.written[BBPROF_STACK],
+			    text_size);
 		if (timed) {
-			add_value(grid, record->time_ns, text_duration);
-			add_value(grid, record->bytes_per_s, text_rate);
+			table_value(table, record->time_ns, text_duration);
+			table_value(table, record->bytes_per_s, text_rate);
 		}
-		add_value(grid, record->ops_per_byte, ratio_text);
+		table_value(table, record->ops_per_byte, ratio_text);
 		if (judged)
-			add_bound(grid, record);
+			add_bound(table, record);
 	}
 }
 
-static void add_notes(struct grid *grid, const traffic_note_list *notes, size_t rows, bool callers)
+static void add_notes(struct table *table, const traffic_note_list *notes, size_t rows,
+		      bool callers)
 {
 	for (size_t i = 0; i < MIN(rows, notes->count); i++) {
-		add_name(grid, notes->at[i].region);
-		add_name(grid, notes->at[i].name);
+		add_name(table, notes->at[i].region);
+		add_name(table, notes->at[i].name);
 		if (callers)
-			add_name(grid, notes->at[i].caller);
-		add_value(grid, notes->at[i].count, count_text);
+			add_name(table, notes->at[i].caller);
+		table_value(table, notes->at[i].count, count_text);
 	}
 }
 
-void grid_add_traffic_notes(grid_list *grids, const struct traffic_result *traffic, size_t rows)
+void traffic_add_note_tables(table_list *tables, const struct traffic_result *traffic, size_t rows)
 {
 	if (traffic->events.count) {
-		struct grid *grid = grid_add(grids, "Events, with those of the counting itself");
+		struct table *table =
+			table_add(tables, "Events, with those of the counting itself");
 
-		HEADINGS(grid, "region", "event", "#count");
-		add_notes(grid, &traffic->events, SIZE_MAX, false);
+		TABLE_HEADINGS(table, "region", "event", "#count");
+		add_notes(table, &traffic->events, SIZE_MAX, false);
 	}
 	if (traffic->unseen.count) {
-		struct grid *grid = begin(grids, "Calls whose traffic is not counted", rows,
-					  traffic->unseen.count);
+		struct table *table = table_add(tables, "Calls whose traffic is not counted");
 
-		HEADINGS(grid, "region", "function", "called by", "#calls");
-		add_notes(grid, &traffic->unseen, rows, true);
+		table->total_rows = traffic->unseen.count;
+		TABLE_HEADINGS(table, "region", "function", "called by", "#calls");
+		add_notes(table, &traffic->unseen, rows, true);
 	}
 }
 
-static void add_change(struct grid *grid, const traffic_list *before,
+static void add_change(struct table *table, const traffic_list *before,
 		       const struct traffic_record *record, double ns)
 {
 	double bytes = traffic_bytes(record);
@@ -189,34 +179,34 @@ static void add_change(struct grid *grid, const traffic_list *before,
 			bytes -= traffic_bytes(old);
 	}
 	if (record->name)
-		add_name(grid, record->name);
+		add_name(table, record->name);
 	else
-		grid_cell(grid, NAN, "  thread %" PRId64, record->tid);
-	add_value(grid, fmax(bytes, 0) * 1e9 / ns, text_rate);
-	add_value(grid, record->calls, count_text);
-	add_value(grid, record->bytes_read, text_size);
-	add_value(grid, record->bytes_written, text_size);
+		table_cell(table, NAN, "  thread %" PRId64, record->tid);
+	table_value(table, fmax(bytes, 0) * 1e9 / ns, text_rate);
+	table_value(table, record->calls, count_text);
+	table_value(table, record->bytes_read, text_size);
+	table_value(table, record->bytes_written, text_size);
 }
 
-void grid_add_traffic_change(grid_list *grids, const struct traffic_result *before,
-			     const struct traffic_result *now, size_t rows)
+void traffic_add_live_table(table_list *tables, const struct traffic_result *before,
+			    const struct traffic_result *now, size_t rows)
 {
 	const traffic_list *regions = &now->lists[BREAKDOWN_REGION];
-	struct grid *grid = grid_add(grids, "After %s", text_duration(now->runtime_ns).text);
+	struct table *table = table_add(tables, "After %s", text_duration(now->runtime_ns).text);
 	double ns = now->runtime_ns - before->runtime_ns;
 	size_t spare = rows - MIN(rows, regions->count);
 
-	HEADINGS(grid, "region", "#now", "#calls", "#read", "#written");
+	TABLE_HEADINGS(table, "region", "#now", "#calls", "#read", "#written");
 	for (size_t i = 0; i < MIN(rows, regions->count); i++) {
 		const struct traffic_record *region = &regions->at[i];
 
-		add_change(grid, &before->lists[BREAKDOWN_REGION], region, ns);
+		add_change(table, &before->lists[BREAKDOWN_REGION], region, ns);
 		if (region->threads < 2 || (size_t)region->threads > spare)
 			continue;
 		spare -= region->threads;
 		vec_each(thread, &now->lists[BREAKDOWN_THREAD]) {
 			if (strcmp(thread->region, region->name) == 0)
-				add_change(grid, &before->lists[BREAKDOWN_THREAD], thread, ns);
+				add_change(table, &before->lists[BREAKDOWN_THREAD], thread, ns);
 		}
 	}
 }

@@ -1,111 +1,145 @@
-/* The traffic of code regions as text. */
+/* The view of a result of roi. Its tables are in tables.c. */
 #include <inttypes.h>
-#include <math.h>
+#include <sys/param.h>
 
 #include "commands/roi/tables.h"
-#include "output/cells.h"
+#include "util/parse.h"
 
-#define NAME_WIDTH 60
-#define USUAL_ROWS 20
-#define USUAL_NOTES 8
-#define MOST_NAMES 5
+#define DEFAULT_ROWS 20
+#define DEFAULT_NOTES 8
+#define MAX_REPORT_BLOCKS 100
+#define MAX_NAMES 5
+#define MAX_CURVES 7
 
-void table_put_traffic_heading(const struct table *table)
+/* Names the regions that are bound by @bound, and returns how many there are. */
+static size_t add_bound(struct view *view, const struct traffic_result *traffic, const char *bound)
 {
-	const struct result *result = table->result;
-
-	fprintf(table->file, "%sThe regions of ", cell_paint(table, BOLD));
-	cell_text(table, text_basename(result->target.program), NAME_WIDTH);
-	fputs(cell_paint(table, PLAIN), table->file);
-	if (isfinite(result->traffic.runtime_ns))
-		fprintf(table->file, ", which ran for %s",
-			text_duration(result->traffic.runtime_ns).text);
-	table_end_heading(table);
-}
-
-static size_t put_bound(const struct table *table, const char *bound)
-{
+	AUTO_FREE char *names = NULL;
 	size_t count = 0;
 
-	vec_each(region, &table->result->traffic.lists[BREAKDOWN_REGION]) {
-		if (strcmp(region->bound ?: "", bound) != 0 || count++ >= MOST_NAMES)
+	vec_each(region, &traffic->lists[BREAKDOWN_REGION]) {
+		if (strcmp(region->bound ?: "", bound) != 0 || count++ >= MAX_NAMES)
 			continue;
-		if (count == 1)
-			fprintf(table->file, "Likely bound by memory %s: ", bound);
-		else
-			fputs(", ", table->file);
-		cell_text(table, region->name, NAME_WIDTH);
+
+		AUTO_FREE char *before = names;
+
+		names = xasprintf("%s%s%s", before ?: "", before ? ", " : "", region->name);
 	}
-	if (count > MOST_NAMES)
-		fprintf(table->file, " and %zu more", count - MOST_NAMES);
-	fputs(count ? ".\n" : "", table->file);
+	if (count > MAX_NAMES)
+		word_list_addf(&view->findings, "Likely bound by memory %s: %s and %zu more.",
+			       bound, names, count - MAX_NAMES);
+	else if (count)
+		word_list_addf(&view->findings, "Likely bound by memory %s: %s.", bound, names);
 	return count;
 }
 
-void table_put_traffic_verdict(const struct table *table)
+static void add_verdict(struct view *view, const struct traffic_result *traffic)
 {
-	const struct traffic_result *traffic = &table->result->traffic;
+	size_t bound = add_bound(view, traffic, "bandwidth");
+	bool has_rate = isfinite(traffic->memory_bytes_per_s);
 
-	if (!traffic->membench)
-		return;
-
-	size_t bound = put_bound(table, "bandwidth");
-
-	if (!(put_bound(table, "latency") + bound))
-		fputs("No region comes near the limits of memory.\n", table->file);
-	fputs("That is by ", table->file);
-	cell_text(table, traffic->membench, NAME_WIDTH);
-	if (isfinite(traffic->memory_bytes_per_s))
-		fprintf(table->file, ", in which one core reads %s",
-			text_rate(traffic->memory_bytes_per_s).text);
-	fputs(".\n", table->file);
+	if (!(add_bound(view, traffic, "latency") + bound))
+		word_list_addf(&view->findings, "No region comes near the limits of memory.");
+	word_list_addf(&view->details, "That is by %s%s%s.", traffic->membench,
+		       has_rate ? ", in which one core reads " : "",
+		       format_rate(traffic->memory_bytes_per_s, true).text);
 }
 
-void table_put_traffic_method(const struct table *table)
+static void add_notes(struct view *view, const struct traffic_result *traffic)
 {
-	const struct traffic_result *traffic = &table->result->traffic;
-
-	fprintf(table->file,
-		"%sThese are the bytes that the code asks for, which caches may serve. The stack "
-		"is "
-		"apart.\n",
-		cell_paint(table, DIM));
+	word_list_addf(&view->notes, "These are the bytes that the code asks for, which caches may "
+				     "serve. The stack is apart.");
 	if (traffic->period > 1)
-		fprintf(table->file,
-			"They are estimated from one call in %" PRId64
-			". The bounds cannot allow for rare large calls that it missed.\n",
-			traffic->period);
+		word_list_addf(&view->notes,
+			       "They are estimated from one call in %" PRId64
+			       ". The bounds cannot allow for rare large calls that it missed.",
+			       traffic->period);
 	if (!traffic->membench)
-		fputs("With --membench, a result of \"bbprof membench\" tells which are bound by "
-		      "memory.\n",
-		      table->file);
-	fputs(cell_paint(table, PLAIN), table->file);
+		word_list_addf(&view->notes, "With --membench, a result of \"bbprof membench\" "
+					     "tells which are bound by memory.");
 }
 
-void table_put_traffic(const struct table *table)
+/* By default, threads are shown if a region has several, and functions for the whole program. */
+static bool is_shown(const struct view *view, const struct traffic_result *traffic,
+		     enum breakdown by)
 {
-	const struct traffic_result *traffic = &table->result->traffic;
 	const traffic_list *regions = &traffic->lists[BREAKDOWN_REGION];
-	CLEANUP(grid_list_deinit) grid_list grids = { 0 };
-	size_t rows = table->style->rows;
-	enum breakdown by = table->style->breakdown;
+	int chosen = parse_choice(view->options.by ?: "", breakdown_names);
 	bool threaded = false;
 
+	if (view->options.detailed || by == BREAKDOWN_REGION || chosen > BREAKDOWN_REGION)
+		return view->options.detailed || by == BREAKDOWN_REGION || (int)by == chosen;
 	vec_each(region, regions)
 		threaded |= region->threads > 1;
-	grid_add_traffic(&grids, traffic, BREAKDOWN_REGION, rows ?: USUAL_ROWS);
-	if (by != BREAKDOWN_REGION || threaded)
-		grid_add_traffic(&grids, traffic, by ?: BREAKDOWN_THREAD, rows ?: USUAL_ROWS);
-	if (!by && regions->count && strcmp(regions->at->name, BBPROF_WHOLE_PROGRAM) == 0)
-		grid_add_traffic(&grids, traffic, BREAKDOWN_FUNCTION, rows ?: USUAL_ROWS);
-	grid_add_traffic_notes(&grids, traffic, rows ?: USUAL_NOTES);
+	if (by == BREAKDOWN_THREAD)
+		return threaded;
+	return by == BREAKDOWN_FUNCTION && regions->count &&
+	       strcmp(regions->at->name, BBPROF_WHOLE_PROGRAM) == 0;
+}
 
-	table_put_traffic_heading(table);
-	vec_each(grid, &grids) {
-		fprintf(table->file, "\n%s\n", grid->caption);
-		grid_print(grid, table->file);
+static void add_tables(struct view *view, const struct traffic_result *traffic)
+{
+	for (enum breakdown by = 0; by < BREAKDOWNS; by++) {
+		size_t max_rows = view->options.detailed && by == BREAKDOWN_BLOCK ?
+					  MAX_REPORT_BLOCKS :
+					  SIZE_MAX;
+
+		if (is_shown(view, traffic, by))
+			traffic_add_table(&view->tables, traffic, by,
+					  view_rows(view, DEFAULT_ROWS, max_rows));
 	}
-	fputc('\n', table->file);
-	table_put_traffic_verdict(table);
-	table_put_traffic_method(table);
+	traffic_add_note_tables(&view->tables, traffic, view_rows(view, DEFAULT_NOTES, SIZE_MAX));
+}
+
+/* Draws the bandwidth of the largest regions over time, as steps. */
+static void add_plot(struct view *view, const struct traffic_result *traffic)
+{
+	struct plot *plot = view_add_plot(view, "bandwidth that the code asks for",
+					  (struct plot_axis){ "Time", "s", false },
+					  plot_rate_axis("Read and written", true, false));
+	double end_s = 0, max_rate = 0;
+
+	vec_each(region, &traffic->lists[BREAKDOWN_REGION]) {
+		double start_s = 0;
+
+		if (plot->curves.count == MAX_CURVES)
+			break;
+		vec_each(moment, &traffic->timeline) {
+			if (strcmp(moment->region, region->name) != 0)
+				continue;
+
+			struct plot_curve *curve = plot_curve(plot, region->name, CURVE_LINE);
+
+			plot_value(curve, start_s, moment->bytes_per_s);
+			start_s = moment->time_ns / 1e9;
+			plot_value(curve, start_s, moment->bytes_per_s);
+			max_rate = fmax(max_rate, moment->bytes_per_s);
+		}
+		end_s = fmax(end_s, start_s);
+	}
+	/* A line far above the curves would flatten them. */
+	if (traffic->memory_bytes_per_s > 0 && traffic->memory_bytes_per_s < 3 * max_rate)
+		plot_guide(plot, "one core from memory", traffic->memory_bytes_per_s, 0, end_s);
+}
+
+void roi_describe(struct view *view, const struct result *head)
+{
+	const struct traffic_result *traffic = (const struct traffic_result *)head;
+	const char *program = head->target.program ?: "unknown";
+	AUTO_FREE char *period = xasprintf("%" PRId64, traffic->period);
+	bool is_timed = isfinite(traffic->runtime_ns);
+
+	view->title = "Traffic of regions";
+	view->subject = xasprintf("Regions in %s", text_basename(program));
+	view->heading = xasprintf("The regions of %s%s%s", text_basename(program),
+				  is_timed ? ", which ran for " : "",
+				  is_timed ? text_duration(traffic->runtime_ns).text : "");
+	vec_push(&view->command, xstrdup(program));
+	view_add_option(view, "--sample", traffic->period > 1 ? period : NULL);
+	view_add_option(view, "--membench", traffic->membench);
+	if (traffic->membench)
+		add_verdict(view, traffic);
+	add_tables(view, traffic);
+	add_plot(view, traffic);
+	add_notes(view, traffic);
 }

@@ -44,7 +44,7 @@ static void list_name(char **list, const char *name)
 	*list = xasprintf("%s%s\"%s\"", old ?: "", old ? ", " : "", name);
 }
 
-static void doubt_functions(const struct segment *segment, struct result *result)
+static void doubt_functions(const struct segment *segment, struct traffic_result *result)
 {
 	AUTO_FREE char *unknown = NULL, *uncounted = NULL;
 
@@ -59,19 +59,19 @@ static void doubt_functions(const struct segment *segment, struct result *result
 	vec_each(name, &segment->uncounted) {
 		bool called = false;
 
-		vec_each(note, &result->traffic.unseen)
+		vec_each(note, &result->unseen)
 			called |= strcmp(note->name, *name) == 0;
 		if (called)
 			list_name(&uncounted, *name);
 	}
 	if (unknown)
-		warning_add(&result->warnings, "unknown_function",
+		warning_add(&result->head.warnings, "unknown_function",
 			    "check its spelling, and that its file is compiled with that "
 			    "--roi; --all with \"bbprof roi --by function\" lists the names",
 			    "the program defines no function %s for --roi", unknown);
 	if (uncounted)
 		warning_add(
-			&result->warnings, "uncounted_function",
+			&result->head.warnings, "uncounted_function",
 			"add --all to \"bbprof cc\", or name such a function with --roi",
 			"the traffic of %s and of its callees is missing, since its labels keep "
 			"it from being copied",
@@ -154,10 +154,11 @@ static void doubt_segment(const struct segment *segment, warning_list *warnings)
 			    "some threads could not count the events");
 }
 
-void doubts_of_traffic(const struct segment *segment, int wait_status, struct result *result)
+void doubts_of_traffic(const struct segment *segment, int wait_status,
+		       struct traffic_result *result)
 {
-	const traffic_list *regions = &result->traffic.lists[BREAKDOWN_REGION];
-	warning_list *warnings = &result->warnings;
+	const traffic_list *regions = &result->lists[BREAKDOWN_REGION];
+	warning_list *warnings = &result->head.warnings;
 
 	if (WIFSIGNALED(wait_status))
 		warning_add(
@@ -179,7 +180,7 @@ void doubts_of_traffic(const struct segment *segment, int wait_status, struct re
 	for (size_t i = regions->count; i--;)
 		doubt_region(&regions->at[i], warnings);
 	doubt_segment(segment, warnings);
-	if (result->machine.emulated)
+	if (result->head.machine.emulated)
 		warning_add(
 			warnings, "emulated", "measure times on hardware",
 			"this machine is emulated, so the bytes hold and the times mean nothing");

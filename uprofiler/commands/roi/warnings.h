@@ -1,8 +1,9 @@
 /* The reasons to doubt what was counted. */
 #pragma once
 
+#include "commands/roi/result.h"
 #include "instrument/segment.h"
-#include "result/result.h"
 
 /* Adds warnings to @result, which is filled. @wait_status is the program's. */
-void doubts_of_traffic(const struct segment *segment, int wait_status, struct result *result);
+void doubts_of_traffic(const struct segment *segment, int wait_status,
+		       struct traffic_result *result);

@@ -1,18 +1,31 @@
 #include "commands/run/place_and_run.h"
-#include "experiment/experiment_command.h"
+#include "experiment/options.h"
 #include "util/text.h"
 
+#define OPTIONS struct experiment_options
+static const struct cli_option option_table[] = {
+	OPTION("input", "FILE", input, option_file, "profile to use (bbprof-profile.json)",
+	       .letter = 'i'),
+	OPTION_GROUP(placement_options, cli),
+	OPTION("call", "N", spec.target, option_calls,
+	       "at which call to place the pages; of a range, the first (the profile's)"),
+	OPTION("regions", "LIST", spec.regions, option_regions,
+	       "take the top pages from these regions (all)"),
+	OPTION("cpu", "N|LIST", spec.target, option_target_cpus, "keep the program on these cores"),
+	{ 0 },
+};
+
 /* Whatever goes wrong here, the program is the user's, and runs on if it can. */
-static struct error *place(struct deployment *deployment, const struct options *options)
+static struct error *place(struct deployment *deployment, struct cli *cli)
 {
-	CLEANUP(result_deinit) struct result report = { 0 };
-	struct console console;
+	CLEANUP(unmoved_list_deinit) unmoved_list unmoved = { 0 };
+	CLEANUP(warning_list_deinit) warning_list warnings = { 0 };
+	CLEANUP(word_list_deinit) word_list lines = { 0 };
 	size_t placed = 0;
-	struct error *error = deploy_place(deployment, &report, &placed);
+	struct error *error = deploy_place(deployment, &unmoved, &warnings, &placed);
 
 	if (error && error->cause == CAUSE_DAMAGED)
 		return error;
-	console_init(&console, options);
 	if (error) {
 		error = error_reword(error, "%s pages were placed: %s", placed ? "not all" : "no",
 				     error->message);
@@ -21,34 +34,39 @@ static struct error *place(struct deployment *deployment, const struct options *
 					      "check the arguments after --, and --call" :
 					      error->hint);
 	} else {
-		console_note(&console, "placed %zu of %s in %s", placed,
+		console_note(&cli->console, "placed %zu of %s in %s", placed,
 			     text_count(deployment->choice.pages.count, "page").text,
 			     deployment->pool->name);
 	}
 	error_free(error);
-	console_print_warnings(options, &report);
+	console_print_warnings(&warnings);
+	if (cli->verbose)
+		unmoved_describe(&unmoved, &lines);
+	console_print_lines(&lines);
 	return NULL;
 }
 
-static struct error *run_program(const struct options *options)
+static struct error *run_program(void *parsed)
 {
-	CLEANUP(result_deinit) struct result profile = { 0 };
+	struct experiment_options *options = parsed;
+	CLEANUP(result_deinit) struct profile profile = EMPTY_PROFILE;
 	CLEANUP(deploy_deinit) struct deployment deployment = { 0 };
 	const char *name = options->input ?: DEFAULT_PROFILE;
-	struct rig_spec spec = options->rig;
+	struct rig_spec spec = options->spec;
 
 	if (!spec.pool)
-		return job_lacks_pool();
+		return options_lack_pool();
 	if (!options->input && access(name, F_OK))
 		return error_new(STATUS_USAGE, "run \"bbprof profile\" first, or name one with -i",
 				 "there is no profile %s", name);
-	TRY(result_load(&profile, name));
-	if (!options->call_given || spec.target.call == CALL_LONGEST)
-		spec.target.call = profile.target.call_first ?: 1;
+	TRY(profile_load(&profile, name));
+	target_spec_complete(&spec.target, &options->cli);
+	if (!spec.target.call_given || spec.target.call == CALL_LONGEST)
+		spec.target.call = profile.method.call_first ?: 1;
 	spec.target.more_calls = 0;
 	TRY(deploy_init(&deployment, &spec, &profile, name, options->top));
 
-	struct error *error = deploy_start(&deployment) ?: place(&deployment, options);
+	struct error *error = deploy_start(&deployment) ?: place(&deployment, &options->cli);
 
 	if (!error || !deployment.trial.run.tracee.pid)
 		return error ?: run_detach(&deployment.trial.run, UINT64_MAX);
@@ -64,8 +82,9 @@ const struct command run_command = {
 	.operands = "PROGRAM FUNCTION [-- ARG...]",
 	.summary = "place a profile's top pages, detach, and let the program run",
 	.example = "./app work --top 40 --pool private -- --frames 1000",
-	.groups = OPTIONS_PLACE | OPTIONS_RUN,
-	.least_operands = 2,
-	.most_operands = 2,
+	.arguments = ARGUMENTS_FOR_PROGRAM,
+	COMMAND_OPTIONS(option_table, .spec = RIG_SPEC_DEFAULTS),
+	.min_operands = 2,
+	.max_operands = 2,
 	.run = run_program,
 };

@@ -35,7 +35,7 @@ static struct error *open_pools(struct deployment *deployment)
 }
 
 struct error *deploy_init(struct deployment *deployment, const struct rig_spec *spec,
-			  const struct result *profile, const char *name, size_t top)
+			  const struct profile *profile, const char *name, size_t top)
 {
 	struct target_spec target = spec->target;
 
@@ -117,7 +117,7 @@ static struct error *add_resident_pages(struct footprint *footprint, const struc
 /* The profile's pages, and for the rest also whatever else the process has of its own. */
 static struct error *list_pages(struct deployment *deployment)
 {
-	const struct result *profile = deployment->choice.profile;
+	const struct profile *profile = deployment->choice.profile;
 	const struct run *run = &deployment->trial.run;
 	struct footprint *footprint = &deployment->footprint;
 	AUTO_CLOSE int pagemap = -1;
@@ -187,7 +187,8 @@ static size_t count_placed(const struct deployment *deployment)
 	return count;
 }
 
-struct error *deploy_place(struct deployment *deployment, struct result *report, size_t *placed)
+struct error *deploy_place(struct deployment *deployment, unmoved_list *unmoved,
+			   warning_list *warnings, size_t *placed)
 {
 	CLEANUP(maps_deinit) struct maps maps = { 0 };
 	struct choice *choice = &deployment->choice;
@@ -218,8 +219,8 @@ struct error *deploy_place(struct deployment *deployment, struct result *report,
 		error_free(placer_verify(&deployment->placer, trial));
 	placer_end(&deployment->placer);
 	*placed = count_placed(deployment);
-	choice_warn(choice, deployment->pool, deployment->rest, &report->warnings);
+	choice_warn(choice, deployment->pool, deployment->rest, warnings);
 	choice_account(choice, &deployment->placer, &deployment->target.catalog, trial->footprint,
-		       report);
+		       unmoved, warnings);
 	return error;
 }

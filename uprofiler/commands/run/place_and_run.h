@@ -18,7 +18,7 @@ struct deployment {
 
 /* Checks the request, and runs nothing. */
 FALLIBLE deploy_init(struct deployment *deployment, const struct rig_spec *spec,
-		     const struct result *profile, const char *name, size_t top);
+		     const struct profile *profile, const char *name, size_t top);
 void deploy_deinit(struct deployment *deployment);
 
 /*
@@ -30,4 +30,5 @@ FALLIBLE deploy_start(struct deployment *deployment);
  * Runs to the call and places the pages. The program can go on after any error that is not
  * CAUSE_DAMAGED. @report gets the warnings and the unmoved pages, and *@placed a count.
  */
-FALLIBLE deploy_place(struct deployment *deployment, struct result *report, size_t *placed);
+FALLIBLE deploy_place(struct deployment *deployment, unmoved_list *unmoved, warning_list *warnings,
+		      size_t *placed);

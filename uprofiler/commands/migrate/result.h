@@ -1,0 +1,52 @@
+/* The result of migrate: the call's time under each placement, alone and beside stressors. */
+#pragma once
+
+#include "experiment/top_pages.h"
+
+enum sweep {
+	SWEEP_NONE,
+	SWEEP_PAGES,
+	SWEEP_COLORS,
+	SWEEP_SIZE,
+};
+
+/* Ends with NULL. */
+extern const char *const sweep_names[];
+
+struct scenario_record {
+	int64_t pages;
+	char *pool;
+	bool interfered;
+	struct estimate runtime_ns, max_ns;
+	struct estimate change; /* from its baseline, and an interfered baseline's from solo */
+	bool significant;
+	char *moved; /* whose pages those are: "target", "stressors" or NULL */
+	char *rest, *interfere_pool; /* or NULL */
+	int64_t stressor_bytes;
+	int64_t colors;
+	int64_t unmoved_pages;
+	int64_t samples;
+};
+
+/* Its own strings may be NULL. */
+struct migrate_result {
+	struct result head;
+	struct method method;
+	VEC(struct scenario_record) scenarios;
+	unmoved_list unmoved;
+	char *verdict, *summary;
+	char *sweep;
+	char *stressor_op;
+	int64_t stressors;
+	char *color_conflict;
+};
+
+extern const struct result_kind migrate_kind;
+
+enum sweep result_sweep(const struct migrate_result *result);
+bool scenario_is_baseline(const struct scenario_record *point);
+/* Returns what was placed where, for the caller to free. */
+char *scenario_name(const struct scenario_record *point);
+
+void migrate_describe(struct view *view, const struct result *head);
+void migrate_add_plot(struct view *view, const struct migrate_result *result);

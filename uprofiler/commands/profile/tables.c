@@ -1,0 +1,136 @@
+/* The tables of a profile: its pages, and their totals by object or region. */
+#include <inttypes.h>
+#include <sys/param.h>
+
+#include "commands/profile/view.h"
+
+#define DEFAULT_ROWS 15U
+#define ROWS_WHEN_NONE_MATTERS 3U
+#define MAPPING_WIDTH 22
+#define OBJECT_WIDTH 56
+#define METER_WIDTH 24
+
+static size_t rows_worth_reading(const struct profile *profile)
+{
+	size_t rows = ROWS_WHEN_NONE_MATTERS;
+
+	for (size_t i = 0; i < MIN(profile->pages.count, DEFAULT_ROWS); i++) {
+		if (profile->ranked_by || profile->pages.at[i].significant ||
+		    profile->pages.at[i].impact.low > LARGE_IMPACT)
+			rows = MAX(rows, MIN(i + 2, DEFAULT_ROWS));
+	}
+	return rows;
+}
+
+/* Adds the headings of the phases and events that occurred, or their cells for a @page. */
+static void add_meter_columns(struct table *table, const struct profile *profile,
+			      const struct page_record *page)
+{
+	for (int kind = METER_KINDS; kind--;) {
+		vec_each(meter, &profile->meters[kind]) {
+			const struct effect_record *effect =
+				page ? page_effect(page, kind, meter->name) : NULL;
+			AUTO_FREE char *name = text_fit(meter->name, METER_WIDTH);
+
+			if (!meter->seen)
+				continue;
+			if (!page)
+				table_heading(table, "#%s", name);
+			else if (!effect)
+				table_name(table, "", 0);
+			else
+				table_cell(table, effect->change.value, "%s%c",
+					   (kind == METER_PHASE ?
+						    format_percent(effect->change.value, false) :
+						    text_amount(effect->change.value))
+						   .text,
+					   effect->significant ? '*' : ' ');
+		}
+	}
+}
+
+static void add_names(struct table *table, const struct page_record *page, bool in_full)
+{
+	AUTO_FREE char *mapping = text_fit(page->mapping, in_full ? SIZE_MAX : MAPPING_WIDTH);
+	AUTO_FREE char *object = text_fit(page->object ?: "", in_full ? SIZE_MAX : OBJECT_WIDTH);
+	bool is_call_site = page->region == REGION_HEAP || page->region == REGION_ANON;
+
+	table_name(table, region_names[page->region], 0);
+	table_cell(table, NAN, "%s%+" PRId64, mapping, page->offset);
+	if (page->object && page->object_offset_bytes > 0)
+		table_cell(table, NAN, "%s%s+%#" PRIx64, object, is_call_site ? " " : "",
+			   page->object_offset_bytes);
+	else
+		table_name(table, object, 0);
+}
+
+static void add_impact(struct table *table, const struct page_record *page, double max_impact)
+{
+	table_percent(table, page->impact.value, false);
+	if (page->cycles.value > 0)
+		table_cell(table, page->cycles.value, "%.0f", page->cycles.value);
+	else
+		table_cell(table, page->impact.low, "%s", format_percent_bounds(page->impact).text);
+	if (page->significant)
+		table_bar(table, page->impact.value / max_impact);
+	else if (page->group_pages > 1)
+		table_cell(table, NAN, "1 of %" PRId64, page->group_pages);
+	else
+		table_name(table, "not significant", 0);
+}
+
+void profile_add_page_table(struct view *view, const struct profile *profile)
+{
+	size_t rows = view_rows(view, rows_worth_reading(profile), profile->pages.count),
+	       hidden = 0;
+	struct table *table = table_add(&view->tables, "Pages");
+	bool has_objects = false;
+	double max_impact = 0;
+
+	for (size_t i = 0; i < profile->pages.count; i++) {
+		const struct page_record *page = &profile->pages.at[i];
+
+		max_impact = fmax(max_impact, i < rows ? page->impact.value : 0);
+		has_objects |= i < rows && page->object;
+		hidden += i >= rows && page_weight(page) > 0;
+	}
+	TABLE_HEADINGS(table, "##", "#impact",
+		       profile_is_legacy(profile) ? "#mean cycles" : "#95% interval", "");
+	add_meter_columns(table, profile, NULL);
+	TABLE_HEADINGS(table, "region", "page", has_objects ? "object" : "");
+	for (size_t i = 0; i < rows; i++) {
+		const struct page_record *page = &profile->pages.at[i];
+
+		table_count(table, (int64_t)i + 1);
+		add_impact(table, page, max_impact);
+		add_meter_columns(table, profile, page);
+		add_names(table, page, view->options.detailed);
+		if (!page->significant)
+			table_dim_row(table);
+	}
+	table->total_rows = profile->pages.count;
+	table->omitted_note = xasprintf(", of which %zu matter", hidden);
+}
+
+void profile_add_totals_table(struct view *view, const total_list *totals, enum grouping grouping)
+{
+	struct table *table =
+		table_add(&view->tables, grouping == BY_REGION ? "Regions" : "Objects");
+
+	TABLE_HEADINGS(table, "#share", "", "#pages", "#matter", "#impact", "#95% interval",
+		       "region", grouping == BY_REGION ? "" : "object");
+	for (size_t i = 0; i < view_rows(view, DEFAULT_ROWS, totals->count); i++) {
+		const struct total *total = &totals->at[i];
+
+		table_percent(table, total->share, false);
+		table_bar(table, total->share);
+		table_count(table, total->pages);
+		table_count(table, total->significant_pages);
+		table_percent_estimate(table, total->impact, false);
+		table_name(table, region_names[total->region], 0);
+		table_name(table, grouping == BY_REGION ? "" : total->name, OBJECT_WIDTH);
+		if (!total->significant_pages)
+			table_dim_row(table);
+	}
+	table->total_rows = totals->count;
+}

@@ -1,0 +1,15 @@
+/* The view of a profile. */
+#pragma once
+
+#include "experiment/profile_totals.h"
+
+void profile_describe(struct view *view, const struct result *result);
+
+/* These add parts of it. */
+void profile_add_page_table(struct view *view, const struct profile *profile);
+void profile_add_totals_table(struct view *view, const total_list *totals, enum grouping grouping);
+void profile_add_plots(struct view *view, const struct profile *profile);
+void profile_add_address_map(struct view *view, const struct profile *profile);
+
+/* A page whose impact is surely above this is worth showing, even if it is not significant. */
+#define LARGE_IMPACT 0.05

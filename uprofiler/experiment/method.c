@@ -1,0 +1,143 @@
+#include "experiment/method.h"
+
+#include "memmap/region.h"
+
+#define RECORD struct method
+const struct field method_schema[] = {
+	OPTIONAL("backend", backend, TEXT, 0),
+	OPTIONAL("mode", mode, TEXT, 0),
+	OPTIONAL("pool", pool, TEXT_OR_NULL, 0),
+	OPTIONAL("rest", rest, TEXT_OR_NULL, 0),
+	OPTIONAL("restart", restart, TEXT, 0),
+	OPTIONAL("restart_reason", restart_reason, TEXT_OR_NULL, 0),
+	OPTIONAL("regions", regions, TEXT_OR_NULL, 0),
+	OPTIONAL("statistic", statistic, TEXT_OR_NULL, 0),
+	OPTIONAL("cpu", cpu, INTEGER, -1),
+	OPTIONAL("realtime", realtime, BOOL, false),
+	OPTIONAL("seed", seed, COUNT, 0),
+	OPTIONAL("baseline_ns", baseline_ns.value, WHOLE, NAN),
+	OPTIONAL("baseline_low_ns", baseline_ns.low, WHOLE, NAN),
+	OPTIONAL("baseline_high_ns", baseline_ns.high, WHOLE, NAN),
+	OPTIONAL("sweep_ns", sweep_ns, WHOLE, NAN),
+	OPTIONAL("trials", trials, COUNT, 0),
+	{ 0 },
+};
+#undef RECORD
+
+static void build_ids_to_json(const void *member, json_t *target)
+{
+	json_t *builds = json_object();
+
+	vec_each(build, (const build_id_list *)member)
+		json_object_set_new(builds, build->mapping, json_string(build->id));
+	json_object_set_new(target, "build_ids", builds);
+}
+
+static const char *build_ids_from_json(void *member, const json_t *target)
+{
+	json_t *builds = json_object_get(target, "build_ids"), *id;
+	const char *mapping;
+
+	json_object_foreach(builds, mapping, id) {
+		if (!json_is_string(id))
+			return "build_ids";
+		vec_push((build_id_list *)member, xstrdup(mapping), xstrdup(json_string_value(id)));
+	}
+	return builds && !json_is_object(builds) ? "build_ids" : NULL;
+}
+
+static void build_ids_deinit(void *member)
+{
+	vec_each(build, (build_id_list *)member) {
+		free(build->mapping);
+		free(build->id);
+	}
+	vec_free((build_id_list *)member);
+}
+
+const struct field_ops build_ids_ops = { build_ids_to_json, build_ids_from_json, build_ids_deinit };
+
+const char *method_build_id(const struct method *method, const char *mapping)
+{
+	vec_each(build, &method->build_ids) {
+		if (strcmp(build->mapping, mapping) == 0)
+			return build->id;
+	}
+	return NULL;
+}
+
+const char *method_mapping_of_build(const struct method *method, const char *id)
+{
+	vec_each(build, &method->build_ids) {
+		if (strcmp(build->id, id) == 0)
+			return build->mapping;
+	}
+	return NULL;
+}
+
+uint64_t method_more_calls(const struct method *method)
+{
+	return method->call_last > method->call_first ? method->call_last - method->call_first : 0;
+}
+
+/* Returns "3", or "10-50". */
+static struct label calls_text(const struct method *method)
+{
+	long long first = method->call_first, last = method->call_last;
+	struct label label;
+
+	if (last > first)
+		snprintf(label.text, sizeof(label.text), "%lld-%lld", first, last);
+	else
+		snprintf(label.text, sizeof(label.text), "%lld", first);
+	return label;
+}
+
+unsigned int method_regions(const struct method *method)
+{
+	unsigned int regions;
+
+	return method->regions && regions_parse(method->regions, &regions) ? regions : REGIONS_ALL;
+}
+
+char *method_heading(const struct result *head, const struct method *method)
+{
+	bool is_range = method_more_calls(method), is_timed = isfinite(method->baseline_ns.value);
+	AUTO_FREE char *function = text_fit(head->target.function, 200);
+	AUTO_FREE char *program = text_fit(head->target.program, 200);
+
+	return xasprintf("%s in %s, call%s %s%s%s%s", function, program, is_range ? "s" : "",
+			 calls_text(method).text, is_timed ? ": " : "",
+			 is_timed ? text_duration(method->baseline_ns.value).text : "",
+			 is_timed && is_range ? " on average" : "");
+}
+
+void method_describe_target(struct view *view, const struct result *head,
+			    const struct method *method)
+{
+	view->subject =
+		xasprintf("%s in %s", head->target.function, text_basename(head->target.program));
+	view->heading = method_heading(head, method);
+	view->effort = text_count(method->trials, "trial");
+	word_list_add(&view->command,
+		      (char *[]){ head->target.program, head->target.function, NULL });
+	if (method->call_first != 1 || method_more_calls(method))
+		view_add_option(view, "--call", calls_text(method).text);
+}
+
+void method_add_options(struct view *view, const struct method *method, const char *backend,
+			const char *mode)
+{
+	view_add_option(view, "--regions",
+			method_regions(method) == REGIONS_ALL ? NULL : method->regions);
+	view_add_option(view, "--backend", backend);
+	view_add_option(view, "--mode", mode);
+	view_add_option(view, "--pool", method->pool);
+	view_add_option(view, "--rest", method->rest);
+}
+
+void method_add_note(struct view *view, const struct method *method, const char *more)
+{
+	word_list_addf(&view->notes, "%s by the %s back end, restarted by %s%s.", view->effort.text,
+		       method->backend, method->restart, more);
+}

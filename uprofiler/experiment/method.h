@@ -1,0 +1,67 @@
+/* The part of a result that says how a function was measured. profile, rank and migrate share it.
+ */
+#pragma once
+
+#include "render/view.h"
+#include "result/result.h"
+
+struct build_id {
+	char *mapping;
+	char *id;
+};
+
+typedef VEC(struct build_id) build_id_list;
+
+struct method {
+	int64_t call_first, call_last;
+	build_id_list build_ids;
+	char *backend;
+	char *mode;
+	char *pool, *rest; /* or NULL */
+	char *restart;
+	char *restart_reason; /* or NULL */
+	char *regions;
+	char *statistic;
+	int64_t cpu;
+	bool realtime;
+	int64_t seed;
+	struct estimate baseline_ns;
+	double sweep_ns; /* or NAN */
+	int64_t trials;
+};
+
+extern const struct field method_schema[];
+extern const struct field_ops build_ids_ops;
+
+/* The first fields of the schema of a RECORD that has the members head and method. */
+#define METHOD_HEADER                                                                       \
+	OBJECT("target", head,                                                              \
+	       ((const struct field[]){                                                     \
+		       REQUIRED("program", head.target.program, TEXT),                      \
+		       REQUIRED("function", head.target.function, TEXT),                    \
+		       OPTIONAL("call_first", method.call_first, COUNT, 1),                 \
+		       OPTIONAL("call_last", method.call_last, COUNT, 1),                   \
+		       FIELD("args", head.target.args, WORDS),                              \
+		       FIELD("build_ids", method.build_ids, CUSTOM, .ops = &build_ids_ops), \
+		       { 0 } })),                                                           \
+		RESULT_MACHINE, GROUP(method, method_schema), RESULT_WARNINGS
+
+/* Returns the build of @mapping that was measured, or NULL. */
+const char *method_build_id(const struct method *method, const char *mapping);
+/* Returns the mapping whose build was @id, or NULL. */
+const char *method_mapping_of_build(const struct method *method, const char *id);
+/* Returns how many calls were measured after the first. */
+uint64_t method_more_calls(const struct method *method);
+/* Returns the regions that were to be measured. */
+unsigned int method_regions(const struct method *method);
+
+/* Returns "FUNCTION in PROGRAM, call N: TIME", for the caller to free. */
+char *method_heading(const struct result *head, const struct method *method);
+/* Sets the subject and the heading of @view, and adds the target to its command. */
+void method_describe_target(struct view *view, const struct result *head,
+			    const struct method *method);
+/* Adds --regions, --backend and --mode, of which the last two may be NULL, and the pools. */
+void method_add_options(struct view *view, const struct method *method, const char *backend,
+			const char *mode);
+/* Adds the note on the back end and the restart method, which ends with @more. */
+void method_add_note(struct view *view, const struct method *method, const char *more);

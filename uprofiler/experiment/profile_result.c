@@ -1,0 +1,112 @@
+/* Looks up and orders the pages of a profile. Its schema is in profile_schema.c. */
+#include "experiment/profile_result.h"
+
+struct error *profile_load(struct profile *profile, const char *path)
+{
+	return result_load(&profile->head, &(struct result_source){ .path = path });
+}
+
+struct error *profile_of(struct result *result, const char *path, struct profile **profile)
+{
+	*profile = (struct profile *)result;
+	return result_check_kind(result, &profile_kind, path);
+}
+
+bool profile_is_legacy(const struct profile *profile)
+{
+	return profile->pages.count && profile->pages.at->cycles.value > 0;
+}
+
+double page_weight(const struct page_record *page)
+{
+	return page->significant && page->impact.value > 0 ? page->impact.value : 0;
+}
+
+const struct effect_record *page_effect(const struct page_record *page, enum meter kind,
+					const char *name)
+{
+	vec_each(effect, &page->effects[kind]) {
+		if (strcmp(effect->name, name) == 0)
+			return effect;
+	}
+	return NULL;
+}
+
+static double effect_on(const struct page_record *page, const char *name)
+{
+	const struct effect_record *effect =
+		page_effect(page, METER_EVENT, name) ?: page_effect(page, METER_PHASE, name);
+
+	return effect ? effect->change.value : -INFINITY;
+}
+
+static int by_importance(const void *left, const void *right, void *meter)
+{
+	const struct page_record *a = left, *b = right;
+	int order = meter ? ORDER(effect_on(b, meter), effect_on(a, meter)) : 0;
+
+	return order					       ?:
+		       ORDER(b->impact.value, a->impact.value) ?:
+		       strcmp(a->mapping, b->mapping)	       ?:
+								 ORDER(a->offset, b->offset);
+}
+
+static int by_place(const void *left, const void *right)
+{
+	const struct page_record *a = *(const struct page_record *const *)left;
+	const struct page_record *b = *(const struct page_record *const *)right;
+
+	return ORDER(a->offset, b->offset) ?: strcmp(a->mapping, b->mapping);
+}
+
+const struct page_record *profile_restore_order(struct profile *profile)
+{
+	VEC(const struct page_record *) places AUTO_VEC = { 0 };
+	const struct page_record *pages = profile->pages.at;
+	char *meter = profile->ranked_by;
+	bool sorted = true;
+
+	/* Pages whose stored values are equal stay in the order that their exact ones had. */
+	for (size_t i = 1; i < profile->pages.count; i++)
+		sorted &= meter ? effect_on(&pages[i - 1], meter) >= effect_on(&pages[i], meter) :
+				  pages[i - 1].impact.value >= pages[i].impact.value;
+	if (!sorted)
+		qsort_r(profile->pages.at, profile->pages.count, sizeof(*pages), by_importance,
+			meter);
+	vec_each(page, &profile->pages)
+		vec_push(&places, page);
+	vec_sort(&places, by_place);
+	for (size_t i = 1; i < places.count; i++) {
+		if (!by_place(&places.at[i - 1], &places.at[i]))
+			return places.at[i];
+	}
+	return NULL;
+}
+
+struct error *profile_rank_by(struct profile *profile, const char *name)
+{
+	AUTO_FREE char *known = xstrdup("time");
+	const struct meter_record *found = NULL;
+
+	for (int kind = 0; kind < METER_KINDS; kind++) {
+		vec_each(meter, &profile->meters[kind]) {
+			AUTO_FREE char *before = known;
+
+			known = xasprintf("%s, %s", before, meter->name);
+			found = strcmp(meter->name, name) == 0 ? meter : found;
+		}
+	}
+	if (!found && strcmp(name, "time") != 0)
+		return error_hint(error_new(STATUS_USAGE, NULL,
+					    "the profile has no event or phase \"%s\"", name),
+				  "--rank-by takes one of: %s", known);
+	if (found && !found->seen)
+		return error_new(STATUS_USAGE, "rank by time, or by something that the call has",
+				 "\"%s\" never occurred, so it cannot rank the pages", name);
+	free(profile->ranked_by);
+	profile->ranked_by = found ? xstrdup(name) : NULL;
+	if (profile->pages.count)
+		qsort_r(profile->pages.at, profile->pages.count, sizeof(*profile->pages.at),
+			by_importance, profile->ranked_by);
+	return NULL;
+}
