@@ -112,8 +112,8 @@ TEST(calls_are_listed)
 			    .out;
 
 	assert_contains(out, "2 calls of work");
-	assert_contains(out, "\n       3 ");
-	assert_null(strstr(out, "\n       2 "));
+	assert_contains(out, "\n     3  ");
+	assert_null(strstr(out, "\n     2  "));
 	fails_with(bbprof("profile", "--list-calls", target("calls"), "work"), 1, "never called");
 	fails_with(
 		bbprof("profile", "--list-calls", "--call=2", target("calls"), "work", "--", "9"),

@@ -165,7 +165,7 @@ TEST(pools_are_listed_and_checked)
 {
 	struct launch nobody = { copy_here(built("bbprof"), "bbprof"), become_nobody };
 
-	assert_contains(succeeds(bbprof("pools")).out, "\ndefault ");
+	assert_contains(succeeds(bbprof("pools")).out, " default ");
 	assert_contains(succeeds(bbprof("pools", "--format=csv")).out, "\ndefault,memory,");
 	fails_with(bbprof("pools", "create", "mine", "colors:0/4"), STATUS_MACHINE, "module");
 	fails_with(bbprof("pools", "create", "a b", "colors:0/4"), STATUS_USAGE, "name of a pool");

@@ -90,7 +90,6 @@ TEST(a_pool_that_cannot_supply_the_check_leaves_its_colors_unknown)
 {
 	struct pool pool = { .ops = &(struct pool_ops){ .map = refuse_to_map },
 			     .name = "mine",
-			     .kind = POOL_COLORS,
 			     .lasting = true,
 			     .free_pages = 1 << 30 };
 	struct conflict_check check;

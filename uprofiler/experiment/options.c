@@ -127,7 +127,7 @@ const struct cli_option input_options[] = {
 
 const struct cli_option placement_options[] = {
 	OPTION("pool", "POOL", spec.pool, option_pool,
-	       "where the top pages go: default, colors:LIST[/TOTAL], node:N, dt:NAME or NAME"),
+	       "where the top pages go; one of" POOL_SYNTAX),
 	OPTION("top", "K|all", top, option_top, "how many pages go there (as many as matter)"),
 	OPTION("rest", "POOL", spec.rest, option_pool, "where all other pages go (they stay)"),
 	{ 0 },

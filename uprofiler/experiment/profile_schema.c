@@ -190,6 +190,21 @@ static void add_csv_columns(const struct result *result, const void *page, json_
 	}
 }
 
+static size_t keep_regions(struct result *result, unsigned int regions)
+{
+	struct profile *profile = (struct profile *)result;
+	size_t kept = 0;
+
+	vec_each(page, &profile->pages) {
+		if (regions & 1U << page->region)
+			profile->pages.at[kept++] = *page;
+		else
+			page_record_deinit(page);
+	}
+	profile->pages.count = kept;
+	return kept;
+}
+
 const struct result_kind profile_kind = {
 	.name = "profile",
 	.bytes = sizeof(struct profile),
@@ -198,5 +213,6 @@ const struct result_kind profile_kind = {
 	.after_read = after_read,
 	.can_import = legacy_is_likely,
 	.import = legacy_parse,
+	.keep_regions = keep_regions,
 	.add_csv_columns = add_csv_columns,
 };

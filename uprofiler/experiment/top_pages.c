@@ -60,17 +60,13 @@ size_t choice_match(struct choice *choice, const struct catalog *catalog,
 
 static bool is_node(const struct pool *pool)
 {
-	return pool && pool->kind == POOL_NODE;
+	return pool && pool->node != MEMORY_ALL_NODES;
 }
 
 void choice_warn_unpinned(const struct pool *pool, warning_list *warnings)
 {
-	if (pool && pool->kind != POOL_DEFAULT && !pool->pins)
-		warning_add(warnings, "not_pinned",
-			    is_node(pool) ?
-				    "turn NUMA balancing and swap off for a lasting placement" :
-				    "the kprofiler module pins them, on a kernel that "
-				    "lets it move pages",
+	if (pool && pool->ops->pinning_hint)
+		warning_add(warnings, "not_pinned", pool->ops->pinning_hint,
 			    "pages in %s are not pinned, so a fork or compaction can undo the "
 			    "placement",
 			    pool->name);

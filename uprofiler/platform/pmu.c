@@ -1,8 +1,8 @@
 #include "platform/pmu.h"
 
 #include <errno.h>
-#include <linux/perf_event.h>
 #include <string.h>
+#include <sys/syscall.h>
 
 #include "defs.h"
 #include "platform/pmu_libpfm.h"
@@ -152,4 +152,24 @@ struct error *pmu_refusal(const struct pmu_event *event, int number, const char 
 			"container that allows it; counting the kernel or a core needs root or "
 			"CAP_PERFMON",
 		"cannot count \"%s\"", event->name);
+}
+
+struct perf_event_attr pmu_attributes(const struct pmu_event *event, unsigned int default_levels)
+{
+	unsigned int levels = event->levels ?: default_levels;
+
+	return (struct perf_event_attr){
+		.type = event->type,
+		.size = sizeof(struct perf_event_attr),
+		.config = event->config,
+		.config1 = event->config1,
+		.exclude_user = !(levels & PMU_USER),
+		.exclude_kernel = !(levels & PMU_KERNEL),
+	};
+}
+
+int pmu_open(const struct perf_event_attr *attributes, pid_t tid, int cpu, int group_fd)
+{
+	return (int)syscall(SYS_perf_event_open, attributes, tid, cpu, group_fd,
+			    PERF_FLAG_FD_CLOEXEC);
 }

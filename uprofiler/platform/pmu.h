@@ -1,7 +1,9 @@
 /* Perf events by name, for every command that counts them. */
 #pragma once
 
+#include <linux/perf_event.h>
 #include <stdint.h>
+#include <sys/types.h>
 
 #include "util/error.h"
 #include "util/text.h"
@@ -43,6 +45,13 @@ FALLIBLE pmu_find(const char *name, struct pmu_event *event);
 enum pmu_vendor pmu_vendor_here(void);
 /* Fails for another vendor's event, whose code would count something else. */
 FALLIBLE pmu_check_vendor(const struct pmu_event *event);
+/*
+ * Returns the attributes that select @event. It counts at the levels that its name asks for, or
+ * else at @default_levels.
+ */
+struct perf_event_attr pmu_attributes(const struct pmu_event *event, unsigned int default_levels);
+/* Calls perf_event_open(2), with the descriptor closed on exec. */
+int pmu_open(const struct perf_event_attr *attributes, pid_t tid, int cpu, int group_fd);
 /* Why @event could not be counted, given the errno @number. With no counter, the hint is @instead.
  */
 NEVER_NULL FALLIBLE pmu_refusal(const struct pmu_event *event, int number, const char *instead);

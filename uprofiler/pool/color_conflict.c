@@ -155,7 +155,7 @@ struct error *conflict_measure(struct pool *pool, struct conflict_check *check)
 {
 	uint32_t total = pool->colors.total;
 
-	if (pool->kind != POOL_COLORS && pool->kind != POOL_REGION)
+	if (!total && !pool->lasting)
 		return error_new(STATUS_USAGE, "name a pool of colors, such as colors:0-3/16",
 				 "the pool %s has no colors to check", pool->name);
 	TRY(confirm_color(pool, total, check));

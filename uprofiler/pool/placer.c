@@ -148,7 +148,7 @@ void placer_end(struct placer *placer)
 	placer->missed = 0;
 	placer->by_chance = false;
 	for (struct placement *page = placer->pages; page < placer->pages + placer->count; page++) {
-		if (!page->pool || page->pool->kind == POOL_DEFAULT)
+		if (!page->pool || page->pool->takes_any_frame)
 			continue;
 		page->tries++;
 		if (page->fate == FATE_PLACED)

@@ -1,17 +1,21 @@
 #include "pool/pool.h"
 
-#include "pool/pool_colors.h"
-#include "pool/pool_module.h"
-#include "pool/pool_node.h"
 #include "util/text.h"
 
-void *pool_new(size_t bytes, const struct pool_ops *ops, enum pool_kind kind, char *name)
+#define TABLE_ENTRY(type, prefix, argument) { &type##_pool_type, prefix, argument },
+
+static const struct table_entry {
+	const struct pool_type *type;
+	const char *prefix, *argument;
+} types[] = { POOL_TYPES(TABLE_ENTRY) };
+
+void *pool_new(size_t bytes, const struct pool_ops *ops, char *name)
 {
 	struct pool *pool = xcalloc(1, bytes);
 
 	pool->ops = ops;
-	pool->kind = kind;
 	pool->name = name;
+	pool->node = MEMORY_ALL_NODES;
 	return pool;
 }
 
@@ -23,77 +27,32 @@ struct error *pool_too_small(const struct pool *pool, uint64_t room, uint64_t pa
 			 pool->name, text_count(room, "page").text, (unsigned long long)pages);
 }
 
-static struct error *default_reserve(struct pool *pool, uint64_t pages)
-{
-	(void)pool;
-	(void)pages;
-	return NULL;
-}
-
-static struct error *default_place(struct pool *pool, struct run *run, bool at_entry,
-				   move_list *moves)
-{
-	(void)pool;
-	(void)run;
-	(void)at_entry;
-	vec_each(move, moves)
-		move->fate = FATE_PLACED;
-	return NULL;
-}
-
 uint64_t pool_room_bytes(const struct pool *pool)
 {
-	int node = pool->kind == POOL_NODE ? pool->node : MEMORY_ALL_NODES;
-	uint64_t room = memory_amount(node).available_bytes / 4 * 3;
+	uint64_t room = memory_amount(pool->node).available_bytes / 4 * 3;
 
 	if (pool->lasting)
 		return pool->free_pages * page_bytes();
-	return pool->kind == POOL_COLORS ? room / pool->colors.total * colors_count(&pool->colors) :
-					   room;
+	return pool->colors.total ? room / pool->colors.total * colors_count(&pool->colors) : room;
 }
 
-static struct error *default_map(struct pool *pool, uint64_t bytes, struct buffer *buffer)
+struct error *pool_list_all(inventory *pools, warning_list *warnings)
 {
-	uint64_t room = pool_room_bytes(pool);
-
-	if (bytes > room)
-		return pool_too_small(pool, room / page_bytes(), bytes / page_bytes());
-	TRY((pool->maps_huge ? buffer_init_huge : buffer_init)(buffer, bytes));
-	buffer_touch(buffer);
+	for (size_t i = 0; i < ARRAY_SIZE(types); i++) {
+		if (types[i].type->list)
+			TRY(types[i].type->list(pools, warnings));
+	}
 	return NULL;
-}
-
-static const struct pool_ops default_ops = {
-	.reserve = default_reserve,
-	.place = default_place,
-	.map = default_map,
-};
-
-struct error *pool_open_colors(const struct colors *colors, struct pool **pool)
-{
-	struct error *error = pool_module_open_colors(colors, pool);
-
-	if (!error || error->status != STATUS_MACHINE)
-		return error;
-	error_free(error);
-	pool_close(pool);
-	return pool_colors_open(colors, pool);
 }
 
 struct error *pool_open(const char *name, struct pool **pool)
 {
-	struct colors colors;
+	const struct table_entry *entry = types;
 
-	if (strcmp(name, "default") == 0) {
-		*pool = pool_new(sizeof(**pool), &default_ops, POOL_DEFAULT, xstrdup(name));
-		return NULL;
-	}
-	if (text_starts_with(name, "node:"))
-		return pool_node_open(name + strlen("node:"), pool);
-	if (!text_starts_with(name, "colors:"))
-		return pool_module_open(name, pool);
-	TRY(colors_parse(name + strlen("colors:"), &colors));
-	return pool_open_colors(&colors, pool);
+	while (*entry->argument ? !text_starts_with(name, entry->prefix) :
+				  strcmp(name, entry->prefix) != 0)
+		entry++;
+	return entry->type->open(name, name + strlen(entry->prefix), pool);
 }
 
 void pool_close(struct pool **pool)

@@ -1,5 +1,7 @@
-#include "pool/pool_colors.h"
-
+/*
+ * A pool of colors without the module. Each page is dropped, and faulted in again just after a
+ * frame of the right color has been freed.
+ */
 #include <fcntl.h>
 #include <glob.h>
 #include <sys/mman.h>
@@ -7,6 +9,7 @@
 
 #include "memmap/pagemap.h"
 #include "pool/frame_reserve.h"
+#include "pool/pool_module.h"
 #include "util/file.h"
 
 #define BATCH_PAGES 256U
@@ -237,12 +240,29 @@ static const struct pool_ops colors_ops = {
 	.map = colors_map,
 	.tidy = colors_tidy,
 	.close = colors_close,
+	.open_module = pool_module_bind,
+	.pinning_hint = "the kprofiler module pins them, on a kernel that lets it move pages",
 };
 
-struct error *pool_colors_open(const struct colors *colors, struct pool **pool)
+struct error *pool_open_colors(const struct colors *colors, struct pool **pool)
 {
-	*pool = pool_new(sizeof(struct colors_pool), &colors_ops, POOL_COLORS,
-			 colors_format(colors));
+	struct error *error = pool_module_open_colors(colors, pool);
+
+	if (!error || error->status != STATUS_MACHINE)
+		return error;
+	error_free(error);
+	pool_close(pool);
+	*pool = pool_new(sizeof(struct colors_pool), &colors_ops, colors_format(colors));
 	(*pool)->colors = *colors;
 	return donors_init(donors_of(*pool), colors);
 }
+
+static struct error *colors_open(UNUSED const char *name, const char *list, struct pool **pool)
+{
+	struct colors colors;
+
+	TRY(colors_parse(list, &colors));
+	return pool_open_colors(&colors, pool);
+}
+
+const struct pool_type colors_pool_type = { .open = colors_open };

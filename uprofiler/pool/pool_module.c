@@ -1,6 +1,7 @@
 #include "pool/pool_module.h"
 
 #include <errno.h>
+#include <math.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 
@@ -103,7 +104,7 @@ static void module_tidy(struct pool *pool, uint64_t pages)
 	ioctl(own->fd, KPROFILER_IOC_POOL_INFO,
 	      &(struct kprofiler_pool){ .version = KPROFILER_VERSION });
 	/* It frees the frames of other colors that it came across, and those are reused first. */
-	if (pool->kind != POOL_COLORS || pool->exclusive)
+	if (!pool->colors.total || pool->exclusive)
 		return;
 	if (!own->rinser.queues)
 		error_free(donors_init(&own->rinser, &pool->colors));
@@ -121,12 +122,13 @@ static const struct pool_ops module_ops = {
 	.place = module_place,
 	.map = module_map,
 	.tidy = module_tidy,
+	.open_module = pool_module_bind,
 	.close = module_close,
 };
 
 static struct module_pool *new_pool(char *name, struct pool **pool)
 {
-	struct module_pool *own = pool_new(sizeof(*own), &module_ops, POOL_COLORS, name);
+	struct module_pool *own = pool_new(sizeof(*own), &module_ops, name);
 
 	own->fd = -1;
 	own->base.pins = true;
@@ -134,7 +136,8 @@ static struct module_pool *new_pool(char *name, struct pool **pool)
 	return own;
 }
 
-struct error *pool_module_open(const char *name, struct pool **pool)
+static struct error *open_persistent(const char *name, UNUSED const char *argument,
+				     struct pool **pool)
 {
 	struct module_pool *own = new_pool(xstrdup(name), pool);
 
@@ -142,7 +145,7 @@ struct error *pool_module_open(const char *name, struct pool **pool)
 	if (!text_starts_with(name, "dt:") && !module_is_loaded())
 		return registry_unknown(name);
 	TRY(open_bound(*pool, 0, &own->fd, &own->info));
-	own->base.kind = own->info.total_colors ? POOL_COLORS : POOL_REGION;
+	own->base.is_own_memory = !own->info.total_colors;
 	own->base.colors = registry_colors(&own->info);
 	own->base.exclusive = own->info.flags & KPROFILER_POOL_EXCLUSIVE;
 	own->base.free_pages = own->info.free_pages;
@@ -156,4 +159,82 @@ struct error *pool_module_open_colors(const struct colors *colors, struct pool *
 	own->base.colors = *colors;
 	TRY(open_bound(*pool, 1, &own->fd, &own->info));
 	return registry_check_obstacle(&own->info, own->base.name);
+}
+
+static void add_registered(inventory *pools, const struct kprofiler_pool *info,
+			   warning_list *warnings)
+{
+	static const char *const kinds[] = { [KPROFILER_POOL_COLORS] = "colors",
+					     [KPROFILER_POOL_MANAGED] = "region",
+					     [KPROFILER_POOL_RESERVED] = "reserved",
+					     [KPROFILER_POOL_UNMANAGED] = "unmanaged" };
+	struct colors colors = registry_colors(info);
+	AUTO_FREE char *list = colors.total ? colors_format(&colors) : NULL;
+	struct error *obstacle = registry_check_obstacle(info, info->name);
+	bool exclusive = info->flags & KPROFILER_POOL_EXCLUSIVE;
+
+	vec_push(pools, text_utf8(info->name),
+		 xstrdup(info->kind < ARRAY_SIZE(kinds) ? kinds[info->kind] : "region"),
+		 (int64_t)(info->pages * page_bytes()),
+		 (int64_t)((info->pages - info->free_pages) * page_bytes()),
+		 list ? xstrdup(list + strlen("colors:")) : NULL, exclusive,
+		 exclusive ? 1 - (double)info->pages / (double)info->system_pages : NAN,
+		 list ? NULL : xasprintf("0x%llx", (unsigned long long)info->start), !obstacle);
+	if (obstacle) {
+		AUTO_FREE char *code = xasprintf("obstacle_%u", info->obstacle);
+
+		warning_add(warnings, code, obstacle->hint, "%s", obstacle->message);
+	}
+	error_free(obstacle);
+}
+
+static struct error *list_persistent(inventory *pools, warning_list *warnings)
+{
+	registry_list registered AUTO_VEC = { 0 };
+	AUTO_CLOSE int fd = -1;
+	struct error *error = module_is_loaded() ? module_open(&fd) : NULL;
+
+	if (error)
+		warning_add(warnings, "no_module", error->hint,
+			    "the module's pools are not listed: %s", error->message);
+	else if (fd >= 0)
+		TRY(registry_read(fd, &registered));
+	error_free(error);
+	vec_each(info, &registered)
+		add_registered(pools, info, warnings);
+	return NULL;
+}
+
+const struct pool_type module_pool_type = { open_persistent, list_persistent };
+
+struct error *pool_module_create(inventory *pools, const char *name, const char *colors,
+				 uint64_t bytes, warning_list *warnings)
+{
+	struct kprofiler_pool info;
+	AUTO_CLOSE int fd = -1;
+	struct colors parsed;
+
+	TRY(registry_check_name(name));
+	if (!text_starts_with(colors, "colors:"))
+		return error_new(
+			STATUS_USAGE,
+			"give colors, as in colors:0-3/16; nodes and regions are pools already",
+			"a pool cannot be made of \"%s\"", colors);
+	TRY(colors_parse(colors + strlen("colors:"), &parsed));
+	TRY(module_open(&fd));
+	TRY(registry_create(fd, name, &parsed, page_ceil(bytes) / page_bytes(), &info));
+	add_registered(pools, &info, warnings);
+	return NULL;
+}
+
+struct error *pool_module_remove(const char *name)
+{
+	AUTO_CLOSE int fd = -1;
+
+	if (!module_is_loaded() || strcmp(name, "default") == 0 ||
+	    (strchr(name, ':') && !text_starts_with(name, "dt:")))
+		return error_new(STATUS_USAGE, "\"bbprof pools\" lists the pools",
+				 "\"%s\" is no pool that \"bbprof pools create\" made", name);
+	TRY(module_open(&fd));
+	return registry_remove(fd, name);
 }

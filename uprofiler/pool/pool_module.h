@@ -3,7 +3,10 @@
 
 #include "pool/pool.h"
 
-FALLIBLE pool_module_open(const char *name, struct pool **pool);
+/* Creates a persistent pool of @colors, and adds it to @pools. With 0 @bytes it is exclusive. */
+FALLIBLE pool_module_create(inventory *pools, const char *name, const char *colors, uint64_t bytes,
+			    warning_list *warnings);
+FALLIBLE pool_module_remove(const char *name);
 /* One that lasts while it is used. Fails with STATUS_MACHINE if the module cannot move pages. */
 FALLIBLE pool_module_open_colors(const struct colors *colors, struct pool **pool);
 /* A file of the module that has room for @bytes of a region, or of colors however they were opened.

@@ -6,6 +6,8 @@
 #include "memmap/pagemap.h"
 #include "util/parse.h"
 
+/* No kernel configuration allows more nodes. */
+#define POOL_MOST_NODES 1024
 #define TRIES 3
 
 static struct error *node_reserve(struct pool *pool, uint64_t pages)
@@ -105,6 +107,7 @@ static const struct pool_ops node_ops = {
 	.place = node_place,
 	.verify = node_verify,
 	.map = node_map,
+	.pinning_hint = "turn NUMA balancing and swap off for a lasting placement",
 };
 
 struct error *pool_node_confine(const struct pool *pool)
@@ -121,7 +124,7 @@ void pool_node_release(void)
 	syscall(SYS_set_mempolicy, MPOL_DEFAULT, NULL, 0);
 }
 
-struct error *pool_node_open(const char *number, struct pool **pool)
+static struct error *node_open(UNUSED const char *name, const char *number, struct pool **pool)
 {
 	uint64_t node;
 
@@ -130,7 +133,20 @@ struct error *pool_node_open(const char *number, struct pool **pool)
 		return error_new(STATUS_USAGE, "\"bbprof pools\" lists the nodes",
 				 "unknown pool \"node:%s\": no such NUMA node has memory", number);
 
-	*pool = pool_new(sizeof(**pool), &node_ops, POOL_NODE, xasprintf("node:%d", (int)node));
+	*pool = pool_new(sizeof(**pool), &node_ops, xasprintf("node:%d", (int)node));
 	(*pool)->node = (int)node;
+	(*pool)->is_own_memory = true;
 	return NULL;
 }
+
+static struct error *node_list(inventory *pools, UNUSED warning_list *warnings)
+{
+	for (int node = 0; node < POOL_MOST_NODES; node++) {
+		AUTO_FREE char *name = xasprintf("node:%d", node);
+
+		inventory_add_memory(pools, name, "node", memory_amount(node));
+	}
+	return NULL;
+}
+
+const struct pool_type node_pool_type = { node_open, node_list };

@@ -3,11 +3,6 @@
 
 #include "pool/pool.h"
 
-/* No kernel configuration allows more. */
-#define POOL_MOST_NODES 1024
-
-FALLIBLE pool_node_open(const char *number, struct pool **pool);
-
 /* Until pool_node_release(), what this thread allocates comes from the node. */
 FALLIBLE pool_node_confine(const struct pool *pool);
 void pool_node_release(void);

@@ -1,31 +1,22 @@
 #include "regulator/event_counter.h"
 
 #include <errno.h>
-#include <linux/perf_event.h>
 #include <sys/ioctl.h>
-#include <sys/syscall.h>
 
 #include "kprofiler/shared/budget.h"
 #include "platform/capability.h"
 
 static int open_term(const struct dial *dial, size_t index, bool without_kernel)
 {
-	const struct pmu_event *event = &dial->model.terms[index].event;
-	struct perf_event_attr attributes = {
-		.type = event->type,
-		.size = sizeof(attributes),
-		.config = event->config,
-		.config1 = event->config1,
-		.read_format = PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED,
-		.disabled = !index,
-		.pinned = !index,
-		.inherit = dial->tid > 0,
-		.exclude_user = event->levels == PMU_KERNEL,
-		.exclude_kernel = event->levels == PMU_USER || (without_kernel && !event->levels),
-	};
+	struct perf_event_attr attributes = pmu_attributes(
+		&dial->model.terms[index].event, without_kernel ? PMU_USER : PMU_USER | PMU_KERNEL);
+	bool is_leader = index == 0;
 
-	return (int)syscall(SYS_perf_event_open, &attributes, dial->tid, dial->cpu,
-			    index ? dial->fds[0] : -1, PERF_FLAG_FD_CLOEXEC);
+	attributes.read_format = PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED;
+	attributes.disabled = is_leader;
+	attributes.pinned = is_leader;
+	attributes.inherit = dial->tid > 0;
+	return pmu_open(&attributes, dial->tid, dial->cpu, is_leader ? -1 : dial->fds[0]);
 }
 
 static void close_dial(struct dial *dial)

@@ -1,12 +1,11 @@
 #include "regulator/overrun_timer.h"
 
 #include <fcntl.h>
-#include <linux/perf_event.h>
 #include <signal.h>
 #include <sys/ioctl.h>
 #include <sys/ptrace.h>
-#include <sys/syscall.h>
 
+#include "platform/pmu.h"
 #include "util/alloc.h"
 #include "util/clock.h"
 
@@ -19,13 +18,14 @@
 /* It counts only in user space, and so never interrupts a system call. */
 static int open_timer(pid_t tid)
 {
-	struct perf_event_attr attributes = { .type = PERF_TYPE_SOFTWARE,
-					      .size = sizeof(attributes),
-					      .config = PERF_COUNT_SW_TASK_CLOCK,
-					      .sample_period = STRETCH_NS,
-					      .disabled = 1,
-					      .exclude_kernel = 1 };
-	int fd = (int)syscall(SYS_perf_event_open, &attributes, tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
+	static const struct pmu_event task_clock = { .type = PERF_TYPE_SOFTWARE,
+						     .config = PERF_COUNT_SW_TASK_CLOCK };
+	struct perf_event_attr attributes = pmu_attributes(&task_clock, PMU_USER);
+
+	attributes.sample_period = STRETCH_NS;
+	attributes.disabled = 1;
+
+	int fd = pmu_open(&attributes, tid, -1, -1);
 
 	if (fd >= 0 && (fcntl(fd, F_SETOWN_EX, &(struct f_owner_ex){ F_OWNER_TID, tid }) ||
 			fcntl(fd, F_SETSIG, SIGNAL) || fcntl(fd, F_SETFL, O_ASYNC)))

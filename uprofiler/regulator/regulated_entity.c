@@ -36,7 +36,7 @@ static void program_allow(struct spender *spender, uint64_t allowance)
 		leash_hold(spender->leash);
 }
 
-const struct spender_ops spender_program = { program_read, program_allow, 0 };
+const struct spender_ops spender_program = { program_read, program_allow, 0, false };
 
 /* A stopped one pays only for the lines of its last step. */
 static struct error *stressor_read(struct spender *spender)
@@ -72,14 +72,15 @@ static void stressor_allow(struct spender *spender, uint64_t allowance)
 			    0;
 }
 
-const struct spender_ops spender_stressor = { stressor_read, stressor_allow, 0 };
+const struct spender_ops spender_stressor = { stressor_read, stressor_allow, 0, false };
 
 static void core_allow(struct spender *spender, uint64_t allowance)
 {
 	holder_set(spender->holder, !allowance);
 }
 
-const struct spender_ops spender_core = { read_odometer, core_allow, KPROFILER_GUARD_MOST_DEBT_US };
+const struct spender_ops spender_core = { read_odometer, core_allow, KPROFILER_GUARD_MOST_DEBT_US,
+					  false };
 
 static struct error *guarded_read(struct spender *spender)
 {
@@ -92,7 +93,7 @@ static struct error *guarded_read(struct spender *spender)
 	return NULL;
 }
 
-const struct spender_ops spender_guarded = { guarded_read, NULL, 0 };
+const struct spender_ops spender_guarded = { .read = guarded_read, .has_report = true };
 
 void spender_deinit(struct spender *spender)
 {

@@ -21,6 +21,7 @@ struct spender_ops {
 	void (*allow)(struct spender *spender, uint64_t allowance);
 	/* A debt that would take longer to pay is forgiven, so that a core never seems dead. */
 	uint32_t most_debt_us;
+	bool has_report; /* read() fills in the module's report */
 };
 
 extern const struct spender_ops spender_program, spender_stressor, spender_core, spender_guarded;

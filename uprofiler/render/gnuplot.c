@@ -85,13 +85,16 @@ static struct error *draw_into(int fd, const struct picture_format *format, cons
 	    lseek(input, 0, SEEK_SET))
 		return error_system("cannot pass a script to gnuplot");
 
+	int earlier_signals = signals_count();
 	/* -d: without the user's ~/.gnuplot. */
 	int status = tool_run((const char *[]){ program, "-d", NULL },
 			      (int[]){ input, fd, messages }, signals);
 
 	if (status < 0)
 		return error_system("cannot start gnuplot");
-	TRY(signals_check());
+	/* A Ctrl-C reaches gnuplot too, and its failure then needs no explanation. */
+	if (status && signals_count() != earlier_signals)
+		TRY(signals_check());
 	if (WIFSIGNALED(status))
 		return error_new(STATUS_MACHINE, "check the limits in \"ulimit -a\"",
 				 "gnuplot was killed (%s)", strsignal(WTERMSIG(status)));

@@ -128,7 +128,7 @@ struct error *result_load_any(const struct result_kind *const *kinds,
 			      const struct result_source *source, struct result **result)
 {
 	const char *path = source->path;
-	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 	struct stat info = { 0 };
 	size_t bytes;
 

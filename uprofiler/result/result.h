@@ -60,6 +60,8 @@ struct result_kind {
 	bool (*can_import)(const char *data, size_t bytes);
 	struct error *(*import)(struct result *result, const char *data, size_t bytes,
 				const struct result_source *source);
+	/* Removes the records outside the set of @regions, and returns how many are left. */
+	size_t (*keep_regions)(struct result *result, unsigned int regions);
 	/* Adds columns for a record of the main list to @row. @record is NULL for the headings. */
 	void (*add_csv_columns)(const struct result *result, const void *record, json_t *row);
 };

@@ -1,27 +1,18 @@
 #include "trial/perf_counters.h"
 
 #include <errno.h>
-#include <linux/perf_event.h>
 #include <sys/ioctl.h>
-#include <sys/syscall.h>
 
 #include "util/parse.h"
 
 struct perf_event_attr events_attributes(const struct counted_event *event)
 {
-	unsigned int levels = event->pmu.levels ?: PMU_USER;
+	struct perf_event_attr attributes = pmu_attributes(&event->pmu, PMU_USER);
 
-	return (struct perf_event_attr){
-		.type = event->pmu.type,
-		.size = sizeof(struct perf_event_attr),
-		.config = event->pmu.config,
-		.config1 = event->pmu.config1,
-		.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING,
-		.exclude_user = !(levels & PMU_USER),
-		.exclude_kernel = !(levels & PMU_KERNEL),
-		.exclude_hv = 1,
-		.exclude_guest = 1,
-	};
+	attributes.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+	attributes.exclude_hv = 1;
+	attributes.exclude_guest = 1;
+	return attributes;
 }
 
 static int open_event(const struct counted_event *event, pid_t tid, int cpu)
@@ -31,7 +22,7 @@ static int open_event(const struct counted_event *event, pid_t tid, int cpu)
 	attributes.disabled = 1;
 	attributes.inherit = tid > 0;
 	attributes.exclude_kernel &= cpu < 0;
-	return (int)syscall(SYS_perf_event_open, &attributes, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+	return pmu_open(&attributes, tid, cpu, -1);
 }
 
 static struct error *refusal(const struct counted_event *event)

@@ -4,15 +4,35 @@
 #include <fcntl.h>
 #include <ftw.h>
 #include <limits.h>
+#include <poll.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "util/clock.h"
+#include "util/signals.h"
 #include "util/text.h"
 
+#define SIGNAL_CHECK_MS 100
 #define MOST_LINKS 40
 #define HEAD_BYTES 2048
 #define WRITE_HINT "name a file that you can write with -o"
+
+/*
+ * Waits until @fd can be read, and returns false with EINTR if bbprof is asked to stop. A blocking
+ * read() would miss a signal that came just before it.
+ */
+static bool await_input(int fd)
+{
+	struct pollfd input = { .fd = fd, .events = POLLIN };
+
+	while (poll(&input, 1, SIGNAL_CHECK_MS) <= 0) {
+		if (signals_interrupted()) {
+			errno = EINTR;
+			return false;
+		}
+	}
+	return true;
+}
 
 char *file_read_fd(int fd, size_t limit_bytes, size_t *bytes)
 {
@@ -20,7 +40,7 @@ char *file_read_fd(int fd, size_t limit_bytes, size_t *bytes)
 	char *data = xreallocarray(NULL, room, 1);
 
 	for (*bytes = 0;;) {
-		ssize_t got = read(fd, data + *bytes, room - *bytes - 1);
+		ssize_t got = await_input(fd) ? read(fd, data + *bytes, room - *bytes - 1) : -1;
 
 		if (!got)
 			break;

@@ -22,7 +22,7 @@ static struct error *phase_run(struct critical *task, double *ns)
 	return signals_check();
 }
 
-static const struct critical_ops phase_ops = { phase_start, phase_run, NULL };
+static const struct critical_ops phase_ops = { .start = phase_start, .run = phase_run };
 
 static struct error *trials_start(struct critical *task)
 {
@@ -58,7 +58,8 @@ static struct error *trials_finish(struct critical *task, warning_list *warnings
 	return session_finish(&task->session, warnings);
 }
 
-static const struct critical_ops trials_ops = { trials_start, trials_run, trials_finish };
+static const struct critical_ops trials_ops = { trials_start, trials_run, trials_finish,
+						.has_session = true };
 
 static struct error *live_start(struct critical *task)
 {
@@ -113,7 +114,8 @@ static struct error *live_finish(struct critical *task, warning_list *warnings)
 	return NULL;
 }
 
-static const struct critical_ops live_ops = { live_start, live_run, live_finish };
+static const struct critical_ops live_ops = { live_start, live_run, live_finish,
+					      .has_session = true };
 
 struct error *critical_init(struct critical *task, const struct brief *brief, int cpu)
 {
@@ -134,15 +136,15 @@ struct error *critical_finish(struct critical *task, warning_list *warnings)
 
 double critical_resolution_ns(const struct critical *task)
 {
-	return task->ops == &phase_ops ? task->phase.counter.resolution_ns :
-					 task->session.target.counter.resolution_ns;
+	return task->ops->has_session ? task->session.target.counter.resolution_ns :
+					task->phase.counter.resolution_ns;
 }
 
 void critical_warn(const struct critical *task, double ns, warning_list *warnings)
 {
 	const struct session *session = &task->session;
 
-	if (task->ops != &phase_ops) {
+	if (task->ops->has_session) {
 		session_warn(session, warnings);
 		warning_remove(warnings, "unmeasured_memory");
 		warning_remove(warnings, "aslr");
@@ -161,7 +163,7 @@ void critical_warn(const struct critical *task, double ns, warning_list *warning
 void critical_deinit(struct critical *task)
 {
 	run_deinit(&task->live);
-	if (task->ops && task->ops != &phase_ops)
+	if (task->ops && task->ops->has_session)
 		session_deinit(&task->session);
 	memory_phase_deinit(&task->phase);
 	*task = (struct critical){ 0 };

@@ -13,6 +13,7 @@ struct critical_ops {
 	struct error *(*run)(struct critical *task, double *ns);
 	/* Lets a program end. May be NULL. */
 	struct error *(*finish)(struct critical *task, warning_list *warnings);
+	bool has_session; /* it times a program, through the task's session */
 };
 
 /* All zeroes until critical_init(). */

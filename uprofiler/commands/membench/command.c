@@ -2,7 +2,7 @@
 #include "commands/membench/bench_points.h"
 #include "commands/membench/options.h"
 #include "commands/membench/view.h"
-#include "pool/pool_list.h"
+#include "pool/pool_module.h"
 #include "util/clock.h"
 #include "util/file.h"
 #include "util/parse.h"
@@ -95,7 +95,7 @@ static struct error *expand(const pool_names *given, inventory *pools, pool_name
 			continue;
 		}
 		if (!pools->count)
-			TRY(inventory_take(pools, &ignored));
+			TRY(pool_list_all(pools, &ignored));
 		vec_each(pool, pools)
 			nodes += text_starts_with(pool->name, "node:");
 		/* The only node is ordinary memory once more. */

@@ -4,7 +4,6 @@
 
 #include "commands/membench/engine.h"
 #include "platform/module_client.h"
-#include "pool/pool_module.h"
 #include "pool/pool_node.h"
 #include "util/signals.h"
 #include "util/text.h"
@@ -30,22 +29,22 @@ static struct error *kernel_map(struct engine_memory *memory)
 {
 	const struct pool *pool = memory->pool;
 	struct kprofiler_buffer request = { KPROFILER_VERSION, .bytes = page_ceil(memory->bytes),
-					    .node = pool->kind == POOL_NODE ? pool->node : -1 };
+					    .node = pool->node };
 
 	if (memory->uncached)
 		request.flags = KPROFILER_BUFFER_UNCACHED;
 	else if (pool->maps_huge)
 		request.flags = KPROFILER_BUFFER_HUGE;
-	if (pool->kind == POOL_DEFAULT || pool->kind == POOL_NODE)
-		TRY(module_open(&memory->fd));
+	if (pool->ops->open_module)
+		TRY(pool->ops->open_module(pool, memory->bytes, &memory->fd));
 	else
-		TRY(pool_module_bind(pool, memory->bytes, &memory->fd));
-	if (pool->kind == POOL_NODE)
+		TRY(module_open(&memory->fd));
+	if (pool->node != MEMORY_ALL_NODES)
 		TRY(pool_node_confine(pool));
 
 	int number = ioctl(memory->fd, KPROFILER_IOC_BUFFER, &request) ? errno : 0;
 
-	if (pool->kind == POOL_NODE)
+	if (pool->node != MEMORY_ALL_NODES)
 		pool_node_release();
 	if (number)
 		return signals_check() ?: explain_buffer(memory, number);

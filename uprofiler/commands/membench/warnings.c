@@ -73,8 +73,7 @@ static void warn_of_fit(const struct survey *survey, const struct bench_record *
 	bool wants_memory = !side->bytes || survey->spec.kind == BENCH_SUSTAINABLE;
 
 	vec_each(pool, &survey->opened)
-		wants_memory |= strcmp((*pool)->name, name) == 0 &&
-				((*pool)->kind == POOL_REGION || (*pool)->kind == POOL_NODE);
+		wants_memory |= strcmp((*pool)->name, name) == 0 && (*pool)->is_own_memory;
 	if (wants_memory && side->caching == CACHING_CACHED &&
 	    bytes < 2 * (double)core_assumed_cache_bytes(&core))
 		warning_add(&survey->gauge.result->head.warnings, "fits_cache",

@@ -18,7 +18,7 @@ struct error *migrate_init(struct migration *migration, struct rig *rig,
 {
 	migration->spec = *spec;
 	migration->rig = rig;
-	if (spec->sweep == SWEEP_COLORS && (rig->pool->kind != POOL_COLORS || rig->pool->lasting))
+	if (spec->sweep == SWEEP_COLORS && (!rig->pool->colors.total || rig->pool->lasting))
 		return error_new(STATUS_USAGE, "give it as a list, as in --pool colors:0-11/16",
 				 "--sweep-colors cannot take single colors from the pool %s",
 				 rig->pool->name);
@@ -118,9 +118,9 @@ static struct error *check_colors(const struct migration *migration, struct migr
 	struct pool *pool = migration->rig->pool;
 	struct conflict_check check;
 
-	if (!pool || pool->kind != POOL_COLORS)
+	if (!pool || !pool->colors.total)
 		pool = migration->interfere_pool;
-	if (!pool || pool->kind != POOL_COLORS)
+	if (!pool || !pool->colors.total)
 		return NULL;
 	TRY(conflict_measure(pool, &check));
 	result->color_conflict = xstrdup(conflict_names[check.conflict]);

@@ -3,7 +3,7 @@
 
 #include "cli/print.h"
 #include "pool/color_conflict.h"
-#include "pool/pool_list.h"
+#include "pool/pool_module.h"
 
 #define USUAL_BYTES (16U << 20)
 #define USAGE "usage: bbprof pools [create NAME POOL | remove NAME | check POOL]"
@@ -63,7 +63,7 @@ static struct error *list(struct pools_options *options)
 	CLEANUP(inventory_deinit) inventory pools = { 0 };
 	struct last_cache cache = colors_last_cache();
 
-	TRY(inventory_take(&pools, &warnings));
+	TRY(pool_list_all(&pools, &warnings));
 	print_pools(&options->cli, &pools, &warnings);
 	if (options->cli.format == FORMAT_TABLE && cache.colors)
 		console_note(
@@ -82,18 +82,18 @@ static struct error *create(struct pools_options *options)
 		return error_new(
 			STATUS_USAGE, "leave --size or --exclusive out",
 			"an exclusive pool takes all free frames of its colors, and has no --size");
-	TRY(inventory_create(&pools, options->cli.operands.at[1], options->cli.operands.at[2],
-			     options->exclusive	 ? 0 :
-			     options->size_bytes ?:
-						   USUAL_BYTES,
-			     &warnings));
+	TRY(pool_module_create(&pools, options->cli.operands.at[1], options->cli.operands.at[2],
+			       options->exclusive  ? 0 :
+			       options->size_bytes ?:
+						     USUAL_BYTES,
+			       &warnings));
 	print_pools(&options->cli, &pools, &warnings);
 	return NULL;
 }
 
 static struct error *remove_pool(struct pools_options *options)
 {
-	return inventory_remove(options->cli.operands.at[1]);
+	return pool_module_remove(options->cli.operands.at[1]);
 }
 
 struct check_record {

@@ -54,7 +54,7 @@ static void doubt_spender(const struct spender *spender, warning_list *warnings)
 	if (!spender->history.last.count && !spender->segment)
 		warning_add(warnings, "never_counted", "check that this event is the one to limit",
 			    "the source counted nothing, and so limited nothing");
-	if (spender->ops == &spender_guarded && (report->blind_periods || !report->running))
+	if (spender->ops->has_report && (report->blind_periods || !report->running))
 		warning_add(warnings, "blind", "stop other users of perf, and keep the core online",
 			    "core %d was without its counter for some of the time", spender->cpu);
 	if (spender->segment && (spender->segment->damaged || spender->segment->shared->troubles))

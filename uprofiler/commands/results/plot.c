@@ -28,22 +28,6 @@ static const struct cli_option option_table[] = {
 	{ 0 },
 };
 
-static struct error *keep_regions(struct profile *profile, unsigned int regions, const char *path)
-{
-	size_t kept = 0;
-
-	vec_each(page, &profile->pages) {
-		if (regions & 1U << page->region)
-			profile->pages.at[kept++] = *page;
-		else
-			page_record_deinit(page);
-	}
-	profile->pages.count = kept;
-	return kept ? NULL :
-		      error_new(STATUS_USAGE, "\"bbprof show\" lists its regions",
-				"%s has no pages to draw", path);
-}
-
 /* A plot without a name is always kept. */
 static void keep_plots(struct view *view, const char *name)
 {
@@ -69,9 +53,12 @@ static struct error *run_plot(void *parsed)
 	TRY(gnuplot_check_path(picture));
 	TRY(result_set_load(&set, &options->common, picture));
 	for (size_t i = 0; i < set.count; i++) {
-		if (set.results[i]->kind == &profile_kind)
-			TRY(keep_regions((struct profile *)set.results[i], options->regions,
-					 cli->operands.at[i]));
+		struct result *result = set.results[i];
+
+		if (result->kind->keep_regions &&
+		    !result->kind->keep_regions(result, options->regions))
+			return error_new(STATUS_USAGE, "\"bbprof show\" lists its regions",
+					 "%s has no pages to draw", cli->operands.at[i]);
 	}
 	result_set_describe(&set, cli);
 	for (size_t i = 0; i < set.count; i++)

@@ -1,8 +1,9 @@
-/* The pools that this machine has. */
+/* What "bbprof pools" lists about each pool. */
 #pragma once
 
 #include <stdint.h>
 
+#include "platform/memory.h"
 #include "result/schema.h"
 #include "util/warning.h"
 
@@ -21,10 +22,7 @@ typedef VEC(struct pool_record) inventory;
 
 extern const struct field pool_schema[];
 
-/* What keeps a pool from the list, or pages from a pool, goes to @warnings. */
-FALLIBLE inventory_take(inventory *pools, warning_list *warnings);
-/* Makes a pool of colors in the module, and lists it. 0 @bytes make it exclusive. */
-FALLIBLE inventory_create(inventory *pools, const char *name, const char *colors, uint64_t bytes,
-			  warning_list *warnings);
-FALLIBLE inventory_remove(const char *name);
+/* Adds a pool that is all of @memory, unless that is empty. */
+void inventory_add_memory(inventory *pools, const char *name, const char *kind,
+			  struct memory_amount memory);
 void inventory_deinit(inventory *pools);
