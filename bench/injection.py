@@ -9,7 +9,7 @@ from harness import Bench, Result
 
 BOUND = 0.1
 FRESH = 20
-LEAST_INTENSITY = 0.0002
+MIN_INTENSITY = 0.0002
 NEAR_NS = 250
 TARGETS = "50MB/s,200MB/s,1GB/s,2GB/s,4GB/s,8GB/s"
 TASKS = {
@@ -80,7 +80,7 @@ def bound(bench: Bench) -> None:
         bench.report("  with the cores near; beyond doubt",
                      f"{sum(close)} of {len(close)} keep it; {broken} break it")
         if sum(held) < FRESH - 1:
-            calm = sum(experiment(bench, LEAST_INTENSITY, task)["slowdown"] <= BOUND
+            calm = sum(experiment(bench, MIN_INTENSITY, task)["slowdown"] <= BOUND
                        for _ in range(FRESH))
             bench.report("  with next to no injection", f"{calm} of {FRESH} keep it")
 

@@ -13,7 +13,7 @@ SOURCES = Path(__file__).resolve().parent / "regions"
 # Without -g and -march, since valgrind 3.19 reads no DWARF 5 and runs no AVX-512.
 FLAGS = ("-O2", "-w", "-D_GNU_SOURCE", "-Iroi/include", "-lm")
 RUN_NS = 0.4e9
-LEAST_ROUNDS = 200
+MIN_ROUNDS = 200
 # Many short turns, where sampling does not need long ones, since the machine's speed drifts.
 LONG_TURNS = 11
 SHORT_TURNS = 31
@@ -88,7 +88,7 @@ def compare(bench: Bench, true_bytes: float, rounds: int, period: int, turns: in
 
 def measure(bench: Bench) -> Outcome:
     round_ns = own_report(bench.run("./plain", "20")[0])[0] / 20
-    rounds = max(int(RUN_NS / round_ns), LEAST_ROUNDS)
+    rounds = max(int(RUN_NS / round_ns), MIN_ROUNDS)
     few = rounds // 10
     true_bytes, valgrind_ns = dhat(bench, few)
     bytes_error = heap_bytes(watch(bench, few, 1)[0]) / few / true_bytes - 1

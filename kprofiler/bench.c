@@ -15,7 +15,7 @@
 #include "shared/slice.h"
 
 /* With interrupts off, for a core that is late: a virtual one, or one that was just preempted. */
-#define PATIENCE_NS (25 * NSEC_PER_MSEC)
+#define TIMEOUT_NS (25 * NSEC_PER_MSEC)
 /* With interrupts on, for all cores to come, and for one slice to succeed. */
 #define GATHER_JIFFIES (HZ / 2)
 #define GIVE_UP_JIFFIES (10 * HZ)
@@ -52,11 +52,11 @@ static struct workqueue_struct *queue;
 static bool gather(struct bench *bench)
 {
 	atomic_dec(&bench->absent);
-	while (atomic_read(&bench->absent) && !slice_is_spoiled(&bench->slice)) {
+	while (atomic_read(&bench->absent) && !slice_is_invalid(&bench->slice)) {
 		cond_resched();
 		cpu_relax();
 	}
-	return !slice_is_spoiled(&bench->slice);
+	return !slice_is_invalid(&bench->slice);
 }
 
 static void take_part(struct core *core)
@@ -65,7 +65,7 @@ static void take_part(struct core *core)
 
 	compat_vectors_begin();
 	local_irq_disable();
-	if (slice_meet(slice)) {
+	if (slice_barrier(slice)) {
 		if (core->lane)
 			*core->tally = slice_run(slice, core->lane, &core->buffer->walk);
 		else
@@ -101,7 +101,7 @@ static int try_slice(struct bench *bench)
 			return -ENODEV;
 	}
 	slice_init(&bench->slice, cores, bench->observers, ticks_of(bench->head.slice_ns),
-		   ticks_of(PATIENCE_NS));
+		   ticks_of(TIMEOUT_NS));
 	atomic_set(&bench->absent, cores);
 	atomic_set(&bench->busy, cores);
 	reinit_completion(&bench->done);
@@ -113,7 +113,7 @@ static int try_slice(struct bench *bench)
 	preempt_enable();
 
 	if (wait_for_completion_interruptible_timeout(&bench->done, GATHER_JIFFIES) <= 0)
-		slice_spoil(&bench->slice);
+		slice_invalidate(&bench->slice);
 	for_each_online_cpu(cpu)
 		cancel_work_sync(&bench->cores[cpu].work);
 
@@ -121,7 +121,7 @@ static int try_slice(struct bench *bench)
 		if (bench->cores[cpu].lane && bench->cores[cpu].buffer->walk.broken)
 			return -EIO;
 	}
-	return slice_is_spoiled(&bench->slice) ? -EAGAIN : 0;
+	return slice_is_invalid(&bench->slice) ? -EAGAIN : 0;
 }
 
 static int run_slice(struct bench *bench)

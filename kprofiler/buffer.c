@@ -52,7 +52,7 @@ static struct page *take_page(struct buffer *buffer)
 
 static int map_pages(struct buffer *buffer)
 {
-	pgprot_t protection = is_uncached(buffer) ? attribute_uncached_kernel() : PAGE_KERNEL;
+	pgprot_t protection = is_uncached(buffer) ? memattr_uncached_kernel() : PAGE_KERNEL;
 	unsigned long count;
 	int err;
 
@@ -69,7 +69,7 @@ static int map_pages(struct buffer *buffer)
 	for (; is_uncached(buffer) && buffer->claimed < buffer->count; buffer->claimed += count) {
 		count = min(CLAIM_PAGES, buffer->count - buffer->claimed);
 		err = breathe(buffer) ?:
-			      attribute_claim_frames(buffer->pages + buffer->claimed, count);
+					memattr_claim_frames(buffer->pages + buffer->claimed, count);
 		if (err)
 			return err;
 	}
@@ -87,7 +87,7 @@ static int map_unmanaged(struct buffer *buffer)
 		return -ENOMEM;
 	buffer->first_frame = first;
 	buffer->taken = buffer->count;
-	buffer->view = is_uncached(buffer) ? attribute_remap_uncached(PFN_PHYS(first), bytes) :
+	buffer->view = is_uncached(buffer) ? memattr_remap_uncached(PFN_PHYS(first), bytes) :
 					     memremap(PFN_PHYS(first), bytes, MEMREMAP_WB);
 	return 0;
 }
@@ -95,14 +95,14 @@ static int map_unmanaged(struct buffer *buffer)
 static int map(struct buffer *buffer)
 {
 	/* For less than this, vmalloc_huge() takes small pages. */
-	size_t least = PMD_SIZE * num_online_nodes(), bytes = PFN_PHYS(buffer->count);
+	size_t min = PMD_SIZE * num_online_nodes(), bytes = PFN_PHYS(buffer->count);
 
 	if (is_unmanaged(buffer))
 		return map_unmanaged(buffer);
 	if (buffer->pool || buffer->flags != KPROFILER_BUFFER_HUGE ||
-	    least > max_t(size_t, bytes, SZ_128M))
+	    min > max_t(size_t, bytes, SZ_128M))
 		return map_pages(buffer);
-	buffer->view = vmalloc_huge(max(bytes, least), GFP_KERNEL | __GFP_NOWARN);
+	buffer->view = vmalloc_huge(max(bytes, min), GFP_KERNEL | __GFP_NOWARN);
 	return 0;
 }
 
@@ -117,7 +117,7 @@ static int clean(struct buffer *buffer)
 
 	for (i = 0; !err && i < buffer->count; i++) {
 		if (is_uncached(buffer))
-			attribute_flush_page(buffer->view + PFN_PHYS(i));
+			memattr_flush_page(buffer->view + PFN_PHYS(i));
 		else
 			memset(buffer->view + PFN_PHYS(i), 0, PAGE_SIZE);
 		err = breathe(buffer);
@@ -131,7 +131,7 @@ static void unmap(struct buffer *buffer)
 
 	/* The linear map of arm64 may have brought in lines that are stale by now. */
 	for (i = 0; is_uncached(buffer) && i < buffer->count; i++) {
-		attribute_flush_page(buffer->view + PFN_PHYS(i));
+		memattr_flush_page(buffer->view + PFN_PHYS(i));
 		cond_resched();
 	}
 	if (is_unmanaged(buffer))
@@ -150,7 +150,7 @@ static void destroy(struct kref *ref)
 	if (buffer->view)
 		unmap(buffer);
 	for (i = 0; i < buffer->claimed; i += CLAIM_PAGES) {
-		attribute_return_frames(buffer->pages + i, min(CLAIM_PAGES, buffer->claimed - i));
+		memattr_return_frames(buffer->pages + i, min(CLAIM_PAGES, buffer->claimed - i));
 		cond_resched();
 	}
 	for (i = 0; i < buffer->taken; i++) {
@@ -168,12 +168,13 @@ static void destroy(struct kref *ref)
 
 struct buffer *buffer_new(struct pool *pool, unsigned long count, u32 flags)
 {
-	unsigned long room = pool ? gen_pool_avail(pool->frames) : si_mem_available() / 4 * 3;
+	unsigned long capacity = pool ? gen_pool_avail(pool->frames) : si_mem_available() / 4 * 3;
 	struct buffer *buffer;
 	int err;
 
-	buffer = count > min_t(unsigned long, room, INT_MAX) ? NULL :
-							       kzalloc(sizeof(*buffer), GFP_KERNEL);
+	buffer = count > min_t(unsigned long, capacity, INT_MAX) ?
+			 NULL :
+			 kzalloc(sizeof(*buffer), GFP_KERNEL);
 	if (!buffer)
 		return ERR_PTR(-ENOMEM);
 	kref_init(&buffer->ref);
@@ -219,7 +220,7 @@ static bool has_huge_pages(const struct buffer *buffer)
 
 u32 buffer_inspect(const struct buffer *buffer)
 {
-	return (attribute_kernel_is_uncached(buffer->view) ? KPROFILER_BUFFER_UNCACHED : 0) |
+	return (memattr_kernel_is_uncached(buffer->view) ? KPROFILER_BUFFER_UNCACHED : 0) |
 	       (has_huge_pages(buffer) ? KPROFILER_BUFFER_HUGE : 0);
 }
 

@@ -104,14 +104,14 @@ static bool system_can_spare_more(void)
  * No frame can be claimed in a pageblock with the kernel's own data. Those are the blocks that a
  * kernel allocation is served from first, and after them from the largest free runs that are left.
  */
-static unsigned long mop_up(struct pool *pool, int node, unsigned long most)
+static unsigned long mop_up(struct pool *pool, int node, unsigned long max)
 {
 	const gfp_t gfp = __GFP_THISNODE | __GFP_NOWARN | __GFP_NOMEMALLOC;
 	unsigned long taken = 0, barren = 0;
 	struct page *page, *next;
 	LIST_HEAD(others);
 
-	while (taken < most && barren++ < BARREN_FRAMES + pool->total_colors &&
+	while (taken < max && barren++ < BARREN_FRAMES + pool->total_colors &&
 	       system_can_spare_more() && (page = alloc_pages_node(node, gfp, 0))) {
 		if (pool_covers(pool, page_to_pfn(page)) &&
 		    keep_if_wanted(pool, page_to_pfn(page))) {
@@ -129,14 +129,14 @@ static unsigned long mop_up(struct pool *pool, int node, unsigned long most)
 	return taken;
 }
 
-unsigned long colors_fill(struct pool *pool, unsigned long most)
+unsigned long colors_fill(struct pool *pool, unsigned long max)
 {
 	unsigned long taken = 0, block;
 	int pass, node;
 
 	for (pass = 0; pass < PASSES; pass++) {
 		/* From the top, since some devices can only reach low memory. */
-		for (block = end_of_memory(); block && taken < most;) {
+		for (block = end_of_memory(); block && taken < max;) {
 			block -= POOL_CLAIM_FRAMES;
 			cond_resched();
 			if (!block_exists(block))
@@ -147,7 +147,7 @@ unsigned long colors_fill(struct pool *pool, unsigned long most)
 		}
 	}
 	for_each_online_node(node)
-		taken += mop_up(pool, node, most - min(taken, most));
+		taken += mop_up(pool, node, max - min(taken, max));
 	return taken;
 }
 

@@ -7,7 +7,7 @@
 
 /* Checks @spec, and returns a full pool that is not published, or an error. */
 struct pool *colors_create(const struct kprofiler_pool *spec);
-/* Takes up to @most free frames that pool->missing asks for, and returns how many. */
-unsigned long colors_fill(struct pool *pool, unsigned long most);
+/* Takes up to @max free frames that pool->missing asks for, and returns how many. */
+unsigned long colors_fill(struct pool *pool, unsigned long max);
 
 #endif

@@ -22,8 +22,8 @@
 #include "uncached_set.h"
 
 struct client {
-	struct mutex lock; /* for @hold */
-	struct hold *hold; /* or NULL */
+	struct mutex lock; /* for @set */
+	struct uncached_set *set; /* or NULL */
 	struct mutex guards_lock;
 	struct list_head guards;
 	struct pool *pool; /* NULL until it is set, once */
@@ -32,11 +32,11 @@ struct client {
 
 static const struct file_operations device_operations;
 
-static void drop_hold(struct client *client)
+static void drop_set(struct client *client)
 {
-	if (client->hold)
-		hold_drop(client->hold);
-	client->hold = NULL;
+	if (client->set)
+		uncached_set_drop(client->set);
+	client->set = NULL;
 }
 
 static struct mm_struct *get_traced_mm(pid_t pid)
@@ -59,19 +59,19 @@ static struct mm_struct *get_traced_mm(pid_t pid)
 
 static int uncache_in(struct client *client, struct mm_struct *mm, struct page_request *request)
 {
-	if (client->hold && !hold_is_for(client->hold, mm)) {
-		if (!hold_is_empty(client->hold))
+	if (client->set && !uncached_set_is_for(client->set, mm)) {
+		if (!uncached_set_is_empty(client->set))
 			return -EBUSY;
-		drop_hold(client);
+		drop_set(client);
 	}
-	if (!client->hold) {
-		struct hold *hold = hold_take(mm);
+	if (!client->set) {
+		struct uncached_set *set = uncached_set_take(mm);
 
-		if (IS_ERR(hold))
-			return PTR_ERR(hold);
-		client->hold = hold;
+		if (IS_ERR(set))
+			return PTR_ERR(set);
+		client->set = set;
 	}
-	return hold_uncache(client->hold, request);
+	return uncached_set_uncache(client->set, request);
 }
 
 static int uncache(struct client *client, struct page_request *request)
@@ -89,9 +89,9 @@ static int uncache(struct client *client, struct page_request *request)
 static int restore(struct client *client, struct page_request *request)
 {
 	if (!request->head.count)
-		drop_hold(client);
-	else if (client->hold)
-		hold_restore(client->hold, request);
+		drop_set(client);
+	else if (client->set)
+		uncached_set_restore(client->set, request);
 	return 0;
 }
 
@@ -106,8 +106,8 @@ static int serve(struct client *client, struct kprofiler_request __user *user,
 	if (!err) {
 		err = operation(client, &request);
 		/* A file that holds nothing keeps no other from the process. */
-		if (client->hold && hold_is_empty(client->hold))
-			drop_hold(client);
+		if (client->set && uncached_set_is_empty(client->set))
+			drop_set(client);
 		mutex_unlock(&client->lock);
 	}
 	/* Only a failure has anything to tell, so a request that worked cannot fail here. */
@@ -138,8 +138,8 @@ static int check(struct client *client, struct kprofiler_check __user *user)
 	err = mutex_lock_killable(&client->lock);
 	if (err)
 		goto free;
-	if (client->hold)
-		hold_check(client->hold, &check, lost);
+	if (client->set)
+		uncached_set_check(client->set, &check, lost);
 	mutex_unlock(&client->lock);
 
 	if (copy_to_user(u64_to_user_ptr(check.addresses), lost,
@@ -165,7 +165,7 @@ static int place_in(struct pool *pool, struct page_request *request, u8 *outcome
 
 	if (IS_ERR(mm))
 		return PTR_ERR(mm);
-	loan_settle_ended();
+	pool_allocation_settle_ended();
 	pool_reclaim(pool);
 	err = request->pages ? place_pages(pool, mm, request, outcomes) : 0;
 	mmput(mm);
@@ -215,7 +215,7 @@ static struct pool *pool_for(unsigned int command, const struct kprofiler_pool *
 		return ERR_PTR(-EPROTO);
 	if (!memchr(spec->name, '\0', sizeof(spec->name)))
 		return ERR_PTR(-EINVAL);
-	loan_settle_ended();
+	pool_allocation_settle_ended();
 	if (spec->name[0] || command == KPROFILER_IOC_POOL_INFO)
 		pool = pool_find(spec->name, spec->index);
 	if (command != KPROFILER_IOC_POOL_CREATE)
@@ -317,8 +317,8 @@ static int serve_guard(struct client *client, unsigned int command, void __user 
 
 	if (err)
 		return err;
-	err = command == KPROFILER_IOC_GUARD ? guard_set(&client->guards, user) :
-					       guard_report(&client->guards, user);
+	err = command == KPROFILER_IOC_GUARD ? memguard_set(&client->guards, user) :
+					       memguard_report(&client->guards, user);
 	mutex_unlock(&client->guards_lock);
 	return err;
 }
@@ -328,8 +328,8 @@ static int info(struct kprofiler_info __user *user)
 	struct kprofiler_info info = {
 		.version = KPROFILER_VERSION,
 		.page_bytes = PAGE_SIZE,
-		.max_pages = hold_max_pages(),
-		.held_pages = hold_total_pages(),
+		.max_pages = uncached_set_max_pages(),
+		.held_pages = uncached_set_total_pages(),
 	};
 
 	return copy_to_user(user, &info, sizeof(info)) ? -EFAULT : 0;
@@ -398,8 +398,8 @@ static int device_release(struct inode *inode, struct file *file)
 {
 	struct client *client = file->private_data;
 
-	guard_release_all(&client->guards);
-	drop_hold(client);
+	memguard_release_all(&client->guards);
+	drop_set(client);
 	if (client->buffer)
 		buffer_put(client->buffer);
 	if (client->pool)
@@ -425,11 +425,11 @@ static struct miscdevice device = {
 
 static int __init kprofiler_init(void)
 {
-	int err = attribute_supported() ? bench_init() : -ENODEV;
+	int err = memattr_supported() ? bench_init() : -ENODEV;
 
 	if (err)
 		return err;
-	err = guard_init();
+	err = memguard_init();
 	if (err)
 		goto exit_bench;
 	err = regions_publish() ?: misc_register(&device);
@@ -437,7 +437,7 @@ static int __init kprofiler_init(void)
 		return 0;
 
 	pool_unpublish_all();
-	guard_exit();
+	memguard_exit();
 exit_bench:
 	bench_exit();
 	return err;
@@ -446,12 +446,12 @@ exit_bench:
 static void __exit kprofiler_exit(void)
 {
 	misc_deregister(&device);
-	guard_exit();
+	memguard_exit();
 	bench_exit();
-	hold_synchronize();
-	loan_synchronize();
+	uncached_set_synchronize();
+	pool_allocation_synchronize();
 	pool_unpublish_all();
-	WARN_ON(hold_total_pages());
+	WARN_ON(uncached_set_total_pages());
 }
 
 module_init(kprofiler_init);

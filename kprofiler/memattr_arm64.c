@@ -11,26 +11,26 @@
 #include "compat.h"
 #include "memattr.h"
 
-bool attribute_supported(void)
+bool memattr_supported(void)
 {
 	return true;
 }
 
-int attribute_claim_frames(struct page **pages, unsigned int count)
+int memattr_claim_frames(struct page **pages, unsigned int count)
 {
 	return 0;
 }
 
-void attribute_return_frames(struct page **pages, unsigned int count)
+void memattr_return_frames(struct page **pages, unsigned int count)
 {
 }
 
-bool attribute_pte_is_uncached(pte_t pte)
+bool memattr_pte_is_uncached(pte_t pte)
 {
 	return (pte_val(pte) & PTE_ATTRINDX_MASK) == PTE_ATTRINDX(MT_NORMAL_NC);
 }
 
-void attribute_flush_page(void *address)
+void memattr_flush_page(void *address)
 {
 	/*
 	 * Cores of different kinds can have lines of different sizes, so take the smallest that
@@ -45,7 +45,7 @@ void attribute_flush_page(void *address)
 }
 
 /* A change of memory type needs break-before-make. A thread that faults meanwhile waits. */
-void attribute_set_pte(struct mm_struct *mm, unsigned long address, pte_t *ptep, bool uncached)
+void memattr_set_pte(struct mm_struct *mm, unsigned long address, pte_t *ptep, bool uncached)
 {
 	pteval_t value;
 
@@ -54,30 +54,30 @@ void attribute_set_pte(struct mm_struct *mm, unsigned long address, pte_t *ptep,
 
 	/* This invalidates the address under every ASID. flush_tlb_page() does not link. */
 	flush_tlb_kernel_range(address, address + PAGE_SIZE);
-	attribute_flush_page(page_address(pte_page(__pte(value))));
+	memattr_flush_page(page_address(pte_page(__pte(value))));
 
 	value &= ~PTE_ATTRINDX_MASK;
 	WRITE_ONCE(*ptep, __pte(value | PTE_ATTRINDX(uncached ? MT_NORMAL_NC : MT_NORMAL)));
 }
 
-void attribute_sync(struct page **uncached, unsigned int count)
+void memattr_sync(struct page **uncached, unsigned int count)
 {
 	dsb(ishst);
 	isb();
 }
 
-pgprot_t attribute_uncached_kernel(void)
+pgprot_t memattr_uncached_kernel(void)
 {
 	return pgprot_writecombine(PAGE_KERNEL);
 }
 
-void *attribute_remap_uncached(phys_addr_t start, size_t bytes)
+void *memattr_remap_uncached(phys_addr_t start, size_t bytes)
 {
 	return memremap(start, bytes, MEMREMAP_WC);
 }
 
 /* A module cannot walk the kernel's tables, so the processor is asked. */
-bool attribute_kernel_is_uncached(void *address)
+bool memattr_kernel_is_uncached(void *address)
 {
 	unsigned long flags;
 	u64 answer;

@@ -10,18 +10,18 @@
 
 #include "memattr.h"
 
-bool attribute_supported(void)
+bool memattr_supported(void)
 {
 	/* There only the hypervisor may write page tables. */
 	return !xen_pv_domain();
 }
 
-int attribute_claim_frames(struct page **pages, unsigned int count)
+int memattr_claim_frames(struct page **pages, unsigned int count)
 {
 	return set_pages_array_uc(pages, count);
 }
 
-void attribute_return_frames(struct page **pages, unsigned int count)
+void memattr_return_frames(struct page **pages, unsigned int count)
 {
 	/* The claim has split the direct map's large pages, so this needs no memory. */
 	WARN_ON_ONCE(set_pages_array_wb(pages, count));
@@ -32,12 +32,12 @@ static pteval_t uncached_bits(void)
 	return cachemode2protval(_PAGE_CACHE_MODE_UC_MINUS);
 }
 
-bool attribute_pte_is_uncached(pte_t pte)
+bool memattr_pte_is_uncached(pte_t pte)
 {
 	return (pte_flags(pte) & _PAGE_CACHE_MASK) == uncached_bits();
 }
 
-void attribute_set_pte(struct mm_struct *mm, unsigned long address, pte_t *ptep, bool uncached)
+void memattr_set_pte(struct mm_struct *mm, unsigned long address, pte_t *ptep, bool uncached)
 {
 	pteval_t bits = uncached ? uncached_bits() : 0;
 	pteval_t old = READ_ONCE(ptep->pte);
@@ -52,7 +52,7 @@ static void flush_own_tlb(void *unused)
 	__flush_tlb_all();
 }
 
-void attribute_sync(struct page **uncached, unsigned int count)
+void memattr_sync(struct page **uncached, unsigned int count)
 {
 	unsigned int i;
 
@@ -61,21 +61,21 @@ void attribute_sync(struct page **uncached, unsigned int count)
 
 	/* Until that flush, a running thread could still bring lines in. */
 	for (i = 0; i < count; i++)
-		attribute_flush_page(page_address(uncached[i]));
+		memattr_flush_page(page_address(uncached[i]));
 }
 
-pgprot_t attribute_uncached_kernel(void)
+pgprot_t memattr_uncached_kernel(void)
 {
 	return pgprot_noncached(PAGE_KERNEL);
 }
 
-void *attribute_remap_uncached(phys_addr_t start, size_t bytes)
+void *memattr_remap_uncached(phys_addr_t start, size_t bytes)
 {
 	return (__force void *)ioremap(start, bytes);
 }
 
 /* Where the firmware forbids caching, a request for it gets UC- without a word. */
-bool attribute_kernel_is_uncached(void *address)
+bool memattr_kernel_is_uncached(void *address)
 {
 	unsigned int level;
 	pte_t *entry = lookup_address((unsigned long)address, &level);
@@ -83,7 +83,7 @@ bool attribute_kernel_is_uncached(void *address)
 	return entry && (pte_flags(*entry) & _PAGE_PCD);
 }
 
-void attribute_flush_page(void *address)
+void memattr_flush_page(void *address)
 {
 	clflush_cache_range(address, PAGE_SIZE);
 }

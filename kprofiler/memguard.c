@@ -23,7 +23,7 @@
 /* As many events as every PMU can count between two overflows. */
 #define LONGEST_COUNT S32_MAX
 
-struct guard {
+struct memguard {
 	struct list_head link;
 	struct hlist_node hotplug;
 	struct work_struct revival;
@@ -48,7 +48,7 @@ struct guard {
 static struct cpumask guarded;
 static enum cpuhp_state hotplug_state;
 
-static void charge(struct guard *guard, u64 count)
+static void charge(struct memguard *guard, u64 count)
 {
 	u64 events = guard->holding ? 0 : budget_delta(count, guard->count, 64);
 	u64 now_ns = ktime_get_ns();
@@ -62,20 +62,20 @@ static void charge(struct guard *guard, u64 count)
 	budget_spend(&guard->budget, events);
 }
 
-static void end_periods(struct guard *guard, u64 periods)
+static void end_periods(struct memguard *guard, u64 periods)
 {
 	struct kprofiler_guard_report *report = &guard->report;
 
 	report->periods += periods;
 	report->throttled_periods += guard->throttled ? periods : 0;
 	report->blind_periods += counter_is_counting(guard->event) ? 0 : periods;
-	report->most_events = max(report->most_events, guard->period_events / periods);
+	report->max_events = max(report->max_events, guard->period_events / periods);
 	guard->period_events = 0;
 	budget_refill(&guard->budget, periods);
 }
 
 /* Brings the budget up to date, and acts on it. On the guard's core, with the lock. */
-static void settle(struct guard *guard, u64 periods)
+static void settle(struct memguard *guard, u64 periods)
 {
 	u64 allowance;
 
@@ -93,7 +93,7 @@ static void settle(struct guard *guard, u64 periods)
 
 static enum hrtimer_restart on_period(struct hrtimer *timer)
 {
-	struct guard *guard = container_of(timer, struct guard, timer);
+	struct memguard *guard = container_of(timer, struct memguard, timer);
 	bool running;
 
 	raw_spin_lock(&guard->lock);
@@ -106,7 +106,7 @@ static enum hrtimer_restart on_period(struct hrtimer *timer)
 
 static void after_overflow(struct irq_work *work)
 {
-	struct guard *guard = container_of(work, struct guard, overflow);
+	struct memguard *guard = container_of(work, struct memguard, overflow);
 
 	raw_spin_lock(&guard->lock);
 	if (guard->running) {
@@ -120,12 +120,12 @@ static void after_overflow(struct irq_work *work)
 static void on_overflow(struct perf_event *event, struct perf_sample_data *data,
 			struct pt_regs *regs)
 {
-	struct guard *guard = counter_context(event);
+	struct memguard *guard = counter_context(event);
 
 	irq_work_queue(&guard->overflow);
 }
 
-static void set_holding(struct guard *guard, bool holding)
+static void set_holding(struct memguard *guard, bool holding)
 {
 	raw_spin_lock_irq(&guard->lock);
 	if (guard->running)
@@ -135,9 +135,9 @@ static void set_holding(struct guard *guard, bool holding)
 }
 
 /* What takes the core from the holder all the same is counted, and adds to the debt. */
-static int hold(void *context)
+static int set(void *context)
 {
-	struct guard *guard = context;
+	struct memguard *guard = context;
 
 	for (;;) {
 		set_current_state(TASK_IDLE);
@@ -162,7 +162,7 @@ static int hold(void *context)
 
 static void start_here(void *context)
 {
-	struct guard *guard = context;
+	struct memguard *guard = context;
 
 	/* The core may have left and come back since these were made; then a revival is due. */
 	if (!counter_is_counting(guard->event) ||
@@ -177,7 +177,7 @@ static void start_here(void *context)
 	hrtimer_start(&guard->timer, guard->period, HRTIMER_MODE_REL_PINNED_HARD);
 }
 
-static void stop(struct guard *guard)
+static void stop(struct memguard *guard)
 {
 	raw_spin_lock_irq(&guard->lock);
 	guard->running = false;
@@ -187,7 +187,7 @@ static void stop(struct guard *guard)
 	hrtimer_cancel(&guard->timer);
 }
 
-static void dismantle(struct guard *guard)
+static void dismantle(struct memguard *guard)
 {
 	stop(guard);
 	if (guard->event)
@@ -199,10 +199,10 @@ static void dismantle(struct guard *guard)
 	guard->holder = NULL;
 }
 
-static int add_holder(struct guard *guard)
+static int add_holder(struct memguard *guard)
 {
 	struct sched_attr first = { .sched_policy = SCHED_FIFO, .sched_priority = MAX_RT_PRIO - 1 };
-	struct task_struct *holder = kthread_create(hold, guard, "memguard/%u", guard->cpu);
+	struct task_struct *holder = kthread_create(set, guard, "memguard/%u", guard->cpu);
 	int err;
 
 	if (IS_ERR(holder))
@@ -216,7 +216,7 @@ static int add_holder(struct guard *guard)
 }
 
 /* After a failure it needs dismantle(). */
-static int assemble(struct guard *guard)
+static int assemble(struct memguard *guard)
 {
 	struct perf_event *event =
 		counter_create(&guard->attributes, guard->cpu, on_overflow, guard);
@@ -236,7 +236,7 @@ static int assemble(struct guard *guard)
 	return err;
 }
 
-static int rebuild(struct guard *guard)
+static int rebuild(struct memguard *guard)
 {
 	int err;
 
@@ -252,14 +252,14 @@ static int rebuild(struct guard *guard)
 /* A failure shows in the report. */
 static void revive(struct work_struct *work)
 {
-	struct guard *guard = container_of(work, struct guard, revival);
+	struct memguard *guard = container_of(work, struct memguard, revival);
 
 	rebuild(guard);
 }
 
 static int on_online(unsigned int cpu, struct hlist_node *node)
 {
-	struct guard *guard = container_of(node, struct guard, hotplug);
+	struct memguard *guard = container_of(node, struct memguard, hotplug);
 
 	if (cpu == guard->cpu)
 		queue_work(system_unbound_wq, &guard->revival);
@@ -268,14 +268,14 @@ static int on_online(unsigned int cpu, struct hlist_node *node)
 
 static int on_offline(unsigned int cpu, struct hlist_node *node)
 {
-	struct guard *guard = container_of(node, struct guard, hotplug);
+	struct memguard *guard = container_of(node, struct memguard, hotplug);
 
 	if (cpu == guard->cpu)
 		stop(guard);
 	return 0;
 }
 
-static void release(struct guard *guard)
+static void release(struct memguard *guard)
 {
 	cpuhp_state_remove_instance_nocalls(hotplug_state, &guard->hotplug);
 	cancel_work_sync(&guard->revival);
@@ -298,9 +298,9 @@ static struct perf_event_attr attributes_of(const struct kprofiler_guard *spec)
 	};
 }
 
-static struct guard *guard_new(const struct kprofiler_guard *spec)
+static struct memguard *guard_new(const struct kprofiler_guard *spec)
 {
-	struct guard *guard = kzalloc(sizeof(*guard), GFP_KERNEL);
+	struct memguard *guard = kzalloc(sizeof(*guard), GFP_KERNEL);
 	struct budget_spec budget = {
 		.per_s = spec->events_per_s,
 		.period_us = spec->period_us,
@@ -324,7 +324,7 @@ static struct guard *guard_new(const struct kprofiler_guard *spec)
 
 static int add_guard(struct list_head *guards, const struct kprofiler_guard *spec)
 {
-	struct guard *guard = guard_new(spec);
+	struct memguard *guard = guard_new(spec);
 	int err;
 
 	if (!guard)
@@ -340,9 +340,9 @@ static int add_guard(struct list_head *guards, const struct kprofiler_guard *spe
 	return err;
 }
 
-static struct guard *find(struct list_head *guards, unsigned int cpu)
+static struct memguard *find(struct list_head *guards, unsigned int cpu)
 {
-	struct guard *guard;
+	struct memguard *guard;
 
 	list_for_each_entry(guard, guards, link) {
 		if (guard->cpu == cpu)
@@ -353,16 +353,16 @@ static struct guard *find(struct list_head *guards, unsigned int cpu)
 
 static bool is_valid(const struct kprofiler_guard *spec)
 {
-	return spec->events_per_s && spec->events_per_s <= BUDGET_MOST_PER_S &&
+	return spec->events_per_s && spec->events_per_s <= BUDGET_MAX_PER_S &&
 	       spec->period_us >= KPROFILER_GUARD_LEAST_PERIOD_US &&
-	       spec->period_us <= BUDGET_MOST_US && !(spec->flags & ~KPROFILER_GUARD_USER_ONLY) &&
+	       spec->period_us <= BUDGET_MAX_US && !(spec->flags & ~KPROFILER_GUARD_USER_ONLY) &&
 	       !spec->reserved;
 }
 
-int guard_set(struct list_head *guards, struct kprofiler_guard __user *user)
+int memguard_set(struct list_head *guards, struct kprofiler_guard __user *user)
 {
 	struct kprofiler_guard spec;
-	struct guard *guard;
+	struct memguard *guard;
 
 	if (copy_from_user(&spec, user, sizeof(spec)))
 		return -EFAULT;
@@ -381,10 +381,10 @@ int guard_set(struct list_head *guards, struct kprofiler_guard __user *user)
 	return 0;
 }
 
-int guard_report(struct list_head *guards, struct kprofiler_guard_report __user *user)
+int memguard_report(struct list_head *guards, struct kprofiler_guard_report __user *user)
 {
 	struct kprofiler_guard_report asked, report;
-	struct guard *guard;
+	struct memguard *guard;
 
 	if (copy_from_user(&asked, user, sizeof(asked)))
 		return -EFAULT;
@@ -402,15 +402,15 @@ int guard_report(struct list_head *guards, struct kprofiler_guard_report __user 
 	return copy_to_user(user, &report, sizeof(report)) ? -EFAULT : 0;
 }
 
-void guard_release_all(struct list_head *guards)
+void memguard_release_all(struct list_head *guards)
 {
-	struct guard *guard, *next;
+	struct memguard *guard, *next;
 
 	list_for_each_entry_safe(guard, next, guards, link)
 		release(guard);
 }
 
-int guard_init(void)
+int memguard_init(void)
 {
 	int state = cpuhp_setup_state_multi(CPUHP_AP_ONLINE_DYN, KPROFILER_NAME "/guard:online",
 					    on_online, on_offline);
@@ -421,7 +421,7 @@ int guard_init(void)
 	return 0;
 }
 
-void guard_exit(void)
+void memguard_exit(void)
 {
 	cpuhp_remove_multi_state(hotplug_state);
 }

@@ -9,36 +9,37 @@
 
 #ifdef CONFIG_PERF_EVENTS
 
-int guard_init(void);
-void guard_exit(void);
+int memguard_init(void);
+void memguard_exit(void);
 
 /* @guards holds those of one file. The caller lets one of these run on it at a time. */
-int guard_set(struct list_head *guards, struct kprofiler_guard __user *user);
-int guard_report(struct list_head *guards, struct kprofiler_guard_report __user *user);
-void guard_release_all(struct list_head *guards);
+int memguard_set(struct list_head *guards, struct kprofiler_guard __user *user);
+int memguard_report(struct list_head *guards, struct kprofiler_guard_report __user *user);
+void memguard_release_all(struct list_head *guards);
 
 #else
 
-static inline int guard_init(void)
+static inline int memguard_init(void)
 {
 	return 0;
 }
 
-static inline void guard_exit(void)
+static inline void memguard_exit(void)
 {
 }
 
-static inline int guard_set(struct list_head *guards, struct kprofiler_guard __user *user)
+static inline int memguard_set(struct list_head *guards, struct kprofiler_guard __user *user)
 {
 	return -EOPNOTSUPP;
 }
 
-static inline int guard_report(struct list_head *guards, struct kprofiler_guard_report __user *user)
+static inline int memguard_report(struct list_head *guards,
+				  struct kprofiler_guard_report __user *user)
 {
 	return -ENOENT;
 }
 
-static inline void guard_release_all(struct list_head *guards)
+static inline void memguard_release_all(struct list_head *guards)
 {
 }
 

@@ -18,7 +18,7 @@
 #define TRIES 5
 
 struct batch {
-	struct loan *loan;
+	struct pool_allocation *allocation;
 	struct migrate_vma migration;
 	unsigned long sources[BATCH_PAGES], destinations[BATCH_PAGES];
 	u8 *outcomes;
@@ -54,7 +54,8 @@ static int fault_in(struct batch *batch)
 			return PTR_ERR(page);
 		if (!page)
 			continue;
-		if (xa_get_mark(&batch->loan->pages, page_to_pfn(page), LOAN_PINNED))
+		if (xa_get_mark(&batch->allocation->pages, page_to_pfn(page),
+				POOL_ALLOCATION_PINNED))
 			batch->outcomes[i] = KPROFILER_MOVED;
 		else
 			left++;
@@ -66,20 +67,20 @@ static int fault_in(struct batch *batch)
 static void copy_out(struct batch *batch, unsigned int index)
 {
 	struct page *source = migrate_pfn_to_page(batch->sources[index]), *page;
-	struct loan *loan = batch->loan;
+	struct pool_allocation *allocation = batch->allocation;
 	long frame;
 
 	if (batch->outcomes[index] != KPROFILER_NOT_MOVED || !source || !PageAnon(source) ||
 	    !(batch->sources[index] & MIGRATE_PFN_MIGRATE))
 		return;
-	frame = pool_take_frame(loan->pool);
+	frame = pool_take_frame(allocation->pool);
 	if (frame < 0) {
 		batch->outcomes[index] = KPROFILER_NO_ROOM;
 		return;
 	}
 	page = pool_thaw(frame);
-	if (xa_insert(&loan->pages, frame, page, GFP_KERNEL)) {
-		pool_add_frame(loan->pool, frame);
+	if (xa_insert(&allocation->pages, frame, page, GFP_KERNEL)) {
+		pool_add_frame(allocation->pool, frame);
 		return;
 	}
 
@@ -95,19 +96,19 @@ static void copy_out(struct batch *batch, unsigned int index)
 static void pin_in_place(struct batch *batch, unsigned int index)
 {
 	struct page *page = migrate_pfn_to_page(batch->destinations[index]), *mapped;
-	struct loan *loan = batch->loan;
+	struct pool_allocation *allocation = batch->allocation;
 
 	if (!page)
 		return;
 	if (!(batch->sources[index] & MIGRATE_PFN_MIGRATE)) {
-		xa_erase(&loan->pages, page_to_pfn(page));
-		pool_add_frame(loan->pool, page_to_pfn(page));
+		xa_erase(&allocation->pages, page_to_pfn(page));
+		pool_add_frame(allocation->pool, page_to_pfn(page));
 		return;
 	}
 	/* If a thread has discarded the page since, its frame comes back with the others. */
 	mapped = pin_private(batch, index);
 	if (mapped == page) {
-		xa_set_mark(&loan->pages, page_to_pfn(page), LOAN_PINNED);
+		xa_set_mark(&allocation->pages, page_to_pfn(page), POOL_ALLOCATION_PINNED);
 		batch->outcomes[index] = KPROFILER_MOVED;
 	} else if (!IS_ERR_OR_NULL(mapped)) {
 		unpin_user_page(mapped);
@@ -192,11 +193,11 @@ int place_pages(struct pool *pool, struct mm_struct *mm, struct page_request *re
 	batch->migration.dst = batch->destinations;
 	batch->migration.flags = MIGRATE_VMA_SELECT_SYSTEM;
 
-	batch->loan = loan_lock(mm, pool);
-	err = PTR_ERR_OR_ZERO(batch->loan);
+	batch->allocation = pool_allocation_lock(mm, pool);
+	err = PTR_ERR_OR_ZERO(batch->allocation);
 	if (!err) {
 		err = place_ranges(batch, mm, request);
-		loan_unlock(batch->loan);
+		pool_allocation_unlock(batch->allocation);
 	}
 	kfree(batch);
 	return err;

@@ -44,7 +44,7 @@ struct pool *pool_new(const char *name, enum kprofiler_pool_kind kind)
 	pool->kind = kind;
 	kref_init(&pool->ref);
 	mutex_init(&pool->lock);
-	xa_init(&pool->away);
+	xa_init(&pool->outstanding);
 	return pool;
 }
 
@@ -107,11 +107,11 @@ static void destroy(struct kref *ref)
 	struct page *page;
 
 	if (pool->kind != KPROFILER_POOL_RESERVED) {
-		xa_for_each_marked(&pool->away, frame, page, REFERENCED)
+		xa_for_each_marked(&pool->outstanding, frame, page, REFERENCED)
 			put_page(page);
-	} else if (pool->away_pages) {
+	} else if (pool->outstanding_pages) {
 		pr_warn(KPROFILER_NAME ": %s loses %lu pages that are still in use\n", pool->name,
-			pool->away_pages);
+			pool->outstanding_pages);
 	}
 	list_for_each_entry(chunk, &pool->frames->chunks, next_chunk) {
 		unsigned long bits = chunk->end_addr - chunk->start_addr + 1;
@@ -124,7 +124,7 @@ static void destroy(struct kref *ref)
 	gen_pool_destroy(pool->frames);
 	if (pool->requested)
 		release_mem_region(PFN_PHYS(pool->first_frame), PFN_PHYS(pool->pages));
-	xa_destroy(&pool->away);
+	xa_destroy(&pool->outstanding);
 	kvfree(pool->missing);
 	kfree(pool);
 }
@@ -230,7 +230,7 @@ void pool_describe(struct pool *pool, struct kprofiler_pool *info)
 	mutex_lock(&pool->lock);
 	info->pages = pool->pages;
 	info->free_pages = gen_pool_avail(pool->frames);
-	info->away_pages = pool->away_pages;
+	info->outstanding_pages = pool->outstanding_pages;
 	mutex_unlock(&pool->lock);
 }
 
@@ -287,18 +287,18 @@ void pool_add_frame(struct pool *pool, unsigned long frame)
 void pool_return_page(struct pool *pool, struct page *page)
 {
 	mutex_lock(&pool->lock);
-	xa_store(&pool->away, page_to_pfn(page), page, GFP_KERNEL | __GFP_NOFAIL);
+	xa_store(&pool->outstanding, page_to_pfn(page), page, GFP_KERNEL | __GFP_NOFAIL);
 	/* It is let go only just before it is claimed, so that others have little time to take it.
 	 */
-	xa_set_mark(&pool->away, page_to_pfn(page), REFERENCED);
-	pool->away_pages++;
+	xa_set_mark(&pool->outstanding, page_to_pfn(page), REFERENCED);
+	pool->outstanding_pages++;
 	mutex_unlock(&pool->lock);
 }
 
 static void welcome_back(struct pool *pool, unsigned long frame)
 {
-	xa_erase(&pool->away, frame);
-	pool->away_pages--;
+	xa_erase(&pool->outstanding, frame);
+	pool->outstanding_pages--;
 	pool_add_frame(pool, frame);
 }
 
@@ -335,7 +335,7 @@ static void catch_pages(struct pool *pool)
 	unsigned long frame;
 	struct page *page;
 
-	xa_for_each_marked(&pool->away, frame, page, REFERENCED) {
+	xa_for_each_marked(&pool->outstanding, frame, page, REFERENCED) {
 		cond_resched();
 		if (pool->kind == KPROFILER_POOL_RESERVED) {
 			if (folio_take_back(page_folio(page)))
@@ -348,7 +348,7 @@ static void catch_pages(struct pool *pool)
 		}
 		if (page_ref_count(page) > 1)
 			continue;
-		xa_clear_mark(&pool->away, frame, REFERENCED);
+		xa_clear_mark(&pool->outstanding, frame, REFERENCED);
 		if (free_and_catch(page))
 			welcome_back(pool, frame);
 	}
@@ -356,7 +356,8 @@ static void catch_pages(struct pool *pool)
 
 static bool has_escaped(struct pool *pool, unsigned long frame)
 {
-	return xa_load(&pool->away, frame) && !xa_get_mark(&pool->away, frame, REFERENCED);
+	return xa_load(&pool->outstanding, frame) &&
+	       !xa_get_mark(&pool->outstanding, frame, REFERENCED);
 }
 
 /* How many frames from @first on have escaped, and can be claimed together. */
@@ -380,7 +381,7 @@ static unsigned long claim_run(struct pool *pool, unsigned long first, unsigned 
 		if (claimed || !compat_claim_frames(frame, 1, pool->reusable)) {
 			welcome_back(pool, frame);
 		} else if (pool->total_colors) {
-			xa_erase(&pool->away, frame);
+			xa_erase(&pool->outstanding, frame);
 			pool->missing[frame % pool->total_colors]++;
 			lost++;
 		}
@@ -394,7 +395,7 @@ void pool_reclaim(struct pool *pool)
 
 	mutex_lock(&pool->lock);
 	catch_pages(pool);
-	for (; xa_find(&pool->away, &frame, ULONG_MAX, XA_PRESENT); frame += count) {
+	for (; xa_find(&pool->outstanding, &frame, ULONG_MAX, XA_PRESENT); frame += count) {
 		count = 1;
 		if (has_escaped(pool, frame)) {
 			count = run_length(pool, frame);
@@ -405,7 +406,7 @@ void pool_reclaim(struct pool *pool)
 	/* The search takes long, so it is made once, and the pool shrinks by what it does not find.
 	 */
 	if (lost) {
-		pool->away_pages -= lost;
+		pool->outstanding_pages -= lost;
 		pool->pages -= lost - colors_fill(pool, lost);
 		memset(pool->missing, 0, pool->total_colors * sizeof(*pool->missing));
 	}

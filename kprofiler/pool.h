@@ -23,8 +23,8 @@ struct pool {
 	struct gen_pool *frames; /* the free ones */
 
 	struct mutex lock; /* for the members up to @missing */
-	struct xarray away; /* by frame number */
-	unsigned long away_pages;
+	struct xarray outstanding; /* by frame number */
+	unsigned long outstanding_pages;
 	unsigned long *missing; /* how many frames of each color the pool is owed */
 
 	/* Colors. */

@@ -11,10 +11,10 @@
 
 #include "pool_allocation.h"
 
-struct borrower {
+struct pool_mm {
 	struct mmu_notifier notifier;
-	struct mutex lock; /* for @loans and their pages, while the address space lives */
-	struct list_head loans;
+	struct mutex lock; /* for @allocations and their pages, while the address space lives */
+	struct list_head allocations;
 	struct llist_node ended;
 };
 
@@ -23,145 +23,145 @@ static DEFINE_MUTEX(settle_lock);
 
 static void settle_later(struct work_struct *work)
 {
-	loan_settle_ended();
+	pool_allocation_settle_ended();
 }
 
 static DECLARE_DELAYED_WORK(settler, settle_later);
 
-static void queue_ended(struct borrower *borrower)
+static void queue_ended(struct pool_mm *pool_mm)
 {
-	llist_add(&borrower->ended, &ended);
+	llist_add(&pool_mm->ended, &ended);
 	queue_delayed_work(system_unbound_wq, &settler, 1);
 }
 
 /* Returns whether the whole loan is back. */
-static bool settle_loan(struct loan *loan)
+static bool settle_allocation(struct pool_allocation *allocation)
 {
 	unsigned long frame;
 	struct page *page;
 
-	xa_for_each(&loan->pages, frame, page) {
+	xa_for_each(&allocation->pages, frame, page) {
 		if (page_mapped(page))
 			break;
-		if (xa_get_mark(&loan->pages, frame, LOAN_PINNED))
+		if (xa_get_mark(&allocation->pages, frame, POOL_ALLOCATION_PINNED))
 			unpin_user_page(page);
-		xa_erase(&loan->pages, frame);
-		pool_return_page(loan->pool, page);
+		xa_erase(&allocation->pages, frame);
+		pool_return_page(allocation->pool, page);
 		cond_resched();
 	}
-	pool_reclaim(loan->pool);
-	return xa_empty(&loan->pages);
+	pool_reclaim(allocation->pool);
+	return xa_empty(&allocation->pages);
 }
 
-static void settle(struct borrower *borrower)
+static void settle(struct pool_mm *pool_mm)
 {
-	struct loan *loan, *next;
+	struct pool_allocation *allocation, *next;
 
-	list_for_each_entry_safe(loan, next, &borrower->loans, link) {
-		if (!settle_loan(loan)) {
-			queue_ended(borrower);
+	list_for_each_entry_safe(allocation, next, &pool_mm->allocations, link) {
+		if (!settle_allocation(allocation)) {
+			queue_ended(pool_mm);
 			return;
 		}
-		list_del(&loan->link);
-		pool_put(loan->pool);
-		kfree(loan);
+		list_del(&allocation->link);
+		pool_put(allocation->pool);
+		kfree(allocation);
 	}
-	mmu_notifier_put(&borrower->notifier);
+	mmu_notifier_put(&pool_mm->notifier);
 	module_put(THIS_MODULE);
 }
 
-void loan_settle_ended(void)
+void pool_allocation_settle_ended(void)
 {
-	struct borrower *borrower, *next;
+	struct pool_mm *pool_mm, *next;
 
 	mutex_lock(&settle_lock);
-	llist_for_each_entry_safe(borrower, next, llist_del_all(&ended), ended)
-		settle(borrower);
+	llist_for_each_entry_safe(pool_mm, next, llist_del_all(&ended), ended)
+		settle(pool_mm);
 	mutex_unlock(&settle_lock);
 }
 
-static struct borrower *borrower_of(struct mmu_notifier *notifier)
+static struct pool_mm *pool_mm_of(struct mmu_notifier *notifier)
 {
-	return container_of(notifier, struct borrower, notifier);
+	return container_of(notifier, struct pool_mm, notifier);
 }
 
 static void before_exit(struct mmu_notifier *notifier, struct mm_struct *mm)
 {
-	if (!list_empty(&borrower_of(notifier)->loans))
-		queue_ended(borrower_of(notifier));
+	if (!list_empty(&pool_mm_of(notifier)->allocations))
+		queue_ended(pool_mm_of(notifier));
 }
 
-static struct mmu_notifier *alloc_borrower(struct mm_struct *mm)
+static struct mmu_notifier *alloc_pool_mm(struct mm_struct *mm)
 {
-	struct borrower *borrower = kzalloc(sizeof(*borrower), GFP_KERNEL);
+	struct pool_mm *pool_mm = kzalloc(sizeof(*pool_mm), GFP_KERNEL);
 
-	if (!borrower)
+	if (!pool_mm)
 		return ERR_PTR(-ENOMEM);
-	mutex_init(&borrower->lock);
-	INIT_LIST_HEAD(&borrower->loans);
-	return &borrower->notifier;
+	mutex_init(&pool_mm->lock);
+	INIT_LIST_HEAD(&pool_mm->allocations);
+	return &pool_mm->notifier;
 }
 
-static void free_borrower(struct mmu_notifier *notifier)
+static void free_pool_mm(struct mmu_notifier *notifier)
 {
-	kfree(borrower_of(notifier));
+	kfree(pool_mm_of(notifier));
 }
 
 static const struct mmu_notifier_ops notifier_ops = {
 	.release = before_exit,
-	.alloc_notifier = alloc_borrower,
-	.free_notifier = free_borrower,
+	.alloc_notifier = alloc_pool_mm,
+	.free_notifier = free_pool_mm,
 };
 
-static struct loan *find_or_add(struct borrower *borrower, struct pool *pool)
+static struct pool_allocation *find_or_add(struct pool_mm *pool_mm, struct pool *pool)
 {
-	struct loan *loan;
+	struct pool_allocation *allocation;
 
-	list_for_each_entry(loan, &borrower->loans, link) {
-		if (loan->pool == pool)
-			return loan;
+	list_for_each_entry(allocation, &pool_mm->allocations, link) {
+		if (allocation->pool == pool)
+			return allocation;
 	}
-	loan = kzalloc(sizeof(*loan), GFP_KERNEL);
-	if (!loan)
+	allocation = kzalloc(sizeof(*allocation), GFP_KERNEL);
+	if (!allocation)
 		return ERR_PTR(-ENOMEM);
 	pool_get(pool);
-	loan->pool = pool;
-	loan->borrower = borrower;
-	xa_init(&loan->pages);
-	list_add(&loan->link, &borrower->loans);
-	return loan;
+	allocation->pool = pool;
+	allocation->pool_mm = pool_mm;
+	xa_init(&allocation->pages);
+	list_add(&allocation->link, &pool_mm->allocations);
+	return allocation;
 }
 
-struct loan *loan_lock(struct mm_struct *mm, struct pool *pool)
+struct pool_allocation *pool_allocation_lock(struct mm_struct *mm, struct pool *pool)
 {
 	struct mmu_notifier *notifier = mmu_notifier_get(&notifier_ops, mm);
-	struct borrower *borrower;
-	struct loan *loan;
+	struct pool_mm *pool_mm;
+	struct pool_allocation *allocation;
 	bool first;
 
 	if (IS_ERR(notifier))
 		return ERR_CAST(notifier);
-	borrower = borrower_of(notifier);
-	mutex_lock(&borrower->lock);
-	first = list_empty(&borrower->loans);
-	loan = find_or_add(borrower, pool);
-	if (IS_ERR(loan))
-		mutex_unlock(&borrower->lock);
+	pool_mm = pool_mm_of(notifier);
+	mutex_lock(&pool_mm->lock);
+	first = list_empty(&pool_mm->allocations);
+	allocation = find_or_add(pool_mm, pool);
+	if (IS_ERR(allocation))
+		mutex_unlock(&pool_mm->lock);
 
 	/* The first loan keeps its reference on the notifier, until all are settled. */
-	if (first && !IS_ERR(loan))
+	if (first && !IS_ERR(allocation))
 		__module_get(THIS_MODULE);
 	else
 		mmu_notifier_put(notifier);
-	return loan;
+	return allocation;
 }
 
-void loan_unlock(struct loan *loan)
+void pool_allocation_unlock(struct pool_allocation *allocation)
 {
-	mutex_unlock(&loan->borrower->lock);
+	mutex_unlock(&allocation->pool_mm->lock);
 }
 
-void loan_synchronize(void)
+void pool_allocation_synchronize(void)
 {
 	cancel_delayed_work_sync(&settler);
 	mmu_notifier_synchronize();

@@ -8,25 +8,25 @@
 #include "pool.h"
 
 /* On an entry of loan->pages that is pinned, on top of the reference that each has. */
-#define LOAN_PINNED XA_MARK_0
+#define POOL_ALLOCATION_PINNED XA_MARK_0
 
-struct loan {
+struct pool_allocation {
 	struct list_head link;
-	struct borrower *borrower;
+	struct pool_mm *pool_mm;
 	struct pool *pool;
 	struct xarray pages; /* by frame number */
 };
 
 /*
- * Finds or starts a loan, and keeps others from the address space's loans until loan_unlock().
- * The caller has a reference on its users for as long.
+ * Finds or starts a loan, and keeps others from the address space's loans until
+ * pool_allocation_unlock(). The caller has a reference on its users for as long.
  */
-struct loan *loan_lock(struct mm_struct *mm, struct pool *pool);
-void loan_unlock(struct loan *loan);
+struct pool_allocation *pool_allocation_lock(struct mm_struct *mm, struct pool *pool);
+void pool_allocation_unlock(struct pool_allocation *allocation);
 
 /* Returns the frames of address spaces that have ended, which otherwise happens a little later. */
-void loan_settle_ended(void);
+void pool_allocation_settle_ended(void);
 /* For when the module goes. */
-void loan_synchronize(void);
+void pool_allocation_synchronize(void);
 
 #endif

@@ -17,15 +17,15 @@
 #include "pool.h"
 #include "regions.h"
 
-#define MOST_PARAMETERS 16
+#define MAX_PARAMETERS 16
 #define CLAIM_TRIES 5
 
-static char *ranges[MOST_PARAMETERS];
+static char *ranges[MAX_PARAMETERS];
 static unsigned int range_count;
 module_param_hw_array(ranges, charp, iomem, &range_count, 0444);
 MODULE_PARM_DESC(ranges, "Physical memory to make pools of, each as NAME:SIZE@START");
 
-static char *regions[MOST_PARAMETERS];
+static char *regions[MAX_PARAMETERS];
 static unsigned int region_count;
 module_param_hw_array(regions, charp, iomem, &region_count, 0444);
 MODULE_PARM_DESC(regions, "Names of further nodes under /reserved-memory to make pools of");

@@ -29,7 +29,7 @@ struct batch {
 	unsigned int count;
 };
 
-struct hold {
+struct uncached_set {
 	struct mmu_notifier notifier;
 	atomic_t taken;
 
@@ -42,12 +42,12 @@ struct hold {
 
 static atomic_long_t total_pages;
 
-u64 hold_max_pages(void)
+u64 uncached_set_max_pages(void)
 {
 	return totalram_pages() / 2;
 }
 
-u64 hold_total_pages(void)
+u64 uncached_set_total_pages(void)
 {
 	return atomic_long_read(&total_pages);
 }
@@ -73,37 +73,38 @@ static int visit_pte(pte_t *ptep, unsigned long address, void *data)
 	if (!pte_present(pte) || pte_pfn(pte) != page_to_pfn(visit->page))
 		return 0;
 	if (visit->op != VISIT_LOOK)
-		attribute_set_pte(visit->mm, address, ptep, visit->op == VISIT_UNCACHE);
-	visit->uncached = attribute_pte_is_uncached(ptep_get(ptep));
+		memattr_set_pte(visit->mm, address, ptep, visit->op == VISIT_UNCACHE);
+	visit->uncached = memattr_pte_is_uncached(ptep_get(ptep));
 	return 0;
 }
 
 /* Returns whether @page is mapped at page @number, and uncached, afterwards. */
-static bool visit_page(struct hold *hold, unsigned long number, struct page *page, enum visit_op op)
+static bool visit_page(struct uncached_set *set, unsigned long number, struct page *page,
+		       enum visit_op op)
 {
-	struct visit visit = { hold->notifier.mm, page, op };
+	struct visit visit = { set->notifier.mm, page, op };
 
-	lockdep_assert_held(&hold->pte_lock);
+	lockdep_assert_held(&set->pte_lock);
 	apply_to_existing_page_range(visit.mm, number << PAGE_SHIFT, PAGE_SIZE, visit_pte, &visit);
 	return visit.uncached;
 }
 
-static void restore_entries(struct hold *hold, unsigned long first, unsigned long last,
+static void restore_entries(struct uncached_set *set, unsigned long first, unsigned long last,
 			    bool may_block)
 {
 	unsigned long number = first;
 	bool changed = false;
 	struct page *page;
 
-	while ((page = xa_find(&hold->pages, &number, last, UNCACHED))) {
-		visit_page(hold, number, page, VISIT_RESTORE);
-		xa_clear_mark(&hold->pages, number, UNCACHED);
+	while ((page = xa_find(&set->pages, &number, last, UNCACHED))) {
+		visit_page(set, number, page, VISIT_RESTORE);
+		xa_clear_mark(&set->pages, number, UNCACHED);
 		changed = true;
 		if (may_block)
 			cond_resched();
 	}
 	if (changed)
-		attribute_sync(NULL, 0);
+		memattr_sync(NULL, 0);
 }
 
 static void unpin_batch(struct batch *batch)
@@ -112,35 +113,35 @@ static void unpin_batch(struct batch *batch)
 	batch->count = 0;
 }
 
-static void return_batch(struct hold *hold)
+static void return_batch(struct uncached_set *set)
 {
-	struct batch *batch = &hold->batch;
+	struct batch *batch = &set->batch;
 
 	if (!batch->count)
 		return;
-	attribute_return_frames(batch->pages, batch->count);
-	hold->count -= batch->count;
+	memattr_return_frames(batch->pages, batch->count);
+	set->count -= batch->count;
 	atomic_long_sub(batch->count, &total_pages);
 	unpin_batch(batch);
 	cond_resched();
 }
 
 /* Leaves the last few in the batch, for return_batch(). */
-static void let_go(struct hold *hold, unsigned long first, unsigned long last)
+static void let_go(struct uncached_set *set, unsigned long first, unsigned long last)
 {
-	struct batch *batch = &hold->batch;
+	struct batch *batch = &set->batch;
 	unsigned long number;
 	struct page *page;
 
-	mutex_lock(&hold->pte_lock);
-	restore_entries(hold, first, last, true);
-	mutex_unlock(&hold->pte_lock);
+	mutex_lock(&set->pte_lock);
+	restore_entries(set, first, last, true);
+	mutex_unlock(&set->pte_lock);
 
-	xa_for_each_range(&hold->pages, number, page, first, last) {
-		xa_erase(&hold->pages, number);
+	xa_for_each_range(&set->pages, number, page, first, last) {
+		xa_erase(&set->pages, number);
 		batch->pages[batch->count++] = page;
 		if (batch->count == BATCH_PAGES)
-			return_batch(hold);
+			return_batch(set);
 	}
 }
 
@@ -154,76 +155,76 @@ static unsigned long last_page(const struct kprofiler_range *range)
 	return (range->start + range->bytes - 1) >> PAGE_SHIFT;
 }
 
-static void let_go_of_ranges(struct hold *hold, const struct page_request *request)
+static void let_go_of_ranges(struct uncached_set *set, const struct page_request *request)
 {
 	u32 i;
 
 	for (i = 0; i < request->head.count; i++) {
-		let_go(hold, first_page(&request->ranges[i]), last_page(&request->ranges[i]));
+		let_go(set, first_page(&request->ranges[i]), last_page(&request->ranges[i]));
 		cond_resched();
 	}
-	return_batch(hold);
+	return_batch(set);
 }
 
-void hold_restore(struct hold *hold, const struct page_request *request)
+void uncached_set_restore(struct uncached_set *set, const struct page_request *request)
 {
-	mutex_lock(&hold->lock);
-	let_go_of_ranges(hold, request);
-	mutex_unlock(&hold->lock);
+	mutex_lock(&set->lock);
+	let_go_of_ranges(set, request);
+	mutex_unlock(&set->lock);
 }
 
-static void restore_all(struct hold *hold)
+static void restore_all(struct uncached_set *set)
 {
-	mutex_lock(&hold->lock);
-	let_go(hold, 0, ULONG_MAX);
-	return_batch(hold);
-	mutex_unlock(&hold->lock);
+	mutex_lock(&set->lock);
+	let_go(set, 0, ULONG_MAX);
+	return_batch(set);
+	mutex_unlock(&set->lock);
 }
 
-static int record_batch(struct hold *hold)
+static int record_batch(struct uncached_set *set)
 {
-	struct batch *batch = &hold->batch;
+	struct batch *batch = &set->batch;
 	unsigned int i;
 	int err = 0;
 
 	for (i = 0; i < batch->count && !err; i++)
-		err = xa_insert(&hold->pages, batch->numbers[i], batch->pages[i], GFP_KERNEL);
+		err = xa_insert(&set->pages, batch->numbers[i], batch->pages[i], GFP_KERNEL);
 	if (!err)
-		err = attribute_claim_frames(batch->pages, batch->count);
+		err = memattr_claim_frames(batch->pages, batch->count);
 	while (err && i--)
-		xa_erase(&hold->pages, batch->numbers[i]);
+		xa_erase(&set->pages, batch->numbers[i]);
 	return err;
 }
 
 /* Takes over the pins of the batch, unless it fails. */
-static int uncache_batch(struct hold *hold)
+static int uncache_batch(struct uncached_set *set)
 {
-	struct batch *batch = &hold->batch;
+	struct batch *batch = &set->batch;
 	unsigned int i;
 	int err;
 
 	if (!batch->count)
 		return 0;
-	err = record_batch(hold);
+	err = record_batch(set);
 	if (err)
 		return err;
 
 	/* A page that reclaim has unmapped since it was pinned starts out as lost. */
-	mutex_lock(&hold->pte_lock);
+	mutex_lock(&set->pte_lock);
 	for (i = 0; i < batch->count; i++) {
-		if (visit_page(hold, batch->numbers[i], batch->pages[i], VISIT_UNCACHE))
-			xa_set_mark(&hold->pages, batch->numbers[i], UNCACHED);
+		if (visit_page(set, batch->numbers[i], batch->pages[i], VISIT_UNCACHE))
+			xa_set_mark(&set->pages, batch->numbers[i], UNCACHED);
 	}
-	attribute_sync(batch->pages, batch->count);
-	mutex_unlock(&hold->pte_lock);
+	memattr_sync(batch->pages, batch->count);
+	mutex_unlock(&set->pte_lock);
 
-	hold->count += batch->count;
+	set->count += batch->count;
 	atomic_long_add(batch->count, &total_pages);
 	batch->count = 0;
 	return 0;
 }
 
-static int uncache_range(struct hold *hold, struct page_request *request, u32 index)
+static int uncache_range(struct uncached_set *set, struct page_request *request, u32 index)
 {
 	/*
 	 * A forced write gives even code a frame of its own. There is no FOLL_LONGTERM, which would
@@ -232,13 +233,13 @@ static int uncache_range(struct hold *hold, struct page_request *request, u32 in
 	const unsigned int flags = FOLL_WRITE | FOLL_FORCE | FOLL_SPLIT_PMD;
 	const struct kprofiler_range *range = &request->ranges[index];
 	unsigned long number = first_page(range);
-	struct batch *batch = &hold->batch;
+	struct batch *batch = &set->batch;
 	int err = 0;
 
 	while (!err && number <= last_page(range)) {
 		unsigned long wanted = min_t(unsigned long, last_page(range) - number + 1,
 					     BATCH_PAGES - batch->count);
-		long pinned = compat_pin_pages(hold->notifier.mm, number << PAGE_SHIFT, wanted,
+		long pinned = compat_pin_pages(set->notifier.mm, number << PAGE_SHIFT, wanted,
 					       flags, batch->pages + batch->count);
 
 		if (!pinned || pinned == -EFAULT)
@@ -248,166 +249,165 @@ static int uncache_range(struct hold *hold, struct page_request *request, u32 in
 		while (pinned--)
 			batch->numbers[batch->count++] = number++;
 		if (batch->count == BATCH_PAGES)
-			err = uncache_batch(hold);
+			err = uncache_batch(set);
 	}
 	return err;
 }
 
-static int check_not_held(struct hold *hold, struct page_request *request)
+static int check_not_held(struct uncached_set *set, struct page_request *request)
 {
 	u32 i;
 
 	for (i = 0; i < request->head.count; i++) {
 		unsigned long number = first_page(&request->ranges[i]);
 
-		if (xa_find(&hold->pages, &number, last_page(&request->ranges[i]), XA_PRESENT))
+		if (xa_find(&set->pages, &number, last_page(&request->ranges[i]), XA_PRESENT))
 			return request_refuse(request, i, KPROFILER_REFUSED_HELD);
 	}
 	return 0;
 }
 
-static int uncache_ranges(struct hold *hold, struct page_request *request)
+static int uncache_ranges(struct uncached_set *set, struct page_request *request)
 {
 	int err = 0;
 	u32 i;
 
 	for (i = 0; i < request->head.count && !err; i++)
-		err = uncache_range(hold, request, i);
+		err = uncache_range(set, request, i);
 	if (!err)
-		err = uncache_batch(hold);
+		err = uncache_batch(set);
 	if (err) {
-		unpin_batch(&hold->batch);
-		let_go_of_ranges(hold, request);
+		unpin_batch(&set->batch);
+		let_go_of_ranges(set, request);
 	}
 	return err;
 }
 
-int hold_uncache(struct hold *hold, struct page_request *request)
+int uncached_set_uncache(struct uncached_set *set, struct page_request *request)
 {
-	struct mm_struct *mm = hold->notifier.mm;
+	struct mm_struct *mm = set->notifier.mm;
 	int err;
 
-	mutex_lock(&hold->lock);
+	mutex_lock(&set->lock);
 	/* For writing, so that no madvise() can be between its notifier and its work. */
 	err = mmap_write_lock_killable(mm);
 	if (err)
 		goto unlock;
 
-	err = request_check_mappings(request, mm) ?: check_not_held(hold, request);
-	if (!err && request->pages + hold->count > hold_max_pages())
+	err = request_check_mappings(request, mm) ?: check_not_held(set, request);
+	if (!err && request->pages + set->count > uncached_set_max_pages())
 		err = -E2BIG;
 	if (!err)
-		err = uncache_ranges(hold, request);
+		err = uncache_ranges(set, request);
 	mmap_write_unlock(mm);
 unlock:
-	mutex_unlock(&hold->lock);
+	mutex_unlock(&set->lock);
 	return err;
 }
 
-void hold_check(struct hold *hold, struct kprofiler_check *check, u64 *lost)
+void uncached_set_check(struct uncached_set *set, struct kprofiler_check *check, u64 *lost)
 {
 	unsigned long number;
 	struct page *page;
 
-	mutex_lock(&hold->lock);
-	mutex_lock(&hold->pte_lock);
-	check->held_pages = hold->count;
-	xa_for_each(&hold->pages, number, page) {
+	mutex_lock(&set->lock);
+	mutex_lock(&set->pte_lock);
+	check->held_pages = set->count;
+	xa_for_each(&set->pages, number, page) {
 		cond_resched();
-		if (xa_get_mark(&hold->pages, number, UNCACHED) &&
-		    visit_page(hold, number, page, VISIT_LOOK))
+		if (xa_get_mark(&set->pages, number, UNCACHED) &&
+		    visit_page(set, number, page, VISIT_LOOK))
 			continue;
 		if (check->lost_pages < check->room)
 			lost[check->lost_pages] = number << PAGE_SHIFT;
 		check->lost_pages++;
 	}
-	mutex_unlock(&hold->pte_lock);
-	mutex_unlock(&hold->lock);
+	mutex_unlock(&set->pte_lock);
+	mutex_unlock(&set->lock);
 }
 
-static struct hold *hold_of(struct mmu_notifier *notifier)
+static struct uncached_set *uncached_set_of(struct mmu_notifier *notifier)
 {
-	return container_of(notifier, struct hold, notifier);
+	return container_of(notifier, struct uncached_set, notifier);
 }
 
 static int before_change(struct mmu_notifier *notifier, const struct mmu_notifier_range *range)
 {
 	bool may_block = mmu_notifier_range_blockable(range);
-	struct hold *hold = hold_of(notifier);
+	struct uncached_set *set = uncached_set_of(notifier);
 
 	if (range->start >= range->end)
 		return 0;
 	if (may_block)
-		mutex_lock(&hold->pte_lock);
-	else if (!mutex_trylock(&hold->pte_lock))
+		mutex_lock(&set->pte_lock);
+	else if (!mutex_trylock(&set->pte_lock))
 		return -EAGAIN;
-	restore_entries(hold, range->start >> PAGE_SHIFT, (range->end - 1) >> PAGE_SHIFT,
-			may_block);
-	mutex_unlock(&hold->pte_lock);
+	restore_entries(set, range->start >> PAGE_SHIFT, (range->end - 1) >> PAGE_SHIFT, may_block);
+	mutex_unlock(&set->pte_lock);
 	return 0;
 }
 
 /* The process has ended, and its page tables are about to go. */
 static void before_exit(struct mmu_notifier *notifier, struct mm_struct *mm)
 {
-	restore_all(hold_of(notifier));
+	restore_all(uncached_set_of(notifier));
 }
 
-static struct mmu_notifier *alloc_hold(struct mm_struct *mm)
+static struct mmu_notifier *alloc_set(struct mm_struct *mm)
 {
-	struct hold *hold = kzalloc(sizeof(*hold), GFP_KERNEL);
+	struct uncached_set *set = kzalloc(sizeof(*set), GFP_KERNEL);
 
-	if (!hold)
+	if (!set)
 		return ERR_PTR(-ENOMEM);
-	mutex_init(&hold->lock);
-	mutex_init(&hold->pte_lock);
-	xa_init(&hold->pages);
-	return &hold->notifier;
+	mutex_init(&set->lock);
+	mutex_init(&set->pte_lock);
+	xa_init(&set->pages);
+	return &set->notifier;
 }
 
-static void free_hold(struct mmu_notifier *notifier)
+static void free_set(struct mmu_notifier *notifier)
 {
-	kfree(hold_of(notifier));
+	kfree(uncached_set_of(notifier));
 }
 
 static const struct mmu_notifier_ops notifier_ops = {
 	.invalidate_range_start = before_change,
 	.release = before_exit,
-	.alloc_notifier = alloc_hold,
-	.free_notifier = free_hold,
+	.alloc_notifier = alloc_set,
+	.free_notifier = free_set,
 };
 
-struct hold *hold_take(struct mm_struct *mm)
+struct uncached_set *uncached_set_take(struct mm_struct *mm)
 {
 	struct mmu_notifier *notifier = mmu_notifier_get(&notifier_ops, mm);
 
 	if (IS_ERR(notifier))
 		return ERR_CAST(notifier);
-	if (atomic_xchg(&hold_of(notifier)->taken, true)) {
+	if (atomic_xchg(&uncached_set_of(notifier)->taken, true)) {
 		mmu_notifier_put(notifier);
 		return ERR_PTR(-EBUSY);
 	}
-	return hold_of(notifier);
+	return uncached_set_of(notifier);
 }
 
-void hold_drop(struct hold *hold)
+void uncached_set_drop(struct uncached_set *set)
 {
-	restore_all(hold);
-	atomic_set_release(&hold->taken, false);
-	mmu_notifier_put(&hold->notifier);
+	restore_all(set);
+	atomic_set_release(&set->taken, false);
+	mmu_notifier_put(&set->notifier);
 }
 
-bool hold_is_for(const struct hold *hold, const struct mm_struct *mm)
+bool uncached_set_is_for(const struct uncached_set *set, const struct mm_struct *mm)
 {
-	return hold->notifier.mm == mm;
+	return set->notifier.mm == mm;
 }
 
-bool hold_is_empty(struct hold *hold)
+bool uncached_set_is_empty(struct uncached_set *set)
 {
-	return xa_empty(&hold->pages);
+	return xa_empty(&set->pages);
 }
 
-void hold_synchronize(void)
+void uncached_set_synchronize(void)
 {
 	mmu_notifier_synchronize();
 }

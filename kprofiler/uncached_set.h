@@ -5,25 +5,25 @@
 
 #include "request.h"
 
-struct hold;
+struct uncached_set;
 
 /* An address space has one holder: a second gets -EBUSY. The caller has a reference on its users.
  */
-struct hold *hold_take(struct mm_struct *mm);
+struct uncached_set *uncached_set_take(struct mm_struct *mm);
 /* Restores every page. */
-void hold_drop(struct hold *hold);
-bool hold_is_for(const struct hold *hold, const struct mm_struct *mm);
-bool hold_is_empty(struct hold *hold);
+void uncached_set_drop(struct uncached_set *set);
+bool uncached_set_is_for(const struct uncached_set *set, const struct mm_struct *mm);
+bool uncached_set_is_empty(struct uncached_set *set);
 
 /* The caller has a reference on the address space's users, and lets go of it only afterwards. */
-int hold_uncache(struct hold *hold, struct page_request *request);
-void hold_restore(struct hold *hold, const struct page_request *request);
+int uncached_set_uncache(struct uncached_set *set, struct page_request *request);
+void uncached_set_restore(struct uncached_set *set, const struct page_request *request);
 /* Counts, and writes the first check->room lost addresses to @lost. */
-void hold_check(struct hold *hold, struct kprofiler_check *check, u64 *lost);
+void uncached_set_check(struct uncached_set *set, struct kprofiler_check *check, u64 *lost);
 
-u64 hold_max_pages(void);
-u64 hold_total_pages(void);
+u64 uncached_set_max_pages(void);
+u64 uncached_set_total_pages(void);
 /* Waits until all that was dropped has been freed. */
-void hold_synchronize(void);
+void uncached_set_synchronize(void);
 
 #endif

@@ -34,7 +34,7 @@ static struct error *find_command(const char *name, const struct command **comma
 			error_free(error);
 			return NULL;
 		}
-		if (text_unlikeness(name, commands[i]->name) != TEXT_UNRELATED)
+		if (text_edit_distance(name, commands[i]->name) != TEXT_UNRELATED)
 			error = error_hint(error, "did you mean \"%s\"?", commands[i]->name);
 	}
 	return error;
@@ -75,7 +75,7 @@ static void free_options(struct cli **cli)
 	free(*cli);
 }
 
-static struct error *dispatch(char **argv, const struct inheritance *inheritance)
+static struct error *dispatch(char **argv, const struct startup_env *startup)
 {
 	static const struct cli no_options;
 	static const struct command none = { .name = "COMMAND",
@@ -96,7 +96,7 @@ static struct error *dispatch(char **argv, const struct inheritance *inheritance
 
 	cli->command = command;
 	cli->commands = commands;
-	cli->inheritance = inheritance;
+	cli->startup = startup;
 	cli->seed = (uint32_t)clock_now_ns();
 	if (!help && (name || argv[1]))
 		TRY(command_parse(cli, argv));
@@ -159,12 +159,12 @@ int main(int argc, char **argv)
 	if (argc < 1)
 		return STATUS_USAGE;
 
-	struct inheritance inheritance = { .environment = users_environment(argv[argc - 1]) };
+	struct startup_env startup = { .environment = users_environment(argv[argc - 1]) };
 
 	fill_standard_streams();
-	signals_take(&inheritance.signals);
+	signals_install(&startup.signals);
 
-	struct error *error = dispatch(argv, &inheritance);
+	struct error *error = dispatch(argv, &startup);
 
 	/* A reader that has seen enough, such as head, is no error. */
 	if ((fflush(stdout) || ferror(stdout)) && !error && !output_has_no_reader())
@@ -176,7 +176,7 @@ int main(int argc, char **argv)
 	int status = error ? (int)error->status : STATUS_OK;
 
 	error_free(error);
-	free(inheritance.environment);
+	free(startup.environment);
 	/* A shell stops its script only if the command died of the signal. */
 	if (signals_interrupted()) {
 		signal(signals_interrupted(), SIG_DFL);

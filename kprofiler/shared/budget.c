@@ -2,7 +2,7 @@
 #include "budget.h"
 
 #define MILLION 1000000LL
-#define MOST_DEBT 0x2000000000000000LL
+#define MAX_DEBT 0x2000000000000000LL
 
 static __s64 amount_of(const struct budget *budget, __u32 us)
 {
@@ -25,13 +25,13 @@ static void book(struct budget *budget)
 	budget->unpaid -= amount;
 }
 
-static void limit_debt(struct budget *budget, __s64 most)
+static void limit_debt(struct budget *budget, __s64 max)
 {
-	if (budget->left >= -most)
+	if (budget->left >= -max)
 		return;
 	if (budget->spec.window)
-		budget->unpaid += budget->left + most;
-	budget->left = -most;
+		budget->unpaid += budget->left + max;
+	budget->left = -max;
 }
 
 void budget_init(struct budget *budget, const struct budget_spec *spec)
@@ -53,13 +53,13 @@ void budget_set_rate(struct budget *budget, __u64 per_s)
 
 void budget_spend(struct budget *budget, __u64 amount)
 {
-	__s64 spent = (__s64)min_t(__u64, amount, MOST_DEBT / MILLION) * MILLION;
+	__s64 spent = (__s64)min_t(__u64, amount, MAX_DEBT / MILLION) * MILLION;
 
 	budget->left -= spent;
 	if (budget->spec.window)
 		budget->unpaid += spent;
 	limit_debt(budget,
-		   budget->spec.debt_us ? amount_of(budget, budget->spec.debt_us) : MOST_DEBT);
+		   budget->spec.debt_us ? amount_of(budget, budget->spec.debt_us) : MAX_DEBT);
 	if (budget->spec.window)
 		book(budget);
 }
@@ -70,8 +70,7 @@ static void slide(struct budget *budget, __u64 periods)
 
 	/* Each whole turn but the last two pays one capacity, and leaves the slots as they were. */
 	if (periods >= 3 * depth) {
-		__s64 turns =
-			(__s64)min_t(__u64, periods / depth - 2, MOST_DEBT / capacity(budget));
+		__s64 turns = (__s64)min_t(__u64, periods / depth - 2, MAX_DEBT / capacity(budget));
 		__s64 paid = min_t(__s64, budget->unpaid, turns * capacity(budget));
 
 		budget->unpaid -= paid;
@@ -98,7 +97,7 @@ void budget_refill(struct budget *budget, __u64 periods)
 		budget->left += (__s64)periods * amount;
 }
 
-void budget_forgive(struct budget *budget)
+void budget_clear_debt(struct budget *budget)
 {
 	limit_debt(budget, 0);
 }
@@ -113,6 +112,6 @@ __u64 budget_share(struct budget *own, const struct budget *all, __u32 spenders)
 	__u64 share = (budget_allowance(all) + spenders - 1) / spenders;
 
 	if (share)
-		budget_forgive(own);
+		budget_clear_debt(own);
 	return share > budget_allowance(own) ? share : budget_allowance(own);
 }

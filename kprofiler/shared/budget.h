@@ -15,8 +15,8 @@
 #include "portable.h"
 
 /* Within these limits nothing overflows. A period times the depth is at most a second too. */
-#define BUDGET_MOST_PER_S 1000000000000ULL
-#define BUDGET_MOST_US 1000000U
+#define BUDGET_MAX_PER_S 1000000000000ULL
+#define BUDGET_MAX_US 1000000U
 
 struct budget_spec {
 	__u64 per_s;
@@ -39,7 +39,7 @@ void budget_init(struct budget *budget, const struct budget_spec *spec);
 void budget_set_rate(struct budget *budget, __u64 per_s);
 void budget_spend(struct budget *budget, __u64 amount);
 void budget_refill(struct budget *budget, __u64 periods);
-void budget_forgive(struct budget *budget);
+void budget_clear_debt(struct budget *budget);
 /* What may be spent now, rounded up. At 0 the spender is to be stopped. */
 __u64 budget_allowance(const struct budget *budget);
 /*

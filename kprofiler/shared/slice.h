@@ -13,23 +13,23 @@ struct slice {
 	atomic_t absent, observers;
 	atomic_t spoiled; /* it does not count, and every core leaves at once */
 	__u64 ticks;
-	__u64 patience_ticks; /* with a core that is late, at the start and at the end */
+	__u64 timeout_ticks; /* with a core that is late, at the start and at the end */
 } __aligned(128);
 
-void slice_init(struct slice *slice, int cores, int observers, __u64 ticks, __u64 patience_ticks);
+void slice_init(struct slice *slice, int cores, int observers, __u64 ticks, __u64 timeout_ticks);
 
-static inline void slice_spoil(struct slice *slice)
+static inline void slice_invalidate(struct slice *slice)
 {
 	atomic_set(&slice->spoiled, 1);
 }
 
-static inline bool slice_is_spoiled(struct slice *slice)
+static inline bool slice_is_invalid(struct slice *slice)
 {
 	return atomic_read(&slice->spoiled);
 }
 
 /* Each core calls this first. Returns false if the slice is spoiled. */
-bool slice_meet(struct slice *slice);
+bool slice_barrier(struct slice *slice);
 /* Then it calls one of these two. @walk is ready, and made for @lane. */
 struct kprofiler_tally slice_run(struct slice *slice, const struct kprofiler_lane *lane,
 				 struct walk *walk);

@@ -54,7 +54,7 @@ void walk_init(struct walk *walk, void *start, const struct kprofiler_access *ac
 	*walk = (struct walk){
 		.access = *access,
 		.start = start,
-		.lap_lines = access->bytes / KPROFILER_LINE_BYTES >> walk_copies(access->op),
+		.iteration_lines = access->bytes / KPROFILER_LINE_BYTES >> walk_copies(access->op),
 		.link = start,
 		.weak_flush = access->flushed && line_features().weak_flush,
 	};
@@ -81,10 +81,10 @@ static unsigned int log2_floor(__u64 number)
 /* Takes up to @lines from a lap's current column, or as many whole ones as have its length. */
 static struct stretch take_strided(struct walk *walk, __u64 lines)
 {
-	__u64 step =
-		min_t(__u64, walk->access.stride_bytes / KPROFILER_LINE_BYTES, walk->lap_lines);
-	__u64 left = (walk->lap_lines - walk->next + step - 1) / step,
-	      longer = walk->lap_lines % step;
+	__u64 step = min_t(__u64, walk->access.stride_bytes / KPROFILER_LINE_BYTES,
+			   walk->iteration_lines);
+	__u64 left = (walk->iteration_lines - walk->next + step - 1) / step,
+	      longer = walk->iteration_lines % step;
 	struct stretch stretch = { walk->start + walk->next, min_t(__u64, lines, left), 1, 1,
 				   .step = step };
 
@@ -106,7 +106,7 @@ static struct stretch take_strided(struct walk *walk, __u64 lines)
  */
 static struct stretch take_random(const struct walk *walk, __u64 lines)
 {
-	unsigned int bits = log2_floor(walk->lap_lines ^ walk->done);
+	unsigned int bits = log2_floor(walk->iteration_lines ^ walk->done);
 	__u64 first = walk->done & ((1ULL << bits) - 1);
 
 	return (struct stretch){ .at = walk->start + walk->done - first,
@@ -119,7 +119,7 @@ static struct stretch take_random(const struct walk *walk, __u64 lines)
 /* A chain is written off the clock, so its random order spans the whole buffer. */
 static struct line *next_in_chain(struct walk *walk)
 {
-	unsigned int bits = log2_floor(2 * walk->lap_lines - 1);
+	unsigned int bits = log2_floor(2 * walk->iteration_lines - 1);
 	__u64 line;
 
 	if (walk->access.pattern == KPROFILER_PATTERN_SEQUENTIAL)
@@ -129,22 +129,22 @@ static struct line *next_in_chain(struct walk *walk)
 	do {
 		line = scatter(walk->draws++, bits);
 		line = scatter(line ^ line >> (bits + 1) / 2, bits);
-	} while (line >= walk->lap_lines);
+	} while (line >= walk->iteration_lines);
 	return walk->start + line;
 }
 
 bool walk_prepare(struct walk *walk, __u64 lines)
 {
-	if (walk->access.op != KPROFILER_OP_CHASE || walk->linked == walk->lap_lines)
+	if (walk->access.op != KPROFILER_OP_CHASE || walk->linked == walk->iteration_lines)
 		return true;
 	/* Every order begins with the first line. */
-	for (; lines && walk->linked < walk->lap_lines; lines--, walk->linked++) {
+	for (; lines && walk->linked < walk->iteration_lines; lines--, walk->linked++) {
 		struct line *next = next_in_chain(walk);
 
 		walk->link->words[0] = (unsigned long)next;
 		walk->link = next;
 	}
-	if (walk->linked < walk->lap_lines)
+	if (walk->linked < walk->iteration_lines)
 		return false;
 	walk->link->words[0] = (unsigned long)walk->start;
 	walk->link = walk->start;
@@ -286,19 +286,19 @@ static __always_inline void cover_with(const struct stretch *stretch, int op, in
 static __u64 take_and_cover(struct walk *walk, __u64 lines)
 {
 	const struct kprofiler_access *access = &walk->access;
-	__u64 in_lap = min_t(__u64, lines, walk->lap_lines - walk->done);
-	struct stretch stretch = { walk->start + walk->done, in_lap, 1, .step = 1 };
+	__u64 in_iteration = min_t(__u64, lines, walk->iteration_lines - walk->done);
+	struct stretch stretch = { walk->start + walk->done, in_iteration, 1, .step = 1 };
 
 	if (access->pattern == KPROFILER_PATTERN_STRIDED)
-		stretch = take_strided(walk, in_lap);
+		stretch = take_strided(walk, in_iteration);
 	else if (access->pattern == KPROFILER_PATTERN_RANDOM)
-		stretch = take_random(walk, in_lap);
+		stretch = take_random(walk, in_iteration);
 	/* In a small buffer, getting here for each lap would be most of the time. */
-	if (stretch.lines == walk->lap_lines) {
-		stretch.rounds = lines / walk->lap_lines;
+	if (stretch.lines == walk->iteration_lines) {
+		stretch.rounds = lines / walk->iteration_lines;
 		stretch.shift = 0;
 	}
-	stretch.target = walk->lap_lines;
+	stretch.target = walk->iteration_lines;
 	stretch.throttle = walk->throttle.idles ? &walk->throttle : NULL;
 	stretch.flushed = access->flushed;
 	stretch.weak_flush = walk->weak_flush;
@@ -317,7 +317,8 @@ void walk_advance(struct walk *walk, __u64 lines)
 	bool flushed = walk->access.flushed;
 
 	while (lines) {
-		__u64 taken = flushed ? min_t(__u64, lines, walk->lap_lines - walk->done) : lines;
+		__u64 taken =
+			flushed ? min_t(__u64, lines, walk->iteration_lines - walk->done) : lines;
 
 		if (walk->access.op == KPROFILER_OP_CHASE)
 			chase(walk, taken);
@@ -325,9 +326,9 @@ void walk_advance(struct walk *walk, __u64 lines)
 			taken = take_and_cover(walk, taken);
 		lines -= taken;
 		walk->done += taken;
-		if (walk->done < walk->lap_lines)
+		if (walk->done < walk->iteration_lines)
 			continue;
-		walk->done %= walk->lap_lines;
+		walk->done %= walk->iteration_lines;
 		/* Otherwise the next lap could find a line before its flush does. */
 		if (flushed)
 			line_drain();

@@ -17,7 +17,7 @@ struct throttle {
 struct walk {
 	struct kprofiler_access access;
 	struct line *start;
-	__u64 lap_lines; /* for a copy, those of the first half */
+	__u64 iteration_lines; /* for a copy, those of the first half */
 	__u64 done; /* of this lap */
 	__u64 column, next; /* of a strided lap, in lines */
 	struct line *link; /* where a chase has come to, or its chain so far ends */

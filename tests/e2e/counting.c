@@ -36,7 +36,7 @@ json_t *roi_record(const char *list, const char *name)
 	return NULL;
 }
 
-void check_expectations(struct finished run, size_t least)
+void check_expectations(struct finished run, size_t min)
 {
 	size_t count = 0;
 
@@ -53,5 +53,5 @@ void check_expectations(struct finished run, size_t least)
 				 getenv("BBPROF_CLANG"));
 		count++;
 	}
-	assert_between(count, least, SIZE_MAX);
+	assert_between(count, min, SIZE_MAX);
 }

@@ -17,5 +17,5 @@ const char *clang_version(void);
 char *use_clang(void);
 /* The first record in the last result's @list that has @name. */
 json_t *roi_record(const char *list, const char *name);
-/* Each line "expect REGION KEY VALUE" of the program must hold, and there must be @least. */
-void check_expectations(struct finished run, size_t least);
+/* Each line "expect REGION KEY VALUE" of the program must hold, and there must be @min. */
+void check_expectations(struct finished run, size_t min);

@@ -13,7 +13,7 @@
 #include "arch/cache.h"
 #include "util/clock.h"
 
-#define PATIENCE_S 600
+#define TIMEOUT_S 600
 
 char *built(const char *path)
 {
@@ -104,7 +104,7 @@ pid_t start_words(struct launch launch, const char *const *words)
 	reset_signals();
 	if (launch.prepare)
 		launch.prepare();
-	alarm(PATIENCE_S);
+	alarm(TIMEOUT_S);
 	execv(argv.at[0], (char *const *)argv.at);
 	_exit(98);
 }

@@ -2,7 +2,7 @@
 
 #include "support.h"
 
-#define USUAL_CYCLES 100000
+#define DEFAULT_CYCLES 100000
 #define PUT(type, ...) fwrite((type[]){ __VA_ARGS__ }, sizeof((type[]){ __VA_ARGS__ }), 1, file)
 
 /* Its padding and its pointers hold whatever was in memory. */
@@ -10,7 +10,7 @@ static void put_block(FILE *file, uint32_t mapping, uint32_t pages, uint32_t odd
 {
 	PUT(uint32_t, mapping, pages);
 	for (uint32_t page = pages; page--;) {
-		uint64_t cycles = page == odd_page ? odd : USUAL_CYCLES;
+		uint64_t cycles = page == odd_page ? odd : DEFAULT_CYCLES;
 
 		PUT(uint32_t, page, 0xdeadbeef);
 		PUT(uint64_t, cycles - 100, cycles + 100);

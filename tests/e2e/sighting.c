@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <sys/wait.h>
 
-#define MOST_PROCESSES 64
+#define MAX_PROCESSES 64
 #define PRESENT (1ULL << 63)
 #define FRAME ((1ULL << 55) - 1)
 
@@ -77,7 +77,7 @@ static void visit(struct watch *watch, pid_t pid, void (*meddle)(enum stage stag
 	while (sighting->pid && sighting->pid != pid)
 		sighting++;
 	watch->count += !sighting->pid;
-	assert_in_range(watch->count, 1, MOST_PROCESSES - 1);
+	assert_in_range(watch->count, 1, MAX_PROCESSES - 1);
 	sighting->pid = pid;
 	if (meddle)
 		meddle(mailbox.stage);
@@ -89,7 +89,7 @@ static void visit(struct watch *watch, pid_t pid, void (*meddle)(enum stage stag
 struct watch watch(pid_t pid, void (*meddle)(enum stage stage))
 {
 	struct watch watch = { .sightings =
-				       scoped(xcalloc(MOST_PROCESSES, sizeof(struct sighting))) };
+				       scoped(xcalloc(MAX_PROCESSES, sizeof(struct sighting))) };
 
 	for (siginfo_t info = { 0 }; !info.si_pid; usleep(2000)) {
 		AUTO_FREE char *children = file_read("/proc/%d/task/%d/children", pid, pid);

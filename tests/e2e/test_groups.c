@@ -51,7 +51,7 @@ TEST(the_hot_page_comes_first)
 	assert_true(json_is_true(json_object_get(hot, "significant")));
 }
 
-TEST(sightings_leave_system_calls_alone)
+TEST(access_samples_leave_system_calls_alone)
 {
 	succeeds(bbprof("profile", "--time-limit=5", "--no-allocations", NEEDLE, "--", "pipe"));
 	assert_int_equal(access("needle.failed", F_OK), -1);

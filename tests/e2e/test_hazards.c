@@ -50,26 +50,27 @@ static json_t *profile_hazard(const char *program, const char *hazard)
 
 TEST(a_call_ends_where_it_is_left)
 {
-	const char *escapes[] = { "longjmp", "handler", "exception", "context", "thread" };
+	const char *nonlocal_exits[] = { "longjmp", "handler", "exception", "context", "thread" };
 
 	for (size_t i = 0; i < 2; i++) {
 		const char *program = i ? "leaving-static" : "leaving";
 
 		assert_false(has_warning(profile_hazard(program, "tail"), "no_return"));
 		assert_false(has_warning(profile_hazard(program, "caught"), "no_return"));
-		for (size_t j = 0; j < ARRAY_SIZE(escapes); j++)
-			assert_true(has_warning(profile_hazard(program, escapes[j]), "no_return"));
+		for (size_t j = 0; j < ARRAY_SIZE(nonlocal_exits); j++)
+			assert_true(has_warning(profile_hazard(program, nonlocal_exits[j]),
+						"no_return"));
 	}
 }
 
 TEST(a_call_that_was_left_counts_as_one)
 {
-	const char *escapes[] = { "longjmp", "exception" };
+	const char *nonlocal_exits[] = { "longjmp", "exception" };
 
-	for (size_t i = 0; i < ARRAY_SIZE(escapes); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(nonlocal_exits); i++) {
 		succeeds(bbprof("profile", OPTIONS, "--call=2",
 				i ? "--restart=exec" : "--restart=snapshot", target("leaving"),
-				"work", "--", escapes[i]));
+				"work", "--", nonlocal_exits[i]));
 		assert_int_equal(pages_of(load(PROFILE), "object", "inside"), 0);
 		assert_int_equal(pages_of(load(PROFILE), "object", "after"), 1);
 		assert_false(has_warning(load(PROFILE), "no_return"));

@@ -168,11 +168,11 @@ TEST(sustainable_ends_in_the_slowest_stride_alone_and_in_lockstep)
 	json_t *result = load(RESULT);
 
 	json_array_foreach(json_object_get(result, "limits"), i, limit) {
-		double least = 1e18;
+		double min = 1e18;
 
 		json_array_foreach(json_object_get(result, "points"), j, point)
-			least = j / 3 == i ? fmin(least, number_at(point, "bytes_per_s")) : least;
-		assert_between(number_at(limit, "bytes_per_s"), least, least);
+			min = j / 3 == i ? fmin(min, number_at(point, "bytes_per_s")) : min;
+		assert_between(number_at(limit, "bytes_per_s"), min, min);
 	}
 	assert_true(has_warning(result, "fits_cache"));
 	membench("sustainable", "--size=16K", "--op=read", "--op=write", "--stride=64");

@@ -29,7 +29,7 @@ static struct error *do_nothing(UNUSED void *context)
 
 static int count_processes(char *mode)
 {
-	struct inheritance inheritance = { .environment = environ };
+	struct startup_env startup = { .environment = environ };
 	struct target_spec spec = { target("again"),
 				    "work",
 				    (char *[]){ mode, NULL },
@@ -37,18 +37,18 @@ static int count_processes(char *mode)
 				    .cpu = CPU_ANY,
 				    .helper_cpu = CPU_ANY,
 				    .timeout_ns = 60 * NS_PER_S,
-				    .inheritance = &inheritance };
+				    .startup = &startup };
 	struct witness witness = { 0 };
 	struct trial_policy policy = { &witness, .check = look_at_return, .suspend = do_nothing };
 	struct session session = { 0 };
 
-	signals_take(&inheritance.signals);
+	signals_install(&startup.signals);
 	assert_ok(session_init(&session, &spec));
 	assert_ok(session_start(&session));
 	for (int i = 0; i < TRIALS; i++)
 		assert_ok(session_trial(&session, &policy, &(struct timing){ 0 }));
 	session_deinit(&session);
-	signals_restore(&inheritance.signals);
+	signals_restore(&startup.signals);
 	assert_int_equal(witness.right_results, TRIALS);
 	return witness.processes;
 }

@@ -150,7 +150,7 @@ static void try_values(const char *text)
 	HOLDS(!stress_parse(text, &stress) || stress.op <= KPROFILER_OP_CHASE);
 	HOLDS(!bbprof_throttle_parse(text, &throttle) || throttle.idles <= BBPROF_MOST_IDLES);
 	HOLDS(!regions_parse(text, &bits) || (bits && bits <= REGIONS_ALL));
-	HOLDS(!succeeds(registry_check_name(text)) || !strpbrk(text, "/: \n"));
+	HOLDS(!succeeds(module_pools_check_name(text)) || !strpbrk(text, "/: \n"));
 	HOLDS(!succeeds(model_parse(text, false, &model)) || model.count);
 	access_parse_ops(text, &bits);
 	try_colors(text);

@@ -8,11 +8,11 @@
 
 #define CASES 300
 #define PERIODS 400
-#define MOST_DEPTH 12
+#define MAX_DEPTH 12
 
 struct setting {
 	struct budget budget;
-	__s64 window[MOST_DEPTH];
+	__s64 window[MAX_DEPTH];
 	double amount; /* of a period */
 	uint64_t overshoot;
 };
@@ -22,7 +22,7 @@ static void draw(struct setting *setting, struct random *random, bool window)
 	struct budget_spec spec = {
 		.per_s = 1 + random_below(random, 10ULL << random_below(random, 36)),
 		.period_us = (__u32)(10 + random_below(random, 20000)),
-		.depth = (__u32)(1 + random_below(random, MOST_DEPTH)),
+		.depth = (__u32)(1 + random_below(random, MAX_DEPTH)),
 		.window = window ? setting->window : NULL,
 	};
 
@@ -61,11 +61,11 @@ static void check_windows(bool window)
 		     n += 1 + n / 8) {
 			unsigned int amounts = window ? roundup(n, depth) : n + depth - 1;
 			/* An allowance is rounded up. */
-			double most = amounts * setting.amount + (double)setting.overshoot + 1;
+			double max = amounts * setting.amount + (double)setting.overshoot + 1;
 
 			for (unsigned int at = 0; at + n <= PERIODS; at++) {
-				assert_between(sums[at + n] - sums[at], 0, most);
-				fullest = fmax(fullest, (double)(sums[at + n] - sums[at]) / most);
+				assert_between(sums[at + n] - sums[at], 0, max);
+				fullest = fmax(fullest, (double)(sums[at + n] - sums[at]) / max);
 			}
 		}
 	}
@@ -82,7 +82,7 @@ TEST(no_window_of_a_sliding_window_exceeds_the_stated_bound)
 	check_windows(true);
 }
 
-TEST(a_greedy_spender_gets_its_whole_budget)
+TEST(a_greedy_entity_gets_its_whole_budget)
 {
 	struct random random = { 3 };
 
@@ -93,7 +93,7 @@ TEST(a_greedy_spender_gets_its_whole_budget)
 		draw(&setting, &random, i % 2);
 		for (int at = 0; at < PERIODS; at++)
 			sum += spend(&setting, &random, true);
-		assert_between(sum, (PERIODS - MOST_DEPTH) * setting.amount - 1, INFINITY);
+		assert_between(sum, (PERIODS - MAX_DEPTH) * setting.amount - 1, INFINITY);
 	}
 }
 
@@ -144,13 +144,13 @@ TEST(the_largest_amounts_overflow_nothing)
 		__s64 slots[2] = { 0 };
 		struct budget budget;
 
-		budget_init(&budget, &(struct budget_spec){ BUDGET_MOST_PER_S, BUDGET_MOST_US / 2,
-							    2, 0, window ? slots : NULL });
+		budget_init(&budget, &(struct budget_spec){ BUDGET_MAX_PER_S, BUDGET_MAX_US / 2, 2,
+							    0, window ? slots : NULL });
 		for (int i = 0; i < 10; i++)
 			budget_spend(&budget, UINT64_MAX);
 		assert_int_equal(budget_allowance(&budget), 0);
 		budget_refill(&budget, UINT64_MAX);
-		assert_int_equal(budget_allowance(&budget), BUDGET_MOST_PER_S);
+		assert_int_equal(budget_allowance(&budget), BUDGET_MAX_PER_S);
 	}
 }
 

@@ -18,7 +18,7 @@
 
 /* At an injection rate r, the task is slower by floor + most * r ^ power. */
 struct memory {
-	double most, power, floor;
+	double max, power, floor;
 	double alone_ns, noise, hiccups;
 	struct random random;
 	size_t blocks_left; /* until it fails, or 0 */
@@ -38,19 +38,19 @@ static struct memory linear(uint64_t seed)
 {
 	struct memory memory = papers(seed);
 
-	memory.most = 0.3;
+	memory.max = 0.3;
 	memory.power = 1;
 	return memory;
 }
 
 static double slowdown_at(const struct memory *memory, double rate)
 {
-	return rate ? memory->floor + memory->most * pow(rate, memory->power) : 0;
+	return rate ? memory->floor + memory->max * pow(rate, memory->power) : 0;
 }
 
 static double known_rate(const struct memory *memory)
 {
-	return fmin(pow(BOUND / memory->most, 1 / memory->power), 1);
+	return fmin(pow(BOUND / memory->max, 1 / memory->power), 1);
 }
 
 /* As there, an intensity of 0.8% gives 30%: a line takes as long as 54 idle instructions. */
@@ -67,54 +67,54 @@ static double call_ns(struct memory *memory, double rate)
 	return uniform(&memory->random) < memory->hiccups ? 3 * ns : ns;
 }
 
-static struct error *simulate(struct plant *plant, struct dose *dose, size_t runs)
+static struct error *simulate(struct inject_ops *ops, struct intensity_samples *samples,
+			      size_t runs)
 {
-	struct memory *memory = plant->context;
-	double rate = rate_at(dose->intensity);
+	struct memory *memory = ops->context;
+	double rate = rate_at(samples->intensity);
 
 	if (memory->blocks_left && !--memory->blocks_left)
 		return error_new(STATUS_FAILED, "none", "cut short");
 	for (size_t i = 0; i < runs; i++)
-		vec_push(&dose->times_ns, call_ns(memory, rate));
-	vec_push(&dose->rates, FULL_PER_S * rate * exp(0.01 * normal(&memory->random)));
-	plant->time_ns += 4e6;
+		vec_push(&samples->times_ns, call_ns(memory, rate));
+	vec_push(&samples->rates, FULL_PER_S * rate * exp(0.01 * normal(&memory->random)));
+	ops->time_ns += 4e6;
 	return NULL;
 }
 
-static struct error *shake(struct plant *plant)
+static struct error *shake(struct inject_ops *ops)
 {
-	struct memory *memory = plant->context;
+	struct memory *memory = ops->context;
 
 	memory->apart =
 		memory->near_shakes-- <= 0 && uniform(&memory->random) < memory->apart_share;
 	return NULL;
 }
 
-static struct plant plant_on(struct memory *memory)
+static struct inject_ops inject_ops_on(struct memory *memory)
 {
-	return (struct plant){ simulate,
-			       memory->apart_share ? shake : NULL,
-			       .context = memory,
-			       .bound = BOUND,
-			       .quantile = QUANTILE,
-			       .runs = 100,
-			       .random = memory->random };
+	return (struct inject_ops){ simulate,
+				    memory->apart_share ? shake : NULL,
+				    .context = memory,
+				    .bound = BOUND,
+				    .quantile = QUANTILE,
+				    .runs = 100,
+				    .random = memory->random };
 }
 
 static struct tolerance search(struct memory memory)
 {
 	CLEANUP(calibration_deinit) struct calibration calibration = { 0 };
-	response_list responses AUTO_VEC = { 0 };
-	struct plant plant = plant_on(&memory);
+	intensity_point_list intensity_points AUTO_VEC = { 0 };
+	struct inject_ops ops = inject_ops_on(&memory);
 	struct tolerance tolerance = { 0 };
 	bool checked = false;
 
-	assert_ok(calibration_init(&calibration, &plant));
-	assert_ok(tolerance_search(&plant, &calibration, &responses, &tolerance));
-	vec_each(response, &responses)
-		checked |= response->stage == STAGE_CHECK &&
-			   response->intensity == tolerance.intensity &&
-			   response->slowdown.high <= BOUND;
+	assert_ok(calibration_init(&calibration, &ops));
+	assert_ok(intensity_search(&ops, &calibration, &intensity_points, &tolerance));
+	vec_each(point, &intensity_points)
+		checked |= point->stage == STAGE_CHECK && point->intensity == tolerance.intensity &&
+			   point->slowdown.high <= BOUND;
 	assert_int_equal(checked, tolerance.intensity > 0);
 	return tolerance;
 }
@@ -128,7 +128,7 @@ TEST(the_search_finds_the_known_answer_and_stays_below_it)
 		for (uint64_t seed = 0; seed < SEEDS / 4; seed++) {
 			struct memory memory = papers(100 * i + seed);
 
-			memory.most = shapes[i][0];
+			memory.max = shapes[i][0];
 			memory.power = shapes[i][1];
 
 			struct tolerance tolerance = search(memory);
@@ -159,7 +159,7 @@ TEST(a_machine_with_states_keeps_a_reserve_unless_it_has_room)
 
 		memory.apart_share = 0.01;
 		assert_between(rate_at(search(memory).intensity) / known_rate(&memory), 0.5, 0.7);
-		memory.most = 0.03;
+		memory.max = 0.03;
 		assert_int_equal(search(memory).verdict, TOLERANCE_FULL);
 	}
 }
@@ -179,7 +179,7 @@ TEST(all_or_nothing_may_be_safe_and_noise_proves_neither)
 {
 	struct memory calm = papers(1), touchy = papers(2), wild = papers(3);
 
-	calm.most = 0.03;
+	calm.max = 0.03;
 	assert_int_equal(search(calm).verdict, TOLERANCE_FULL);
 	assert_true(search(calm).intensity == 1);
 	touchy.floor = 0.3;
@@ -193,16 +193,16 @@ TEST(calibration_meets_its_targets)
 {
 	CLEANUP(calibration_deinit) struct calibration calibration = { 0 };
 	struct memory memory = papers(4);
-	struct plant plant = plant_on(&memory);
+	struct inject_ops ops = inject_ops_on(&memory);
 
-	assert_ok(calibration_init(&calibration, &plant));
+	assert_ok(calibration_init(&calibration, &ops));
 	assert_between(calibration_full_per_s(&calibration), 0.97 * FULL_PER_S, 1.03 * FULL_PER_S);
 	for (int step = 0; step < 16; step++) {
 		double rate = 0.001 * pow(1.55, step), intensity = 0;
 
 		assert_between(rate_at(calibration_intensity(&calibration, rate)) / rate, 0.95,
 			       1.05);
-		assert_ok(calibration_aim(&calibration, &plant, rate * FULL_PER_S, &intensity));
+		assert_ok(calibration_aim(&calibration, &ops, rate * FULL_PER_S, &intensity));
 		assert_between(rate_at(intensity) / rate, 0.97, 1.03);
 	}
 }
@@ -213,14 +213,15 @@ TEST(a_sweep_bounds_the_true_slowdowns_and_keeps_what_it_has_when_cut_short)
 
 	for (uint64_t seed = 0; seed < SEEDS; seed++) {
 		CLEANUP(calibration_deinit) struct calibration calibration = { 0 };
-		response_list responses AUTO_VEC = { 0 };
+		intensity_point_list intensity_points AUTO_VEC = { 0 };
 		struct memory memory = papers(seed);
-		struct plant plant = plant_on(&memory);
+		struct inject_ops ops = inject_ops_on(&memory);
 
-		assert_ok(calibration_init(&calibration, &plant));
-		assert_ok(sweep_run(&plant, &calibration, NULL, 0, &responses));
-		assert_int_equal(responses.count, 17);
-		for (struct response *at = responses.at + 1; at < responses.at + 17; at++) {
+		assert_ok(calibration_init(&calibration, &ops));
+		assert_ok(sweep_run(&ops, &calibration, NULL, 0, &intensity_points));
+		assert_int_equal(intensity_points.count, 17);
+		for (struct intensity_point *at = intensity_points.at + 1;
+		     at < intensity_points.at + 17; at++) {
 			double truth = slowdown_at(&memory, rate_at(at->intensity));
 
 			assert_int_equal(at->runs, 100);
@@ -228,18 +229,19 @@ TEST(a_sweep_bounds_the_true_slowdowns_and_keeps_what_it_has_when_cut_short)
 			points++;
 			covered += at->slowdown.low <= truth && truth <= at->slowdown.high;
 		}
-		responses.count = 0;
+		intensity_points.count = 0;
 		memory.blocks_left = 50;
-		assert_error(sweep_run(&plant, &calibration, NULL, 0, &responses), STATUS_FAILED,
-			     "cut short");
-		assert_int_equal(responses.count, 17);
-		assert_between(responses.at[1].runs, 10, 15);
+		assert_error(sweep_run(&ops, &calibration, NULL, 0, &intensity_points),
+			     STATUS_FAILED, "cut short");
+		assert_int_equal(intensity_points.count, 17);
+		assert_between(intensity_points.at[1].runs, 10, 15);
 	}
 	assert_between((double)covered / (double)points, 0.93, 1);
 }
 
 /* Late is what takes over the bound longer than the quantile of the task alone, as it is then. */
-static void steer(struct helm *helm, struct memory *memory, double *late_share, double *rate)
+static void steer(struct rate_controller *controller, struct memory *memory, double *late_share,
+		  double *rate)
 {
 	const int calls = 2000, settling = 300;
 	double limit_ns = (1 + BOUND) * memory->alone_ns * exp(1.75 * memory->noise);
@@ -248,12 +250,12 @@ static void steer(struct helm *helm, struct memory *memory, double *late_share, 
 
 	*late_share = 0;
 	for (int call = 0; call < calls; call++) {
-		double ns = call_ns(memory, helm_rate(helm));
+		double ns = call_ns(memory, rate_controller_rate(controller));
 
-		if (call >= settling && helm_rate(helm))
-			rates[count++] = helm_rate(helm);
+		if (call >= settling && rate_controller_rate(controller))
+			rates[count++] = rate_controller_rate(controller);
 		*late_share += (ns > limit_ns) / (double)calls;
-		helm_observe(helm, ns);
+		rate_controller_observe(controller, ns);
 	}
 	assert_between(count, 0.8 * (calls - settling), calls);
 	*rate = summary_median(rates, count);
@@ -267,15 +269,15 @@ TEST(the_closed_loop_follows_a_task_that_changes)
 
 	for (uint64_t seed = 0; seed < SEEDS; seed++) {
 		struct memory memory = papers(seed);
-		struct helm helm;
+		struct rate_controller controller;
 
-		helm_init(&helm, BOUND, QUANTILE);
+		rate_controller_init(&controller, BOUND, QUANTILE);
 		for (size_t act = 0; act < ARRAY_SIZE(acts); act++) {
 			double late_share, rate;
 
 			memory.alone_ns = acts[act][0];
-			memory.most = acts[act][1];
-			steer(&helm, &memory, &late_share, &rate);
+			memory.max = acts[act][1];
+			steer(&controller, &memory, &late_share, &rate);
 			assert_between(late_share, 0, 1 - QUANTILE);
 			assert_between(rate / known_rate(&memory), 0.75, 1.05);
 		}
@@ -284,21 +286,21 @@ TEST(the_closed_loop_follows_a_task_that_changes)
 
 TEST(a_long_log_stays_small_and_loses_no_call)
 {
-	CLEANUP(logbook_deinit) struct logbook log = { 0 };
+	CLEANUP(control_log_deinit) struct control_log log = { 0 };
 	struct injection_result injection = { 0 };
 	int64_t calls = 0;
 
 	for (int i = 0; i < 100001; i++)
-		logbook_add(&log, (struct log_entry){ 1e6, 2e6, 0.5, 0.5, i % 10 ? 100 : 200, 100,
-						      1, !(i % 10) });
-	logbook_timeline(&log, BOUND, &injection);
+		control_log_add(&log, (struct log_entry){ 1e6, 2e6, 0.5, 0.5, i % 10 ? 100 : 200,
+							  100, 1, !(i % 10) });
+	control_log_timeline(&log, BOUND, &injection);
 	assert_between(injection.timeline.count, 200, 400);
-	vec_each(moment, &injection.timeline)
-		calls += moment->calls;
+	vec_each(sample, &injection.timeline)
+		calls += sample->calls;
 	vec_free(&injection.timeline);
 	assert_int_equal(calls, 100001);
 
-	struct response all = logbook_response(&log, QUANTILE);
+	struct intensity_point all = control_log_point(&log, QUANTILE);
 
 	assert_between(all.kept, 0.8999, 0.9001);
 	assert_between(all.per_s.value, 1.999e9, 2.001e9);

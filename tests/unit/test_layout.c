@@ -92,8 +92,8 @@ TEST(a_cursor_visits_the_footprint_pages_that_are_readable)
 	struct area area = { { BASE, address_of(10) }, BASE, .prot = PROT_READ };
 	size_t seen = 0;
 
-	layout_paint(&layout, area);
-	layout_paint(&layout, (struct area){ { address_of(4), address_of(6) }, .origin = BASE });
+	layout_set_area(&layout, area);
+	layout_set_area(&layout, (struct area){ { address_of(4), address_of(6) }, .origin = BASE });
 	for (size_t i = 0; i < ARRAY_SIZE(offsets); i++)
 		vec_push(&footprint.pages, .offset = offsets[i]);
 	footprint_sort(&footprint);

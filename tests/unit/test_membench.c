@@ -58,14 +58,14 @@ TEST(rates_are_decimal)
 
 /* Each cache keeps ever less of a buffer that outgrows it, and a fifth of the points are disturbed.
  */
-static char *levels_of(const struct core *core, const double *ends, uint64_t most,
+static char *levels_of(const struct core *core, const double *ends, uint64_t max,
 		       struct random *random)
 {
 	static const double level_ns[] = { 1.2, 4, 16, 120 };
 	CLEANUP(bench_list_deinit) bench_list points = { 0 }, levels = { 0 };
 	char *text = "";
 
-	for (uint64_t bytes = 4096; bytes <= most;
+	for (uint64_t bytes = 4096; bytes <= max;
 	     bytes += (1ULL << (63 - __builtin_clzll(bytes))) / 4) {
 		double ns = level_ns[0];
 
@@ -110,7 +110,7 @@ TEST(figures_leave_out_disturbed_slices_and_look_to_the_slow_end)
 {
 	CLEANUP(readings_deinit) struct readings readings;
 	struct kprofiler_tally tallies[102];
-	struct engine_batch batch = { &(struct engine_lane){ .memory = NULL }, 1, 102,
+	struct engine_batch batch = { &(struct engine_worker){ .memory = NULL }, 1, 102,
 				      .tallies = tallies };
 
 	for (int i = 0; i < 101; i++)
@@ -139,9 +139,9 @@ static struct error *map_nothing(UNUSED struct engine_memory *memory)
 /* Core N takes N + 1 million lines in a slice of one second. */
 static struct error *run_simulated(struct engine_batch *batch)
 {
-	for (size_t i = 0; i < batch->slices * batch->lane_count; i++)
+	for (size_t i = 0; i < batch->slices * batch->worker_count; i++)
 		batch->tallies[i] = (struct kprofiler_tally){
-			1000000 * (batch->lanes[i % batch->lane_count].spec.cpu + 1),
+			1000000 * (batch->workers[i % batch->worker_count].spec.cpu + 1),
 			.ticks = 1000000000
 		};
 	return NULL;
@@ -155,28 +155,29 @@ TEST(mixed_cores_in_lockstep_are_reported_apart_and_together)
 	const struct engine engine = { "simulated", map_nothing, run_simulated };
 	CLEANUP(result_deinit) struct bench_result result = EMPTY_BENCH_RESULT;
 	CLEANUP(pool_close) struct pool *pool = NULL;
-	CLEANUP(gauge_deinit) struct gauge gauge = { 0 };
+	CLEANUP(measurement_deinit) struct measurement measurement = { 0 };
 	char *text = "";
 	struct cpus cpus = { 0 };
 
 	assert_ok(cpus_choose(&cpus, CPU_ANY, CPU_ANY) ?: pool_open("default", &pool));
-	assert_ok(gauge_init(&gauge, &(struct gauge_spec){ "user", .slice_ns = 1000 }, &cpus,
-			     &result));
-	gauge.engine = &engine;
-	gauge.ns_per_tick = 1;
+	assert_ok(measurement_init(&measurement,
+				   &(struct measurement_spec){ "user", .slice_ns = 1000 }, &cpus,
+				   &result));
+	measurement.engine = &engine;
+	measurement.ns_per_tick = 1;
 
-	struct scene scene = { BENCH_SUSTAINABLE,
-			       .core = cores,
-			       { KPROFILER_OP_READ, .pool = pool, .bytes = 4096 },
-			       .others = cores + 1,
-			       .other_count = 2,
-			       .lockstep = true,
-			       .samples = 300 };
+	struct bench_point bench_point = { BENCH_SUSTAINABLE,
+					   .core = cores,
+					   { KPROFILER_OP_READ, .pool = pool, .bytes = 4096 },
+					   .others = cores + 1,
+					   .other_count = 2,
+					   .lockstep = true,
+					   .samples = 300 };
 
-	assert_ok(gauge_measure(&gauge, &scene, 1));
-	scene.lockstep = false;
-	scene.stress = (struct task_spec){ KPROFILER_OP_COPY, .pool = pool, .bytes = 4096 };
-	assert_ok(gauge_measure(&gauge, &scene, 1));
+	assert_ok(measurement_run(&measurement, &bench_point, 1));
+	bench_point.lockstep = false;
+	bench_point.stress = (struct task_spec){ KPROFILER_OP_COPY, .pool = pool, .bytes = 4096 };
+	assert_ok(measurement_run(&measurement, &bench_point, 1));
 	vec_each(point, &result.points)
 		text = formatted("%s%d %s %.0f+%.0f, ", text, (int)point->cores,
 				 point->core_type ?: "mixed", point->bandwidth.median.value / 64e6,

@@ -136,63 +136,63 @@ TEST(a_count_is_reliable_within_15_percent_of_eighths)
 	static const double unreliable[] = { 0.02, 0.06, 0.105, 0.145, 0.21, 0.3 };
 
 	for (size_t i = 0; i < ARRAY_SIZE(reliable); i++)
-		assert_true(rating_fraction(reliable[i][0]) == reliable[i][1]);
+		assert_true(event_accuracy_fraction(reliable[i][0]) == reliable[i][1]);
 	for (size_t i = 0; i < ARRAY_SIZE(unreliable); i++)
-		assert_true(isnan(rating_fraction(unreliable[i])));
-	assert_true(rating_steady_fraction((struct estimate){ 2.02, 1.8, 2.2 }) == 2);
-	assert_true(isnan(rating_steady_fraction((struct estimate){ 2.6, 1.73, 2.97 })));
+		assert_true(isnan(event_accuracy_fraction(unreliable[i])));
+	assert_true(event_accuracy_steady_fraction((struct estimate){ 2.02, 1.8, 2.2 }) == 2);
+	assert_true(isnan(event_accuracy_steady_fraction((struct estimate){ 2.6, 1.73, 2.97 })));
 }
 
-static void add_row(struct rating *rating, const char *name, double read, double modify,
+static void add_row(struct event_accuracy *accuracy, const char *name, double read, double modify,
 		    double write, double cached)
 {
 	struct event_row row = { .available = read || modify || write, .cached_ratio = cached };
 
 	assert_ok(pmu_find(name, &row.event));
-	for (int op = 0; op < RATING_OPS; op++)
+	for (int op = 0; op < EVENT_ACCURACY_OPS; op++)
 		row.ratios[op].value = NAN;
 	row.ratios[KPROFILER_OP_READ] = (struct estimate){ read, read, read };
 	row.ratios[KPROFILER_OP_MODIFY] = (struct estimate){ modify, modify, modify };
 	row.ratios[KPROFILER_OP_WRITE] = (struct estimate){ write, write, write };
 	row.ratios[KPROFILER_OP_PREFETCH_L3].value = 0;
-	vec_append(&rating->rows, row);
+	vec_append(&accuracy->rows, row);
 }
 
 /* The columns of the Cortex-A78AE. */
-static struct rating table_one(double write_weight)
+static struct event_accuracy table_one(double write_weight)
 {
-	struct rating rating = { .write_weight = write_weight };
+	struct event_accuracy accuracy = { .write_weight = write_weight };
 
-	add_row(&rating, "mem_access", 1, 1, 4, 1);
-	add_row(&rating, "l2d_cache_wr", 1, 1, 1, 0);
-	add_row(&rating, "l2d_cache_refill", 0.5, 0, 0, 0);
-	add_row(&rating, "l3d_cache_refill", 1, 1, 0, 0);
-	add_row(&rating, "bus_access_wr", 0.5, 4, 4, 0);
-	add_row(&rating, "l3d_cache_wb", 0, 0, 0, 0);
-	scoped(rating.rows.at);
-	return rating;
+	add_row(&accuracy, "mem_access", 1, 1, 4, 1);
+	add_row(&accuracy, "l2d_cache_wr", 1, 1, 1, 0);
+	add_row(&accuracy, "l2d_cache_refill", 0.5, 0, 0, 0);
+	add_row(&accuracy, "l3d_cache_refill", 1, 1, 0, 0);
+	add_row(&accuracy, "bus_access_wr", 0.5, 4, 4, 0);
+	add_row(&accuracy, "l3d_cache_wb", 0, 0, 0, 0);
+	scoped(accuracy.rows.at);
+	return accuracy;
 }
 
-static struct judgement judged(const struct rating *rating, const char *name)
+static struct judgement judged(const struct event_accuracy *accuracy, const char *name)
 {
 	struct judgement judgement;
 	struct model model;
 
 	assert_ok(model_parse(name, false, &model));
-	assert_true(rating_judge(rating, &model, &judgement));
+	assert_true(event_accuracy_judge(accuracy, &model, &judgement));
 	return judgement;
 }
 
 TEST(models_overestimate_as_the_paper_says)
 {
-	struct rating even = table_one(1), orin = table_one(1.0 / 3);
+	struct event_accuracy even = table_one(1), orin = table_one(1.0 / 3);
 
 	assert_true(judged(&even, "7").safe && judged(&even, "8").safe && judged(&even, "9").safe);
 	assert_true(judged(&even, "7").ratios[KPROFILER_OP_WRITE] == 2);
 	assert_true(judged(&even, "7").ratios[KPROFILER_OP_MODIFY] == 1);
 	assert_true(judged(&even, "8").ratios[KPROFILER_OP_READ] == 2);
 	assert_true(judged(&even, "8").ratios[KPROFILER_OP_WRITE] == 1);
-	assert_true(judged(&even, "9").most == 1.125);
+	assert_true(judged(&even, "9").max == 1.125);
 	assert_false(judged(&even, "10").safe || judged(&even, "11").safe);
 	assert_true(judged(&orin, "10").safe && judged(&orin, "11").safe);
 	assert_false(judged(&even, "1000*l3d_cache_refill").safe);
@@ -213,11 +213,11 @@ TEST(known_models_are_recommended_and_an_unknown_core_gets_fitted_ones)
 {
 	CLEANUP(result_deinit) struct counters_result known = { .head.kind = &counters_kind };
 	CLEANUP(result_deinit) struct counters_result unknown = { .head.kind = &counters_kind };
-	struct rating rating = table_one(1);
+	struct event_accuracy accuracy = table_one(1);
 	struct core core = { 4, .type = { "Cortex-A78AE" } };
 
-	advice_give(&rating, &core, model_family_of(core.type.text, "", "nvidia,tegra234"), NULL,
-		    &known);
+	model_recommend(&accuracy, &core, model_family_of(core.type.text, "", "nvidia,tegra234"),
+			NULL, &known);
 	assert_string_equal(recommended(&known, "memguard")->name, "a78-pessimistic");
 	assert_string_equal(recommended(&known, "mempol")->name, "a78-moderate2");
 	assert_int_equal(known.models.count, 5);
@@ -225,7 +225,7 @@ TEST(known_models_are_recommended_and_an_unknown_core_gets_fitted_ones)
 	assert_string_equal(known.events.at[23].verdict, "unavailable");
 	assert_true(isnan(known.events.at[23].fraction));
 
-	advice_give(&rating, &core, NULL, NULL, &unknown);
+	model_recommend(&accuracy, &core, NULL, NULL, &unknown);
 	assert_string_equal(recommended(&unknown, "memguard")->formula, "2*l2d_cache_wr");
 	assert_string_equal(recommended(&unknown, "mempol")->formula,
 			    "l3d_cache_refill + 1/4*bus_access_wr");
@@ -237,8 +237,9 @@ TEST(a_fit_is_safe_as_printed_or_there_is_none)
 	int fits = 0;
 
 	for (int i = 0; i < 300; i++) {
-		struct rating rating = { .write_weight =
-						 0.2 + (double)random_below(&random, 100) / 50 };
+		struct event_accuracy accuracy = {
+			.write_weight = 0.2 + (double)random_below(&random, 100) / 50
+		};
 		struct model model;
 
 		for (int row = 0; row < 3; row++) {
@@ -248,13 +249,14 @@ TEST(a_fit_is_safe_as_printed_or_there_is_none)
 				ratios[op] = (double)(random_below(&random, 2) *
 						      random_below(&random, 400)) /
 					     100;
-			add_row(&rating, formatted("r%d", row), ratios[0], ratios[1], ratios[2], 0);
+			add_row(&accuracy, formatted("r%d", row), ratios[0], ratios[1], ratios[2],
+				0);
 		}
-		scoped(rating.rows.at);
-		if (!rating_fit(&rating, i % 2, &model))
+		scoped(accuracy.rows.at);
+		if (!event_accuracy_fit(&accuracy, i % 2, &model))
 			continue;
 		fits++;
-		assert_between(judged(&rating, scoped(model_formula(&model))).least, 1 - 1e-6,
+		assert_between(judged(&accuracy, scoped(model_formula(&model))).min, 1 - 1e-6,
 			       1.002);
 	}
 	assert_between(fits, 50, 250);

@@ -10,7 +10,7 @@ struct world {
 	struct random random;
 	size_t pages;
 	bool dilutes;
-	uint32_t hot_sightings; /* on average, beside one for every fourth page */
+	uint32_t hot_access_samples; /* on average, beside one for every fourth page */
 	double scatter; /* of an impact, beyond the usual tenth */
 	uint64_t samples;
 	double *impacts;
@@ -36,12 +36,12 @@ static struct error *simulate(void *context, const uint32_t *pages, size_t count
 	return NULL;
 }
 
-static void hide_hot_pages(struct world *world, size_t count, double least, double most)
+static void hide_hot_pages(struct world *world, size_t count, double min, double max)
 {
 	world->impacts = scoped(xcalloc(world->pages, sizeof(double)));
 	for (size_t stretch = world->pages / (count ?: 1), i = 0; i < count; i++)
 		world->impacts[i * stretch + random_below(&world->random, stretch)] =
-			least + (most - least) * uniform(&world->random);
+			min + (max - min) * uniform(&world->random);
 }
 
 static void explore(struct world *world)
@@ -55,11 +55,11 @@ static void explore(struct world *world)
 					 .dilutes = world->dilutes,
 					 .samples = world->samples };
 	for (uint32_t page = 0; page < world->pages; page++) {
-		uint32_t seen = world->hot_sightings && !random_below(&world->random, 4);
+		uint32_t seen = world->hot_access_samples && !random_below(&world->random, 4);
 
 		if (world->impacts[page] > 0)
-			seen += random_below(&world->random, 2 * world->hot_sightings + 1);
-		vec_push(&world->search.candidates, page, .sightings = seen);
+			seen += random_below(&world->random, 2 * world->hot_access_samples + 1);
+		vec_push(&world->search.candidates, page, .access_samples = seen);
 	}
 	assert_ok(search_run(&world->search, &sampler));
 	world->trials = sampler.trials;
@@ -82,12 +82,12 @@ static int count_finds(const struct world *world, bool right)
 	return finds;
 }
 
-static void assert_recall(struct world world, double least_impact, int least_finds)
+static void assert_recall(struct world world, double min_impact, int min_finds)
 {
 	for (int experiment = 0; experiment < 5; experiment++) {
-		hide_hot_pages(&world, HOT_PAGES, least_impact, 4 * least_impact);
+		hide_hot_pages(&world, HOT_PAGES, min_impact, 4 * min_impact);
 		explore(&world);
-		assert_in_range(count_finds(&world, true), least_finds, HOT_PAGES);
+		assert_in_range(count_finds(&world, true), min_finds, HOT_PAGES);
 		assert_in_range(count_finds(&world, false), 0, 1);
 		assert_in_range(world.trials, 1, 3000);
 	}
@@ -99,9 +99,9 @@ TEST(hot_pages_are_found_among_65536_by_time_alone)
 	assert_recall((struct world){ { 1 }, .pages = 65536 }, 0.15, 30);
 }
 
-TEST(sightings_lead_to_pages_that_a_large_group_would_dilute)
+TEST(access_samples_lead_to_pages_that_a_large_group_would_dilute)
 {
-	assert_recall((struct world){ { 2 }, 65536, true, .hot_sightings = 60 }, 0.15, 30);
+	assert_recall((struct world){ { 2 }, 65536, true, .hot_access_samples = 60 }, 0.15, 30);
 }
 
 TEST(small_groups_find_them_in_spite_of_dilution)

@@ -147,7 +147,7 @@ static uint32_t working_set(double (*impact)(uint32_t), uint64_t seed)
 {
 	struct machine machine = { { seed }, .impact = impact };
 	CLEANUP(sampler_deinit) struct sampler sampler = { simulate, &machine, .random = { seed } };
-	CLEANUP(curve_deinit) struct curve curve = { .most_pages = 1000 };
+	CLEANUP(curve_deinit) struct curve curve = { .max_pages = 1000 };
 
 	assert_ok(curve_measure(&curve, &sampler, 20, false));
 	assert_in_range(curve.points.count, 21, 45);

@@ -14,7 +14,7 @@ TEST(an_interval_holds_the_true_total_about_95_times_in_100)
 	int held = 0;
 
 	for (int run = 0; run < 1000; run++) {
-		struct bbprof_tally tally = {
+		struct bbprof_tally stats = {
 			.executions = 2001, .counted = 41, .sampled = 41, .first_bytes = 100000
 		};
 		double truth = 100000;
@@ -23,12 +23,12 @@ TEST(an_interval_holds_the_true_total_about_95_times_in_100)
 			double bytes = (double)(100 + random_below(&random, 900));
 
 			truth += bytes;
-			tally.sum_bytes += call % 50 ? 0 : bytes;
-			tally.sum_squares += call % 50 ? 0 : bytes * bytes;
+			stats.sum_bytes += call % 50 ? 0 : bytes;
+			stats.sum_squares += call % 50 ? 0 : bytes * bytes;
 		}
 
-		struct extrapolation estimate = estimate_extrapolation(&tally);
-		double total = estimate.scale * (100000 + tally.sum_bytes);
+		struct extrapolation estimate = estimate_extrapolation(&stats);
+		double total = estimate.scale * (100000 + stats.sum_bytes);
 
 		held += fabs(total - truth) <= estimate.relative_error * total;
 	}
@@ -76,8 +76,8 @@ static const char *verdict(double read, double written, double threads, double i
 	traffic_record_derive(&region);
 	write_text("membench", membench);
 	assert_ok(result_load(&result.head, &(struct result_source){ .path = "membench" }));
-	assert_ok(bound_find_limits(&result, "membench", &limits));
-	bound_judge(&limits, &region);
+	assert_ok(bottleneck_find_limits(&result, "membench", &limits));
+	bottleneck_classify(&limits, &region);
 	return scoped(region.bound);
 }
 
@@ -99,23 +99,23 @@ TEST(a_long_timeline_stays_short_and_keeps_its_area)
 {
 	CLEANUP(timeline_deinit) struct timeline timeline = { .step_ns = 1000 };
 	CLEANUP(result_deinit) struct traffic_result traffic = EMPTY_TRAFFIC;
-	struct tally tally = { 0 };
+	struct region_stats stats = { 0 };
 	struct segment segment = { .regions = { (char *[]){ "r" }, 1, 1 },
-				   .tallies = { &tally, 1, 1 } };
+				   .region_stats = { &stats, 1, 1 } };
 	double area = 0, start_ns = 0;
 
 	for (uint64_t ns = 0; (ns = timeline_next_ns(&timeline)) < 100000000;) {
-		tally.bytes = ns < 50000000 ? ns : tally.bytes;
+		stats.bytes = ns < 50000000 ? ns : stats.bytes;
 		timeline_add(&timeline, &segment, ns);
 	}
 	vec_push(&traffic.lists[BREAKDOWN_REGION], .name = xstrdup("r"), .bytes_read = 1e6);
 	timeline_list(&timeline, &segment, &traffic);
 	assert_between(traffic.timeline.count, 256, 512);
-	vec_each(moment, &traffic.timeline) {
-		area += moment->bytes_per_s * (moment->time_ns - start_ns) / 1e9;
-		start_ns = moment->time_ns;
-		if (moment->time_ns > 51e6)
-			assert_between(moment->bytes_per_s, 0, 0);
+	vec_each(sample, &traffic.timeline) {
+		area += sample->bytes_per_s * (sample->time_ns - start_ns) / 1e9;
+		start_ns = sample->time_ns;
+		if (sample->time_ns > 51e6)
+			assert_between(sample->bytes_per_s, 0, 0);
 	}
 	assert_between(area, 0.999e6, 1.001e6);
 }

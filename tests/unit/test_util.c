@@ -43,12 +43,12 @@ TEST(jansson_accepts_any_escaped_bytes)
 
 TEST(near_names_are_told_from_unrelated_ones)
 {
-	assert_int_equal(text_unlikeness("getDisparty", "getDisparity"), 1);
-	assert_int_equal(text_unlikeness("wrok", "work"), 1);
-	assert_int_equal(text_unlikeness("WORK", "work"), 0);
-	assert_int_not_equal(text_unlikeness("work", "work.constprop.0"), TEXT_UNRELATED);
-	assert_int_equal(text_unlikeness("work", "main"), TEXT_UNRELATED);
-	assert_int_equal(text_unlikeness("f", "g"), TEXT_UNRELATED);
+	assert_int_equal(text_edit_distance("getDisparty", "getDisparity"), 1);
+	assert_int_equal(text_edit_distance("wrok", "work"), 1);
+	assert_int_equal(text_edit_distance("WORK", "work"), 0);
+	assert_int_not_equal(text_edit_distance("work", "work.constprop.0"), TEXT_UNRELATED);
+	assert_int_equal(text_edit_distance("work", "main"), TEXT_UNRELATED);
+	assert_int_equal(text_edit_distance("f", "g"), TEXT_UNRELATED);
 }
 
 TEST(durations_are_read_and_written)

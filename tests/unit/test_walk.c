@@ -17,15 +17,15 @@
 #define LINE_WORDS (LINE / 8)
 /* A walk starts this far into the arena, and as much follows it. */
 #define MARGIN_LINES 8
-#define MOST_LINES 300
-#define ARENA_LINES (MOST_LINES + 2 * MARGIN_LINES)
+#define MAX_LINES 300
+#define ARENA_LINES (MAX_LINES + 2 * MARGIN_LINES)
 #define ARENA_BYTES (64 << 10)
 
 static uint64_t arena[ARENA_BYTES / 8] __attribute__((aligned(ARENA_BYTES)));
 static uint64_t *const start = arena + MARGIN_LINES * LINE_WORDS;
 
 /* Gives @check every operation from @first to @last, with all vectors, patterns and flushing. */
-static void for_all(int first, int last, int rounds, uint64_t most_lines,
+static void for_all(int first, int last, int rounds, uint64_t max_lines,
 		    void (*check)(const struct kprofiler_access *access, struct random *random))
 {
 	struct random random = { 7 };
@@ -35,7 +35,7 @@ static void for_all(int first, int last, int rounds, uint64_t most_lines,
 		for (int variant = 0; variant < 18 * rounds; variant++) {
 			struct kprofiler_access access = { op, variant % 3, variant / 3 % 3,
 							   .flushed = variant / 9 % 2 };
-			uint64_t lines = 1 + random_below(&random, most_lines >> walk_copies(op));
+			uint64_t lines = 1 + random_below(&random, max_lines >> walk_copies(op));
 
 			access.bytes = lines * access_unit_bytes(op);
 			if (access.pattern == KPROFILER_PATTERN_STRIDED)
@@ -58,7 +58,7 @@ static void advance_in_pieces(struct walk *walk, uint64_t lines, struct random *
 	}
 }
 
-static uint64_t word_after(const struct kprofiler_access *access, size_t word, uint64_t laps)
+static uint64_t word_after(const struct kprofiler_access *access, size_t word, uint64_t iterations)
 {
 	size_t first = start - arena, words = access->bytes / 8;
 
@@ -70,7 +70,7 @@ static uint64_t word_after(const struct kprofiler_access *access, size_t word, u
 		return UINT64_MAX;
 	case KPROFILER_OP_MODIFY:
 	case KPROFILER_OP_MODIFY_NT:
-		return word + laps;
+		return word + iterations;
 	case KPROFILER_OP_COPY:
 	case KPROFILER_OP_COPY_NT:
 		return word < first + words / 2 ? word : word - words / 2;
@@ -88,20 +88,20 @@ static void check_contents(const struct kprofiler_access *access, struct random 
 	for (size_t word = 0; word < ARENA_LINES * LINE_WORDS; word++)
 		arena[word] = word;
 	walk_init(&walk, start, access);
-	for (uint64_t laps = 1; laps <= 7; laps += 6) {
-		advance_in_pieces(&walk, (laps - 1 ?: 1) * walk.lap_lines, random);
+	for (uint64_t iterations = 1; iterations <= 7; iterations += 6) {
+		advance_in_pieces(&walk, (iterations - 1 ?: 1) * walk.iteration_lines, random);
 		__atomic_thread_fence(__ATOMIC_SEQ_CST);
 		for (size_t word = 0; word < ARENA_LINES * LINE_WORDS; word++) {
-			if (arena[word] != word_after(access, word, laps))
+			if (arena[word] != word_after(access, word, iterations))
 				fail_msg("%s left word %zu wrong", access_op_names[access->op],
 					 word);
 		}
 	}
 }
 
-TEST(a_lap_changes_exactly_the_bytes_of_its_buffer)
+TEST(an_iteration_changes_exactly_the_bytes_of_its_buffer)
 {
-	for_all(KPROFILER_OP_READ, KPROFILER_OP_ZERO, 3, MOST_LINES, check_contents);
+	for_all(KPROFILER_OP_READ, KPROFILER_OP_ZERO, 3, MAX_LINES, check_contents);
 	for_all(KPROFILER_OP_READ, KPROFILER_OP_ZERO, 3, 8, check_contents);
 }
 
@@ -158,7 +158,7 @@ static void check_accesses(const struct kprofiler_access *access, struct random 
 	sigaction(SIGSEGV, &action, &usual[0]);
 	sigaction(SIGTRAP, &action, &usual[1]);
 	mprotect(arena, sizeof(arena), PROT_NONE);
-	advance_in_pieces(&walk, walk.lap_lines, random);
+	advance_in_pieces(&walk, walk.iteration_lines, random);
 	mprotect(arena, sizeof(arena), PROT_READ | PROT_WRITE);
 	sigaction(SIGSEGV, &usual[0], NULL);
 	sigaction(SIGTRAP, &usual[1], NULL);
@@ -171,10 +171,10 @@ static void check_accesses(const struct kprofiler_access *access, struct random 
 				 accesses[at]);
 		touched_bytes += accesses[at] * width;
 	}
-	assert_int_equal(touched_bytes, walk.lap_lines * access_counted_bytes(access->op));
+	assert_int_equal(touched_bytes, walk.iteration_lines * access_counted_bytes(access->op));
 }
 
-TEST(a_lap_loads_and_stores_exactly_the_bytes_that_it_counts)
+TEST(an_iteration_loads_and_stores_exactly_the_bytes_that_it_counts)
 {
 	for_all(KPROFILER_OP_READ, KPROFILER_OP_COPY_NT, 1, 40, check_accesses);
 }
@@ -213,7 +213,7 @@ static void check_prefetches(const struct kprofiler_access *access, struct rando
 	if (!child) {
 		ptrace(PTRACE_TRACEME, 0, 0, 0);
 		raise(SIGSTOP);
-		advance_in_pieces(&walk, walk.lap_lines, random);
+		advance_in_pieces(&walk, walk.iteration_lines, random);
 		kill(getpid(), SIGKILL);
 	}
 	while (waitpid(child, &status, 0) == child && WIFSTOPPED(status)) {
@@ -226,18 +226,18 @@ static void check_prefetches(const struct kprofiler_access *access, struct rando
 	}
 	for (uint64_t line = 0; line < ARENA_LINES; line++)
 		assert_int_equal(seen[line],
-				 (line - MARGIN_LINES < walk.lap_lines)
+				 (line - MARGIN_LINES < walk.iteration_lines)
 					 << 4 * (access->op - KPROFILER_OP_PREFETCH_L1 + 1));
 }
 
-TEST(a_lap_prefetches_each_line_once_to_its_level)
+TEST(an_iteration_prefetches_each_line_once_to_its_level)
 {
 	for_all(KPROFILER_OP_PREFETCH_L1, KPROFILER_OP_PREFETCH_L3, 1, 30, check_prefetches);
 }
 
 static void check_chain(const struct kprofiler_access *access, struct random *random)
 {
-	bool seen[MOST_LINES] = { false };
+	bool seen[MAX_LINES] = { false };
 	uint64_t *at = start;
 	struct walk walk;
 
@@ -245,10 +245,10 @@ static void check_chain(const struct kprofiler_access *access, struct random *ra
 	walk_init(&walk, start, access);
 	while (!walk_prepare(&walk, 1 + random_below(random, 50)))
 		;
-	for (uint64_t step = 0; step < walk.lap_lines; step++) {
+	for (uint64_t step = 0; step < walk.iteration_lines; step++) {
 		size_t line = (at - start) / LINE_WORDS;
 
-		assert_in_range(line, 0, walk.lap_lines - 1);
+		assert_in_range(line, 0, walk.iteration_lines - 1);
 		assert_false(seen[line]);
 		seen[line] = true;
 		assert_ptr_equal(walk.link, at);
@@ -256,14 +256,14 @@ static void check_chain(const struct kprofiler_access *access, struct random *ra
 		walk_advance(&walk, 1);
 	}
 	assert_ptr_equal(at, start);
-	advance_in_pieces(&walk, 2 * walk.lap_lines, random);
+	advance_in_pieces(&walk, 2 * walk.iteration_lines, random);
 	assert_ptr_equal(walk.link, start);
 	assert_false(walk.broken);
 }
 
 TEST(a_chase_visits_every_line_once)
 {
-	for_all(KPROFILER_OP_CHASE, KPROFILER_OP_CHASE, 20, MOST_LINES, check_chain);
+	for_all(KPROFILER_OP_CHASE, KPROFILER_OP_CHASE, 20, MAX_LINES, check_chain);
 }
 
 /* Each line of a modify is marked with the turn in which it was taken. */
@@ -345,7 +345,7 @@ TEST(a_slice_tallies_every_line_that_it_took)
 
 	walk_init(&walk, memset(arena, 0, sizeof(arena)), &lane.access);
 	slice_init(&slice, 1, 1, 100000, 1ULL << 40);
-	assert_true(slice_meet(&slice));
+	assert_true(slice_barrier(&slice));
 
 	struct kprofiler_tally tally = slice_run(&slice, &lane, &walk);
 
@@ -353,7 +353,7 @@ TEST(a_slice_tallies_every_line_that_it_took)
 		taken += arena[line * LINE_WORDS];
 	assert_int_equal(tally.lines + tally.untimed_lines, taken);
 	assert_true(tally.lines && tally.untimed_lines && tally.ticks >= slice.ticks);
-	assert_false(slice_is_spoiled(&slice));
+	assert_false(slice_is_invalid(&slice));
 }
 
 TEST(a_core_that_never_comes_or_never_ends_spoils_the_slice)
@@ -364,17 +364,17 @@ TEST(a_core_that_never_comes_or_never_ends_spoils_the_slice)
 	struct walk walk;
 
 	slice_init(&slice, 2, 1, 1000, 1000);
-	assert_false(slice_meet(&slice));
+	assert_false(slice_barrier(&slice));
 	slice_init(&slice, 1, 1, 1000, 1000);
 	slice_idle(&slice);
-	assert_true(slice_is_spoiled(&slice));
+	assert_true(slice_is_invalid(&slice));
 
 	walk_init(&walk, arena, &lane.access);
 	slice_init(&slice, 1, 1, 100000, 100000);
 
 	struct kprofiler_tally tally = slice_run(&slice, &lane, &walk);
 
-	assert_true(slice_is_spoiled(&slice));
+	assert_true(slice_is_invalid(&slice));
 	/* A paced lane is never ahead by more than a line. */
 	assert_between(tally.lines, 0, (double)tally.ticks / 100 + 1);
 }

@@ -58,7 +58,7 @@ TEST(a_chain_visits_every_line_of_its_pages)
 	uint64_t lines = 2 * page_bytes() / KPROFILER_LINE_BYTES, steps = 0;
 
 	assert_ok(buffer_init(&buffer, 6 * page_bytes()));
-	chain_link(&(struct chain){ buffer.start, 2, 3 });
+	pointer_chase_link(&(struct pointer_chase){ buffer.start, 2, 3 });
 	for (char *at = buffer.start; !steps++ || at != buffer.start; at = *(char **)at)
 		assert_int_equal((at - buffer.start) / page_bytes() % 3, 0);
 	assert_int_equal(steps - 1, lines);
@@ -66,7 +66,7 @@ TEST(a_chain_visits_every_line_of_its_pages)
 
 TEST(colors_are_judged_by_how_near_to_memory_they_push_a_load)
 {
-	const struct conflict_check cases[] = {
+	const struct color_conflict_check cases[] = {
 		{ CONFLICT_FULL, .confined_ns = 150, .spread_ns = 17, .memory_ns = 160 },
 		{ CONFLICT_PARTIAL, .confined_ns = 20, .spread_ns = 5, .memory_ns = 90 },
 		{ CONFLICT_NONE, .confined_ns = 15, .spread_ns = 14, .memory_ns = 97 },
@@ -74,9 +74,9 @@ TEST(colors_are_judged_by_how_near_to_memory_they_push_a_load)
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
-		struct conflict_check check = cases[i];
+		struct color_conflict_check check = cases[i];
 
-		conflict_judge(&check);
+		color_conflict_classify(&check);
 		assert_int_equal(check.conflict, cases[i].conflict);
 	}
 }
@@ -90,12 +90,12 @@ TEST(a_pool_that_cannot_supply_the_check_leaves_its_colors_unknown)
 {
 	struct pool pool = { .ops = &(struct pool_ops){ .map = refuse_to_map },
 			     .name = "mine",
-			     .lasting = true,
+			     .persistent = true,
 			     .free_pages = 1 << 30 };
-	struct conflict_check check;
+	struct color_conflict_check check;
 
 	assert_ok(colors_parse("1/16", &pool.colors));
-	assert_ok(conflict_measure(&pool, &check));
+	assert_ok(color_conflict_measure(&pool, &check));
 	assert_int_equal(check.conflict, CONFLICT_UNKNOWN);
 	assert_non_null(check.doubt);
 }
@@ -166,7 +166,7 @@ TEST(the_verdict_names_the_smallest_placement_that_brings_the_gain)
 			add_point(&result, pages, 0, -0.9);
 			add_point(&result, pages, 4096, cases[i].changes[pages - 1]);
 		}
-		verdict_reach(&result, "the colors do not conflict");
+		migrate_conclude(&result, "the colors do not conflict");
 		assert_string_equal(result.verdict, cases[i].verdict);
 		assert_contains(result.summary,
 				"Beside the stressors, the call takes 50.0% longer");
@@ -184,7 +184,7 @@ TEST(a_sweep_of_sizes_names_the_worst)
 	add_point(&result, 0, 1 << 18, 0.2);
 	add_point(&result, 0, 1 << 19, 0.7);
 	add_point(&result, 0, 1 << 20, 0.4);
-	verdict_reach(&result, NULL);
+	migrate_conclude(&result, NULL);
 	assert_string_equal(
 		result.summary,
 		"Stressors of 512 KiB hurt most: the call takes 70.0% longer (69.0 to 71.0).");

@@ -5,7 +5,7 @@
 /* Anonymous mappings have no names in /proc. They are left out, and so must stay cached. */
 #define NAMED "--regions=heap,stack,data,text,libs"
 #define KERNEL "--backend=kernel", QUICK
-#define MOST_PAGES 62
+#define MAX_PAGES 62
 
 /* A set of the profile's pages: bit i stands for the one of rank i. */
 typedef uint64_t page_set;
@@ -40,9 +40,9 @@ static struct seen read_log(const json_t *profile)
 {
 	const json_t *pages = json_object_get(profile, "pages");
 	struct seen seen = { .pages = json_array_size(pages) };
-	uintptr_t addresses[MOST_PAGES];
+	uintptr_t addresses[MAX_PAGES];
 
-	assert_in_range(seen.pages, 6, MOST_PAGES);
+	assert_in_range(seen.pages, 6, MAX_PAGES);
 	for (size_t i = 0; i < seen.pages; i++)
 		addresses[i] = address_of(json_array_get(pages, i));
 	for (const char *line = take_log(); *line; line = strchr(line, '\n') + 1) {

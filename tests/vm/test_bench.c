@@ -212,9 +212,9 @@ TEST(a_signal_ends_a_call_between_its_slices)
 {
 	static struct kprofiler_tally tallies[KPROFILER_MAX_SLICES];
 	AUTO_CLOSE int device = open_device();
-	struct kprofiler_lane lane = { .access.bytes = PAGE, .buffer = device, .observed = 1 };
+	struct kprofiler_lane worker = { .access.bytes = PAGE, .buffer = device, .observed = 1 };
 	struct kprofiler_bench request = { KPROFILER_VERSION,	   1,
-					   (uintptr_t)&lane,	   KPROFILER_MAX_SLICES,
+					   (uintptr_t)&worker,	   KPROFILER_MAX_SLICES,
 					   KPROFILER_MAX_SLICE_NS, (uintptr_t)tallies };
 
 	assert_int_equal(
@@ -252,14 +252,14 @@ TEST(malformed_benchmarks_are_refused)
 			 EXDEV);
 	for (int round = 0; round < 1500; round++) {
 		struct {
-			struct kprofiler_lane lanes[2];
+			struct kprofiler_lane workers[2];
 			struct kprofiler_bench head;
 		} request = { { { { KPROFILER_OP_CHASE, .bytes = PAGE }, first, 0, .observed = 1 },
 				{ { KPROFILER_OP_COPY, KPROFILER_PATTERN_STRIDED, .bytes = PAGE,
 				    .stride_bytes = 192 },
 				  second,
 				  .cpu = 1 } },
-			      { KPROFILER_VERSION, 2, (uintptr_t)request.lanes,
+			      { KPROFILER_VERSION, 2, (uintptr_t)request.workers,
 				.slice_ns = 10000 } };
 		uint8_t *byte = (uint8_t *)&request + random_below(&random, sizeof(request));
 

@@ -77,14 +77,14 @@ static void measure_shares(uint64_t ns, double shares[2])
 }
 
 /* Overshoot during a hot-plug is a debt, which can take a second to pay. */
-static void assert_share(double least, double most)
+static void assert_share(double min, double max)
 {
 	double shares[2];
 
 	measure_shares(NS_PER_S, shares);
-	if (shares[1] < least)
+	if (shares[1] < min)
 		measure_shares(2 * NS_PER_S, shares);
-	assert_between(shares[1], least, most);
+	assert_between(shares[1], min, max);
 }
 
 static void use_all_cores(void)

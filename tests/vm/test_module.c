@@ -101,8 +101,8 @@ TEST(one_page_of_a_transparent_huge_page_loses_its_cache)
 	write_text("/sys/kernel/mm/transparent_hugepage/enabled", "always");
 
 	size_t bytes = PAGE * PAGE / 8;
-	char *room = map(2 * bytes / PAGE, MAP_PRIVATE, -1),
-	     *huge = room + bytes - (uintptr_t)room % bytes;
+	char *capacity = map(2 * bytes / PAGE, MAP_PRIVATE, -1),
+	     *huge = capacity + bytes - (uintptr_t)capacity % bytes;
 	struct kprofiler_range range = range_at(huge + 5 * PAGE, 1);
 	struct subject subject = subject_start(true);
 	AUTO_CLOSE int device = open_device();
@@ -117,14 +117,14 @@ TEST(one_page_of_a_transparent_huge_page_loses_its_cache)
 	assert_int_equal(subject_call(subject, peek, huge + 5 * PAGE), 7);
 	subject_end(subject);
 	assert_nothing_held();
-	munmap(room, 2 * bytes);
+	munmap(capacity, 2 * bytes);
 }
 
 TEST(some_pages_can_be_restored_and_the_rest_stay)
 {
 	char *memory = map(300, MAP_PRIVATE, -1);
-	struct kprofiler_range all = range_at(memory, 300), most = range_at(memory + PAGE, 298);
-	struct kprofiler_request restore = request_for(0, &most, 1);
+	struct kprofiler_range all = range_at(memory, 300), max = range_at(memory + PAGE, 298);
+	struct kprofiler_request restore = request_for(0, &max, 1);
 	struct subject subject = subject_start(true);
 	AUTO_CLOSE int device = open_device();
 

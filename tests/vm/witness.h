@@ -35,14 +35,14 @@ static inline int witness_open(void)
 }
 
 static inline void witness_ask(int witness, enum witness_question question, char *answer,
-			       size_t room)
+			       size_t capacity)
 {
 	(void)witness;
 	outb(question ? "-LK"[question] : '0' + sched_getcpu(), WITNESS_PORT);
 	do {
 		while (!(inb(WITNESS_STATUS) & 1))
 			;
-		if (!room--)
+		if (!capacity--)
 			abort();
 	} while ((*answer++ = (char)inb(WITNESS_PORT)));
 }
@@ -53,9 +53,9 @@ static inline int witness_open(void)
 }
 
 static inline void witness_ask(int witness, enum witness_question question, char *answer,
-			       size_t room)
+			       size_t capacity)
 {
-	ssize_t bytes = pread(witness, answer, room - 1, question);
+	ssize_t bytes = pread(witness, answer, capacity - 1, question);
 
 	if (bytes < 0)
 		abort();

@@ -43,5 +43,5 @@ double cache_flush_penalty(void)
 
 bool cache_is_emulated(void)
 {
-	return arch_is_qemu() && cache_flush_penalty() < CACHE_LEAST_PENALTY;
+	return arch_is_qemu() && cache_flush_penalty() < CACHE_MIN_PENALTY;
 }

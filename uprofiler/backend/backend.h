@@ -33,8 +33,9 @@ struct selection {
 struct backend {
 	const struct backend_ops *ops;
 	const struct selection *selection; /* for the next trial */
-	bool lapsed; /* the selection did not hold throughout the last trial */
-	uint64_t spoiled; /* trials that were thrown away, because it did not hold at all */
+	bool selection_lost; /* the selection did not hold throughout the last trial */
+	uint64_t
+		discarded_trials; /* trials that were thrown away, because it did not hold at all */
 	double sweep_ns; /* in the last trial, between two evictions of a page; or 0 */
 };
 

@@ -7,11 +7,11 @@
 #include "backend/evictor.h"
 #include "util/clock.h"
 
-#define MOST_DECOYS 64U
+#define MAX_DECOYS 64U
 #define STALL_NS 20e3
 #define REST_NS 1e3
 /* A trial in which the evictor was off its core for a larger share is repeated. */
-#define MOST_STALLED 0.05
+#define MAX_STALLED 0.05
 
 REMOTE_BLOB(evictor, "uprofiler/backend/evictor.payload.bin")
 
@@ -24,7 +24,7 @@ struct evict {
 	struct tracee evictor;
 	struct payload payload;
 	struct evictor_job job;
-	size_t room; /* in its list */
+	size_t capacity; /* in its list */
 	VEC(remote_addr) pages; /* as the evictor has them */
 	struct evictor_report first; /* when the call started */
 };
@@ -157,7 +157,7 @@ static struct error *start_evictor(struct evict *evict, struct run *run)
 
 static struct error *load_evictor(struct evict *evict, struct trial *trial, size_t width)
 {
-	size_t decoys = MIN(width, MOST_DECOYS);
+	size_t decoys = MIN(width, MAX_DECOYS);
 	/* A page apart from the job, so that a prefetcher does not cache the first decoy. */
 	size_t job_bytes = page_ceil(sizeof(evict->job) + width * sizeof(uint64_t)) + page_bytes();
 
@@ -183,7 +183,7 @@ static struct error *evict_apply(void *context, struct trial *trial)
 	struct evict *evict = context;
 	size_t width = MAX(evict->base.selection->width, 1U);
 
-	if (trial->repeated && width <= evict->room) {
+	if (trial->repeated && width <= evict->capacity) {
 		evict->evictor.deadline_ns = trial->run.tracee.deadline_ns;
 		evict->job.count = width;
 		list_pages(evict, trial);
@@ -194,7 +194,7 @@ static struct error *evict_apply(void *context, struct trial *trial)
 	} else {
 		tracee_deinit(&evict->evictor);
 		TRY(load_evictor(evict, trial, width));
-		evict->room = width;
+		evict->capacity = width;
 	}
 	return read_report(evict, &evict->first);
 }
@@ -235,7 +235,7 @@ static struct error *evict_check(void *context, struct trial *trial)
 	if (now > last.last_ticks + evict->job.stall_ticks && pages &&
 	    (double)(now - last.last_ticks) > 8 * swept / pages)
 		stalled += (double)(now - last.last_ticks);
-	evict->base.lapsed = !pages || stalled > MOST_STALLED * (stalled + swept);
+	evict->base.selection_lost = !pages || stalled > MAX_STALLED * (stalled + swept);
 	evict->base.sweep_ns = pages ? swept / pages * (double)evict->job.count * ns_per_tick : 0;
 	return NULL;
 }
@@ -257,6 +257,6 @@ const struct backend_ops evict_ops = {
 .apply = evict_apply, .update = evict_update, .check = evict_check,
 .suspend = evict_suspend, .release = evict_release,
 /* Its rests keep it near 10. */
-.most_slowdown = 10,
+.max_slowdown = 10,
 },
 };

@@ -7,7 +7,7 @@
 #include "memmap/module_ranges.h"
 #include "util/text.h"
 
-#define MOST_SPOILED_IN_A_ROW 5
+#define MAX_SPOILED_IN_A_ROW 5
 #define MOVING_TRAP "a breakpoint in it is moved during the call"
 
 struct page_state {
@@ -71,11 +71,11 @@ static struct error *limit_repeats(struct kernel *kernel, struct error *error)
 {
 	if (!error || error->cause != CAUSE_AGAIN)
 		return error;
-	kernel->base.spoiled++;
-	if (++kernel->spoiled_in_a_row < MOST_SPOILED_IN_A_ROW)
+	kernel->base.discarded_trials++;
+	if (++kernel->spoiled_in_a_row < MAX_SPOILED_IN_A_ROW)
 		return error;
 	return error_because(CAUSE_OTHER, error_reword(error, "%s, in %d trials in a row",
-						       error->message, MOST_SPOILED_IN_A_ROW));
+						       error->message, MAX_SPOILED_IN_A_ROW));
 }
 
 /* Held pages are still where they were, so the layout lists them in order. */
@@ -101,7 +101,7 @@ static bool has_moving_trap(const struct run *run, remote_addr page)
 {
 	const struct target_spec *spec = &run->target->spec;
 
-	if (!spec->more_calls && !spec->phases && !run->escapes.count)
+	if (!spec->more_calls && !spec->phases && !run->nonlocal_exits.count)
 		return run->steps_left && page == page_floor(run->site.pc);
 	vec_each(breakpoint, &run->tracee.breakpoints) {
 		if (page_floor(breakpoint->address) == page)
@@ -192,15 +192,15 @@ static struct error *kernel_fault(void *context, const struct event *event)
 static struct error *kernel_check(void *context, struct trial *trial)
 {
 	struct kernel *kernel = context;
-	bool spoiled = false;
+	bool discarded_trials = false;
 
 	for (size_t i = 0; i < kernel->count; i++) {
 		if (!kernel->pages[i].held || !has_moving_trap(&trial->run, kernel->pages[i].held))
 			continue;
 		kernel->pages[i].refusal = MOVING_TRAP;
-		spoiled = true;
+		discarded_trials = true;
 	}
-	if (spoiled)
+	if (discarded_trials)
 		return error_because(CAUSE_AGAIN, error_new(STATUS_FAILED, NULL, MOVING_TRAP));
 	TRY(check_attributes(kernel));
 	kernel->spoiled_in_a_row = 0;
@@ -232,6 +232,6 @@ const struct backend_ops kernel_ops = {
 		.check = kernel_check,
 		.release = kernel_release,
 		/* A loop that fetches every instruction from memory can be that much slower. */
-		.most_slowdown = 1000,
+		.max_slowdown = 1000,
 	},
 };

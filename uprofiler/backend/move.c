@@ -31,7 +31,7 @@ static const char *move_refusal(const struct backend *backend, const struct foot
 	const struct placement *page = placer->pages ? &placer->pages[index] : NULL;
 
 	if (footprint->pages.at[index].shared)
-		return placer_reason(FATE_SHARED);
+		return placer_reason(MOVE_SHARED);
 	return page && 2 * page->failures > page->tries ? placer_reason(page->last_failure) : NULL;
 }
 
@@ -64,7 +64,7 @@ static struct error *move_check(void *context, struct trial *trial)
 
 	TRY(placer_verify(&mover->placer, trial));
 	placer_end(&mover->placer);
-	mover->base.lapsed = mover->placer.by_chance;
+	mover->base.selection_lost = mover->placer.by_chance;
 	return NULL;
 }
 
@@ -79,6 +79,6 @@ const struct backend_ops move_ops = {
 		.apply = move_apply,
 		.check = move_check,
 		/* Far memory under the load of every other core. */
-		.most_slowdown = 100,
+		.max_slowdown = 100,
 	},
 };

@@ -49,7 +49,7 @@ static struct error *run_subject(int module_fd, uint64_t *page, bool with_atomic
 	struct kprofiler_range range = { (uintptr_t)page, page_bytes(),
 					 .mapping = KPROFILER_MAP_READ | KPROFILER_MAP_WRITE };
 	pid_t pid = fork();
-	struct news news;
+	struct wait_status wait_status;
 
 	if (!pid)
 		be_subject(page, with_atomics, probe);
@@ -57,13 +57,13 @@ static struct error *run_subject(int module_fd, uint64_t *page, bool with_atomic
 		return error_system("cannot start a process");
 	tracee_init(&subject, pid, TRACEE_OWNED, NULL);
 	subject.deadline_ns = clock_now_ns() + 60 * NS_PER_S;
-	TRY(tracee_wait(&subject, &pid, &news));
+	TRY(tracee_wait(&subject, &pid, &wait_status));
 	if (subject.reaped)
 		return error_new(STATUS_MACHINE, "run \"bbprof doctor\"", "cannot trace a process");
 	TRY(module_uncache(module_fd, pid, &range, 1));
 	tracee_resume(&subject);
 	/* It exits, or stops at the fault. */
-	TRY(tracee_wait(&subject, &pid, &news));
+	TRY(tracee_wait(&subject, &pid, &wait_status));
 	return module_restore(module_fd, NULL, 0);
 }
 
@@ -86,7 +86,7 @@ struct error *probe_uncached(int module_fd, bool with_atomics, struct probe *pro
 
 struct error *probe_check_effect(const struct probe *probe)
 {
-	if (probe->penalty >= CACHE_LEAST_PENALTY || cache_is_emulated())
+	if (probe->penalty >= CACHE_MIN_PENALTY || cache_is_emulated())
 		return NULL;
 	return error_new(STATUS_MACHINE,
 			 "a hypervisor may be overriding the attribute; use --backend evict",

@@ -114,7 +114,7 @@ static struct error *unknown_option(const struct command *command, const option_
 	unsigned int nearest = TEXT_UNRELATED;
 
 	vec_each(option, options) {
-		unsigned int distance = text_unlikeness(name + strspn(name, "-"), option->name);
+		unsigned int distance = text_edit_distance(name + strspn(name, "-"), option->name);
 
 		if (distance >= nearest)
 			continue;

@@ -17,7 +17,7 @@ enum format {
 struct cli {
 	const struct command *command;
 	const struct command *const *commands; /* all of them, and then NULL */
-	const struct inheritance *inheritance;
+	const struct startup_env *startup;
 	char *const *words; /* all arguments but the command's name, and then NULL */
 	VEC(char *) operands;
 	char *const *args; /* those after "--", and then NULL */

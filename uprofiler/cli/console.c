@@ -132,7 +132,7 @@ void console_print_warning(const char *message, const char *hint)
 		print_line("hint", NULL, hint);
 }
 
-void console_interject(const char *message, const char *hint)
+void console_print_notice(const char *message, const char *hint)
 {
 	if (is_terminal(stderr))
 		fputs(ERASE_LINE, stderr);

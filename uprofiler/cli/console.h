@@ -35,6 +35,6 @@ void console_print_warnings(const warning_list *warnings);
 /* Prints each of @lines indented. */
 void console_print_lines(const word_list *lines);
 /* Prints a warning in place of the line of progress, for callers that have no console. */
-void console_interject(const char *message, const char *hint);
+void console_print_notice(const char *message, const char *hint);
 /* Returns what the terminal behind @file can show. */
 struct text_style console_text_style(FILE *file);

@@ -41,7 +41,7 @@ void save_plot(struct cli *cli, const struct result *result, const char *path)
 	AUTO_FREE char *picture = save_path_beside(path, ".svg");
 	bool wanted = !cli->no_plot && !file_is_stream(path);
 	struct error *error =
-		wanted ? gnuplot_save(&view, 1, picture, &cli->inheritance->signals) : NULL;
+		wanted ? gnuplot_save(&view, 1, picture, &cli->startup->signals) : NULL;
 
 	if (wanted && !error)
 		console_note(&cli->console, "saved %s, and its plot %s", path, picture);

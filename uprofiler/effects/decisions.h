@@ -11,7 +11,7 @@
 #define SKIP(value, ...) \
 	((struct decision){ ACTION_SKIP, .result = (value), .effect = xasprintf(__VA_ARGS__) })
 
-struct decision judge_descriptor(const struct request *request, const struct rule *rule);
-struct decision judge_path(const struct request *request, const struct rule *rule);
+struct decision decide_descriptor(const struct request *request, const struct syscall_rule *rule);
+struct decision decide_path(const struct request *request, const struct syscall_rule *rule);
 /* For a change to the mode, owner, times, attributes or locks of an open file. */
-struct decision judge_file_metadata(const struct request *request, int fd);
+struct decision decide_file_metadata(const struct request *request, int fd);

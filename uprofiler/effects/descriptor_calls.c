@@ -106,7 +106,7 @@ static int64_t vector_bytes(const struct request *request, remote_addr vector, u
 }
 
 /* A message with an address can leave from any socket. */
-static struct decision judge_send(const struct request *request, const struct rule *rule,
+static struct decision judge_send(const struct request *request, const struct syscall_rule *rule,
 				  struct open_file file)
 {
 	const uint64_t *args = request->call->args;
@@ -163,7 +163,7 @@ static struct decision judge_dup(const struct request *request, const struct ope
 		       keep_from(request, file, ACTION_STOP, "duplicates its descriptor of");
 }
 
-struct decision judge_file_metadata(const struct request *request, int fd)
+struct decision decide_file_metadata(const struct request *request, int fd)
 {
 	AUTO_FREE char *name = descriptor_name(request->tid, fd);
 
@@ -195,7 +195,7 @@ static struct decision judge_fcntl(const struct request *request, const struct o
 	case F_SETLKW:
 	case F_OFD_SETLK:
 	case F_OFD_SETLKW:
-		return judge_file_metadata(request, file->fd);
+		return decide_file_metadata(request, file->fd);
 	case F_SETFL:
 	case F_SETPIPE_SZ:
 	case F_ADD_SEALS:
@@ -228,8 +228,8 @@ static struct decision judge_ioctl(const struct request *request, const struct o
 	}
 }
 
-static struct decision judge_transfer(const struct request *request, const struct rule *rule,
-				      const struct open_file *to)
+static struct decision judge_transfer(const struct request *request,
+				      const struct syscall_rule *rule, const struct open_file *to)
 {
 	struct open_file from = inspect(request, request->call->args[rule->second]);
 
@@ -238,7 +238,7 @@ static struct decision judge_transfer(const struct request *request, const struc
 					  judge_write(request, to, -ENOSYS);
 }
 
-struct decision judge_descriptor(const struct request *request, const struct rule *rule)
+struct decision decide_descriptor(const struct request *request, const struct syscall_rule *rule)
 {
 	const uint64_t *args = request->call->args;
 
@@ -270,7 +270,7 @@ struct decision judge_descriptor(const struct request *request, const struct rul
 	case RULE_CONNECT:
 		return judge_connect(request, &file);
 	case RULE_FILE_METADATA:
-		return judge_file_metadata(request, file.fd);
+		return decide_file_metadata(request, file.fd);
 	case RULE_DUP:
 		return judge_dup(request, &file);
 	case RULE_FCNTL:

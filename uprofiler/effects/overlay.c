@@ -12,7 +12,7 @@
 #include "util/text.h"
 
 /* The kernel's own limit. */
-#define MOST_LINKS 40
+#define MAX_LINKS 40
 #define DELETED " (deleted)"
 /* The contents of a larger file are not copied for a run that only appends to it. */
 #define LARGE_LOG_BYTES (1 << 20)
@@ -239,7 +239,7 @@ static void follow_link(struct walk *walk)
 
 	if (strcmp(at->path, "/proc/self") == 0 || strcmp(at->path, "/proc/thread-self") == 0)
 		sprintf(text, "%d", walk->tid);
-	else if (readlink(at->file, text, sizeof(text) - 1) < 0 || ++walk->links > MOST_LINKS)
+	else if (readlink(at->file, text, sizeof(text) - 1) < 0 || ++walk->links > MAX_LINKS)
 		at->error = ELOOP;
 
 	/* The text of a link in /proc/PID/fd need not be a name of the file. */

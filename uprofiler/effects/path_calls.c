@@ -13,7 +13,7 @@
 /* A system call with its rule, and the path that it names. */
 struct path_call {
 	const struct request *request;
-	const struct rule *rule;
+	const struct syscall_rule *rule;
 	struct overlay *overlay;
 	int flags;
 	char name[PATH_MAX];
@@ -254,7 +254,7 @@ static bool only_reads_a_file(const struct path_call *call)
 	return stat(call->name, &info) ? errno == ENOENT : S_ISREG(info.st_mode);
 }
 
-struct decision judge_path(const struct request *request, const struct rule *rule)
+struct decision decide_path(const struct request *request, const struct syscall_rule *rule)
 {
 	if (rule->kind == RULE_LOOKUP && overlay_is_empty(&request->sandbox->overlay))
 		return ALLOW;
@@ -272,7 +272,7 @@ struct decision judge_path(const struct request *request, const struct rule *rul
 		return STOP("calls %s() with a path that cannot be read", rule->name);
 	/* Without a name, the call is about the descriptor before it, or fails. */
 	if (!call.name[0] && rule->kind == RULE_PATH_METADATA && (rule->path & PATH_AT))
-		return judge_file_metadata(request, directory_of(&call, rule->argument));
+		return decide_file_metadata(request, directory_of(&call, rule->argument));
 	if (!call.name[0])
 		return rule->kind == RULE_LINK ? STOP("gives a name to an open file") : ALLOW;
 

@@ -70,7 +70,7 @@ static bool is_own_task(const struct request *request, pid_t id)
 	return strtol(file_field(status, "TracerPid") ?: "", NULL, 10) == gettid();
 }
 
-static struct decision judge_signal(const struct request *request, const struct rule *rule)
+static struct decision judge_signal(const struct request *request, const struct syscall_rule *rule)
 {
 	pid_t id = (pid_t)request->call->args[0];
 	bool is_group = request->call->number == SYS_kill && id <= 0 && id != -1;
@@ -84,7 +84,8 @@ static struct decision judge_signal(const struct request *request, const struct 
 	return SKIP(0, "sends a signal to process %d", id);
 }
 
-static struct decision judge_own_task(const struct request *request, const struct rule *rule)
+static struct decision judge_own_task(const struct request *request,
+				      const struct syscall_rule *rule)
 {
 	const uint64_t *args = request->call->args;
 	pid_t id = (pid_t)args[rule->argument];
@@ -98,7 +99,7 @@ static struct decision judge_own_task(const struct request *request, const struc
 	return STOP("calls %s() for another process", rule->name);
 }
 
-static struct decision judge_clone(const struct request *request, const struct rule *rule)
+static struct decision judge_clone(const struct request *request, const struct syscall_rule *rule)
 {
 	uint64_t flags = request->call->args[0];
 
@@ -110,7 +111,7 @@ static struct decision judge_clone(const struct request *request, const struct r
 					       ALLOW;
 }
 
-static bool is_harmless(const struct request *request, const struct rule *rule)
+static bool is_harmless(const struct request *request, const struct syscall_rule *rule)
 {
 	const uint64_t *args = request->call->args;
 
@@ -131,15 +132,15 @@ static bool is_harmless(const struct request *request, const struct rule *rule)
 
 static struct decision decide(const struct request *request)
 {
-	const struct rule *rule = rule_find(request->call->number);
+	const struct syscall_rule *rule = syscall_rule_find(request->call->number);
 
 	if (!rule)
 		return STOP("makes system call %ld, which bbprof does not know",
 			    request->call->number);
 	if (rule->kind >= RULE_LOOKUP)
-		return judge_path(request, rule);
+		return decide_path(request, rule);
 	if (rule->kind >= RULE_READ)
-		return judge_descriptor(request, rule);
+		return decide_descriptor(request, rule);
 	if (rule->kind == RULE_SIGNAL)
 		return judge_signal(request, rule);
 	if (rule->kind == RULE_OWN_TASK)

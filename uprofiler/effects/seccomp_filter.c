@@ -7,7 +7,7 @@
 #include "effects/syscall_rules.h"
 
 /* A jump spans at most 255 instructions. With more descriptors, every one needs a stop. */
-#define MOST_NUMBERS 100
+#define MAX_NUMBERS 100
 
 static void add(filter_program *program, int code, uint32_t value, size_t if_true, size_t if_false)
 {
@@ -28,8 +28,8 @@ static void add_load(filter_program *program, size_t offset)
 #define ARGUMENT(index) (offsetof(struct seccomp_data, args) + (index) * sizeof(uint64_t))
 
 /* Allows the call unless its @argument passes the @test against one of the @values. */
-static void allow_unless(filter_program *program, const struct rule *rule, int argument, int test,
-			 const uint32_t *values, size_t count)
+static void allow_unless(filter_program *program, const struct syscall_rule *rule, int argument,
+			 int test, const uint32_t *values, size_t count)
 {
 	add(program, BPF_JMP | BPF_JEQ | BPF_K, (uint32_t)rule->number, 0, count + 3);
 	add_load(program, ARGUMENT(argument));
@@ -52,16 +52,16 @@ filter_program sandbox_filter(const struct sandbox *sandbox, const descriptor_li
 			      bool trusts_reading, const struct syscall_set *usual)
 {
 	static const uint32_t advice[] = { MADV_REMOVE, MADV_HWPOISON, MADV_HWPOISON + 1 };
-	uint32_t fds[MOST_NUMBERS];
+	uint32_t fds[MAX_NUMBERS];
 	filter_program program = { 0 };
 
-	for (size_t i = 0; i < numbers->count && i < MOST_NUMBERS; i++)
+	for (size_t i = 0; i < numbers->count && i < MAX_NUMBERS; i++)
 		fds[i] = numbers->at[i].fd;
 	add_load(&program, offsetof(struct seccomp_data, arch));
 	add(&program, BPF_JMP | BPF_JEQ | BPF_K, ARCH_AUDIT, 1, 0);
 	add_return(&program, SECCOMP_RET_TRACE);
 	add_load(&program, offsetof(struct seccomp_data, nr));
-	for (const struct rule *rule = rules; rule < rules + rule_count; rule++) {
+	for (const struct syscall_rule *rule = rules; rule < rules + rule_count; rule++) {
 		bool by_number = rule->kind >= RULE_READ && rule->kind <= RULE_CHANGE;
 
 		/* bbprof's own code in the target calls madvise(). */
@@ -70,7 +70,7 @@ filter_program sandbox_filter(const struct sandbox *sandbox, const descriptor_li
 		if (needs_no_stop(sandbox, rule->kind)) {
 			add(&program, BPF_JMP | BPF_JEQ | BPF_K, (uint32_t)rule->number, 0, 1);
 			add_return(&program, SECCOMP_RET_ALLOW);
-		} else if (by_number && numbers->count <= MOST_NUMBERS) {
+		} else if (by_number && numbers->count <= MAX_NUMBERS) {
 			allow_unless(&program, rule, 0, BPF_JEQ, fds, numbers->count);
 		} else if (rule->kind == RULE_MADVISE) {
 			allow_unless(&program, rule, 2, BPF_JEQ, advice, ARRAY_SIZE(advice));

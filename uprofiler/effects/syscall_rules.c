@@ -16,7 +16,7 @@
 #define AT .argument = 1, .path = PATH_AT
 
 /* clang-format off */
-const struct rule rules[] = {
+const struct syscall_rule rules[] = {
 	/* Memory, time, signal handling and the settings of the process itself. */
 	RULE(brk, HARMLESS), RULE(munmap, HARMLESS), RULE(mremap, HARMLESS),
 	RULE(mincore, HARMLESS), RULE(msync, HARMLESS), RULE(mlock, HARMLESS),
@@ -144,7 +144,7 @@ const struct rule rules[] = {
 
 const size_t rule_count = ARRAY_SIZE(rules);
 
-const struct rule *rule_find(long number)
+const struct syscall_rule *syscall_rule_find(long number)
 {
 	for (size_t i = 0; i < rule_count; i++) {
 		if (rules[i].number == number)

@@ -45,7 +45,7 @@ enum rule_kind {
 };
 
 /* Arguments are given by their index. */
-struct rule {
+struct syscall_rule {
 	long number;
 	const char *name;
 	enum rule_kind kind;
@@ -57,8 +57,8 @@ struct rule {
 	} path;
 };
 
-extern const struct rule rules[];
+extern const struct syscall_rule rules[];
 extern const size_t rule_count;
 
 /* NULL for a system call that is not known, which counts as an effect. */
-const struct rule *rule_find(long number);
+const struct syscall_rule *syscall_rule_find(long number);

@@ -6,10 +6,10 @@
 
 #define REST "(rest)"
 
-struct error *effects_check(const struct rig *rig)
+struct error *event_deltas_check(const struct experiment *experiment)
 {
-	const struct meters *meters = &rig->session.meters;
-	const char *name = rig->spec.rank_by;
+	const struct meters *meters = &experiment->session.meters;
+	const char *name = experiment->spec.rank_by;
 	bool known = strcmp(name, "time") == 0;
 
 	vec_each(event, &meters->events.list)
@@ -21,15 +21,15 @@ struct error *effects_check(const struct rig *rig)
 				 "cannot rank by \"%s\", which is not measured", name);
 }
 
-size_t effects_readings(const struct rig *rig)
+size_t event_deltas_readings(const struct experiment *experiment)
 {
-	const struct meters *meters = &rig->session.meters;
+	const struct meters *meters = &experiment->session.meters;
 
 	return meters->readings.count - !meters->phases.list.count;
 }
 
 struct judge {
-	const struct rig *rig;
+	const struct experiment *experiment;
 	const struct sampler *sampler;
 	size_t count; /* of its subjects */
 	const uint32_t *subjects;
@@ -57,8 +57,8 @@ static void judge_next(struct judge *judge, enum meter kind, const char *name, b
 		kind == METER_PHASE ? profile->method.baseline_ns.value : fmax(baseline.value, 1);
 	double scale = kind == METER_PHASE ? 1 : unit;
 
-	compare_subjects_in(unit, samples.at, samples.count, &controls, rig_direction(judge->rig),
-			    comparisons);
+	compare_subjects_in(unit, samples.at, samples.count, &controls,
+			    experiment_direction(judge->experiment), comparisons);
 	vec_push(&profile->meters[kind], text_utf8(name), baseline, seen);
 	for (size_t i = 0; i < profile->pages.count && seen; i++) {
 		if (judge->subjects[i] == SUBJECT_CONTROL)
@@ -92,11 +92,11 @@ static void warn_of_unseen(struct profile *profile, enum meter kind, const char 
 		warning_add(&profile->head.warnings, code, hint, "%s %s", names, problem);
 }
 
-void effects_judge(const struct rig *rig, const struct sampler *sampler, size_t count,
-		   const uint32_t *subjects, struct profile *profile)
+void event_deltas_compute(const struct experiment *experiment, const struct sampler *sampler,
+			  size_t count, const uint32_t *subjects, struct profile *profile)
 {
-	const struct meters *meters = &rig->session.meters;
-	struct judge judge = { rig, sampler, count, subjects, .profile = profile };
+	const struct meters *meters = &experiment->session.meters;
+	struct judge judge = { experiment, sampler, count, subjects, .profile = profile };
 
 	vec_each(event, &meters->events.list) {
 		judge_next(&judge, METER_EVENT, event->name, event->counted);

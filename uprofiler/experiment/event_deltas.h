@@ -5,10 +5,10 @@
 #include "experiment/profile_result.h"
 
 /* Fails unless --rank-by names something that will be measured. */
-FALLIBLE effects_check(const struct rig *rig);
+FALLIBLE event_deltas_check(const struct experiment *experiment);
 /* How many readings of each trial the sampler has to keep. */
-size_t effects_readings(const struct rig *rig);
+size_t event_deltas_readings(const struct experiment *experiment);
 /* Adds them to a profile. Each page is one of the sampler's @count subjects, or SUBJECT_CONTROL for
  * none. */
-void effects_judge(const struct rig *rig, const struct sampler *sampler, size_t count,
-		   const uint32_t *subjects, struct profile *profile);
+void event_deltas_compute(const struct experiment *experiment, const struct sampler *sampler,
+			  size_t count, const uint32_t *subjects, struct profile *profile);

@@ -7,7 +7,7 @@
 #include "search/sampler.h"
 #include "trial/session.h"
 
-struct rig_spec {
+struct experiment_spec {
 	struct target_spec target;
 	const struct backend_ops *backend; /* or NULL for the best one that works */
 	const char *pool, *rest; /* or NULL */
@@ -21,9 +21,9 @@ struct rig_spec {
 	struct progress progress;
 };
 
-/* All zeroes until rig_init(). */
-struct rig {
-	struct rig_spec spec;
+/* All zeroes until experiment_init(). */
+struct experiment {
+	struct experiment_spec spec;
 	struct session session;
 	struct backend *backend;
 	struct pool *pool, *rest; /* or NULL */
@@ -39,23 +39,25 @@ struct rig {
 };
 
 /* Checks the request, and runs nothing. */
-FALLIBLE rig_init(struct rig *rig, const struct rig_spec *spec);
-void rig_deinit(struct rig *rig);
-FALLIBLE rig_change_backend(struct rig *rig, const struct backend_ops *ops);
+FALLIBLE experiment_init(struct experiment *experiment, const struct experiment_spec *spec);
+void experiment_deinit(struct experiment *experiment);
+FALLIBLE experiment_change_backend(struct experiment *experiment, const struct backend_ops *ops);
 /* Whether the back end moves the selected pages, and leaves them cached. */
-bool rig_moves(const struct rig *rig);
+bool experiment_moves(const struct experiment *experiment);
 /* Which way the time goes when a page that matters is singled out. */
-enum direction rig_direction(const struct rig *rig);
+enum direction experiment_direction(const struct experiment *experiment);
 
-/* Starts an experiment, in which @trial turns a subject into a call of rig_trial(). */
-struct sampler rig_sampler(struct rig *rig,
-			   struct error *(*trial)(void *, uint32_t, struct outcome *),
-			   void *context);
-FALLIBLE rig_trial(struct rig *rig, const struct selection *selection, struct outcome *outcome);
+/* Starts an experiment, in which @trial turns a subject into a call of experiment_trial(). */
+struct sampler experiment_sampler(struct experiment *experiment,
+				  struct error *(*trial)(void *, uint32_t, struct outcome *),
+				  void *context);
+FALLIBLE experiment_trial(struct experiment *experiment, const struct selection *selection,
+			  struct outcome *outcome);
 
 /* Why the back end leaves a page of the footprint as it is, or NULL. */
-const char *rig_refusal(const struct rig *rig, size_t index);
+const char *experiment_refusal(const struct experiment *experiment, size_t index);
 
 /* Fills in all that a result says of the target, the machine and the method, with warnings. */
-void rig_describe(const struct rig *rig, const struct sampler *sampler, enum mode mode,
-		  const sample_list *controls, struct result *head, struct method *method);
+void experiment_describe(const struct experiment *experiment, const struct sampler *sampler,
+			 enum mode mode, const sample_list *controls, struct result *head,
+			 struct method *method);

@@ -20,28 +20,30 @@ void input_deinit(struct input *input)
 	result_deinit(&input->profile);
 }
 
-static struct error *measure_first(struct input *input, struct job *job)
+static struct error *measure_first(struct input *input, struct experiment_command *command)
 {
-	TRY(job_check_output(job, input->name));
-	TRY(job_start(job));
-	console_note(&job->cli->console, "there is no %s, so it is measured first", input->name);
+	TRY(experiment_command_check_output(command, input->name));
+	TRY(experiment_command_start(command));
+	console_note(&command->cli->console, "there is no %s, so it is measured first",
+		     input->name);
 
-	struct error *error = profile_measure(&job->rig, NULL, &input->profile);
+	struct error *error = profile_measure(&command->experiment, NULL, &input->profile);
 
 	if (error)
-		return job_conclude(job, &input->profile.head, input->name, error);
+		return experiment_command_conclude(command, &input->profile.head, input->name,
+						   error);
 	TRY(result_save(&input->profile.head, input->name, true));
-	save_plot(job->cli, &input->profile.head, input->name);
+	save_plot(command->cli, &input->profile.head, input->name);
 	return NULL;
 }
 
-struct error *input_start(struct input *input, struct job *job)
+struct error *input_start(struct input *input, struct experiment_command *command)
 {
-	const struct target *target = &job->rig.session.target;
+	const struct target *target = &command->experiment.session.target;
 
 	if (!input->saved)
-		return measure_first(input, job);
+		return measure_first(input, command);
 	TRY(match_build(target, &input->profile, input->name));
-	TRY(job_start(job));
+	TRY(experiment_command_start(command));
 	return match_build(target, &input->profile, input->name);
 }

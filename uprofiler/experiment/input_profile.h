@@ -19,4 +19,4 @@ struct input {
 FALLIBLE input_load(struct input *input, struct experiment_options *options, const char *output);
 void input_deinit(struct input *input);
 /* Runs the job's program to the call, and then checks the profile against it or measures one. */
-FALLIBLE input_start(struct input *input, struct job *job);
+FALLIBLE input_start(struct input *input, struct experiment_command *command);

@@ -141,8 +141,8 @@ void target_spec_complete(struct target_spec *target, const struct cli *cli)
 		target->function = cli->operands.at[1];
 	}
 	target->args = cli->args;
-	target->inheritance = cli->inheritance;
-	target->warn = console_interject;
+	target->startup = cli->startup;
+	target->warn = console_print_notice;
 }
 
 struct error *options_lack_pool(void)

@@ -6,12 +6,12 @@
 
 struct experiment_options {
 	struct cli cli;
-	struct rig_spec spec;
+	struct experiment_spec spec;
 	const char *input; /* the profile to start from, or NULL */
 	size_t top; /* how many of its pages to move, or 0 for those that matter */
 };
 
-#define RIG_SPEC_DEFAULTS                                                                 \
+#define EXPERIMENT_SPEC_DEFAULTS                                                          \
 	{                                                                                 \
 		.target = TARGET_SPEC_DEFAULTS, .rank_by = "time", .regions = REGIONS_ALL \
 	}

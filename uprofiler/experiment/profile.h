@@ -8,4 +8,5 @@
  * Measures with a rig whose session has started. The samples of @earlier, which may be NULL, are
  * taken over. After an error @result holds what was measured, and no back end if that is nothing.
  */
-FALLIBLE profile_measure(struct rig *rig, struct profile *earlier, struct profile *result);
+FALLIBLE profile_measure(struct experiment *experiment, struct profile *earlier,
+			 struct profile *result);

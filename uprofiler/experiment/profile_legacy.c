@@ -9,11 +9,11 @@
 #define MAPPING_BYTES 24
 /* The structure is a multiple of eight bytes with the later header, and not without it. */
 #define HEAP_PAD_BYTES 4
-#define MOST_CYCLES 9e15
+#define MAX_CYCLES 9e15
 /* The file has no baseline, so this share of the pages is taken to matter at most. */
 #define BASELINE_QUANTILE 0.75
 /* By which a page's worst sample must beat the baseline's best. */
-#define LEAST_GAP 0.02
+#define MIN_GAP 0.02
 
 struct cursor {
 	const char *at, *end;
@@ -49,8 +49,8 @@ bool legacy_is_likely(const char *data, size_t bytes)
 
 static bool is_plausible(struct estimate cycles)
 {
-	return cycles.low >= 1 && cycles.low <= cycles.high && cycles.high <= MOST_CYCLES &&
-	       cycles.value >= 1 && cycles.value <= MOST_CYCLES;
+	return cycles.low >= 1 && cycles.low <= cycles.high && cycles.high <= MAX_CYCLES &&
+	       cycles.value >= 1 && cycles.value <= MAX_CYCLES;
 }
 
 /* Returns what is wrong, or NULL. */
@@ -134,7 +134,7 @@ static void rank(struct profile *result, bool drop)
 		page->impact = (struct estimate){
 			(drop ? cycles.value - usual : usual - cycles.value) / usual, NAN, NAN
 		};
-		page->significant = gap > LEAST_GAP * usual;
+		page->significant = gap > MIN_GAP * usual;
 	}
 	vec_sort(&result->pages, by_impact);
 }

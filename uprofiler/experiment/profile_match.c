@@ -28,7 +28,7 @@ struct error *match_build(const struct target *target, const struct profile *pro
 	if (profile->head.machine.page_bytes != (int64_t)page_bytes())
 		return error_new(STATUS_USAGE, AGAIN, "%s is for pages of %" PRId64 " bytes", name,
 				 profile->head.machine.page_bytes);
-	vec_each(file, &target->catalog.files) {
+	vec_each(file, &target->mappings.files) {
 		if (program && file->object && method_build_id(&profile->method, file->name) &&
 		    !method_mapping_of_build(&profile->method, file->object->build_id))
 			return error_new(STATUS_USAGE, AGAIN,
@@ -49,27 +49,30 @@ static bool same_args(const struct target_record *target, char *const *args)
 	return !*args;
 }
 
-static const char *method_difference(const struct rig *rig, const struct profile *profile)
+static const char *method_difference(const struct experiment *experiment,
+				     const struct profile *profile)
 {
 	CLEANUP(machine_record_deinit) struct machine_record machine;
 
 	machine_record_init(&machine, 0);
-	if (!same_args(&profile->head.target, rig->spec.target.args))
+	if (!same_args(&profile->head.target, experiment->spec.target.args))
 		return "with other arguments";
-	if ((rig->session.call != CALL_LONGEST &&
-	     profile->method.call_first != (int64_t)rig->session.call) ||
-	    method_more_calls(&profile->method) != rig->spec.target.more_calls)
+	if ((experiment->session.call != CALL_LONGEST &&
+	     profile->method.call_first != (int64_t)experiment->session.call) ||
+	    method_more_calls(&profile->method) != experiment->spec.target.more_calls)
 		return "for another call";
-	if (strcmp(profile->method.backend, rig->backend->ops->name) != 0)
+	if (strcmp(profile->method.backend, experiment->backend->ops->name) != 0)
 		return "with another back end";
-	if (strcmp(profile->method.pool ?: "", rig->pool ? rig->pool->name : "") != 0 ||
-	    strcmp(profile->method.rest ?: "", rig->rest ? rig->rest->name : "") != 0)
+	if (strcmp(profile->method.pool ?: "", experiment->pool ? experiment->pool->name : "") !=
+		    0 ||
+	    strcmp(profile->method.rest ?: "", experiment->rest ? experiment->rest->name : "") != 0)
 		return "with other pools";
-	if (rig->spec.mode != MODE_DEFAULT &&
-	    strcmp(profile->method.mode, mode_names[rig->spec.mode]) != 0)
+	if (experiment->spec.mode != MODE_DEFAULT &&
+	    strcmp(profile->method.mode, mode_names[experiment->spec.mode]) != 0)
 		return "in another mode";
 	/* There the baseline depends on which pages are selected. */
-	if (rig->spec.mode == MODE_KEEP && method_regions(&profile->method) != rig->spec.regions)
+	if (experiment->spec.mode == MODE_KEEP &&
+	    method_regions(&profile->method) != experiment->spec.regions)
 		return "in keep mode with other regions";
 	if (strcmp(profile->head.machine.cpu, machine.cpu) != 0)
 		return "on another processor";
@@ -82,11 +85,12 @@ static const char *method_difference(const struct rig *rig, const struct profile
 	return NULL;
 }
 
-struct error *match_method(const struct rig *rig, const struct profile *profile, const char *name)
+struct error *match_method(const struct experiment *experiment, const struct profile *profile,
+			   const char *name)
 {
-	TRY(match_build(&rig->session.target, profile, name));
+	TRY(match_build(&experiment->session.target, profile, name));
 
-	const char *difference = method_difference(rig, profile);
+	const char *difference = method_difference(experiment, profile);
 
 	if (!difference)
 		return NULL;
@@ -103,7 +107,7 @@ void match_warn_incomplete(const struct profile *profile, warning_list *warnings
 }
 
 /* A program or library is known by its build, so it may have been renamed. */
-static bool find_mapping(const struct catalog *catalog, const struct profile *profile,
+static bool find_mapping(const struct mapping_table *mappings, const struct profile *profile,
 			 const char *name, mapping_id *id)
 {
 	const char *build = method_build_id(&profile->method, name);
@@ -112,9 +116,9 @@ static bool find_mapping(const struct catalog *catalog, const struct profile *pr
 		*id = MAPPING_FIRST_ANON + strtoul(name + strlen("[anon:"), NULL, 10);
 		return true;
 	}
-	for (*id = 0; *id < MAPPING_FIRST_FILE + catalog->files.count; ++*id) {
-		const struct object *object = catalog_object(catalog, *id);
-		AUTO_FREE char *own = catalog_name(catalog, *id);
+	for (*id = 0; *id < MAPPING_FIRST_FILE + mappings->files.count; ++*id) {
+		const struct object *object = mapping_table_object(mappings, *id);
+		AUTO_FREE char *own = mapping_table_name(mappings, *id);
 
 		if (build && object ? strcmp(object->build_id, build) == 0 : strcmp(own, name) == 0)
 			return true;
@@ -122,29 +126,30 @@ static bool find_mapping(const struct catalog *catalog, const struct profile *pr
 	return false;
 }
 
-bool match_key(const struct catalog *catalog, const struct profile *profile,
+bool match_key(const struct mapping_table *mappings, const struct profile *profile,
 	       const struct page_record *record, struct page *key)
 {
 	*key = (struct page){ .offset = record->offset, .region = record->region };
-	return find_mapping(catalog, profile, record->mapping, &key->mapping);
+	return find_mapping(mappings, profile, record->mapping, &key->mapping);
 }
 
-uint32_t match_page(const struct catalog *catalog, const struct footprint *footprint,
+uint32_t match_page(const struct mapping_table *mappings, const struct footprint *footprint,
 		    const struct profile *profile, const struct page_record *record)
 {
 	struct page key;
 	const struct page *page =
-		match_key(catalog, profile, record, &key) ? footprint_find(footprint, &key) : NULL;
+		match_key(mappings, profile, record, &key) ? footprint_find(footprint, &key) : NULL;
 
 	return page ? (uint32_t)(page - footprint->pages.at) : MATCH_NONE;
 }
 
-uint32_t *match_pages(const struct rig *rig, const struct profile *profile)
+uint32_t *match_pages(const struct experiment *experiment, const struct profile *profile)
 {
 	uint32_t *indices = xcalloc(profile->pages.count, sizeof(*indices));
 
 	for (size_t i = 0; i < profile->pages.count; i++)
-		indices[i] = match_page(&rig->session.target.catalog, &rig->session.footprint,
-					profile, &profile->pages.at[i]);
+		indices[i] =
+			match_page(&experiment->session.target.mappings,
+				   &experiment->session.footprint, profile, &profile->pages.at[i]);
 	return indices;
 }

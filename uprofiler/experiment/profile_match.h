@@ -12,17 +12,18 @@
  */
 FALLIBLE match_build(const struct target *target, const struct profile *profile, const char *name);
 /* Fails unless new samples would measure what @profile's did. Likewise before and after. */
-FALLIBLE match_method(const struct rig *rig, const struct profile *profile, const char *name);
+FALLIBLE match_method(const struct experiment *experiment, const struct profile *profile,
+		      const char *name);
 
 #define MATCH_FINISH_HINT "finish the profile with \"bbprof profile --append\""
 /* Warns if @profile was cut short. */
 void match_warn_incomplete(const struct profile *profile, warning_list *warnings);
 
 /* The name that a page of @profile has in this program. False if its file is not mapped. */
-bool match_key(const struct catalog *catalog, const struct profile *profile,
+bool match_key(const struct mapping_table *mappings, const struct profile *profile,
 	       const struct page_record *record, struct page *key);
 /* Its index in the footprint, or MATCH_NONE. */
-uint32_t match_page(const struct catalog *catalog, const struct footprint *footprint,
+uint32_t match_page(const struct mapping_table *mappings, const struct footprint *footprint,
 		    const struct profile *profile, const struct page_record *record);
 /* For each page of @profile, its index in the footprint or MATCH_NONE. For the caller to free. */
-uint32_t *match_pages(const struct rig *rig, const struct profile *profile);
+uint32_t *match_pages(const struct experiment *experiment, const struct profile *profile);

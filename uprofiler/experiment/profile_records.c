@@ -8,14 +8,14 @@
 #include "symbols/names.h"
 #include "util/text.h"
 
-#define MOST_RELATIVE_MARGIN 0.3
-#define MOST_HIDDEN_IMPACT 0.02
+#define MAX_RELATIVE_MARGIN 0.3
+#define MAX_HIDDEN_IMPACT 0.02
 
-static struct page_record describe_page(const struct catalog *catalog, const struct page *page,
-					struct owner owner)
+static struct page_record describe_page(const struct mapping_table *mappings,
+					const struct page *page, struct page_allocation owner)
 {
-	const struct object *object = catalog_object(catalog, page->mapping);
-	struct page_record record = { page->region,   catalog_name(catalog, page->mapping),
+	const struct object *object = mapping_table_object(mappings, page->mapping);
+	struct page_record record = { page->region,   mapping_table_name(mappings, page->mapping),
 				      page->offset,   .min_ns = NAN,
 				      .mean_ns = NAN, .max_ns = NAN };
 
@@ -40,10 +40,11 @@ static struct page_record describe_page(const struct catalog *catalog, const str
 }
 
 /* For each page of the footprint, the group that says most about it, or NULL. */
-static const struct group **find_evidence(const struct rig *rig, const struct search *search)
+static const struct group **find_evidence(const struct experiment *experiment,
+					  const struct search *search)
 {
 	const struct group **evidence =
-		xcalloc(rig->session.footprint.pages.count, sizeof(const struct group *));
+		xcalloc(experiment->session.footprint.pages.count, sizeof(const struct group *));
 
 	vec_each(group, &search->groups) {
 		for (size_t i = group->first; !group->split && i < group->first + group->count; i++)
@@ -66,16 +67,16 @@ static void add_earlier(struct page_record *page, const struct page_record *earl
 }
 
 /* Returns the earlier record of each page of the footprint. One that has none there is kept. */
-static const struct page_record **take_earlier(const struct rig *rig, struct profile *earlier,
-					       struct profile *result)
+static const struct page_record **take_earlier(const struct experiment *experiment,
+					       struct profile *earlier, struct profile *result)
 {
-	const struct page_record **records =
-		xcalloc(rig->session.footprint.pages.count, sizeof(const struct page_record *));
+	const struct page_record **records = xcalloc(experiment->session.footprint.pages.count,
+						     sizeof(const struct page_record *));
 
 	if (!earlier)
 		return records;
 
-	AUTO_FREE uint32_t *indices = match_pages(rig, earlier);
+	AUTO_FREE uint32_t *indices = match_pages(experiment, earlier);
 
 	for (size_t i = 0; i < earlier->pages.count; i++) {
 		if (indices[i] != MATCH_NONE) {
@@ -143,15 +144,14 @@ static bool is_too_scattered(const struct profile *result)
 		impacts += page->significant ? page->impact.value : 0;
 	}
 	if (impacts)
-		return margins > MOST_RELATIVE_MARGIN * impacts;
-	return (count ? all_margins / count : compare_noise(&result->controls)) >
-	       MOST_HIDDEN_IMPACT;
+		return margins > MAX_RELATIVE_MARGIN * impacts;
+	return (count ? all_margins / count : compare_noise(&result->controls)) > MAX_HIDDEN_IMPACT;
 }
 
 /* An event that never counted has its warning, and leaves the order to the time. */
-static void sort_pages(const struct rig *rig, struct profile *result)
+static void sort_pages(const struct experiment *experiment, struct profile *result)
 {
-	AUTO_FREE char *name = text_utf8(rig->spec.rank_by);
+	AUTO_FREE char *name = text_utf8(experiment->spec.rank_by);
 
 	error_free(profile_rank_by(result, "time"));
 	error_free(profile_rank_by(result, name));
@@ -160,28 +160,30 @@ static void sort_pages(const struct rig *rig, struct profile *result)
 typedef VEC(uint32_t) subject_list;
 
 /* Returns how many pages in @regions were not reached. @subjects gets one for each new record. */
-static size_t add_pages(const struct rig *rig, const struct search *search, struct profile *earlier,
-			unsigned int regions, subject_list *subjects, struct profile *result)
+static size_t add_pages(const struct experiment *experiment, const struct search *search,
+			struct profile *earlier, unsigned int regions, subject_list *subjects,
+			struct profile *result)
 {
-	const struct footprint *footprint = &rig->session.footprint;
-	AUTO_FREE const struct group **evidence = find_evidence(rig, search);
-	AUTO_FREE const struct page_record **before = take_earlier(rig, earlier, result);
-	AUTO_FREE struct owner *owners = owners_of_pages(&rig->session.census.owners, footprint);
+	const struct footprint *footprint = &experiment->session.footprint;
+	AUTO_FREE const struct group **evidence = find_evidence(experiment, search);
+	AUTO_FREE const struct page_record **before = take_earlier(experiment, earlier, result);
+	AUTO_FREE struct page_allocation *alloc_map =
+		alloc_map_find_pages(&experiment->session.tracker.alloc_map, footprint);
 	size_t missed = 0;
 
 	for (size_t i = 0; i < footprint->pages.count; i++) {
 		const struct group *group = evidence[i];
 		bool alone = group && group->count == 1;
 
-		if (rig_refusal(rig, i))
+		if (experiment_refusal(experiment, i))
 			continue;
 		if (!group && !before[i]) {
 			missed += regions >> footprint->pages.at[i].region & 1;
 			continue;
 		}
 
-		struct page_record page = describe_page(&rig->session.target.catalog,
-							&footprint->pages.at[i], owners[i]);
+		struct page_record page = describe_page(&experiment->session.target.mappings,
+							&footprint->pages.at[i], alloc_map[i]);
 
 		page.group_pages = group ? group->count : 0;
 		if (group && !alone)
@@ -196,20 +198,22 @@ static size_t add_pages(const struct rig *rig, const struct search *search, stru
 	return missed;
 }
 
-void records_make(const struct rig *rig, const struct sampler *sampler, const struct search *search,
-		  struct profile *earlier, struct profile *result)
+void profile_make_records(const struct experiment *experiment, const struct sampler *sampler,
+			  const struct search *search, struct profile *earlier,
+			  struct profile *result)
 {
-	unsigned int regions = rig->spec.regions | (earlier ? method_regions(&earlier->method) : 0);
+	unsigned int regions =
+		experiment->spec.regions | (earlier ? method_regions(&earlier->method) : 0);
 	subject_list subjects AUTO_VEC = { 0 };
-	size_t missed = add_pages(rig, search, earlier, regions, &subjects, result);
+	size_t missed = add_pages(experiment, search, earlier, regions, &subjects, result);
 
 	vec_each(sample, &search->controls)
 		vec_append(&result->controls, *sample);
 	if (!result->pages.count)
 		return;
 
-	rig_describe(rig, sampler, rig->spec.mode, &result->controls, &result->head,
-		     &result->method);
+	experiment_describe(experiment, sampler, experiment->spec.mode, &result->controls,
+			    &result->head, &result->method);
 	free(result->method.regions);
 	result->method.regions = regions_format(regions);
 	result->head.complete &= !missed;
@@ -221,8 +225,8 @@ void records_make(const struct rig *rig, const struct sampler *sampler, const st
 			    "%s had fewer than %d samples, too few to tell impact from chance",
 			    text_count(MIN(few, search->unproven), "page").text,
 			    COMPARE_FEW_SAMPLES);
-	effects_judge(rig, sampler, search->groups.count, subjects.at, result);
-	sort_pages(rig, result);
+	event_deltas_compute(experiment, sampler, search->groups.count, subjects.at, result);
+	sort_pages(experiment, result);
 	sampler_warn(sampler, &result->controls, is_too_scattered(result), &result->head.warnings);
 	if (missed)
 		warning_add(&result->head.warnings, "unmeasured_pages",

@@ -6,5 +6,6 @@
 #include "search/search.h"
 
 /* @earlier is a profile to add to, or NULL, and is emptied. */
-void records_make(const struct rig *rig, const struct sampler *sampler, const struct search *search,
-		  struct profile *earlier, struct profile *result);
+void profile_make_records(const struct experiment *experiment, const struct sampler *sampler,
+			  const struct search *search, struct profile *earlier,
+			  struct profile *result);

@@ -22,8 +22,8 @@ double page_weight(const struct page_record *page)
 	return page->significant && page->impact.value > 0 ? page->impact.value : 0;
 }
 
-const struct effect_record *page_effect(const struct page_record *page, enum meter kind,
-					const char *name)
+const struct event_delta_record *page_event_delta(const struct page_record *page, enum meter kind,
+						  const char *name)
 {
 	vec_each(effect, &page->effects[kind]) {
 		if (strcmp(effect->name, name) == 0)
@@ -34,8 +34,8 @@ const struct effect_record *page_effect(const struct page_record *page, enum met
 
 static double effect_on(const struct page_record *page, const char *name)
 {
-	const struct effect_record *effect =
-		page_effect(page, METER_EVENT, name) ?: page_effect(page, METER_PHASE, name);
+	const struct event_delta_record *effect = page_event_delta(page, METER_EVENT, name) ?:
+							  page_event_delta(page, METER_PHASE, name);
 
 	return effect ? effect->change.value : -INFINITY;
 }

@@ -21,13 +21,13 @@ struct meter_record {
 };
 
 /* What a page does to a meter: a count, or a fraction of the whole call's time. */
-struct effect_record {
+struct event_delta_record {
 	char *name;
 	struct estimate change;
 	bool significant;
 };
 
-typedef VEC(struct effect_record) effect_list;
+typedef VEC(struct event_delta_record) event_delta_list;
 
 struct page_record {
 	enum region region;
@@ -42,7 +42,7 @@ struct page_record {
 	double min_ns, mean_ns, max_ns; /* NAN if the page has no times of its own */
 	struct estimate cycles; /* the mean, least and most of the original BBProf, or zeroes */
 	sample_list trials;
-	effect_list effects[METER_KINDS];
+	event_delta_list effects[METER_KINDS];
 };
 
 struct profile {
@@ -76,5 +76,5 @@ void page_record_deinit(struct page_record *page);
  * noise. */
 double page_weight(const struct page_record *page);
 /* Returns NULL if @page has no such effect. */
-const struct effect_record *page_effect(const struct page_record *page, enum meter kind,
-					const char *name);
+const struct event_delta_record *page_event_delta(const struct page_record *page, enum meter kind,
+						  const char *name);

@@ -23,7 +23,7 @@ static const struct field phase_schema[] = {
 };
 #undef RECORD
 
-#define RECORD struct effect_record
+#define RECORD struct event_delta_record
 static const struct field event_effect_schema[] = {
 	REQUIRED("name", name, TEXT),
 	REQUIRED("change", change.value, REAL),
@@ -170,8 +170,9 @@ static struct error *after_read(struct result *result, const struct result_sourc
 static void add_meter_columns(const struct meter_record *meter, enum meter kind,
 			      const struct page_record *page, json_t *row)
 {
-	const struct effect_record none = { .change = { NAN, NAN, NAN } };
-	const struct effect_record *effect = page ? page_effect(page, kind, meter->name) : NULL;
+	const struct event_delta_record none = { .change = { NAN, NAN, NAN } };
+	const struct event_delta_record *effect =
+		page ? page_event_delta(page, kind, meter->name) : NULL;
 
 	for (const struct field *field = effect_schemas[kind] + 1; field->key; field++) {
 		AUTO_FREE char *key = xasprintf("%s:%s", meter->name, field->key);

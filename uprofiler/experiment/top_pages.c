@@ -6,54 +6,54 @@
 #include "experiment/profile_match.h"
 #include "util/text.h"
 
-#define MOST_NAMED_PAGES 6U
+#define MAX_NAMED_PAGES 6U
 
-struct error *choice_init(struct choice *choice, const struct profile *profile, const char *name,
-			  unsigned int regions, size_t top)
+struct error *top_pages_init(struct top_pages *top_pages, const struct profile *profile,
+			     const char *name, unsigned int regions, size_t top)
 {
 	const char *where = regions == REGIONS_ALL ? "" : " in those regions";
 	size_t significant = 0;
 
-	choice->profile = profile;
+	top_pages->profile = profile;
 	vec_each(page, &profile->pages) {
 		if (!(regions & 1U << page->region))
 			continue;
-		vec_push(&choice->pages, page);
+		vec_push(&top_pages->pages, page);
 		significant += page->significant;
 	}
-	if (!choice->pages.count)
+	if (!top_pages->pages.count)
 		return error_new(STATUS_USAGE, "\"bbprof show\" lists its regions",
 				 "%s has no pages%s", name, where);
 	if (top == TOP_SIGNIFICANT && !significant)
 		return error_new(STATUS_USAGE, "to move some anyway, give --top K or --top all",
 				 "no page%s matters, according to %s", where, name);
-	if (top != TOP_ALL && top > choice->pages.count)
+	if (top != TOP_ALL && top > top_pages->pages.count)
 		return error_hint(error_new(STATUS_USAGE, NULL,
 					    "--top %zu is beyond the profile: %s has %s%s", top,
-					    name, text_count(choice->pages.count, "page").text,
+					    name, text_count(top_pages->pages.count, "page").text,
 					    where),
-				  "give --top 1 to %zu, or --top all", choice->pages.count);
-	choice->pages.count = MIN(top ?: significant, choice->pages.count);
+				  "give --top 1 to %zu, or --top all", top_pages->pages.count);
+	top_pages->pages.count = MIN(top ?: significant, top_pages->pages.count);
 	return NULL;
 }
 
-void choice_deinit(struct choice *choice)
+void top_pages_deinit(struct top_pages *top_pages)
 {
-	vec_free(&choice->pages);
-	free(choice->indices);
-	*choice = (struct choice){ 0 };
+	vec_free(&top_pages->pages);
+	free(top_pages->indices);
+	*top_pages = (struct top_pages){ 0 };
 }
 
-size_t choice_match(struct choice *choice, const struct catalog *catalog,
-		    const struct footprint *footprint)
+size_t top_pages_match(struct top_pages *top_pages, const struct mapping_table *mappings,
+		       const struct footprint *footprint)
 {
 	size_t found = 0;
 
-	choice->indices = xcalloc(choice->pages.count, sizeof(*choice->indices));
-	for (size_t i = 0; i < choice->pages.count; i++) {
-		choice->indices[i] =
-			match_page(catalog, footprint, choice->profile, choice->pages.at[i]);
-		found += choice->indices[i] != MATCH_NONE;
+	top_pages->indices = xcalloc(top_pages->pages.count, sizeof(*top_pages->indices));
+	for (size_t i = 0; i < top_pages->pages.count; i++) {
+		top_pages->indices[i] =
+			match_page(mappings, footprint, top_pages->profile, top_pages->pages.at[i]);
+		found += top_pages->indices[i] != MATCH_NONE;
 	}
 	return found;
 }
@@ -63,7 +63,7 @@ static bool is_node(const struct pool *pool)
 	return pool && pool->node != MEMORY_ALL_NODES;
 }
 
-void choice_warn_unpinned(const struct pool *pool, warning_list *warnings)
+void top_pages_warn_unpinned(const struct pool *pool, warning_list *warnings)
 {
 	if (pool && pool->ops->pinning_hint)
 		warning_add(warnings, "not_pinned", pool->ops->pinning_hint,
@@ -72,18 +72,18 @@ void choice_warn_unpinned(const struct pool *pool, warning_list *warnings)
 			    pool->name);
 }
 
-void choice_warn(const struct choice *choice, const struct pool *pool, const struct pool *rest,
-		 warning_list *warnings)
+void top_pages_warn(const struct top_pages *top_pages, const struct pool *pool,
+		    const struct pool *rest, warning_list *warnings)
 {
-	if ((is_node(pool) || is_node(rest)) && !choice->profile->method.pool)
+	if ((is_node(pool) || is_node(rest)) && !top_pages->profile->method.pool)
 		warning_add(warnings, "cache_profile",
 			    "rank the pages by moving them: bbprof profile --backend move --pool "
 			    "node:N",
 			    "the profile says what pages gain from being cached, and a page that "
 			    "stays cached gains nothing from faster memory");
-	choice_warn_unpinned(rest, warnings);
-	choice_warn_unpinned(pool, warnings);
-	match_warn_incomplete(choice->profile, warnings);
+	top_pages_warn_unpinned(rest, warnings);
+	top_pages_warn_unpinned(pool, warnings);
+	match_warn_incomplete(top_pages->profile, warnings);
 }
 
 static void warn_of_unmoved(const unmoved_list *unmoved, warning_list *warnings)
@@ -92,7 +92,7 @@ static void warn_of_unmoved(const unmoved_list *unmoved, warning_list *warnings)
 	size_t bytes;
 	FILE *list = xmemstream(&names, &bytes);
 
-	for (size_t i = 0; i < MIN(unmoved->count, MOST_NAMED_PAGES); i++) {
+	for (size_t i = 0; i < MIN(unmoved->count, MAX_NAMED_PAGES); i++) {
 		const struct unmoved_record *page = &unmoved->at[i];
 
 		fprintf(list, "%s%s%+" PRId64 " (%s)", i ? ", " : "", page->mapping, page->offset,
@@ -102,17 +102,17 @@ static void warn_of_unmoved(const unmoved_list *unmoved, warning_list *warnings)
 	warning_add(warnings, "unmoved_pages",
 		    "-v lists them all; a profile of this input fits it best",
 		    "%s could not be moved: %s%s", text_count(unmoved->count, "page").text, names,
-		    unmoved->count > MOST_NAMED_PAGES ? ", and more" : "");
+		    unmoved->count > MAX_NAMED_PAGES ? ", and more" : "");
 }
 
-void choice_account(const struct choice *choice, const struct placer *placer,
-		    const struct catalog *catalog, const struct footprint *footprint,
-		    unmoved_list *unmoved, warning_list *warnings)
+void top_pages_account(const struct top_pages *top_pages, const struct placer *placer,
+		       const struct mapping_table *mappings, const struct footprint *footprint,
+		       unmoved_list *unmoved, warning_list *warnings)
 {
-	for (size_t i = 0; i < choice->pages.count; i++) {
-		const struct page_record *page = choice->pages.at[i];
+	for (size_t i = 0; i < top_pages->pages.count; i++) {
+		const struct page_record *page = top_pages->pages.at[i];
 
-		if (choice->indices[i] == MATCH_NONE)
+		if (top_pages->indices[i] == MATCH_NONE)
 			vec_push(unmoved, page->region, xstrdup(page->mapping), page->offset,
 				 xstrdup("this call does not have it"), 1);
 	}
@@ -121,7 +121,7 @@ void choice_account(const struct choice *choice, const struct placer *placer,
 		const struct page *page = &footprint->pages.at[i];
 
 		if (state->failures)
-			vec_push(unmoved, page->region, catalog_name(catalog, page->mapping),
+			vec_push(unmoved, page->region, mapping_table_name(mappings, page->mapping),
 				 page->offset, xstrdup(placer_reason(state->last_failure)),
 				 (double)state->failures / (double)state->tries);
 	}

@@ -18,29 +18,29 @@ struct unmoved_record {
 typedef VEC(struct unmoved_record) unmoved_list;
 
 /* All zeroes is no pages. */
-struct choice {
+struct top_pages {
 	const struct profile *profile;
 	VEC(const struct page_record *) pages; /* most important first */
 	uint32_t *indices; /* into the footprint, or MATCH_NONE */
 };
 
 /* The first @top pages in @regions. @name is the profile's file. */
-FALLIBLE choice_init(struct choice *choice, const struct profile *profile, const char *name,
-		     unsigned int regions, size_t top);
-void choice_deinit(struct choice *choice);
+FALLIBLE top_pages_init(struct top_pages *top_pages, const struct profile *profile,
+			const char *name, unsigned int regions, size_t top);
+void top_pages_deinit(struct top_pages *top_pages);
 /* Fills in the indices, and returns how many pages were found. */
-size_t choice_match(struct choice *choice, const struct catalog *catalog,
-		    const struct footprint *footprint);
+size_t top_pages_match(struct top_pages *top_pages, const struct mapping_table *mappings,
+		       const struct footprint *footprint);
 
 /* Warns of what may keep the choice from doing any good in these pools. @rest may be NULL. */
-void choice_warn(const struct choice *choice, const struct pool *pool, const struct pool *rest,
-		 warning_list *warnings);
+void top_pages_warn(const struct top_pages *top_pages, const struct pool *pool,
+		    const struct pool *rest, warning_list *warnings);
 /* @pool may be NULL. */
-void choice_warn_unpinned(const struct pool *pool, warning_list *warnings);
+void top_pages_warn_unpinned(const struct pool *pool, warning_list *warnings);
 /* Lists the pages that were not found or not moved, and warns of them. */
-void choice_account(const struct choice *choice, const struct placer *placer,
-		    const struct catalog *catalog, const struct footprint *footprint,
-		    unmoved_list *unmoved, warning_list *warnings);
+void top_pages_account(const struct top_pages *top_pages, const struct placer *placer,
+		       const struct mapping_table *mappings, const struct footprint *footprint,
+		       unmoved_list *unmoved, warning_list *warnings);
 
 extern const struct field unmoved_schema[];
 /* Adds a line for each page, which --verbose prints. */

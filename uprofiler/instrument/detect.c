@@ -49,11 +49,11 @@ static bool stands_alone(Elf *elf)
 	return false;
 }
 
-enum presence presence_in(const char *path)
+enum instrumentation instrumentation_detect(const char *path)
 {
 	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	Elf *elf = elf_version(EV_CURRENT) ? elf_begin(fd, ELF_C_READ_MMAP, NULL) : NULL;
-	enum presence presence = PRESENCE_POSSIBLE;
+	enum instrumentation presence = PRESENCE_POSSIBLE;
 	size_t bytes = 0;
 	const char *image = elf_kind(elf) == ELF_K_ELF ? elf_rawfile(elf, &bytes) : NULL;
 

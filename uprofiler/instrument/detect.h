@@ -1,10 +1,10 @@
 /* Whether a program may run code that has been through the pass, judged from its file. */
 #pragma once
 
-enum presence {
+enum instrumentation {
 	PRESENCE_NONE,
 	PRESENCE_POSSIBLE, /* in a library, or in a program that it starts */
 	PRESENCE_CERTAIN,
 };
 
-enum presence presence_in(const char *path);
+enum instrumentation instrumentation_detect(const char *path);

@@ -10,9 +10,9 @@
 #include "util/text.h"
 
 /* Only what is used takes memory. The smaller ones are for limits on address space and files. */
-#define MOST_BYTES (16ULL << 30)
-#define LEAST_BYTES (16ULL << 20)
-#define MOST_NESTING 1024
+#define MAX_BYTES (16ULL << 30)
+#define MIN_BYTES (16ULL << 20)
+#define MAX_NESTING 1024
 
 struct error *segment_init(struct segment *segment)
 {
@@ -22,10 +22,9 @@ struct error *segment_init(struct segment *segment)
 	*segment = (struct segment){ .fd = memfd_create("bbprof-roi",
 							MFD_CLOEXEC | MFD_ALLOW_SEALING) };
 	getrlimit(RLIMIT_AS, &space);
-	for (uint64_t bytes = MOST_BYTES; shared == MAP_FAILED && bytes >= LEAST_BYTES;
-	     bytes /= 4) {
+	for (uint64_t bytes = MAX_BYTES; shared == MAP_FAILED && bytes >= MIN_BYTES; bytes /= 4) {
 		segment->bytes = bytes;
-		if ((bytes <= space.rlim_cur / 8 || bytes == LEAST_BYTES) &&
+		if ((bytes <= space.rlim_cur / 8 || bytes == MIN_BYTES) &&
 		    !ftruncate(segment->fd, (off_t)bytes))
 			shared = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, segment->fd,
 				      0);
@@ -60,16 +59,16 @@ void segment_deinit(struct segment *segment)
 	names_deinit(&segment->regions);
 	names_deinit(&segment->wanted);
 	names_deinit(&segment->uncounted);
-	vec_each(chart, &segment->charts)
-		free(*chart);
-	vec_each(sheet, &segment->sheets)
-		vec_free(&sheet->tallies);
+	vec_each(metadata, &segment->metadata)
+		free(*metadata);
+	vec_each(counter_block, &segment->counter_blocks)
+		vec_free(&counter_block->region_stats);
 	vec_free(&segment->processes);
-	vec_free(&segment->charts);
-	vec_free(&segment->tallies);
-	vec_free(&segment->sheets);
-	vec_free(&segment->chart_index);
-	vec_free(&segment->tally_index);
+	vec_free(&segment->metadata);
+	vec_free(&segment->region_stats);
+	vec_free(&segment->counter_blocks);
+	vec_free(&segment->counter_metadata_index);
+	vec_free(&segment->region_stats_index);
 }
 
 char *segment_variable(const struct segment *segment)
@@ -80,25 +79,25 @@ char *segment_variable(const struct segment *segment)
 	return xasprintf("%s=/proc/%d/fd/%d", BBPROF_SEGMENT_VARIABLE, getpid(), segment->fd);
 }
 
-/* NULL unless it has at least @least bytes. Of any kind if that is 0. Sets *@rest to what is left.
+/* NULL unless it has at least @min bytes. Of any kind if that is 0. Sets *@rest to what is left.
  */
 static const void *record_at(const struct segment *segment, uint64_t offset, uint32_t kind,
-			     size_t least, size_t *rest)
+			     size_t min, size_t *rest)
 {
 	/* Reading a hole would fill it with memory, so a damaged size must not lead into one. */
 	uint64_t end = MIN(__atomic_load_n(&segment->shared->used_bytes, __ATOMIC_RELAXED),
 			   segment->bytes);
 
-	if (offset < sizeof(*segment->shared) || offset % 8 || offset > end || least > end - offset)
+	if (offset < sizeof(*segment->shared) || offset % 8 || offset > end || min > end - offset)
 		return NULL;
 
 	const struct bbprof_record *record = (const void *)((char *)segment->shared + offset);
 	uint64_t bytes = __atomic_load_n(&record->bytes, __ATOMIC_RELAXED);
 
-	if ((kind && record->kind != kind) || bytes < least || bytes > end - offset)
+	if ((kind && record->kind != kind) || bytes < min || bytes > end - offset)
 		return NULL;
 	if (rest)
-		*rest = bytes - least;
+		*rest = bytes - min;
 	return record;
 }
 
@@ -128,9 +127,9 @@ static const struct segment_entry *index_find(const segment_index *index, uint64
 }
 
 /* Returns the index of the name among @names, to which it is added if it is new. */
-static size_t intern(segment_names *names, const char *text, size_t most)
+static size_t intern(segment_names *names, const char *text, size_t max)
 {
-	AUTO_FREE char *raw = xasprintf("%.*s", (int)MIN(most, INT_MAX), text);
+	AUTO_FREE char *raw = xasprintf("%.*s", (int)MIN(max, INT_MAX), text);
 	AUTO_FREE char *valid = text_utf8(raw);
 	size_t at = 0;
 
@@ -171,26 +170,26 @@ static bool take_names(struct segment *segment, uint64_t offset)
 	return record;
 }
 
-static bool check_chart(struct chart *chart, size_t string_bytes)
+static bool check_metadata(struct counter_metadata *metadata, size_t string_bytes)
 {
-	for (uint32_t i = 0; i < chart->block_count; i++) {
-		if (chart->blocks[i].function >= string_bytes ||
-		    chart->blocks[i].function_file >= string_bytes ||
-		    chart->blocks[i].file >= string_bytes)
+	for (uint32_t i = 0; i < metadata->block_count; i++) {
+		if (metadata->blocks[i].function >= string_bytes ||
+		    metadata->blocks[i].function_file >= string_bytes ||
+		    metadata->blocks[i].file >= string_bytes)
 			return false;
 	}
-	for (const struct bbprof_term *term = chart->terms; term < chart->terms + chart->term_count;
-	     term++) {
-		if (term->block >= chart->block_count || term->name >= string_bytes ||
+	for (const struct bbprof_term *term = metadata->terms;
+	     term < metadata->terms + metadata->term_count; term++) {
+		if (term->block >= metadata->block_count || term->name >= string_bytes ||
 		    term->place > BBPROF_PLACES || term->words > BBPROF_PLACES ||
 		    (term->place == BBPROF_PLACES && term->words != BBPROF_PLACES))
 			return false;
-		chart->counters = MAX(chart->counters, (uint64_t)term->counter + term->words);
+		metadata->counters = MAX(metadata->counters, (uint64_t)term->counter + term->words);
 	}
 	return true;
 }
 
-static bool take_chart(struct segment *segment, uint64_t offset)
+static bool take_metadata(struct segment *segment, uint64_t offset)
 {
 	size_t rest = 0;
 	const struct bbprof_chart *shared =
@@ -199,29 +198,29 @@ static bool take_chart(struct segment *segment, uint64_t offset)
 	if (!shared)
 		return false;
 
-	struct chart *chart = xcalloc(1, sizeof(*chart) + rest + 1);
+	struct counter_metadata *metadata = xcalloc(1, sizeof(*metadata) + rest + 1);
 
-	chart->block_count = shared->blocks;
-	chart->term_count = shared->terms;
+	metadata->block_count = shared->blocks;
+	metadata->term_count = shared->terms;
 
-	uint64_t tables = chart->block_count * sizeof(struct bbprof_block) +
-			  chart->term_count * sizeof(struct bbprof_term);
+	uint64_t tables = metadata->block_count * sizeof(struct bbprof_block) +
+			  metadata->term_count * sizeof(struct bbprof_term);
 
 	if (tables <= rest) {
-		chart->blocks = memcpy(chart->copy, shared + 1, rest);
-		chart->terms = (const void *)(chart->blocks + chart->block_count);
-		chart->strings = chart->copy + tables;
+		metadata->blocks = memcpy(metadata->copy, shared + 1, rest);
+		metadata->terms = (const void *)(metadata->blocks + metadata->block_count);
+		metadata->strings = metadata->copy + tables;
 	}
-	if (tables > rest || !check_chart(chart, rest - tables)) {
-		free(chart);
+	if (tables > rest || !check_metadata(metadata, rest - tables)) {
+		free(metadata);
 		return false;
 	}
-	index_add(&segment->chart_index, offset);
-	vec_push(&segment->charts, chart);
+	index_add(&segment->counter_metadata_index, offset);
+	vec_push(&segment->metadata, metadata);
 	return true;
 }
 
-static bool take_tally(struct segment *segment, uint64_t offset)
+static bool take_stats(struct segment *segment, uint64_t offset)
 {
 	size_t rest = 0;
 	const struct bbprof_tally *shared =
@@ -236,36 +235,39 @@ static bool take_tally(struct segment *segment, uint64_t offset)
 
 	size_t region = intern(&segment->regions, (const char *)(shared + 1), rest);
 
-	index_add(&segment->tally_index, offset);
-	vec_push(&segment->tallies, shared, process, region, 0, 0);
+	index_add(&segment->region_stats_index, offset);
+	vec_push(&segment->region_stats, shared, process, region, 0, 0);
 	return true;
 }
 
-static bool take_sheet(struct segment *segment, uint64_t offset)
+static bool take_counter_block(struct segment *segment, uint64_t offset)
 {
 	size_t rest = 0;
-	struct sheet sheet = { .shared = record_at(segment, offset, BBPROF_SHEET,
-						   sizeof(*sheet.shared), &rest) };
-	const struct segment_entry *chart =
-		sheet.shared ? index_find(&segment->chart_index, sheet.shared->chart) : NULL;
+	struct counter_block counter_block = { .shared = record_at(segment, offset, BBPROF_SHEET,
+								   sizeof(*counter_block.shared),
+								   &rest) };
+	const struct segment_entry *metadata =
+		counter_block.shared ?
+			index_find(&segment->counter_metadata_index, counter_block.shared->chart) :
+			NULL;
 
-	if (!chart || segment->charts.at[chart->index]->counters > rest / sizeof(uint64_t))
+	if (!metadata || segment->metadata.at[metadata->index]->counters > rest / sizeof(uint64_t))
 		return false;
-	sheet.chart = chart->index;
-	for (uint64_t next = sheet.shared->context; next;) {
+	counter_block.metadata = metadata->index;
+	for (uint64_t next = counter_block.shared->context; next;) {
 		const struct bbprof_context *context =
 			record_at(segment, next, BBPROF_CONTEXT, sizeof(*context), NULL);
-		const struct segment_entry *tally =
-			context ? index_find(&segment->tally_index, context->tally) : NULL;
+		const struct segment_entry *stats =
+			context ? index_find(&segment->region_stats_index, context->tally) : NULL;
 
-		if (!tally || sheet.tallies.count == MOST_NESTING) {
-			vec_free(&sheet.tallies);
+		if (!stats || counter_block.region_stats.count == MAX_NESTING) {
+			vec_free(&counter_block.region_stats);
 			return false;
 		}
-		vec_push(&sheet.tallies, tally->index);
+		vec_push(&counter_block.region_stats, stats->index);
 		next = context->outer;
 	}
-	vec_append(&segment->sheets, sheet);
+	vec_append(&segment->counter_blocks, counter_block);
 	return true;
 }
 
@@ -279,11 +281,11 @@ static bool take_record(struct segment *segment, uint64_t offset)
 	case BBPROF_NAMES:
 		return take_names(segment, offset);
 	case BBPROF_CHART:
-		return take_chart(segment, offset);
+		return take_metadata(segment, offset);
 	case BBPROF_TALLY:
-		return take_tally(segment, offset);
+		return take_stats(segment, offset);
 	case BBPROF_SHEET:
-		return take_sheet(segment, offset);
+		return take_counter_block(segment, offset);
 	default:
 		return true;
 	}
@@ -319,20 +321,20 @@ void segment_poll(struct segment *segment, uint64_t now_ns)
 {
 	take_new_records(segment);
 
-	AUTO_FREE uint64_t *sums = xcalloc(segment->tallies.count + 1, sizeof(*sums));
+	AUTO_FREE uint64_t *sums = xcalloc(segment->region_stats.count + 1, sizeof(*sums));
 
-	vec_each(sheet, &segment->sheets) {
-		uint64_t bytes = __atomic_load_n(&sheet->shared->bytes, __ATOMIC_RELAXED);
+	vec_each(counter_block, &segment->counter_blocks) {
+		uint64_t bytes = __atomic_load_n(&counter_block->shared->bytes, __ATOMIC_RELAXED);
 
-		vec_each(tally, &sheet->tallies)
-			sums[*tally] += bytes;
+		vec_each(stats, &counter_block->region_stats)
+			sums[*stats] += bytes;
 	}
-	for (size_t i = 0; i < segment->tallies.count; i++) {
-		struct tally *tally = &segment->tallies.at[i];
+	for (size_t i = 0; i < segment->region_stats.count; i++) {
+		struct region_stats *stats = &segment->region_stats.at[i];
 
-		if (tally->bytes != sums[i])
-			tally->changed_ns = now_ns;
-		tally->bytes = sums[i];
+		if (stats->bytes != sums[i])
+			stats->changed_ns = now_ns;
+		stats->bytes = sums[i];
 	}
 }
 
@@ -341,9 +343,9 @@ uint64_t segment_poll_bytes(struct segment *segment)
 	uint64_t bytes = 0;
 
 	take_new_records(segment);
-	vec_each(sheet, &segment->sheets) {
-		if (sheet->tallies.count)
-			bytes += __atomic_load_n(&sheet->shared->bytes, __ATOMIC_RELAXED);
+	vec_each(counter_block, &segment->counter_blocks) {
+		if (counter_block->region_stats.count)
+			bytes += __atomic_load_n(&counter_block->shared->bytes, __ATOMIC_RELAXED);
 	}
 	return bytes;
 }

@@ -9,7 +9,7 @@
 #include "util/vec.h"
 
 /* A checked copy. */
-struct chart {
+struct counter_metadata {
 	uint32_t block_count, term_count;
 	uint64_t counters; /* that its terms use */
 	const struct bbprof_block *blocks;
@@ -18,7 +18,7 @@ struct chart {
 	char copy[];
 };
 
-struct tally {
+struct region_stats {
 	const struct bbprof_tally *shared;
 	const struct bbprof_process *process;
 	size_t region; /* among the segment's */
@@ -26,10 +26,10 @@ struct tally {
 	uint64_t changed_ns; /* when that last grew */
 };
 
-struct sheet {
+struct counter_block {
 	const struct bbprof_sheet *shared;
-	size_t chart;
-	VEC(size_t) tallies; /* that it counts for */
+	size_t metadata;
+	VEC(size_t) region_stats; /* that it counts for */
 };
 
 struct segment_entry {
@@ -49,10 +49,10 @@ struct segment {
 	segment_names regions; /* that the programs have, whether or not they entered them */
 	segment_names wanted; /* functions that --roi has named */
 	segment_names uncounted; /* functions that the pass could not copy */
-	VEC(struct chart *) charts;
-	VEC(struct tally) tallies;
-	VEC(struct sheet) sheets;
-	segment_index chart_index, tally_index;
+	VEC(struct counter_metadata *) metadata;
+	VEC(struct region_stats) region_stats;
+	VEC(struct counter_block) counter_blocks;
+	segment_index counter_metadata_index, region_stats_index;
 };
 
 /* Needs segment_deinit() even after a failure. */

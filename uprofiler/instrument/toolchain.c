@@ -251,7 +251,7 @@ struct error *toolchain_exec(const struct toolchain *toolchain, const struct com
 
 	TRY(signals_check());
 	pass_settings(spec);
-	signals_restore(&spec->inheritance->signals);
+	signals_restore(&spec->startup->signals);
 	execv(toolchain->clang, (char *const *)words.at);
 	return error_errno(STATUS_MACHINE, "check that it runs on its own", "cannot run %s",
 			   toolchain->clang);

@@ -9,7 +9,7 @@ struct compile_spec {
 	VEC(const char *) functions;
 	struct bbprof_throttle throttle; /* with no accesses for none */
 	char *const *args; /* ends with NULL */
-	const struct inheritance *inheritance;
+	const struct startup_env *startup;
 };
 
 /* All zeroes until toolchain_init(). */

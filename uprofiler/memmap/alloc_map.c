@@ -5,47 +5,47 @@
 /* Each of so many parts of a page goes to the claim that has its middle. */
 #define PARTS 64
 
-uint32_t owners_add_name(struct owners *owners, char *name)
+uint32_t alloc_map_add_name(struct alloc_map *alloc_map, char *name)
 {
-	vec_each(known, &owners->names) {
+	vec_each(known, &alloc_map->names) {
 		if (strcmp(*known, name) == 0) {
 			free(name);
-			return known - owners->names.at;
+			return known - alloc_map->names.at;
 		}
 	}
-	vec_push(&owners->names, name);
-	return owners->names.count - 1;
+	vec_push(&alloc_map->names, name);
+	return alloc_map->names.count - 1;
 }
 
-void owners_claim(struct owners *owners, const struct layout *layout, struct range range,
-		  uint32_t name)
+void alloc_map_add_range(struct alloc_map *alloc_map, const struct layout *layout,
+			 struct range range, uint32_t name)
 {
 	for (const struct area *area = layout_first(layout, range.start);
 	     layout_within(layout, area, range); area++) {
 		if (area->region == REGION_HEAP || area->region == REGION_ANON ||
 		    area->region == REGION_STACK)
-			vec_push(&owners->claims,
+			vec_push(&alloc_map->claims,
 				 (int64_t)(MAX(range.start, area->range.start) - area->origin),
 				 (int64_t)(MIN(range.end, area->range.end) - area->origin),
 				 area->mapping, area->region, name);
 	}
 }
 
-void owners_deinit(struct owners *owners)
+void alloc_map_deinit(struct alloc_map *alloc_map)
 {
-	vec_each(name, &owners->names)
+	vec_each(name, &alloc_map->names)
 		free(*name);
-	vec_free(&owners->names);
-	vec_free(&owners->claims);
+	vec_free(&alloc_map->names);
+	vec_free(&alloc_map->claims);
 }
 
 /* Most pages have one owner, and need no parts. */
 struct shares {
-	const struct claim *whole;
-	const struct claim **parts;
+	const struct alloc_range *whole;
+	const struct alloc_range **parts;
 };
 
-static void paint(struct shares *shares, const struct claim *claim, int64_t page_start)
+static void paint(struct shares *shares, const struct alloc_range *claim, int64_t page_start)
 {
 	const int64_t part_bytes = (int64_t)page_bytes() / PARTS;
 
@@ -55,7 +55,7 @@ static void paint(struct shares *shares, const struct claim *claim, int64_t page
 		return;
 	}
 	if (!shares->parts)
-		shares->parts = xcalloc(PARTS, sizeof(const struct claim *));
+		shares->parts = xcalloc(PARTS, sizeof(const struct alloc_range *));
 	for (int64_t part = MAX(claim->start - page_start, 0) / part_bytes; part < PARTS; part++) {
 		int64_t middle = page_start + part * part_bytes + part_bytes / 2;
 
@@ -66,37 +66,38 @@ static void paint(struct shares *shares, const struct claim *claim, int64_t page
 	}
 }
 
-static const struct claim *winner(const struct shares *shares)
+static const struct alloc_range *winner(const struct shares *shares)
 {
-	const struct claim *best = shares->whole;
-	int most = 0;
+	const struct alloc_range *best = shares->whole;
+	int max = 0;
 
-	for (int part = 0; shares->parts && part < PARTS && PARTS - part > most; part++) {
-		const struct claim *claim = shares->parts[part] ?: shares->whole;
+	for (int part = 0; shares->parts && part < PARTS && PARTS - part > max; part++) {
+		const struct alloc_range *claim = shares->parts[part] ?: shares->whole;
 		int count = 0;
 
 		for (int other = part; claim && other < PARTS; other++) {
-			const struct claim *rival = shares->parts[other] ?: shares->whole;
+			const struct alloc_range *rival = shares->parts[other] ?: shares->whole;
 
 			count += rival && rival->name == claim->name;
 		}
-		if (count > most) {
-			most = count;
+		if (count > max) {
+			max = count;
 			best = claim;
 		}
 	}
 	return best;
 }
 
-struct owner *owners_of_pages(const struct owners *owners, const struct footprint *footprint)
+struct page_allocation *alloc_map_find_pages(const struct alloc_map *alloc_map,
+					     const struct footprint *footprint)
 {
 	const int64_t bytes = (int64_t)page_bytes();
 	const struct page *pages = footprint->pages.at;
 	size_t count = footprint->pages.count;
 	AUTO_FREE struct shares *shares = xcalloc(count, sizeof(*shares));
-	struct owner *result = xcalloc(count, sizeof(*result));
+	struct page_allocation *result = xcalloc(count, sizeof(*result));
 
-	vec_each(claim, &owners->claims) {
+	vec_each(claim, &alloc_map->claims) {
 		struct page first = { (claim->start & -bytes) / bytes, claim->mapping,
 				      .region = claim->region };
 
@@ -107,12 +108,12 @@ struct owner *owners_of_pages(const struct owners *owners, const struct footprin
 			paint(&shares[i], claim, pages[i].offset * bytes);
 	}
 	for (size_t i = 0; i < count; i++) {
-		const struct claim *claim = winner(&shares[i]);
+		const struct alloc_range *claim = winner(&shares[i]);
 
 		/* A frame grows downward, from wherever its caller's ends. */
 		if (claim)
-			result[i] = (struct owner){
-				owners->names.at[claim->name],
+			result[i] = (struct page_allocation){
+				alloc_map->names.at[claim->name],
 				pages[i].offset * bytes -
 					(claim->region == REGION_STACK ? claim->end : claim->start)
 			};

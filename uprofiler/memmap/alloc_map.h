@@ -3,7 +3,7 @@
 
 #include "memmap/footprint.h"
 
-struct claim {
+struct alloc_range {
 	int64_t start, end; /* in bytes from the mapping's page 0 */
 	mapping_id mapping;
 	uint8_t region;
@@ -11,21 +11,22 @@ struct claim {
 };
 
 /* All zeroes is nobody. */
-struct owners {
+struct alloc_map {
 	VEC(char *) names;
-	VEC(struct claim) claims; /* a later one replaces what it overlaps */
+	VEC(struct alloc_range) claims; /* a later one replaces what it overlaps */
 };
 
 /* Takes over @name, and returns its index. */
-uint32_t owners_add_name(struct owners *owners, char *name);
-void owners_claim(struct owners *owners, const struct layout *layout, struct range range,
-		  uint32_t name);
-void owners_deinit(struct owners *owners);
+uint32_t alloc_map_add_name(struct alloc_map *alloc_map, char *name);
+void alloc_map_add_range(struct alloc_map *alloc_map, const struct layout *layout,
+			 struct range range, uint32_t name);
+void alloc_map_deinit(struct alloc_map *alloc_map);
 
-struct owner {
+struct page_allocation {
 	const char *name; /* or NULL */
 	int64_t offset_bytes; /* of the page, in one of that owner's claims */
 };
 
 /* For each page of @footprint, the name that has most of it. For the caller to free. */
-struct owner *owners_of_pages(const struct owners *owners, const struct footprint *footprint);
+struct page_allocation *alloc_map_find_pages(const struct alloc_map *alloc_map,
+					     const struct footprint *footprint);

@@ -15,7 +15,7 @@
 void layout_copy(struct layout *copy, const struct layout *layout)
 {
 	*copy = *layout;
-	copy->areas.room = layout->areas.count;
+	copy->areas.capacity = layout->areas.count;
 	copy->areas.at = xcalloc(layout->areas.count, sizeof(struct area));
 	if (layout->areas.count)
 		memcpy(copy->areas.at, layout->areas.at, layout->areas.count * sizeof(struct area));
@@ -97,7 +97,7 @@ static bool continues(const struct area *a, const struct area *b)
 	       a->shared == b->shared && a->special == b->special;
 }
 
-void layout_paint(struct layout *layout, struct area area)
+void layout_set_area(struct layout *layout, struct area area)
 {
 	if (area.range.start >= area.range.end)
 		return;
@@ -122,16 +122,17 @@ static struct range pages_of(remote_addr start, uint64_t bytes)
 	return (struct range){ page_floor(start), page_ceil(start + bytes) };
 }
 
-struct reach layout_at_risk(const struct layout *layout, const struct syscall *call)
+struct syscall_ranges layout_at_risk(const struct layout *layout, const struct syscall *call)
 {
 	const uint64_t *args = call->args;
-	struct reach first = { { pages_of(args[0], args[1]) } }, none = { 0 };
+	struct syscall_ranges first = { { pages_of(args[0], args[1]) } }, none = { 0 };
 
 	switch (call->number) {
 	case SYS_brk:
 		if (args[0] < layout->heap.start || args[0] >= layout->heap.end)
 			return none;
-		return (struct reach){ { { page_ceil(args[0]), page_ceil(layout->heap.end) } } };
+		return (struct syscall_ranges){ { { page_ceil(args[0]),
+						    page_ceil(layout->heap.end) } } };
 	case SYS_mmap:
 		return args[3] & MAP_FIXED ? first : none;
 	case SYS_mremap:
@@ -160,8 +161,8 @@ static struct area anon_area(struct layout *layout, struct range range)
 static struct area file_area(struct layout *layout, struct range range, const char *path,
 			     uint64_t file_offset)
 {
-	return (struct area){ range, range.start - file_offset, catalog_file(layout->catalog, path),
-			      .region = REGION_FILE };
+	return (struct area){ range, range.start - file_offset,
+			      mapping_table_file(layout->mappings, path), .region = REGION_FILE };
 }
 
 static struct area heap_area(const struct layout *layout)
@@ -187,7 +188,7 @@ static struct range follow_brk(struct layout *layout, remote_addr new_break)
 	grown.range.start = old_end;
 	if (new_end < old_end)
 		erase(layout, (struct range){ new_end, old_end });
-	layout_paint(layout, grown);
+	layout_set_area(layout, grown);
 	return grown.range;
 }
 
@@ -215,7 +216,7 @@ static struct range follow_mmap(struct layout *layout, pid_t tid, const struct s
 	area.prot = (int)call->args[2];
 	area.shared = flags & MAP_SHARED;
 	area.special |= !!(flags & MAP_HUGETLB);
-	layout_paint(layout, area);
+	layout_set_area(layout, area);
 	return range;
 }
 
@@ -229,7 +230,7 @@ static struct range follow_mremap(struct layout *layout, const struct syscall *c
 	area.range = pages_of(call->result, call->args[2]);
 	area.origin += call->result - call->args[0];
 	if (old)
-		layout_paint(layout, area);
+		layout_set_area(layout, area);
 	return area.range;
 }
 
@@ -241,9 +242,9 @@ static void follow_mprotect(struct layout *layout, struct range range, int prot)
 		layout->areas.at[i].prot = prot;
 }
 
-struct reach layout_follow(struct layout *layout, pid_t tid, const struct syscall *call)
+struct syscall_ranges layout_follow(struct layout *layout, pid_t tid, const struct syscall *call)
 {
-	struct reach reach = layout_at_risk(layout, call);
+	struct syscall_ranges reach = layout_at_risk(layout, call);
 
 	if (syscall_failed(call->result))
 		return reach;
@@ -277,8 +278,8 @@ static void name_objects(struct layout *names, const struct maps *maps)
 		if (!(vma->prot & PROT_EXEC) || vma->path[0] != '/' || vma->special)
 			continue;
 
-		mapping_id id = catalog_file(names->catalog, vma->path);
-		const struct object *object = catalog_load(names->catalog, id);
+		mapping_id id = mapping_table_file(names->mappings, vma->path);
+		const struct object *object = mapping_table_load(names->mappings, id);
 		uint64_t bias;
 
 		if (!object || !object_bias(object, vma->range.start, vma->file_offset, &bias))
@@ -288,7 +289,7 @@ static void name_objects(struct layout *names, const struct maps *maps)
 					     segment->p_flags & PF_X ? REGION_TEXT :
 								       REGION_DATA;
 
-			layout_paint(
+			layout_set_area(
 				names,
 				(struct area){ pages_of(bias + segment->p_vaddr, segment->p_memsz),
 					       bias + object->span.start, id, .region = region });
@@ -303,18 +304,18 @@ static void name_stacks(struct layout *names, const struct maps *maps, remote_ad
 
 	vec_each(vma, &maps->vmas) {
 		if (strcmp(vma->path, "[stack]") == 0)
-			layout_paint(names,
-				     (struct area){ vma->range, vma->range.end, MAPPING_MAIN_STACK,
-						    .region = REGION_STACK });
+			layout_set_area(names, (struct area){ vma->range, vma->range.end,
+							      MAPPING_MAIN_STACK,
+							      .region = REGION_STACK });
 	}
 	/* A stack that the program keeps in its heap or its data goes by that name. */
 	known = find(names, sp);
 	if (known && (known->region == REGION_ANON || known->region == REGION_STACK))
-		layout_paint(names, (struct area){ known->range, page_floor(sp), MAPPING_STACK,
-						   .region = REGION_STACK });
+		layout_set_area(names, (struct area){ known->range, page_floor(sp), MAPPING_STACK,
+						      .region = REGION_STACK });
 	else if (!known && own)
-		layout_paint(names, (struct area){ own->range, page_floor(sp), MAPPING_STACK,
-						   .region = REGION_STACK });
+		layout_set_area(names, (struct area){ own->range, page_floor(sp), MAPPING_STACK,
+						      .region = REGION_STACK });
 }
 
 static bool belongs_to_kernel(const struct vma *vma)
@@ -345,7 +346,7 @@ static void settle_vma(struct layout *layout, const struct layout *names, const 
 		area.prot = vma->prot;
 		area.shared = vma->shared;
 		area.special |= vma->special;
-		layout_paint(layout, area);
+		layout_set_area(layout, area);
 		at = area.range.end;
 	}
 }
@@ -359,7 +360,7 @@ static void extend_stack(struct layout *layout, const struct vma *stack, remote_
 	below.range.end = stack->range.start;
 	below.range.start =
 		page_ceil(stack->range.end - MIN(limit_bytes, stack->range.end - floor));
-	layout_paint(layout, below);
+	layout_set_area(layout, below);
 }
 
 void layout_settle(struct layout *layout, const struct maps *maps, remote_addr sp,

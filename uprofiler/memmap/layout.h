@@ -21,7 +21,7 @@ struct area {
 
 struct layout {
 	VEC(struct area) areas; /* by address, and disjoint */
-	struct catalog *catalog;
+	struct mapping_table *mappings;
 	uint32_t anon_count;
 	struct range heap; /* the program break's first and current value */
 };
@@ -30,7 +30,7 @@ void layout_copy(struct layout *copy, const struct layout *layout);
 void layout_deinit(struct layout *layout);
 
 /* Puts @area in place of whatever was there. */
-void layout_paint(struct layout *layout, struct area area);
+void layout_set_area(struct layout *layout, struct area area);
 /* The first area that ends after @address. Iterate from there while layout_within() holds. */
 const struct area *layout_first(const struct layout *layout, remote_addr address);
 bool layout_within(const struct layout *layout, const struct area *area, struct range range);
@@ -43,14 +43,14 @@ static inline int64_t area_offset(const struct area *area, remote_addr address)
 }
 
 /* The ranges that a system call touches. Unused ones are empty. */
-struct reach {
+struct syscall_ranges {
 	struct range ranges[2];
 };
 
 /* The memory that @call, which is about to run, may unmap, move, protect or empty. */
-struct reach layout_at_risk(const struct layout *layout, const struct syscall *call);
+struct syscall_ranges layout_at_risk(const struct layout *layout, const struct syscall *call);
 /* Follows @call, which thread @tid has finished, and returns where things may have changed. */
-struct reach layout_follow(struct layout *layout, pid_t tid, const struct syscall *call);
+struct syscall_ranges layout_follow(struct layout *layout, pid_t tid, const struct syscall *call);
 
 /* Brings the layout in line with @maps at the function's entry, where the stack pointer is @sp. */
 void layout_settle(struct layout *layout, const struct maps *maps, remote_addr sp,

@@ -5,7 +5,7 @@
 
 #include "memmap/maps.h"
 
-#define MOST_LIBRARIES 65536
+#define MAX_LIBRARIES 65536
 
 struct error *loader_entry_point(const struct tracee *tracee, remote_addr *entry)
 {
@@ -22,7 +22,7 @@ struct error *loader_entry_point(const struct tracee *tracee, remote_addr *entry
 	return error_system("cannot find the target's entry point");
 }
 
-void loaded_deinit(struct loaded *loaded)
+void loaded_objects_deinit(struct loaded_objects *loaded)
 {
 	vec_free(&loaded->objects);
 	vec_free(&loaded->mappings);
@@ -43,16 +43,17 @@ static struct error *read_debug(const struct tracee *tracee, struct range dynami
 	return NULL;
 }
 
-static void add_object(struct loaded *loaded, const struct catalog *catalog, mapping_id id,
-		       uint64_t bias)
+static void add_object(struct loaded_objects *loaded, const struct mapping_table *mappings,
+		       mapping_id id, uint64_t bias)
 {
-	vec_push(&loaded->objects, catalog_object(catalog, id));
+	vec_push(&loaded->objects, mapping_table_object(mappings, id));
 	vec_push(&loaded->mappings, id);
 	vec_push(&loaded->biases, bias);
 }
 
-static struct error *add_libraries(const struct tracee *tracee, pid_t tid, struct catalog *catalog,
-				   struct range dynamic, struct loaded *loaded)
+static struct error *add_libraries(const struct tracee *tracee, pid_t tid,
+				   struct mapping_table *mappings, struct range dynamic,
+				   struct loaded_objects *loaded)
 {
 	CLEANUP(maps_deinit) struct maps maps;
 	struct r_debug debug = { 0 };
@@ -63,7 +64,7 @@ static struct error *add_libraries(const struct tracee *tracee, pid_t tid, struc
 
 	remote_addr next = (remote_addr)debug.r_map;
 
-	for (int count = 0; next && count < MOST_LIBRARIES; count++) {
+	for (int count = 0; next && count < MAX_LIBRARIES; count++) {
 		struct link_map link;
 
 		TRY(tracee_read(tracee, next, &link, sizeof(link)));
@@ -75,21 +76,21 @@ static struct error *add_libraries(const struct tracee *tracee, pid_t tid, struc
 		if (!vma || vma->path[0] != '/')
 			continue;
 
-		mapping_id id = catalog_file(catalog, vma->path);
+		mapping_id id = mapping_table_file(mappings, vma->path);
 
-		if (catalog_load(catalog, id) && id != MAPPING_PROGRAM)
-			add_object(loaded, catalog, id, link.l_addr);
+		if (mapping_table_load(mappings, id) && id != MAPPING_PROGRAM)
+			add_object(loaded, mappings, id, link.l_addr);
 	}
 	return NULL;
 }
 
-struct error *loader_list(const struct tracee *tracee, pid_t tid, struct catalog *catalog,
-			  bool with_libraries, struct loaded *loaded)
+struct error *loader_list(const struct tracee *tracee, pid_t tid, struct mapping_table *mappings,
+			  bool with_libraries, struct loaded_objects *loaded)
 {
-	const struct object *program = catalog_object(catalog, MAPPING_PROGRAM);
+	const struct object *program = mapping_table_object(mappings, MAPPING_PROGRAM);
 	uint64_t bias = tracee->scratch - program->entry;
 	struct range dynamic = { bias + program->dynamic.start, bias + program->dynamic.end };
 
-	add_object(loaded, catalog, MAPPING_PROGRAM, bias);
-	return with_libraries ? add_libraries(tracee, tid, catalog, dynamic, loaded) : NULL;
+	add_object(loaded, mappings, MAPPING_PROGRAM, bias);
+	return with_libraries ? add_libraries(tracee, tid, mappings, dynamic, loaded) : NULL;
 }

@@ -8,7 +8,7 @@
 FALLIBLE loader_entry_point(const struct tracee *tracee, remote_addr *entry);
 
 /* The program, and then its libraries in the loader's order. All zeroes is none. */
-struct loaded {
+struct loaded_objects {
 	VEC(struct object *) objects;
 	VEC(mapping_id) mappings;
 	VEC(uint64_t) biases;
@@ -17,6 +17,6 @@ struct loaded {
 };
 
 /* The program's entry point has been reached, and thread @tid is stopped. */
-FALLIBLE loader_list(const struct tracee *tracee, pid_t tid, struct catalog *catalog,
-		     bool with_libraries, struct loaded *loaded);
-void loaded_deinit(struct loaded *loaded);
+FALLIBLE loader_list(const struct tracee *tracee, pid_t tid, struct mapping_table *mappings,
+		     bool with_libraries, struct loaded_objects *loaded);
+void loaded_objects_deinit(struct loaded_objects *loaded);

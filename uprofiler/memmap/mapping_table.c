@@ -3,61 +3,61 @@
 #include "effects/overlay.h"
 #include "util/text.h"
 
-static struct catalog_file *file_of(const struct catalog *catalog, mapping_id id)
+static struct mapping_table_file *file_of(const struct mapping_table *mappings, mapping_id id)
 {
-	if (id < MAPPING_FIRST_FILE || id - MAPPING_FIRST_FILE >= catalog->files.count)
+	if (id < MAPPING_FIRST_FILE || id - MAPPING_FIRST_FILE >= mappings->files.count)
 		return NULL;
-	return &catalog->files.at[id - MAPPING_FIRST_FILE];
+	return &mappings->files.at[id - MAPPING_FIRST_FILE];
 }
 
-struct error *catalog_init(struct catalog *catalog, const char *program_path)
+struct error *mapping_table_init(struct mapping_table *mappings, const char *program_path)
 {
 	AUTO_FREE char *real_path = realpath(program_path, NULL);
 	struct object *program;
 
-	*catalog = (struct catalog){ 0 };
+	*mappings = (struct mapping_table){ 0 };
 	TRY(object_open(program_path, &program));
 
-	struct catalog_file *file =
-		file_of(catalog, catalog_file(catalog, real_path ?: program_path));
+	struct mapping_table_file *file =
+		file_of(mappings, mapping_table_file(mappings, real_path ?: program_path));
 
 	file->object = program;
 	file->tried = true;
 	return NULL;
 }
 
-void catalog_deinit(struct catalog *catalog)
+void mapping_table_deinit(struct mapping_table *mappings)
 {
-	vec_each(file, &catalog->files) {
+	vec_each(file, &mappings->files) {
 		object_close(file->object);
-		vec_free(&file->escapes);
+		vec_free(&file->nonlocal_exits);
 		free(file->path);
 		free(file->name);
 	}
-	vec_free(&catalog->files);
+	vec_free(&mappings->files);
 }
 
-mapping_id catalog_file(struct catalog *catalog, const char *real_file)
+mapping_id mapping_table_file(struct mapping_table *mappings, const char *real_file)
 {
 	AUTO_FREE char *path = overlay_path_in_run(real_file);
 	unsigned int namesakes = 0;
 
-	vec_each(file, &catalog->files) {
+	vec_each(file, &mappings->files) {
 		if (strcmp(file->path, path) == 0)
-			return MAPPING_FIRST_FILE + (file - catalog->files.at);
+			return MAPPING_FIRST_FILE + (file - mappings->files.at);
 		namesakes += strcmp(text_basename(file->path), text_basename(path)) == 0;
 	}
 
 	AUTO_FREE char *name = text_utf8(text_basename(path));
 
-	vec_push(&catalog->files, .path = xstrdup(path),
+	vec_push(&mappings->files, .path = xstrdup(path),
 		 .name = namesakes ? xasprintf("%s:%u", name, namesakes + 1) : xstrdup(name));
-	return MAPPING_FIRST_FILE + catalog->files.count - 1;
+	return MAPPING_FIRST_FILE + mappings->files.count - 1;
 }
 
-struct object *catalog_load(struct catalog *catalog, mapping_id id)
+struct object *mapping_table_load(struct mapping_table *mappings, mapping_id id)
 {
-	struct catalog_file *file = file_of(catalog, id);
+	struct mapping_table_file *file = file_of(mappings, id);
 
 	if (!file->tried)
 		error_free(object_open(overlay_real_file(file->path), &file->object));
@@ -65,18 +65,18 @@ struct object *catalog_load(struct catalog *catalog, mapping_id id)
 	return file->object;
 }
 
-struct object *catalog_object(const struct catalog *catalog, mapping_id id)
+struct object *mapping_table_object(const struct mapping_table *mappings, mapping_id id)
 {
-	const struct catalog_file *file = file_of(catalog, id);
+	const struct mapping_table_file *file = file_of(mappings, id);
 
 	return file ? file->object : NULL;
 }
 
-char *catalog_name(const struct catalog *catalog, mapping_id id)
+char *mapping_table_name(const struct mapping_table *mappings, mapping_id id)
 {
 	static const char *const fixed[] = { "[heap]", "[stack]", "[stack:main]" };
 
 	if (id >= MAPPING_FIRST_ANON)
 		return xasprintf("[anon:%u]", id - MAPPING_FIRST_ANON);
-	return xstrdup(id < MAPPING_FIRST_FILE ? fixed[id] : file_of(catalog, id)->name);
+	return xstrdup(id < MAPPING_FIRST_FILE ? fixed[id] : file_of(mappings, id)->name);
 }

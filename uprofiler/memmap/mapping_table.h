@@ -15,32 +15,32 @@ enum {
 };
 
 /* A place in the code through which a call can be left. See escape.h. */
-struct escape {
+struct nonlocal_exit {
 	remote_addr address;
-	const struct way *way;
+	const struct exit_kind *way;
 };
 
-struct catalog_file {
+struct mapping_table_file {
 	char *path;
 	char *name;
 	struct object *object;
 	bool tried; /* to open it as an object */
-	VEC(struct escape) escapes; /* as linked */
+	VEC(struct nonlocal_exit) nonlocal_exits; /* as linked */
 	bool searched; /* for those */
 };
 
-struct catalog {
-	VEC(struct catalog_file) files;
+struct mapping_table {
+	VEC(struct mapping_table_file) files;
 };
 
-FALLIBLE catalog_init(struct catalog *catalog, const char *program_path);
-void catalog_deinit(struct catalog *catalog);
+FALLIBLE mapping_table_init(struct mapping_table *mappings, const char *program_path);
+void mapping_table_deinit(struct mapping_table *mappings);
 
 /* @path is as the kernel shows it. Files in different folders get different names. */
-mapping_id catalog_file(struct catalog *catalog, const char *real_file);
+mapping_id mapping_table_file(struct mapping_table *mappings, const char *real_file);
 /* Opens a file that is mapped as code. NULL if it is no ELF object. */
-struct object *catalog_load(struct catalog *catalog, mapping_id id);
+struct object *mapping_table_load(struct mapping_table *mappings, mapping_id id);
 /* NULL unless the mapping has been loaded. */
-struct object *catalog_object(const struct catalog *catalog, mapping_id id);
+struct object *mapping_table_object(const struct mapping_table *mappings, mapping_id id);
 /* In valid UTF-8, for the caller to free. */
-char *catalog_name(const struct catalog *catalog, mapping_id id);
+char *mapping_table_name(const struct mapping_table *mappings, mapping_id id);

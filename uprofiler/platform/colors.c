@@ -22,7 +22,7 @@ struct last_cache colors_last_cache(void)
 		if (level <= deepest)
 			continue;
 		deepest = level;
-		cache = (struct last_cache){ bytes, MIN(way_bytes / page_bytes(), COLORS_MOST) };
+		cache = (struct last_cache){ bytes, MIN(way_bytes / page_bytes(), COLORS_MAX) };
 	}
 	return cache;
 }
@@ -34,10 +34,10 @@ struct error *colors_parse(const char *text, struct colors *colors)
 	uint64_t total = slash ? 0 : colors_last_cache().colors;
 
 	*colors = (struct colors){ 0 };
-	if (slash && !parse_integer(slash + 1, 1, COLORS_MOST, &total))
+	if (slash && !parse_integer(slash + 1, 1, COLORS_MAX, &total))
 		return error_new(STATUS_USAGE, "write it as in colors:0-3/16",
 				 "the total in \"colors:%s\" is not a number from 1 to %d", text,
-				 COLORS_MOST);
+				 COLORS_MAX);
 	if (!total)
 		return error_new(STATUS_MACHINE,
 				 "give the total, as in colors:0-3/16: the size of one way of the "

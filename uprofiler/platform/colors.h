@@ -6,12 +6,12 @@
 
 #include "util/error.h"
 
-#define COLORS_MOST 16384
+#define COLORS_MAX 16384
 
 /* All zeroes is no colors. */
 struct colors {
 	uint32_t total;
-	uint64_t bits[COLORS_MOST / 64];
+	uint64_t bits[COLORS_MAX / 64];
 };
 
 static inline bool colors_have(const struct colors *colors, uint64_t frame)

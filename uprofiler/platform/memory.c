@@ -10,7 +10,7 @@
 #include "util/text.h"
 
 #define HUGE_SETTINGS "/sys/kernel/mm/transparent_hugepage/"
-#define MOST_PADDING_BYTES (32U << 20)
+#define MAX_PADDING_BYTES (32U << 20)
 
 static uint64_t bytes_of(const char *meminfo, const char *key)
 {
@@ -51,7 +51,7 @@ struct error *buffer_init_huge(struct buffer *buffer, uint64_t bytes)
 	uint64_t huge_bytes = file_read_number(0, HUGE_SETTINGS "hpage_pmd_size");
 
 	/* With pages of 64 KiB, a huge one has 512 MiB. */
-	if (!huge_bytes || huge_bytes > MAX(bytes, MOST_PADDING_BYTES))
+	if (!huge_bytes || huge_bytes > MAX(bytes, MAX_PADDING_BYTES))
 		return buffer_init(buffer, bytes);
 	bytes = roundup(bytes, huge_bytes);
 	TRY(buffer_init(buffer, bytes + huge_bytes));
@@ -89,7 +89,7 @@ void buffer_deinit(struct buffer *buffer)
 	*buffer = (struct buffer){ 0 };
 }
 
-struct error *memory_check_room(uint64_t bytes, const char *what)
+struct error *memory_check_available(uint64_t bytes, const char *what)
 {
 	uint64_t available_bytes = memory_amount(MEMORY_ALL_NODES).available_bytes;
 

@@ -14,7 +14,7 @@ struct memory_amount {
 
 struct memory_amount memory_amount(int node);
 /* Fails unless @bytes of ordinary memory are available for @what, as in "the walk". */
-FALLIBLE memory_check_room(uint64_t bytes, const char *what);
+FALLIBLE memory_check_available(uint64_t bytes, const char *what);
 
 /* All zeroes is no buffer. */
 struct buffer {

@@ -109,7 +109,7 @@ struct error *pmu_find(const char *name, struct pmu_event *event)
 	     *end = '\0')
 		event->levels |=
 			(strchr(end, 'u') ? PMU_USER : 0) | (strchr(end, 'k') ? PMU_KERNEL : 0);
-	return find_own(bare, event) ? NULL : encoding_find(bare, event);
+	return find_own(bare, event) ? NULL : libpfm_find_event(bare, event);
 }
 
 enum pmu_vendor pmu_vendor_here(void)

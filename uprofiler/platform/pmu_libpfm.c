@@ -4,7 +4,7 @@
 
 const bool encoding_is_built = true;
 
-struct error *encoding_find(const char *name, struct pmu_event *event)
+struct error *libpfm_find_event(const char *name, struct pmu_event *event)
 {
 	struct perf_event_attr attributes = { .size = PERF_ATTR_SIZE_VER2 };
 	pfm_perf_encode_arg_t request = { .attr = &attributes, .size = sizeof(request) };

@@ -7,4 +7,4 @@
 extern const bool encoding_is_built;
 
 /* Sets the codes of @event, and adds the privilege levels that @name asks for. */
-FALLIBLE encoding_find(const char *name, struct pmu_event *event);
+FALLIBLE libpfm_find_event(const char *name, struct pmu_event *event);

@@ -38,9 +38,9 @@ struct error *scheduling_init(struct scheduling *scheduling, int target_cpu, int
 	return NULL;
 }
 
-struct error *scheduling_init_hands_off(struct scheduling *scheduling, int target_cpu)
+struct error *scheduling_init_passthrough(struct scheduling *scheduling, int target_cpu)
 {
-	scheduling->hands_off = true;
+	scheduling->passthrough = true;
 	TRY(cpus_choose(&scheduling->cpus, target_cpu, CPU_ANY));
 	if (target_cpu != CPU_ANY)
 		TRY(cpus_move_to(target_cpu));
@@ -74,7 +74,7 @@ bool scheduling_may_meet_helper(const struct scheduling *scheduling, pid_t tid)
 
 void scheduling_place_target(const struct scheduling *scheduling, pid_t tid)
 {
-	if (!scheduling->hands_off)
+	if (!scheduling->passthrough)
 		cpus_pin(tid, scheduling->cpus.target);
 	scheduling_spread(scheduling, tid);
 	if (scheduling->target_priority)
@@ -102,6 +102,6 @@ void scheduling_demote(const struct scheduling *scheduling, pid_t tid)
 void scheduling_release(const struct scheduling *scheduling, pid_t tid)
 {
 	scheduling_demote(scheduling, tid);
-	if (!scheduling->hands_off)
+	if (!scheduling->passthrough)
 		sched_setaffinity(tid, sizeof(cpu_set_t), &scheduling->cpus.inherited);
 }

@@ -7,7 +7,7 @@
 #include "platform/cpus.h"
 
 struct scheduling {
-	bool hands_off; /* the target keeps the cores, the priority and the terminal that it
+	bool passthrough; /* the target keeps the cores, the priority and the terminal that it
 			   inherits */
 	struct cpus cpus;
 	int target_priority; /* for SCHED_FIFO; 0 where that is not allowed */
@@ -18,7 +18,7 @@ struct scheduling {
 /* Moves the calling thread, the tracer, to its place until scheduling_deinit(). */
 FALLIBLE scheduling_init(struct scheduling *scheduling, int target_cpu, int helper_cpu);
 /* The tracer, and so the target, moves to @target_cpu unless that is CPU_ANY. */
-FALLIBLE scheduling_init_hands_off(struct scheduling *scheduling, int target_cpu);
+FALLIBLE scheduling_init_passthrough(struct scheduling *scheduling, int target_cpu);
 void scheduling_deinit(struct scheduling *scheduling);
 
 void scheduling_place_target(const struct scheduling *scheduling, pid_t tid);

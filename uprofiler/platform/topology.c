@@ -10,9 +10,9 @@
 #define CPU "%s/system/cpu/cpu%d/"
 #define CACHE CPU "cache/index%d/"
 #define UNLISTED_CACHE_BYTES (8U << 20)
-#define LEAST_BEYOND_BYTES (128ULL << 20)
+#define MIN_BEYOND_BYTES (128ULL << 20)
 #define BEYOND_MULTIPLE 8
-#define MOST_BEYOND_BYTES (2ULL << 30)
+#define MAX_BEYOND_BYTES (2ULL << 30)
 #define IMPLEMENTER_ARM 0x41
 
 static struct label name_arm64(uint64_t identity)
@@ -88,7 +88,7 @@ struct core core_read(const char *devices, int cpu)
 	for (int i = 0; (level = file_read_number(0, CACHE "level", devices, cpu, i)) > 0; i++) {
 		AUTO_FREE char *type = file_read(CACHE "type", devices, cpu, i);
 
-		if (level <= CORES_MOST_LEVELS && !text_starts_with(type ?: "", "Instruction"))
+		if (level <= CORES_MAX_LEVELS && !text_starts_with(type ?: "", "Instruction"))
 			core.cache_bytes[level - 1] =
 				(uint64_t)file_read_number(0, CACHE "size", devices, cpu, i) << 10;
 	}
@@ -100,7 +100,7 @@ uint64_t core_last_cache_bytes(const struct core *core)
 {
 	uint64_t bytes = 0;
 
-	for (int i = 0; i < CORES_MOST_LEVELS; i++)
+	for (int i = 0; i < CORES_MAX_LEVELS; i++)
 		bytes = core->cache_bytes[i] ?: bytes;
 	return bytes;
 }
@@ -112,8 +112,8 @@ uint64_t core_assumed_cache_bytes(const struct core *core)
 
 uint64_t core_beyond_cache_bytes(const struct core *core)
 {
-	return MIN(MAX(BEYOND_MULTIPLE * core_last_cache_bytes(core), LEAST_BEYOND_BYTES),
-		   MOST_BEYOND_BYTES);
+	return MIN(MAX(BEYOND_MULTIPLE * core_last_cache_bytes(core), MIN_BEYOND_BYTES),
+		   MAX_BEYOND_BYTES);
 }
 
 bool cores_are_alike(const struct core *a, const struct core *b)

@@ -8,12 +8,12 @@
 
 /* What to give as @devices, which tests replace. */
 #define CORES_DEVICES "/sys/devices"
-#define CORES_MOST_LEVELS 4
+#define CORES_MAX_LEVELS 4
 
 struct core {
 	int cpu;
 	struct label type; /* the same for cores that are alike */
-	uint64_t cache_bytes[CORES_MOST_LEVELS]; /* for data, from level 1; 0 if there is none */
+	uint64_t cache_bytes[CORES_MAX_LEVELS]; /* for data, from level 1; 0 if there is none */
 };
 
 struct core core_read(const char *devices, int cpu);

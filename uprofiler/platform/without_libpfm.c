@@ -3,7 +3,7 @@
 
 const bool encoding_is_built;
 
-struct error *encoding_find(UNUSED const char *name, struct pmu_event *event)
+struct error *libpfm_find_event(UNUSED const char *name, struct pmu_event *event)
 {
 	return error_new(STATUS_MACHINE,
 			 "give " PMU_OWN_NAMES ", or install libpfm4-dev and build bbprof again",

@@ -11,60 +11,63 @@
 
 /* Inner caches hold some of the buffer too, and replacement is never strict. */
 #define OVERFILL 4
-#define USUAL_WAYS 16
-#define USUAL_CACHE_BYTES (1U << 20)
-#define LEAST_ROUNDS 3
-#define PATIENCE_NS (250 * NS_PER_MS)
-#define LAPS 3
+#define DEFAULT_WAYS 16
+#define DEFAULT_CACHE_BYTES (1U << 20)
+#define MIN_ROUNDS 3
+#define TIMEOUT_NS (250 * NS_PER_MS)
+#define ITERATIONS 3
 #define CONFIRMATIONS 3
 
-const char *const conflict_names[] = { "unknown", "none", "partial", "full" };
+const char *const color_conflict_names[] = { "unknown", "none", "partial", "full" };
 
 /* What one color can hold, and the whole cache. */
 static void estimate_cache(uint64_t total, uint64_t *share_pages, uint64_t *cache_pages)
 {
 	struct last_cache cache = colors_last_cache();
 
-	*cache_pages = (cache.bytes				  ?:
-				total * USUAL_WAYS * page_bytes() ?:
-								    USUAL_CACHE_BYTES) /
+	*cache_pages = (cache.bytes				    ?:
+				total * DEFAULT_WAYS * page_bytes() ?:
+								      DEFAULT_CACHE_BYTES) /
 		       page_bytes();
 	/* Only a hypervisor knows a region's colors, so it gets a buffer of half the cache. */
 	*share_pages = *cache_pages / (total ? MIN(total, cache.colors ?: total) : 2 * OVERFILL);
 }
 
-static double best_lap_ticks(const struct chain *chain)
+static double best_iteration_ticks(const struct pointer_chase *chain)
 {
 	double best = INFINITY;
 
-	for (int lap = 0; lap < LAPS; lap++)
-		best = fmin(best, chain_lap_ticks(chain));
+	for (int iteration = 0; iteration < ITERATIONS; iteration++)
+		best = fmin(best, pointer_chase_iteration_ticks(chain));
 	return best;
 }
 
 /* Other work only adds time, so the fastest lap of each kind counts. */
-static struct error *time_chains(const struct chain *confined, const struct chain *spread,
-				 struct conflict_check *check)
+static struct error *time_chains(const struct pointer_chase *confined,
+				 const struct pointer_chase *spread,
+				 struct color_conflict_check *check)
 {
 	double ns_per_tick = counter_calibrate().ns_per_tick;
 
-	chain_link(confined);
-	chain_link(spread);
+	pointer_chase_link(confined);
+	pointer_chase_link(spread);
 
-	uint64_t end_ns = clock_now_ns() + PATIENCE_NS;
+	uint64_t end_ns = clock_now_ns() + TIMEOUT_NS;
 
-	for (int round = 0; round < LEAST_ROUNDS || clock_now_ns() < end_ns; round++) {
+	for (int round = 0; round < MIN_ROUNDS || clock_now_ns() < end_ns; round++) {
 		TRY(signals_check());
 		check->confined_ns =
-			fmin(check->confined_ns, best_lap_ticks(confined) * ns_per_tick);
-		chain_flush(spread);
-		check->memory_ns = fmin(check->memory_ns, chain_lap_ticks(spread) * ns_per_tick);
-		check->spread_ns = fmin(check->spread_ns, best_lap_ticks(spread) * ns_per_tick);
+			fmin(check->confined_ns, best_iteration_ticks(confined) * ns_per_tick);
+		pointer_chase_flush(spread);
+		check->memory_ns =
+			fmin(check->memory_ns, pointer_chase_iteration_ticks(spread) * ns_per_tick);
+		check->spread_ns =
+			fmin(check->spread_ns, best_iteration_ticks(spread) * ns_per_tick);
 	}
 	return NULL;
 }
 
-void conflict_judge(struct conflict_check *check)
+void color_conflict_classify(struct color_conflict_check *check)
 {
 	double cost =
 		(check->confined_ns - check->spread_ns) / (check->memory_ns - check->spread_ns);
@@ -81,12 +84,12 @@ void conflict_judge(struct conflict_check *check)
 }
 
 /* A lasting pool may hold all frames of its colors, so its one color is a stride through it. */
-static struct error *map_one_color(struct pool *pool, uint32_t total, struct chain *chain,
+static struct error *map_one_color(struct pool *pool, uint32_t total, struct pointer_chase *chain,
 				   struct buffer *buffer)
 {
 	CLEANUP(pool_close) struct pool *narrow = NULL;
 
-	if (!pool->lasting) {
+	if (!pool->persistent) {
 		struct colors first = colors_first(&pool->colors, 1);
 
 		first.total = total;
@@ -99,22 +102,23 @@ static struct error *map_one_color(struct pool *pool, uint32_t total, struct cha
 }
 
 /* With one of @total colors, which is a multiple of the pool's. */
-static struct error *measure_color(struct pool *pool, uint32_t total, struct conflict_check *check)
+static struct error *measure_color(struct pool *pool, uint32_t total,
+				   struct color_conflict_check *check)
 {
 	CLEANUP(buffer_deinit) struct buffer inside = { 0 }, outside = { 0 };
-	struct chain confined = { .stride_pages = 1 };
+	struct pointer_chase confined = { .stride_pages = 1 };
 	uint64_t share_pages, cache_pages;
 
 	estimate_cache(total, &share_pages, &cache_pages);
 	confined.pages = MIN(OVERFILL * share_pages, cache_pages / 4 * 3);
-	if (pool->lasting) {
+	if (pool->persistent) {
 		confined.stride_pages = colors_count(&pool->colors) ?: 1;
 		confined.pages = MIN(confined.pages, pool->free_pages / confined.stride_pages);
 	}
-	*check = (struct conflict_check){ .bytes = confined.pages * page_bytes(),
-					  .confined_ns = NAN,
-					  .spread_ns = NAN,
-					  .memory_ns = NAN };
+	*check = (struct color_conflict_check){ .bytes = confined.pages * page_bytes(),
+						.confined_ns = NAN,
+						.spread_ns = NAN,
+						.memory_ns = NAN };
 	if (cache_is_emulated())
 		check->doubt = "this machine is emulated, and has no caches";
 	else if (2 * confined.pages < 3 * share_pages || !confined.pages)
@@ -132,17 +136,19 @@ static struct error *measure_color(struct pool *pool, uint32_t total, struct con
 	}
 	TRY(error);
 	TRY(buffer_init(&outside, check->bytes));
-	TRY(time_chains(&confined, &(struct chain){ outside.start, confined.pages, 1 }, check));
-	conflict_judge(check);
+	TRY(time_chains(&confined, &(struct pointer_chase){ outside.start, confined.pages, 1 },
+			check));
+	color_conflict_classify(check);
 	return NULL;
 }
 
 /* Other work can fake a conflict, and cannot hide one. So one must show again, in new buffers. */
-static struct error *confirm_color(struct pool *pool, uint32_t total, struct conflict_check *check)
+static struct error *confirm_color(struct pool *pool, uint32_t total,
+				   struct color_conflict_check *check)
 {
 	TRY(measure_color(pool, total, check));
 	for (int round = 0; round < CONFIRMATIONS && check->conflict > CONFLICT_NONE; round++) {
-		struct conflict_check again;
+		struct color_conflict_check again;
 
 		TRY(measure_color(pool, total, &again));
 		if (again.conflict < check->conflict)
@@ -151,22 +157,22 @@ static struct error *confirm_color(struct pool *pool, uint32_t total, struct con
 	return NULL;
 }
 
-struct error *conflict_measure(struct pool *pool, struct conflict_check *check)
+struct error *color_conflict_measure(struct pool *pool, struct color_conflict_check *check)
 {
 	uint32_t total = pool->colors.total;
 
-	if (!total && !pool->lasting)
+	if (!total && !pool->persistent)
 		return error_new(STATUS_USAGE, "name a pool of colors, such as colors:0-3/16",
 				 "the pool %s has no colors to check", pool->name);
 	TRY(confirm_color(pool, total, check));
 	/* Where neighbors take much of the cache, a part of the color needs a smaller buffer. */
-	while (check->conflict == CONFLICT_UNKNOWN && !pool->lasting &&
+	while (check->conflict == CONFLICT_UNKNOWN && !pool->persistent &&
 	       (total *= 4) <= colors_last_cache().colors)
 		TRY(confirm_color(pool, total, check));
 	return NULL;
 }
 
-char *conflict_describe(const struct conflict_check *check, const struct pool *pool)
+char *color_conflict_describe(const struct color_conflict_check *check, const struct pool *pool)
 {
 	switch (check->conflict) {
 	case CONFLICT_FULL:

@@ -6,17 +6,17 @@
 
 #include "pool/pool.h"
 
-enum conflict {
+enum color_conflict {
 	CONFLICT_UNKNOWN,
 	CONFLICT_NONE,
 	CONFLICT_PARTIAL, /* in an inner cache, or for some of the pages */
 	CONFLICT_FULL,
 };
 
-extern const char *const conflict_names[];
+extern const char *const color_conflict_names[];
 
-struct conflict_check {
-	enum conflict conflict;
+struct color_conflict_check {
+	enum color_conflict conflict;
 	const char *doubt; /* why it is unknown */
 	uint64_t bytes;
 	/* For each load, or NAN: in the pool, in ordinary memory, and after a flush. */
@@ -24,8 +24,8 @@ struct conflict_check {
 };
 
 /* The calling thread must stay on one core. */
-FALLIBLE conflict_measure(struct pool *pool, struct conflict_check *check);
+FALLIBLE color_conflict_measure(struct pool *pool, struct color_conflict_check *check);
 /* Sets the verdict from the times. */
-void conflict_judge(struct conflict_check *check);
+void color_conflict_classify(struct color_conflict_check *check);
 /* The verdict as a sentence without its full stop, for the caller to free. */
-char *conflict_describe(const struct conflict_check *check, const struct pool *pool);
+char *color_conflict_describe(const struct color_conflict_check *check, const struct pool *pool);

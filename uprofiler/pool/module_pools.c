@@ -10,9 +10,9 @@
 #define NAME_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"
 #define SEE_LIST "\"bbprof pools\" lists the pools"
 
-_Static_assert(COLORS_MOST == KPROFILER_MAX_COLORS, "both hold the same colors");
+_Static_assert(COLORS_MAX == KPROFILER_MAX_COLORS, "both hold the same colors");
 
-struct error *registry_unknown(const char *name)
+struct error *module_pools_unknown(const char *name)
 {
 	return error_new(STATUS_USAGE,
 			 "a pool is default, colors:LIST[/TOTAL], node:N, or one that \"bbprof "
@@ -20,7 +20,7 @@ struct error *registry_unknown(const char *name)
 			 "unknown pool \"%s\"", name);
 }
 
-struct error *registry_check_name(const char *name)
+struct error *module_pools_check_name(const char *name)
 {
 	if (*name && *name != '-' && !name[strspn(name, NAME_LETTERS)] &&
 	    strlen(name) < KPROFILER_POOL_NAME_BYTES && strcmp(name, "default") != 0)
@@ -35,7 +35,7 @@ static struct error *explain(const char *name, int number)
 	TRY(signals_check());
 	switch (number) {
 	case ENOENT:
-		return registry_unknown(name);
+		return module_pools_unknown(name);
 	case EEXIST:
 		return error_new(STATUS_USAGE, "remove it first, or choose another name",
 				 "there is a pool \"%s\" already", name);
@@ -60,12 +60,12 @@ static struct error *name_pool(struct kprofiler_pool *pool, const char *name)
 {
 	*pool = (struct kprofiler_pool){ .version = KPROFILER_VERSION };
 	if (!*name || strlen(name) >= sizeof(pool->name))
-		return registry_unknown(name);
+		return module_pools_unknown(name);
 	memcpy(pool->name, name, strlen(name));
 	return NULL;
 }
 
-struct error *registry_read(int fd, registry_list *pools)
+struct error *module_pools_read(int fd, module_pool_list *pools)
 {
 	for (uint32_t index = 0;; index++) {
 		struct kprofiler_pool pool = { .version = KPROFILER_VERSION, .index = index };
@@ -76,14 +76,14 @@ struct error *registry_read(int fd, registry_list *pools)
 	}
 }
 
-struct error *registry_bind(int fd, const char *name, struct kprofiler_pool *pool)
+struct error *module_pools_bind(int fd, const char *name, struct kprofiler_pool *pool)
 {
 	TRY(name_pool(pool, name));
 	return ioctl(fd, KPROFILER_IOC_POOL_BIND, pool) ? explain(name, errno) : NULL;
 }
 
-struct error *registry_create(int fd, const char *name, const struct colors *colors, uint64_t pages,
-			      struct kprofiler_pool *pool)
+struct error *module_pools_create(int fd, const char *name, const struct colors *colors,
+				  uint64_t pages, struct kprofiler_pool *pool)
 {
 	AUTO_FREE char *list = colors_format(colors);
 
@@ -100,7 +100,7 @@ struct error *registry_create(int fd, const char *name, const struct colors *col
 	return ioctl(fd, KPROFILER_IOC_POOL_CREATE, pool) ? explain(name ?: list, errno) : NULL;
 }
 
-struct error *registry_remove(int fd, const char *name)
+struct error *module_pools_remove(int fd, const char *name)
 {
 	struct kprofiler_pool pool;
 
@@ -114,7 +114,7 @@ struct error *registry_remove(int fd, const char *name)
 	return explain(name, errno);
 }
 
-struct error *registry_check_obstacle(const struct kprofiler_pool *pool, const char *name)
+struct error *module_pools_check_obstacle(const struct kprofiler_pool *pool, const char *name)
 {
 	switch (pool->obstacle) {
 	case KPROFILER_OBSTACLE_NONE:
@@ -141,7 +141,7 @@ struct error *registry_check_obstacle(const struct kprofiler_pool *pool, const c
 	}
 }
 
-struct colors registry_colors(const struct kprofiler_pool *pool)
+struct colors module_pools_colors(const struct kprofiler_pool *pool)
 {
 	struct colors colors = { .total = pool->total_colors };
 

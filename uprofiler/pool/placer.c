@@ -1,18 +1,18 @@
 #include "pool/placer.h"
 
-const char *placer_reason(enum fate fate)
+const char *placer_reason(enum move_status status)
 {
 	static const char *const reasons[] = {
-		[FATE_PLACED] = "it was moved",
-		[FATE_STUCK] = "the kernel kept it in its frame",
-		[FATE_NO_ROOM] = "the pool was full",
-		[FATE_SHARED] = "other processes may map it",
-		[FATE_ABSENT] = "it was not mapped",
-		[FATE_UNDONE] = "it left the pool during the call",
-		[FATE_UNSAFE] = "the program has direct I/O or a sandbox, which needs the module",
+		[MOVE_PLACED] = "it was moved",
+		[MOVE_FAILED] = "the kernel kept it in its frame",
+		[MOVE_POOL_FULL] = "the pool was full",
+		[MOVE_SHARED] = "other processes may map it",
+		[MOVE_ABSENT] = "it was not mapped",
+		[MOVE_UNDONE] = "it left the pool during the call",
+		[MOVE_UNSAFE] = "the program has direct I/O or a sandbox, which needs the module",
 	};
 
-	return reasons[fate];
+	return reasons[status];
 }
 
 void placer_begin(struct placer *placer, const struct footprint *footprint, const uint32_t *chosen,
@@ -27,7 +27,7 @@ void placer_begin(struct placer *placer, const struct footprint *footprint, cons
 	for (size_t i = 0; i < placer->count; i++) {
 		placer->pages[i].pool = rest;
 		placer->pages[i].address = 0;
-		placer->pages[i].fate = FATE_ABSENT;
+		placer->pages[i].status = MOVE_ABSENT;
 	}
 	for (size_t i = 0; i < count; i++) {
 		if (chosen[i] < placer->count)
@@ -54,7 +54,7 @@ static move_list list_pages(const struct placer *placer, const struct trial *tri
 
 		if (state->pool == pool && trial->addresses[page.index] == page.address &&
 		    (state->address == page.address) == dealt_with)
-			vec_push(&moves, page.address, NULL, page.index, state->fate);
+			vec_push(&moves, page.address, NULL, page.index, state->status);
 	}
 	return moves;
 }
@@ -69,7 +69,7 @@ static struct error *sift(struct placer *placer, struct run *run, move_list *mov
 		char byte;
 		struct error *error = tracee_read(&run->tracee, move->address, &byte, 1);
 
-		move->fate = error ? FATE_ABSENT : FATE_STUCK;
+		move->status = error ? MOVE_ABSENT : MOVE_FAILED;
 		error_free(error);
 	}
 	TRY(maps_read(maps, run->tid, MAPS_BRIEF));
@@ -78,10 +78,10 @@ static struct error *sift(struct placer *placer, struct run *run, move_list *mov
 
 		move->vma = maps_find(maps, move->address);
 		state->address = move->address;
-		state->fate = !move->vma	? FATE_ABSENT :
-			      move->vma->shared ? FATE_SHARED :
-						  move->fate;
-		if (state->fate == FATE_STUCK)
+		state->status = !move->vma	  ? MOVE_ABSENT :
+				move->vma->shared ? MOVE_SHARED :
+						    move->status;
+		if (state->status == MOVE_FAILED)
 			moves->at[kept++] = *move;
 	}
 	moves->count = kept;
@@ -101,7 +101,7 @@ static struct error *fill_pool(struct placer *placer, struct trial *trial, struc
 	if (moves.count)
 		TRY(pool->ops->place(pool, &trial->run, at_entry, &moves));
 	vec_each(move, &moves)
-		placer->pages[move->page].fate = move->fate;
+		placer->pages[move->page].status = move->status;
 	return NULL;
 }
 
@@ -120,7 +120,7 @@ struct error *placer_arrange(struct placer *placer, struct trial *trial, bool at
 bool placer_is_waiting(const struct placer *placer)
 {
 	for (size_t i = 0; i < placer->count; i++) {
-		if (placer->pages[i].pool && placer->pages[i].fate == FATE_ABSENT)
+		if (placer->pages[i].pool && placer->pages[i].status == MOVE_ABSENT)
 			return true;
 	}
 	return false;
@@ -136,8 +136,8 @@ struct error *placer_verify(struct placer *placer, const struct trial *trial)
 			continue;
 		TRY(pool->ops->verify(pool, trial->run.tid, &moves));
 		vec_each(move, &moves) {
-			if (placer->pages[move->page].fate == FATE_PLACED)
-				placer->pages[move->page].fate = move->fate;
+			if (placer->pages[move->page].status == MOVE_PLACED)
+				placer->pages[move->page].status = move->status;
 		}
 	}
 	return NULL;
@@ -151,10 +151,10 @@ void placer_end(struct placer *placer)
 		if (!page->pool || page->pool->takes_any_frame)
 			continue;
 		page->tries++;
-		if (page->fate == FATE_PLACED)
+		if (page->status == MOVE_PLACED)
 			continue;
 		page->failures++;
-		page->last_failure = page->fate;
+		page->last_failure = page->status;
 		placer->missed++;
 		placer->by_chance |= page->failures < page->tries;
 	}

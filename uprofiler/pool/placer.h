@@ -8,11 +8,11 @@ struct placement {
 	/* In the current process. */
 	struct pool *pool; /* NULL for a page that stays */
 	remote_addr address; /* where it was dealt with, or 0 */
-	enum fate fate;
+	enum move_status status;
 
 	/* In all so far. */
 	uint64_t tries, failures;
-	enum fate last_failure;
+	enum move_status last_failure;
 };
 
 /* All zeroes until placer_begin(). */
@@ -41,4 +41,4 @@ void placer_end(struct placer *placer);
 void placer_deinit(struct placer *placer);
 
 /* Why a page was not moved. */
-const char *placer_reason(enum fate fate);
+const char *placer_reason(enum move_status status);

@@ -19,24 +19,25 @@ void *pool_new(size_t bytes, const struct pool_ops *ops, char *name)
 	return pool;
 }
 
-struct error *pool_too_small(const struct pool *pool, uint64_t room, uint64_t pages)
+struct error *pool_too_small(const struct pool *pool, uint64_t capacity, uint64_t pages)
 {
 	return error_new(STATUS_USAGE,
 			 "move fewer pages, or use a larger pool; \"bbprof pools\" shows their use",
 			 "the pool %s is too full: it has room for %s, and %llu are needed",
-			 pool->name, text_count(room, "page").text, (unsigned long long)pages);
+			 pool->name, text_count(capacity, "page").text, (unsigned long long)pages);
 }
 
-uint64_t pool_room_bytes(const struct pool *pool)
+uint64_t pool_capacity_bytes(const struct pool *pool)
 {
-	uint64_t room = memory_amount(pool->node).available_bytes / 4 * 3;
+	uint64_t capacity = memory_amount(pool->node).available_bytes / 4 * 3;
 
-	if (pool->lasting)
+	if (pool->persistent)
 		return pool->free_pages * page_bytes();
-	return pool->colors.total ? room / pool->colors.total * colors_count(&pool->colors) : room;
+	return pool->colors.total ? capacity / pool->colors.total * colors_count(&pool->colors) :
+				    capacity;
 }
 
-struct error *pool_list_all(inventory *pools, warning_list *warnings)
+struct error *pool_list_all(pool_record_list *pools, warning_list *warnings)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(types); i++) {
 		if (types[i].type->list)
@@ -66,8 +67,8 @@ void pool_close(struct pool **pool)
 	*pool = NULL;
 }
 
-void pool_tidy(struct pool *pool, uint64_t pages)
+void pool_reset_allocator(struct pool *pool, uint64_t pages)
 {
-	if (pool && pool->ops->tidy)
-		pool->ops->tidy(pool, pages);
+	if (pool && pool->ops->reset_allocator)
+		pool->ops->reset_allocator(pool, pages);
 }

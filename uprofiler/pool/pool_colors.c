@@ -18,12 +18,12 @@
 
 struct colors_pool {
 	struct pool base;
-	struct donors donors;
+	struct frame_reserve reserve;
 };
 
-static struct donors *donors_of(struct pool *pool)
+static struct frame_reserve *reserve_of(struct pool *pool)
 {
-	return &((struct colors_pool *)pool)->donors;
+	return &((struct colors_pool *)pool)->reserve;
 }
 
 static bool is_in_pool(const struct pool *pool, uint64_t entry)
@@ -33,9 +33,9 @@ static bool is_in_pool(const struct pool *pool, uint64_t entry)
 
 static struct error *colors_reserve(struct pool *pool, uint64_t pages)
 {
-	uint64_t room = donors_room(donors_of(pool));
+	uint64_t capacity = frame_reserve_capacity(reserve_of(pool));
 
-	return pages > room ? pool_too_small(pool, room, pages) : NULL;
+	return pages > capacity ? pool_too_small(pool, capacity, pages) : NULL;
 }
 
 /* One process's pages on their way into the pool. */
@@ -108,10 +108,12 @@ static struct error *move_batch(struct transfer *transfer, struct move *moves, s
 	}
 	for (size_t i = 0; i < count; i++) {
 		if (!dropped && pagemap_is_private(entries[i])) {
-			moves[i].fate = transfer->is_unsafe ? FATE_UNSAFE : FATE_STUCK;
+			moves[i].status = transfer->is_unsafe ? MOVE_UNSAFE : MOVE_FAILED;
 			continue;
 		}
-		moves[i].fate = donors_give(donors_of(transfer->pool)) ? FATE_STUCK : FATE_NO_ROOM;
+		moves[i].status = frame_reserve_free_one(reserve_of(transfer->pool)) ?
+					  MOVE_FAILED :
+					  MOVE_POOL_FULL;
 
 		struct error *error =
 			tracee_write(tracee, moves[i].address,
@@ -124,7 +126,7 @@ static struct error *move_batch(struct transfer *transfer, struct move *moves, s
 	TRY(pagemap_read(transfer->pagemap, range.start, entries, count));
 	for (size_t i = 0; i < count; i++) {
 		if (is_in_pool(transfer->pool, entries[i]))
-			moves[i].fate = FATE_PLACED;
+			moves[i].status = MOVE_PLACED;
 	}
 	return NULL;
 }
@@ -135,7 +137,7 @@ static size_t batch_length(const move_list *moves, size_t first)
 	const struct move *at = &moves->at[first];
 	size_t count = 0;
 
-	while (count < MIN(BATCH_PAGES, moves->count - first) && at[count].fate != FATE_PLACED &&
+	while (count < MIN(BATCH_PAGES, moves->count - first) && at[count].status != MOVE_PLACED &&
 	       at[count].vma == at->vma && at[count].address == at->address + count * page_bytes())
 		count++;
 	return count;
@@ -146,8 +148,8 @@ static struct error *move_the_rest(struct transfer *transfer, move_list *moves)
 	size_t left = 0;
 
 	vec_each(move, moves)
-		left += move->fate != FATE_PLACED;
-	TRY(donors_gather(donors_of(transfer->pool), left));
+		left += move->status != MOVE_PLACED;
+	TRY(frame_reserve_fill(reserve_of(transfer->pool), left));
 	for (size_t first = 0, count; first < moves->count; first += count ?: 1) {
 		count = batch_length(moves, first);
 		if (count)
@@ -169,7 +171,7 @@ static struct error *colors_place(struct pool *pool, struct run *run, bool at_en
 	for (int tries = 0; !error && tries < (transfer.may_drop ? TRIES : 1); tries++)
 		error = move_the_rest(&transfer, moves);
 
-	struct error *later = remote_usual_scratch(&run->tracee, run->tid, &transfer.spare);
+	struct error *later = remote_default_scratch(&run->tracee, run->tid, &transfer.spare);
 
 	if (!error)
 		return later;
@@ -188,24 +190,24 @@ static struct error *colors_verify(struct pool *pool, pid_t tid, move_list *move
 		TRY(pagemap_read(pagemap, move->address, &entry, 1));
 		if (!(entry & PAGEMAP_PRESENT) ||
 		    !colors_have(&pool->colors, entry & PAGEMAP_FRAME))
-			move->fate = FATE_UNDONE;
+			move->status = MOVE_UNDONE;
 	}
 	return NULL;
 }
 
 static struct error *color_own_page(struct pool *pool, char *page, bool *colored)
 {
-	struct donors *donors = donors_of(pool);
+	struct frame_reserve *reserve = reserve_of(pool);
 	uint64_t entry = 0;
 
 	for (int tries = 0; tries < TRIES && !is_in_pool(pool, entry); tries++) {
 		if (tries) {
 			madvise(page, page_bytes(), MADV_DONTNEED);
-			TRY(donors_gather(donors, 1));
+			TRY(frame_reserve_fill(reserve, 1));
 		}
-		donors_give(donors);
+		frame_reserve_free_one(reserve);
 		*(volatile char *)page = 1;
-		TRY(pagemap_read(donors->pagemap, (uintptr_t)page, &entry, 1));
+		TRY(pagemap_read(reserve->pagemap, (uintptr_t)page, &entry, 1));
 	}
 	*colored = is_in_pool(pool, entry);
 	return NULL;
@@ -217,20 +219,20 @@ static struct error *colors_map(struct pool *pool, uint64_t bytes, struct buffer
 
 	TRY(colors_reserve(pool, pages));
 	TRY(buffer_init(buffer, bytes));
-	TRY(donors_gather(donors_of(pool), pages));
+	TRY(frame_reserve_fill(reserve_of(pool), pages));
 	for (bool colored = true; colored && done < pages; done += colored)
 		TRY(color_own_page(pool, buffer->start + done * page_bytes(), &colored));
 	return done < pages ? pool_too_small(pool, done, pages) : NULL;
 }
 
-static void colors_tidy(struct pool *pool, uint64_t pages)
+static void colors_reset_allocator(struct pool *pool, uint64_t pages)
 {
-	donors_rinse(donors_of(pool), pages);
+	frame_reserve_drain_pcp(reserve_of(pool), pages);
 }
 
 static void colors_close(struct pool *pool)
 {
-	donors_deinit(donors_of(pool));
+	frame_reserve_deinit(reserve_of(pool));
 }
 
 static const struct pool_ops colors_ops = {
@@ -238,7 +240,7 @@ static const struct pool_ops colors_ops = {
 	.place = colors_place,
 	.verify = colors_verify,
 	.map = colors_map,
-	.tidy = colors_tidy,
+	.reset_allocator = colors_reset_allocator,
 	.close = colors_close,
 	.open_module = pool_module_bind,
 	.pinning_hint = "the kprofiler module pins them, on a kernel that lets it move pages",
@@ -254,7 +256,7 @@ struct error *pool_open_colors(const struct colors *colors, struct pool **pool)
 	pool_close(pool);
 	*pool = pool_new(sizeof(struct colors_pool), &colors_ops, colors_format(colors));
 	(*pool)->colors = *colors;
-	return donors_init(donors_of(*pool), colors);
+	return frame_reserve_init(reserve_of(*pool), colors);
 }
 
 static struct error *colors_open(UNUSED const char *name, const char *list, struct pool **pool)

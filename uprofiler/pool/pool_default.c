@@ -10,16 +10,16 @@ static struct error *default_place(UNUSED struct pool *pool, UNUSED struct run *
 				   UNUSED bool at_entry, move_list *moves)
 {
 	vec_each(move, moves)
-		move->fate = FATE_PLACED;
+		move->status = MOVE_PLACED;
 	return NULL;
 }
 
 static struct error *default_map(struct pool *pool, uint64_t bytes, struct buffer *buffer)
 {
-	uint64_t room = pool_room_bytes(pool);
+	uint64_t capacity = pool_capacity_bytes(pool);
 
-	if (bytes > room)
-		return pool_too_small(pool, room / page_bytes(), bytes / page_bytes());
+	if (bytes > capacity)
+		return pool_too_small(pool, capacity / page_bytes(), bytes / page_bytes());
 	TRY((pool->maps_huge ? buffer_init_huge : buffer_init)(buffer, bytes));
 	buffer_touch(buffer);
 	return NULL;
@@ -38,9 +38,9 @@ static struct error *default_open(const char *name, UNUSED const char *argument,
 	return NULL;
 }
 
-static struct error *default_list(inventory *pools, UNUSED warning_list *warnings)
+static struct error *default_list(pool_record_list *pools, UNUSED warning_list *warnings)
 {
-	inventory_add_memory(pools, "default", "memory", memory_amount(MEMORY_ALL_NODES));
+	pool_records_add_memory(pools, "default", "memory", memory_amount(MEMORY_ALL_NODES));
 	return NULL;
 }
 

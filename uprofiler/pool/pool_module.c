@@ -15,7 +15,7 @@ struct module_pool {
 	struct pool base;
 	int fd;
 	struct kprofiler_pool info;
-	struct donors rinser;
+	struct frame_reserve drain_reserve;
 };
 
 /* A file of the module that is bound to the pool, or to a new one with room for @pages. */
@@ -24,9 +24,9 @@ static struct error *open_bound(const struct pool *pool, uint64_t pages, int *fd
 {
 	cleanup_close(fd);
 	TRY(module_open(fd));
-	if (!pool->lasting)
-		return registry_create(*fd, NULL, &pool->colors, pages, info);
-	TRY(registry_bind(*fd, pool->name, info));
+	if (!pool->persistent)
+		return module_pools_create(*fd, NULL, &pool->colors, pages, info);
+	TRY(module_pools_bind(*fd, pool->name, info));
 	return info->free_pages < pages ? pool_too_small(pool, info->free_pages, pages) : NULL;
 }
 
@@ -34,18 +34,18 @@ static struct error *module_reserve(struct pool *pool, uint64_t pages)
 {
 	struct module_pool *own = (struct module_pool *)pool;
 
-	TRY(registry_check_obstacle(&own->info, pool->name));
+	TRY(module_pools_check_obstacle(&own->info, pool->name));
 	/* A page that the call unmaps keeps its frame, and needs another when it comes again. */
-	return open_bound(pool, pool->lasting ? pages : pages + pages / 2 + 64, &own->fd,
+	return open_bound(pool, pool->persistent ? pages : pages + pages / 2 + 64, &own->fd,
 			  &own->info);
 }
 
 static struct error *module_place(struct pool *pool, struct run *run, bool at_entry,
 				  move_list *moves)
 {
-	static const enum fate fates[] = { [KPROFILER_NOT_MOVED] = FATE_STUCK,
-					   [KPROFILER_MOVED] = FATE_PLACED,
-					   [KPROFILER_NO_ROOM] = FATE_NO_ROOM };
+	static const enum move_status statuses[] = { [KPROFILER_NOT_MOVED] = MOVE_FAILED,
+						     [KPROFILER_MOVED] = MOVE_PLACED,
+						     [KPROFILER_NO_ROOM] = MOVE_POOL_FULL };
 	AUTO_FREE uint8_t *outcomes = xcalloc(moves->count, sizeof(*outcomes));
 	range_list ranges AUTO_VEC = { 0 };
 
@@ -67,8 +67,8 @@ static struct error *module_place(struct pool *pool, struct run *run, bool at_en
 		next += range->bytes / page_bytes();
 	}
 	for (size_t i = 0; i < moves->count; i++)
-		moves->at[i].fate =
-			outcomes[i] < ARRAY_SIZE(fates) ? fates[outcomes[i]] : FATE_STUCK;
+		moves->at[i].status =
+			outcomes[i] < ARRAY_SIZE(statuses) ? statuses[outcomes[i]] : MOVE_FAILED;
 	return NULL;
 }
 
@@ -96,7 +96,7 @@ static struct error *module_map(struct pool *pool, uint64_t bytes, struct buffer
 	return NULL;
 }
 
-static void module_tidy(struct pool *pool, uint64_t pages)
+static void module_reset_allocator(struct pool *pool, uint64_t pages)
 {
 	struct module_pool *own = (struct module_pool *)pool;
 
@@ -106,22 +106,22 @@ static void module_tidy(struct pool *pool, uint64_t pages)
 	/* It frees the frames of other colors that it came across, and those are reused first. */
 	if (!pool->colors.total || pool->exclusive)
 		return;
-	if (!own->rinser.queues)
-		error_free(donors_init(&own->rinser, &pool->colors));
-	donors_rinse(&own->rinser, pages);
+	if (!own->drain_reserve.queues)
+		error_free(frame_reserve_init(&own->drain_reserve, &pool->colors));
+	frame_reserve_drain_pcp(&own->drain_reserve, pages);
 }
 
 static void module_close(struct pool *pool)
 {
 	cleanup_close(&((struct module_pool *)pool)->fd);
-	donors_deinit(&((struct module_pool *)pool)->rinser);
+	frame_reserve_deinit(&((struct module_pool *)pool)->drain_reserve);
 }
 
 static const struct pool_ops module_ops = {
 	.reserve = module_reserve,
 	.place = module_place,
 	.map = module_map,
-	.tidy = module_tidy,
+	.reset_allocator = module_reset_allocator,
 	.open_module = pool_module_bind,
 	.close = module_close,
 };
@@ -141,12 +141,12 @@ static struct error *open_persistent(const char *name, UNUSED const char *argume
 {
 	struct module_pool *own = new_pool(xstrdup(name), pool);
 
-	own->base.lasting = true;
+	own->base.persistent = true;
 	if (!text_starts_with(name, "dt:") && !module_is_loaded())
-		return registry_unknown(name);
+		return module_pools_unknown(name);
 	TRY(open_bound(*pool, 0, &own->fd, &own->info));
 	own->base.is_own_memory = !own->info.total_colors;
-	own->base.colors = registry_colors(&own->info);
+	own->base.colors = module_pools_colors(&own->info);
 	own->base.exclusive = own->info.flags & KPROFILER_POOL_EXCLUSIVE;
 	own->base.free_pages = own->info.free_pages;
 	return NULL;
@@ -158,19 +158,19 @@ struct error *pool_module_open_colors(const struct colors *colors, struct pool *
 
 	own->base.colors = *colors;
 	TRY(open_bound(*pool, 1, &own->fd, &own->info));
-	return registry_check_obstacle(&own->info, own->base.name);
+	return module_pools_check_obstacle(&own->info, own->base.name);
 }
 
-static void add_registered(inventory *pools, const struct kprofiler_pool *info,
+static void add_registered(pool_record_list *pools, const struct kprofiler_pool *info,
 			   warning_list *warnings)
 {
 	static const char *const kinds[] = { [KPROFILER_POOL_COLORS] = "colors",
 					     [KPROFILER_POOL_MANAGED] = "region",
 					     [KPROFILER_POOL_RESERVED] = "reserved",
 					     [KPROFILER_POOL_UNMANAGED] = "unmanaged" };
-	struct colors colors = registry_colors(info);
+	struct colors colors = module_pools_colors(info);
 	AUTO_FREE char *list = colors.total ? colors_format(&colors) : NULL;
-	struct error *obstacle = registry_check_obstacle(info, info->name);
+	struct error *obstacle = module_pools_check_obstacle(info, info->name);
 	bool exclusive = info->flags & KPROFILER_POOL_EXCLUSIVE;
 
 	vec_push(pools, text_utf8(info->name),
@@ -188,9 +188,9 @@ static void add_registered(inventory *pools, const struct kprofiler_pool *info,
 	error_free(obstacle);
 }
 
-static struct error *list_persistent(inventory *pools, warning_list *warnings)
+static struct error *list_persistent(pool_record_list *pools, warning_list *warnings)
 {
-	registry_list registered AUTO_VEC = { 0 };
+	module_pool_list registered AUTO_VEC = { 0 };
 	AUTO_CLOSE int fd = -1;
 	struct error *error = module_is_loaded() ? module_open(&fd) : NULL;
 
@@ -198,7 +198,7 @@ static struct error *list_persistent(inventory *pools, warning_list *warnings)
 		warning_add(warnings, "no_module", error->hint,
 			    "the module's pools are not listed: %s", error->message);
 	else if (fd >= 0)
-		TRY(registry_read(fd, &registered));
+		TRY(module_pools_read(fd, &registered));
 	error_free(error);
 	vec_each(info, &registered)
 		add_registered(pools, info, warnings);
@@ -207,14 +207,14 @@ static struct error *list_persistent(inventory *pools, warning_list *warnings)
 
 const struct pool_type module_pool_type = { open_persistent, list_persistent };
 
-struct error *pool_module_create(inventory *pools, const char *name, const char *colors,
+struct error *pool_module_create(pool_record_list *pools, const char *name, const char *colors,
 				 uint64_t bytes, warning_list *warnings)
 {
 	struct kprofiler_pool info;
 	AUTO_CLOSE int fd = -1;
 	struct colors parsed;
 
-	TRY(registry_check_name(name));
+	TRY(module_pools_check_name(name));
 	if (!text_starts_with(colors, "colors:"))
 		return error_new(
 			STATUS_USAGE,
@@ -222,7 +222,7 @@ struct error *pool_module_create(inventory *pools, const char *name, const char 
 			"a pool cannot be made of \"%s\"", colors);
 	TRY(colors_parse(colors + strlen("colors:"), &parsed));
 	TRY(module_open(&fd));
-	TRY(registry_create(fd, name, &parsed, page_ceil(bytes) / page_bytes(), &info));
+	TRY(module_pools_create(fd, name, &parsed, page_ceil(bytes) / page_bytes(), &info));
 	add_registered(pools, &info, warnings);
 	return NULL;
 }
@@ -236,5 +236,5 @@ struct error *pool_module_remove(const char *name)
 		return error_new(STATUS_USAGE, "\"bbprof pools\" lists the pools",
 				 "\"%s\" is no pool that \"bbprof pools create\" made", name);
 	TRY(module_open(&fd));
-	return registry_remove(fd, name);
+	return module_pools_remove(fd, name);
 }

@@ -7,14 +7,14 @@
 #include "util/parse.h"
 
 /* No kernel configuration allows more nodes. */
-#define POOL_MOST_NODES 1024
+#define POOL_MAX_NODES 1024
 #define TRIES 3
 
 static struct error *node_reserve(struct pool *pool, uint64_t pages)
 {
-	uint64_t room = memory_amount(pool->node).available_bytes / page_bytes();
+	uint64_t capacity = memory_amount(pool->node).available_bytes / page_bytes();
 
-	return pages > room ? pool_too_small(pool, room, pages) : NULL;
+	return pages > capacity ? pool_too_small(pool, capacity, pages) : NULL;
 }
 
 static struct error *refused(const struct pool *pool)
@@ -27,7 +27,7 @@ static struct error *refused(const struct pool *pool)
 
 /* Tells where each page is, and first moves them if there are @nodes. */
 static struct error *locate(struct pool *pool, pid_t tid, move_list *moves, const int *nodes,
-			    enum fate elsewhere)
+			    enum move_status elsewhere)
 {
 	AUTO_FREE remote_addr *addresses = xcalloc(moves->count, sizeof(*addresses));
 	AUTO_FREE int *places = xcalloc(moves->count, sizeof(*places));
@@ -38,20 +38,20 @@ static struct error *locate(struct pool *pool, pid_t tid, move_list *moves, cons
 			     MPOL_MF_MOVE) < 0) {
 		if (errno != ENOMEM)
 			return refused(pool);
-		elsewhere = FATE_NO_ROOM;
+		elsewhere = MOVE_POOL_FULL;
 	}
 	/* A move that fails in part leaves the places unset. */
 	if (syscall(SYS_move_pages, tid, moves->count, addresses, NULL, places, 0) < 0)
 		return refused(pool);
 	for (size_t i = 0; i < moves->count; i++)
-		moves->at[i].fate = places[i] == pool->node ? FATE_PLACED : elsewhere;
+		moves->at[i].status = places[i] == pool->node ? MOVE_PLACED : elsewhere;
 	return NULL;
 }
 
 static bool all_placed(const move_list *moves)
 {
 	vec_each(move, moves) {
-		if (move->fate != FATE_PLACED)
+		if (move->status != MOVE_PLACED)
 			return false;
 	}
 	return true;
@@ -78,24 +78,24 @@ static struct error *node_place(struct pool *pool, struct run *run, bool at_entr
 		nodes[i] = pool->node;
 	}
 	for (int tries = 0; tries < TRIES && !all_placed(moves); tries++)
-		TRY(locate(pool, run->tid, moves, nodes, FATE_STUCK));
+		TRY(locate(pool, run->tid, moves, nodes, MOVE_FAILED));
 	return NULL;
 }
 
 static struct error *node_verify(struct pool *pool, pid_t tid, move_list *moves)
 {
-	return locate(pool, tid, moves, NULL, FATE_UNDONE);
+	return locate(pool, tid, moves, NULL, MOVE_UNDONE);
 }
 
 static struct error *node_map(struct pool *pool, uint64_t bytes, struct buffer *buffer)
 {
-	uint64_t mask[POOL_MOST_NODES / 64] = { 0 };
+	uint64_t mask[POOL_MAX_NODES / 64] = { 0 };
 
 	mask[pool->node / 64] = 1ULL << pool->node % 64;
 	TRY(node_reserve(pool, page_ceil(bytes) / page_bytes()));
 	TRY((pool->maps_huge ? buffer_init_huge : buffer_init)(buffer, bytes));
 	/* The kernel reads one bit fewer than it is told. */
-	if (syscall(SYS_mbind, buffer->start, buffer->bytes, MPOL_BIND, mask, POOL_MOST_NODES + 1,
+	if (syscall(SYS_mbind, buffer->start, buffer->bytes, MPOL_BIND, mask, POOL_MAX_NODES + 1,
 		    0))
 		return refused(pool);
 	buffer_touch(buffer);
@@ -112,11 +112,11 @@ static const struct pool_ops node_ops = {
 
 struct error *pool_node_confine(const struct pool *pool)
 {
-	uint64_t mask[POOL_MOST_NODES / 64] = { 0 };
+	uint64_t mask[POOL_MAX_NODES / 64] = { 0 };
 
 	mask[pool->node / 64] = 1ULL << pool->node % 64;
-	return syscall(SYS_set_mempolicy, MPOL_BIND, mask, POOL_MOST_NODES + 1) ? refused(pool) :
-										  NULL;
+	return syscall(SYS_set_mempolicy, MPOL_BIND, mask, POOL_MAX_NODES + 1) ? refused(pool) :
+										 NULL;
 }
 
 void pool_node_release(void)
@@ -128,7 +128,7 @@ static struct error *node_open(UNUSED const char *name, const char *number, stru
 {
 	uint64_t node;
 
-	if (!parse_integer(number, 0, POOL_MOST_NODES - 1, &node) ||
+	if (!parse_integer(number, 0, POOL_MAX_NODES - 1, &node) ||
 	    !memory_amount((int)node).total_bytes)
 		return error_new(STATUS_USAGE, "\"bbprof pools\" lists the nodes",
 				 "unknown pool \"node:%s\": no such NUMA node has memory", number);
@@ -139,12 +139,12 @@ static struct error *node_open(UNUSED const char *name, const char *number, stru
 	return NULL;
 }
 
-static struct error *node_list(inventory *pools, UNUSED warning_list *warnings)
+static struct error *node_list(pool_record_list *pools, UNUSED warning_list *warnings)
 {
-	for (int node = 0; node < POOL_MOST_NODES; node++) {
+	for (int node = 0; node < POOL_MAX_NODES; node++) {
 		AUTO_FREE char *name = xasprintf("node:%d", node);
 
-		inventory_add_memory(pools, name, "node", memory_amount(node));
+		pool_records_add_memory(pools, name, "node", memory_amount(node));
 	}
 	return NULL;
 }

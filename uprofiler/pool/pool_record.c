@@ -17,15 +17,15 @@ const struct field pool_schema[] = {
 };
 #undef RECORD
 
-void inventory_deinit(inventory *pools)
+void pool_records_deinit(pool_record_list *pools)
 {
 	vec_each(pool, pools)
 		schema_deinit(pool_schema, pool);
 	vec_free(pools);
 }
 
-void inventory_add_memory(inventory *pools, const char *name, const char *kind,
-			  struct memory_amount memory)
+void pool_records_add_memory(pool_record_list *pools, const char *name, const char *kind,
+			     struct memory_amount memory)
 {
 	if (memory.total_bytes)
 		vec_push(pools, xstrdup(name), xstrdup(kind), (int64_t)memory.total_bytes,

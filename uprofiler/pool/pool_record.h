@@ -18,11 +18,11 @@ struct pool_record {
 	bool movable; /* pages can be moved there, and not only mapped */
 };
 
-typedef VEC(struct pool_record) inventory;
+typedef VEC(struct pool_record) pool_record_list;
 
 extern const struct field pool_schema[];
 
 /* Adds a pool that is all of @memory, unless that is empty. */
-void inventory_add_memory(inventory *pools, const char *name, const char *kind,
-			  struct memory_amount memory);
-void inventory_deinit(inventory *pools);
+void pool_records_add_memory(pool_record_list *pools, const char *name, const char *kind,
+			     struct memory_amount memory);
+void pool_records_deinit(pool_record_list *pools);

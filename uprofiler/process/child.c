@@ -15,7 +15,7 @@ struct error *child_init(struct child *child, const struct child_spec *spec)
 				    .filter = spec->filter };
 
 	*child = (struct child){ 0 };
-	TRY(program_init(&child->program, spec->program, spec->args, spec->inheritance));
+	TRY(program_init(&child->program, spec->program, spec->args, spec->startup));
 	if (spec->traced)
 		program_set_variable(&child->program, no_leak_check, true);
 	if (spec->variable)

@@ -16,7 +16,7 @@ enum child_output {
 struct child_spec {
 	const char *program;
 	char *const *args; /* ends with NULL */
-	const struct inheritance *inheritance;
+	const struct startup_env *startup;
 	char *variable; /* NAME=VALUE, or NULL */
 	enum child_output output;
 	const cpu_set_t *cpus; /* or NULL for the caller's */

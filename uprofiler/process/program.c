@@ -9,10 +9,10 @@
 #include "util/file.h"
 
 struct error *program_init(struct program *program, const char *name, char *const *args,
-			   const struct inheritance *inheritance)
+			   const struct startup_env *startup)
 {
-	*program = (struct program){ .path = file_find_program(name),
-				     .signals = &inheritance->signals };
+	*program =
+		(struct program){ .path = file_find_program(name), .signals = &startup->signals };
 	if (!program->path) {
 		struct error *error = error_new(STATUS_USAGE, "check the name, or give its path",
 						"no program \"%s\" in PATH", name);
@@ -25,7 +25,7 @@ struct error *program_init(struct program *program, const char *name, char *cons
 		vec_push(&program->argv, *args);
 	vec_push(&program->argv, NULL);
 
-	for (char **variable = inheritance->environment; *variable; variable++)
+	for (char **variable = startup->environment; *variable; variable++)
 		vec_push(&program->environment, *variable);
 	vec_push(&program->environment, NULL);
 	return NULL;

@@ -5,7 +5,7 @@
 #include "util/vec.h"
 
 /* What bbprof was started with. */
-struct inheritance {
+struct startup_env {
 	struct signal_state signals;
 	char **environment;
 };
@@ -20,7 +20,7 @@ struct program {
 
 /* Looks @name up in PATH. @args ends with NULL. Call program_deinit() even after a failure. */
 FALLIBLE program_init(struct program *program, const char *name, char *const *args,
-		      const struct inheritance *inheritance);
+		      const struct startup_env *startup);
 void program_deinit(struct program *program);
 /* Adds NAME=VALUE to the environment. If NAME is there already, it changes only with @replace. */
 void program_set_variable(struct program *program, char *setting, bool replace);

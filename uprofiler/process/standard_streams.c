@@ -56,7 +56,7 @@ static ssize_t take_input(struct streams *streams, char *chunk, size_t bytes)
 		got = read(STDIN_FILENO, chunk, bytes);
 	} while (got < 0 && errno == EAGAIN);
 
-	streams->input_cut = got <= 0 && signals_have_come();
+	streams->input_cut = got <= 0 && signals_interrupt_is_pending();
 	streams->taken += MAX(got, 0);
 	if (got <= 0)
 		streams->input_ended = true;

@@ -64,15 +64,15 @@ void breakpoint_clear_child(const struct tracee *parent, const struct tracee *ch
 
 struct error *breakpoint_step_at_once(struct tracee *tracee, pid_t tid)
 {
-	struct news news;
+	struct wait_status wait_status;
 
 	do {
 		tracee_resume_task(tracee, tid, PTRACE_SINGLESTEP);
-		TRY(tracee_wait(tracee, &tid, &news));
-	} while (news.kind == NEWS_PAUSED);
-	if (news.kind != NEWS_SIGNAL || news.value != SIGTRAP) {
+		TRY(tracee_wait(tracee, &tid, &wait_status));
+	} while (wait_status.kind == WAIT_STATUS_PAUSED);
+	if (wait_status.kind != WAIT_STATUS_SIGNAL || wait_status.value != SIGTRAP) {
 		tracee_add_task(tracee, tid, false);
-		tracee_task(tracee, tid)->news = news;
+		tracee_task(tracee, tid)->wait_status = wait_status;
 	}
 	return NULL;
 }

@@ -8,7 +8,7 @@
 #include "util/clock.h"
 
 /* Between two looks at whether the first thread has ended, which nothing announces. */
-#define PATIENCE_NS (100 * NS_PER_MS)
+#define TIMEOUT_NS (100 * NS_PER_MS)
 
 /* A thread that is interrupted just as it hits a trap reports the interruption first. */
 static bool has_trap_queued(pid_t tid)
@@ -26,7 +26,7 @@ static bool has_trap_queued(pid_t tid)
 /* Returns whether the thread is no longer traced. Otherwise it has news to come. */
 static bool let_go(struct tracee *tracee, struct task *task)
 {
-	if (task->news.kind != NEWS_NONE)
+	if (task->wait_status.kind != WAIT_STATUS_NONE)
 		return false;
 	if (!task->stopped) {
 		if (!task->restarted.is_partial)
@@ -34,7 +34,7 @@ static bool let_go(struct tracee *tracee, struct task *task)
 		return task->tid == tracee->pid && tracee_leader_is_dead(tracee);
 	}
 	if (!task->restarted.is_partial && !has_trap_queued(task->tid)) {
-		interruption_before_detach(task);
+		syscall_restart_before_detach(task);
 		if (!ptrace(PTRACE_DETACH, task->tid, NULL, (long)task->signal))
 			return true;
 	}
@@ -42,19 +42,20 @@ static bool let_go(struct tracee *tracee, struct task *task)
 	return false;
 }
 
-static struct error *take_news(struct tracee *tracee, uint64_t deadline_ns, struct event *end)
+static struct error *take_wait_status(struct tracee *tracee, uint64_t deadline_ns,
+				      struct event *end)
 {
 	struct event event = { 0 };
-	struct news news;
+	struct wait_status wait_status;
 
-	tracee->deadline_ns = MIN(clock_now_ns() + PATIENCE_NS, deadline_ns);
+	tracee->deadline_ns = MIN(clock_now_ns() + TIMEOUT_NS, deadline_ns);
 
-	struct error *error = tracee_wait(tracee, &event.tid, &news);
+	struct error *error = tracee_wait(tracee, &event.tid, &wait_status);
 
 	/* A thread that job control has stopped is let go as it is, and stays stopped. */
-	if (!error && news.kind != NEWS_JOB_STOP) {
+	if (!error && wait_status.kind != WAIT_STATUS_JOB_STOP) {
 		tracee->deadline_ns = deadline_ns;
-		error = event_interpret(tracee, news, &event);
+		error = event_interpret(tracee, wait_status, &event);
 	}
 	if (event.kind == EVENT_EXITED || event.kind == EVENT_KILLED)
 		*end = event;
@@ -76,6 +77,6 @@ struct error *tracee_detach(struct tracee *tracee, uint64_t deadline_ns, struct 
 		}
 		if (!tracee->tasks.count)
 			return NULL;
-		TRY(take_news(tracee, deadline_ns, end));
+		TRY(take_wait_status(tracee, deadline_ns, end));
 	}
 }

@@ -20,7 +20,7 @@ static struct error *on_syscall_entry(struct tracee *tracee, struct task *task,
 	task->syscall_start_ns = clock_now_ns();
 	event->kind = task->child ? EVENT_NONE : EVENT_SYSCALL_ENTRY;
 	event->syscall = task->syscall;
-	return judge_entry(tracee, task);
+	return sandbox_on_syscall_entry(tracee, task);
 }
 
 static struct error *on_syscall(struct tracee *tracee, struct task *task, struct event *event)
@@ -41,8 +41,8 @@ static struct error *on_syscall(struct tracee *tracee, struct task *task, struct
 	event->syscall.result = info.exit.rval;
 	task->syscall.number = -1;
 	task->in_syscall = false;
-	TRY(judge_exit(tracee, task, &event->syscall));
-	interruption_at_syscall_exit(tracee, task, &event->syscall);
+	TRY(sandbox_on_syscall_exit(tracee, task, &event->syscall));
+	syscall_restart_at_exit(tracee, task, &event->syscall);
 	return NULL;
 }
 
@@ -64,7 +64,7 @@ static struct error *on_signal(struct tracee *tracee, struct task *task, struct 
 			return tracee_set_regs(task->tid, &event->regs);
 		}
 	}
-	interruption_at_signal(tracee, task, event->value);
+	syscall_restart_at_signal(tracee, task, event->value);
 	task->signal = event->value;
 	event->kind = task->child ? EVENT_NONE : EVENT_SIGNAL;
 	event->address = info.si_code > 0 ? (remote_addr)info.si_addr : 0;
@@ -75,11 +75,11 @@ static struct error *on_signal(struct tracee *tracee, struct task *task, struct 
 static struct error *release_child(struct tracee *parent, pid_t pid)
 {
 	CLEANUP(tracee_deinit) struct tracee child;
-	struct news news;
+	struct wait_status wait_status;
 
 	tracee_init(&child, pid, parent->ownership, parent->scheduling);
 	child.deadline_ns = parent->deadline_ns;
-	TRY(tracee_wait(&child, &pid, &news));
+	TRY(tracee_wait(&child, &pid, &wait_status));
 	if (child.reaped)
 		return NULL;
 	TRY(tracee_open_memory(&child));
@@ -179,38 +179,40 @@ struct error *event_give_terminal(const struct tracee *tracee)
 			 "the target wants the terminal, which bbprof cannot give it here");
 }
 
-struct error *event_interpret(struct tracee *tracee, struct news news, struct event *event)
+struct error *event_interpret(struct tracee *tracee, struct wait_status wait_status,
+			      struct event *event)
 {
 	struct task *task = tracee_task(tracee, event->tid);
 
-	event->value = news.value;
-	switch (news.kind) {
-	case NEWS_EXITED:
-	case NEWS_KILLED:
+	event->value = wait_status.value;
+	switch (wait_status.kind) {
+	case WAIT_STATUS_EXITED:
+	case WAIT_STATUS_KILLED:
 		if (event->tid == tracee->pid)
-			event->kind = news.kind == NEWS_EXITED ? EVENT_EXITED : EVENT_KILLED;
+			event->kind = wait_status.kind == WAIT_STATUS_EXITED ? EVENT_EXITED :
+									       EVENT_KILLED;
 		break;
-	case NEWS_SIGNAL:
+	case WAIT_STATUS_SIGNAL:
 		return on_signal(tracee, task, event);
-	case NEWS_SYSCALL:
+	case WAIT_STATUS_SYSCALL:
 		return on_syscall(tracee, task, event);
-	case NEWS_CHILD:
-		return on_child(tracee, task, news.value);
-	case NEWS_EXEC:
+	case WAIT_STATUS_CHILD:
+		return on_child(tracee, task, wait_status.value);
+	case WAIT_STATUS_EXEC:
 		return on_exec(tracee, task, event);
-	case NEWS_VFORK_DONE:
+	case WAIT_STATUS_VFORK_DONE:
 		task->in_vfork = false;
 		break;
-	case NEWS_JOB_STOP:
-		if (!tracee->scheduling->hands_off &&
-		    (news.value == SIGTTIN || news.value == SIGTTOU))
+	case WAIT_STATUS_JOB_STOP:
+		if (!tracee->scheduling->passthrough &&
+		    (wait_status.value == SIGTTIN || wait_status.value == SIGTTOU))
 			TRY(event_give_terminal(tracee));
 		tracee_resume_task(tracee, event->tid, PTRACE_LISTEN);
 		break;
-	case NEWS_PAUSED:
-		interruption_at_signal(tracee, task, 0);
+	case WAIT_STATUS_PAUSED:
+		syscall_restart_at_signal(tracee, task, 0);
 		break;
-	case NEWS_NONE:
+	case WAIT_STATUS_NONE:
 		break;
 	}
 	return NULL;
@@ -219,13 +221,13 @@ struct error *event_interpret(struct tracee *tracee, struct news news, struct ev
 struct error *event_next(struct tracee *tracee, struct event *event)
 {
 	do {
-		struct news news;
+		struct wait_status wait_status;
 
 		event->kind = EVENT_NONE;
 		event->tid = 0;
 		tracee_resume(tracee);
-		TRY(tracee_wait(tracee, &event->tid, &news));
-		TRY(event_interpret(tracee, news, event));
+		TRY(tracee_wait(tracee, &event->tid, &wait_status));
+		TRY(event_interpret(tracee, wait_status, event));
 	} while (event->kind == EVENT_NONE);
 	return NULL;
 }

@@ -23,7 +23,9 @@ struct event {
 
 /* Resumes all threads. The one that @event is about stays stopped until the next call. */
 FALLIBLE event_next(struct tracee *tracee, struct event *event);
-/* Deals with @news of thread event->tid. The kind of @event stays as it is if that was all. */
-FALLIBLE event_interpret(struct tracee *tracee, struct news news, struct event *event);
+/* Deals with @wait_status of thread event->tid. The kind of @event stays as it is if that was all.
+ */
+FALLIBLE event_interpret(struct tracee *tracee, struct wait_status wait_status,
+			 struct event *event);
 /* Continues a target that SIGTTIN or SIGTTOU has stopped. Fails unless it is the real run. */
 FALLIBLE event_give_terminal(const struct tracee *tracee);

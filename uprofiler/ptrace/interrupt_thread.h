@@ -7,7 +7,7 @@
 #include "stats/random.h"
 
 /* All zeroes is none. */
-struct poker {
+struct interrupt_thread {
 	pid_t pid;
 	int cpu; /* or CPU_ANY */
 	uint64_t mean_ns;
@@ -17,10 +17,11 @@ struct poker {
 };
 
 /* The first stop follows when the target has run for about @mean_ns. */
-FALLIBLE poker_init(struct poker *poker, const struct tracee *tracee, double mean_ns);
+FALLIBLE interrupt_thread_init(struct interrupt_thread *interrupt_thread,
+			       const struct tracee *tracee, double mean_ns);
 /* Asks for one more. */
-void poker_again(struct poker *poker);
-void poker_deinit(struct poker *poker);
+void interrupt_thread_rearm(struct interrupt_thread *interrupt_thread);
+void interrupt_thread_deinit(struct interrupt_thread *interrupt_thread);
 
 /* Whether the signal of @event is such a stop, which the target must not get. */
-bool poker_sent(const struct event *event);
+bool interrupt_thread_sent(const struct event *event);

@@ -26,7 +26,7 @@ struct error *launch_traced(const struct program *program, const struct scheduli
 			    const int fds[3], uint64_t deadline_ns, struct tracee *tracee)
 {
 	CLEANUP(spawn_deinit) struct spawn spawn = { 0 };
-	bool is_owned = !scheduling->hands_off;
+	bool is_owned = !scheduling->passthrough;
 	/* Ctrl-C is for bbprof, which then saves its results and ends the target. */
 	struct spawn_spec spec = { { fds[0], fds[1], fds[2] },
 				   .own_group = is_owned,

@@ -58,21 +58,25 @@ static struct error *run_to_trap(struct tracee *tracee, pid_t tid, int request, 
 {
 	for (;;) {
 		unsigned long message;
-		struct news news;
+		struct wait_status wait_status;
 		siginfo_t info;
 
 		tracee_resume_task(tracee, tid, request);
-		TRY(tracee_wait(tracee, &tid, &news));
-		if (news.kind == NEWS_EXITED || news.kind == NEWS_KILLED)
-			return lost_target(news.kind == NEWS_KILLED ? news.value : 0);
-		if (news.kind == NEWS_CHILD && !ptrace(PTRACE_GETEVENTMSG, tid, NULL, &message))
+		TRY(tracee_wait(tracee, &tid, &wait_status));
+		if (wait_status.kind == WAIT_STATUS_EXITED ||
+		    wait_status.kind == WAIT_STATUS_KILLED)
+			return lost_target(
+				wait_status.kind == WAIT_STATUS_KILLED ? wait_status.value : 0);
+		if (wait_status.kind == WAIT_STATUS_CHILD &&
+		    !ptrace(PTRACE_GETEVENTMSG, tid, NULL, &message))
 			*child = (pid_t)message;
-		if (news.kind != NEWS_SIGNAL || ptrace(PTRACE_GETSIGINFO, tid, NULL, &info))
+		if (wait_status.kind != WAIT_STATUS_SIGNAL ||
+		    ptrace(PTRACE_GETSIGINFO, tid, NULL, &info))
 			continue;
-		if (info.si_code <= 0 || news.value == SIGSTOP)
-			sigaddset(delayed, news.value);
+		if (info.si_code <= 0 || wait_status.value == SIGSTOP)
+			sigaddset(delayed, wait_status.value);
 		else
-			return news.value == SIGTRAP ? NULL : lost_target(news.value);
+			return wait_status.value == SIGTRAP ? NULL : lost_target(wait_status.value);
 	}
 }
 
@@ -172,7 +176,7 @@ struct error *remote_clone(struct tracee *tracee, pid_t tid, uint64_t flags, str
 	struct syscall call = { SYS_clone, .args = { flags | CLONE_PARENT | SIGCHLD } };
 	CLEANUP(detour_deinit) struct detour detour = { 0 };
 	struct error *error = inject(tracee, tid, &detour, &call, "fork the target");
-	struct news news;
+	struct wait_status wait_status;
 
 	if (detour.child)
 		tracee_init(child, detour.child, TRACEE_OWNED, tracee->scheduling);
@@ -180,9 +184,9 @@ struct error *remote_clone(struct tracee *tracee, pid_t tid, uint64_t flags, str
 	child->scratch = tracee->scratch;
 	child->injected_bytes = tracee->injected_bytes;
 	child->deadline_ns = tracee->deadline_ns;
-	TRY(tracee_wait(child, &detour.child, &news));
+	TRY(tracee_wait(child, &detour.child, &wait_status));
 	if (child->reaped)
-		return lost_target(news.value);
+		return lost_target(wait_status.value);
 	TRY(tracee_open_memory(child));
 	return detour_end(child, child->pid, &detour);
 }
@@ -251,7 +255,7 @@ struct error *remote_spare_scratch(struct tracee *tracee, pid_t tid, struct spar
 	return NULL;
 }
 
-struct error *remote_usual_scratch(struct tracee *tracee, pid_t tid, struct spare_scratch *spare)
+struct error *remote_default_scratch(struct tracee *tracee, pid_t tid, struct spare_scratch *spare)
 {
 	if (!spare->usual)
 		return NULL;
@@ -274,7 +278,7 @@ struct error *remote_call(struct tracee *tracee, pid_t tid, struct payload paylo
 }
 
 /* On a busy core most trips of a batch may wait for a time slice, a hundred times their cost. */
-#define MOST_BATCHES 8
+#define MAX_BATCHES 8
 
 /* The median time that an empty system call takes to reach the trap after it. */
 static struct error *time_round_trip(struct tracee *tracee, pid_t tid, struct detour *detour,
@@ -284,7 +288,7 @@ static struct error *time_round_trip(struct tracee *tracee, pid_t tid, struct de
 	double ticks[31];
 
 	*median_ticks = INFINITY;
-	for (int batch = 0; batch < MOST_BATCHES; batch++) {
+	for (int batch = 0; batch < MAX_BATCHES; batch++) {
 		for (size_t i = 0; i < ARRAY_SIZE(ticks); i++) {
 			tracee->stopwatch = (struct stopwatch){ 0 };
 			TRY(detour_run(tracee, tid, detour, &regs, request));

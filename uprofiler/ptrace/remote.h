@@ -72,7 +72,7 @@ struct spare_scratch {
 
 /* Each of these does nothing the second time. */
 FALLIBLE remote_spare_scratch(struct tracee *tracee, pid_t tid, struct spare_scratch *spare);
-FALLIBLE remote_usual_scratch(struct tracee *tracee, pid_t tid, struct spare_scratch *spare);
+FALLIBLE remote_default_scratch(struct tracee *tracee, pid_t tid, struct spare_scratch *spare);
 
 /* What one stop adds to the stopwatch, though the target did nothing. */
 struct latency {

@@ -6,9 +6,9 @@
 #include "ptrace/remote.h"
 
 /* A filter up to this size is passed on the stack. A goroutine's has little more room. */
-#define MOST_STACK_BYTES 256
+#define MAX_STACK_BYTES 256
 
-void judge_make_real(struct tracee *tracee)
+void sandbox_make_real(struct tracee *tracee)
 {
 	sandbox_free(tracee->sandbox);
 	tracee->sandbox = NULL;
@@ -23,7 +23,7 @@ static struct request request_of(struct tracee *tracee, const struct task *task,
 				 .sees_all = task->child || !tracee->sandbox->filtered };
 }
 
-struct error *judge_entry(struct tracee *tracee, struct task *task)
+struct error *sandbox_on_syscall_entry(struct tracee *tracee, struct task *task)
 {
 	if (!tracee->sandbox)
 		return NULL;
@@ -38,7 +38,7 @@ struct error *judge_entry(struct tracee *tracee, struct task *task)
 
 	/* Only a snapshot could repeat the call after this effect, and threads rule that out. */
 	if (tracee->may_become_real && !tracee->sandbox->diverged && !tracee->threaded) {
-		judge_make_real(tracee);
+		sandbox_make_real(tracee);
 		tracee->first_effect = xstrdup(decision.effect);
 		return NULL;
 	}
@@ -50,7 +50,8 @@ struct error *judge_entry(struct tracee *tracee, struct task *task)
 				       decision.effect));
 }
 
-struct error *judge_exit(struct tracee *tracee, struct task *task, struct syscall *call)
+struct error *sandbox_on_syscall_exit(struct tracee *tracee, struct task *task,
+				      struct syscall *call)
 {
 	if (!tracee->sandbox)
 		return NULL;
@@ -62,8 +63,8 @@ struct error *judge_exit(struct tracee *tracee, struct task *task, struct syscal
 	return NULL;
 }
 
-struct error *judge_install_filter(struct tracee *tracee, pid_t tid,
-				   const struct syscall_set *usual)
+struct error *sandbox_install_filter(struct tracee *tracee, pid_t tid,
+				     const struct syscall_set *usual)
 {
 	const char *what = "install a seccomp filter in the target";
 	struct sandbox *sandbox = tracee->sandbox;
@@ -88,21 +89,21 @@ struct error *judge_install_filter(struct tracee *tracee, pid_t tid,
 
 	TRY(tracee_get_regs(tid, &regs));
 
-	struct payload room = { .data = (remote_spare_stack(&regs) - bytes) & ~15ULL };
+	struct payload capacity = { .data = (remote_spare_stack(&regs) - bytes) & ~15ULL };
 
-	if (bytes > MOST_STACK_BYTES)
+	if (bytes > MAX_STACK_BYTES)
 		TRY(remote_load(tracee, tid,
 				(struct blob){ code, code + sizeof(arch_syscall_then_trap) },
-				sizeof(struct sock_fprog) + bytes, &room));
+				sizeof(struct sock_fprog) + bytes, &capacity));
 
-	struct sock_fprog header = { program.count, (void *)(room.data + sizeof(header)) };
+	struct sock_fprog header = { program.count, (void *)(capacity.data + sizeof(header)) };
 	struct syscall install = { SYS_seccomp, .args = { SECCOMP_SET_MODE_FILTER,
 							  SECCOMP_FILTER_FLAG_TSYNC |
 								  SECCOMP_FILTER_FLAG_SPEC_ALLOW,
-							  room.data } };
+							  capacity.data } };
 
-	TRY(tracee_write(tracee, room.data, &header, sizeof(header)));
-	TRY(tracee_write(tracee, room.data + sizeof(header), program.at, bytes));
+	TRY(tracee_write(tracee, capacity.data, &header, sizeof(header)));
+	TRY(tracee_write(tracee, capacity.data + sizeof(header), program.at, bytes));
 	TRY(remote_syscall(tracee, tid,
 			   &(struct syscall){ SYS_prctl, .args = { PR_SET_NO_NEW_PRIVS, 1 } },
 			   what));
@@ -114,5 +115,5 @@ struct error *judge_install_filter(struct tracee *tracee, pid_t tid,
 		return error;
 	error_free(error);
 	sandbox->filtered = !install.result;
-	return room.bytes ? remote_unload(tracee, tid, room) : NULL;
+	return capacity.bytes ? remote_unload(tracee, tid, capacity) : NULL;
 }

@@ -8,11 +8,11 @@
  * For a thread at the entry of task->syscall. An effect that cannot be held back fails with
  * CAUSE_EFFECT before it happens, unless the process can still become the real run.
  */
-FALLIBLE judge_entry(struct tracee *tracee, struct task *task);
+FALLIBLE sandbox_on_syscall_entry(struct tracee *tracee, struct task *task);
 /* For one at the exit of @call, whose result may change. */
-FALLIBLE judge_exit(struct tracee *tracee, struct task *task, struct syscall *call);
+FALLIBLE sandbox_on_syscall_exit(struct tracee *tracee, struct task *task, struct syscall *call);
 
 /* Lets the @usual calls that need no judgment pass without a stop. @tid stands at a breakpoint. */
-FALLIBLE judge_install_filter(struct tracee *tracee, pid_t tid, const struct syscall_set *usual);
+FALLIBLE sandbox_install_filter(struct tracee *tracee, pid_t tid, const struct syscall_set *usual);
 /* Takes the sandbox away from a process that has not diverged. */
-void judge_make_real(struct tracee *tracee);
+void sandbox_make_real(struct tracee *tracee);

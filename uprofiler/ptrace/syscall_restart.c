@@ -251,8 +251,8 @@ static bool has_socket_timed_out(pid_t tid, const struct restarted_call *restart
 		       timeout.tv_sec * NS_PER_S + timeout.tv_usec * NS_PER_US;
 }
 
-void interruption_at_syscall_exit(const struct tracee *tracee, struct task *task,
-				  const struct syscall *call)
+void syscall_restart_at_exit(const struct tracee *tracee, struct task *task,
+			     const struct syscall *call)
 {
 	struct restarted_call *restarted = &task->restarted;
 	int64_t before = restarted->call.result;
@@ -279,7 +279,7 @@ void interruption_at_syscall_exit(const struct tracee *tracee, struct task *task
 		return_from_call(tracee, task);
 }
 
-void interruption_at_signal(const struct tracee *tracee, struct task *task, int signal)
+void syscall_restart_at_signal(const struct tracee *tracee, struct task *task, int signal)
 {
 	struct regs regs = { 0 };
 	struct syscall call;
@@ -291,7 +291,7 @@ void interruption_at_signal(const struct tracee *tracee, struct task *task, int 
 		return_from_call(tracee, task);
 }
 
-void interruption_before_detach(const struct task *task)
+void syscall_restart_before_detach(const struct task *task)
 {
 	struct regs regs;
 

@@ -9,9 +9,9 @@
 #include "ptrace/tracee.h"
 
 /* For a thread at a syscall-exit stop of @call. */
-void interruption_at_syscall_exit(const struct tracee *tracee, struct task *task,
-				  const struct syscall *call);
+void syscall_restart_at_exit(const struct tracee *tracee, struct task *task,
+			     const struct syscall *call);
 /* For a thread that is about to get @signal, or that the tracer has interrupted if that is 0. */
-void interruption_at_signal(const struct tracee *tracee, struct task *task, int signal);
+void syscall_restart_at_signal(const struct tracee *tracee, struct task *task, int signal);
 /* Gives a stopped thread its own arguments back for a wait or a read that it is to make again. */
-void interruption_before_detach(const struct task *task);
+void syscall_restart_before_detach(const struct task *task);

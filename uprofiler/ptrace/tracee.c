@@ -19,7 +19,7 @@
 #include "util/signals.h"
 
 /* The longest sleep. It bounds the delay when Ctrl-C comes just before one starts. */
-#define NAP_NS (200 * NS_PER_MS)
+#define IDLE_NS (200 * NS_PER_MS)
 /* Up to this many, asking after each task is as quick as asking which has news. */
 #define FEW_TASKS 4
 
@@ -160,7 +160,8 @@ static void reap(pid_t tid)
 
 static bool is_gone(const struct task *task)
 {
-	return task->news.kind == NEWS_EXITED || task->news.kind == NEWS_KILLED;
+	return task->wait_status.kind == WAIT_STATUS_EXITED ||
+	       task->wait_status.kind == WAIT_STATUS_KILLED;
 }
 
 /* A process can be reaped only after its threads, so those are found and reaped first. */
@@ -181,7 +182,7 @@ static void end_other_tasks(struct tracee *tracee)
 			     !tgkill(task->tid, task->tid, 0)))
 				continue;
 			reap(task->tid);
-			task->news.kind = NEWS_KILLED;
+			task->wait_status.kind = WAIT_STATUS_KILLED;
 		}
 	}
 }
@@ -251,7 +252,8 @@ void tracee_continue(struct tracee *tracee, struct task *task)
 void tracee_resume(struct tracee *tracee)
 {
 	vec_each(task, &tracee->tasks) {
-		if (task->stopped && task->news.kind == NEWS_NONE && task->tid != tracee->held)
+		if (task->stopped && task->wait_status.kind == WAIT_STATUS_NONE &&
+		    task->tid != tracee->held)
 			tracee_continue(tracee, task);
 	}
 }
@@ -264,30 +266,31 @@ void tracee_resume_task(struct tracee *tracee, pid_t tid, int request)
 		resume(tracee, task, request);
 }
 
-static struct news decode(int status)
+static struct wait_status decode(int status)
 {
 	int event = status >> 16;
 
 	if (WIFEXITED(status))
-		return (struct news){ NEWS_EXITED, WEXITSTATUS(status) };
+		return (struct wait_status){ WAIT_STATUS_EXITED, WEXITSTATUS(status) };
 	if (WIFSIGNALED(status))
-		return (struct news){ NEWS_KILLED, WTERMSIG(status) };
+		return (struct wait_status){ WAIT_STATUS_KILLED, WTERMSIG(status) };
 	if (WSTOPSIG(status) == (SIGTRAP | 0x80))
-		return (struct news){ NEWS_SYSCALL, 0 };
+		return (struct wait_status){ WAIT_STATUS_SYSCALL, 0 };
 	switch (event) {
 	case 0:
-		return (struct news){ NEWS_SIGNAL, WSTOPSIG(status) };
+		return (struct wait_status){ WAIT_STATUS_SIGNAL, WSTOPSIG(status) };
 	case PTRACE_EVENT_SECCOMP:
-		return (struct news){ NEWS_SYSCALL, event };
+		return (struct wait_status){ WAIT_STATUS_SYSCALL, event };
 	case PTRACE_EVENT_EXEC:
-		return (struct news){ NEWS_EXEC, 0 };
+		return (struct wait_status){ WAIT_STATUS_EXEC, 0 };
 	case PTRACE_EVENT_VFORK_DONE:
-		return (struct news){ NEWS_VFORK_DONE, 0 };
+		return (struct wait_status){ WAIT_STATUS_VFORK_DONE, 0 };
 	case PTRACE_EVENT_STOP:
-		return (struct news){ WSTOPSIG(status) == SIGTRAP ? NEWS_PAUSED : NEWS_JOB_STOP,
-				      WSTOPSIG(status) };
+		return (struct wait_status){ WSTOPSIG(status) == SIGTRAP ? WAIT_STATUS_PAUSED :
+									   WAIT_STATUS_JOB_STOP,
+					     WSTOPSIG(status) };
 	default:
-		return (struct news){ NEWS_CHILD, event };
+		return (struct wait_status){ WAIT_STATUS_CHILD, event };
 	}
 }
 
@@ -299,7 +302,8 @@ static void fetch(struct tracee *tracee, struct task *task)
 	if (!got)
 		return;
 	/* A thread that calls exec vanishes without a status. */
-	task->news = got < 0 ? (struct news){ NEWS_EXITED, 0 } : decode(status);
+	task->wait_status =
+		got < 0 ? (struct wait_status){ WAIT_STATUS_EXITED, 0 } : decode(status);
 	task->stopped = !is_gone(task);
 	tracee->reaped |= task->tid == tracee->pid && is_gone(task);
 }
@@ -323,14 +327,14 @@ static bool fetch_announced(struct tracee *tracee)
 
 		struct task *task = tracee_task(tracee, info.si_pid);
 
-		if (!task || task->news.kind != NEWS_NONE)
+		if (!task || task->wait_status.kind != WAIT_STATUS_NONE)
 			return false;
 		fetch(tracee, task);
 	}
 }
 
 /* Asks after every thread, since the leader's end is reported only after all the others'. */
-static bool find_news(struct tracee *tracee, pid_t tid, size_t *index)
+static bool find_wait_status(struct tracee *tracee, pid_t tid, size_t *index)
 {
 	bool fetched = (tracee->tasks.count > FEW_TASKS || tracee->adopts_all) &&
 		       !tracee->overdue && fetch_announced(tracee);
@@ -340,9 +344,9 @@ static bool find_news(struct tracee *tracee, pid_t tid, size_t *index)
 		size_t at = (tracee->turn + i) % tracee->tasks.count;
 		struct task *task = &tracee->tasks.at[at];
 
-		if (task->news.kind == NEWS_NONE && !fetched)
+		if (task->wait_status.kind == WAIT_STATUS_NONE && !fetched)
 			fetch(tracee, task);
-		if (task->news.kind != NEWS_NONE && (!tid || task->tid == tid)) {
+		if (task->wait_status.kind != WAIT_STATUS_NONE && (!tid || task->tid == tid)) {
 			tracee->turn = at + 1;
 			*index = at;
 			return true;
@@ -351,16 +355,16 @@ static bool find_news(struct tracee *tracee, pid_t tid, size_t *index)
 	return false;
 }
 
-static void nap(struct tracee *tracee, uint64_t now_ns)
+static void idle(struct tracee *tracee, uint64_t now_ns)
 {
-	if (signals_await_child(MIN(NAP_NS, tracee->deadline_ns - now_ns)))
+	if (signals_await_child(MIN(IDLE_NS, tracee->deadline_ns - now_ns)))
 		return;
 
 	/* The time that bbprof spends suspended by Ctrl-Z is not the target's fault. */
 	uint64_t slept_ns = clock_now_ns() - now_ns;
 
 	tracee->overdue = true;
-	if (slept_ns > 5 * NAP_NS)
+	if (slept_ns > 5 * IDLE_NS)
 		tracee->deadline_ns += slept_ns;
 	if (tracee->leads_group && !tracee->reaped)
 		adopt_strays(tracee, tracee->pid, false);
@@ -378,7 +382,7 @@ struct error *tracee_timed_out(void)
  * A wait for one thread is part of a step or an injected call. Cutting that short would leave a
  * process that cannot go on, so the real run's deadline and a first Ctrl-C do not.
  */
-static struct error *await_news(struct tracee *tracee, pid_t tid, size_t *index)
+static struct error *await_wait_status(struct tracee *tracee, pid_t tid, size_t *index)
 {
 	for (;;) {
 		uint64_t now_ns = clock_now_ns();
@@ -386,48 +390,49 @@ static struct error *await_news(struct tracee *tracee, pid_t tid, size_t *index)
 		TRY(tid || tracee->is_ending ? signals_check_second() : signals_check());
 		if (now_ns >= tracee->deadline_ns && !(tid && tracee->is_real))
 			return tracee_timed_out();
-		if (find_news(tracee, tid, index))
+		if (find_wait_status(tracee, tid, index))
 			return NULL;
-		nap(tracee, now_ns);
+		idle(tracee, now_ns);
 	}
 }
 
-static void take_news(struct tracee *tracee, size_t index, pid_t *tid, struct news *news)
+static void take_wait_status(struct tracee *tracee, size_t index, pid_t *tid,
+			     struct wait_status *wait_status)
 {
 	struct task *task = &tracee->tasks.at[index];
 
 	*tid = task->tid;
-	*news = task->news;
-	task->in_group_stop = news->kind == NEWS_JOB_STOP;
+	*wait_status = task->wait_status;
+	task->in_group_stop = wait_status->kind == WAIT_STATUS_JOB_STOP;
 	if (is_gone(task))
 		tracee_forget_task(tracee, *tid);
 	else
-		task->news.kind = NEWS_NONE;
+		task->wait_status.kind = WAIT_STATUS_NONE;
 }
 
-bool tracee_poll(struct tracee *tracee, pid_t *tid, struct news *news)
+bool tracee_poll(struct tracee *tracee, pid_t *tid, struct wait_status *wait_status)
 {
 	size_t index = 0;
 
-	if (!find_news(tracee, 0, &index))
+	if (!find_wait_status(tracee, 0, &index))
 		return false;
-	take_news(tracee, index, tid, news);
+	take_wait_status(tracee, index, tid, wait_status);
 	return true;
 }
 
-struct error *tracee_wait(struct tracee *tracee, pid_t *tid, struct news *news)
+struct error *tracee_wait(struct tracee *tracee, pid_t *tid, struct wait_status *wait_status)
 {
 	struct stopwatch *watch = &tracee->stopwatch;
 	size_t index = 0;
 
-	TRY(await_news(tracee, *tid, &index));
+	TRY(await_wait_status(tracee, *tid, &index));
 
 	uint64_t now = insn_counter();
 
-	take_news(tracee, index, tid, news);
+	take_wait_status(tracee, index, tid, wait_status);
 	watch->ticks += now - watch->mark;
 	watch->mark = now;
-	if (news->kind == NEWS_SYSCALL)
+	if (wait_status->kind == WAIT_STATUS_SYSCALL)
 		watch->syscall_stops++;
 	else
 		watch->trap_stops++;
@@ -447,7 +452,7 @@ struct error *tracee_pause(struct tracee *tracee, pid_t tid)
 	if (!task || task->stopped || task->in_vfork || is_gone(task))
 		return NULL;
 	tracee_interrupt(task);
-	return await_news(tracee, tid, &(size_t){ 0 });
+	return await_wait_status(tracee, tid, &(size_t){ 0 });
 }
 
 bool tracee_leader_is_dead(const struct tracee *tracee)

@@ -7,18 +7,19 @@
 #include "util/vec.h"
 
 /* A wait status, decoded. */
-struct news {
-	enum news_kind {
-		NEWS_NONE,
-		NEWS_EXITED, /* value: the exit status */
-		NEWS_KILLED, /* value: the signal */
-		NEWS_SIGNAL, /* value: the signal, not yet delivered */
-		NEWS_SYSCALL, /* value: PTRACE_EVENT_SECCOMP at a seccomp stop, and otherwise 0 */
-		NEWS_CHILD, /* value: the PTRACE_EVENT */
-		NEWS_VFORK_DONE,
-		NEWS_EXEC,
-		NEWS_JOB_STOP, /* value: the signal */
-		NEWS_PAUSED, /* born, interrupted by the tracer, or continued */
+struct wait_status {
+	enum wait_status_kind {
+		WAIT_STATUS_NONE,
+		WAIT_STATUS_EXITED, /* value: the exit status */
+		WAIT_STATUS_KILLED, /* value: the signal */
+		WAIT_STATUS_SIGNAL, /* value: the signal, not yet delivered */
+		WAIT_STATUS_SYSCALL, /* value: PTRACE_EVENT_SECCOMP at a seccomp stop, and otherwise
+					0 */
+		WAIT_STATUS_CHILD, /* value: the PTRACE_EVENT */
+		WAIT_STATUS_VFORK_DONE,
+		WAIT_STATUS_EXEC,
+		WAIT_STATUS_JOB_STOP, /* value: the signal */
+		WAIT_STATUS_PAUSED, /* born, interrupted by the tracer, or continued */
 	} kind;
 	int value;
 };
@@ -41,7 +42,7 @@ struct task {
 	bool interrupted; /* by the tracer, since it last resumed */
 	bool in_group_stop; /* by job control */
 	int signal; /* to deliver when it resumes */
-	struct news news; /* fetched, and not yet taken */
+	struct wait_status wait_status; /* fetched, and not yet taken */
 	struct syscall syscall; /* the one in progress */
 	uint64_t syscall_start_ns;
 	struct changed_call changed;
@@ -131,9 +132,9 @@ void tracee_continue(struct tracee *tracee, struct task *task);
 /* Resumes one thread with PTRACE_CONT, PTRACE_SYSCALL, PTRACE_SINGLESTEP or PTRACE_LISTEN. */
 void tracee_resume_task(struct tracee *tracee, pid_t tid, int request);
 /* Waits until the deadline for news of thread *@tid, or of any if that is 0, and takes it. */
-FALLIBLE tracee_wait(struct tracee *tracee, pid_t *tid, struct news *news);
+FALLIBLE tracee_wait(struct tracee *tracee, pid_t *tid, struct wait_status *wait_status);
 /* Takes the news of any thread without waiting. Returns false if there is none. */
-bool tracee_poll(struct tracee *tracee, pid_t *tid, struct news *news);
+bool tracee_poll(struct tracee *tracee, pid_t *tid, struct wait_status *wait_status);
 NEVER_NULL FALLIBLE tracee_timed_out(void);
 /* Asks a running thread to stop, and does not wait. */
 void tracee_interrupt(struct task *task);

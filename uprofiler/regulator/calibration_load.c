@@ -5,42 +5,43 @@
 
 #define STEP_LINES 4096U
 
-struct error *exercise_init(struct exercise *exercise, int cpu, uint64_t bytes)
+struct error *calibration_load_init(struct calibration_load *load, int cpu, uint64_t bytes)
 {
-	sched_getaffinity(0, sizeof(exercise->usual), &exercise->usual);
+	sched_getaffinity(0, sizeof(load->usual), &load->usual);
 	TRY(cpus_move_to(cpu));
-	return buffer_init_huge(&exercise->buffer, bytes);
+	return buffer_init_huge(&load->buffer, bytes);
 }
 
-void exercise_deinit(struct exercise *exercise)
+void calibration_load_deinit(struct calibration_load *load)
 {
-	if (CPU_COUNT(&exercise->usual))
-		sched_setaffinity(0, sizeof(exercise->usual), &exercise->usual);
-	buffer_deinit(&exercise->buffer);
+	if (CPU_COUNT(&load->usual))
+		sched_setaffinity(0, sizeof(load->usual), &load->usual);
+	buffer_deinit(&load->buffer);
 }
 
-static struct walk walk_of(const struct exercise *exercise, enum kprofiler_op op, uint64_t bytes)
+static struct walk walk_of(const struct calibration_load *load, enum kprofiler_op op,
+			   uint64_t bytes)
 {
 	struct walk walk;
 
-	walk_init(&walk, exercise->buffer.start,
+	walk_init(&walk, load->buffer.start,
 		  &(struct kprofiler_access){ op, KPROFILER_PATTERN_SEQUENTIAL,
 					      walk_widest_vectors(), .bytes = bytes });
 	return walk;
 }
 
-uint64_t exercise_laps(const struct exercise *exercise, enum kprofiler_op op, uint64_t bytes,
-		       uint64_t laps)
+uint64_t calibration_load_iterate(const struct calibration_load *load, enum kprofiler_op op,
+				  uint64_t bytes, uint64_t iterations)
 {
-	struct walk walk = walk_of(exercise, op, bytes);
+	struct walk walk = walk_of(load, op, bytes);
 
-	walk_advance(&walk, laps * walk.lap_lines);
-	return laps * walk.lap_lines;
+	walk_advance(&walk, iterations * walk.iteration_lines);
+	return iterations * walk.iteration_lines;
 }
 
-double exercise_for(const struct exercise *exercise, uint64_t ns)
+double calibration_load_run_for(const struct calibration_load *load, uint64_t ns)
 {
-	struct walk walk = walk_of(exercise, KPROFILER_OP_MODIFY, exercise->buffer.bytes);
+	struct walk walk = walk_of(load, KPROFILER_OP_MODIFY, load->buffer.bytes);
 	uint64_t end_ns = clock_now_ns() + ns, lines = 0;
 
 	for (; clock_now_ns() < end_ns; lines += STEP_LINES)

@@ -6,17 +6,17 @@
 #include "platform/memory.h"
 #include "stress/access_ops.h"
 
-/* All zeroes until exercise_init(). */
-struct exercise {
+/* All zeroes until calibration_load_init(). */
+struct calibration_load {
 	struct buffer buffer;
 	cpu_set_t usual;
 };
 
-/* Moves the thread to @cpu until exercise_deinit(). The pages are not present yet. */
-FALLIBLE exercise_init(struct exercise *exercise, int cpu, uint64_t bytes);
-void exercise_deinit(struct exercise *exercise);
-/* Goes @laps times through the first @bytes. Returns the lines that it has done. */
-uint64_t exercise_laps(const struct exercise *exercise, enum kprofiler_op op, uint64_t bytes,
-		       uint64_t laps);
+/* Moves the thread to @cpu until calibration_load_deinit(). The pages are not present yet. */
+FALLIBLE calibration_load_init(struct calibration_load *load, int cpu, uint64_t bytes);
+void calibration_load_deinit(struct calibration_load *load);
+/* Goes @iterations times through the first @bytes. Returns the lines that it has done. */
+uint64_t calibration_load_iterate(const struct calibration_load *load, enum kprofiler_op op,
+				  uint64_t bytes, uint64_t iterations);
 /* Modifies lines for @ns, and returns the bytes that it has loaded and stored. */
-double exercise_for(const struct exercise *exercise, uint64_t ns);
+double calibration_load_run_for(const struct calibration_load *load, uint64_t ns);

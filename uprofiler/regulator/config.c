@@ -2,7 +2,8 @@
 
 #include "util/parse.h"
 
-const char *const study_names[] = { "none", "accuracy", "overhead", "slowdown", "isolation", NULL };
+const char *const regulate_experiment_names[] = { "none",     "accuracy",  "overhead",
+						  "slowdown", "isolation", NULL };
 const char *const policy_names[] = { "auto", "memguard", "mempol", NULL };
 const char *const source_names[] = { "auto", "pmu", "roi", "event", NULL };
 const char *const limiter_names[] = { "auto", "bucket", "window", NULL };
@@ -21,76 +22,76 @@ bool amount_parse(const char *text, struct amount *amount)
 
 	amount->unit = text_ends_with(bare, "B") || text_ends_with(bare, "b") ? AMOUNT_BYTES :
 										AMOUNT_EVENTS;
-	return parse_rate(bare, &amount->value) && amount->value <= BUDGET_MOST_PER_S;
+	return parse_rate(bare, &amount->value) && amount->value <= BUDGET_MAX_PER_S;
 }
 
-enum subjects mandate_subjects(const struct mandate *mandate)
+enum subjects regulation_config_subjects(const struct regulation_config *config)
 {
-	if (mandate->study == STUDY_ISOLATION)
+	if (config->experiment == REGULATE_EXPERIMENT_ISOLATION)
 		return SUBJECTS_STRESSORS;
-	if (mandate->child.program)
+	if (config->child.program)
 		return SUBJECTS_PROGRAM;
-	return mandate->stressed || mandate->study ? SUBJECTS_STRESSORS : SUBJECTS_CORES;
+	return config->stressed || config->experiment ? SUBJECTS_STRESSORS : SUBJECTS_CORES;
 }
 
-const char *mandate_needs_mempol(const struct mandate *mandate)
+const char *regulation_config_needs_mempol(const struct regulation_config *config)
 {
-	return mandate->source == SOURCE_ROI	 ? "--source roi" :
-	       mandate->global.value		 ? "--global" :
-	       mandate->limiter			 ? "--limiter" :
-	       mandate->burst_ns		 ? "--burst" :
-	       mandate->regulator_cpu != CPU_ANY ? "--regulator-cpu" :
-						   NULL;
+	return config->source == SOURCE_ROI	? "--source roi" :
+	       config->global.value		? "--global" :
+	       config->limiter			? "--limiter" :
+	       config->burst_ns			? "--burst" :
+	       config->regulator_cpu != CPU_ANY ? "--regulator-cpu" :
+						  NULL;
 }
 
-char *mandate_source_name(const struct mandate *mandate)
+char *regulation_config_source_name(const struct regulation_config *config)
 {
-	AUTO_FREE char *name = xasprintf("%s%s%s", source_names[mandate->source],
-					 mandate->event ? ":" : "", mandate->event ?: "");
+	AUTO_FREE char *name = xasprintf("%s%s%s", source_names[config->source],
+					 config->event ? ":" : "", config->event ?: "");
 
 	return text_utf8(name);
 }
 
-static struct error *check_subjects(const struct mandate *mandate)
+static struct error *check_subjects(const struct regulation_config *config)
 {
-	enum subjects subjects = mandate_subjects(mandate);
+	enum subjects subjects = regulation_config_subjects(config);
 
-	if (mandate->study >= STUDY_SLOWDOWN && !mandate->child.program)
+	if (config->experiment >= REGULATE_EXPERIMENT_SLOWDOWN && !config->child.program)
 		return error_usage("this experiment times a program",
 				   "name one, with its arguments after --");
-	if (mandate->study == STUDY_ACCURACY && mandate->child.program)
+	if (config->experiment == REGULATE_EXPERIMENT_ACCURACY && config->child.program)
 		return error_usage("this experiment regulates a stressor, and no program",
 				   "leave the program out, or use --experiment slowdown");
-	if (subjects == SUBJECTS_PROGRAM && mandate->stressed)
+	if (subjects == SUBJECTS_PROGRAM && config->stressed)
 		return error_usage(
 			"either a program or stressors can be regulated",
 			"--experiment isolation runs a program beside regulated stressors");
-	if (subjects == SUBJECTS_CORES && !CPU_COUNT(&mandate->cpus))
+	if (subjects == SUBJECTS_CORES && !CPU_COUNT(&config->cpus))
 		return error_usage(
 			"there is nothing to regulate",
 			"name a program, cores with --cpu, or stressors with --interfere");
-	if (subjects == SUBJECTS_CORES && mandate->source == SOURCE_ROI)
+	if (subjects == SUBJECTS_CORES && config->source == SOURCE_ROI)
 		return error_usage(
 			"a core has no byte counts of its own",
 			"--source roi takes a program from \"bbprof cc\", or --interfere");
-	if (mandate->ops && mandate->study != STUDY_ACCURACY)
+	if (config->ops && config->experiment != REGULATE_EXPERIMENT_ACCURACY)
 		return error_usage("only --experiment accuracy goes through operations",
 				   "--interfere chooses the stressors' operation");
-	if (mandate->stress.cores && CPU_COUNT(&mandate->cpus) &&
-	    mandate->stress.cores != (uint64_t)CPU_COUNT(&mandate->cpus))
+	if (config->stress.cores && CPU_COUNT(&config->cpus) &&
+	    config->stress.cores != (uint64_t)CPU_COUNT(&config->cpus))
 		return error_usage("--interfere and --cpu name different numbers of cores",
 				   "leave xCORES out");
-	if (mandate->regulator_cpu != CPU_ANY && mandate->regulator_cpu < CPU_SETSIZE &&
-	    CPU_ISSET(mandate->regulator_cpu, &mandate->cpus))
+	if (config->regulator_cpu != CPU_ANY && config->regulator_cpu < CPU_SETSIZE &&
+	    CPU_ISSET(config->regulator_cpu, &config->cpus))
 		return error_new(
 			STATUS_USAGE, "give --regulator-cpu a core that --cpu does not list",
-			"the regulator cannot regulate its own core %d", mandate->regulator_cpu);
+			"the regulator cannot regulate its own core %d", config->regulator_cpu);
 	return NULL;
 }
 
-static struct error *check_unit(const struct mandate *mandate, const struct amount *amount)
+static struct error *check_unit(const struct regulation_config *config, const struct amount *amount)
 {
-	bool of_events = mandate->source == SOURCE_EVENT;
+	bool of_events = config->source == SOURCE_EVENT;
 
 	if (!amount->value || amount->unit == AMOUNT_SHARE ||
 	    of_events == (amount->unit == AMOUNT_EVENTS))
@@ -101,63 +102,63 @@ static struct error *check_unit(const struct mandate *mandate, const struct amou
 				       "give a rate such as 100MB/s, or add --source event:NAME");
 }
 
-static struct error *check_budgets(const struct mandate *mandate)
+static struct error *check_budgets(const struct regulation_config *config)
 {
-	vec_each(budget, &mandate->budgets)
-		TRY(check_unit(mandate, budget));
-	TRY(check_unit(mandate, &mandate->global));
-	if (!mandate->study && !mandate->budgets.count && !mandate->global.value)
+	vec_each(budget, &config->budgets)
+		TRY(check_unit(config, budget));
+	TRY(check_unit(config, &config->global));
+	if (!config->experiment && !config->budgets.count && !config->global.value)
 		return error_usage("there is no budget", "give one, as in --budget 100MB/s");
-	if (mandate->study == STUDY_OVERHEAD && mandate->budgets.count)
+	if (config->experiment == REGULATE_EXPERIMENT_OVERHEAD && config->budgets.count)
 		return error_usage("overhead is measured with a budget that is never reached",
 				   "leave --budget out");
-	if (mandate->global.value &&
-	    (mandate->study || mandate_subjects(mandate) == SUBJECTS_PROGRAM))
+	if (config->global.value &&
+	    (config->experiment || regulation_config_subjects(config) == SUBJECTS_PROGRAM))
 		return error_usage(
 			"a global budget is shared by cores or stressors, outside experiments",
 			"use --budget, which covers all of a program's threads and children");
-	if (mandate->samples && !mandate->study)
+	if (config->samples && !config->experiment)
 		return error_usage("only an experiment has samples", "leave --samples out");
 	return NULL;
 }
 
-static struct error *check_periods(const struct mandate *mandate)
+static struct error *check_periods(const struct regulation_config *config)
 {
-	uint64_t least_ns = mandate->policy == POLICY_MEMGUARD ? MEMGUARD_LEAST_PERIOD_NS :
-								 MEMPOL_LEAST_PERIOD_NS;
+	uint64_t min_ns =
+		config->policy == POLICY_MEMGUARD ? MEMGUARD_MIN_PERIOD_NS : MEMPOL_MIN_PERIOD_NS;
 
-	if (mandate->periods_ns.count > 1 && mandate->study != STUDY_OVERHEAD)
+	if (config->periods_ns.count > 1 && config->experiment != REGULATE_EXPERIMENT_OVERHEAD)
 		return error_usage("only --experiment overhead goes through periods",
 				   "give one period");
-	vec_each(period_ns, &mandate->periods_ns) {
-		if (*period_ns < least_ns)
+	vec_each(period_ns, &config->periods_ns) {
+		if (*period_ns < min_ns)
 			return error_hint(error_new(STATUS_USAGE, NULL,
 						    "a period of %s is too short to hold",
 						    text_duration((double)*period_ns).text),
 					  "give --period %lluus or more",
-					  (unsigned long long)(least_ns / NS_PER_US));
-		if (mandate->burst_ns && mandate->burst_ns < *period_ns)
+					  (unsigned long long)(min_ns / NS_PER_US));
+		if (config->burst_ns && config->burst_ns < *period_ns)
 			return error_usage("the burst is shorter than the period",
 					   "give a longer --burst, or a shorter --period");
 	}
 	return NULL;
 }
 
-static struct error *check_source(const struct mandate *mandate)
+static struct error *check_source(const struct regulation_config *config)
 {
-	const char *option = mandate_needs_mempol(mandate);
-	bool guards = mandate->policy == POLICY_MEMGUARD;
+	const char *option = regulation_config_needs_mempol(config);
+	bool guards = config->policy == POLICY_MEMGUARD;
 	struct model model = { 0 };
 
 	if (guards && option)
 		return error_new(STATUS_USAGE, "use --policy mempol", "MemGuard has no %s", option);
-	if (mandate->model && mandate->source > SOURCE_PMU)
+	if (config->model && config->source > SOURCE_PMU)
 		return error_usage("only --source pmu has a model",
 				   "leave --model or --source out");
-	if (mandate->event)
-		return model_of_event(mandate->event, &model);
-	if (mandate->model)
-		TRY(model_parse(mandate->model, guards, &model));
+	if (config->event)
+		return model_of_event(config->event, &model);
+	if (config->model)
+		TRY(model_parse(config->model, guards, &model));
 	if (guards && model.count > 1)
 		return error_new(STATUS_USAGE,
 				 "use --policy mempol, or a model of one event, such as a "
@@ -167,16 +168,16 @@ static struct error *check_source(const struct mandate *mandate)
 	return NULL;
 }
 
-struct error *mandate_check(const struct mandate *mandate)
+struct error *regulation_config_check(const struct regulation_config *config)
 {
-	TRY(check_source(mandate));
-	TRY(check_periods(mandate));
-	TRY(check_budgets(mandate));
-	return check_subjects(mandate);
+	TRY(check_source(config));
+	TRY(check_periods(config));
+	TRY(check_budgets(config));
+	return check_subjects(config);
 }
 
-void mandate_deinit(struct mandate *mandate)
+void regulation_config_deinit(struct regulation_config *config)
 {
-	vec_free(&mandate->budgets);
-	vec_free(&mandate->periods_ns);
+	vec_free(&config->budgets);
+	vec_free(&config->periods_ns);
 }

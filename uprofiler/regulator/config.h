@@ -4,16 +4,16 @@
 #include "process/child.h"
 #include "regulator/regulator.h"
 
-enum study {
-	STUDY_NONE,
-	STUDY_ACCURACY,
-	STUDY_OVERHEAD,
-	STUDY_SLOWDOWN,
-	STUDY_ISOLATION,
+enum regulate_experiment {
+	REGULATE_EXPERIMENT_NONE,
+	REGULATE_EXPERIMENT_ACCURACY,
+	REGULATE_EXPERIMENT_OVERHEAD,
+	REGULATE_EXPERIMENT_SLOWDOWN,
+	REGULATE_EXPERIMENT_ISOLATION,
 };
 
 /* Ends with NULL. */
-extern const char *const study_names[];
+extern const char *const regulate_experiment_names[];
 
 enum policy {
 	POLICY_AUTO,
@@ -46,7 +46,7 @@ struct amount {
 bool amount_parse(const char *text, struct amount *amount);
 
 /* Zeroes leave a choice to bbprof, but for the core. */
-struct mandate {
+struct regulation_config {
 	enum policy policy;
 	enum source source;
 	const char *event, *model;
@@ -61,7 +61,7 @@ struct mandate {
 	bool stressed;
 	struct stress_spec stress;
 	unsigned int ops; /* a bit for each */
-	enum study study;
+	enum regulate_experiment experiment;
 	uint64_t samples, time_limit_ns;
 	bool no_proof;
 	struct child_spec child; /* its program is NULL for none */
@@ -73,13 +73,13 @@ enum subjects {
 	SUBJECTS_STRESSORS,
 };
 
-#define MEMPOL_LEAST_PERIOD_NS (10 * NS_PER_US)
-#define MEMGUARD_LEAST_PERIOD_NS (KPROFILER_GUARD_LEAST_PERIOD_US * NS_PER_US)
+#define MEMPOL_MIN_PERIOD_NS (10 * NS_PER_US)
+#define MEMGUARD_MIN_PERIOD_NS (KPROFILER_GUARD_LEAST_PERIOD_US * NS_PER_US)
 
-enum subjects mandate_subjects(const struct mandate *mandate);
+enum subjects regulation_config_subjects(const struct regulation_config *config);
 /* The first option that only MemPol has, or NULL. */
-const char *mandate_needs_mempol(const struct mandate *mandate);
+const char *regulation_config_needs_mempol(const struct regulation_config *config);
 /* As --source takes it, for the caller to free. */
-char *mandate_source_name(const struct mandate *mandate);
-FALLIBLE mandate_check(const struct mandate *mandate);
-void mandate_deinit(struct mandate *mandate);
+char *regulation_config_source_name(const struct regulation_config *config);
+FALLIBLE regulation_config_check(const struct regulation_config *config);
+void regulation_config_deinit(struct regulation_config *config);

@@ -4,7 +4,7 @@
 
 #define RECENT_STEP_NS (500 * NS_PER_US)
 #define FIRST_STEP_NS (10 * NS_PER_MS)
-#define MOST_STEPS 256
+#define MAX_STEPS 256
 #define RECENT(index) history->recent[(index) % HISTORY_RECENT]
 
 double history_rate(struct history_mark from, struct history_mark to)
@@ -34,11 +34,11 @@ static void extend(struct history *history, struct history_mark mark)
 	if (mark.time_ns - before_ns < FIRST_STEP_NS << history->halvings)
 		return;
 	vec_append(&history->timeline, mark);
-	if (history->timeline.count < MOST_STEPS)
+	if (history->timeline.count < MAX_STEPS)
 		return;
-	for (size_t i = 0; i < MOST_STEPS / 2; i++)
+	for (size_t i = 0; i < MAX_STEPS / 2; i++)
 		history->timeline.at[i] = history->timeline.at[2 * i + 1];
-	history->timeline.count = MOST_STEPS / 2;
+	history->timeline.count = MAX_STEPS / 2;
 	history->halvings++;
 }
 

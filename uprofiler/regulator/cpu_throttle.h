@@ -6,7 +6,7 @@
 
 #include "platform/cpus.h"
 
-struct holder {
+struct cpu_throttle {
 	pthread_t thread;
 	int cpu;
 	_Atomic pid_t tid;
@@ -14,6 +14,6 @@ struct holder {
 	atomic_bool holding, ending;
 };
 
-FALLIBLE holder_new(int cpu, struct holder **holder);
-void holder_set(struct holder *holder, bool holding);
-void holder_free(struct holder *holder);
+FALLIBLE cpu_throttle_new(int cpu, struct cpu_throttle **cpu_throttle);
+void cpu_throttle_set(struct cpu_throttle *cpu_throttle, bool holding);
+void cpu_throttle_free(struct cpu_throttle *cpu_throttle);

@@ -18,24 +18,25 @@ static sigset_t stop_signals(void)
 	return set;
 }
 
-struct suspension suspension_begin(void)
+struct job_control job_control_begin(void)
 {
-	struct suspension suspension = { 0 };
+	struct job_control suspension = { 0 };
 	sigset_t stops = stop_signals();
 
 	pthread_sigmask(SIG_BLOCK, &stops, &suspension.usual);
 	return suspension;
 }
 
-bool suspension_serve(struct suspension *suspension, const struct leash *leash)
+bool job_control_serve(struct job_control *suspension,
+		       const struct ptrace_throttle *ptrace_throttle)
 {
 	sigset_t stops = stop_signals(), pending;
-	bool first = leash->ended, all = true;
+	bool first = ptrace_throttle->ended, all = true;
 
 	sigpending(&pending);
 	sigandset(&pending, &pending, &stops);
-	vec_each(task, &leash->tracee.tasks) {
-		first |= task->in_group_stop && task->tid == leash->tracee.pid;
+	vec_each(task, &ptrace_throttle->tracee.tasks) {
+		first |= task->in_group_stop && task->tid == ptrace_throttle->tracee.pid;
 		all &= task->in_group_stop;
 	}
 	if (sigisemptyset(&pending) || !first) {
@@ -51,7 +52,7 @@ bool suspension_serve(struct suspension *suspension, const struct leash *leash)
 }
 
 /* One that the program has ignored must not stop bbprof now. */
-void suspension_end(const struct suspension *suspension)
+void job_control_end(const struct job_control *suspension)
 {
 	sigset_t stops = stop_signals();
 

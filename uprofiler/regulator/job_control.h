@@ -9,12 +9,13 @@
 
 #include "regulator/ptrace_throttle.h"
 
-struct suspension {
+struct job_control {
 	sigset_t usual;
 	uint64_t since_ns; /* when the first process stopped, or 0 */
 };
 
-struct suspension suspension_begin(void);
+struct job_control job_control_begin(void);
 /* Returns whether a stop is waiting. If it is due, that is after bbprof has been continued. */
-bool suspension_serve(struct suspension *suspension, const struct leash *leash);
-void suspension_end(const struct suspension *suspension);
+bool job_control_serve(struct job_control *suspension,
+		       const struct ptrace_throttle *ptrace_throttle);
+void job_control_end(const struct job_control *suspension);

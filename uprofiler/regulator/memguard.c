@@ -32,13 +32,13 @@ static struct error *explain(int cpu, const struct pmu_event *event, int number)
 	}
 }
 
-double guard_event_worth(const struct model *model)
+double memguard_event_weight(const struct model *model)
 {
 	return model->scale * model->terms->weight;
 }
 
-struct error *guard_set(int fd, int cpu, const struct model *model, double per_s,
-			uint64_t period_ns)
+struct error *memguard_set(int fd, int cpu, const struct model *model, double per_s,
+			   uint64_t period_ns)
 {
 	const struct pmu_event *event = &model->terms->event;
 	struct kprofiler_guard guard = {
@@ -48,8 +48,8 @@ struct error *guard_set(int fd, int cpu, const struct model *model, double per_s
 		.event_type = event->type,
 		.event_config = event->config,
 		.event_config1 = event->config1,
-		.events_per_s =
-			(__u64)fmin(fmax(per_s / guard_event_worth(model), 1), BUDGET_MOST_PER_S),
+		.events_per_s = (__u64)fmin(fmax(per_s / memguard_event_weight(model), 1),
+					    BUDGET_MAX_PER_S),
 		.period_us = (__u32)(period_ns / NS_PER_US),
 	};
 
@@ -57,7 +57,7 @@ struct error *guard_set(int fd, int cpu, const struct model *model, double per_s
 	return ioctl(fd, KPROFILER_IOC_GUARD, &guard) ? explain(cpu, event, errno) : NULL;
 }
 
-struct error *guard_report(int fd, int cpu, struct kprofiler_guard_report *report)
+struct error *memguard_report(int fd, int cpu, struct kprofiler_guard_report *report)
 {
 	*report = (struct kprofiler_guard_report){ KPROFILER_VERSION, .cpu = (__u32)cpu };
 	return ioctl(fd, KPROFILER_IOC_GUARD_REPORT, report) ?

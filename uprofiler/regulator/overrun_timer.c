@@ -41,35 +41,36 @@ static bool blocks_signal(pid_t tid)
 	return ptrace(PTRACE_GETSIGMASK, tid, sizeof(mask), &mask) || mask >> (SIGNAL - 1) & 1;
 }
 
-void fuse_arm(struct fuse *fuse)
+void overrun_timer_arm(struct overrun_timer *timer)
 {
-	if (blocks_signal(fuse->tid)) {
-		if (fuse->trips_left && fuse->fd >= 0)
-			ioctl(fuse->fd, PERF_EVENT_IOC_DISABLE, 0);
-		fuse->trips_left = 0;
+	if (blocks_signal(timer->tid)) {
+		if (timer->trips_left && timer->fd >= 0)
+			ioctl(timer->fd, PERF_EVENT_IOC_DISABLE, 0);
+		timer->trips_left = 0;
 		return;
 	}
-	if (!fuse->tried)
-		*fuse = (struct fuse){ fuse->tid, true, open_timer(fuse->tid), 0 };
-	if (fuse->fd >= 0 && !fuse->trips_left)
-		ioctl(fuse->fd, PERF_EVENT_IOC_ENABLE, 0);
-	fuse->trips_left = TRIPS;
+	if (!timer->tried)
+		*timer = (struct overrun_timer){ timer->tid, true, open_timer(timer->tid), 0 };
+	if (timer->fd >= 0 && !timer->trips_left)
+		ioctl(timer->fd, PERF_EVENT_IOC_ENABLE, 0);
+	timer->trips_left = TRIPS;
 }
 
-bool fuse_has_tripped(struct fuse *fuse, int signal)
+bool overrun_timer_has_fired(struct overrun_timer *timer, int signal)
 {
 	siginfo_t info;
 
-	if (signal != SIGNAL || !fuse->tried || ptrace(PTRACE_GETSIGINFO, fuse->tid, NULL, &info) ||
-	    info.si_code != POLL_IN || info.si_fd != fuse->fd)
+	if (signal != SIGNAL || !timer->tried ||
+	    ptrace(PTRACE_GETSIGINFO, timer->tid, NULL, &info) || info.si_code != POLL_IN ||
+	    info.si_fd != timer->fd)
 		return false;
-	if (fuse->trips_left && !--fuse->trips_left)
-		ioctl(fuse->fd, PERF_EVENT_IOC_DISABLE, 0);
+	if (timer->trips_left && !--timer->trips_left)
+		ioctl(timer->fd, PERF_EVENT_IOC_DISABLE, 0);
 	return true;
 }
 
-void fuse_deinit(struct fuse *fuse)
+void overrun_timer_deinit(struct overrun_timer *timer)
 {
-	if (fuse->tried)
-		cleanup_close(&fuse->fd);
+	if (timer->tried)
+		cleanup_close(&timer->fd);
 }

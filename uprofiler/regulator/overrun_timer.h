@@ -8,7 +8,7 @@
 #include <sys/types.h>
 
 /* With only its thread set, it has never been armed. */
-struct fuse {
+struct overrun_timer {
 	pid_t tid;
 	bool tried;
 	int fd;
@@ -16,8 +16,8 @@ struct fuse {
 };
 
 /* Does nothing where perf events are not allowed. */
-void fuse_arm(struct fuse *fuse);
+void overrun_timer_arm(struct overrun_timer *timer);
 /* Whether the @signal that the thread has stopped for is the fuse's. After several, it disarms
  * itself. */
-bool fuse_has_tripped(struct fuse *fuse, int signal);
-void fuse_deinit(struct fuse *fuse);
+bool overrun_timer_has_fired(struct overrun_timer *timer, int signal);
+void overrun_timer_deinit(struct overrun_timer *timer);

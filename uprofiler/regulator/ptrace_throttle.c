@@ -8,13 +8,13 @@
 #include "util/proc.h"
 #include "util/signals.h"
 
-struct error *leash_init(struct leash *leash, pid_t pid, enum ownership ownership,
-			 struct sandbox *sandbox)
+struct error *ptrace_throttle_init(struct ptrace_throttle *ptrace_throttle, pid_t pid,
+				   enum ownership ownership, struct sandbox *sandbox)
 {
-	static const struct scheduling unchanged = { .hands_off = true };
-	struct tracee *tracee = &leash->tracee;
+	static const struct scheduling unchanged = { .passthrough = true };
+	struct tracee *tracee = &ptrace_throttle->tracee;
 
-	*leash = (struct leash){ .sandbox = sandbox };
+	*ptrace_throttle = (struct ptrace_throttle){ .sandbox = sandbox };
 	if (sandbox)
 		descriptors_rewind(&sandbox->shared);
 	tracee_init(tracee, pid, ownership, &unchanged);
@@ -30,46 +30,47 @@ struct error *leash_init(struct leash *leash, pid_t pid, enum ownership ownershi
 	return error;
 }
 
-static struct fuse *fuse_of(struct leash *leash, pid_t tid)
+static struct overrun_timer *overrun_timer_of(struct ptrace_throttle *ptrace_throttle, pid_t tid)
 {
-	vec_each(fuse, &leash->fuses) {
-		if (fuse->tid == tid)
-			return fuse;
+	vec_each(timer, &ptrace_throttle->timers) {
+		if (timer->tid == tid)
+			return timer;
 	}
-	vec_push(&leash->fuses, .tid = tid);
-	return &leash->fuses.at[leash->fuses.count - 1];
+	vec_push(&ptrace_throttle->timers, .tid = tid);
+	return &ptrace_throttle->timers.at[ptrace_throttle->timers.count - 1];
 }
 
-static void remove_fuse(struct leash *leash, pid_t tid)
+static void remove_timer(struct ptrace_throttle *ptrace_throttle, pid_t tid)
 {
-	struct fuse *fuse = fuse_of(leash, tid);
+	struct overrun_timer *timer = overrun_timer_of(ptrace_throttle, tid);
 
-	fuse_deinit(fuse);
-	*fuse = leash->fuses.at[--leash->fuses.count];
+	overrun_timer_deinit(timer);
+	*timer = ptrace_throttle->timers.at[--ptrace_throttle->timers.count];
 }
 
 /* A thread that is killed at a seccomp stop does not make its call. */
-static void judge(struct leash *leash, const struct task *task)
+static void judge(struct ptrace_throttle *ptrace_throttle, const struct task *task)
 {
 	CLEANUP(decision_deinit)
 	struct decision decision = sandbox_decide(
-		&(struct request){ leash->sandbox, task->tid, .call = &task->syscall });
+		&(struct request){ ptrace_throttle->sandbox, task->tid, .call = &task->syscall });
 
 	if (decision.action == ACTION_ALLOW)
 		return;
 	kill(task->tid, SIGKILL);
-	leash_signal(leash, SIGKILL);
-	leash->effect = leash->effect ?: xstrdup(decision.effect);
+	ptrace_throttle_signal(ptrace_throttle, SIGKILL);
+	ptrace_throttle->effect = ptrace_throttle->effect ?: xstrdup(decision.effect);
 }
 
-struct error *leash_check(const struct leash *leash)
+struct error *ptrace_throttle_check(const struct ptrace_throttle *ptrace_throttle)
 {
-	if (!leash->effect)
+	if (!ptrace_throttle->effect)
 		return NULL;
 	return error_new(STATUS_FAILED,
 			 "have it write to standard output; if repeating its effects does no harm, "
 			 "--restart exec allows it",
-			 "an experiment runs the program many times, and it %s", leash->effect);
+			 "an experiment runs the program many times, and it %s",
+			 ptrace_throttle->effect);
 }
 
 /* A thread whose system call is being followed stops by itself when that call ends. */
@@ -80,125 +81,132 @@ static void ask_to_stop(struct task *task)
 }
 
 /* Holds a thread that has just stopped, or lets it go on. */
-static void on_stop(struct leash *leash, struct task *task, struct news news)
+static void on_stop(struct ptrace_throttle *ptrace_throttle, struct task *task,
+		    struct wait_status wait_status)
 {
-	if (news.kind == NEWS_SYSCALL && news.value && task->in_syscall && leash->sandbox)
-		judge(leash, task);
+	if (wait_status.kind == WAIT_STATUS_SYSCALL && wait_status.value && task->in_syscall &&
+	    ptrace_throttle->sandbox)
+		judge(ptrace_throttle, task);
 
-	bool tripped = task->signal && fuse_has_tripped(fuse_of(leash, task->tid), task->signal);
+	bool tripped =
+		task->signal &&
+		overrun_timer_has_fired(overrun_timer_of(ptrace_throttle, task->tid), task->signal);
 	/* A signal that waits in a held thread would be lost if bbprof were killed. */
-	bool can_hold = (news.kind == NEWS_PAUSED || news.kind == NEWS_SYSCALL) &&
+	bool can_hold = (wait_status.kind == WAIT_STATUS_PAUSED ||
+			 wait_status.kind == WAIT_STATUS_SYSCALL) &&
 			!task->restarted.return_pc;
 
 	/* Once a write has been cut short, tracing all system calls keeps that from recurring. */
-	leash->tracee.watch_syscalls |= task->restarted.is_partial;
+	ptrace_throttle->tracee.watch_syscalls |= task->restarted.is_partial;
 	if (tripped)
 		task->signal = 0;
-	leash->tripped |= tripped;
-	if (tripped || (can_hold && leash->holding))
+	ptrace_throttle->tripped |= tripped;
+	if (tripped || (can_hold && ptrace_throttle->holding))
 		return;
 	/* Any stop uses up an earlier request. */
-	if (leash->holding)
+	if (ptrace_throttle->holding)
 		ask_to_stop(task);
-	tracee_continue(&leash->tracee, task);
+	tracee_continue(&ptrace_throttle->tracee, task);
 }
 
-static void note_end(struct leash *leash, const struct event *event)
+static void note_end(struct ptrace_throttle *ptrace_throttle, const struct event *event)
 {
-	if (leash->ended || (event->kind != EVENT_EXITED && event->kind != EVENT_KILLED))
+	if (ptrace_throttle->ended || (event->kind != EVENT_EXITED && event->kind != EVENT_KILLED))
 		return;
-	leash->ended = true;
-	leash->exit_status = event->kind == EVENT_KILLED ? 128 + event->value : event->value;
+	ptrace_throttle->ended = true;
+	ptrace_throttle->exit_status =
+		event->kind == EVENT_KILLED ? 128 + event->value : event->value;
 }
 
-bool leash_serve(struct leash *leash)
+bool ptrace_throttle_serve(struct ptrace_throttle *ptrace_throttle)
 {
 	/* A program that does nothing but stop must not keep the regulator from its polls. */
-	for (size_t turns = 2 * leash->tracee.tasks.count; turns; turns--) {
+	for (size_t turns = 2 * ptrace_throttle->tracee.tasks.count; turns; turns--) {
 		struct event event = { 0 };
-		struct news news;
+		struct wait_status wait_status;
 
-		if (!tracee_poll(&leash->tracee, &event.tid, &news))
+		if (!tracee_poll(&ptrace_throttle->tracee, &event.tid, &wait_status))
 			return false;
 		/* This fails only for a thread that has been killed, whose end is yet to come. */
-		error_free(event_interpret(&leash->tracee, news, &event));
-		note_end(leash, &event);
+		error_free(event_interpret(&ptrace_throttle->tracee, wait_status, &event));
+		note_end(ptrace_throttle, &event);
 
-		struct task *task = tracee_task(&leash->tracee, event.tid);
+		struct task *task = tracee_task(&ptrace_throttle->tracee, event.tid);
 
 		if (!task)
-			remove_fuse(leash, event.tid);
+			remove_timer(ptrace_throttle, event.tid);
 		else if (task->stopped)
-			on_stop(leash, task, news);
+			on_stop(ptrace_throttle, task, wait_status);
 	}
 	return true;
 }
 
 static bool is_held(const struct task *task)
 {
-	return task->stopped && task->news.kind == NEWS_NONE;
+	return task->stopped && task->wait_status.kind == WAIT_STATUS_NONE;
 }
 
-void leash_hold(struct leash *leash)
+void ptrace_throttle_stop(struct ptrace_throttle *ptrace_throttle)
 {
-	bool all = leash->holding && leash->settled;
+	bool all = ptrace_throttle->holding && ptrace_throttle->settled;
 
-	leash->settled = leash->holding;
-	vec_each(task, &leash->tracee.tasks)
-		leash->settled &= task->stopped || !task->interrupted;
-	leash->holding = true;
-	leash->tripped = false;
-	vec_each(task, &leash->tracee.tasks) {
+	ptrace_throttle->settled = ptrace_throttle->holding;
+	vec_each(task, &ptrace_throttle->tracee.tasks)
+		ptrace_throttle->settled &= task->stopped || !task->interrupted;
+	ptrace_throttle->holding = true;
+	ptrace_throttle->tripped = false;
+	vec_each(task, &ptrace_throttle->tracee.tasks) {
 		if (!task->stopped && !task->interrupted &&
 		    (all || proc_stat(task->tid).state == 'R'))
 			ask_to_stop(task);
 	}
 }
 
-void leash_release(struct leash *leash)
+void ptrace_throttle_resume(struct ptrace_throttle *ptrace_throttle)
 {
-	if (!leash->holding && !leash->tripped)
+	if (!ptrace_throttle->holding && !ptrace_throttle->tripped)
 		return;
-	vec_each(task, &leash->tracee.tasks) {
-		if (is_held(task) && leash->holding)
-			fuse_arm(fuse_of(leash, task->tid));
+	vec_each(task, &ptrace_throttle->tracee.tasks) {
+		if (is_held(task) && ptrace_throttle->holding)
+			overrun_timer_arm(overrun_timer_of(ptrace_throttle, task->tid));
 		if (is_held(task))
-			tracee_continue(&leash->tracee, task);
+			tracee_continue(&ptrace_throttle->tracee, task);
 	}
-	leash->holding = leash->tripped = false;
+	ptrace_throttle->holding = ptrace_throttle->tripped = false;
 }
 
-void leash_signal(const struct leash *leash, int signal)
+void ptrace_throttle_signal(const struct ptrace_throttle *ptrace_throttle, int signal)
 {
-	vec_each(task, &leash->tracee.tasks) {
+	vec_each(task, &ptrace_throttle->tracee.tasks) {
 		if (!tgkill(task->tid, task->tid, 0))
 			kill(task->tid, signal);
 	}
 }
 
-void leash_kill(struct leash *leash)
+void ptrace_throttle_kill(struct ptrace_throttle *ptrace_throttle)
 {
-	for (leash_serve(leash); leash->tracee.tasks.count; leash_serve(leash)) {
-		leash_signal(leash, SIGKILL);
+	for (ptrace_throttle_serve(ptrace_throttle); ptrace_throttle->tracee.tasks.count;
+	     ptrace_throttle_serve(ptrace_throttle)) {
+		ptrace_throttle_signal(ptrace_throttle, SIGKILL);
 		signals_await_child(NS_PER_MS);
 	}
 }
 
-static void detach(struct leash *leash)
+static void detach(struct ptrace_throttle *ptrace_throttle)
 {
-	while (leash->fuses.count)
-		remove_fuse(leash, leash->fuses.at->tid);
-	leash->tracee.is_ending = true;
-	error_free(tracee_detach(&leash->tracee, UINT64_MAX, &(struct event){ 0 }));
+	while (ptrace_throttle->timers.count)
+		remove_timer(ptrace_throttle, ptrace_throttle->timers.at->tid);
+	ptrace_throttle->tracee.is_ending = true;
+	error_free(tracee_detach(&ptrace_throttle->tracee, UINT64_MAX, &(struct event){ 0 }));
 }
 
-void leash_deinit(struct leash *leash)
+void ptrace_throttle_deinit(struct ptrace_throttle *ptrace_throttle)
 {
-	if (leash->tracee.ownership == TRACEE_BORROWED)
-		detach(leash);
-	tracee_deinit(&leash->tracee);
-	vec_each(fuse, &leash->fuses)
-		fuse_deinit(fuse);
-	vec_free(&leash->fuses);
-	free(leash->effect);
+	if (ptrace_throttle->tracee.ownership == TRACEE_BORROWED)
+		detach(ptrace_throttle);
+	tracee_deinit(&ptrace_throttle->tracee);
+	vec_each(timer, &ptrace_throttle->timers)
+		overrun_timer_deinit(timer);
+	vec_free(&ptrace_throttle->timers);
+	free(ptrace_throttle->effect);
 }

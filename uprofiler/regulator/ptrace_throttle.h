@@ -7,11 +7,11 @@
 #include "ptrace/event.h"
 #include "regulator/overrun_timer.h"
 
-struct leash {
+struct ptrace_throttle {
 	struct tracee tracee;
-	VEC(struct fuse) fuses;
+	VEC(struct overrun_timer) timers;
 	bool holding;
-	bool settled; /* at the last leash_hold(), all that were asked had stopped */
+	bool settled; /* at the last ptrace_throttle_stop(), all that were asked had stopped */
 	bool tripped; /* a fuse has stopped a thread, which waits for a hold or a release */
 	bool ended; /* the first process */
 	int exit_status; /* of that process, as a shell gives it */
@@ -20,21 +20,21 @@ struct leash {
 };
 
 /* A program that bbprof owns dies with the tracing thread. A borrowed one runs on. */
-FALLIBLE leash_init(struct leash *leash, pid_t pid, enum ownership ownership,
-		    struct sandbox *sandbox);
+FALLIBLE ptrace_throttle_init(struct ptrace_throttle *ptrace_throttle, pid_t pid,
+			      enum ownership ownership, struct sandbox *sandbox);
 /*
  * Does not wait. A signal or a new thread of the program waits for the next call. Returns whether
  * there may be more to do.
  */
-bool leash_serve(struct leash *leash);
+bool ptrace_throttle_serve(struct ptrace_throttle *ptrace_throttle);
 /* Fails if the program was about to have an effect that its sandbox forbids. */
-FALLIBLE leash_check(const struct leash *leash);
+FALLIBLE ptrace_throttle_check(const struct ptrace_throttle *ptrace_throttle);
 /* Stops the threads that are running, and from the third call on also those that sleep. */
-void leash_hold(struct leash *leash);
-void leash_release(struct leash *leash);
+void ptrace_throttle_stop(struct ptrace_throttle *ptrace_throttle);
+void ptrace_throttle_resume(struct ptrace_throttle *ptrace_throttle);
 /* To each process. */
-void leash_signal(const struct leash *leash, int signal);
+void ptrace_throttle_signal(const struct ptrace_throttle *ptrace_throttle, int signal);
 /* Returns when all have ended. */
-void leash_kill(struct leash *leash);
+void ptrace_throttle_kill(struct ptrace_throttle *ptrace_throttle);
 /* Kills an owned program, and detaches from a borrowed one. */
-void leash_deinit(struct leash *leash);
+void ptrace_throttle_deinit(struct ptrace_throttle *ptrace_throttle);

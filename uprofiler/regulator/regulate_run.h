@@ -5,7 +5,7 @@
 
 #define ROUND_NO_END UINT64_MAX
 
-struct round_spec {
+struct regulate_run_spec {
 	const double *budgets; /* one for each subject, or NULL to let them run free */
 	double global_per_s;
 	uint64_t period_ns;
@@ -15,19 +15,19 @@ struct round_spec {
 	void (*tell)(void *context, const char *message);
 	void *context;
 	/* Or NULL. With one, nothing is saved up, and a program does not outlive the round. */
-	struct lever *lever;
+	struct budget_control *budget_control;
 	/* After the duration a program gets SIGTERM, and later SIGKILL. Otherwise it is let go. */
 	bool then_kill;
 };
 
-/* All zeroes until round_init(). */
-struct round {
-	const struct setup *setup;
-	struct round_spec spec;
+/* All zeroes until regulate_run_init(). */
+struct regulate_run {
+	const struct regulation_plan *plan;
+	struct regulate_run_spec spec;
 	struct regulator regulator;
 	struct segment segment;
 	struct child child;
-	struct leash leash;
+	struct ptrace_throttle ptrace_throttle;
 	int guard_fd;
 	bool expired, stopping; /* the duration is over; job control waits for the program */
 	bool outlasted; /* the program runs on after the duration, unthrottled */
@@ -39,13 +39,14 @@ struct round {
 	struct error *error; /* of that thread */
 };
 
-FALLIBLE round_init(struct round *round, const struct setup *setup, const struct round_spec *spec);
+FALLIBLE regulate_run_init(struct regulate_run *round, const struct regulation_plan *plan,
+			   const struct regulate_run_spec *spec);
 /* Until the program and its children have ended; without one, for the duration or until a signal.
  */
-FALLIBLE round_run(struct round *round);
-/* After round_run(), waits for the end of a program that has outlasted the duration. */
-FALLIBLE round_await_program(struct round *round);
-/* For stressors: the same in a thread, from now until round_finish(). */
-FALLIBLE round_begin(struct round *round);
-FALLIBLE round_finish(struct round *round);
-void round_deinit(struct round *round);
+FALLIBLE regulate_run(struct regulate_run *round);
+/* After regulate_run(), waits for the end of a program that has outlasted the duration. */
+FALLIBLE regulate_run_await_program(struct regulate_run *round);
+/* For stressors: the same in a thread, from now until regulate_run_finish(). */
+FALLIBLE regulate_run_begin(struct regulate_run *round);
+FALLIBLE regulate_run_finish(struct regulate_run *round);
+void regulate_run_deinit(struct regulate_run *round);

@@ -4,102 +4,106 @@
 #include <sys/param.h>
 
 /* Clocks and cycles also count the spinning of one that is stopped, which is not its own doing. */
-static void charge_all_but(struct spender *spender, double spun)
+static void charge_all_but(struct regulated_entity *entity, double spun)
 {
-	spender->count = (uint64_t)fmax(spender->odometer.total - spun, (double)spender->count);
+	entity->count = (uint64_t)fmax(entity->counter.total - spun, (double)entity->count);
 }
 
-static struct error *read_odometer(struct spender *spender)
+static struct error *read_counter(struct regulated_entity *entity)
 {
-	TRY(odometer_read(&spender->odometer));
-	TRY(odometer_read(&spender->holders));
-	charge_all_but(spender, spender->holders.total);
+	TRY(event_counter_read(&entity->counter));
+	TRY(event_counter_read(&entity->cpu_throttle_counter));
+	charge_all_but(entity, entity->cpu_throttle_counter.total);
 	return NULL;
 }
 
-static struct error *program_read(struct spender *spender)
+static struct error *program_read(struct regulated_entity *entity)
 {
-	if (!spender->segment)
-		return read_odometer(spender);
+	if (!entity->segment)
+		return read_counter(entity);
 
-	uint64_t bytes = segment_poll_bytes(spender->segment);
+	uint64_t bytes = segment_poll_bytes(entity->segment);
 
-	spender->count = MAX(spender->count, bytes);
+	entity->count = MAX(entity->count, bytes);
 	return NULL;
 }
 
-static void program_allow(struct spender *spender, uint64_t allowance)
+static void program_allow(struct regulated_entity *entity, uint64_t allowance)
 {
 	if (allowance)
-		leash_release(spender->leash);
-	else if (!spender->leash->holding || spender->leash->tripped || spender->grown)
-		leash_hold(spender->leash);
+		ptrace_throttle_resume(entity->ptrace_throttle);
+	else if (!entity->ptrace_throttle->holding || entity->ptrace_throttle->tripped ||
+		 entity->grown)
+		ptrace_throttle_stop(entity->ptrace_throttle);
 }
 
-const struct spender_ops spender_program = { program_read, program_allow, 0, false };
+const struct regulated_entity_ops regulated_entity_program = { program_read, program_allow, 0,
+							       false };
 
 /* A stopped one pays only for the lines of its last step. */
-static struct error *stressor_read(struct spender *spender)
+static struct error *stressor_read(struct regulated_entity *entity)
 {
-	uint64_t lines = spender->stressor->lines - spender->lines;
-	double before = spender->odometer.total;
+	uint64_t lines = entity->stressor->lines - entity->lines;
+	double before = entity->counter.total;
 
-	spender->lines += lines;
-	if (!spender->odometer.dials.count) {
-		spender->count = spender->lines * spender->line_bytes;
+	entity->lines += lines;
+	if (!entity->counter.groups.count) {
+		entity->count = entity->lines * entity->line_bytes;
 		return NULL;
 	}
-	TRY(odometer_read(&spender->odometer));
+	TRY(event_counter_read(&entity->counter));
 
-	double grown = spender->odometer.total - before;
+	double grown = entity->counter.total - before;
 
-	if (spender->stopped)
-		spender->spun += fmax(grown - (double)lines * spender->line_worth, 0);
+	if (entity->stopped)
+		entity->spun += fmax(grown - (double)lines * entity->line_worth, 0);
 	else if (lines)
-		spender->line_worth = grown / (double)lines;
-	charge_all_but(spender, spender->spun);
+		entity->line_worth = grown / (double)lines;
+	charge_all_but(entity, entity->spun);
 	return NULL;
 }
 
 /* One that counts its own bytes stops itself at the exact line, with no wait for the next poll. */
-static void stressor_allow(struct spender *spender, uint64_t allowance)
+static void stressor_allow(struct regulated_entity *entity, uint64_t allowance)
 {
-	bool exact = !spender->odometer.dials.count && allowance != SPENDER_NO_LIMIT;
+	bool exact = !entity->counter.groups.count && allowance != REGULATED_ENTITY_NO_LIMIT;
 
-	spender->stressor->limit_lines =
-		exact	  ? spender->lines + howmany(allowance, spender->line_bytes) :
+	entity->stressor->limit_lines =
+		exact	  ? entity->lines + howmany(allowance, entity->line_bytes) :
 		allowance ? STRESS_NO_LIMIT :
 			    0;
 }
 
-const struct spender_ops spender_stressor = { stressor_read, stressor_allow, 0, false };
+const struct regulated_entity_ops regulated_entity_stressor = { stressor_read, stressor_allow, 0,
+								false };
 
-static void core_allow(struct spender *spender, uint64_t allowance)
+static void core_allow(struct regulated_entity *entity, uint64_t allowance)
 {
-	holder_set(spender->holder, !allowance);
+	cpu_throttle_set(entity->cpu_throttle, !allowance);
 }
 
-const struct spender_ops spender_core = { read_odometer, core_allow, KPROFILER_GUARD_MOST_DEBT_US,
-					  false };
+const struct regulated_entity_ops regulated_entity_core = { read_counter, core_allow,
+							    KPROFILER_GUARD_MOST_DEBT_US, false };
 
-static struct error *guarded_read(struct spender *spender)
+static struct error *guarded_read(struct regulated_entity *entity)
 {
-	TRY(guard_report(spender->guard_fd, spender->cpu, &spender->report));
-	spender->count = (uint64_t)((double)spender->report.events *
-				    guard_event_worth(&spender->guard_model));
-	spender->count_ns = spender->report.time_ns;
-	spender->throttled_ns = spender->report.throttled_ns;
-	spender->throttles = spender->report.throttled_periods;
+	TRY(memguard_report(entity->guard_fd, entity->cpu, &entity->report));
+	entity->count = (uint64_t)((double)entity->report.events *
+				   memguard_event_weight(&entity->guard_model));
+	entity->count_ns = entity->report.time_ns;
+	entity->throttled_ns = entity->report.throttled_ns;
+	entity->throttles = entity->report.throttled_periods;
 	return NULL;
 }
 
-const struct spender_ops spender_guarded = { .read = guarded_read, .has_report = true };
+const struct regulated_entity_ops regulated_entity_guarded = { .read = guarded_read,
+							       .has_report = true };
 
-void spender_deinit(struct spender *spender)
+void regulated_entity_deinit(struct regulated_entity *entity)
 {
-	holder_free(spender->holder);
-	odometer_deinit(&spender->odometer);
-	odometer_deinit(&spender->holders);
-	history_deinit(&spender->history);
-	free(spender->budget.spec.window);
+	cpu_throttle_free(entity->cpu_throttle);
+	event_counter_deinit(&entity->counter);
+	event_counter_deinit(&entity->cpu_throttle_counter);
+	history_deinit(&entity->history);
+	free(entity->budget.spec.window);
 }

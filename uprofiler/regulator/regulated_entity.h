@@ -10,36 +10,38 @@
 #include "regulator/ptrace_throttle.h"
 #include "stress/stress.h"
 
-#define SPENDER_NO_LIMIT UINT64_MAX
+#define REGULATED_ENTITY_NO_LIMIT UINT64_MAX
 
-struct spender;
+struct regulated_entity;
 
-struct spender_ops {
+struct regulated_entity_ops {
 	/* Sets the count. */
-	struct error *(*read)(struct spender *spender);
+	struct error *(*read)(struct regulated_entity *entity);
 	/* Lets it spend so much more. NULL where the kernel does that. */
-	void (*allow)(struct spender *spender, uint64_t allowance);
+	void (*allow)(struct regulated_entity *entity, uint64_t allowance);
 	/* A debt that would take longer to pay is forgiven, so that a core never seems dead. */
-	uint32_t most_debt_us;
+	uint32_t max_debt_us;
 	bool has_report; /* read() fills in the module's report */
 };
 
-extern const struct spender_ops spender_program, spender_stressor, spender_core, spender_guarded;
+extern const struct regulated_entity_ops regulated_entity_program, regulated_entity_stressor,
+	regulated_entity_core, regulated_entity_guarded;
 
 /* Each kind uses some of the members, and the others are zeroes. */
-struct spender {
-	const struct spender_ops *ops;
+struct regulated_entity {
+	const struct regulated_entity_ops *ops;
 	int cpu; /* or CPU_ANY */
 	double per_s;
 
-	struct odometer odometer; /* without one, it counts its own bytes */
+	struct event_counter counter; /* without one, it counts its own bytes */
 	struct segment *segment;
-	struct leash *leash;
+	struct ptrace_throttle *ptrace_throttle;
 	struct stressor *stressor;
 	uint64_t line_bytes, lines; /* of that one: what a line counts for, and how many are done */
 	double line_worth, spun; /* by the odometer: a line, and all the waiting at the limit */
-	struct holder *holder;
-	struct odometer holders; /* of the holder's own events, where its spinning has any */
+	struct cpu_throttle *cpu_throttle;
+	struct event_counter
+		cpu_throttle_counter; /* of the holder's own events, where its spinning has any */
 	int guard_fd;
 	struct model guard_model;
 	struct kprofiler_guard_report report;
@@ -52,4 +54,4 @@ struct spender {
 	struct history history;
 };
 
-void spender_deinit(struct spender *spender);
+void regulated_entity_deinit(struct regulated_entity *entity);

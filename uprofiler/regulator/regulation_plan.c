@@ -12,15 +12,16 @@
 #define OWN_COUNT_PERIOD_NS (25 * NS_PER_US)
 #define STRESSOR_PERIOD_NS (250 * NS_PER_US)
 
-struct error *setup_model(const struct setup *setup, int cpu, struct model *model)
+struct error *regulation_plan_model(const struct regulation_plan *plan, int cpu,
+				    struct model *model)
 {
-	const struct mandate *mandate = &setup->mandate;
-	bool single = mandate->policy == POLICY_MEMGUARD;
+	const struct regulation_config *config = &plan->config;
+	bool single = config->policy == POLICY_MEMGUARD;
 
-	if (mandate->source == SOURCE_EVENT)
-		return model_of_event(mandate->event, model);
-	if (mandate->model)
-		return model_parse(mandate->model, single, model);
+	if (config->source == SOURCE_EVENT)
+		return model_of_event(config->event, model);
+	if (config->model)
+		return model_parse(config->model, single, model);
 	return model_of_core(cpu, single, model);
 }
 
@@ -30,58 +31,59 @@ static bool succeeds(struct error *error)
 	return !error;
 }
 
-static struct error *check_counters(const struct setup *setup)
+static struct error *check_counters(const struct regulation_plan *plan)
 {
-	CLEANUP(odometer_deinit) struct odometer odometer = { 0 };
+	CLEANUP(event_counter_deinit) struct event_counter counter = { 0 };
 	struct model model;
 
-	TRY(setup_model(setup, setup->cpus.target, &model));
-	return odometer_add(&odometer, &model, ODOMETER_SELF, setup->cpus.target);
+	TRY(regulation_plan_model(plan, plan->cpus.target, &model));
+	return event_counter_add(&counter, &model, EVENT_COUNTER_SELF, plan->cpus.target);
 }
 
-static struct error *check_program(const struct setup *setup, enum presence *presence)
+static struct error *check_program(const struct regulation_plan *plan,
+				   enum instrumentation *presence)
 {
-	const struct child_spec *child = &setup->mandate.child;
+	const struct child_spec *child = &plan->config.child;
 	CLEANUP(program_deinit) struct program program;
 
-	TRY(program_init(&program, child->program, child->args, child->inheritance));
+	TRY(program_init(&program, child->program, child->args, child->startup));
 	TRY(program_check_traceable(&program));
-	*presence = presence_in(program.path);
+	*presence = instrumentation_detect(program.path);
 	return NULL;
 }
 
-static struct error *choose_source(struct setup *setup)
+static struct error *choose_source(struct regulation_plan *plan)
 {
-	struct mandate *mandate = &setup->mandate;
-	enum presence presence = PRESENCE_NONE;
+	struct regulation_config *config = &plan->config;
+	enum instrumentation presence = PRESENCE_NONE;
 
-	if (mandate->child.program)
-		TRY(check_program(setup, &presence));
-	if (mandate->source == SOURCE_AUTO) {
-		bool counts_itself = setup->subjects == SUBJECTS_STRESSORS ||
-				     presence == PRESENCE_CERTAIN || CPU_COUNT(&mandate->reserved);
-		bool may_differ = !mandate->model && mandate->policy != POLICY_MEMGUARD;
+	if (config->child.program)
+		TRY(check_program(plan, &presence));
+	if (config->source == SOURCE_AUTO) {
+		bool counts_itself = plan->subjects == SUBJECTS_STRESSORS ||
+				     presence == PRESENCE_CERTAIN || CPU_COUNT(&config->reserved);
+		bool may_differ = !config->model && config->policy != POLICY_MEMGUARD;
 
-		mandate->source = counts_itself && may_differ && !succeeds(check_counters(setup)) ?
-					  SOURCE_ROI :
-					  SOURCE_PMU;
+		config->source = counts_itself && may_differ && !succeeds(check_counters(plan)) ?
+					 SOURCE_ROI :
+					 SOURCE_PMU;
 	}
-	if (mandate->source == SOURCE_ROI && setup->subjects == SUBJECTS_PROGRAM && !presence &&
-	    !mandate->no_proof)
+	if (config->source == SOURCE_ROI && plan->subjects == SUBJECTS_PROGRAM && !presence &&
+	    !config->no_proof)
 		return error_new(STATUS_USAGE,
 				 "build it with \"bbprof cc --all\", or use another --source",
 				 "%s has not been through the pass, so nothing would limit it",
-				 mandate->child.program);
+				 config->child.program);
 	return NULL;
 }
 
-static struct error *check_memguard(const struct setup *setup)
+static struct error *check_memguard(const struct regulation_plan *plan)
 {
 	AUTO_CLOSE int fd = -1;
 	struct model model;
 
 	TRY(module_open(&fd));
-	TRY(setup_model(setup, setup->cpus.target, &model));
+	TRY(regulation_plan_model(plan, plan->cpus.target, &model));
 	if (model.count > 1)
 		return error_new(STATUS_USAGE, "use --policy mempol, or --model with one event",
 				 "MemGuard works with one counter, and the model %s needs %zu",
@@ -94,25 +96,26 @@ static struct error *check_memguard(const struct setup *setup)
 }
 
 /* MemGuard needs no core of its own, but takes a program's whole cores. */
-static struct error *choose_policy(struct setup *setup)
+static struct error *choose_policy(struct regulation_plan *plan)
 {
-	struct mandate *mandate = &setup->mandate;
-	bool may_guard = setup->subjects == SUBJECTS_CORES && !mandate_needs_mempol(mandate);
+	struct regulation_config *config = &plan->config;
+	bool may_guard =
+		plan->subjects == SUBJECTS_CORES && !regulation_config_needs_mempol(config);
 
-	if (mandate->policy != POLICY_AUTO)
-		return mandate->policy == POLICY_MEMGUARD ? check_memguard(setup) : NULL;
-	vec_each(period_ns, &mandate->periods_ns)
-		may_guard &= *period_ns >= MEMGUARD_LEAST_PERIOD_NS;
-	mandate->policy = POLICY_MEMGUARD;
-	if (!may_guard || !succeeds(check_memguard(setup)))
-		mandate->policy = POLICY_MEMPOL;
+	if (config->policy != POLICY_AUTO)
+		return config->policy == POLICY_MEMGUARD ? check_memguard(plan) : NULL;
+	vec_each(period_ns, &config->periods_ns)
+		may_guard &= *period_ns >= MEMGUARD_MIN_PERIOD_NS;
+	config->policy = POLICY_MEMGUARD;
+	if (!may_guard || !succeeds(check_memguard(plan)))
+		config->policy = POLICY_MEMPOL;
 	return NULL;
 }
 
 /* The first usable core outside @taken that shares no first cache with them, or any, or CPU_ANY. */
-static int spare_core(const struct setup *setup, const cpu_set_t *taken)
+static int spare_core(const struct regulation_plan *plan, const cpu_set_t *taken)
 {
-	cpu_list usable AUTO_VEC = cpus_list(&setup->cpus.inherited),
+	cpu_list usable AUTO_VEC = cpus_list(&plan->cpus.inherited),
 			others AUTO_VEC = cpus_list(taken);
 	int spare = CPU_ANY;
 
@@ -131,24 +134,25 @@ static int spare_core(const struct setup *setup, const cpu_set_t *taken)
 }
 
 /* How many cores the subjects get if none are named, or 0 for all that are left. */
-static size_t wanted_cores(const struct setup *setup)
+static size_t wanted_cores(const struct regulation_plan *plan)
 {
-	const struct mandate *mandate = &setup->mandate;
+	const struct regulation_config *config = &plan->config;
 
-	if (setup->subjects == SUBJECTS_PROGRAM)
-		return mandate->policy == POLICY_MEMGUARD;
-	return mandate->stress.cores ?: mandate->study && mandate->study != STUDY_ISOLATION;
+	if (plan->subjects == SUBJECTS_PROGRAM)
+		return config->policy == POLICY_MEMGUARD;
+	return config->stress.cores ?:
+		       config->experiment && config->experiment != REGULATE_EXPERIMENT_ISOLATION;
 }
 
 /* @taken has the cores that are not for the subjects. */
-static struct error *choose_cores(struct setup *setup, const cpu_set_t *taken)
+static struct error *choose_cores(struct regulation_plan *plan, const cpu_set_t *taken)
 {
-	const struct mandate *mandate = &setup->mandate;
-	size_t wanted = wanted_cores(setup);
+	const struct regulation_config *config = &plan->config;
+	size_t wanted = wanted_cores(plan);
 	cpu_list left AUTO_VEC = { 0 };
 
 	for (int cpu = CPU_SETSIZE; cpu--;) {
-		if (CPU_ISSET(cpu, &setup->cpus.inherited) && !CPU_ISSET(cpu, taken))
+		if (CPU_ISSET(cpu, &plan->cpus.inherited) && !CPU_ISSET(cpu, taken))
 			vec_push(&left, cpu);
 	}
 	if (!left.count || wanted > left.count)
@@ -157,26 +161,26 @@ static struct error *choose_cores(struct setup *setup, const cpu_set_t *taken)
 				 text_count(wanted ?: 1, "more core").text,
 				 left.count == 1 ? "is" : "are", left.count);
 
-	bool spares = mandate->policy == POLICY_MEMPOL && mandate->regulator_cpu == CPU_ANY &&
+	bool spares = config->policy == POLICY_MEMPOL && config->regulator_cpu == CPU_ANY &&
 		      left.count > 1;
 
 	for (size_t i = 0; i < (wanted ?: left.count - spares); i++)
-		CPU_SET(left.at[i], &setup->set);
+		CPU_SET(left.at[i], &plan->set);
 	return NULL;
 }
 
-static struct error *place_regulator(struct setup *setup, const cpu_set_t *taken)
+static struct error *place_regulator(struct regulation_plan *plan, const cpu_set_t *taken)
 {
-	if (setup->regulator_cpu == CPU_ANY)
-		setup->regulator_cpu = spare_core(setup, taken);
-	if (setup->regulator_cpu != CPU_ANY || setup->mandate.policy == POLICY_MEMGUARD)
+	if (plan->regulator_cpu == CPU_ANY)
+		plan->regulator_cpu = spare_core(plan, taken);
+	if (plan->regulator_cpu != CPU_ANY || plan->config.policy == POLICY_MEMGUARD)
 		return NULL;
-	if (setup->subjects == SUBJECTS_STRESSORS || CPU_COUNT(&setup->mandate.reserved)) {
-		setup->crowded = true;
-		setup->regulator_cpu = setup->cores.at[0];
+	if (plan->subjects == SUBJECTS_STRESSORS || CPU_COUNT(&plan->config.reserved)) {
+		plan->crowded = true;
+		plan->regulator_cpu = plan->cores.at[0];
 		return NULL;
 	}
-	if (CPU_COUNT(&setup->cpus.inherited) < 2 && !CPU_COUNT(&setup->mandate.cpus))
+	if (CPU_COUNT(&plan->cpus.inherited) < 2 && !CPU_COUNT(&plan->config.cpus))
 		return error_new(STATUS_MACHINE,
 				 "let bbprof use two cores, or use --policy memguard",
 				 "MemPol needs a core of its own, and there is only one");
@@ -184,95 +188,97 @@ static struct error *place_regulator(struct setup *setup, const cpu_set_t *taken
 			 "--cpu lists every core, and the regulator cannot regulate its own");
 }
 
-static struct error *place(struct setup *setup)
+static struct error *place(struct regulation_plan *plan)
 {
-	const struct mandate *mandate = &setup->mandate;
-	cpu_set_t taken = setup->set = mandate->cpus;
+	const struct regulation_config *config = &plan->config;
+	cpu_set_t taken = plan->set = config->cpus;
 
-	CPU_OR(&taken, &taken, &mandate->reserved);
-	setup->regulator_cpu = mandate->regulator_cpu;
-	if (setup->regulator_cpu != CPU_ANY)
-		CPU_SET(setup->regulator_cpu, &taken);
-	if (mandate->study == STUDY_ISOLATION) {
-		if (CPU_ISSET(setup->cpus.target, &taken))
-			setup->cpus.target = spare_core(setup, &taken);
-		if (setup->cpus.target == CPU_ANY)
+	CPU_OR(&taken, &taken, &config->reserved);
+	plan->regulator_cpu = config->regulator_cpu;
+	if (plan->regulator_cpu != CPU_ANY)
+		CPU_SET(plan->regulator_cpu, &taken);
+	if (config->experiment == REGULATE_EXPERIMENT_ISOLATION) {
+		if (CPU_ISSET(plan->cpus.target, &taken))
+			plan->cpus.target = spare_core(plan, &taken);
+		if (plan->cpus.target == CPU_ANY)
 			return error_new(STATUS_USAGE, "leave a core out of --cpu",
 					 "no core is left for the victim");
-		CPU_SET(setup->cpus.target, &taken);
+		CPU_SET(plan->cpus.target, &taken);
 	}
-	if (!CPU_COUNT(&setup->set))
-		TRY(choose_cores(setup, &taken));
-	setup->cores = cpus_list(&setup->set);
-	CPU_OR(&taken, &taken, &setup->set);
-	return place_regulator(setup, &taken);
+	if (!CPU_COUNT(&plan->set))
+		TRY(choose_cores(plan, &taken));
+	plan->cores = cpus_list(&plan->set);
+	CPU_OR(&taken, &taken, &plan->set);
+	return place_regulator(plan, &taken);
 }
 
-static uint64_t usual_period_ns(const struct setup *setup)
+static uint64_t default_period_ns(const struct regulation_plan *plan)
 {
-	if (setup->mandate.policy == POLICY_MEMGUARD)
+	if (plan->config.policy == POLICY_MEMGUARD)
 		return MEMGUARD_PERIOD_NS;
-	if (setup->mandate.source != SOURCE_ROI)
+	if (plan->config.source != SOURCE_ROI)
 		return EVENT_PERIOD_NS;
-	return setup->subjects == SUBJECTS_PROGRAM && !setup->crowded ? OWN_COUNT_PERIOD_NS :
-									STRESSOR_PERIOD_NS;
+	return plan->subjects == SUBJECTS_PROGRAM && !plan->crowded ? OWN_COUNT_PERIOD_NS :
+								      STRESSOR_PERIOD_NS;
 }
 
-struct error *setup_init(struct setup *setup, const struct mandate *mandate)
+struct error *regulation_plan_init(struct regulation_plan *plan,
+				   const struct regulation_config *config)
 {
-	TRY(mandate_check(mandate));
-	setup->mandate = *mandate;
-	setup->subjects = mandate_subjects(mandate);
-	setup->cpus.threads = mandate->cpus;
-	TRY(cpus_choose(&setup->cpus, CPU_ANY, CPU_ANY));
-	TRY(cpus_check_usable(&setup->cpus, mandate->regulator_cpu));
-	TRY(choose_source(setup));
-	TRY(choose_policy(setup));
-	TRY(place(setup));
-	setup->period_ns = mandate->periods_ns.count ?
-				   mandate->periods_ns.at[0] :
-				   MIN(usual_period_ns(setup), mandate->burst_ns ?: UINT64_MAX);
-	setup->full_per_s = xcalloc(setup->cores.count, sizeof(*setup->full_per_s));
-	if (!mandate->study && mandate->budgets.count > 1 &&
-	    mandate->budgets.count != setup_subject_count(setup))
+	TRY(regulation_config_check(config));
+	plan->config = *config;
+	plan->subjects = regulation_config_subjects(config);
+	plan->cpus.threads = config->cpus;
+	TRY(cpus_choose(&plan->cpus, CPU_ANY, CPU_ANY));
+	TRY(cpus_check_usable(&plan->cpus, config->regulator_cpu));
+	TRY(choose_source(plan));
+	TRY(choose_policy(plan));
+	TRY(place(plan));
+	plan->period_ns = config->periods_ns.count ?
+				  config->periods_ns.at[0] :
+				  MIN(default_period_ns(plan), config->burst_ns ?: UINT64_MAX);
+	plan->full_per_s = xcalloc(plan->cores.count, sizeof(*plan->full_per_s));
+	if (!config->experiment && config->budgets.count > 1 &&
+	    config->budgets.count != regulation_plan_subject_count(plan))
 		return error_new(STATUS_USAGE, "give one budget for all, or one for each core",
-				 "there are %zu budgets for %s", mandate->budgets.count,
-				 text_count(setup_subject_count(setup), "subject").text);
+				 "there are %zu budgets for %s", config->budgets.count,
+				 text_count(regulation_plan_subject_count(plan), "subject").text);
 	return NULL;
 }
 
-void setup_deinit(struct setup *setup)
+void regulation_plan_deinit(struct regulation_plan *plan)
 {
-	vec_free(&setup->cores);
-	free(setup->full_per_s);
+	vec_free(&plan->cores);
+	free(plan->full_per_s);
 }
 
-size_t setup_subject_count(const struct setup *setup)
+size_t regulation_plan_subject_count(const struct regulation_plan *plan)
 {
-	return setup->subjects == SUBJECTS_PROGRAM && setup->mandate.policy == POLICY_MEMPOL ?
+	return plan->subjects == SUBJECTS_PROGRAM && plan->config.policy == POLICY_MEMPOL ?
 		       1 :
-		       setup->cores.count;
+		       plan->cores.count;
 }
 
-double setup_rate(const struct setup *setup, const struct amount *amount, size_t index)
+double regulation_plan_rate(const struct regulation_plan *plan, const struct amount *amount,
+			    size_t index)
 {
 	if (amount->unit != AMOUNT_SHARE)
 		return amount->value;
-	return fmin(fmax(round(amount->value * setup->full_per_s[index]), 1), BUDGET_MOST_PER_S);
+	return fmin(fmax(round(amount->value * plan->full_per_s[index]), 1), BUDGET_MAX_PER_S);
 }
 
-struct error *setup_budgets(const struct setup *setup, double **budgets)
+struct error *regulation_plan_budgets(const struct regulation_plan *plan, double **budgets)
 {
-	const struct mandate *mandate = &setup->mandate;
-	size_t count = setup_subject_count(setup);
-	double global = setup_rate(setup, &mandate->global, 0), sum = 0;
+	const struct regulation_config *config = &plan->config;
+	size_t count = regulation_plan_subject_count(plan);
+	double global = regulation_plan_rate(plan, &config->global, 0), sum = 0;
 
 	*budgets = xcalloc(count, sizeof(**budgets));
 	for (size_t i = 0; i < count; i++) {
 		(*budgets)[i] =
-			mandate->budgets.count ?
-				setup_rate(setup, &mandate->budgets.at[i % mandate->budgets.count],
-					   i) :
+			config->budgets.count ?
+				regulation_plan_rate(
+					plan, &config->budgets.at[i % config->budgets.count], i) :
 				global / (double)count;
 		sum += (*budgets)[i];
 	}
@@ -282,12 +288,12 @@ struct error *setup_budgets(const struct setup *setup, double **budgets)
 	return NULL;
 }
 
-bool setup_is_uniform(const struct setup *setup)
+bool regulation_plan_is_uniform(const struct regulation_plan *plan)
 {
-	struct core first = core_read(CORES_DEVICES, setup->cores.at[0]);
+	struct core first = core_read(CORES_DEVICES, plan->cores.at[0]);
 
 	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
-		if (!CPU_ISSET(cpu, &setup->cpus.inherited) && !CPU_ISSET(cpu, &setup->set))
+		if (!CPU_ISSET(cpu, &plan->cpus.inherited) && !CPU_ISSET(cpu, &plan->set))
 			continue;
 
 		struct core core = core_read(CORES_DEVICES, cpu);
@@ -298,7 +304,7 @@ bool setup_is_uniform(const struct setup *setup)
 	return true;
 }
 
-bool setup_stops_exactly(const struct setup *setup)
+bool regulation_plan_stops_exactly(const struct regulation_plan *plan)
 {
-	return setup->subjects == SUBJECTS_STRESSORS && setup->mandate.source == SOURCE_ROI;
+	return plan->subjects == SUBJECTS_STRESSORS && plan->config.source == SOURCE_ROI;
 }

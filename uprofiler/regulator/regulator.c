@@ -12,7 +12,7 @@
 
 static __u64 whole_rate(double per_s)
 {
-	return (__u64)fmin(fmax(round(per_s), 1), BUDGET_MOST_PER_S);
+	return (__u64)fmin(fmax(round(per_s), 1), BUDGET_MAX_PER_S);
 }
 
 static void init_budget(const struct regulator_spec *spec, struct budget *budget, double per_s,
@@ -32,61 +32,61 @@ static void init_budget(const struct regulator_spec *spec, struct budget *budget
 
 static struct error *read_all(struct regulator *regulator)
 {
-	vec_each(spender, &regulator->spenders) {
-		uint64_t before = spender->count;
+	vec_each(entity, &regulator->entities) {
+		uint64_t before = entity->count;
 
-		TRY(spender->ops->read(spender));
-		spender->grown = budget_delta(spender->count, before, 64);
+		TRY(entity->ops->read(entity));
+		entity->grown = budget_delta(entity->count, before, 64);
 	}
 	regulator->now_ns = clock_now_ns();
 	return NULL;
 }
 
-static void allow(struct spender *spender, uint64_t allowance)
+static void allow(struct regulated_entity *entity, uint64_t allowance)
 {
-	if (!spender->ops->allow)
+	if (!entity->ops->allow)
 		return;
-	spender->ops->allow(spender, allowance);
-	spender->throttles += !allowance && !spender->stopped;
-	spender->stopped = !allowance;
+	entity->ops->allow(entity, allowance);
+	entity->throttles += !allowance && !entity->stopped;
+	entity->stopped = !allowance;
 }
 
-static uint64_t allowance_of(struct regulator *regulator, struct spender *spender)
+static uint64_t allowance_of(struct regulator *regulator, struct regulated_entity *entity)
 {
-	if (!spender->per_s || isinf(spender->per_s))
-		return spender->per_s ? SPENDER_NO_LIMIT : 0;
+	if (!entity->per_s || isinf(entity->per_s))
+		return entity->per_s ? REGULATED_ENTITY_NO_LIMIT : 0;
 	if (!regulator->spec.global_per_s)
-		return budget_allowance(&spender->budget);
-	return budget_share(&spender->budget, &regulator->all, (__u32)regulator->spenders.count);
+		return budget_allowance(&entity->budget);
+	return budget_share(&entity->budget, &regulator->all, (__u32)regulator->entities.count);
 }
 
 static void allow_all(struct regulator *regulator)
 {
-	vec_each(spender, &regulator->spenders)
-		allow(spender, allowance_of(regulator, spender));
+	vec_each(entity, &regulator->entities)
+		allow(entity, allowance_of(regulator, entity));
 }
 
 static struct error *check_cost(struct regulator *regulator)
 {
-	uint64_t least_ns = UINT64_MAX;
+	uint64_t min_ns = UINT64_MAX;
 
 	for (int i = 0; i < COST_TRIALS; i++) {
 		uint64_t start_ns = clock_now_ns();
 
 		TRY(read_all(regulator));
-		least_ns = MIN(least_ns, regulator->now_ns - start_ns);
+		min_ns = MIN(min_ns, regulator->now_ns - start_ns);
 	}
-	if (2 * least_ns <= regulator->spec.period_ns)
+	if (2 * min_ns <= regulator->spec.period_ns)
 		return NULL;
 
 	struct error *error =
 		error_new(STATUS_USAGE, NULL, "a period of %s is too short, since a poll takes %s",
 			  text_duration((double)regulator->spec.period_ns).text,
-			  text_duration((double)least_ns).text);
+			  text_duration((double)min_ns).text);
 
 	return error_because(CAUSE_TIMEOUT,
 			     error_hint(error, "give --period %lluus or more",
-					(unsigned long long)howmany(3 * least_ns, NS_PER_US)));
+					(unsigned long long)howmany(3 * min_ns, NS_PER_US)));
 }
 
 struct error *regulator_start(struct regulator *regulator)
@@ -96,11 +96,10 @@ struct error *regulator_start(struct regulator *regulator)
 	TRY(check_cost(regulator));
 	regulator->start_ns = regulator->now_ns;
 	regulator->due_ns = regulator->now_ns + spec->period_ns;
-	init_budget(spec, &regulator->all, spec->global_per_s, BUDGET_MOST_US);
-	vec_each(spender, &regulator->spenders) {
-		init_budget(spec, &spender->budget, spender->per_s, spender->ops->most_debt_us);
-		vec_push(&regulator->origins, spender->count_ns ?: regulator->now_ns,
-			 spender->count);
+	init_budget(spec, &regulator->all, spec->global_per_s, BUDGET_MAX_US);
+	vec_each(entity, &regulator->entities) {
+		init_budget(spec, &entity->budget, entity->per_s, entity->ops->max_debt_us);
+		vec_push(&regulator->origins, entity->count_ns ?: regulator->now_ns, entity->count);
 	}
 	allow_all(regulator);
 	return NULL;
@@ -108,19 +107,20 @@ struct error *regulator_start(struct regulator *regulator)
 
 static void await_period(const struct regulator *regulator)
 {
-	struct leash *leash = regulator->spec.leash;
+	struct ptrace_throttle *ptrace_throttle = regulator->spec.ptrace_throttle;
 	int signals = signals_count();
 
 	while (signals == signals_count()) {
-		bool has_more = leash && leash_serve(leash);
+		bool has_more = ptrace_throttle && ptrace_throttle_serve(ptrace_throttle);
 		uint64_t now_ns = clock_now_ns();
 
 		if (now_ns >= regulator->due_ns ||
-		    (leash && (leash->tripped || !leash->tracee.tasks.count)))
+		    (ptrace_throttle &&
+		     (ptrace_throttle->tripped || !ptrace_throttle->tracee.tasks.count)))
 			return;
 		if (has_more)
 			continue;
-		if (!regulator->spec.spins && leash)
+		if (!regulator->spec.spins && ptrace_throttle)
 			signals_await_child(regulator->due_ns - now_ns);
 		else if (!regulator->spec.spins)
 			clock_sleep_until(regulator->due_ns);
@@ -142,20 +142,21 @@ static uint64_t end_periods(struct regulator *regulator)
 }
 
 /* Returns the pulls that it has followed. */
-static uint64_t follow_lever(struct regulator *regulator, struct lever *lever)
+static uint64_t follow_budget_control(struct regulator *regulator,
+				      struct budget_control *budget_control)
 {
-	uint64_t pulls = lever->pulls, count = 0;
-	double per_s = lever->per_s;
+	uint64_t pulls = budget_control->pulls, count = 0;
+	double per_s = budget_control->per_s;
 
-	vec_each(spender, &regulator->spenders) {
+	vec_each(entity, &regulator->entities) {
 		/* The overshoot of a stop would take its time from the next budget. */
-		if (!spender->per_s)
-			budget_forgive(&spender->budget);
-		spender->per_s = per_s;
-		budget_set_rate(&spender->budget, whole_rate(per_s));
-		count += spender->count;
+		if (!entity->per_s)
+			budget_clear_debt(&entity->budget);
+		entity->per_s = per_s;
+		budget_set_rate(&entity->budget, whole_rate(per_s));
+		count += entity->count;
 	}
-	lever->count = count;
+	budget_control->count = count;
 	return pulls;
 }
 
@@ -170,47 +171,47 @@ struct error *regulator_poll(struct regulator *regulator)
 	const struct history_mark *origin = regulator->origins.at;
 
 	regulator->longest_gap_ns = MAX(regulator->longest_gap_ns, gap_ns);
-	vec_each(spender, &regulator->spenders) {
-		budget_spend(&spender->budget, spender->grown);
-		budget_spend(&regulator->all, spender->grown);
-		spender->throttled_ns += spender->stopped ? gap_ns : 0;
+	vec_each(entity, &regulator->entities) {
+		budget_spend(&entity->budget, entity->grown);
+		budget_spend(&regulator->all, entity->grown);
+		entity->throttled_ns += entity->stopped ? gap_ns : 0;
 	}
 
-	struct lever *lever = regulator->spec.lever;
-	uint64_t pulls = lever ? follow_lever(regulator, lever) : 0;
+	struct budget_control *budget_control = regulator->spec.budget_control;
+	uint64_t pulls = budget_control ? follow_budget_control(regulator, budget_control) : 0;
 
-	vec_each(spender, &regulator->spenders)
-		budget_refill(&spender->budget, periods);
+	vec_each(entity, &regulator->entities)
+		budget_refill(&entity->budget, periods);
 	budget_refill(&regulator->all, periods);
 	allow_all(regulator);
-	if (lever)
-		lever->answers = pulls;
-	vec_each(spender, &regulator->spenders) {
-		history_add(&spender->history,
-			    (spender->count_ns ?: regulator->now_ns) - origin->time_ns,
-			    spender->count - origin->count);
+	if (budget_control)
+		budget_control->answers = pulls;
+	vec_each(entity, &regulator->entities) {
+		history_add(&entity->history,
+			    (entity->count_ns ?: regulator->now_ns) - origin->time_ns,
+			    entity->count - origin->count);
 		origin++;
 	}
 	return NULL;
 }
 
-void regulator_forgive(struct regulator *regulator)
+void regulator_clear_debt(struct regulator *regulator)
 {
-	vec_each(spender, &regulator->spenders)
-		budget_forgive(&spender->budget);
+	vec_each(entity, &regulator->entities)
+		budget_clear_debt(&entity->budget);
 }
 
 void regulator_release(struct regulator *regulator)
 {
-	vec_each(spender, &regulator->spenders)
-		allow(spender, SPENDER_NO_LIMIT);
+	vec_each(entity, &regulator->entities)
+		allow(entity, REGULATED_ENTITY_NO_LIMIT);
 }
 
 void regulator_deinit(struct regulator *regulator)
 {
-	vec_each(spender, &regulator->spenders)
-		spender_deinit(spender);
-	vec_free(&regulator->spenders);
+	vec_each(entity, &regulator->entities)
+		regulated_entity_deinit(entity);
+	vec_free(&regulator->entities);
 	vec_free(&regulator->origins);
 	free(regulator->all.spec.window);
 }

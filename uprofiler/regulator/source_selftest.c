@@ -13,11 +13,11 @@
 #define LOOPS 3
 /* This thread throttles itself, and would starve if a switch to it used up a period's budget. */
 #define PERIOD_NS LOOP_NS
-#define MOST_PERIODS 30
+#define MAX_PERIODS 30
 /* Software events care for no cache. */
 #define SMALL_BYTES (4U << 20)
 /* A model that sees less of the loop's traffic would let ten times the budget through. */
-#define LEAST_SHARE 0.1
+#define MIN_SHARE 0.1
 #define DOUBTFUL_SHARE 0.4
 /* Ten in a loop, which may have other causes. */
 #define STRAY_PER_S 1000
@@ -28,41 +28,41 @@
 struct witness {
 	struct model model;
 	int cpu, guard_fd;
-	struct odometer odometer;
+	struct event_counter counter;
 	struct kprofiler_guard_report report;
 };
 
 static void witness_deinit(struct witness *witness)
 {
 	cleanup_close(&witness->guard_fd);
-	odometer_deinit(&witness->odometer);
+	event_counter_deinit(&witness->counter);
 }
 
-static struct error *witness_init(struct witness *witness, const struct setup *setup)
+static struct error *witness_init(struct witness *witness, const struct regulation_plan *plan)
 {
-	if (setup->mandate.source == SOURCE_ROI)
+	if (plan->config.source == SOURCE_ROI)
 		return NULL;
-	TRY(setup_model(setup, witness->cpu, &witness->model));
-	if (setup->mandate.policy == POLICY_MEMPOL)
-		return odometer_add(&witness->odometer, &witness->model, ODOMETER_SELF,
-				    witness->cpu);
+	TRY(regulation_plan_model(plan, witness->cpu, &witness->model));
+	if (plan->config.policy == POLICY_MEMPOL)
+		return event_counter_add(&witness->counter, &witness->model, EVENT_COUNTER_SELF,
+					 witness->cpu);
 	TRY(module_open(&witness->guard_fd));
-	return guard_set(witness->guard_fd, witness->cpu, &witness->model, INFINITY, PERIOD_NS);
+	return memguard_set(witness->guard_fd, witness->cpu, &witness->model, INFINITY, PERIOD_NS);
 }
 
 /* Without a model, the count is the loop's own @bytes. Other work on the core takes no time. */
 static struct error *witness_read(struct witness *witness, double bytes, struct history_mark *mark)
 {
 	if (witness->guard_fd >= 0) {
-		TRY(guard_report(witness->guard_fd, witness->cpu, &witness->report));
+		TRY(memguard_report(witness->guard_fd, witness->cpu, &witness->report));
 		*mark = (struct history_mark){ witness->report.time_ns,
 					       (uint64_t)((double)witness->report.events *
-							  guard_event_worth(&witness->model)) };
+							  memguard_event_weight(&witness->model)) };
 		return NULL;
 	}
-	TRY(odometer_read(&witness->odometer));
+	TRY(event_counter_read(&witness->counter));
 	*mark = (struct history_mark){ clock_read_ns(CLOCK_THREAD_CPUTIME_ID),
-				       (uint64_t)(witness->model.count ? witness->odometer.total :
+				       (uint64_t)(witness->model.count ? witness->counter.total :
 									 bytes) };
 	return NULL;
 }
@@ -72,20 +72,20 @@ struct showing {
 	double per_s, bytes_per_s; /* in the loop that ran best */
 };
 
-static struct error *show(struct witness *witness, const struct exercise *exercise,
+static struct error *show(struct witness *witness, const struct calibration_load *load,
 			  struct showing *showing)
 {
 	struct history_mark before, after = { 0 };
 
 	/* The kernel takes the first page's fault, and user space the others. */
-	getrusage(RUSAGE_SELF, (struct rusage *)exercise->buffer.start);
-	buffer_touch(&exercise->buffer);
+	getrusage(RUSAGE_SELF, (struct rusage *)load->buffer.start);
+	buffer_touch(&load->buffer);
 	clock_sleep_until(clock_now_ns() + NS_PER_MS);
 	for (int i = 0; i < LOOPS; i++) {
 		TRY(witness_read(witness, 0, &before));
 
 		uint64_t start_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
-		double bytes = exercise_for(exercise, LOOP_NS);
+		double bytes = calibration_load_run_for(load, LOOP_NS);
 		double ns = (double)(clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns);
 
 		TRY(witness_read(witness, bytes, &after));
@@ -97,13 +97,13 @@ static struct error *show(struct witness *witness, const struct exercise *exerci
 }
 
 /* Some boards have counters whose interrupt is not wired. */
-static struct error *check_interrupt(struct witness *witness, const struct exercise *exercise,
+static struct error *check_interrupt(struct witness *witness, const struct calibration_load *load,
 				     double per_s)
 {
-	TRY(guard_set(witness->guard_fd, witness->cpu, &witness->model, per_s / 4, PERIOD_NS));
-	for (int i = 0; i < MOST_PERIODS; i++) {
-		exercise_for(exercise, PERIOD_NS);
-		TRY(guard_report(witness->guard_fd, witness->cpu, &witness->report));
+	TRY(memguard_set(witness->guard_fd, witness->cpu, &witness->model, per_s / 4, PERIOD_NS));
+	for (int i = 0; i < MAX_PERIODS; i++) {
+		calibration_load_run_for(load, PERIOD_NS);
+		TRY(memguard_report(witness->guard_fd, witness->cpu, &witness->report));
 		if (witness->report.overflows)
 			return NULL;
 	}
@@ -117,7 +117,7 @@ static bool misses_kernel(const struct witness *witness)
 {
 	const struct pmu_event *event = &witness->model.terms->event;
 
-	return witness->odometer.kernel_refused &&
+	return witness->counter.kernel_refused &&
 	       (event->type != PERF_TYPE_SOFTWARE || event->config > PERF_COUNT_SW_TASK_CLOCK);
 }
 
@@ -134,7 +134,7 @@ static struct error *judge(const struct witness *witness, const struct showing *
 							  ANOTHER,
 				 "\"%s\" counts zero on core %d, so it would limit nothing",
 				 formula, witness->cpu);
-	if (share < LEAST_SHARE)
+	if (share < MIN_SHARE)
 		return error_new(
 			STATUS_MACHINE, ANOTHER,
 			"\"%s\" counts %.1f%% of the traffic of core %d, so it would limit "
@@ -149,60 +149,61 @@ static struct error *judge(const struct witness *witness, const struct showing *
 	return NULL;
 }
 
-static struct error *prove_core(struct setup *setup, size_t index, warning_list *warnings)
+static struct error *prove_core(struct regulation_plan *plan, size_t index, warning_list *warnings)
 {
-	CLEANUP(exercise_deinit) struct exercise exercise = { 0 };
+	CLEANUP(calibration_load_deinit) struct calibration_load load = { 0 };
 	CLEANUP(witness_deinit)
-	struct witness witness = { .cpu = setup->cores.at[index], .guard_fd = -1 };
+	struct witness witness = { .cpu = plan->cores.at[index], .guard_fd = -1 };
 	struct showing showing = { 0 };
 
-	TRY(witness_init(&witness, setup));
+	TRY(witness_init(&witness, plan));
 
 	bool small =
 		witness.model.scale == 1 && witness.model.terms->event.type == PERF_TYPE_SOFTWARE;
 
-	TRY(exercise_init(&exercise, witness.cpu,
-			  small ? SMALL_BYTES : crew_usual_bytes(witness.cpu, 1)));
-	TRY(show(&witness, &exercise, &showing));
-	setup->full_per_s[index] = showing.per_s;
-	if (setup->mandate.no_proof || !witness.model.count)
+	TRY(calibration_load_init(&load, witness.cpu,
+				  small ? SMALL_BYTES :
+					  stressor_set_default_bytes(witness.cpu, 1)));
+	TRY(show(&witness, &load, &showing));
+	plan->full_per_s[index] = showing.per_s;
+	if (plan->config.no_proof || !witness.model.count)
 		return NULL;
 	TRY(judge(&witness, &showing, warnings));
 	return witness.guard_fd >= 0 && showing.per_s ?
-		       check_interrupt(&witness, &exercise, showing.per_s) :
+		       check_interrupt(&witness, &load, showing.per_s) :
 		       NULL;
 }
 
-static bool has_share(const struct setup *setup)
+static bool has_share(const struct regulation_plan *plan)
 {
-	const struct mandate *mandate = &setup->mandate;
-	bool has = mandate->global.unit == AMOUNT_SHARE ||
-		   (mandate->study && mandate->study != STUDY_OVERHEAD &&
-		    mandate->study != STUDY_SLOWDOWN && !mandate->budgets.count);
+	const struct regulation_config *config = &plan->config;
+	bool has = config->global.unit == AMOUNT_SHARE ||
+		   (config->experiment && config->experiment != REGULATE_EXPERIMENT_OVERHEAD &&
+		    config->experiment != REGULATE_EXPERIMENT_SLOWDOWN && !config->budgets.count);
 
-	vec_each(budget, &mandate->budgets)
+	vec_each(budget, &config->budgets)
 		has |= budget->unit == AMOUNT_SHARE;
 	return has;
 }
 
-struct error *proof_run(struct setup *setup, warning_list *warnings)
+struct error *source_selftest_run(struct regulation_plan *plan, warning_list *warnings)
 {
-	bool shares = has_share(setup);
+	bool shares = has_share(plan);
 	VEC(struct core) cores AUTO_VEC = { 0 };
 
-	if (!shares && (setup->mandate.no_proof || setup->mandate.source == SOURCE_ROI))
+	if (!shares && (plan->config.no_proof || plan->config.source == SOURCE_ROI))
 		return NULL;
-	for (size_t i = 0; i < setup->cores.count; i++) {
-		struct core core = core_read(CORES_DEVICES, setup->cores.at[i]);
+	for (size_t i = 0; i < plan->cores.count; i++) {
+		struct core core = core_read(CORES_DEVICES, plan->cores.at[i]);
 		size_t like = 0;
 
 		vec_append(&cores, core);
 		while (!cores_are_alike(&cores.at[like], &core))
 			like++;
 		if (like == i)
-			TRY(prove_core(setup, i, warnings));
-		setup->full_per_s[i] = setup->full_per_s[like];
-		if (shares && setup->full_per_s[i] < STRAY_PER_S)
+			TRY(prove_core(plan, i, warnings));
+		plan->full_per_s[i] = plan->full_per_s[like];
+		if (shares && plan->full_per_s[i] < STRAY_PER_S)
 			return error_new(STATUS_USAGE,
 					 "give --budget in events a second, as in 1000/s",
 					 "the source does not count in a loop over memory, so a "

@@ -4,4 +4,4 @@
 #include "regulator/regulation_plan.h"
 
 /* Also finds the rate that a share in a budget refers to. */
-FALLIBLE proof_run(struct setup *setup, warning_list *warnings);
+FALLIBLE source_selftest_run(struct regulation_plan *plan, warning_list *warnings);

@@ -8,8 +8,8 @@
 #include "kprofiler/kprofiler.h"
 #include "util/file.h"
 
-#define LEAST_WEIGHT 1e-6
-#define MOST_WEIGHT 1e6
+#define MIN_WEIGHT 1e-6
+#define MAX_WEIGHT 1e6
 #define ZEN2_FILLS(times)                                                          \
 	times "dram_demand_fills + " times "dram_hardware_prefetch_fills + " times \
 	      "dram_software_prefetch_fills"
@@ -92,8 +92,8 @@ static struct error *parse_formula(const char *text, struct model *model)
 		const char *star = strchr(term, '*'), *name = star ? star + 1 : term;
 		double weight = star ? parse_weight(term) : 1;
 
-		if (model->count == MODEL_MOST_TERMS || !*name ||
-		    !(weight >= LEAST_WEIGHT && weight <= MOST_WEIGHT))
+		if (model->count == MODEL_MAX_TERMS || !*name ||
+		    !(weight >= MIN_WEIGHT && weight <= MAX_WEIGHT))
 			return bad_formula(text);
 		model->terms[model->count].weight = weight;
 		TRY(pmu_find(name, &model->terms[model->count++].event));

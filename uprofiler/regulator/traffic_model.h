@@ -4,7 +4,7 @@
 #include "platform/pmu.h"
 #include "platform/topology.h"
 
-#define MODEL_MOST_TERMS 6
+#define MODEL_MAX_TERMS 6
 #define MODEL_OWN "own"
 #define MODEL_OTHER_SOURCES                                                                       \
 	"without counters, \"bbprof regulate\" works with --source roi (stressors, and programs " \
@@ -32,7 +32,7 @@ struct model {
 	struct model_term {
 		double weight;
 		struct pmu_event event;
-	} terms[MODEL_MOST_TERMS];
+	} terms[MODEL_MAX_TERMS];
 	double scale; /* bytes for each line, or 1 where the budget is in events */
 };
 

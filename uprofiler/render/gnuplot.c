@@ -15,7 +15,7 @@
 /* What the terminal's "name" puts near the start of the file. */
 #define SVG_MARK "<title>bbprof</title>"
 /* Cairo draws at most 32,767 pixels each way. */
-#define MOST_UNITS 32000.0
+#define MAX_UNITS 32000.0
 
 struct picture_format {
 	const char *extension;
@@ -81,7 +81,7 @@ static struct error *draw_into(int fd, const struct picture_format *format, cons
 		    "set encoding utf8\nset terminal %s size %g,%g noenhanced background "
 		    "'#ffffff'\n%s",
 		    format->terminal, WIDTH_INCHES * format->units_per_inch,
-		    fmin(height_inches * format->units_per_inch, MOST_UNITS), script) < 0 ||
+		    fmin(height_inches * format->units_per_inch, MAX_UNITS), script) < 0 ||
 	    lseek(input, 0, SEEK_SET))
 		return error_system("cannot pass a script to gnuplot");
 

@@ -77,13 +77,14 @@ void text_render_table(const struct table *table, struct text_style style, FILE 
 			table->total_rows - table_rows(table), table->omitted_note ?: "");
 }
 
-/* Breaks a long sentence at its spaces. @escape is the terminal's code for its style, or NULL. */
-static void print_sentence(const char *sentence, const char *escape, FILE *file)
+/* Breaks a long sentence at its spaces. @nonlocal_exit is the terminal's code for its style, or
+ * NULL. */
+static void print_sentence(const char *sentence, const char *nonlocal_exit, FILE *file)
 {
 	AUTO_FREE char *words = text_fit(sentence, MAX_SENTENCE_WIDTH);
 	size_t column = 0;
 
-	fputs(escape ?: "", file);
+	fputs(nonlocal_exit ?: "", file);
 	for (char *rest = words, *word; (word = strsep(&rest, " "));) {
 		size_t width = text_characters(word);
 		bool fits = column + 1 + width <= LINE_WIDTH;
@@ -91,13 +92,13 @@ static void print_sentence(const char *sentence, const char *escape, FILE *file)
 		fprintf(file, "%s%s", word == words ? "" : fits ? " " : "\n", word);
 		column = word != words && fits ? column + 1 + width : width;
 	}
-	fputs(escape ? PLAIN "\n" : "\n", file);
+	fputs(nonlocal_exit ? PLAIN "\n" : "\n", file);
 }
 
-static void print_sentences(const word_list *sentences, const char *escape, FILE *file)
+static void print_sentences(const word_list *sentences, const char *nonlocal_exit, FILE *file)
 {
 	vec_each(sentence, sentences)
-		print_sentence(*sentence, escape, file);
+		print_sentence(*sentence, nonlocal_exit, file);
 }
 
 void text_render(const struct view *view, struct text_style style, FILE *file)

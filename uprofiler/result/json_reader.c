@@ -6,8 +6,8 @@
 #include "util/signals.h"
 
 /* The limits for one tree: a streamed record, or all other members together. */
-#define MOST_TREE_BYTES (256UL << 20)
-#define MOST_TREE_VALUES 10000000UL
+#define MAX_TREE_BYTES (256UL << 20)
+#define MAX_TREE_VALUES 10000000UL
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 void reader_deinit(struct reader *reader)
@@ -64,10 +64,10 @@ static bool take(struct reader *reader, char wanted)
 	return true;
 }
 
-/* Of the next value, or of its first @most_bytes and one more. This is far faster than parsing. */
-static struct extent measure(const struct reader *reader, size_t most_bytes)
+/* Of the next value, or of its first @max_bytes and one more. This is far faster than parsing. */
+static struct extent measure(const struct reader *reader, size_t max_bytes)
 {
-	size_t end = MIN((size_t)(reader->end - reader->at), most_bytes + 1);
+	size_t end = MIN((size_t)(reader->end - reader->at), max_bytes + 1);
 	struct extent extent = { .values = 1 };
 	bool quoted = false;
 
@@ -135,15 +135,15 @@ static void drop_nulls(json_t *value)
 /* Adds its extent to @tree. */
 static struct error *take_value(struct reader *reader, struct extent *tree, json_t **value)
 {
-	struct extent extent = measure(reader, MOST_TREE_BYTES - tree->bytes);
+	struct extent extent = measure(reader, MAX_TREE_BYTES - tree->bytes);
 	json_error_t problem;
 
 	tree->bytes += extent.bytes;
 	tree->values += extent.values;
-	if (tree->bytes > MOST_TREE_BYTES)
-		return past_limit(reader, MOST_TREE_BYTES >> 20, "MiB");
-	if (tree->values > MOST_TREE_VALUES)
-		return past_limit(reader, MOST_TREE_VALUES / 1000000, "million values");
+	if (tree->bytes > MAX_TREE_BYTES)
+		return past_limit(reader, MAX_TREE_BYTES >> 20, "MiB");
+	if (tree->values > MAX_TREE_VALUES)
+		return past_limit(reader, MAX_TREE_VALUES / 1000000, "million values");
 	*value = json_loadb(reader->at, MIN((size_t)(reader->end - reader->at), extent.bytes + 1),
 			    JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK | JSON_DECODE_INT_AS_REAL,
 			    &problem);

@@ -186,7 +186,7 @@ static bool plain_from_json(const struct field *field, void *at, const json_t *v
 char *list_append_from_json(const struct field *list, struct record_list *records,
 			    const json_t *object)
 {
-	records->at = vec_grow(records->at, records->count, &records->room, list->record_bytes);
+	records->at = vec_grow(records->at, records->count, &records->capacity, list->record_bytes);
 
 	void *record =
 		memset(records->at + records->count++ * list->record_bytes, 0, list->record_bytes);

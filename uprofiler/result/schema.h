@@ -89,7 +89,7 @@ struct field {
 /* Has the layout of any VEC(). */
 struct __attribute__((may_alias)) record_list {
 	char *at;
-	size_t count, room;
+	size_t count, capacity;
 };
 
 static inline void *field_member(const struct field *field, const void *record)

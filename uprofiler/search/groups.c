@@ -8,31 +8,31 @@
 #define CHANCE_SUSPECTS 16
 
 /* The fewest sightings that few pages would reach if all were used alike (Poisson). */
-static uint32_t least_for_suspect(const candidate_list *candidates)
+static uint32_t min_for_suspect(const candidate_list *candidates)
 {
 	double count = (double)candidates->count, mean = 0, tail = 1;
-	uint32_t sightings = 0;
+	uint32_t access_samples = 0;
 
 	vec_each(candidate, candidates)
-		mean += candidate->sightings / count;
-	for (; mean && count * tail > CHANCE_SUSPECTS; sightings++)
-		tail -= exp(sightings * log(mean) - mean - lgamma(sightings + 1));
-	return MAX(sightings, 1U);
+		mean += candidate->access_samples / count;
+	for (; mean && count * tail > CHANCE_SUSPECTS; access_samples++)
+		tail -= exp(access_samples * log(mean) - mean - lgamma(access_samples + 1));
+	return MAX(access_samples, 1U);
 }
 
-static uint32_t suspicion(const struct candidate *candidate, uint32_t least)
+static uint32_t suspicion(const struct candidate *candidate, uint32_t min)
 {
-	return candidate->alone		     ? UINT32_MAX :
-	       candidate->sightings >= least ? candidate->sightings :
-					       0;
+	return candidate->alone			? UINT32_MAX :
+	       candidate->access_samples >= min ? candidate->access_samples :
+						  0;
 }
 
-static int by_suspicion(const void *left, const void *right, void *least)
+static int by_suspicion(const void *left, const void *right, void *min)
 {
 	const struct candidate *a = left, *b = right;
 
-	return ORDER(suspicion(b, *(uint32_t *)least), suspicion(a, *(uint32_t *)least)) ?:
-		       ORDER(a->kind, b->kind)						 ?:
+	return ORDER(suspicion(b, *(uint32_t *)min), suspicion(a, *(uint32_t *)min)) ?:
+		       ORDER(a->kind, b->kind)					     ?:
 		       ORDER(a->page, b->page);
 }
 
@@ -41,22 +41,22 @@ static void add(group_list *groups, size_t first, size_t count, uint32_t parent)
 	vec_push(groups, first, count, .parent = parent);
 }
 
-void groups_form(group_list *groups, candidate_list *candidates, size_t wanted, size_t most_pages)
+void groups_form(group_list *groups, candidate_list *candidates, size_t wanted, size_t max_pages)
 {
 	const struct candidate *at = candidates->at;
-	uint32_t least = least_for_suspect(candidates);
+	uint32_t min = min_for_suspect(candidates);
 	size_t count = candidates->count, next = 0;
-	size_t usual = MIN(count <= wanted ? 1 : MAX(howmany(count, wanted), PARTS), most_pages);
+	size_t usual = MIN(count <= wanted ? 1 : MAX(howmany(count, wanted), PARTS), max_pages);
 
-	qsort_r(candidates->at, count, sizeof(*at), by_suspicion, &least);
+	qsort_r(candidates->at, count, sizeof(*at), by_suspicion, &min);
 	for (; next < count && at[next].alone; next++)
 		add(groups, next, 1, GROUP_NONE);
 
 	/* The first suspects stand alone, and later ones in ever larger groups. */
-	for (size_t size = 1, left = wanted / 2 + 1; next < count && suspicion(&at[next], least);) {
+	for (size_t size = 1, left = wanted / 2 + 1; next < count && suspicion(&at[next], min);) {
 		size_t end = next + 1;
 
-		while (end < count && end - next < size && suspicion(&at[end], least))
+		while (end < count && end - next < size && suspicion(&at[end], min))
 			end++;
 		add(groups, next, end - next, GROUP_NONE);
 		next = end;

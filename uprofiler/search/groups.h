@@ -9,8 +9,9 @@
 
 struct candidate {
 	uint32_t page; /* for the caller */
-	uint32_t sightings; /* how often it was seen in use, which only decides what is tested first
-			     */
+	uint32_t access_samples; /* how often it was seen in use, which only decides what is tested
+				  * first
+				  */
 	uint8_t kind; /* a group has pages of one kind */
 	bool alone; /* it is never put into a group */
 };
@@ -30,9 +31,9 @@ typedef VEC(struct group) group_list;
 
 /*
  * Reorders @candidates, and puts each in one group. Those seen often get small groups, and the
- * others about @wanted groups of neighbors, of at most @most_pages.
+ * others about @wanted groups of neighbors, of at most @max_pages.
  */
-void groups_form(group_list *groups, candidate_list *candidates, size_t wanted, size_t most_pages);
+void groups_form(group_list *groups, candidate_list *candidates, size_t wanted, size_t max_pages);
 /* Into how many it would be split. */
 size_t groups_parts(const struct group *group);
 /* Adds the parts of a group. */

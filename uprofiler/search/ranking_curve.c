@@ -35,14 +35,14 @@ static size_t first_enough(const struct curve *curve, int shift)
 
 static uint32_t pages_at(const struct curve *curve, size_t index)
 {
-	return index < curve->points.count ? curve->points.at[index].pages : curve->most_pages;
+	return index < curve->points.count ? curve->points.at[index].pages : curve->max_pages;
 }
 
 /* Returns the largest measured number of pages that falls short of the working set. */
 static uint32_t find_working_set(struct curve *curve)
 {
 	curve->working_set_pages = curve->working_set_low_pages = curve->working_set_high_pages = 0;
-	if (curve->points.at[0].pages || curve->points.at[0].change.low <= COMPARE_LEAST_CHANGE)
+	if (curve->points.at[0].pages || curve->points.at[0].change.low <= COMPARE_MIN_CHANGE)
 		return 0;
 
 	size_t enough = first_enough(curve, 0);
@@ -56,12 +56,12 @@ static uint32_t find_working_set(struct curve *curve)
 
 static uint32_t evaluate(struct curve *curve, const struct sampler *sampler)
 {
-	AUTO_FREE sample_list *samples = xcalloc(curve->most_pages + 1, sizeof(*samples));
+	AUTO_FREE sample_list *samples = xcalloc(curve->max_pages + 1, sizeof(*samples));
 	size_t count = 0;
 
 	curve->points.count = curve->controls.count = 0;
 	sampler_collect(sampler, samples, &curve->controls);
-	for (uint32_t pages = 0; pages <= curve->most_pages; pages++) {
+	for (uint32_t pages = 0; pages <= curve->max_pages; pages++) {
 		if (!samples[pages].count)
 			continue;
 		vec_push(&curve->points, pages, .samples = samples[pages].count);
@@ -106,11 +106,11 @@ struct error *curve_measure(struct curve *curve, struct sampler *sampler, uint64
 			    bool every)
 {
 	point_list points AUTO_VEC = { 0 };
-	uint32_t most = curve->most_pages, step = every ? 1 : MAX(most / EVEN_STEPS, 1U);
+	uint32_t max = curve->max_pages, step = every ? 1 : MAX(max / EVEN_STEPS, 1U);
 
 	/* Even steps, and powers of two before the first, where a few hot pages would show. */
-	for (uint32_t pages = 0; pages <= most; pages++) {
-		if (pages % step == 0 || pages == most || (pages < step && powerof2(pages)))
+	for (uint32_t pages = 0; pages <= max; pages++) {
+		if (pages % step == 0 || pages == max || (pages < step && powerof2(pages)))
 			vec_push(&points, pages);
 	}
 	if (step > 1)

@@ -12,9 +12,9 @@ struct curve_point {
 	size_t samples;
 };
 
-/* A subject of the sampler is a number of pages, from 0 to @most_pages. */
+/* A subject of the sampler is a number of pages, from 0 to @max_pages. */
 struct curve {
-	uint32_t most_pages;
+	uint32_t max_pages;
 	VEC(struct curve_point) points; /* by pages */
 	sample_list controls;
 	/* 0 if there is no clear gain. The bounds follow from those of the points. */

@@ -7,17 +7,17 @@
 #include "util/clock.h"
 
 #define SUBJECTS_PER_CONTROL 4
-#define LEAST_CONTROLS_PER_ROUND 8U
+#define MIN_CONTROLS_PER_ROUND 8U
 /* On each side of a trial, for its reference. */
 #define NEIGHBORS 3U
 
-#define LEAST_ROUNDS 9U
-#define MOST_ROUNDS 50U
+#define MIN_ROUNDS 9U
+#define MAX_ROUNDS 50U
 #define CHEAP_NS (7.0 * NS_PER_S)
 
-#define MOST_REPEATS 3
-#define MOST_DISTURBED 0.4
-#define MOST_KEPT_DISTURBED 0.1
+#define MAX_REPEATS 3
+#define MAX_DISTURBED 0.4
+#define MAX_KEPT_DISTURBED 0.1
 
 void sampler_deinit(struct sampler *sampler)
 {
@@ -39,9 +39,9 @@ static double ns_per_trial(const struct pass *pass)
 	return (double)(clock_now_ns() - pass->start_ns) / (double)pass->done;
 }
 
-static uint64_t least_rounds(const struct sampler *sampler)
+static uint64_t min_rounds(const struct sampler *sampler)
 {
-	return sampler->least_rounds ?: LEAST_ROUNDS;
+	return sampler->min_rounds ?: MIN_ROUNDS;
 }
 
 /* The number of rounds follows from their cost alone, so it cannot bias what they show. */
@@ -52,8 +52,8 @@ static uint64_t planned_rounds(const struct pass *pass)
 
 	double affordable = CHEAP_NS / (ns_per_trial(pass) * (double)pass->per_round);
 
-	return MAX(least_rounds(pass->sampler),
-		   (uint64_t)fmin(affordable, (double)(pass->sampler->most_rounds ?: MOST_ROUNDS)));
+	return MAX(min_rounds(pass->sampler),
+		   (uint64_t)fmin(affordable, (double)(pass->sampler->max_rounds ?: MAX_ROUNDS)));
 }
 
 double sampler_left_ns(const struct sampler *sampler)
@@ -103,7 +103,7 @@ static struct error *measure(struct pass *pass, uint32_t subject)
 		}
 		TRY(error);
 		sampler->trials++;
-		if (!outcome.disturbed || repeats == MOST_REPEATS ||
+		if (!outcome.disturbed || repeats == MAX_REPEATS ||
 		    2 * sampler->repeats > sampler->trials + 100)
 			break;
 		sampler->repeats++;
@@ -146,7 +146,7 @@ struct error *sampler_run(struct sampler *sampler, const char *stage, const uint
 	size_t controls = sampler->without_controls ?
 				  0 :
 				  MAX(howmany(count, SUBJECTS_PER_CONTROL),
-				      sampler->least_controls ?: LEAST_CONTROLS_PER_ROUND);
+				      sampler->min_controls ?: MIN_CONTROLS_PER_ROUND);
 	AUTO_FREE uint32_t *order = xcalloc(count, sizeof(*order));
 	struct pass pass = { sampler,		stage,
 			     clock_now_ns(),	.per_round = count + controls,
@@ -160,7 +160,7 @@ struct error *sampler_run(struct sampler *sampler, const char *stage, const uint
 	} while (!sampler->out_of_time && *rounds < planned_rounds(&pass));
 
 	/* Rounds beyond those needed were a bonus. */
-	if (pass.adaptive && *rounds >= least_rounds(sampler))
+	if (pass.adaptive && *rounds >= min_rounds(sampler))
 		sampler->out_of_time = false;
 	return NULL;
 }
@@ -230,7 +230,7 @@ void sampler_warn(const struct sampler *sampler, const sample_list *controls, bo
 	double trials = (double)sampler->trials, kept = (double)sampler->kept_disturbed;
 	double disturbed = ((double)sampler->repeats + kept) / trials;
 
-	if (disturbed > MOST_DISTURBED || kept / trials > MOST_KEPT_DISTURBED)
+	if (disturbed > MAX_DISTURBED || kept / trials > MAX_KEPT_DISTURBED)
 		warning_add(warnings, "noisy", hint,
 			    "other work disturbed %.0f%% of the trials, so the result is uncertain",
 			    100 * disturbed);

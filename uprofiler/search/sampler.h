@@ -37,8 +37,8 @@ struct sampler {
 	struct progress progress; /* or zeroes */
 	size_t readings_per_trial;
 	bool without_controls; /* the subjects are compared with each other */
-	uint64_t least_rounds, most_rounds; /* or 0 for what a profile needs */
-	size_t least_controls; /* in a round, or 0 for enough to test a single round */
+	uint64_t min_rounds, max_rounds; /* or 0 for what a profile needs */
+	size_t min_controls; /* in a round, or 0 for enough to test a single round */
 
 	VEC(struct sampler_entry) log;
 	VEC(double) readings; /* of those entries */

@@ -10,22 +10,22 @@
 #define FEW_PAGES 48U
 #define FEW_PAGES_WITH_SAMPLES 512U
 #define FIRST_GROUPS 256U
-#define LEAST_FIRST_GROUPS 8U
+#define MIN_FIRST_GROUPS 8U
 
-#define MOST_TRIALS 2800U
-#define MOST_SAMPLES 30U
+#define MAX_TRIALS 2800U
+#define MAX_SAMPLES 30U
 /* The search for more pages ends after so many trials without a find. */
-#define PATIENCE 400U
+#define TIMEOUT 400U
 /* Large groups are split a few at a time, so that the best are followed to the end first. */
 #define PARTS_PER_ROUND 64U
 /* A larger group is split only if it shows an effect. */
-#define MOST_PAGES_ON_SPEC 16U
+#define MAX_PAGES_ON_SPEC 16U
 
 /* A margin may be a share of the page's impact, or of that of the page at this rank. */
 #define RELATIVE_MARGIN 0.25
 #define TYPICAL_RANK 10U
 #define TYPICAL_MARGIN 0.15
-#define LEAST_MARGIN 0.01
+#define MIN_MARGIN 0.01
 #define MINOR_TOLERANCES 2
 #define MINOR_SAMPLES 8U
 #define CLEAR_SIGMAS 3
@@ -49,7 +49,7 @@ struct searcher {
 	double noise;
 	double background; /* the effect of the usual group, over its bulk() */
 	size_t finds;
-	uint64_t trials_at_find, most_trials, expected_trials;
+	uint64_t trials_at_find, max_trials, expected_trials;
 	uint64_t start_ns;
 };
 
@@ -141,14 +141,14 @@ static double bulk(const struct search *search, const struct group *group)
 /* Noise mostly adds time, so of a few samples the smallest change is the one to believe. */
 static double sure_change(const struct searcher *searcher, const struct group *group)
 {
-	double least = INFINITY;
+	double min = INFINITY;
 
 	if (group->samples.count > COMPARE_FEW_SAMPLES)
 		return group->effect.change.value;
 	vec_each(sample, &group->samples)
-		least = fmin(least,
-			     searcher->search->direction * (sample->ns / sample->reference_ns - 1));
-	return least;
+		min = fmin(min,
+			   searcher->search->direction * (sample->ns / sample->reference_ns - 1));
+	return min;
 }
 
 static bool is_promising(const struct searcher *searcher, const struct group *page)
@@ -157,7 +157,7 @@ static bool is_promising(const struct searcher *searcher, const struct group *pa
 
 	/* An interval can be wide for a while, if impacts scatter or outliers seem to. */
 	return change.value > searcher->tolerance / 2 &&
-	       (change.low > COMPARE_LEAST_CHANGE ||
+	       (change.low > COMPARE_MIN_CHANGE ||
 		sure_change(searcher, page) > CLEAR_SIGMAS * searcher->noise);
 }
 
@@ -177,7 +177,7 @@ static void find_scales(struct searcher *searcher)
 	}
 	vec_sort(&impacts, descending);
 	searcher->tolerance = fmax(
-		LEAST_MARGIN,
+		MIN_MARGIN,
 		impacts.count < TYPICAL_RANK ? 0 : TYPICAL_MARGIN * impacts.at[TYPICAL_RANK - 1]);
 	searcher->background = levels.count ? fmax(summary_median(levels.at, levels.count), 0) : 0;
 }
@@ -196,9 +196,9 @@ static void take_stock(struct searcher *searcher)
 	searcher->finds = MAX(searcher->finds, finds);
 }
 
-static bool has_patience(const struct searcher *searcher)
+static bool has_timeout(const struct searcher *searcher)
 {
-	return searcher->sampler->trials - searcher->trials_at_find < PATIENCE;
+	return searcher->sampler->trials - searcher->trials_at_find < TIMEOUT;
 }
 
 /* Whether a group seems to hold more than ordinary pages. Such a lead is followed to its end. */
@@ -222,10 +222,10 @@ static bool wants_sample(const struct searcher *searcher, const struct group *pa
 	uint64_t asked = searcher->search->samples, taken = page->samples.count;
 	struct estimate change = page->effect.change;
 
-	if (taken >= (asked ?: MOST_SAMPLES))
+	if (taken >= (asked ?: MAX_SAMPLES))
 		return false;
 	if (asked)
-		return taken < COMPARE_FEW_SAMPLES || change.high > COMPARE_LEAST_CHANGE;
+		return taken < COMPARE_FEW_SAMPLES || change.high > COMPARE_MIN_CHANGE;
 	if (page->effect.significant)
 		return taken < COMPARE_FEW_SAMPLES ||
 		       change.high - change.value >
@@ -241,7 +241,7 @@ static bool wants_sample(const struct searcher *searcher, const struct group *pa
 	    (change.high < 0 || has_promising_neighbors(searcher, page)))
 		return true;
 	return change.value + searcher->noise / sqrt((double)taken) > searcher->tolerance &&
-	       has_patience(searcher);
+	       has_timeout(searcher);
 }
 
 static void consider(const struct searcher *searcher, uint32_t index, step_list *steps)
@@ -259,13 +259,13 @@ static void consider(const struct searcher *searcher, uint32_t index, step_list 
 			vec_push(steps, index, false, per_sample);
 		return;
 	}
-	if (potential < searcher->tolerance || !(has_patience(searcher) || is_lead))
+	if (potential < searcher->tolerance || !(has_timeout(searcher) || is_lead))
 		return;
 	/* A second sample is cheaper than following an outlier. */
 	if ((is_lead || change.low > 0) ? group->samples.count > 1 :
-					  search->dilutes && group->count <= MOST_PAGES_ON_SPEC)
+					  search->dilutes && group->count <= MAX_PAGES_ON_SPEC)
 		vec_push(steps, index, true, potential);
-	else if (group->samples.count < (search->dilutes ? 2 : MOST_SAMPLES))
+	else if (group->samples.count < (search->dilutes ? 2 : MAX_SAMPLES))
 		vec_push(steps, index, false, per_sample);
 }
 
@@ -277,13 +277,13 @@ static int by_priority(const void *left, const void *right)
 }
 
 /* How many subjects the next round has room for, beside its controls. */
-static size_t room_in_round(const struct searcher *searcher)
+static size_t capacity_in_round(const struct searcher *searcher)
 {
 	const struct sampler *sampler = searcher->sampler;
-	double by_count = (double)searcher->most_trials - (double)sampler->trials;
+	double by_count = (double)searcher->max_trials - (double)sampler->trials;
 	/* Half, so that the last trials can follow up on the ones before. */
 	double by_time =
-		fmax(sampler_left_ns(sampler) / ns_per_trial(searcher) / 2, LEAST_FIRST_GROUPS);
+		fmax(sampler_left_ns(sampler) / ns_per_trial(searcher) / 2, MIN_FIRST_GROUPS);
 
 	return (size_t)fmax(0.75 * fmin(by_count, by_time), 0);
 }
@@ -292,7 +292,7 @@ static void plan_round(struct searcher *searcher)
 {
 	group_list *groups = &searcher->search->groups;
 	step_list steps AUTO_VEC = { 0 };
-	size_t room = room_in_round(searcher), large_parts = 0;
+	size_t capacity = capacity_in_round(searcher), large_parts = 0;
 
 	searcher->round.count = 0;
 	for (uint32_t i = 0; i < groups->count; i++) {
@@ -307,7 +307,7 @@ static void plan_round(struct searcher *searcher)
 		bool owed = searcher->search->samples && groups->at[step->group].count == 1 &&
 			    is_promising(searcher, &groups->at[step->group]);
 
-		if ((searcher->round.count + parts > room && !owed) ||
+		if ((searcher->round.count + parts > capacity && !owed) ||
 		    (large && large_parts >= PARTS_PER_ROUND))
 			continue;
 		large_parts += large ? parts : 0;
@@ -325,7 +325,7 @@ static void form_groups(struct searcher *searcher)
 	size_t count = search->candidates.count;
 	/* Under a deadline, the first round leaves half of the time for the others. */
 	double affordable = sampler_left_ns(searcher->sampler) / fmax(search->trial_ns, 1) / 3;
-	size_t wanted = (size_t)fmax(fmin(affordable, FIRST_GROUPS), LEAST_FIRST_GROUPS);
+	size_t wanted = (size_t)fmax(fmin(affordable, FIRST_GROUPS), MIN_FIRST_GROUPS);
 	size_t few = search->samples ? FEW_PAGES_WITH_SAMPLES :
 				       MIN(search->dilutes ? FIRST_GROUPS : FEW_PAGES, wanted);
 	bool alone = search->exhaustive || count <= few;
@@ -334,18 +334,17 @@ static void form_groups(struct searcher *searcher)
 		groups_form(&search->groups, &search->candidates, count, 1);
 	else
 		groups_form(&search->groups, &search->candidates, MIN(wanted, count - 1),
-			    search->most_pages ?: SIZE_MAX);
+			    search->max_pages ?: SIZE_MAX);
 	vec_each(candidate, &search->candidates)
 		vec_push(&searcher->pages, candidate->page);
 	for (uint32_t i = 0; i < search->groups.count; i++)
 		vec_push(&searcher->round, i);
 
-	uint64_t least = search->groups.count * (alone ? search->samples ?: 1 : 1);
+	uint64_t min = search->groups.count * (alone ? search->samples ?: 1 : 1);
 
-	searcher->most_trials =
-		MAX(MOST_TRIALS * MAX(search->samples, 5U) / 5, alone ? 4 * least : 2 * least);
-	searcher->expected_trials =
-		MAX(least * 5 / 4, MIN(search->groups.count * 5, MOST_TRIALS / 2));
+	searcher->max_trials =
+		MAX(MAX_TRIALS * MAX(search->samples, 5U) / 5, alone ? 4 * min : 2 * min);
+	searcher->expected_trials = MAX(min * 5 / 4, MIN(search->groups.count * 5, MAX_TRIALS / 2));
 }
 
 static struct error *run_rounds(struct searcher *searcher)
@@ -360,7 +359,7 @@ static struct error *run_rounds(struct searcher *searcher)
 		evaluate(searcher->search, sampler);
 		take_stock(searcher);
 		TRY(error);
-		sampler->least_controls = 1;
+		sampler->min_controls = 1;
 		if (!sampler->out_of_time)
 			plan_round(searcher);
 	}
@@ -419,8 +418,8 @@ const struct group *search_evidence(const struct search *search, const struct gr
 struct estimate search_share(const struct search *search, const struct group *group)
 {
 	struct estimate change = group->effect.change;
-	double most = fmax(change.value, 0) + change.high - change.value;
+	double max = fmax(change.value, 0) + change.high - change.value;
 
 	return (struct estimate){ change.value / group->count, fmin(change.low, 0),
-				  most * (search->dilutes ? group->count : 1) };
+				  max * (search->dilutes ? group->count : 1) };
 }

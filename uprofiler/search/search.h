@@ -16,7 +16,7 @@ struct search {
 	void *context;
 	enum direction direction;
 	bool dilutes; /* a page in a group of n may show only 1/n of its impact */
-	size_t most_pages; /* in a group, or 0 */
+	size_t max_pages; /* in a group, or 0 */
 	uint64_t samples; /* for each page that is not dropped, or 0 to have them chosen */
 	bool exhaustive; /* no groups, and no page is dropped */
 	double trial_ns; /* a guess, to plan for a deadline */

@@ -103,7 +103,7 @@ void compare_subjects_in(double unit_ns, const sample_list *subjects, size_t cou
 		if (direction == DIRECTION_FASTER)
 			change = (struct estimate){ -change.value, -change.high, -change.low };
 		comparisons[i].change = change;
-		comparisons[i].significant &= change.low > COMPARE_LEAST_CHANGE;
+		comparisons[i].significant &= change.low > COMPARE_MIN_CHANGE;
 	}
 }
 

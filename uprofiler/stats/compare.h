@@ -33,7 +33,7 @@ enum direction {
 };
 
 /* A smaller change is never significant, however sure: no placement would be worth it. */
-#define COMPARE_LEAST_CHANGE 0.005
+#define COMPARE_MIN_CHANGE 0.005
 
 /* With fewer, even trials that all beat every control prove little among many subjects. */
 #define COMPARE_FEW_SAMPLES 3

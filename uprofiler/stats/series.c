@@ -77,7 +77,7 @@ struct comparison series_compare(const series *times, const series *others, size
 		vec_push(&changes, (times->at[i] - others->at[i]) / unit);
 
 	struct estimate change = series_mean(&changes);
-	bool clear = change.low > COMPARE_LEAST_CHANGE || change.high < -COMPARE_LEAST_CHANGE;
+	bool clear = change.low > COMPARE_MIN_CHANGE || change.high < -COMPARE_MIN_CHANGE;
 
 	return (struct comparison){ change, clear && differs_in_order(times, others,
 								      change.value > 0, family) };

@@ -45,7 +45,7 @@ struct error *access_check_op(enum kprofiler_op op, enum kprofiler_vectors vecto
 			 access_op_names[op]);
 }
 
-enum kprofiler_pattern access_usual_pattern(enum kprofiler_op op)
+enum kprofiler_pattern access_default_pattern(enum kprofiler_op op)
 {
 	return op == KPROFILER_OP_CHASE ? KPROFILER_PATTERN_RANDOM : KPROFILER_PATTERN_SEQUENTIAL;
 }

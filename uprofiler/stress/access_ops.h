@@ -26,7 +26,7 @@ extern const char *const access_vector_names[];
 bool access_parse_ops(const char *list, unsigned int *ops);
 /* Fails if this processor lacks an instruction for that. */
 FALLIBLE access_check_op(enum kprofiler_op op, enum kprofiler_vectors vectors);
-enum kprofiler_pattern access_usual_pattern(enum kprofiler_op op);
+enum kprofiler_pattern access_default_pattern(enum kprofiler_op op);
 /* What one line counts for: the bytes that are loaded, and those that are stored. */
 uint64_t access_counted_bytes(enum kprofiler_op op);
 /* A size must be a multiple of this. */

@@ -9,12 +9,12 @@
 /* A sanitizer's checks would be most of the traffic. */
 #define BARE __attribute__((no_sanitize("address", "undefined")))
 
-static uint64_t count_lines(const struct chain *chain)
+static uint64_t count_lines(const struct pointer_chase *chain)
 {
 	return chain->pages * (page_bytes() / KPROFILER_LINE_BYTES);
 }
 
-static void **line_at(const struct chain *chain, uint64_t index)
+static void **line_at(const struct pointer_chase *chain, uint64_t index)
 {
 	uint64_t offset = index * KPROFILER_LINE_BYTES;
 
@@ -22,7 +22,7 @@ static void **line_at(const struct chain *chain, uint64_t index)
 			 offset % page_bytes());
 }
 
-void chain_link(const struct chain *chain)
+void pointer_chase_link(const struct pointer_chase *chain)
 {
 	uint64_t lines = count_lines(chain);
 	AUTO_FREE uint32_t *order = xcalloc(lines, sizeof(*order));
@@ -34,7 +34,7 @@ void chain_link(const struct chain *chain)
 		*line_at(chain, order[i]) = line_at(chain, order[(i + 1) % lines]);
 }
 
-BARE double chain_lap_ticks(const struct chain *chain)
+BARE double pointer_chase_iteration_ticks(const struct pointer_chase *chain)
 {
 	uint64_t lines = count_lines(chain), start = insn_counter();
 	void *volatile *at = (void **)chain->start;
@@ -44,7 +44,7 @@ BARE double chain_lap_ticks(const struct chain *chain)
 	return (double)(insn_counter() - start) / (double)lines;
 }
 
-void chain_flush(const struct chain *chain)
+void pointer_chase_flush(const struct pointer_chase *chain)
 {
 	struct flush_method method = arch_flush_method();
 

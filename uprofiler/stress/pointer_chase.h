@@ -4,14 +4,14 @@
 #include <stdint.h>
 
 /* Loads that each need the one before, in an order that no prefetcher can follow. */
-struct chain {
+struct pointer_chase {
 	char *start;
 	uint64_t pages, stride_pages;
 };
 
 /* Writes a cycle through every line of the chain's pages. */
-void chain_link(const struct chain *chain);
+void pointer_chase_link(const struct pointer_chase *chain);
 /* The counter's ticks for each load of one lap. */
-double chain_lap_ticks(const struct chain *chain);
+double pointer_chase_iteration_ticks(const struct pointer_chase *chain);
 /* Takes every line out of the caches. */
-void chain_flush(const struct chain *chain);
+void pointer_chase_flush(const struct pointer_chase *chain);

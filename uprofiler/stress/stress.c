@@ -15,7 +15,7 @@
 /* A step that may be throttled is shorter, so that its count grows smoothly. */
 #define THROTTLED_STEP_LINES 256
 #define STEP_IDLES 2048
-#define MOST_BYTES (1ULL << 40)
+#define MAX_BYTES (1ULL << 40)
 
 bool stress_parse(const char *text, struct stress_spec *spec)
 {
@@ -31,7 +31,7 @@ bool stress_parse(const char *text, struct stress_spec *spec)
 
 	*spec = (struct stress_spec){ .op = index < 0 ? KPROFILER_OP_READ :
 							(enum kprofiler_op)index };
-	if (index < 0 || (size && (!parse_size(size, &spec->bytes) || spec->bytes > MOST_BYTES)))
+	if (index < 0 || (size && (!parse_size(size, &spec->bytes) || spec->bytes > MAX_BYTES)))
 		return false;
 	return !cores || parse_integer(cores, 1, CPU_SETSIZE, &spec->cores);
 }
@@ -47,7 +47,7 @@ static void prepare(const struct stressor *stressor, struct walk *walks)
 		struct kprofiler_access access = { stress->load.op,
 						   stress->load.random ?
 							   KPROFILER_PATTERN_RANDOM :
-							   access_usual_pattern(stress->load.op),
+							   access_default_pattern(stress->load.op),
 						   stress->vectors, .bytes = span->bytes };
 
 		walk_init(&walks[i], span->bytes ? span->start + first : NULL, &access);
@@ -56,7 +56,7 @@ static void prepare(const struct stressor *stressor, struct walk *walks)
 }
 
 /* How many lines it may do now. 0 only if it is to stop. */
-static uint64_t await_room(struct stressor *stressor)
+static uint64_t await_capacity(struct stressor *stressor)
 {
 	uint64_t lines = stressor->lines, limit = stressor->limit_lines;
 
@@ -95,10 +95,10 @@ static uint64_t plan_step(struct stressor *stressor, struct walk *walk)
 		   accesses);
 }
 
-static void nap(struct stress *stress)
+static void idle(struct stress *stress)
 {
 	pthread_mutex_lock(&stress->lock);
-	while (stress->napping)
+	while (stress->idling)
 		pthread_cond_wait(&stress->changed, &stress->lock);
 	pthread_mutex_unlock(&stress->lock);
 }
@@ -109,17 +109,17 @@ static bool go_through(struct stressor *stressor, struct walk *walks)
 	struct stress *stress = stressor->stress;
 
 	for (struct walk *walk = walks; walk < walks + ARRAY_SIZE(stress->load.spans); walk++) {
-		for (uint64_t left = walk->lap_lines; left && stress->wanted;) {
-			uint64_t room = await_room(stressor);
+		for (uint64_t left = walk->iteration_lines; left && stress->wanted;) {
+			uint64_t capacity = await_capacity(stressor);
 			uint64_t step = plan_step(stressor, walk);
-			uint64_t lines = MIN(MIN(step, left), room);
+			uint64_t lines = MIN(MIN(step, left), capacity);
 
 			walk_advance(walk, lines);
 			left -= lines;
 			atomic_store_explicit(&stressor->lines, stressor->lines + lines,
 					      memory_order_relaxed);
-			if (stress->napping)
-				nap(stress);
+			if (stress->idling)
+				idle(stress);
 		}
 	}
 	return stress->wanted;
@@ -233,12 +233,12 @@ void stress_stop(struct stress *stress)
 	switch_to(stress, false);
 }
 
-void stress_nap(struct stress *stress, uint64_t ns)
+void stress_idle(struct stress *stress, uint64_t ns)
 {
-	stress->napping = true;
+	stress->idling = true;
 	clock_sleep_until(clock_now_ns() + ns);
 	pthread_mutex_lock(&stress->lock);
-	stress->napping = false;
+	stress->idling = false;
 	pthread_cond_broadcast(&stress->changed);
 	pthread_mutex_unlock(&stress->lock);
 }

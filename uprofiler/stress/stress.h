@@ -57,7 +57,7 @@ struct stress {
 	pthread_mutex_t lock;
 	pthread_cond_t changed;
 	struct stress_load load;
-	atomic_bool wanted, napping;
+	atomic_bool wanted, idling;
 	bool ending;
 	size_t busy; /* stressors that have been through the load once, and go on */
 };
@@ -73,7 +73,7 @@ void stress_start(struct stress *stress, const struct stress_load *load);
 /* Returns when all are asleep. */
 void stress_stop(struct stress *stress);
 /* The caller sleeps for @ns, and so does each stressor that is not at its limit. */
-void stress_nap(struct stress *stress, uint64_t ns);
+void stress_idle(struct stress *stress, uint64_t ns);
 /* Holds from each one's next step on. With INFINITY they do nothing but idle. */
 void stress_throttle(struct stress *stress, double idles);
 /* Whether all follow their throttle, and none is still in a step that a new limit forbids. */

@@ -5,7 +5,7 @@
 #include <fcntl.h>
 
 /* No real program nests its scopes this deep, and a damaged file must not exhaust the stack. */
-#define MOST_DEPTH 200
+#define MAX_DEPTH 200
 
 const bool debug_is_built = true;
 
@@ -94,7 +94,7 @@ struct scope {
 
 static void search_unit(Dwarf_Die *unit, const char *name, name_list *inliners)
 {
-	struct scope scopes[MOST_DEPTH] = { { .entry = *unit } };
+	struct scope scopes[MAX_DEPTH] = { { .entry = *unit } };
 
 	for (int depth = 0; depth >= 0;) {
 		struct scope *scope = &scopes[depth];
@@ -103,7 +103,7 @@ static void search_unit(Dwarf_Die *unit, const char *name, name_list *inliners)
 		if (tag == DW_TAG_inlined_subroutine && scope->function &&
 		    strcmp(name_of(&scope->entry) ?: "", name) == 0)
 			add_once(inliners, scope->function);
-		if (depth + 1 < MOST_DEPTH && !dwarf_child(&scope->entry, &scope[1].entry)) {
+		if (depth + 1 < MAX_DEPTH && !dwarf_child(&scope->entry, &scope[1].entry)) {
 			scope[1].function =
 				tag == DW_TAG_subprogram ? name_of(&scope->entry) : scope->function;
 			depth++;

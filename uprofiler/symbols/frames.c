@@ -10,11 +10,11 @@
 #include "util/text.h"
 
 /* How many frames without a name may lie between two wrappers. */
-#define MOST_NAMELESS 3
+#define MAX_NAMELESS 3
 
 struct walk {
 	frame_list frames;
-	size_t most;
+	size_t max;
 };
 
 static int add_frame(Dwfl_Frame *state, void *context)
@@ -28,7 +28,7 @@ static int add_frame(Dwfl_Frame *state, void *context)
 	frame.pc -= !running;
 	dwfl_frame_reg(state, ARCH_DWARF_SP, &frame.sp);
 	vec_append(&walk->frames, frame);
-	return walk->frames.count < walk->most ? DWARF_CB_OK : DWARF_CB_ABORT;
+	return walk->frames.count < walk->max ? DWARF_CB_OK : DWARF_CB_ABORT;
 }
 
 static void report_modules(Dwfl *session, pid_t tid)
@@ -38,9 +38,9 @@ static void report_modules(Dwfl *session, pid_t tid)
 	dwfl_report_end(session, NULL, NULL);
 }
 
-frame_list unwinder_walk(struct unwinder *unwinder, pid_t pid, pid_t tid, size_t most)
+frame_list unwinder_walk(struct unwinder *unwinder, pid_t pid, pid_t tid, size_t max)
 {
-	struct walk walk = { .most = most };
+	struct walk walk = { .max = max };
 
 	if (!unwinder->session && (unwinder->session = debug_begin())) {
 		report_modules(unwinder->session, tid);
@@ -124,7 +124,7 @@ static bool find_source(const struct unwinder *unwinder, remote_addr pc, char **
 static bool leads_to_wrapper(const struct unwinder *unwinder, const frame_list *frames,
 			     size_t index)
 {
-	for (size_t i = index + 1; i < frames->count && i <= index + MOST_NAMELESS; i++) {
+	for (size_t i = index + 1; i < frames->count && i <= index + MAX_NAMELESS; i++) {
 		AUTO_FREE char *name = symbol_at(unwinder, frames->at[i].pc, &(GElf_Off){ 0 });
 
 		if (name)

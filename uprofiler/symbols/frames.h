@@ -18,8 +18,8 @@ struct unwinder {
 	struct Dwfl *session;
 };
 
-/* Up to @most frames, the innermost first, for the caller to free. It may find none. */
-frame_list unwinder_walk(struct unwinder *unwinder, pid_t pid, pid_t tid, size_t most);
+/* Up to @max frames, the innermost first, for the caller to free. It may find none. */
+frame_list unwinder_walk(struct unwinder *unwinder, pid_t pid, pid_t tid, size_t max);
 void unwinder_deinit(struct unwinder *unwinder);
 /* Whether @address lies in a program or library that a walk has seen. */
 bool unwinder_knows(const struct unwinder *unwinder, remote_addr address);

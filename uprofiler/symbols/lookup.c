@@ -7,7 +7,7 @@
 #include "symbols/suggest.h"
 #include "util/text.h"
 
-#define MOST_LISTED 8U
+#define MAX_LISTED 8U
 
 struct candidate {
 	const struct symbol *symbol;
@@ -116,13 +116,13 @@ static struct error *check_unique(const struct object *object, const struct requ
 		error_new(STATUS_USAGE, "name one of", "\"%s\" fits %zu functions in %s",
 			  request->text, functions.count, object->path);
 
-	for (size_t i = 0; i < MIN(functions.count, MOST_LISTED); i++) {
+	for (size_t i = 0; i < MIN(functions.count, MAX_LISTED); i++) {
 		AUTO_FREE char *name = distinct_name(object, found, functions.at[i]);
 
 		error = error_hint(error, "%s%s \"%s\"", error->hint, i ? "," : "", name);
 	}
-	return functions.count > MOST_LISTED ? error_hint(error, "%s, and more", error->hint) :
-					       error;
+	return functions.count > MAX_LISTED ? error_hint(error, "%s, and more", error->hint) :
+					      error;
 }
 
 /* A trap in the middle of an instruction would damage the program. */
@@ -145,7 +145,7 @@ static struct error *check_address(const struct object *object, uint64_t address
 }
 
 static struct error *lookup_address(struct object *const *objects, size_t count,
-				    const struct request *request, struct finding *finding)
+				    const struct request *request, struct symbol_match *finding)
 {
 	for (finding->index = 0; finding->index < (request->scope ? count : 1); finding->index++) {
 		const struct object *object = objects[finding->index];
@@ -162,7 +162,7 @@ static struct error *lookup_address(struct object *const *objects, size_t count,
 }
 
 struct error *lookup_function(struct object *const *objects, size_t count, const char *text,
-			      struct finding *finding)
+			      struct symbol_match *finding)
 {
 	CLEANUP(candidates_deinit) struct candidates best = { 0 };
 	CLEANUP(request_deinit) struct request request;

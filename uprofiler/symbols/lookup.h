@@ -6,7 +6,7 @@
 typedef VEC(uint64_t) entry_list;
 
 /* All zeroes is nothing. */
-struct finding {
+struct symbol_match {
 	size_t index; /* of the object */
 	entry_list entries; /* as linked: the function's own, and those of the compiler's clones */
 	bool indirect; /* the entry is that of a resolver, which returns the function */
@@ -17,4 +17,4 @@ struct finding {
  * taken only if no object exports the name. Fails with CAUSE_ABSENT if none has it.
  */
 FALLIBLE lookup_function(struct object *const *objects, size_t count, const char *text,
-			 struct finding *finding);
+			 struct symbol_match *finding);

@@ -336,7 +336,7 @@ const struct symbol *object_main_symbol(const struct object *object, struct rang
 {
 	const struct symbol *best = NULL;
 	size_t low = 0, high = object->symbols.count;
-	uint64_t most = 0;
+	uint64_t max = 0;
 
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
@@ -351,8 +351,8 @@ const struct symbol *object_main_symbol(const struct object *object, struct rang
 		uint64_t start = MAX(symbol->address, range.start);
 		uint64_t end = MIN(symbol->address + symbol->bytes, range.end);
 
-		if (end > start && end - start > most) {
-			most = end - start;
+		if (end > start && end - start > max) {
+			max = end - start;
 			best = symbol;
 		}
 	}

@@ -4,7 +4,7 @@
 #include <elfutils/libdwfl.h>
 
 /* No real program nests its scopes this deep. */
-#define MOST_DEPTH 200
+#define MAX_DEPTH 200
 
 /* libdw looks only in .debug_aranges, which clang leaves out. */
 static Dwarf_Die *find_unit(Dwfl_Module *module, uint64_t pc, Dwarf_Addr *bias)
@@ -38,7 +38,7 @@ static int descend(Dwarf_Die *path, Dwarf_Addr pc)
 
 		found = covers ? depth : found;
 		if ((covers || may_hold_functions(dwarf_tag(&path[depth]))) &&
-		    depth + 1 < MOST_DEPTH && !dwarf_child(&path[depth], &path[depth + 1])) {
+		    depth + 1 < MAX_DEPTH && !dwarf_child(&path[depth], &path[depth + 1])) {
 			depth++;
 			continue;
 		}
@@ -78,7 +78,7 @@ scope_list scopes_at(Dwfl_Module *module, uint64_t pc)
 	Dwarf_Die *unit = module ? find_unit(module, pc, &bias) : NULL;
 	Dwarf_Line *line = unit ? dwarf_getsrc_die(unit, pc - bias) : NULL;
 	struct source_scope place = { 0 };
-	Dwarf_Die path[MOST_DEPTH];
+	Dwarf_Die path[MAX_DEPTH];
 	uint8_t type;
 
 	if (!line)

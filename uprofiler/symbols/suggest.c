@@ -58,7 +58,7 @@ static void collect(struct suggestions *found, const struct object *object,
 
 		const char *package_end =
 			object->is_go && !strchr(wanted, '.') ? strrchr(name, '.') : NULL;
-		unsigned int unlikeness = text_unlikeness(
+		unsigned int unlikeness = text_edit_distance(
 			wanted, package_end ? package_end + 1 : name_unqualified(name));
 
 		if (unlikeness < found->unlikeness) {

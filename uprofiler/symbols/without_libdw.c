@@ -34,7 +34,7 @@ bool debug_may_be_entry(UNUSED const struct debug *debug, UNUSED uint64_t addres
 }
 
 frame_list unwinder_walk(UNUSED struct unwinder *unwinder, UNUSED pid_t pid, UNUSED pid_t tid,
-			 UNUSED size_t most)
+			 UNUSED size_t max)
 {
 	return (frame_list){ 0 };
 }

@@ -24,9 +24,9 @@ struct allocation {
 };
 
 /* All zeroes is none yet. */
-struct census {
-	struct owners owners;
-	uint64_t most_ns; /* that it may take, or 0 for the usual limit */
+struct alloc_tracker {
+	struct alloc_map alloc_map;
+	uint64_t max_ns; /* that it may take, or 0 for the usual limit */
 	uint64_t allocations, spent_ns;
 	const char *gave_up; /* why it has no names for allocations, or NULL */
 
@@ -39,12 +39,12 @@ struct census {
 	void *chains; /* a tree of the call chains that have been named */
 };
 
-/* Until census_leave(), @run reports its allocations. Its thread stands at a breakpoint. */
-FALLIBLE census_enter(struct census *census, struct run *run);
+/* Until alloc_tracker_leave(), @run reports its allocations. Its thread stands at a breakpoint. */
+FALLIBLE alloc_tracker_enter(struct alloc_tracker *tracker, struct run *run);
 /* Takes the traps out. That is not needed after an error in the run. */
-FALLIBLE census_leave(struct census *census);
+FALLIBLE alloc_tracker_leave(struct alloc_tracker *tracker);
 /* Gives up if its delays may have caused @error, as they do in a program with a watchdog. */
-bool census_takes_blame(struct census *census, const struct error *error);
+bool alloc_tracker_owns_failure(struct alloc_tracker *tracker, const struct error *error);
 /* Gives the stack of a run that stands at the entry, with a settled layout, to its functions. */
-void census_name_frames(struct census *census, const struct run *run);
-void census_deinit(struct census *census);
+void alloc_tracker_name_frames(struct alloc_tracker *tracker, const struct run *run);
+void alloc_tracker_deinit(struct alloc_tracker *tracker);

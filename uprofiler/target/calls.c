@@ -12,7 +12,7 @@
 
 struct error *calls_make(struct run *run, call_list *calls)
 {
-	TRY(escape_watch(run));
+	TRY(nonlocal_exit_watch(run));
 	TRY(run_to_return(run, NULL));
 	if (calls)
 		vec_append(calls, run->tracee.stopwatch);
@@ -24,7 +24,7 @@ struct error *calls_reach(struct run *run, call_list *calls)
 	for (;;) {
 		TRY(run_to_entry(run, NULL));
 		if (run->calls == run->wanted_call)
-			return escape_forget(run);
+			return nonlocal_exit_forget(run);
 		TRY(calls_make(run, calls));
 	}
 }
@@ -37,11 +37,11 @@ struct error *calls_make_wanted(struct run *run, call_list *calls)
 	return NULL;
 }
 
-struct error *calls_survey(struct run *run, call_list *calls, size_t most)
+struct error *calls_survey(struct run *run, call_list *calls, size_t max)
 {
 	struct error *error = NULL;
 
-	while (!error && calls->count < most) {
+	while (!error && calls->count < max) {
 		run->tracee.watch_syscalls = true;
 		error = run_to_entry(run, NULL);
 		run->tracee.watch_syscalls = run->sigtrap.handler;

@@ -13,8 +13,8 @@ FALLIBLE calls_reach(struct run *run, call_list *calls);
 FALLIBLE calls_make(struct run *run, call_list *calls);
 /* And those that are measured with it. */
 FALLIBLE calls_make_wanted(struct run *run, call_list *calls);
-/* Times calls until there are @most, or the program ends, which is no error here. */
-FALLIBLE calls_survey(struct run *run, call_list *calls, size_t most);
+/* Times calls until there are @max, or the program ends, which is no error here. */
+FALLIBLE calls_survey(struct run *run, call_list *calls, size_t max);
 
 /* The number of the longest call, from 1. */
 uint64_t calls_longest(const struct target *target, const call_list *calls);

@@ -8,7 +8,7 @@
 #include "util/file.h"
 #include "util/text.h"
 
-#define NAP_NS (200 * NS_PER_MS)
+#define IDLE_NS (200 * NS_PER_MS)
 
 /* Tells the user what may be left half written. The process is killed with the run. */
 static struct error *give_up(struct run *run, struct error *error)
@@ -93,7 +93,7 @@ static struct error *await_end(struct run *run)
 		}
 		if (late && may_time_out(run))
 			return give_up(run, run_explain_timeout(run, tracee_timed_out()));
-		if (signals_await_child(NAP_NS))
+		if (signals_await_child(IDLE_NS))
 			continue;
 		if (waits_for_cut_input(run))
 			kill(-tracee->pid, signals_interrupted());

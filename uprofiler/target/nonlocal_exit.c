@@ -4,9 +4,9 @@
 #include "ptrace/breakpoint.h"
 
 /* For longjmp to reach the instruction that loads the stack pointer, and the stack that it uses. */
-#define MOST_STEPS 400
-#define MOST_JUMP_STACK_BYTES 8192
-#define MOST_FRAMES_BYTES (128 << 10)
+#define MAX_STEPS 400
+#define MAX_JUMP_STACK_BYTES 8192
+#define MAX_FRAMES_BYTES (128 << 10)
 
 enum way_kind {
 	WAY_JUMP,
@@ -17,13 +17,13 @@ enum way_kind {
 	WAY_END_OF_MAIN,
 };
 
-struct way {
+struct exit_kind {
 	const char *symbol;
 	enum way_kind kind;
 	const char *name;
 };
 
-static const struct way ways[] = {
+static const struct exit_kind ways[] = {
 	{ "longjmp", WAY_JUMP, "longjmp" },
 	{ "_longjmp", WAY_JUMP, "longjmp" },
 	{ "siglongjmp", WAY_JUMP, "longjmp" },
@@ -35,64 +35,65 @@ static const struct way ways[] = {
 	{ "pthread_exit", WAY_END, "the end of its thread" },
 	{ "exit", WAY_END_OF_MAIN, NULL },
 };
-static const struct way landing = { NULL, WAY_LANDING, "an exception" };
+static const struct exit_kind landing = { NULL, WAY_LANDING, "an exception" };
 
-const struct escape *escape_find(const struct run *run, remote_addr address)
+const struct nonlocal_exit *nonlocal_exit_find(const struct run *run, remote_addr address)
 {
-	vec_each(escape, &run->escapes) {
-		if (escape->address == address)
-			return escape;
+	vec_each(nonlocal_exit, &run->nonlocal_exits) {
+		if (nonlocal_exit->address == address)
+			return nonlocal_exit;
 	}
 	return NULL;
 }
 
-static void search_object(struct catalog_file *file, bool in_main)
+static void search_object(struct mapping_table_file *file, bool in_main)
 {
 	file->searched = true;
 	vec_each(symbol, &file->object->symbols) {
 		for (size_t i = 0; symbol->type == STT_FUNC && i < ARRAY_SIZE(ways); i++) {
 			if (strcmp(symbol->name, ways[i].symbol) == 0 &&
 			    (in_main || ways[i].kind != WAY_END_OF_MAIN))
-				vec_push(&file->escapes, symbol->address, &ways[i]);
+				vec_push(&file->nonlocal_exits, symbol->address, &ways[i]);
 		}
 	}
 }
 
-static struct error *add(struct run *run, remote_addr address, const struct way *way)
+static struct error *add(struct run *run, remote_addr address, const struct exit_kind *way)
 {
 	if (run_has_trap(run, address))
 		return NULL;
-	vec_push(&run->escapes, address, way);
+	vec_push(&run->nonlocal_exits, address, way);
 	return breakpoint_arm(&run->tracee, address);
 }
 
-struct error *escape_watch(struct run *run)
+struct error *nonlocal_exit_watch(struct run *run)
 {
-	CLEANUP(loaded_deinit) struct loaded loaded = { 0 };
+	CLEANUP(loaded_objects_deinit) struct loaded_objects loaded = { 0 };
 	struct target *target = run->target;
 
-	if (run->escapes_known || target->always_returns)
+	if (run->nonlocal_exits_known || target->always_returns)
 		return NULL;
-	run->escapes_known = true;
-	TRY(loader_list(&run->tracee, run->tid, &target->catalog, true, &loaded));
+	run->nonlocal_exits_known = true;
+	TRY(loader_list(&run->tracee, run->tid, &target->mappings, true, &loaded));
 	for (size_t i = 0; i < loaded.objects.count; i++) {
-		struct catalog_file *file =
-			&target->catalog.files.at[loaded.mappings.at[i] - MAPPING_FIRST_FILE];
+		struct mapping_table_file *file =
+			&target->mappings.files.at[loaded.mappings.at[i] - MAPPING_FIRST_FILE];
 
 		if (!file->searched)
 			search_object(file, strcmp(target->spec.function, "main") == 0);
-		vec_each(escape, &file->escapes)
-			TRY(add(run, escape->address + loaded.biases.at[i], escape->way));
+		vec_each(nonlocal_exit, &file->nonlocal_exits)
+			TRY(add(run, nonlocal_exit->address + loaded.biases.at[i],
+				nonlocal_exit->way));
 	}
 	return NULL;
 }
 
-struct error *escape_forget(struct run *run)
+struct error *nonlocal_exit_forget(struct run *run)
 {
-	vec_each(escape, &run->escapes)
-		TRY(breakpoint_disarm(&run->tracee, escape->address));
-	run->escapes.count = 0;
-	run->escapes_known = false;
+	vec_each(nonlocal_exit, &run->nonlocal_exits)
+		TRY(breakpoint_disarm(&run->tracee, nonlocal_exit->address));
+	run->nonlocal_exits.count = 0;
+	run->nonlocal_exits_known = false;
 	return NULL;
 }
 
@@ -107,12 +108,13 @@ static struct error *follow_jump(struct run *run, const struct event *event, boo
 
 	TRY(run_step_past(run, event));
 	/* Such a buffer lies in a frame of this call, and not between two stacks. */
-	if (from <= buffer && buffer < entry_sp && entry_sp - from < MOST_FRAMES_BYTES)
+	if (from <= buffer && buffer < entry_sp && entry_sp - from < MAX_FRAMES_BYTES)
 		return NULL;
-	for (int step = 0;
-	     step < MOST_STEPS && tracee_task(tracee, event->tid)->news.kind == NEWS_NONE; step++) {
+	for (int step = 0; step < MAX_STEPS &&
+			   tracee_task(tracee, event->tid)->wait_status.kind == WAIT_STATUS_NONE;
+	     step++) {
 		TRY(tracee_get_regs(event->tid, &regs));
-		if (from - arch_sp(&regs) > MOST_JUMP_STACK_BYTES ||
+		if (from - arch_sp(&regs) > MAX_JUMP_STACK_BYTES ||
 		    breakpoint_is_armed(tracee, arch_pc(&regs)))
 			break;
 		TRY(breakpoint_step(tracee, event->tid));
@@ -122,7 +124,7 @@ static struct error *follow_jump(struct run *run, const struct event *event, boo
 	return NULL;
 }
 
-static struct error *judge(struct run *run, const struct event *event, const struct way *way,
+static struct error *judge(struct run *run, const struct event *event, const struct exit_kind *way,
 			   bool *left)
 {
 	struct return_site caller;
@@ -148,9 +150,9 @@ static struct error *judge(struct run *run, const struct event *event, const str
 	return *left ? NULL : run_step_past(run, event);
 }
 
-struct error *escape_follow(struct run *run, const struct event *event)
+struct error *nonlocal_exit_follow(struct run *run, const struct event *event)
 {
-	const struct way *way = escape_find(run, event->address)->way;
+	const struct exit_kind *way = nonlocal_exit_find(run, event->address)->way;
 	bool left = false;
 
 	if (!run_owns(run, event))

@@ -7,10 +7,10 @@
 #include "target/run.h"
 
 /* Sets the traps in a run that stands at an entry, unless the target is known not to need them. */
-FALLIBLE escape_watch(struct run *run);
+FALLIBLE nonlocal_exit_watch(struct run *run);
 /* Takes them out again. */
-FALLIBLE escape_forget(struct run *run);
+FALLIBLE nonlocal_exit_forget(struct run *run);
 /* The trap at @address, or NULL. */
-const struct escape *escape_find(const struct run *run, remote_addr address);
+const struct nonlocal_exit *nonlocal_exit_find(const struct run *run, remote_addr address);
 /* Deals with a thread at one of the traps during a call, which may then be over. */
-FALLIBLE escape_follow(struct run *run, const struct event *event);
+FALLIBLE nonlocal_exit_follow(struct run *run, const struct event *event);

@@ -13,7 +13,7 @@
 #include "util/clock.h"
 #include "util/text.h"
 
-#define MOST_STACK_BYTES (4ULL << 30)
+#define MAX_STACK_BYTES (4ULL << 30)
 /* Threads have settled when none has had news for this long. */
 #define QUIET_NS (300 * NS_PER_US)
 #define MANY_THREADS 8
@@ -135,7 +135,7 @@ static remote_addr find_goroutine(const struct run *run, const struct regs *regs
 {
 	const struct target *target = run->target;
 
-	if (!catalog_object(&target->catalog, target->location.mapping)->is_go)
+	if (!mapping_table_object(&target->mappings, target->location.mapping)->is_go)
 		return 0;
 
 	struct range stack = stack_of(run, arch_goroutine(regs));
@@ -172,7 +172,7 @@ static bool is_entry(const struct run *run, remote_addr address)
 
 bool run_has_trap(const struct run *run, remote_addr address)
 {
-	return is_entry(run, address) || escape_find(run, address) ||
+	return is_entry(run, address) || nonlocal_exit_find(run, address) ||
 	       address == (run->in_call ? run->site.pc : run->hook);
 }
 
@@ -198,7 +198,7 @@ struct error *run_to_breakpoint(struct run *run, const struct run_observer *obse
 				struct event *event)
 {
 	for (;;) {
-		struct reach reach = { 0 };
+		struct syscall_ranges reach = { 0 };
 
 		TRY(run_explain_timeout(run, event_next(&run->tracee, event)));
 		TRY(sigtrap_follow(&run->sigtrap, &run->tracee, event));
@@ -241,7 +241,7 @@ struct error *run_fork(struct run *run, struct run *copy)
 	*copy = *run;
 	copy->tracee = (struct tracee){ 0 };
 	copy->entries = (entry_list){ 0 };
-	memset(&copy->escapes, 0, sizeof(copy->escapes));
+	memset(&copy->nonlocal_exits, 0, sizeof(copy->nonlocal_exits));
 	vec_each(entry, &run->entries)
 		vec_push(&copy->entries, *entry);
 	layout_copy(&copy->layout, &run->layout);
@@ -253,7 +253,7 @@ struct error *run_fork(struct run *run, struct run *copy)
 }
 
 static struct error *note_event(void *events_left, UNUSED const struct event *event,
-				UNUSED const struct reach *reach)
+				UNUSED const struct syscall_ranges *reach)
 {
 	return --*(size_t *)events_left ? NULL : tracee_timed_out();
 }
@@ -310,7 +310,7 @@ void run_deinit(struct run *run)
 	tracee_deinit(&run->tracee);
 	layout_deinit(&run->layout);
 	vec_free(&run->entries);
-	vec_free(&run->escapes);
+	vec_free(&run->nonlocal_exits);
 	*run = (struct run){ 0 };
 }
 
@@ -324,12 +324,12 @@ static struct error *set_entry_traps(struct run *run, bool armed)
 /* The function's library may have been unloaded, or have come back at another address. */
 static struct error *follow_loader(struct run *run, const struct event *event)
 {
-	CLEANUP(loaded_deinit) struct loaded loaded = { 0 };
+	CLEANUP(loaded_objects_deinit) struct loaded_objects loaded = { 0 };
 
 	TRY(tracee_pause_all(&run->tracee));
 	TRY(set_entry_traps(run, false));
-	TRY(escape_forget(run));
-	TRY(loader_list(&run->tracee, event->tid, &run->target->catalog, true, &loaded));
+	TRY(nonlocal_exit_forget(run));
+	TRY(loader_list(&run->tracee, event->tid, &run->target->mappings, true, &loaded));
 	for (size_t i = 0; i < loaded.objects.count; i++) {
 		if (loaded.mappings.at[i] != run->target->location.mapping)
 			continue;
@@ -352,7 +352,8 @@ struct error *run_to_entry(struct run *run, const struct run_observer *observer)
 		TRY(run_to_breakpoint(run, observer, &event));
 		if (is_entry(run, event.address))
 			break;
-		TRY(event.address == run->hook ? follow_loader(run, &event) : escape_forget(run));
+		TRY(event.address == run->hook ? follow_loader(run, &event) :
+						 nonlocal_exit_forget(run));
 	}
 	TRY(set_entry_traps(run, false));
 	TRY(breakpoint_disarm(&run->tracee, run->hook));
@@ -368,13 +369,13 @@ struct error *run_to_entry(struct run *run, const struct run_observer *observer)
 
 struct error *run_settle_layout(struct run *run, struct maps *maps)
 {
-	struct rlimit stack = { MOST_STACK_BYTES, MOST_STACK_BYTES };
+	struct rlimit stack = { MAX_STACK_BYTES, MAX_STACK_BYTES };
 
 	TRY(maps_read(maps, run->tid, MAPS_DETAILS));
 	prlimit(run->tid, RLIMIT_STACK, NULL, &stack);
 	/* A goroutine's stack is a part of Go's heap. */
 	layout_settle(&run->layout, maps, run->goroutine ? 0 : arch_sp(&run->entry),
-		      MIN(stack.rlim_cur, MOST_STACK_BYTES));
+		      MIN(stack.rlim_cur, MAX_STACK_BYTES));
 
 	const struct vma *caller = maps_find(maps, run->site.pc);
 
@@ -420,7 +421,7 @@ struct error *run_to_return(struct run *run, const struct run_observer *observer
 		if (run_owns(run, &event))
 			run->tid = event.tid;
 		if (event.address != run->site.pc)
-			TRY(run_explain_timeout(run, escape_follow(run, &event)));
+			TRY(run_explain_timeout(run, nonlocal_exit_follow(run, &event)));
 		else if (run_owns(run, &event) && run_is_outside(run, arch_sp(&event.regs)))
 			run->in_call = false;
 		else

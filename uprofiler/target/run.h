@@ -26,8 +26,8 @@ struct run {
 	entry_list entries; /* of the function and its clones */
 	/* For a function that came with dlopen: the loader's hook, and where the library lies. */
 	remote_addr hook, bias;
-	VEC(struct escape) escapes;
-	bool escapes_known;
+	VEC(struct nonlocal_exit) nonlocal_exits;
+	bool nonlocal_exits_known;
 	struct sigtrap sigtrap;
 	const struct run_guest *guest; /* or NULL */
 	uint64_t wanted_call;
@@ -52,7 +52,7 @@ struct run {
 /* Sees the system calls and signals of a call, and can end it with an error. */
 struct run_observer {
 	struct error *(*notice)(void *context, const struct event *event,
-				const struct reach *reach);
+				const struct syscall_ranges *reach);
 	void *context;
 };
 

@@ -37,12 +37,12 @@ static struct error *await_resolver(struct run *run, remote_addr *function)
 
 /* Fails with CAUSE_ABSENT if the function is not loaded. An indirect one is not resolved. */
 static struct error *find_entries(struct run *run, const char *name, struct location *location,
-				  struct loaded *loaded, entry_list *entries)
+				  struct loaded_objects *loaded, entry_list *entries)
 {
 	bool only_program = location->known && location->mapping == MAPPING_PROGRAM;
 
-	loaded_deinit(loaded);
-	TRY(loader_list(&run->tracee, run->tid, &run->target->catalog, !only_program, loaded));
+	loaded_objects_deinit(loaded);
+	TRY(loader_list(&run->tracee, run->tid, &run->target->mappings, !only_program, loaded));
 	if (!location->known) {
 		TRY(lookup_function(loaded->objects.at, loaded->objects.count, name,
 				    &location->finding));
@@ -66,13 +66,13 @@ static struct error *find_entries(struct run *run, const char *name, struct loca
 struct error *start_locate(struct run *run, const char *name, struct location *location,
 			   entry_list *entries)
 {
-	CLEANUP(loaded_deinit) struct loaded loaded = { 0 };
+	CLEANUP(loaded_objects_deinit) struct loaded_objects loaded = { 0 };
 
 	TRY(find_entries(run, name, location, &loaded, entries));
 	return location->finding.indirect ? call_resolver(run, entries->at) : NULL;
 }
 
-static struct error *look(struct run *run, struct loaded *loaded, bool relocated)
+static struct error *look(struct run *run, struct loaded_objects *loaded, bool relocated)
 {
 	struct target *target = run->target;
 
@@ -83,7 +83,7 @@ static struct error *look(struct run *run, struct loaded *loaded, bool relocated
 			   await_resolver(run, run->entries.at);
 }
 
-static bool may_load_more(const struct loaded *loaded)
+static bool may_load_more(const struct loaded_objects *loaded)
 {
 	vec_each(object, &loaded->objects) {
 		if ((*object)->calls_dlopen)
@@ -96,7 +96,8 @@ static bool may_load_more(const struct loaded *loaded)
  * Runs on, and looks again whenever the loader has changed its list. Takes over @absence, which is
  * what it returns if the program ends or is replaced first.
  */
-static struct error *await_function(struct run *run, struct loaded *loaded, struct error *absence)
+static struct error *await_function(struct run *run, struct loaded_objects *loaded,
+				    struct error *absence)
 {
 	remote_addr hook = may_load_more(loaded) ? loaded->hook : 0;
 	struct error *error = hook ? breakpoint_arm(&run->tracee, hook) : NULL;
@@ -105,8 +106,8 @@ static struct error *await_function(struct run *run, struct loaded *loaded, stru
 
 	while (!error && !(error = run_to_breakpoint(run, NULL, &event))) {
 		run->tid = event.tid;
-		loaded_deinit(loaded);
-		error = loader_list(&run->tracee, run->tid, &run->target->catalog, true, loaded);
+		loaded_objects_deinit(loaded);
+		error = loader_list(&run->tracee, run->tid, &run->target->mappings, true, loaded);
 
 		bool grew = loaded->objects.count > seen;
 
@@ -135,8 +136,9 @@ static struct error *await_function(struct run *run, struct loaded *loaded, stru
 
 static struct error *search_program(struct run *run)
 {
-	const struct object *program = catalog_object(&run->target->catalog, MAPPING_PROGRAM);
-	CLEANUP(loaded_deinit) struct loaded loaded = { 0 };
+	const struct object *program =
+		mapping_table_object(&run->target->mappings, MAPPING_PROGRAM);
+	CLEANUP(loaded_objects_deinit) struct loaded_objects loaded = { 0 };
 	struct tracee *tracee = &run->tracee;
 	struct event event;
 
@@ -182,14 +184,14 @@ static struct error *search_image(struct run *run, unsigned int execs)
 		return execs < target->location.execs ? skip_wrapper(run) : search_program(run);
 
 	target->location.execs = execs;
-	if (execs || !target->catalog.files.count) {
+	if (execs || !target->mappings.files.count) {
 		AUTO_FREE char *path = realpath(link, NULL);
 
 		/* They have a main() too, and the C library, but no user means theirs. */
 		if (object_is_wrapper(path ?: ""))
 			return skip_wrapper(run);
-		catalog_deinit(&target->catalog);
-		TRY(catalog_init(&target->catalog, path ?: link));
+		mapping_table_deinit(&target->mappings);
+		TRY(mapping_table_init(&target->mappings, path ?: link));
 	}
 	return search_program(run);
 }
@@ -202,7 +204,7 @@ struct error *start_process(struct run *run, struct target *target, enum run_kin
 	*run = (struct run){ .target = target,
 			     .wanted_call = wanted_call,
 			     .steps_left = RUN_NO_LIMIT };
-	if (!target->spec.hands_off)
+	if (!target->spec.passthrough)
 		TRY(streams_start_run(&target->streams, output, kind == RUN_REAL, fds));
 	descriptors_rewind(&target->inherited);
 	TRY(launch_traced(&target->program, &target->scheduling, fds,
@@ -223,7 +225,7 @@ struct error *start_run(struct run *run, struct target *target, enum run_kind ki
 	TRY(start_process(run, target, kind, output, wanted_call));
 	for (unsigned int execs = 0;; execs++) {
 		layout_deinit(&run->layout);
-		run->layout = (struct layout){ .catalog = &target->catalog };
+		run->layout = (struct layout){ .mappings = &target->mappings };
 		run->tracee.watch_syscalls = run->replaced = false;
 
 		struct error *error = search_image(run, execs);

@@ -7,14 +7,14 @@
 struct error *target_init(struct target *target, const struct target_spec *spec)
 {
 	target->spec = *spec;
-	TRY(program_init(&target->program, spec->program, spec->args, spec->inheritance));
+	TRY(program_init(&target->program, spec->program, spec->args, spec->startup));
 	launch_fix_heap(&target->program);
 	if (!object_is_script(target->program.path))
-		TRY(catalog_init(&target->catalog, target->program.path));
+		TRY(mapping_table_init(&target->mappings, target->program.path));
 	TRY(program_check_traceable(&target->program));
 	target->scheduling.cpus.threads = spec->thread_cpus;
-	if (spec->hands_off)
-		return scheduling_init_hands_off(&target->scheduling, spec->cpu);
+	if (spec->passthrough)
+		return scheduling_init_passthrough(&target->scheduling, spec->cpu);
 	TRY(watchdog_start());
 	TRY(scheduling_init(&target->scheduling, spec->cpu, spec->helper_cpu));
 	target->inherited = descriptors_to_inherit();
@@ -30,13 +30,13 @@ void target_deinit(struct target *target)
 	streams_deinit(&target->streams);
 	scheduling_deinit(&target->scheduling);
 	vec_free(&target->location.finding.entries);
-	catalog_deinit(&target->catalog);
+	mapping_table_deinit(&target->mappings);
 	program_deinit(&target->program);
 }
 
 const struct object *target_program(const struct target *target)
 {
-	const struct object *program = catalog_object(&target->catalog, MAPPING_PROGRAM);
+	const struct object *program = mapping_table_object(&target->mappings, MAPPING_PROGRAM);
 
 	return program && (target->location.known || !program->calls_exec) ? program : NULL;
 }

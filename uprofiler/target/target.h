@@ -29,8 +29,8 @@ struct target_spec {
 	bool then_kill;
 	bool show_output;
 	bool names_allocations;
-	bool hands_off; /* for one ordinary run, which is not timed */
-	const struct inheritance *inheritance;
+	bool passthrough; /* for one ordinary run, which is not timed */
+	const struct startup_env *startup;
 	/* Tells the user at once of something about the real run. */
 	void (*warn)(const char *message, const char *hint);
 };
@@ -45,13 +45,13 @@ struct location {
 	bool known;
 	unsigned int execs; /* by wrappers, before the program itself */
 	mapping_id mapping;
-	struct finding finding;
+	struct symbol_match finding;
 };
 
 struct target {
 	struct target_spec spec;
 	struct program program;
-	struct catalog catalog; /* empty for a script, until it has become a program */
+	struct mapping_table mappings; /* empty for a script, until it has become a program */
 	struct location location;
 	struct scheduling scheduling;
 	struct streams streams;

@@ -16,17 +16,17 @@
 
 struct lookout {
 	struct trial *trial;
-	const struct sighting_plan *plan;
+	const struct access_sampler_spec *plan;
 	uint32_t *counts;
 	struct tracee probe;
-	struct poker poker;
+	struct interrupt_thread interrupt_thread;
 	uint64_t *stops;
 	VEC(uint32_t) seen; /* at this stop */
 };
 
 static void lookout_deinit(struct lookout *lookout)
 {
-	poker_deinit(&lookout->poker);
+	interrupt_thread_deinit(&lookout->interrupt_thread);
 	tracee_deinit(&lookout->probe);
 	vec_free(&lookout->seen);
 }
@@ -93,15 +93,16 @@ static struct error *try_in_probe(struct lookout *lookout, const struct regs *re
 	struct tracee *probe = &lookout->probe;
 	struct regs copy = *regs;
 	pid_t pid = probe->pid;
-	struct news news;
+	struct wait_status wait_status;
 	siginfo_t info;
 
 	arch_set_pc(&copy, arch_pc(regs));
 	TRY(tracee_set_regs(pid, &copy));
 	tracee_resume_task(probe, pid, SYSEMU_SINGLESTEP);
-	TRY(tracee_wait(probe, &pid, &news));
-	*ordinary = news.kind == NEWS_SIGNAL;
-	if (*ordinary && news.value == SIGSEGV && !ptrace(PTRACE_GETSIGINFO, pid, NULL, &info))
+	TRY(tracee_wait(probe, &pid, &wait_status));
+	*ordinary = wait_status.kind == WAIT_STATUS_SIGNAL;
+	if (*ordinary && wait_status.value == SIGSEGV &&
+	    !ptrace(PTRACE_GETSIGINFO, pid, NULL, &info))
 		note(lookout, (remote_addr)info.si_addr);
 	return NULL;
 }
@@ -112,7 +113,8 @@ static struct error *look(struct lookout *lookout, pid_t tid)
 
 	lookout->seen.count = 0;
 	lookout->probe.deadline_ns = tracee->deadline_ns;
-	for (int step = 0; step < STEPS && tracee_task(tracee, tid)->news.kind == NEWS_NONE;
+	for (int step = 0;
+	     step < STEPS && tracee_task(tracee, tid)->wait_status.kind == WAIT_STATUS_NONE;
 	     step++) {
 		struct regs regs;
 		bool ordinary;
@@ -130,25 +132,25 @@ static struct error *look(struct lookout *lookout, pid_t tid)
 }
 
 static struct error *on_event(void *context, const struct event *event,
-			      UNUSED const struct reach *reach)
+			      UNUSED const struct syscall_ranges *reach)
 {
 	struct lookout *lookout = context;
 	struct run *run = &lookout->trial->run;
 	uint64_t start_ns = clock_now_ns();
 
-	if (event->kind != EVENT_SIGNAL || !poker_sent(event))
+	if (event->kind != EVENT_SIGNAL || !interrupt_thread_sent(event))
 		return NULL;
 	tracee_task(&run->tracee, event->tid)->signal = 0;
 	if (run->in_call)
 		TRY(look(lookout, event->tid));
 	run_extend_deadline(run, 2 * (clock_now_ns() - start_ns));
 	if (++*lookout->stops < 4 * lookout->plan->stops && start_ns < lookout->plan->deadline_ns)
-		poker_again(&lookout->poker);
+		interrupt_thread_rearm(&lookout->interrupt_thread);
 	return NULL;
 }
 
-struct error *sightings_count(struct trial *trial, const struct sighting_plan *plan,
-			      uint32_t *counts, uint64_t *stops)
+struct error *access_sampler_count(struct trial *trial, const struct access_sampler_spec *plan,
+				   uint32_t *counts, uint64_t *stops)
 {
 	CLEANUP(lookout_deinit) struct lookout lookout = { trial, plan, counts, .stops = stops };
 	struct run *run = &trial->run;
@@ -159,6 +161,7 @@ struct error *sightings_count(struct trial *trial, const struct sighting_plan *p
 	if (run->target->scheduling.cpus.helper == CPU_ANY)
 		scheduling_demote(&run->target->scheduling, run->tid);
 	run->tracee.watch_syscalls = true;
-	TRY(poker_init(&lookout.poker, &run->tracee, plan->call_ns / (double)plan->stops));
+	TRY(interrupt_thread_init(&lookout.interrupt_thread, &run->tracee,
+				  plan->call_ns / (double)plan->stops));
 	return trial_call(trial, &(struct run_observer){ on_event, &lookout });
 }

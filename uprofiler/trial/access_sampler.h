@@ -7,12 +7,12 @@
 
 #include "trial/trial.h"
 
-struct sighting_plan {
+struct access_sampler_spec {
 	uint64_t stops; /* for one whole call, and after so many no further call is needed */
 	double call_ns;
 	uint64_t deadline_ns; /* for the stops */
 };
 
 /* Makes the call, and adds one to a page of the footprint for each stop that finds it in use. */
-FALLIBLE sightings_count(struct trial *trial, const struct sighting_plan *plan, uint32_t *counts,
-			 uint64_t *stops);
+FALLIBLE access_sampler_count(struct trial *trial, const struct access_sampler_spec *plan,
+			      uint32_t *counts, uint64_t *stops);

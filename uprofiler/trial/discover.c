@@ -9,7 +9,7 @@
 #include "util/file.h"
 
 /* Bounds the text of smaps, at about a kilobyte a mapping. */
-#define MOST_PAGES_PER_CALL 30000L
+#define MAX_PAGES_PER_CALL 30000L
 
 struct scout {
 	struct trial *trial;
@@ -68,12 +68,12 @@ static struct error *scan(const struct scout *scout, struct range range, bool la
 }
 
 static struct error *scout_notice(void *context, const struct event *event,
-				  const struct reach *reach)
+				  const struct syscall_ranges *reach)
 {
 	const struct scout *scout = context;
 
 	if (event->kind == EVENT_SYSCALL_ENTRY)
-		syscall_set_add(&scout->discovery->usual_calls, event->syscall.number);
+		syscall_set_add(&scout->discovery->default_calls, event->syscall.number);
 	scout->discovery->syscalls += event->kind == EVENT_SYSCALL_ENTRY;
 	for (size_t i = 0; i < ARRAY_SIZE(reach->ranges); i++) {
 		scout->discovery->changes_layout |= reach->ranges[i].start < reach->ranges[i].end;
@@ -116,13 +116,13 @@ static struct error *clear_references(pid_t tid)
 /* The end of the pages to settle in this call. Splitting one off can add two mappings. */
 static size_t window_end(const struct trial *trial, const struct discovery *discovery)
 {
-	long room = file_read_number(65530, "/proc/sys/vm/max_map_count") -
-		    (long)trial->run.layout.areas.count - 1000;
+	long capacity = file_read_number(65530, "/proc/sys/vm/max_map_count") -
+			(long)trial->run.layout.areas.count - 1000;
 	size_t end = discovery->next;
 
-	room = MAX(1, MIN(room / 2, MOST_PAGES_PER_CALL));
-	for (; room && end < discovery->footprint->pages.count; end++)
-		room -= !discovery->footprint->pages.at[end].certain;
+	capacity = MAX(1, MIN(capacity / 2, MAX_PAGES_PER_CALL));
+	for (; capacity && end < discovery->footprint->pages.count; end++)
+		capacity -= !discovery->footprint->pages.at[end].certain;
 	return end;
 }
 
@@ -143,7 +143,7 @@ static void settle_page(struct page *page, remote_addr address, const struct map
 
 struct error *discover_referenced(struct trial *trial, struct discovery *discovery)
 {
-	CLEANUP(batch_deinit) struct batch batch = { 0 };
+	CLEANUP(prefault_deinit) struct prefault_list batch = { 0 };
 	CLEANUP(maps_deinit) struct maps maps = { 0 };
 	struct page *pages = discovery->footprint->pages.at;
 	size_t first = discovery->next, end = window_end(trial, discovery);
@@ -155,9 +155,9 @@ struct error *discover_referenced(struct trial *trial, struct discovery *discove
 		if (page.index < first || page.index >= end || pages[page.index].certain)
 			continue;
 		addresses[page.index - first] = page.address;
-		batch_add(&batch, page.address, PREPARE_SPLIT);
+		prefault_add(&batch, page.address, PREPARE_SPLIT);
 	}
-	TRY(batch_run(&batch, &trial->run));
+	TRY(prefault_run(&batch, &trial->run));
 	TRY(clear_references(trial->run.tid));
 	TRY(trial_call(trial, NULL));
 	TRY(maps_read(&maps, trial->run.tid, MAPS_DETAILS));

@@ -13,7 +13,7 @@ struct discovery {
 	size_t next; /* the first page still in doubt */
 	double call_ns; /* roughly, with its page faults */
 	uint64_t syscalls; /* that the call makes */
-	struct syscall_set usual_calls;
+	struct syscall_set default_calls;
 	bool changes_layout;
 	bool has_special_memory;
 };

@@ -5,7 +5,7 @@
 
 #include "util/parse.h"
 
-struct perf_event_attr events_attributes(const struct counted_event *event)
+struct perf_event_attr perf_counters_attributes(const struct counted_event *event)
 {
 	struct perf_event_attr attributes = pmu_attributes(&event->pmu, PMU_USER);
 
@@ -17,7 +17,7 @@ struct perf_event_attr events_attributes(const struct counted_event *event)
 
 static int open_event(const struct counted_event *event, pid_t tid, int cpu)
 {
-	struct perf_event_attr attributes = events_attributes(event);
+	struct perf_event_attr attributes = perf_counters_attributes(event);
 
 	attributes.disabled = 1;
 	attributes.inherit = tid > 0;
@@ -32,7 +32,7 @@ static struct error *refusal(const struct counted_event *event)
 			   "events such as task-clock work");
 }
 
-struct error *events_init(struct events *events, const char *names)
+struct error *perf_counters_init(struct perf_counters *events, const char *names)
 {
 	for (char *name; (name = parse_next_name(&names));) {
 		vec_push(&events->list, name, .keeper = -1);
@@ -48,9 +48,9 @@ struct error *events_init(struct events *events, const char *names)
 	return NULL;
 }
 
-void events_deinit(struct events *events)
+void perf_counters_deinit(struct perf_counters *events)
 {
-	events_close(events);
+	perf_counters_close(events);
 	vec_each(event, &events->list) {
 		free(event->name);
 		cleanup_close(&event->keeper);
@@ -58,7 +58,7 @@ void events_deinit(struct events *events)
 	vec_free(&events->list);
 }
 
-struct error *events_open_on(struct events *events, pid_t tid, int cpu)
+struct error *perf_counters_open_on(struct perf_counters *events, pid_t tid, int cpu)
 {
 	vec_each(event, &events->list) {
 		int fd = open_event(event, tid, cpu);
@@ -70,20 +70,20 @@ struct error *events_open_on(struct events *events, pid_t tid, int cpu)
 	return NULL;
 }
 
-struct error *events_open(struct events *events, const struct tracee *tracee)
+struct error *perf_counters_open(struct perf_counters *events, const struct tracee *tracee)
 {
 	vec_each(task, &tracee->tasks)
-		TRY(events_open_on(events, task->tid, -1));
+		TRY(perf_counters_open_on(events, task->tid, -1));
 	return NULL;
 }
 
-void events_enable(const struct events *events, bool enable)
+void perf_counters_enable(const struct perf_counters *events, bool enable)
 {
 	vec_each(fd, &events->fds)
 		ioctl(*fd, enable ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }
 
-struct error *events_read(struct events *events, double *counts)
+struct error *perf_counters_read(struct perf_counters *events, double *counts)
 {
 	for (size_t i = 0; i < events->fds.count; i++) {
 		size_t index = i % events->list.count;
@@ -104,7 +104,7 @@ struct error *events_read(struct events *events, double *counts)
 	return NULL;
 }
 
-void events_close(struct events *events)
+void perf_counters_close(struct perf_counters *events)
 {
 	vec_each(fd, &events->fds)
 		cleanup_close(fd);

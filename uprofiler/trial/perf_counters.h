@@ -13,22 +13,22 @@ struct counted_event {
 	bool multiplexed; /* it had to share a counter, and was scaled up */
 };
 
-struct events {
+struct perf_counters {
 	VEC(struct counted_event) list;
 	VEC(int) fds; /* in a trial: those of each event, thread after thread */
 };
 
 /* @names is a list with commas, or NULL. @events starts as zeroes. */
-FALLIBLE events_init(struct events *events, const char *names);
-void events_deinit(struct events *events);
+FALLIBLE perf_counters_init(struct perf_counters *events, const char *names);
+void perf_counters_deinit(struct perf_counters *events);
 
 /* A reading is the count, the time enabled and the time running. */
-struct perf_event_attr events_attributes(const struct counted_event *event);
+struct perf_event_attr perf_counters_attributes(const struct counted_event *event);
 /* They stand still until they are enabled. */
-FALLIBLE events_open(struct events *events, const struct tracee *tracee);
+FALLIBLE perf_counters_open(struct perf_counters *events, const struct tracee *tracee);
 /* On one thread and any core (-1), or on any thread (-1) of one core, with the kernel. */
-FALLIBLE events_open_on(struct events *events, pid_t tid, int cpu);
-void events_enable(const struct events *events, bool enable);
+FALLIBLE perf_counters_open_on(struct perf_counters *events, pid_t tid, int cpu);
+void perf_counters_enable(const struct perf_counters *events, bool enable);
 /* Adds to @counts, which has one for each event. */
-FALLIBLE events_read(struct events *events, double *counts);
-void events_close(struct events *events);
+FALLIBLE perf_counters_read(struct perf_counters *events, double *counts);
+void perf_counters_close(struct perf_counters *events);

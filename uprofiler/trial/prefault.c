@@ -1,13 +1,13 @@
 #include "trial/prefault.h"
 
 /* More than this fits in no cache, so reading every line of it would only cost time. */
-#define MOST_WARMED_BYTES (64 << 20)
+#define MAX_WARMED_BYTES (64 << 20)
 
 REMOTE_BLOB(prepare, "uprofiler/trial/prefault_job.payload.bin")
 
-void batch_add(struct batch *batch, remote_addr page, enum prepare_op op)
+void prefault_add(struct prefault_list *batch, remote_addr page, enum prefault_op op)
 {
-	struct prepare_step *last =
+	struct prefault_step *last =
 		batch->steps.count ? &batch->steps.at[batch->steps.count - 1] : NULL;
 
 	batch->pages++;
@@ -18,12 +18,12 @@ void batch_add(struct batch *batch, remote_addr page, enum prepare_op op)
 		vec_push(&batch->steps, page, page + page_bytes(), op);
 }
 
-struct error *batch_run(struct batch *batch, struct run *run)
+struct error *prefault_run(struct prefault_list *batch, struct run *run)
 {
-	bool warm_all = batch->pages * page_bytes() <= MOST_WARMED_BYTES;
-	struct prepare_job job = { page_bytes(), warm_all ? 64 : page_bytes(),
-				   .count = batch->steps.count };
-	size_t steps_bytes = batch->steps.count * sizeof(struct prepare_step);
+	bool warm_all = batch->pages * page_bytes() <= MAX_WARMED_BYTES;
+	struct prefault_job job = { page_bytes(), warm_all ? 64 : page_bytes(),
+				    .count = batch->steps.count };
+	size_t steps_bytes = batch->steps.count * sizeof(struct prefault_step);
 	size_t job_bytes = page_ceil(sizeof(job) + steps_bytes);
 	struct payload *payload = &batch->payload;
 	struct tracee *tracee = &run->tracee;
@@ -36,15 +36,15 @@ struct error *batch_run(struct batch *batch, struct run *run)
 	job.spare = batch->saves ? payload->data + job_bytes : 0;
 	TRY(tracee_write(tracee, payload->data, &job, sizeof(job)));
 	TRY(tracee_write(tracee, payload->data + sizeof(job), batch->steps.at, steps_bytes));
-	return batch_repeat(batch, run);
+	return prefault_repeat(batch, run);
 }
 
-struct error *batch_repeat(const struct batch *batch, struct run *run)
+struct error *prefault_repeat(const struct prefault_list *batch, struct run *run)
 {
 	return batch->pages ? remote_call(&run->tracee, run->tid, batch->payload) : NULL;
 }
 
-void batch_deinit(struct batch *batch)
+void prefault_deinit(struct prefault_list *batch)
 {
 	vec_free(&batch->steps);
 }

@@ -14,14 +14,14 @@ static long advise(uint64_t start, uint64_t end, int advice)
 }
 
 /* Neighbors with different advice cannot be one mapping. */
-static void split(const struct prepare_job *job, const struct prepare_step *step)
+static void split(const struct prefault_job *job, const struct prefault_step *step)
 {
 	for (uint64_t at = step->start; at < step->end; at += job->page_bytes)
 		advise(at, at + job->page_bytes,
 		       at & job->page_bytes ? MADV_SEQUENTIAL : MADV_RANDOM);
 }
 
-static void populate(const struct prepare_job *job, const struct prepare_step *step)
+static void populate(const struct prefault_job *job, const struct prefault_step *step)
 {
 	if (step->op == PREPARE_READ) {
 		advise(step->start, step->end, POPULATE_READ);
@@ -39,11 +39,12 @@ static void copy(uint64_t to, uint64_t from, uint64_t bytes)
 		*(volatile uint64_t *)(to + at) = *(const uint64_t *)(from + at);
 }
 
-static void save_or_restore(const struct prepare_job *job)
+static void save_or_restore(const struct prefault_job *job)
 {
 	uint64_t spare = job->spare;
 
-	for (const struct prepare_step *step = job->steps; step < job->steps + job->count; step++) {
+	for (const struct prefault_step *step = job->steps; step < job->steps + job->count;
+	     step++) {
 		if (step->op != PREPARE_WRITE)
 			continue;
 		copy(job->runs ? step->start : spare, job->runs ? spare : step->start,
@@ -54,8 +55,8 @@ static void save_or_restore(const struct prepare_job *job)
 
 void payload_main(void *data)
 {
-	struct prepare_job *job = data;
-	const struct prepare_step *step, *end = job->steps + job->count;
+	struct prefault_job *job = data;
+	const struct prefault_step *step, *end = job->steps + job->count;
 
 	for (step = job->steps; !job->runs && step < end; step++) {
 		if (step->op == PREPARE_SPLIT)

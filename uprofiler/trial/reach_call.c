@@ -9,9 +9,9 @@ static struct error *walk_to_call(struct session *session, struct run *run, enum
 	session->calls.count = 0;
 	TRY(session_launch(session, run, kind));
 	if (counts)
-		TRY(census_enter(&session->census, run));
+		TRY(alloc_tracker_enter(&session->tracker, run));
 	TRY(calls_reach(run, &session->calls));
-	return counts ? census_leave(&session->census) : NULL;
+	return counts ? alloc_tracker_leave(&session->tracker) : NULL;
 }
 
 struct error *original_start_to_call(struct session *session, struct run *run, enum run_kind kind,
@@ -19,7 +19,7 @@ struct error *original_start_to_call(struct session *session, struct run *run, e
 {
 	struct error *error = walk_to_call(session, run, kind);
 
-	if (!run->tracee.is_real && census_takes_blame(&session->census, error)) {
+	if (!run->tracee.is_real && alloc_tracker_owns_failure(&session->tracker, error)) {
 		error_free(error);
 		run_deinit(run);
 		error = walk_to_call(session, run, kind);
@@ -31,7 +31,7 @@ struct error *original_start_to_call(struct session *session, struct run *run, e
 	TRY(remote_check_allowed(&run->tracee, run->tid));
 	TRY(run_settle_layout(run, maps));
 	if (!session->reached_call)
-		census_name_frames(&session->census, run);
+		alloc_tracker_name_frames(&session->tracker, run);
 	session->reached_call = true;
 	vec_each(vma, &maps->vmas)
 		session->wants_huge_pages |= vma->wants_huge_pages && !vma->special;

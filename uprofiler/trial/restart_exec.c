@@ -28,8 +28,8 @@ static struct error *exec_begin_trial(struct session *session, struct trial *tri
 			 original_start_to_call(session, run, session_extra_kind(session), &maps)));
 	TRY(run_settle_threads(run));
 	return watches_all ? NULL :
-			     judge_install_filter(&run->tracee, run->tid,
-						  &session->discovery.usual_calls);
+			     sandbox_install_filter(&run->tracee, run->tid,
+						    &session->discovery.default_calls);
 }
 
 static struct error *exec_recover(struct session *session, struct error *error)

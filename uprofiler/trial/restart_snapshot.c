@@ -18,8 +18,8 @@ static struct error *snapshot_begin_trial(struct session *session, struct trial 
 
 	run_renew_deadline(source);
 	if (!watches_all)
-		TRY(judge_install_filter(&source->tracee, source->tid,
-					 &session->discovery.usual_calls));
+		TRY(sandbox_install_filter(&source->tracee, source->tid,
+					   &session->discovery.default_calls));
 	trial->snapshot = &session->snapshot;
 	TRY(run_fork(source, &trial->run));
 	return snapshot_reopen_files(&session->snapshot, &trial->run);

@@ -7,21 +7,21 @@
 #include "util/proc.h"
 
 /* More than AMX or the longest SVE needs. */
-#define MOST_VECTOR_BYTES 32768
+#define MAX_VECTOR_BYTES 32768
 
 static bool save_vectors(struct rewind_mark *mark, pid_t tid)
 {
 	static const int sets[] = { ARCH_VECTOR_REGSET, NT_PRFPREG };
 
-	mark->vectors = xcalloc(1, MOST_VECTOR_BYTES);
+	mark->vectors = xcalloc(1, MAX_VECTOR_BYTES);
 	for (size_t i = 0; i < ARRAY_SIZE(sets); i++) {
-		struct iovec vector = { mark->vectors, MOST_VECTOR_BYTES };
+		struct iovec vector = { mark->vectors, MAX_VECTOR_BYTES };
 
 		if (ptrace(PTRACE_GETREGSET, tid, sets[i], &vector))
 			continue;
 		mark->vector_set = sets[i];
 		mark->vector_bytes = vector.iov_len;
-		return vector.iov_len < MOST_VECTOR_BYTES;
+		return vector.iov_len < MAX_VECTOR_BYTES;
 	}
 	return false;
 }

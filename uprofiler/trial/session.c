@@ -13,20 +13,20 @@
 /* Up to this many system calls, watching them in every trial costs next to nothing. */
 #define FEW_SYSCALLS 4
 /* After so many trials that could not be rewound, their pages are no longer saved. */
-#define MOST_UNKEPT 8
+#define MAX_UNKEPT 8
 #define TRIALS_PER_RARE_EFFECT 4
 #define LONG_CALL_NS (100.0 * NS_PER_MS)
-#define LEAST_USEFUL_CALLS 100
+#define MIN_USEFUL_CALLS 100
 /* Timing the later calls only feeds a warning, so it must stay cheap beside the measurement. */
 #define LATER_CALLS 2000
-#define LATER_LEAST_CALLS 2
+#define LATER_MIN_CALLS 2
 #define LATER_STEPS 5000
 #define LATER_SHARE 50
 #define LATER_GAP_NS (200 * NS_PER_MS)
 #define LATER_CALL_NS (2 * NS_PER_S)
-#define LEAST_STOPS 1000U
-#define MOST_STOPS 16000U
-#define MOST_SIGHTING_CALLS 40
+#define MIN_STOPS 1000U
+#define MAX_STOPS 16000U
+#define MAX_SIGHTING_CALLS 40
 #define SIGHTING_NS (10 * NS_PER_S)
 
 typedef struct error *trial_body(struct trial *trial, void *context);
@@ -42,7 +42,7 @@ struct error *session_init(struct session *session, const struct target_spec *sp
 	struct meters *meters = &session->meters;
 
 	phases_init(&meters->phases, spec->phases);
-	TRY(events_init(&meters->events, spec->events));
+	TRY(perf_counters_init(&meters->events, spec->events));
 	while (meters->readings.count <= meters->events.list.count + meters->phases.list.count)
 		vec_push(&meters->readings, 0);
 	return NULL;
@@ -75,8 +75,8 @@ void session_deinit(struct session *session)
 	if (!signals_interrupted())
 		streams_release(&session->target.streams);
 	target_deinit(&session->target);
-	census_deinit(&session->census);
-	events_deinit(&session->meters.events);
+	alloc_tracker_deinit(&session->tracker);
+	perf_counters_deinit(&session->meters.events);
 	phases_deinit(&session->meters.phases);
 	vec_free(&session->meters.readings);
 	vec_free(&session->calls);
@@ -102,7 +102,7 @@ struct error *session_launch(struct session *session, struct run *run, enum run_
 			 session->call);
 }
 
-static struct error *survey(struct session *session, enum run_kind kind, size_t most)
+static struct error *survey(struct session *session, enum run_kind kind, size_t max)
 {
 	CLEANUP(run_deinit) struct run run = { 0 };
 	struct target *target = &session->target;
@@ -111,7 +111,7 @@ static struct error *survey(struct session *session, enum run_kind kind, size_t 
 	if (!remote_is_filtered(&run.tracee, run.tid))
 		TRY(remote_measure_latency(&run.tracee, run.tid, &target->latency));
 
-	struct error *error = calls_survey(&run, &session->calls, most);
+	struct error *error = calls_survey(&run, &session->calls, max);
 
 	if (!error && run.tracee.sandbox && run.tracee.sandbox->diverged && run.end.value)
 		return error_because(CAUSE_EFFECT,
@@ -126,10 +126,10 @@ static struct error *survey(struct session *session, enum run_kind kind, size_t 
 	return NULL;
 }
 
-struct error *session_survey(struct session *session, size_t most)
+struct error *session_survey(struct session *session, size_t max)
 {
 	session->has_run = true;
-	return survey(session, RUN_REAL, most);
+	return survey(session, RUN_REAL, max);
 }
 
 static struct error *choose_longest_call(struct session *session)
@@ -169,7 +169,7 @@ static struct error *check_time_limit(const struct session *session)
 				     "call takes %s",
 				     text_duration(call_ns).text),
 			   "give --time-limit %.0fs or more, or a smaller input",
-			   ceil(LEAST_USEFUL_CALLS * call_ns / NS_PER_S)));
+			   ceil(MIN_USEFUL_CALLS * call_ns / NS_PER_S)));
 }
 
 static struct error *begin_trial(struct session *session, struct trial *trial)
@@ -190,7 +190,7 @@ static struct error *begin_trial(struct session *session, struct trial *trial)
 	run->tracee.watch_syscalls =
 		discovery->changes_layout || (watches_all && session->restart->rewinds);
 	run->steps_left = session->reentry == REENTRY_UNSEEN ? 0 : RUN_NO_LIMIT;
-	TRY(escape_watch(run));
+	TRY(nonlocal_exit_watch(run));
 	return session->reentry == REENTRY_OWN_CALLER ? run_use_own_caller(run) : NULL;
 }
 
@@ -245,14 +245,14 @@ static struct error *find_referenced(struct trial *trial, void *discovery)
 	return discover_referenced(trial, discovery);
 }
 
-static struct error *count_allocations(struct trial *trial, void *census)
+static struct error *count_allocations(struct trial *trial, void *tracker)
 {
-	TRY(census_enter(census, &trial->run));
+	TRY(alloc_tracker_enter(tracker, &trial->run));
 
 	struct error *error = trial_call(trial, NULL);
 
-	if (!census_takes_blame(census, error))
-		return error ?: census_leave(census);
+	if (!alloc_tracker_owns_failure(tracker, error))
+		return error ?: alloc_tracker_leave(tracker);
 	error_free(error);
 	return NULL;
 }
@@ -271,24 +271,25 @@ struct error *session_start(struct session *session)
 	while (!discover_is_done(&session->discovery))
 		TRY(with_trial(session, find_referenced, &session->discovery));
 	return session->target.spec.names_allocations ?
-		       with_trial(session, count_allocations, &session->census) :
+		       with_trial(session, count_allocations, &session->tracker) :
 		       NULL;
 }
 
-static struct error *sight_call(struct session *session, const struct sighting_plan *plan,
+static struct error *sight_call(struct session *session, const struct access_sampler_spec *plan,
 				uint32_t *counts, uint64_t *stops)
 {
 	CLEANUP(trial_deinit) struct trial trial;
 
 	TRY(begin_trial(session, &trial));
-	return sightings_count(&trial, plan, counts, stops);
+	return access_sampler_count(&trial, plan, counts, stops);
 }
 
-struct error *session_sight(struct session *session, uint64_t deadline_ns, uint32_t *counts)
+struct error *session_sample_accesses(struct session *session, uint64_t deadline_ns,
+				      uint32_t *counts)
 {
 	uint64_t now_ns = clock_now_ns(), stops = 0;
-	struct sighting_plan plan = {
-		MIN(MAX(session->footprint.pages.count / 16, LEAST_STOPS), MOST_STOPS),
+	struct access_sampler_spec plan = {
+		MIN(MAX(session->footprint.pages.count / 16, MIN_STOPS), MAX_STOPS),
 		session->discovery.call_ns,
 		now_ns + MIN(SIGHTING_NS + 4 * (uint64_t)session->discovery.call_ns,
 			     deadline_ns ? (MAX(deadline_ns, now_ns) - now_ns) / 5 : UINT64_MAX),
@@ -296,7 +297,7 @@ struct error *session_sight(struct session *session, uint64_t deadline_ns, uint3
 	struct error *error = NULL;
 
 	/* A short call has room for few stops. */
-	for (int calls = 0; !error && calls < MOST_SIGHTING_CALLS && stops < plan.stops &&
+	for (int calls = 0; !error && calls < MAX_SIGHTING_CALLS && stops < plan.stops &&
 			    clock_now_ns() < plan.deadline_ns;
 	     calls++)
 		error = sight_call(session, &plan, counts, &stops);
@@ -327,7 +328,7 @@ static struct error *time_later_calls(struct session *session, struct trial *tri
 				 .ticks = (uint64_t)(LATER_CALL_NS /
 						     run->target->counter.ns_per_tick));
 		TRY(error);
-		if (calls >= LATER_LEAST_CALLS && clock_now_ns() > end_ns)
+		if (calls >= LATER_MIN_CALLS && clock_now_ns() > end_ns)
 			break;
 		run->tracee.deadline_ns = clock_now_ns() + LATER_GAP_NS;
 		TRY(run_to_entry(run, NULL));
@@ -367,7 +368,7 @@ static struct error *time_call(struct trial *trial, const struct timed *timed)
 	struct session *session = timed->session;
 
 	run_extend_deadline(&trial->run,
-			    (uint64_t)(timed->policy->most_slowdown * session->discovery.call_ns));
+			    (uint64_t)(timed->policy->max_slowdown * session->discovery.call_ns));
 	trial->meters = &session->meters;
 	return trial_time(trial, timed->policy, timed->timing);
 }
@@ -379,9 +380,9 @@ static struct error *time_first_call(struct trial *trial, void *context)
 
 	trial->repeatable = session->restart->rewinds && trial->run.tracee.watch_syscalls &&
 			    target->always_returns && !target->spec.more_calls &&
-			    !target->spec.phases && session->unkept < MOST_UNKEPT;
+			    !target->spec.phases && session->unkept < MAX_UNKEPT;
 	TRY(time_call(trial, context));
-	session->unkept += session->unkept < MOST_UNKEPT;
+	session->unkept += session->unkept < MAX_UNKEPT;
 	if (trial->repeatable) {
 		session->kept = *trial;
 		*trial = (struct trial){ 0 };
@@ -407,7 +408,7 @@ struct error *session_trial(struct session *session, const struct trial_policy *
 
 	/* A shadow stack, for one, is not rewound. A new process shows whose fault an error is. */
 	session->trials += !error;
-	session->unkept = error ? MOST_UNKEPT : 0;
+	session->unkept = error ? MAX_UNKEPT : 0;
 	if (error || !kept->repeatable)
 		trial_deinit(kept);
 	if (!error || error->cause == CAUSE_INTERRUPTED)

@@ -18,7 +18,7 @@ struct session {
 	struct footprint footprint;
 	struct discovery discovery;
 	struct meters meters;
-	struct census census;
+	struct alloc_tracker tracker;
 	bool reached_call;
 	uint64_t start_ns;
 	uint64_t deadline_ns; /* of --time-limit, or 0 */
@@ -49,12 +49,12 @@ struct session {
 
 /* Checks the request, and runs nothing. @session starts as zeroes. */
 FALLIBLE session_init(struct session *session, const struct target_spec *spec);
-/* Instead of trials: times the calls of the real run, up to @most. Those before an error stay. */
-FALLIBLE session_survey(struct session *session, size_t most);
+/* Instead of trials: times the calls of the real run, up to @max. Those before an error stay. */
+FALLIBLE session_survey(struct session *session, size_t max);
 /* Runs the program to the call, and finds the call's footprint. */
 FALLIBLE session_start(struct session *session);
 /* Adds to @counts how often each page of the footprint was seen in use. @deadline_ns may be 0. */
-FALLIBLE session_sight(struct session *session, uint64_t deadline_ns, uint32_t *counts);
+FALLIBLE session_sample_accesses(struct session *session, uint64_t deadline_ns, uint32_t *counts);
 FALLIBLE session_trial(struct session *session, const struct trial_policy *policy,
 		       struct timing *timing);
 /* Ends the process that waits for the next trial. The last policy's context may go after this. */

@@ -16,7 +16,7 @@ static struct error *begin_real_run(struct session *session)
 	struct run *run = &session->original;
 
 	if (run->tracee.sandbox && !run->tracee.sandbox->diverged)
-		judge_make_real(&run->tracee);
+		sandbox_make_real(&run->tracee);
 	session->has_run = true;
 	if (run->tracee.is_real) {
 		run_renew_deadline(run);
@@ -94,10 +94,10 @@ void session_warn(const struct session *session, warning_list *warnings)
 		warning_add(warnings, "unmeasured_memory",
 			    "put the data in ordinary memory to have it measured",
 			    "device and hugetlb mappings were not measured");
-	if (session->census.gave_up)
+	if (session->tracker.gave_up)
 		warning_add(warnings, "unnamed_pages",
 			    "use a smaller input for names, or --no-allocations to save the time",
-			    "%s, so heap pages have no names", session->census.gave_up);
+			    "%s, so heap pages have no names", session->tracker.gave_up);
 	if (target->spec.names_allocations && !debug_is_built)
 		warning_add(warnings, "unnamed_pages", "install libdw-dev, and build bbprof again",
 			    "this bbprof was built without libdw, so heap and stack pages have no "

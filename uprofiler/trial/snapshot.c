@@ -172,7 +172,7 @@ static struct error *check_range(const struct snapshot *snapshot, const char *wh
 }
 
 struct error *snapshot_check(const struct snapshot *snapshot, bool in_call,
-			     const struct event *event, const struct reach *reach)
+			     const struct event *event, const struct syscall_ranges *reach)
 {
 	const struct syscall *call = &event->syscall;
 	const char *who = in_call ? "the function" : "between the calls, the program";

@@ -8,7 +8,7 @@
 
 #include "target/run.h"
 
-struct fence {
+struct forbidden_range {
 	struct range range;
 	const char *reason;
 };
@@ -16,7 +16,8 @@ struct fence {
 /* All zeroes is no snapshot. */
 struct snapshot {
 	struct run run;
-	VEC(struct fence) fences; /* memory that is protected, so that a misuse of it faults */
+	VEC(struct forbidden_range)
+	fences; /* memory that is protected, so that a misuse of it faults */
 	VEC(int) reopened; /* the descriptors that the call uses, of which each copy gets its own */
 };
 
@@ -29,4 +30,4 @@ void snapshot_deinit(struct snapshot *snapshot);
 
 /* Judges an event in a copy of the snapshot. */
 FALLIBLE snapshot_check(const struct snapshot *snapshot, bool in_call, const struct event *event,
-			const struct reach *reach);
+			const struct syscall_ranges *reach);

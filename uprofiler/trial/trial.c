@@ -7,14 +7,14 @@
 #include "util/file.h"
 
 /* A process that is used again holds these twice. */
-#define MOST_SAVED_BYTES (256 << 20)
+#define MAX_SAVED_BYTES (256 << 20)
 
 void trial_deinit(struct trial *trial)
 {
 	if (trial->release)
 		trial->release(trial->release_context);
 	run_deinit(&trial->run);
-	batch_deinit(&trial->batch);
+	prefault_deinit(&trial->batch);
 	rewind_deinit(&trial->mark);
 	free(trial->addresses);
 	*trial = (struct trial){ 0 };
@@ -26,7 +26,7 @@ struct guard {
 };
 
 static struct error *guard_notice(void *context, const struct event *event,
-				  const struct reach *reach)
+				  const struct syscall_ranges *reach)
 {
 	const struct guard *guard = context;
 	const struct trial *trial = guard->trial;
@@ -41,14 +41,14 @@ static struct error *make_call(struct trial *trial, const struct run_observer *o
 {
 	struct meters *meters = trial->meters;
 
-	TRY(escape_watch(&trial->run));
+	TRY(nonlocal_exit_watch(&trial->run));
 	if (!meters)
 		return run_to_return(&trial->run, observer);
 	TRY(phases_begin(&meters->phases, &trial->run,
 			 meters->readings.at + meters->events.list.count));
-	events_enable(&meters->events, true);
+	perf_counters_enable(&meters->events, true);
 	TRY(run_to_return(&trial->run, observer));
-	events_enable(&meters->events, false);
+	perf_counters_enable(&meters->events, false);
 	return phases_end(&meters->phases);
 }
 
@@ -89,7 +89,8 @@ void trial_locate(struct trial *trial)
 		trial->addresses[page.index] = page.address;
 }
 
-bool trial_relocate(struct trial *trial, const struct event *event, const struct reach *reach)
+bool trial_relocate(struct trial *trial, const struct event *event,
+		    const struct syscall_ranges *reach)
 {
 	bool changed = false;
 
@@ -106,14 +107,14 @@ bool trial_relocate(struct trial *trial, const struct event *event, const struct
 
 struct error *trial_prepare(struct trial *trial)
 {
-	struct batch *batch = &trial->batch;
+	struct prefault_list *batch = &trial->batch;
 
 	for (struct page_cursor page = pages_in(trial, EVERYWHERE); page_cursor_next(&page);)
-		batch_add(batch, page.address,
-			  needs_own_frame(&page) ? PREPARE_WRITE : PREPARE_READ);
-	trial->repeatable &= batch->written_pages * page_bytes() <= MOST_SAVED_BYTES;
+		prefault_add(batch, page.address,
+			     needs_own_frame(&page) ? PREPARE_WRITE : PREPARE_READ);
+	trial->repeatable &= batch->written_pages * page_bytes() <= MAX_SAVED_BYTES;
 	batch->saves = trial->repeatable;
-	return batch_run(batch, &trial->run);
+	return prefault_run(batch, &trial->run);
 }
 
 /* No payload can run in the middle of a system call, so the tracer causes the fault. */
@@ -138,7 +139,7 @@ struct follower {
 
 /* Keeps the policy off memory that may go, and extends it to memory that has come. */
 static struct error *follow_pages(void *context, const struct event *event,
-				  const struct reach *reach)
+				  const struct syscall_ranges *reach)
 {
 	const struct follower *follower = context;
 	const struct trial_policy *policy = follower->policy;
@@ -194,7 +195,7 @@ static struct error *time_under_policy(struct trial *trial, const struct trial_p
 	if (policy->apply)
 		TRY(policy->apply(policy->context, trial));
 	/* Only now, so that no helper inherits them. */
-	TRY(events_open(&meters->events, &run->tracee));
+	TRY(perf_counters_open(&meters->events, &run->tracee));
 	vec_each(reading, &meters->readings)
 		*reading = 0;
 
@@ -213,7 +214,7 @@ static struct error *time_under_policy(struct trial *trial, const struct trial_p
 			    delay_ns > 0.02 * timing->elapsed_ns + 2 * timing->overhead_ns;
 	timing->elapsed_ns /= calls;
 	timing->overhead_ns /= calls;
-	TRY(events_read(&meters->events, meters->readings.at));
+	TRY(perf_counters_read(&meters->events, meters->readings.at));
 	vec_each(reading, &meters->readings)
 		*reading /= calls;
 	run_check_cores(run);
@@ -248,7 +249,7 @@ struct error *trial_rewind(struct trial *trial)
 		free(trial->addresses);
 		trial_locate(trial);
 	}
-	return batch_repeat(&trial->batch, &trial->run);
+	return prefault_repeat(&trial->batch, &trial->run);
 }
 
 struct error *trial_time(struct trial *trial, const struct trial_policy *policy,
@@ -262,6 +263,6 @@ struct error *trial_time(struct trial *trial, const struct trial_policy *policy,
 
 	struct error *error = time_under_policy(trial, policy, timing);
 
-	events_close(&trial->meters->events);
+	perf_counters_close(&trial->meters->events);
 	return error;
 }

@@ -10,7 +10,7 @@
 
 /* What a timed trial measures beside its time. */
 struct meters {
-	struct events events;
+	struct perf_counters events;
 	struct phases phases;
 	/* Of the last trial, per call: each event's count, each phase's time, and the rest's. */
 	VEC(double) readings;
@@ -23,7 +23,7 @@ struct trial {
 	struct meters *meters; /* NULL unless it is timed */
 	/* Where each page of the footprint is now, or 0 while it is not mapped. */
 	remote_addr *addresses;
-	struct batch batch; /* that prepared those pages */
+	struct prefault_list batch; /* that prepared those pages */
 
 	/* The caller sets this if it would time the call again, and it stays set if that can be
 	 * done. */
@@ -59,7 +59,7 @@ struct trial_policy {
 	/* The process is about to go. Follows apply(), even one that failed. */
 	void (*release)(void *context);
 	/* The call may take this many times its usual time, on top of the timeout. */
-	double most_slowdown;
+	double max_slowdown;
 };
 
 /* Times are per call. */
@@ -75,7 +75,8 @@ void trial_deinit(struct trial *trial);
 /* Fills in the addresses of a run that stands at the entry. */
 void trial_locate(struct trial *trial);
 /* Updates them for a system call that has @reach, and returns whether any page is concerned. */
-bool trial_relocate(struct trial *trial, const struct event *event, const struct reach *reach);
+bool trial_relocate(struct trial *trial, const struct event *event,
+		    const struct syscall_ranges *reach);
 
 /* Makes every page of the footprint present and cached. */
 FALLIBLE trial_prepare(struct trial *trial);

@@ -13,7 +13,7 @@
 #include "util/text.h"
 
 #define SIGNAL_CHECK_MS 100
-#define MOST_LINKS 40
+#define MAX_LINKS 40
 #define HEAD_BYTES 2048
 #define WRITE_HINT "name a file that you can write with -o"
 
@@ -36,11 +36,11 @@ static bool await_input(int fd)
 
 char *file_read_fd(int fd, size_t limit_bytes, size_t *bytes)
 {
-	size_t room = 8192;
-	char *data = xreallocarray(NULL, room, 1);
+	size_t capacity = 8192;
+	char *data = xreallocarray(NULL, capacity, 1);
 
 	for (*bytes = 0;;) {
-		ssize_t got = await_input(fd) ? read(fd, data + *bytes, room - *bytes - 1) : -1;
+		ssize_t got = await_input(fd) ? read(fd, data + *bytes, capacity - *bytes - 1) : -1;
 
 		if (!got)
 			break;
@@ -52,9 +52,9 @@ char *file_read_fd(int fd, size_t limit_bytes, size_t *bytes)
 			return NULL;
 		}
 		*bytes += got;
-		if (*bytes + 1 == room) {
-			room *= 2;
-			data = xreallocarray(data, room, 1);
+		if (*bytes + 1 == capacity) {
+			capacity *= 2;
+			data = xreallocarray(data, capacity, 1);
 		}
 	}
 	data[*bytes] = '\0';
@@ -193,7 +193,7 @@ static char *follow_links(const char *path)
 	char *name = xstrdup(path), text[PATH_MAX];
 	ssize_t bytes;
 
-	for (int links = 0; links < MOST_LINKS && (bytes = readlink(name, text, sizeof(text))) > 0;
+	for (int links = 0; links < MAX_LINKS && (bytes = readlink(name, text, sizeof(text))) > 0;
 	     links++) {
 		AUTO_FREE char *link = name;
 

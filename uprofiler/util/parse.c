@@ -8,7 +8,7 @@
 
 #include "util/alloc.h"
 
-bool parse_integer(const char *text, uint64_t least, uint64_t most, uint64_t *value)
+bool parse_integer(const char *text, uint64_t min, uint64_t max, uint64_t *value)
 {
 	char *end;
 
@@ -16,7 +16,7 @@ bool parse_integer(const char *text, uint64_t least, uint64_t most, uint64_t *va
 		return false;
 	errno = 0;
 	*value = strtoull(text, &end, 10);
-	return !errno && !*end && *value >= least && *value <= most;
+	return !errno && !*end && *value >= min && *value <= max;
 }
 
 /*

@@ -7,7 +7,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-bool parse_integer(const char *text, uint64_t least, uint64_t most, uint64_t *value);
+bool parse_integer(const char *text, uint64_t min, uint64_t max, uint64_t *value);
 /* A positive time such as 250us, 1.5s or 2m. A bare number is in seconds. */
 bool parse_duration(const char *text, uint64_t *ns);
 /* A positive size such as 4096, 420K, 64MiB or 1.5g. Every unit is binary. */

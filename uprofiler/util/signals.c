@@ -23,7 +23,7 @@ static void on_interrupt(int signal)
 	count++;
 }
 
-void signals_take(struct signal_state *inherited)
+void signals_install(struct signal_state *inherited)
 {
 	sigset_t child;
 
@@ -113,7 +113,7 @@ bool signals_await_child(uint64_t limit_ns)
 	return sigtimedwait(&child, NULL, &limit) == SIGCHLD;
 }
 
-bool signals_have_come(void)
+bool signals_interrupt_is_pending(void)
 {
 	sigset_t pending;
 

@@ -14,14 +14,14 @@ struct signal_state {
 };
 
 /* From here on SIGINT, SIGTERM and SIGHUP only raise a flag, and SIGCHLD waits to be asked for. */
-void signals_take(struct signal_state *inherited);
+void signals_install(struct signal_state *inherited);
 /* Safe between fork() and exec(). */
 void signals_restore(const struct signal_state *inherited);
 
 /* The signal that asked bbprof to stop, or 0. */
 int signals_interrupted(void);
 /* For a thread that blocks them: whether one has come, even if it is not handled yet. */
-bool signals_have_come(void);
+bool signals_interrupt_is_pending(void);
 /* How many such have come. */
 int signals_count(void);
 FALLIBLE signals_check(void);

@@ -40,7 +40,7 @@ static bool is_control(uint32_t point)
 	       point == 0xfffe || point == 0xffff;
 }
 
-static char *escape(const char *bytes, bool controls)
+static char *nonlocal_exit(const char *bytes, bool controls)
 {
 	char *copy = xcalloc(strlen(bytes) + 1, 4);
 	char *out = copy;
@@ -61,12 +61,12 @@ static char *escape(const char *bytes, bool controls)
 
 char *text_utf8(const char *bytes)
 {
-	return escape(bytes, false);
+	return nonlocal_exit(bytes, false);
 }
 
 char *text_printable(const char *bytes)
 {
-	return escape(bytes, true);
+	return nonlocal_exit(bytes, true);
 }
 
 static bool starts_character(char byte)
@@ -149,7 +149,7 @@ static size_t edit_distance(const char *a, size_t a_length, const char *b, size_
 	return row[b_length];
 }
 
-unsigned int text_unlikeness(const char *wanted, const char *candidate)
+unsigned int text_edit_distance(const char *wanted, const char *candidate)
 {
 	size_t length = strlen(wanted), other = strlen(candidate);
 	size_t gap = length > other ? length - other : other - length;

@@ -21,7 +21,7 @@ const char *text_basename(const char *path);
 
 /* How unlike @wanted a @candidate is, or TEXT_UNRELATED if no user could have meant it. */
 #define TEXT_UNRELATED 1000U
-unsigned int text_unlikeness(const char *wanted, const char *candidate);
+unsigned int text_edit_distance(const char *wanted, const char *candidate);
 
 /* A short string returned by value, for use as an argument: text_duration(ns).text */
 struct label {

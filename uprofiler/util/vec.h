@@ -7,22 +7,23 @@
 
 #include "util/alloc.h"
 
-#define VEC(type)                   \
-	struct {                    \
-		typeof(type) *at;   \
-		size_t count, room; \
+#define VEC(type)                       \
+	struct {                        \
+		typeof(type) *at;       \
+		size_t count, capacity; \
 	}
 
 /* The value must not refer to the array, which may move first. */
 #define vec_push(vec, ...)                                                      \
-	((void)((vec)->at = vec_grow((vec)->at, (vec)->count, &(vec)->room,     \
+	((void)((vec)->at = vec_grow((vec)->at, (vec)->count, &(vec)->capacity, \
 				     sizeof(typeof(*(vec)->at)))),              \
 	 (void)((vec)->at[(vec)->count] = (typeof(*(vec)->at)){ __VA_ARGS__ }), \
 	 (void)(vec)->count++)
 
 /* As vec_push(), for a whole structure. */
 #define vec_append(vec, value)                                                                    \
-	((void)((vec)->at = vec_grow((vec)->at, (vec)->count, &(vec)->room, sizeof(*(vec)->at))), \
+	((void)((vec)->at =                                                                       \
+			vec_grow((vec)->at, (vec)->count, &(vec)->capacity, sizeof(*(vec)->at))), \
 	 (void)((vec)->at[(vec)->count++] = (value)))
 
 #define vec_each(item, vec) \
@@ -39,10 +40,10 @@
 /* The result of a qsort() comparison. */
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 
-NEVER_NULL static inline void *vec_grow(void *at, size_t count, size_t *room, size_t item_bytes)
+NEVER_NULL static inline void *vec_grow(void *at, size_t count, size_t *capacity, size_t item_bytes)
 {
-	if (at && count < *room)
+	if (at && count < *capacity)
 		return at;
-	*room = count + count / 2 + 4;
-	return xreallocarray(at, *room, item_bytes);
+	*capacity = count + count / 2 + 4;
+	return xreallocarray(at, *capacity, item_bytes);
 }

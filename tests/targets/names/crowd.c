@@ -11,7 +11,7 @@
 
 #define THREADS 4
 #define BLOCKS 25
-#define MOST_STOPS 500
+#define MAX_STOPS 500
 
 static char *volatile blocks[THREADS][BLOCKS];
 static pthread_barrier_t barrier;
@@ -35,13 +35,13 @@ static void check_stops(void)
 	struct rusage before, after;
 
 	getrusage(RUSAGE_THREAD, &before);
-	for (int i = 0; i < MOST_STOPS; i++) {
+	for (int i = 0; i < MAX_STOPS; i++) {
 		void *volatile block = malloc(1);
 
 		free(block);
 	}
 	getrusage(RUSAGE_THREAD, &after);
-	if (after.ru_nvcsw - before.ru_nvcsw > MOST_STOPS)
+	if (after.ru_nvcsw - before.ru_nvcsw > MAX_STOPS)
 		abort();
 }
 

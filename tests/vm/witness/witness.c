@@ -74,7 +74,7 @@ static void look_at_kernel(void)
 	}
 }
 
-static ssize_t witness_read(struct file *file, char __user *to, size_t room, loff_t *offset)
+static ssize_t witness_read(struct file *file, char __user *to, size_t capacity, loff_t *offset)
 {
 	size_t start = 0;
 	ssize_t bytes;
@@ -88,7 +88,7 @@ static ssize_t witness_read(struct file *file, char __user *to, size_t room, lof
 		look_at_kernel();
 	}
 	bytes = log_bytes - start;
-	if (bytes > room || log_bytes + 1 == sizeof(log))
+	if (bytes > capacity || log_bytes + 1 == sizeof(log))
 		bytes = -ENOSPC;
 	else if (copy_to_user(to, log + start, bytes))
 		bytes = -EFAULT;

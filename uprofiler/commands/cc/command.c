@@ -47,7 +47,7 @@ static struct error *compile(const struct cc_options *options, bool is_cxx)
 
 	spec.is_cxx = is_cxx;
 	spec.args = options->cli.args;
-	spec.inheritance = options->cli.inheritance;
+	spec.startup = options->cli.startup;
 	if (!*spec.args)
 		return error_hint(error_new(STATUS_USAGE, NULL, "there is nothing to compile"),
 				  "usage: bbprof %s [--roi FUNCTION | --all]... COMPILER-ARG...",

@@ -6,12 +6,12 @@
 
 #define TOLERANCE 0.15
 /* An event that counts more for a cached line counts accesses, and not lines. */
-#define MOST_CACHED 0.125
+#define MAX_CACHED 0.125
 #define EPSILON 1e-9
 /* Fitted weights are rounded up to this, so that the printed formula is as safe. */
 #define WEIGHT_STEP 1e-4
 
-double rating_fraction(double ratio)
+double event_accuracy_fraction(double ratio)
 {
 	double near = round(8 * ratio) / 8, far = near + (ratio > near ? 0.125 : -0.125);
 
@@ -21,72 +21,74 @@ double rating_fraction(double ratio)
 	return fabs(ratio - far) <= TOLERANCE * far ? far : NAN;
 }
 
-double rating_steady_fraction(struct estimate ratio)
+double event_accuracy_steady_fraction(struct estimate ratio)
 {
-	double fraction = rating_fraction(ratio.value), margin = TOLERANCE * fmax(fraction, 0.125);
+	double fraction = event_accuracy_fraction(ratio.value),
+	       margin = TOLERANCE * fmax(fraction, 0.125);
 
 	return ratio.low < fraction - margin || ratio.high > fraction + margin ? NAN : fraction;
 }
 
 /* What a line of @op costs the memory, in reads. NAN for a prefetch, which a core may drop. */
-static double rating_cost(const struct rating *rating, enum kprofiler_op op)
+static double event_accuracy_cost(const struct event_accuracy *accuracy, enum kprofiler_op op)
 {
 	if (op >= KPROFILER_OP_PREFETCH_L1 && op <= KPROFILER_OP_PREFETCH_L3)
 		return NAN;
 	if (op == KPROFILER_OP_READ || op == KPROFILER_OP_READ_NT)
 		return 1;
-	return rating->write_weight + (access_counted_bytes(op) > KPROFILER_LINE_BYTES);
+	return accuracy->write_weight + (access_counted_bytes(op) > KPROFILER_LINE_BYTES);
 }
 
 /* What can be relied on, over the cost. NAN where the operation does not count for safety. */
-static double coverage(const struct rating *rating, const struct event_row *row, int op)
+static double coverage(const struct event_accuracy *accuracy, const struct event_row *row, int op)
 {
 	struct estimate ratio = row->ratios[op];
 
-	return isnan(ratio.value) ?
-		       NAN :
-		       fmax(rating_steady_fraction(ratio), 0) / rating_cost(rating, op);
+	return isnan(ratio.value) ? NAN :
+				    fmax(event_accuracy_steady_fraction(ratio), 0) /
+					    event_accuracy_cost(accuracy, op);
 }
 
-static const struct event_row *row_of(const struct rating *rating, const struct pmu_event *event)
+static const struct event_row *row_of(const struct event_accuracy *accuracy,
+				      const struct pmu_event *event)
 {
-	vec_each(row, &rating->rows) {
+	vec_each(row, &accuracy->rows) {
 		if (row->available && strcmp(row->event.name, event->name) == 0)
 			return row;
 	}
 	return NULL;
 }
 
-bool rating_judge(const struct rating *rating, const struct model *model,
-		  struct judgement *judgement)
+bool event_accuracy_judge(const struct event_accuracy *accuracy, const struct model *model,
+			  struct judgement *judgement)
 {
 	double sum = 0, ops = 0;
 
-	*judgement = (struct judgement){ .least = NAN, .most = NAN };
+	*judgement = (struct judgement){ .min = NAN, .max = NAN };
 	for (const struct model_term *term = model->terms; term < model->terms + model->count;
 	     term++) {
-		const struct event_row *row = row_of(rating, &term->event);
+		const struct event_row *row = row_of(accuracy, &term->event);
 
 		if (!row)
 			return false;
-		for (int op = 0; op < RATING_OPS; op++)
-			judgement->ratios[op] += term->weight * coverage(rating, row, op);
+		for (int op = 0; op < EVENT_ACCURACY_OPS; op++)
+			judgement->ratios[op] += term->weight * coverage(accuracy, row, op);
 		judgement->cached += term->weight * row->cached_ratio;
 	}
-	for (int op = 0; op < RATING_OPS; op++) {
-		judgement->least = fmin(judgement->least, judgement->ratios[op]);
-		judgement->most = fmax(judgement->most, judgement->ratios[op]);
+	for (int op = 0; op < EVENT_ACCURACY_OPS; op++) {
+		judgement->min = fmin(judgement->min, judgement->ratios[op]);
+		judgement->max = fmax(judgement->max, judgement->ratios[op]);
 		sum += fmax(judgement->ratios[op], 0);
 		ops += !isnan(judgement->ratios[op]);
 	}
 	/* Most accesses of real programs hit the cache, so charging for those weighs most. */
 	judgement->waste = sum / ops - 1 + 10 * judgement->cached;
-	judgement->safe = judgement->least >= 1 - EPSILON;
+	judgement->safe = judgement->min >= 1 - EPSILON;
 	return true;
 }
 
 struct fit {
-	const struct rating *rating;
+	const struct event_accuracy *accuracy;
 	struct model best;
 	double waste;
 };
@@ -109,8 +111,8 @@ static void consider(struct fit *fit, const struct event_row *a, double a_weight
 		return;
 	add_term(&model, a, a_weight);
 	add_term(&model, b, b_weight);
-	if (!rating_judge(fit->rating, &model, &judgement) || !judgement.safe ||
-	    judgement.cached > MOST_CACHED || judgement.waste >= fit->waste - 10 * WEIGHT_STEP)
+	if (!event_accuracy_judge(fit->accuracy, &model, &judgement) || !judgement.safe ||
+	    judgement.cached > MAX_CACHED || judgement.waste >= fit->waste - 10 * WEIGHT_STEP)
 		return;
 	fit->best = model;
 	fit->waste = judgement.waste;
@@ -119,12 +121,12 @@ static void consider(struct fit *fit, const struct event_row *a, double a_weight
 /* The best weights lie in a corner of the safe ones, where two operations are counted exactly. */
 static void fit_pair(struct fit *fit, const struct event_row *a, const struct event_row *b)
 {
-	for (int one = 0; one < RATING_OPS; one++) {
+	for (int one = 0; one < EVENT_ACCURACY_OPS; one++) {
 		for (int two = 0; two < one; two++) {
-			double a1 = coverage(fit->rating, a, one),
-			       a2 = coverage(fit->rating, a, two);
-			double b1 = coverage(fit->rating, b, one),
-			       b2 = coverage(fit->rating, b, two);
+			double a1 = coverage(fit->accuracy, a, one),
+			       a2 = coverage(fit->accuracy, a, two);
+			double b1 = coverage(fit->accuracy, b, one),
+			       b2 = coverage(fit->accuracy, b, two);
 			double determinant = a1 * b2 - a2 * b1;
 
 			if (fabs(determinant) > EPSILON)
@@ -134,17 +136,17 @@ static void fit_pair(struct fit *fit, const struct event_row *a, const struct ev
 	}
 }
 
-bool rating_fit(const struct rating *rating, bool single, struct model *model)
+bool event_accuracy_fit(const struct event_accuracy *accuracy, bool single, struct model *model)
 {
-	struct fit fit = { rating, .waste = INFINITY };
+	struct fit fit = { accuracy, .waste = INFINITY };
 
-	vec_each(row, &rating->rows) {
-		for (int op = 0; op < RATING_OPS; op++)
-			consider(&fit, row, 1 / coverage(rating, row, op), row, 0);
+	vec_each(row, &accuracy->rows) {
+		for (int op = 0; op < EVENT_ACCURACY_OPS; op++)
+			consider(&fit, row, 1 / coverage(accuracy, row, op), row, 0);
 	}
-	for (size_t i = 0; !single && i < rating->rows.count; i++) {
-		for (size_t j = i + 1; j < rating->rows.count; j++)
-			fit_pair(&fit, &rating->rows.at[i], &rating->rows.at[j]);
+	for (size_t i = 0; !single && i < accuracy->rows.count; i++) {
+		for (size_t j = i + 1; j < accuracy->rows.count; j++)
+			fit_pair(&fit, &accuracy->rows.at[i], &accuracy->rows.at[j]);
 	}
 	*model = fit.best;
 	return fit.best.count;

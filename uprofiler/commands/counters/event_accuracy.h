@@ -6,37 +6,37 @@
 #include "stats/compare.h"
 
 /* All but the chase. */
-#define RATING_OPS KPROFILER_OP_CHASE
+#define EVENT_ACCURACY_OPS KPROFILER_OP_CHASE
 
 struct event_row {
 	struct pmu_event event;
 	bool available;
-	struct estimate
-		ratios[RATING_OPS]; /* events for each line, or NAN without that operation */
+	struct estimate ratios[EVENT_ACCURACY_OPS]; /* events for each line, or NAN without that
+						       operation */
 	double cached_ratio; /* the same for lines that stay in the first cache */
 };
 
-struct rating {
+struct event_accuracy {
 	VEC(struct event_row) rows;
 	double write_weight;
 };
 
 /* The multiple of one eighth that @ratio is within 15% of, or NAN. */
-double rating_fraction(double ratio);
+double event_accuracy_fraction(double ratio);
 /* The same if the least and the most of the laps are as near to it too. */
-double rating_steady_fraction(struct estimate ratio);
+double event_accuracy_steady_fraction(struct estimate ratio);
 
 /* Each ratio is what the model counts over what the memory pays, in reads. An unreliable count is
  * taken as none. */
 struct judgement {
-	double ratios[RATING_OPS];
-	double least, most, cached;
+	double ratios[EVENT_ACCURACY_OPS];
+	double min, max, cached;
 	double waste; /* by which safe models are compared */
 	bool safe;
 };
 
 /* False if an event of @model is not available. */
-bool rating_judge(const struct rating *rating, const struct model *model,
-		  struct judgement *judgement);
+bool event_accuracy_judge(const struct event_accuracy *accuracy, const struct model *model,
+			  struct judgement *judgement);
 /* The safe model of one or two events that wastes least. False if there is none. */
-bool rating_fit(const struct rating *rating, bool single, struct model *model);
+bool event_accuracy_fit(const struct event_accuracy *accuracy, bool single, struct model *model);

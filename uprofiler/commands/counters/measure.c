@@ -14,46 +14,46 @@
 
 /* Every PMU has room for so many, beside a watchdog. */
 #define BATCH 3U
-#define USUAL_SAMPLES 3
+#define DEFAULT_SAMPLES 3
 #define CACHED_BYTES 4096U
-#define CACHED_LAPS 16384
+#define CACHED_ITERATIONS 16384
 
 struct batch {
 	struct event_row *rows;
 	size_t count;
-	struct odometer odometers[BATCH];
+	struct event_counter odometers[BATCH];
 };
 
 static void batch_deinit(struct batch *batch)
 {
 	for (size_t i = 0; i < BATCH; i++)
-		odometer_deinit(&batch->odometers[i]);
+		event_counter_deinit(&batch->odometers[i]);
 }
 
-static void add_row(struct rating *rating, const struct pmu_event *event)
+static void add_row(struct event_accuracy *accuracy, const struct pmu_event *event)
 {
 	struct event_row row = { .event = *event };
 
-	vec_each(other, &rating->rows) {
+	vec_each(other, &accuracy->rows) {
 		if (strcmp(other->event.name, event->name) == 0)
 			return;
 	}
-	for (int op = 0; op < RATING_OPS; op++)
+	for (int op = 0; op < EVENT_ACCURACY_OPS; op++)
 		row.ratios[op] = (struct estimate){ NAN, NAN, NAN };
-	vec_append(&rating->rows, row);
+	vec_append(&accuracy->rows, row);
 }
 
-static struct error *add_named(struct rating *rating, const char *name)
+static struct error *add_named(struct event_accuracy *accuracy, const char *name)
 {
 	struct pmu_event event;
 
 	TRY(pmu_find(name, &event));
-	add_row(rating, &event);
+	add_row(accuracy, &event);
 	return NULL;
 }
 
 static struct error *list_events(const struct counters_spec *spec, const struct model *own,
-				 struct rating *rating)
+				 struct event_accuracy *accuracy)
 {
 	const char *list = spec->events;
 	enum pmu_vendor vendor = pmu_vendor_here();
@@ -62,34 +62,34 @@ static struct error *list_events(const struct counters_spec *spec, const struct 
 		/* On Arm the kernel's general names stand for events that are listed anyway. */
 		if (known->candidate &&
 		    (known->vendor ? known->vendor == vendor : vendor != PMU_ARM))
-			TRY(add_named(rating, known->name));
+			TRY(add_named(accuracy, known->name));
 	}
 	while (list) {
 		AUTO_FREE char *name = parse_next_name(&list);
 
-		TRY(add_named(rating, name));
+		TRY(add_named(accuracy, name));
 	}
 	for (size_t i = 0; i < own->count; i++)
-		add_row(rating, &own->terms[i].event);
+		add_row(accuracy, &own->terms[i].event);
 	return NULL;
 }
 
-static struct error *open_row(struct odometer *odometer, const struct event_row *row, int cpu)
+static struct error *open_row(struct event_counter *counter, const struct event_row *row, int cpu)
 {
-	return odometer_add(odometer, &(struct model){ MODEL_OWN, 1, { { 1, row->event } }, 1 },
-			    ODOMETER_SELF, cpu);
+	return event_counter_add(counter, &(struct model){ MODEL_OWN, 1, { { 1, row->event } }, 1 },
+				 EVENT_COUNTER_SELF, cpu);
 }
 
 /* Fails unless one of the events can be opened. */
-static struct error *check_rows(const struct rating *rating, int cpu)
+static struct error *check_rows(const struct event_accuracy *accuracy, int cpu)
 {
 	struct error *error = NULL;
 
-	vec_each(row, &rating->rows) {
-		CLEANUP(odometer_deinit) struct odometer odometer = { 0 };
+	vec_each(row, &accuracy->rows) {
+		CLEANUP(event_counter_deinit) struct event_counter counter = { 0 };
 
 		error_free(error);
-		error = open_row(&odometer, row, cpu);
+		error = open_row(&counter, row, cpu);
 		if (!error)
 			return NULL;
 	}
@@ -100,35 +100,35 @@ static struct error *check_rows(const struct rating *rating, int cpu)
 }
 
 /* Sets each event's count for one line. */
-static struct error *count_laps(struct batch *batch, const struct exercise *exercise,
-				enum kprofiler_op op, uint64_t bytes, uint64_t laps,
-				double ratios[BATCH])
+static struct error *count_iterations(struct batch *batch, const struct calibration_load *load,
+				      enum kprofiler_op op, uint64_t bytes, uint64_t iterations,
+				      double ratios[BATCH])
 {
 	for (size_t i = 0; i < batch->count; i++) {
-		TRY(odometer_read(&batch->odometers[i]));
+		TRY(event_counter_read(&batch->odometers[i]));
 		batch->odometers[i].total = 0;
 	}
 
-	uint64_t lines = exercise_laps(exercise, op, bytes, laps);
+	uint64_t lines = calibration_load_iterate(load, op, bytes, iterations);
 
 	for (size_t i = 0; i < batch->count; i++) {
-		TRY(odometer_read(&batch->odometers[i]));
+		TRY(event_counter_read(&batch->odometers[i]));
 		ratios[i] = batch->odometers[i].total / (double)lines;
 		batch->rows[i].available |= ratios[i] > 0;
 	}
 	return signals_check();
 }
 
-static struct error *count_op(struct batch *batch, const struct exercise *exercise,
+static struct error *count_op(struct batch *batch, const struct calibration_load *load,
 			      enum kprofiler_op op, uint64_t bytes, size_t samples)
 {
 	AUTO_FREE double *all = xcalloc(BATCH * samples, sizeof(*all));
 	double ratios[BATCH];
 
 	/* This lap writes back what the operation before has left in the caches. */
-	exercise_laps(exercise, op, bytes, 1);
+	calibration_load_iterate(load, op, bytes, 1);
 	for (size_t sample = 0; sample < samples; sample++) {
-		TRY(count_laps(batch, exercise, op, bytes, 1, ratios));
+		TRY(count_iterations(batch, load, op, bytes, 1, ratios));
 		for (size_t i = 0; i < batch->count; i++)
 			all[i * samples + sample] = ratios[i];
 	}
@@ -140,51 +140,53 @@ static struct error *count_op(struct batch *batch, const struct exercise *exerci
 	return NULL;
 }
 
-static struct error *count_batch(const struct counters_spec *spec, struct rating *rating,
-				 size_t first, const struct exercise *exercise, int cpu)
+static struct error *count_batch(const struct counters_spec *spec, struct event_accuracy *accuracy,
+				 size_t first, const struct calibration_load *load, int cpu)
 {
 	CLEANUP(batch_deinit)
-	struct batch batch = { rating->rows.at + first,
-			       .count = MIN(BATCH, rating->rows.count - first) };
+	struct batch batch = { accuracy->rows.at + first,
+			       .count = MIN(BATCH, accuracy->rows.count - first) };
 	double ratios[BATCH];
 
 	for (size_t i = 0; i < batch.count; i++)
 		error_free(open_row(&batch.odometers[i], &batch.rows[i], cpu));
-	for (int op = 0; op < RATING_OPS; op++) {
+	for (int op = 0; op < EVENT_ACCURACY_OPS; op++) {
 		struct error *lack = access_check_op(op, walk_widest_vectors());
 
-		spec->announce(spec->context, first / BATCH * RATING_OPS + (size_t)op,
-			       howmany(rating->rows.count, BATCH) * RATING_OPS);
+		spec->announce(spec->context, first / BATCH * EVENT_ACCURACY_OPS + (size_t)op,
+			       howmany(accuracy->rows.count, BATCH) * EVENT_ACCURACY_OPS);
 		error_free(lack);
 		if (!lack)
-			TRY(count_op(&batch, exercise, op, spec->bytes,
-				     spec->samples ?: USUAL_SAMPLES));
+			TRY(count_op(&batch, load, op, spec->bytes,
+				     spec->samples ?: DEFAULT_SAMPLES));
 	}
-	TRY(count_laps(&batch, exercise, KPROFILER_OP_MODIFY, CACHED_BYTES, CACHED_LAPS, ratios));
+	TRY(count_iterations(&batch, load, KPROFILER_OP_MODIFY, CACHED_BYTES, CACHED_ITERATIONS,
+			     ratios));
 	for (size_t i = 0; i < batch.count; i++)
 		batch.rows[i].cached_ratio = ratios[i];
 	return NULL;
 }
 
-static void rating_deinit(struct rating *rating)
+static void event_accuracy_deinit(struct event_accuracy *accuracy)
 {
-	vec_free(&rating->rows);
+	vec_free(&accuracy->rows);
 }
 
 static struct error *rate_core(const struct counters_spec *spec, const struct model *own,
 			       const struct core *core, struct counters_result *result)
 {
-	CLEANUP(rating_deinit) struct rating rating = { .write_weight = spec->write_weight };
-	CLEANUP(exercise_deinit) struct exercise exercise = { 0 };
+	CLEANUP(event_accuracy_deinit)
+	struct event_accuracy accuracy = { .write_weight = spec->write_weight };
+	CLEANUP(calibration_load_deinit) struct calibration_load load = { 0 };
 	bool counts = false;
 
-	TRY(list_events(spec, own, &rating));
-	TRY(check_rows(&rating, core->cpu));
-	TRY(exercise_init(&exercise, core->cpu, spec->bytes));
-	buffer_touch(&exercise.buffer);
-	for (size_t first = 0; first < rating.rows.count; first += BATCH)
-		TRY(count_batch(spec, &rating, first, &exercise, core->cpu));
-	vec_each(row, &rating.rows)
+	TRY(list_events(spec, own, &accuracy));
+	TRY(check_rows(&accuracy, core->cpu));
+	TRY(calibration_load_init(&load, core->cpu, spec->bytes));
+	buffer_touch(&load.buffer);
+	for (size_t first = 0; first < accuracy.rows.count; first += BATCH)
+		TRY(count_batch(spec, &accuracy, first, &load, core->cpu));
+	vec_each(row, &accuracy.rows)
 		counts |= row->available;
 	if (!counts)
 		return error_new(STATUS_MACHINE, MODEL_OTHER_SOURCES,
@@ -192,7 +194,7 @@ static struct error *rate_core(const struct counters_spec *spec, const struct mo
 	if (spec->bytes < 2 * core_last_cache_bytes(core))
 		warning_add(&result->head.warnings, "fits_cache", "leave --size out",
 			    "much of the buffer stays in the cache, and never reaches memory");
-	advice_give(&rating, core, model_family_here(core), own->count ? own : NULL, result);
+	model_recommend(&accuracy, core, model_family_here(core), own->count ? own : NULL, result);
 	return NULL;
 }
 
@@ -218,9 +220,9 @@ struct error *counters_run(const struct counters_spec *given, struct counters_re
 		if (wanted)
 			vec_append(&cores, core);
 		spec.bytes = given->bytes ? page_ceil(given->bytes) :
-					    MAX(spec.bytes, crew_usual_bytes(*cpu, 1));
+					    MAX(spec.bytes, stressor_set_default_bytes(*cpu, 1));
 	}
-	TRY(memory_check_room(spec.bytes, "the buffer"));
+	TRY(memory_check_available(spec.bytes, "the buffer"));
 	machine_record_init_monotonic(&result->head.machine);
 	result->size_bytes = (int64_t)spec.bytes;
 	result->write_weight = spec.write_weight;

@@ -25,11 +25,11 @@ static struct rated_event record_of(const char *name, int op, const struct core 
 				     .fraction = NAN };
 }
 
-static void add_events(const struct rating *rating, const struct core *core,
+static void add_events(const struct event_accuracy *accuracy, const struct core *core,
 		       struct counters_result *counters)
 {
-	vec_each(row, &rating->rows) {
-		for (int op = 0; op < RATING_OPS; op++) {
+	vec_each(row, &accuracy->rows) {
+		for (int op = 0; op < EVENT_ACCURACY_OPS; op++) {
 			struct estimate none = { NAN, NAN, NAN };
 
 			if (isnan(row->ratios[op].value))
@@ -39,7 +39,7 @@ static void add_events(const struct rating *rating, const struct core *core,
 				row->event.name, op, core, row->available ? row->ratios[op] : none);
 
 			if (row->available)
-				event.fraction = rating_steady_fraction(row->ratios[op]);
+				event.fraction = event_accuracy_steady_fraction(row->ratios[op]);
 			event.verdict = xstrdup(!row->available	      ? "unavailable" :
 						isnan(event.fraction) ? "unreliable" :
 									"reliable");
@@ -48,12 +48,12 @@ static void add_events(const struct rating *rating, const struct core *core,
 	}
 }
 
-static void propose(candidate_list *candidates, const struct rating *rating,
+static void propose(candidate_list *candidates, const struct event_accuracy *accuracy,
 		    const struct model *model, bool fitted)
 {
 	struct candidate candidate = { *model, .fitted = fitted };
 
-	if (rating_judge(rating, model, &candidate.judgement))
+	if (event_accuracy_judge(accuracy, model, &candidate.judgement))
 		vec_append(candidates, candidate);
 }
 
@@ -71,18 +71,18 @@ static const struct candidate *best_of(const candidate_list *candidates, bool si
 }
 
 /* Weights are fitted only for what the known models leave open. */
-static void propose_fits(candidate_list *candidates, const struct rating *rating)
+static void propose_fits(candidate_list *candidates, const struct event_accuracy *accuracy)
 {
 	bool has_single = best_of(candidates, true), has_any = best_of(candidates, false);
 	struct model model;
 
-	if (!has_single && rating_fit(rating, true, &model)) {
+	if (!has_single && event_accuracy_fit(accuracy, true, &model)) {
 		model.name = "fitted-single";
-		propose(candidates, rating, &model, true);
+		propose(candidates, accuracy, &model, true);
 	}
-	if (!has_any && rating_fit(rating, false, &model) && model.count > 1) {
+	if (!has_any && event_accuracy_fit(accuracy, false, &model) && model.count > 1) {
 		model.name = "fitted-pair";
-		propose(candidates, rating, &model, true);
+		propose(candidates, accuracy, &model, true);
 	}
 }
 
@@ -94,9 +94,9 @@ static void add_model(const struct candidate *candidate, const struct core *core
 
 	vec_push(&counters->models, xstrdup(candidate->model.name), text_utf8(formula),
 		 xstrdup(core->type.text), core->cpu, (int64_t)candidate->model.count,
-		 candidate->fitted, judgement->safe, judgement->least, judgement->most,
+		 candidate->fitted, judgement->safe, judgement->min, judgement->max,
 		 judgement->cached, recommended ? xstrdup(recommended) : NULL);
-	for (int op = 0; op < RATING_OPS; op++) {
+	for (int op = 0; op < EVENT_ACCURACY_OPS; op++) {
 		if (!isnan(judgement->ratios[op]))
 			vec_append(&counters->estimates,
 				   record_of(candidate->model.name, op, core,
@@ -104,24 +104,24 @@ static void add_model(const struct candidate *candidate, const struct core *core
 	}
 }
 
-void advice_give(const struct rating *rating, const struct core *core,
-		 const struct model_family *family, const struct model *own,
-		 struct counters_result *result)
+void model_recommend(const struct event_accuracy *accuracy, const struct core *core,
+		     const struct model_family *family, const struct model *own,
+		     struct counters_result *result)
 {
 	candidate_list candidates AUTO_VEC = { 0 };
 
-	add_events(rating, core, result);
+	add_events(accuracy, core, result);
 	for (const struct known_model *known = model_table; known->name; known++) {
 		struct model model;
 
 		if (!model_is_of(known, family) || (own && strcmp(own->name, known->name) == 0))
 			continue;
 		error_free(model_parse(known->name, false, &model));
-		propose(&candidates, rating, &model, false);
+		propose(&candidates, accuracy, &model, false);
 	}
 	if (own)
-		propose(&candidates, rating, own, false);
-	propose_fits(&candidates, rating);
+		propose(&candidates, accuracy, own, false);
+	propose_fits(&candidates, accuracy);
 
 	const struct candidate *single = best_of(&candidates, true),
 			       *any = best_of(&candidates, false);

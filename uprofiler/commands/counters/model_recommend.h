@@ -5,6 +5,6 @@
 #include "commands/counters/result.h"
 
 /* @family is the core's, or NULL. @own is a user's model, or NULL. */
-void advice_give(const struct rating *rating, const struct core *core,
-		 const struct model_family *family, const struct model *own,
-		 struct counters_result *result);
+void model_recommend(const struct event_accuracy *accuracy, const struct core *core,
+		     const struct model_family *family, const struct model *own,
+		     struct counters_result *result);

@@ -19,7 +19,7 @@ struct rated_model {
 	char *name, *formula, *core_type;
 	int64_t cpu, counters;
 	bool fitted, safe;
-	double least_ratio, most_ratio;
+	double min_ratio, max_ratio;
 	double cached_ratio; /* what it counts for a line that stays in the cache */
 	char *recommended; /* "memguard", "mempol", "both" or NULL */
 };

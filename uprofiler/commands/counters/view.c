@@ -5,8 +5,8 @@
 #include "commands/counters/result.h"
 
 /* More than any release has, and few enough for a table. */
-#define MOST_OPS 24U
-#define MOST_CORES 64U
+#define MAX_OPS 24U
+#define MAX_CORES 64U
 
 static struct label fraction_text(const struct rated_event *event)
 {
@@ -52,7 +52,7 @@ static void add_events(struct view *view, const rated_event_list *events,
 
 	table_heading(table, "event");
 	for (const struct rated_event *event = first;
-	     event < end && event < first + MOST_OPS && event->cpu == first->cpu &&
+	     event < end && event < first + MAX_OPS && event->cpu == first->cpu &&
 	     strcmp(event->name, first->name) == 0;
 	     event++)
 		table_heading(table, "#%s", event->op);
@@ -87,8 +87,8 @@ static void add_models(struct view *view, const struct counters_result *counters
 			table_headings(table, headings);
 		}
 		table_cell(table, NAN, "%s", model->name);
-		table_percent(table, model->least_ratio, false);
-		table_percent(table, model->most_ratio, false);
+		table_percent(table, model->min_ratio, false);
+		table_percent(table, model->max_ratio, false);
 		table_percent(table, model->cached_ratio, false);
 		table_cell(table, NAN, "%s", model->safe ? "yes" : "no");
 		table_cell(table, NAN, "%s", model->formula);
@@ -107,8 +107,8 @@ static void add_plot(struct view *view, const struct counters_result *counters, 
 				     (struct plot_axis){ "Of the traffic", "%", false });
 
 	vec_each(estimate, &counters->estimates) {
-		if (estimate->cpu == cpu && plot->x_categories.count < MOST_OPS &&
-		    plot->curves.count < MOST_OPS)
+		if (estimate->cpu == cpu && plot->x_categories.count < MAX_OPS &&
+		    plot->curves.count < MAX_OPS)
 			plot_value(plot_curve(plot, estimate->name, CURVE_POINTS),
 				   category_find(&plot->x_categories, estimate->op),
 				   estimate->ratio);
@@ -128,7 +128,7 @@ void counters_describe(struct view *view, const struct result *head)
 	view->heading = xasprintf("Counters of %s", head->machine.cpu);
 	vec_each(event, &counters->events) {
 		if ((event > counters->events.at && event->cpu == event[-1].cpu) ||
-		    view->plots.count == MOST_CORES)
+		    view->plots.count == MAX_CORES)
 			continue;
 
 		AUTO_FREE char *core = xasprintf("core %" PRId64 " (%s)", event->cpu,

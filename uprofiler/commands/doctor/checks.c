@@ -60,14 +60,14 @@ static void check_machine(check_list *checks)
 }
 
 /* Starts a shell under the tracer, and ends it before its first instruction. */
-static struct error *try_tracing(const struct inheritance *inheritance,
+static struct error *try_tracing(const struct startup_env *startup,
 				 const struct scheduling *scheduling)
 {
 	CLEANUP(program_deinit) struct program program;
 	CLEANUP(tracee_deinit) struct tracee tracee = { 0 };
 	CLEANUP(maps_deinit) struct maps maps = { 0 };
 
-	TRY(program_init(&program, "/bin/sh", (char *[]){ NULL }, inheritance));
+	TRY(program_init(&program, "/bin/sh", (char *[]){ NULL }, startup));
 	TRY(launch_traced(&program, scheduling, (int[]){ 0, 1, 2 }, clock_now_ns() + 10 * NS_PER_S,
 			  &tracee));
 	return maps_read(&maps, tracee.pid, MAPS_DETAILS);
@@ -109,7 +109,7 @@ static void check_eviction(check_list *checks, const struct cpus *cpus, bool has
 		    cpus_are_siblings(cpus->target, cpus->helper) ? VERDICT_WARN : VERDICT_OK,
 		    "these are threads of one core, and slow each other; allow a second core",
 		    "the target on core %d, the evictor on core %d", cpus->target, cpus->helper);
-	add(checks, "eviction", penalty >= CACHE_LEAST_PENALTY ? VERDICT_OK : VERDICT_WARN,
+	add(checks, "eviction", penalty >= CACHE_MIN_PENALTY ? VERDICT_OK : VERDICT_WARN,
 	    "flushing has no clear effect here, so the evict back end will find nothing",
 	    "loads take %.1f times as long after %s", penalty,
 	    arch_flush_name(arch_flush_method()));
@@ -157,10 +157,10 @@ static void check_pass(check_list *checks)
 
 static struct error *try_model(int cpu, struct model *model)
 {
-	CLEANUP(odometer_deinit) struct odometer odometer = { 0 };
+	CLEANUP(event_counter_deinit) struct event_counter counter = { 0 };
 
 	TRY(model_of_core(cpu, false, model));
-	return odometer_add(&odometer, model, ODOMETER_SELF, cpu);
+	return event_counter_add(&counter, model, EVENT_COUNTER_SELF, cpu);
 }
 
 static void check_counters(check_list *checks, int cpu)
@@ -172,7 +172,7 @@ static void check_counters(check_list *checks, int cpu)
 		    model.name);
 }
 
-void doctor_examine(const struct inheritance *inheritance, check_list *checks)
+void doctor_examine(const struct startup_env *startup, check_list *checks)
 {
 	CLEANUP(scheduling_deinit) struct scheduling scheduling = { 0 };
 	AUTO_FREE char *gnuplot = file_find_program("gnuplot");
@@ -180,7 +180,7 @@ void doctor_examine(const struct inheritance *inheritance, check_list *checks)
 
 	check_machine(checks);
 	if (passes(checks, "cores", VERDICT_FAIL, scheduling_init(&scheduling, CPU_ANY, CPU_ANY))) {
-		if (passes(checks, "ptrace", VERDICT_FAIL, try_tracing(inheritance, &scheduling)))
+		if (passes(checks, "ptrace", VERDICT_FAIL, try_tracing(startup, &scheduling)))
 			add(checks, "ptrace", VERDICT_OK, NULL, "programs can be traced");
 		check_eviction(checks, &scheduling.cpus, check_module(checks));
 		check_quiet(checks, &scheduling);

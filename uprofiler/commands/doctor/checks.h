@@ -21,5 +21,5 @@ struct check {
 
 typedef VEC(struct check) check_list;
 
-void doctor_examine(const struct inheritance *inheritance, check_list *checks);
+void doctor_examine(const struct startup_env *startup, check_list *checks);
 void check_list_deinit(check_list *checks);

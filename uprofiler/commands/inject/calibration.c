@@ -6,50 +6,50 @@
 #include "stats/summary.h"
 
 #define STEP 1.4
-#define MOST_STEPS 40
+#define MAX_STEPS 40
 #define ROUNDS 7
 #define AIM_TRIES 6
 #define AIM_BLOCKS 15
 #define AIM_PRECISION 0.01
 
 struct ladder {
-	struct dose steps[MOST_STEPS];
+	struct intensity_samples steps[MAX_STEPS];
 	size_t count;
 };
 
 static void ladder_deinit(struct ladder *ladder)
 {
 	for (size_t i = 0; i < ladder->count; i++)
-		dose_deinit(&ladder->steps[i]);
+		intensity_samples_deinit(&ladder->steps[i]);
 }
 
 /* A block in which the injectors lost their core looks like the bottom, so it takes three. */
-static struct error *descend(struct ladder *ladder, struct plant *plant)
+static struct error *descend(struct ladder *ladder, struct inject_ops *ops)
 {
-	double most = 0;
+	double max = 0;
 
-	for (int low = 0; low < 3 && pow(STEP, -(double)ladder->count) >= LEAST_INTENSITY;) {
-		struct dose *step = &ladder->steps[ladder->count];
+	for (int low = 0; low < 3 && pow(STEP, -(double)ladder->count) >= MIN_INTENSITY;) {
+		struct intensity_samples *step = &ladder->steps[ladder->count];
 
 		step->intensity = pow(STEP, -(double)ladder->count++);
-		TRY(plant->measure(plant, step, 0));
-		most = fmax(most, step->rates.at[0]);
-		low = step->rates.at[0] > 0 && step->rates.at[0] < STEP * LEAST_RATE * most ?
-			      low + 1 :
-			      0;
+		TRY(ops->measure(ops, step, 0));
+		max = fmax(max, step->rates.at[0]);
+		low = step->rates.at[0] > 0 && step->rates.at[0] < STEP * MIN_RATE * max ? low + 1 :
+											   0;
 	}
 	return NULL;
 }
 
-struct error *calibration_init(struct calibration *calibration, struct plant *plant)
+struct error *calibration_init(struct calibration *calibration, struct inject_ops *ops)
 {
 	CLEANUP(ladder_deinit) struct ladder ladder = { 0 };
 
-	plant_announce(plant, "calibrating");
-	TRY(descend(&ladder, plant));
+	inject_report_progress(ops, "calibrating");
+	TRY(descend(&ladder, ops));
 	for (size_t i = ladder.count; i < ROUNDS * ladder.count; i++)
-		TRY(plant->measure(plant, &ladder.steps[i % ladder.count], 0));
-	for (struct dose *step = ladder.steps; step < ladder.steps + ladder.count; step++) {
+		TRY(ops->measure(ops, &ladder.steps[i % ladder.count], 0));
+	for (struct intensity_samples *step = ladder.steps; step < ladder.steps + ladder.count;
+	     step++) {
 		/* What disturbs an injector only ever takes bandwidth away. */
 		double per_s = summary_quantile(step->rates.at, step->rates.count, 0.6);
 
@@ -87,25 +87,26 @@ double calibration_intensity(const struct calibration *calibration, double rate)
 
 		return 1 / ((1 - share) / intensities[i - 1] + share / intensities[i]);
 	}
-	return fmax(intensities[last] * per_s / rates[last], LEAST_INTENSITY);
+	return fmax(intensities[last] * per_s / rates[last], MIN_INTENSITY);
 }
 
-struct error *calibration_aim(const struct calibration *calibration, struct plant *plant,
+struct error *calibration_aim(const struct calibration *calibration, struct inject_ops *ops,
 			      double per_s, double *intensity)
 {
 	*intensity =
 		calibration_intensity(calibration, per_s / calibration_full_per_s(calibration));
 	for (int i = 0; i < AIM_TRIES; i++) {
-		CLEANUP(dose_deinit) struct dose dose = { .intensity = *intensity };
+		CLEANUP(intensity_samples_deinit)
+		struct intensity_samples samples = { .intensity = *intensity };
 
 		for (int block = 0; block < AIM_BLOCKS; block++)
-			TRY(plant->measure(plant, &dose, 0));
+			TRY(ops->measure(ops, &samples, 0));
 
-		double error = per_s / dose_rate(&dose).value;
+		double error = per_s / intensity_samples_rate(&samples).value;
 
 		if (fabs(error - 1) < AIM_PRECISION || !isfinite(error))
 			break;
-		*intensity = fmin(fmax(*intensity * fmin(error, STEP), LEAST_INTENSITY), 1);
+		*intensity = fmin(fmax(*intensity * fmin(error, STEP), MIN_INTENSITY), 1);
 	}
 	return NULL;
 }

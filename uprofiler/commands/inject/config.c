@@ -3,21 +3,21 @@
 #include <math.h>
 #include <sys/param.h>
 
-#define USUAL_BOUND 0.1
-#define USUAL_QUANTILE 0.95
-#define USUAL_RUNS 100
-#define USUAL_PHASE_BYTES (512U << 10)
-#define USUAL_WALK_BYTES (64U << 20)
+#define DEFAULT_BOUND 0.1
+#define DEFAULT_QUANTILE 0.95
+#define DEFAULT_RUNS 100
+#define DEFAULT_PHASE_BYTES (512U << 10)
+#define DEFAULT_WALK_BYTES (64U << 20)
 /* A memory phase has no end of its own. */
-#define USUAL_STEERING_NS (5 * NS_PER_S)
+#define DEFAULT_STEERING_NS (5 * NS_PER_S)
 
 const char *const control_names[] = { "auto", "voluntary", "regulated", "both", NULL };
 
-static struct error *complete_task(struct brief *brief)
+static struct error *complete_task(struct inject_config *config)
 {
-	const struct target_spec *target = &brief->target;
+	const struct target_spec *target = &config->target;
 
-	if (target->program && (brief->phase_bytes || brief->walk_bytes || brief->pattern_given))
+	if (target->program && (config->phase_bytes || config->walk_bytes || config->pattern_given))
 		return error_usage(
 			"--phase, --size and --pattern describe the task without a program",
 			"leave them out; --interfere and --interfere-pattern are the injectors'");
@@ -25,87 +25,89 @@ static struct error *complete_task(struct brief *brief)
 		if (!target->program)
 			return error_usage("--call and --restart need a program",
 					   "name a program and its function, or leave them out");
-		if (brief->steers)
+		if (config->steers)
 			return error_usage("--steer watches every call of one run",
 					   "leave --call and --restart out");
 	}
 	if (target->program)
 		return NULL;
-	brief->phase_bytes = roundup(brief->phase_bytes ?: USUAL_PHASE_BYTES, KPROFILER_LINE_BYTES);
-	brief->walk_bytes = roundup(brief->walk_bytes ?: USUAL_WALK_BYTES, KPROFILER_LINE_BYTES);
-	if (brief->phase_bytes > brief->walk_bytes)
+	config->phase_bytes =
+		roundup(config->phase_bytes ?: DEFAULT_PHASE_BYTES, KPROFILER_LINE_BYTES);
+	config->walk_bytes =
+		roundup(config->walk_bytes ?: DEFAULT_WALK_BYTES, KPROFILER_LINE_BYTES);
+	if (config->phase_bytes > config->walk_bytes)
 		return error_usage("the phase is larger than the walk that it is a part of",
 				   "give a smaller --phase, or a larger --size");
-	if (brief->steers && !brief->time_limit_ns)
-		brief->time_limit_ns = USUAL_STEERING_NS;
+	if (config->steers && !config->time_limit_ns)
+		config->time_limit_ns = DEFAULT_STEERING_NS;
 	return NULL;
 }
 
-static struct error *complete_control(struct brief *brief)
+static struct error *complete_control(struct inject_config *config)
 {
-	const struct mandate *regulation = &brief->regulation;
-	bool budgeted = brief->best_effort || regulation->periods_ns.count || regulation->source ||
+	const struct regulation_config *regulation = &config->regulation;
+	bool budgeted = config->best_effort || regulation->periods_ns.count || regulation->source ||
 			regulation->model || regulation->regulator_cpu != CPU_ANY;
 
-	vec_each(level, &brief->levels) {
-		if (level->accesses && brief->accesses && level->accesses != brief->accesses)
+	vec_each(level, &config->levels) {
+		if (level->accesses && config->accesses && level->accesses != config->accesses)
 			return error_usage("the injectors are given different numbers of accesses",
 					   "use one A in --accesses and in each A:C");
-		brief->accesses = level->accesses ?: brief->accesses;
+		config->accesses = level->accesses ?: config->accesses;
 	}
-	brief->control = brief->control ?: budgeted ? CONTROL_REGULATED : CONTROL_VOLUNTARY;
-	if (brief->best_effort && (brief->stress_given || brief->control != CONTROL_REGULATED))
+	config->control = config->control ?: budgeted ? CONTROL_REGULATED : CONTROL_VOLUNTARY;
+	if (config->best_effort && (config->stress_given || config->control != CONTROL_REGULATED))
 		return error_usage(
 			"a best-effort command takes the injectors' place, and is regulated",
 			"leave --interfere, --interfere-pattern and --control out");
-	vec_each(level, &brief->levels) {
-		if (level->kind == LEVEL_BYTES_PER_S && brief->best_effort &&
+	vec_each(level, &config->levels) {
+		if (level->kind == LEVEL_BYTES_PER_S && config->best_effort &&
 		    regulation->source == SOURCE_EVENT)
 			return error_usage("the rate is in bytes, and the source counts events",
 					   "give --rate as a share, such as 20%");
 	}
-	if (budgeted && brief->control == CONTROL_VOLUNTARY)
+	if (budgeted && config->control == CONTROL_VOLUNTARY)
 		return error_usage("voluntary throttling has no period, source or regulator",
 				   "use --control regulated, or --control both");
-	if (brief->accesses && brief->control == CONTROL_REGULATED)
+	if (config->accesses && config->control == CONTROL_REGULATED)
 		return error_usage(
 			"regulated injectors have no idle instructions",
 			"leave --accesses out, and give an intensity as a share of full speed");
-	brief->accesses = brief->accesses ?: 1;
+	config->accesses = config->accesses ?: 1;
 	return NULL;
 }
 
-static struct error *complete_experiment(struct brief *brief)
+static struct error *complete_experiment(struct inject_config *config)
 {
-	bool measures = brief->sweeps || brief->levels.count;
+	bool measures = config->sweeps || config->levels.count;
 
-	brief->searches =
-		!brief->steers && !brief->levels.count && (brief->bound || !brief->sweeps);
-	if (brief->steers && (measures || brief->runs))
+	config->searches =
+		!config->steers && !config->levels.count && (config->bound || !config->sweeps);
+	if (config->steers && (measures || config->runs))
 		return error_usage(
 			"--steer chooses the intensity itself, for as long as the task runs",
 			"leave --sweep, --intensity, --rate and --samples out");
-	if (brief->sweeps && brief->levels.count)
+	if (config->sweeps && config->levels.count)
 		return error_usage("--sweep has its own points",
 				   "leave --sweep out, to measure yours");
-	if (brief->control == CONTROL_BOTH && (brief->searches || brief->steers))
+	if (config->control == CONTROL_BOTH && (config->searches || config->steers))
 		return error_usage("a bound is searched for, or held, with one control",
 				   "--control both goes with --sweep, --intensity or --rate alone");
-	brief->bound = brief->bound ?: USUAL_BOUND;
-	brief->quantile = brief->quantile ?: USUAL_QUANTILE;
-	brief->runs_given = brief->runs;
-	brief->runs = brief->runs ?: USUAL_RUNS;
+	config->bound = config->bound ?: DEFAULT_BOUND;
+	config->quantile = config->quantile ?: DEFAULT_QUANTILE;
+	config->runs_given = config->runs;
+	config->runs = config->runs ?: DEFAULT_RUNS;
 	return NULL;
 }
 
-struct error *brief_complete(struct brief *brief)
+struct error *inject_config_complete(struct inject_config *config)
 {
-	TRY(complete_task(brief));
-	TRY(complete_control(brief));
-	if (brief->stress.cores && CPU_COUNT(&brief->cpus) &&
-	    brief->stress.cores != (uint64_t)CPU_COUNT(&brief->cpus))
+	TRY(complete_task(config));
+	TRY(complete_control(config));
+	if (config->stress.cores && CPU_COUNT(&config->cpus) &&
+	    config->stress.cores != (uint64_t)CPU_COUNT(&config->cpus))
 		return error_usage(
 			"--interfere and --interfere-cpu name different numbers of cores",
 			"leave xCORES out");
-	return complete_experiment(brief);
+	return complete_experiment(config);
 }

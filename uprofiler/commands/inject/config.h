@@ -4,7 +4,7 @@
 #include "regulator/config.h"
 #include "target/target.h"
 
-#define LEAST_INTENSITY 1e-5
+#define MIN_INTENSITY 1e-5
 
 enum control {
 	CONTROL_UNSET,
@@ -27,8 +27,8 @@ struct level {
 	uint32_t accesses; /* if it was given as A:C */
 };
 
-/* Zeroes leave a choice to bbprof, until brief_complete(). */
-struct brief {
+/* Zeroes leave a choice to bbprof, until inject_config_complete(). */
+struct inject_config {
 	bool sweeps, searches, steers;
 	VEC(struct level) levels;
 	double bound, quantile;
@@ -49,9 +49,9 @@ struct brief {
 		CLUSTERS_ACROSS,
 	} clusters;
 	cpu_set_t cpus;
-	struct mandate regulation; /* of which only the options of the regulator count */
+	struct regulation_config regulation; /* of which only the options of the regulator count */
 	const char *best_effort, *background; /* or NULL */
 };
 
 /* Checks it, and fills in the defaults. */
-FALLIBLE brief_complete(struct brief *brief);
+FALLIBLE inject_config_complete(struct inject_config *config);

@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#define MOST_ENTRIES 400
-#define MOST_SAMPLES 20000
+#define MAX_ENTRIES 400
+#define MAX_SAMPLES 20000
 
 static void add_to(struct log_entry *sum, const struct log_entry *entry)
 {
@@ -17,7 +17,7 @@ static void add_to(struct log_entry *sum, const struct log_entry *entry)
 	sum->late_calls += entry->late_calls;
 }
 
-static void halve(struct logbook *log)
+static void halve(struct control_log *log)
 {
 	struct log_entry *entries = log->entries.at;
 
@@ -29,23 +29,23 @@ static void halve(struct logbook *log)
 	}
 }
 
-static void sample(struct logbook *log, const struct log_entry *call)
+static void sample(struct control_log *log, const struct log_entry *call)
 {
 	uint64_t place = random_below(&log->random, log->total.calls);
 
-	if (log->total.calls <= MOST_SAMPLES) {
+	if (log->total.calls <= MAX_SAMPLES) {
 		vec_push(&log->runtimes.times_ns, call->runtime_ns);
 		vec_push(&log->shares.times_ns, call->runtime_ns / call->alone_ns);
-	} else if (place < MOST_SAMPLES) {
+	} else if (place < MAX_SAMPLES) {
 		log->runtimes.times_ns.at[place] = call->runtime_ns;
 		log->shares.times_ns.at[place] = call->runtime_ns / call->alone_ns;
 	}
 }
 
-void logbook_add(struct logbook *log, struct log_entry call)
+void control_log_add(struct control_log *log, struct log_entry call)
 {
 	if (!(log->total.calls % (1ULL << log->halvings))) {
-		if (log->entries.count == MOST_ENTRIES)
+		if (log->entries.count == MAX_ENTRIES)
 			halve(log);
 		vec_push(&log->entries, 0);
 	}
@@ -54,26 +54,27 @@ void logbook_add(struct logbook *log, struct log_entry call)
 	sample(log, &call);
 }
 
-struct response logbook_response(struct logbook *log, double quantile)
+struct intensity_point control_log_point(struct control_log *log, double quantile)
 {
 	const struct log_entry *total = &log->total;
-	struct estimate share = dose_runtime_ns(&log->shares, quantile);
+	struct estimate share = intensity_samples_runtime_ns(&log->shares, quantile);
 
-	return (struct response){
+	return (struct intensity_point){
 		.stage = STAGE_STEER,
 		.intensity = total->intensity / (double)total->calls,
 		.target_per_s = NAN,
 		.peak_per_s = NAN,
 		.per_s = { 1e9 * total->count / total->span_ns, NAN, NAN },
-		.runtime_ns = dose_runtime_ns(&log->runtimes, quantile),
+		.runtime_ns = intensity_samples_runtime_ns(&log->runtimes, quantile),
 		.slowdown = { share.value - 1, share.low - 1, share.high - 1 },
-		.typical_ns = dose_runtime_ns(&log->runtimes, 0.5).value,
+		.typical_ns = intensity_samples_runtime_ns(&log->runtimes, 0.5).value,
 		.kept = 1 - (double)total->late_calls / (double)total->calls,
 		.runs = total->calls,
 	};
 }
 
-void logbook_timeline(const struct logbook *log, double bound, struct injection_result *injection)
+void control_log_timeline(const struct control_log *log, double bound,
+			  struct injection_result *injection)
 {
 	double time_ns = 0;
 
@@ -88,9 +89,9 @@ void logbook_timeline(const struct logbook *log, double bound, struct injection_
 	}
 }
 
-void logbook_deinit(struct logbook *log)
+void control_log_deinit(struct control_log *log)
 {
 	vec_free(&log->entries);
-	dose_deinit(&log->runtimes);
-	dose_deinit(&log->shares);
+	intensity_samples_deinit(&log->runtimes);
+	intensity_samples_deinit(&log->shares);
 }

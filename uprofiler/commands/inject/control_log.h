@@ -12,16 +12,18 @@ struct log_entry {
 };
 
 /* All zeroes is an empty one. */
-struct logbook {
+struct control_log {
 	VEC(struct log_entry) entries;
 	unsigned int halvings; /* of the entries, each of which has doubled their calls */
 	struct log_entry total;
-	struct dose runtimes, shares; /* a random sample: as they were, and of the time alone */
+	struct intensity_samples runtimes,
+		shares; /* a random sample: as they were, and of the time alone */
 	struct random random;
 };
 
-void logbook_add(struct logbook *log, struct log_entry call);
+void control_log_add(struct control_log *log, struct log_entry call);
 /* These need a call. */
-struct response logbook_response(struct logbook *log, double quantile);
-void logbook_timeline(const struct logbook *log, double bound, struct injection_result *injection);
-void logbook_deinit(struct logbook *log);
+struct intensity_point control_log_point(struct control_log *log, double quantile);
+void control_log_timeline(const struct control_log *log, double bound,
+			  struct injection_result *injection);
+void control_log_deinit(struct control_log *log);

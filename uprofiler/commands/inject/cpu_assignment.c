@@ -11,13 +11,14 @@ static cpu_set_t without(const cpu_set_t *set, const cpu_set_t *taken)
 	return left;
 }
 
-static struct error *seat_task(struct seats *seats, const struct brief *brief)
+static struct error *seat_task(struct cpu_assignment *assignment,
+			       const struct inject_config *config)
 {
-	struct cpus *cpus = &seats->cpus;
-	int regulator = brief->regulation.regulator_cpu, cpu = brief->target.cpu;
-	cpu_set_t taken = brief->cpus;
+	struct cpus *cpus = &assignment->cpus;
+	int regulator = config->regulation.regulator_cpu, cpu = config->target.cpu;
+	cpu_set_t taken = config->cpus;
 
-	cpus->threads = brief->target.thread_cpus;
+	cpus->threads = config->target.thread_cpus;
 	TRY(cpus_choose(cpus, cpu, CPU_ANY));
 	TRY(cpus_check_usable(cpus, regulator));
 	TRY(cpus_check_set(cpus, &taken));
@@ -29,10 +30,10 @@ static struct error *seat_task(struct seats *seats, const struct brief *brief)
 
 	if (cpu == CPU_ANY && CPU_ISSET(cpus->target, &taken) && free.count)
 		cpus->target = free.at[free.count - 1];
-	seats->task = cpus->threads;
-	CPU_SET(cpus->target, &seats->task);
+	assignment->task = cpus->threads;
+	CPU_SET(cpus->target, &assignment->task);
 	for (int other = 0; other < CPU_SETSIZE; other++) {
-		if (CPU_ISSET(other, &seats->task) && CPU_ISSET(other, &taken))
+		if (CPU_ISSET(other, &assignment->task) && CPU_ISSET(other, &taken))
 			return error_new(
 				STATUS_USAGE,
 				"leave the task's core out of --interfere-cpu and --regulator-cpu",
@@ -43,67 +44,68 @@ static struct error *seat_task(struct seats *seats, const struct brief *brief)
 }
 
 /* A thread of the task's own core takes more than its memory, so it comes last. */
-static cpu_list candidates(const struct seats *seats, const struct brief *brief,
-			   const char *devices)
+static cpu_list candidates(const struct cpu_assignment *assignment,
+			   const struct inject_config *config, const char *devices)
 {
-	cpu_set_t cluster = cores_cluster(devices, seats->cpus.target);
-	int others[CPU_SETSIZE], count = cpus_others(&seats->cpus, others);
+	cpu_set_t cluster = cores_cluster(devices, assignment->cpus.target);
+	int others[CPU_SETSIZE], count = cpus_others(&assignment->cpus, others);
 	cpu_list list = { 0 };
 
 	for (int *cpu = others; cpu < others + count; cpu++) {
-		bool fits = !brief->clusters ||
-			    !!CPU_ISSET(*cpu, &cluster) == (brief->clusters == CLUSTERS_WITHIN);
-		bool needed = list.count < (brief->stress.cores ?: 1);
+		bool fits = !config->clusters ||
+			    !!CPU_ISSET(*cpu, &cluster) == (config->clusters == CLUSTERS_WITHIN);
+		bool needed = list.count < (config->stress.cores ?: 1);
 
-		if (fits && !CPU_ISSET(*cpu, &seats->task) &&
-		    *cpu != brief->regulation.regulator_cpu &&
-		    (needed || !cpus_are_siblings(*cpu, seats->cpus.target)))
+		if (fits && !CPU_ISSET(*cpu, &assignment->task) &&
+		    *cpu != config->regulation.regulator_cpu &&
+		    (needed || !cpus_are_siblings(*cpu, assignment->cpus.target)))
 			vec_push(&list, *cpu);
 	}
 	return list;
 }
 
-static struct error *seat_injectors(struct seats *seats, const struct brief *brief,
-				    const char *devices)
+static struct error *seat_injectors(struct cpu_assignment *assignment,
+				    const struct inject_config *config, const char *devices)
 {
 	static const char *const places[] = { [CLUSTERS_ANY] = "beside the task's",
 					      [CLUSTERS_WITHIN] = "in the task's cluster",
 					      [CLUSTERS_ACROSS] = "outside the task's cluster" };
-	cpu_list list AUTO_VEC = candidates(seats, brief, devices);
-	size_t wanted = brief->stress.cores;
+	cpu_list list AUTO_VEC = candidates(assignment, config, devices);
+	size_t wanted = config->stress.cores;
 
 	if (list.count < (wanted ?: 1)) {
 		struct error *error =
-			cpus_too_few("the injectors", wanted, places[brief->clusters], list.count);
+			cpus_too_few("the injectors", wanted, places[config->clusters], list.count);
 
-		return brief->clusters ? error_hint(error, "give --interfere-cpu a list; \"lscpu "
-							   "-e\" shows the cores") :
-					 error;
+		return config->clusters ? error_hint(error, "give --interfere-cpu a list; \"lscpu "
+							    "-e\" shows the cores") :
+					  error;
 	}
 
-	bool spares = brief->control != CONTROL_VOLUNTARY && !brief->clusters && list.count > 1 &&
-		      brief->regulation.regulator_cpu == CPU_ANY;
+	bool spares = config->control != CONTROL_VOLUNTARY && !config->clusters && list.count > 1 &&
+		      config->regulation.regulator_cpu == CPU_ANY;
 
 	for (size_t i = 0; i < (wanted ?: list.count - spares); i++)
-		CPU_SET(list.at[i], &seats->injectors);
+		CPU_SET(list.at[i], &assignment->injectors);
 	return NULL;
 }
 
-struct error *seats_init(struct seats *seats, const struct brief *brief, const char *devices)
+struct error *cpu_assignment_init(struct cpu_assignment *assignment,
+				  const struct inject_config *config, const char *devices)
 {
-	TRY(seat_task(seats, brief));
-	seats->injectors = brief->cpus;
-	if (!CPU_COUNT(&seats->injectors))
-		TRY(seat_injectors(seats, brief, devices));
-	seats->list = cpus_list(&seats->injectors);
-	seats->background = without(&seats->cpus.inherited, &seats->task);
-	seats->background = without(&seats->background, &seats->injectors);
-	if (!CPU_COUNT(&seats->background))
-		seats->background = seats->injectors;
+	TRY(seat_task(assignment, config));
+	assignment->injectors = config->cpus;
+	if (!CPU_COUNT(&assignment->injectors))
+		TRY(seat_injectors(assignment, config, devices));
+	assignment->list = cpus_list(&assignment->injectors);
+	assignment->background = without(&assignment->cpus.inherited, &assignment->task);
+	assignment->background = without(&assignment->background, &assignment->injectors);
+	if (!CPU_COUNT(&assignment->background))
+		assignment->background = assignment->injectors;
 	return NULL;
 }
 
-void seats_deinit(struct seats *seats)
+void cpu_assignment_deinit(struct cpu_assignment *assignment)
 {
-	vec_free(&seats->list);
+	vec_free(&assignment->list);
 }

@@ -5,26 +5,26 @@
 #include "target/finish.h"
 
 /* How often a trial is made again because another process took its core. */
-#define MOST_REPEATS 3
-#define MOST_SLOWDOWN 20
+#define MAX_REPEATS 3
+#define MAX_SLOWDOWN 20
 
-static struct error *phase_start(struct critical *task)
+static struct error *phase_start(struct critical_task *task)
 {
-	const struct brief *brief = task->brief;
+	const struct inject_config *config = task->config;
 
-	return memory_phase_init(&task->phase, brief->phase_bytes, brief->walk_bytes,
-				 brief->random);
+	return memory_phase_init(&task->phase, config->phase_bytes, config->walk_bytes,
+				 config->random);
 }
 
-static struct error *phase_run(struct critical *task, double *ns)
+static struct error *phase_run(struct critical_task *task, double *ns)
 {
 	*ns = memory_phase_run(&task->phase);
 	return signals_check();
 }
 
-static const struct critical_ops phase_ops = { .start = phase_start, .run = phase_run };
+static const struct critical_task_ops phase_ops = { .start = phase_start, .run = phase_run };
 
-static struct error *trials_start(struct critical *task)
+static struct error *trials_start(struct critical_task *task)
 {
 	return session_start(&task->session);
 }
@@ -39,29 +39,29 @@ static struct error *suspend_nothing(UNUSED void *context)
 	return NULL;
 }
 
-static struct error *trials_run(struct critical *task, double *ns)
+static struct error *trials_run(struct critical_task *task, double *ns)
 {
 	static const struct trial_policy policy = { .check = check_nothing,
 						    .suspend = suspend_nothing,
-						    .most_slowdown = MOST_SLOWDOWN };
+						    .max_slowdown = MAX_SLOWDOWN };
 	struct timing timing = { .preempted = true };
 
-	for (int i = 0; timing.preempted && i <= MOST_REPEATS; i++)
+	for (int i = 0; timing.preempted && i <= MAX_REPEATS; i++)
 		TRY(session_trial(&task->session, &policy, &timing));
 	*ns = timing.elapsed_ns;
 	task->overhead_ns = timing.overhead_ns;
 	return NULL;
 }
 
-static struct error *trials_finish(struct critical *task, warning_list *warnings)
+static struct error *trials_finish(struct critical_task *task, warning_list *warnings)
 {
 	return session_finish(&task->session, warnings);
 }
 
-static const struct critical_ops trials_ops = { trials_start, trials_run, trials_finish,
-						.has_session = true };
+static const struct critical_task_ops trials_ops = { trials_start, trials_run, trials_finish,
+						     .has_session = true };
 
-static struct error *live_start(struct critical *task)
+static struct error *live_start(struct critical_task *task)
 {
 	struct target *target = &task->session.target;
 	struct run *run = &task->live;
@@ -75,11 +75,11 @@ static struct error *live_start(struct critical *task)
 	return NULL;
 }
 
-static struct error *live_run(struct critical *task, double *ns)
+static struct error *live_run(struct critical_task *task, double *ns)
 {
 	struct run *run = &task->live;
 	uint64_t left_ns = task->deadline_ns - MIN(clock_now_ns(), task->deadline_ns);
-	bool limited = task->deadline_ns && left_ns < task->brief->target.timeout_ns;
+	bool limited = task->deadline_ns && left_ns < task->config->target.timeout_ns;
 
 	run_renew_deadline(run);
 	if (limited)
@@ -102,11 +102,11 @@ static struct error *live_run(struct critical *task, double *ns)
 	return NULL;
 }
 
-static struct error *live_finish(struct critical *task, warning_list *warnings)
+static struct error *live_finish(struct critical_task *task, warning_list *warnings)
 {
 	struct run *run = &task->live;
 
-	if (run->end.kind == EVENT_NONE && !task->brief->target.then_kill) {
+	if (run->end.kind == EVENT_NONE && !task->config->target.then_kill) {
 		run_renew_deadline(run);
 		TRY(finish_run(run));
 	}
@@ -114,33 +114,34 @@ static struct error *live_finish(struct critical *task, warning_list *warnings)
 	return NULL;
 }
 
-static const struct critical_ops live_ops = { live_start, live_run, live_finish,
-					      .has_session = true };
+static const struct critical_task_ops live_ops = { live_start, live_run, live_finish,
+						   .has_session = true };
 
-struct error *critical_init(struct critical *task, const struct brief *brief, int cpu)
+struct error *critical_task_init(struct critical_task *task, const struct inject_config *config,
+				 int cpu)
 {
-	struct target_spec spec = brief->target;
+	struct target_spec spec = config->target;
 
-	task->brief = brief;
-	task->ops = !spec.program ? &phase_ops : brief->steers ? &live_ops : &trials_ops;
+	task->config = config;
+	task->ops = !spec.program ? &phase_ops : config->steers ? &live_ops : &trials_ops;
 	spec.cpu = cpu;
 	if (spec.program)
 		return session_init(&task->session, &spec);
 	return cpus_move_to(cpu);
 }
 
-struct error *critical_finish(struct critical *task, warning_list *warnings)
+struct error *critical_task_finish(struct critical_task *task, warning_list *warnings)
 {
 	return task->ops->finish ? task->ops->finish(task, warnings) : NULL;
 }
 
-double critical_resolution_ns(const struct critical *task)
+double critical_task_resolution_ns(const struct critical_task *task)
 {
 	return task->ops->has_session ? task->session.target.counter.resolution_ns :
 					task->phase.counter.resolution_ns;
 }
 
-void critical_warn(const struct critical *task, double ns, warning_list *warnings)
+void critical_task_warn(const struct critical_task *task, double ns, warning_list *warnings)
 {
 	const struct session *session = &task->session;
 
@@ -153,18 +154,18 @@ void critical_warn(const struct critical *task, double ns, warning_list *warning
 		warning_add(warnings, "too_short", "name a caller that does more work",
 			    "the call takes %s, too little beside the %s that tracing it takes",
 			    text_duration(ns).text, text_duration(task->overhead_ns).text);
-	else if (ns * task->brief->bound < 2 * critical_resolution_ns(task))
+	else if (ns * task->config->bound < 2 * critical_task_resolution_ns(task))
 		warning_add(warnings, "too_short", "use a longer task, or a wider bound",
 			    "the task takes %s, and the clock's steps of %s hide the bound",
 			    text_duration(ns).text,
-			    text_duration(critical_resolution_ns(task)).text);
+			    text_duration(critical_task_resolution_ns(task)).text);
 }
 
-void critical_deinit(struct critical *task)
+void critical_task_deinit(struct critical_task *task)
 {
 	run_deinit(&task->live);
 	if (task->ops && task->ops->has_session)
 		session_deinit(&task->session);
 	memory_phase_deinit(&task->phase);
-	*task = (struct critical){ 0 };
+	*task = (struct critical_task){ 0 };
 }

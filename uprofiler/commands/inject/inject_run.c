@@ -5,34 +5,35 @@
 #include "commands/inject/intensity_sweep.h"
 #include "commands/inject/result_builder.h"
 
-static bool needs_calibration(const struct brief *brief)
+static bool needs_calibration(const struct inject_config *config)
 {
 	/* A command's speed is its own, and may change. */
-	bool needs = brief->sweeps || brief->searches || (brief->steers && !brief->best_effort);
+	bool needs = config->sweeps || config->searches || (config->steers && !config->best_effort);
 
-	vec_each(level, &brief->levels)
+	vec_each(level, &config->levels)
 		needs |= level->kind != LEVEL_INTENSITY;
 	return needs;
 }
 
 static struct error *search(struct testbed *testbed, const struct calibration *calibration,
-			    response_list *responses, struct injection_result *result)
+			    intensity_point_list *intensity_points, struct injection_result *result)
 {
 	struct tolerance tolerance;
-	struct error *error = tolerance_search(&testbed->plant, calibration, responses, &tolerance);
+	struct error *error =
+		intensity_search(&testbed->ops, calibration, intensity_points, &tolerance);
 
 	if (!error || tolerance.intensity)
-		dossier_add_tolerance(result, &tolerance);
+		inject_result_add_tolerance(result, &tolerance);
 	return error;
 }
 
 static struct error *steer(struct testbed *testbed, const struct calibration *calibration,
-			   response_list *responses, struct injection_result *result)
+			   intensity_point_list *intensity_points, struct injection_result *result)
 {
-	CLEANUP(logbook_deinit) struct logbook log = { 0 };
+	CLEANUP(control_log_deinit) struct control_log log = { 0 };
 	struct error *error =
 		testbed_steer(testbed, calibration->rates.count ? calibration : NULL, &log);
-	struct error *load = escort_check(&testbed->injectors.escort);
+	struct error *load = supervised_command_check(&testbed->injectors.supervised);
 
 	if (load && load->cause != CAUSE_INTERRUPTED)
 		warning_add(&result->head.warnings, "load_ended", load->hint, "%s", load->message);
@@ -43,10 +44,10 @@ static struct error *steer(struct testbed *testbed, const struct calibration *ca
 					 "let it run longer, or leave --steer out to repeat a "
 					 "single call",
 					 "%s was called only %s, too few to steer by",
-					 testbed->brief->target.function,
+					 testbed->config->target.function,
 					 text_count(testbed->task.live.calls, "time").text);
-	vec_append(responses, logbook_response(&log, testbed->plant.quantile));
-	logbook_timeline(&log, testbed->plant.bound, result);
+	vec_append(intensity_points, control_log_point(&log, testbed->ops.quantile));
+	control_log_timeline(&log, testbed->ops.bound, result);
 	if (!testbed->out_of_time)
 		return error;
 	testbed->out_of_time = false;
@@ -55,42 +56,43 @@ static struct error *steer(struct testbed *testbed, const struct calibration *ca
 }
 
 static struct error *experiment(struct testbed *testbed, struct calibration *calibration,
-				response_list *responses, struct injection_result *result)
+				intensity_point_list *intensity_points,
+				struct injection_result *result)
 {
-	const struct brief *brief = testbed->brief;
+	const struct inject_config *config = testbed->config;
 
-	if (needs_calibration(brief))
-		TRY(calibration_init(calibration, &testbed->plant));
-	if (brief->sweeps || brief->levels.count)
-		TRY(sweep_run(&testbed->plant, calibration, brief->levels.at, brief->levels.count,
-			      responses));
-	if (brief->searches)
-		return search(testbed, calibration, responses, result);
-	return brief->steers ? steer(testbed, calibration, responses, result) : NULL;
+	if (needs_calibration(config))
+		TRY(calibration_init(calibration, &testbed->ops));
+	if (config->sweeps || config->levels.count)
+		TRY(sweep_run(&testbed->ops, calibration, config->levels.at, config->levels.count,
+			      intensity_points));
+	if (config->searches)
+		return search(testbed, calibration, intensity_points, result);
+	return config->steers ? steer(testbed, calibration, intensity_points, result) : NULL;
 }
 
 static struct error *use_control(struct testbed *testbed, enum control control,
 				 struct injection_result *result)
 {
 	CLEANUP(calibration_deinit) struct calibration calibration = { 0 };
-	response_list responses AUTO_VEC = { 0 };
+	intensity_point_list intensity_points AUTO_VEC = { 0 };
 
 	TRY(testbed_start(testbed, control));
 
-	struct error *error = experiment(testbed, &calibration, &responses, result);
+	struct error *error = experiment(testbed, &calibration, &intensity_points, result);
 
-	dossier_add_points(result, testbed, &responses,
-			   calibration.rates.count ? calibration_full_per_s(&calibration) :
-						     testbed->injectors.full_per_s);
+	inject_result_add_points(result, testbed, &intensity_points,
+				 calibration.rates.count ? calibration_full_per_s(&calibration) :
+							   testbed->injectors.full_per_s);
 	return error;
 }
 
-struct error *campaign_run(struct testbed *testbed, struct injection_result *result)
+struct error *inject_run(struct testbed *testbed, struct injection_result *result)
 {
-	enum control asked = testbed->brief->control;
+	enum control asked = testbed->config->control;
 	struct error *error = NULL;
 
-	dossier_open(result, testbed);
+	inject_result_begin(result, testbed);
 	for (enum control control = CONTROL_VOLUNTARY; !error && control < CONTROL_BOTH;
 	     control++) {
 		if (asked == control || asked == CONTROL_BOTH)
@@ -99,7 +101,7 @@ struct error *campaign_run(struct testbed *testbed, struct injection_result *res
 	result->head.complete = !error;
 	if (!result->points.count)
 		return error;
-	dossier_close(result, testbed);
+	inject_result_end(result, testbed);
 	if (!error || !testbed->out_of_time)
 		return error;
 	warning_add_time_limit(&result->head.warnings);

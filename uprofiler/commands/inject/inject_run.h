@@ -5,4 +5,4 @@
 #include "commands/inject/testbed.h"
 
 /* Adds the points to @result, even after a failure. */
-FALLIBLE campaign_run(struct testbed *testbed, struct injection_result *result);
+FALLIBLE inject_run(struct testbed *testbed, struct injection_result *result);

@@ -7,25 +7,25 @@
 
 /* All zeroes until injectors_init(). */
 struct injectors {
-	const struct brief *brief;
+	const struct inject_config *config;
 	enum control control; /* the one in use */
-	struct crew crew;
-	struct escort escort;
+	struct stressor_set stressors;
+	struct supervised_command supervised;
 
 	struct amount no_budget;
-	struct setup setup;
-	struct round round;
+	struct regulation_plan plan;
+	struct regulate_run round;
 	bool regulating;
-	struct lever own_lever, *lever;
+	struct budget_control own_budget_control, *budget_control;
 	double full_per_s; /* of all, in the unit of the regulator's source */
 	struct history_mark freed; /* when they were last let go, or zeroes if they are limited */
 };
 
 /* Starts a command, but no thread yet. The caller is not pinned. */
-FALLIBLE injectors_init(struct injectors *injectors, const struct brief *brief,
-			const struct seats *seats, warning_list *warnings);
+FALLIBLE injectors_init(struct injectors *injectors, const struct inject_config *config,
+			const struct cpu_assignment *assignment, warning_list *warnings);
 /* Starts them under one @control, or changes to it. Leaves them at intensity 0. */
-FALLIBLE injectors_start(struct injectors *injectors, const struct seats *seats,
+FALLIBLE injectors_start(struct injectors *injectors, const struct cpu_assignment *assignment,
 			 enum control control);
 void injectors_deinit(struct injectors *injectors);
 

@@ -8,26 +8,29 @@
 
 const char *const stage_names[] = { "alone", "sweep", "search", "check", "steer" };
 
-struct response response_of(enum stage stage, const struct plant *plant, struct dose *dose,
-			    struct dose *alone)
+struct intensity_point intensity_point_of(enum stage stage, const struct inject_ops *ops,
+					  struct intensity_samples *samples,
+					  struct intensity_samples *alone)
 {
-	double limit_ns = (1 + plant->bound) * dose_runtime_ns(alone, plant->quantile).value;
+	double limit_ns =
+		(1 + ops->bound) * intensity_samples_runtime_ns(alone, ops->quantile).value;
 
-	return (struct response){
+	return (struct intensity_point){
 		.stage = stage,
-		.intensity = dose->intensity,
+		.intensity = samples->intensity,
 		.target_per_s = NAN,
-		.peak_per_s = dose->windows.count ?
-				      summary_quantile(dose->windows.at, dose->windows.count,
+		.peak_per_s = samples->windows.count ?
+				      summary_quantile(samples->windows.at, samples->windows.count,
 						       PEAK_QUANTILE) :
 				      NAN,
-		.per_s = dose_rate(dose),
-		.runtime_ns = dose_runtime_ns(dose, plant->quantile),
-		.slowdown = dose == alone ? (struct estimate){ 0, NAN, NAN } :
-					    dose_slowdown(dose, alone, plant->quantile),
-		.typical_ns = dose_runtime_ns(dose, 0.5).value,
-		.alone_typical_ns = dose_runtime_ns(alone, 0.5).value,
-		.kept = dose_share_within(dose, limit_ns),
-		.runs = dose->times_ns.count,
+		.per_s = intensity_samples_rate(samples),
+		.runtime_ns = intensity_samples_runtime_ns(samples, ops->quantile),
+		.slowdown = samples == alone ?
+				    (struct estimate){ 0, NAN, NAN } :
+				    intensity_samples_slowdown(samples, alone, ops->quantile),
+		.typical_ns = intensity_samples_runtime_ns(samples, 0.5).value,
+		.alone_typical_ns = intensity_samples_runtime_ns(alone, 0.5).value,
+		.kept = intensity_samples_share_within(samples, limit_ns),
+		.runs = samples->times_ns.count,
 	};
 }

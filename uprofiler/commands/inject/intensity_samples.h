@@ -13,7 +13,7 @@ enum stage {
 
 extern const char *const stage_names[];
 
-struct response {
+struct intensity_point {
 	enum stage stage;
 	double intensity;
 	double target_per_s, peak_per_s; /* or NAN */
@@ -23,8 +23,9 @@ struct response {
 	size_t runs;
 };
 
-typedef VEC(struct response) response_list;
+typedef VEC(struct intensity_point) intensity_point_list;
 
 /* Both doses have runs. */
-struct response response_of(enum stage stage, const struct plant *plant, struct dose *dose,
-			    struct dose *alone);
+struct intensity_point intensity_point_of(enum stage stage, const struct inject_ops *ops,
+					  struct intensity_samples *samples,
+					  struct intensity_samples *alone);

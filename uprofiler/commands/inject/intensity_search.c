@@ -5,7 +5,7 @@
 #include "util/text.h"
 
 /* A try takes batches of the plant's runs, until it is sure or has had this many or this long. */
-#define MOST_BATCHES 128
+#define MAX_BATCHES 128
 #define TRY_NS 1e9
 #define CHECK_NS 2e9
 /* On a machine with several states, and as far as they fit the time of so many usual ones. */
@@ -14,7 +14,7 @@
 #define RESERVE (1.0 / 3)
 /* With fewer runs, a tail is vague. A slow task gets so many times as long, while it looks safe. */
 #define ENOUGH_RUNS 1000
-#define PATIENCE 10
+#define TIMEOUT 10
 /* The ratio of two injection rates that are no longer told apart. */
 #define PRECISION 1.08
 #define FIRST_RETREAT 1.1
@@ -23,10 +23,10 @@
 const char *const tolerance_names[] = { "none", "unproven", "some", "full" };
 
 struct quest {
-	struct plant *plant;
+	struct inject_ops *ops;
 	const struct calibration *calibration;
-	response_list *responses;
-	struct dose alone; /* of the last try */
+	intensity_point_list *intensity_points;
+	struct intensity_samples alone; /* of the last try */
 	double over,
 		broken; /* the least rates that seemed to break the bound, and that surely did */
 	double alarm_rate, alarm_slowdown; /* the least rate that surely reached into the reserve */
@@ -35,87 +35,93 @@ struct quest {
 
 static void quest_deinit(struct quest *quest)
 {
-	dose_deinit(&quest->alone);
+	intensity_samples_deinit(&quest->alone);
 }
 
 /*
  * A search looks at the runs whenever they have doubled. Each look is a chance to be wrong, so a
  * check first takes its whole time.
  */
-static bool goes_on(struct quest *quest, enum stage stage, struct dose *dose, double spent_ns)
+static bool goes_on(struct quest *quest, enum stage stage, struct intensity_samples *samples,
+		    double spent_ns)
 {
-	const struct plant *plant = quest->plant;
-	size_t batches = dose->times_ns.count / plant->runs;
-	double usual_ns = stage == STAGE_CHECK ? CHECK_NS : TRY_NS;
+	const struct inject_ops *ops = quest->ops;
+	size_t batches = samples->times_ns.count / ops->runs;
+	double default_ns = stage == STAGE_CHECK ? CHECK_NS : TRY_NS;
 
-	if (!plant_runs_suffice(dose->times_ns.count, plant->quantile))
+	if (!inject_runs_suffice(samples->times_ns.count, ops->quantile))
 		return true;
-	if (batches >= MOST_BATCHES)
+	if (batches >= MAX_BATCHES)
 		return false;
-	if (spent_ns < usual_ns && (stage == STAGE_CHECK || batches & (batches - 1)))
+	if (spent_ns < default_ns && (stage == STAGE_CHECK || batches & (batches - 1)))
 		return true;
 
-	struct estimate slowdown = dose_slowdown(dose, &quest->alone, plant->quantile);
+	struct estimate slowdown =
+		intensity_samples_slowdown(samples, &quest->alone, ops->quantile);
 
-	if (slowdown.high <= plant->bound || slowdown.low > plant->bound)
+	if (slowdown.high <= ops->bound || slowdown.low > ops->bound)
 		return false;
-	return spent_ns < usual_ns ||
-	       (slowdown.value <= plant->bound && spent_ns < PATIENCE * usual_ns &&
-		dose->times_ns.count < ENOUGH_RUNS);
+	return spent_ns < default_ns ||
+	       (slowdown.value <= ops->bound && spent_ns < TIMEOUT * default_ns &&
+		samples->times_ns.count < ENOUGH_RUNS);
 }
 
-static struct error *sample(struct quest *quest, enum stage stage, struct dose *dose)
+static struct error *sample(struct quest *quest, enum stage stage,
+			    struct intensity_samples *samples)
 {
-	struct plant *plant = quest->plant;
-	double start_ns = plant->time_ns;
+	struct inject_ops *ops = quest->ops;
+	double start_ns = ops->time_ns;
 
-	if (plant->shake)
-		TRY(plant->shake(plant));
+	if (ops->shake)
+		TRY(ops->shake(ops));
 	do {
-		TRY(plant_measure(plant, (struct dose *[]){ dose, &quest->alone }, 2, plant->runs));
-	} while (goes_on(quest, stage, dose, plant->time_ns - start_ns));
+		TRY(inject_measure(ops, (struct intensity_samples *[]){ samples, &quest->alone }, 2,
+				   ops->runs));
+	} while (goes_on(quest, stage, samples, ops->time_ns - start_ns));
 	return NULL;
 }
 
 static bool is_safe(const struct quest *quest, struct estimate slowdown)
 {
-	return slowdown.high <= quest->plant->bound;
+	return slowdown.high <= quest->ops->bound;
 }
 
 static double unreserved(const struct quest *quest)
 {
-	return (1 - RESERVE) * quest->plant->bound;
+	return (1 - RESERVE) * quest->ops->bound;
 }
 
 static struct error *try_rate(struct quest *quest, enum stage stage, double rate,
 			      struct estimate *slowdown)
 {
-	CLEANUP(dose_deinit)
-	struct dose dose = { .intensity = calibration_intensity(quest->calibration, rate) };
+	CLEANUP(intensity_samples_deinit)
+	struct intensity_samples samples = { .intensity = calibration_intensity(quest->calibration,
+										rate) };
 
-	plant_announce(quest->plant, "%s an injection rate of %.3g%%",
-		       stage == STAGE_CHECK ? "checking" : "trying", 100 * rate);
-	dose_deinit(&quest->alone);
+	inject_report_progress(quest->ops, "%s an injection rate of %.3g%%",
+			       stage == STAGE_CHECK ? "checking" : "trying", 100 * rate);
+	intensity_samples_deinit(&quest->alone);
 	*slowdown = (struct estimate){ .high = INFINITY };
 
-	struct error *error = sample(quest, stage, &dose);
+	struct error *error = sample(quest, stage, &samples);
 
-	if (!dose.rates.count || !quest->alone.rates.count || (error && stage == STAGE_CHECK))
+	if (!samples.rates.count || !quest->alone.rates.count || (error && stage == STAGE_CHECK))
 		return error;
 
-	struct response response = response_of(stage, quest->plant, &dose, &quest->alone);
+	struct intensity_point point =
+		intensity_point_of(stage, quest->ops, &samples, &quest->alone);
 
-	vec_append(quest->responses, response);
-	*slowdown = response.slowdown;
-	if (response.slowdown.value > quest->plant->bound)
+	vec_append(quest->intensity_points, point);
+	*slowdown = point.slowdown;
+	if (point.slowdown.value > quest->ops->bound)
 		quest->over = fmin(quest->over, rate);
-	if (response.slowdown.low > quest->plant->bound)
+	if (point.slowdown.low > quest->ops->bound)
 		quest->broken = fmin(quest->broken, rate);
 	/* A check that fails lowers the rate by itself. */
-	if (stage == STAGE_SEARCH && response.slowdown.low > unreserved(quest) &&
+	if (stage == STAGE_SEARCH && point.slowdown.low > unreserved(quest) &&
 	    rate < quest->alarm_rate) {
 		quest->alarm_rate = rate;
-		quest->alarm_slowdown = response.slowdown.value;
+		quest->alarm_slowdown = point.slowdown.value;
 	}
 	return error;
 }
@@ -127,7 +133,7 @@ static struct error *bisect(struct quest *quest, double *rate)
 	double high = 1;
 
 	TRY(try_rate(quest, STAGE_SEARCH, high, &slowdown));
-	for (*rate = is_safe(quest, slowdown) ? high : LEAST_RATE; high / *rate > PRECISION;) {
+	for (*rate = is_safe(quest, slowdown) ? high : MIN_RATE; high / *rate > PRECISION;) {
 		/* Towards the upper end, where most answers lie. */
 		double middle = fmax(sqrt(*rate * high), high / 4);
 
@@ -138,9 +144,10 @@ static struct error *bisect(struct quest *quest, double *rate)
 }
 
 /* Of two checks in a row that one intensity passed, the worse stands for both. */
-static void keep_worse(response_list *responses)
+static void keep_worse(intensity_point_list *intensity_points)
 {
-	struct response *newer = &responses->at[--responses->count], *older = newer - 1;
+	struct intensity_point *newer = &intensity_points->at[--intensity_points->count],
+			       *older = newer - 1;
 
 	if (newer->slowdown.value > older->slowdown.value)
 		*older = *newer;
@@ -150,31 +157,31 @@ static void keep_worse(response_list *responses)
 static struct error *check(struct quest *quest, int times, double *rate,
 			   struct tolerance *tolerance)
 {
-	const struct plant *plant = quest->plant;
-	double end_ns = plant->time_ns + times * CHECK_NS, retreat = FIRST_RETREAT;
+	const struct inject_ops *ops = quest->ops;
+	double end_ns = ops->time_ns + times * CHECK_NS, retreat = FIRST_RETREAT;
 
-	for (; !tolerance->intensity || (times > 0 && plant->time_ns < end_ns); times--) {
+	for (; !tolerance->intensity || (times > 0 && ops->time_ns < end_ns); times--) {
 		double intensity = calibration_intensity(quest->calibration, *rate);
 		struct estimate slowdown;
 
 		TRY(try_rate(quest, STAGE_CHECK, *rate, &slowdown));
 		if (is_safe(quest, slowdown)) {
 			if (tolerance->intensity == intensity)
-				keep_worse(quest->responses);
+				keep_worse(quest->intensity_points);
 			tolerance->verdict = *rate < 1 ? TOLERANCE_SOME : TOLERANCE_FULL;
 			tolerance->intensity = intensity;
 			tolerance->blurred = quest->over > BLUR * *rate / (1 - quest->reserve);
 			retreat = FIRST_RETREAT;
 			continue;
 		}
-		*tolerance = (struct tolerance){ .verdict = quest->broken <= LEAST_RATE ?
+		*tolerance = (struct tolerance){ .verdict = quest->broken <= MIN_RATE ?
 								    TOLERANCE_NONE :
 								    TOLERANCE_UNPROVEN };
-		if (*rate <= LEAST_RATE)
+		if (*rate <= MIN_RATE)
 			break;
 
 		/* By the next check, what broke the bound may be over. So go back by as much. */
-		*rate = fmax(*rate / fmax(retreat, slowdown.low / plant->bound), LEAST_RATE);
+		*rate = fmax(*rate / fmax(retreat, slowdown.low / ops->bound), MIN_RATE);
 		retreat *= retreat;
 	}
 	return NULL;
@@ -187,25 +194,26 @@ static struct error *check(struct quest *quest, int times, double *rate,
 static struct error *check_states(struct quest *quest, double *rate, struct tolerance *tolerance)
 {
 	TRY(check(quest, CHECKS, rate, tolerance));
-	if (!tolerance->intensity || *rate <= LEAST_RATE)
+	if (!tolerance->intensity || *rate <= MIN_RATE)
 		return NULL;
 
-	const struct response *worst = &quest->responses->at[quest->responses->count - 1];
+	const struct intensity_point *worst =
+		&quest->intensity_points->at[quest->intensity_points->count - 1];
 	double at_rate =
 		fmax(worst->slowdown.high, quest->alarm_slowdown * *rate / quest->alarm_rate);
 
 	if (at_rate <= unreserved(quest))
 		return NULL;
 	quest->reserve = 1 - unreserved(quest) / at_rate;
-	*rate = fmax(*rate * (1 - quest->reserve), LEAST_RATE);
+	*rate = fmax(*rate * (1 - quest->reserve), MIN_RATE);
 	return check(quest, 1, rate, tolerance);
 }
 
-struct error *tolerance_search(struct plant *plant, const struct calibration *calibration,
-			       response_list *responses, struct tolerance *tolerance)
+struct error *intensity_search(struct inject_ops *ops, const struct calibration *calibration,
+			       intensity_point_list *intensity_points, struct tolerance *tolerance)
 {
 	CLEANUP(quest_deinit)
-	struct quest quest = { plant,	  calibration, responses,
+	struct quest quest = { ops,	  calibration, intensity_points,
 			       .over = 1, .broken = 1, .alarm_rate = INFINITY };
 	double rate;
 
@@ -214,9 +222,10 @@ struct error *tolerance_search(struct plant *plant, const struct calibration *ca
 	struct error *error = bisect(&quest, &rate);
 
 	if (!error)
-		error = plant->shake ? check_states(&quest, &rate, tolerance) :
-				       check(&quest, 1, &rate, tolerance);
+		error = ops->shake ? check_states(&quest, &rate, tolerance) :
+				     check(&quest, 1, &rate, tolerance);
 	if (quest.alone.rates.count)
-		vec_append(responses, response_of(STAGE_ALONE, plant, &quest.alone, &quest.alone));
+		vec_append(intensity_points,
+			   intensity_point_of(STAGE_ALONE, ops, &quest.alone, &quest.alone));
 	return error;
 }

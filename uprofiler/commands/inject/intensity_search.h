@@ -20,8 +20,8 @@ struct tolerance {
 };
 
 /*
- * Adds each intensity that it tries to @responses, even after a failure. The @tolerance then has an
- * intensity if its last whole check was passed.
+ * Adds each intensity that it tries to @intensity_points, even after a failure. The @tolerance then
+ * has an intensity if its last whole check was passed.
  */
-FALLIBLE tolerance_search(struct plant *plant, const struct calibration *calibration,
-			  response_list *responses, struct tolerance *tolerance);
+FALLIBLE intensity_search(struct inject_ops *ops, const struct calibration *calibration,
+			  intensity_point_list *intensity_points, struct tolerance *tolerance);

@@ -7,7 +7,8 @@
 
 /*
  * With no @levels it takes the CMRI paper's injection rates, and three below them. Only intensities
- * do without a @calibration. Adds what it has measured to @responses, even after a failure.
+ * do without a @calibration. Adds what it has measured to @intensity_points, even after a failure.
  */
-FALLIBLE sweep_run(struct plant *plant, const struct calibration *calibration,
-		   const struct level *levels, size_t count, response_list *responses);
+FALLIBLE sweep_run(struct inject_ops *ops, const struct calibration *calibration,
+		   const struct level *levels, size_t count,
+		   intensity_point_list *intensity_points);

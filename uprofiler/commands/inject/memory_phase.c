@@ -14,7 +14,7 @@ struct error *memory_phase_init(struct memory_phase *phase, uint64_t bytes, uint
 						    KPROFILER_PATTERN_SEQUENTIAL,
 					   .bytes = walk_bytes };
 
-	TRY(memory_check_room(walk_bytes, "the walk"));
+	TRY(memory_check_available(walk_bytes, "the walk"));
 	TRY(buffer_init_huge(&phase->buffer, walk_bytes));
 	phase->lines = bytes / KPROFILER_LINE_BYTES;
 	phase->counter = counter_calibrate();
@@ -30,7 +30,7 @@ struct error *memory_phase_init(struct memory_phase *phase, uint64_t bytes, uint
 	access.op = KPROFILER_OP_READ;
 	access.pattern = KPROFILER_PATTERN_SEQUENTIAL;
 	walk_init(&all, phase->buffer.start, &access);
-	walk_advance(&all, all.lap_lines);
+	walk_advance(&all, all.iteration_lines);
 	return signals_check();
 }
 

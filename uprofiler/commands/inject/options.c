@@ -4,8 +4,8 @@
 #include "experiment/options.h"
 #include "regulator/options.h"
 
-#define MOST_BOUND 10
-#define MOST_LEVELS 1000
+#define MAX_BOUND 10
+#define MAX_LEVELS 1000
 
 static bool parse_intensity(const char *text, struct level *level)
 {
@@ -18,7 +18,7 @@ static bool parse_intensity(const char *text, struct level *level)
 	} else if (!parse_percent(text, &level->value) && !parse_real(text, &level->value)) {
 		return false;
 	}
-	return level->value >= LEAST_INTENSITY && level->value <= 1;
+	return level->value >= MIN_INTENSITY && level->value <= 1;
 }
 
 static bool parse_target(const char *text, struct level *level)
@@ -29,7 +29,7 @@ static bool parse_target(const char *text, struct level *level)
 	return strcasestr(text, "B/s") && parse_rate(text, &level->value);
 }
 
-static bool add_levels(struct brief *brief, const char *text,
+static bool add_levels(struct inject_config *config, const char *text,
 		       bool (*parse)(const char *, struct level *))
 {
 	bool valid = true;
@@ -38,9 +38,9 @@ static bool add_levels(struct brief *brief, const char *text,
 		struct level level = { .kind = LEVEL_INTENSITY };
 
 		valid &= parse(word, &level);
-		vec_append(&brief->levels, level);
+		vec_append(&config->levels, level);
 	}
-	return valid && brief->levels.count <= MOST_LEVELS;
+	return valid && config->levels.count <= MAX_LEVELS;
 }
 
 /* A bare 0.1 could mean 10% or 0.1%. */
@@ -50,7 +50,7 @@ static bool parse_bound(const char *text, double *bound)
 		*bound = *bound >= 1 ? *bound / 100 : 0;
 	else if (!parse_percent(text, bound))
 		return false;
-	return *bound > 0 && *bound <= MOST_BOUND;
+	return *bound > 0 && *bound <= MAX_BOUND;
 }
 
 /* A quantile is at least a half, so 95 and 0.95 can each mean only one thing. */
@@ -100,35 +100,35 @@ static const char *parse_order(const char *text, bool *random)
 
 static const char *option_pattern(void *member, const char *text)
 {
-	struct brief *brief = member;
+	struct inject_config *config = member;
 
-	brief->pattern_given = true;
-	return parse_order(text, &brief->random);
+	config->pattern_given = true;
+	return parse_order(text, &config->random);
 }
 
 static const char *option_interfere(void *member, const char *text)
 {
-	struct brief *brief = member;
+	struct inject_config *config = member;
 
-	brief->stress_given = true;
-	return stress_parse(text, &brief->stress) ? NULL : STRESS_HELP;
+	config->stress_given = true;
+	return stress_parse(text, &config->stress) ? NULL : STRESS_HELP;
 }
 
 static const char *option_interfere_pattern(void *member, const char *text)
 {
-	struct brief *brief = member;
+	struct inject_config *config = member;
 
-	brief->stress_given = true;
-	return parse_order(text, &brief->stress_random);
+	config->stress_given = true;
+	return parse_order(text, &config->stress_random);
 }
 
 static const char *option_interfere_cpus(void *member, const char *text)
 {
 	static const char *const clusters[] = { "all", "within", "across", NULL };
-	struct brief *brief = member;
+	struct inject_config *config = member;
 
-	CPU_ZERO(&brief->cpus);
-	return CHOOSE(brief->clusters, text, clusters) || cpus_parse(text, &brief->cpus) ?
+	CPU_ZERO(&config->cpus);
+	return CHOOSE(config->clusters, text, clusters) || cpus_parse(text, &config->cpus) ?
 		       NULL :
 		       "within, across, or " CPUS_HELP;
 }
@@ -147,60 +147,60 @@ static const char *option_command(void *member, const char *text)
 #define OPTIONS struct inject_options
 const struct cli_option inject_options[] = {
 	OPTION_GROUP(output_options, cli),
-	OPTION("max-slowdown", "PERCENT", brief.bound, option_bound,
+	OPTION("max-slowdown", "PERCENT", config.bound, option_bound,
 	       "search for the highest intensity that keeps this bound (10%)"),
-	FLAG("sweep", brief.sweeps, "measure injection rates from 0.5% to 100%"),
-	OPTION("intensity", "LIST", brief, option_intensities,
+	FLAG("sweep", config.sweeps, "measure injection rates from 0.5% to 100%"),
+	OPTION("intensity", "LIST", config, option_intensities,
 	       "measure these, as in 0.01, 1% or 1:99 (A:C)", .lists_quantities = true),
-	OPTION("rate", "LIST", brief, option_rates,
+	OPTION("rate", "LIST", config, option_rates,
 	       "calibrate for these and measure them, as in 500MB/s or 20%",
 	       .lists_quantities = true),
-	FLAG("steer", brief.steers, "watch each call of one run, and steer to hold the bound"),
-	OPTION("quantile", "PERCENT", brief.quantile, option_quantile,
+	FLAG("steer", config.steers, "watch each call of one run, and steer to hold the bound"),
+	OPTION("quantile", "PERCENT", config.quantile, option_quantile,
 	       "the share of the runs that the bound is for (95%)"),
-	OPTION("samples", "N", brief.runs, option_samples,
+	OPTION("samples", "N", config.runs, option_samples,
 	       "runs for each point (100, and more if they are quick)", .letter = 'n'),
-	OPTION("cpu", "N|LIST", brief.target, option_target_cpus,
+	OPTION("cpu", "N|LIST", config.target, option_target_cpus,
 	       "the task's core; with a list, its threads use them all"),
-	OPTION("phase", "SIZE", brief.phase_bytes, option_size,
+	OPTION("phase", "SIZE", config.phase_bytes, option_size,
 	       "without a program, the task is a memory phase of this size (512K)"),
-	OPTION("size", "SIZE", brief.walk_bytes, option_size,
+	OPTION("size", "SIZE", config.walk_bytes, option_size,
 	       "of the walk that the phases are parts of (64M)"),
-	OPTION("pattern", "sequential|random", brief, option_pattern, "of that walk"),
-	OPTION("call", "N|N-M|longest", brief.target, option_calls,
+	OPTION("pattern", "sequential|random", config, option_pattern, "of that walk"),
+	OPTION("call", "N|N-M|longest", config.target, option_calls,
 	       "which call of FUNCTION is the task (1)"),
-	OPTION("restart", RESTART_CHOICES, brief.target.restart, option_restart,
+	OPTION("restart", RESTART_CHOICES, config.target.restart, option_restart,
 	       "how each run gets back to its entry; exec repeats its effects"),
-	OPTION("then", "finish|kill", brief.target.then_kill, option_then,
+	OPTION("then", "finish|kill", config.target.then_kill, option_then,
 	       "let the program end afterwards, or kill it"),
-	OPTION("interfere", "OP[:SIZE][xCORES]", brief, option_interfere,
+	OPTION("interfere", "OP[:SIZE][xCORES]", config, option_interfere,
 	       "what the injectors do, with an operation of membench (read)"),
-	OPTION("interfere-pattern", "sequential|random", brief, option_interfere_pattern,
+	OPTION("interfere-pattern", "sequential|random", config, option_interfere_pattern,
 	       "in which order"),
-	OPTION("interfere-cpu", "LIST|within|across", brief, option_interfere_cpus,
+	OPTION("interfere-cpu", "LIST|within|across", config, option_interfere_cpus,
 	       "their cores, or those inside or outside the task's cluster (all others)"),
-	CHOICE("control", "voluntary|regulated|both", brief.control, control_names,
+	CHOICE("control", "voluntary|regulated|both", config.control, control_names,
 	       "idle instructions, a budget for each period, or both to compare them"),
-	OPTION("accesses", "A", brief.accesses, option_accesses,
+	OPTION("accesses", "A", config.accesses, option_accesses,
 	       "lines between two runs of idle instructions (1)"),
-	OPTION("period", "TIME", brief.regulation, option_periods, "of the budget (250us)",
+	OPTION("period", "TIME", config.regulation, option_periods, "of the budget (250us)",
 	       .lists_quantities = true),
-	OPTION("source", "pmu|roi|event:NAME", brief.regulation, option_source,
+	OPTION("source", "pmu|roi|event:NAME", config.regulation, option_source,
 	       "what counts for the budget"),
-	OPTION("model", "NAME|FORMULA", brief.regulation.model, option_text,
+	OPTION("model", "NAME|FORMULA", config.regulation.model, option_text,
 	       "for --source pmu (the processor's)"),
-	OPTION("regulator-cpu", "N", brief.regulation.regulator_cpu, option_cpu,
+	OPTION("regulator-cpu", "N", config.regulation.regulator_cpu, option_cpu,
 	       "the core that polls"),
-	OPTION("best-effort", "COMMAND", brief.best_effort, option_command,
+	OPTION("best-effort", "COMMAND", config.best_effort, option_command,
 	       "regulate this shell command in place of injectors"),
-	OPTION("background", "COMMAND", brief.background, option_command,
+	OPTION("background", "COMMAND", config.background, option_command,
 	       "run this shell command throughout, as an accelerator's traffic"),
-	FLAG("show-output", brief.target.show_output,
+	FLAG("show-output", config.target.show_output,
 	     "let the output of the program and the commands through"),
 	OPTION("seed", "N", cli.seed, option_seed, "for the order of the runs (random)"),
-	OPTION("timeout", "TIME", brief.target, option_timeout,
+	OPTION("timeout", "TIME", config.target, option_timeout,
 	       "limit for one run, or for one period under --steer (60s)"),
-	OPTION("time-limit", "TIME", brief.time_limit_ns, option_time,
+	OPTION("time-limit", "TIME", config.time_limit_ns, option_time,
 	       "stop after this long, and save what there is"),
 	OPTION_GROUP(result_options, cli),
 	{ 0 },

@@ -6,7 +6,7 @@
 
 struct inject_options {
 	struct cli cli;
-	struct brief brief;
+	struct inject_config config;
 };
 
 extern const struct cli_option inject_options[];

@@ -12,14 +12,15 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#define HELM_LEVEL_PROBES 5
-#define HELM_TAIL_PROBES 128
+#define RATE_CONTROLLER_LEVEL_PROBES 5
+#define RATE_CONTROLLER_TAIL_PROBES 128
 
-struct helm {
+struct rate_controller {
 	double bound, quantile;
 	double rate;
 	/* Rings: the last probes, the level before each, and the ratios that give the tail. */
-	double probes_ns[HELM_LEVEL_PROBES], levels_ns[HELM_LEVEL_PROBES], tails[HELM_TAIL_PROBES];
+	double probes_ns[RATE_CONTROLLER_LEVEL_PROBES], levels_ns[RATE_CONTROLLER_LEVEL_PROBES],
+		tails[RATE_CONTROLLER_TAIL_PROBES];
 	size_t probe_count, tail_count;
 	double level_ns, late_share;
 	double tail, sure_tail; /* it steers by the lower bound, since a limit too high breaks the
@@ -30,9 +31,9 @@ struct helm {
 	bool ever_late;
 };
 
-void helm_init(struct helm *helm, double bound, double quantile);
+void rate_controller_init(struct rate_controller *controller, double bound, double quantile);
 /* For the next call. 0 is no injection. */
-double helm_rate(const struct helm *helm);
+double rate_controller_rate(const struct rate_controller *controller);
 /* What the next call would take alone, at the quantile. NAN at first. */
-double helm_alone_ns(const struct helm *helm);
-void helm_observe(struct helm *helm, double ns);
+double rate_controller_alone_ns(const struct rate_controller *controller);
+void rate_controller_observe(struct rate_controller *controller, double ns);

@@ -30,8 +30,8 @@ static const struct field injection_point_schema[] = {
 };
 #undef RECORD
 
-#define RECORD struct injection_moment
-static const struct field injection_moment_schema[] = {
+#define RECORD struct injection_sample
+static const struct field injection_sample_schema[] = {
 	REQUIRED("time_ns", time_ns, WHOLE),
 	OPTIONAL("intensity", intensity, REAL, NAN),
 	OPTIONAL("injection_rate", injection_rate, REAL, NAN),
@@ -69,7 +69,7 @@ static const struct field injection_schema[] = {
 	OPTIONAL("background", background, TEXT_OR_NULL, 0),
 	RESULT_WORDS,
 	LIST("points", points, injection_point_schema, .is_main = true),
-	LIST("timeline", timeline, injection_moment_schema),
+	LIST("timeline", timeline, injection_sample_schema),
 	{ 0 },
 };
 #undef RECORD

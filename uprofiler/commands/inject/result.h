@@ -18,7 +18,7 @@ struct injection_point {
 };
 
 /* The calls of the closed loop up to @time_ns, as means. */
-struct injection_moment {
+struct injection_sample {
 	double time_ns, intensity, injection_rate, per_s;
 	double runtime_ns, limit_ns;
 	int64_t calls, late_calls;
@@ -34,7 +34,7 @@ struct injection_result {
 	double accesses, period_ns, window_ns;
 	char *source, *best_effort, *background;
 	VEC(struct injection_point) points; /* by control, and then by intensity */
-	VEC(struct injection_moment) timeline;
+	VEC(struct injection_sample) timeline;
 };
 
 extern const struct result_kind inject_kind;

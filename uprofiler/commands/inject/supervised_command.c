@@ -8,76 +8,81 @@
 
 #define LOOK_NS (10 * NS_PER_MS)
 
-void escort_init(struct escort *escort, const char *option, const char *command,
-		 const struct inheritance *inheritance, bool show_output)
+void supervised_command_init(struct supervised_command *supervised, const char *option,
+			     const char *command, const struct startup_env *startup,
+			     bool show_output)
 {
-	*escort = (struct escort){
+	*supervised = (struct supervised_command){
 		option,
 		{ "-c", (char *)command },
-		.child = { "/bin/sh", escort->args, inheritance,
+		.child = { "/bin/sh", supervised->args, startup,
 			   .output = show_output ? CHILD_OUTPUT_TO_ERRORS : CHILD_OUTPUT_DROPPED },
 	};
 }
 
-static struct error *run_free(const struct escort *escort)
+static struct error *run_free(const struct supervised_command *supervised)
 {
 	CLEANUP(child_deinit) struct child child = { 0 };
-	CLEANUP(leash_deinit) struct leash leash = { 0 };
+	CLEANUP(ptrace_throttle_deinit) struct ptrace_throttle ptrace_throttle = { 0 };
 
-	sched_setaffinity(0, sizeof(cpu_set_t), escort->child.cpus);
-	TRY(child_init(&child, &escort->child));
-	TRY(leash_init(&leash, child.spawn.pid, TRACEE_OWNED, NULL));
+	sched_setaffinity(0, sizeof(cpu_set_t), supervised->child.cpus);
+	TRY(child_init(&child, &supervised->child));
+	TRY(ptrace_throttle_init(&ptrace_throttle, child.spawn.pid, TRACEE_OWNED, NULL));
 	spawn_release(&child.spawn);
-	while (leash.tracee.tasks.count && !escort->page->lever.ending) {
-		if (!leash_serve(&leash))
+	while (ptrace_throttle.tracee.tasks.count && !supervised->page->budget_control.ending) {
+		if (!ptrace_throttle_serve(&ptrace_throttle))
 			signals_await_child(LOOK_NS);
 	}
-	leash_kill(&leash);
-	escort->page->exit_status = leash.exit_status;
+	ptrace_throttle_kill(&ptrace_throttle);
+	supervised->page->exit_status = ptrace_throttle.exit_status;
 	return spawn_check(&child.spawn);
 }
 
-static struct error *run_regulated(const struct escort *escort, const struct setup *setup)
+static struct error *run_regulated(const struct supervised_command *supervised,
+				   const struct regulation_plan *plan)
 {
-	CLEANUP(round_deinit) struct round round = { 0 };
+	CLEANUP(regulate_run_deinit) struct regulate_run round = { 0 };
 
-	TRY(round_init(&round, setup,
-		       &(struct round_spec){ &(double){ INFINITY }, .period_ns = setup->period_ns,
-					     .duration_ns = ROUND_NO_END,
-					     .lever = &escort->page->lever }));
-	TRY(round_run(&round));
-	escort->page->exit_status = round.leash.exit_status;
+	TRY(regulate_run_init(&round, plan,
+			      &(struct regulate_run_spec){
+				      &(double){ INFINITY }, .period_ns = plan->period_ns,
+				      .duration_ns = ROUND_NO_END,
+				      .budget_control = &supervised->page->budget_control }));
+	TRY(regulate_run(&round));
+	supervised->page->exit_status = round.ptrace_throttle.exit_status;
 	return NULL;
 }
 
 /* A session of its own keeps Ctrl-C from the command, whose end would look like a failure. */
-static struct error *run(const struct escort *escort, const struct setup *setup, pid_t parent)
+static struct error *run(const struct supervised_command *supervised,
+			 const struct regulation_plan *plan, pid_t parent)
 {
 	AUTO_CLOSE int null = open("/dev/null", O_RDONLY | O_CLOEXEC);
 
 	if (prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0) || getppid() != parent || setsid() < 0 ||
 	    prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) || dup2(null, STDIN_FILENO) < 0)
-		return error_system("cannot start the command of --%s", escort->option);
-	return setup ? run_regulated(escort, setup) : run_free(escort);
+		return error_system("cannot start the command of --%s", supervised->option);
+	return plan ? run_regulated(supervised, plan) : run_free(supervised);
 }
 
-struct error *escort_start(struct escort *escort, const struct setup *setup)
+struct error *supervised_command_start(struct supervised_command *supervised,
+				       const struct regulation_plan *plan)
 {
-	struct escort_page *page = mmap(NULL, sizeof(*page), PROT_READ | PROT_WRITE,
-					MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	struct supervised_command_page *page = mmap(NULL, sizeof(*page), PROT_READ | PROT_WRITE,
+						    MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	pid_t parent = getpid();
 
 	if (page == MAP_FAILED)
-		return error_system("cannot start the command of --%s", escort->option);
-	escort->page = page;
-	page->lever.per_s = INFINITY;
-	escort->pid = fork();
-	if (escort->pid < 0)
-		return error_system("cannot start the command of --%s", escort->option);
-	if (escort->pid)
+		return error_system("cannot start the command of --%s", supervised->option);
+	supervised->page = page;
+	page->budget_control.per_s = INFINITY;
+	supervised->pid = fork();
+	if (supervised->pid < 0)
+		return error_system("cannot start the command of --%s", supervised->option);
+	if (supervised->pid)
 		return NULL;
 
-	struct error *error = run(escort, setup, parent);
+	struct error *error = run(supervised, plan, parent);
 
 	if (error) {
 		page->status = error->status;
@@ -90,20 +95,21 @@ struct error *escort_start(struct escort *escort, const struct setup *setup)
 	_exit(0);
 }
 
-static bool escort_has_ended(const struct escort *escort)
+static bool supervised_command_has_ended(const struct supervised_command *supervised)
 {
 	siginfo_t info = { 0 };
 
-	return escort->pid > 0 && (escort->page->ended || (!waitid(P_PID, (id_t)escort->pid, &info,
-								   WEXITED | WNOHANG | WNOWAIT) &&
-							   info.si_pid));
+	return supervised->pid > 0 &&
+	       (supervised->page->ended ||
+		(!waitid(P_PID, (id_t)supervised->pid, &info, WEXITED | WNOHANG | WNOWAIT) &&
+		 info.si_pid));
 }
 
-struct error *escort_check(const struct escort *escort)
+struct error *supervised_command_check(const struct supervised_command *supervised)
 {
-	const struct escort_page *page = escort->page;
+	const struct supervised_command_page *page = supervised->page;
 
-	if (!escort_has_ended(escort))
+	if (!supervised_command_has_ended(supervised))
 		return NULL;
 	TRY(signals_check());
 	if (page->status)
@@ -111,25 +117,26 @@ struct error *escort_check(const struct escort *escort)
 	if (!page->ended)
 		return error_new(STATUS_FAILED, "check whether the machine is out of memory",
 				 "the process that holds the command of --%s was killed",
-				 escort->option);
+				 supervised->option);
 	if (page->exit_status)
 		return error_new(STATUS_FAILED, "--show-output shows what it prints",
-				 "the command of --%s failed with status %d", escort->option,
+				 "the command of --%s failed with status %d", supervised->option,
 				 page->exit_status);
 	return error_because(
 		CAUSE_EXITED,
 		error_new(STATUS_FAILED,
 			  "let it run until it is killed, as in \"while COMMAND; do :; done\"",
-			  "the command of --%s ended before the experiment did", escort->option));
+			  "the command of --%s ended before the experiment did",
+			  supervised->option));
 }
 
-void escort_deinit(struct escort *escort)
+void supervised_command_deinit(struct supervised_command *supervised)
 {
-	if (escort->pid > 0) {
-		escort->page->lever.ending = true;
-		TEMP_FAILURE_RETRY(waitpid(escort->pid, NULL, 0));
+	if (supervised->pid > 0) {
+		supervised->page->budget_control.ending = true;
+		TEMP_FAILURE_RETRY(waitpid(supervised->pid, NULL, 0));
 	}
-	if (escort->page)
-		munmap(escort->page, sizeof(*escort->page));
-	*escort = (struct escort){ 0 };
+	if (supervised->page)
+		munmap(supervised->page, sizeof(*supervised->page));
+	*supervised = (struct supervised_command){ 0 };
 }

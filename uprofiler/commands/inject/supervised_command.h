@@ -6,8 +6,8 @@
 
 #include "regulator/regulate_run.h"
 
-struct escort_page {
-	struct lever lever;
+struct supervised_command_page {
+	struct budget_control budget_control;
 	atomic_bool ended;
 	int exit_status; /* of the command, once it has ended */
 	enum status status; /* of a failure of the escort itself, with these two */
@@ -15,19 +15,21 @@ struct escort_page {
 };
 
 /* All zeroes is none. */
-struct escort {
+struct supervised_command {
 	const char *option;
 	char *args[3];
 	struct child_spec child;
 	pid_t pid;
-	struct escort_page *page; /* shared with that process */
+	struct supervised_command_page *page; /* shared with that process */
 };
 
 /* Only fills in escort->child. @option names it in messages. */
-void escort_init(struct escort *escort, const char *option, const char *command,
-		 const struct inheritance *inheritance, bool show_output);
-/* With a @setup, the page's lever sets its budget. The caller has no other threads yet. */
-FALLIBLE escort_start(struct escort *escort, const struct setup *setup);
+void supervised_command_init(struct supervised_command *supervised, const char *option,
+			     const char *command, const struct startup_env *startup,
+			     bool show_output);
+/* With a @plan, the page's lever sets its budget. The caller has no other threads yet. */
+FALLIBLE supervised_command_start(struct supervised_command *supervised,
+				  const struct regulation_plan *plan);
 /* Fails if it has ended. One that has exited with 0 gives CAUSE_EXITED. */
-FALLIBLE escort_check(const struct escort *escort);
-void escort_deinit(struct escort *escort);
+FALLIBLE supervised_command_check(const struct supervised_command *supervised);
+void supervised_command_deinit(struct supervised_command *supervised);

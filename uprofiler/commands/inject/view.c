@@ -292,16 +292,16 @@ static void add_steering(struct view *view, const struct injection_result *injec
 	struct plot *plot = plot_add(&view->plots, view->heading, time,
 				     (struct plot_axis){ "Runtime of a call", "s", false });
 
-	vec_each(moment, &injection->timeline) {
-		plot_value(plot_curve(plot, "mean", CURVE_LINE), moment->time_ns / 1e9,
-			   moment->runtime_ns / 1e9);
-		plot_value(plot_curve(plot, "limit", CURVE_GUIDE), moment->time_ns / 1e9,
-			   moment->limit_ns / 1e9);
+	vec_each(sample, &injection->timeline) {
+		plot_value(plot_curve(plot, "mean", CURVE_LINE), sample->time_ns / 1e9,
+			   sample->runtime_ns / 1e9);
+		plot_value(plot_curve(plot, "limit", CURVE_GUIDE), sample->time_ns / 1e9,
+			   sample->limit_ns / 1e9);
 	}
 	plot = plot_add(&view->plots, "What the loop let through", time,
 			plot_rate_axis("Injected", !counts_events(injection), false));
-	vec_each(moment, &injection->timeline)
-		plot_value(plot_curve(plot, "", CURVE_LINE), moment->time_ns / 1e9, moment->per_s);
+	vec_each(sample, &injection->timeline)
+		plot_value(plot_curve(plot, "", CURVE_LINE), sample->time_ns / 1e9, sample->per_s);
 	word_list_addf(&view->findings, "%s of %s kept the bound of %s.",
 		       format_percent(all->kept, false).text,
 		       text_count((size_t)all->samples, "call").text,

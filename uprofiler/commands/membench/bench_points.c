@@ -9,9 +9,9 @@
 #include "util/clock.h"
 
 #define FIRST_SWEPT_BYTES 4096U
-#define MOST_STRIDE_BYTES (2U << 20)
+#define MAX_STRIDE_BYTES (2U << 20)
 /* In a column of the stride sweep. Fewer would stay in the cache until the next column comes. */
-#define LEAST_COLUMN_LINES 64
+#define MIN_COLUMN_LINES 64
 #define PACE_STEPS 10
 #define RECHECKS 3
 #define RECHECKED_SIZES 3
@@ -25,40 +25,42 @@ static const uint64_t point_ms[] = {
 /* A portrait has many points, and little time. */
 #define PORTRAIT_HASTE 3
 
-static bench_list *points_of(const struct survey *survey)
+static bench_list *points_of(const struct bench_run *run)
 {
-	return &survey->gauge.result->points;
+	return &run->measurement.result->points;
 }
 
-typedef VEC(struct scene) scene_list;
+typedef VEC(struct bench_point) bench_point_list;
 
-static struct error *measure_in_turns(struct survey *survey, struct scene *scenes, size_t count)
+static struct error *measure_in_turns(struct bench_run *run, struct bench_point *scenes,
+				      size_t count)
 {
-	const struct survey_spec *spec = &survey->spec;
+	const struct bench_run_spec *spec = &run->spec;
 	uint64_t ns = point_ms[scenes->kind] * NS_PER_MS /
 		      (spec->kind == BENCH_PORTRAIT ? PORTRAIT_HASTE : 1);
 
 	for (size_t i = 0; i < count; i++)
 		scenes[i].samples =
-			spec->samples ?: MAX(ns / spec->gauge.slice_ns, SUMMARY_BATCHES);
+			spec->samples ?: MAX(ns / spec->measurement.slice_ns, SUMMARY_BATCHES);
 	if (spec->announce)
 		spec->announce(spec->context, &scenes[count - 1]);
-	return gauge_measure(&survey->gauge, scenes, count);
+	return measurement_run(&run->measurement, scenes, count);
 }
 
-static struct error *measure(struct survey *survey, struct scene scene)
+static struct error *measure(struct bench_run *run, struct bench_point bench_point)
 {
-	return measure_in_turns(survey, &scene, 1);
+	return measure_in_turns(run, &bench_point, 1);
 }
 
 /* For a point that only serves to choose others. */
-static struct error *probe(struct survey *survey, struct scene scene, struct bench_record *point)
+static struct error *probe(struct bench_run *run, struct bench_point bench_point,
+			   struct bench_record *point)
 {
-	size_t count = points_of(survey)->count;
-	struct error *error = measure(survey, scene);
+	size_t count = points_of(run)->count;
+	struct error *error = measure(run, bench_point);
 
-	if (points_of(survey)->count > count)
-		*point = points_of(survey)->at[--points_of(survey)->count];
+	if (points_of(run)->count > count)
+		*point = points_of(run)->at[--points_of(run)->count];
 	return error;
 }
 
@@ -72,20 +74,21 @@ static uint64_t next_size(uint64_t bytes)
  * Other work that shares a cache makes it look smaller, and never larger. So the sizes after the
  * end of each level are measured again, and the faster result stays.
  */
-static struct error *recheck_edges(struct survey *survey, struct scene scene, size_t first)
+static struct error *recheck_edges(struct bench_run *run, struct bench_point bench_point,
+				   size_t first)
 {
 	CLEANUP(bench_list_deinit) bench_list levels = { 0 };
-	bench_list *points = points_of(survey);
+	bench_list *points = points_of(run);
 	int left = 0;
 
-	levels_find(&points->at[first], points->count - first, scene.core, &levels);
+	levels_find(&points->at[first], points->count - first, bench_point.core, &levels);
 	for (size_t i = first; i < points->count; i++) {
 		if (left > 0) {
 			CLEANUP(bench_record_deinit) struct bench_record again = { 0 };
 			struct bench_record before = points->at[i];
 
-			scene.own.bytes = before.size_bytes;
-			TRY(probe(survey, scene, &again));
+			bench_point.own.bytes = before.size_bytes;
+			TRY(probe(run, bench_point, &again));
 			if (bench_cost(&again) < bench_cost(&before)) {
 				points->at[i] = again;
 				again = before;
@@ -99,76 +102,76 @@ static struct error *recheck_edges(struct survey *survey, struct scene scene, si
 	return NULL;
 }
 
-static struct error *sweep(struct survey *survey, struct scene scene)
+static struct error *sweep(struct bench_run *run, struct bench_point bench_point)
 {
-	size_t first = points_of(survey)->count;
-	uint64_t most = scene.own.bytes, bytes = FIRST_SWEPT_BYTES;
+	size_t first = points_of(run)->count;
+	uint64_t max = bench_point.own.bytes, bytes = FIRST_SWEPT_BYTES;
 	struct error *error = NULL;
 
-	scene.kind = BENCH_SWEEP;
-	scene.own.room_bytes = most;
-	while (bytes < scene.own.stride_bytes << walk_copies(scene.own.op))
+	bench_point.kind = BENCH_SWEEP;
+	bench_point.own.capacity_bytes = max;
+	while (bytes < bench_point.own.stride_bytes << walk_copies(bench_point.own.op))
 		bytes = next_size(bytes);
 	do {
-		scene.own.bytes = MIN(bytes, most);
-		error = measure(survey, scene);
+		bench_point.own.bytes = MIN(bytes, max);
+		error = measure(run, bench_point);
 		bytes = next_size(bytes);
-	} while (!error && scene.own.bytes < most);
-	if (scene.own.caching != CACHING_CACHED || points_of(survey)->count == first)
+	} while (!error && bench_point.own.bytes < max);
+	if (bench_point.own.caching != CACHING_CACHED || points_of(run)->count == first)
 		return error;
 	for (int round = 0; round < RECHECKS; round++)
-		error = error ?: recheck_edges(survey, scene, first);
-	levels_find(&points_of(survey)->at[first], points_of(survey)->count - first, scene.core,
-		    &survey->gauge.result->levels);
+		error = error ?: recheck_edges(run, bench_point, first);
+	levels_find(&points_of(run)->at[first], points_of(run)->count - first, bench_point.core,
+		    &run->measurement.result->levels);
 	return error;
 }
 
-static struct error *ladder(struct survey *survey, struct scene scene)
+static struct error *ladder(struct bench_run *run, struct bench_point bench_point)
 {
-	scene_list rungs AUTO_VEC = { 0 };
-	size_t most = scene.other_count;
+	bench_point_list rungs AUTO_VEC = { 0 };
+	size_t max = bench_point.other_count;
 
-	scene.other_count = 0;
+	bench_point.other_count = 0;
 	do
-		vec_append(&rungs, scene);
-	while (scene.other_count++ < most);
-	return measure_in_turns(survey, rungs.at, rungs.count);
+		vec_append(&rungs, bench_point);
+	while (bench_point.other_count++ < max);
+	return measure_in_turns(run, rungs.at, rungs.count);
 }
 
 /* From no stressors, in tenths of their full speed. */
-static struct error *load_curve(struct survey *survey, struct scene scene)
+static struct error *load_curve(struct bench_run *run, struct bench_point bench_point)
 {
 	CLEANUP(bench_record_deinit) struct bench_record full = { 0 };
-	struct scene steps[PACE_STEPS + 1];
+	struct bench_point steps[PACE_STEPS + 1];
 
-	scene.kind = BENCH_LOAD;
-	TRY(probe(survey, scene, &full));
+	bench_point.kind = BENCH_LOAD;
+	TRY(probe(run, bench_point, &full));
 
-	double each = full.stressor_bytes_per_s.value / (double)scene.other_count;
+	double each = full.stressor_bytes_per_s.value / (double)bench_point.other_count;
 
 	for (int step = 0; step <= PACE_STEPS; step++) {
-		steps[step] = scene;
+		steps[step] = bench_point;
 		steps[step].pace_bytes_per_s = step % PACE_STEPS ? each * step / PACE_STEPS : 0;
 	}
 	steps[0].other_count = 0;
-	return measure_in_turns(survey, steps, ARRAY_SIZE(steps));
+	return measure_in_turns(run, steps, ARRAY_SIZE(steps));
 }
 
 /* Each stride has as many points as the first, in the same order. */
-static struct error *stride_sweep(struct survey *survey, struct scene scene)
+static struct error *stride_sweep(struct bench_run *run, struct bench_point bench_point)
 {
-	const bench_list *points = points_of(survey);
-	uint64_t lap_bytes = scene.own.bytes >> walk_copies(scene.own.op);
-	uint64_t most = scene.own.stride_bytes ?:
-				MAX(MIN(MOST_STRIDE_BYTES, lap_bytes / LEAST_COLUMN_LINES),
-				    KPROFILER_LINE_BYTES);
+	const bench_list *points = points_of(run);
+	uint64_t iteration_bytes = bench_point.own.bytes >> walk_copies(bench_point.own.op);
+	uint64_t max = bench_point.own.stride_bytes ?:
+			       MAX(MIN(MAX_STRIDE_BYTES, iteration_bytes / MIN_COLUMN_LINES),
+				   KPROFILER_LINE_BYTES);
 	size_t first = points->count, per_stride = 0;
 
-	scene.kind = BENCH_SUSTAINABLE;
-	scene.own.pattern = KPROFILER_PATTERN_STRIDED;
-	for (scene.own.stride_bytes = KPROFILER_LINE_BYTES; scene.own.stride_bytes <= most;
-	     scene.own.stride_bytes *= 2) {
-		TRY(measure(survey, scene));
+	bench_point.kind = BENCH_SUSTAINABLE;
+	bench_point.own.pattern = KPROFILER_PATTERN_STRIDED;
+	for (bench_point.own.stride_bytes = KPROFILER_LINE_BYTES;
+	     bench_point.own.stride_bytes <= max; bench_point.own.stride_bytes *= 2) {
+		TRY(measure(run, bench_point));
 		per_stride = per_stride ?: points->count - first;
 	}
 	for (size_t series = first; series < first + per_stride; series++) {
@@ -178,38 +181,42 @@ static struct error *stride_sweep(struct survey *survey, struct scene scene)
 			slowest = bench_cost(&points->at[i]) > bench_cost(slowest) ?
 					  &points->at[i] :
 					  slowest;
-		vec_append(&survey->gauge.result->limits, bench_record_copy(slowest));
+		vec_append(&run->measurement.result->limits, bench_record_copy(slowest));
 	}
 	return NULL;
 }
 
 /* All cores run together, so which of them is observed makes no difference to the lockstep. */
-static struct error *sustainable(struct survey *survey, struct scene scene, const core_list *others)
+static struct error *sustainable(struct bench_run *run, struct bench_point bench_point,
+				 const core_list *others)
 {
-	TRY(stride_sweep(survey, scene));
-	if (!others->count || scene.core != &survey->observed.at[survey->observed.count - 1])
+	TRY(stride_sweep(run, bench_point));
+	if (!others->count || bench_point.core != &run->observed.at[run->observed.count - 1])
 		return NULL;
-	scene.lockstep = true;
-	scene.others = others->at;
-	scene.other_count = others->count;
-	return stride_sweep(survey, scene);
+	bench_point.lockstep = true;
+	bench_point.others = others->at;
+	bench_point.other_count = others->count;
+	return stride_sweep(run, bench_point);
 }
 
 /* Adds to the levels from @first on what a read in the middle of each achieves. */
-static struct error *read_levels(struct survey *survey, struct scene scene, size_t first)
+static struct error *read_levels(struct bench_run *run, struct bench_point bench_point,
+				 size_t first)
 {
-	const bench_list *levels = &survey->gauge.result->levels;
+	const bench_list *levels = &run->measurement.result->levels;
 	double below = FIRST_SWEPT_BYTES;
 
-	scene.kind = BENCH_SWEEP;
-	scene.own = survey_task(survey, &survey->spec.own, KPROFILER_OP_READ, scene.own.pool);
-	scene.own.room_bytes = scene.own.bytes;
+	bench_point.kind = BENCH_SWEEP;
+	bench_point.own =
+		bench_run_task(run, &run->spec.own, KPROFILER_OP_READ, bench_point.own.pool);
+	bench_point.own.capacity_bytes = bench_point.own.bytes;
 	for (size_t i = first; i < levels->count; i++) {
 		CLEANUP(bench_record_deinit) struct bench_record point = { 0 };
 		double edge = (double)levels->at[i].size_bytes;
 
-		scene.own.bytes = edge ? (uint64_t)sqrt(below * edge) : scene.own.room_bytes;
-		TRY(probe(survey, scene, &point));
+		bench_point.own.bytes =
+			edge ? (uint64_t)sqrt(below * edge) : bench_point.own.capacity_bytes;
+		TRY(probe(run, bench_point, &point));
 		levels->at[i].bandwidth = point.bandwidth;
 		below = edge;
 	}
@@ -217,84 +224,90 @@ static struct error *read_levels(struct survey *survey, struct scene scene, size
 }
 
 /* Only the first pool is swept. Each is tried alone, and beside writers in the same pool. */
-static struct error *portrait(struct survey *survey, struct scene scene, const core_list *others)
+static struct error *portrait(struct bench_run *run, struct bench_point bench_point,
+			      const core_list *others)
 {
-	size_t levels = survey->gauge.result->levels.count;
-	bool swept = scene.own.pool == survey->own_pools.at[0];
-	struct scene stressed;
+	size_t levels = run->measurement.result->levels.count;
+	bool swept = bench_point.own.pool == run->own_pools.at[0];
+	struct bench_point stressed;
 
-	scene.kind = scene.own.op == KPROFILER_OP_CHASE ? BENCH_LATENCY : BENCH_BANDWIDTH;
-	stressed = scene;
+	bench_point.kind =
+		bench_point.own.op == KPROFILER_OP_CHASE ? BENCH_LATENCY : BENCH_BANDWIDTH;
+	stressed = bench_point;
 	stressed.stress =
-		survey_task(survey, &survey->spec.own, KPROFILER_OP_WRITE, scene.own.pool);
+		bench_run_task(run, &run->spec.own, KPROFILER_OP_WRITE, bench_point.own.pool);
 	stressed.others = others->at;
 	stressed.other_count = others->count;
-	TRY(measure_in_turns(survey, (struct scene[]){ scene, stressed }, others->count ? 2 : 1));
-	if (swept && (scene.own.op == KPROFILER_OP_READ || scene.own.op == KPROFILER_OP_WRITE))
-		return sustainable(survey, scene, others);
-	if (!swept || scene.own.op != KPROFILER_OP_CHASE)
+	TRY(measure_in_turns(run, (struct bench_point[]){ bench_point, stressed },
+			     others->count ? 2 : 1));
+	if (swept &&
+	    (bench_point.own.op == KPROFILER_OP_READ || bench_point.own.op == KPROFILER_OP_WRITE))
+		return sustainable(run, bench_point, others);
+	if (!swept || bench_point.own.op != KPROFILER_OP_CHASE)
 		return NULL;
-	TRY(sweep(survey, scene));
-	return read_levels(survey, scene, levels);
+	TRY(sweep(run, bench_point));
+	return read_levels(run, bench_point, levels);
 }
 
-static struct error *run_one(struct survey *survey, struct scene scene, const core_list *others)
+static struct error *run_one(struct bench_run *run, struct bench_point bench_point,
+			     const core_list *others)
 {
-	switch (survey->spec.kind) {
+	switch (run->spec.kind) {
 	case BENCH_PORTRAIT:
-		return portrait(survey, scene, others);
+		return portrait(run, bench_point, others);
 	case BENCH_SWEEP:
-		return sweep(survey, scene);
+		return sweep(run, bench_point);
 	case BENCH_LADDER:
-		return (survey->spec.pace_bytes_per_s < 0 ? load_curve : ladder)(survey, scene);
+		return (run->spec.pace_bytes_per_s < 0 ? load_curve : ladder)(run, bench_point);
 	case BENCH_SUSTAINABLE:
-		return sustainable(survey, scene, others);
+		return sustainable(run, bench_point, others);
 	default:
-		return measure(survey, scene);
+		return measure(run, bench_point);
 	}
 }
 
-static struct error *run_stressed(struct survey *survey, struct scene scene,
+static struct error *run_stressed(struct bench_run *run, struct bench_point bench_point,
 				  const core_list *others)
 {
-	const struct survey_spec *spec = &survey->spec;
+	const struct bench_run_spec *spec = &run->spec;
 
-	scene.others = others->at;
-	scene.other_count = others->count;
-	scene.pace_bytes_per_s = fmax(spec->pace_bytes_per_s, 0);
-	vec_each(pool, &survey->stress_pools) {
-		scene.stress =
-			survey_task(survey, &spec->stress, __builtin_ctz(spec->stress.ops), *pool);
-		TRY(run_one(survey, scene, others));
+	bench_point.others = others->at;
+	bench_point.other_count = others->count;
+	bench_point.pace_bytes_per_s = fmax(spec->pace_bytes_per_s, 0);
+	vec_each(pool, &run->stress_pools) {
+		bench_point.stress =
+			bench_run_task(run, &spec->stress, __builtin_ctz(spec->stress.ops), *pool);
+		TRY(run_one(run, bench_point, others));
 	}
 	return NULL;
 }
 
-static struct error *run_on(struct survey *survey, const struct core *core)
+static struct error *run_on(struct bench_run *run, const struct core *core)
 {
-	const struct survey_spec *spec = &survey->spec;
-	core_list others AUTO_VEC = survey_others(survey, core);
+	const struct bench_run_spec *spec = &run->spec;
+	core_list others AUTO_VEC = bench_run_others(run, core);
 
-	vec_each(pool, &survey->own_pools) {
+	vec_each(pool, &run->own_pools) {
 		for (int op = 0; op <= KPROFILER_OP_CHASE; op++) {
-			struct scene scene = { spec->kind, .core = core,
-					       .own = survey_task(survey, &spec->own, op, *pool) };
+			struct bench_point bench_point = { spec->kind, .core = core,
+							   .own = bench_run_task(run, &spec->own,
+										 op, *pool) };
 
 			if (spec->own.ops >> op & 1)
-				TRY((spec->stressed ? run_stressed : run_one)(survey, scene,
+				TRY((spec->stressed ? run_stressed : run_one)(run, bench_point,
 									      &others));
 		}
 	}
 	return NULL;
 }
 
-struct error *scenes_run(struct survey *survey)
+struct error *bench_points_run(struct bench_run *run)
 {
-	struct error *error = doubts_prove_uncached(survey);
+	struct error *error = membench_check_uncached(run);
 
-	vec_each(core, &survey->observed)
-		error = error ?: run_on(survey, core);
-	survey->gauge.result->head.complete = !error;
-	doubts_warn(survey);
+	vec_each(core, &run->observed)
+		error = error ?: run_on(run, core);
+	run->measurement.result->head.complete = !error;
+	membench_add_warnings(run);
 	return error;
 }

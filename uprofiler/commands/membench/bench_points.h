@@ -4,4 +4,4 @@
 #include "commands/membench/bench_run.h"
 
 /* After a failure, the result has the points so far. */
-FALLIBLE scenes_run(struct survey *survey);
+FALLIBLE bench_points_run(struct bench_run *run);

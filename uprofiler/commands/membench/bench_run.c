@@ -12,10 +12,10 @@ static void add_cores(core_list *cores, const cpu_set_t *set, int except)
 	}
 }
 
-core_list survey_others(const struct survey *survey, const struct core *core)
+core_list bench_run_others(const struct bench_run *run, const struct core *core)
 {
-	const struct survey_spec *spec = &survey->spec;
-	struct cpus cpus = survey->cpus;
+	const struct bench_run_spec *spec = &run->spec;
+	struct cpus cpus = run->cpus;
 	core_list cores = { 0 };
 	int others[CPU_SETSIZE];
 
@@ -32,45 +32,45 @@ core_list survey_others(const struct survey *survey, const struct core *core)
 }
 
 /* Of equal cores the last, because interrupts tend to go to the first. */
-static void choose_one_of_each_type(struct survey *survey)
+static void choose_one_of_each_type(struct bench_run *run)
 {
 	core_list all AUTO_VEC = { 0 };
 	cpu_set_t spare;
 
-	CPU_OR(&spare, &survey->cpus.inherited, &survey->spec.stress.cpus);
-	CPU_XOR(&spare, &spare, &survey->spec.stress.cpus);
-	add_cores(&all, CPU_COUNT(&spare) ? &spare : &survey->cpus.inherited, CPU_ANY);
+	CPU_OR(&spare, &run->cpus.inherited, &run->spec.stress.cpus);
+	CPU_XOR(&spare, &spare, &run->spec.stress.cpus);
+	add_cores(&all, CPU_COUNT(&spare) ? &spare : &run->cpus.inherited, CPU_ANY);
 	for (size_t i = 0; i < all.count; i++) {
 		bool last = true;
 
 		for (size_t later = i + 1; later < all.count; later++)
 			last &= !cores_are_alike(&all.at[i], &all.at[later]);
 		if (last)
-			vec_append(&survey->observed, all.at[i]);
+			vec_append(&run->observed, all.at[i]);
 	}
 }
 
 /* Tells how many cores run at most. */
-static struct error *choose_cores(struct survey *survey, size_t *lanes)
+static struct error *choose_cores(struct bench_run *run, size_t *workers)
 {
-	const struct survey_spec *spec = &survey->spec;
+	const struct bench_run_spec *spec = &run->spec;
 	bool together =
 		spec->stressed || spec->kind == BENCH_SUSTAINABLE || spec->kind == BENCH_PORTRAIT;
 
-	TRY(cpus_choose(&survey->cpus, CPU_ANY, CPU_ANY));
-	TRY(cpus_check_set(&survey->cpus, &spec->own.cpus));
-	TRY(cpus_check_set(&survey->cpus, &spec->stress.cpus));
-	add_cores(&survey->observed, &spec->own.cpus, CPU_ANY);
-	if (!survey->observed.count)
-		choose_one_of_each_type(survey);
-	*lanes = 1;
-	vec_each(core, &survey->observed) {
-		core_list others AUTO_VEC = survey_others(survey, core);
+	TRY(cpus_choose(&run->cpus, CPU_ANY, CPU_ANY));
+	TRY(cpus_check_set(&run->cpus, &spec->own.cpus));
+	TRY(cpus_check_set(&run->cpus, &spec->stress.cpus));
+	add_cores(&run->observed, &spec->own.cpus, CPU_ANY);
+	if (!run->observed.count)
+		choose_one_of_each_type(run);
+	*workers = 1;
+	vec_each(core, &run->observed) {
+		core_list others AUTO_VEC = bench_run_others(run, core);
 
 		if (spec->stressed && others.count < (spec->stressors ?: 1))
 			return cpus_too_few("the stressors", spec->stressors,
 					    "beside the observed one", others.count);
-		*lanes = MAX(*lanes, together ? 1 + others.count : 1);
+		*workers = MAX(*workers, together ? 1 + others.count : 1);
 	}
 	return NULL;
 }
@@ -84,90 +84,90 @@ static bool has_pool(const pool_list *pools, const struct pool *wanted)
 	return false;
 }
 
-static struct error *add_pool(struct survey *survey, const char *name, pool_list *pools)
+static struct error *add_pool(struct bench_run *run, const char *name, pool_list *pools)
 {
 	CLEANUP(pool_close) struct pool *new = NULL;
 	struct pool *found = NULL;
 
 	TRY(pool_open(name, &new));
-	vec_each(pool, &survey->opened)
+	vec_each(pool, &run->opened)
 		found = strcmp((*pool)->name, new->name) == 0 ? *pool : found;
 	if (!found) {
 		found = new;
 		new = NULL;
-		found->maps_huge = !survey->spec.small_pages;
-		vec_push(&survey->opened, found);
+		found->maps_huge = !run->spec.small_pages;
+		vec_push(&run->opened, found);
 	}
 	if (!has_pool(pools, found))
 		vec_push(pools, found);
 	return NULL;
 }
 
-static struct error *open_pools(struct survey *survey)
+static struct error *open_pools(struct bench_run *run)
 {
-	const struct survey_spec *spec = &survey->spec;
+	const struct bench_run_spec *spec = &run->spec;
 
 	vec_each(name, &spec->own.pools)
-		TRY(add_pool(survey, *name, &survey->own_pools));
+		TRY(add_pool(run, *name, &run->own_pools));
 	if (!spec->own.pools.count)
-		TRY(add_pool(survey, "default", &survey->own_pools));
+		TRY(add_pool(run, "default", &run->own_pools));
 	vec_each(name, &spec->stress.pools)
-		TRY(add_pool(survey, *name, &survey->stress_pools));
-	for (size_t i = 0;
-	     spec->stressed && !spec->stress.pools.count && i < survey->own_pools.count; i++)
-		vec_push(&survey->stress_pools, survey->own_pools.at[i]);
+		TRY(add_pool(run, *name, &run->stress_pools));
+	for (size_t i = 0; spec->stressed && !spec->stress.pools.count && i < run->own_pools.count;
+	     i++)
+		vec_push(&run->stress_pools, run->own_pools.at[i]);
 	return NULL;
 }
 
 /* Far beyond the caches, as long as that leaves room for every core's buffer. */
-static struct error *choose_size(struct survey *survey, const struct pool *pool, size_t lanes)
+static struct error *choose_size(struct bench_run *run, const struct pool *pool, size_t workers)
 {
-	const struct survey_spec *spec = &survey->spec;
-	size_t stressors = has_pool(&survey->stress_pools, pool) ? lanes - 1 : 0;
-	size_t own = !has_pool(&survey->own_pools, pool) ? 0 : spec->stressed ? 1 : lanes;
+	const struct bench_run_spec *spec = &run->spec;
+	size_t stressors = has_pool(&run->stress_pools, pool) ? workers - 1 : 0;
+	size_t own = !has_pool(&run->own_pools, pool) ? 0 : spec->stressed ? 1 : workers;
 	size_t unsized = (spec->own.bytes ? 0 : own) + (spec->stress.bytes ? 0 : stressors);
 	uint64_t given =
 		own * page_ceil(spec->own.bytes) + stressors * page_ceil(spec->stress.bytes);
-	uint64_t room = pool_room_bytes(pool), bytes = 0;
+	uint64_t capacity = pool_capacity_bytes(pool), bytes = 0;
 
-	if (given + unsized * page_bytes() > room)
+	if (given + unsized * page_bytes() > capacity)
 		return error_new(
 			STATUS_USAGE,
 			"use a smaller size, or a larger pool; \"bbprof pools\" lists them",
 			"the pool %s has room for %s, and %s need%s %s", pool->name,
-			text_size((double)room).text, text_count(own + stressors, "buffer").text,
-			own + stressors == 1 ? "s" : "",
+			text_size((double)capacity).text,
+			text_count(own + stressors, "buffer").text, own + stressors == 1 ? "s" : "",
 			text_size((double)(given + unsized * page_bytes())).text);
-	vec_each(core, &survey->observed)
+	vec_each(core, &run->observed)
 		bytes = MAX(bytes, core_beyond_cache_bytes(core));
 	/* The system needs some of a pool that is not set apart. */
-	room = (room - given) / MAX(unsized, 1U) / (pool->lasting ? 1 : 2);
-	if (room < bytes)
-		bytes = MAX(1ULL << (63 - __builtin_clzll(room | 1)), page_bytes());
-	vec_push(&survey->usual_bytes, bytes);
+	capacity = (capacity - given) / MAX(unsized, 1U) / (pool->persistent ? 1 : 2);
+	if (capacity < bytes)
+		bytes = MAX(1ULL << (63 - __builtin_clzll(capacity | 1)), page_bytes());
+	vec_push(&run->default_bytes, bytes);
 	return NULL;
 }
 
-struct task_spec survey_task(const struct survey *survey, const struct side_spec *side,
-			     enum kprofiler_op op, struct pool *pool)
+struct task_spec bench_run_task(const struct bench_run *run, const struct side_spec *side,
+				enum kprofiler_op op, struct pool *pool)
 {
 	struct task_spec task = { op,
-				  side->pattern_given ? side->pattern : access_usual_pattern(op),
+				  side->pattern_given ? side->pattern : access_default_pattern(op),
 				  side->caching,
 				  pool,
 				  side->bytes,
 				  .stride_bytes = side->stride_bytes };
 
-	for (size_t i = 0; !task.bytes && i < survey->opened.count; i++)
-		task.bytes = survey->opened.at[i] == pool ? survey->usual_bytes.at[i] : 0;
+	for (size_t i = 0; !task.bytes && i < run->opened.count; i++)
+		task.bytes = run->opened.at[i] == pool ? run->default_bytes.at[i] : 0;
 	return task;
 }
 
-static struct error *check_task(const struct survey *survey, const struct task_spec *task)
+static struct error *check_task(const struct bench_run *run, const struct task_spec *task)
 {
 	uint64_t unit_bytes = access_unit_bytes(task->op);
 
-	TRY(access_check_op(task->op, survey->spec.gauge.vectors));
+	TRY(access_check_op(task->op, run->spec.measurement.vectors));
 	if (task->bytes < unit_bytes)
 		return error_hint(error_new(STATUS_USAGE, NULL, "a size of %s is below %s",
 					    text_count(task->bytes, "byte").text,
@@ -180,7 +180,7 @@ static struct error *check_task(const struct survey *survey, const struct task_s
 				 text_size((double)task->stride_bytes).text,
 				 walk_copies(task->op) ? "half of " : "",
 				 text_size((double)task->bytes).text);
-	if (task->caching != CACHING_UNCACHED || survey->gauge.engine == &engine_kernel)
+	if (task->caching != CACHING_UNCACHED || run->measurement.engine == &engine_kernel)
 		return NULL;
 	return error_new(
 		STATUS_MACHINE,
@@ -189,21 +189,21 @@ static struct error *check_task(const struct survey *survey, const struct task_s
 		"the user engine cannot make memory uncached");
 }
 
-static struct error *check_side(const struct survey *survey, const struct side_spec *side,
+static struct error *check_side(const struct bench_run *run, const struct side_spec *side,
 				const pool_list *pools)
 {
 	vec_each(pool, pools) {
 		for (int op = 0; op <= KPROFILER_OP_CHASE; op++) {
-			struct task_spec task = survey_task(survey, side, op, *pool);
+			struct task_spec task = bench_run_task(run, side, op, *pool);
 
 			if (side->ops >> op & 1)
-				TRY(check_task(survey, &task));
+				TRY(check_task(run, &task));
 		}
 	}
 	return NULL;
 }
 
-static unsigned int usual_ops(const struct survey_spec *spec)
+static unsigned int default_ops(const struct bench_run_spec *spec)
 {
 	const unsigned int read = 1 << KPROFILER_OP_READ, chase = 1 << KPROFILER_OP_CHASE;
 	const unsigned int three = read | 1 << KPROFILER_OP_WRITE | 1 << KPROFILER_OP_MODIFY;
@@ -216,47 +216,47 @@ static unsigned int usual_ops(const struct survey_spec *spec)
 	case BENCH_BANDWIDTH:
 		return read;
 	case BENCH_LADDER:
-		return spec->pace_bytes_per_s == SURVEY_PACE_SWEEP ? chase : read;
+		return spec->pace_bytes_per_s == BENCH_RUN_PACE_SWEEP ? chase : read;
 	default:
 		return chase;
 	}
 }
 
-struct error *survey_init(struct survey *survey, const struct survey_spec *given,
-			  struct bench_result *result)
+struct error *bench_run_init(struct bench_run *run, const struct bench_run_spec *given,
+			     struct bench_result *result)
 {
-	struct survey_spec *spec = &survey->spec;
-	size_t lanes = 1;
+	struct bench_run_spec *spec = &run->spec;
+	size_t workers = 1;
 
 	*spec = *given;
 	spec->stressed |= spec->kind == BENCH_LADDER;
-	spec->own.ops = spec->own.ops ?: usual_ops(spec);
+	spec->own.ops = spec->own.ops ?: default_ops(spec);
 	spec->stress.ops = spec->stress.ops ?: 1 << KPROFILER_OP_WRITE;
-	TRY(choose_cores(survey, &lanes));
-	TRY(gauge_init(&survey->gauge, &spec->gauge, &survey->cpus, result));
-	TRY(open_pools(survey));
-	vec_each(pool, &survey->opened)
-		TRY(choose_size(survey, *pool, lanes));
-	TRY(check_side(survey, &spec->own, &survey->own_pools));
-	TRY(check_side(survey, &spec->stress, &survey->stress_pools));
+	TRY(choose_cores(run, &workers));
+	TRY(measurement_init(&run->measurement, &spec->measurement, &run->cpus, result));
+	TRY(open_pools(run));
+	vec_each(pool, &run->opened)
+		TRY(choose_size(run, *pool, workers));
+	TRY(check_side(run, &spec->own, &run->own_pools));
+	TRY(check_side(run, &spec->stress, &run->stress_pools));
 
 	*result = (struct bench_result){ result->head,
 					 xstrdup(bench_kind_names[spec->kind]),
-					 xstrdup(survey->gauge.engine->name),
-					 xstrdup(access_vector_names[spec->gauge.vectors]),
+					 xstrdup(run->measurement.engine->name),
+					 xstrdup(access_vector_names[spec->measurement.vectors]),
 					 xstrdup(READINGS_STATISTIC),
-					 .slice_ns = (double)spec->gauge.slice_ns };
+					 .slice_ns = (double)spec->measurement.slice_ns };
 	return NULL;
 }
 
-void survey_deinit(struct survey *survey)
+void bench_run_deinit(struct bench_run *run)
 {
-	gauge_deinit(&survey->gauge);
-	vec_each(pool, &survey->opened)
+	measurement_deinit(&run->measurement);
+	vec_each(pool, &run->opened)
 		pool_close(pool);
-	vec_free(&survey->opened);
-	vec_free(&survey->own_pools);
-	vec_free(&survey->stress_pools);
-	vec_free(&survey->usual_bytes);
-	vec_free(&survey->observed);
+	vec_free(&run->opened);
+	vec_free(&run->own_pools);
+	vec_free(&run->stress_pools);
+	vec_free(&run->default_bytes);
+	vec_free(&run->observed);
 }

@@ -16,11 +16,11 @@ struct side_spec {
 	cpu_set_t cpus;
 };
 
-#define SURVEY_PACE_SWEEP (-1.0)
+#define BENCH_RUN_PACE_SWEEP (-1.0)
 
-struct survey_spec {
+struct bench_run_spec {
 	enum bench_kind kind;
-	struct gauge_spec gauge;
+	struct measurement_spec measurement;
 	struct side_spec own, stress;
 	bool stressed;
 	uint64_t stressors; /* at most, or 0 for all other cores */
@@ -28,30 +28,30 @@ struct survey_spec {
 	uint64_t samples; /* or 0 */
 	bool small_pages, vectors_given;
 	/* Told of each point before it is measured. */
-	void (*announce)(void *context, const struct scene *scene);
+	void (*announce)(void *context, const struct bench_point *bench_point);
 	void *context;
 };
 
 typedef VEC(struct core) core_list;
 typedef VEC(struct pool *) pool_list;
 
-/* All zeroes until survey_init(). */
-struct survey {
-	struct survey_spec spec;
+/* All zeroes until bench_run_init(). */
+struct bench_run {
+	struct bench_run_spec spec;
 	struct cpus cpus;
-	struct gauge gauge;
+	struct measurement measurement;
 	core_list observed; /* one after the other */
 	pool_list opened, own_pools, stress_pools;
-	VEC(uint64_t) usual_bytes; /* of a buffer in each opened pool, if no size is given */
+	VEC(uint64_t) default_bytes; /* of a buffer in each opened pool, if no size is given */
 };
 
 /* Finds whatever is wrong with @spec before anything is measured. @result starts as zeroes. */
-FALLIBLE survey_init(struct survey *survey, const struct survey_spec *spec,
-		     struct bench_result *result);
-void survey_deinit(struct survey *survey);
+FALLIBLE bench_run_init(struct bench_run *run, const struct bench_run_spec *spec,
+			struct bench_result *result);
+void bench_run_deinit(struct bench_run *run);
 
 /* The cores beside @core, in the order in which they join it. For the caller to free. */
-core_list survey_others(const struct survey *survey, const struct core *core);
+core_list bench_run_others(const struct bench_run *run, const struct core *core);
 /* What @side does with @op in @pool. */
-struct task_spec survey_task(const struct survey *survey, const struct side_spec *side,
-			     enum kprofiler_op op, struct pool *pool);
+struct task_spec bench_run_task(const struct bench_run *run, const struct side_spec *side,
+				enum kprofiler_op op, struct pool *pool);

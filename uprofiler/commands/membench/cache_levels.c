@@ -3,7 +3,7 @@
 #include <math.h>
 
 /* A plateau spans at least this factor of sizes. */
-#define LEAST_SPAN 1.5
+#define MIN_SPAN 1.5
 
 /* As factors of the cost. Latency steps are the higher ones, and the TLB makes lower ones in
  * between. */
@@ -37,7 +37,7 @@ static plateau_list find_plateaus(const struct bench_record *points, const doubl
 		}
 		/* The last may have been cut short by the end of the sweep. */
 		if ((double)points[next.last].size_bytes <
-			    LEAST_SPAN * (double)points[next.first].size_bytes &&
+			    MIN_SPAN * (double)points[next.first].size_bytes &&
 		    (next.last + 1 < count || next.last == next.first))
 			continue;
 
@@ -52,12 +52,12 @@ static plateau_list find_plateaus(const struct bench_record *points, const doubl
 	return plateaus;
 }
 
-/* The first cache that has room for @bytes, or CORES_MOST_LEVELS. */
+/* The first cache that has room for @bytes, or CORES_MAX_LEVELS. */
 static int cache_for(const struct core *core, double bytes)
 {
 	int index = 0;
 
-	while (index < CORES_MOST_LEVELS && (double)core->cache_bytes[index] < bytes)
+	while (index < CORES_MAX_LEVELS && (double)core->cache_bytes[index] < bytes)
 		index++;
 	return index;
 }
@@ -77,9 +77,9 @@ static double name_level(const struct bench_record *points, const struct plateau
 	/* Other work can leave so little of the last cache that memory begins within it. */
 	if (is_last && end >= 2 * (double)core_assumed_cache_bytes(core))
 		*name = xstrdup("memory");
-	else if (index == CORES_MOST_LEVELS)
+	else if (index == CORES_MAX_LEVELS)
 		*name = xstrdup("unlisted");
-	else if (first < last && last < CORES_MOST_LEVELS)
+	else if (first < last && last < CORES_MAX_LEVELS)
 		*name = xasprintf("L%d-L%d", first + 1, (index = last) + 1);
 	else
 		*name = xasprintf("L%d", index + 1);

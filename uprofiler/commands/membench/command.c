@@ -24,7 +24,7 @@ static struct error *check_stride(struct side_spec *side, const char *hint)
 	return NULL;
 }
 
-static struct error *check_stressors(const struct survey_spec *spec)
+static struct error *check_stressors(const struct bench_run_spec *spec)
 {
 	const struct side_spec *stress = &spec->stress;
 	bool described = stress->pools.count || stress->pattern_given || stress->caching ||
@@ -37,7 +37,7 @@ static struct error *check_stressors(const struct survey_spec *spec)
 			"use ladder; here, --interfere-cpu chooses the cores that run together");
 	if (spec->kind == BENCH_LADDER || lockstep)
 		return NULL;
-	if (spec->pace_bytes_per_s == SURVEY_PACE_SWEEP)
+	if (spec->pace_bytes_per_s == BENCH_RUN_PACE_SWEEP)
 		return error_usage("only a ladder can sweep the pace",
 				   "use \"bbprof membench ladder --pace sweep\"");
 	if (!spec->stressed && (described || CPU_COUNT(&stress->cpus)))
@@ -46,7 +46,7 @@ static struct error *check_stressors(const struct survey_spec *spec)
 	return NULL;
 }
 
-static struct error *check_spec(struct survey_spec *spec)
+static struct error *check_spec(struct bench_run_spec *spec)
 {
 	const struct side_spec *own = &spec->own;
 
@@ -68,7 +68,7 @@ static struct error *check_spec(struct survey_spec *spec)
 	return check_stressors(spec);
 }
 
-static struct error *complete_spec(const struct cli *cli, struct survey_spec *spec)
+static struct error *complete_spec(const struct cli *cli, struct bench_run_spec *spec)
 {
 	const char *name = cli->operands.count ? cli->operands.at[0] : "portrait";
 	int kind = parse_choice(name, bench_kind_names);
@@ -79,12 +79,12 @@ static struct error *complete_spec(const struct cli *cli, struct survey_spec *sp
 				 "unknown experiment \"%s\"", name);
 	spec->kind = kind;
 	if (!spec->vectors_given)
-		spec->gauge.vectors = walk_widest_vectors();
+		spec->measurement.vectors = walk_widest_vectors();
 	return check_spec(spec);
 }
 
 /* Puts into @names the @given ones, with those that "bbprof pools" lists in the place of "all". */
-static struct error *expand(const pool_names *given, inventory *pools, pool_names *names)
+static struct error *expand(const pool_names *given, pool_record_list *pools, pool_names *names)
 {
 	CLEANUP(warning_list_deinit) warning_list ignored = { 0 };
 	size_t nodes = 0;
@@ -108,22 +108,23 @@ static struct error *expand(const pool_names *given, inventory *pools, pool_name
 	return NULL;
 }
 
-static void announce(void *console, const struct scene *scene)
+static void announce(void *console, const struct bench_point *bench_point)
 {
-	AUTO_FREE char *status =
-		xasprintf("%s: %s, %s, on %s", bench_kind_names[scene->kind],
-			  access_op_names[scene->own.op], text_size((double)scene->own.bytes).text,
-			  text_count(1 + scene->other_count, "core").text);
+	AUTO_FREE char *status = xasprintf("%s: %s, %s, on %s", bench_kind_names[bench_point->kind],
+					   access_op_names[bench_point->own.op],
+					   text_size((double)bench_point->own.bytes).text,
+					   text_count(1 + bench_point->other_count, "core").text);
 
 	console_status(console, status);
 }
 
-static struct error *measure(struct cli *cli, struct survey_spec spec, struct bench_result *result)
+static struct error *measure(struct cli *cli, struct bench_run_spec spec,
+			     struct bench_result *result)
 {
 	struct console *console = &cli->console;
-	CLEANUP(inventory_deinit) inventory pools = { 0 };
+	CLEANUP(pool_records_deinit) pool_record_list pools = { 0 };
 	pool_names own AUTO_VEC = { 0 }, stress AUTO_VEC = { 0 };
-	CLEANUP(survey_deinit) struct survey survey = { 0 };
+	CLEANUP(bench_run_deinit) struct bench_run run = { 0 };
 
 	TRY(expand(&spec.own.pools, &pools, &own));
 	TRY(expand(&spec.stress.pools, &pools, &stress));
@@ -131,11 +132,11 @@ static struct error *measure(struct cli *cli, struct survey_spec spec, struct be
 	spec.stress.pools = stress;
 	spec.announce = announce;
 	spec.context = console;
-	TRY(survey_init(&survey, &spec, result));
-	if (strcmp(spec.gauge.engine, "auto") == 0)
+	TRY(bench_run_init(&run, &spec, result));
+	if (strcmp(spec.measurement.engine, "auto") == 0)
 		console_note(console, "measuring with the %s engine", result->engine);
 	word_list_add(&result->head.words, cli->words);
-	return scenes_run(&survey);
+	return bench_points_run(&run);
 }
 
 static struct error *run_membench(void *parsed)
@@ -171,7 +172,7 @@ const struct command membench_command = {
 	.summary = "measure what each memory can do, alone and under load",
 	.example = "ladder --op chase --interfere write:64M --pool default --pool node:1",
 	COMMAND_OPTIONS(membench_options,
-			.spec.gauge = { .engine = "auto", .slice_ns = NS_PER_MS }),
+			.spec.measurement = { .engine = "auto", .slice_ns = NS_PER_MS }),
 	.deinit = options_deinit,
 	.result = &membench_kind,
 	.describe = membench_describe,

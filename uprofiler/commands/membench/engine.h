@@ -17,16 +17,16 @@ struct engine_memory {
 	struct walk walk;
 };
 
-struct engine_lane {
+struct engine_worker {
 	struct kprofiler_lane spec; /* but for the buffer */
 	struct engine_memory *memory;
 	/* The engine opens these and lets them count. The list is borrowed. */
-	struct events events;
+	struct perf_counters events;
 };
 
 struct engine_batch {
-	struct engine_lane *lanes;
-	size_t lane_count;
+	struct engine_worker *workers;
+	size_t worker_count;
 	uint32_t slices; /* at most KPROFILER_MAX_SLICES */
 	uint64_t slice_ns, slice_ticks;
 	struct kprofiler_tally *tallies; /* out: the lanes of each slice */

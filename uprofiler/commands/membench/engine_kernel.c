@@ -77,24 +77,24 @@ static struct error *explain_run(void)
 
 static struct error *kernel_run(struct engine_batch *batch)
 {
-	AUTO_FREE struct kprofiler_lane *lanes = xcalloc(batch->lane_count, sizeof(*lanes));
-	struct kprofiler_bench request = { KPROFILER_VERSION, batch->lane_count,
-					   (uintptr_t)lanes,  batch->slices,
-					   batch->slice_ns,   (uintptr_t)batch->tallies };
+	AUTO_FREE struct kprofiler_lane *workers = xcalloc(batch->worker_count, sizeof(*workers));
+	struct kprofiler_bench request = { KPROFILER_VERSION,  batch->worker_count,
+					   (uintptr_t)workers, batch->slices,
+					   batch->slice_ns,    (uintptr_t)batch->tallies };
 	struct error *error = NULL;
 
-	for (size_t i = 0; i < batch->lane_count; i++) {
-		lanes[i] = batch->lanes[i].spec;
-		lanes[i].buffer = batch->lanes[i].memory->fd;
-		TRY(events_open_on(&batch->lanes[i].events, -1, (int)lanes[i].cpu));
+	for (size_t i = 0; i < batch->worker_count; i++) {
+		workers[i] = batch->workers[i].spec;
+		workers[i].buffer = batch->workers[i].memory->fd;
+		TRY(perf_counters_open_on(&batch->workers[i].events, -1, (int)workers[i].cpu));
 	}
-	for (size_t i = 0; i < batch->lane_count; i++)
-		events_enable(&batch->lanes[i].events, true);
+	for (size_t i = 0; i < batch->worker_count; i++)
+		perf_counters_enable(&batch->workers[i].events, true);
 	/* Ctrl-Z also ends the call. */
-	while (!error && ioctl(lanes->buffer, KPROFILER_IOC_BENCH, &request))
+	while (!error && ioctl(workers->buffer, KPROFILER_IOC_BENCH, &request))
 		error = errno == EINTR ? signals_check() : explain_run();
-	for (size_t i = 0; i < batch->lane_count; i++)
-		events_enable(&batch->lanes[i].events, false);
+	for (size_t i = 0; i < batch->worker_count; i++)
+		perf_counters_enable(&batch->workers[i].events, false);
 	return error;
 }
 

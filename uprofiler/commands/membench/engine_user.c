@@ -7,13 +7,13 @@
 #include "util/signals.h"
 
 /* A thread that is late comes in the end. */
-#define PATIENCE_TICKS (1ULL << 46)
+#define TIMEOUT_TICKS (1ULL << 46)
 #define PREPARE_LINES 65536
 
-struct worker {
+struct worker_thread {
 	struct engine_batch *batch;
 	struct slice *slices;
-	size_t lane;
+	size_t worker;
 	pthread_t thread;
 	bool disturbed[KPROFILER_MAX_SLICES];
 	struct error *error;
@@ -37,76 +37,76 @@ static long count_switches(void)
 static void spoil_all(const struct engine_batch *batch, struct slice *slices)
 {
 	for (uint32_t i = 0; i < batch->slices; i++)
-		slice_spoil(&slices[i]);
+		slice_invalidate(&slices[i]);
 }
 
-static struct error *run_lane(struct worker *worker)
+static struct error *run_worker(struct worker_thread *thread)
 {
-	struct engine_batch *batch = worker->batch;
-	struct engine_lane *lane = &batch->lanes[worker->lane];
-	struct walk *walk = &lane->memory->walk;
+	struct engine_batch *batch = thread->batch;
+	struct engine_worker *worker = &batch->workers[thread->worker];
+	struct walk *walk = &worker->memory->walk;
 
-	if (!walk_is_for(walk, &lane->spec.access))
-		walk_init(walk, lane->memory->buffer.start, &lane->spec.access);
+	if (!walk_is_for(walk, &worker->spec.access))
+		walk_init(walk, worker->memory->buffer.start, &worker->spec.access);
 	while (!walk_prepare(walk, PREPARE_LINES))
 		TRY(signals_check());
-	TRY(events_open_on(&lane->events, 0, -1));
-	events_enable(&lane->events, true);
+	TRY(perf_counters_open_on(&worker->events, 0, -1));
+	perf_counters_enable(&worker->events, true);
 	for (uint32_t i = 0; i < batch->slices; i++) {
 		long switches = count_switches();
 
 		TRY(signals_check());
-		if (!slice_meet(&worker->slices[i]))
+		if (!slice_barrier(&thread->slices[i]))
 			break;
-		batch->tallies[i * batch->lane_count + worker->lane] =
-			slice_run(&worker->slices[i], &lane->spec, walk);
-		worker->disturbed[i] = count_switches() != switches;
+		batch->tallies[i * batch->worker_count + thread->worker] =
+			slice_run(&thread->slices[i], &worker->spec, walk);
+		thread->disturbed[i] = count_switches() != switches;
 		if (walk->broken)
 			return engine_lost_chain();
 	}
-	events_enable(&lane->events, false);
+	perf_counters_enable(&worker->events, false);
 	return NULL;
 }
 
 static void *work(void *context)
 {
-	struct worker *worker = context;
+	struct worker_thread *thread = context;
 
-	worker->error = run_lane(worker);
-	if (worker->error)
-		spoil_all(worker->batch, worker->slices);
+	thread->error = run_worker(thread);
+	if (thread->error)
+		spoil_all(thread->batch, thread->slices);
 	return NULL;
 }
 
 static struct error *user_run(struct engine_batch *batch)
 {
-	AUTO_FREE struct worker *workers = xcalloc(batch->lane_count, sizeof(*workers));
+	AUTO_FREE struct worker_thread *threads = xcalloc(batch->worker_count, sizeof(*threads));
 	struct slice slices[KPROFILER_MAX_SLICES];
 	struct error *error = NULL;
 	size_t started = 0;
 	int observers = 0;
 
-	for (size_t i = 0; i < batch->lane_count; i++)
-		observers += (int)batch->lanes[i].spec.observed;
+	for (size_t i = 0; i < batch->worker_count; i++)
+		observers += (int)batch->workers[i].spec.observed;
 	for (uint32_t i = 0; i < batch->slices; i++)
-		slice_init(&slices[i], (int)batch->lane_count, observers, batch->slice_ticks,
-			   PATIENCE_TICKS);
-	for (; started < batch->lane_count && !error; started += !error) {
-		workers[started] = (struct worker){ batch, slices, .lane = started };
-		error = cpus_start_thread(&workers[started].thread,
-					  (int)batch->lanes[started].spec.cpu, work,
-					  &workers[started]);
+		slice_init(&slices[i], (int)batch->worker_count, observers, batch->slice_ticks,
+			   TIMEOUT_TICKS);
+	for (; started < batch->worker_count && !error; started += !error) {
+		threads[started] = (struct worker_thread){ batch, slices, .worker = started };
+		error = cpus_start_thread(&threads[started].thread,
+					  (int)batch->workers[started].spec.cpu, work,
+					  &threads[started]);
 	}
 	if (error)
 		spoil_all(batch, slices);
-	for (struct worker *worker = workers; worker < workers + started; worker++) {
-		pthread_join(worker->thread, NULL);
+	for (struct worker_thread *thread = threads; thread < threads + started; thread++) {
+		pthread_join(thread->thread, NULL);
 		for (uint32_t i = 0; i < batch->slices; i++)
-			batch->disturbed[i] |= worker->disturbed[i];
+			batch->disturbed[i] |= thread->disturbed[i];
 		if (error)
-			error_free(worker->error);
+			error_free(thread->error);
 		else
-			error = worker->error;
+			error = thread->error;
 	}
 	return error;
 }

@@ -15,10 +15,10 @@ struct task_spec {
 	enum caching caching;
 	struct pool *pool;
 	uint64_t bytes, stride_bytes;
-	uint64_t room_bytes; /* that a later point will need, or 0 */
+	uint64_t capacity_bytes; /* that a later point will need, or 0 */
 };
 
-struct scene {
+struct bench_point {
 	enum bench_kind kind;
 	bool lockstep; /* the others do as the first, and are observed too */
 	const struct core *core;
@@ -29,31 +29,32 @@ struct scene {
 	uint64_t samples;
 };
 
-struct gauge_spec {
+struct measurement_spec {
 	const char *engine;
 	enum kprofiler_vectors vectors;
 	uint64_t slice_ns;
 	const char *events; /* or NULL */
 };
 
-/* All zeroes until gauge_init(). */
-struct gauge {
-	struct gauge_spec spec;
+/* All zeroes until measurement_init(). */
+struct measurement {
+	struct measurement_spec spec;
 	const struct engine *engine;
 	const struct cpus *cpus;
 	struct bench_result *result;
 	double ns_per_tick;
-	struct events events;
+	struct perf_counters events;
 	struct engine_memory *memories; /* by core */
 };
 
-FALLIBLE gauge_init(struct gauge *gauge, const struct gauge_spec *spec, const struct cpus *cpus,
-		    struct bench_result *result);
-void gauge_deinit(struct gauge *gauge);
+FALLIBLE measurement_init(struct measurement *measurement, const struct measurement_spec *spec,
+			  const struct cpus *cpus, struct bench_result *result);
+void measurement_deinit(struct measurement *measurement);
 
 /*
  * Adds a point for each scene to the result, also with only the slices before a failure. In
  * lockstep on mixed cores, one for each type comes before it. Several scenes take turns, so that
  * drift hits all alike, and shows in their intervals.
  */
-FALLIBLE gauge_measure(struct gauge *gauge, const struct scene *scenes, size_t count);
+FALLIBLE measurement_run(struct measurement *measurement, const struct bench_point *scenes,
+			 size_t count);

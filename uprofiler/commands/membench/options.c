@@ -4,8 +4,8 @@
 #include "util/clock.h"
 #include "util/parse.h"
 
-#define LEAST_SLICE_NS (10 * NS_PER_US)
-#define LEAST_PACE 1e6
+#define MIN_SLICE_NS (10 * NS_PER_US)
+#define MIN_PACE 1e6
 
 static bool set_stride(struct side_spec *side, const char *text)
 {
@@ -44,7 +44,7 @@ static const char *option_pools(void *member, const char *text)
 
 static const char *option_interfere(void *member, const char *text)
 {
-	struct survey_spec *spec = member;
+	struct bench_run_spec *spec = member;
 	struct stress_spec stress;
 
 	if (!stress_parse(text, &stress))
@@ -65,9 +65,9 @@ static const char *option_pace(void *member, const char *text)
 {
 	double *bytes_per_s = member;
 
-	*bytes_per_s = SURVEY_PACE_SWEEP;
+	*bytes_per_s = BENCH_RUN_PACE_SWEEP;
 	return strcmp(text, "sweep") == 0 ||
-			       (parse_rate(text, bytes_per_s) && *bytes_per_s >= LEAST_PACE) ?
+			       (parse_rate(text, bytes_per_s) && *bytes_per_s >= MIN_PACE) ?
 		       NULL :
 		       "a rate from 1MB/s, or \"sweep\"";
 }
@@ -79,10 +79,10 @@ static const char *option_engine(void *member, const char *text)
 
 static const char *option_vectors(void *member, const char *text)
 {
-	struct survey_spec *spec = member;
+	struct bench_run_spec *spec = member;
 
 	spec->vectors_given = true;
-	return CHOOSE(spec->gauge.vectors, text, access_vector_names) ?
+	return CHOOSE(spec->measurement.vectors, text, access_vector_names) ?
 		       NULL :
 		       "sse2, avx2 or avx512 on x86-64, and neon on arm64";
 }
@@ -91,7 +91,7 @@ static const char *option_slice(void *member, const char *text)
 {
 	uint64_t *ns = member;
 
-	return parse_duration(text, ns) && *ns >= LEAST_SLICE_NS && *ns <= KPROFILER_MAX_SLICE_NS ?
+	return parse_duration(text, ns) && *ns >= MIN_SLICE_NS && *ns <= KPROFILER_MAX_SLICE_NS ?
 		       NULL :
 		       "a time from 10us to 10ms";
 }
@@ -124,15 +124,16 @@ const struct cli_option membench_options[] = {
 	       "the cores that stress, or that join in lockstep (all others)"),
 	OPTION("pace", "RATE|sweep", spec.pace_bytes_per_s, option_pace,
 	       "hold each stressor to this, as in 500MB/s; sweep gives latency against load"),
-	OPTION("engine", "auto|kernel|user", spec.gauge.engine, option_engine,
+	OPTION("engine", "auto|kernel|user", spec.measurement.engine, option_engine,
 	       "the module, with interrupts off, or threads"),
 	OPTION("vectors", "sse2|avx2|avx512|neon", spec, option_vectors,
 	       "the instructions (the widest)"),
 	FLAG("small-pages", spec.small_pages, "use no huge pages"),
-	OPTION("slice", "TIME", spec.gauge.slice_ns, option_slice, "the length of a sample (1ms)"),
+	OPTION("slice", "TIME", spec.measurement.slice_ns, option_slice,
+	       "the length of a sample (1ms)"),
 	OPTION("samples", "N", spec.samples, option_samples,
 	       "slices for each point (30 to 500 ms of them)", .letter = 'n'),
-	OPTION("events", "LIST", spec.gauge.events, option_names,
+	OPTION("events", "LIST", spec.measurement.events, option_names,
 	       "count these perf events on each core"),
 	OPTION_GROUP(result_options, cli),
 	{ 0 },

@@ -6,7 +6,7 @@
 
 struct membench_options {
 	struct cli cli;
-	struct survey_spec spec;
+	struct bench_run_spec spec;
 };
 
 extern const struct cli_option membench_options[];

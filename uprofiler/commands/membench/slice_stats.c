@@ -9,15 +9,15 @@
 /* Even a short point outlasts a brief spell of other work. */
 #define SPARE_SLICES 20
 
-void readings_init(struct readings *readings, size_t lanes, size_t events, uint64_t wanted,
+void readings_init(struct readings *readings, size_t workers, size_t events, uint64_t wanted,
 		   double ns_per_tick)
 {
-	*readings = (struct readings){ lanes,
+	*readings = (struct readings){ workers,
 				       events,
 				       wanted,
 				       .ns_per_tick = ns_per_tick,
-				       .lines = xcalloc(lanes, sizeof(double)),
-				       .counts = xcalloc(lanes * events + 1, sizeof(double)) };
+				       .lines = xcalloc(workers, sizeof(double)),
+				       .counts = xcalloc(workers * events + 1, sizeof(double)) };
 }
 
 void readings_deinit(struct readings *readings)
@@ -38,20 +38,20 @@ struct error *readings_add(struct readings *readings, struct engine_batch *batch
 		readings->slices += counts;
 		readings->dropped_slices += !counts;
 		readings->disturbed_slices += counts && batch->disturbed[slice];
-		for (size_t lane = 0; lane < readings->lanes; lane++, tally++) {
+		for (size_t worker = 0; worker < readings->workers; worker++, tally++) {
 			double ns = fmax((double)tally->ticks, 1) * readings->ns_per_tick;
 
-			readings->lines[lane] += (double)(tally->lines + tally->untimed_lines);
+			readings->lines[worker] += (double)(tally->lines + tally->untimed_lines);
 			if (counts)
 				vec_push(&readings->lines_per_ns,
 					 (float)((double)tally->lines / ns));
 		}
 	}
-	for (size_t lane = 0; lane < readings->lanes; lane++) {
-		struct events *events = &batch->lanes[lane].events;
+	for (size_t worker = 0; worker < readings->workers; worker++) {
+		struct perf_counters *events = &batch->workers[worker].events;
 
-		TRY(events_read(events, &readings->counts[lane * readings->events]));
-		events_close(events);
+		TRY(perf_counters_read(events, &readings->counts[worker * readings->events]));
+		perf_counters_close(events);
 	}
 	return NULL;
 }
@@ -63,8 +63,8 @@ static struct figure summarize(const struct readings *readings, const bool *chos
 	AUTO_FREE double *rates = xcalloc(count, sizeof(*rates));
 
 	for (size_t i = 0; i < readings->lines_per_ns.count; i++) {
-		if (chosen[i % readings->lanes])
-			rates[i / readings->lanes] += readings->lines_per_ns.at[i];
+		if (chosen[i % readings->workers])
+			rates[i / readings->workers] += readings->lines_per_ns.at[i];
 	}
 
 	double margin = summary_batch_margin(rates, count), median = summary_median(rates, count);
@@ -100,13 +100,14 @@ struct figure readings_latency(const struct readings *readings, const bool *chos
 				1 / rate.worst };
 }
 
-void readings_describe_events(const struct readings *readings, size_t lane,
-			      const struct events *events, int cpu, struct bench_record *point)
+void readings_describe_events(const struct readings *readings, size_t worker,
+			      const struct perf_counters *events, int cpu,
+			      struct bench_record *point)
 {
 	for (size_t i = 0; i < readings->events; i++) {
-		double count = readings->counts[lane * readings->events + i];
+		double count = readings->counts[worker * readings->events + i];
 
 		vec_push(&point->events, text_utf8(events->list.at[i].name), cpu, count,
-			 count / readings->lines[lane]);
+			 count / readings->lines[worker]);
 	}
 }

@@ -7,7 +7,7 @@
 #define READINGS_STATISTIC "median of the slices"
 
 struct readings {
-	size_t lanes, events;
+	size_t workers, events;
 	uint64_t wanted, slices;
 	uint64_t dropped_slices; /* disturbed, and measured again */
 	uint64_t disturbed_slices; /* that count, because too many were dropped */
@@ -17,7 +17,7 @@ struct readings {
 	double *counts; /* the events of each lane */
 };
 
-void readings_init(struct readings *readings, size_t lanes, size_t events, uint64_t wanted,
+void readings_init(struct readings *readings, size_t workers, size_t events, uint64_t wanted,
 		   double ns_per_tick);
 void readings_deinit(struct readings *readings);
 /* Also reads the lanes' events, and closes them. */
@@ -27,5 +27,6 @@ FALLIBLE readings_add(struct readings *readings, struct engine_batch *batch);
 struct figure readings_bandwidth(const struct readings *readings, const bool *chosen,
 				 uint64_t line_bytes);
 struct figure readings_latency(const struct readings *readings, const bool *chosen);
-void readings_describe_events(const struct readings *readings, size_t lane,
-			      const struct events *events, int cpu, struct bench_record *point);
+void readings_describe_events(const struct readings *readings, size_t worker,
+			      const struct perf_counters *events, int cpu,
+			      struct bench_record *point);

@@ -19,15 +19,15 @@ static void add_budgets(struct view *view, const struct bench_result *bench,
 
 static const char *page_words(const struct bench_result *bench)
 {
-	double least = 1, most = 0;
+	double min = 1, max = 0;
 
 	vec_each(point, &bench->points) {
-		least = fmin(least, point->huge_share);
-		most = fmax(most, point->huge_share);
+		min = fmin(min, point->huge_share);
+		max = fmax(max, point->huge_share);
 	}
-	if (least > most)
+	if (min > max)
 		return "";
-	return least == 1 ? "; huge pages" : most > 0 ? "; huge pages in part" : "; small pages";
+	return min == 1 ? "; huge pages" : max > 0 ? "; huge pages in part" : "; small pages";
 }
 
 static void add_notes(struct view *view, const struct bench_result *bench)

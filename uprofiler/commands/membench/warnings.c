@@ -15,16 +15,16 @@
 #define SLOWEST_KNOWN_STRIDE_BYTES (256U << 10)
 
 /* Comes before any point of the result. */
-static struct error *time_small_chase(struct survey *survey, struct pool *pool,
+static struct error *time_small_chase(struct bench_run *run, struct pool *pool,
 				      enum caching caching, double *ns)
 {
-	bench_list *points = &survey->gauge.result->points;
-	struct scene scene = { BENCH_LATENCY,
-			       .core = survey->observed.at,
-			       { KPROFILER_OP_CHASE, KPROFILER_PATTERN_RANDOM, caching, pool,
-				 .bytes = PROOF_BYTES },
-			       .samples = PROOF_SAMPLES };
-	struct error *error = gauge_measure(&survey->gauge, &scene, 1);
+	bench_list *points = &run->measurement.result->points;
+	struct bench_point bench_point = { BENCH_LATENCY,
+					   .core = run->observed.at,
+					   { KPROFILER_OP_CHASE, KPROFILER_PATTERN_RANDOM, caching,
+					     pool, .bytes = PROOF_BYTES },
+					   .samples = PROOF_SAMPLES };
+	struct error *error = measurement_run(&run->measurement, &bench_point, 1);
 
 	if (points->count)
 		*ns = points->at->latency.median.value;
@@ -32,17 +32,17 @@ static struct error *time_small_chase(struct survey *survey, struct pool *pool,
 	return error;
 }
 
-static struct error *prove_side(struct survey *survey, const struct side_spec *side,
+static struct error *prove_side(struct bench_run *run, const struct side_spec *side,
 				const pool_list *pools, struct pool *ordinary)
 {
 	double cached_ns = 0, uncached_ns = 0;
 
 	for (size_t i = 0; side->caching == CACHING_UNCACHED && i < pools->count; i++) {
-		TRY(time_small_chase(survey, ordinary, CACHING_CACHED, &cached_ns));
-		TRY(time_small_chase(survey, pools->at[i], CACHING_UNCACHED, &uncached_ns));
+		TRY(time_small_chase(run, ordinary, CACHING_CACHED, &cached_ns));
+		TRY(time_small_chase(run, pools->at[i], CACHING_UNCACHED, &uncached_ns));
 		/* An emulator has no caches to leave out. */
-		if (uncached_ns < CACHE_LEAST_PENALTY * cached_ns &&
-		    !survey->gauge.result->head.machine.emulated)
+		if (uncached_ns < CACHE_MIN_PENALTY * cached_ns &&
+		    !run->measurement.result->head.machine.emulated)
 			return error_new(
 				STATUS_MACHINE,
 				"a hypervisor can override the attribute; use --cache flushed",
@@ -53,31 +53,31 @@ static struct error *prove_side(struct survey *survey, const struct side_spec *s
 	return NULL;
 }
 
-struct error *doubts_prove_uncached(struct survey *survey)
+struct error *membench_check_uncached(struct bench_run *run)
 {
 	struct pool *ordinary = NULL;
 
 	TRY(pool_open("default", &ordinary));
 	/* The gauge may keep a buffer of it. */
-	vec_push(&survey->opened, ordinary);
-	vec_push(&survey->usual_bytes, PROOF_BYTES);
-	TRY(prove_side(survey, &survey->spec.own, &survey->own_pools, ordinary));
-	return prove_side(survey, &survey->spec.stress, &survey->stress_pools, ordinary);
+	vec_push(&run->opened, ordinary);
+	vec_push(&run->default_bytes, PROOF_BYTES);
+	TRY(prove_side(run, &run->spec.own, &run->own_pools, ordinary));
+	return prove_side(run, &run->spec.stress, &run->stress_pools, ordinary);
 }
 
 /* A size that was given for ordinary memory or for colors may well be meant for a cache. */
-static void warn_of_fit(const struct survey *survey, const struct bench_record *point,
+static void warn_of_fit(const struct bench_run *run, const struct bench_record *point,
 			const struct side_spec *side, const char *name, double bytes)
 {
 	struct core core = core_read(CORES_DEVICES, (int)point->cpu);
-	bool wants_memory = !side->bytes || survey->spec.kind == BENCH_SUSTAINABLE;
+	bool wants_memory = !side->bytes || run->spec.kind == BENCH_SUSTAINABLE;
 
-	vec_each(pool, &survey->opened)
+	vec_each(pool, &run->opened)
 		wants_memory |= strcmp((*pool)->name, name) == 0 && (*pool)->is_own_memory;
 	if (wants_memory && side->caching == CACHING_CACHED &&
 	    bytes < 2 * (double)core_assumed_cache_bytes(&core))
-		warning_add(&survey->gauge.result->head.warnings, "fits_cache",
-			    side == &survey->spec.own ?
+		warning_add(&run->measurement.result->head.warnings, "fits_cache",
+			    side == &run->spec.own ?
 				    "use a larger size, or --cache flushed or uncached" :
 				    "give the stressors a larger size, or --interfere-cache "
 				    "flushed or uncached",
@@ -86,18 +86,17 @@ static void warn_of_fit(const struct survey *survey, const struct bench_record *
 			    text_size(bytes).text, name);
 }
 
-static void warn_of_point(const struct survey *survey, const struct bench_record *point)
+static void warn_of_point(const struct bench_run *run, const struct bench_record *point)
 {
-	struct bench_result *result = survey->gauge.result;
+	struct bench_result *result = run->measurement.result;
 	enum bench_kind kind = bench_kind_of(result, point);
 	double pace = point->stressor_bytes_per_s.value / fmax((double)point->stressors, 1);
 
-	if (point->stressors && survey->spec.stressed)
-		warn_of_fit(survey, point, &survey->spec.stress, point->stressor_pool,
+	if (point->stressors && run->spec.stressed)
+		warn_of_fit(run, point, &run->spec.stress, point->stressor_pool,
 			    point->stressor_bytes);
 	if (kind != BENCH_SWEEP)
-		warn_of_fit(survey, point, &survey->spec.own, point->pool,
-			    (double)point->size_bytes);
+		warn_of_fit(run, point, &run->spec.own, point->pool, (double)point->size_bytes);
 	if (kind != BENCH_LOAD && fabs(pace / point->pace_bytes_per_s - 1) > PACE_TOLERANCE)
 		warning_add(&result->head.warnings, "pace_missed",
 			    pace * result->slice_ns < FEW_PACED_BYTES * 1e9 ?
@@ -123,21 +122,21 @@ static void warn_of_level(struct bench_result *result, const struct bench_record
 			    text_size(level->reported_bytes).text);
 }
 
-void doubts_warn(const struct survey *survey)
+void membench_add_warnings(const struct bench_run *run)
 {
-	struct bench_result *result = survey->gauge.result;
+	struct bench_result *result = run->measurement.result;
 
 	machine_record_warn(&result->head.machine, &result->head.warnings);
-	if (survey->spec.kind == BENCH_SUSTAINABLE && survey->spec.own.stride_bytes &&
-	    survey->spec.own.stride_bytes < SLOWEST_KNOWN_STRIDE_BYTES)
+	if (run->spec.kind == BENCH_SUSTAINABLE && run->spec.own.stride_bytes &&
+	    run->spec.own.stride_bytes < SLOWEST_KNOWN_STRIDE_BYTES)
 		warning_add(&result->head.warnings, "short_strides",
 			    "leave --stride out before you set a budget",
 			    "larger strides than those tried may be slower still");
 	vec_each(point, &result->points)
-		warn_of_point(survey, point);
+		warn_of_point(run, point);
 	vec_each(level, &result->levels)
 		warn_of_level(result, level);
-	vec_each(event, &survey->gauge.events.list) {
+	vec_each(event, &run->measurement.events.list) {
 		if (event->multiplexed)
 			warning_add(&result->head.warnings, "multiplexed",
 				    "count fewer events at a time",

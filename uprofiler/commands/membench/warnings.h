@@ -4,6 +4,6 @@
 #include "commands/membench/bench_run.h"
 
 /* Fails if memory that is to be uncached is as fast as the cache, as a hypervisor can make it. */
-FALLIBLE doubts_prove_uncached(struct survey *survey);
+FALLIBLE membench_check_uncached(struct bench_run *run);
 /* Adds the warnings for the points that the result has. */
-void doubts_warn(const struct survey *survey);
+void membench_add_warnings(const struct bench_run *run);

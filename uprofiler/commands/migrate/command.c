@@ -51,7 +51,7 @@ static struct error *choose_sweep(struct migrate_options *options)
 static struct error *check_options(const struct migrate_options *options)
 {
 	const struct migrate_spec *spec = &options->spec;
-	const struct rig_spec *rig = &options->common.spec;
+	const struct experiment_spec *experiment = &options->common.spec;
 	const char *example = "add one, as in --interfere write:420K";
 
 	if (!spec->interfere && spec->interfere_pool)
@@ -63,8 +63,9 @@ static struct error *check_options(const struct migrate_options *options)
 		return error_usage(
 			"--interfere lacks a size",
 			"give one, as in write:420K, or let --sweep-size find the worst");
-	if (!rig->pool && (rig->rest || options->common.top || spec->sweep == SWEEP_COLORS ||
-			   (!spec->interfere_pool && spec->sweep != SWEEP_SIZE)))
+	if (!experiment->pool &&
+	    (experiment->rest || options->common.top || spec->sweep == SWEEP_COLORS ||
+	     (!spec->interfere_pool && spec->sweep != SWEEP_SIZE)))
 		return options_lack_pool();
 	return NULL;
 }
@@ -74,25 +75,26 @@ static struct error *choose(struct migration *migration, const struct input *inp
 {
 	bool all = options->spec.sweep == SWEEP_PAGES || options->spec.sweep == SWEEP_COLORS;
 
-	return choice_init(&migration->choice, &input->profile, input->name,
-			   options->common.spec.regions,
-			   options->common.top ?:
-				   all	       ? TOP_ALL :
-						 TOP_SIGNIFICANT);
+	return top_pages_init(&migration->top_pages, &input->profile, input->name,
+			      options->common.spec.regions,
+			      options->common.top ?:
+				      all	  ? TOP_ALL :
+						    TOP_SIGNIFICANT);
 }
 
-static struct error *start(struct migration *migration, struct input *input, struct job *job,
+static struct error *start(struct migration *migration, struct input *input,
+			   struct experiment_command *command,
 			   const struct migrate_options *options)
 {
-	if (!job->rig.pool)
-		return job_start(job);
+	if (!command->experiment.pool)
+		return experiment_command_start(command);
 	if (!input->saved) {
-		TRY(input_start(input, job));
+		TRY(input_start(input, command));
 		return choose(migration, input, options);
 	}
-	TRY(match_build(&job->rig.session.target, &input->profile, input->name));
+	TRY(match_build(&command->experiment.session.target, &input->profile, input->name));
 	TRY(choose(migration, input, options));
-	return input_start(input, job);
+	return input_start(input, command);
 }
 
 static struct error *run_migrate(void *parsed)
@@ -101,7 +103,7 @@ static struct error *run_migrate(void *parsed)
 	struct experiment_options *common = &options->common;
 	CLEANUP(input_deinit) struct input input = EMPTY_INPUT;
 	CLEANUP(result_deinit) struct migrate_result result = { .head.kind = &migrate_kind };
-	CLEANUP(job_deinit) struct job job = { 0 };
+	CLEANUP(experiment_command_deinit) struct experiment_command command = { 0 };
 	CLEANUP(migrate_deinit) struct migration migration = { 0 };
 	const char *path = common->cli.output ?: "bbprof-migrate.json";
 
@@ -112,15 +114,15 @@ static struct error *run_migrate(void *parsed)
 	/* Any other back end is only for measuring the profile. */
 	if (input.saved || !common->spec.pool)
 		common->spec.backend = &move_ops;
-	TRY(job_init(&job, common, input.saved ? &input.profile : NULL));
-	TRY(job_check_output(&job, path));
-	TRY(migrate_init(&migration, &job.rig, &options->spec));
-	TRY(start(&migration, &input, &job, options));
+	TRY(experiment_command_init(&command, common, input.saved ? &input.profile : NULL));
+	TRY(experiment_command_check_output(&command, path));
+	TRY(migrate_init(&migration, &command.experiment, &options->spec));
+	TRY(start(&migration, &input, &command, options));
 
 	struct error *error = migrate_measure(&migration, &result);
 
 	migrate_deinit(&migration);
-	return job_conclude(&job, &result.head, path, error);
+	return experiment_command_conclude(&command, &result.head, path, error);
 }
 
 const struct command migrate_command = {
@@ -129,7 +131,7 @@ const struct command migrate_command = {
 	.summary = "measure the runtime with a profile's top pages in a pool",
 	.example = "./app work --top 40 --pool colors:0-3/16 --interfere write:420K",
 	.arguments = ARGUMENTS_FOR_PROGRAM,
-	COMMAND_OPTIONS(option_table, .common.spec = RIG_SPEC_DEFAULTS),
+	COMMAND_OPTIONS(option_table, .common.spec = EXPERIMENT_SPEC_DEFAULTS),
 	.result = &migrate_kind,
 	.describe = migrate_describe,
 	.min_operands = 2,

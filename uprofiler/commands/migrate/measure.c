@@ -10,30 +10,32 @@
 #include "pool/color_conflict.h"
 
 /* A worst case needs more trials than a typical time does. */
-#define LEAST_ROUNDS 20
-#define MOST_ROUNDS 300
+#define MIN_ROUNDS 20
+#define MAX_ROUNDS 300
 
-struct error *migrate_init(struct migration *migration, struct rig *rig,
+struct error *migrate_init(struct migration *migration, struct experiment *experiment,
 			   const struct migrate_spec *spec)
 {
 	migration->spec = *spec;
-	migration->rig = rig;
-	if (spec->sweep == SWEEP_COLORS && (!rig->pool->colors.total || rig->pool->lasting))
+	migration->experiment = experiment;
+	if (spec->sweep == SWEEP_COLORS &&
+	    (!experiment->pool->colors.total || experiment->pool->persistent))
 		return error_new(STATUS_USAGE, "give it as a list, as in --pool colors:0-11/16",
 				 "--sweep-colors cannot take single colors from the pool %s",
-				 rig->pool->name);
+				 experiment->pool->name);
 	if (spec->interfere_pool)
 		TRY(pool_open(spec->interfere_pool, &migration->interfere_pool));
-	return spec->interfere ? stress_init(&migration->stress,
-					     &rig->session.target.scheduling.cpus, &spec->stress) :
-				 NULL;
+	return spec->interfere ?
+		       stress_init(&migration->stress, &experiment->session.target.scheduling.cpus,
+				   &spec->stress) :
+		       NULL;
 }
 
 void migrate_deinit(struct migration *migration)
 {
 	stress_deinit(&migration->stress);
 	plan_deinit(&migration->plan);
-	choice_deinit(&migration->choice);
+	top_pages_deinit(&migration->top_pages);
 	pool_close(&migration->interfere_pool);
 }
 
@@ -55,15 +57,15 @@ static struct error *migrate_trial(void *context, uint32_t index, struct outcome
 	struct migration *migration = context;
 	struct scenario *scenario = &migration->plan.scenarios.at[index];
 	struct neighbors neighbors = { &migration->stress, plan_load(&migration->plan, scenario) };
-	struct selection selection = { migration->choice.indices,
+	struct selection selection = { migration->top_pages.indices,
 				       scenario->pages,
 				       .pool = scenario->pool,
 				       .rest = scenario->rest,
 				       .before_call =
 					       scenario->stress_bytes ? start_neighbors : NULL,
 				       .context = &neighbors };
-	struct error *error = rig_trial(migration->rig, &selection, outcome);
-	size_t unmoved = move_placer(migration->rig->backend)->missed;
+	struct error *error = experiment_trial(migration->experiment, &selection, outcome);
+	size_t unmoved = move_placer(migration->experiment->backend)->missed;
 
 	if (scenario->stress_bytes)
 		stress_stop(&migration->stress);
@@ -82,7 +84,7 @@ static char *name_of(const struct pool *pool)
 static struct scenario_record describe(const struct plan *plan, const struct scenario *scenario)
 {
 	const struct scenario *baseline = &plan->scenarios.at[scenario->baseline];
-	const struct pool *pool = scenario->pool ?: scenario->quarters.pool;
+	const struct pool *pool = scenario->pool ?: scenario->stressor_memory.pool;
 	struct scenario_record point = {
 		.pages = (int64_t)(scenario->pool ? scenario->pages :
 						    scenario->moved_bytes / page_bytes() *
@@ -94,7 +96,7 @@ static struct scenario_record describe(const struct plan *plan, const struct sce
 		.change = { NAN, NAN, NAN },
 		.moved = pool ? xstrdup(scenario->pool ? "target" : "stressors") : NULL,
 		.rest = name_of(scenario->rest),
-		.interfere_pool = name_of(scenario->quarters.pool),
+		.interfere_pool = name_of(scenario->stressor_memory.pool),
 		.stressor_bytes = (int64_t)scenario->stress_bytes,
 		.colors = pool ? colors_count(&pool->colors) : 0,
 		.unmoved_pages = (int64_t)scenario->unmoved_pages,
@@ -115,19 +117,19 @@ static struct scenario_record describe(const struct plan *plan, const struct sce
 static struct error *check_colors(const struct migration *migration, struct migrate_result *result,
 				  char **caveat)
 {
-	struct pool *pool = migration->rig->pool;
-	struct conflict_check check;
+	struct pool *pool = migration->experiment->pool;
+	struct color_conflict_check check;
 
 	if (!pool || !pool->colors.total)
 		pool = migration->interfere_pool;
 	if (!pool || !pool->colors.total)
 		return NULL;
-	TRY(conflict_measure(pool, &check));
-	result->color_conflict = xstrdup(conflict_names[check.conflict]);
+	TRY(color_conflict_measure(pool, &check));
+	result->color_conflict = xstrdup(color_conflict_names[check.conflict]);
 	if (check.conflict == CONFLICT_FULL ||
 	    (check.conflict == CONFLICT_UNKNOWN && cache_is_emulated()))
 		return NULL;
-	*caveat = conflict_describe(&check, pool);
+	*caveat = color_conflict_describe(&check, pool);
 	warning_add(
 		&result->head.warnings,
 		check.conflict == CONFLICT_UNKNOWN ? "colors_unproven" : "colors_ineffective",
@@ -141,7 +143,7 @@ static void conclude(const struct migration *migration, const struct sampler *sa
 		     struct migrate_result *result)
 {
 	const struct plan *plan = &migration->plan;
-	const struct rig *rig = migration->rig;
+	const struct experiment *experiment = migration->experiment;
 	sample_list solo AUTO_VEC = { 0 };
 
 	vec_each(ns, &plan->scenarios.at->times)
@@ -150,7 +152,7 @@ static void conclude(const struct migration *migration, const struct sampler *sa
 		if (scenario->times.count && plan->scenarios.at[scenario->baseline].times.count)
 			vec_append(&result->scenarios, describe(plan, scenario));
 	}
-	rig_describe(rig, sampler, MODE_KEEP, &solo, &result->head, &result->method);
+	experiment_describe(experiment, sampler, MODE_KEEP, &solo, &result->head, &result->method);
 	sampler_warn(sampler, &solo, false, &result->head.warnings);
 	text_replace(&result->method.statistic, "mean");
 	result->method.baseline_ns = result->scenarios.at->runtime_ns;
@@ -159,31 +161,34 @@ static void conclude(const struct migration *migration, const struct sampler *sa
 	if (migration->spec.interfere)
 		result->stressor_op = xstrdup(access_op_names[plan->spec.stress.op]);
 	result->stressors = (int64_t)plan->spec.stress.cores;
-	choice_warn_unpinned(migration->interfere_pool, &result->head.warnings);
-	if (rig->pool)
-		choice_warn(&migration->choice, rig->pool, rig->rest, &result->head.warnings);
-	choice_account(&migration->choice, move_placer(rig->backend), &rig->session.target.catalog,
-		       &rig->session.footprint, &result->unmoved, &result->head.warnings);
+	top_pages_warn_unpinned(migration->interfere_pool, &result->head.warnings);
+	if (experiment->pool)
+		top_pages_warn(&migration->top_pages, experiment->pool, experiment->rest,
+			       &result->head.warnings);
+	top_pages_account(&migration->top_pages, move_placer(experiment->backend),
+			  &experiment->session.target.mappings, &experiment->session.footprint,
+			  &result->unmoved, &result->head.warnings);
 }
 
 static struct error *prepare(struct migration *migration)
 {
-	struct rig *rig = migration->rig;
-	struct plan_spec spec = { migration->choice.pages.count,
-				  rig->session.footprint.pages.count,
-				  rig->pool,
-				  rig->rest,
+	struct experiment *experiment = migration->experiment;
+	struct plan_spec spec = { migration->top_pages.pages.count,
+				  experiment->session.footprint.pages.count,
+				  experiment->pool,
+				  experiment->rest,
 				  migration->interfere_pool,
 				  migration->spec.stress,
 				  migration->spec.sweep,
-				  rig->spec.exhaustive };
+				  experiment->spec.exhaustive };
 
 	spec.stress.cores = migration->stress.count;
-	if (rig->pool && !choice_match(&migration->choice, &rig->session.target.catalog,
-				       &rig->session.footprint))
+	if (experiment->pool &&
+	    !top_pages_match(&migration->top_pages, &experiment->session.target.mappings,
+			     &experiment->session.footprint))
 		return error_new(STATUS_FAILED, "check --regions and --call, or profile this input",
 				 "the call touches none of the profile's top pages");
-	TRY(rig_change_backend(rig, &move_ops));
+	TRY(experiment_change_backend(experiment, &move_ops));
 	return plan_init(&migration->plan, &spec);
 }
 
@@ -196,15 +201,16 @@ struct error *migrate_measure(struct migration *migration, struct migrate_result
 	TRY(prepare(migration));
 
 	CLEANUP(sampler_deinit)
-	struct sampler sampler = rig_sampler(migration->rig, migrate_trial, migration);
+	struct sampler sampler =
+		experiment_sampler(migration->experiment, migrate_trial, migration);
 	AUTO_FREE uint32_t *subjects = xcalloc(plan->scenarios.count, sizeof(*subjects));
-	uint64_t rounds = migration->rig->spec.samples;
+	uint64_t rounds = migration->experiment->spec.samples;
 
 	for (uint32_t i = 0; i < plan->scenarios.count; i++)
 		subjects[i] = i;
 	sampler.without_controls = true;
-	sampler.least_rounds = LEAST_ROUNDS;
-	sampler.most_rounds = MOST_ROUNDS;
+	sampler.min_rounds = MIN_ROUNDS;
+	sampler.max_rounds = MAX_ROUNDS;
 
 	struct error *error =
 		sampler_run(&sampler, "migrate", subjects, plan->scenarios.count, &rounds);
@@ -215,6 +221,6 @@ struct error *migrate_measure(struct migration *migration, struct migrate_result
 		return error;
 	result->head.complete = !error && !sampler.out_of_time;
 	conclude(migration, &sampler, result);
-	verdict_reach(result, caveat);
+	migrate_conclude(result, caveat);
 	return error;
 }

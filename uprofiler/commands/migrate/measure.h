@@ -16,15 +16,15 @@ struct migrate_spec {
 /* All zeroes until migrate_init(). */
 struct migration {
 	struct migrate_spec spec;
-	struct rig *rig;
+	struct experiment *experiment;
 	struct pool *interfere_pool;
 	struct stress stress;
-	struct choice choice; /* the caller's to make, if the rig has a pool */
+	struct top_pages top_pages; /* the caller's to make, if the rig has a pool */
 	struct plan plan;
 };
 
-/* Checks the request, and runs nothing. The target's pages go to the pools of @rig. */
-FALLIBLE migrate_init(struct migration *migration, struct rig *rig,
+/* Checks the request, and runs nothing. The target's pages go to the pools of @experiment. */
+FALLIBLE migrate_init(struct migration *migration, struct experiment *experiment,
 		      const struct migrate_spec *spec);
 void migrate_deinit(struct migration *migration);
 /* The rig has been started. After an error, @result holds what was measured, if anything. */

@@ -3,56 +3,56 @@
 #include <math.h>
 #include <sys/param.h>
 
-#define MOST_STEPS 16U
+#define MAX_STEPS 16U
 /* Each step has memory of its own for the stressors. */
-#define MOST_COLOR_STEPS 8U
-#define LEAST_SWEPT_BYTES (32U << 10)
-#define USUAL_SWEPT_BYTES (8U << 20)
+#define MAX_COLOR_STEPS 8U
+#define MIN_SWEPT_BYTES (32U << 10)
+#define DEFAULT_SWEPT_BYTES (8U << 20)
 
 typedef VEC(uint64_t) step_list;
 
-/* Even steps up to @most if this is what the plan sweeps, and otherwise @most alone. */
-static step_list steps_for(const struct plan *plan, enum sweep sweep, uint64_t most)
+/* Even steps up to @max if this is what the plan sweeps, and otherwise @max alone. */
+static step_list steps_for(const struct plan *plan, enum sweep sweep, uint64_t max)
 {
-	uint64_t steps = sweep == SWEEP_COLORS ? MOST_COLOR_STEPS : MOST_STEPS;
+	uint64_t steps = sweep == SWEEP_COLORS ? MAX_COLOR_STEPS : MAX_STEPS;
 	step_list list = { 0 };
 
 	if (plan->spec.sweep != sweep)
 		steps = 1;
-	else if (plan->spec.exhaustive || most <= MOST_STEPS)
-		steps = most;
+	else if (plan->spec.exhaustive || max <= MAX_STEPS)
+		steps = max;
 	for (uint64_t step = 1; step <= steps; step++)
-		vec_push(&list, howmany(step * most, steps));
+		vec_push(&list, howmany(step * max, steps));
 	return list;
 }
 
 static void choose_sizes(struct plan *plan)
 {
-	uint64_t most = plan->spec.stress.bytes		      ?:
-				2 * colors_last_cache().bytes ?:
-								USUAL_SWEPT_BYTES;
-	double octaves =
-		plan->spec.sweep == SWEEP_SIZE ? log2((double)most / LEAST_SWEPT_BYTES) : 0;
-	int per_octave = plan->spec.exhaustive ? 4 : octaves <= MOST_STEPS / 2.0 ? 2 : 1;
+	uint64_t max = plan->spec.stress.bytes		     ?:
+			       2 * colors_last_cache().bytes ?:
+							       DEFAULT_SWEPT_BYTES;
+	double octaves = plan->spec.sweep == SWEEP_SIZE ? log2((double)max / MIN_SWEPT_BYTES) : 0;
+	int per_octave = plan->spec.exhaustive ? 4 : octaves <= MAX_STEPS / 2.0 ? 2 : 1;
 
 	for (int step = (int)(fmax(octaves, 0) * per_octave); step >= 0; step--) {
 		uint64_t bytes =
-			page_ceil((uint64_t)((double)most / exp2((double)step / per_octave)));
+			page_ceil((uint64_t)((double)max / exp2((double)step / per_octave)));
 
 		if (!plan->sizes.count || bytes > plan->sizes.at[plan->sizes.count - 1])
 			vec_push(&plan->sizes, bytes);
 	}
-	plan->spec.stress.bytes = page_ceil(most);
+	plan->spec.stress.bytes = page_ceil(max);
 }
 
-static struct error *furnish(struct plan *plan, struct pool *pool, struct quarters *quarters)
+static struct error *furnish(struct plan *plan, struct pool *pool,
+			     struct stressor_memory *stressor_memory)
 {
-	*quarters = (struct quarters){ .pool = pool };
+	*stressor_memory = (struct stressor_memory){ .pool = pool };
 
 	struct error *error = pool->ops->map(
-		pool, plan->spec.stress.bytes * plan->spec.stress.cores, &quarters->buffer);
+		pool, plan->spec.stress.bytes * plan->spec.stress.cores, &stressor_memory->buffer);
 
-	vec_append(&plan->buffers, quarters->buffer);
+	vec_append(&plan->buffers, stressor_memory->buffer);
 	return error && error->status == STATUS_USAGE ?
 		       error_hint(error, "give the stressors a smaller size, or a larger pool") :
 		       error;
@@ -73,15 +73,16 @@ static struct error *open_pool(struct plan *plan, const char *name, const struct
 /* Colors are private only if the stressors keep out of them, as an exclusive pool would make them.
  */
 static struct error *keep_out_of(struct plan *plan, const struct pool *pool,
-				 struct quarters *quarters)
+				 struct stressor_memory *stressor_memory)
 {
 	struct colors others = colors_others(&pool->colors);
 	struct pool *outside;
 
-	if (!plan->sizes.count || quarters->pool || pool->exclusive || !colors_count(&others))
+	if (!plan->sizes.count || stressor_memory->pool || pool->exclusive ||
+	    !colors_count(&others))
 		return NULL;
 	TRY(open_pool(plan, NULL, &others, &outside));
-	return furnish(plan, outside, quarters);
+	return furnish(plan, outside, stressor_memory);
 }
 
 /* Scenario 1 + i is the baseline for size i. */
@@ -90,54 +91,55 @@ static void add_interfered(struct plan *plan, struct scenario scenario, uint64_t
 	for (size_t i = 0; i < plan->sizes.count; i++) {
 		scenario.stress_bytes = plan->sizes.at[i];
 		scenario.moved_bytes =
-			scenario.quarters.pool ? MIN(moved_bytes, scenario.stress_bytes) : 0;
+			scenario.stressor_memory.pool ? MIN(moved_bytes, scenario.stress_bytes) : 0;
 		scenario.baseline = 1 + i;
 		vec_append(&plan->scenarios, scenario);
 	}
 }
 
-static void add_stressor_moves(struct plan *plan, struct quarters quarters)
+static void add_stressor_moves(struct plan *plan, struct stressor_memory stressor_memory)
 {
 	step_list steps AUTO_VEC =
 		steps_for(plan, SWEEP_PAGES, plan->spec.stress.bytes / page_bytes());
 
 	vec_each(pages, &steps)
-		add_interfered(plan, (struct scenario){ .quarters = quarters },
+		add_interfered(plan, (struct scenario){ .stressor_memory = stressor_memory },
 			       *pages * page_bytes());
 }
 
 static void add_placement(struct plan *plan, size_t pages, struct pool *pool,
-			  struct quarters quarters)
+			  struct stressor_memory stressor_memory)
 {
 	struct scenario scenario = { pages, pool, .rest = plan->spec.rest };
 
 	vec_append(&plan->scenarios, scenario);
-	scenario.quarters = quarters;
+	scenario.stressor_memory = stressor_memory;
 	add_interfered(plan, scenario, UINT64_MAX);
 }
 
-static struct error *add_pool(struct plan *plan, struct pool *pool, struct quarters quarters)
+static struct error *add_pool(struct plan *plan, struct pool *pool,
+			      struct stressor_memory stressor_memory)
 {
 	step_list steps AUTO_VEC = steps_for(plan, SWEEP_PAGES, plan->spec.pages);
 
-	TRY(keep_out_of(plan, pool, &quarters));
+	TRY(keep_out_of(plan, pool, &stressor_memory));
 	vec_each(pages, &steps)
-		add_placement(plan, *pages, pool, quarters);
+		add_placement(plan, *pages, pool, stressor_memory);
 	TRY(pool->ops->reserve(pool, plan->spec.pages));
-	pool_tidy(pool, plan->spec.footprint_pages);
+	pool_reset_allocator(pool, plan->spec.footprint_pages);
 	return NULL;
 }
 
-static struct error *add_target_moves(struct plan *plan, struct quarters quarters)
+static struct error *add_target_moves(struct plan *plan, struct stressor_memory stressor_memory)
 {
 	const struct plan_spec *spec = &plan->spec;
 
 	if (spec->rest) {
 		TRY(spec->rest->ops->reserve(spec->rest, spec->footprint_pages));
-		add_placement(plan, 0, spec->pool, quarters);
+		add_placement(plan, 0, spec->pool, stressor_memory);
 	}
 	if (spec->sweep != SWEEP_COLORS)
-		return add_pool(plan, spec->pool, quarters);
+		return add_pool(plan, spec->pool, stressor_memory);
 
 	step_list steps AUTO_VEC = steps_for(plan, SWEEP_COLORS, colors_count(&spec->pool->colors));
 
@@ -146,19 +148,19 @@ static struct error *add_target_moves(struct plan *plan, struct quarters quarter
 		struct pool *pool;
 
 		TRY(open_pool(plan, NULL, &colors, &pool));
-		TRY(add_pool(plan, pool, quarters));
+		TRY(add_pool(plan, pool, stressor_memory));
 	}
 	return NULL;
 }
 
 struct error *plan_init(struct plan *plan, const struct plan_spec *spec)
 {
-	struct quarters quarters = { 0 };
+	struct stressor_memory stressor_memory = { 0 };
 
 	plan->spec = *spec;
 	vec_push(&plan->scenarios, 0);
 	if (spec->stress.cores) {
-		struct quarters ordinary;
+		struct stressor_memory ordinary;
 		struct pool *memory;
 
 		choose_sizes(plan);
@@ -169,12 +171,12 @@ struct error *plan_init(struct plan *plan, const struct plan_spec *spec)
 			vec_push(&plan->scenarios, .stress_bytes = *bytes);
 	}
 	if (spec->interfere_pool) {
-		TRY(furnish(plan, spec->interfere_pool, &quarters));
-		pool_tidy(spec->interfere_pool, spec->footprint_pages);
+		TRY(furnish(plan, spec->interfere_pool, &stressor_memory));
+		pool_reset_allocator(spec->interfere_pool, spec->footprint_pages);
 		if (!spec->pool || spec->sweep != SWEEP_PAGES)
-			add_stressor_moves(plan, quarters);
+			add_stressor_moves(plan, stressor_memory);
 	}
-	return spec->pool ? add_target_moves(plan, quarters) : NULL;
+	return spec->pool ? add_target_moves(plan, stressor_memory) : NULL;
 }
 
 void plan_deinit(struct plan *plan)
@@ -197,7 +199,8 @@ struct stress_load plan_load(const struct plan *plan, const struct scenario *sce
 
 	return (struct stress_load){
 		.op = plan->spec.stress.op,
-		.spans = { { scenario->quarters.buffer.start, scenario->moved_bytes, stride_bytes },
+		.spans = { { scenario->stressor_memory.buffer.start, scenario->moved_bytes,
+			     stride_bytes },
 			   { plan->ordinary.start, scenario->stress_bytes - scenario->moved_bytes,
 			     stride_bytes } },
 	};

@@ -17,7 +17,7 @@ struct plan_spec {
 };
 
 /* Memory for all stressors, each with the largest size. */
-struct quarters {
+struct stressor_memory {
 	struct pool *pool;
 	struct buffer buffer;
 };
@@ -27,7 +27,7 @@ struct scenario {
 	struct pool *pool, *rest;
 	uint64_t stress_bytes; /* for each stressor, or 0 */
 	uint64_t moved_bytes; /* of those, in the quarters */
-	struct quarters quarters;
+	struct stressor_memory stressor_memory;
 	size_t baseline; /* the scenario that it differs from only by its placement, or else solo */
 
 	series times;

@@ -7,7 +7,7 @@
 #include "util/text.h"
 
 /* With fewer, not even a clear change can be significant. */
-#define LEAST_SAMPLES 8
+#define MIN_SAMPLES 8
 /* A sweep's answer is its smallest placement with this share of the best gain. */
 #define ENOUGH 0.9
 
@@ -69,7 +69,7 @@ static void put_interference(const struct migrate_result *result,
 {
 	bool swept = result_sweep(result) == SWEEP_SIZE;
 
-	if (!worst->significant && worst->samples < LEAST_SAMPLES) {
+	if (!worst->significant && worst->samples < MIN_SAMPLES) {
 		fputs("Too few samples to tell what the stressors do. ", file);
 		return;
 	}
@@ -113,7 +113,7 @@ static const char *put_verdict(const struct scenario_record *point,
 		{ "unknown", "Too few samples to tell whether the placement helped" },
 	};
 	size_t which =
-		point->significant ? point->change.value > 0 : 2 + (point->samples < LEAST_SAMPLES);
+		point->significant ? point->change.value > 0 : 2 + (point->samples < MIN_SAMPLES);
 
 	fprintf(file, "%s: ", verdicts[which].words);
 	put_placement(point, file);
@@ -125,7 +125,7 @@ static const char *put_verdict(const struct scenario_record *point,
 	return verdicts[which].name;
 }
 
-void verdict_reach(struct migrate_result *result, const char *caveat)
+void migrate_conclude(struct migrate_result *result, const char *caveat)
 {
 	const struct scenario_record *worst = worst_interference(result);
 	const struct scenario_record *baseline = worst ?: result->scenarios.at;

@@ -4,4 +4,4 @@
 #include "commands/migrate/result.h"
 
 /* Sets the verdict and the summary. @caveat is a sentence without its full stop, or NULL. */
-void verdict_reach(struct migrate_result *result, const char *caveat);
+void migrate_conclude(struct migrate_result *result, const char *caveat);

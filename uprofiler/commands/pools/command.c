@@ -5,7 +5,7 @@
 #include "pool/color_conflict.h"
 #include "pool/pool_module.h"
 
-#define USUAL_BYTES (16U << 20)
+#define DEFAULT_BYTES (16U << 20)
 #define USAGE "usage: bbprof pools [create NAME POOL | remove NAME | check POOL]"
 
 struct pools_options {
@@ -23,7 +23,7 @@ static const struct cli_option option_table[] = {
 };
 
 struct pool_listing {
-	inventory pools;
+	pool_record_list pools;
 };
 
 #define RECORD struct pool_listing
@@ -31,7 +31,8 @@ static const struct field listing_schema[] = { LIST("pools", pools, pool_schema,
 					       { 0 } };
 #undef RECORD
 
-static void print_pools(const struct cli *cli, const inventory *pools, const warning_list *warnings)
+static void print_pools(const struct cli *cli, const pool_record_list *pools,
+			const warning_list *warnings)
 {
 	CLEANUP(view_deinit) struct view view = { 0 };
 	struct table *table = table_add(&view.tables, "Pools");
@@ -60,7 +61,7 @@ static void print_pools(const struct cli *cli, const inventory *pools, const war
 static struct error *list(struct pools_options *options)
 {
 	CLEANUP(warning_list_deinit) warning_list warnings = { 0 };
-	CLEANUP(inventory_deinit) inventory pools = { 0 };
+	CLEANUP(pool_records_deinit) pool_record_list pools = { 0 };
 	struct last_cache cache = colors_last_cache();
 
 	TRY(pool_list_all(&pools, &warnings));
@@ -76,7 +77,7 @@ static struct error *list(struct pools_options *options)
 static struct error *create(struct pools_options *options)
 {
 	CLEANUP(warning_list_deinit) warning_list warnings = { 0 };
-	CLEANUP(inventory_deinit) inventory pools = { 0 };
+	CLEANUP(pool_records_deinit) pool_record_list pools = { 0 };
 
 	if (options->exclusive && options->size_bytes)
 		return error_new(
@@ -85,7 +86,7 @@ static struct error *create(struct pools_options *options)
 	TRY(pool_module_create(&pools, options->cli.operands.at[1], options->cli.operands.at[2],
 			       options->exclusive  ? 0 :
 			       options->size_bytes ?:
-						     USUAL_BYTES,
+						     DEFAULT_BYTES,
 			       &warnings));
 	print_pools(&options->cli, &pools, &warnings);
 	return NULL;
@@ -98,7 +99,7 @@ static struct error *remove_pool(struct pools_options *options)
 
 struct check_record {
 	const char *pool, *conflict, *summary;
-	struct conflict_check check;
+	struct color_conflict_check check;
 };
 
 #define RECORD struct check_record
@@ -116,7 +117,7 @@ static const struct field check_schema[] = {
 
 static void print_check(const struct cli *cli, const struct check_record *record)
 {
-	const struct conflict_check *check = &record->check;
+	const struct color_conflict_check *check = &record->check;
 	CLEANUP(view_deinit) struct view view = { 0 };
 
 	word_list_addf(&view.findings, "%c%s.", record->summary[0] - 'a' + 'A',
@@ -142,12 +143,12 @@ static struct error *check(struct pools_options *options)
 
 	cpus_pin(0, sched_getcpu());
 	TRY(pool_open(options->cli.operands.at[1], &pool));
-	TRY(conflict_measure(pool, &record.check));
+	TRY(color_conflict_measure(pool, &record.check));
 
-	AUTO_FREE char *summary = conflict_describe(&record.check, pool);
+	AUTO_FREE char *summary = color_conflict_describe(&record.check, pool);
 
 	record.pool = pool->name;
-	record.conflict = conflict_names[record.check.conflict];
+	record.conflict = color_conflict_names[record.check.conflict];
 	record.summary = summary;
 	print_check(&options->cli, &record);
 	return NULL;

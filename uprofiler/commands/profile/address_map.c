@@ -5,7 +5,7 @@
 #include "commands/profile/view.h"
 
 /* Beyond this, a cell stands for several neighbors and shows the most important of them. */
-#define MOST_CELLS 8000U
+#define MAX_CELLS 8000U
 
 static int by_place(const void *left, const void *right)
 {
@@ -54,7 +54,7 @@ static char *describe_cell(const struct page_record *page, size_t pages)
 void profile_add_address_map(struct view *view, const struct profile *profile)
 {
 	VEC(const struct page_record *) pages AUTO_VEC = { 0 };
-	size_t per_cell = howmany(profile->pages.count, MOST_CELLS);
+	size_t per_cell = howmany(profile->pages.count, MAX_CELLS);
 	struct heat_map *map = &view->map;
 	double top = 0;
 

@@ -33,7 +33,7 @@ static const struct cli_option option_table[] = {
 	{ 0 },
 };
 
-static struct error *check_pools(const struct rig_spec *spec)
+static struct error *check_pools(const struct experiment_spec *spec)
 {
 	bool moves = spec->backend && spec->backend->moves_pages;
 
@@ -49,9 +49,9 @@ static struct error *check_pools(const struct rig_spec *spec)
 static struct error *run_profile(void *parsed)
 {
 	struct profile_options *options = parsed;
-	struct rig_spec *spec = &options->common.spec;
+	struct experiment_spec *spec = &options->common.spec;
 	CLEANUP(result_deinit) struct profile earlier = EMPTY_PROFILE, result = EMPTY_PROFILE;
-	CLEANUP(job_deinit) struct job job = { 0 };
+	CLEANUP(experiment_command_deinit) struct experiment_command command = { 0 };
 	const char *path = options->common.cli.output ?: DEFAULT_PROFILE;
 	AUTO_CLOSE int lock = -1;
 
@@ -69,20 +69,22 @@ static struct error *run_profile(void *parsed)
 	if (append)
 		TRY(profile_load(&earlier, path));
 	spec->target.names_allocations = !options->no_allocations;
-	TRY(job_init(&job, &options->common, append ? &earlier : NULL));
-	TRY(effects_check(&job.rig));
-	TRY(job_check_output(&job, path));
+	TRY(experiment_command_init(&command, &options->common, append ? &earlier : NULL));
+	TRY(event_deltas_check(&command.experiment));
+	TRY(experiment_command_check_output(&command, path));
 	if (append)
-		TRY(match_method(&job.rig, &earlier, path));
+		TRY(match_method(&command.experiment, &earlier, path));
 	else if (options->append)
-		console_note(&job.cli->console, "%s does not exist yet, so this starts it", path);
-	TRY(job_start(&job));
+		console_note(&command.cli->console, "%s does not exist yet, so this starts it",
+			     path);
+	TRY(experiment_command_start(&command));
 	if (append)
-		TRY(match_method(&job.rig, &earlier, path));
+		TRY(match_method(&command.experiment, &earlier, path));
 
-	struct error *error = profile_measure(&job.rig, append ? &earlier : NULL, &result);
+	struct error *error =
+		profile_measure(&command.experiment, append ? &earlier : NULL, &result);
 
-	return job_conclude(&job, &result.head, path, error);
+	return experiment_command_conclude(&command, &result.head, path, error);
 }
 
 const struct command profile_command = {
@@ -91,7 +93,7 @@ const struct command profile_command = {
 	.summary = "measure how much each memory page matters to a function's runtime",
 	.example = "bzip2 BZ2_compressBlock -- -1 -c notes.txt",
 	.arguments = ARGUMENTS_FOR_PROGRAM,
-	COMMAND_OPTIONS(option_table, .common.spec = RIG_SPEC_DEFAULTS),
+	COMMAND_OPTIONS(option_table, .common.spec = EXPERIMENT_SPEC_DEFAULTS),
 	.result = &profile_kind,
 	.describe = profile_describe,
 	.min_operands = 2,

@@ -4,11 +4,11 @@
 
 #include "commands/profile/view.h"
 
-#define LEAST_RANKED_BARS 40U
+#define MIN_RANKED_BARS 40U
 /* More would be thinner than their error bars. */
-#define MOST_RANKED_BARS 200U
+#define MAX_RANKED_BARS 200U
 /* Beyond this, neighbors share a bar, which shows the highest of them. */
-#define MOST_ADDRESS_BARS 800.0
+#define MAX_ADDRESS_BARS 800.0
 /* A longer run of untouched pages is drawn this wide. */
 #define WIDEST_GAP 4
 
@@ -45,13 +45,13 @@ static void add_bars(struct plot *plot, const bar_list *bars, bool with_key)
 /* The pages that matter, and enough of the rest to show that they do not. */
 static size_t pages_worth_drawing(const struct profile *profile)
 {
-	size_t count = LEAST_RANKED_BARS;
+	size_t count = MIN_RANKED_BARS;
 
 	for (size_t i = 0; i < profile->pages.count; i++) {
 		if (profile->pages.at[i].significant)
 			count = MAX(count, i + i / 3);
 	}
-	return MIN(MIN(count, MOST_RANKED_BARS), profile->pages.count);
+	return MIN(MIN(count, MAX_RANKED_BARS), profile->pages.count);
 }
 
 static void add_importance_plot(struct view *view, const struct profile *profile)
@@ -176,7 +176,7 @@ static void add_address_plot(struct view *view, const struct profile *profile)
 		vec_push(&bars, 0, page);
 	vec_sort(&bars, by_address);
 
-	double whole = place_mappings(plot, &bars), width = fmax(whole / MOST_ADDRESS_BARS, 1);
+	double whole = place_mappings(plot, &bars), width = fmax(whole / MAX_ADDRESS_BARS, 1);
 
 	if (width > 1)
 		keep_highest(&bars, width);

@@ -28,8 +28,8 @@ static void add_meter_columns(struct table *table, const struct profile *profile
 {
 	for (int kind = METER_KINDS; kind--;) {
 		vec_each(meter, &profile->meters[kind]) {
-			const struct effect_record *effect =
-				page ? page_effect(page, kind, meter->name) : NULL;
+			const struct event_delta_record *effect =
+				page ? page_event_delta(page, kind, meter->name) : NULL;
 			AUTO_FREE char *name = text_fit(meter->name, METER_WIDTH);
 
 			if (!meter->seen)

@@ -69,11 +69,11 @@ static void add_conclusion(struct view *view, const struct profile *profile)
 		sum += page_weight(page);
 	}
 
-	AUTO_FREE char *most =
+	AUTO_FREE char *max =
 		xasprintf(", and the top %zu hold%s 80%% of the impact", top, top == 1 ? "s" : "");
 
 	word_list_addf(&view->findings, "%zu of %s matter%s%s.", matter, touched.text,
-		       matter == 1 ? "s" : "", top < matter && !profile->ranked_by ? most : "");
+		       matter == 1 ? "s" : "", top < matter && !profile->ranked_by ? max : "");
 	if (!profile_is_legacy(profile))
 		add_region_shares(view, profile, total);
 }
@@ -81,20 +81,20 @@ static void add_conclusion(struct view *view, const struct profile *profile)
 static void add_groups(struct view *view, const struct profile *profile)
 {
 	int64_t grouped = 0, largest = 0;
-	double most = 0;
+	double max = 0;
 
 	vec_each(page, &profile->pages) {
 		if (page->group_pages < 2)
 			continue;
 		grouped++;
 		largest = MAX(largest, page->group_pages);
-		most = fmax(most, page->impact.value * (double)page->group_pages);
+		max = fmax(max, page->impact.value * (double)page->group_pages);
 	}
 	if (grouped)
 		word_list_addf(&view->details,
 			       "%s were measured only in groups of up to %" PRId64
 			       ", with at most %.1f%% for a group.",
-			       text_count(grouped, "page").text, largest, 100 * most);
+			       text_count(grouped, "page").text, largest, 100 * max);
 }
 
 static struct label meter_text(const struct meter_record *meter, enum meter kind)

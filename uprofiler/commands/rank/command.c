@@ -22,20 +22,22 @@ static struct error *run_rank(void *parsed)
 	const struct backend_ops *backend = options->common.spec.backend;
 	CLEANUP(input_deinit) struct input input = EMPTY_INPUT;
 	CLEANUP(result_deinit) struct ranking result = { .head.kind = &ranking_kind };
-	CLEANUP(job_deinit) struct job job = { 0 };
+	CLEANUP(experiment_command_deinit) struct experiment_command command = { 0 };
 	const char *path = options->common.cli.output ?: "bbprof-rank.json";
 
 	if (backend && backend->moves_pages)
 		return error_new(STATUS_USAGE, "\"bbprof migrate --sweep\" is the curve for a pool",
 				 "a ranking curve needs a back end that takes the cache away");
 	TRY(input_load(&input, &options->common, path));
-	TRY(job_init(&job, &options->common, input.saved ? &input.profile : NULL));
-	TRY(job_check_output(&job, path));
-	TRY(input_start(&input, &job));
+	TRY(experiment_command_init(&command, &options->common,
+				    input.saved ? &input.profile : NULL));
+	TRY(experiment_command_check_output(&command, path));
+	TRY(input_start(&input, &command));
 
-	struct error *error = rank_measure(&job.rig, &input.profile, options->reverse, &result);
+	struct error *error =
+		rank_measure(&command.experiment, &input.profile, options->reverse, &result);
 
-	return job_conclude(&job, &result.head, path, error);
+	return experiment_command_conclude(&command, &result.head, path, error);
 }
 
 const struct command rank_command = {
@@ -44,7 +46,7 @@ const struct command rank_command = {
 	.summary = "measure the runtime as a profile's top pages stay cached",
 	.example = "bzip2 BZ2_compressBlock -- -1 -c other-notes.txt",
 	.arguments = ARGUMENTS_FOR_PROGRAM,
-	COMMAND_OPTIONS(option_table, .common.spec = RIG_SPEC_DEFAULTS),
+	COMMAND_OPTIONS(option_table, .common.spec = EXPERIMENT_SPEC_DEFAULTS),
 	.result = &ranking_kind,
 	.describe = ranking_describe,
 	.min_operands = 2,

@@ -8,11 +8,11 @@
 #include "util/text.h"
 
 /* For the whole gain: its margin of error as a share of itself, and of the runtime. */
-#define MOST_RELATIVE_MARGIN 0.2
-#define LEAST_NOTABLE_MARGIN 0.01
+#define MAX_RELATIVE_MARGIN 0.2
+#define MIN_NOTABLE_MARGIN 0.01
 
 struct ranker {
-	struct rig *rig;
+	struct experiment *experiment;
 	VEC(uint32_t) order; /* indices into the footprint, or gaps */
 	uint32_t *uncached;
 	/* Without library pages that do not matter, which other processes can make seem touched. */
@@ -28,10 +28,10 @@ static void ranker_deinit(struct ranker *ranker)
 
 static struct error *order_pages(struct ranker *ranker, const struct profile *profile, bool reverse)
 {
-	const struct footprint *footprint = &ranker->rig->session.footprint;
-	AUTO_FREE uint32_t *indices = match_pages(ranker->rig, profile);
+	const struct footprint *footprint = &ranker->experiment->session.footprint;
+	AUTO_FREE uint32_t *indices = match_pages(ranker->experiment, profile);
 	AUTO_FREE bool *ranked = xcalloc(footprint->pages.count, sizeof(*ranked));
-	unsigned int regions = ranker->rig->spec.regions;
+	unsigned int regions = ranker->experiment->spec.regions;
 
 	for (size_t n = 0; n < profile->pages.count; n++) {
 		size_t i = reverse ? profile->pages.count - 1 - n : n;
@@ -66,8 +66,9 @@ static struct error *rank_trial(void *context, uint32_t cached, struct outcome *
 
 	for (size_t i = 0; i < count; i++)
 		ranker->uncached[i] = i < cached ? SELECTION_GAP : ranker->order.at[i];
-	return rig_trial(ranker->rig,
-			 &(struct selection){ ranker->uncached, count, .width = count }, outcome);
+	return experiment_trial(ranker->experiment,
+				&(struct selection){ ranker->uncached, count, .width = count },
+				outcome);
 }
 
 static void warn_of_fit(const struct ranker *ranker, const struct profile *profile,
@@ -90,17 +91,18 @@ static void warn_of_fit(const struct ranker *ranker, const struct profile *profi
 			    text_count(ranker->unranked, "page").text);
 }
 
-struct error *rank_measure(struct rig *rig, const struct profile *profile, bool reverse,
-			   struct ranking *result)
+struct error *rank_measure(struct experiment *experiment, const struct profile *profile,
+			   bool reverse, struct ranking *result)
 {
-	CLEANUP(ranker_deinit) struct ranker ranker = { .rig = rig };
-	CLEANUP(sampler_deinit) struct sampler sampler = rig_sampler(rig, rank_trial, &ranker);
+	CLEANUP(ranker_deinit) struct ranker ranker = { .experiment = experiment };
+	CLEANUP(sampler_deinit)
+	struct sampler sampler = experiment_sampler(experiment, rank_trial, &ranker);
 
 	TRY(order_pages(&ranker, profile, reverse));
 
-	CLEANUP(curve_deinit) struct curve curve = { .most_pages = ranker.order.count };
-	struct error *error =
-		curve_measure(&curve, &sampler, rig->spec.samples, rig->spec.exhaustive);
+	CLEANUP(curve_deinit) struct curve curve = { .max_pages = ranker.order.count };
+	struct error *error = curve_measure(&curve, &sampler, experiment->spec.samples,
+					    experiment->spec.exhaustive);
 
 	if (!curve.points.count)
 		return error;
@@ -109,14 +111,15 @@ struct error *rank_measure(struct rig *rig, const struct profile *profile, bool 
 	result->working_set_pages = curve.working_set_pages;
 	result->working_set_low_pages = curve.working_set_low_pages;
 	result->working_set_high_pages = curve.working_set_high_pages;
-	rig_describe(rig, &sampler, MODE_KEEP, &curve.controls, &result->head, &result->method);
+	experiment_describe(experiment, &sampler, MODE_KEEP, &curve.controls, &result->head,
+			    &result->method);
 	warn_of_fit(&ranker, profile, &result->head.warnings);
 
 	struct estimate gain = curve.points.at[0].change;
 
 	sampler_warn(&sampler, &curve.controls,
 		     gain.high - gain.value >
-			     fmax(MOST_RELATIVE_MARGIN * gain.value, LEAST_NOTABLE_MARGIN),
+			     fmax(MAX_RELATIVE_MARGIN * gain.value, MIN_NOTABLE_MARGIN),
 		     &result->head.warnings);
 
 	double ns = result->method.baseline_ns.value;

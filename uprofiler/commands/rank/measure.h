@@ -9,5 +9,5 @@
  * Measures with a rig whose session has started. With @reverse the least important pages come
  * first. After an error @result holds what was measured, and no back end if that is nothing.
  */
-FALLIBLE rank_measure(struct rig *rig, const struct profile *profile, bool reverse,
+FALLIBLE rank_measure(struct experiment *experiment, const struct profile *profile, bool reverse,
 		      struct ranking *result);

@@ -10,7 +10,7 @@
 
 struct regulate_options {
 	struct cli cli;
-	struct mandate mandate;
+	struct regulation_config config;
 	unsigned int repeats_effects; /* an index into restart_names */
 	bool then_kill, show_output;
 };
@@ -24,10 +24,10 @@ static const char *option_amount(void *member, const char *text)
 
 static const char *option_interfere(void *member, const char *text)
 {
-	struct mandate *mandate = member;
+	struct regulation_config *config = member;
 
-	mandate->stressed = true;
-	return stress_parse(text, &mandate->stress) ? NULL : STRESS_HELP;
+	config->stressed = true;
+	return stress_parse(text, &config->stress) ? NULL : STRESS_HELP;
 }
 
 static const char *option_ops(void *member, const char *text)
@@ -38,40 +38,41 @@ static const char *option_ops(void *member, const char *text)
 #define OPTIONS struct regulate_options
 static const struct cli_option option_table[] = {
 	OPTION_GROUP(output_options, cli),
-	OPTION("budget", "RATE[,RATE...]", mandate, option_budgets,
+	OPTION("budget", "RATE[,RATE...]", config, option_budgets,
 	       "as in 100MB/s, 5M/s (events) or 25% of full speed; a list is by core or by point",
 	       .lists_quantities = true),
-	OPTION("global", "RATE", mandate.global, option_amount,
+	OPTION("global", "RATE", config.global, option_amount,
 	       "for all cores together, so that one may use what the others leave"),
-	OPTION("cpu", "LIST", mandate.cpus, option_cpus,
+	OPTION("cpu", "LIST", config.cpus, option_cpus,
 	       "the cores to regulate, or those of the program or stressors"),
-	OPTION("interfere", "OP[:SIZE][xCORES]", mandate, option_interfere,
+	OPTION("interfere", "OP[:SIZE][xCORES]", config, option_interfere,
 	       "regulate stressors with an operation of membench"),
-	OPTION("source", "pmu|roi|event:NAME", mandate, option_source,
+	OPTION("source", "pmu|roi|event:NAME", config, option_source,
 	       "hardware counters, the subject's own byte counts, or any perf event"),
-	OPTION("model", "NAME|FORMULA", mandate.model, option_text,
+	OPTION("model", "NAME|FORMULA", config.model, option_text,
 	       "as in a76-moderate1 or '1/4*bus_access' (the processor's)"),
-	CHOICE("policy", "auto|memguard|mempol", mandate.policy, policy_names,
+	CHOICE("policy", "auto|memguard|mempol", config.policy, policy_names,
 	       "by the module's interrupts, or by polling from another core"),
-	OPTION("period", "TIME", mandate, option_periods,
+	OPTION("period", "TIME", config, option_periods,
 	       "of the refills (1ms, and less with --source roi)", .lists_quantities = true),
-	CHOICE("limiter", "bucket|window", mandate.limiter, limiter_names,
+	CHOICE("limiter", "bucket|window", config.limiter, limiter_names,
 	       "a token bucket, or a sliding window"),
-	OPTION("burst", "TIME", mandate, option_burst,
+	OPTION("burst", "TIME", config, option_burst,
 	       "the bucket's depth, or the window's length (4ms)"),
-	OPTION("regulator-cpu", "N", mandate.regulator_cpu, option_cpu, "the core that polls"),
-	FLAG("no-proof", mandate.no_proof, "do not first show that the source counts"),
-	CHOICE("experiment", "accuracy|overhead|slowdown|isolation", mandate.study, study_names,
+	OPTION("regulator-cpu", "N", config.regulator_cpu, option_cpu, "the core that polls"),
+	FLAG("no-proof", config.no_proof, "do not first show that the source counts"),
+	CHOICE("experiment", "accuracy|overhead|slowdown|isolation", config.experiment,
+	       regulate_experiment_names,
 	       "go through budgets, or periods; the last two need a program"),
-	OPTION("op", "LIST", mandate.ops, option_ops, "for accuracy (read,write,modify)"),
-	OPTION("samples", "N", mandate.samples, option_samples, "runs for each point",
+	OPTION("op", "LIST", config.ops, option_ops, "for accuracy (read,write,modify)"),
+	OPTION("samples", "N", config.samples, option_samples, "runs for each point",
 	       .letter = 'n'),
 	CHOICE("restart", "auto|exec", repeats_effects, restart_names,
 	       "with exec, an experiment may repeat the program's effects"),
 	OPTION("then", "finish|kill", then_kill, option_then,
 	       "at the time limit, let the program run on to its end, or kill it (finish)"),
 	FLAG("show-output", show_output, "let the program's output through in an experiment"),
-	OPTION("time-limit", "TIME", mandate.time_limit_ns, option_time,
+	OPTION("time-limit", "TIME", config.time_limit_ns, option_time,
 	       "stop regulating after this long, and save what there is"),
 	OPTION_GROUP(result_options, cli),
 	{ 0 },
@@ -79,23 +80,23 @@ static const struct cli_option option_table[] = {
 
 static void options_deinit(void *options)
 {
-	mandate_deinit(&((struct regulate_options *)options)->mandate);
+	regulation_config_deinit(&((struct regulate_options *)options)->config);
 }
 
-static struct mandate make_mandate(const struct regulate_options *options)
+static struct regulation_config make_config(const struct regulate_options *options)
 {
 	const struct cli *cli = &options->cli;
-	struct mandate mandate = options->mandate;
+	struct regulation_config config = options->config;
 
-	mandate.child = (struct child_spec){
+	config.child = (struct child_spec){
 		.program = cli->operands.count ? cli->operands.at[0] : NULL,
 		.args = cli->args,
-		.inheritance = cli->inheritance,
+		.startup = cli->startup,
 		.traced = true,
-		.output = mandate.study && !options->show_output ? CHILD_OUTPUT_DROPPED :
-								   cli_program_output(cli),
+		.output = config.experiment && !options->show_output ? CHILD_OUTPUT_DROPPED :
+								       cli_program_output(cli),
 	};
-	return mandate;
+	return config;
 }
 
 static void tell(void *console, const char *message)
@@ -103,51 +104,52 @@ static void tell(void *console, const char *message)
 	console_note(console, "%s", message);
 }
 
-static void say_method(struct regulate_options *options, const struct setup *setup,
+static void say_method(struct regulate_options *options, const struct regulation_plan *plan,
 		       const struct regulation_result *regulation)
 {
 	struct console *console = &options->cli.console;
-	const struct mandate *asked = &options->mandate;
+	const struct regulation_config *asked = &options->config;
 
-	if (!asked->source || (!asked->policy && setup->subjects == SUBJECTS_CORES) ||
+	if (!asked->source || (!asked->policy && plan->subjects == SUBJECTS_CORES) ||
 	    options->cli.verbose)
 		console_note(console, "regulating with --policy %s --source %s%s%s",
 			     regulation->policy, regulation->source,
 			     regulation->model ? " --model " : "", regulation->model ?: "");
-	if (setup->crowded)
+	if (plan->crowded)
 		console_note(console, "no core is to spare, so the regulator shares core %d",
-			     setup->regulator_cpu);
-	if (setup->subjects != SUBJECTS_PROGRAM && !asked->study && !setup->mandate.time_limit_ns)
+			     plan->regulator_cpu);
+	if (plan->subjects != SUBJECTS_PROGRAM && !asked->experiment && !plan->config.time_limit_ns)
 		console_note(console, "regulating %s until Ctrl-C",
-			     text_count(setup->cores.count, "core").text);
+			     text_count(plan->cores.count, "core").text);
 }
 
-static struct error *regulate(struct regulate_options *options, const struct setup *setup,
+static struct error *regulate(struct regulate_options *options, const struct regulation_plan *plan,
 			      struct regulation_result *result)
 {
 	struct console *console = &options->cli.console;
-	const struct mandate *mandate = &setup->mandate;
-	CLEANUP(crew_deinit) struct crew crew = { 0 };
-	CLEANUP(round_deinit) struct round round = { 0 };
+	const struct regulation_config *config = &plan->config;
+	CLEANUP(stressor_set_deinit) struct stressor_set stressors = { 0 };
+	CLEANUP(regulate_run_deinit) struct regulate_run round = { 0 };
 	AUTO_FREE double *budgets = NULL;
 
-	TRY(setup_budgets(setup, &budgets));
-	if (setup->subjects == SUBJECTS_STRESSORS) {
-		TRY(crew_init(&crew, &setup->cores, mandate->stress.bytes));
-		TRY(crew_start(&crew, mandate->stress.op, KPROFILER_PATTERN_SEQUENTIAL));
+	TRY(regulation_plan_budgets(plan, &budgets));
+	if (plan->subjects == SUBJECTS_STRESSORS) {
+		TRY(stressor_set_init(&stressors, &plan->cores, config->stress.bytes));
+		TRY(stressor_set_start(&stressors, config->stress.op,
+				       KPROFILER_PATTERN_SEQUENTIAL));
 	}
-	TRY(round_init(
-		&round, setup,
-		&(struct round_spec){ budgets, setup_rate(setup, &mandate->global, 0),
-				      setup->period_ns, mandate->time_limit_ns ?: ROUND_NO_END,
-				      crew.stress.count ? &crew.stress : NULL, tell,
+	TRY(regulate_run_init(&round, plan,
+			      &(struct regulate_run_spec){
+				      budgets, regulation_plan_rate(plan, &config->global, 0),
+				      plan->period_ns, config->time_limit_ns ?: ROUND_NO_END,
+				      stressors.stress.count ? &stressors.stress : NULL, tell,
 				      .context = console, .then_kill = options->then_kill }));
-	say_method(options, setup, result);
-	TRY(round_run(&round));
-	TRY(round_await_program(&round));
-	TRY(account_check(&round));
-	account_method(&round, result);
-	account_subjects(&round, result);
+	say_method(options, plan, result);
+	TRY(regulate_run(&round));
+	TRY(regulate_run_await_program(&round));
+	TRY(regulation_result_check(&round));
+	regulation_result_set_method(&round, result);
+	regulation_result_add_subjects(&round, result);
 	result->head.complete = !round.child.spawn.pid || !signals_interrupted();
 	return NULL;
 }
@@ -158,28 +160,30 @@ static struct error *run_regulate(void *parsed)
 	struct cli *cli = &options->cli;
 	CLEANUP(result_deinit) struct regulation_result result = { .head.kind = &regulate_kind };
 	CLEANUP(repetition_deinit) struct repetition repetition = { 0 };
-	CLEANUP(setup_deinit) struct setup setup = { 0 };
+	CLEANUP(regulation_plan_deinit) struct regulation_plan plan = { 0 };
 	const char *path = cli->output ?: "bbprof-regulate.json";
-	struct mandate mandate = make_mandate(options);
+	struct regulation_config config = make_config(options);
 	struct error *error = NULL;
 
-	if (!mandate.child.program && *mandate.child.args)
+	if (!config.child.program && *config.child.args)
 		return error_new(STATUS_USAGE,
 				 "usage: bbprof regulate [OPTION...] PROGRAM [-- ARG...]",
 				 "there are arguments after --, but no program before it");
-	if (mandate.study && mandate.child.program && !options->repeats_effects)
-		repetition_init(&repetition, &mandate.child);
-	TRY(setup_init(&setup, &mandate));
-	TRY(save_check_program(path, mandate.child.program));
-	TRY(account_open(&setup, &result));
+	if (config.experiment && config.child.program && !options->repeats_effects)
+		repetition_init(&repetition, &config.child);
+	TRY(regulation_plan_init(&plan, &config));
+	TRY(save_check_program(path, config.child.program));
+	TRY(regulation_result_begin(&plan, &result));
 	word_list_add(&result.head.words, cli->words);
-	TRY(proof_run(&setup, &result.head.warnings));
-	if (mandate.study) {
-		say_method(options, &setup, &result);
-		error = study_run(&setup, &(struct study_progress){ console_steps, &cli->console },
-				  &result);
+	TRY(source_selftest_run(&plan, &result.head.warnings));
+	if (config.experiment) {
+		say_method(options, &plan, &result);
+		error = regulate_experiment_run(
+			&plan,
+			&(struct regulate_experiment_progress){ console_steps, &cli->console },
+			&result);
 	} else {
-		error = regulate(options, &setup, &result);
+		error = regulate(options, &plan, &result);
 	}
 	console_clear(&cli->console);
 	if (!result.points.count && !result.subjects.count)
@@ -194,7 +198,7 @@ const struct command regulate_command = {
 	.summary = "hold a program, cores or stressors to a memory bandwidth",
 	.example = "--budget 500MB/s --source roi ./app -- input.txt",
 	.arguments = ARGUMENTS_FOR_PROGRAM,
-	COMMAND_OPTIONS(option_table, .mandate.regulator_cpu = CPU_ANY),
+	COMMAND_OPTIONS(option_table, .config.regulator_cpu = CPU_ANY),
 	.deinit = options_deinit,
 	.result = &regulate_kind,
 	.describe = regulate_describe,

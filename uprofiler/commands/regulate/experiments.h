@@ -4,11 +4,12 @@
 #include "commands/regulate/result.h"
 #include "regulator/regulation_plan.h"
 
-struct study_progress {
+struct regulate_experiment_progress {
 	void (*announce)(void *context, size_t done, size_t all);
 	void *context;
 };
 
 /* Adds the points to @result, even after a failure. */
-FALLIBLE study_run(const struct setup *setup, const struct study_progress *progress,
-		   struct regulation_result *result);
+FALLIBLE regulate_experiment_run(const struct regulation_plan *plan,
+				 const struct regulate_experiment_progress *progress,
+				 struct regulation_result *result);

@@ -28,25 +28,25 @@ void repetition_deinit(struct repetition *repetition)
 struct error *repetition_time(const struct child_spec *spec, double *ns, int *exit_status)
 {
 	CLEANUP(child_deinit) struct child child = { 0 };
-	CLEANUP(leash_deinit) struct leash leash = { 0 };
+	CLEANUP(ptrace_throttle_deinit) struct ptrace_throttle ptrace_throttle = { 0 };
 
 	TRY(child_init(&child, spec));
-	TRY(leash_init(&leash, child.spawn.pid, spec->sandbox ? TRACEE_OWNED : TRACEE_BORROWED,
-		       spec->sandbox));
+	TRY(ptrace_throttle_init(&ptrace_throttle, child.spawn.pid,
+				 spec->sandbox ? TRACEE_OWNED : TRACEE_BORROWED, spec->sandbox));
 
 	uint64_t start_ns = clock_now_ns();
 
 	spawn_release(&child.spawn);
-	while (!leash.ended) {
+	while (!ptrace_throttle.ended) {
 		child_pass_signal(&child);
 		/* A SIGCHLD stands for any number of stops. */
-		if (!leash_serve(&leash))
+		if (!ptrace_throttle_serve(&ptrace_throttle))
 			signals_await_child(NS_PER_S);
 	}
 	*ns = (double)(clock_now_ns() - start_ns);
-	*exit_status = leash.exit_status;
-	leash_kill(&leash);
-	return leash_check(&leash) ?: spawn_check(&child.spawn);
+	*exit_status = ptrace_throttle.exit_status;
+	ptrace_throttle_kill(&ptrace_throttle);
+	return ptrace_throttle_check(&ptrace_throttle) ?: spawn_check(&child.spawn);
 }
 
 struct error *repetition_check(const struct child_spec *spec)

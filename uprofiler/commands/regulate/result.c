@@ -43,8 +43,8 @@ static const struct field regulation_point_schema[] = {
 };
 #undef RECORD
 
-#define RECORD struct regulation_moment
-static const struct field regulation_moment_schema[] = {
+#define RECORD struct regulation_sample
+static const struct field regulation_sample_schema[] = {
 	OPTIONAL("subject", subject, COUNT, 0),
 	REQUIRED("time_ns", time_ns, WHOLE),
 	REQUIRED("per_s", per_s, REAL),
@@ -76,7 +76,7 @@ static const struct field regulation_schema[] = {
 	RESULT_WORDS,
 	LIST("points", points, regulation_point_schema, .is_main = true),
 	LIST("subjects", subjects, regulation_subject_schema, .is_main = true),
-	LIST("timeline", timeline, regulation_moment_schema, .is_main = true),
+	LIST("timeline", timeline, regulation_sample_schema, .is_main = true),
 	{ 0 },
 };
 #undef RECORD
@@ -87,11 +87,12 @@ const struct result_kind regulate_kind = {
 	.schema = regulation_schema,
 };
 
-enum study regulation_study(const struct regulation_result *regulation)
+enum regulate_experiment regulation_experiment(const struct regulation_result *regulation)
 {
-	int study = parse_choice(regulation->experiment ?: "", study_names);
+	int experiment = parse_choice(regulation->experiment ?: "", regulate_experiment_names);
 
 	if (!regulation->points.count)
-		return STUDY_NONE;
-	return study > STUDY_NONE ? (enum study)study : STUDY_SLOWDOWN;
+		return REGULATE_EXPERIMENT_NONE;
+	return experiment > REGULATE_EXPERIMENT_NONE ? (enum regulate_experiment)experiment :
+						       REGULATE_EXPERIMENT_SLOWDOWN;
 }

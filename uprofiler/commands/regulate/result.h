@@ -26,7 +26,7 @@ struct regulation_point {
 };
 
 /* The stretch of a subject's timeline that ends at @time_ns. */
-struct regulation_moment {
+struct regulation_sample {
 	int64_t subject;
 	double time_ns, per_s;
 };
@@ -38,12 +38,12 @@ struct regulation_result {
 	double runtime_ns, longest_gap_ns, exit_status;
 	VEC(struct regulation_subject) subjects;
 	VEC(struct regulation_point) points;
-	VEC(struct regulation_moment) timeline;
+	VEC(struct regulation_sample) timeline;
 };
 
 extern const struct result_kind regulate_kind;
 
 void regulate_describe(struct view *view, const struct result *head);
 
-/* One that this release does not know counts as STUDY_SLOWDOWN. */
-enum study regulation_study(const struct regulation_result *regulation);
+/* One that this release does not know counts as REGULATE_EXPERIMENT_SLOWDOWN. */
+enum regulate_experiment regulation_experiment(const struct regulation_result *regulation);

@@ -3,7 +3,7 @@
 
 #include "commands/regulate/result.h"
 
-#define MOST_CURVES 16
+#define MAX_CURVES 16
 /* Below this share of the budget, subjects that mostly ran went at their own pace. */
 #define HELD_SHARE 0.75
 
@@ -47,17 +47,17 @@ static void add_timeline(struct view *view, const struct regulation_result *regu
 			 rate_axis(regulation, "Achieved", false));
 	double end_s = 0;
 
-	for (size_t i = 0; i < regulation->subjects.count && i < MOST_CURVES; i++) {
+	for (size_t i = 0; i < regulation->subjects.count && i < MAX_CURVES; i++) {
 		struct plot_curve *curve = plot_curve(
 			plot, subject_name(&regulation->subjects.at[i]).text, CURVE_LINE);
 		double start_s = 0;
 
-		vec_each(moment, &regulation->timeline) {
-			if (moment->subject != (int64_t)i)
+		vec_each(sample, &regulation->timeline) {
+			if (sample->subject != (int64_t)i)
 				continue;
-			plot_value(curve, start_s, moment->per_s);
-			start_s = moment->time_ns / 1e9;
-			plot_value(curve, start_s, moment->per_s);
+			plot_value(curve, start_s, sample->per_s);
+			start_s = sample->time_ns / 1e9;
+			plot_value(curve, start_s, sample->per_s);
 		}
 		end_s = fmax(end_s, start_s);
 	}
@@ -68,7 +68,7 @@ static void add_timeline(struct view *view, const struct regulation_result *regu
 			   regulation->global_per_s);
 		return;
 	}
-	for (size_t i = 0; i < regulation->subjects.count && i < MOST_CURVES; i++) {
+	for (size_t i = 0; i < regulation->subjects.count && i < MAX_CURVES; i++) {
 		struct plot_curve *curve = plot_curve(plot, i ? NULL : "budget", CURVE_GUIDE);
 
 		plot_value(curve, 0, regulation->subjects.at[i].budget_per_s);
@@ -126,7 +126,7 @@ static void add_accuracy(struct view *view, const struct regulation_result *regu
 	struct plot *plot =
 		plot_add(&view->plots, view->heading, rate_axis(regulation, "Budget", true),
 			 (struct plot_axis){ "Achieved, of the budget", "%", false });
-	double least = NAN, most = NAN;
+	double min = NAN, max = NAN;
 
 	table_headings(table, (const char *[]){ "op", "#budget", "#counted", "#moved", "#of budget",
 						"#95% interval", NULL });
@@ -140,17 +140,17 @@ static void add_accuracy(struct view *view, const struct regulation_result *regu
 		put_rate(table, regulation, point->achieved_per_s.value);
 		table_value(table, point->bytes_per_s.value, text_rate);
 		table_percent_estimate(table, share, false);
-		if (plot->curves.count < MOST_CURVES)
+		if (plot->curves.count < MAX_CURVES)
 			plot_point(plot_curve(plot, point->op ?: "", CURVE_POINTS),
 				   point->budget_per_s, share);
-		least = fmin(least, share.value);
-		most = fmax(most, share.value);
+		min = fmin(min, share.value);
+		max = fmax(max, share.value);
 	}
 	vec_each(point, &regulation->points)
 		plot_value(plot_curve(plot, "budget", CURVE_GUIDE), point->budget_per_s, 1);
 	word_list_addf(&view->findings, "The stressor %s %s to %s of its budget.",
-		       counts_bytes(regulation) ? "moved" : "had",
-		       format_percent(least, false).text, format_percent(most, false).text);
+		       counts_bytes(regulation) ? "moved" : "had", format_percent(min, false).text,
+		       format_percent(max, false).text);
 }
 
 static struct label condition_name(const struct regulation_result *regulation,
@@ -160,42 +160,44 @@ static struct label condition_name(const struct regulation_result *regulation,
 		return rate_text(regulation, point->budget_per_s);
 	if (isfinite(point->period_ns))
 		return text_duration(point->period_ns);
-	if (regulation_study(regulation) == STUDY_ISOLATION && !point->interfered)
+	if (regulation_experiment(regulation) == REGULATE_EXPERIMENT_ISOLATION &&
+	    !point->interfered)
 		return (struct label){ "alone" };
 	return (struct label){ "unregulated" };
 }
 
 static void conclude(struct view *view, const struct regulation_result *regulation)
 {
-	enum study study = regulation_study(regulation);
-	const struct regulation_point *least = NULL, *most = NULL, *free = NULL;
+	enum regulate_experiment experiment = regulation_experiment(regulation);
+	const struct regulation_point *min = NULL, *max = NULL, *free = NULL;
 
 	vec_each(point, &regulation->points) {
-		double x = study == STUDY_OVERHEAD ? point->period_ns : point->budget_per_s;
+		double x = experiment == REGULATE_EXPERIMENT_OVERHEAD ? point->period_ns :
+									point->budget_per_s;
 
 		if (isnan(x) && point->interfered)
 			free = point;
 		if (isnan(x))
 			continue;
-		if (!least || point->budget_per_s < least->budget_per_s ||
-		    point->period_ns < least->period_ns)
-			least = point;
-		if (!most || point->budget_per_s > most->budget_per_s ||
-		    point->period_ns > most->period_ns)
-			most = point;
+		if (!min || point->budget_per_s < min->budget_per_s ||
+		    point->period_ns < min->period_ns)
+			min = point;
+		if (!max || point->budget_per_s > max->budget_per_s ||
+		    point->period_ns > max->period_ns)
+			max = point;
 	}
-	if (!least)
+	if (!min)
 		return;
 
 	AUTO_FREE char *other =
-		xasprintf(", and by %s with %s", format_percent(most->slowdown.value, true).text,
-			  condition_name(regulation, most).text);
+		xasprintf(", and by %s with %s", format_percent(max->slowdown.value, true).text,
+			  condition_name(regulation, max).text);
 
 	word_list_addf(&view->findings, "The %s changes by %s with a %s of %s%s.",
-		       study == STUDY_ISOLATION ? "victim's runtime" : "runtime",
-		       format_percent(least->slowdown.value, true).text,
-		       study == STUDY_OVERHEAD ? "period" : "budget",
-		       condition_name(regulation, least).text, least == most ? "" : other);
+		       experiment == REGULATE_EXPERIMENT_ISOLATION ? "victim's runtime" : "runtime",
+		       format_percent(min->slowdown.value, true).text,
+		       experiment == REGULATE_EXPERIMENT_OVERHEAD ? "period" : "budget",
+		       condition_name(regulation, min).text, min == max ? "" : other);
 	if (free)
 		word_list_addf(&view->findings, "Beside unregulated stressors it changes by %s%s.",
 			       format_percent(free->slowdown.value, true).text,
@@ -204,17 +206,19 @@ static void conclude(struct view *view, const struct regulation_result *regulati
 
 static void add_slowdowns(struct view *view, const struct regulation_result *regulation)
 {
-	enum study study = regulation_study(regulation);
-	bool periods = study == STUDY_OVERHEAD;
+	enum regulate_experiment experiment = regulation_experiment(regulation);
+	bool periods = experiment == REGULATE_EXPERIMENT_OVERHEAD;
 	struct table *table =
 		table_add(&view->tables, "Slowdown against %s", periods ? "period" : "budget");
-	struct plot *plot = plot_add(
-		&view->plots, view->heading,
-		periods ? (struct plot_axis){ "Period", "s", true } :
-			  rate_axis(regulation,
-				    study == STUDY_ISOLATION ? "Budget of each stressor" : "Budget",
-				    true),
-		(struct plot_axis){ "Slowdown", "%", false });
+	struct plot *plot =
+		plot_add(&view->plots, view->heading,
+			 periods ? (struct plot_axis){ "Period", "s", true } :
+				   rate_axis(regulation,
+					     experiment == REGULATE_EXPERIMENT_ISOLATION ?
+						     "Budget of each stressor" :
+						     "Budget",
+					     true),
+			 (struct plot_axis){ "Slowdown", "%", false });
 	bool timed = isfinite(regulation->points.at->runtime_ns.value);
 	double free = 0;
 
@@ -269,29 +273,29 @@ static void add_method(struct view *view, const struct regulation_result *regula
 void regulate_describe(struct view *view, const struct result *head)
 {
 	static const char *const headings[] = {
-		[STUDY_NONE] = "Regulation of",
-		[STUDY_ACCURACY] = "Achieved against budget, for",
-		[STUDY_OVERHEAD] = "Overhead against period, for",
-		[STUDY_SLOWDOWN] = "Slowdown against budget, for",
-		[STUDY_ISOLATION] = "Isolation from regulated stressors, for",
+		[REGULATE_EXPERIMENT_NONE] = "Regulation of",
+		[REGULATE_EXPERIMENT_ACCURACY] = "Achieved against budget, for",
+		[REGULATE_EXPERIMENT_OVERHEAD] = "Overhead against period, for",
+		[REGULATE_EXPERIMENT_SLOWDOWN] = "Slowdown against budget, for",
+		[REGULATE_EXPERIMENT_ISOLATION] = "Isolation from regulated stressors, for",
 	};
 	const struct regulation_result *regulation = (const struct regulation_result *)head;
-	enum study study = regulation_study(regulation);
+	enum regulate_experiment experiment = regulation_experiment(regulation);
 	bool stressors = regulation->subjects.count && regulation->subjects.at->op;
 	struct label others = text_count(regulation->subjects.count ?: 1,
-					 study || stressors ? "stressor" : "core");
+					 experiment || stressors ? "stressor" : "core");
 	bool timed = isfinite(regulation->runtime_ns);
 
 	view->title = "Regulation";
-	view->heading = xasprintf("%s %s%s%s", headings[study],
+	view->heading = xasprintf("%s %s%s%s", headings[experiment],
 				  head->target.program ? text_basename(head->target.program) :
-				  study		       ? "a stressor" :
+				  experiment	       ? "a stressor" :
 							 others.text,
 				  timed ? ", over " : "",
 				  timed ? text_duration(regulation->runtime_ns).text : "");
-	if (study == STUDY_NONE)
+	if (experiment == REGULATE_EXPERIMENT_NONE)
 		add_subjects(view, regulation);
-	else if (study == STUDY_ACCURACY)
+	else if (experiment == REGULATE_EXPERIMENT_ACCURACY)
 		add_accuracy(view, regulation);
 	else
 		add_slowdowns(view, regulation);

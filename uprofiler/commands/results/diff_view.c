@@ -36,7 +36,7 @@ const struct field diff_schema[] = {
 };
 #undef RECORD
 
-static void add_transfer(struct view *view, struct service service, const char *server,
+static void add_transfer(struct view *view, struct ranking_transfer service, const char *server,
 			 const char *served)
 {
 	if (isfinite(service.share))

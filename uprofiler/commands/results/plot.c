@@ -63,7 +63,7 @@ static struct error *run_plot(void *parsed)
 	result_set_describe(&set, cli);
 	for (size_t i = 0; i < set.count; i++)
 		keep_plots(&set.views[i], options->view);
-	TRY(gnuplot_save(set.views, set.count, picture, &cli->inheritance->signals));
+	TRY(gnuplot_save(set.views, set.count, picture, &cli->startup->signals));
 	console_note(&cli->console, "saved %s", picture);
 	return NULL;
 }

@@ -4,7 +4,7 @@
 
 #include "commands/results/call_sites.h"
 
-#define MOST_OF_THE_IMPACT 0.8
+#define MAX_OF_THE_IMPACT 0.8
 #define FAMILY_ERROR 0.05
 #define Z_95 1.96
 
@@ -72,7 +72,7 @@ static struct change describe(const struct pair *pair, size_t rows)
 		impact_of(a),
 		impact_of(b),
 		{ value, value - margin, value + margin },
-		matters && fabs(value) >= COMPARE_LEAST_CHANGE &&
+		matters && fabs(value) >= COMPARE_MIN_CHANGE &&
 			erfc(fabs(value) / margin * Z_95 / M_SQRT2) < FAMILY_ERROR / (double)rows,
 	};
 }
@@ -122,7 +122,7 @@ static double gather(struct pairing *pairing, int order, int served, int64_t *pa
 		qsort_r(pairing->pairs.at, pairing->pairs.count, sizeof(struct pair), by_impact_on,
 			&order);
 	vec_each(pair, &pairing->pairs) {
-		if (!pair->sides[order] || (*pages ? taken == *pages : sum >= MOST_OF_THE_IMPACT))
+		if (!pair->sides[order] || (*pages ? taken == *pages : sum >= MAX_OF_THE_IMPACT))
 			break;
 		sum += pair->sides[served] ? pair->sides[served]->share : 0;
 		taken++;
@@ -131,14 +131,16 @@ static double gather(struct pairing *pairing, int order, int served, int64_t *pa
 	return sum;
 }
 
-static struct service serve(struct pairing *pairing, int server)
+static struct ranking_transfer serve(struct pairing *pairing, int server)
 {
 	int64_t pages = 0;
 	double best = gather(pairing, !server, !server, &pages);
 
 	if (best <= 0)
-		return (struct service){ 0, NAN };
-	return (struct service){ pages, fmin(gather(pairing, server, !server, &pages) / best, 1) };
+		return (struct ranking_transfer){ 0, NAN };
+	return (struct ranking_transfer){
+		pages, fmin(gather(pairing, server, !server, &pages) / best, 1)
+	};
 }
 
 static bool is_same_build(const struct profile *first, const struct profile *second)

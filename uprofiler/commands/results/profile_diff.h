@@ -13,7 +13,7 @@ struct change {
 };
 
 /* How well one profile's order of pages serves the other's call. */
-struct service {
+struct ranking_transfer {
 	int64_t pages; /* that hold 80% of the other's impact, by its own order */
 	double share; /* of their impact that as many of this one's top pages have there, or NAN */
 };
@@ -23,7 +23,7 @@ struct diff {
 	bool same_build;
 	VEC(struct change) changes; /* significant ones first, and then by size */
 	double correlation; /* of the pages' impacts, or NAN */
-	struct service first_for_second, second_for_first;
+	struct ranking_transfer first_for_second, second_for_first;
 };
 
 /* By default by page for one build, and by object for two. */

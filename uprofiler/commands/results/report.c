@@ -28,7 +28,7 @@ static struct error *run_report(void *parsed)
 				 "%s is the name of a result, and a report is HTML", path);
 	TRY(replacement_init(&file, path));
 	result_set_describe(&set, cli);
-	html_render(set.views, set.count, &cli->inheritance->signals, file.stream, &warnings);
+	html_render(set.views, set.count, &cli->startup->signals, file.stream, &warnings);
 	TRY(signals_check());
 	/* Anything but an earlier report may be the only copy of the user's work. */
 	TRY(replacement_commit(&file, !file_head_has(path, HTML_MARK)));

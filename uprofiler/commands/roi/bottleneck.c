@@ -11,9 +11,9 @@
 /* A core that takes this long for each instruction is waiting for something. */
 #define STALLED_NS 1.5
 /* An access that takes this many times the latency has waited for more than memory. */
-#define MOST_LATENCIES 4
+#define MAX_LATENCIES 4
 /* With fewer, cold code and the clock take the time. */
-#define LEAST_ACCESSES 10000
+#define MIN_ACCESSES 10000
 
 static bool reaches_memory(const struct bench_result *bench, const struct bench_record *point,
 			   const char *pool)
@@ -42,15 +42,15 @@ static void take_point(struct memory_limits *limits, const struct bench_record *
 		return;
 	}
 	limits->latency_ns = fmax(limits->latency_ns, point->latency.median.value);
-	limits->most_bytes_per_s = fmax(limits->most_bytes_per_s, rate);
+	limits->max_bytes_per_s = fmax(limits->max_bytes_per_s, rate);
 	if (strcmp(point->op, "read") == 0)
 		limits->read_bytes_per_s = fmin(limits->read_bytes_per_s, rate);
 	if (strcmp(point->op, "write") == 0)
 		limits->write_bytes_per_s = fmin(limits->write_bytes_per_s, rate);
 }
 
-struct error *bound_find_limits(const struct bench_result *bench, const char *name,
-				struct memory_limits *limits)
+struct error *bottleneck_find_limits(const struct bench_result *bench, const char *name,
+				     struct memory_limits *limits)
 {
 	const char *remedy = "run \"bbprof membench\" with no other words, and name its result";
 	const char *pool = bench->points.count ? bench->points.at->pool : "default";
@@ -70,7 +70,7 @@ struct error *bound_find_limits(const struct bench_result *bench, const char *na
 	return NULL;
 }
 
-void bound_judge(const struct memory_limits *limits, struct traffic_record *region)
+void bottleneck_classify(const struct memory_limits *limits, struct traffic_record *region)
 {
 	if (!(region->bytes_per_s > 0))
 		return;
@@ -79,19 +79,19 @@ void bound_judge(const struct memory_limits *limits, struct traffic_record *regi
 	double read = limits->read_bytes_per_s;
 	double write = limits->write_bytes_per_s > 0 ? limits->write_bytes_per_s : read;
 	/* A store to a line that has just been read costs little more. */
-	double least_s = fmax(region->bytes_read / read, region->bytes_written / write);
-	double one_core = traffic_bytes(region) / least_s;
+	double min_s = fmax(region->bytes_read / read, region->bytes_written / write);
+	double one_core = traffic_bytes(region) / min_s;
 	double speedup = fmin(cores, fmax(limits->shared_bytes_per_s / read, 1));
 	double share = region->bytes_per_s /
 		       (one_core * (isnan(limits->shared_bytes_per_s) ? cores : speedup));
-	double best = cores * fmax(limits->most_bytes_per_s, one_core);
+	double best = cores * fmax(limits->max_bytes_per_s, one_core);
 	const double *mix = region->sums.mix;
 	double accesses = mix[BBPROF_MIX_LOADS] + mix[BBPROF_MIX_STORES];
 	double access_ns = region->thread_time_ns / accesses;
 	/* Misses that overlap take no less than their lines do. Every other access may be one. */
-	bool waits = accesses >= LEAST_ACCESSES &&
+	bool waits = accesses >= MIN_ACCESSES &&
 		     access_ns >= 1e9 * KPROFILER_LINE_BYTES / read / 2 &&
-		     access_ns <= MOST_LATENCIES * limits->latency_ns &&
+		     access_ns <= MAX_LATENCIES * limits->latency_ns &&
 		     region->thread_time_ns >= STALLED_NS * mix[BBPROF_MIX_INSTRUCTIONS];
 
 	region->memory_share = share;

@@ -4,17 +4,17 @@
 
 #include "util/text.h"
 
-static void add_counters(double *counters, const struct chart *chart, const struct sheet *sheet,
-			 double scale)
+static void add_counters(double *counters, const struct counter_metadata *metadata,
+			 const struct counter_block *counter_block, double scale)
 {
-	const uint64_t *shared = (const void *)(sheet->shared + 1);
+	const uint64_t *shared = (const void *)(counter_block->shared + 1);
 
-	for (uint64_t i = 0; i < chart->counters; i++)
+	for (uint64_t i = 0; i < metadata->counters; i++)
 		counters[i] += scale * (double)shared[i];
 }
 
 /* Returns how much the term stands for. */
-static double add_term(struct traffic_sums *sums, const struct chart *chart,
+static double add_term(struct traffic_sums *sums, const struct counter_metadata *metadata,
 		       const struct bbprof_term *term, const double *counters)
 {
 	double *bytes = term->meaning == BBPROF_READ ? sums->read : sums->written, total = 0;
@@ -27,50 +27,53 @@ static double add_term(struct traffic_sums *sums, const struct chart *chart,
 			bytes[term->place == BBPROF_PLACES ? word : term->place] += amount;
 	}
 	for (int kind = 0; term->meaning == BBPROF_EXECUTIONS && kind < BBPROF_MIXES; kind++)
-		sums->mix[kind] += total * chart->blocks[term->block].mix[kind];
+		sums->mix[kind] += total * metadata->blocks[term->block].mix[kind];
 	if (term->meaning == BBPROF_UNSEEN)
 		sums->unseen_calls += total;
 	return total;
 }
 
-struct traffic_sums code_sum_sheet(const struct segment *segment, const struct sheet *sheet)
+struct traffic_sums code_sum_counter_block(const struct segment *segment,
+					   const struct counter_block *counter_block)
 {
-	const struct chart *chart = segment->charts.at[sheet->chart];
-	AUTO_FREE double *counters = xcalloc(chart->counters + 1, sizeof(*counters));
+	const struct counter_metadata *metadata = segment->metadata.at[counter_block->metadata];
+	AUTO_FREE double *counters = xcalloc(metadata->counters + 1, sizeof(*counters));
 	struct traffic_sums sums = { 0 };
 
-	add_counters(counters, chart, sheet, 1);
-	for (uint32_t i = 0; i < chart->term_count; i++)
-		add_term(&sums, chart, &chart->terms[i], counters);
+	add_counters(counters, metadata, counter_block, 1);
+	for (uint32_t i = 0; i < metadata->term_count; i++)
+		add_term(&sums, metadata, &metadata->terms[i], counters);
 	return sums;
 }
 
-void code_add_sheet(struct code *code, const struct sheet *sheet, size_t region, double scale)
+void code_add_counter_block(struct code *code, const struct counter_block *counter_block,
+			    size_t region, double scale)
 {
-	const struct chart *chart = code->segment->charts.at[sheet->chart];
+	const struct counter_metadata *metadata =
+		code->segment->metadata.at[counter_block->metadata];
 	size_t at = code->parts.count;
 
 	while (at && (code->parts.at[at - 1].region != region ||
-		      code->parts.at[at - 1].chart != sheet->chart))
+		      code->parts.at[at - 1].metadata != counter_block->metadata))
 		at--;
 	if (!at) {
-		vec_push(&code->parts, region, sheet->chart,
-			 xcalloc(chart->counters + 1, sizeof(double)));
+		vec_push(&code->parts, region, counter_block->metadata,
+			 xcalloc(metadata->counters + 1, sizeof(double)));
 		at = code->parts.count;
 	}
-	add_counters(code->parts.at[at - 1].counters, chart, sheet, scale);
+	add_counters(code->parts.at[at - 1].counters, metadata, counter_block, scale);
 }
 
 static struct traffic_record named(const struct traffic_record *counts, const char *region,
-				   const struct chart *chart, const struct bbprof_block *block,
-				   bool as_function)
+				   const struct counter_metadata *metadata,
+				   const struct bbprof_block *block, bool as_function)
 {
 	struct traffic_record record = *counts;
 
 	record.region = xstrdup(region);
-	record.name = text_utf8(chart->strings + block->function);
+	record.name = text_utf8(metadata->strings + block->function);
 	record.file =
-		text_utf8(chart->strings + (as_function ? block->function_file : block->file));
+		text_utf8(metadata->strings + (as_function ? block->function_file : block->file));
 	record.line = as_function ? block->function_line : block->line;
 	return record;
 }
@@ -78,31 +81,33 @@ static struct traffic_record named(const struct traffic_record *counts, const ch
 static void list_part(const struct code *code, const struct code_part *part,
 		      struct traffic_result *traffic)
 {
-	const struct chart *chart = code->segment->charts.at[part->chart];
+	const struct counter_metadata *metadata = code->segment->metadata.at[part->metadata];
 	const char *region = code->segment->regions.at[part->region];
-	AUTO_FREE struct traffic_record *counts = xcalloc(chart->block_count + 1, sizeof(*counts));
+	AUTO_FREE struct traffic_record *counts =
+		xcalloc(metadata->block_count + 1, sizeof(*counts));
 
-	for (const struct bbprof_term *term = chart->terms; term < chart->terms + chart->term_count;
-	     term++) {
-		double amount = add_term(&counts[term->block].sums, chart, term, part->counters);
+	for (const struct bbprof_term *term = metadata->terms;
+	     term < metadata->terms + metadata->term_count; term++) {
+		double amount = add_term(&counts[term->block].sums, metadata, term, part->counters);
 
 		if (term->meaning == BBPROF_EXECUTIONS)
 			counts[term->block].calls += amount;
 		if (term->meaning == BBPROF_UNSEEN && amount > 0)
 			vec_push(&traffic->unseen, xstrdup(region),
-				 text_utf8(chart->strings + term->name),
-				 text_utf8(chart->strings + chart->blocks[term->block].function),
+				 text_utf8(metadata->strings + term->name),
+				 text_utf8(metadata->strings +
+					   metadata->blocks[term->block].function),
 				 amount);
 	}
-	for (uint32_t i = 0; i < chart->block_count; i++) {
-		const struct bbprof_block *block = &chart->blocks[i];
+	for (uint32_t i = 0; i < metadata->block_count; i++) {
+		const struct bbprof_block *block = &metadata->blocks[i];
 
 		traffic_record_derive(&counts[i]);
 		if (!counts[i].calls && !traffic_bytes(&counts[i]))
 			continue;
 
-		struct traffic_record own = named(&counts[i], region, chart, block, false);
-		struct traffic_record function = named(&counts[i], region, chart, block, true);
+		struct traffic_record own = named(&counts[i], region, metadata, block, false);
+		struct traffic_record function = named(&counts[i], region, metadata, block, true);
 
 		own.block = block->index;
 		function.calls = block->index ? 0 : own.calls;

@@ -6,7 +6,7 @@
 
 /* One source file's counters for one region, over all threads. */
 struct code_part {
-	size_t region, chart;
+	size_t region, metadata;
 	double *counters;
 };
 
@@ -15,8 +15,10 @@ struct code {
 	VEC(struct code_part) parts;
 };
 
-struct traffic_sums code_sum_sheet(const struct segment *segment, const struct sheet *sheet);
-void code_add_sheet(struct code *code, const struct sheet *sheet, size_t region, double scale);
+struct traffic_sums code_sum_counter_block(const struct segment *segment,
+					   const struct counter_block *counter_block);
+void code_add_counter_block(struct code *code, const struct counter_block *counter_block,
+			    size_t region, double scale);
 /* Adds the functions, the blocks and the unseen calls to @traffic. */
 void code_list(const struct code *code, struct traffic_result *traffic);
 void code_deinit(struct code *code);

@@ -8,7 +8,7 @@
 
 /* One region on one thread. */
 struct share {
-	struct bbprof_tally tally; /* a copy, since the program may be running */
+	struct bbprof_tally stats; /* a copy, since the program may be running */
 	size_t region;
 	int64_t pid;
 	struct span span;
@@ -17,17 +17,17 @@ struct share {
 };
 
 /* Gives an execution that is still under way its time so far. */
-static struct share take_share(const struct tally *tally, const struct harvest_spec *spec)
+static struct share take_share(const struct region_stats *stats, const struct collect_spec *spec)
 {
-	struct share share = { .tally = *tally->shared,
-			       .region = tally->region,
-			       .pid = (int32_t)tally->process->pid & INT32_MAX };
-	struct bbprof_tally *own = &share.tally;
+	struct share share = { .stats = *stats->shared,
+			       .region = stats->region,
+			       .pid = (int32_t)stats->process->pid & INT32_MAX };
+	struct bbprof_tally *own = &share.stats;
 
 	if (own->open_ns) {
-		uint64_t end_ns = tally->process->ended_ns	 ?:
+		uint64_t end_ns = stats->process->ended_ns	 ?:
 					  share.pid == spec->pid ? spec->now_ns :
-								   tally->changed_ns;
+								   stats->changed_ns;
 
 		own->last_ns = MAX(MIN(end_ns, spec->now_ns), own->open_ns);
 		*(own->open_counted ? &own->counted_ns : &own->timed_ns) +=
@@ -44,36 +44,37 @@ static void scale_workers(struct share *shares, size_t count, size_t regions)
 {
 	AUTO_FREE struct {
 		double counted, estimated, error;
-	} *owners = xcalloc(regions + 1, sizeof(*owners));
+	} *alloc_map = xcalloc(regions + 1, sizeof(*alloc_map));
 
 	for (const struct share *share = shares; share < shares + count; share++) {
-		double counted = share->tally.executions ? (double)share->tally.counted : 0;
+		double counted = share->stats.executions ? (double)share->stats.counted : 0;
 
 		if (!counted)
 			continue;
-		owners[share->region].counted += counted;
-		owners[share->region].estimated += counted * share->extrapolation.scale;
-		owners[share->region].error += counted * share->extrapolation.relative_error;
+		alloc_map[share->region].counted += counted;
+		alloc_map[share->region].estimated += counted * share->extrapolation.scale;
+		alloc_map[share->region].error += counted * share->extrapolation.relative_error;
 	}
 	for (struct share *share = shares; share < shares + count; share++) {
-		double counted = owners[share->region].counted;
+		double counted = alloc_map[share->region].counted;
 
-		if (!share->tally.executions && counted > 0)
+		if (!share->stats.executions && counted > 0)
 			share->extrapolation =
-				(struct extrapolation){ owners[share->region].estimated / counted,
-							owners[share->region].error / counted };
+				(struct extrapolation){ alloc_map[share->region].estimated /
+								counted,
+							alloc_map[share->region].error / counted };
 	}
 }
 
 /* Executions that ran plain code and were timed stand for all that were not counted. */
 static double whole_time_ns(const struct share *share, double counted_ns)
 {
-	const struct bbprof_tally *tally = &share->tally;
-	double others = (double)(tally->executions + tally->joins) - (double)tally->counted;
+	const struct bbprof_tally *stats = &share->stats;
+	double others = (double)(stats->executions + stats->joins) - (double)stats->counted;
 
-	if (!tally->timed)
+	if (!stats->timed)
 		return counted_ns * share->extrapolation.scale;
-	return counted_ns + (double)tally->timed_ns * fmax(others / (double)tally->timed, 1);
+	return counted_ns + (double)stats->timed_ns * fmax(others / (double)stats->timed, 1);
 }
 
 static void set_bounds(struct traffic_record *record, double error_bytes)
@@ -85,17 +86,17 @@ static void set_bounds(struct traffic_record *record, double error_bytes)
 static struct traffic_record thread_record(const struct share *share, const char *region,
 					   double instruction_ns)
 {
-	const struct bbprof_tally *tally = &share->tally;
-	double counted_ns = (double)tally->counted_ns, scale = share->extrapolation.scale;
-	double joins = (double)tally->joins, calls = (double)tally->calls;
+	const struct bbprof_tally *stats = &share->stats;
+	double counted_ns = (double)stats->counted_ns, scale = share->extrapolation.scale;
+	double joins = (double)stats->joins, calls = (double)stats->calls;
 	struct traffic_record record = {
 		.region = xstrdup(region),
 		.pid = share->pid,
-		.tid = (int32_t)tally->tid & INT32_MAX,
+		.tid = (int32_t)stats->tid & INT32_MAX,
 		.calls = calls,
-		.counted_calls = tally->counted >= tally->executions ?
+		.counted_calls = stats->counted >= stats->executions ?
 					 calls :
-					 fmax((double)tally->counted - joins, 0),
+					 fmax((double)stats->counted - joins, 0),
 		.raw_time_ns = whole_time_ns(share, counted_ns),
 		.time_ns = whole_time_ns(
 			share, estimate_plain_ns(counted_ns, &share->sums, instruction_ns)),
@@ -109,7 +110,7 @@ static struct traffic_record thread_record(const struct share *share, const char
 
 /* Adds the records of its threads and of its events too. */
 static struct traffic_record region_record(const char *name, const struct share *const *shares,
-					   size_t count, const struct harvest_spec *spec,
+					   size_t count, const struct collect_spec *spec,
 					   struct traffic_result *traffic)
 {
 	struct traffic_record region = { .name = xstrdup(name),
@@ -131,8 +132,8 @@ static struct traffic_record region_record(const char *name, const struct share 
 		error_bytes += thread.bytes_high - traffic_bytes(&thread);
 		for (size_t event = 0; spec->events[event]; event++)
 			events[event] +=
-				(double)share->tally.events[event] * share->extrapolation.scale;
-		if (!share->tally.executions)
+				(double)share->stats.events[event] * share->extrapolation.scale;
+		if (!share->stats.executions)
 			continue;
 		region.time_ns += thread.time_ns;
 		region.raw_time_ns += thread.raw_time_ns;
@@ -170,36 +171,37 @@ static int by_bytes(const void *left, const void *right)
 						   ORDER(a->tid, b->tid);
 }
 
-static void count_sheets(const struct segment *segment, struct share *shares, struct code *code)
+static void count_counter_blocks(const struct segment *segment, struct share *shares,
+				 struct code *code)
 {
-	vec_each(sheet, &segment->sheets) {
-		struct traffic_sums sums = code_sum_sheet(segment, sheet);
+	vec_each(counter_block, &segment->counter_blocks) {
+		struct traffic_sums sums = code_sum_counter_block(segment, counter_block);
 
-		vec_each(index, &sheet->tallies) {
+		vec_each(index, &counter_block->region_stats) {
 			struct share *share = &shares[*index];
 
 			traffic_sums_add(&share->sums, &sums, 1);
 			if (code)
-				code_add_sheet(code, sheet, share->region,
-					       share->extrapolation.scale);
+				code_add_counter_block(code, counter_block, share->region,
+						       share->extrapolation.scale);
 		}
 	}
 }
 
-void harvest(const struct segment *segment, const struct harvest_spec *spec,
-	     struct traffic_result *traffic)
+void traffic_collect(const struct segment *segment, const struct collect_spec *spec,
+		     struct traffic_result *traffic)
 {
-	size_t count = segment->tallies.count;
+	size_t count = segment->region_stats.count;
 	AUTO_FREE struct share *shares = xcalloc(count + 1, sizeof(*shares));
 	AUTO_FREE const struct share **sorted = xcalloc(count + 1, sizeof(*sorted));
 	CLEANUP(code_deinit) struct code code = { .segment = segment };
 
 	for (size_t i = 0; i < count; i++) {
-		shares[i] = take_share(&segment->tallies.at[i], spec);
+		shares[i] = take_share(&segment->region_stats.at[i], spec);
 		sorted[i] = &shares[i];
 	}
 	scale_workers(shares, count, segment->regions.count);
-	count_sheets(segment, shares, spec->by_code ? &code : NULL);
+	count_counter_blocks(segment, shares, spec->by_code ? &code : NULL);
 	qsort(sorted, count, sizeof(*sorted), by_region);
 	for (size_t region = 0, first = 0, end = 0; region < segment->regions.count; region++) {
 		for (first = end; end < count && sorted[end]->region == region;)

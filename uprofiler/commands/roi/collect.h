@@ -4,7 +4,7 @@
 #include "commands/roi/result.h"
 #include "instrument/segment.h"
 
-struct harvest_spec {
+struct collect_spec {
 	uint64_t now_ns;
 	int pid; /* of a process that has run until now, even if it gave no sign of life */
 	double instruction_ns;
@@ -13,5 +13,5 @@ struct harvest_spec {
 };
 
 /* Fills the lists of @traffic but for its timeline. */
-void harvest(const struct segment *segment, const struct harvest_spec *spec,
-	     struct traffic_result *traffic);
+void traffic_collect(const struct segment *segment, const struct collect_spec *spec,
+		     struct traffic_result *traffic);

@@ -9,12 +9,12 @@
 
 #define DEFAULT_MEMBENCH "bbprof-membench.json"
 #define FRAME_NS (500 * NS_PER_MS)
-#define PATIENCE_NS (3 * NS_PER_S)
+#define TIMEOUT_NS (3 * NS_PER_S)
 #define ERASE_BELOW "\033[J"
 
 struct roi_options {
 	struct cli cli;
-	struct watch_spec spec;
+	struct monitor_spec spec;
 	const char *membench; /* or NULL */
 };
 
@@ -82,30 +82,31 @@ static void draw(const struct cli *cli, const struct traffic_result *before,
 	fputs(text, stderr);
 }
 
-static void follow(struct cli *cli, struct watch *watch)
+static void follow(struct cli *cli, struct monitor *monitor)
 {
 	struct console *console = &cli->console;
 	CLEANUP(result_deinit) struct traffic_result before = EMPTY_TRAFFIC;
-	uint64_t frame_ns = watch->spec.live ? watch->spec.interval_ns ?: FRAME_NS : PATIENCE_NS;
+	uint64_t frame_ns = monitor->spec.live ? monitor->spec.interval_ns ?: FRAME_NS : TIMEOUT_NS;
 	bool told = false;
 
-	while (watch_wait(watch, watch->now_ns - watch->start_ns + frame_ns), !watch->ended) {
+	while (monitor_wait(monitor, monitor->now_ns - monitor->start_ns + frame_ns),
+	       !monitor->ended) {
 		struct traffic_result now = EMPTY_TRAFFIC;
 
-		if (!watch->segment.processes.count && !told &&
-		    watch->now_ns - watch->start_ns >= PATIENCE_NS) {
+		if (!monitor->segment.processes.count && !told &&
+		    monitor->now_ns - monitor->start_ns >= TIMEOUT_NS) {
 			console_note(console,
 				     "no code that \"bbprof cc\" has built has started yet");
 			told = true;
 		}
-		if (!watch->spec.live || !watch->segment.processes.count)
+		if (!monitor->spec.live || !monitor->segment.processes.count)
 			continue;
-		watch_peek(watch, &now);
+		monitor_peek(monitor, &now);
 		draw(cli, &before, &now);
 		result_deinit(&before);
 		before = now;
 	}
-	if (watch->spec.live)
+	if (monitor->spec.live)
 		fputs(console->on_terminal ? ERASE_BELOW : "\n", stderr);
 }
 
@@ -117,7 +118,7 @@ static struct error *load_limits(const struct roi_options *options, const char *
 	const char *path = options->membench ?: DEFAULT_MEMBENCH;
 	struct error *error =
 		result_load(&membench.head, &(struct result_source){ .path = path }) ?:
-			bound_find_limits(&membench, path, limits);
+			bottleneck_find_limits(&membench, path, limits);
 
 	*name = error ? NULL : path;
 	if (options->membench)
@@ -126,13 +127,13 @@ static struct error *load_limits(const struct roi_options *options, const char *
 	return NULL;
 }
 
-static struct error *make_spec(const struct roi_options *options, struct watch_spec *spec)
+static struct error *make_spec(const struct roi_options *options, struct monitor_spec *spec)
 {
 	*spec = options->spec;
 	spec->program = options->cli.operands.at[0];
 	spec->args = options->cli.args;
 	spec->seed = options->cli.seed;
-	spec->inheritance = options->cli.inheritance;
+	spec->startup = options->cli.startup;
 	spec->output = cli_program_output(&options->cli);
 	if (spec->live && spec->period > 1)
 		return error_new(STATUS_USAGE, "leave --sample or --live out",
@@ -145,23 +146,23 @@ static struct error *run_roi(void *parsed)
 	struct roi_options *options = parsed;
 	struct cli *cli = &options->cli;
 	CLEANUP(result_deinit) struct traffic_result result = EMPTY_TRAFFIC;
-	CLEANUP(watch_deinit) struct watch watch = { 0 };
+	CLEANUP(monitor_deinit) struct monitor monitor = { 0 };
 	const char *path = cli->output ?: "bbprof-roi.json", *membench;
 	struct memory_limits limits;
-	struct watch_spec spec;
+	struct monitor_spec spec;
 
 	TRY(make_spec(options, &spec));
 	TRY(load_limits(options, &membench, &limits));
 	TRY(save_check_path(path, membench));
 	TRY(save_check_program(path, spec.program));
-	TRY(watch_start(&watch, &spec));
-	follow(cli, &watch);
-	TRY(watch_conclude(&watch, &result));
+	TRY(monitor_start(&monitor, &spec));
+	follow(cli, &monitor);
+	TRY(monitor_conclude(&monitor, &result));
 	if (membench) {
 		result.membench = text_utf8(membench);
 		result.memory_bytes_per_s = limits.read_bytes_per_s;
 		vec_each(region, &result.lists[BREAKDOWN_REGION])
-			bound_judge(&limits, region);
+			bottleneck_classify(&limits, region);
 	}
 	TRY(save_and_present(cli, &result.head, path, NULL));
 	return child_pass_status((int)result.exit_status);

@@ -8,24 +8,24 @@
 #define COUNTERS 32
 #define INSTRUCTIONS_PER_COUNTER 2 /* as the pass charges them */
 
-struct extrapolation estimate_extrapolation(const struct bbprof_tally *tally)
+struct extrapolation estimate_extrapolation(const struct bbprof_tally *stats)
 {
-	double all = (double)(tally->executions + tally->joins), counted = (double)tally->counted;
+	double all = (double)(stats->executions + stats->joins), counted = (double)stats->counted;
 
-	if (counted >= all || !tally->counted)
+	if (counted >= all || !stats->counted)
 		return (struct extrapolation){ 1, counted >= all ? 0 : NAN };
-	if (tally->sampled < 2 || !(tally->sum_bytes > 0))
+	if (stats->sampled < 2 || !(stats->sum_bytes > 0))
 		return (struct extrapolation){ all / counted, NAN };
 
 	/* The first execution is always counted, and so stands only for itself. */
-	double samples = (double)tally->sampled - 1, others = all - 1;
-	double mean = tally->sum_bytes / samples, first = (double)tally->first_bytes;
+	double samples = (double)stats->sampled - 1, others = all - 1;
+	double mean = stats->sum_bytes / samples, first = (double)stats->first_bytes;
 	double total = first + others * mean;
-	struct extrapolation result = { total / (first + tally->sum_bytes), NAN };
+	struct extrapolation result = { total / (first + stats->sum_bytes), NAN };
 
 	if (samples > 1) {
 		double variance =
-			fmax(tally->sum_squares - samples * mean * mean, 0) / (samples - 1);
+			fmax(stats->sum_squares - samples * mean * mean, 0) / (samples - 1);
 
 		result.relative_error = summary_student_t(samples - 1) * others *
 					sqrt(variance / samples * (1 - samples / others)) / total;
@@ -37,8 +37,8 @@ struct extrapolation estimate_extrapolation(const struct bbprof_tally *tally)
 double estimate_instruction_ns(void)
 {
 	const int steps = 2000;
-	double least_ns = INFINITY;
-	volatile uint64_t sheet[COUNTERS] = { 0 }, *counters = sheet;
+	double min_ns = INFINITY;
+	volatile uint64_t counter_block[COUNTERS] = { 0 }, *counters = counter_block;
 
 	for (int round = 0; round < 8; round++) {
 		uint64_t start_ns = clock_now_ns();
@@ -49,9 +49,9 @@ double estimate_instruction_ns(void)
 			for (int counter = 0; counter < COUNTERS; counter++)
 				counters[counter]++;
 		}
-		least_ns = fmin(least_ns, (double)(clock_now_ns() - start_ns));
+		min_ns = fmin(min_ns, (double)(clock_now_ns() - start_ns));
 	}
-	return least_ns / steps / (COUNTERS * INSTRUCTIONS_PER_COUNTER);
+	return min_ns / steps / (COUNTERS * INSTRUCTIONS_PER_COUNTER);
 }
 
 /*

@@ -14,7 +14,7 @@ struct span {
 	double start_ns, end_ns;
 };
 
-struct extrapolation estimate_extrapolation(const struct bbprof_tally *tally);
+struct extrapolation estimate_extrapolation(const struct bbprof_tally *stats);
 /* How long one of the added instructions takes on this machine. */
 double estimate_instruction_ns(void);
 /* What counted code that did @sums in @ns would have taken without its counters. */

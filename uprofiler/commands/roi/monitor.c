@@ -13,129 +13,129 @@
 
 #define STEP_NS (10 * NS_PER_MS)
 
-static struct error *choose_events(struct watch *watch)
+static struct error *choose_events(struct monitor *monitor)
 {
-	CLEANUP(events_deinit) struct events events = { 0 };
-	struct bbprof_segment *shared = watch->segment.shared;
+	CLEANUP(perf_counters_deinit) struct perf_counters events = { 0 };
+	struct bbprof_segment *shared = monitor->segment.shared;
 
-	TRY(events_init(&events, watch->spec.events));
+	TRY(perf_counters_init(&events, monitor->spec.events));
 	if (events.list.count > BBPROF_MOST_EVENTS)
 		return error_new(STATUS_USAGE, "count the others in another run",
 				 "a run can count %d events", BBPROF_MOST_EVENTS);
 	vec_each(event, &events.list) {
-		struct perf_event_attr attributes = events_attributes(event);
+		struct perf_event_attr attributes = perf_counters_attributes(event);
 
 		attributes.disabled = 0;
 		memcpy(shared->events[shared->event_count++], &attributes, sizeof(attributes));
-		vec_push(&watch->events, xstrdup(event->name));
+		vec_push(&monitor->events, xstrdup(event->name));
 	}
-	vec_push(&watch->events, NULL);
+	vec_push(&monitor->events, NULL);
 	return NULL;
 }
 
-static struct error *launch(struct watch *watch)
+static struct error *launch(struct monitor *monitor)
 {
-	const struct watch_spec *spec = &watch->spec;
-	AUTO_FREE char *variable = segment_variable(&watch->segment);
+	const struct monitor_spec *spec = &monitor->spec;
+	AUTO_FREE char *variable = segment_variable(&monitor->segment);
 
-	TRY(child_init(&watch->child,
-		       &(struct child_spec){ spec->program, spec->args, spec->inheritance, variable,
+	TRY(child_init(&monitor->child,
+		       &(struct child_spec){ spec->program, spec->args, spec->startup, variable,
 					     .output = spec->output }));
-	watch->start_ns = watch->now_ns = clock_now_ns();
-	spawn_release(&watch->child.spawn);
+	monitor->start_ns = monitor->now_ns = clock_now_ns();
+	spawn_release(&monitor->child.spawn);
 
-	struct error *error = spawn_check(&watch->child.spawn);
+	struct error *error = spawn_check(&monitor->child.spawn);
 
 	if (error)
-		waitpid(watch->child.spawn.pid, NULL, 0);
+		waitpid(monitor->child.spawn.pid, NULL, 0);
 	return error;
 }
 
-struct error *watch_start(struct watch *watch, const struct watch_spec *spec)
+struct error *monitor_start(struct monitor *monitor, const struct monitor_spec *spec)
 {
-	watch->spec = *spec;
-	watch->timeline.step_ns = spec->interval_ns ?: STEP_NS;
-	TRY(segment_init(&watch->segment));
-	TRY(choose_events(watch));
-	watch->segment.shared->period = spec->period ?: 1;
-	watch->segment.shared->seed = spec->seed;
-	watch->segment.shared->monitored = spec->live;
-	watch->instruction_ns = estimate_instruction_ns();
+	monitor->spec = *spec;
+	monitor->timeline.step_ns = spec->interval_ns ?: STEP_NS;
+	TRY(segment_init(&monitor->segment));
+	TRY(choose_events(monitor));
+	monitor->segment.shared->period = spec->period ?: 1;
+	monitor->segment.shared->seed = spec->seed;
+	monitor->segment.shared->monitored = spec->live;
+	monitor->instruction_ns = estimate_instruction_ns();
 	TRY(signals_check());
-	return launch(watch);
+	return launch(monitor);
 }
 
-void watch_wait(struct watch *watch, uint64_t until_ns)
+void monitor_wait(struct monitor *monitor, uint64_t until_ns)
 {
-	while (!watch->ended && watch->now_ns - watch->start_ns < until_ns) {
-		uint64_t due_ns = timeline_next_ns(&watch->timeline);
-		uint64_t wake_ns = watch->start_ns + MIN(due_ns, until_ns);
+	while (!monitor->ended && monitor->now_ns - monitor->start_ns < until_ns) {
+		uint64_t due_ns = timeline_next_ns(&monitor->timeline);
+		uint64_t wake_ns = monitor->start_ns + MIN(due_ns, until_ns);
 
-		child_pass_signal(&watch->child);
+		child_pass_signal(&monitor->child);
 		signals_await_child(wake_ns - MIN(wake_ns, clock_now_ns()));
-		watch->ended = waitpid(watch->child.spawn.pid, &watch->wait_status, WNOHANG) ==
-			       watch->child.spawn.pid;
-		watch->now_ns = clock_now_ns();
-		segment_poll(&watch->segment, watch->now_ns);
-		if (watch->ended || watch->now_ns - watch->start_ns >= due_ns)
-			timeline_add(&watch->timeline, &watch->segment,
-				     watch->now_ns - watch->start_ns);
+		monitor->ended = waitpid(monitor->child.spawn.pid, &monitor->wait_status,
+					 WNOHANG) == monitor->child.spawn.pid;
+		monitor->now_ns = clock_now_ns();
+		segment_poll(&monitor->segment, monitor->now_ns);
+		if (monitor->ended || monitor->now_ns - monitor->start_ns >= due_ns)
+			timeline_add(&monitor->timeline, &monitor->segment,
+				     monitor->now_ns - monitor->start_ns);
 	}
 }
 
-static void collect(const struct watch *watch, bool by_code, struct traffic_result *traffic)
+static void collect(const struct monitor *monitor, bool by_code, struct traffic_result *traffic)
 {
-	harvest(&watch->segment,
-		&(struct harvest_spec){ watch->now_ns, watch->child.spawn.pid,
-					watch->instruction_ns,
-					(const char *const *)watch->events.at, by_code },
-		traffic);
-	traffic->period = (int64_t)watch->spec.period ?: 1;
-	traffic->seed = (int64_t)watch->spec.seed;
-	traffic->runtime_ns = (double)(watch->now_ns - watch->start_ns);
+	traffic_collect(&monitor->segment,
+			&(struct collect_spec){ monitor->now_ns, monitor->child.spawn.pid,
+						monitor->instruction_ns,
+						(const char *const *)monitor->events.at, by_code },
+			traffic);
+	traffic->period = (int64_t)monitor->spec.period ?: 1;
+	traffic->seed = (int64_t)monitor->spec.seed;
+	traffic->runtime_ns = (double)(monitor->now_ns - monitor->start_ns);
 	traffic->memory_bytes_per_s = NAN;
 }
 
-void watch_peek(const struct watch *watch, struct traffic_result *traffic)
+void monitor_peek(const struct monitor *monitor, struct traffic_result *traffic)
 {
-	collect(watch, false, traffic);
+	collect(monitor, false, traffic);
 }
 
-struct error *watch_conclude(const struct watch *watch, struct traffic_result *result)
+struct error *monitor_conclude(const struct monitor *monitor, struct traffic_result *result)
 {
-	int status = watch->wait_status;
-	bool counted = watch->segment.processes.count || watch->segment.damaged;
+	int status = monitor->wait_status;
+	bool counted = monitor->segment.processes.count || monitor->segment.damaged;
 
 	if (!counted && WIFSIGNALED(status))
 		return error_new(
 			(enum status)(128 + WTERMSIG(status)),
 			"check that it runs on its own, and that \"bbprof cc\" has built it",
 			"%s was ended by a signal (%s) before it counted anything",
-			watch->spec.program, strsignal(WTERMSIG(status)));
+			monitor->spec.program, strsignal(WTERMSIG(status)));
 	if (!counted)
 		return error_new(STATUS_USAGE,
 				 "compile and link it with \"bbprof cc\" or \"bbprof c++\"; "
 				 "\"bbprof profile\" takes any program",
 				 "%s ran no code that has been through the pass",
-				 watch->spec.program);
+				 monitor->spec.program);
 	result->head.complete = !WIFSIGNALED(status);
-	result->head.target.program = text_utf8(watch->spec.program);
-	word_list_add(&result->head.target.args, watch->spec.args);
+	result->head.target.program = text_utf8(monitor->spec.program);
+	word_list_add(&result->head.target.args, monitor->spec.args);
 	machine_record_init_monotonic(&result->head.machine);
 
-	collect(watch, true, result);
+	collect(monitor, true, result);
 	result->exit_status = child_exit_status(status);
-	timeline_list(&watch->timeline, &watch->segment, result);
-	doubts_of_traffic(&watch->segment, status, result);
+	timeline_list(&monitor->timeline, &monitor->segment, result);
+	traffic_add_warnings(&monitor->segment, status, result);
 	return NULL;
 }
 
-void watch_deinit(struct watch *watch)
+void monitor_deinit(struct monitor *monitor)
 {
-	child_deinit(&watch->child);
-	segment_deinit(&watch->segment);
-	timeline_deinit(&watch->timeline);
-	vec_each(name, &watch->events)
+	child_deinit(&monitor->child);
+	segment_deinit(&monitor->segment);
+	timeline_deinit(&monitor->timeline);
+	vec_each(name, &monitor->events)
 		free(*name);
-	vec_free(&watch->events);
+	vec_free(&monitor->events);
 }

@@ -6,7 +6,7 @@
 #include "instrument/segment.h"
 #include "process/child.h"
 
-struct watch_spec {
+struct monitor_spec {
 	uint64_t period; /* one execution in so many is counted; 0 for all */
 	uint64_t seed;
 	uint64_t interval_ns; /* or 0 */
@@ -15,12 +15,12 @@ struct watch_spec {
 	char *const *args; /* ends with NULL */
 	const char *events; /* a list, or NULL */
 	enum child_output output;
-	const struct inheritance *inheritance;
+	const struct startup_env *startup;
 };
 
-/* All zeroes until watch_start(). */
-struct watch {
-	struct watch_spec spec;
+/* All zeroes until monitor_start(). */
+struct monitor {
+	struct monitor_spec spec;
 	struct segment segment;
 	struct timeline timeline;
 	VEC(char *) events; /* ends with NULL */
@@ -31,11 +31,11 @@ struct watch {
 	uint64_t start_ns, now_ns;
 };
 
-FALLIBLE watch_start(struct watch *watch, const struct watch_spec *spec);
+FALLIBLE monitor_start(struct monitor *monitor, const struct monitor_spec *spec);
 /* Returns when the program has ended, or @until_ns after its start. */
-void watch_wait(struct watch *watch, uint64_t until_ns);
+void monitor_wait(struct monitor *monitor, uint64_t until_ns);
 /* The regions and threads so far. */
-void watch_peek(const struct watch *watch, struct traffic_result *traffic);
+void monitor_peek(const struct monitor *monitor, struct traffic_result *traffic);
 /* After the end. Fails if no instrumented code has run. */
-FALLIBLE watch_conclude(const struct watch *watch, struct traffic_result *result);
-void watch_deinit(struct watch *watch);
+FALLIBLE monitor_conclude(const struct monitor *monitor, struct traffic_result *result);
+void monitor_deinit(struct monitor *monitor);

@@ -80,8 +80,8 @@ static const struct field traffic_event_schema[] = {
 };
 #undef RECORD
 
-#define RECORD struct traffic_moment
-static const struct field traffic_moment_schema[] = {
+#define RECORD struct traffic_sample
+static const struct field traffic_sample_schema[] = {
 	REQUIRED("region", region, TEXT),
 	REQUIRED("time_ns", time_ns, WHOLE),
 	REQUIRED("bytes_per_s", bytes_per_s, WHOLE),
@@ -108,7 +108,7 @@ static const struct field traffic_schema[] = {
 	LIST("blocks", lists[BREAKDOWN_BLOCK], block_schema, .deinit = traffic_record_deinit),
 	LIST("unseen", unseen, traffic_unseen_schema),
 	LIST("events", events, traffic_event_schema),
-	LIST("timeline", timeline, traffic_moment_schema),
+	LIST("timeline", timeline, traffic_sample_schema),
 	{ 0 },
 };
 #undef RECORD

@@ -47,7 +47,7 @@ struct traffic_note {
 };
 
 /* The stretch of a timeline that ends at @time_ns. */
-struct traffic_moment {
+struct traffic_sample {
 	char *region;
 	double time_ns, bytes_per_s;
 };
@@ -64,7 +64,7 @@ struct traffic_result {
 	double memory_bytes_per_s;
 	traffic_list lists[BREAKDOWNS]; /* each with the most bytes first */
 	traffic_note_list unseen, events;
-	VEC(struct traffic_moment) timeline;
+	VEC(struct traffic_sample) timeline;
 };
 
 #define EMPTY_TRAFFIC                  \

@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#define MOST_STEPS 512
-#define MOST_CURVES 64
+#define MAX_STEPS 512
+#define MAX_CURVES 64
 
 uint64_t timeline_next_ns(const struct timeline *timeline)
 {
@@ -16,16 +16,16 @@ void timeline_add(struct timeline *timeline, const struct segment *segment, uint
 	struct timeline_step step = { time_ns, segment->regions.count,
 				      xcalloc(segment->regions.count + 1, sizeof(double)) };
 
-	vec_each(tally, &segment->tallies)
-		step.bytes[tally->region] += (double)tally->bytes;
+	vec_each(stats, &segment->region_stats)
+		step.bytes[stats->region] += (double)stats->bytes;
 	vec_append(&timeline->steps, step);
-	if (timeline->steps.count < MOST_STEPS)
+	if (timeline->steps.count < MAX_STEPS)
 		return;
-	for (size_t i = 0; i < MOST_STEPS / 2; i++) {
+	for (size_t i = 0; i < MAX_STEPS / 2; i++) {
 		free(timeline->steps.at[2 * i].bytes);
 		timeline->steps.at[i] = timeline->steps.at[2 * i + 1];
 	}
-	timeline->steps.count = MOST_STEPS / 2;
+	timeline->steps.count = MAX_STEPS / 2;
 	timeline->step_ns *= 2;
 }
 
@@ -59,7 +59,7 @@ void timeline_list(const struct timeline *timeline, const struct segment *segmen
 {
 	const traffic_list *regions = &traffic->lists[BREAKDOWN_REGION];
 
-	for (size_t i = 0; timeline->steps.count && i < regions->count && i < MOST_CURVES; i++) {
+	for (size_t i = 0; timeline->steps.count && i < regions->count && i < MAX_CURVES; i++) {
 		for (size_t region = 0; region < segment->regions.count; region++) {
 			if (strcmp(segment->regions.at[region], regions->at[i].name) == 0)
 				list_curve(timeline, region, &regions->at[i], traffic);

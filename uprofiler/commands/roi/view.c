@@ -104,16 +104,16 @@ static void add_plot(struct view *view, const struct traffic_result *traffic)
 
 		if (plot->curves.count == MAX_CURVES)
 			break;
-		vec_each(moment, &traffic->timeline) {
-			if (strcmp(moment->region, region->name) != 0)
+		vec_each(sample, &traffic->timeline) {
+			if (strcmp(sample->region, region->name) != 0)
 				continue;
 
 			struct plot_curve *curve = plot_curve(plot, region->name, CURVE_LINE);
 
-			plot_value(curve, start_s, moment->bytes_per_s);
-			start_s = moment->time_ns / 1e9;
-			plot_value(curve, start_s, moment->bytes_per_s);
-			max_rate = fmax(max_rate, moment->bytes_per_s);
+			plot_value(curve, start_s, sample->bytes_per_s);
+			start_s = sample->time_ns / 1e9;
+			plot_value(curve, start_s, sample->bytes_per_s);
+			max_rate = fmax(max_rate, sample->bytes_per_s);
 		}
 		end_s = fmax(end_s, start_s);
 	}

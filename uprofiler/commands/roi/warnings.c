@@ -10,24 +10,24 @@
 
 static void doubt_markers(const struct segment *segment, warning_list *warnings)
 {
-	vec_each(tally, &segment->tallies) {
-		const char *name = segment->regions.at[tally->region];
+	vec_each(stats, &segment->region_stats) {
+		const char *name = segment->regions.at[stats->region];
 
-		if (tally->shared->unbalanced)
+		if (stats->shared->unbalanced)
 			warning_add(
 				warnings, "unbalanced",
 				"give each way from BBPROF_ROI_BEGIN a BBPROF_ROI_END; a region "
 				"that is left open ends when its function returns",
 				"the markers of region \"%s\" did not pair up, %s on one thread",
-				name, text_count(tally->shared->unbalanced, "time").text);
-		if (tally->shared->open_events)
+				name, text_count(stats->shared->unbalanced, "time").text);
+		if (stats->shared->open_events)
 			warning_add(
 				warnings, "events_missing",
 				"join the threads and end by exit(), or mark a region that ends",
 				"a thread was in region \"%s\" when its program ended, so the "
 				"events of that call are missing",
 				name);
-		if (tally->shared->outlived)
+		if (stats->shared->outlived)
 			warning_add(warnings, "thread_outlived",
 				    "start long-lived threads outside of regions, and put markers "
 				    "around their work",
@@ -154,8 +154,8 @@ static void doubt_segment(const struct segment *segment, warning_list *warnings)
 			    "some threads could not count the events");
 }
 
-void doubts_of_traffic(const struct segment *segment, int wait_status,
-		       struct traffic_result *result)
+void traffic_add_warnings(const struct segment *segment, int wait_status,
+			  struct traffic_result *result)
 {
 	const traffic_list *regions = &result->lists[BREAKDOWN_REGION];
 	warning_list *warnings = &result->head.warnings;
@@ -166,7 +166,7 @@ void doubts_of_traffic(const struct segment *segment, int wait_status,
 			"a loop that was cut short may be counted up to 64 KiB ahead",
 			"the program was ended by a signal (%s); these are its counts until then",
 			strsignal(WTERMSIG(wait_status)));
-	if (!segment->tallies.count)
+	if (!segment->region_stats.count)
 		warning_add(warnings, "never_called",
 			    regions->count ?
 				    "check the arguments after --" :

@@ -5,5 +5,5 @@
 #include "instrument/segment.h"
 
 /* Adds warnings to @result, which is filled. @wait_status is the program's. */
-void doubts_of_traffic(const struct segment *segment, int wait_status,
-		       struct traffic_result *result);
+void traffic_add_warnings(const struct segment *segment, int wait_status,
+			  struct traffic_result *result);

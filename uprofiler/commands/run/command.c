@@ -16,13 +16,13 @@ static const struct cli_option option_table[] = {
 };
 
 /* Whatever goes wrong here, the program is the user's, and runs on if it can. */
-static struct error *place(struct deployment *deployment, struct cli *cli)
+static struct error *place(struct placed_run *placed_run, struct cli *cli)
 {
 	CLEANUP(unmoved_list_deinit) unmoved_list unmoved = { 0 };
 	CLEANUP(warning_list_deinit) warning_list warnings = { 0 };
 	CLEANUP(word_list_deinit) word_list lines = { 0 };
 	size_t placed = 0;
-	struct error *error = deploy_place(deployment, &unmoved, &warnings, &placed);
+	struct error *error = placed_run_place(placed_run, &unmoved, &warnings, &placed);
 
 	if (error && error->cause == CAUSE_DAMAGED)
 		return error;
@@ -30,13 +30,13 @@ static struct error *place(struct deployment *deployment, struct cli *cli)
 		error = error_reword(error, "%s pages were placed: %s", placed ? "not all" : "no",
 				     error->message);
 		console_print_warning(error->message,
-				      deployment->trial.run.end.kind ?
+				      placed_run->trial.run.end.kind ?
 					      "check the arguments after --, and --call" :
 					      error->hint);
 	} else {
 		console_note(&cli->console, "placed %zu of %s in %s", placed,
-			     text_count(deployment->choice.pages.count, "page").text,
-			     deployment->pool->name);
+			     text_count(placed_run->top_pages.pages.count, "page").text,
+			     placed_run->pool->name);
 	}
 	error_free(error);
 	console_print_warnings(&warnings);
@@ -50,9 +50,9 @@ static struct error *run_program(void *parsed)
 {
 	struct experiment_options *options = parsed;
 	CLEANUP(result_deinit) struct profile profile = EMPTY_PROFILE;
-	CLEANUP(deploy_deinit) struct deployment deployment = { 0 };
+	CLEANUP(placed_run_deinit) struct placed_run placed_run = { 0 };
 	const char *name = options->input ?: DEFAULT_PROFILE;
-	struct rig_spec spec = options->spec;
+	struct experiment_spec spec = options->spec;
 
 	if (!spec.pool)
 		return options_lack_pool();
@@ -64,15 +64,15 @@ static struct error *run_program(void *parsed)
 	if (!spec.target.call_given || spec.target.call == CALL_LONGEST)
 		spec.target.call = profile.method.call_first ?: 1;
 	spec.target.more_calls = 0;
-	TRY(deploy_init(&deployment, &spec, &profile, name, options->top));
+	TRY(placed_run_init(&placed_run, &spec, &profile, name, options->top));
 
-	struct error *error = deploy_start(&deployment) ?: place(&deployment, &options->cli);
+	struct error *error = placed_run_start(&placed_run) ?: place(&placed_run, &options->cli);
 
-	if (!error || !deployment.trial.run.tracee.pid)
-		return error ?: run_detach(&deployment.trial.run, UINT64_MAX);
+	if (!error || !placed_run.trial.run.tracee.pid)
+		return error ?: run_detach(&placed_run.trial.run, UINT64_MAX);
 	/* The caller waits for the program, so that is what has to end with the status. */
 	console_print_error(error);
-	run_exit(&deployment.trial.run, (int)error->status);
+	run_exit(&placed_run.trial.run, (int)error->status);
 	error_free(error);
 	return NULL;
 }
@@ -83,7 +83,7 @@ const struct command run_command = {
 	.summary = "place a profile's top pages, detach, and let the program run",
 	.example = "./app work --top 40 --pool private -- --frames 1000",
 	.arguments = ARGUMENTS_FOR_PROGRAM,
-	COMMAND_OPTIONS(option_table, .spec = RIG_SPEC_DEFAULTS),
+	COMMAND_OPTIONS(option_table, .spec = EXPERIMENT_SPEC_DEFAULTS),
 	.min_operands = 2,
 	.max_operands = 2,
 	.run = run_program,

@@ -17,59 +17,59 @@
 #define FOLLOW_NS (10 * NS_PER_S)
 #define CHUNK_PAGES 4096U
 
-static void close_pools(struct deployment *deployment)
+static void close_pools(struct placed_run *placed_run)
 {
-	pool_close(&deployment->pool);
-	pool_close(&deployment->rest);
+	pool_close(&placed_run->pool);
+	pool_close(&placed_run->rest);
 }
 
-static struct error *open_pools(struct deployment *deployment)
+static struct error *open_pools(struct placed_run *placed_run)
 {
-	close_pools(deployment);
-	TRY(pool_open(deployment->spec->pool, &deployment->pool));
-	TRY(deployment->pool->ops->reserve(deployment->pool, deployment->choice.pages.count));
-	if (!deployment->spec->rest)
+	close_pools(placed_run);
+	TRY(pool_open(placed_run->spec->pool, &placed_run->pool));
+	TRY(placed_run->pool->ops->reserve(placed_run->pool, placed_run->top_pages.pages.count));
+	if (!placed_run->spec->rest)
 		return NULL;
-	TRY(pool_open(deployment->spec->rest, &deployment->rest));
-	return deployment->rest->ops->reserve(deployment->rest, 1);
+	TRY(pool_open(placed_run->spec->rest, &placed_run->rest));
+	return placed_run->rest->ops->reserve(placed_run->rest, 1);
 }
 
-struct error *deploy_init(struct deployment *deployment, const struct rig_spec *spec,
-			  const struct profile *profile, const char *name, size_t top)
+struct error *placed_run_init(struct placed_run *placed_run, const struct experiment_spec *spec,
+			      const struct profile *profile, const char *name, size_t top)
 {
 	struct target_spec target = spec->target;
 
-	target.hands_off = true;
+	target.passthrough = true;
 	target.timeout_ns = FOR_EVER_NS;
-	deployment->name = name;
-	TRY(target_init(&deployment->target, &target));
-	TRY(match_build(&deployment->target, profile, name));
-	TRY(choice_init(&deployment->choice, profile, name, spec->regions, top));
-	deployment->spec = spec;
-	return open_pools(deployment);
+	placed_run->name = name;
+	TRY(target_init(&placed_run->target, &target));
+	TRY(match_build(&placed_run->target, profile, name));
+	TRY(top_pages_init(&placed_run->top_pages, profile, name, spec->regions, top));
+	placed_run->spec = spec;
+	return open_pools(placed_run);
 }
 
-void deploy_deinit(struct deployment *deployment)
+void placed_run_deinit(struct placed_run *placed_run)
 {
-	trial_deinit(&deployment->trial);
-	placer_deinit(&deployment->placer);
-	close_pools(deployment);
-	vec_free(&deployment->footprint.pages);
-	choice_deinit(&deployment->choice);
-	target_deinit(&deployment->target);
+	trial_deinit(&placed_run->trial);
+	placer_deinit(&placed_run->placer);
+	close_pools(placed_run);
+	vec_free(&placed_run->footprint.pages);
+	top_pages_deinit(&placed_run->top_pages);
+	target_deinit(&placed_run->target);
 }
 
-static struct error *check_libraries(struct deployment *deployment)
+static struct error *check_libraries(struct placed_run *placed_run)
 {
-	struct catalog *catalog = &deployment->target.catalog;
+	struct mapping_table *mappings = &placed_run->target.mappings;
 	CLEANUP(maps_deinit) struct maps maps;
 
-	TRY(maps_read(&maps, deployment->trial.run.tid, MAPS_BRIEF));
+	TRY(maps_read(&maps, placed_run->trial.run.tid, MAPS_BRIEF));
 	vec_each(vma, &maps.vmas) {
 		if ((vma->prot & PROT_EXEC) && vma->path[0] == '/')
-			catalog_load(catalog, catalog_file(catalog, vma->path));
+			mapping_table_load(mappings, mapping_table_file(mappings, vma->path));
 	}
-	return match_build(&deployment->target, deployment->choice.profile, deployment->name);
+	return match_build(&placed_run->target, placed_run->top_pages.profile, placed_run->name);
 }
 
 /* Gives the program back a setting of bbprof's own, unless its sandbox might object. */
@@ -79,19 +79,19 @@ static void hand_back(struct tracee *tracee, pid_t tid, struct syscall call)
 						       remote_syscall(tracee, tid, &call, "restore"));
 }
 
-struct error *deploy_start(struct deployment *deployment)
+struct error *placed_run_start(struct placed_run *placed_run)
 {
-	struct target *target = &deployment->target;
-	struct tracee *tracee = &deployment->trial.run.tracee;
+	struct target *target = &placed_run->target;
+	struct tracee *tracee = &placed_run->trial.run.tracee;
 
-	TRY(start_run(&deployment->trial.run, target, RUN_PLAIN, OUTPUT_SHOW, target->spec.call));
-	TRY(check_libraries(deployment));
+	TRY(start_run(&placed_run->trial.run, target, RUN_PLAIN, OUTPUT_SHOW, target->spec.call));
+	TRY(check_libraries(placed_run));
 	/* Its own addresses are settled, and the programs that it starts get random ones again. */
-	hand_back(tracee, deployment->trial.run.tid,
+	hand_back(tracee, placed_run->trial.run.tid,
 		  (struct syscall){ SYS_personality, .args = { personality(0xffffffff) } });
 	cpus_pin(0, sched_getcpu());
 	/* A pool of colors belongs to the process that opened it. */
-	return open_pools(deployment);
+	return open_pools(placed_run);
 }
 
 static struct error *add_resident_pages(struct footprint *footprint, const struct area *area,
@@ -115,30 +115,30 @@ static struct error *add_resident_pages(struct footprint *footprint, const struc
 }
 
 /* The profile's pages, and for the rest also whatever else the process has of its own. */
-static struct error *list_pages(struct deployment *deployment)
+static struct error *list_pages(struct placed_run *placed_run)
 {
-	const struct profile *profile = deployment->choice.profile;
-	const struct run *run = &deployment->trial.run;
-	struct footprint *footprint = &deployment->footprint;
+	const struct profile *profile = placed_run->top_pages.profile;
+	const struct run *run = &placed_run->trial.run;
+	struct footprint *footprint = &placed_run->footprint;
 	AUTO_CLOSE int pagemap = -1;
 
 	vec_each(record, &profile->pages) {
 		struct page page;
 
-		if (match_key(&deployment->target.catalog, profile, record, &page))
+		if (match_key(&placed_run->target.mappings, profile, record, &page))
 			vec_append(&footprint->pages, page);
 	}
-	if (deployment->rest)
+	if (placed_run->rest)
 		TRY(pagemap_open(run->tid, &pagemap));
 	vec_each(area, &run->layout.areas) {
-		if (deployment->rest && area_is_measurable(area))
+		if (placed_run->rest && area_is_measurable(area))
 			TRY(add_resident_pages(footprint, area, pagemap));
 	}
 	footprint_sort(footprint);
 
-	choice_match(&deployment->choice, &deployment->target.catalog, footprint);
+	top_pages_match(&placed_run->top_pages, &placed_run->target.mappings, footprint);
 
-	struct pool *rest = deployment->rest;
+	struct pool *rest = placed_run->rest;
 	struct error *shortage = rest ? rest->ops->reserve(rest, footprint->pages.count) : NULL;
 
 	if (!shortage)
@@ -149,27 +149,27 @@ static struct error *list_pages(struct deployment *deployment)
 }
 
 static struct error *place_new_pages(void *context, const struct event *event,
-				     const struct reach *reach)
+				     const struct syscall_ranges *reach)
 {
-	struct deployment *deployment = context;
+	struct placed_run *placed_run = context;
 
-	if (!trial_relocate(&deployment->trial, event, reach))
+	if (!trial_relocate(&placed_run->trial, event, reach))
 		return NULL;
-	TRY(placer_arrange(&deployment->placer, &deployment->trial, false));
-	return placer_is_waiting(&deployment->placer) ?
+	TRY(placer_arrange(&placed_run->placer, &placed_run->trial, false));
+	return placer_is_waiting(&placed_run->placer) ?
 		       NULL :
 		       error_because(CAUSE_TIMEOUT, error_new(STATUS_OK, NULL, "all are placed"));
 }
 
-static struct error *follow_call(struct deployment *deployment)
+static struct error *follow_call(struct placed_run *placed_run)
 {
-	struct run *run = &deployment->trial.run;
+	struct run *run = &placed_run->trial.run;
 
 	run->tracee.deadline_ns = clock_now_ns() + FOLLOW_NS;
 
 	struct error *error =
-		escape_watch(run) ?:
-			run_to_return(run, &(struct run_observer){ place_new_pages, deployment });
+		nonlocal_exit_watch(run) ?:
+			run_to_return(run, &(struct run_observer){ place_new_pages, placed_run });
 
 	if (error && error->cause != CAUSE_TIMEOUT && error->cause != CAUSE_EXITED)
 		return error;
@@ -177,50 +177,50 @@ static struct error *follow_call(struct deployment *deployment)
 	return NULL;
 }
 
-static size_t count_placed(const struct deployment *deployment)
+static size_t count_placed(const struct placed_run *placed_run)
 {
 	size_t count = 0;
 
-	for (size_t i = 0; i < deployment->placer.count; i++)
-		count += deployment->placer.pages[i].pool == deployment->pool &&
-			 deployment->placer.pages[i].fate == FATE_PLACED;
+	for (size_t i = 0; i < placed_run->placer.count; i++)
+		count += placed_run->placer.pages[i].pool == placed_run->pool &&
+			 placed_run->placer.pages[i].status == MOVE_PLACED;
 	return count;
 }
 
-struct error *deploy_place(struct deployment *deployment, unmoved_list *unmoved,
-			   warning_list *warnings, size_t *placed)
+struct error *placed_run_place(struct placed_run *placed_run, unmoved_list *unmoved,
+			       warning_list *warnings, size_t *placed)
 {
 	CLEANUP(maps_deinit) struct maps maps = { 0 };
-	struct choice *choice = &deployment->choice;
-	struct trial *trial = &deployment->trial;
+	struct top_pages *top_pages = &placed_run->top_pages;
+	struct trial *trial = &placed_run->trial;
 	struct run *run = &trial->run;
 
 	TRY(calls_reach(run, NULL));
 	TRY(run_settle_layout(run, &maps));
-	TRY(match_build(&deployment->target, choice->profile, deployment->name));
-	TRY(list_pages(deployment));
-	trial->footprint = &deployment->footprint;
+	TRY(match_build(&placed_run->target, top_pages->profile, placed_run->name));
+	TRY(list_pages(placed_run));
+	trial->footprint = &placed_run->footprint;
 	trial_locate(trial);
-	placer_begin(&deployment->placer, trial->footprint, choice->indices, choice->pages.count,
-		     deployment->pool, deployment->rest);
-	TRY(placer_arrange(&deployment->placer, trial, true));
+	placer_begin(&placed_run->placer, trial->footprint, top_pages->indices,
+		     top_pages->pages.count, placed_run->pool, placed_run->rest);
+	TRY(placer_arrange(&placed_run->placer, trial, true));
 
 	/* Huge pages could swallow a page that is not pinned, or one that is yet to come. */
-	if (deployment->pool->pins && (!deployment->rest || deployment->rest->pins) &&
-	    !placer_is_waiting(&deployment->placer) && !prctl(PR_GET_THP_DISABLE, 0, 0, 0, 0))
+	if (placed_run->pool->pins && (!placed_run->rest || placed_run->rest->pins) &&
+	    !placer_is_waiting(&placed_run->placer) && !prctl(PR_GET_THP_DISABLE, 0, 0, 0, 0))
 		hand_back(&run->tracee, run->tid,
 			  (struct syscall){ SYS_prctl, .args = { PR_SET_THP_DISABLE } });
 
 	struct error *error =
-		placer_is_waiting(&deployment->placer) ? follow_call(deployment) : NULL;
+		placer_is_waiting(&placed_run->placer) ? follow_call(placed_run) : NULL;
 
 	/* This fails only for a program that has ended. */
 	if (run->end.kind == EVENT_NONE)
-		error_free(placer_verify(&deployment->placer, trial));
-	placer_end(&deployment->placer);
-	*placed = count_placed(deployment);
-	choice_warn(choice, deployment->pool, deployment->rest, warnings);
-	choice_account(choice, &deployment->placer, &deployment->target.catalog, trial->footprint,
-		       unmoved, warnings);
+		error_free(placer_verify(&placed_run->placer, trial));
+	placer_end(&placed_run->placer);
+	*placed = count_placed(placed_run);
+	top_pages_warn(top_pages, placed_run->pool, placed_run->rest, warnings);
+	top_pages_account(top_pages, &placed_run->placer, &placed_run->target.mappings,
+			  trial->footprint, unmoved, warnings);
 	return error;
 }

@@ -41,7 +41,7 @@ void add_whole(Traffic &traffic, Instruction &instruction, Value *pointer, bool 
 }
 
 /* x86 takes the sign of each element for its bit. */
-Value *active_lanes(Builder &at, Value *mask, uint32_t most)
+Value *active_lanes(Builder &at, Value *mask, uint32_t max)
 {
 	auto *type = cast<VectorType>(mask->getType());
 
@@ -53,7 +53,7 @@ Value *active_lanes(Builder &at, Value *mask, uint32_t most)
 		return at.CreateAddReduce(at.CreateZExt(
 			mask, VectorType::get(at.getInt64Ty(), type->getElementCount())));
 	mask = at.CreateBitCast(mask, at.getIntNTy(lanes_of(type)));
-	mask = at.CreateTrunc(mask, at.getIntNTy(std::min(most, lanes_of(type))));
+	mask = at.CreateTrunc(mask, at.getIntNTy(std::min(max, lanes_of(type))));
 	return at.CreateZExtOrTrunc(at.CreateUnaryIntrinsic(Intrinsic::ctpop, mask),
 				    at.getInt64Ty());
 }

@@ -47,23 +47,23 @@ bool is_one_definition(const Function &function)
 	return function.hasLinkOnceODRLinkage() || function.hasWeakODRLinkage();
 }
 
-Function *make_twin(Function &function)
+Function *make_clone(Function &function)
 {
 	ValueToValueMapTy map;
-	Function *twin = CloneFunction(&function, map);
+	Function *clone = CloneFunction(&function, map);
 
-	twin->setName(function.getName() + ".bbprof");
-	twin->setComdat(nullptr);
-	twin->setSection("");
+	clone->setName(function.getName() + ".bbprof");
+	clone->setComdat(nullptr);
+	clone->setSection("");
 	if (is_one_definition(function)) {
-		twin->setLinkage(GlobalValue::LinkOnceODRLinkage);
-		twin->setVisibility(GlobalValue::HiddenVisibility);
-		twin->setComdat(function.getParent()->getOrInsertComdat(twin->getName()));
+		clone->setLinkage(GlobalValue::LinkOnceODRLinkage);
+		clone->setVisibility(GlobalValue::HiddenVisibility);
+		clone->setComdat(function.getParent()->getOrInsertComdat(clone->getName()));
 	} else {
-		twin->setLinkage(GlobalValue::InternalLinkage);
+		clone->setLinkage(GlobalValue::InternalLinkage);
 	}
-	copy_label_tables(function, *twin, map);
-	return twin;
+	copy_label_tables(function, *clone, map);
+	return clone;
 }
 
 void drop_debug_values(BasicBlock &block)
@@ -162,7 +162,7 @@ Twins::Twins(Module &module, const Settings &settings)
 	}
 	for (Function *function : originals) {
 		if (!settings.all && can_copy(*function))
-			copies[function] = make_twin(*function);
+			copies[function] = make_clone(*function);
 		else if (settings.all || any_of(instructions(*function), is_marker))
 			copies[function] = function;
 		else
@@ -182,7 +182,7 @@ std::vector<Constant *> Twins::table() const
 {
 	std::vector<Constant *> pairs;
 
-	for (auto [function, twin] : copies) {
+	for (auto [function, clone] : copies) {
 		auto is_aliased = [](User *user) { return isa<GlobalAlias>(user); };
 		/* An entry must name this very definition, and not one that replaces it. */
 		Constant *own = function;
@@ -196,7 +196,7 @@ std::vector<Constant *> Twins::table() const
 			own = GlobalAlias::create(GlobalValue::PrivateLinkage, "bbprof.own",
 						  function);
 		pairs.push_back(own);
-		pairs.push_back(twin == function ? own : twin);
+		pairs.push_back(clone == function ? own : clone);
 	}
 	return pairs;
 }

@@ -42,24 +42,25 @@ bool find_label_tables(Function &function, SetVector<GlobalVariable *> &tables)
 	return true;
 }
 
-void copy_label_tables(Function &function, Function &twin, ValueToValueMapTy &map)
+void copy_label_tables(Function &function, Function &clone, ValueToValueMapTy &map)
 {
 	SetVector<GlobalVariable *> tables;
 	ValueToValueMapTy copies;
 
 	find_label_tables(function, tables);
 	for (GlobalVariable *table : tables) {
-		auto *copy = new GlobalVariable(
-			*twin.getParent(), table->getValueType(), true, GlobalValue::PrivateLinkage,
-			MapValue(table->getInitializer(), map), "bbprof.labels");
+		auto *copy =
+			new GlobalVariable(*clone.getParent(), table->getValueType(), true,
+					   GlobalValue::PrivateLinkage,
+					   MapValue(table->getInitializer(), map), "bbprof.labels");
 
 		copy->setAlignment(table->getAlign());
-		copy->setComdat(twin.getComdat());
+		copy->setComdat(clone.getComdat());
 		copies[table] = copy;
 	}
 	if (tables.empty())
 		return;
-	for (Instruction &instruction : instructions(twin)) {
+	for (Instruction &instruction : instructions(clone)) {
 		for (Use &use : instruction.operands()) {
 			if (isa<GlobalVariable, ConstantExpr>(use))
 				use = MapValue(use, copies);

@@ -13,7 +13,7 @@ namespace bbprof
 namespace
 {
 /* In instructions of x86-64, for the correction of the time. One on memory counts as two. */
-constexpr uint32_t add_cost = 2, place_cost = 5, find_cost = 6, twin_cost = 8, step_cost = 10;
+constexpr uint32_t add_cost = 2, place_cost = 5, find_cost = 6, clone_cost = 8, step_cost = 10;
 
 /* Where an access goes: a place, or a pointer whose place only a run can tell. */
 struct Target {
@@ -126,20 +126,20 @@ class Counting
 
 	void describe_call(CallBase &call, BasicBlock *block)
 	{
-		Function *callee = callee_of(call), *twin = job.twins.direct(callee);
+		Function *callee = callee_of(call), *clone = job.clones.direct(callee);
 		std::string name = "(indirect call)";
 		LibFunc known;
 
 		if (isa<IntrinsicInst>(call) || call.isInlineAsm() || !runtime_name(call).empty())
 			return;
 		allow_writes(call);
-		if (twin) {
-			call.setCalledOperand(twin);
+		if (clone) {
+			call.setCalledOperand(clone);
 			return;
 		}
 		if (isa<GlobalValue>(call.getCalledOperand()))
 			name = readable_name(call.getCalledOperand()->getName());
-		if (redirect_handover(call, job.twins))
+		if (redirect_handover(call, job.clones))
 			return;
 		/* The code generator knows such functions by name, and a jump must keep its target.
 		 */
@@ -374,8 +374,8 @@ class Counting
 			Counter counter = { job.chart.add_counter(1), 1 };
 
 			add_term(call->getParent(), counter, 1, BBPROF_UNSEEN, BBPROF_HEAP, name);
-			sheet.call_twin(*call, counter.index);
-			costs[call->getParent()] += twin_cost;
+			sheet.call_clone(*call, counter.index);
+			costs[call->getParent()] += clone_cost;
 		}
 		for (auto &[call, copy] : copies)
 			sheet.add_running_in_steps(*cast<CallBase>(call), copy.first, copy.second);

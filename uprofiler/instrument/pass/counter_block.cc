@@ -82,7 +82,7 @@ Value *Sheet::place_of(Builder &at, Value *pointer)
 	return place;
 }
 
-void Sheet::call_twin(CallBase &call, uint32_t unseen_counter)
+void Sheet::call_clone(CallBase &call, uint32_t unseen_counter)
 {
 	Builder at(&call);
 
@@ -146,23 +146,23 @@ void Sheet::lower_call(const Pending &pending)
 	Builder at(&call);
 	Value *plain = call.getCalledOperand();
 	Value *cache = runtime_variable(at, "bbprof_rt_twins",
-					ArrayType::get(at.getPtrTy(), RT_CACHED_TWINS));
+					ArrayType::get(at.getPtrTy(), RT_CACHED_CLONES));
 	/* The freeze keeps it from becoming a constant that no relocation can express. */
 	Value *address = at.CreatePtrToInt(at.CreateFreeze(plain), at.getInt64Ty());
-	Value *index = at.CreateAnd(at.CreateLShr(address, RT_TWIN_SHIFT), RT_CACHED_TWINS - 1);
+	Value *index = at.CreateAnd(at.CreateLShr(address, RT_CLONE_SHIFT), RT_CACHED_CLONES - 1);
 	LoadInst *entry = at.CreateAlignedLoad(
 		at.getPtrTy(), at.CreateInBoundsGEP(at.getPtrTy(), cache, index), Align(8));
 
 	entry->setAtomic(AtomicOrdering::Monotonic);
 
-	Value *twin =
-		at.CreateLoad(at.getPtrTy(), offset_by(at, entry, offsetof(rt_twin, counting)));
+	Value *clone =
+		at.CreateLoad(at.getPtrTy(), offset_by(at, entry, offsetof(rt_clone, counting)));
 	Instruction *rare = branch_rarely(
-		at.CreateICmpNE(load_word(at, entry, offsetof(rt_twin, plain)), address), &call);
+		at.CreateICmpNE(load_word(at, entry, offsetof(rt_clone, plain)), address), &call);
 
 	at.SetInsertPoint(rare);
 	call.setCalledOperand(merge_rare(
-		twin, call_runtime(at, "twin", at.getPtrTy(), { plain, pending.address }), rare));
+		clone, call_runtime(at, "twin", at.getPtrTy(), { plain, pending.address }), rare));
 }
 
 void Sheet::lower_copy(const Pending &copy)

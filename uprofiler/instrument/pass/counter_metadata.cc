@@ -132,7 +132,7 @@ GlobalVariable *Chart::descriptor() const
 	return variable;
 }
 
-void Chart::finish(bool whole_program, ArrayRef<Constant *> twins)
+void Chart::finish(bool whole_program, ArrayRef<Constant *> clones)
 {
 	Builder at(module.getContext());
 	const uint32_t sizes[] = { uint32_t(blocks.size()), uint32_t(terms.size()) };
@@ -147,14 +147,14 @@ void Chart::finish(bool whole_program, ArrayRef<Constant *> twins)
 	append_bytes(chart, terms.data(), terms.size());
 	chart += strings;
 
-	Constant *table = ConstantArray::get(ArrayType::get(at.getPtrTy(), twins.size()), twins);
+	Constant *table = ConstantArray::get(ArrayType::get(at.getPtrTy(), clones.size()), clones);
 	Constant *spare = ConstantAggregateZero::get(ArrayType::get(
 		at.getInt64Ty(), sizeof(bbprof_sheet) / sizeof(uint64_t) + counters));
 
 	variable->setInitializer(ConstantStruct::getAnon(
 		{ at.getInt64(0), at.getInt64(whole_program), at.getInt64(counters),
 		  text(chart, "bbprof.chart"), at.getInt64(chart.size()),
-		  define(module, table, true, "bbprof.twins"), at.getInt64(twins.size() / 2),
+		  define(module, table, true, "bbprof.twins"), at.getInt64(clones.size() / 2),
 		  text(names, "bbprof.names"), at.getInt64(names.size()),
 		  define(module, spare, false, "bbprof.spare"), at.getInt64(0),
 		  Constant::getNullValue(at.getPtrTy()) }));

@@ -15,10 +15,10 @@ namespace bbprof
 namespace
 {
 /* These keep the search linear in very large functions. Giving up costs only a counter. */
-constexpr size_t most_between = 1024;
-constexpr int most_candidates = 32;
+constexpr size_t max_between = 1024;
+constexpr int max_candidates = 32;
 /* Keeps the weights of nested loops within 32 bits. */
-constexpr uint64_t least_weight_bytes = 1;
+constexpr uint64_t min_weight_bytes = 1;
 
 bool is_passable(const Flow &flow, BasicBlock *block)
 {
@@ -36,7 +36,7 @@ bool run_in_turn(const Flow &flow, BasicBlock *first, BasicBlock *second)
 
 	ahead.insert(first);
 	for (size_t i = 0; i < ahead.size(); i++) {
-		if (!is_passable(flow, ahead[i]) || i > most_between)
+		if (!is_passable(flow, ahead[i]) || i > max_between)
 			return false;
 		for (BasicBlock *next : successors(ahead[i])) {
 			if (next == first)
@@ -61,7 +61,7 @@ BasicBlock *next_in_set(const Flow &flow, const PostDominatorTree &tree, BasicBl
 {
 	const DomTreeNode *node = tree.getNode(block);
 
-	for (int i = 0; node && i < most_candidates; i++) {
+	for (int i = 0; node && i < max_candidates; i++) {
 		node = node->getIDom();
 
 		BasicBlock *later = node ? node->getBlock() : nullptr;
@@ -96,7 +96,7 @@ const SCEV *repeats_of(const Flow &flow, ScalarEvolution &evolution, Loop &loop)
  * Puts an outer loop around the loop, which runs it in steps of a known length. Counts then leave
  * the inner loop, and still are never far from the truth for a monitor or after a crash.
  */
-void run_in_steps(Flow &flow, Set &set, uint64_t most_trips)
+void run_in_steps(Flow &flow, Set &set, uint64_t max_trips)
 {
 	Loop &loop = *set.loop;
 	BasicBlock *header = loop.getHeader(), *before = set.entry->getParent();
@@ -125,14 +125,14 @@ void run_in_steps(Flow &flow, Set &set, uint64_t most_trips)
 
 	before->getTerminator()->replaceSuccessorWith(header, start);
 	set.step_trips = at.CreateAdd(
-		at.CreateBinaryIntrinsic(Intrinsic::umin, left, at.getInt64(most_trips - 1)),
+		at.CreateBinaryIntrinsic(Intrinsic::umin, left, at.getInt64(max_trips - 1)),
 		at.getInt64(1));
 	set.step_start = at.CreateBr(header);
 
 	at.SetInsertPoint(end);
 	left->addIncoming(set.repeats, before);
-	left->addIncoming(at.CreateSub(left, at.getInt64(most_trips)), end);
-	at.CreateCondBr(at.CreateICmpUGE(left, at.getInt64(most_trips)), start, exit,
+	left->addIncoming(at.CreateSub(left, at.getInt64(max_trips)), end);
+	at.CreateCondBr(at.CreateICmpUGE(left, at.getInt64(max_trips)), start, exit,
 			MDBuilder(at.getContext()).createBranchWeights(1, 20));
 	exit->replacePhiUsesWith(latch, end);
 
@@ -213,8 +213,8 @@ void hoist_loops(Flow &flow, TargetLibraryInfo &library)
 		Set &set = *flow.set_of[loop->getHeader()];
 		Set &parent = *flow.set_of[loop->getLoopPreheader()];
 		Instruction *before = loop->getLoopPreheader()->getTerminator();
-		uint64_t bytes = std::max(set.bytes, least_weight_bytes);
-		uint64_t most_trips = std::max<uint64_t>(BBPROF_STEP_BYTES / bytes, 1);
+		uint64_t bytes = std::max(set.bytes, min_weight_bytes);
+		uint64_t max_trips = std::max<uint64_t>(BBPROF_STEP_BYTES / bytes, 1);
 		uint64_t trips = evolution->getSmallConstantTripCount(loop);
 
 		if (trips && parent.bytes + trips * bytes <= BBPROF_STEP_BYTES) {
@@ -229,10 +229,10 @@ void hoist_loops(Flow &flow, TargetLibraryInfo &library)
 				expander->expandCodeFor(repeats, repeats->getType(), before),
 				at.getInt64Ty());
 			set.step_start = before;
-			if (limit && limit <= most_trips)
+			if (limit && limit <= max_trips)
 				set.step_trips = at.CreateAdd(set.repeats, at.getInt64(1));
 			else
-				long_loops.emplace_back(&set, most_trips);
+				long_loops.emplace_back(&set, max_trips);
 		} else {
 			continue;
 		}
@@ -241,8 +241,8 @@ void hoist_loops(Flow &flow, TargetLibraryInfo &library)
 	}
 	expander.reset();
 	evolution.reset();
-	for (auto [set, most_trips] : long_loops)
-		run_in_steps(flow, *set, most_trips);
+	for (auto [set, max_trips] : long_loops)
+		run_in_steps(flow, *set, max_trips);
 	flow.dominators.recalculate(flow.function);
 }
 

@@ -112,7 +112,7 @@ class Chart
 	void add_term(const bbprof_term &term, StringRef name = "");
 	GlobalVariable *descriptor() const;
 	/* Defines the descriptor, and has it loaded when the program starts. */
-	void finish(bool whole_program, ArrayRef<Constant *> twins);
+	void finish(bool whole_program, ArrayRef<Constant *> clones);
 
       private:
 	uint32_t intern(StringRef text);
@@ -151,13 +151,13 @@ void allow_writes(CallBase &call);
 
 /* Returns false if a computed goto takes its label from anything but constant @tables. */
 bool find_label_tables(Function &function, SetVector<GlobalVariable *> &tables);
-/* @map is the one that has made @twin. */
-void copy_label_tables(Function &function, Function &twin, ValueToValueMapTy &map);
+/* @map is the one that has made @clone. */
+void copy_label_tables(Function &function, Function &clone, ValueToValueMapTy &map);
 
 /* threads.cc */
 
 /* Returns false unless @call is one that passes work on to a thread or a callback. */
-bool redirect_handover(CallBase &call, const Twins &twins);
+bool redirect_handover(CallBase &call, const Twins &clones);
 
 /* sets.cc */
 
@@ -207,7 +207,7 @@ class Sheet
 	void add(Builder &at, uint32_t index, Value *place, Value *amount);
 	void add_running(Builder &at, Value *bytes);
 	Value *place_of(Builder &at, Value *pointer);
-	void call_twin(CallBase &call, uint32_t unseen_counter);
+	void call_clone(CallBase &call, uint32_t unseen_counter);
 	/* For memcpy(), memmove() and memset(), which may be too long for one update. */
 	void add_running_in_steps(CallBase &call, Value *bytes, uint64_t weight);
 	/* Returns the blocks that will have to find the sheet. */
@@ -243,7 +243,7 @@ void announce_throttle(Module &module, const Settings &settings);
 
 struct Job {
 	const Settings &settings;
-	const Twins &twins;
+	const Twins &clones;
 	Chart &chart;
 	TargetLibraryInfo &library;
 };

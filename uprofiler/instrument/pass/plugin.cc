@@ -67,19 +67,19 @@ struct CountingPass : PassInfoMixin<CountingPass> {
 		FunctionAnalysisManager &by_function =
 			analyses.getResult<FunctionAnalysisManagerModuleProxy>(module).getManager();
 		Settings settings = read_settings();
-		Twins twins(module, settings);
+		Twins clones(module, settings);
 		Chart chart(module);
 
-		for (auto [function, twin] : twins.copies) {
-			Job job = { settings, twins, chart,
+		for (auto [function, clone] : clones.copies) {
+			Job job = { settings, clones, chart,
 				    by_function.getResult<TargetLibraryAnalysis>(*function) };
 			std::string name = readable_name(function->getName());
 
-			count_function(job, *twin, name, {});
-			if (twin != function && any_of(instructions(*function), is_marker))
+			count_function(job, *clone, name, {});
+			if (clone != function && any_of(instructions(*function), is_marker))
 				count_function(job, *function, name, split_versions(*function));
 		}
-		chart.finish(settings.all, twins.table());
+		chart.finish(settings.all, clones.table());
 		if (settings.throttle.accesses)
 			announce_throttle(module, settings);
 		module.getOrInsertNamedMetadata(done_key);

@@ -35,9 +35,9 @@ Function *make_joining_body(Function &body)
 	return joining;
 }
 
-bool redirect_team(CallInst &call, const Twins &twins)
+bool redirect_team(CallInst &call, const Twins &clones)
 {
-	Function *body = twins.direct(dyn_cast<Function>(call.getArgOperand(2)));
+	Function *body = clones.direct(dyn_cast<Function>(call.getArgOperand(2)));
 	auto *count = dyn_cast<ConstantInt>(call.getArgOperand(1));
 
 	if (!body || !count || body->arg_size() != call.arg_size() - 1)
@@ -55,7 +55,7 @@ bool redirect_team(CallInst &call, const Twins &twins)
 	return true;
 }
 
-Value *twin_of(Builder &at, Value *function)
+Value *clone_of(Builder &at, Value *function)
 {
 	Builder entry(&at.GetInsertBlock()->getParent()->getEntryBlock().front());
 
@@ -75,10 +75,10 @@ void redirect_callback(Builder &at, CallBase &call, StringRef name)
 
 	for (auto [function, index] : callbacks) {
 		if (name == function && index < call.arg_size())
-			call.setArgOperand(index, twin_of(at, call.getArgOperand(index)));
+			call.setArgOperand(index, clone_of(at, call.getArgOperand(index)));
 	}
 	if (name == "pthread_once" && once)
-		at.CreateStore(twin_of(at, at.CreateLoad(at.getPtrTy(), once)), once);
+		at.CreateStore(clone_of(at, at.CreateLoad(at.getPtrTy(), once)), once);
 }
 
 void redirect_c11_thread(Builder &at, CallBase &call)
@@ -94,7 +94,7 @@ void redirect_c11_thread(Builder &at, CallBase &call)
 }
 } // namespace
 
-bool redirect_handover(CallBase &call, const Twins &twins)
+bool redirect_handover(CallBase &call, const Twins &clones)
 {
 	Function *callee = call.getCalledFunction();
 	StringRef name = callee && callee->isDeclaration() ? callee->getName() : "";
@@ -110,7 +110,7 @@ bool redirect_handover(CallBase &call, const Twins &twins)
 		return true;
 	}
 	if ((name == "__kmpc_fork_call" || name == "__kmpc_fork_teams") && isa<CallInst>(call))
-		return redirect_team(cast<CallInst>(call), twins);
+		return redirect_team(cast<CallInst>(call), clones);
 	if (name == "thrd_create" && call.arg_size() == 3) {
 		redirect_c11_thread(at, call);
 		return true;

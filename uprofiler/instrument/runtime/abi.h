@@ -5,14 +5,14 @@
 
 #include "bbprof/roi_layout.h"
 
-#define RT_MOST_MODULES 65536
-#define RT_CACHED_TWINS 2048
-#define RT_TWIN_SHIFT 4
+#define RT_MAX_MODULES 65536
+#define RT_CACHED_CLONES 2048
+#define RT_CLONE_SHIFT 4
 /* For throttling, a longer access counts once for each so many bytes. */
 #define RT_LINE_BYTES 64
 
 /* A function, and its copy that counts. */
-struct rt_twin {
+struct rt_clone {
 	void *plain, *counting;
 };
 
@@ -23,8 +23,8 @@ struct rt_module {
 	uint64_t counters;
 	const void *chart; /* without the record's header */
 	uint64_t chart_bytes;
-	const struct rt_twin *twins;
-	uint64_t twin_count;
+	const struct rt_clone *clones;
+	uint64_t clone_count;
 	const char *names;
 	uint64_t names_bytes;
 	struct bbprof_sheet *spare; /* takes the counts that nobody wants */

@@ -5,22 +5,23 @@
 #include "runtime.h"
 
 /* Readers take no lock, so a table is never freed, and an entry never changes its function. */
-struct twin_table {
+struct clone_table {
 	uint64_t mask, used;
-	struct rt_twin entries[];
+	struct rt_clone entries[];
 };
 
-static const struct rt_twin no_twin = { (void *)1, NULL };
-const struct rt_twin *bbprof_rt_twins[RT_CACHED_TWINS] = { [0 ... RT_CACHED_TWINS - 1] = &no_twin };
+static const struct rt_clone no_clone = { (void *)1, NULL };
+const struct rt_clone *bbprof_rt_twins[RT_CACHED_CLONES] = { [0 ... RT_CACHED_CLONES - 1] =
+								     &no_clone };
 
-static struct twin_table *twin_table;
+static struct clone_table *clone_table;
 /* They wait for the first search, so that a program that is not watched starts quickly. */
 static struct rt_module *unindexed;
 
-static struct rt_twin *twin_slot(struct twin_table *table, const void *plain)
+static struct rt_clone *clone_slot(struct clone_table *table, const void *plain)
 {
 	for (uint64_t at = (uint64_t)plain * 0x9e3779b97f4a7c15ULL >> 32;; at++) {
-		struct rt_twin *entry = &table->entries[at & table->mask];
+		struct rt_clone *entry = &table->entries[at & table->mask];
 		const void *found = __atomic_load_n(&entry->plain, __ATOMIC_ACQUIRE);
 
 		if (!found || found == plain)
@@ -28,24 +29,24 @@ static struct rt_twin *twin_slot(struct twin_table *table, const void *plain)
 	}
 }
 
-static void twin_insert(struct twin_table *table, struct rt_twin twin)
+static void clone_insert(struct clone_table *table, struct rt_clone clone)
 {
-	struct rt_twin *entry = twin_slot(table, twin.plain);
+	struct rt_clone *entry = clone_slot(table, clone.plain);
 
 	table->used += !entry->plain;
-	__atomic_store_n(&entry->counting, twin.counting, __ATOMIC_RELAXED);
-	__atomic_store_n(&entry->plain, twin.plain, __ATOMIC_RELEASE);
+	__atomic_store_n(&entry->counting, clone.counting, __ATOMIC_RELAXED);
+	__atomic_store_n(&entry->plain, clone.plain, __ATOMIC_RELEASE);
 }
 
-static void forget_cached_twins(void)
+static void forget_cached_clones(void)
 {
-	for (size_t i = 0; i < RT_CACHED_TWINS; i++)
-		__atomic_store_n(&bbprof_rt_twins[i], &no_twin, __ATOMIC_RELAXED);
+	for (size_t i = 0; i < RT_CACHED_CLONES; i++)
+		__atomic_store_n(&bbprof_rt_twins[i], &no_clone, __ATOMIC_RELAXED);
 }
 
-static bool make_room(uint64_t more)
+static bool make_capacity(uint64_t more)
 {
-	struct twin_table *old = twin_table, *table;
+	struct clone_table *old = clone_table, *table;
 	uint64_t wanted = 2 * (more + (old ? old->used : 0)), entries = 256;
 
 	if (old && wanted <= old->mask)
@@ -58,9 +59,9 @@ static bool make_room(uint64_t more)
 	table->mask = entries - 1;
 	for (uint64_t i = 0; old && i <= old->mask; i++) {
 		if (old->entries[i].counting)
-			twin_insert(table, old->entries[i]);
+			clone_insert(table, old->entries[i]);
 	}
-	__atomic_store_n(&twin_table, table, __ATOMIC_RELEASE);
+	__atomic_store_n(&clone_table, table, __ATOMIC_RELEASE);
 	return true;
 }
 
@@ -69,21 +70,21 @@ static void index_modules(void)
 	rt_busy = true;
 	rt_lock();
 	for (struct rt_module *module = unindexed; module; module = module->unindexed) {
-		for (uint64_t i = 0; i < module->twin_count && make_room(1); i++)
-			twin_insert(twin_table, module->twins[i]);
+		for (uint64_t i = 0; i < module->clone_count && make_capacity(1); i++)
+			clone_insert(clone_table, module->clones[i]);
 	}
 	__atomic_store_n(&unindexed, NULL, __ATOMIC_RELEASE);
 	rt_unlock();
 	rt_busy = false;
 }
 
-void rt_twins_add(struct rt_module *module)
+void rt_clones_add(struct rt_module *module)
 {
 	module->unindexed = unindexed;
 	__atomic_store_n(&unindexed, module, __ATOMIC_RELEASE);
 }
 
-void rt_twins_remove(struct rt_module *module)
+void rt_clones_remove(struct rt_module *module)
 {
 	for (struct rt_module **link = &unindexed; *link; link = &(*link)->unindexed) {
 		if (*link == module) {
@@ -91,13 +92,13 @@ void rt_twins_remove(struct rt_module *module)
 			return;
 		}
 	}
-	for (uint64_t i = 0; twin_table && i < module->twin_count; i++) {
-		struct rt_twin *entry = twin_slot(twin_table, module->twins[i].plain);
+	for (uint64_t i = 0; clone_table && i < module->clone_count; i++) {
+		struct rt_clone *entry = clone_slot(clone_table, module->clones[i].plain);
 
-		if (entry->counting == module->twins[i].counting)
+		if (entry->counting == module->clones[i].counting)
 			__atomic_store_n(&entry->counting, NULL, __ATOMIC_RELAXED);
 	}
-	forget_cached_twins();
+	forget_cached_clones();
 }
 
 void *bbprof_rt_twin(void *plain, uint64_t *unseen)
@@ -105,8 +106,8 @@ void *bbprof_rt_twin(void *plain, uint64_t *unseen)
 	if (__atomic_load_n(&unindexed, __ATOMIC_ACQUIRE) && !rt_busy)
 		index_modules();
 
-	struct twin_table *table = __atomic_load_n(&twin_table, __ATOMIC_ACQUIRE);
-	struct rt_twin *entry = table && plain ? twin_slot(table, plain) : NULL;
+	struct clone_table *table = __atomic_load_n(&clone_table, __ATOMIC_ACQUIRE);
+	struct rt_clone *entry = table && plain ? clone_slot(table, plain) : NULL;
 	void *counting = entry && __atomic_load_n(&entry->plain, __ATOMIC_ACQUIRE) == plain ?
 				 entry->counting :
 				 NULL;
@@ -115,7 +116,7 @@ void *bbprof_rt_twin(void *plain, uint64_t *unseen)
 		++*unseen;
 		return plain;
 	}
-	__atomic_store_n(&bbprof_rt_twins[((uint64_t)plain >> RT_TWIN_SHIFT) % RT_CACHED_TWINS],
+	__atomic_store_n(&bbprof_rt_twins[((uint64_t)plain >> RT_CLONE_SHIFT) % RT_CACHED_CLONES],
 			 entry, __ATOMIC_RELEASE);
 	return counting;
 }

@@ -16,7 +16,7 @@
 /* Records of different threads must not share a cache line, or a pair of them. */
 #define RECORD_ALIGNMENT 128
 #define WRITABLE_STEP_BYTES (256ULL << 10)
-#define MOST_PRIVATE_BYTES (4ULL << 30)
+#define MAX_PRIVATE_BYTES (4ULL << 30)
 #define LARGEST_STACK_BYTES (4ULL << 30)
 
 struct rt_process rt_process;
@@ -24,7 +24,7 @@ RT_THREAD_LOCAL volatile bool rt_busy;
 
 static bool locked, started;
 static uint64_t module_count, region_count, writable_bytes;
-static const char *region_names[RT_MOST_REGIONS];
+static const char *region_names[RT_MAX_REGIONS];
 
 void rt_lock(void)
 {
@@ -46,7 +46,7 @@ uint64_t rt_now_ns(void)
 	return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }
 
-void rt_trouble(enum bbprof_trouble trouble)
+void rt_set_error_flag(enum bbprof_trouble trouble)
 {
 	if (rt_process.segment)
 		__atomic_fetch_or(&rt_process.segment->troubles, trouble, __ATOMIC_RELAXED);
@@ -59,7 +59,7 @@ void *rt_map(size_t bytes)
 			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 
 	if (memory == MAP_FAILED)
-		rt_trouble(BBPROF_TROUBLE_FULL);
+		rt_set_error_flag(BBPROF_TROUBLE_FULL);
 	else
 		madvise(memory, bytes, MADV_NOHUGEPAGE);
 	errno = saved;
@@ -86,12 +86,12 @@ static bool make_writable(struct bbprof_segment *segment, uint64_t bytes)
 void *rt_record_new(enum bbprof_kind kind, size_t bytes)
 {
 	struct bbprof_segment *segment = rt_process.segment;
-	uint64_t room = (bytes + RECORD_ALIGNMENT - 1) / RECORD_ALIGNMENT * RECORD_ALIGNMENT;
-	uint64_t offset = __atomic_fetch_add(&segment->used_bytes, room, __ATOMIC_RELAXED);
+	uint64_t capacity = (bytes + RECORD_ALIGNMENT - 1) / RECORD_ALIGNMENT * RECORD_ALIGNMENT;
+	uint64_t offset = __atomic_fetch_add(&segment->used_bytes, capacity, __ATOMIC_RELAXED);
 
-	if (offset + room > segment->bytes || bytes > UINT32_MAX ||
-	    !make_writable(segment, offset + room)) {
-		rt_trouble(BBPROF_TROUBLE_FULL);
+	if (offset + capacity > segment->bytes || bytes > UINT32_MAX ||
+	    !make_writable(segment, offset + capacity)) {
+		rt_set_error_flag(BBPROF_TROUBLE_FULL);
 		return NULL;
 	}
 
@@ -180,16 +180,16 @@ static struct bbprof_range find_main_stack(void)
 static uint64_t measure_clock(void)
 {
 	const int reads = 32;
-	uint64_t least_ns = UINT64_MAX;
+	uint64_t min_ns = UINT64_MAX;
 
 	for (int round = 0; round < 8; round++) {
 		uint64_t start_ns = rt_now_ns(), end_ns = start_ns;
 
 		for (int i = 0; i < reads; i++)
 			end_ns = rt_now_ns();
-		least_ns = end_ns - start_ns < least_ns ? end_ns - start_ns : least_ns;
+		min_ns = end_ns - start_ns < min_ns ? end_ns - start_ns : min_ns;
 	}
-	return (least_ns + reads / 2) / reads;
+	return (min_ns + reads / 2) / reads;
 }
 
 static void announce(void)
@@ -246,7 +246,7 @@ static void start(void)
 
 static struct bbprof_segment *make_private_segment(void)
 {
-	for (uint64_t bytes = MOST_PRIVATE_BYTES; bytes >= WRITABLE_STEP_BYTES; bytes /= 16) {
+	for (uint64_t bytes = MAX_PRIVATE_BYTES; bytes >= WRITABLE_STEP_BYTES; bytes /= 16) {
 		struct bbprof_segment *segment = mmap(
 			NULL, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 
@@ -304,13 +304,13 @@ void bbprof_rt_load_v1(struct rt_module *module)
 	rt_lock();
 	if (!started)
 		start();
-	if (!module->id && module_count + 1 < RT_MOST_MODULES) {
+	if (!module->id && module_count + 1 < RT_MAX_MODULES) {
 		module->id = ++module_count;
-		rt_twins_add(module);
+		rt_clones_add(module);
 		if (rt_process.segment && module->names_bytes)
 			publish_names(module->names, module->names_bytes);
 	} else if (!module->id) {
-		rt_trouble(BBPROF_TROUBLE_FULL);
+		rt_set_error_flag(BBPROF_TROUBLE_FULL);
 	}
 	rt_unlock();
 	rt_busy = false;
@@ -326,7 +326,7 @@ void bbprof_rt_unload(struct rt_module *module)
 		return;
 	rt_busy = true;
 	rt_lock();
-	rt_twins_remove(module);
+	rt_clones_remove(module);
 	rt_unlock();
 	rt_busy = false;
 }
@@ -335,12 +335,12 @@ static uint64_t add_region(const char *name)
 {
 	size_t bytes = strlen(name) + 1;
 	/* The copy outlives a library that is closed. It is never published. */
-	struct bbprof_record *copy = region_count + 1 < RT_MOST_REGIONS ?
+	struct bbprof_record *copy = region_count + 1 < RT_MAX_REGIONS ?
 					     rt_record_new(BBPROF_NAMES, sizeof(*copy) + bytes) :
 					     NULL;
 
 	if (!copy) {
-		rt_trouble(BBPROF_TROUBLE_FULL);
+		rt_set_error_flag(BBPROF_TROUBLE_FULL);
 		return 0;
 	}
 	region_names[++region_count] = memcpy(copy + 1, name, bytes);

@@ -60,8 +60,8 @@ static void start_clock(struct rt_thread *thread, struct rt_region *region)
 
 static bool open_region(struct rt_thread *thread, struct rt_region *region, enum rt_mode mode)
 {
-	if (thread->open_count == RT_MOST_OPEN) {
-		rt_trouble(BBPROF_TROUBLE_FULL);
+	if (thread->open_count == RT_MAX_OPEN) {
+		rt_set_error_flag(BBPROF_TROUBLE_FULL);
 		return false;
 	}
 	thread->open[thread->open_count++] = region;
@@ -297,7 +297,7 @@ static void join(struct rt_thread *thread, const struct bbprof_context *context)
 	join(thread, rt_at(context->outer));
 
 	uint64_t id = ((const struct bbprof_tally *)rt_at(context->tally))->region;
-	struct rt_region *region = id < RT_MOST_REGIONS ? rt_region_get(thread, id) : NULL;
+	struct rt_region *region = id < RT_MAX_REGIONS ? rt_region_get(thread, id) : NULL;
 
 	if (region && !region->depth && open_region(thread, region, RT_COUNTED))
 		region->tally->joins++;

@@ -13,15 +13,15 @@
 
 #define RT_HIDDEN __attribute__((visibility("hidden")))
 #define RT_THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
-#define RT_MOST_REGIONS 16384
-#define RT_MOST_OPEN 256
+#define RT_MAX_REGIONS 16384
+#define RT_MAX_OPEN 256
 
 /* Called by instrumented code. One copy of the runtime serves a program and its libraries. */
 
 /* By module, for the regions that this thread is in. */
 extern RT_THREAD_LOCAL struct bbprof_sheet **bbprof_rt_sheets;
 /* By address. No entry is NULL. */
-extern const struct rt_twin *bbprof_rt_twins[RT_CACHED_TWINS];
+extern const struct rt_clone *bbprof_rt_twins[RT_CACHED_CLONES];
 
 void bbprof_rt_load_v1(struct rt_module *module);
 void bbprof_rt_unload(struct rt_module *module);
@@ -88,7 +88,7 @@ RT_HIDDEN uint64_t rt_now_ns(void);
 RT_HIDDEN void *rt_map(size_t bytes);
 RT_HIDDEN void *rt_record_new(enum bbprof_kind kind, size_t bytes);
 RT_HIDDEN void rt_record_publish(struct bbprof_record *record);
-RT_HIDDEN void rt_trouble(enum bbprof_trouble trouble);
+RT_HIDDEN void rt_set_error_flag(enum bbprof_trouble trouble);
 /* Returns 0 if there are too many. */
 RT_HIDDEN uint64_t rt_region_of(struct rt_site *site);
 RT_HIDDEN const char *rt_region_name(uint64_t region);
@@ -105,8 +105,8 @@ static inline void *rt_at(uint64_t offset)
 
 /* twins.c; the caller holds the lock. */
 
-RT_HIDDEN void rt_twins_add(struct rt_module *module);
-RT_HIDDEN void rt_twins_remove(struct rt_module *module);
+RT_HIDDEN void rt_clones_add(struct rt_module *module);
+RT_HIDDEN void rt_clones_remove(struct rt_module *module);
 
 /* thread.c */
 
@@ -115,8 +115,8 @@ struct rt_context {
 	struct rt_context *inner, *sibling, *older;
 	uint64_t region;
 	uint64_t sheet_count;
-	struct bbprof_sheet *sheets[RT_MOST_MODULES];
-	struct bbprof_sheet *used[RT_MOST_MODULES];
+	struct bbprof_sheet *sheets[RT_MAX_MODULES];
+	struct bbprof_sheet *used[RT_MAX_MODULES];
 };
 
 enum rt_mode {
@@ -147,9 +147,9 @@ struct rt_thread {
 	uint64_t event_ids[BBPROF_MOST_EVENTS];
 	bool in_program;
 	unsigned int open_count;
-	struct rt_region *open[RT_MOST_OPEN];
+	struct rt_region *open[RT_MAX_OPEN];
 	uint64_t region_end;
-	struct rt_region regions[RT_MOST_REGIONS];
+	struct rt_region regions[RT_MAX_REGIONS];
 };
 
 extern RT_HIDDEN RT_THREAD_LOCAL struct rt_thread *rt_self;

@@ -21,7 +21,7 @@ struct spawn {
 /* Those that have not ended. */
 static struct spawn *spawned;
 
-static void *twin_of(void *plain)
+static void *clone_of(void *plain)
 {
 	uint64_t unseen = 0;
 
@@ -93,7 +93,7 @@ void *bbprof_rt_spawn(void *(*start)(void *), void *argument)
 void *bbprof_rt_run_spawn(void *argument)
 {
 	struct spawn *spawn = argument;
-	void *(*start)(void *) = (void *(*)(void *))twin_of((void *)spawn->start);
+	void *(*start)(void *) = (void *(*)(void *))clone_of((void *)spawn->start);
 	void *result;
 
 	pthread_cleanup_push(spawn_free, spawn);
@@ -129,7 +129,7 @@ static const struct state_methods *methods_of(void *state)
 static void run_state(void *self)
 {
 	struct spawn *spawn = self;
-	void (*run)(void *) = (void (*)(void *))twin_of((void *)methods_of(spawn->argument)->run);
+	void (*run)(void *) = (void (*)(void *))clone_of((void *)methods_of(spawn->argument)->run);
 	uint64_t mark = bbprof_rt_join(spawn->context);
 
 	run(spawn->argument);

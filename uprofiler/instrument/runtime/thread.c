@@ -13,7 +13,7 @@
 #define EVENT_CLOSE_ON_EXEC 8UL
 
 /* Outside of regions. It stays empty while the program is watched. */
-static struct bbprof_sheet *idle_sheets[RT_MOST_MODULES];
+static struct bbprof_sheet *idle_sheets[RT_MAX_MODULES];
 static pthread_key_t thread_key;
 static bool has_key;
 static uint64_t thread_count;
@@ -57,7 +57,7 @@ void rt_thread_read_events(struct rt_thread *thread, uint64_t *counts)
 
 		if (!owns_event(thread, i) ||
 		    read(thread->event_fds[i], reading, sizeof(reading)) < 0)
-			rt_trouble(BBPROF_TROUBLE_EVENTS);
+			rt_set_error_flag(BBPROF_TROUBLE_EVENTS);
 		counts[i] = reading[2] < reading[1] && reading[2] ?
 				    (uint64_t)((double)reading[0] * (double)reading[1] /
 					       (double)reading[2]) :
