@@ -69,7 +69,7 @@ static void end_periods(struct memguard *guard, u64 periods)
 	report->periods += periods;
 	report->throttled_periods += guard->throttled ? periods : 0;
 	report->blind_periods += counter_is_counting(guard->event) ? 0 : periods;
-	report->max_events = max(report->max_events, guard->period_events / periods);
+	report->most_events = max(report->most_events, guard->period_events / periods);
 	guard->period_events = 0;
 	budget_refill(&guard->budget, periods);
 }

@@ -230,7 +230,7 @@ void pool_describe(struct pool *pool, struct kprofiler_pool *info)
 	mutex_lock(&pool->lock);
 	info->pages = pool->pages;
 	info->free_pages = gen_pool_avail(pool->frames);
-	info->outstanding_pages = pool->outstanding_pages;
+	info->away_pages = pool->outstanding_pages;
 	mutex_unlock(&pool->lock);
 }
 

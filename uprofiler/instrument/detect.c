@@ -53,14 +53,14 @@ enum instrumentation instrumentation_detect(const char *path)
 {
 	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	Elf *elf = elf_version(EV_CURRENT) ? elf_begin(fd, ELF_C_READ_MMAP, NULL) : NULL;
-	enum instrumentation presence = PRESENCE_POSSIBLE;
+	enum instrumentation instrumentation = INSTRUMENTATION_POSSIBLE;
 	size_t bytes = 0;
 	const char *image = elf_kind(elf) == ELF_K_ELF ? elf_rawfile(elf, &bytes) : NULL;
 
 	if (image && memmem(image, bytes, BBPROF_SEGMENT_VARIABLE, sizeof(BBPROF_SEGMENT_VARIABLE)))
-		presence = PRESENCE_CERTAIN;
+		instrumentation = INSTRUMENTATION_CERTAIN;
 	else if (image && stands_alone(elf) && !getenv("LD_PRELOAD"))
-		presence = PRESENCE_NONE;
+		instrumentation = INSTRUMENTATION_NONE;
 	elf_end(elf);
-	return presence;
+	return instrumentation;
 }

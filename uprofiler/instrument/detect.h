@@ -2,9 +2,9 @@
 #pragma once
 
 enum instrumentation {
-	PRESENCE_NONE,
-	PRESENCE_POSSIBLE, /* in a library, or in a program that it starts */
-	PRESENCE_CERTAIN,
+	INSTRUMENTATION_NONE,
+	INSTRUMENTATION_POSSIBLE, /* in a library, or in a program that it starts */
+	INSTRUMENTATION_CERTAIN,
 };
 
 enum instrumentation instrumentation_detect(const char *path);

@@ -2,6 +2,9 @@
 
 #include <fcntl.h>
 #include <sys/ioctl.h>
+#include <sys/param.h>
+
+#include "util/signals.h"
 
 struct error *pagemap_open(pid_t tid, int *fd)
 {
@@ -29,7 +32,11 @@ struct scan_request {
 #define SCAN _IOWR('f', 16, struct scan_request)
 #define SCAN_PRESENT (1 << 3)
 
-remote_addr pagemap_skip_absent(int fd, struct range range)
+/*
+ * Returns the first page of @range that may be present, or its end. Before Linux 6.7 that is its
+ * start, since the kernel cannot search.
+ */
+static remote_addr skip_absent(int fd, struct range range)
 {
 	struct {
 		uint64_t start, end, categories;
@@ -41,4 +48,24 @@ remote_addr pagemap_skip_absent(int fd, struct range range)
 	int found = ioctl(fd, SCAN, &request);
 
 	return found < 0 ? range.start : found ? first.start : range.end;
+}
+
+struct error *pagemap_for_each_present(int fd, struct range range,
+				       void (*visit)(void *context, remote_addr address,
+						     uint64_t entry),
+				       void *context)
+{
+	uint64_t entries[4096];
+
+	while ((range.start = skip_absent(fd, range)) < range.end) {
+		size_t count = MIN(ARRAY_SIZE(entries), (range.end - range.start) / page_bytes());
+
+		TRY(signals_check());
+		TRY(pagemap_read(fd, range.start, entries, count));
+		for (size_t i = 0; i < count; i++, range.start += page_bytes()) {
+			if (entries[i] & PAGEMAP_PRESENT)
+				visit(context, range.start, entries[i]);
+		}
+	}
+	return NULL;
 }

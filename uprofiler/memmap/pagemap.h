@@ -16,11 +16,10 @@
 
 FALLIBLE pagemap_open(pid_t tid, int *fd);
 FALLIBLE pagemap_read(int fd, remote_addr start, uint64_t *entries, size_t count);
-/*
- * The first page of @range that may be present, or its end. Before Linux 6.7 that is its start,
- * since the kernel cannot search.
- */
-remote_addr pagemap_skip_absent(int fd, struct range range);
+/* Calls @visit with each page of @range that is present, and its entry. */
+FALLIBLE pagemap_for_each_present(int fd, struct range range,
+				  void (*visit)(void *context, remote_addr address, uint64_t entry),
+				  void *context);
 
 /* Whether the page has a frame that nobody else maps, and that a write would leave it in. */
 static inline bool pagemap_is_private(uint64_t entry)

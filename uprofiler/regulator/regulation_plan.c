@@ -41,35 +41,36 @@ static struct error *check_counters(const struct regulation_plan *plan)
 }
 
 static struct error *check_program(const struct regulation_plan *plan,
-				   enum instrumentation *presence)
+				   enum instrumentation *instrumentation)
 {
 	const struct child_spec *child = &plan->config.child;
 	CLEANUP(program_deinit) struct program program;
 
 	TRY(program_init(&program, child->program, child->args, child->startup));
 	TRY(program_check_traceable(&program));
-	*presence = instrumentation_detect(program.path);
+	*instrumentation = instrumentation_detect(program.path);
 	return NULL;
 }
 
 static struct error *choose_source(struct regulation_plan *plan)
 {
 	struct regulation_config *config = &plan->config;
-	enum instrumentation presence = PRESENCE_NONE;
+	enum instrumentation instrumentation = INSTRUMENTATION_NONE;
 
 	if (config->child.program)
-		TRY(check_program(plan, &presence));
+		TRY(check_program(plan, &instrumentation));
 	if (config->source == SOURCE_AUTO) {
 		bool counts_itself = plan->subjects == SUBJECTS_STRESSORS ||
-				     presence == PRESENCE_CERTAIN || CPU_COUNT(&config->reserved);
+				     instrumentation == INSTRUMENTATION_CERTAIN ||
+				     CPU_COUNT(&config->reserved);
 		bool may_differ = !config->model && config->policy != POLICY_MEMGUARD;
 
 		config->source = counts_itself && may_differ && !succeeds(check_counters(plan)) ?
 					 SOURCE_ROI :
 					 SOURCE_PMU;
 	}
-	if (config->source == SOURCE_ROI && plan->subjects == SUBJECTS_PROGRAM && !presence &&
-	    !config->no_proof)
+	if (config->source == SOURCE_ROI && plan->subjects == SUBJECTS_PROGRAM &&
+	    !instrumentation && !config->no_proof)
 		return error_new(STATUS_USAGE,
 				 "build it with \"bbprof cc --all\", or use another --source",
 				 "%s has not been through the pass, so nothing would limit it",

@@ -33,7 +33,8 @@ static const char report_head[] =
 	"th[aria-sort=ascending]::after { content: ' \\25b2' }\n"
 	"th[aria-sort=descending]::after { content: ' \\25bc' }\n"
 	".n { text-align: right; white-space: nowrap; font-variant-numeric: tabular-nums }\n"
-	".bar { display: block; height: .8em; background: #0072b2 } td:has(.bar) { width: 7em }\n"
+	".bar { display: block; height: .8em; background: #0072b2 }\n"
+	"td:has(.bar) { width: 7em; min-width: 7em }\n"
 	"tbody tr:hover { background: #eef5fa }\n"
 	"</style>\n";
 

@@ -11,74 +11,65 @@
 /* Bounds the text of smaps, at about a kilobyte a mapping. */
 #define MAX_PAGES_PER_CALL 30000L
 
-struct scout {
+struct discovery_state {
 	struct trial *trial;
 	struct discovery *discovery;
 	int pagemap;
 };
 
-static void note_page(const struct scout *scout, const struct area *area, remote_addr address,
-		      uint64_t entry, bool last_chance)
+struct area_scan {
+	const struct discovery_state *state;
+	const struct area *area;
+	bool last_chance;
+};
+
+static void note_page(void *context, remote_addr address, uint64_t entry)
 {
+	const struct area_scan *pages = context;
+	const struct discovery_state *state = pages->state;
+	const struct area *area = pages->area;
+	bool last_chance = pages->last_chance;
 	bool anonymous = !(entry & PAGEMAP_FILE_OR_SHARED);
 	/* In a copy, only a page that was written is no longer shared with the snapshot. */
 	bool written = anonymous && (entry & PAGEMAP_EXCLUSIVE) && (area->prot & PROT_WRITE);
 
-	vec_push(&scout->discovery->footprint->pages, area_offset(area, address), area->mapping,
+	vec_push(&state->discovery->footprint->pages, area_offset(area, address), area->mapping,
 		 area->region, .written = written || (anonymous && last_chance),
 		 .anonymous = anonymous, .shared = area->shared,
-		 .certain = last_chance || (written && scout->trial->snapshot));
-}
-
-static struct error *scan_area(const struct scout *scout, const struct area *area,
-			       struct range range, bool last_chance)
-{
-	uint64_t entries[4096];
-
-	for (remote_addr at = range.start;
-	     (at = pagemap_skip_absent(scout->pagemap, (struct range){ at, range.end })) <
-	     range.end;) {
-		size_t count = MIN(ARRAY_SIZE(entries), (range.end - at) / page_bytes());
-
-		TRY(signals_check());
-		TRY(pagemap_read(scout->pagemap, at, entries, count));
-		for (size_t i = 0; i < count; i++, at += page_bytes()) {
-			if (entries[i] & PAGEMAP_PRESENT)
-				note_page(scout, area, at, entries[i], last_chance);
-		}
-	}
-	return NULL;
+		 .certain = last_chance || (written && state->trial->snapshot));
 }
 
 /* With @last_chance the pages are about to go, so they count as touched unasked. */
-static struct error *scan(const struct scout *scout, struct range range, bool last_chance)
+static struct error *scan(const struct discovery_state *state, struct range range, bool last_chance)
 {
-	const struct layout *layout = &scout->trial->run.layout;
+	const struct layout *layout = &state->trial->run.layout;
 
 	for (const struct area *area = layout_first(layout, range.start);
 	     layout_within(layout, area, range); area++) {
 		struct range part = { MAX(area->range.start, range.start),
 				      MIN(area->range.end, range.end) };
 
-		scout->discovery->has_special_memory |= area->special;
+		state->discovery->has_special_memory |= area->special;
 		if (area_is_measurable(area))
-			TRY(scan_area(scout, area, part, last_chance));
+			TRY(pagemap_for_each_present(
+				state->pagemap, part, note_page,
+				&(struct area_scan){ state, area, last_chance }));
 	}
 	return NULL;
 }
 
-static struct error *scout_notice(void *context, const struct event *event,
+static struct error *state_notice(void *context, const struct event *event,
 				  const struct syscall_ranges *reach)
 {
-	const struct scout *scout = context;
+	const struct discovery_state *state = context;
 
 	if (event->kind == EVENT_SYSCALL_ENTRY)
-		syscall_set_add(&scout->discovery->default_calls, event->syscall.number);
-	scout->discovery->syscalls += event->kind == EVENT_SYSCALL_ENTRY;
+		syscall_set_add(&state->discovery->default_calls, event->syscall.number);
+	state->discovery->syscalls += event->kind == EVENT_SYSCALL_ENTRY;
 	for (size_t i = 0; i < ARRAY_SIZE(reach->ranges); i++) {
-		scout->discovery->changes_layout |= reach->ranges[i].start < reach->ranges[i].end;
+		state->discovery->changes_layout |= reach->ranges[i].start < reach->ranges[i].end;
 		if (event->kind == EVENT_SYSCALL_ENTRY)
-			TRY(scan(scout, reach->ranges[i], true));
+			TRY(scan(state, reach->ranges[i], true));
 	}
 	return NULL;
 }
@@ -89,14 +80,14 @@ struct error *discover_present(struct trial *trial, struct discovery *discovery)
 
 	TRY(pagemap_open(trial->run.tid, &pagemap));
 
-	struct scout scout = { trial, discovery, pagemap };
+	struct discovery_state state = { trial, discovery, pagemap };
 
 	*discovery = (struct discovery){ .footprint = discovery->footprint };
 	discovery->footprint->pages.count = 0;
 	trial->run.tracee.watch_syscalls = true;
-	TRY(trial_call(trial, &(struct run_observer){ scout_notice, &scout }));
+	TRY(trial_call(trial, &(struct run_observer){ state_notice, &state }));
 	discovery->call_ns = target_elapsed_ns(trial->run.target, &trial->run.tracee.stopwatch);
-	TRY(scan(&scout, EVERYWHERE, false));
+	TRY(scan(&state, EVERYWHERE, false));
 	footprint_sort(discovery->footprint);
 	return NULL;
 }

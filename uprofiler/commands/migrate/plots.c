@@ -15,11 +15,20 @@ static double solo_ns(const struct migrate_result *result)
 
 static const struct plot_axis runtime_axis = { .name = "Runtime (solo = 1)" };
 
+/* Returns the mean runtime in units of @unit_ns, with an interval that does not go below zero. */
+static struct estimate relative_mean(const struct scenario_record *point, double unit_ns)
+{
+	struct estimate mean = estimate_scale(point->runtime_ns, 1 / unit_ns);
+
+	mean.low = isfinite(mean.low) ? fmax(mean.low, 0) : NAN;
+	return mean;
+}
+
 static void add_bar(struct plot *plot, const struct scenario_record *point, double unit_ns)
 {
 	AUTO_FREE char *name = scenario_name(point);
 	char *comma = strstr(name, ", ");
-	struct estimate mean = estimate_scale(point->runtime_ns, 1 / unit_ns);
+	struct estimate mean = relative_mean(point, unit_ns);
 
 	/* A name with several parts takes two lines. */
 	if (comma)
@@ -27,7 +36,6 @@ static void add_bar(struct plot *plot, const struct scenario_record *point, doub
 
 	double x = category_add(&plot->x_categories, name, comma ? comma + 2 : NULL);
 
-	mean.low = fmax(mean.low, isfinite(mean.low) ? 0 : NAN);
 	plot_value(&plot->curves.at[point->interfered], x, mean.value);
 	plot_point(&plot->curves.at[2], x, mean);
 	plot_value(&plot->curves.at[3], x, fmax(point->max_ns.value / unit_ns, mean.value));
@@ -127,7 +135,7 @@ static void add_sweep(struct view *view, const struct migrate_result *result)
 
 		first_x = fmin(first_x, x_of(sweep, point));
 		plot_point(&plot->curves.at[curve], x_of(sweep, point),
-			   estimate_scale(point->runtime_ns, 1 / unit_ns));
+			   relative_mean(point, unit_ns));
 		plot_value(worst, x_of(sweep, point),
 			   fmax(point->max_ns.value, point->runtime_ns.value) / unit_ns);
 		if (!has_key)

@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "commands/profile/view.h"
+#include "render/format.h"
 
 /* Beyond this, a cell stands for several neighbors and shows the most important of them. */
 #define MAX_CELLS 8000U
@@ -83,6 +84,6 @@ void profile_add_address_map(struct view *view, const struct profile *profile)
 	map->hint = "Point at a page for its details. A gap stands for untouched pages.";
 	word_list_addf(&map->legend, "not significant");
 	for (int shade = 1; top > 0 && shade <= HEAT_MAP_SHADES; shade++)
-		word_list_addf(&map->legend, "up to %.3g%%",
-			       100 * top / pow(3, HEAT_MAP_SHADES - shade));
+		word_list_addf(&map->legend, "up to %s",
+			       format_percent(top / pow(3, HEAT_MAP_SHADES - shade), false).text);
 }

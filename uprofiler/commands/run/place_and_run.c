@@ -15,7 +15,6 @@
 #define FOR_EVER_NS (1ULL << 62)
 /* How long the call is followed, for pages that it has yet to allocate. */
 #define FOLLOW_NS (10 * NS_PER_S)
-#define CHUNK_PAGES 4096U
 
 static void close_pools(struct placed_run *placed_run)
 {
@@ -94,24 +93,18 @@ struct error *placed_run_start(struct placed_run *placed_run)
 	return open_pools(placed_run);
 }
 
-static struct error *add_resident_pages(struct footprint *footprint, const struct area *area,
-					int pagemap)
+struct area_scan {
+	struct footprint *footprint;
+	const struct area *area;
+};
+
+static void add_private_page(void *context, remote_addr address, uint64_t entry)
 {
-	uint64_t entries[CHUNK_PAGES];
+	const struct area_scan *scan = context;
 
-	for (remote_addr at = area->range.start;
-	     (at = pagemap_skip_absent(pagemap, (struct range){ at, area->range.end })) <
-	     area->range.end;) {
-		size_t count = MIN((area->range.end - at) / page_bytes(), CHUNK_PAGES);
-
-		TRY(pagemap_read(pagemap, at, entries, count));
-		for (size_t i = 0; i < count; i++, at += page_bytes()) {
-			if (pagemap_is_private(entries[i]))
-				vec_push(&footprint->pages, area_offset(area, at), area->mapping,
-					 .region = area->region);
-		}
-	}
-	return NULL;
+	if (pagemap_is_private(entry))
+		vec_push(&scan->footprint->pages, area_offset(scan->area, address),
+			 scan->area->mapping, .region = scan->area->region);
 }
 
 /* The profile's pages, and for the rest also whatever else the process has of its own. */
@@ -132,7 +125,8 @@ static struct error *list_pages(struct placed_run *placed_run)
 		TRY(pagemap_open(run->tid, &pagemap));
 	vec_each(area, &run->layout.areas) {
 		if (placed_run->rest && area_is_measurable(area))
-			TRY(add_resident_pages(footprint, area, pagemap));
+			TRY(pagemap_for_each_present(pagemap, area->range, add_private_page,
+						     &(struct area_scan){ footprint, area }));
 	}
 	footprint_sort(footprint);
 
