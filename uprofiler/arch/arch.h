@@ -1,4 +1,7 @@
-/* What the tracer needs to know about a processor. Each architecture has the same files. */
+/*
+ * Declares what the tracer needs to know about a processor. Each architecture's folder implements
+ * it, in files of the same names.
+ */
 #pragma once
 
 #include <elf.h>
@@ -41,20 +44,22 @@ static inline bool arch_set_regs(pid_t tid, const struct regs *regs)
 
 remote_addr arch_pc(const struct regs *regs);
 remote_addr arch_sp(const struct regs *regs);
-/* One of the first three, at a function's entry. */
+/* Returns argument @index, from 0 to 2, of the function at whose entry the thread is stopped. */
 uint64_t arch_argument(const struct regs *regs, int index);
-/* The register in which Go code keeps the running goroutine. */
+/* Returns the address of the running goroutine, which Go code keeps in a fixed register. */
 remote_addr arch_goroutine(const struct regs *regs);
-/* Also cancels any restart of a system call, which would move the program counter. */
+/* Sets the program counter, and cancels any restart of a system call, which would move it. */
 void arch_set_pc(struct regs *regs, remote_addr pc);
-/* Whether a thread that a signal has stopped is about to restart a system call, unseen at its pc.
+/*
+ * Returns whether a thread at a signal stop is about to restart a system call, although its program
+ * counter is still past the system call instruction.
  */
 bool arch_in_syscall(const struct regs *regs);
-/* The trap instruction that left a thread with @regs. */
+/* Returns the address of the trap instruction that a thread with @regs has just hit. */
 remote_addr arch_trap_address(const struct regs *regs);
 
 void arch_set_syscall(struct regs *regs, const struct syscall *call);
-/* These two are for a thread that is stopped at the entry of a system call. */
+/* These change an argument of a system call, or cancel the call, at its syscall-entry stop. */
 void arch_set_syscall_argument(struct regs *regs, int index, uint64_t value);
 bool arch_skip_syscall(pid_t tid);
 /*
@@ -65,36 +70,38 @@ bool arch_interrupted_syscall(const struct regs *regs, struct syscall *call);
 int64_t arch_syscall_result(const struct regs *regs);
 void arch_set_syscall_result(struct regs *regs, int64_t result);
 
-/* The registers beyond struct regs that a system call does not preserve. All zeroes if none. */
+/*
+ * The registers beyond struct regs that a system call does not preserve. Zeroed if there are none.
+ */
 struct volatile_regs {
-	int set;
+	int set; /* the register set, for PTRACE_SETREGSET */
 	void *data; /* for the caller to free */
 	size_t bytes;
 };
 
 struct volatile_regs arch_save_volatile_regs(pid_t tid);
 
-/* Sets up function(argument) on a stack that ends at @stack_end. It must never return. */
+/* Sets up a call of @function(@argument), which must never return, on a stack at @stack_end. */
 void arch_set_call(struct regs *regs, remote_addr function, uint64_t argument,
 		   remote_addr stack_end);
 
 struct return_site {
 	remote_addr pc;
-	remote_addr sp; /* after the return */
+	remote_addr sp; /* the stack pointer after the return */
 };
 
-/* Where a function returns to, from the registers and the top word of the stack at its entry. */
+/* Returns a function's return site, given the registers and the top stack word at its entry. */
 struct return_site arch_return_site(pid_t tid, const struct regs *entry, uint64_t top_of_stack);
 
 /*
- * Code that calls a function with a real call instruction, which keeps a shadow stack in step.
- * The function returns to ARCH_CALLER_RETURN bytes into it.
+ * Generates a stub that calls @function with a real call instruction, which keeps a shadow stack
+ * consistent. The function returns to offset ARCH_CALLER_RETURN in the stub.
  */
 void arch_make_caller(unsigned char code[ARCH_CALLER_BYTES], remote_addr function);
-/* Turns the registers at a function's entry into those that enter it through @caller. */
+/* Changes the registers at a function's entry so that it is called again by the stub at @caller. */
 void arch_enter_caller(struct regs *regs, remote_addr caller);
 
-/* The way to flush a cache line here, for the instructions in insn.h. */
+/* How to flush a cache line on this processor, as arguments for insn_flush_line(). */
 struct flush_method {
 	uint32_t line_bytes;
 	uint32_t variant;
@@ -102,10 +109,10 @@ struct flush_method {
 
 struct flush_method arch_flush_method(void);
 const char *arch_flush_name(struct flush_method method);
-/* Under a hypervisor, as far as that shows. */
+/* Returns whether the machine runs under a hypervisor, as far as that can be detected. */
 bool arch_is_virtual(void);
 
-/* Whether this is a machine that QEMU defines, and so may be an emulated one. */
+/* Returns whether this is a QEMU machine, which may be an emulated one. */
 bool arch_is_qemu(void);
-/* The processor's name, given the text of /proc/cpuinfo. */
+/* Returns the processor's name, for the caller to free, given the text of /proc/cpuinfo. */
 char *arch_cpu_name(const char *cpuinfo);

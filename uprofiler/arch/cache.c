@@ -24,7 +24,7 @@ double cache_flush_penalty(void)
 	struct flush_method method = arch_flush_method();
 	uint64_t cached = UINT64_MAX, flushed = UINT64_MAX;
 
-	/* One cycle through all lines, with no stride for a prefetcher to follow. */
+	/* Link the lines into a pointer chase with no stride for a prefetcher to follow. */
 	for (size_t i = 0; i < LINES; i++)
 		words[i * WORDS_PER_LINE] = (i * 37 + 11) % LINES * WORDS_PER_LINE;
 

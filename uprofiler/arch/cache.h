@@ -1,12 +1,12 @@
-/* Whether flushing a line does anything on this machine. */
+/* Detects whether flushing a cache line has any effect on this machine. */
 #pragma once
 
 #include <stdbool.h>
 
-/* How many times longer loads take after their lines are flushed. Near 1 without caches. */
+/* Returns (load time after a flush) / (load time when cached). It is near 1 without caches. */
 double cache_flush_penalty(void);
-/* Below this penalty, eviction measures nothing. */
+/* The smallest flush penalty at which evicting pages has a measurable effect. */
 #define CACHE_MIN_PENALTY 2.0
 
-/* An emulator models no caches, so its times say nothing. */
+/* Returns whether this is an emulator that models no caches, so that its times mean nothing. */
 bool cache_is_emulated(void);

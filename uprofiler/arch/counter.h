@@ -1,4 +1,4 @@
-/* The processor's time counter, which times every call. */
+/* Calibrates the processor's time counter, which times every call. */
 #pragma once
 
 #include "insn.h"
@@ -9,7 +9,7 @@ struct counter {
 };
 
 /*
- * Measures the rate to 0.1%, because firmware often states it wrongly or not at all.
+ * Measures the counter's rate to 0.1%, because firmware often states it wrongly or not at all.
  * Takes 5 ms, and up to 200 ms where the system's clock is slow to read.
  */
 struct counter counter_calibrate(void);

@@ -27,7 +27,6 @@ struct error *child_init(struct child *child, const struct child_spec *spec)
 	return spawn_init(&child->spawn, &child->program, &spawn);
 }
 
-/* The program decides when it ends. Ctrl-C has reached it already, and a second may mean more. */
 bool child_pass_signal(struct child *child)
 {
 	int signal = signals_interrupted();
@@ -35,6 +34,10 @@ bool child_pass_signal(struct child *child)
 	if (child->signals == signals_count())
 		return false;
 	child->signals = signals_count();
+	/*
+	 * The program decides when it ends. A Ctrl-C from the terminal has reached it already, and
+	 * it may take a second SIGINT as a request to abort.
+	 */
 	if (signal != SIGINT || !terminal_is_foreground(getpgrp()))
 		kill(child->spawn.pid, signal);
 	return true;

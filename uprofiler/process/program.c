@@ -69,7 +69,9 @@ static bool gains_privileges(const char *path)
 	       ((info.st_mode & S_ISGID) && (info.st_mode & S_IXGRP) && info.st_gid != getgid());
 }
 
-/* A /proc of an outer namespace lists an id for each level, and its numbers are other processes'.
+/*
+ * Checks that /proc belongs to bbprof's PID namespace. In the /proc of an outer namespace, NSpid
+ * lists one id for each level, and the ids that bbprof knows name other processes.
  */
 static struct error *check_proc(void)
 {
@@ -81,7 +83,7 @@ static struct error *check_proc(void)
 	if (status && ids[strcspn(ids, "\t\n")] != '\t')
 		return NULL;
 	return error_new(STATUS_MACHINE, "mount a /proc for it, as \"unshare --mount-proc\" does",
-			 "/proc is missing, or is not that of bbprof's PID namespace");
+			 "/proc is missing, or belongs to another PID namespace than bbprof");
 }
 
 struct error *program_check_traceable(const struct program *program)

@@ -15,7 +15,9 @@
 #include "util/text.h"
 
 #define QUERY_PERSONALITY 0xffffffff
-/* The new process sends this when it waits, and an errno when it fails. The caller sends it back.
+/*
+ * The new process sends READY when it waits, or an errno when it fails. The caller sends READY back
+ * to release it.
  */
 #define READY (-1)
 
@@ -52,7 +54,10 @@ static void fix_layout(void)
 	prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
 }
 
-/* Returns only on failure. bbprof may have threads, so everything here is async-signal-safe. */
+/*
+ * Sets up the new process and calls exec. Returns only on failure. bbprof may have threads, so
+ * everything here is async-signal-safe.
+ */
 static void become_program(const struct program *program, const struct spawn_spec *spec, cap_t caps,
 			   int socket)
 {
@@ -79,7 +84,10 @@ static void become_program(const struct program *program, const struct spawn_spe
 	execve(program->path, program->argv.at, program->environment.at);
 }
 
-/* Whoever waits for the end of the program's input or output must not wait for the tracer. */
+/*
+ * Closes the tracer's copies of the inherited descriptors, except standard error. Otherwise a
+ * process that waits for the end of the program's input or output would wait for the tracer too.
+ */
 static void drop_inherited_files(void)
 {
 	AUTO_CLOSE int null = open("/dev/null", O_RDWR | O_CLOEXEC);
@@ -99,8 +107,8 @@ static void drop_inherited_files(void)
 }
 
 /*
- * As fork(), but it is this process that sees 0. The caller goes on in one that is nobody's child
- * and has no terminal, and gets this one's id.
+ * Forks with the roles reversed: the original process gets 0. The caller continues in an orphaned
+ * process that has no terminal, and gets the id of the original. Returns -1 on failure.
  */
 static pid_t fork_reversed(const int pair[2])
 {
@@ -118,7 +126,7 @@ static pid_t fork_reversed(const int pair[2])
 	    read(pair[1], &tracer, sizeof(tracer)) != sizeof(tracer))
 		return -1;
 	signals_await_child(0);
-	/* Yama would allow only an ancestor. */
+	/* Without this, Yama would let only an ancestor trace this process. */
 	prctl(PR_SET_PTRACER, tracer, 0, 0, 0);
 	return 0;
 }
@@ -167,7 +175,8 @@ struct error *spawn_check(const struct spawn *spawn)
 	if (number == ENOEXEC)
 		hint = "start a program of another architecture through its emulator";
 	if (number == ENOENT && !access(spawn->path, F_OK))
-		hint = "the loader that it names is missing; \"file\" shows which";
+		hint = "its dynamic loader or script interpreter is missing; \"file\" shows which "
+		       "one it needs";
 	errno = number;
 	return error_errno(STATUS_USAGE, hint, "cannot run %s", spawn->path);
 }

@@ -10,31 +10,31 @@
 #include "process/program.h"
 
 struct spawn_spec {
-	int fds[3]; /* its standard streams */
-	const cpu_set_t *cpus; /* or NULL for the caller's */
-	bool own_group; /* so that Ctrl-C does not reach it */
-	bool fixed_layout; /* without address randomization and transparent huge pages */
+	int fds[3]; /* the new process's standard streams */
+	const cpu_set_t *cpus; /* its affinity, or NULL to inherit the caller's */
+	bool own_group; /* start a new process group, which Ctrl-C does not reach */
+	bool fixed_layout; /* turn off address randomization and transparent huge pages */
 	/* The program takes over the calling process, and the caller goes on in a new one. */
 	bool replaces_caller;
-	struct sock_fprog filter; /* for seccomp, or zeroes */
+	struct sock_fprog filter; /* a seccomp filter to install, or zeroes */
 };
 
-/* All zeroes is no process. */
+/* A zeroed struct means that there is no process. */
 struct spawn {
 	pid_t pid;
-	int socket; /* to that process, until it has called exec */
+	int socket; /* connected to the new process until it has called exec */
 	const char *path;
 };
 
-/* Call spawn_deinit() even after a failure. */
+/* Creates the process, which then waits before exec. Call spawn_deinit() even after a failure. */
 FALLIBLE spawn_init(struct spawn *spawn, const struct program *program,
 		    const struct spawn_spec *spec);
 /* Lets the process call exec. */
 void spawn_release(const struct spawn *spawn);
-/* Waits until it has, and fails if exec did. */
+/* Waits until the process has called exec, and fails if exec did. */
 FALLIBLE spawn_check(const struct spawn *spawn);
-/* A process that was never released exits. Either way, it is the caller's to reap. */
+/* Closes the socket, so a process that was never released exits. The caller must reap it anyway. */
 void spawn_deinit(struct spawn *spawn);
 
-/* Whether this system lets a program with a fixed layout get the same addresses every time. */
+/* Returns whether a program with fixed_layout gets the same addresses every time on this system. */
 bool spawn_can_disable_aslr(void);

@@ -15,7 +15,7 @@
 #include "util/signals.h"
 
 #define CHUNK_BYTES 65536
-/* Between two checks of whether the run has read its input. */
+/* The bounds of the exponential backoff between checks of whether the run has read its input. */
 #define MIN_POLL_NS (20 * NS_PER_US)
 #define MAX_POLL_NS (50 * NS_PER_MS)
 
@@ -86,8 +86,9 @@ static bool await_empty_pipe(const struct streams *streams)
 }
 
 /*
- * Passes new input to the run. What it does not read must stay for the next command, as in a
- * shell's "while read". So tee() copies the input, which is consumed only once the run has read it.
+ * Passes new input to the run. Input that the run does not read must stay for the next command, as
+ * in a shell's "while read" loop. So tee() copies it, and it is consumed only once the run has read
+ * it.
  */
 static bool pass_new_input(struct streams *streams, char *chunk)
 {
@@ -97,7 +98,7 @@ static bool pass_new_input(struct streams *streams, char *chunk)
 
 	ssize_t got = tee(STDIN_FILENO, streams->relay_pipe[1], CHUNK_BYTES, SPLICE_F_NONBLOCK);
 
-	/* That is the end of the input, or a socket, which tee() does not take. */
+	/* The input has ended, or it is a socket, which tee() does not support. */
 	if (got <= 0) {
 		got = take_input(streams, chunk, CHUNK_BYTES);
 		return got > 0 && feed(streams, chunk, got);
@@ -215,11 +216,11 @@ void streams_deinit(struct streams *streams)
 	cleanup_close(&streams->null);
 }
 
-static struct error *hold(struct streams *streams, int stream, int *fd)
+static struct error *hold_output(struct streams *streams, int stream, int *fd)
 {
 	*fd = streams->held[stream] = memfd_create("bbprof-output", MFD_CLOEXEC);
 	if (*fd < 0 || fcntl(*fd, F_SETFL, O_APPEND))
-		return error_system("cannot hold the target's output");
+		return error_system("cannot buffer the target's output");
 	return NULL;
 }
 
@@ -238,11 +239,12 @@ struct error *streams_start_run(struct streams *streams, enum output output, boo
 	fds[2] = output == OUTPUT_SHOW ? STDERR_FILENO : streams->null;
 	if (output != OUTPUT_HOLD)
 		return NULL;
-	TRY(hold(streams, 0, &fds[1]));
+	TRY(hold_output(streams, 0, &fds[1]));
 	fds[2] = fds[1];
-	/* Streams that go to one place keep their order. */
-	return file_is_same("/proc/self/fd/1", "/proc/self/fd/2") ? NULL :
-								    hold(streams, 1, &fds[2]);
+	/* If both streams go to the same place, they share one buffer, which keeps their order. */
+	return file_is_same("/proc/self/fd/1", "/proc/self/fd/2") ?
+		       NULL :
+		       hold_output(streams, 1, &fds[2]);
 }
 
 void streams_end_real_run(struct streams *streams, const struct signal_state *signals)

@@ -1,4 +1,7 @@
-/* The target's standard streams: the same input on every run, and the output of only one. */
+/*
+ * Provides the target's standard streams: every run gets the same input, and only one run's output
+ * is shown.
+ */
 #pragma once
 
 #include <pthread.h>
@@ -8,7 +11,7 @@
 
 #include "util/signals.h"
 
-/* Input that cannot be read twice is recorded as it is consumed, up to this size. */
+/* Limits the recording of piped input, which is kept in memory to be replayed to later runs. */
 #define STREAMS_RECORD_LIMIT_BYTES (1L << 30)
 
 enum output {
@@ -19,24 +22,26 @@ enum output {
 
 struct streams {
 	bool ready;
-	int null;
-	int held[2]; /* standard output and error */
-	off_t released[2];
+	int null; /* descriptor of /dev/null */
+	int held[2]; /* memfds that buffer standard output and error, or -1 */
+	off_t released[2]; /* bytes of each buffer that have been shown */
 
 	bool real_run_only; /* standard input can be neither rewound nor recorded */
-	int record; /* piped input so far, or -1 */
-	off_t recorded;
-	off_t taken; /* from standard input, which is more once the record is full */
-	off_t sent; /* to the current run */
+	int record; /* memfd with the piped input so far, or -1 */
+	off_t recorded; /* bytes in the record */
+	off_t taken; /* bytes read from standard input; exceeds @recorded once the record is full */
+	off_t sent; /* bytes sent to the current run */
 	bool input_ended, record_full;
-	/* It ended after a signal, which may have killed its writer. No run then sees an end. */
+	/*
+	 * The input ended after a signal, which may have killed its writer. No run gets EOF then.
+	 */
 	atomic_bool input_cut;
 
-	/* A thread that feeds the record, and then new input, to the current run. */
+	/* The relay is a thread that feeds the record, and then new input, to the current run. */
 	bool relaying;
 	pthread_t relay;
 	int relay_pipe[2];
-	int relay_stop;
+	int relay_stop; /* eventfd that tells the relay to stop */
 	cpu_set_t relay_cpus;
 };
 
@@ -44,15 +49,16 @@ FALLIBLE streams_init(struct streams *streams, const cpu_set_t *relay_cpus);
 void streams_deinit(struct streams *streams);
 
 /*
- * Gives the descriptors 0, 1 and 2 for a new run, which @streams goes on owning. There is one run
- * at a time. Only one that @is_real gets input that cannot be replayed, such as a terminal.
+ * Fills @fds with the descriptors 0, 1 and 2 for a new run. @streams still owns them, and serves
+ * one run at a time. Only a run that @is_real gets input that cannot be replayed, such as a
+ * terminal.
  */
 FALLIBLE streams_start_run(struct streams *streams, enum output output, bool is_real, int fds[3]);
-/* Leaves piped input as a plain run would have. Call it when the real run has ended. */
+/* Consumes as much piped input as a run without bbprof would have. Call it after the real run. */
 void streams_end_real_run(struct streams *streams, const struct signal_state *signals);
-/* Whether a run has read from a pipe that has not come to its proper end. */
+/* Returns whether piped input was cut off by a signal, or has been read only in part. */
 bool streams_input_is_partial(const struct streams *streams);
-/* Passes on the output held so far. */
+/* Writes the output that has been held so far to bbprof's own standard output and error. */
 void streams_release(struct streams *streams);
-/* Whether the file at @path, such as /proc/PID/fd/1, is held output. */
+/* Returns whether the file at @path, such as /proc/PID/fd/1, is a buffer of held output. */
 bool streams_is_held(const struct streams *streams, const char *path);

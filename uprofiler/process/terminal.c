@@ -20,10 +20,10 @@ bool terminal_is_foreground(pid_t group)
 bool terminal_pass(pid_t from, pid_t to)
 {
 	AUTO_CLOSE int terminal = open_terminal();
-	/* A background process would otherwise be stopped for this. */
-	sighandler_t usual = signal(SIGTTOU, SIG_IGN);
+	/* SIGTTOU would otherwise stop a background process that calls tcsetpgrp(). */
+	sighandler_t old_handler = signal(SIGTTOU, SIG_IGN);
 	bool passed = terminal >= 0 && tcgetpgrp(terminal) == from && !tcsetpgrp(terminal, to);
 
-	signal(SIGTTOU, usual);
+	signal(SIGTTOU, old_handler);
 	return passed;
 }

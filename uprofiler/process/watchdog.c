@@ -10,45 +10,48 @@
 
 #include "util/file.h"
 
-/* bbprof has at most the original, a snapshot and a trial at one time. */
+/* Limits the groups and folders. At most the original, a snapshot and a trial exist at one time. */
 #define SLOTS 4
 
-/* Shared memory, so that a change costs no system call. An empty slot is all zeroes. */
-static struct leftovers {
+/*
+ * What the watchdog has to clean up. It is in shared memory, so that a change costs no system call.
+ * An empty slot is all zeroes.
+ */
+static struct cleanup_list {
 	pid_t groups[SLOTS];
 	char folders[SLOTS][PATH_MAX];
-} * leftovers;
+} * pending;
 static pid_t watchdog;
-static int pipe_end = -1; /* which the kernel closes when bbprof dies */
+static int pipe_end = -1; /* write end of a pipe, which the kernel closes when bbprof dies */
 
 static void watch(int end)
 {
 	char nothing;
 
-	/* A signal to bbprof's whole process group must not reach it. */
+	/* A signal to bbprof's whole process group must not reach the watchdog. */
 	setsid();
 	while (read(end, &nothing, 1))
 		;
 	for (int i = 0; i < SLOTS; i++) {
-		if (leftovers->groups[i])
-			kill(-leftovers->groups[i], SIGKILL);
+		if (pending->groups[i])
+			kill(-pending->groups[i], SIGKILL);
 	}
 	for (int i = 0; i < SLOTS; i++) {
-		if (leftovers->folders[i][0])
-			file_remove_tree(leftovers->folders[i]);
+		if (pending->folders[i][0])
+			file_remove_tree(pending->folders[i]);
 	}
 	_exit(0);
 }
 
 struct error *watchdog_start(void)
 {
-	struct leftovers *memory = mmap(NULL, sizeof(*memory), PROT_READ | PROT_WRITE,
-					MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	struct cleanup_list *memory = mmap(NULL, sizeof(*memory), PROT_READ | PROT_WRITE,
+					   MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	int ends[2];
 
 	if (memory == MAP_FAILED)
 		return error_system("cannot start a process");
-	leftovers = memory;
+	pending = memory;
 	if (pipe2(ends, O_CLOEXEC))
 		return error_system("cannot start a process");
 	pipe_end = ends[1];
@@ -70,18 +73,18 @@ void watchdog_stop(void)
 		kill(watchdog, SIGKILL);
 		TEMP_FAILURE_RETRY(waitpid(watchdog, NULL, 0));
 	}
-	if (leftovers)
-		munmap(leftovers, sizeof(*leftovers));
+	if (pending)
+		munmap(pending, sizeof(*pending));
 	cleanup_close(&pipe_end);
-	leftovers = NULL;
+	pending = NULL;
 	watchdog = 0;
 }
 
 static void replace_group(pid_t old, pid_t new)
 {
-	for (int i = 0; leftovers && i < SLOTS; i++) {
-		if (leftovers->groups[i] == old) {
-			leftovers->groups[i] = new;
+	for (int i = 0; pending && i < SLOTS; i++) {
+		if (pending->groups[i] == old) {
+			pending->groups[i] = new;
 			return;
 		}
 	}
@@ -97,11 +100,14 @@ void watchdog_forget_group(pid_t group)
 	replace_group(group, 0);
 }
 
-/* The first byte is written last, so that a part of a path is never taken for the whole. */
+/*
+ * Replaces the slot that holds @old with @new. The first byte is written last, so that the watchdog
+ * never takes a part of a path for the whole.
+ */
 static void replace_folder(const char *old, const char *new)
 {
-	for (int i = 0; leftovers && i < SLOTS; i++) {
-		char *slot = leftovers->folders[i];
+	for (int i = 0; pending && i < SLOTS; i++) {
+		char *slot = pending->folders[i];
 
 		if (strcmp(slot, old) != 0)
 			continue;

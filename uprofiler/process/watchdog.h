@@ -1,6 +1,6 @@
 /*
- * A small process that waits for bbprof to die, even by SIGKILL. It then kills the process groups
- * and removes the temporary folders that bbprof had not finished with.
+ * Runs a small process that waits for bbprof to die, even by SIGKILL. That process then kills the
+ * process groups and removes the temporary folders that are still registered.
  */
 #pragma once
 
@@ -8,7 +8,7 @@
 
 #include "util/error.h"
 
-/* The other functions do nothing before this. */
+/* Starts the watchdog. Until then, the other functions do nothing. */
 FALLIBLE watchdog_start(void);
 void watchdog_stop(void);
 

@@ -27,7 +27,10 @@ struct error *breakpoint_arm(struct tracee *tracee, remote_addr address)
 	return NULL;
 }
 
-/* The code may have been unloaded, and other code may have taken its place. */
+/*
+ * Puts the original code back if the trap is still there. Its library may have been unloaded, and
+ * other code may have taken its place.
+ */
 static struct error *restore(const struct tracee *tracee, const struct breakpoint *breakpoint)
 {
 	unsigned char code[ARCH_TRAP_BYTES];
@@ -48,21 +51,14 @@ struct error *breakpoint_disarm(struct tracee *tracee, remote_addr address)
 	return restore(tracee, breakpoint);
 }
 
-struct error *breakpoint_disarm_all(struct tracee *tracee)
-{
-	vec_each(breakpoint, &tracee->breakpoints)
-		TRY(breakpoint_disarm(tracee, breakpoint->address));
-	return NULL;
-}
-
 void breakpoint_clear_child(const struct tracee *parent, const struct tracee *child)
 {
-	/* One that is disarmed now may have been armed at the fork. */
+	/* Include the disarmed breakpoints, which may have been armed at the time of the fork. */
 	vec_each(breakpoint, &parent->breakpoints)
 		error_free(restore(child, breakpoint));
 }
 
-struct error *breakpoint_step_at_once(struct tracee *tracee, pid_t tid)
+struct error *breakpoint_step_unmasked(struct tracee *tracee, pid_t tid)
 {
 	struct wait_status wait_status;
 
@@ -81,8 +77,8 @@ struct error *breakpoint_step(struct tracee *tracee, pid_t tid)
 {
 	uint64_t mask = tracee_block_signals(tid), blocked = tracee_mask(tid);
 
-	TRY(breakpoint_step_at_once(tracee, tid));
-	/* Otherwise the instruction was a system call that set the mask. */
+	TRY(breakpoint_step_unmasked(tracee, tid));
+	/* If the mask has changed, the instruction was a system call that set it, so keep it. */
 	if (tracee_mask(tid) == blocked)
 		tracee_set_mask(tid, mask);
 	return NULL;

@@ -1,19 +1,21 @@
-/* Trap instructions in the target's code. */
+/* Sets software breakpoints (trap instructions) in the target's code, and steps over them. */
 #pragma once
 
 #include "ptrace/tracee.h"
 
-/* A disarmed breakpoint is remembered, since another thread may have hit it and not reported. */
+/*
+ * Returns the breakpoint at @address, or NULL. Disarmed breakpoints stay in the list, since another
+ * thread may have hit one and not yet reported it.
+ */
 struct breakpoint *breakpoint_find(const struct tracee *tracee, remote_addr address);
 bool breakpoint_is_armed(const struct tracee *tracee, remote_addr address);
 FALLIBLE breakpoint_arm(struct tracee *tracee, remote_addr address);
 FALLIBLE breakpoint_disarm(struct tracee *tracee, remote_addr address);
-FALLIBLE breakpoint_disarm_all(struct tracee *tracee);
 /* Removes from a forked @child the traps that it inherited from @parent. */
 void breakpoint_clear_child(const struct tracee *parent, const struct tracee *child);
-/* Runs one instruction, unless other news comes first, which is kept for the next wait. */
-FALLIBLE breakpoint_step_at_once(struct tracee *tracee, pid_t tid);
-/* The same, while signals wait. */
+/* Single-steps a thread. If it reports something else first, that is kept for the next wait. */
+FALLIBLE breakpoint_step_unmasked(struct tracee *tracee, pid_t tid);
+/* Single-steps like breakpoint_step_unmasked(), with the thread's signals blocked meanwhile. */
 FALLIBLE breakpoint_step(struct tracee *tracee, pid_t tid);
-/* Moves a thread past the armed breakpoint that it stands at. Meanwhile others can miss it. */
+/* Steps a thread over the armed breakpoint at its pc. Other threads can miss it meanwhile. */
 FALLIBLE breakpoint_step_over(struct tracee *tracee, pid_t tid, remote_addr address);

@@ -7,10 +7,13 @@
 #include "ptrace/syscall_restart.h"
 #include "util/clock.h"
 
-/* Between two looks at whether the first thread has ended, which nothing announces. */
-#define TIMEOUT_NS (100 * NS_PER_MS)
+/* How often to check whether the main thread has exited, which no wait status announces. */
+#define LEADER_POLL_NS (100 * NS_PER_MS)
 
-/* A thread that is interrupted just as it hits a trap reports the interruption first. */
+/*
+ * Returns whether a breakpoint's SIGTRAP is pending. A thread that is interrupted just as it hits a
+ * breakpoint reports the interruption first.
+ */
 static bool has_trap_queued(pid_t tid)
 {
 	struct __ptrace_peeksiginfo_args next = { .nr = 1 };
@@ -23,8 +26,11 @@ static bool has_trap_queued(pid_t tid)
 	return false;
 }
 
-/* Returns whether the thread is no longer traced. Otherwise it has news to come. */
-static bool let_go(struct tracee *tracee, struct task *task)
+/*
+ * Tries to detach a thread, and returns whether it is done with. If not, the thread has a wait
+ * status pending or will report one.
+ */
+static bool try_detach(struct tracee *tracee, struct task *task)
 {
 	if (task->wait_status.kind != WAIT_STATUS_NONE)
 		return false;
@@ -42,17 +48,17 @@ static bool let_go(struct tracee *tracee, struct task *task)
 	return false;
 }
 
-static struct error *take_wait_status(struct tracee *tracee, uint64_t deadline_ns,
-				      struct event *end)
+static struct error *handle_next_status(struct tracee *tracee, uint64_t deadline_ns,
+					struct event *end)
 {
 	struct event event = { 0 };
 	struct wait_status wait_status;
 
-	tracee->deadline_ns = MIN(clock_now_ns() + TIMEOUT_NS, deadline_ns);
+	tracee->deadline_ns = MIN(clock_now_ns() + LEADER_POLL_NS, deadline_ns);
 
 	struct error *error = tracee_wait(tracee, &event.tid, &wait_status);
 
-	/* A thread that job control has stopped is let go as it is, and stays stopped. */
+	/* A thread that job control has stopped is detached as it is, and stays stopped. */
 	if (!error && wait_status.kind != WAIT_STATUS_JOB_STOP) {
 		tracee->deadline_ns = deadline_ns;
 		error = event_interpret(tracee, wait_status, &event);
@@ -67,16 +73,16 @@ static struct error *take_wait_status(struct tracee *tracee, uint64_t deadline_n
 
 struct error *tracee_detach(struct tracee *tracee, uint64_t deadline_ns, struct event *end)
 {
-	/* A write fails only where the code has gone, or the process. */
+	/* Disarming fails only if the code has been unmapped or the process has died. */
 	vec_each(breakpoint, &tracee->breakpoints)
 		error_free(breakpoint_disarm(tracee, breakpoint->address));
 	for (;;) {
 		for (size_t i = tracee->tasks.count; i--;) {
-			if (let_go(tracee, &tracee->tasks.at[i]))
+			if (try_detach(tracee, &tracee->tasks.at[i]))
 				tracee_forget_task(tracee, tracee->tasks.at[i].tid);
 		}
 		if (!tracee->tasks.count)
 			return NULL;
-		TRY(take_wait_status(tracee, deadline_ns, end));
+		TRY(handle_next_status(tracee, deadline_ns, end));
 	}
 }

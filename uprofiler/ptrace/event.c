@@ -12,7 +12,9 @@
 static struct error *on_syscall_entry(struct tracee *tracee, struct task *task,
 				      const struct __ptrace_syscall_info *info, struct event *event)
 {
-	/* The 32-bit interface numbers its calls differently. A seccomp stop has the same fields.
+	/*
+	 * A 32-bit call has other numbers, so it gets -1. At a seccomp stop, info->seccomp has the
+	 * same layout as info->entry.
 	 */
 	task->syscall.number = info->arch == ARCH_AUDIT ? (long)info->entry.nr : -1;
 	memcpy(task->syscall.args, info->entry.args, sizeof(task->syscall.args));
@@ -27,7 +29,7 @@ static struct error *on_syscall(struct tracee *tracee, struct task *task, struct
 {
 	struct __ptrace_syscall_info info = { 0 };
 
-	/* Whatever the call is, it must not go on unjudged. */
+	/* Fail rather than let a call proceed that the sandbox has not checked. */
 	if (ptrace(PTRACE_GET_SYSCALL_INFO, task->tid, sizeof(info), &info) < 0)
 		return errno == ESRCH ? NULL : error_system("cannot read the target's system call");
 	if (info.op == PTRACE_SYSCALL_INFO_ENTRY ||
@@ -71,7 +73,10 @@ static struct error *on_signal(struct tracee *tracee, struct task *task, struct 
 	return NULL;
 }
 
-/* A child process is not measured. It runs on without breakpoints, and in the sandbox if any. */
+/*
+ * Removes the breakpoints from a forked child, which is not measured. The child is then detached,
+ * unless it has to stay in the parent's sandbox.
+ */
 static struct error *release_child(struct tracee *parent, pid_t pid)
 {
 	CLEANUP(tracee_deinit) struct tracee child;
@@ -107,7 +112,7 @@ static struct error *on_child(struct tracee *tracee, struct task *parent, int ho
 	AUTO_FREE char *as_thread = xasprintf("/proc/%d/task/%lu", tracee->pid, child);
 	bool is_thread = !access(as_thread, F_OK);
 
-	/* The real run lets its children go, so one that has kept a child cannot become that. */
+	/* The real run detaches its children, so a run that keeps one traced cannot become real. */
 	if (tracee->sandbox && (how != PTRACE_EVENT_CLONE || !is_thread))
 		tracee->sandbox->diverged = true;
 	if (parent->child) {
@@ -147,10 +152,10 @@ static struct error *on_exec(struct tracee *tracee, struct task *task, struct ev
 			tracee_forget_task(tracee, (pid_t)former_tid);
 		return NULL;
 	}
-	if (task->guest) {
+	if (task->is_vfork_child) {
 		scheduling_release(tracee->scheduling, task->tid);
 		if (tracee->sandbox) {
-			task->guest = false;
+			task->is_vfork_child = false;
 			task->child = true;
 			return NULL;
 		}
@@ -161,7 +166,7 @@ static struct error *on_exec(struct tracee *tracee, struct task *task, struct ev
 	}
 	event->kind = EVENT_EXEC;
 	tracee->breakpoints.count = 0;
-	/* The new program may be closed to us, and is then only waited for. */
+	/* The new program may deny access to its memory. It can still be waited for. */
 	error_free(tracee_open_memory(tracee));
 	return NULL;
 }
@@ -176,7 +181,7 @@ struct error *event_give_terminal(const struct tracee *tracee)
 	}
 	return error_new(STATUS_FAILED,
 			 "give it its input through a file or a pipe, or run bbprof under setsid",
-			 "the target wants the terminal, which bbprof cannot give it here");
+			 "the target tried to use the terminal, which bbprof cannot give it here");
 }
 
 struct error *event_interpret(struct tracee *tracee, struct wait_status wait_status,

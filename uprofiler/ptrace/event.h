@@ -1,4 +1,7 @@
-/* Runs a tracee until something happens that matters. Threads and children are handled here. */
+/*
+ * Runs a tracee until its next breakpoint, system call, signal, exec or exit. New threads and child
+ * processes are handled here, and the caller does not see them.
+ */
 #pragma once
 
 #include "ptrace/tracee.h"
@@ -6,26 +9,31 @@
 struct event {
 	enum event_kind {
 		EVENT_NONE,
-		EVENT_BREAKPOINT, /* the thread stands at the trap's address */
+		EVENT_BREAKPOINT, /* the thread's pc has been moved back to the breakpoint */
 		EVENT_SYSCALL_ENTRY,
 		EVENT_SYSCALL_EXIT,
-		EVENT_SIGNAL, /* the target's own, delivered when it resumes */
+		EVENT_SIGNAL, /* a signal for the target, delivered when the thread resumes */
 		EVENT_EXEC,
 		EVENT_EXITED,
 		EVENT_KILLED,
 	} kind;
 	pid_t tid;
 	int value; /* the signal or the exit status */
-	remote_addr address; /* of the breakpoint or the fault */
-	struct regs regs; /* at a breakpoint */
+	remote_addr address; /* the address of the breakpoint or the fault */
+	struct regs regs; /* valid only for EVENT_BREAKPOINT */
 	struct syscall syscall;
 };
 
-/* Resumes all threads. The one that @event is about stays stopped until the next call. */
+/* Resumes all threads, and waits for an event. Its thread stays stopped until the next call. */
 FALLIBLE event_next(struct tracee *tracee, struct event *event);
-/* Deals with @wait_status of thread event->tid. The kind of @event stays as it is if that was all.
+/*
+ * Handles @wait_status of thread event->tid, and fills in @event. Leaves event->kind unchanged if
+ * there is nothing for the caller to see.
  */
 FALLIBLE event_interpret(struct tracee *tracee, struct wait_status wait_status,
 			 struct event *event);
-/* Continues a target that SIGTTIN or SIGTTOU has stopped. Fails unless it is the real run. */
+/*
+ * Gives the terminal to a target that SIGTTIN or SIGTTOU has stopped, and continues it. Fails
+ * unless the target is the real run.
+ */
 FALLIBLE event_give_terminal(const struct tracee *tracee);

@@ -19,7 +19,7 @@ static struct error *await_exec(struct tracee *tracee, const struct spawn *spawn
 		return tracee_open_memory(tracee);
 	TRY(spawn_check(spawn));
 	return error_new(STATUS_USAGE, "check that it runs on its own",
-			 "%s ended before it had started", spawn->path);
+			 "%s ended while it was being started", spawn->path);
 }
 
 struct error *launch_traced(const struct program *program, const struct scheduling *scheduling,

@@ -7,8 +7,8 @@
 /* Makes glibc take all blocks from one heap that only grows, unless the user has tuned it. */
 void launch_fix_heap(struct program *program);
 /*
- * Leaves @tracee stopped before the program's first instruction. With a hands-off @scheduling the
- * program takes over this process, and the call returns in a new one.
+ * Starts @program, and leaves @tracee stopped before its first instruction. If @scheduling is
+ * passthrough, the program takes over the calling process, and this function returns in a new one.
  */
 FALLIBLE launch_traced(const struct program *program, const struct scheduling *scheduling,
 		       const int fds[3], uint64_t deadline_ns, struct tracee *tracee);

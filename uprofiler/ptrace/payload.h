@@ -1,10 +1,11 @@
 /*
- * For the files named NAME.payload.c. Each is linked alone into a flat image that runs inside the
- * target, with no library, no relocations and no variables of its own.
+ * Declares the entry point of a payload. A payload is a file named NAME.payload.c, which is linked
+ * alone into a flat image that runs inside the target. It has no library, no relocations and no
+ * global variables.
  */
 #pragma once
 
 #include "insn.h"
 
-/* The payload's one function that is not static. It gets its data, and must never return. */
+/* Runs the payload on its @data area. It is the only non-static function, and must never return. */
 __attribute__((section(".text.entry"), noreturn)) void payload_main(void *data);

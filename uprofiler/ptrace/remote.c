@@ -9,7 +9,7 @@
 #include "stats/summary.h"
 #include "util/file.h"
 
-/* Far from where programs map things, so that their own mappings land where they would have. */
+/* Where payloads are mapped: far from the program's own mappings, so that those do not move. */
 #define PAYLOAD_HINT 0x2000000000ULL
 #define STACK_BYTES 4096
 
@@ -22,14 +22,17 @@ static long status_number(const char *status, const char *key)
 
 bool remote_is_filtered(const struct tracee *tracee, pid_t tid)
 {
-	/* bbprof installs its own filter only after the program has been found to have none. */
+	/* bbprof installs its own filter only in a program that was found to have none. */
 	if (tracee->sandbox && tracee->sandbox->filtered)
 		return false;
 
 	AUTO_FREE char *ours = file_read("/proc/self/status");
 	AUTO_FREE char *theirs = file_read("/proc/%d/status", tid);
 
-	/* Linux counts filters since 5.9. A container's filter, which both have, is harmless. */
+	/*
+	 * Linux counts filters since 5.9. A container's filter applies to bbprof as well, and is
+	 * harmless.
+	 */
 	return status_number(ours, "Seccomp") != status_number(theirs, "Seccomp") ||
 	       status_number(ours, "Seccomp_filters") != status_number(theirs, "Seccomp_filters");
 }
@@ -52,7 +55,10 @@ static struct error *lost_target(int signal)
 				       signal ? strsignal(signal) : "it exited"));
 }
 
-/* A signal that cannot be blocked is added to @delayed. */
+/*
+ * Resumes a thread until it reaches a trap instruction. Signals that arrive meanwhile because they
+ * could not be blocked are added to @delayed. If the thread forks, *@child is the new process.
+ */
 static struct error *run_to_trap(struct tracee *tracee, pid_t tid, int request, pid_t *child,
 				 sigset_t *delayed)
 {
@@ -80,80 +86,85 @@ static struct error *run_to_trap(struct tracee *tracee, pid_t tid, int request, 
 	}
 }
 
-/* A thread's state, put aside while it does other work. */
-struct detour {
+/* The state of a thread, saved while it runs injected code. */
+struct saved_context {
 	struct regs saved;
 	struct volatile_regs vectors;
 	uint64_t mask;
-	unsigned char scratch[sizeof(arch_syscall_then_trap)];
-	pid_t child;
-	sigset_t delayed;
+	unsigned char scratch[sizeof(arch_syscall_then_trap)]; /* the overwritten code */
+	pid_t child; /* the process that the injected call has created, or 0 */
+	sigset_t delayed; /* signals to send again afterwards */
 };
 
-static void detour_deinit(struct detour *detour)
+static void context_deinit(struct saved_context *context)
 {
-	free(detour->vectors.data);
+	free(context->vectors.data);
 }
 
-static struct error *detour_begin(struct tracee *tracee, pid_t tid, struct detour *detour)
+/* Saves the thread's state, blocks its signals, and writes a system call at tracee->scratch. */
+static struct error *context_save(struct tracee *tracee, pid_t tid, struct saved_context *context)
 {
-	detour->child = 0;
-	sigemptyset(&detour->delayed);
-	TRY(tracee_get_regs(tid, &detour->saved));
-	detour->vectors = arch_save_volatile_regs(tid);
-	TRY(tracee_read(tracee, tracee->scratch, detour->scratch, sizeof(detour->scratch)));
-	TRY(tracee_write(tracee, tracee->scratch, arch_syscall_then_trap, sizeof(detour->scratch)));
-	detour->mask = tracee_block_signals(tid);
+	context->child = 0;
+	sigemptyset(&context->delayed);
+	TRY(tracee_get_regs(tid, &context->saved));
+	context->vectors = arch_save_volatile_regs(tid);
+	TRY(tracee_read(tracee, tracee->scratch, context->scratch, sizeof(context->scratch)));
+	TRY(tracee_write(tracee, tracee->scratch, arch_syscall_then_trap,
+			 sizeof(context->scratch)));
+	context->mask = tracee_block_signals(tid);
 	return NULL;
 }
 
-static struct error *detour_end(struct tracee *tracee, pid_t tid, const struct detour *detour)
+static struct error *context_restore(struct tracee *tracee, pid_t tid,
+				     const struct saved_context *context)
 {
-	TRY(tracee_write(tracee, tracee->scratch, detour->scratch, sizeof(detour->scratch)));
-	tracee_set_mask(tid, detour->mask);
-	if (detour->vectors.data &&
-	    ptrace(PTRACE_SETREGSET, tid, detour->vectors.set,
-		   &(struct iovec){ detour->vectors.data, detour->vectors.bytes }))
+	TRY(tracee_write(tracee, tracee->scratch, context->scratch, sizeof(context->scratch)));
+	tracee_set_mask(tid, context->mask);
+	if (context->vectors.data &&
+	    ptrace(PTRACE_SETREGSET, tid, context->vectors.set,
+		   &(struct iovec){ context->vectors.data, context->vectors.bytes }))
 		return error_system("cannot set the target's vector registers");
-	return tracee_set_regs(tid, &detour->saved);
+	return tracee_set_regs(tid, &context->saved);
 }
 
-static struct error *detour_run(struct tracee *tracee, pid_t tid, struct detour *detour,
-				const struct regs *regs, int request)
+static struct error *run_with_regs(struct tracee *tracee, pid_t tid, struct saved_context *context,
+				   const struct regs *regs, int request)
 {
 	TRY(tracee_set_regs(tid, regs));
-	return run_to_trap(tracee, tid, request, &detour->child, &detour->delayed);
+	return run_to_trap(tracee, tid, request, &context->child, &context->delayed);
 }
 
-static struct error *detour_finish(struct tracee *tracee, pid_t tid, const struct detour *detour)
+/* Sends the delayed signals again, and restores the thread. */
+static struct error *context_finish(struct tracee *tracee, pid_t tid,
+				    const struct saved_context *context)
 {
 	for (int signal = 1; signal < SIGRTMIN; signal++) {
-		if (sigismember(&detour->delayed, signal))
+		if (sigismember(&context->delayed, signal))
 			tgkill(tracee->pid, tid, signal);
 	}
-	return detour_end(tracee, tid, detour);
+	return context_restore(tracee, tid, context);
 }
 
-static struct regs syscall_regs(const struct tracee *tracee, const struct detour *detour,
+static struct regs syscall_regs(const struct tracee *tracee, const struct saved_context *context,
 				const struct syscall *call)
 {
-	struct regs regs = detour->saved;
+	struct regs regs = context->saved;
 
 	arch_set_pc(&regs, tracee->scratch);
 	arch_set_syscall(&regs, call);
 	return regs;
 }
 
-static struct error *inject(struct tracee *tracee, pid_t tid, struct detour *detour,
+static struct error *inject(struct tracee *tracee, pid_t tid, struct saved_context *context,
 			    struct syscall *call, const char *what)
 {
-	TRY(detour_begin(tracee, tid, detour));
+	TRY(context_save(tracee, tid, context));
 
-	struct regs regs = syscall_regs(tracee, detour, call);
+	struct regs regs = syscall_regs(tracee, context, call);
 
-	TRY(detour_run(tracee, tid, detour, &regs, PTRACE_CONT));
+	TRY(run_with_regs(tracee, tid, context, &regs, PTRACE_CONT));
 	TRY(tracee_get_regs(tid, &regs));
-	TRY(detour_finish(tracee, tid, detour));
+	TRY(context_finish(tracee, tid, context));
 	call->result = arch_syscall_result(&regs);
 	if (!syscall_failed(call->result))
 		return NULL;
@@ -165,30 +176,30 @@ static struct error *inject(struct tracee *tracee, pid_t tid, struct detour *det
 struct error *remote_syscall(struct tracee *tracee, pid_t tid, struct syscall *call,
 			     const char *what)
 {
-	CLEANUP(detour_deinit) struct detour detour = { 0 };
+	CLEANUP(context_deinit) struct saved_context context = { 0 };
 
-	return inject(tracee, tid, &detour, call, what);
+	return inject(tracee, tid, &context, call, what);
 }
 
 struct error *remote_clone(struct tracee *tracee, pid_t tid, uint64_t flags, struct tracee *child)
 {
 	/* Architectures order clone()'s later arguments differently, and all of those are 0. */
 	struct syscall call = { SYS_clone, .args = { flags | CLONE_PARENT | SIGCHLD } };
-	CLEANUP(detour_deinit) struct detour detour = { 0 };
-	struct error *error = inject(tracee, tid, &detour, &call, "fork the target");
+	CLEANUP(context_deinit) struct saved_context context = { 0 };
+	struct error *error = inject(tracee, tid, &context, &call, "fork the target");
 	struct wait_status wait_status;
 
-	if (detour.child)
-		tracee_init(child, detour.child, TRACEE_OWNED, tracee->scheduling);
+	if (context.child)
+		tracee_init(child, context.child, TRACEE_OWNED, tracee->scheduling);
 	TRY(error);
 	child->scratch = tracee->scratch;
 	child->injected_bytes = tracee->injected_bytes;
 	child->deadline_ns = tracee->deadline_ns;
-	TRY(tracee_wait(child, &detour.child, &wait_status));
+	TRY(tracee_wait(child, &context.child, &wait_status));
 	if (child->reaped)
 		return lost_target(wait_status.value);
 	TRY(tracee_open_memory(child));
-	return detour_end(child, child->pid, &detour);
+	return context_restore(child, child->pid, &context);
 }
 
 struct error *remote_load(struct tracee *tracee, pid_t tid, struct blob blob, size_t data_bytes,
@@ -246,52 +257,57 @@ struct error *remote_spare_scratch(struct tracee *tracee, pid_t tid, struct spar
 {
 	const unsigned char *code = arch_syscall_then_trap;
 
-	if (spare->usual)
+	if (spare->original)
 		return NULL;
 	TRY(remote_load(tracee, tid, (struct blob){ code, code + sizeof(arch_syscall_then_trap) },
 			0, &spare->payload));
-	spare->usual = tracee->scratch;
+	spare->original = tracee->scratch;
 	tracee->scratch = spare->payload.code;
 	return NULL;
 }
 
 struct error *remote_default_scratch(struct tracee *tracee, pid_t tid, struct spare_scratch *spare)
 {
-	if (!spare->usual)
+	if (!spare->original)
 		return NULL;
-	tracee->scratch = spare->usual;
-	spare->usual = 0;
+	tracee->scratch = spare->original;
+	spare->original = 0;
 	return remote_unload(tracee, tid, spare->payload);
 }
 
 struct error *remote_call(struct tracee *tracee, pid_t tid, struct payload payload)
 {
-	CLEANUP(detour_deinit) struct detour detour = { 0 };
+	CLEANUP(context_deinit) struct saved_context context = { 0 };
 
-	TRY(detour_begin(tracee, tid, &detour));
+	TRY(context_save(tracee, tid, &context));
 
-	struct regs regs = detour.saved;
+	struct regs regs = context.saved;
 
 	arch_set_call(&regs, payload.code, payload.data, payload.data);
-	TRY(detour_run(tracee, tid, &detour, &regs, PTRACE_CONT));
-	return detour_finish(tracee, tid, &detour);
+	TRY(run_with_regs(tracee, tid, &context, &regs, PTRACE_CONT));
+	return context_finish(tracee, tid, &context);
 }
 
-/* On a busy core most trips of a batch may wait for a time slice, a hundred times their cost. */
+/*
+ * Limits the retries of a latency measurement. On a busy core, most round trips of a batch may wait
+ * for a time slice, which takes a hundred times their real cost.
+ */
 #define MAX_BATCHES 8
 
-/* The median time that an empty system call takes to reach the trap after it. */
-static struct error *time_round_trip(struct tracee *tracee, pid_t tid, struct detour *detour,
-				     int request, double *median_ticks)
+/* Measures the median time from resuming at an empty system call to the trap after it. */
+static struct error *time_round_trip(struct tracee *tracee, pid_t tid,
+				     struct saved_context *context, int request,
+				     double *median_ticks)
 {
-	struct regs regs = syscall_regs(tracee, detour, &(struct syscall){ .number = SYS_getppid });
+	struct regs regs =
+		syscall_regs(tracee, context, &(struct syscall){ .number = SYS_getppid });
 	double ticks[31];
 
 	*median_ticks = INFINITY;
 	for (int batch = 0; batch < MAX_BATCHES; batch++) {
 		for (size_t i = 0; i < ARRAY_SIZE(ticks); i++) {
 			tracee->stopwatch = (struct stopwatch){ 0 };
-			TRY(detour_run(tracee, tid, detour, &regs, request));
+			TRY(run_with_regs(tracee, tid, context, &regs, request));
 			ticks[i] = (double)tracee->stopwatch.ticks;
 		}
 		if (summary_settle(ticks, ARRAY_SIZE(ticks), median_ticks))
@@ -302,12 +318,13 @@ static struct error *time_round_trip(struct tracee *tracee, pid_t tid, struct de
 
 struct error *remote_measure_latency(struct tracee *tracee, pid_t tid, struct latency *latency)
 {
-	CLEANUP(detour_deinit) struct detour detour = { 0 };
+	CLEANUP(context_deinit) struct saved_context context = { 0 };
 	double watched_ticks;
 
-	TRY(detour_begin(tracee, tid, &detour));
-	TRY(time_round_trip(tracee, tid, &detour, PTRACE_CONT, &latency->trap_ticks));
-	TRY(time_round_trip(tracee, tid, &detour, PTRACE_SYSCALL, &watched_ticks));
+	TRY(context_save(tracee, tid, &context));
+	TRY(time_round_trip(tracee, tid, &context, PTRACE_CONT, &latency->trap_ticks));
+	TRY(time_round_trip(tracee, tid, &context, PTRACE_SYSCALL, &watched_ticks));
+	/* A watched system call adds two stops, one at its entry and one at its exit. */
 	latency->syscall_ticks = (watched_ticks - latency->trap_ticks) / 2;
-	return detour_finish(tracee, tid, &detour);
+	return context_finish(tracee, tid, &context);
 }

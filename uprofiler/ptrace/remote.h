@@ -1,6 +1,7 @@
 /*
- * Makes a thread that stands at a breakpoint do bbprof's work, and puts it back as it was. The
- * target's stack is never used, and its signals wait.
+ * Injects system calls and code into a thread that is stopped at a breakpoint, and restores the
+ * thread afterwards. Injected code never runs on the target's stack, and the target's signals are
+ * delayed meanwhile.
  */
 #pragma once
 
@@ -8,29 +9,32 @@
 
 #include "ptrace/tracee.h"
 
-/* Whether the target has a seccomp filter of its own, which might punish what is injected. */
+/* Returns whether the target has its own seccomp filter, which may kill it for an injected call. */
 bool remote_is_filtered(const struct tracee *tracee, pid_t tid);
-/* Fails if so. */
+/* Fails if remote_is_filtered() is true. */
 FALLIBLE remote_check_allowed(const struct tracee *tracee, pid_t tid);
 
-/* Room for a system call's arguments. Leaf functions keep data just below the stack pointer. */
+/*
+ * Returns an unused stack address for the arguments of a system call. It is well below the stack
+ * pointer, since leaf functions keep data just below that (the red zone).
+ */
 static inline remote_addr remote_spare_stack(const struct regs *regs)
 {
 	return arch_sp(regs) - 512;
 }
 
-/* Fails if the call does, with a message that says bbprof could not do @what. */
+/* Makes thread @tid run @call, and sets call->result. If the call fails, says "cannot @what". */
 FALLIBLE remote_syscall(struct tracee *tracee, pid_t tid, struct syscall *call, const char *what);
 
 /*
- * Takes the frames from a private @range, whose contents are lost. *@dropped is false if the
- * kernel refuses, and nothing has changed then. The range must not hold the scratch code.
+ * Frees the frames of a private @range with MADV_DONTNEED, so its contents are lost. If the kernel
+ * refuses, *@dropped is false and nothing has changed. The range must not hold the scratch code.
  */
 FALLIBLE remote_drop_pages(struct tracee *tracee, pid_t tid, struct range range, bool *dropped);
 
 /*
- * Clones the thread into a process that is bbprof's child, so the target never hears of it. The
- * @child is stopped, with the registers and signal mask of its parent.
+ * Clones the thread into a process that is bbprof's child, so the target never notices it. The
+ * @child is left stopped, with the registers and signal mask of the thread.
  */
 FALLIBLE remote_clone(struct tracee *tracee, pid_t tid, uint64_t flags, struct tracee *child);
 
@@ -39,7 +43,7 @@ struct blob {
 	const unsigned char *start, *end;
 };
 
-/* Defines name_blob() as the build's image of a NAME.payload.c. */
+/* Defines name_blob(), which returns the file @image that was built from a NAME.payload.c. */
 #define REMOTE_BLOB(name, image)                                                              \
 	asm(".pushsection .rodata\n" #name "_blob_start:\n.incbin \"" image "\"\n" #name      \
 	    "_blob_end:\n.popsection");                                                       \
@@ -50,34 +54,37 @@ struct blob {
 		return (struct blob){ name##_blob_start, name##_blob_end };                   \
 	}
 
-/* A blob in the target. Its stack ends where its data starts, on a page boundary. */
+/* A blob that is mapped in the target. Its stack ends where its data starts, on a page boundary. */
 struct payload {
 	remote_addr code;
 	remote_addr data;
-	uint64_t bytes; /* in all */
+	uint64_t bytes; /* total size of the code, the stack and the data */
 };
 
+/* Maps @blob into the target, along with a stack and @data_bytes of zeroed data. */
 FALLIBLE remote_load(struct tracee *tracee, pid_t tid, struct blob blob, size_t data_bytes,
 		     struct payload *payload);
-/* A process that will be thrown away can do without this. */
+/* Unmaps @payload. That is not needed in a process that will be killed. */
 FALLIBLE remote_unload(struct tracee *tracee, pid_t tid, struct payload payload);
 /* Runs the payload on its data until it traps. */
 FALLIBLE remote_call(struct tracee *tracee, pid_t tid, struct payload payload);
 
-/* Lets injected calls run from a page of their own. All zeroes while they don't. */
+/* A page from which system calls are injected in place of tracee->scratch. Zeroed while unused. */
 struct spare_scratch {
 	struct payload payload;
-	remote_addr usual;
+	remote_addr original; /* the value of tracee->scratch to go back to */
 };
 
-/* Each of these does nothing the second time. */
+/* Maps a spare page, and points tracee->scratch at it. Does nothing if that is done already. */
 FALLIBLE remote_spare_scratch(struct tracee *tracee, pid_t tid, struct spare_scratch *spare);
+/* Restores tracee->scratch, and unmaps the spare page. Does nothing if there is none. */
 FALLIBLE remote_default_scratch(struct tracee *tracee, pid_t tid, struct spare_scratch *spare);
 
-/* What one stop adds to the stopwatch, though the target did nothing. */
+/* The time that one ptrace stop adds to the stopwatch, even if the target does nothing. */
 struct latency {
 	double trap_ticks;
 	double syscall_ticks;
 };
 
+/* Measures the cost of a breakpoint stop and of a system call stop, by injecting empty calls. */
 FALLIBLE remote_measure_latency(struct tracee *tracee, pid_t tid, struct latency *latency);

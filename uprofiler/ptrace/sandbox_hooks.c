@@ -5,7 +5,7 @@
 
 #include "ptrace/remote.h"
 
-/* A filter up to this size is passed on the stack. A goroutine's has little more room. */
+/* The largest filter that is passed on the stack. A goroutine's stack has little more to spare. */
 #define MAX_STACK_BYTES 256
 
 void sandbox_make_real(struct tracee *tracee)
@@ -36,7 +36,10 @@ struct error *sandbox_on_syscall_entry(struct tracee *tracee, struct task *task)
 	if (decision.action == ACTION_REDIRECT || decision.action == ACTION_SKIP)
 		return sandbox_change_call(&request, &decision, &task->changed);
 
-	/* Only a snapshot could repeat the call after this effect, and threads rule that out. */
+	/*
+	 * Once this effect has happened, only a snapshot can repeat the measured call, and a
+	 * program with threads cannot have a snapshot.
+	 */
 	if (tracee->may_become_real && !tracee->sandbox->diverged && !tracee->threaded) {
 		sandbox_make_real(tracee);
 		tracee->first_effect = xstrdup(decision.effect);
@@ -64,12 +67,12 @@ struct error *sandbox_on_syscall_exit(struct tracee *tracee, struct task *task,
 }
 
 struct error *sandbox_install_filter(struct tracee *tracee, pid_t tid,
-				     const struct syscall_set *usual)
+				     const struct syscall_set *expected_calls)
 {
 	const char *what = "install a seccomp filter in the target";
 	struct sandbox *sandbox = tracee->sandbox;
 	descriptor_list all AUTO_VEC = { 0 };
-	descriptor_list numbers AUTO_VEC = { 0 };
+	descriptor_list shared_fds AUTO_VEC = { 0 };
 
 	if (!sandbox || sandbox->filtered)
 		return NULL;
@@ -79,31 +82,32 @@ struct error *sandbox_install_filter(struct tracee *tracee, pid_t tid,
 		if (descriptors_have(
 			    &sandbox->shared,
 			    &(struct stat){ .st_dev = open->device, .st_ino = open->inode }, -1))
-			vec_append(&numbers, *open);
+			vec_append(&shared_fds, *open);
 	}
 
-	filter_program program AUTO_VEC = sandbox_filter(sandbox, &numbers, false, usual);
+	filter_program program AUTO_VEC =
+		sandbox_filter(sandbox, &shared_fds, false, expected_calls);
 	size_t bytes = program.count * sizeof(*program.at);
 	const unsigned char *code = arch_syscall_then_trap;
 	struct regs regs;
 
 	TRY(tracee_get_regs(tid, &regs));
 
-	struct payload capacity = { .data = (remote_spare_stack(&regs) - bytes) & ~15ULL };
+	struct payload buffer = { .data = (remote_spare_stack(&regs) - bytes) & ~15ULL };
 
 	if (bytes > MAX_STACK_BYTES)
 		TRY(remote_load(tracee, tid,
 				(struct blob){ code, code + sizeof(arch_syscall_then_trap) },
-				sizeof(struct sock_fprog) + bytes, &capacity));
+				sizeof(struct sock_fprog) + bytes, &buffer));
 
-	struct sock_fprog header = { program.count, (void *)(capacity.data + sizeof(header)) };
+	struct sock_fprog header = { program.count, (void *)(buffer.data + sizeof(header)) };
 	struct syscall install = { SYS_seccomp, .args = { SECCOMP_SET_MODE_FILTER,
 							  SECCOMP_FILTER_FLAG_TSYNC |
 								  SECCOMP_FILTER_FLAG_SPEC_ALLOW,
-							  capacity.data } };
+							  buffer.data } };
 
-	TRY(tracee_write(tracee, capacity.data, &header, sizeof(header)));
-	TRY(tracee_write(tracee, capacity.data + sizeof(header), program.at, bytes));
+	TRY(tracee_write(tracee, buffer.data, &header, sizeof(header)));
+	TRY(tracee_write(tracee, buffer.data + sizeof(header), program.at, bytes));
 	TRY(remote_syscall(tracee, tid,
 			   &(struct syscall){ SYS_prctl, .args = { PR_SET_NO_NEW_PRIVS, 1 } },
 			   what));
@@ -115,5 +119,5 @@ struct error *sandbox_install_filter(struct tracee *tracee, pid_t tid,
 		return error;
 	error_free(error);
 	sandbox->filtered = !install.result;
-	return capacity.bytes ? remote_unload(tracee, tid, capacity) : NULL;
+	return buffer.bytes ? remote_unload(tracee, tid, buffer) : NULL;
 }

@@ -1,16 +1,20 @@
 /*
- * A thread that hits a breakpoint with SIGTRAP blocked makes the kernel unblock it, and drop the
- * program's handler. This remembers the handler, and puts both back.
+ * Preserves the program's own SIGTRAP handler. If a thread hits a breakpoint with SIGTRAP blocked,
+ * the kernel unblocks the signal and resets its handler. This module remembers the handler, and
+ * restores both the handler and the mask.
  */
 #pragma once
 
 #include "ptrace/event.h"
 
-/* The kernel's struct sigaction. All zeroes is no handler. */
+/* The kernel's struct sigaction. A zeroed struct means that there is no handler. */
 struct sigtrap {
 	remote_addr handler;
 	uint64_t flags, restorer, mask;
 };
 
-/* Sees every event. The handler stays up to date only while system calls are watched. */
-FALLIBLE sigtrap_follow(struct sigtrap *own, struct tracee *tracee, const struct event *event);
+/*
+ * Tracks the handler through @event, and restores it after a breakpoint if necessary. Call it for
+ * every event. The saved handler stays up to date only while system calls are watched.
+ */
+FALLIBLE sigtrap_follow(struct sigtrap *saved, struct tracee *tracee, const struct event *event);

@@ -18,11 +18,11 @@
 /* A syscall-exit stop shows this code for a call that the kernel would restart. */
 #define ERESTARTSYS 512
 
-/* A call that fails with EINTR even if no handler runs (signal(7)), and has had no effect then. */
+/* A system call that fails with EINTR even if no handler runs (signal(7)), without any effect. */
 struct wait_call {
 	long number;
-	int timeout_argument; /* or 0 if it has none */
-	bool in_ms; /* otherwise that argument points to a struct timespec */
+	int timeout_argument; /* index of the timeout argument, or 0 if there is none */
+	bool in_ms; /* the timeout is in milliseconds, and not a pointer to a struct timespec */
 };
 
 /* clang-format off */
@@ -75,7 +75,7 @@ static struct syscall rest_of_wait(pid_t tid, struct syscall call, uint64_t star
 	return call;
 }
 
-/* Returns the first buffer of a vector that lies beyond @done bytes. It is empty at the end. */
+/* Returns the rest of the iovec entry that holds byte @done, or an empty one if all is done. */
 static struct iovec rest_of_vector(pid_t tid, remote_addr vector, uint64_t count, uint64_t done)
 {
 	struct iovec parts[IOV_MAX];
@@ -91,8 +91,8 @@ static struct iovec rest_of_vector(pid_t tid, remote_addr vector, uint64_t count
 }
 
 /*
- * Returns a call that moves the next part of a transfer whose first call.result bytes are done.
- * That part is empty if there is no more, or if @call is no transfer that waits for all.
+ * Returns a call that moves the next part of a transfer whose first call->result bytes are done.
+ * That part is empty if nothing is left, or if @call is not one that blocks until all is moved.
  */
 static struct syscall rest_of_transfer(pid_t tid, const struct syscall *call)
 {
@@ -135,7 +135,7 @@ static struct stat stat_descriptor(pid_t tid, uint64_t fd)
 	return stat(path, &file) ? (struct stat){ 0 } : file;
 }
 
-/* Whether bytes that go through @fd in two calls are the same as in one. */
+/* Returns whether @fd is a byte stream, on which two short transfers equal one long one. */
 static bool is_byte_stream(pid_t tid, uint64_t fd)
 {
 	struct stat file = stat_descriptor(tid, fd);
@@ -153,7 +153,7 @@ static bool is_byte_stream(pid_t tid, uint64_t fd)
 	return driver == UNIX98_PTY_SLAVE_MAJOR || file_is_same(class, "/sys/class/tty");
 }
 
-/* Whether @call got too few zeroes or random bytes, and so can simply be made again. */
+/* Returns whether @call is a short read of zeroes or random bytes, which can simply be repeated. */
 static bool is_short_generated_read(pid_t tid, const struct syscall *call)
 {
 	/* The kernel's MAX_RW_COUNT is a little above this, and no call moves more. */
@@ -233,7 +233,10 @@ static void restart_if_interrupted(const struct tracee *tracee, struct task *tas
 	make_rest_of_call(tracee, task);
 }
 
-/* A socket's timeout is not an argument that could be reduced, so it is checked at each restart. */
+/*
+ * Returns whether SO_RCVTIMEO or SO_SNDTIMEO has expired since the call began. A socket's timeout
+ * is not an argument that could be reduced, so it is checked at each restart.
+ */
 static bool has_socket_timed_out(pid_t tid, const struct restarted_call *restarted)
 {
 	long number = restarted->call.number;
@@ -256,23 +259,23 @@ void syscall_restart_at_exit(const struct tracee *tracee, struct task *task,
 {
 	struct restarted_call *restarted = &task->restarted;
 	int64_t before = restarted->call.result;
-	bool goes_on = call->result == -ERESTARTSYS || call->result == -EINTR;
+	bool must_restart = call->result == -ERESTARTSYS || call->result == -EINTR;
 
 	if (!restarted->return_pc) {
 		restart_if_interrupted(tracee, task, call, task->syscall_start_ns);
 		return;
 	}
 	/* An error after some bytes shows as a short transfer, as it does in the kernel. */
-	if (!goes_on && restarted->is_partial)
+	if (!must_restart && restarted->is_partial)
 		restarted->call.result += MAX(call->result, 0);
-	else if (!goes_on)
+	else if (!must_restart)
 		restarted->call.result = call->result;
-	if (goes_on && before < 0 && has_socket_timed_out(task->tid, restarted)) {
+	if (must_restart && before < 0 && has_socket_timed_out(task->tid, restarted)) {
 		restarted->call.result = -EAGAIN;
-		goes_on = false;
+		must_restart = false;
 	}
-	/* The same short result again is not an interruption's doing. */
-	if (goes_on ||
+	/* If the same short result comes twice, an interruption was not its cause. */
+	if (must_restart ||
 	    (restarted->call.result != before && is_interrupted(task->tid, &restarted->call)))
 		make_rest_of_call(tracee, task);
 	else

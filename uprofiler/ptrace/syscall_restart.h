@@ -8,10 +8,13 @@
 
 #include "ptrace/tracee.h"
 
-/* For a thread at a syscall-exit stop of @call. */
+/* Restarts @call at its syscall-exit stop if it was interrupted, or continues such a restart. */
 void syscall_restart_at_exit(const struct tracee *tracee, struct task *task,
 			     const struct syscall *call);
-/* For a thread that is about to get @signal, or that the tracer has interrupted if that is 0. */
+/*
+ * Restarts the system call that @signal has interrupted, or lets it return if the signal has a
+ * handler. @signal is 0 if the tracer has interrupted the thread.
+ */
 void syscall_restart_at_signal(const struct tracee *tracee, struct task *task, int signal);
-/* Gives a stopped thread its own arguments back for a wait or a read that it is to make again. */
+/* Restores the program's original arguments in a stopped thread that is about to repeat a call. */
 void syscall_restart_before_detach(const struct task *task);

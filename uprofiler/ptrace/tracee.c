@@ -8,7 +8,6 @@
 #include <sys/param.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
-#include <sys/uio.h>
 #include <sys/wait.h>
 
 #include "arch/counter.h"
@@ -18,9 +17,9 @@
 #include "util/proc.h"
 #include "util/signals.h"
 
-/* The longest sleep. It bounds the delay when Ctrl-C comes just before one starts. */
-#define IDLE_NS (200 * NS_PER_MS)
-/* Up to this many, asking after each task is as quick as asking which has news. */
+/* Limits one sleep, and so the delay in noticing a Ctrl-C that arrives just before it. */
+#define MAX_SLEEP_NS (200 * NS_PER_MS)
+/* Up to this many tasks, a waitpid() on each is as fast as asking waitid() which one is ready. */
 #define FEW_TASKS 4
 
 void tracee_init(struct tracee *tracee, pid_t pid, enum ownership ownership,
@@ -30,7 +29,7 @@ void tracee_init(struct tracee *tracee, pid_t pid, enum ownership ownership,
 	tracee_add_task(tracee, pid, false);
 }
 
-static long options(bool dies_with_tracer)
+static long ptrace_options(bool dies_with_tracer)
 {
 	return PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEEXEC | PTRACE_O_TRACECLONE |
 	       PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACEVFORKDONE |
@@ -39,7 +38,7 @@ static long options(bool dies_with_tracer)
 
 struct error *tracee_seize(const struct tracee *tracee)
 {
-	if (!ptrace(PTRACE_SEIZE, tracee->pid, NULL, options(!tracee->survives_tracer)))
+	if (!ptrace(PTRACE_SEIZE, tracee->pid, NULL, ptrace_options(!tracee->survives_tracer)))
 		return NULL;
 	return error_errno(
 		STATUS_MACHINE,
@@ -51,7 +50,7 @@ struct error *tracee_seize(const struct tracee *tracee)
 void tracee_require_tracer(const struct tracee *tracee, const struct task *task, bool required)
 {
 	if (tracee->survives_tracer)
-		ptrace(PTRACE_SETOPTIONS, task->tid, NULL, options(required));
+		ptrace(PTRACE_SETOPTIONS, task->tid, NULL, ptrace_options(required));
 }
 
 void tracee_own_group(struct tracee *tracee)
@@ -84,10 +83,11 @@ struct task *tracee_task(struct tracee *tracee, pid_t tid)
 	return NULL;
 }
 
-void tracee_add_task(struct tracee *tracee, pid_t tid, bool guest)
+void tracee_add_task(struct tracee *tracee, pid_t tid, bool is_vfork_child)
 {
 	if (!tracee_task(tracee, tid))
-		vec_push(&tracee->tasks, .tid = tid, .guest = guest, .syscall.number = -1);
+		vec_push(&tracee->tasks, .tid = tid, .is_vfork_child = is_vfork_child,
+			 .syscall.number = -1);
 }
 
 void tracee_add_child_task(struct tracee *tracee, pid_t tid)
@@ -127,8 +127,11 @@ void tracee_forget_task(struct tracee *tracee, pid_t tid)
 		*task = tracee->tasks.at[--tracee->tasks.count];
 }
 
-/* A thread whose creator died before reporting it would keep the leader from being reaped. */
-static void adopt_strays(struct tracee *tracee, pid_t pid, bool of_child)
+/*
+ * Adds every thread in /proc/@pid/task as a task. A thread whose creator died before reporting it
+ * would otherwise stay unknown, and keep the leader from being reaped.
+ */
+static void add_unreported_threads(struct tracee *tracee, pid_t pid, bool of_child)
 {
 	AUTO_FREE char *path = xasprintf("/proc/%d/task", pid);
 	DIR *directory = opendir(path);
@@ -164,21 +167,24 @@ static bool is_gone(const struct task *task)
 	       task->wait_status.kind == WAIT_STATUS_KILLED;
 }
 
-/* A process can be reaped only after its threads, so those are found and reaped first. */
-static void end_other_tasks(struct tracee *tracee)
+/*
+ * Kills the traced child processes, and reaps every task but the tracee's leader. A process can be
+ * reaped only after its threads, so the first loop over the tasks skips the leaders.
+ */
+static void reap_other_tasks(struct tracee *tracee)
 {
 	for (size_t i = 0, known = tracee->tasks.count; i < known; i++) {
 		struct task task = tracee->tasks.at[i];
 
-		if ((task.guest || task.child) && !is_gone(&task)) {
+		if ((task.is_vfork_child || task.child) && !is_gone(&task)) {
 			kill(task.tid, SIGKILL);
-			adopt_strays(tracee, task.tid, true);
+			add_unreported_threads(tracee, task.tid, true);
 		}
 	}
 	for (int leaders = 0; leaders < 2; leaders++) {
 		vec_each(task, &tracee->tasks) {
 			if (task->tid == tracee->pid || is_gone(task) ||
-			    (!leaders && (task->guest || task->child) &&
+			    (!leaders && (task->is_vfork_child || task->child) &&
 			     !tgkill(task->tid, task->tid, 0)))
 				continue;
 			reap(task->tid);
@@ -209,9 +215,9 @@ void tracee_deinit(struct tracee *tracee)
 	if (!tracee->reaped) {
 		kill(tracee->pid, SIGKILL);
 		if (tracee->leads_group || tracee->threaded)
-			adopt_strays(tracee, tracee->pid, false);
+			add_unreported_threads(tracee, tracee->pid, false);
 	}
-	end_other_tasks(tracee);
+	reap_other_tasks(tracee);
 	if (!tracee->reaped)
 		reap(tracee->pid);
 	cleanup_close(&tracee->memory);
@@ -233,7 +239,9 @@ static void resume(struct tracee *tracee, struct task *task, int request)
 	ptrace(request, task->tid, NULL, signal);
 }
 
-/* In a sandbox, a thread runs without system call stops only where the filter stands in for them.
+/*
+ * Returns whether @task must be resumed with PTRACE_SYSCALL. In a sandbox it must, unless the
+ * seccomp filter stops it at every call that needs checking.
  */
 static bool stops_at_syscalls(const struct tracee *tracee, const struct task *task)
 {
@@ -253,7 +261,7 @@ void tracee_resume(struct tracee *tracee)
 {
 	vec_each(task, &tracee->tasks) {
 		if (task->stopped && task->wait_status.kind == WAIT_STATUS_NONE &&
-		    task->tid != tracee->held)
+		    task->tid != tracee->held_tid)
 			tracee_continue(tracee, task);
 	}
 }
@@ -309,10 +317,11 @@ static void fetch(struct tracee *tracee, struct task *task)
 }
 
 /*
- * Fetches the news of the tasks that have some, without asking after the others. Returns false if
- * a task that is not known here has news, since that hides any further ones.
+ * Fetches the wait statuses that waitid() says are pending, without polling the other tasks.
+ * Returns false if a pending status cannot be fetched, as for an unknown task, since it hides any
+ * further ones.
  */
-static bool fetch_announced(struct tracee *tracee)
+static bool fetch_pending(struct tracee *tracee)
 {
 	for (;;) {
 		siginfo_t info = { 0 };
@@ -321,7 +330,7 @@ static bool fetch_announced(struct tracee *tracee)
 			return false;
 		if (!info.si_pid)
 			return true;
-		/* Its creator may be killed before it reports the new task. */
+		/* The task's creator may be killed before it reports the new task. */
 		if (tracee->adopts_all)
 			tracee_add_child_task(tracee, info.si_pid);
 
@@ -333,21 +342,25 @@ static bool fetch_announced(struct tracee *tracee)
 	}
 }
 
-/* Asks after every thread, since the leader's end is reported only after all the others'. */
+/*
+ * Sets *@index to a task that has a wait status: thread @tid, or any if that is 0. Returns false if
+ * there is none. It fetches from all threads, since the leader's exit is reported only after all
+ * the others'.
+ */
 static bool find_wait_status(struct tracee *tracee, pid_t tid, size_t *index)
 {
 	bool fetched = (tracee->tasks.count > FEW_TASKS || tracee->adopts_all) &&
-		       !tracee->overdue && fetch_announced(tracee);
+		       !tracee->must_poll_all && fetch_pending(tracee);
 
-	tracee->overdue = false;
+	tracee->must_poll_all = false;
 	for (size_t i = 0; i < tracee->tasks.count; i++) {
-		size_t at = (tracee->turn + i) % tracee->tasks.count;
+		size_t at = (tracee->next_task + i) % tracee->tasks.count;
 		struct task *task = &tracee->tasks.at[at];
 
 		if (task->wait_status.kind == WAIT_STATUS_NONE && !fetched)
 			fetch(tracee, task);
 		if (task->wait_status.kind != WAIT_STATUS_NONE && (!tid || task->tid == tid)) {
-			tracee->turn = at + 1;
+			tracee->next_task = at + 1;
 			*index = at;
 			return true;
 		}
@@ -355,19 +368,20 @@ static bool find_wait_status(struct tracee *tracee, pid_t tid, size_t *index)
 	return false;
 }
 
+/* Sleeps until a child changes state. Does the periodic work if none has. */
 static void idle(struct tracee *tracee, uint64_t now_ns)
 {
-	if (signals_await_child(MIN(IDLE_NS, tracee->deadline_ns - now_ns)))
+	if (signals_await_child(MIN(MAX_SLEEP_NS, tracee->deadline_ns - now_ns)))
 		return;
 
 	/* The time that bbprof spends suspended by Ctrl-Z is not the target's fault. */
 	uint64_t slept_ns = clock_now_ns() - now_ns;
 
-	tracee->overdue = true;
-	if (slept_ns > 5 * IDLE_NS)
+	tracee->must_poll_all = true;
+	if (slept_ns > 5 * MAX_SLEEP_NS)
 		tracee->deadline_ns += slept_ns;
 	if (tracee->leads_group && !tracee->reaped)
-		adopt_strays(tracee, tracee->pid, false);
+		add_unreported_threads(tracee, tracee->pid, false);
 	if (tracee->on_idle)
 		tracee->on_idle(tracee->idle_context);
 }
@@ -379,8 +393,9 @@ struct error *tracee_timed_out(void)
 }
 
 /*
- * A wait for one thread is part of a step or an injected call. Cutting that short would leave a
- * process that cannot go on, so the real run's deadline and a first Ctrl-C do not.
+ * Waits until find_wait_status() succeeds. A wait for one thread is part of a single-step or an
+ * injected call, and aborting that would leave a process that cannot continue. So such a wait
+ * ignores the first Ctrl-C and, in the real run, the deadline.
  */
 static struct error *await_wait_status(struct tracee *tracee, pid_t tid, size_t *index)
 {
@@ -462,7 +477,7 @@ bool tracee_leader_is_dead(const struct tracee *tracee)
 
 struct error *tracee_pause_all(struct tracee *tracee)
 {
-	/* Threads can be added meanwhile, which moves the list. */
+	/* Iterate by index: threads can be added meanwhile, which reallocates the list. */
 	for (size_t i = 0; i < tracee->tasks.count; i++) {
 		const struct task *task = &tracee->tasks.at[i];
 
@@ -522,7 +537,7 @@ uint64_t tracee_mask(pid_t tid)
 
 uint64_t tracee_block_signals(pid_t tid)
 {
-	/* The kernel would drop the target's handler for a blocked signal that a fault raises. */
+	/* If a fault raises a blocked signal, the kernel resets the target's handler for it. */
 	const uint64_t faults = 1 << (SIGTRAP - 1) | 1 << (SIGSEGV - 1) | 1 << (SIGBUS - 1) |
 				1 << (SIGILL - 1) | 1 << (SIGFPE - 1) | 1 << (SIGSYS - 1);
 	uint64_t mask = tracee_mask(tid);

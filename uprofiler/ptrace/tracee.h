@@ -1,4 +1,4 @@
-/* One traced process: its threads and memory, and the raw news that the kernel has of them. */
+/* Controls one traced process: its threads, its memory and the wait statuses that it reports. */
 #pragma once
 
 #include "arch/arch.h"
@@ -13,37 +13,37 @@ struct wait_status {
 		WAIT_STATUS_EXITED, /* value: the exit status */
 		WAIT_STATUS_KILLED, /* value: the signal */
 		WAIT_STATUS_SIGNAL, /* value: the signal, not yet delivered */
-		WAIT_STATUS_SYSCALL, /* value: PTRACE_EVENT_SECCOMP at a seccomp stop, and otherwise
-					0 */
-		WAIT_STATUS_CHILD, /* value: the PTRACE_EVENT */
+		WAIT_STATUS_SYSCALL, /* value: PTRACE_EVENT_SECCOMP at a seccomp stop, else 0 */
+		WAIT_STATUS_CHILD, /* value: PTRACE_EVENT_CLONE, _FORK or _VFORK */
 		WAIT_STATUS_VFORK_DONE,
 		WAIT_STATUS_EXEC,
-		WAIT_STATUS_JOB_STOP, /* value: the signal */
-		WAIT_STATUS_PAUSED, /* born, interrupted by the tracer, or continued */
+		WAIT_STATUS_JOB_STOP, /* value: the signal that caused the group-stop */
+		WAIT_STATUS_PAUSED, /* a new task, PTRACE_INTERRUPT, or the end of a group-stop */
 	} kind;
 	int value;
 };
 
-/* A system call that a stop has interrupted, and that interruption.c completes. */
+/* A system call that a ptrace stop has interrupted, and that syscall_restart.c completes. */
 struct restarted_call {
-	struct syscall call; /* as the program made it, with the result so far */
-	remote_addr return_pc; /* 0 if there is no such call */
+	struct syscall call; /* the program's original call, with the result so far */
+	remote_addr return_pc; /* where the call returns to, or 0 if none is being restarted */
 	uint64_t start_ns;
 	bool is_partial; /* the thread is making a call for the rest of a transfer */
 };
 
+/* A traced thread, of the process itself or of one of its children. */
 struct task {
 	pid_t tid;
 	bool stopped;
-	bool guest; /* a vfork child: another process, in this one's memory */
-	bool child; /* has no breakpoints, and is traced only for the sandbox or to be throttled */
-	bool in_syscall; /* its entry has been seen, and its exit is to be */
-	bool in_vfork; /* waits for its guest, and cannot be stopped */
-	bool interrupted; /* by the tracer, since it last resumed */
-	bool in_group_stop; /* by job control */
-	int signal; /* to deliver when it resumes */
-	struct wait_status wait_status; /* fetched, and not yet taken */
-	struct syscall syscall; /* the one in progress */
+	bool is_vfork_child; /* a separate process that shares the tracee's memory */
+	bool child; /* in a child process, traced without breakpoints to sandbox or throttle it */
+	bool in_syscall; /* between a syscall-entry stop and its syscall-exit stop */
+	bool in_vfork; /* blocked until its vfork child execs or exits; cannot be stopped */
+	bool interrupted; /* PTRACE_INTERRUPT was sent since the thread last resumed */
+	bool in_group_stop; /* stopped by job control */
+	int signal; /* the signal to deliver when the thread resumes, or 0 */
+	struct wait_status wait_status; /* fetched from the kernel, but not yet consumed */
+	struct syscall syscall; /* the system call in progress */
 	uint64_t syscall_start_ns;
 	struct changed_call changed;
 	struct restarted_call restarted;
@@ -55,10 +55,10 @@ struct breakpoint {
 	bool armed;
 };
 
-/* Runs from each resume to the next stop, so the tracer's own work is off the clock. */
+/* Adds up the time from each resume to the next stop, which excludes the tracer's own work. */
 struct stopwatch {
 	uint64_t ticks;
-	uint64_t mark;
+	uint64_t mark; /* the counter's value at the last resume or stop */
 	uint64_t trap_stops, syscall_stops;
 };
 
@@ -67,92 +67,98 @@ enum ownership {
 	TRACEE_BORROWED, /* bbprof never kills it */
 };
 
-/* All zeroes is no process. */
+/* A zeroed struct means that there is no process. */
 struct tracee {
 	pid_t pid;
 	enum ownership ownership;
 	bool survives_tracer; /* the kernel lets it run on if bbprof dies */
-	bool adopts_all; /* every child and tracee of bbprof's is one of its tasks */
-	int memory;
+	bool adopts_all; /* treat every child and tracee of bbprof as a task of this one */
+	int memory; /* descriptor of /proc/PID/mem */
 	const struct scheduling *scheduling;
 	VEC(struct task) tasks;
 	VEC(struct breakpoint) breakpoints;
-	VEC(int) children; /* as pidfds: the processes that it started, and that run untraced */
-	size_t turn; /* the task to be heard first, so that none starves */
-	bool overdue; /* nothing has been heard for a while, so every task is to be asked */
-	bool leads_group; /* its process group and its children end with it */
+	VEC(int) children; /* pidfds of its child processes that run untraced */
+	size_t next_task; /* index of the task to poll first (round robin, so none starves) */
+	bool must_poll_all; /* the last sleep timed out, so call waitpid() on every task */
+	bool leads_group; /* its process group and its children are killed with it */
 	bool reaped;
-	bool threaded;
-	bool watch_syscalls;
-	pid_t held; /* a thread that tracee_resume() leaves stopped, or 0 */
-	remote_addr scratch; /* code that has run and never will again */
-	uint64_t injected_bytes;
+	bool threaded; /* it has created a thread */
+	bool watch_syscalls; /* stop at the entry and exit of every system call */
+	pid_t held_tid; /* a thread that tracee_resume() leaves stopped, or 0 */
+	remote_addr scratch; /* code that never runs again, where system calls are injected */
+	uint64_t injected_bytes; /* total size of the payloads that are mapped in it */
 	uint64_t deadline_ns;
 	struct stopwatch stopwatch;
 	void (*on_idle)(void *context); /* called a few times a second during a long wait */
 	void *idle_context;
 
-	struct sandbox *sandbox; /* of an extra run, or NULL */
-	bool may_become_real; /* at an effect that the sandbox cannot hold back */
-	char *first_effect; /* at which it did */
-	bool is_real; /* the program's one run that the world sees */
-	bool is_ending; /* so that one Ctrl-C does not end a wait */
-	int fd_to_reopen; /* after CAUSE_SHARED_FILE */
+	struct sandbox *sandbox; /* the sandbox of an extra run, or NULL */
+	bool may_become_real; /* at an effect that cannot be sandboxed, become the real run */
+	char *first_effect; /* the effect at which it became the real run, or NULL */
+	bool is_real; /* this is the program's one run whose effects reach the outside */
+	bool is_ending; /* it is being left to finish, so only a second Ctrl-C ends a wait */
+	int fd_to_reopen; /* the descriptor that caused CAUSE_SHARED_FILE */
 };
 
-/* Takes charge of a child that is already traced, and is running or about to report. */
+/* Initializes @tracee for process @pid, which is running or is about to report a stop. */
 void tracee_init(struct tracee *tracee, pid_t pid, enum ownership ownership,
 		 const struct scheduling *scheduling);
 /* Starts to trace the process, and all threads and children that it creates. */
 FALLIBLE tracee_seize(const struct tracee *tracee);
-/* Makes a stopped task of a process that survives the tracer die with it instead, or undoes that.
- */
+/* Sets or clears PTRACE_O_EXITKILL on a stopped task, if its process has survives_tracer set. */
 void tracee_require_tracer(const struct tracee *tracee, const struct task *task, bool required);
 /* Kills an owned process if it still lives, and reaps it. */
 void tracee_deinit(struct tracee *tracee);
 
-/* Makes its process group end with it, also if bbprof is killed, or no longer so. */
+/* Has the tracee's process group killed along with the tracee, even if bbprof is killed. */
 void tracee_own_group(struct tracee *tracee);
+/* Undoes tracee_own_group(). */
 void tracee_release_group(struct tracee *tracee);
-/* The tasks that run in its address space. */
+/* Returns the number of tasks that run in the tracee's address space. */
 size_t tracee_count_threads(const struct tracee *tracee);
 
+/* Returns the task with that id, or NULL. Adding or removing a task invalidates the pointer. */
 struct task *tracee_task(struct tracee *tracee, pid_t tid);
-void tracee_add_task(struct tracee *tracee, pid_t tid, bool guest);
+void tracee_add_task(struct tracee *tracee, pid_t tid, bool is_vfork_child);
 /* Adds a task that is traced without breakpoints, unless it is known or has been reaped. */
 void tracee_add_child_task(struct tracee *tracee, pid_t tid);
-/* Remembers a child process that is about to be let go. */
+/* Remembers a child process that is about to be detached, so that it can be killed later. */
 void tracee_add_child(struct tracee *tracee, pid_t pid);
 void tracee_forget_task(struct tracee *tracee, pid_t tid);
 
-/* Resumes every stopped thread whose news has been taken. */
+/* Resumes every stopped thread whose wait status has been consumed, except held_tid. */
 void tracee_resume(struct tracee *tracee);
 /* Resumes one thread, with system call stops if it needs them. */
 void tracee_continue(struct tracee *tracee, struct task *task);
 /* Resumes one thread with PTRACE_CONT, PTRACE_SYSCALL, PTRACE_SINGLESTEP or PTRACE_LISTEN. */
 void tracee_resume_task(struct tracee *tracee, pid_t tid, int request);
-/* Waits until the deadline for news of thread *@tid, or of any if that is 0, and takes it. */
+/*
+ * Waits for the next wait status of thread *@tid, or of any thread if that is 0, and consumes it.
+ * Sets *@tid to the thread that reported. Fails at the tracee's deadline.
+ */
 FALLIBLE tracee_wait(struct tracee *tracee, pid_t *tid, struct wait_status *wait_status);
-/* Takes the news of any thread without waiting. Returns false if there is none. */
+/* Consumes a wait status of any thread without blocking. Returns false if there is none. */
 bool tracee_poll(struct tracee *tracee, pid_t *tid, struct wait_status *wait_status);
+/* Returns a new error with CAUSE_TIMEOUT. */
 NEVER_NULL FALLIBLE tracee_timed_out(void);
 /* Asks a running thread to stop, and does not wait. */
 void tracee_interrupt(struct task *task);
 /* Stops a running thread. Whatever it reports is kept for tracee_wait(). */
 FALLIBLE tracee_pause(struct tracee *tracee, pid_t tid);
 FALLIBLE tracee_pause_all(struct tracee *tracee);
-/* Whether the first thread has ended before the others. It reports nothing until they have. */
+/* Returns whether the main thread is a zombie. It reports its exit only after all other threads. */
 bool tracee_leader_is_dead(const struct tracee *tracee);
 
-/* Needed again after exec. */
+/* Opens /proc/PID/mem for tracee_read() and tracee_write(). Call it again after an exec. */
 FALLIBLE tracee_open_memory(struct tracee *tracee);
 FALLIBLE tracee_read(const struct tracee *tracee, remote_addr from, void *to, size_t bytes);
-/* Also writes to read-only private memory, such as code. */
+/* Writes to the tracee's memory, even if that is private and read-only, as code is. */
 FALLIBLE tracee_write(const struct tracee *tracee, remote_addr to, const void *from, size_t bytes);
 
 FALLIBLE tracee_get_regs(pid_t tid, struct regs *regs);
 FALLIBLE tracee_set_regs(pid_t tid, const struct regs *regs);
+/* Returns the signal mask of a stopped thread. */
 uint64_t tracee_mask(pid_t tid);
-/* Blocks every signal that can wait, and returns the mask for tracee_set_mask(). */
+/* Blocks all signals but those that faults raise. Returns the old mask, for tracee_set_mask(). */
 uint64_t tracee_block_signals(pid_t tid);
 void tracee_set_mask(pid_t tid, uint64_t mask);

@@ -1,34 +1,35 @@
 #include "target/alloc_tracker.h"
 
 #include <search.h>
-#include <sys/mman.h>
 #include <sys/param.h>
 
 #include "memmap/loader.h"
 #include "ptrace/breakpoint.h"
 #include "util/clock.h"
 
-#define TIMEOUT_NS (15 * NS_PER_S)
-/* Following so many takes a few seconds. */
+/* Tracking is abandoned once it has taken this long. */
+#define MAX_TRACKING_NS (15 * NS_PER_S)
+/* Tracking is abandoned beyond this many allocations, which take a few seconds to follow. */
 #define MAX_ALLOCATIONS 150000
-#define STOP_NS (50 * NS_PER_US)
-#define DEFAULT_STOP_NS (5 * NS_PER_US)
-/* So few delay a program by some milliseconds. */
+/* The cost of a ptrace stop: a generous figure for the deadline, and a typical one for spent_ns. */
+#define MAX_STOP_NS (50 * NS_PER_US)
+#define TYPICAL_STOP_NS (5 * NS_PER_US)
+/* Fewer allocations delay a program by only some milliseconds, and are not blamed for a failure. */
 #define HARMLESS_ALLOCATIONS 100
+/* These limit the unwinding for an allocation's call site, and for naming the whole stack. */
 #define MAX_SITE_FRAMES 24
 #define MAX_STACK_FRAMES 100000
-/* Of the stack at an allocator's entry, in which the return addresses tell one chain from another.
- */
+/* How many stack words are hashed at an allocator's entry to tell call chains apart. */
 #define CHAIN_WORDS 128
-#define SCRAMBLE 0x9e3779b97f4a7c15
+#define HASH_MULTIPLIER 0x9e3779b97f4a7c15
 #define NO_NAME UINT32_MAX
 #define NONE (-1)
 
-/* Which arguments give the size. */
+/* An allocation function. The size is argument @size_arg, times @count_arg unless that is NONE. */
 struct allocator {
 	const char *name;
-	int bytes, times;
-	bool stores_result;
+	int size_arg, count_arg;
+	bool stores_result; /* the block's address is stored through the first argument */
 };
 
 static const struct allocator allocators[] = {
@@ -40,38 +41,42 @@ static const struct allocator allocators[] = {
 	{ "_Znwm", 0, NONE, false },	{ "_Znam", 0, NONE, false },
 };
 
-struct pointer_chase {
+struct call_chain {
 	uint64_t hash;
 	uint32_t name;
 };
 
 static int by_hash(const void *a, const void *b)
 {
-	return ORDER(((const struct pointer_chase *)a)->hash,
-		     ((const struct pointer_chase *)b)->hash);
+	return ORDER(((const struct call_chain *)a)->hash, ((const struct call_chain *)b)->hash);
 }
 
-/* A word that only looks like a return address costs another walk, and no more. */
+/*
+ * Hashes the return addresses near the top of the stack, so that each call chain is unwound only
+ * once. A word that only looks like a return address costs one more unwinding, and does no harm.
+ */
 static uint64_t hash_chain(const struct alloc_tracker *tracker, const struct event *event,
 			   remote_addr caller)
 {
 	const struct run *run = tracker->run;
-	uint64_t words[CHAIN_WORDS], hash = caller * SCRAMBLE;
+	uint64_t words[CHAIN_WORDS], hash = caller * HASH_MULTIPLIER;
 	ssize_t bytes =
 		pread(run->tracee.memory, words, sizeof(words), (off_t)arch_sp(&event->regs));
 
 	for (ssize_t i = 0; i < bytes / (ssize_t)sizeof(*words); i++) {
 		if (unwinder_knows(&tracker->unwinder, words[i]))
-			hash = (hash ^ words[i] ^ (uint64_t)i << 56) * SCRAMBLE + (hash >> 29);
+			hash = (hash ^ words[i] ^ (uint64_t)i << 56) * HASH_MULTIPLIER +
+			       (hash >> 29);
 	}
 	return hash;
 }
 
+/* Returns the name of an allocation's call site, or NO_NAME. */
 static uint32_t name_chain(struct alloc_tracker *tracker, const struct event *event,
 			   remote_addr caller)
 {
-	struct pointer_chase key = { hash_chain(tracker, event, caller), NO_NAME };
-	struct pointer_chase **known = tfind(&key, &tracker->chains, by_hash);
+	struct call_chain key = { hash_chain(tracker, event, caller), NO_NAME };
+	struct call_chain **known = tfind(&key, &tracker->chains, by_hash);
 
 	if (known)
 		return (*known)->name;
@@ -92,6 +97,7 @@ static uint32_t name_chain(struct alloc_tracker *tracker, const struct event *ev
 	return key.name;
 }
 
+/* Returns whether a pending allocation or the run still needs the breakpoint at @address. */
 static bool is_needed(const struct alloc_tracker *tracker, remote_addr address)
 {
 	vec_each(call, &tracker->pending) {
@@ -101,7 +107,7 @@ static bool is_needed(const struct alloc_tracker *tracker, remote_addr address)
 	return run_has_trap(tracker->run, address);
 }
 
-/* No other thread may allocate while the trap is out. */
+/* Steps over a breakpoint with all threads paused, so that none allocates while it is disarmed. */
 static struct error *step_past(struct tracee *tracee, const struct event *event)
 {
 	TRY(tracee_pause_all(tracee));
@@ -113,18 +119,19 @@ static struct error *on_entry(struct alloc_tracker *tracker, const struct event 
 {
 	struct tracee *tracee = &tracker->run->tracee;
 	const struct regs *regs = &event->regs;
-	struct allocation call = { event->tid, .bytes = arch_argument(regs, allocator->bytes) };
+	struct allocation call = { event->tid, .bytes = arch_argument(regs, allocator->size_arg) };
 
 	TRY(run_find_caller(tracker->run, event, &call.site));
-	call.bytes *= allocator->times == NONE ? 1 : arch_argument(regs, allocator->times);
+	call.bytes *= allocator->count_arg == NONE ? 1 : arch_argument(regs, allocator->count_arg);
 	call.out = allocator->stores_result ? arch_argument(regs, 0) : 0;
 	call.name = name_chain(tracker, event, call.site.pc);
-	/* With one thread, no call can slip by while the trap is out, and that saves a stop. */
-	call.lifted = tracee_count_threads(tracee) == 1 ? event->address : 0;
+	/* With one thread, the entry can stay disarmed until the return, which saves a stop. */
+	call.disarmed_entry = tracee_count_threads(tracee) == 1 ? event->address : 0;
 	vec_append(&tracker->pending, call);
 	tracker->allocations++;
 	TRY(breakpoint_arm(tracee, call.site.pc));
-	return call.lifted ? breakpoint_disarm(tracee, event->address) : step_past(tracee, event);
+	return call.disarmed_entry ? breakpoint_disarm(tracee, event->address) :
+				     step_past(tracee, event);
 }
 
 static struct error *record(struct alloc_tracker *tracker, const struct allocation *call,
@@ -141,7 +148,10 @@ static struct error *record(struct alloc_tracker *tracker, const struct allocati
 	return NULL;
 }
 
-/* A tail call makes two calls return at once, and an exception leaves one that never does. */
+/*
+ * Completes the thread's pending allocations whose frames are gone. There can be several: a tail
+ * call makes two calls return at once, and an exception leaves one that never returns.
+ */
 static struct error *on_return(struct alloc_tracker *tracker, const struct event *event)
 {
 	struct tracee *tracee = &tracker->run->tracee;
@@ -155,8 +165,8 @@ static struct error *on_return(struct alloc_tracker *tracker, const struct event
 			(--tracker->pending.count - i) * sizeof(call));
 		if (call.site.pc == event->address)
 			TRY(record(tracker, &call, arch_syscall_result(&event->regs)));
-		if (call.lifted)
-			TRY(breakpoint_arm(tracee, call.lifted));
+		if (call.disarmed_entry)
+			TRY(breakpoint_arm(tracee, call.disarmed_entry));
 		if (!is_needed(tracker, call.site.pc))
 			TRY(breakpoint_disarm(tracee, call.site.pc));
 	}
@@ -169,12 +179,12 @@ static void give_up(struct alloc_tracker *tracker, const char *why)
 	tracker->alloc_map.claims.count = 0;
 }
 
-static struct error *follow(struct alloc_tracker *tracker, const struct event *event)
+static struct error *handle_trap(struct alloc_tracker *tracker, const struct event *event)
 {
 	struct tracee *tracee = &tracker->run->tracee;
 
 	if (tracker->allocations > MAX_ALLOCATIONS ||
-	    tracker->spent_ns > MIN(TIMEOUT_NS, tracker->max_ns ?: UINT64_MAX)) {
+	    tracker->spent_ns > MIN(MAX_TRACKING_NS, tracker->max_ns ?: UINT64_MAX)) {
 		give_up(tracker, "the program allocates too often to follow");
 		return alloc_tracker_leave(tracker);
 	}
@@ -190,16 +200,16 @@ static struct error *follow(struct alloc_tracker *tracker, const struct event *e
 		       NULL;
 }
 
-/* The time that this takes is not the target's fault. */
+/* Handles a breakpoint, and extends the deadline, since that time is not the target's fault. */
 static struct error *on_trap(void *context, const struct event *event)
 {
 	struct alloc_tracker *tracker = context;
 	struct tracee *tracee = &tracker->run->tracee;
 	uint64_t start_ns = clock_now_ns();
 
-	TRY(follow(tracker, event));
-	tracee->deadline_ns += clock_now_ns() - start_ns + STOP_NS;
-	tracker->spent_ns += clock_now_ns() - start_ns + DEFAULT_STOP_NS;
+	TRY(handle_trap(tracker, event));
+	tracee->deadline_ns += clock_now_ns() - start_ns + MAX_STOP_NS;
+	tracker->spent_ns += clock_now_ns() - start_ns + TYPICAL_STOP_NS;
 	return NULL;
 }
 
@@ -236,8 +246,8 @@ struct error *alloc_tracker_enter(struct alloc_tracker *tracker, struct run *run
 	if (tracker->gave_up || !debug_is_built)
 		return NULL;
 	tracker->run = run;
-	tracker->guest = (struct run_guest){ on_trap, tracker };
-	run->guest = &tracker->guest;
+	tracker->client = (struct breakpoint_client){ on_trap, tracker };
+	run->client = &tracker->client;
 	run->tracee.watch_syscalls = true;
 	TRY(loader_list(&run->tracee, run->tid, &run->target->mappings, true, &loaded));
 	for (size_t i = 0; i < loaded.objects.count; i++)
@@ -259,12 +269,12 @@ struct error *alloc_tracker_leave(struct alloc_tracker *tracker)
 		if (!run_has_trap(run, call->site.pc))
 			TRY(breakpoint_disarm(&run->tracee, call->site.pc));
 	}
-	run->guest = NULL;
+	run->client = NULL;
 	forget_run(tracker);
 	return NULL;
 }
 
-bool alloc_tracker_owns_failure(struct alloc_tracker *tracker, const struct error *error)
+bool alloc_tracker_caused_failure(struct alloc_tracker *tracker, const struct error *error)
 {
 	const struct run *run = tracker->run;
 

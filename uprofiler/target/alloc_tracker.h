@@ -1,6 +1,6 @@
 /*
- * Finds out who allocated what, with breakpoints in the allocator. It only ever runs off the clock:
- * on one run's way to the entry, and in one call that is not timed.
+ * Finds out which code allocated which memory, with breakpoints in the allocator. It never runs
+ * while a call is timed: only on one run's way to the entry, and in one untimed call.
  */
 #pragma once
 
@@ -17,34 +17,40 @@ struct allocator_entry {
 struct allocation {
 	pid_t tid;
 	struct return_site site;
-	remote_addr lifted; /* the entry whose trap is out until then, or 0 */
+	remote_addr disarmed_entry; /* the allocator's entry if it is disarmed until then, or 0 */
 	remote_addr out; /* where the result is stored, or 0 if it is returned */
 	uint64_t bytes;
-	uint32_t name;
+	uint32_t name; /* the call site's name in the alloc_map */
 };
 
-/* All zeroes is none yet. */
+/* A zeroed struct is ready for use. */
 struct alloc_tracker {
 	struct alloc_map alloc_map;
-	uint64_t max_ns; /* that it may take, or 0 for the usual limit */
+	uint64_t max_ns; /* limit on the time spent tracking, or 0 for the default */
 	uint64_t allocations, spent_ns;
-	const char *gave_up; /* why it has no names for allocations, or NULL */
+	const char *gave_up; /* why tracking was abandoned, or NULL */
 
 	/* For the current run. */
 	struct run *run;
-	struct run_guest guest;
+	struct breakpoint_client client;
 	struct unwinder unwinder;
 	VEC(struct allocator_entry) entries;
 	VEC(struct allocation) pending;
-	void *chains; /* a tree of the call chains that have been named */
+	void *chains; /* tsearch() tree of the call chains that have been named */
 };
 
-/* Until alloc_tracker_leave(), @run reports its allocations. Its thread stands at a breakpoint. */
+/* Starts to track the allocations of @run, whose thread is stopped at a breakpoint. */
 FALLIBLE alloc_tracker_enter(struct alloc_tracker *tracker, struct run *run);
-/* Takes the traps out. That is not needed after an error in the run. */
+/* Stops tracking, and removes the breakpoints. That is not needed after an error in the run. */
 FALLIBLE alloc_tracker_leave(struct alloc_tracker *tracker);
-/* Gives up if its delays may have caused @error, as they do in a program with a watchdog. */
-bool alloc_tracker_owns_failure(struct alloc_tracker *tracker, const struct error *error);
-/* Gives the stack of a run that stands at the entry, with a settled layout, to its functions. */
+/*
+ * Returns whether the tracker's delays may have caused @error, as they do in a program with a
+ * watchdog. If so, it abandons tracking.
+ */
+bool alloc_tracker_caused_failure(struct alloc_tracker *tracker, const struct error *error);
+/*
+ * Names the parts of the stack after the functions whose frames they hold. @run is stopped at the
+ * entry, after run_settle_layout().
+ */
 void alloc_tracker_name_frames(struct alloc_tracker *tracker, const struct run *run);
 void alloc_tracker_deinit(struct alloc_tracker *tracker);

@@ -6,9 +6,10 @@
 #include "target/nonlocal_exit.h"
 #include "util/text.h"
 
-#define FAR_LONGER 10
-/* One interrupt can stretch any call by this much. */
-#define HICCUP_NS 200e3
+/* A call is suspiciously short if the longest or the median call takes this many times as long. */
+#define SHORT_CALL_RATIO 10
+/* One interrupt can lengthen any call by this much, so the longest call must exceed it too. */
+#define MAX_JITTER_NS 200e3
 
 struct error *calls_make(struct run *run, call_list *calls)
 {
@@ -37,7 +38,7 @@ struct error *calls_make_wanted(struct run *run, call_list *calls)
 	return NULL;
 }
 
-struct error *calls_survey(struct run *run, call_list *calls, size_t max)
+struct error *calls_time_all(struct run *run, call_list *calls, size_t max)
 {
 	struct error *error = NULL;
 
@@ -84,8 +85,8 @@ void calls_warn_if_short(const struct target *target, const call_list *calls, ui
 	double typical_ns = summary_median(all_ns, calls->count);
 	double stop_ns = target_overhead_ns(target, &(struct stopwatch){ .trap_stops = 1 });
 
-	if (longest_ns < FAR_LONGER * own_ns + HICCUP_NS &&
-	    typical_ns < FAR_LONGER * (own_ns + stop_ns))
+	if (longest_ns < SHORT_CALL_RATIO * own_ns + MAX_JITTER_NS &&
+	    typical_ns < SHORT_CALL_RATIO * (own_ns + stop_ns))
 		return;
 
 	AUTO_FREE char *hint = xasprintf("try --call %" PRIu64 ", or --call longest", longest);

@@ -1,6 +1,5 @@
 #include "target/finish.h"
 
-#include <fcntl.h>
 #include <sys/wait.h>
 
 #include "process/terminal.h"
@@ -8,9 +7,12 @@
 #include "util/file.h"
 #include "util/text.h"
 
-#define IDLE_NS (200 * NS_PER_MS)
+#define MAX_SLEEP_NS (200 * NS_PER_MS)
 
-/* Tells the user what may be left half written. The process is killed with the run. */
+/*
+ * Stops protecting the real run, so that run_deinit() kills it, and warns of files that may be left
+ * half written. Returns @error.
+ */
 static struct error *give_up(struct run *run, struct error *error)
 {
 	const struct target_spec *spec = &run->target->spec;
@@ -24,16 +26,16 @@ static struct error *give_up(struct run *run, struct error *error)
 	return error;
 }
 
-static void tell_of_waiting(const struct run *run, const char *hint)
+static void warn_of_waiting(const struct run *run, const char *hint)
 {
 	const struct target_spec *spec = &run->target->spec;
-	AUTO_FREE char *message =
-		xasprintf("waiting for %s to end, so that its work is whole", spec->program);
+	AUTO_FREE char *message = xasprintf(
+		"waiting for %s to end, so that its work is not left half done", spec->program);
 
 	spec->warn(message, hint);
 }
 
-/* Returns whether the process has ended. */
+/* Polls the process, and returns whether it has ended. Sets *@stop_signal if it has stopped. */
 static bool take_status(struct run *run, int *stop_signal)
 {
 	int status = 0;
@@ -49,7 +51,10 @@ static bool take_status(struct run *run, int *stop_signal)
 	return true;
 }
 
-/* Whether it waits for input that a signal has cut short. A plain run would have died with it. */
+/*
+ * Returns whether the program is blocked reading standard input whose writer a signal has killed.
+ * Without bbprof, the same signal would have killed the program.
+ */
 static bool waits_for_cut_input(const struct run *run)
 {
 	AUTO_FREE char *reading = xasprintf("%d 0x0 ", SYS_read);
@@ -60,7 +65,7 @@ static bool waits_for_cut_input(const struct run *run)
 	return call && text_starts_with(call, reading);
 }
 
-/* The default timeout does not apply to the real run. */
+/* Returns whether the timeout applies. The default one does not apply to the real run. */
 static bool may_time_out(const struct run *run)
 {
 	return run->target->spec.timeout_given || !run->tracee.is_real;
@@ -69,7 +74,7 @@ static bool may_time_out(const struct run *run)
 static struct error *await_end(struct run *run)
 {
 	struct tracee *tracee = &run->tracee;
-	bool told_of_signal = false, told_of_time = false;
+	bool warned_of_signal = false, warned_of_time = false;
 
 	for (int stop_signal; !take_status(run, &stop_signal);) {
 		bool late = clock_now_ns() >= tracee->deadline_ns;
@@ -77,7 +82,7 @@ static struct error *await_end(struct run *run)
 
 		if (error)
 			return give_up(run, error);
-		/* Ctrl-Z has reached it, since it has the terminal. Then bbprof stops too. */
+		/* Ctrl-Z has stopped the program, which has the terminal. Stop bbprof too. */
 		if (stop_signal == SIGTSTP && terminal_pass(tracee->pid, getpgrp())) {
 			raise(SIGTSTP);
 			kill(-tracee->pid, SIGCONT);
@@ -93,24 +98,27 @@ static struct error *await_end(struct run *run)
 		}
 		if (late && may_time_out(run))
 			return give_up(run, run_explain_timeout(run, tracee_timed_out()));
-		if (signals_await_child(IDLE_NS))
+		if (signals_await_child(MAX_SLEEP_NS))
 			continue;
 		if (waits_for_cut_input(run))
 			kill(-tracee->pid, signals_interrupted());
-		else if (signals_interrupted() && !told_of_signal)
-			tell_of_waiting(run, "a second Ctrl-C kills it");
-		else if (late && !told_of_time)
-			tell_of_waiting(run, "if it never ends, press Ctrl-C twice, and next time "
+		else if (signals_interrupted() && !warned_of_signal)
+			warn_of_waiting(run, "a second Ctrl-C kills it");
+		else if (late && !warned_of_time)
+			warn_of_waiting(run, "if it never ends, press Ctrl-C twice, and next time "
 					     "give --then kill");
-		told_of_signal |= signals_interrupted() != 0;
-		told_of_time |= late;
+		warned_of_signal |= signals_interrupted() != 0;
+		warned_of_time |= late;
 		if (tracee->on_idle)
 			tracee->on_idle(tracee->idle_context);
 	}
 	return NULL;
 }
 
-/* Nobody will demote its new threads, and at real-time priority on one core they could starve. */
+/*
+ * Takes back the real-time priority, and the pinning unless the user chose the core. After the
+ * detach nothing demotes new threads, and at real-time priority on one core they could starve.
+ */
 static void release_cores(const struct run *run)
 {
 	const struct scheduling *scheduling = &run->target->scheduling;
@@ -144,7 +152,7 @@ struct error *finish_run(struct run *run)
 	error = run->end.kind == EVENT_NONE ? await_end(run) : NULL;
 	terminal_pass(run->tracee.pid, getpgrp());
 	TRY(error);
-	/* What the program leaves running is its own affair. */
+	/* Processes that the program leaves running must not be killed. */
 	tracee_release_group(&run->tracee);
 	return run->end.kind == EVENT_KILLED ? run_explain_end(run, &run->end) : NULL;
 }

@@ -3,39 +3,41 @@
 #include "memmap/loader.h"
 #include "ptrace/breakpoint.h"
 
-/* For longjmp to reach the instruction that loads the stack pointer, and the stack that it uses. */
+/* Limits the single-steps for longjmp() to reach the instruction that loads the stack pointer. */
 #define MAX_STEPS 400
+/* The most stack that longjmp() itself uses. Any other move of the stack pointer is the jump. */
 #define MAX_JUMP_STACK_BYTES 8192
+/* Two stack pointers that are further apart than this may be on different stacks. */
 #define MAX_FRAMES_BYTES (128 << 10)
 
-enum way_kind {
-	WAY_JUMP,
-	WAY_UNWIND, /* its second argument is where the stack will be unwound to */
-	WAY_LANDING, /* such a place */
-	WAY_RESUME, /* called by the frame that goes on */
-	WAY_END,
-	WAY_END_OF_MAIN,
+enum exit_action {
+	EXIT_JUMP, /* loads a saved stack pointer, as longjmp() does */
+	EXIT_UNWIND, /* its second argument is an exception's landing pad */
+	EXIT_LANDING_PAD, /* where a catch block or a cleanup starts */
+	EXIT_RECOVER, /* called by the Go frame that continues after a panic */
+	EXIT_THREAD, /* ends the thread or the goroutine */
+	EXIT_PROCESS, /* exit(), which is watched only if the function is main() */
 };
 
 struct exit_kind {
 	const char *symbol;
-	enum way_kind kind;
-	const char *name;
+	enum exit_action action;
+	const char *name; /* completes the warning "the call ends by ..." */
 };
 
-static const struct exit_kind ways[] = {
-	{ "longjmp", WAY_JUMP, "longjmp" },
-	{ "_longjmp", WAY_JUMP, "longjmp" },
-	{ "siglongjmp", WAY_JUMP, "longjmp" },
-	{ "__longjmp_chk", WAY_JUMP, "longjmp" },
-	{ "setcontext", WAY_JUMP, "setcontext" },
-	{ "_Unwind_SetIP", WAY_UNWIND, NULL },
-	{ "runtime.deferreturn", WAY_RESUME, "a panic" },
-	{ "runtime.Goexit", WAY_END, "the end of its goroutine" },
-	{ "pthread_exit", WAY_END, "the end of its thread" },
-	{ "exit", WAY_END_OF_MAIN, NULL },
+static const struct exit_kind exit_kinds[] = {
+	{ "longjmp", EXIT_JUMP, "longjmp" },
+	{ "_longjmp", EXIT_JUMP, "longjmp" },
+	{ "siglongjmp", EXIT_JUMP, "longjmp" },
+	{ "__longjmp_chk", EXIT_JUMP, "longjmp" },
+	{ "setcontext", EXIT_JUMP, "setcontext" },
+	{ "_Unwind_SetIP", EXIT_UNWIND, NULL },
+	{ "runtime.deferreturn", EXIT_RECOVER, "a panic" },
+	{ "runtime.Goexit", EXIT_THREAD, "the end of its goroutine" },
+	{ "pthread_exit", EXIT_THREAD, "the end of its thread" },
+	{ "exit", EXIT_PROCESS, NULL },
 };
-static const struct exit_kind landing = { NULL, WAY_LANDING, "an exception" };
+static const struct exit_kind landing_pad = { NULL, EXIT_LANDING_PAD, "an exception" };
 
 const struct nonlocal_exit *nonlocal_exit_find(const struct run *run, remote_addr address)
 {
@@ -50,19 +52,19 @@ static void search_object(struct mapping_table_file *file, bool in_main)
 {
 	file->searched = true;
 	vec_each(symbol, &file->object->symbols) {
-		for (size_t i = 0; symbol->type == STT_FUNC && i < ARRAY_SIZE(ways); i++) {
-			if (strcmp(symbol->name, ways[i].symbol) == 0 &&
-			    (in_main || ways[i].kind != WAY_END_OF_MAIN))
-				vec_push(&file->nonlocal_exits, symbol->address, &ways[i]);
+		for (size_t i = 0; symbol->type == STT_FUNC && i < ARRAY_SIZE(exit_kinds); i++) {
+			if (strcmp(symbol->name, exit_kinds[i].symbol) == 0 &&
+			    (in_main || exit_kinds[i].action != EXIT_PROCESS))
+				vec_push(&file->nonlocal_exits, symbol->address, &exit_kinds[i]);
 		}
 	}
 }
 
-static struct error *add(struct run *run, remote_addr address, const struct exit_kind *way)
+static struct error *add_trap(struct run *run, remote_addr address, const struct exit_kind *kind)
 {
 	if (run_has_trap(run, address))
 		return NULL;
-	vec_push(&run->nonlocal_exits, address, way);
+	vec_push(&run->nonlocal_exits, address, kind);
 	return breakpoint_arm(&run->tracee, address);
 }
 
@@ -82,8 +84,8 @@ struct error *nonlocal_exit_watch(struct run *run)
 		if (!file->searched)
 			search_object(file, strcmp(target->spec.function, "main") == 0);
 		vec_each(nonlocal_exit, &file->nonlocal_exits)
-			TRY(add(run, nonlocal_exit->address + loaded.biases.at[i],
-				nonlocal_exit->way));
+			TRY(add_trap(run, nonlocal_exit->address + loaded.biases.at[i],
+				     nonlocal_exit->way));
 	}
 	return NULL;
 }
@@ -97,7 +99,10 @@ struct error *nonlocal_exit_forget(struct run *run)
 	return NULL;
 }
 
-/* The C library hides where it will jump, so this steps until the stack pointer shows it. */
+/*
+ * Sets *@left if a longjmp() leaves the measured call. The C library mangles the addresses in a
+ * jmp_buf, so this single-steps until the stack pointer shows where the jump goes.
+ */
 static struct error *follow_jump(struct run *run, const struct event *event, bool *left)
 {
 	struct tracee *tracee = &run->tracee;
@@ -107,7 +112,7 @@ static struct error *follow_jump(struct run *run, const struct event *event, boo
 	struct regs regs = event->regs;
 
 	TRY(run_step_past(run, event));
-	/* Such a buffer lies in a frame of this call, and not between two stacks. */
+	/* A jmp_buf in one of this call's own frames keeps the jump inside the call. */
 	if (from <= buffer && buffer < entry_sp && entry_sp - from < MAX_FRAMES_BYTES)
 		return NULL;
 	for (int step = 0; step < MAX_STEPS &&
@@ -120,30 +125,31 @@ static struct error *follow_jump(struct run *run, const struct event *event, boo
 		TRY(breakpoint_step(tracee, event->tid));
 	}
 	tracee->stopwatch = stopwatch;
-	*left = arch_sp(&regs) != from && run_is_outside(run, arch_sp(&regs));
+	*left = arch_sp(&regs) != from && run_is_outside_call(run, arch_sp(&regs));
 	return NULL;
 }
 
-static struct error *judge(struct run *run, const struct event *event, const struct exit_kind *way,
-			   bool *left)
+/* Sets *@left if the thread is leaving the measured call, and otherwise steps it onward. */
+static struct error *check_exit(struct run *run, const struct event *event,
+				const struct exit_kind *kind, bool *left)
 {
 	struct return_site caller;
 
-	switch (way->kind) {
-	case WAY_JUMP:
+	switch (kind->action) {
+	case EXIT_JUMP:
 		return follow_jump(run, event, left);
-	case WAY_UNWIND:
-		TRY(add(run, arch_argument(&event->regs, 1), &landing));
+	case EXIT_UNWIND:
+		TRY(add_trap(run, arch_argument(&event->regs, 1), &landing_pad));
 		break;
-	case WAY_LANDING:
-		*left = run_is_outside(run, arch_sp(&event->regs));
+	case EXIT_LANDING_PAD:
+		*left = run_is_outside_call(run, arch_sp(&event->regs));
 		break;
-	case WAY_RESUME:
+	case EXIT_RECOVER:
 		TRY(run_find_caller(run, event, &caller));
-		*left = run_is_outside(run, caller.sp);
+		*left = run_is_outside_call(run, caller.sp);
 		break;
-	case WAY_END:
-	case WAY_END_OF_MAIN:
+	case EXIT_THREAD:
+	case EXIT_PROCESS:
 		*left = true;
 		break;
 	}
@@ -152,17 +158,17 @@ static struct error *judge(struct run *run, const struct event *event, const str
 
 struct error *nonlocal_exit_follow(struct run *run, const struct event *event)
 {
-	const struct exit_kind *way = nonlocal_exit_find(run, event->address)->way;
+	const struct exit_kind *kind = nonlocal_exit_find(run, event->address)->way;
 	bool left = false;
 
-	if (!run_owns(run, event))
+	if (!run_is_calling_thread(run, event))
 		return run_step_past(run, event);
-	TRY(judge(run, event, way, &left));
+	TRY(check_exit(run, event, kind, &left));
 	if (!left)
 		return NULL;
 	run->in_call = false;
-	run->target->escaped = true;
+	run->target->saw_nonlocal_exit = true;
 	if (run->calls >= run->wanted_call && run->calls <= run_last_call(run))
-		run->target->way_out = way->name;
+		run->target->nonlocal_exit_name = kind->name;
 	return NULL;
 }

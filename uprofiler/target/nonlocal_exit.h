@@ -1,16 +1,17 @@
 /*
- * The ways out of a call other than its return: longjmp, an exception or a panic, the end of its
- * thread, and exit() in main(). They are seen through traps in the functions that make them.
+ * Detects a call that ends without returning: by longjmp(), an exception, a Go panic, the end of
+ * its thread, or exit() if the function is main(). It sets breakpoints in the library functions
+ * that do these things.
  */
 #pragma once
 
 #include "target/run.h"
 
-/* Sets the traps in a run that stands at an entry, unless the target is known not to need them. */
+/* Sets the breakpoints in a run at an entry, unless the target's calls are known to return. */
 FALLIBLE nonlocal_exit_watch(struct run *run);
-/* Takes them out again. */
+/* Removes the breakpoints. */
 FALLIBLE nonlocal_exit_forget(struct run *run);
-/* The trap at @address, or NULL. */
+/* Returns the nonlocal exit whose breakpoint is at @address, or NULL. */
 const struct nonlocal_exit *nonlocal_exit_find(const struct run *run, remote_addr address);
-/* Deals with a thread at one of the traps during a call, which may then be over. */
+/* Handles a thread at one of these breakpoints, and clears run->in_call if the call has ended. */
 FALLIBLE nonlocal_exit_follow(struct run *run, const struct event *event);

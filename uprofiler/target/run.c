@@ -13,11 +13,14 @@
 #include "util/clock.h"
 #include "util/text.h"
 
+/* Caps the stack size that the layout assumes, since RLIMIT_STACK may be unlimited. */
 #define MAX_STACK_BYTES (4ULL << 30)
-/* Threads have settled when none has had news for this long. */
+/* Threads count as idle when none has reported an event for this long. */
 #define QUIET_NS (300 * NS_PER_US)
+/* With fewer threads than this, their start-up is not waited for. */
 #define MANY_THREADS 8
-#define EVENTS_OF_A_START 16
+/* Limits that wait, since busy threads never become idle. */
+#define MAX_EVENTS_PER_THREAD 16
 #define SEE_OUTPUT "check that it works on its own; --show-output shows what it prints"
 
 void run_renew_deadline(struct run *run)
@@ -36,8 +39,8 @@ uint64_t run_last_call(const struct run *run)
 	return run->wanted_call + run->target->spec.more_calls;
 }
 
-/* Where the run stands, as the end of a sentence. */
-static char *whereabouts(const struct run *run)
+/* Returns a phrase for the end of a message that says how far the run has got. */
+static char *describe_position(const struct run *run)
 {
 	const char *function = run->target->spec.function;
 
@@ -74,7 +77,7 @@ static struct error *explain_exit(const struct run *run, const char *where)
 struct error *run_explain_end(const struct run *run, const struct event *event)
 {
 	const char *program = run->target->spec.program;
-	AUTO_FREE char *where = whereabouts(run);
+	AUTO_FREE char *where = describe_position(run);
 
 	if (event->kind == EVENT_EXITED)
 		return error_because(CAUSE_EXITED, explain_exit(run, where));
@@ -96,7 +99,7 @@ struct error *run_explain_timeout(const struct run *run, struct error *error)
 	if (!error || error->cause != CAUSE_TIMEOUT)
 		return error;
 
-	AUTO_FREE char *where = whereabouts(run);
+	AUTO_FREE char *where = describe_position(run);
 
 	error = error_reword(error, "%s timed out: it ran for %s %s", spec->program,
 			     text_duration((double)(spec->timeout_ns + run->grace_ns)).text, where);
@@ -105,13 +108,16 @@ struct error *run_explain_timeout(const struct run *run, struct error *error)
 	return error_hint(error, "raise --timeout if it is slow, and not hung");
 }
 
-bool run_owns(const struct run *run, const struct event *event)
+bool run_is_calling_thread(const struct run *run, const struct event *event)
 {
 	return run->goroutine ? arch_goroutine(&event->regs) == run->goroutine :
 				event->tid == run->tid;
 }
 
-/* A goroutine starts with the bounds of its stack. Empty if it cannot be read. */
+/*
+ * Returns the bounds of a goroutine's stack, which are the first member of Go's struct g. The range
+ * is empty if they cannot be read.
+ */
 static struct range stack_of(const struct run *run, remote_addr goroutine)
 {
 	struct range stack = { 0 };
@@ -120,17 +126,17 @@ static struct range stack_of(const struct run *run, remote_addr goroutine)
 	return stack;
 }
 
-int64_t run_height(const struct run *run, remote_addr sp)
+int64_t run_relative_sp(const struct run *run, remote_addr sp)
 {
 	return (int64_t)(sp - (run->goroutine ? stack_of(run, run->goroutine).end : 0));
 }
 
-bool run_is_outside(const struct run *run, remote_addr sp)
+bool run_is_outside_call(const struct run *run, remote_addr sp)
 {
-	return run_height(run, sp) >= run->height;
+	return run_relative_sp(run, sp) >= run->return_sp;
 }
 
-/* C and assembly in a Go program have none. */
+/* Returns the goroutine that runs the function, or 0. C and assembly in a Go program have none. */
 static remote_addr find_goroutine(const struct run *run, const struct regs *regs)
 {
 	const struct target *target = run->target;
@@ -184,7 +190,10 @@ void run_check_cores(struct run *run)
 			scheduling_may_meet_helper(run->tracee.scheduling, task->tid);
 }
 
-/* A program that starts an untraced thread is about to trace itself, as LeakSanitizer does. */
+/*
+ * Fails with CAUSE_LET_GO if the real run clones with CLONE_UNTRACED. Such a program is about to
+ * trace itself, as LeakSanitizer does.
+ */
 static struct error *check_still_traced(struct run *run, const struct syscall *call)
 {
 	if (!run->tracee.is_real || call->number != SYS_clone || !(call->args[0] & CLONE_UNTRACED))
@@ -198,16 +207,16 @@ struct error *run_to_breakpoint(struct run *run, const struct run_observer *obse
 				struct event *event)
 {
 	for (;;) {
-		struct syscall_ranges reach = { 0 };
+		struct syscall_ranges affected = { 0 };
 
 		TRY(run_explain_timeout(run, event_next(&run->tracee, event)));
 		TRY(sigtrap_follow(&run->sigtrap, &run->tracee, event));
 		switch (event->kind) {
 		case EVENT_BREAKPOINT:
-			if (!run->guest)
+			if (!run->client)
 				return NULL;
 			TRY(run_explain_timeout(run,
-						run->guest->on_trap(run->guest->context, event)));
+						run->client->on_trap(run->client->context, event)));
 			if (run_has_trap(run, event->address))
 				return NULL;
 			continue;
@@ -220,10 +229,10 @@ struct error *run_to_breakpoint(struct run *run, const struct run_observer *obse
 			return run_explain_end(run, event);
 		case EVENT_SYSCALL_ENTRY:
 			TRY(check_still_traced(run, &event->syscall));
-			reach = layout_at_risk(&run->layout, &event->syscall);
+			affected = layout_at_risk(&run->layout, &event->syscall);
 			break;
 		case EVENT_SYSCALL_EXIT:
-			reach = layout_follow(&run->layout, event->tid, &event->syscall);
+			affected = layout_follow(&run->layout, event->tid, &event->syscall);
 			if (run->in_call && event->syscall.number == SYS_sched_setaffinity)
 				run_check_cores(run);
 			break;
@@ -232,7 +241,7 @@ struct error *run_to_breakpoint(struct run *run, const struct run_observer *obse
 			break;
 		}
 		if (observer)
-			TRY(observer->notice(observer->context, event, &reach));
+			TRY(observer->on_event(observer->context, event, &affected));
 	}
 }
 
@@ -252,33 +261,35 @@ struct error *run_fork(struct run *run, struct run *copy)
 	return NULL;
 }
 
-static struct error *note_event(void *events_left, UNUSED const struct event *event,
-				UNUSED const struct syscall_ranges *reach)
+/* Counts down @events_left, and ends the wait with a timeout when it reaches 0. */
+static struct error *count_event(void *events_left, UNUSED const struct event *event,
+				 UNUSED const struct syscall_ranges *affected)
 {
 	return --*(size_t *)events_left ? NULL : tracee_timed_out();
 }
 
-struct error *run_settle_threads(struct run *run)
+struct error *run_await_idle_threads(struct run *run)
 {
 	struct tracee *tracee = &run->tracee;
-	size_t threads = tracee_count_threads(tracee), left = EVENTS_OF_A_START * threads,
+	size_t threads = tracee_count_threads(tracee), left = MAX_EVENTS_PER_THREAD * threads,
 	       before = 0;
 	struct error *error = NULL;
 	struct event event;
 
 	if (threads < MANY_THREADS)
 		return NULL;
-	tracee->held = run->tid;
+	tracee->held_tid = run->tid;
 	while (!error && left && left != before) {
 		before = left;
 		tracee->deadline_ns = clock_now_ns() + QUIET_NS;
-		error = run_to_breakpoint(run, &(struct run_observer){ note_event, &left }, &event);
+		error = run_to_breakpoint(run, &(struct run_observer){ count_event, &left },
+					  &event);
 		if (error && error->cause == CAUSE_TIMEOUT) {
 			error_free(error);
 			error = NULL;
 		}
 	}
-	tracee->held = 0;
+	tracee->held_tid = 0;
 	run_renew_deadline(run);
 	return error;
 }
@@ -321,7 +332,10 @@ static struct error *set_entry_traps(struct run *run, bool armed)
 	return NULL;
 }
 
-/* The function's library may have been unloaded, or have come back at another address. */
+/*
+ * Moves the entry breakpoints after the loader has changed its list. The function's library may
+ * have been unloaded, or loaded again at another address.
+ */
 static struct error *follow_loader(struct run *run, const struct event *event)
 {
 	CLEANUP(loaded_objects_deinit) struct loaded_objects loaded = { 0 };
@@ -363,7 +377,7 @@ struct error *run_to_entry(struct run *run, const struct run_observer *observer)
 	run->tid = event.tid;
 	run->entry = event.regs;
 	run->goroutine = find_goroutine(run, &event.regs);
-	run->height = run_height(run, run->site.sp);
+	run->return_sp = run_relative_sp(run, run->site.sp);
 	return NULL;
 }
 
@@ -399,13 +413,15 @@ struct error *run_use_own_caller(struct run *run)
 	return tracee_set_regs(run->tid, &regs);
 }
 
+/* Steps another call over the return breakpoint, or fails if steps_left is used up. */
 static struct error *let_other_call_return(struct run *run, const struct event *event)
 {
 	if (!run->steps_left)
-		return error_because(CAUSE_REENTERED,
-				     error_new(STATUS_FAILED, "name the function's caller",
-					       "other calls keep returning to where \"%s\" does",
-					       run->target->spec.function));
+		return error_because(
+			CAUSE_REENTERED,
+			error_new(STATUS_FAILED, "name the function's caller",
+				  "too many other calls return to the same address as \"%s\"",
+				  run->target->spec.function));
 	run->steps_left--;
 	return run_step_past(run, event);
 }
@@ -418,11 +434,12 @@ struct error *run_to_return(struct run *run, const struct run_observer *observer
 	run->tracee.stopwatch = (struct stopwatch){ 0 };
 	while (run->in_call) {
 		TRY(run_to_breakpoint(run, observer, &event));
-		if (run_owns(run, &event))
+		if (run_is_calling_thread(run, &event))
 			run->tid = event.tid;
 		if (event.address != run->site.pc)
 			TRY(run_explain_timeout(run, nonlocal_exit_follow(run, &event)));
-		else if (run_owns(run, &event) && run_is_outside(run, arch_sp(&event.regs)))
+		else if (run_is_calling_thread(run, &event) &&
+			 run_is_outside_call(run, arch_sp(&event.regs)))
 			run->in_call = false;
 		else
 			TRY(run_explain_timeout(run, let_other_call_return(run, &event)));

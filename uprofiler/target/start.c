@@ -9,6 +9,7 @@
 
 REMOTE_BLOB(resolve, "uprofiler/target/ifunc.payload.bin")
 
+/* Calls the IFUNC resolver at *@function in the target, and replaces it with the result. */
 static struct error *call_resolver(struct run *run, remote_addr *function)
 {
 	struct resolve_job job = { *function, .capabilities = getauxval(AT_HWCAP) };
@@ -22,7 +23,10 @@ static struct error *call_resolver(struct run *run, remote_addr *function)
 	return remote_unload(&run->tracee, run->tid, payload);
 }
 
-/* Code that has not been relocated cannot be called, so this waits for the loader to do it. */
+/*
+ * Waits for the loader to call the IFUNC resolver, and stores the result in *@function. bbprof
+ * cannot call the resolver itself before its library has been relocated.
+ */
 static struct error *await_resolver(struct run *run, remote_addr *function)
 {
 	struct regs regs;
@@ -35,7 +39,10 @@ static struct error *await_resolver(struct run *run, remote_addr *function)
 	return NULL;
 }
 
-/* Fails with CAUSE_ABSENT if the function is not loaded. An indirect one is not resolved. */
+/*
+ * Adds the addresses of function @name to @entries, without resolving an IFUNC. Fails with
+ * CAUSE_ABSENT if the function is not loaded.
+ */
 static struct error *find_entries(struct run *run, const char *name, struct location *location,
 				  struct loaded_objects *loaded, entry_list *entries)
 {
@@ -45,14 +52,14 @@ static struct error *find_entries(struct run *run, const char *name, struct loca
 	TRY(loader_list(&run->tracee, run->tid, &run->target->mappings, !only_program, loaded));
 	if (!location->known) {
 		TRY(lookup_function(loaded->objects.at, loaded->objects.count, name,
-				    &location->finding));
-		location->mapping = loaded->mappings.at[location->finding.index];
+				    &location->match));
+		location->mapping = loaded->mappings.at[location->match.index];
 		location->known = true;
 	}
 	for (size_t i = 0; i < loaded->objects.count; i++) {
 		if (loaded->mappings.at[i] != location->mapping)
 			continue;
-		vec_each(entry, &location->finding.entries)
+		vec_each(entry, &location->match.entries)
 			vec_push(entries, *entry + loaded->biases.at[i]);
 		if (entries == &run->entries)
 			run->bias = loaded->biases.at[i];
@@ -69,15 +76,15 @@ struct error *start_locate(struct run *run, const char *name, struct location *l
 	CLEANUP(loaded_objects_deinit) struct loaded_objects loaded = { 0 };
 
 	TRY(find_entries(run, name, location, &loaded, entries));
-	return location->finding.indirect ? call_resolver(run, entries->at) : NULL;
+	return location->match.indirect ? call_resolver(run, entries->at) : NULL;
 }
 
-static struct error *look(struct run *run, struct loaded_objects *loaded, bool relocated)
+static struct error *locate_function(struct run *run, struct loaded_objects *loaded, bool relocated)
 {
 	struct target *target = run->target;
 
 	TRY(find_entries(run, target->spec.function, &target->location, loaded, &run->entries));
-	if (!target->location.finding.indirect)
+	if (!target->location.match.indirect)
 		return NULL;
 	return relocated ? call_resolver(run, run->entries.at) :
 			   await_resolver(run, run->entries.at);
@@ -93,11 +100,11 @@ static bool may_load_more(const struct loaded_objects *loaded)
 }
 
 /*
- * Runs on, and looks again whenever the loader has changed its list. Takes over @absence, which is
- * what it returns if the program ends or is replaced first.
+ * Runs on, and looks for the function again whenever the loader has added a library. Takes
+ * ownership of @not_found, and returns it if the program ends or execs first.
  */
 static struct error *await_function(struct run *run, struct loaded_objects *loaded,
-				    struct error *absence)
+				    struct error *not_found)
 {
 	remote_addr hook = may_load_more(loaded) ? loaded->hook : 0;
 	struct error *error = hook ? breakpoint_arm(&run->tracee, hook) : NULL;
@@ -113,27 +120,29 @@ static struct error *await_function(struct run *run, struct loaded_objects *load
 
 		seen = loaded->objects.count;
 		if (!error && grew) {
-			error_free(absence);
-			absence = breakpoint_disarm(&run->tracee, hook) ?: look(run, loaded, false);
-			run->hook = absence ? 0 : hook;
-			if (!absence || absence->cause != CAUSE_ABSENT)
-				return absence;
+			error_free(not_found);
+			not_found = breakpoint_disarm(&run->tracee, hook) ?:
+					    locate_function(run, loaded, false);
+			run->hook = not_found ? 0 : hook;
+			if (!not_found || not_found->cause != CAUSE_ABSENT)
+				return not_found;
 		}
 		error = error ?: breakpoint_step_over(&run->tracee, run->tid, hook);
 	}
-	/* The sandbox may be why the function never came. */
+	/* The sandbox may be the reason why the function was never loaded. */
 	if (error->cause == CAUSE_INTERRUPTED || error->cause == CAUSE_EFFECT ||
 	    (run->tracee.sandbox && run->tracee.sandbox->diverged && run->end.value)) {
-		error_free(absence);
+		error_free(not_found);
 		return error;
 	}
 	if (error->cause != CAUSE_EXITED)
-		absence = error_reword(absence, "%s, and before it was loaded, %s",
-				       absence->message, error->message);
+		not_found = error_reword(not_found, "%s, and before it was loaded, %s",
+					 not_found->message, error->message);
 	error_free(error);
-	return absence;
+	return not_found;
 }
 
+/* Runs to the program's ELF entry point, and finds the function there or after a dlopen(). */
 static struct error *search_program(struct run *run)
 {
 	const struct object *program =
@@ -149,7 +158,7 @@ static struct error *search_program(struct run *run)
 	TRY(breakpoint_disarm(tracee, tracee->scratch));
 	run->tid = event.tid;
 
-	struct error *error = look(run, &loaded, program->has_interpreter);
+	struct error *error = locate_function(run, &loaded, program->has_interpreter);
 
 	if (!error || error->cause != CAUSE_ABSENT ||
 	    (!program->calls_exec && !may_load_more(&loaded)))
@@ -157,6 +166,7 @@ static struct error *search_program(struct run *run)
 	return await_function(run, &loaded, error);
 }
 
+/* Runs a wrapper until it execs or exits, and then fails with CAUSE_ABSENT. */
 static struct error *skip_wrapper(struct run *run)
 {
 	struct event event;
@@ -169,12 +179,13 @@ static struct error *skip_wrapper(struct run *run)
 		CAUSE_ABSENT,
 		error_new(STATUS_USAGE,
 			  "have it start the program with exec, or name the program itself",
-			  "%s is a script or wrapper, and ended without becoming a program that "
+			  "%s is a script or wrapper, and ended without starting, by exec, a "
+			  "program that "
 			  "has \"%s\"",
 			  run->target->spec.program, run->target->spec.function));
 }
 
-/* The run has just called exec, for time @execs after the first. */
+/* Looks for the function in the image that the run has just exec'd, after @execs earlier ones. */
 static struct error *search_image(struct run *run, unsigned int execs)
 {
 	struct target *target = run->target;
@@ -187,7 +198,10 @@ static struct error *search_image(struct run *run, unsigned int execs)
 	if (execs || !target->mappings.files.count) {
 		AUTO_FREE char *path = realpath(link, NULL);
 
-		/* They have a main() too, and the C library, but no user means theirs. */
+		/*
+		 * Shells and other wrappers have a main() and a C library too, but no user means
+		 * those.
+		 */
 		if (object_is_wrapper(path ?: ""))
 			return skip_wrapper(run);
 		mapping_table_deinit(&target->mappings);
@@ -211,7 +225,7 @@ struct error *start_process(struct run *run, struct target *target, enum run_kin
 			  clock_now_ns() + target->spec.timeout_ns, &run->tracee));
 	if (kind == RUN_EXTRA || kind == RUN_UNDECIDED)
 		run->tracee.sandbox = sandbox_new(&target->inherited);
-	/* With other input than the real run gets, it cannot become that. */
+	/* A run that gets different input from the real run cannot become the real run. */
 	if (run->tracee.sandbox)
 		run->tracee.sandbox->diverged = target->streams.real_run_only;
 	run->tracee.may_become_real = kind == RUN_UNDECIDED;

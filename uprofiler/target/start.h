@@ -1,24 +1,32 @@
-/* Launches the program, and takes it through wrappers and loaders until its function is there. */
+/* Launches the program, and runs it through wrappers and dlopen() until the function is loaded. */
 #pragma once
 
 #include "target/run.h"
 
+/*
+ * bbprof may start the program many times, but its effects on the outside must happen once. That
+ * happens in the "real run". The "extra runs" are kept in a sandbox.
+ */
 enum run_kind {
-	RUN_PLAIN, /* its effects happen, and bbprof may kill it */
+	RUN_PLAIN, /* no sandbox, and bbprof may kill it */
 	RUN_EXTRA, /* in a sandbox */
 	RUN_UNDECIDED, /* in a sandbox, until it becomes the real run or an extra one */
-	RUN_REAL, /* the one that the world sees, and that is left to end by itself */
+	RUN_REAL, /* no sandbox, and it is left to end by itself */
 };
 
 /*
- * Leaves run->tid at a breakpoint. The first run of a target finds out where the function is, and
- * the others go straight there. @wanted_call only shapes error messages.
+ * Starts a run, and leaves run->tid at a breakpoint with the function loaded. The first run of a
+ * target finds out where the function is, and later runs go straight there. @wanted_call is only
+ * stored, for calls_reach() and for error messages.
  */
 FALLIBLE start_run(struct run *run, struct target *target, enum run_kind kind, enum output output,
 		   uint64_t wanted_call);
-/* Only launches it, and leaves it stopped before its first instruction. */
+/* Only launches the program, and leaves it stopped before its first instruction. */
 FALLIBLE start_process(struct run *run, struct target *target, enum run_kind kind,
 		       enum output output, uint64_t wanted_call);
-/* Adds the entries of another function. @run stands at an entry, and @location starts as zeroes. */
+/*
+ * Adds the addresses of function @name to @entries. @run is stopped at an entry. @location starts
+ * zeroed, and caches the lookup for later runs.
+ */
 FALLIBLE start_locate(struct run *run, const char *name, struct location *location,
 		      entry_list *entries);

@@ -29,7 +29,7 @@ void target_deinit(struct target *target)
 	vec_free(&target->inherited);
 	streams_deinit(&target->streams);
 	scheduling_deinit(&target->scheduling);
-	vec_free(&target->location.finding.entries);
+	vec_free(&target->location.match.entries);
 	mapping_table_deinit(&target->mappings);
 	program_deinit(&target->program);
 }

@@ -1,4 +1,4 @@
-/* The program and function to measure, and what all of the program's runs have in common. */
+/* Describes the program and function to measure, and holds the state that all its runs share. */
 #pragma once
 
 #include "arch/counter.h"
@@ -17,21 +17,21 @@ struct target_spec {
 	const char *program;
 	const char *function;
 	char *const *args; /* ends with NULL */
-	uint64_t call; /* from 1, or CALL_LONGEST */
-	uint64_t more_calls; /* that follow it, and are measured with it */
-	const char *events, *phases; /* lists, or NULL */
-	bool call_given; /* by the user */
-	const struct restart_ops *restart; /* that the user has chosen, or NULL */
+	uint64_t call; /* the number of the call to measure, from 1, or CALL_LONGEST */
+	uint64_t more_calls; /* how many following calls are measured along with it */
+	const char *events, *phases; /* comma-separated lists, or NULL */
+	bool call_given; /* the user gave --call */
+	const struct restart_ops *restart; /* the method given with --restart, or NULL */
 	int cpu, helper_cpu;
-	cpu_set_t thread_cpus; /* empty to keep all threads on that one core */
+	cpu_set_t thread_cpus; /* cores for the program's threads; if empty, they all share @cpu */
 	uint64_t timeout_ns;
-	bool timeout_given; /* by the user, so that it may end the real run too */
+	bool timeout_given; /* the user gave --timeout, so it limits the real run too */
 	bool then_kill;
 	bool show_output;
-	bool names_allocations;
-	bool passthrough; /* for one ordinary run, which is not timed */
+	bool names_allocations; /* name heap and stack pages after the code that allocated them */
+	bool passthrough; /* run the program once, untimed, with its own streams and scheduling */
 	const struct startup_env *startup;
-	/* Tells the user at once of something about the real run. */
+	/* Shows a warning about the real run at once, without waiting for the result. */
 	void (*warn)(const char *message, const char *hint);
 };
 
@@ -43,34 +43,34 @@ struct target_spec {
 /* Where the first run found the function. */
 struct location {
 	bool known;
-	unsigned int execs; /* by wrappers, before the program itself */
+	unsigned int execs; /* the number of execs by wrappers before the program itself starts */
 	mapping_id mapping;
-	struct symbol_match finding;
+	struct symbol_match match;
 };
 
 struct target {
 	struct target_spec spec;
 	struct program program;
-	struct mapping_table mappings; /* empty for a script, until it has become a program */
+	struct mapping_table mappings; /* empty for a script, until it has exec'd a program */
 	struct location location;
 	struct scheduling scheduling;
 	struct streams streams;
-	descriptor_list inherited;
+	descriptor_list inherited; /* descriptors that every run inherits from bbprof */
 	struct counter counter;
 	struct latency latency;
-	bool escaped; /* a call was seen to end without returning */
-	bool always_returns; /* up to the last call that is measured */
-	const char *way_out; /* of such a call among the measured ones, or NULL */
-	bool crowds_helper; /* a thread may use the helper's core */
+	bool saw_nonlocal_exit; /* a call was seen to end without returning */
+	bool always_returns; /* all calls up to the last measured one return normally */
+	const char *nonlocal_exit_name; /* how a measured call ended without returning, or NULL */
+	bool crowds_helper; /* a thread of the program may run on the helper's core */
 };
 
-/* Checks all that can be checked without running the program. @target starts as zeroes. */
+/* Sets up a zeroed @target, and checks all that can be checked without running the program. */
 FALLIBLE target_init(struct target *target, const struct target_spec *spec);
 void target_deinit(struct target *target);
-/* The program, or NULL until a run has shown whether it is only a wrapper. */
+/* Returns the program's ELF object, or NULL until a run has shown whether it is only a wrapper. */
 const struct object *target_program(const struct target *target);
 
-/* The part of a stopwatch's time that the stops themselves took. */
+/* Returns the part of a stopwatch's time that the ptrace stops themselves took. */
 double target_overhead_ns(const struct target *target, const struct stopwatch *stopwatch);
-/* The rest, which is never less than the counter can resolve. */
+/* Returns a stopwatch's time less that overhead, but at least the counter's resolution. */
 double target_elapsed_ns(const struct target *target, const struct stopwatch *stopwatch);

@@ -7,37 +7,43 @@
 #include "ptrace/interrupt_thread.h"
 #include "util/clock.h"
 
-/* A stop tends to come right after a slow access, and the next such may be a loop away. */
-#define STEPS 12
+/*
+ * Instructions stepped at each stop. A stop tends to land right after a slow access, and the next
+ * slow access may be a whole loop iteration away.
+ */
+#define STEPS_PER_SAMPLE 12
 
-/* Linux has these since 5.3 and 5.13. */
+/* These ptrace requests exist since Linux 5.3 and 5.13. */
 #define SYSEMU_SINGLESTEP 32
 #define GET_RSEQ_CONFIGURATION 0x420f
 
-struct lookout {
+struct access_sampler {
 	struct trial *trial;
-	const struct access_sampler_spec *plan;
+	const struct access_sampler_spec *spec;
 	uint32_t *counts;
 	struct tracee probe;
-	struct interrupt_thread interrupt_thread;
+	struct interrupt_thread interrupter;
 	uint64_t *stops;
-	VEC(uint32_t) seen; /* at this stop */
+	VEC(uint32_t) seen; /* indexes of the pages already counted at this stop */
 };
 
-static void lookout_deinit(struct lookout *lookout)
+static void access_sampler_deinit(struct access_sampler *sampler)
 {
-	interrupt_thread_deinit(&lookout->interrupt_thread);
-	tracee_deinit(&lookout->probe);
-	vec_free(&lookout->seen);
+	interrupt_thread_deinit(&sampler->interrupter);
+	tracee_deinit(&sampler->probe);
+	vec_free(&sampler->seen);
 }
 
 static struct error *unmap(struct tracee *probe, remote_addr start, remote_addr end)
 {
 	struct syscall call = { SYS_munmap, .args = { start, end - start } };
 
-	return start < end ? remote_syscall(probe, probe->pid, &call, "empty the probe") : NULL;
+	return start < end ? remote_syscall(probe, probe->pid, &call,
+					    "unmap memory in a fork of the target") :
+			     NULL;
 }
 
+/* Forks @run, and unmaps all but its private code, the kernel's own pages and the rseq area. */
 static struct error *make_probe(struct run *run, struct tracee *probe)
 {
 	CLEANUP(maps_deinit) struct maps maps = { 0 };
@@ -47,21 +53,23 @@ static struct error *make_probe(struct run *run, struct tracee *probe)
 	/* Copies of the descriptors would keep a pipe open that the call closes. */
 	TRY(remote_clone(&run->tracee, run->tid, CLONE_FILES, probe));
 	TRY(maps_read(&maps, probe->pid, MAPS_BRIEF));
-	/* The kernel writes there whenever the probe gets the core. */
+	/*
+	 * The rseq area must stay, since the kernel writes to it whenever it schedules the probe.
+	 */
 	ptrace(GET_RSEQ_CONFIGURATION, probe->pid, sizeof(rseq), rseq);
 
-	remote_addr kept = page_floor(rseq[0]);
+	remote_addr rseq_page = page_floor(rseq[0]);
 
 	vec_each(vma, &maps.vmas) {
 		bool stays = ((vma->prot & PROT_EXEC) && !vma->shared) ||
 			     strncmp(vma->path, "[v", 2) == 0;
 		bool last = vma + 1 == maps.vmas.at + maps.vmas.count;
 
-		if (kept >= vma->range.start && kept < vma->range.end && !stays) {
-			TRY(unmap(probe, from, kept));
-			from = kept + page_bytes();
+		if (rseq_page >= vma->range.start && rseq_page < vma->range.end && !stays) {
+			TRY(unmap(probe, from, rseq_page));
+			from = rseq_page + page_bytes();
 		}
-		/* One call takes a whole stretch of mappings. */
+		/* One munmap() removes a whole stretch of adjacent mappings. */
 		if ((stays || last) && vma > maps.vmas.at)
 			TRY(unmap(probe, from, stays ? vma[-1].range.end : vma->range.end));
 		if (stays)
@@ -70,27 +78,31 @@ static struct error *make_probe(struct run *run, struct tracee *probe)
 	return NULL;
 }
 
-static void note(struct lookout *lookout, remote_addr address)
+static void count_access(struct access_sampler *sampler, remote_addr address)
 {
-	const struct trial *trial = lookout->trial;
+	const struct trial *trial = sampler->trial;
 	struct page_cursor page = footprint_cursor(
 		trial->footprint, &trial->run.layout,
 		(struct range){ page_floor(address), page_floor(address) + page_bytes() });
 
 	if (!page_cursor_next(&page))
 		return;
-	vec_each(seen, &lookout->seen) {
+	vec_each(seen, &sampler->seen) {
 		if (*seen == page.index)
 			return;
 	}
-	vec_push(&lookout->seen, page.index);
-	lookout->counts[page.index]++;
+	vec_push(&sampler->seen, page.index);
+	sampler->counts[page.index]++;
 }
 
-/* Notes what the next instruction would access. *@ordinary is false for a system call. */
-static struct error *try_in_probe(struct lookout *lookout, const struct regs *regs, bool *ordinary)
+/*
+ * Runs one instruction in the probe, and counts the page that it faults on. *@ordinary is false if
+ * the instruction is a system call.
+ */
+static struct error *try_in_probe(struct access_sampler *sampler, const struct regs *regs,
+				  bool *ordinary)
 {
-	struct tracee *probe = &lookout->probe;
+	struct tracee *probe = &sampler->probe;
 	struct regs copy = *regs;
 	pid_t pid = probe->pid;
 	struct wait_status wait_status;
@@ -103,18 +115,18 @@ static struct error *try_in_probe(struct lookout *lookout, const struct regs *re
 	*ordinary = wait_status.kind == WAIT_STATUS_SIGNAL;
 	if (*ordinary && wait_status.value == SIGSEGV &&
 	    !ptrace(PTRACE_GETSIGINFO, pid, NULL, &info))
-		note(lookout, (remote_addr)info.si_addr);
+		count_access(sampler, (remote_addr)info.si_addr);
 	return NULL;
 }
 
-static struct error *look(struct lookout *lookout, pid_t tid)
+static struct error *take_sample(struct access_sampler *sampler, pid_t tid)
 {
-	struct tracee *tracee = &lookout->trial->run.tracee;
+	struct tracee *tracee = &sampler->trial->run.tracee;
 
-	lookout->seen.count = 0;
-	lookout->probe.deadline_ns = tracee->deadline_ns;
-	for (int step = 0;
-	     step < STEPS && tracee_task(tracee, tid)->wait_status.kind == WAIT_STATUS_NONE;
+	sampler->seen.count = 0;
+	sampler->probe.deadline_ns = tracee->deadline_ns;
+	for (int step = 0; step < STEPS_PER_SAMPLE &&
+			   tracee_task(tracee, tid)->wait_status.kind == WAIT_STATUS_NONE;
 	     step++) {
 		struct regs regs;
 		bool ordinary;
@@ -122,46 +134,47 @@ static struct error *look(struct lookout *lookout, pid_t tid)
 		TRY(tracee_get_regs(tid, &regs));
 		if (arch_in_syscall(&regs) || breakpoint_is_armed(tracee, arch_pc(&regs)))
 			break;
-		note(lookout, arch_pc(&regs));
-		TRY(try_in_probe(lookout, &regs, &ordinary));
+		count_access(sampler, arch_pc(&regs));
+		TRY(try_in_probe(sampler, &regs, &ordinary));
 		if (!ordinary)
 			break;
-		TRY(breakpoint_step_at_once(tracee, tid));
+		TRY(breakpoint_step_unmasked(tracee, tid));
 	}
 	return NULL;
 }
 
 static struct error *on_event(void *context, const struct event *event,
-			      UNUSED const struct syscall_ranges *reach)
+			      UNUSED const struct syscall_ranges *affected)
 {
-	struct lookout *lookout = context;
-	struct run *run = &lookout->trial->run;
+	struct access_sampler *sampler = context;
+	struct run *run = &sampler->trial->run;
 	uint64_t start_ns = clock_now_ns();
 
 	if (event->kind != EVENT_SIGNAL || !interrupt_thread_sent(event))
 		return NULL;
 	tracee_task(&run->tracee, event->tid)->signal = 0;
 	if (run->in_call)
-		TRY(look(lookout, event->tid));
+		TRY(take_sample(sampler, event->tid));
 	run_extend_deadline(run, 2 * (clock_now_ns() - start_ns));
-	if (++*lookout->stops < 4 * lookout->plan->stops && start_ns < lookout->plan->deadline_ns)
-		interrupt_thread_rearm(&lookout->interrupt_thread);
+	if (++*sampler->stops < 4 * sampler->spec->stops && start_ns < sampler->spec->deadline_ns)
+		interrupt_thread_rearm(&sampler->interrupter);
 	return NULL;
 }
 
-struct error *access_sampler_count(struct trial *trial, const struct access_sampler_spec *plan,
+struct error *access_sampler_count(struct trial *trial, const struct access_sampler_spec *spec,
 				   uint32_t *counts, uint64_t *stops)
 {
-	CLEANUP(lookout_deinit) struct lookout lookout = { trial, plan, counts, .stops = stops };
+	CLEANUP(access_sampler_deinit)
+	struct access_sampler sampler = { trial, spec, counts, .stops = stops };
 	struct run *run = &trial->run;
 
-	TRY(make_probe(run, &lookout.probe));
+	TRY(make_probe(run, &sampler.probe));
 	TRY(trial_prepare(trial));
-	/* With one core, the poker needs its turn. */
+	/* With only one core, the interrupt thread must be able to preempt the target. */
 	if (run->target->scheduling.cpus.helper == CPU_ANY)
 		scheduling_demote(&run->target->scheduling, run->tid);
 	run->tracee.watch_syscalls = true;
-	TRY(interrupt_thread_init(&lookout.interrupt_thread, &run->tracee,
-				  plan->call_ns / (double)plan->stops));
-	return trial_call(trial, &(struct run_observer){ on_event, &lookout });
+	TRY(interrupt_thread_init(&sampler.interrupter, &run->tracee,
+				  spec->call_ns / (double)spec->stops));
+	return trial_call(trial, &(struct run_observer){ on_event, &sampler });
 }

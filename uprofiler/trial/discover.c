@@ -8,7 +8,7 @@
 #include "trial/prefault.h"
 #include "util/file.h"
 
-/* Bounds the text of smaps, at about a kilobyte a mapping. */
+/* Limits the pages tested in one call, and so the size of smaps, at about a kilobyte a mapping. */
 #define MAX_PAGES_PER_CALL 30000L
 
 struct discovery_state {
@@ -20,27 +20,30 @@ struct discovery_state {
 struct area_scan {
 	const struct discovery_state *state;
 	const struct area *area;
-	bool last_chance;
+	bool at_risk;
 };
 
 static void note_page(void *context, remote_addr address, uint64_t entry)
 {
-	const struct area_scan *pages = context;
-	const struct discovery_state *state = pages->state;
-	const struct area *area = pages->area;
-	bool last_chance = pages->last_chance;
+	const struct area_scan *scan = context;
+	const struct discovery_state *state = scan->state;
+	const struct area *area = scan->area;
+	bool at_risk = scan->at_risk;
 	bool anonymous = !(entry & PAGEMAP_FILE_OR_SHARED);
-	/* In a copy, only a page that was written is no longer shared with the snapshot. */
+	/* In a fork of a snapshot, a page is exclusive only if it has been written. */
 	bool written = anonymous && (entry & PAGEMAP_EXCLUSIVE) && (area->prot & PROT_WRITE);
 
 	vec_push(&state->discovery->footprint->pages, area_offset(area, address), area->mapping,
-		 area->region, .written = written || (anonymous && last_chance),
-		 .anonymous = anonymous, .shared = area->shared,
-		 .certain = last_chance || (written && state->trial->snapshot));
+		 area->region, .written = written || (anonymous && at_risk), .anonymous = anonymous,
+		 .shared = area->shared, .certain = at_risk || (written && state->trial->snapshot));
 }
 
-/* With @last_chance the pages are about to go, so they count as touched unasked. */
-static struct error *scan(const struct discovery_state *state, struct range range, bool last_chance)
+/*
+ * Adds the present pages in @range to the footprint. With @at_risk a system call may be about to
+ * unmap them, so they cannot be tested later, and count as touched.
+ */
+static struct error *scan_range(const struct discovery_state *state, struct range range,
+				bool at_risk)
 {
 	const struct layout *layout = &state->trial->run.layout;
 
@@ -51,25 +54,25 @@ static struct error *scan(const struct discovery_state *state, struct range rang
 
 		state->discovery->has_special_memory |= area->special;
 		if (area_is_measurable(area))
-			TRY(pagemap_for_each_present(
-				state->pagemap, part, note_page,
-				&(struct area_scan){ state, area, last_chance }));
+			TRY(pagemap_for_each_present(state->pagemap, part, note_page,
+						     &(struct area_scan){ state, area, at_risk }));
 	}
 	return NULL;
 }
 
-static struct error *state_notice(void *context, const struct event *event,
-				  const struct syscall_ranges *reach)
+static struct error *on_event(void *context, const struct event *event,
+			      const struct syscall_ranges *affected)
 {
 	const struct discovery_state *state = context;
 
 	if (event->kind == EVENT_SYSCALL_ENTRY)
-		syscall_set_add(&state->discovery->default_calls, event->syscall.number);
+		syscall_set_add(&state->discovery->seen_syscalls, event->syscall.number);
 	state->discovery->syscalls += event->kind == EVENT_SYSCALL_ENTRY;
-	for (size_t i = 0; i < ARRAY_SIZE(reach->ranges); i++) {
-		state->discovery->changes_layout |= reach->ranges[i].start < reach->ranges[i].end;
+	for (size_t i = 0; i < ARRAY_SIZE(affected->ranges); i++) {
+		state->discovery->changes_layout |=
+			affected->ranges[i].start < affected->ranges[i].end;
 		if (event->kind == EVENT_SYSCALL_ENTRY)
-			TRY(scan(state, reach->ranges[i], true));
+			TRY(scan_range(state, affected->ranges[i], true));
 	}
 	return NULL;
 }
@@ -85,9 +88,9 @@ struct error *discover_present(struct trial *trial, struct discovery *discovery)
 	*discovery = (struct discovery){ .footprint = discovery->footprint };
 	discovery->footprint->pages.count = 0;
 	trial->run.tracee.watch_syscalls = true;
-	TRY(trial_call(trial, &(struct run_observer){ state_notice, &state }));
+	TRY(trial_call(trial, &(struct run_observer){ on_event, &state }));
 	discovery->call_ns = target_elapsed_ns(trial->run.target, &trial->run.tracee.stopwatch);
-	TRY(scan(&state, EVERYWHERE, false));
+	TRY(scan_range(&state, EVERYWHERE, false));
 	footprint_sort(discovery->footprint);
 	return NULL;
 }
@@ -104,26 +107,30 @@ static struct error *clear_references(pid_t tid)
 	return NULL;
 }
 
-/* The end of the pages to settle in this call. Splitting one off can add two mappings. */
+/*
+ * Returns the index after the last page to test in this call. Splitting off a page can add two
+ * mappings, and the total must stay below vm.max_map_count.
+ */
 static size_t window_end(const struct trial *trial, const struct discovery *discovery)
 {
-	long capacity = file_read_number(65530, "/proc/sys/vm/max_map_count") -
-			(long)trial->run.layout.areas.count - 1000;
+	long budget = file_read_number(65530, "/proc/sys/vm/max_map_count") -
+		      (long)trial->run.layout.areas.count - 1000;
 	size_t end = discovery->next;
 
-	capacity = MAX(1, MIN(capacity / 2, MAX_PAGES_PER_CALL));
-	for (; capacity && end < discovery->footprint->pages.count; end++)
-		capacity -= !discovery->footprint->pages.at[end].certain;
+	budget = MAX(1, MIN(budget / 2, MAX_PAGES_PER_CALL));
+	for (; budget && end < discovery->footprint->pages.count; end++)
+		budget -= !discovery->footprint->pages.at[end].certain;
 	return end;
 }
 
-static void settle_page(struct page *page, remote_addr address, const struct maps *maps)
+static void classify_page(struct page *page, remote_addr address, const struct maps *maps)
 {
 	const struct vma *vma = address ? maps_find(maps, address) : NULL;
 
 	/*
-	 * What did not exist at the entry was made present by the call. So was anonymous memory
-	 * that has no frame: it reads as the zero page, whose use the kernel does not record.
+	 * A page that did not exist at the entry was made present by the call. So was anonymous
+	 * memory that has no frame: it reads as the zero page, whose use the kernel does not
+	 * record.
 	 */
 	if (!vma || (page->anonymous && !vma->resident))
 		page->written = page->anonymous;
@@ -134,7 +141,7 @@ static void settle_page(struct page *page, remote_addr address, const struct map
 
 struct error *discover_referenced(struct trial *trial, struct discovery *discovery)
 {
-	CLEANUP(prefault_deinit) struct prefault_list batch = { 0 };
+	CLEANUP(prefault_deinit) struct prefault_list prefault = { 0 };
 	CLEANUP(maps_deinit) struct maps maps = { 0 };
 	struct page *pages = discovery->footprint->pages.at;
 	size_t first = discovery->next, end = window_end(trial, discovery);
@@ -146,16 +153,16 @@ struct error *discover_referenced(struct trial *trial, struct discovery *discove
 		if (page.index < first || page.index >= end || pages[page.index].certain)
 			continue;
 		addresses[page.index - first] = page.address;
-		prefault_add(&batch, page.address, PREPARE_SPLIT);
+		prefault_add(&prefault, page.address, PREFAULT_SPLIT);
 	}
-	TRY(prefault_run(&batch, &trial->run));
+	TRY(prefault_run(&prefault, &trial->run));
 	TRY(clear_references(trial->run.tid));
 	TRY(trial_call(trial, NULL));
 	TRY(maps_read(&maps, trial->run.tid, MAPS_DETAILS));
 
 	for (size_t i = first; i < end; i++) {
 		if (!pages[i].certain)
-			settle_page(&pages[i], addresses[i - first], &maps);
+			classify_page(&pages[i], addresses[i - first], &maps);
 	}
 	discovery->next = end;
 	return NULL;

@@ -10,16 +10,20 @@
 
 struct discovery {
 	struct footprint *footprint;
-	size_t next; /* the first page still in doubt */
-	double call_ns; /* roughly, with its page faults */
-	uint64_t syscalls; /* that the call makes */
-	struct syscall_set default_calls;
-	bool changes_layout;
-	bool has_special_memory;
+	size_t next; /* index of the first page not yet known to be touched or untouched */
+	double call_ns; /* rough duration of the call, including its page faults */
+	uint64_t syscalls; /* the number of system calls that the call makes */
+	struct syscall_set seen_syscalls;
+	bool changes_layout; /* the call maps, unmaps or protects memory */
+	bool has_special_memory; /* there are device or hugetlb mappings, which are not measured */
 };
 
 /* Fills the footprint with every page that the call may have touched. */
 FALLIBLE discover_present(struct trial *trial, struct discovery *discovery);
-/* Settles as many pages as the limit on mappings allows. Repeat until discover_is_done(). */
+/*
+ * Finds out which pages the call references, for as many as vm.max_map_count allows. Repeat it
+ * until discover_is_done().
+ */
 FALLIBLE discover_referenced(struct trial *trial, struct discovery *discovery);
+/* Returns whether all pages are decided. If so, drops the untouched ones from the footprint. */
 bool discover_is_done(struct discovery *discovery);

@@ -35,14 +35,14 @@ static struct error *refusal(const struct counted_event *event)
 struct error *perf_counters_init(struct perf_counters *events, const char *names)
 {
 	for (char *name; (name = parse_next_name(&names));) {
-		vec_push(&events->list, name, .keeper = -1);
+		vec_push(&events->list, name, .keepalive_fd = -1);
 
 		struct counted_event *event = &events->list.at[events->list.count - 1];
 
 		TRY(pmu_find(name, &event->pmu));
 		TRY(pmu_check_vendor(&event->pmu));
-		event->keeper = open_event(event, 0, -1);
-		if (event->keeper < 0)
+		event->keepalive_fd = open_event(event, 0, -1);
+		if (event->keepalive_fd < 0)
 			return refusal(event);
 	}
 	return NULL;
@@ -53,7 +53,7 @@ void perf_counters_deinit(struct perf_counters *events)
 	perf_counters_close(events);
 	vec_each(event, &events->list) {
 		free(event->name);
-		cleanup_close(&event->keeper);
+		cleanup_close(&event->keepalive_fd);
 	}
 	vec_free(&events->list);
 }

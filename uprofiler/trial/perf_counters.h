@@ -1,4 +1,4 @@
-/* Perf events that are counted during the timed calls, in all of the target's threads. */
+/* Counts perf events during the timed calls, in all of the target's threads. */
 #pragma once
 
 #include "platform/pmu.h"
@@ -7,28 +7,36 @@
 struct counted_event {
 	char *name;
 	struct pmu_event pmu;
-	/* On bbprof itself, since closing the last event of a kind makes the kernel patch code. */
-	int keeper;
-	bool counted; /* ever */
-	bool multiplexed; /* it had to share a counter, and was scaled up */
+	/*
+	 * The same event, kept open on bbprof itself, since closing the last event of a kind makes
+	 * the kernel patch its code.
+	 */
+	int keepalive_fd;
+	bool counted; /* some reading has been nonzero */
+	bool multiplexed; /* the event had to share a counter, so its count was scaled up */
 };
 
 struct perf_counters {
 	VEC(struct counted_event) list;
-	VEC(int) fds; /* in a trial: those of each event, thread after thread */
+	VEC(int) fds; /* in a trial: fds[thread * list.count + event] */
 };
 
-/* @names is a list with commas, or NULL. @events starts as zeroes. */
+/* Sets up a zeroed @events from @names, a comma-separated list or NULL. Fails if one won't open. */
 FALLIBLE perf_counters_init(struct perf_counters *events, const char *names);
 void perf_counters_deinit(struct perf_counters *events);
 
-/* A reading is the count, the time enabled and the time running. */
+/*
+ * Returns the attributes for @event. A read gives the count, the time enabled and the time running.
+ */
 struct perf_event_attr perf_counters_attributes(const struct counted_event *event);
-/* They stand still until they are enabled. */
+/* Opens the counters on every thread of @tracee. They start disabled. */
 FALLIBLE perf_counters_open(struct perf_counters *events, const struct tracee *tracee);
-/* On one thread and any core (-1), or on any thread (-1) of one core, with the kernel. */
+/*
+ * Opens the counters on thread @tid with @cpu = -1, or on core @cpu with @tid = -1. Counters on a
+ * core include kernel mode.
+ */
 FALLIBLE perf_counters_open_on(struct perf_counters *events, pid_t tid, int cpu);
 void perf_counters_enable(const struct perf_counters *events, bool enable);
-/* Adds to @counts, which has one for each event. */
+/* Adds each event's total to its entry in @counts, scaled up if it was multiplexed. */
 FALLIBLE perf_counters_read(struct perf_counters *events, double *counts);
 void perf_counters_close(struct perf_counters *events);

@@ -14,7 +14,7 @@ void phases_deinit(struct phases *phases)
 {
 	vec_each(phase, &phases->list) {
 		free(phase->name);
-		vec_free(&phase->location.finding.entries);
+		vec_free(&phase->location.match.entries);
 		vec_free(&phase->entries);
 	}
 	vec_free(&phases->list);
@@ -51,16 +51,20 @@ struct error *phases_locate(struct phases *phases, struct run *run)
 					STATUS_USAGE,
 					"name other functions that the measured one calls, each "
 					"once",
-					"\"%s\" cannot be a phase, since it is followed already",
+					"\"%s\" cannot be a phase, since it is listed twice, or "
+					"bbprof already has a breakpoint there",
 					phase->name);
 		}
-		/* The first write to code copies its page, which must come before the page is
-		 * cached. */
+		/*
+		 * Arm the breakpoints early. The first write to code copies its page, which must
+		 * happen before the page is cached.
+		 */
 		TRY(set_traps(run, phase, true));
 	}
 	return NULL;
 }
 
+/* Adds the time since the last charge to the innermost active phase, or to the rest. */
 static void charge(struct phases *phases)
 {
 	const struct run *run = phases->run;
@@ -74,14 +78,14 @@ static void charge(struct phases *phases)
 	phases->charged_ns = now_ns;
 }
 
-/* Its entry has no trap until it returns, so recursion costs no stops. */
+/* Starts a phase. Its entry is disarmed until it returns, so recursion costs no stops. */
 static struct error *enter(struct phases *phases, struct phase *phase, const struct event *event)
 {
 	struct run *run = phases->run;
 	struct return_site site;
 
 	TRY(run_find_caller(run, event, &site));
-	vec_push(&phases->open, phase, site.pc, run_height(run, site.sp));
+	vec_push(&phases->open, phase, site.pc, run_relative_sp(run, site.sp));
 	phase->called = true;
 	TRY(set_traps(run, phase, false));
 	return breakpoint_arm(&run->tracee, site.pc);
@@ -104,13 +108,13 @@ static struct error *on_trap(void *context, const struct event *event)
 	struct phases *phases = context;
 	struct run *run = phases->run;
 
-	if (run_owns(run, event)) {
-		int64_t height = run_height(run, arch_sp(&event->regs));
+	if (run_is_calling_thread(run, event)) {
+		int64_t sp = run_relative_sp(run, arch_sp(&event->regs));
 		struct phase *phase = phase_at(phases, event->address);
 
 		charge(phases);
 		while (phases->open.count &&
-		       phases->open.at[phases->open.count - 1].height <= height)
+		       phases->open.at[phases->open.count - 1].return_sp <= sp)
 			TRY(leave(phases));
 		if (phase)
 			TRY(enter(phases, phase, event));
@@ -125,11 +129,11 @@ struct error *phases_begin(struct phases *phases, struct run *run, double *times
 	if (!phases->list.count)
 		return NULL;
 	phases->run = run;
-	phases->guest = (struct run_guest){ on_trap, phases };
+	phases->client = (struct breakpoint_client){ on_trap, phases };
 	phases->open.count = 0;
 	phases->charged_ns = 0;
 	phases->times_ns = times_ns;
-	run->guest = &phases->guest;
+	run->client = &phases->client;
 	vec_each(phase, &phases->list)
 		TRY(set_traps(run, phase, true));
 	return NULL;
@@ -144,6 +148,6 @@ struct error *phases_end(struct phases *phases)
 		TRY(leave(phases));
 	vec_each(phase, &phases->list)
 		TRY(set_traps(phases->run, phase, false));
-	phases->run->guest = NULL;
+	phases->run->client = NULL;
 	return NULL;
 }

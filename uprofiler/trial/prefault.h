@@ -1,4 +1,4 @@
-/* Collects pages for the payload of prepare.h, and runs it. */
+/* Faults in and caches a list of pages, by running prefault_job.payload.c inside the target. */
 #pragma once
 
 #include "target/run.h"
@@ -7,13 +7,16 @@
 struct prefault_list {
 	VEC(struct prefault_step) steps;
 	size_t pages, written_pages;
-	bool saves; /* the written pages, for prefault_repeat() */
+	bool saves; /* keep a copy of the written pages, for prefault_repeat() */
 	struct payload payload;
 };
 
-void prefault_add(struct prefault_list *batch, remote_addr page, enum prefault_op op);
-/* @run stands at an entry, and will be thrown away. */
-FALLIBLE prefault_run(struct prefault_list *batch, struct run *run);
-/* Puts back the pages that were saved, and caches all again. */
-FALLIBLE prefault_repeat(const struct prefault_list *batch, struct run *run);
-void prefault_deinit(struct prefault_list *batch);
+void prefault_add(struct prefault_list *prefault, remote_addr page, enum prefault_op op);
+/*
+ * Loads and runs the payload in @run, which is stopped at an entry. The payload stays mapped, so
+ * @run must be a process that will be thrown away.
+ */
+FALLIBLE prefault_run(struct prefault_list *prefault, struct run *run);
+/* Restores the pages that were saved, and caches all pages again. */
+FALLIBLE prefault_repeat(const struct prefault_list *prefault, struct run *run);
+void prefault_deinit(struct prefault_list *prefault);

@@ -1,12 +1,12 @@
-/* Work on many pages at once, done by a payload inside the target. Shared with that payload. */
+/* Defines the data that bbprof shares with the payload that prefaults pages inside the target. */
 #pragma once
 
 #include <stdint.h>
 
 enum prefault_op {
-	PREPARE_READ, /* map the pages and cache them */
-	PREPARE_WRITE, /* as for reading, and give each a frame of its own */
-	PREPARE_SPLIT, /* make each page a mapping of its own, for the kernel to report on */
+	PREFAULT_READ, /* map the pages and cache them */
+	PREFAULT_WRITE, /* as PREFAULT_READ, and give each page a frame of its own */
+	PREFAULT_SPLIT, /* make each page a separate mapping, so that smaps reports on it */
 };
 
 struct prefault_step {
@@ -16,9 +16,9 @@ struct prefault_step {
 
 struct prefault_job {
 	uint64_t page_bytes;
-	uint64_t stride_bytes; /* between the words that are read */
-	uint64_t spare; /* room for a copy of the written pages, or 0 */
-	uint64_t runs; /* so far. The first fills that copy, and the others put it back. */
+	uint64_t stride_bytes; /* distance between the words that are read to fill the cache */
+	uint64_t backup; /* address of a buffer for a copy of the written pages, or 0 */
+	uint64_t runs; /* runs so far; the first fills the backup, and later ones restore it */
 	uint64_t count;
 	struct prefault_step steps[];
 };

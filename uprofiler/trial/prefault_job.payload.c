@@ -4,7 +4,7 @@
 #include "ptrace/payload.h"
 #include "trial/prefault_job.h"
 
-/* Linux has these since 5.14. */
+/* MADV_POPULATE_READ and MADV_POPULATE_WRITE, which exist since Linux 5.14. */
 #define POPULATE_READ 22
 #define POPULATE_WRITE 23
 
@@ -13,7 +13,7 @@ static long advise(uint64_t start, uint64_t end, int advice)
 	return insn_syscall(__NR_madvise, start, end - start, advice);
 }
 
-/* Neighbors with different advice cannot be one mapping. */
+/* Makes each page its own mapping, by giving neighboring pages different advice. */
 static void split(const struct prefault_job *job, const struct prefault_step *step)
 {
 	for (uint64_t at = step->start; at < step->end; at += job->page_bytes)
@@ -23,10 +23,12 @@ static void split(const struct prefault_job *job, const struct prefault_step *st
 
 static void populate(const struct prefault_job *job, const struct prefault_step *step)
 {
-	if (step->op == PREPARE_READ) {
+	if (step->op == PREFAULT_READ) {
 		advise(step->start, step->end, POPULATE_READ);
 	} else if (advise(step->start, step->end, POPULATE_WRITE)) {
-		/* An older kernel, or a stack that has yet to grow. Other threads may be writing.
+		/*
+		 * The kernel is too old, or this is a stack that has yet to grow. Touch each page
+		 * atomically, since other threads may be writing to it.
 		 */
 		for (uint64_t at = step->start; at < step->end; at += job->page_bytes)
 			__atomic_fetch_or((volatile uint64_t *)at, 0, __ATOMIC_SEQ_CST);
@@ -41,15 +43,15 @@ static void copy(uint64_t to, uint64_t from, uint64_t bytes)
 
 static void save_or_restore(const struct prefault_job *job)
 {
-	uint64_t spare = job->spare;
+	uint64_t backup = job->backup;
 
 	for (const struct prefault_step *step = job->steps; step < job->steps + job->count;
 	     step++) {
-		if (step->op != PREPARE_WRITE)
+		if (step->op != PREFAULT_WRITE)
 			continue;
-		copy(job->runs ? step->start : spare, job->runs ? spare : step->start,
+		copy(job->runs ? step->start : backup, job->runs ? backup : step->start,
 		     step->end - step->start);
-		spare += step->end - step->start;
+		backup += step->end - step->start;
 	}
 }
 
@@ -59,19 +61,19 @@ void payload_main(void *data)
 	const struct prefault_step *step, *end = job->steps + job->count;
 
 	for (step = job->steps; !job->runs && step < end; step++) {
-		if (step->op == PREPARE_SPLIT)
+		if (step->op == PREFAULT_SPLIT)
 			split(job, step);
 		else
 			populate(job, step);
 	}
-	if (job->spare)
+	if (job->backup)
 		save_or_restore(job);
-	/* One line of each page is no more than the last call has left in the cache. */
+	/* Skip a repeated read of one line per page. The last call has cached at least as much. */
 	if (job->runs++ && job->stride_bytes == job->page_bytes)
 		end = job->steps;
-	/* Last, so that the kernel's work does not push the lines out again. */
+	/* Read the pages last, so that the kernel's work above does not evict the lines again. */
 	for (step = job->steps; step < end; step++) {
-		for (uint64_t at = step->start; step->op != PREPARE_SPLIT && at < step->end;
+		for (uint64_t at = step->start; step->op != PREFAULT_SPLIT && at < step->end;
 		     at += job->stride_bytes)
 			(void)*(volatile const uint64_t *)at;
 	}

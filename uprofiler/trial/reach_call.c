@@ -2,29 +2,29 @@
 #include "process/terminal.h"
 #include "trial/session.h"
 
-static struct error *walk_to_call(struct session *session, struct run *run, enum run_kind kind)
+static struct error *launch_to_call(struct session *session, struct run *run, enum run_kind kind)
 {
-	bool counts = session->target.spec.names_allocations && !session->reached_call;
+	bool tracks_allocations = session->target.spec.names_allocations && !session->reached_call;
 
 	session->calls.count = 0;
 	TRY(session_launch(session, run, kind));
-	if (counts)
+	if (tracks_allocations)
 		TRY(alloc_tracker_enter(&session->tracker, run));
 	TRY(calls_reach(run, &session->calls));
-	return counts ? alloc_tracker_leave(&session->tracker) : NULL;
+	return tracks_allocations ? alloc_tracker_leave(&session->tracker) : NULL;
 }
 
 struct error *original_start_to_call(struct session *session, struct run *run, enum run_kind kind,
 				     struct maps *maps)
 {
-	struct error *error = walk_to_call(session, run, kind);
+	struct error *error = launch_to_call(session, run, kind);
 
-	if (!run->tracee.is_real && alloc_tracker_owns_failure(&session->tracker, error)) {
+	if (!run->tracee.is_real && alloc_tracker_caused_failure(&session->tracker, error)) {
 		error_free(error);
 		run_deinit(run);
-		error = walk_to_call(session, run, kind);
+		error = launch_to_call(session, run, kind);
 	}
-	/* While it waits at the entry, Ctrl-C is for bbprof. */
+	/* While the program waits at the entry, Ctrl-C must go to bbprof. */
 	if (run->tracee.is_real)
 		terminal_pass(run->tracee.pid, getpgrp());
 	TRY(error);
@@ -38,8 +38,8 @@ struct error *original_start_to_call(struct session *session, struct run *run, e
 	return NULL;
 }
 
-/* Whether the real run might get to the call, where a run in the sandbox has failed to. */
-static bool blames_sandbox(const struct run *run, const struct error *error)
+/* Returns whether the sandbox may have caused @error, so that the real run might reach the call. */
+static bool sandbox_may_be_cause(const struct run *run, const struct error *error)
 {
 	return run->tracee.sandbox && run->tracee.sandbox->diverged &&
 	       (error->cause == CAUSE_EFFECT || (error->cause == CAUSE_EXITED && run->end.value) ||
@@ -53,22 +53,21 @@ struct error *original_reach_call(struct session *session, struct maps *maps)
 
 	if (run->tracee.first_effect)
 		session->restart_obstacle = xasprintf("the program %s", run->tracee.first_effect);
-	if (error && blames_sandbox(run, error) && !run->tracee.threaded) {
-		session->restart_obstacle =
-			xstrdup(error->cause == CAUSE_EFFECT ?
-					error->message :
-					"the program fails when its effects are held back");
+	if (error && sandbox_may_be_cause(run, error) && !run->tracee.threaded) {
+		session->restart_obstacle = xstrdup(
+			error->cause == CAUSE_EFFECT ? error->message :
+						       "the program fails in bbprof's sandbox");
 		error_free(error);
 		run_deinit(run);
 		return original_start_to_call(session, run, RUN_REAL, maps);
 	}
-	if (error && error->cause != CAUSE_EFFECT && blames_sandbox(run, error))
-		return error_reword(error, "%s, while its effects were held back", error->message);
+	if (error && error->cause != CAUSE_EFFECT && sandbox_may_be_cause(run, error))
+		return error_reword(error, "%s, while it ran in bbprof's sandbox", error->message);
 	if (!error || error->cause != CAUSE_EFFECT)
 		return error;
 	return error_hint(error_reword(error,
 				       "the call cannot be repeated, because %s before it, and has "
-				       "threads, which a snapshot lacks",
+				       "threads, which a snapshot cannot copy",
 				       error->message),
 			  "%s", SESSION_CONSENT_HINT);
 }

@@ -1,4 +1,7 @@
-/* The ways to get a process that stands at the entry of the measured call, for one trial. */
+/*
+ * Defines the restart methods, which give each trial a process that is stopped at the entry of the
+ * measured call.
+ */
 #pragma once
 
 #include "trial/trial.h"
@@ -7,22 +10,24 @@ struct session;
 
 struct restart_ops {
 	const char *name;
-	/* Before the first trial. May be NULL. */
+	/* Prepares for the first trial. May be NULL. */
 	struct error *(*start)(struct session *session);
-	/* Fills in trial->run. With @watches_all unset, few system calls should stop it. */
+	/*
+	 * Fills in trial->run. Unless @watches_all is set, it should install a seccomp filter so
+	 * that few system calls stop the run.
+	 */
 	struct error *(*begin_trial)(struct session *session, struct trial *trial,
 				     bool watches_all);
 	/*
-	 * Takes over the @error of start() or of a trial. Returns NULL if another try may succeed,
-	 * perhaps with other operations in session->restart.
+	 * Takes ownership of the @error of start() or of a trial. Returns NULL if another try may
+	 * succeed, perhaps with another method in session->restart.
 	 */
 	struct error *(*recover)(struct session *session, struct error *error);
-	/* After the last trial. May be NULL. */
+	/* Cleans up after the last trial. May be NULL. */
 	void (*stop)(struct session *session);
 	/* Whether a trial's process can be rewound for the next one. */
 	bool rewinds;
-	/* Whether a user who chooses this method thereby allows the program's effects to be
-	 * repeated. */
+	/* Whether choosing this method means that the user allows effects to be repeated. */
 	bool repeats_effects;
 };
 

@@ -1,4 +1,7 @@
-/* Each trial starts the program anew, and kills it after the call. */
+/*
+ * Implements the restart method "exec": each trial starts the program anew, and kills it after the
+ * call.
+ */
 #include "ptrace/sandbox_hooks.h"
 #include "trial/session.h"
 
@@ -10,7 +13,7 @@ static struct error *explain_exit(const struct session *session, struct error *e
 
 	error = error_reword(error, "%s when it was started again", error->message);
 	if (session->restart_reason)
-		error = error_reword(error, "%s, which is needed because %s", error->message,
+		error = error_reword(error, "%s; restarting is needed because %s", error->message,
 				     session->restart_reason);
 	return error_hint(error, "%s",
 			  session->target.spec.restart ?
@@ -24,12 +27,12 @@ static struct error *exec_begin_trial(struct session *session, struct trial *tri
 	CLEANUP(maps_deinit) struct maps maps = { 0 };
 	struct run *run = &trial->run;
 
-	TRY(explain_exit(session,
-			 original_start_to_call(session, run, session_extra_kind(session), &maps)));
-	TRY(run_settle_threads(run));
+	TRY(explain_exit(session, original_start_to_call(session, run,
+							 session_extra_run_kind(session), &maps)));
+	TRY(run_await_idle_threads(run));
 	return watches_all ? NULL :
 			     sandbox_install_filter(&run->tracee, run->tid,
-						    &session->discovery.default_calls);
+						    &session->discovery.seen_syscalls);
 }
 
 static struct error *exec_recover(struct session *session, struct error *error)

@@ -1,6 +1,8 @@
-/* Each trial is a fork of a snapshot, while the original waits at the entry. */
+/*
+ * Implements the restart method "snapshot": each trial is a fork of a snapshot, while the original
+ * process waits at the entry.
+ */
 #include "ptrace/sandbox_hooks.h"
-#include "target/start.h"
 #include "trial/session.h"
 
 static struct error *snapshot_start(struct session *session)
@@ -19,7 +21,7 @@ static struct error *snapshot_begin_trial(struct session *session, struct trial 
 	run_renew_deadline(source);
 	if (!watches_all)
 		TRY(sandbox_install_filter(&source->tracee, source->tid,
-					   &session->discovery.default_calls));
+					   &session->discovery.seen_syscalls));
 	trial->snapshot = &session->snapshot;
 	TRY(run_fork(source, &trial->run));
 	return snapshot_reopen_files(&session->snapshot, &trial->run);
@@ -41,7 +43,7 @@ static struct error *fall_back_to_exec(struct session *session, const char *reas
 		return error_new(
 			STATUS_FAILED, SESSION_CONSENT_HINT,
 			"the call cannot be repeated, so the program runs once unmeasured: a "
-			"snapshot fails because %s, and a restart because %s",
+			"snapshot fails because %s, and it cannot be started again because %s",
 			reason, session->restart_obstacle);
 	run_deinit(&session->original);
 	session->restart = &restart_exec_ops;

@@ -6,7 +6,7 @@
 #include "ptrace/remote.h"
 #include "util/proc.h"
 
-/* More than AMX or the longest SVE needs. */
+/* The size of the buffer for vector registers, which is more than AMX or the longest SVE needs. */
 #define MAX_VECTOR_BYTES 32768
 
 static bool save_vectors(struct rewind_mark *mark, pid_t tid)
@@ -26,6 +26,7 @@ static bool save_vectors(struct rewind_mark *mark, pid_t tid)
 	return false;
 }
 
+/* Injects brk(*@end), and stores the resulting program break in *@end. 0 only queries it. */
 static struct error *move_heap_end(struct run *run, remote_addr *end)
 {
 	struct syscall call = { SYS_brk, .args = { *end } };

@@ -12,22 +12,29 @@
 
 /* Up to this many system calls, watching them in every trial costs next to nothing. */
 #define FEW_SYSCALLS 4
-/* After so many trials that could not be rewound, their pages are no longer saved. */
-#define MAX_UNKEPT 8
+/* After this many trials in a row that were not rewound, no more pages are saved for rewinding. */
+#define MAX_NOT_REWOUND 8
+/* An effect is tolerated as long as this many trials succeed for each one that it aborts. */
 #define TRIALS_PER_RARE_EFFECT 4
+/* --time-limit aborts the measurement early only for a call that takes at least this long. */
 #define LONG_CALL_NS (100.0 * NS_PER_MS)
+/* The --time-limit that a hint suggests is enough for this many calls. */
 #define MIN_USEFUL_CALLS 100
-/* Timing the later calls only feeds a warning, so it must stay cheap beside the measurement. */
-#define LATER_CALLS 2000
-#define LATER_MIN_CALLS 2
-#define LATER_STEPS 5000
-#define LATER_SHARE 50
-#define LATER_GAP_NS (200 * NS_PER_MS)
-#define LATER_CALL_NS (2 * NS_PER_S)
+/*
+ * Limits for timing the calls after the measured one. That only feeds a warning, so it must stay
+ * cheap compared with the measurement.
+ */
+#define MAX_LATER_CALLS 2000
+#define MIN_LATER_CALLS 2 /* calls that are timed even after the time budget is spent */
+#define MAX_LATER_STEPS 5000 /* other calls that are stepped over the return breakpoint */
+#define LATER_TIME_DIVISOR 50 /* budget = max(session's time / this, MAX_LATER_GAP_NS) */
+#define MAX_LATER_GAP_NS (200 * NS_PER_MS) /* the longest wait for the next call */
+#define MAX_LATER_CALL_NS (2 * NS_PER_S) /* the longest wait for a call to return */
+/* Limits for access sampling, which aims at one stop for every 16 pages of the footprint. */
 #define MIN_STOPS 1000U
 #define MAX_STOPS 16000U
-#define MAX_SIGHTING_CALLS 40
-#define SIGHTING_NS (10 * NS_PER_S)
+#define MAX_SAMPLED_CALLS 40
+#define MAX_SAMPLING_NS (10 * NS_PER_S)
 
 typedef struct error *trial_body(struct trial *trial, void *context);
 
@@ -50,7 +57,7 @@ struct error *session_init(struct session *session, const struct target_spec *sp
 
 void session_end_trials(struct session *session)
 {
-	trial_deinit(&session->kept);
+	trial_deinit(&session->reusable);
 	signals_defer_suspension(false);
 }
 
@@ -59,7 +66,7 @@ void session_deinit(struct session *session)
 	session_end_trials(session);
 	if (session->restart && session->restart->stop)
 		session->restart->stop(session);
-	/* If no run has counted, the files that the program inherits are left as they were. */
+	/* If there was no real run, the files that the program inherits are left as they were. */
 	bool has_run = session->has_run || session->original.tracee.is_real;
 
 	if (session->original.tracee.is_real)
@@ -83,10 +90,10 @@ void session_deinit(struct session *session)
 	vec_free(&session->footprint.pages);
 	free(session->restart_reason);
 	free(session->restart_obstacle);
-	free(session->survey_end);
+	free(session->search_stop_reason);
 }
 
-enum run_kind session_extra_kind(const struct session *session)
+enum run_kind session_extra_run_kind(const struct session *session)
 {
 	const struct restart_ops *chosen = session->target.spec.restart;
 
@@ -102,7 +109,8 @@ struct error *session_launch(struct session *session, struct run *run, enum run_
 			 session->call);
 }
 
-static struct error *survey(struct session *session, enum run_kind kind, size_t max)
+/* Starts a run of the given @kind, and times up to @max of its calls into session->calls. */
+static struct error *time_calls(struct session *session, enum run_kind kind, size_t max)
 {
 	CLEANUP(run_deinit) struct run run = { 0 };
 	struct target *target = &session->target;
@@ -111,12 +119,12 @@ static struct error *survey(struct session *session, enum run_kind kind, size_t 
 	if (!remote_is_filtered(&run.tracee, run.tid))
 		TRY(remote_measure_latency(&run.tracee, run.tid, &target->latency));
 
-	struct error *error = calls_survey(&run, &session->calls, max);
+	struct error *error = calls_time_all(&run, &session->calls, max);
 
 	if (!error && run.tracee.sandbox && run.tracee.sandbox->diverged && run.end.value)
-		return error_because(CAUSE_EFFECT,
-				     error_new(STATUS_FAILED, NULL,
-					       "the program fails, with its effects held back,"));
+		return error_because(
+			CAUSE_EFFECT,
+			error_new(STATUS_FAILED, NULL, "the program fails in bbprof's sandbox"));
 	if (!error)
 		return target->spec.then_kill || run.tracee.sandbox ? NULL : finish_run(&run);
 	/* Under --then kill the program may never end, and the calls before the timeout count. */
@@ -129,12 +137,12 @@ static struct error *survey(struct session *session, enum run_kind kind, size_t 
 struct error *session_survey(struct session *session, size_t max)
 {
 	session->has_run = true;
-	return survey(session, RUN_REAL, max);
+	return time_calls(session, RUN_REAL, max);
 }
 
 static struct error *choose_longest_call(struct session *session)
 {
-	struct error *error = survey(session, session_extra_kind(session), SIZE_MAX);
+	struct error *error = time_calls(session, session_extra_run_kind(session), SIZE_MAX);
 	bool has_effect = error && error->cause == CAUSE_EFFECT;
 
 	if (has_effect && !session->calls.count)
@@ -145,16 +153,19 @@ static struct error *choose_longest_call(struct session *session)
 	/* A crash after the calls is reported at the end, when the result has been saved. */
 	if (error && !has_effect && (error->cause != CAUSE_CRASHED || !session->calls.count))
 		return error;
-	session->survey_end = has_effect ?
-				      xasprintf("%s after %s", error->message,
-						text_count(session->calls.count, "call").text) :
-				      NULL;
+	session->search_stop_reason =
+		has_effect ? xasprintf("%s after %s", error->message,
+				       text_count(session->calls.count, "call").text) :
+			     NULL;
 	error_free(error);
 	session->call = calls_longest(&session->target, &session->calls);
 	return NULL;
 }
 
-/* A first sample needs a dozen calls, so only long calls can take bbprof far past its limit. */
+/*
+ * Fails if --time-limit has expired and the calls are long. The first sample needs a dozen calls,
+ * so only long calls can take bbprof far past its limit.
+ */
 static struct error *check_time_limit(const struct session *session)
 {
 	double call_ns = session->discovery.call_ns;
@@ -184,7 +195,7 @@ static struct error *begin_trial(struct session *session, struct trial *trial)
 	TRY(check_time_limit(session));
 	TRY(session->restart->begin_trial(session, trial, watches_all));
 
-	/* The program may have moved itself, perhaps to the evictor's core. */
+	/* The program may have changed its own affinity, perhaps to the evictor's core. */
 	cpus_pin(run->tid, session->target.scheduling.cpus.target);
 	prlimit(run->tid, RLIMIT_CORE, &(struct rlimit){ 0, 0 }, NULL);
 	run->tracee.watch_syscalls =
@@ -194,12 +205,15 @@ static struct error *begin_trial(struct session *session, struct trial *trial)
 	return session->reentry == REENTRY_OWN_CALLER ? run_use_own_caller(run) : NULL;
 }
 
-/* Changes the way that trials are made, if another way may avoid @error, and then consumes it. */
+/*
+ * Changes how trials are made, if that may avoid @error. Then it frees @error and returns NULL, so
+ * that the trial is tried again.
+ */
 static struct error *recover(struct session *session, struct error *error)
 {
 	bool went_wrong = error->cause == CAUSE_CRASHED || error->cause == CAUSE_EXITED ||
 			  error->cause == CAUSE_NOT_ISOLATED || error->cause == CAUSE_EFFECT;
-	/* An effect that few calls have only costs those trials. */
+	/* If only a few calls have the effect, just those trials are discarded. */
 	bool is_rare = error->cause == CAUSE_EFFECT &&
 		       session->trials > TRIALS_PER_RARE_EFFECT * session->trials_with_effect++;
 
@@ -214,6 +228,7 @@ static struct error *recover(struct session *session, struct error *error)
 	return NULL;
 }
 
+/* Runs @body on a new trial, and retries for as long as recover() allows. */
 static struct error *with_trial(struct session *session, trial_body *body, void *context)
 {
 	for (;;) {
@@ -245,13 +260,13 @@ static struct error *find_referenced(struct trial *trial, void *discovery)
 	return discover_referenced(trial, discovery);
 }
 
-static struct error *count_allocations(struct trial *trial, void *tracker)
+static struct error *track_allocations(struct trial *trial, void *tracker)
 {
 	TRY(alloc_tracker_enter(tracker, &trial->run));
 
 	struct error *error = trial_call(trial, NULL);
 
-	if (!alloc_tracker_owns_failure(tracker, error))
+	if (!alloc_tracker_caused_failure(tracker, error))
 		return error ?: alloc_tracker_leave(tracker);
 	error_free(error);
 	return NULL;
@@ -267,42 +282,45 @@ struct error *session_start(struct session *session)
 	if (error)
 		TRY(session->restart->recover(session, error));
 	TRY(with_trial(session, find_present, &session->discovery));
-	session->target.always_returns = !session->target.escaped;
+	session->target.always_returns = !session->target.saw_nonlocal_exit;
 	while (!discover_is_done(&session->discovery))
 		TRY(with_trial(session, find_referenced, &session->discovery));
 	return session->target.spec.names_allocations ?
-		       with_trial(session, count_allocations, &session->tracker) :
+		       with_trial(session, track_allocations, &session->tracker) :
 		       NULL;
 }
 
-static struct error *sight_call(struct session *session, const struct access_sampler_spec *plan,
-				uint32_t *counts, uint64_t *stops)
+static struct error *sample_call(struct session *session,
+				 const struct access_sampler_spec *sampling, uint32_t *counts,
+				 uint64_t *stops)
 {
 	CLEANUP(trial_deinit) struct trial trial;
 
 	TRY(begin_trial(session, &trial));
-	return access_sampler_count(&trial, plan, counts, stops);
+	return access_sampler_count(&trial, sampling, counts, stops);
 }
 
 struct error *session_sample_accesses(struct session *session, uint64_t deadline_ns,
 				      uint32_t *counts)
 {
 	uint64_t now_ns = clock_now_ns(), stops = 0;
-	struct access_sampler_spec plan = {
+	struct access_sampler_spec sampling = {
 		MIN(MAX(session->footprint.pages.count / 16, MIN_STOPS), MAX_STOPS),
 		session->discovery.call_ns,
-		now_ns + MIN(SIGHTING_NS + 4 * (uint64_t)session->discovery.call_ns,
+		now_ns + MIN(MAX_SAMPLING_NS + 4 * (uint64_t)session->discovery.call_ns,
 			     deadline_ns ? (MAX(deadline_ns, now_ns) - now_ns) / 5 : UINT64_MAX),
 	};
 	struct error *error = NULL;
 
-	/* A short call has room for few stops. */
-	for (int calls = 0; !error && calls < MAX_SIGHTING_CALLS && stops < plan.stops &&
-			    clock_now_ns() < plan.deadline_ns;
+	/* Only a few stops fit into a short call, so it is repeated. */
+	for (int calls = 0; !error && calls < MAX_SAMPLED_CALLS && stops < sampling.stops &&
+			    clock_now_ns() < sampling.deadline_ns;
 	     calls++)
-		error = sight_call(session, &plan, counts, &stops);
-	/* The search can do without, and its own trials will show any failure that is the
-	 * program's. */
+		error = sample_call(session, &sampling, counts, &stops);
+	/*
+	 * Errors are ignored: the search works without these counts, and its own trials will show
+	 * any failure that is the program's.
+	 */
 	error_free(error);
 	return signals_check();
 }
@@ -310,27 +328,28 @@ struct error *session_sample_accesses(struct session *session, uint64_t deadline
 static struct error *time_later_calls(struct session *session, struct trial *trial)
 {
 	uint64_t now_ns = clock_now_ns();
-	uint64_t end_ns = now_ns + MAX(LATER_GAP_NS, (now_ns - session->start_ns) / LATER_SHARE);
+	uint64_t end_ns =
+		now_ns + MAX(MAX_LATER_GAP_NS, (now_ns - session->start_ns) / LATER_TIME_DIVISOR);
 	struct run *run = &trial->run;
 
 	/* Only trial_call() guards a snapshot's shared memory. */
-	if (trial->snapshot && trial->snapshot->fences.count)
+	if (trial->snapshot && trial->snapshot->forbidden.count)
 		return NULL;
-	run->steps_left = LATER_STEPS;
-	for (int calls = 0; calls < LATER_CALLS; calls++) {
-		run->tracee.deadline_ns = clock_now_ns() + LATER_CALL_NS;
+	run->steps_left = MAX_LATER_STEPS;
+	for (int calls = 0; calls < MAX_LATER_CALLS; calls++) {
+		run->tracee.deadline_ns = clock_now_ns() + MAX_LATER_CALL_NS;
 
 		struct error *error = calls_make(run, &session->calls);
 
-		/* It is at least this long, which is all that a warning needs. */
+		/* The call took at least this long, which is all that the warning needs. */
 		if (error && error->cause == CAUSE_TIMEOUT && calls)
 			vec_push(&session->calls,
-				 .ticks = (uint64_t)(LATER_CALL_NS /
+				 .ticks = (uint64_t)(MAX_LATER_CALL_NS /
 						     run->target->counter.ns_per_tick));
 		TRY(error);
-		if (calls >= LATER_MIN_CALLS && clock_now_ns() > end_ns)
+		if (calls >= MIN_LATER_CALLS && clock_now_ns() > end_ns)
 			break;
-		run->tracee.deadline_ns = clock_now_ns() + LATER_GAP_NS;
+		run->tracee.deadline_ns = clock_now_ns() + MAX_LATER_GAP_NS;
 		TRY(run_to_entry(run, NULL));
 	}
 	return NULL;
@@ -341,8 +360,8 @@ void session_time_later_calls(struct session *session)
 	size_t earlier = session->calls.count;
 	struct error *error = NULL;
 
-	/* No later call could be seen to be far longer. */
-	if (session->discovery.call_ns > LATER_CALL_NS / 2.0)
+	/* A later call would time out before it could prove to be far longer. */
+	if (session->discovery.call_ns > MAX_LATER_CALL_NS / 2.0)
 		return;
 	session->reentry = REENTRY_STEP_OVER;
 	session->goes_past_call = true;
@@ -357,34 +376,35 @@ void session_time_later_calls(struct session *session)
 	error_free(error);
 }
 
-struct timed {
+struct timing_request {
 	struct session *session;
 	const struct trial_policy *policy;
 	struct timing *timing;
 };
 
-static struct error *time_call(struct trial *trial, const struct timed *timed)
+static struct error *time_call(struct trial *trial, const struct timing_request *request)
 {
-	struct session *session = timed->session;
+	struct session *session = request->session;
 
 	run_extend_deadline(&trial->run,
-			    (uint64_t)(timed->policy->max_slowdown * session->discovery.call_ns));
+			    (uint64_t)(request->policy->max_slowdown * session->discovery.call_ns));
 	trial->meters = &session->meters;
-	return trial_time(trial, timed->policy, timed->timing);
+	return trial_time(trial, request->policy, request->timing);
 }
 
+/* Times the call in a new process, and keeps that process if it can be rewound. */
 static struct error *time_first_call(struct trial *trial, void *context)
 {
-	struct session *session = ((const struct timed *)context)->session;
+	struct session *session = ((const struct timing_request *)context)->session;
 	const struct target *target = &session->target;
 
 	trial->repeatable = session->restart->rewinds && trial->run.tracee.watch_syscalls &&
 			    target->always_returns && !target->spec.more_calls &&
-			    !target->spec.phases && session->unkept < MAX_UNKEPT;
+			    !target->spec.phases && session->not_rewound < MAX_NOT_REWOUND;
 	TRY(time_call(trial, context));
-	session->unkept += session->unkept < MAX_UNKEPT;
+	session->not_rewound += session->not_rewound < MAX_NOT_REWOUND;
 	if (trial->repeatable) {
-		session->kept = *trial;
+		session->reusable = *trial;
 		*trial = (struct trial){ 0 };
 	}
 	return NULL;
@@ -393,26 +413,29 @@ static struct error *time_first_call(struct trial *trial, void *context)
 struct error *session_trial(struct session *session, const struct trial_policy *policy,
 			    struct timing *timing)
 {
-	struct timed timed = { session, policy, timing };
-	struct trial *kept = &session->kept;
+	struct timing_request request = { session, policy, timing };
+	struct trial *reusable = &session->reusable;
 
 	/* The evictor spins between trials too, so it ends before Ctrl-Z takes effect. */
 	if (signals_suspension_is_pending())
 		session_end_trials(session);
 	signals_defer_suspension(true);
 	TRY(check_time_limit(session));
-	if (!kept->repeatable)
-		return with_trial(session, time_first_call, &timed);
+	if (!reusable->repeatable)
+		return with_trial(session, time_first_call, &request);
 
-	struct error *error = trial_rewind(kept) ?: time_call(kept, &timed);
+	struct error *error = trial_rewind(reusable) ?: time_call(reusable, &request);
 
-	/* A shadow stack, for one, is not rewound. A new process shows whose fault an error is. */
+	/*
+	 * Rewinding may itself cause an error, since a shadow stack, for example, is not restored.
+	 * So a failed trial is repeated in a new process, and rewinding is turned off.
+	 */
 	session->trials += !error;
-	session->unkept = error ? MAX_UNKEPT : 0;
-	if (error || !kept->repeatable)
-		trial_deinit(kept);
+	session->not_rewound = error ? MAX_NOT_REWOUND : 0;
+	if (error || !reusable->repeatable)
+		trial_deinit(reusable);
 	if (!error || error->cause == CAUSE_INTERRUPTED)
 		return error;
 	error_free(error);
-	return with_trial(session, time_first_call, &timed);
+	return with_trial(session, time_first_call, &request);
 }

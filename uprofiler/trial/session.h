@@ -1,4 +1,7 @@
-/* Any number of trials of one call: how to get back to its entry, and which pages it touches. */
+/*
+ * Runs any number of trials of one call. A session knows how to get a process back to the call's
+ * entry, and which pages the call touches (its footprint).
+ */
 #pragma once
 
 #include "target/alloc_tracker.h"
@@ -13,7 +16,7 @@
 
 struct session {
 	struct target target;
-	uint64_t call;
+	uint64_t call; /* the number of the measured call, from 1 */
 	call_list calls;
 	struct footprint footprint;
 	struct discovery discovery;
@@ -21,43 +24,51 @@ struct session {
 	struct alloc_tracker tracker;
 	bool reached_call;
 	uint64_t start_ns;
-	uint64_t deadline_ns; /* of --time-limit, or 0 */
-	char *survey_end; /* the effect at which the search for the longest call stopped, or NULL */
+	uint64_t deadline_ns; /* when --time-limit expires, or 0 */
+	char *search_stop_reason; /* why the search for the longest call ended early, or NULL */
 
 	const struct restart_ops *restart;
-	char *restart_reason; /* why a snapshot would not do, or NULL */
-	struct run original; /* waits at the entry while there is a snapshot */
+	char *restart_reason; /* why a snapshot could not be used, or NULL */
+	struct run original; /* the snapshot's parent, which waits at the entry */
 	char *restart_obstacle; /* why the original had to be the real run, or NULL */
-	int fd_to_reopen; /* after a trial has failed with CAUSE_SHARED_FILE */
+	int fd_to_reopen; /* the descriptor for which a trial failed with CAUSE_SHARED_FILE */
 	uint64_t trials, trials_with_effect;
 	struct snapshot snapshot;
-	struct trial kept; /* the last timed one, if it can be rewound */
-	unsigned int unkept; /* how many in a row could not */
+	struct trial reusable; /* the last timed trial, if it can be rewound */
+	unsigned int not_rewound; /* timed trials in a row that were not rewound */
 
 	/* What to do about other calls that return to the measured call's return address. */
 	enum {
-		REENTRY_UNSEEN,
-		REENTRY_OWN_CALLER,
-		REENTRY_STEP_OVER,
+		REENTRY_UNSEEN, /* none has been seen; the first one fails the trial */
+		REENTRY_OWN_CALLER, /* avoid them with run_use_own_caller() */
+		REENTRY_STEP_OVER, /* step each of them over the breakpoint */
 	} reentry;
 
-	bool goes_past_call; /* and so beyond what --restart exec has allowed to repeat */
-	bool has_run; /* for real */
+	bool goes_past_call; /* trials run past the call, which --restart exec does not cover */
+	bool has_run; /* the real run has been started */
 	bool threaded;
 	bool wants_huge_pages;
 };
 
-/* Checks the request, and runs nothing. @session starts as zeroes. */
+/* Sets up a zeroed @session and checks @spec, without running the program. */
 FALLIBLE session_init(struct session *session, const struct target_spec *spec);
-/* Instead of trials: times the calls of the real run, up to @max. Those before an error stay. */
+/*
+ * Times up to @max calls in the real run, instead of making trials. The calls before an error stay
+ * in session->calls.
+ */
 FALLIBLE session_survey(struct session *session, size_t max);
 /* Runs the program to the call, and finds the call's footprint. */
 FALLIBLE session_start(struct session *session);
 /* Adds to @counts how often each page of the footprint was seen in use. @deadline_ns may be 0. */
 FALLIBLE session_sample_accesses(struct session *session, uint64_t deadline_ns, uint32_t *counts);
+/*
+ * Times the call once under @policy, in a rewound process if possible and otherwise in a new one.
+ */
 FALLIBLE session_trial(struct session *session, const struct trial_policy *policy,
 		       struct timing *timing);
-/* Ends the process that waits for the next trial. The last policy's context may go after this. */
+/*
+ * Kills the process that is kept for the next trial. The last policy's context may then be freed.
+ */
 void session_end_trials(struct session *session);
 /* Adds the measured call and some that follow to session->calls, from one more trial. */
 void session_time_later_calls(struct session *session);
@@ -66,16 +77,20 @@ FALLIBLE session_finish(struct session *session, warning_list *warnings);
 /* Kills whatever is left, but lets a real run that has begun end by itself. */
 void session_deinit(struct session *session);
 
-/* Adds what limits the meaning of this session's trials. */
+/* Adds warnings about whatever limits the meaning of this session's trials. */
 void session_warn(const struct session *session, warning_list *warnings);
 
 /* The rest is for the restart methods. */
 
-/* What kind of run one is that is not the real one. */
-enum run_kind session_extra_kind(const struct session *session);
+/* Returns the kind of any run but the real one: sandboxed, unless --restart exec allows effects. */
+enum run_kind session_extra_run_kind(const struct session *session);
+/* Calls start_run() with the session's call, and holds the output back or discards it. */
 FALLIBLE session_launch(struct session *session, struct run *run, enum run_kind kind);
 /* Starts @run and takes it to the call. The earlier calls go to session->calls. */
 FALLIBLE original_start_to_call(struct session *session, struct run *run, enum run_kind kind,
 				struct maps *maps);
-/* The same for session->original, which is the real run only if it cannot get there otherwise. */
+/*
+ * Takes session->original to the call. It becomes the real run only if it cannot get there in a
+ * sandbox.
+ */
 FALLIBLE original_reach_call(struct session *session, struct maps *maps);

@@ -1,4 +1,4 @@
-/* The end of a session: the program's one whole run, and what the trials leave in doubt. */
+/* Ends a session: completes the program's real run, and warns of the limits of the results. */
 #include "ptrace/sandbox_hooks.h"
 #include "target/finish.h"
 #include "trial/session.h"
@@ -31,12 +31,12 @@ static struct error *begin_real_run(struct session *session)
 	return calls_reach(run, NULL);
 }
 
-/* The real run is not traced, unless it is to be killed after the call. */
+/* Completes the real run. It runs untraced, unless it is to be killed after the call. */
 static struct error *run_original(struct session *session)
 {
 	struct run *run = &session->original;
 
-	/* It would take the part of its input that has come for the whole. */
+	/* After an interruption, a new run would mistake its partial input for the whole. */
 	if (signals_interrupted() && !run->tracee.is_real &&
 	    streams_input_is_partial(&session->target.streams))
 		return NULL;
@@ -55,7 +55,7 @@ struct error *session_finish(struct session *session, warning_list *warnings)
 
 	session_end_trials(session);
 	session->target.always_returns = false;
-	/* An interruption may have come while there was no way to make a trial. */
+	/* Skip this after an interruption, which may have come before any trial was possible. */
 	if (spec->call != CALL_LONGEST && !spec->more_calls && !signals_interrupted())
 		session_time_later_calls(session);
 	if (session->restart->stop)
@@ -81,23 +81,26 @@ void session_warn(const struct session *session, warning_list *warnings)
 			    "times include other threads' work; a list after --cpu gives them more "
 			    "cores",
 			    "the program's threads share one core, at ordinary priority");
-	if (session->survey_end)
+	if (session->search_stop_reason)
 		warning_add(warnings, "survey_stopped",
 			    "--list-calls times all of them, in one run",
-			    "later calls may be longer: the search stopped where %s",
-			    session->survey_end);
-	if (target->way_out)
+			    "later calls may be longer: the search for the longest call stopped "
+			    "because %s",
+			    session->search_stop_reason);
+	if (target->nonlocal_exit_name)
 		warning_add(warnings, "no_return",
 			    "choose another call with --call if this one is unusual",
-			    "the call ends by %s, and was timed up to there", target->way_out);
+			    "the call ends by %s, and was timed up to there",
+			    target->nonlocal_exit_name);
 	if (session->discovery.has_special_memory)
 		warning_add(warnings, "unmeasured_memory",
 			    "put the data in ordinary memory to have it measured",
 			    "device and hugetlb mappings were not measured");
 	if (session->tracker.gave_up)
-		warning_add(warnings, "unnamed_pages",
-			    "use a smaller input for names, or --no-allocations to save the time",
-			    "%s, so heap pages have no names", session->tracker.gave_up);
+		warning_add(
+			warnings, "unnamed_pages",
+			"use a smaller input to get names, or --no-allocations to save the time",
+			"%s, so heap pages have no names", session->tracker.gave_up);
 	if (target->spec.names_allocations && !debug_is_built)
 		warning_add(warnings, "unnamed_pages", "install libdw-dev, and build bbprof again",
 			    "this bbprof was built without libdw, so heap and stack pages have no "

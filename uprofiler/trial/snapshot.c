@@ -13,7 +13,10 @@ static struct error *not_isolated(const char *who, const char *reason)
 			     error_new(STATUS_FAILED, NULL, "%s %s", who, reason));
 }
 
-/* A copy would never hear the timer, and the original would hear it while it waits. */
+/*
+ * Fails if the program has a timer running. A fork would never get the timer's signal, and the
+ * original would get it while it waits.
+ */
 static struct error *check_timers(struct run *run)
 {
 	static const int kinds[] = { ITIMER_REAL, ITIMER_VIRTUAL, ITIMER_PROF };
@@ -46,7 +49,8 @@ static struct error *check_process(struct run *run)
 	return NULL;
 }
 
-static struct error *fence_off(struct snapshot *snapshot, const struct vma *vma)
+/* Write-protects shared memory, or reserves the range of a mapping that the fork did not copy. */
+static struct error *forbid_access(struct snapshot *snapshot, const struct vma *vma)
 {
 	uint64_t bytes = vma->range.end - vma->range.start;
 	struct syscall call = { SYS_mprotect,
@@ -59,11 +63,12 @@ static struct error *fence_off(struct snapshot *snapshot, const struct vma *vma)
 						   MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS, -1 } };
 		reason = "uses memory that a fork does not copy";
 	}
-	vec_push(&snapshot->fences, vma->range, reason);
+	vec_push(&snapshot->forbidden, vma->range, reason);
 	return remote_syscall(&snapshot->run.tracee, snapshot->run.tid, &call,
 			      "protect memory in a snapshot");
 }
 
+/* Makes descriptor @fd of the run refer to a newly opened @path, at @offset. */
 static struct error *replace_descriptor(struct run *run, int fd, const char *path, int flags,
 					off_t offset)
 {
@@ -83,8 +88,8 @@ static struct error *replace_descriptor(struct run *run, int fd, const char *pat
 	return NULL;
 }
 
-/* Only the original's output is shown. */
-static struct error *silence(struct run *run)
+/* Redirects the run's held output to /dev/null, since only the original's output is shown. */
+static struct error *discard_output(struct run *run)
 {
 	for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++) {
 		AUTO_FREE char *path = xasprintf("/proc/%d/fd/%d", run->tid, fd);
@@ -102,9 +107,9 @@ struct error *snapshot_take(struct snapshot *snapshot, struct run *original,
 	TRY(run_fork(original, &snapshot->run));
 	vec_each(vma, &maps->vmas) {
 		if (vma->shared || vma->lost_in_fork)
-			TRY(fence_off(snapshot, vma));
+			TRY(forbid_access(snapshot, vma));
 	}
-	TRY(silence(&snapshot->run));
+	TRY(discard_output(&snapshot->run));
 
 	descriptor_list *shared = &snapshot->run.tracee.sandbox->shared;
 
@@ -112,8 +117,7 @@ struct error *snapshot_take(struct snapshot *snapshot, struct run *original,
 	return descriptors_of(snapshot->run.tid, shared);
 }
 
-/* A file that the call may change is replaced by a copy, and any other gets an offset of its own.
- */
+/* Gives the run a file offset of its own for @fd. A writable file is replaced by a copy. */
 static struct error *reopen_file(struct run *run, int fd)
 {
 	struct sandbox *sandbox = run->tracee.sandbox;
@@ -157,22 +161,22 @@ struct error *snapshot_reopen_files(const struct snapshot *snapshot, struct run 
 void snapshot_deinit(struct snapshot *snapshot)
 {
 	run_deinit(&snapshot->run);
-	vec_free(&snapshot->fences);
+	vec_free(&snapshot->forbidden);
 	vec_free(&snapshot->reopened);
 }
 
 static struct error *check_range(const struct snapshot *snapshot, const char *who,
 				 struct range range)
 {
-	vec_each(fence, &snapshot->fences) {
-		if (range.start < fence->range.end && fence->range.start < range.end)
-			return not_isolated(who, fence->reason);
+	vec_each(forbidden, &snapshot->forbidden) {
+		if (range.start < forbidden->range.end && forbidden->range.start < range.end)
+			return not_isolated(who, forbidden->reason);
 	}
 	return NULL;
 }
 
 struct error *snapshot_check(const struct snapshot *snapshot, bool in_call,
-			     const struct event *event, const struct syscall_ranges *reach)
+			     const struct event *event, const struct syscall_ranges *affected)
 {
 	const struct syscall *call = &event->syscall;
 	const char *who = in_call ? "the function" : "between the calls, the program";
@@ -180,9 +184,10 @@ struct error *snapshot_check(const struct snapshot *snapshot, bool in_call,
 	if (event->kind == EVENT_SIGNAL && event->value == SIGSEGV)
 		return check_range(snapshot, who,
 				   (struct range){ event->address, event->address + 1 });
-	if (event->kind == EVENT_SYSCALL_EXIT && call->result == -EFAULT && snapshot->fences.count)
-		return not_isolated(who, snapshot->fences.at[0].reason);
+	if (event->kind == EVENT_SYSCALL_EXIT && call->result == -EFAULT &&
+	    snapshot->forbidden.count)
+		return not_isolated(who, snapshot->forbidden.at[0].reason);
 	if (event->kind != EVENT_SYSCALL_ENTRY)
 		return NULL;
-	return call->number == SYS_munmap ? NULL : check_range(snapshot, who, reach->ranges[0]);
+	return call->number == SYS_munmap ? NULL : check_range(snapshot, who, affected->ranges[0]);
 }

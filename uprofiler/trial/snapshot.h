@@ -1,33 +1,33 @@
 /*
- * A fork of the target at the function's entry, which is forked again for each trial. It is right
- * only while the call needs nothing that a fork lacks, and changes nothing that a fork shares.
- * The sandbox sees to that for system calls. A misuse of memory fails with CAUSE_NOT_ISOLATED
- * before it happens, and the error's message is the reason.
+ * Keeps a snapshot: a fork of the target at the function's entry, which is forked again for each
+ * trial. It is valid only while the call needs nothing that a fork lacks, and changes nothing that
+ * a fork shares. The sandbox enforces that for system calls. A misuse of memory fails with
+ * CAUSE_NOT_ISOLATED before it happens, and the error's message is the reason.
  */
 #pragma once
 
 #include "target/run.h"
 
+/* Memory that a fork shares or lacks. It is protected, so that a misuse of it faults. */
 struct forbidden_range {
 	struct range range;
 	const char *reason;
 };
 
-/* All zeroes is no snapshot. */
+/* A zeroed struct means that there is no snapshot. */
 struct snapshot {
 	struct run run;
-	VEC(struct forbidden_range)
-	fences; /* memory that is protected, so that a misuse of it faults */
-	VEC(int) reopened; /* the descriptors that the call uses, of which each copy gets its own */
+	VEC(struct forbidden_range) forbidden;
+	VEC(int) reopened; /* descriptors that the call uses, which each copy opens anew */
 };
 
-/* @original stands at the entry, with @maps, and is left as it was. */
+/* Forks @original, which is stopped at the entry with the mappings @maps, and is left unchanged. */
 FALLIBLE snapshot_take(struct snapshot *snapshot, struct run *original, const struct maps *maps);
-/* From now on, snapshot_reopen_files() gives each copy a descriptor @fd of its own. */
+/* Adds @fd to the descriptors that snapshot_reopen_files() opens anew in each copy. */
 void snapshot_stop_sharing(struct snapshot *snapshot, int fd);
 FALLIBLE snapshot_reopen_files(const struct snapshot *snapshot, struct run *copy);
 void snapshot_deinit(struct snapshot *snapshot);
 
-/* Judges an event in a copy of the snapshot. */
+/* Fails with CAUSE_NOT_ISOLATED if @event, in a copy of the snapshot, misuses a forbidden range. */
 FALLIBLE snapshot_check(const struct snapshot *snapshot, bool in_call, const struct event *event,
-			const struct syscall_ranges *reach);
+			const struct syscall_ranges *affected);

@@ -6,7 +6,7 @@
 #include "target/nonlocal_exit.h"
 #include "util/file.h"
 
-/* A process that is used again holds these twice. */
+/* Limits the written pages of a process that is rewound, since it keeps a copy of each. */
 #define MAX_SAVED_BYTES (256 << 20)
 
 void trial_deinit(struct trial *trial)
@@ -14,27 +14,28 @@ void trial_deinit(struct trial *trial)
 	if (trial->release)
 		trial->release(trial->release_context);
 	run_deinit(&trial->run);
-	prefault_deinit(&trial->batch);
+	prefault_deinit(&trial->prefault);
 	rewind_deinit(&trial->mark);
 	free(trial->addresses);
 	*trial = (struct trial){ 0 };
 }
 
-struct guard {
+struct snapshot_guard {
 	const struct trial *trial;
 	const struct run_observer *observer;
 };
 
-static struct error *guard_notice(void *context, const struct event *event,
-				  const struct syscall_ranges *reach)
+static struct error *guard_snapshot(void *context, const struct event *event,
+				    const struct syscall_ranges *affected)
 {
-	const struct guard *guard = context;
+	const struct snapshot_guard *guard = context;
 	const struct trial *trial = guard->trial;
 
 	if (trial->snapshot)
-		TRY(snapshot_check(trial->snapshot, trial->run.in_call, event, reach));
-	return guard->observer ? guard->observer->notice(guard->observer->context, event, reach) :
-				 NULL;
+		TRY(snapshot_check(trial->snapshot, trial->run.in_call, event, affected));
+	return guard->observer ?
+		       guard->observer->on_event(guard->observer->context, event, affected) :
+		       NULL;
 }
 
 static struct error *make_call(struct trial *trial, const struct run_observer *observer)
@@ -54,7 +55,8 @@ static struct error *make_call(struct trial *trial, const struct run_observer *o
 
 struct error *trial_call(struct trial *trial, const struct run_observer *observer)
 {
-	const struct run_observer guarded = { guard_notice, &(struct guard){ trial, observer } };
+	const struct run_observer guarded = { guard_snapshot,
+					      &(struct snapshot_guard){ trial, observer } };
 	struct run *run = &trial->run;
 	struct stopwatch *last = &run->tracee.stopwatch, all = { 0 };
 
@@ -76,6 +78,7 @@ static struct page_cursor pages_in(const struct trial *trial, struct range range
 	return footprint_cursor(trial->footprint, &trial->run.layout, range);
 }
 
+/* Returns whether the call would take a copy-on-write fault on this page. */
 static bool needs_own_frame(const struct page_cursor *page)
 {
 	return page->footprint->pages.at[page->index].written && (page->area->prot & PROT_WRITE) &&
@@ -90,12 +93,12 @@ void trial_locate(struct trial *trial)
 }
 
 bool trial_relocate(struct trial *trial, const struct event *event,
-		    const struct syscall_ranges *reach)
+		    const struct syscall_ranges *affected)
 {
 	bool changed = false;
 
-	for (size_t i = 0; i < ARRAY_SIZE(reach->ranges); i++) {
-		for (struct page_cursor page = pages_in(trial, reach->ranges[i]);
+	for (size_t i = 0; i < ARRAY_SIZE(affected->ranges); i++) {
+		for (struct page_cursor page = pages_in(trial, affected->ranges[i]);
 		     page_cursor_next(&page);) {
 			trial->addresses[page.index] =
 				event->kind == EVENT_SYSCALL_EXIT ? page.address : 0;
@@ -107,17 +110,20 @@ bool trial_relocate(struct trial *trial, const struct event *event,
 
 struct error *trial_prepare(struct trial *trial)
 {
-	struct prefault_list *batch = &trial->batch;
+	struct prefault_list *prefault = &trial->prefault;
 
 	for (struct page_cursor page = pages_in(trial, EVERYWHERE); page_cursor_next(&page);)
-		prefault_add(batch, page.address,
-			     needs_own_frame(&page) ? PREPARE_WRITE : PREPARE_READ);
-	trial->repeatable &= batch->written_pages * page_bytes() <= MAX_SAVED_BYTES;
-	batch->saves = trial->repeatable;
-	return prefault_run(batch, &trial->run);
+		prefault_add(prefault, page.address,
+			     needs_own_frame(&page) ? PREFAULT_WRITE : PREFAULT_READ);
+	trial->repeatable &= prefault->written_pages * page_bytes() <= MAX_SAVED_BYTES;
+	prefault->saves = trial->repeatable;
+	return prefault_run(prefault, &trial->run);
 }
 
-/* No payload can run in the middle of a system call, so the tracer causes the fault. */
+/*
+ * Faults a page in through /proc/PID/mem, and returns whether that worked. A payload cannot do it,
+ * since none can run in the middle of a system call.
+ */
 static bool fault_in(const struct tracee *tracee, const struct page_cursor *page)
 {
 	char byte;
@@ -137,9 +143,9 @@ struct follower {
 	const struct trial_policy *policy;
 };
 
-/* Keeps the policy off memory that may go, and extends it to memory that has come. */
+/* Withdraws the policy from pages that may be unmapped, and extends it to newly mapped ones. */
 static struct error *follow_pages(void *context, const struct event *event,
-				  const struct syscall_ranges *reach)
+				  const struct syscall_ranges *affected)
 {
 	const struct follower *follower = context;
 	const struct trial_policy *policy = follower->policy;
@@ -148,12 +154,12 @@ static struct error *follow_pages(void *context, const struct event *event,
 	trial->repeatable &= rewind_can_undo(&trial->mark, event);
 	if (event->kind == EVENT_SIGNAL && policy->fault)
 		return policy->fault(policy->context, event);
-	if (!trial_relocate(trial, event, reach))
+	if (!trial_relocate(trial, event, affected))
 		return NULL;
 	if (policy->arrange)
 		TRY(policy->arrange(policy->context, trial, false));
-	for (size_t i = 0; i < ARRAY_SIZE(reach->ranges); i++) {
-		for (struct page_cursor page = pages_in(trial, reach->ranges[i]);
+	for (size_t i = 0; i < ARRAY_SIZE(affected->ranges); i++) {
+		for (struct page_cursor page = pages_in(trial, affected->ranges[i]);
 		     page_cursor_next(&page);) {
 			if (trial->addresses[page.index] && !fault_in(&trial->run.tracee, &page))
 				trial->addresses[page.index] = 0;
@@ -162,7 +168,7 @@ static struct error *follow_pages(void *context, const struct event *event,
 	return policy->update ? policy->update(policy->context, trial) : NULL;
 }
 
-/* How long the thread has waited for its core, or 0 if the kernel does not say. */
+/* Returns how long the thread has waited on a run queue, or 0 if the kernel does not say. */
 static double run_delay_ns(pid_t tid)
 {
 	AUTO_FREE char *text = file_read("/proc/%d/schedstat", tid);
@@ -171,6 +177,7 @@ static double run_delay_ns(pid_t tid)
 	return second ? strtod(second, NULL) : 0;
 }
 
+/* Adds up the sizes of the mappings, without the stack and bbprof's payloads. */
 static struct error *measure_mapped(const struct run *run, uint64_t *bytes)
 {
 	CLEANUP(maps_deinit) struct maps maps;
@@ -194,7 +201,7 @@ static struct error *time_under_policy(struct trial *trial, const struct trial_p
 
 	if (policy->apply)
 		TRY(policy->apply(policy->context, trial));
-	/* Only now, so that no helper inherits them. */
+	/* Open the counters after apply(), so that no helper that it starts inherits them. */
 	TRY(perf_counters_open(&meters->events, &run->tracee));
 	vec_each(reading, &meters->readings)
 		*reading = 0;
@@ -228,7 +235,9 @@ static struct error *time_under_policy(struct trial *trial, const struct trial_p
 static struct error *set_up(struct trial *trial, const struct trial_policy *policy)
 {
 	trial_locate(trial);
-	/* Writing it later could undo what the policy does to that page. */
+	/*
+	 * Write the breakpoints first. A later write could undo what the policy does to their page.
+	 */
 	TRY(breakpoint_arm(&trial->run.tracee, trial->run.site.pc));
 	for (size_t i = 0; trial->run.target->spec.more_calls && i < trial->run.entries.count;
 	     i++) {
@@ -249,7 +258,7 @@ struct error *trial_rewind(struct trial *trial)
 		free(trial->addresses);
 		trial_locate(trial);
 	}
-	return prefault_repeat(&trial->batch, &trial->run);
+	return prefault_repeat(&trial->prefault, &trial->run);
 }
 
 struct error *trial_time(struct trial *trial, const struct trial_policy *policy,

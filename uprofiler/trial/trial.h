@@ -1,4 +1,7 @@
-/* One call of the function, or a range of calls, in a process that is thrown away or rewound. */
+/*
+ * Runs a trial: one call of the function, or a range of calls, in a process that is then killed or
+ * rewound.
+ */
 #pragma once
 
 #include "memmap/footprint.h"
@@ -12,79 +15,85 @@
 struct meters {
 	struct perf_counters events;
 	struct phases phases;
-	/* Of the last trial, per call: each event's count, each phase's time, and the rest's. */
+	/*
+	 * The last trial's values per call: each event's count, each phase's time, then the time
+	 * outside all phases.
+	 */
 	VEC(double) readings;
 };
 
 struct trial {
-	struct run run; /* stands at the entry until the call is made */
-	const struct snapshot *snapshot; /* that it is a copy of, or NULL */
+	struct run run; /* stopped at the entry until the call is made */
+	const struct snapshot *snapshot; /* the snapshot that the run was forked from, or NULL */
 	const struct footprint *footprint;
-	struct meters *meters; /* NULL unless it is timed */
+	struct meters *meters; /* NULL unless the trial is timed */
 	/* Where each page of the footprint is now, or 0 while it is not mapped. */
 	remote_addr *addresses;
-	struct prefault_list batch; /* that prepared those pages */
+	struct prefault_list prefault; /* the job that made those pages present and cached */
 
-	/* The caller sets this if it would time the call again, and it stays set if that can be
-	 * done. */
+	/* The caller sets this to ask for rewinding. It is cleared if that proves impossible. */
 	bool repeatable;
-	bool repeated;
+	bool repeated; /* the process has been rewound at least once */
 	struct rewind_mark mark;
 	uint64_t mapped_bytes;
-	/* Of the policy that was applied. */
+	/* The release() of the policy that was applied, and its argument. */
 	void (*release)(void *context);
 	void *release_context;
 };
 
-/* What is done to the pages during a timed call. None of it is on the clock, and all but check may
- * be NULL. */
+/*
+ * What a back end does to the pages during a timed call. The time in these callbacks is not
+ * measured. All but check() may be NULL.
+ */
 struct trial_policy {
 	void *context;
 	/*
-	 * Chooses the frames of pages: at the entry, before they are cached, and in a system call,
-	 * as pages are about to go or before new ones are present.
+	 * Chooses the frames of pages. It is called at the entry, before the pages are cached, and
+	 * in a system call, before pages are unmapped or before new ones are faulted in.
 	 */
 	struct error *(*arrange)(void *context, struct trial *trial, bool at_entry);
-	/* At the entry, when the pages are cached. */
+	/* Puts the policy into effect at the entry, once the pages are cached. */
 	struct error *(*apply)(void *context, struct trial *trial);
-	/* Addresses changed: pages are about to go, or have just come. */
+	/* Follows a change of trial->addresses: pages are about to be unmapped, or are new. */
 	struct error *(*update)(void *context, struct trial *trial);
-	/* The target is about to get a signal, perhaps of the policy's making. */
+	/* Inspects a signal that the target is about to get, which the policy may have caused. */
 	struct error *(*fault)(void *context, const struct event *event);
-	/* The call has returned, and the process still exists. */
+	/* Checks the trial after the call has returned, while the process still exists. */
 	struct error *(*check)(void *context, struct trial *trial);
-	/* Only with this can a process be used again. It stops what the next apply() starts anew.
-	 */
+	/* Pauses the policy until the next apply(). Without it, a process is never rewound. */
 	struct error *(*suspend)(void *context);
-	/* The process is about to go. Follows apply(), even one that failed. */
+	/* Cleans up before the process is killed. It follows apply(), even one that failed. */
 	void (*release)(void *context);
 	/* The call may take this many times its usual time, on top of the timeout. */
 	double max_slowdown;
 };
 
-/* Times are per call. */
+/* The result of a timed trial. Times are per call. */
 struct timing {
 	double elapsed_ns;
-	double overhead_ns; /* of the tracer's stops, and already taken off */
-	bool preempted;
-	uint64_t mapped_bytes; /* at the return, apart from the stack */
+	double overhead_ns; /* the cost of the ptrace stops, already subtracted from elapsed_ns */
+	bool preempted; /* the thread waited for its core long enough to distort the time */
+	uint64_t mapped_bytes; /* the size of all mappings at the return, except the stack */
 };
 
 void trial_deinit(struct trial *trial);
 
-/* Fills in the addresses of a run that stands at the entry. */
+/* Fills in trial->addresses for a run that is stopped at the entry. */
 void trial_locate(struct trial *trial);
-/* Updates them for a system call that has @reach, and returns whether any page is concerned. */
+/*
+ * Updates trial->addresses for a system call's @affected memory. Returns whether a page is in it.
+ */
 bool trial_relocate(struct trial *trial, const struct event *event,
-		    const struct syscall_ranges *reach);
+		    const struct syscall_ranges *affected);
 
 /* Makes every page of the footprint present and cached. */
 FALLIBLE trial_prepare(struct trial *trial);
-/* Makes the call untimed, guarding the snapshot. @observer may be NULL. */
+/* Makes the call, and fails if it misuses memory that a snapshot forbids. @observer may be NULL. */
 FALLIBLE trial_call(struct trial *trial, const struct run_observer *observer);
 /*
- * Makes the call with every page of the footprint present and cached, and then under @policy. If
- * the trial is still repeatable then, it can be rewound and timed again by the same back end.
+ * Makes every page of the footprint present and cached, and times the call under @policy. If the
+ * trial is still repeatable afterwards, it can be rewound and timed again by the same back end.
  */
 FALLIBLE trial_time(struct trial *trial, const struct trial_policy *policy, struct timing *timing);
+/* Takes the process of a repeatable trial back to the entry, with its pages restored and cached. */
 FALLIBLE trial_rewind(struct trial *trial);

@@ -1,3 +1,4 @@
+/* Identifies an arm64 processor and its cache line size. */
 #include <string.h>
 
 #include "arch/arch.h"

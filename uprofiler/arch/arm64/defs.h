@@ -1,4 +1,4 @@
-/* Constants and the register file of arm64. */
+/* Defines the constants and the register file of arm64. */
 #pragma once
 
 #include <elf.h>

@@ -1,4 +1,4 @@
-/* Instructions that C has no words for. Payloads use them too, so nothing here calls a library. */
+/* Wraps instructions that C cannot express. Payloads use them too, so none calls a library. */
 #pragma once
 
 #include <stdbool.h>
@@ -18,7 +18,7 @@ static inline void insn_flush_line(uintptr_t address, uint32_t variant)
 	asm volatile("dc civac, %0" : : "r"(address) : "memory");
 }
 
-/* Waits for the flushes so far. */
+/* Waits until all earlier flushes have completed. */
 static inline void insn_fence(void)
 {
 	asm volatile("dsb sy" : : : "memory");
@@ -35,7 +35,7 @@ static inline long insn_syscall(long number, uint64_t a, uint64_t b, uint64_t c)
 	return (long)x0;
 }
 
-/* For each turn of a loop that waits. */
+/* Tells the processor that this is an iteration of a spin loop. */
 static inline void insn_relax(void)
 {
 	__asm__ volatile("yield" : : : "memory");
@@ -46,7 +46,7 @@ static inline void insn_trap(void)
 	asm volatile("brk #0" : : : "memory");
 }
 
-/* Whether atomic accesses to @word succeed. On non-cacheable memory they may also fault. */
+/* Returns whether atomic accesses to @word succeed. On non-cacheable memory they may also fault. */
 static inline bool insn_try_atomics(uint64_t *word)
 {
 	uint32_t failed = 1;
@@ -55,7 +55,7 @@ static inline bool insn_try_atomics(uint64_t *word)
 	for (int tries = 0; failed && tries < 1000; tries++)
 		asm volatile("ldxr %0, %2; stxr %w1, %0, %2"
 			     : "=&r"(value), "=&r"(failed), "+Q"(*word));
-	/* Where the processor has them, this takes the atomic instructions of Armv8.1. */
+	/* This uses the atomic instructions of Armv8.1, if the processor has them. */
 	if (!failed)
 		__atomic_fetch_add(word, 1, __ATOMIC_SEQ_CST);
 	return !failed;

@@ -1,6 +1,7 @@
+/* Implements the register and calling conventions of arch.h for arm64. */
 #include <string.h>
 #include <sys/ptrace.h>
-/* After sys/ptrace.h, whose names it would otherwise define as macros. */
+/* This must follow sys/ptrace.h, whose names it would otherwise define as macros. */
 #include <asm/ptrace.h>
 #include <sys/uio.h>
 
@@ -45,7 +46,7 @@ void arch_set_pc(struct regs *regs, remote_addr pc)
 	regs->user.pstate &= ~branch_type;
 }
 
-/* Here the kernel moves the program counter back before the stop. */
+/* Returns false: on arm64 the kernel moves the program counter back before the stop. */
 bool arch_in_syscall(const struct regs *regs)
 {
 	(void)regs;
@@ -82,8 +83,9 @@ bool arch_interrupted_syscall(UNUSED const struct regs *regs, UNUSED struct sysc
 }
 
 /*
- * A system call zeroes the SVE predicates and the upper bits of the vectors, and leaves streaming
- * mode (Documentation/arch/arm64/sve.rst and sme.rst). The header says if such state is live.
+ * Saves the SVE or streaming SVE registers, if their header says that they are live. A system call
+ * zeroes the SVE predicates and the upper bits of the vectors, and leaves streaming mode
+ * (Documentation/arch/arm64/sve.rst and sme.rst).
  */
 struct volatile_regs arch_save_volatile_regs(pid_t tid)
 {

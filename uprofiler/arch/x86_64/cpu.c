@@ -1,3 +1,4 @@
+/* Identifies an x86-64 processor and its cache flush instruction. */
 #include <cpuid.h>
 #include <string.h>
 
@@ -26,6 +27,7 @@ bool arch_is_virtual(void)
 {
 	unsigned int a, b, c, d;
 
+	/* Bit 31 of ECX is the "hypervisor present" flag. */
 	return __get_cpuid(1, &a, &b, &c, &d) && c >> 31;
 }
 

@@ -1,4 +1,4 @@
-/* Constants and the register file of x86-64. */
+/* Defines the constants and the register file of x86-64. */
 #pragma once
 
 #include <elf.h>

@@ -1,4 +1,4 @@
-/* Instructions that C has no words for. Payloads use them too, so nothing here calls a library. */
+/* Wraps instructions that C cannot express. Payloads use them too, so none calls a library. */
 #pragma once
 
 #include <stdbool.h>
@@ -25,7 +25,7 @@ static inline void insn_flush_line(uintptr_t address, uint32_t variant)
 		asm volatile("clflush (%0)" : : "r"(address) : "memory");
 }
 
-/* Waits for the flushes so far. */
+/* Waits until all earlier flushes have completed. */
 static inline void insn_fence(void)
 {
 	asm volatile("mfence" : : : "memory");
@@ -37,7 +37,7 @@ static inline long insn_syscall(long number, uint64_t a, uint64_t b, uint64_t c)
 	return number;
 }
 
-/* For each turn of a loop that waits. */
+/* Tells the processor that this is an iteration of a spin loop. */
 static inline void insn_relax(void)
 {
 	__asm__ volatile("pause" : : : "memory");
@@ -48,7 +48,7 @@ static inline void insn_trap(void)
 	asm volatile("int3" : : : "memory");
 }
 
-/* Whether atomic accesses to @word succeed. Here they always do, at the price of a bus lock. */
+/* Returns whether atomic accesses to @word succeed. On x86 they do, at worst with a bus lock. */
 static inline bool insn_try_atomics(uint64_t *word)
 {
 	(void)word;

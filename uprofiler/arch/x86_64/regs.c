@@ -1,3 +1,4 @@
+/* Implements the register and calling conventions of arch.h for x86-64. */
 #include <string.h>
 #include <sys/ptrace.h>
 
