@@ -7,10 +7,13 @@
 #include "backend/evictor.h"
 #include "util/clock.h"
 
+/* Limits the memory for decoys. A longer list uses the same decoys more than once. */
 #define MAX_DECOYS 64U
+/* A page flush that is delayed by more than this means that the evictor lost its core. */
 #define STALL_NS 20e3
-#define REST_NS 1e3
-/* A trial in which the evictor was off its core for a larger share is repeated. */
+/* How long the evictor idles now and then, so that the target makes progress. */
+#define IDLE_NS 1e3
+/* A trial is repeated if the evictor was off its core for more than this share of the time. */
 #define MAX_STALLED 0.05
 
 REMOTE_BLOB(evictor, "uprofiler/backend/evictor.payload.bin")
@@ -20,13 +23,13 @@ struct evict {
 	const struct target *target;
 	struct flush_method flush;
 
-	/* In a trial. */
+	/* The members below are valid during a trial. */
 	struct tracee evictor;
 	struct payload payload;
 	struct evictor_job job;
-	size_t capacity; /* in its list */
-	VEC(remote_addr) pages; /* as the evictor has them */
-	struct evictor_report first; /* when the call started */
+	size_t capacity; /* number of pages that the evictor's list can hold */
+	VEC(remote_addr) pages; /* the tracer's copy of the evictor's list */
+	struct evictor_report first; /* the report at the start of the call */
 };
 
 #define JOB_FIELD(evict, field) ((evict)->payload.data + offsetof(struct evictor_job, field))
@@ -64,8 +67,9 @@ static void evict_close(struct backend *backend)
 }
 
 /*
- * The more pages a sweep holds, the less each is hurt. So decoys fill it to the selection's
- * width, and stand in for pages that are not mapped. Returns whether the list has changed.
+ * Builds the evictor's list of pages, and returns whether it has changed. The more pages a pass
+ * covers, the less each is slowed. So decoy pages pad the list to the selection's width, and stand
+ * in for pages that are not mapped.
  */
 static bool list_pages(struct evict *evict, const struct trial *trial)
 {
@@ -97,7 +101,10 @@ static struct error *read_report(const struct evict *evict, struct evictor_repor
 	return tracee_read(&evict->evictor, JOB_FIELD(evict, report), report, sizeof(*report));
 }
 
-/* It blocks every signal that it can, so any news of it means that it has stopped working. */
+/*
+ * Returns whether the evictor has exited or stopped. It blocks every signal that it can, so any
+ * wait status means that it no longer works.
+ */
 static bool evictor_has_stopped(const struct evict *evict)
 {
 	siginfo_t info = { 0 };
@@ -110,11 +117,15 @@ static bool evictor_has_stopped(const struct evict *evict)
 static struct error *evictor_lost(void)
 {
 	return error_new(STATUS_FAILED,
-			 "the function may unmap memory in some runs only; make its runs alike",
+			 "the function may unmap memory in some runs only; make it behave the same "
+			 "in every run",
 			 "the evictor was killed, or lost a page that it was flushing");
 }
 
-/* The target is stopped meanwhile, so the tracer can afford to spin. */
+/*
+ * Asks the evictor to enter @state, and waits until it has. The target is stopped meanwhile, so the
+ * tracer can afford to spin.
+ */
 static struct error *request_state(struct evict *evict, uint64_t state)
 {
 	struct evictor_report report;
@@ -135,7 +146,10 @@ static struct error *request_state(struct evict *evict, uint64_t state)
 	}
 }
 
-/* A process and not a thread, so that the target's signals and waits never concern it. */
+/*
+ * Clones the evictor from the target, and waits for its first pass. It is a process and not a
+ * thread, so that the target's signals and wait() calls never involve it.
+ */
 static struct error *start_evictor(struct evict *evict, struct run *run)
 {
 	struct regs regs = run->entry;
@@ -155,10 +169,11 @@ static struct error *start_evictor(struct evict *evict, struct run *run)
 	return request_state(evict, EVICTOR_SWEEPING);
 }
 
+/* Maps the evictor's code, job and decoys into the target, and starts the evictor. */
 static struct error *load_evictor(struct evict *evict, struct trial *trial, size_t width)
 {
 	size_t decoys = MIN(width, MAX_DECOYS);
-	/* A page apart from the job, so that a prefetcher does not cache the first decoy. */
+	/* Leave a free page after the job, so that a prefetcher does not cache the first decoy. */
 	size_t job_bytes = page_ceil(sizeof(evict->job) + width * sizeof(uint64_t)) + page_bytes();
 
 	TRY(remote_load(&trial->run.tracee, trial->run.tid, evictor_blob(),
@@ -169,7 +184,7 @@ static struct error *load_evictor(struct evict *evict, struct trial *trial, size
 		.line_bytes = evict->flush.line_bytes,
 		.flush_variant = evict->flush.variant,
 		.stall_ticks = (uint64_t)(STALL_NS / evict->target->counter.ns_per_tick),
-		.rest_ticks = (uint64_t)(REST_NS / evict->target->counter.ns_per_tick),
+		.idle_ticks = (uint64_t)(IDLE_NS / evict->target->counter.ns_per_tick),
 		.decoys = evict->payload.data + job_bytes,
 		.decoy_count = decoys,
 		.count = width,
@@ -215,6 +230,7 @@ static struct error *evict_update(void *context, struct trial *trial)
 	return request_state(evict, EVICTOR_SWEEPING);
 }
 
+/* Computes the time of one pass, and whether the evictor ran for enough of the call. */
 static struct error *evict_check(void *context, struct trial *trial)
 {
 	struct evict *evict = context;
@@ -228,15 +244,15 @@ static struct error *evict_check(void *context, struct trial *trial)
 		return evictor_lost();
 
 	double pages = (double)(last.pages_flushed - evict->first.pages_flushed);
-	double swept = (double)(last.swept_ticks - evict->first.swept_ticks);
+	double flushing = (double)(last.flush_ticks - evict->first.flush_ticks);
 	double stalled = (double)(last.stalled_ticks - evict->first.stalled_ticks);
 
 	/* A stall that has not ended is not in the report yet. */
 	if (now > last.last_ticks + evict->job.stall_ticks && pages &&
-	    (double)(now - last.last_ticks) > 8 * swept / pages)
+	    (double)(now - last.last_ticks) > 8 * flushing / pages)
 		stalled += (double)(now - last.last_ticks);
-	evict->base.selection_lost = !pages || stalled > MAX_STALLED * (stalled + swept);
-	evict->base.sweep_ns = pages ? swept / pages * (double)evict->job.count * ns_per_tick : 0;
+	evict->base.selection_lost = !pages || stalled > MAX_STALLED * (stalled + flushing);
+	evict->base.pass_ns = pages ? flushing / pages * (double)evict->job.count * ns_per_tick : 0;
 	return NULL;
 }
 
@@ -256,7 +272,7 @@ const struct backend_ops evict_ops = {
 	.policy = {
 .apply = evict_apply, .update = evict_update, .check = evict_check,
 .suspend = evict_suspend, .release = evict_release,
-/* Its rests keep it near 10. */
+/* The evictor's idle periods keep the slowdown near 10. */
 .max_slowdown = 10,
 },
 };

@@ -6,4 +6,5 @@
 
 #include "backend/backend.h"
 
+/* Fails unless there is a second core for the evictor. */
 FALLIBLE evict_check_cores(const struct cpus *cpus);

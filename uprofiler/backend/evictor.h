@@ -1,4 +1,4 @@
-/* The memory through which the tracer steers the evictor. Shared with the evictor's payload. */
+/* The memory through which the tracer controls the evictor. The payload includes this too. */
 #pragma once
 
 #include <stdint.h>
@@ -13,9 +13,9 @@ enum evictor_state {
 struct evictor_report {
 	uint64_t state;
 	uint64_t pages_flushed;
-	uint64_t swept_ticks; /* spent flushing */
-	uint64_t stalled_ticks; /* spent off its core */
-	uint64_t last_ticks; /* the counter after the last page */
+	uint64_t flush_ticks; /* time spent flushing */
+	uint64_t stalled_ticks; /* time spent off its core */
+	uint64_t last_ticks; /* value of the cycle counter after the last flushed page */
 };
 
 struct evictor_job {
@@ -23,8 +23,8 @@ struct evictor_job {
 	uint64_t wanted_state;
 	uint64_t page_bytes;
 	uint32_t line_bytes, flush_variant;
-	uint64_t stall_ticks; /* a page that takes this much longer than usual was interrupted */
-	uint64_t rest_ticks;
-	uint64_t decoys, decoy_count; /* pages that only the evictor uses */
-	uint64_t count; /* of the addresses that follow this structure */
+	uint64_t stall_ticks; /* a flush that takes over 8 * quickest + this was interrupted */
+	uint64_t idle_ticks; /* length of the idle period after every few passes */
+	uint64_t decoys, decoy_count; /* address and number of the pages that pad the list */
+	uint64_t count; /* number of page addresses that follow this structure */
 };

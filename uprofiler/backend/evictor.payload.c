@@ -1,9 +1,13 @@
+/* The evictor's loop, which runs in the target's address space and flushes a list of pages. */
 #include "backend/evictor.h"
 #include "ptrace/payload.h"
 
-#define SWEEPS_PER_REST 32
+#define PASSES_PER_IDLE 32
 
-/* Without the fence, flushes queue up, and a page's lines are evicted at no steady rate. */
+/*
+ * Flushes every line of a page. Without the fence, flushes would queue up, and the lines would be
+ * evicted at an uneven rate.
+ */
 static void flush_page(uint64_t page, uint64_t page_bytes, uint32_t line_bytes, uint32_t variant)
 {
 	for (uint64_t at = page; at < page + page_bytes; at += line_bytes)
@@ -12,10 +16,11 @@ static void flush_page(uint64_t page, uint64_t page_bytes, uint32_t line_bytes, 
 }
 
 /*
- * Code can be flushed again before the fetch that missed has used it, and then a call can take
- * hundreds of times as long, or never end. A short rest now and then guarantees progress.
+ * Spins for @ticks without flushing. A line of code can be flushed again before the fetch that
+ * missed has used it, and then a call can take hundreds of times as long, or never end. A short
+ * idle period now and then guarantees progress.
  */
-static void rest(uint64_t ticks)
+static void idle(uint64_t ticks)
 {
 	uint64_t start = insn_counter();
 
@@ -23,13 +28,13 @@ static void rest(uint64_t ticks)
 		;
 }
 
-static void sweep_until_paused(volatile struct evictor_job *job)
+static void flush_until_paused(volatile struct evictor_job *job)
 {
 	volatile struct evictor_report *report = &job->report;
 	const volatile uint64_t *pages = (const volatile uint64_t *)(job + 1);
 	uint64_t last = insn_counter(), quickest = UINT64_MAX / 16;
 
-	for (uint64_t i = 0, sweeps = 0; job->wanted_state == EVICTOR_SWEEPING;) {
+	for (uint64_t i = 0, passes = 0; job->wanted_state == EVICTOR_SWEEPING;) {
 		flush_page(pages[i], job->page_bytes, job->line_bytes, job->flush_variant);
 
 		uint64_t now = insn_counter(), ticks = now - last;
@@ -39,17 +44,17 @@ static void sweep_until_paused(volatile struct evictor_job *job)
 		if (ticks > 8 * quickest + job->stall_ticks)
 			report->stalled_ticks += ticks;
 		else
-			report->swept_ticks += ticks;
+			report->flush_ticks += ticks;
 		report->pages_flushed++;
 		report->last_ticks = last = now;
 
-		/* The target starts only once every page has been flushed. */
+		/* Report the state after a full pass, so that the call starts with all flushed. */
 		if (++i < job->count)
 			continue;
 		i = 0;
 		report->state = EVICTOR_SWEEPING;
-		if (++sweeps % SWEEPS_PER_REST == 0)
-			rest(job->rest_ticks);
+		if (++passes % PASSES_PER_IDLE == 0)
+			idle(job->idle_ticks);
 	}
 }
 
@@ -57,12 +62,14 @@ void payload_main(void *data)
 {
 	volatile struct evictor_job *job = data;
 
-	/* Until it is written, a decoy is the zero page, which the target may be reading. */
+	/*
+	 * Give each decoy its own frame. Until then it is the zero page, which the target may read.
+	 */
 	for (uint64_t i = 0; i < job->decoy_count; i++)
 		*(volatile char *)(job->decoys + i * job->page_bytes) = 1;
 	for (;;) {
 		insn_fence();
-		sweep_until_paused(job);
+		flush_until_paused(job);
 		job->report.state = EVICTOR_PAUSED;
 		while (job->wanted_state != EVICTOR_SWEEPING)
 			;

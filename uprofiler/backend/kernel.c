@@ -7,21 +7,22 @@
 #include "memmap/module_ranges.h"
 #include "util/text.h"
 
-#define MAX_SPOILED_IN_A_ROW 5
-#define MOVING_TRAP "a breakpoint in it is moved during the call"
+/* After this many discarded trials in a row, the cause is taken to be permanent. */
+#define MAX_DISCARDS_IN_A_ROW 5
+#define MOVING_BREAKPOINT "a breakpoint in it is moved during the call"
 
 struct page_state {
-	remote_addr held; /* where the module holds the page, or 0 */
-	bool wanted;
-	const char *refusal;
+	remote_addr uncached_at; /* address at which the page is non-cacheable, or 0 */
+	bool selected;
+	const char *refusal; /* why the page cannot be made non-cacheable, or NULL */
 };
 
 struct kernel {
 	struct backend base;
 	int fd;
-	struct page_state *pages; /* of the footprint, from the first trial on */
+	struct page_state *pages; /* one per footprint page; NULL until the first trial */
 	size_t count;
-	int spoiled_in_a_row;
+	int discards_in_a_row;
 };
 
 static void kernel_close(struct backend *backend)
@@ -66,20 +67,26 @@ static const char *kernel_refusal(const struct backend *backend, const struct fo
 	return kernel->pages ? kernel->pages[index].refusal : NULL;
 }
 
-/* A trial with CAUSE_AGAIN is made again, but not for ever. */
+/*
+ * Counts a trial that failed with CAUSE_AGAIN, which makes the session repeat it. After too many in
+ * a row, turns @error into a final one.
+ */
 static struct error *limit_repeats(struct kernel *kernel, struct error *error)
 {
 	if (!error || error->cause != CAUSE_AGAIN)
 		return error;
 	kernel->base.discarded_trials++;
-	if (++kernel->spoiled_in_a_row < MAX_SPOILED_IN_A_ROW)
+	if (++kernel->discards_in_a_row < MAX_DISCARDS_IN_A_ROW)
 		return error;
 	return error_because(CAUSE_OTHER, error_reword(error, "%s, in %d trials in a row",
-						       error->message, MAX_SPOILED_IN_A_ROW));
+						       error->message, MAX_DISCARDS_IN_A_ROW));
 }
 
-/* Held pages are still where they were, so the layout lists them in order. */
-static struct error *let_go_of_leaving(struct kernel *kernel, const struct trial *trial)
+/*
+ * Makes the pages that are about to be unmapped or moved cacheable again. They are still at their
+ * old addresses, so the layout lists them in order of address.
+ */
+static struct error *restore_leaving_pages(struct kernel *kernel, const struct trial *trial)
 {
 	range_list ranges AUTO_VEC = { 0 };
 
@@ -88,16 +95,21 @@ static struct error *let_go_of_leaving(struct kernel *kernel, const struct trial
 	     page_cursor_next(&page);) {
 		struct page_state *state = &kernel->pages[page.index];
 
-		if (state->held == page.address && state->held != trial->addresses[page.index]) {
-			module_add_page(&ranges, state->held, NULL);
-			state->held = 0;
+		if (state->uncached_at == page.address &&
+		    state->uncached_at != trial->addresses[page.index]) {
+			module_add_page(&ranges, state->uncached_at, NULL);
+			state->uncached_at = 0;
 		}
 	}
 	return ranges.count ? module_restore(kernel->fd, ranges.at, ranges.count) : NULL;
 }
 
-/* The tracer would write to it through the kernel's cached alias of the frame. */
-static bool has_moving_trap(const struct run *run, remote_addr page)
+/*
+ * Returns whether the tracer may insert or remove a breakpoint in @page during the call. Such a
+ * page must stay cacheable, because the tracer writes through the kernel's cacheable alias of the
+ * frame.
+ */
+static bool has_moving_breakpoint(const struct run *run, remote_addr page)
 {
 	const struct target_spec *spec = &run->target->spec;
 
@@ -110,7 +122,8 @@ static bool has_moving_trap(const struct run *run, remote_addr page)
 	return false;
 }
 
-static struct error *hold_wanted(struct kernel *kernel, const struct trial *trial)
+/* Makes the selected pages non-cacheable, if they are mapped and still cacheable. */
+static struct error *uncache_selected(struct kernel *kernel, const struct trial *trial)
 {
 	CLEANUP(maps_deinit) struct maps maps = { 0 };
 	range_list ranges AUTO_VEC = { 0 };
@@ -120,15 +133,16 @@ static struct error *hold_wanted(struct kernel *kernel, const struct trial *tria
 	     page_cursor_next(&page);) {
 		struct page_state *state = &kernel->pages[page.index];
 
-		if (has_moving_trap(run, page.address))
-			state->refusal = MOVING_TRAP;
-		if (!state->wanted || state->held || trial->addresses[page.index] != page.address ||
+		if (has_moving_breakpoint(run, page.address))
+			state->refusal = MOVING_BREAKPOINT;
+		if (!state->selected || state->uncached_at ||
+		    trial->addresses[page.index] != page.address ||
 		    kernel_refusal(&kernel->base, trial->footprint, page.index))
 			continue;
 		if (!maps.text)
 			TRY(maps_read(&maps, run->tid, MAPS_BRIEF));
 		module_add_page(&ranges, page.address, maps_find(&maps, page.address));
-		state->held = page.address;
+		state->uncached_at = page.address;
 	}
 	return limit_repeats(kernel, module_uncache(kernel->fd, run->tid, ranges.at, ranges.count));
 }
@@ -144,11 +158,12 @@ static struct error *kernel_apply(void *context, struct trial *trial)
 	}
 	for (size_t i = 0; i < selection->count; i++) {
 		if (selection->pages[i] != SELECTION_GAP)
-			kernel->pages[selection->pages[i]].wanted = true;
+			kernel->pages[selection->pages[i]].selected = true;
 	}
-	return hold_wanted(kernel, trial);
+	return uncache_selected(kernel, trial);
 }
 
+/* Discards the trial if the kernel has made any of the pages cacheable again. */
 static struct error *check_attributes(struct kernel *kernel)
 {
 	remote_addr first;
@@ -161,7 +176,7 @@ static struct error *check_attributes(struct kernel *kernel)
 		kernel,
 		error_because(CAUSE_AGAIN, error_new(STATUS_FAILED,
 						     "fork() in the function and NUMA balancing "
-						     "both do that; use --backend evict",
+						     "can both cause this; use --backend evict",
 						     "%s became cacheable again during the call, "
 						     "the first at 0x%" PRIx64,
 						     text_count(lost, "page").text, first)));
@@ -169,19 +184,22 @@ static struct error *check_attributes(struct kernel *kernel)
 
 static struct error *kernel_update(void *context, struct trial *trial)
 {
-	/* Once a page is let go, nothing would show that it was lost before. */
+	/* Check first: once a page is restored, nothing shows that it had lost its attribute. */
 	TRY(check_attributes(context));
-	TRY(let_go_of_leaving(context, trial));
-	return hold_wanted(context, trial);
+	TRY(restore_leaving_pages(context, trial));
+	return uncache_selected(context, trial);
 }
 
-/* Some arm64 chips abort an atomic access to non-cacheable memory. */
+/*
+ * Excludes a non-cacheable page that raised SIGBUS, and has the trial repeated. Some arm64 chips
+ * abort an atomic access to non-cacheable memory.
+ */
 static struct error *kernel_fault(void *context, const struct event *event)
 {
 	struct kernel *kernel = context;
 
 	for (size_t i = 0; event->value == SIGBUS && event->address && i < kernel->count; i++) {
-		if (kernel->pages[i].held != page_floor(event->address))
+		if (kernel->pages[i].uncached_at != page_floor(event->address))
 			continue;
 		kernel->pages[i].refusal = "an access to it faults when it is non-cacheable";
 		return error_because(CAUSE_AGAIN, error_new(STATUS_FAILED, NULL, "a page faulted"));
@@ -192,18 +210,20 @@ static struct error *kernel_fault(void *context, const struct event *event)
 static struct error *kernel_check(void *context, struct trial *trial)
 {
 	struct kernel *kernel = context;
-	bool discarded_trials = false;
+	bool discard = false;
 
 	for (size_t i = 0; i < kernel->count; i++) {
-		if (!kernel->pages[i].held || !has_moving_trap(&trial->run, kernel->pages[i].held))
+		if (!kernel->pages[i].uncached_at ||
+		    !has_moving_breakpoint(&trial->run, kernel->pages[i].uncached_at))
 			continue;
-		kernel->pages[i].refusal = MOVING_TRAP;
-		discarded_trials = true;
+		kernel->pages[i].refusal = MOVING_BREAKPOINT;
+		discard = true;
 	}
-	if (discarded_trials)
-		return error_because(CAUSE_AGAIN, error_new(STATUS_FAILED, NULL, MOVING_TRAP));
+	if (discard)
+		return error_because(CAUSE_AGAIN,
+				     error_new(STATUS_FAILED, NULL, MOVING_BREAKPOINT));
 	TRY(check_attributes(kernel));
-	kernel->spoiled_in_a_row = 0;
+	kernel->discards_in_a_row = 0;
 	return NULL;
 }
 
@@ -211,11 +231,11 @@ static void kernel_release(void *context)
 {
 	struct kernel *kernel = context;
 
-	/* Should this fail, the end of the process does the same. */
+	/* A failure is harmless, because the module also restores the pages at process exit. */
 	error_free(module_restore(kernel->fd, NULL, 0));
 	for (size_t i = 0; i < kernel->count; i++) {
-		kernel->pages[i].held = 0;
-		kernel->pages[i].wanted = false;
+		kernel->pages[i].uncached_at = 0;
+		kernel->pages[i].selected = false;
 	}
 }
 

@@ -24,6 +24,7 @@ static void move_close(struct backend *backend)
 	free(backend);
 }
 
+/* Refuses shared pages, and pages for which more than half of the moves have failed. */
 static const char *move_refusal(const struct backend *backend, const struct footprint *footprint,
 				size_t index)
 {
@@ -64,7 +65,7 @@ static struct error *move_check(void *context, struct trial *trial)
 
 	TRY(placer_verify(&mover->placer, trial));
 	placer_end(&mover->placer);
-	mover->base.selection_lost = mover->placer.by_chance;
+	mover->base.selection_lost = mover->placer.missed_intermittently;
 	return NULL;
 }
 
@@ -78,7 +79,7 @@ const struct backend_ops move_ops = {
 		.arrange = move_arrange,
 		.apply = move_apply,
 		.check = move_check,
-		/* Far memory under the load of every other core. */
+		/* Allows for remote memory that every other core is loading. */
 		.max_slowdown = 100,
 	},
 };

@@ -4,5 +4,5 @@
 #include "backend/backend.h"
 #include "pool/placer.h"
 
-/* The account of the pages, for a @backend of move_ops. */
+/* Returns the placer with the status of each page. @backend must be the move back end. */
 const struct placer *move_placer(const struct backend *backend);

@@ -11,6 +11,7 @@
 #include "ptrace/tracee.h"
 #include "util/clock.h"
 
+/* Returns the best time of 1000 dependent loads from @zero, which must hold 0. */
 static uint64_t load_ticks(const volatile uint64_t *zero)
 {
 	uint64_t best = UINT64_MAX;
@@ -25,8 +26,8 @@ static uint64_t load_ticks(const volatile uint64_t *zero)
 	return MAX(best, 1U);
 }
 
-/* Stops once, for the tracer to take the cache from @page. */
-__attribute__((noreturn)) static void be_subject(uint64_t *page, bool with_atomics,
+/* Times loads from @page before and after a stop, in which the tracer makes it non-cacheable. */
+__attribute__((noreturn)) static void child_main(uint64_t *page, bool with_atomics,
 						 volatile struct probe *probe)
 {
 	uint64_t cached = load_ticks(page);
@@ -42,28 +43,28 @@ __attribute__((noreturn)) static void be_subject(uint64_t *page, bool with_atomi
 	_exit(0);
 }
 
-static struct error *run_subject(int module_fd, uint64_t *page, bool with_atomics,
-				 struct probe *probe)
+static struct error *run_child(int module_fd, uint64_t *page, bool with_atomics,
+			       struct probe *probe)
 {
-	CLEANUP(tracee_deinit) struct tracee subject = { 0 };
+	CLEANUP(tracee_deinit) struct tracee child = { 0 };
 	struct kprofiler_range range = { (uintptr_t)page, page_bytes(),
 					 .mapping = KPROFILER_MAP_READ | KPROFILER_MAP_WRITE };
 	pid_t pid = fork();
 	struct wait_status wait_status;
 
 	if (!pid)
-		be_subject(page, with_atomics, probe);
+		child_main(page, with_atomics, probe);
 	if (pid < 0)
 		return error_system("cannot start a process");
-	tracee_init(&subject, pid, TRACEE_OWNED, NULL);
-	subject.deadline_ns = clock_now_ns() + 60 * NS_PER_S;
-	TRY(tracee_wait(&subject, &pid, &wait_status));
-	if (subject.reaped)
+	tracee_init(&child, pid, TRACEE_OWNED, NULL);
+	child.deadline_ns = clock_now_ns() + 60 * NS_PER_S;
+	TRY(tracee_wait(&child, &pid, &wait_status));
+	if (child.reaped)
 		return error_new(STATUS_MACHINE, "run \"bbprof doctor\"", "cannot trace a process");
 	TRY(module_uncache(module_fd, pid, &range, 1));
-	tracee_resume(&subject);
-	/* It exits, or stops at the fault. */
-	TRY(tracee_wait(&subject, &pid, &wait_status));
+	tracee_resume(&child);
+	/* The child either exits, or stops because an atomic access faulted. */
+	TRY(tracee_wait(&child, &pid, &wait_status));
 	return module_restore(module_fd, NULL, 0);
 }
 
@@ -76,7 +77,7 @@ struct error *probe_uncached(int module_fd, bool with_atomics, struct probe *pro
 	if (page == MAP_FAILED || shared == MAP_FAILED)
 		abort();
 
-	struct error *error = run_subject(module_fd, page, with_atomics, shared);
+	struct error *error = run_child(module_fd, page, with_atomics, shared);
 
 	*probe = *shared;
 	munmap(shared, sizeof(*shared));

@@ -1,10 +1,10 @@
-/* Tries a non-cacheable page in a process of bbprof's own, to see what this machine makes of it. */
+/* Tests how a non-cacheable page behaves on this machine, in a child process of bbprof. */
 #pragma once
 
 #include "util/error.h"
 
 struct probe {
-	double penalty; /* how many times longer loads take */
+	double penalty; /* load time when non-cacheable / load time when cached */
 	enum {
 		ATOMICS_WORK,
 		ATOMICS_FAULT,
@@ -12,7 +12,7 @@ struct probe {
 	} atomics;
 };
 
-/* Atomic accesses are tried only @with_atomics. */
+/* Fills in @probe. Atomic accesses are tested only if @with_atomics is set. */
 FALLIBLE probe_uncached(int module_fd, bool with_atomics, struct probe *probe);
-/* Fails if the attribute does nothing, unless that is because the machine is emulated. */
+/* Fails if non-cacheable loads are not slower, unless the machine is emulated. */
 FALLIBLE probe_check_effect(const struct probe *probe);

@@ -4,7 +4,8 @@
 
 #include "util/text.h"
 
-#define REST "(rest)"
+/* The name of the time that the call spends outside all phases. */
+#define REST_PHASE "(rest)"
 
 struct error *event_deltas_check(const struct experiment *experiment)
 {
@@ -25,31 +26,36 @@ size_t event_deltas_readings(const struct experiment *experiment)
 {
 	const struct meters *meters = &experiment->session.meters;
 
+	/* The last reading is REST_PHASE, which is not needed without phases. */
 	return meters->readings.count - !meters->phases.list.count;
 }
 
-struct judge {
+struct delta_state {
 	const struct experiment *experiment;
 	const struct sampler *sampler;
-	size_t count; /* of its subjects */
+	size_t count; /* number of the sampler's subjects */
 	const uint32_t *subjects;
 	struct profile *profile;
-	size_t reading; /* the next */
+	size_t reading; /* index of the next reading to process */
 };
 
-static void judge_next(struct judge *judge, enum meter kind, const char *name, bool seen)
+/*
+ * Adds the next reading to the profile as the meter @name. The deltas of an event are counts, and
+ * those of a phase are fractions of the whole call's time.
+ */
+static void add_next_meter(struct delta_state *state, enum meter kind, const char *name, bool seen)
 {
-	struct profile *profile = judge->profile;
-	AUTO_FREE sample_list *by_subject = xcalloc(judge->count, sizeof(*by_subject));
-	AUTO_FREE struct comparison *comparisons = xcalloc(judge->count, sizeof(*comparisons));
+	struct profile *profile = state->profile;
+	AUTO_FREE sample_list *by_subject = xcalloc(state->count, sizeof(*by_subject));
+	AUTO_FREE struct comparison *comparisons = xcalloc(state->count, sizeof(*comparisons));
 	const struct comparison *next = comparisons;
 	VEC(sample_list) samples AUTO_VEC = { 0 };
 	sample_list controls AUTO_VEC = { 0 };
 
-	sampler_collect_reading(judge->sampler, judge->reading++, by_subject, &controls);
+	sampler_collect_reading(state->sampler, state->reading++, by_subject, &controls);
 	for (size_t i = 0; i < profile->pages.count; i++) {
-		if (judge->subjects[i] != SUBJECT_CONTROL)
-			vec_append(&samples, by_subject[judge->subjects[i]]);
+		if (state->subjects[i] != SUBJECT_CONTROL)
+			vec_append(&samples, by_subject[state->subjects[i]]);
 	}
 
 	struct estimate baseline = compare_time_ns(&controls);
@@ -58,25 +64,28 @@ static void judge_next(struct judge *judge, enum meter kind, const char *name, b
 	double scale = kind == METER_PHASE ? 1 : unit;
 
 	compare_subjects_in(unit, samples.at, samples.count, &controls,
-			    experiment_direction(judge->experiment), comparisons);
+			    experiment_direction(state->experiment), comparisons);
 	vec_push(&profile->meters[kind], text_utf8(name), baseline, seen);
 	for (size_t i = 0; i < profile->pages.count && seen; i++) {
-		if (judge->subjects[i] == SUBJECT_CONTROL)
+		if (state->subjects[i] == SUBJECT_CONTROL)
 			continue;
 
 		struct estimate change = next->change;
 
-		vec_push(&profile->pages.at[i].effects[kind], text_utf8(name),
+		vec_push(&profile->pages.at[i].deltas[kind], text_utf8(name),
 			 { scale * change.value, scale * change.low, scale * change.high },
 			 next++->significant);
 	}
-	for (size_t i = 0; i < judge->count; i++)
+	for (size_t i = 0; i < state->count; i++)
 		vec_free(&by_subject[i]);
 }
 
-/* Warnings with one code replace each other, so this one lists all names. */
-static void warn_of_unseen(struct profile *profile, enum meter kind, const char *code,
-			   const char *problem, const char *hint)
+/*
+ * Warns of the events that never counted, or the phases that were never entered. Warnings with the
+ * same code replace each other, so one warning lists all names.
+ */
+static void warn_of_unseen_meters(struct profile *profile, enum meter kind, const char *code,
+				  const char *problem, const char *hint)
 {
 	AUTO_FREE char *names = NULL;
 
@@ -96,22 +105,23 @@ void event_deltas_compute(const struct experiment *experiment, const struct samp
 			  size_t count, const uint32_t *subjects, struct profile *profile)
 {
 	const struct meters *meters = &experiment->session.meters;
-	struct judge judge = { experiment, sampler, count, subjects, .profile = profile };
+	struct delta_state state = { experiment, sampler, count, subjects, .profile = profile };
 
 	vec_each(event, &meters->events.list) {
-		judge_next(&judge, METER_EVENT, event->name, event->counted);
+		add_next_meter(&state, METER_EVENT, event->name, event->counted);
 		if (event->multiplexed)
 			warning_add(&profile->head.warnings, "multiplexed",
 				    "count fewer events at once",
 				    "there are more events than counters, so counts are estimates");
 	}
 	vec_each(phase, &meters->phases.list)
-		judge_next(&judge, METER_PHASE, phase->name, phase->called);
+		add_next_meter(&state, METER_PHASE, phase->name, phase->called);
 	if (meters->phases.list.count)
-		judge_next(&judge, METER_PHASE, REST, true);
-	warn_of_unseen(profile, METER_EVENT, "never_counted", "opened, but never counted",
-		       "the call may not cause it, or this machine may not count it; the kernel's "
-		       "events count only under :k or :uk");
-	warn_of_unseen(profile, METER_PHASE, "never_called", "was never entered during the call",
-		       "it may be inlined there, or run on another thread");
+		add_next_meter(&state, METER_PHASE, REST_PHASE, true);
+	warn_of_unseen_meters(profile, METER_EVENT, "never_counted", "opened, but never counted",
+			      "the call may not cause it, or this machine may not count it; events "
+			      "in the kernel count only with the suffix :k or :uk");
+	warn_of_unseen_meters(profile, METER_PHASE, "never_called",
+			      "was never entered during the call",
+			      "it may be inlined there, or run on another thread");
 }

@@ -7,6 +7,7 @@
 #include "util/clock.h"
 #include "util/text.h"
 
+/* A warning names at most this many pages, so that it stays short. */
 #define MAX_NAMED_PAGES 4
 
 struct error *experiment_change_backend(struct experiment *experiment,
@@ -64,7 +65,7 @@ struct sampler experiment_sampler(struct experiment *experiment,
 				  struct error *(*trial)(void *, uint32_t, struct outcome *),
 				  void *context)
 {
-	memset(&experiment->tally, 0, sizeof(experiment->tally));
+	memset(&experiment->totals, 0, sizeof(experiment->totals));
 	experiment->backend->discarded_trials = 0;
 	return (struct sampler){ trial,
 				 context,
@@ -84,7 +85,10 @@ struct error *experiment_trial(struct experiment *experiment, const struct selec
 	TRY(session_trial(&experiment->session, &policy, &timing));
 	pool_reset_allocator(selection->pool, experiment->session.footprint.pages.count);
 	pool_reset_allocator(selection->rest, experiment->session.footprint.pages.count);
-	/* Where times mean nothing, only a page that was not moved is a reason to try again. */
+	/*
+	 * Times mean nothing under emulation, so there a trial is repeated only if a page was not
+	 * moved.
+	 */
 	*outcome =
 		(struct outcome){ timing.elapsed_ns,
 				  experiment->emulated ?
@@ -93,12 +97,12 @@ struct error *experiment_trial(struct experiment *experiment, const struct selec
 					  timing.preempted || experiment->backend->selection_lost,
 				  experiment->session.meters.readings.at };
 
-	if (!experiment->tally.count++)
-		experiment->tally.mapped_bytes = timing.mapped_bytes;
-	experiment->tally.other_layouts += timing.mapped_bytes != experiment->tally.mapped_bytes;
-	experiment->tally.elapsed_ns += timing.elapsed_ns;
-	experiment->tally.overhead_ns += timing.overhead_ns;
-	experiment->tally.sweep_ns += experiment->backend->sweep_ns;
+	if (!experiment->totals.count++)
+		experiment->totals.mapped_bytes = timing.mapped_bytes;
+	experiment->totals.layout_mismatches +=
+		timing.mapped_bytes != experiment->totals.mapped_bytes;
+	experiment->totals.overhead_ns += timing.overhead_ns;
+	experiment->totals.pass_ns += experiment->backend->pass_ns;
 	return NULL;
 }
 
@@ -111,6 +115,7 @@ const char *experiment_refusal(const struct experiment *experiment, size_t index
 		       NULL;
 }
 
+/* Warns of the pages that the back end could not act on, and of discarded trials. */
 static void warn_of_refusals(const struct experiment *experiment, warning_list *warnings)
 {
 	const struct footprint *footprint = &experiment->session.footprint;
@@ -137,13 +142,14 @@ static void warn_of_refusals(const struct experiment *experiment, warning_list *
 		warning_add(warnings,
 			    experiment_moves(experiment) ? "unmoved_pages" : "pages_kept_cached",
 			    "--backend evict can measure such pages",
-			    "%s stayed %s, unmeasured: %s%s", text_count(count, "page").text,
+			    "%s stayed %s and could not be measured: %s%s",
+			    text_count(count, "page").text,
 			    experiment_moves(experiment) ? "in place" : "cached", names,
 			    count > MAX_NAMED_PAGES ? ", and more" : "");
 	if (experiment->backend->discarded_trials)
 		warning_add(warnings, "lost_attribute",
-			    "if there are many, turn NUMA balancing off",
-			    "a page became cacheable again in %s, which did not count",
+			    "if this happens often, turn NUMA balancing off",
+			    "a page became cacheable again in %s, which had to be repeated",
 			    text_count(experiment->backend->discarded_trials, "trial").text);
 }
 
@@ -164,11 +170,12 @@ static void describe_target(const struct session *session, struct target_record 
 	}
 }
 
+/* Warns of conditions that make the measured times unreliable. */
 static void warn_of_method(const struct experiment *experiment, struct result *head,
 			   struct method *method)
 {
 	const struct cpus *cpus = &experiment->session.target.scheduling.cpus;
-	double overhead_ns = experiment->tally.overhead_ns / (double)experiment->tally.count;
+	double overhead_ns = experiment->totals.overhead_ns / (double)experiment->totals.count;
 	double call_ns = method->baseline_ns.value;
 	warning_list *warnings = &head->warnings;
 
@@ -190,21 +197,22 @@ static void warn_of_method(const struct experiment *experiment, struct result *h
 				    "name phases that are called less often" :
 				    "profile a caller that does more work, or "
 				    "give the function a larger input",
-			    "the call takes %s, too little beside the %s that tracing it takes",
+			    "the call takes %s, which is too short compared with the %s that "
+			    "tracing it takes",
 			    text_duration(call_ns).text, text_duration(overhead_ns).text);
 	else if (method->sweep_ns > call_ns / 10)
 		warning_add(warnings, "slow_sweep",
 			    "select fewer pages with --regions, or use the kernel back end",
-			    "the evictor needs %s to visit every page, too long to hurt a call of "
-			    "%s much",
+			    "the evictor needs %s for one pass over its pages, too long to have "
+			    "much effect on a call of %s",
 			    text_duration(method->sweep_ns).text, text_duration(call_ns).text);
-	if (experiment->tally.other_layouts)
+	if (experiment->totals.layout_mismatches)
 		warning_add(warnings, "layout_changed",
-			    "make the program allocate alike in every run, for instance with a "
-			    "fixed seed",
+			    "make the program allocate the same way in every run, for instance "
+			    "with a fixed seed",
 			    "the memory layout at the return differed in %s, so some pages may be "
 			    "misnamed or missed",
-			    text_count(experiment->tally.other_layouts, "trial").text);
+			    text_count(experiment->totals.layout_mismatches, "trial").text);
 }
 
 void experiment_describe(const struct experiment *experiment, const struct sampler *sampler,
@@ -233,8 +241,8 @@ void experiment_describe(const struct experiment *experiment, const struct sampl
 	method->realtime = target->scheduling.target_priority && !session->threaded;
 	method->seed = (int64_t)experiment->spec.seed;
 	method->baseline_ns = compare_time_ns(controls);
-	method->sweep_ns = experiment->tally.sweep_ns ?
-				   experiment->tally.sweep_ns / (double)experiment->tally.count :
+	method->sweep_ns = experiment->totals.pass_ns ?
+				   experiment->totals.pass_ns / (double)experiment->totals.count :
 				   NAN;
 	method->trials += (int64_t)(sampler->trials + experiment->backend->discarded_trials);
 

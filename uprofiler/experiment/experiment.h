@@ -1,4 +1,4 @@
-/* What every experiment on a function stands on: a session, a back end and a sampler. */
+/* The state that every experiment on a function needs: a traced session, a back end and pools. */
 #pragma once
 
 #include "backend/backend.h"
@@ -9,15 +9,15 @@
 
 struct experiment_spec {
 	struct target_spec target;
-	const struct backend_ops *backend; /* or NULL for the best one that works */
+	const struct backend_ops *backend; /* NULL selects the best one that works */
 	const char *pool, *rest; /* or NULL */
 	const char *rank_by; /* "time", an event or a phase */
 	enum mode mode;
-	unsigned int regions;
-	uint64_t samples; /* or 0 to have them chosen */
+	unsigned int regions; /* bit mask of enum region */
+	uint64_t samples; /* samples per page or point, or 0 to choose automatically */
 	bool exhaustive;
 	uint64_t seed;
-	uint64_t time_limit_ns; /* or 0 */
+	uint64_t time_limit_ns; /* 0 for no limit */
 	struct progress progress;
 };
 
@@ -30,34 +30,40 @@ struct experiment {
 	uint64_t deadline_ns;
 	bool emulated;
 
-	/* What the trials of the current experiment showed beside their times. */
+	/* Totals over the trials since experiment_sampler(). */
 	struct {
 		uint64_t count;
-		double elapsed_ns, overhead_ns, sweep_ns;
-		uint64_t mapped_bytes, other_layouts;
-	} tally;
+		double overhead_ns, pass_ns;
+		uint64_t mapped_bytes; /* size of the address space after the first trial */
+		uint64_t layout_mismatches; /* trials after which that size differed */
+	} totals;
 };
 
-/* Checks the request, and runs nothing. */
+/* Validates @spec, and opens the pools and the back end. Does not run the program. */
 FALLIBLE experiment_init(struct experiment *experiment, const struct experiment_spec *spec);
 void experiment_deinit(struct experiment *experiment);
+/* Replaces the back end with @ops, or with the best one that works if @ops is NULL. */
 FALLIBLE experiment_change_backend(struct experiment *experiment, const struct backend_ops *ops);
-/* Whether the back end moves the selected pages, and leaves them cached. */
+/* Returns whether the back end moves the selected pages instead of uncaching them. */
 bool experiment_moves(const struct experiment *experiment);
-/* Which way the time goes when a page that matters is singled out. */
+/* Returns whether the call gets slower or faster when a page that matters is under test. */
 enum direction experiment_direction(const struct experiment *experiment);
 
-/* Starts an experiment, in which @trial turns a subject into a call of experiment_trial(). */
+/*
+ * Resets the totals and returns a new sampler. Its callback @trial turns a subject into a selection
+ * of pages, and calls experiment_trial().
+ */
 struct sampler experiment_sampler(struct experiment *experiment,
 				  struct error *(*trial)(void *, uint32_t, struct outcome *),
 				  void *context);
+/* Times the call once, with the back end applied to the pages of @selection. */
 FALLIBLE experiment_trial(struct experiment *experiment, const struct selection *selection,
 			  struct outcome *outcome);
 
-/* Why the back end leaves a page of the footprint as it is, or NULL. */
+/* Returns why the back end cannot act on page @index of the footprint, or NULL if it can. */
 const char *experiment_refusal(const struct experiment *experiment, size_t index);
 
-/* Fills in all that a result says of the target, the machine and the method, with warnings. */
+/* Fills in the target, machine and method of a result, and adds the warnings about them. */
 void experiment_describe(const struct experiment *experiment, const struct sampler *sampler,
 			 enum mode mode, const sample_list *controls, struct result *head,
 			 struct method *method);

@@ -32,7 +32,7 @@ struct error *experiment_command_check_output(const struct experiment_command *c
 	return save_check_path(path, command->experiment.session.target.program.path);
 }
 
-static void say_method(struct experiment_command *command)
+static void print_method(struct experiment_command *command)
 {
 	const struct session *session = &command->experiment.session;
 	const struct target *target = &session->target;
@@ -52,22 +52,22 @@ static void say_method(struct experiment_command *command)
 			"because %s",
 			session->restart_reason);
 	if (command->cli->verbose)
-		console_note(
-			&command->cli->console,
-			"core %d at %s priority; the clock steps by %s; a stop takes %s; seed %llu",
-			target->scheduling.cpus.target,
-			target->scheduling.target_priority ? "real-time" : "ordinary",
-			text_duration(target->counter.resolution_ns).text,
-			text_duration(target->latency.trap_ticks * target->counter.ns_per_tick)
-				.text,
-			(unsigned long long)command->experiment.spec.seed);
+		console_note(&command->cli->console,
+			     "core %d at %s priority; the clock's resolution is %s; a ptrace stop "
+			     "takes %s; seed %llu",
+			     target->scheduling.cpus.target,
+			     target->scheduling.target_priority ? "real-time" : "ordinary",
+			     text_duration(target->counter.resolution_ns).text,
+			     text_duration(target->latency.trap_ticks * target->counter.ns_per_tick)
+				     .text,
+			     (unsigned long long)command->experiment.spec.seed);
 }
 
 struct error *experiment_command_start(struct experiment_command *command)
 {
 	console_status(&command->cli->console, "running to the call");
 	TRY(session_start(&command->experiment.session));
-	say_method(command);
+	print_method(command);
 	return NULL;
 }
 
@@ -82,12 +82,12 @@ struct error *experiment_command_conclude(struct experiment_command *command, st
 	if (!result->target.program)
 		return error;
 
-	struct error *unsaved =
+	struct error *save_error =
 		save_around(command->cli, result, path,
 			    &(struct ending){ command->experiment.spec.target.show_output, finish,
 					      &command->experiment.session },
 			    &error);
 
 	experiment_command_deinit(command);
-	return save_present(command->cli, result, path, unsaved, error);
+	return save_present(command->cli, result, path, save_error, error);
 }

@@ -1,4 +1,4 @@
-/* What the commands that measure a function have in common: starting, saving and ending. */
+/* The steps shared by the commands that measure a function: starting, saving and finishing. */
 #pragma once
 
 #include "cli/save.h"
@@ -11,19 +11,22 @@ struct experiment_command {
 	struct experiment experiment;
 };
 
-/* Checks the request, and runs nothing. @saved is the profile that gives --call its default. */
+/*
+ * Validates @options, without running the program. @saved may be NULL, or a profile that supplies
+ * the default for --call.
+ */
 FALLIBLE experiment_command_init(struct experiment_command *command,
 				 struct experiment_options *options, const struct profile *saved);
 void experiment_command_deinit(struct experiment_command *command);
-/* Finds out before measuring whether a result can be saved at @path. */
+/* Fails if a result cannot be saved at @path. Call it before measuring. */
 FALLIBLE experiment_command_check_output(const struct experiment_command *command,
 					 const char *path);
-/* Runs the program to the call. */
+/* Runs the program up to the measured call. */
 FALLIBLE experiment_command_start(struct experiment_command *command);
 
 /*
- * Takes over from a measurement that ended with @error, which may be NULL. Saves what @result
- * holds, lets the program end, then prints and plots.
+ * Finishes a measurement that ended with @error, which may be NULL. Saves what @result holds, lets
+ * the program run to its end, and then prints and plots the result.
  */
 FALLIBLE experiment_command_conclude(struct experiment_command *command, struct result *result,
 				     const char *path, struct error *error);

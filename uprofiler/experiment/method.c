@@ -80,7 +80,7 @@ uint64_t method_more_calls(const struct method *method)
 	return method->call_last > method->call_first ? method->call_last - method->call_first : 0;
 }
 
-/* Returns "3", or "10-50". */
+/* Formats the measured calls as --call takes them, for example "3" or "10-50". */
 static struct label calls_text(const struct method *method)
 {
 	long long first = method->call_first, last = method->call_last;

@@ -1,5 +1,4 @@
-/* The part of a result that says how a function was measured. profile, rank and migrate share it.
- */
+/* The part of a result that says how a function was measured, for profile, rank and migrate. */
 #pragma once
 
 #include "render/view.h"
@@ -26,14 +25,14 @@ struct method {
 	bool realtime;
 	int64_t seed;
 	struct estimate baseline_ns;
-	double sweep_ns; /* or NAN */
+	double sweep_ns; /* mean duration of one pass of the evictor, or NAN */
 	int64_t trials;
 };
 
 extern const struct field method_schema[];
 extern const struct field_ops build_ids_ops;
 
-/* The first fields of the schema of a RECORD that has the members head and method. */
+/* The leading schema fields for a RECORD that has the members "head" and "method". */
 #define METHOD_HEADER                                                                       \
 	OBJECT("target", head,                                                              \
 	       ((const struct field[]){                                                     \
@@ -46,22 +45,25 @@ extern const struct field_ops build_ids_ops;
 		       { 0 } })),                                                           \
 		RESULT_MACHINE, GROUP(method, method_schema), RESULT_WARNINGS
 
-/* Returns the build of @mapping that was measured, or NULL. */
+/* Returns the build ID that @mapping had when it was measured, or NULL. */
 const char *method_build_id(const struct method *method, const char *mapping);
-/* Returns the mapping whose build was @id, or NULL. */
+/* Returns the name of the mapping with the build ID @id, or NULL. */
 const char *method_mapping_of_build(const struct method *method, const char *id);
 /* Returns how many calls were measured after the first. */
 uint64_t method_more_calls(const struct method *method);
-/* Returns the regions that were to be measured. */
+/* Returns the regions that --regions selected, as a bit mask of enum region. */
 unsigned int method_regions(const struct method *method);
 
 /* Returns "FUNCTION in PROGRAM, call N: TIME", for the caller to free. */
 char *method_heading(const struct result *head, const struct method *method);
-/* Sets the subject and the heading of @view, and adds the target to its command. */
+/* Sets the subject and heading of @view, and adds the target to its command line. */
 void method_describe_target(struct view *view, const struct result *head,
 			    const struct method *method);
-/* Adds --regions, --backend and --mode, of which the last two may be NULL, and the pools. */
+/*
+ * Adds --regions, --backend, --mode, --pool and --rest to the command line of @view. @backend and
+ * @mode may be NULL.
+ */
 void method_add_options(struct view *view, const struct method *method, const char *backend,
 			const char *mode);
-/* Adds the note on the back end and the restart method, which ends with @more. */
+/* Adds a note with the trial count, back end and restart method, followed by @more. */
 void method_add_note(struct view *view, const struct method *method, const char *more);

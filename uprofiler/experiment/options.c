@@ -2,9 +2,10 @@
 
 #include "memmap/region.h"
 
+/* Limits call numbers to what a JSON number can hold exactly. */
 #define MAX_CALLS (1ULL << 52)
 
-/* The function runs on the lowest core of a list. */
+/* Parses a core or a list of cores. With a list, the function runs on the lowest core. */
 static bool parse_cpus(const char *text, struct target_spec *target)
 {
 	CPU_ZERO(&target->thread_cpus);
@@ -90,14 +91,14 @@ const struct cli_option experiment_options[] = {
 	OPTION("call", "N|N-M|longest", spec.target, option_calls,
 	       "which call to measure, or which calls together (1, or the profile's)"),
 	OPTION("regions", "LIST", spec.regions, option_regions,
-	       "of heap,stack,data,text,anon,file,libs,all (all)"),
+	       "which regions to measure: heap,stack,data,text,anon,file,libs,all (all)"),
 	OPTION("samples", "N", spec.samples, option_samples,
 	       "samples per page that may matter, or per point (as many as are needed)",
 	       .letter = 'n'),
 	FLAG("exhaustive", spec.exhaustive,
 	     "measure every page, or every point of a curve, N times"),
 	OPTION("backend", BACKEND_CHOICES, spec.backend, option_backend,
-	       "how a page loses its cache, or that it is moved"),
+	       "how to take the cache from a page; move puts it in a pool instead"),
 	CHOICE("mode", "keep|drop", spec.mode, mode_names,
 	       "cache only the page under test, or all but that page"),
 	OPTION("restart", RESTART_CHOICES, spec.target.restart, option_restart,
@@ -105,11 +106,13 @@ const struct cli_option experiment_options[] = {
 	       "effects"),
 	OPTION("then", "finish|kill", spec.target.then_kill, option_then,
 	       "let the program end after the call, or kill it (for servers)"),
-	FLAG("show-output", spec.target.show_output, "let the program's output through, once"),
+	FLAG("show-output", spec.target.show_output,
+	     "show the program's output, from one run only"),
 	OPTION("cpu", "N|LIST", spec.target, option_target_cpus,
 	       "the target's core; with a list, its threads use them all"),
-	OPTION("evictor-cpu", "N", spec.target.helper_cpu, option_cpu, "the evictor's core"),
-	OPTION("seed", "N", cli.seed, option_seed, "for the random choices (random)"),
+	OPTION("evictor-cpu", "N", spec.target.helper_cpu, option_cpu,
+	       "the core on which the evict back end flushes pages"),
+	OPTION("seed", "N", cli.seed, option_seed, "seed for the random choices (random)"),
 	OPTION("timeout", "TIME", spec.target, option_timeout,
 	       "limit for one run of the program (60s, and none for the end of its real run)"),
 	OPTION("time-limit", "TIME", spec.time_limit_ns, option_time,

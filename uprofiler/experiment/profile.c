@@ -8,32 +8,35 @@
 #include "stats/summary.h"
 #include "util/clock.h"
 
+/* The number of pairs of trials from which find_direction() chooses the mode. */
 #define PILOT_ROUNDS 7
-/* Beyond this, it pays to see first which pages are in use most. */
-#define MANY_PAGES 1024
+/* With more pages than this, the search first samples which pages the call accesses most. */
+#define MAX_UNSAMPLED_PAGES 1024
+/* Limits the size of a group under the move back end, and so the room reserved in the pool. */
 #define MAX_MOVED_PAGES 1024U
 
 struct profiler {
 	struct experiment *experiment;
-	VEC(uint32_t) chosen; /* indices into the footprint */
-	uint32_t *others; /* for keep mode: all chosen pages, but for those under test */
-	uint32_t *places; /* where each page of the footprint is in those two */
+	VEC(uint32_t) chosen; /* footprint indices of the pages to measure */
+	uint32_t *uncached; /* for keep mode: a copy of chosen, with gaps for the tested pages */
+	uint32_t *positions; /* maps a footprint index to an index into chosen and uncached */
 };
 
 static void profiler_deinit(struct profiler *profiler)
 {
 	vec_free(&profiler->chosen);
-	free(profiler->others);
-	free(profiler->places);
+	free(profiler->uncached);
+	free(profiler->positions);
 }
 
+/* Lists the touched pages that lie in --regions and that the back end can act on. */
 static struct error *choose_pages(struct profiler *profiler)
 {
 	const struct footprint *footprint = &profiler->experiment->session.footprint;
 	unsigned int touched = 0;
 
-	profiler->others = xcalloc(footprint->pages.count, sizeof(uint32_t));
-	profiler->places = xcalloc(footprint->pages.count, sizeof(uint32_t));
+	profiler->uncached = xcalloc(footprint->pages.count, sizeof(uint32_t));
+	profiler->positions = xcalloc(footprint->pages.count, sizeof(uint32_t));
 	for (uint32_t i = 0; i < footprint->pages.count; i++) {
 		unsigned int region = 1U << footprint->pages.at[i].region;
 
@@ -42,8 +45,8 @@ static struct error *choose_pages(struct profiler *profiler)
 		touched |= region;
 		if (!(region & profiler->experiment->spec.regions))
 			continue;
-		profiler->places[i] = profiler->chosen.count;
-		profiler->others[profiler->chosen.count] = i;
+		profiler->positions[i] = profiler->chosen.count;
+		profiler->uncached[profiler->chosen.count] = i;
 		vec_push(&profiler->chosen, i);
 	}
 	if (profiler->chosen.count)
@@ -57,8 +60,8 @@ static struct error *choose_pages(struct profiler *profiler)
 			  "its pages are in --regions %s", available);
 }
 
-/* Only the pages under test lose the cache, or are moved. */
-static struct error *single_trial(void *context, const uint32_t *pages, size_t count,
+/* Runs a trial in which only the pages under test lose the cache, or are moved. */
+static struct error *select_trial(void *context, const uint32_t *pages, size_t count,
 				  struct outcome *outcome)
 {
 	struct experiment *experiment = ((const struct profiler *)context)->experiment;
@@ -69,7 +72,10 @@ static struct error *single_trial(void *context, const uint32_t *pages, size_t c
 				outcome);
 }
 
-/* A page matters by the time that a faster pool saves, or that a slower one adds. */
+/*
+ * Chooses the mode by timing the call with none and with all of the pages in the pool. A faster
+ * pool gives keep mode (time saved), and any other gives drop mode (time added).
+ */
 static struct error *find_direction(const struct profiler *profiler)
 {
 	struct experiment *experiment = profiler->experiment;
@@ -96,6 +102,7 @@ static size_t pages_that_fit(const struct experiment *experiment, size_t wanted)
 					      wanted;
 }
 
+/* Reserves room in the --rest pool, and chooses the mode if the user gave none. */
 static struct error *prepare_moves(const struct profiler *profiler, const struct profile *earlier)
 {
 	struct experiment *experiment = profiler->experiment;
@@ -110,7 +117,7 @@ static struct error *prepare_moves(const struct profiler *profiler, const struct
 	if (experiment->spec.mode != MODE_DEFAULT)
 		return NULL;
 
-	/* A small pool, such as a scratchpad, is judged by the pages that fit. */
+	/* A small pool, such as a scratchpad, is tried with only as many pages as fit. */
 	struct profiler pilot = *profiler;
 
 	pilot.chosen.count = pages_that_fit(experiment, pilot.chosen.count);
@@ -118,6 +125,7 @@ static struct error *prepare_moves(const struct profiler *profiler, const struct
 	return find_direction(&pilot);
 }
 
+/* Runs a trial in which all chosen pages lose the cache, except those under test. */
 static struct error *keep_trial(void *context, const uint32_t *pages, size_t count,
 				struct outcome *outcome)
 {
@@ -125,14 +133,14 @@ static struct error *keep_trial(void *context, const uint32_t *pages, size_t cou
 	size_t all = profiler->chosen.count;
 
 	for (size_t i = 0; i < count; i++)
-		profiler->others[profiler->places[pages[i]]] = SELECTION_GAP;
+		profiler->uncached[profiler->positions[pages[i]]] = SELECTION_GAP;
 
 	struct error *error = experiment_trial(
-		profiler->experiment, &(struct selection){ profiler->others, all, .width = all },
+		profiler->experiment, &(struct selection){ profiler->uncached, all, .width = all },
 		outcome);
 
 	for (size_t i = 0; i < count; i++)
-		profiler->others[profiler->places[pages[i]]] = pages[i];
+		profiler->uncached[profiler->positions[pages[i]]] = pages[i];
 	return error;
 }
 
@@ -143,7 +151,7 @@ static void list_candidates(const struct profiler *profiler, const uint32_t *acc
 	AUTO_FREE uint32_t *indices = earlier ? match_pages(experiment, earlier) : NULL;
 	AUTO_FREE bool *alone = xcalloc(experiment->session.footprint.pages.count, sizeof(*alone));
 
-	/* What was measured alone gets more samples of its own. */
+	/* A page that was measured alone in @earlier is measured alone again, to add samples. */
 	for (size_t i = 0; earlier && i < earlier->pages.count; i++) {
 		if (indices[i] != MATCH_NONE)
 			alone[indices[i]] = earlier->pages.at[i].trials.count;
@@ -153,8 +161,11 @@ static void list_candidates(const struct profiler *profiler, const uint32_t *acc
 			 experiment->session.footprint.pages.at[*page].region, alone[*page]);
 }
 
-/* The second, since the first prepares a process that later ones may use again. */
-static struct error *time_a_trial(struct search *search)
+/*
+ * Estimates how long a trial takes, so that the search can plan for a time limit. The second trial
+ * counts, because the first also prepares a process that later trials may reuse.
+ */
+static struct error *estimate_trial_time(struct search *search)
 {
 	for (int i = 0; i < 2; i++) {
 		uint64_t start_ns = clock_now_ns();
@@ -173,7 +184,7 @@ static struct error *plan_search(struct profiler *profiler, const struct profile
 		xcalloc(experiment->session.footprint.pages.count, sizeof(*access_samples));
 	bool keep = experiment->spec.mode == MODE_KEEP && !experiment_moves(experiment);
 
-	search->trial = keep ? keep_trial : single_trial;
+	search->trial = keep ? keep_trial : select_trial;
 	search->context = profiler;
 	search->direction = experiment_direction(experiment);
 	search->dilutes = experiment->backend->ops->dilutes && !keep;
@@ -185,11 +196,11 @@ static struct error *plan_search(struct profiler *profiler, const struct profile
 			search->exhaustive ? 1 : MIN(profiler->chosen.count, MAX_MOVED_PAGES));
 		TRY(experiment->pool->ops->reserve(experiment->pool, search->max_pages));
 	}
-	if (!search->exhaustive && profiler->chosen.count > MANY_PAGES)
+	if (!search->exhaustive && profiler->chosen.count > MAX_UNSAMPLED_PAGES)
 		TRY(session_sample_accesses(&experiment->session, experiment->deadline_ns,
 					    access_samples));
 	list_candidates(profiler, access_samples, earlier, search);
-	return experiment->deadline_ns && !search->exhaustive ? time_a_trial(search) : NULL;
+	return experiment->deadline_ns && !search->exhaustive ? estimate_trial_time(search) : NULL;
 }
 
 struct error *profile_measure(struct experiment *experiment, struct profile *earlier,

@@ -6,36 +6,47 @@
 
 #include "stats/summary.h"
 
+/* The size of one entry in the file's table of mappings, which is skipped. */
 #define MAPPING_BYTES 24
-/* The structure is a multiple of eight bytes with the later header, and not without it. */
+/*
+ * The size of the header field that later versions added. A file's length is a multiple of eight
+ * with this field, and is not without it.
+ */
 #define HEAP_PAD_BYTES 4
+/* Larger cycle counts mean a damaged file. A double holds integers up to here exactly. */
 #define MAX_CYCLES 9e15
-/* The file has no baseline, so this share of the pages is taken to matter at most. */
+/*
+ * The file has no baseline, so this quantile of the pages' cycles stands in for it (1 minus this in
+ * drop mode). That assumes that at most this share of the pages matters.
+ */
 #define BASELINE_QUANTILE 0.75
-/* By which a page's worst sample must beat the baseline's best. */
+/*
+ * A page is significant if even its least extreme sample lies beyond the baseline's bound by this
+ * fraction of the baseline.
+ */
 #define MIN_GAP 0.02
 
 struct cursor {
 	const char *at, *end;
-	bool short_of_bytes;
+	bool truncated;
 };
 
-/* Zeroes past the end. */
-static uint64_t take(struct cursor *cursor, size_t bytes)
+/* Consumes @bytes, and returns up to eight as a little-endian number, or 0 past the end. */
+static uint64_t read_le(struct cursor *cursor, size_t bytes)
 {
 	uint64_t value = 0;
 
-	cursor->short_of_bytes |= (size_t)(cursor->end - cursor->at) < bytes;
-	if (cursor->short_of_bytes)
+	cursor->truncated |= (size_t)(cursor->end - cursor->at) < bytes;
+	if (cursor->truncated)
 		return 0;
 	memcpy(&value, cursor->at, MIN(bytes, sizeof(value)));
 	cursor->at += bytes;
 	return le64toh(value);
 }
 
-static double take_real(struct cursor *cursor)
+static double read_double(struct cursor *cursor)
 {
-	uint64_t bits = take(cursor, 8);
+	uint64_t bits = read_le(cursor, 8);
 	double real;
 
 	memcpy(&real, &bits, sizeof(real));
@@ -53,19 +64,19 @@ static bool is_plausible(struct estimate cycles)
 	       cycles.value >= 1 && cycles.value <= MAX_CYCLES;
 }
 
-/* Returns what is wrong, or NULL. */
-static const char *take_block(struct cursor *cursor, struct profile *result, int64_t samples)
+/* Reads the pages of one mapping. Returns a description of the damage, or NULL. */
+static const char *read_block(struct cursor *cursor, struct profile *result, int64_t samples)
 {
-	uint32_t mapping = (uint32_t)take(cursor, 4);
+	uint32_t mapping = (uint32_t)read_le(cursor, 4);
 
-	for (uint64_t left = take(cursor, 4); left; left--) {
-		int32_t offset = (int32_t)take(cursor, 8);
+	for (uint64_t left = read_le(cursor, 4); left; left--) {
+		int32_t offset = (int32_t)read_le(cursor, 8);
 		struct estimate cycles;
 
-		cycles.low = (double)take(cursor, 8);
-		cycles.high = (double)take(cursor, 8);
-		cycles.value = take_real(cursor);
-		if (cursor->short_of_bytes)
+		cycles.low = (double)read_le(cursor, 8);
+		cycles.high = (double)read_le(cursor, 8);
+		cycles.value = read_double(cursor);
+		if (cursor->truncated)
 			break;
 		if (!is_plausible(cycles))
 			return "it is truncated or damaged: a page has impossible times";
@@ -76,30 +87,30 @@ static const char *take_block(struct cursor *cursor, struct profile *result, int
 	return NULL;
 }
 
-static const char *take_pages(struct cursor *cursor, struct profile *result)
+static const char *read_pages(struct cursor *cursor, struct profile *result)
 {
 	bool has_pad = !((cursor->end - cursor->at) % 8);
 
-	take(cursor, MAPPING_BYTES * take(cursor, 4));
+	read_le(cursor, MAPPING_BYTES * read_le(cursor, 4));
 
-	uint64_t blocks = take(cursor, 4);
-	int64_t samples = (int64_t)take(cursor, 4);
+	uint64_t blocks = read_le(cursor, 4);
+	int64_t samples = (int64_t)read_le(cursor, 4);
 
-	take(cursor, has_pad ? HEAP_PAD_BYTES : 0);
-	for (; blocks && !cursor->short_of_bytes; blocks--) {
-		const char *problem = take_block(cursor, result, samples);
+	read_le(cursor, has_pad ? HEAP_PAD_BYTES : 0);
+	for (; blocks && !cursor->truncated; blocks--) {
+		const char *problem = read_block(cursor, result, samples);
 
 		if (problem)
 			return problem;
 	}
 	result->method.trials = samples * (int64_t)result->pages.count;
-	return cursor->short_of_bytes	 ? "it is truncated" :
+	return cursor->truncated	 ? "it is truncated" :
 	       cursor->at != cursor->end ? "its length does not match its counts" :
 	       !result->pages.count	 ? "it has no pages" :
 					   NULL;
 }
 
-/* @member is an offset within the cycles. */
+/* Returns the baseline quantile of the member at offset @member in the pages' cycles. */
 static double baseline_of(const struct profile *result, size_t member, bool drop)
 {
 	AUTO_FREE double *values = xcalloc(result->pages.count, sizeof(*values));
@@ -120,21 +131,23 @@ static int by_impact(const void *left, const void *right)
 							    ORDER(a->offset, b->offset);
 }
 
-static void rank(struct profile *result, bool drop)
+/* Computes each page's impact and significance from its cycles, and sorts by impact. */
+static void rank_pages(struct profile *result, bool drop)
 {
-	double usual = baseline_of(result, offsetof(struct estimate, value), drop);
-	double nearest = baseline_of(
+	double baseline = baseline_of(result, offsetof(struct estimate, value), drop);
+	double baseline_bound = baseline_of(
 		result, drop ? offsetof(struct estimate, high) : offsetof(struct estimate, low),
 		drop);
 
 	vec_each(page, &result->pages) {
 		struct estimate cycles = page->cycles;
-		double gap = drop ? cycles.low - nearest : nearest - cycles.high;
+		double gap = drop ? cycles.low - baseline_bound : baseline_bound - cycles.high;
 
 		page->impact = (struct estimate){
-			(drop ? cycles.value - usual : usual - cycles.value) / usual, NAN, NAN
+			(drop ? cycles.value - baseline : baseline - cycles.value) / baseline, NAN,
+			NAN
 		};
-		page->significant = gap > MIN_GAP * usual;
+		page->significant = gap > MIN_GAP * baseline;
 	}
 	vec_sort(&result->pages, by_impact);
 }
@@ -145,14 +158,14 @@ struct error *legacy_parse(struct result *head, const char *data, size_t bytes,
 	struct profile *result = (struct profile *)head;
 	const char *name = source->path;
 	bool drop = strcmp(source->legacy_mode ?: "", "drop") == 0;
-	const char *problem = take_pages(&(struct cursor){ .at = data, data + bytes }, result);
+	const char *problem = read_pages(&(struct cursor){ .at = data, data + bytes }, result);
 
 	if (problem)
 		return error_new(
 			STATUS_USAGE,
-			"name a result of bbprof, or a whole profile of the original BBProf",
+			"name a result of bbprof, or an undamaged profile of the original BBProf",
 			"%s begins like a profile of the original BBProf, but %s", name, problem);
-	/* The defaults are those of a result that lacks these keys. */
+	/* Fields that the file does not have get the same defaults as missing JSON keys. */
 	schema_set_defaults(machine_schema, &head->machine);
 
 	int64_t trials = result->method.trials;
@@ -166,7 +179,7 @@ struct error *legacy_parse(struct result *head, const char *data, size_t bytes,
 	text_replace(&result->method.backend, "kernel");
 	text_replace(&result->method.restart, "exec");
 	text_replace(&result->method.mode, drop ? "drop" : "keep");
-	rank(result, drop);
+	rank_pages(result, drop);
 	warning_add(
 		&result->head.warnings, "legacy",
 		drop ? "read the original's file without --mode, unless it was measured with -m "

@@ -1,9 +1,12 @@
-/* The binary profiles of the original BBProf. docs/original.md has the layout. */
+/* Imports the binary profiles of the original BBProf. docs/original.md describes the format. */
 #pragma once
 
 #include "experiment/profile_result.h"
 
-/* Such a file begins with a small number, and no text does. */
+/*
+ * Returns whether @data looks like such a profile. It begins with a small 32-bit count, whose upper
+ * bytes are zero, and text has no zero bytes.
+ */
 bool legacy_is_likely(const char *data, size_t bytes);
 FALLIBLE legacy_parse(struct result *head, const char *data, size_t bytes,
 		      const struct result_source *source);

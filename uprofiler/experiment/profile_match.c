@@ -4,7 +4,7 @@
 
 #include "util/text.h"
 
-#define AGAIN "profile this build again with \"bbprof profile\""
+#define PROFILE_AGAIN_HINT "profile this build again with \"bbprof profile\""
 
 struct error *match_build(const struct target *target, const struct profile *profile,
 			  const char *name)
@@ -14,7 +14,7 @@ struct error *match_build(const struct target *target, const struct profile *pro
 
 	if (profile_is_legacy(profile))
 		return error_new(
-			STATUS_USAGE, AGAIN,
+			STATUS_USAGE, PROFILE_AGAIN_HINT,
 			"%s is from the original BBProf, and does not say which pages it means",
 			name);
 	if (strcmp(profile->head.target.function, function) != 0)
@@ -22,16 +22,17 @@ struct error *match_build(const struct target *target, const struct profile *pro
 				 "%s is a profile of the function \"%s\", not \"%s\"", name,
 				 profile->head.target.function, function);
 	if (program && !method_mapping_of_build(&profile->method, program->build_id))
-		return error_new(STATUS_USAGE, AGAIN,
+		return error_new(STATUS_USAGE, PROFILE_AGAIN_HINT,
 				 "%s is a profile of another program, or another build of %s", name,
 				 target->spec.program);
 	if (profile->head.machine.page_bytes != (int64_t)page_bytes())
-		return error_new(STATUS_USAGE, AGAIN, "%s is for pages of %" PRId64 " bytes", name,
+		return error_new(STATUS_USAGE, PROFILE_AGAIN_HINT,
+				 "%s is for pages of %" PRId64 " bytes", name,
 				 profile->head.machine.page_bytes);
 	vec_each(file, &target->mappings.files) {
 		if (program && file->object && method_build_id(&profile->method, file->name) &&
 		    !method_mapping_of_build(&profile->method, file->object->build_id))
-			return error_new(STATUS_USAGE, AGAIN,
+			return error_new(STATUS_USAGE, PROFILE_AGAIN_HINT,
 					 "%s was measured with another build of %s", name,
 					 file->name);
 	}
@@ -49,6 +50,7 @@ static bool same_args(const struct target_record *target, char *const *args)
 	return !*args;
 }
 
+/* Returns why @experiment cannot add to @profile, to follow "it was measured", or NULL. */
 static const char *method_difference(const struct experiment *experiment,
 				     const struct profile *profile)
 {
@@ -70,7 +72,7 @@ static const char *method_difference(const struct experiment *experiment,
 	if (experiment->spec.mode != MODE_DEFAULT &&
 	    strcmp(profile->method.mode, mode_names[experiment->spec.mode]) != 0)
 		return "in another mode";
-	/* There the baseline depends on which pages are selected. */
+	/* In keep mode, the baseline depends on which pages are selected. */
 	if (experiment->spec.mode == MODE_KEEP &&
 	    method_regions(&profile->method) != experiment->spec.regions)
 		return "in keep mode with other regions";
@@ -106,7 +108,10 @@ void match_warn_incomplete(const struct profile *profile, warning_list *warnings
 			"the profile was cut short, so its order is rough and it may lack pages");
 }
 
-/* A program or library is known by its build, so it may have been renamed. */
+/*
+ * Finds the mapping that @profile calls @name. Programs and libraries are matched by build ID, so
+ * they may have been renamed.
+ */
 static bool find_mapping(const struct mapping_table *mappings, const struct profile *profile,
 			 const char *name, mapping_id *id)
 {
@@ -118,9 +123,10 @@ static bool find_mapping(const struct mapping_table *mappings, const struct prof
 	}
 	for (*id = 0; *id < MAPPING_FIRST_FILE + mappings->files.count; ++*id) {
 		const struct object *object = mapping_table_object(mappings, *id);
-		AUTO_FREE char *own = mapping_table_name(mappings, *id);
+		AUTO_FREE char *candidate = mapping_table_name(mappings, *id);
 
-		if (build && object ? strcmp(object->build_id, build) == 0 : strcmp(own, name) == 0)
+		if (build && object ? strcmp(object->build_id, build) == 0 :
+				      strcmp(candidate, name) == 0)
 			return true;
 	}
 	return false;

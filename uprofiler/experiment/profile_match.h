@@ -1,4 +1,4 @@
-/* Carries a saved profile over to a running program. */
+/* Matches a saved profile and its pages to a running program. */
 #pragma once
 
 #include "experiment/experiment.h"
@@ -11,7 +11,10 @@
  * compared once they are loaded, so call it before and after session_start().
  */
 FALLIBLE match_build(const struct target *target, const struct profile *profile, const char *name);
-/* Fails unless new samples would measure what @profile's did. Likewise before and after. */
+/*
+ * Fails unless this experiment measures the same thing as @profile did, so that their samples can
+ * be merged. Like match_build(), call it before and after session_start().
+ */
 FALLIBLE match_method(const struct experiment *experiment, const struct profile *profile,
 		      const char *name);
 
@@ -19,11 +22,14 @@ FALLIBLE match_method(const struct experiment *experiment, const struct profile 
 /* Warns if @profile was cut short. */
 void match_warn_incomplete(const struct profile *profile, warning_list *warnings);
 
-/* The name that a page of @profile has in this program. False if its file is not mapped. */
+/*
+ * Sets *@key to the mapping ID and offset that @record has in the running program. Returns false if
+ * its file is not mapped.
+ */
 bool match_key(const struct mapping_table *mappings, const struct profile *profile,
 	       const struct page_record *record, struct page *key);
-/* Its index in the footprint, or MATCH_NONE. */
+/* Returns the footprint index of @record, or MATCH_NONE. */
 uint32_t match_page(const struct mapping_table *mappings, const struct footprint *footprint,
 		    const struct profile *profile, const struct page_record *record);
-/* For each page of @profile, its index in the footprint or MATCH_NONE. For the caller to free. */
+/* Returns the result of match_page() for each page of @profile, for the caller to free. */
 uint32_t *match_pages(const struct experiment *experiment, const struct profile *profile);

@@ -8,20 +8,23 @@
 #include "symbols/names.h"
 #include "util/text.h"
 
+/* A profile is too noisy if its significant pages' margins exceed this share of their impacts. */
 #define MAX_RELATIVE_MARGIN 0.3
+/* Without significant pages, it is too noisy if the mean margin could hide a larger impact. */
 #define MAX_HIDDEN_IMPACT 0.02
 
+/* Returns a record without measurements that names @page by its symbol or allocation site. */
 static struct page_record describe_page(const struct mapping_table *mappings,
-					const struct page *page, struct page_allocation owner)
+					const struct page *page, struct page_allocation allocation)
 {
 	const struct object *object = mapping_table_object(mappings, page->mapping);
 	struct page_record record = { page->region,   mapping_table_name(mappings, page->mapping),
 				      page->offset,   .min_ns = NAN,
 				      .mean_ns = NAN, .max_ns = NAN };
 
-	if (owner.name) {
-		record.object = text_utf8(owner.name);
-		record.object_offset_bytes = owner.offset_bytes;
+	if (allocation.name) {
+		record.object = text_utf8(allocation.name);
+		record.object_offset_bytes = allocation.offset_bytes;
 	}
 	if (!object || page->region == REGION_FILE)
 		return record;
@@ -39,22 +42,25 @@ static struct page_record describe_page(const struct mapping_table *mappings,
 	return record;
 }
 
-/* For each page of the footprint, the group that says most about it, or NULL. */
-static const struct group **find_evidence(const struct experiment *experiment,
-					  const struct search *search)
+/* Returns, for each page of the footprint, the smallest measured group that has it, or NULL. */
+static const struct group **find_groups(const struct experiment *experiment,
+					const struct search *search)
 {
-	const struct group **evidence =
+	const struct group **groups =
 		xcalloc(experiment->session.footprint.pages.count, sizeof(const struct group *));
 
 	vec_each(group, &search->groups) {
 		for (size_t i = group->first; !group->split && i < group->first + group->count; i++)
-			evidence[search->candidates.at[i].page] = search_evidence(search, group);
+			groups[search->candidates.at[i].page] = search_evidence(search, group);
 	}
-	return evidence;
+	return groups;
 }
 
-/* Samples of the page alone add up. Otherwise the record with the narrower bounds stays. */
-static void add_earlier(struct page_record *page, const struct page_record *earlier)
+/*
+ * Merges the @earlier record into @page. Samples of the page alone are added. Of two estimates from
+ * groups, the one with the lower upper bound is kept.
+ */
+static void merge_earlier(struct page_record *page, const struct page_record *earlier)
 {
 	if (earlier->trials.count) {
 		page->group_pages = 1;
@@ -66,7 +72,10 @@ static void add_earlier(struct page_record *page, const struct page_record *earl
 	}
 }
 
-/* Returns the earlier record of each page of the footprint. One that has none there is kept. */
+/*
+ * Returns the record in @earlier, or NULL, for each page of the footprint. Records of pages outside
+ * the footprint are moved to @result, and the controls are copied to it.
+ */
 static const struct page_record **take_earlier(const struct experiment *experiment,
 					       struct profile *earlier, struct profile *result)
 {
@@ -104,8 +113,11 @@ static void summarize_times(struct page_record *page)
 	}
 }
 
-/* Returns how many pages have fewer samples than a test needs. */
-static size_t judge_pages(struct profile *result, enum direction direction)
+/*
+ * Computes the impact and significance of each page that was measured alone. Returns how many of
+ * them have too few samples for the significance test.
+ */
+static size_t compute_impacts(struct profile *result, enum direction direction)
 {
 	VEC(sample_list) samples AUTO_VEC = { 0 };
 	size_t few = 0;
@@ -130,7 +142,10 @@ static size_t judge_pages(struct profile *result, enum direction direction)
 	return few;
 }
 
-/* Whether the intervals are wide beside the impacts, or too wide to say that nothing matters. */
+/*
+ * Returns whether the intervals are wide relative to the impacts or, if no page is significant, too
+ * wide to conclude that no page matters.
+ */
 static bool is_too_scattered(const struct profile *result)
 {
 	double impacts = 0, margins = 0, all_margins = 0, count = 0;
@@ -148,7 +163,10 @@ static bool is_too_scattered(const struct profile *result)
 	return (count ? all_margins / count : compare_noise(&result->controls)) > MAX_HIDDEN_IMPACT;
 }
 
-/* An event that never counted has its warning, and leaves the order to the time. */
+/*
+ * Sorts the pages by --rank-by. If that event or phase never occurred, they stay sorted by time,
+ * and event_deltas_compute() has already warned.
+ */
 static void sort_pages(const struct experiment *experiment, struct profile *result)
 {
 	AUTO_FREE char *name = text_utf8(experiment->spec.rank_by);
@@ -159,20 +177,23 @@ static void sort_pages(const struct experiment *experiment, struct profile *resu
 
 typedef VEC(uint32_t) subject_list;
 
-/* Returns how many pages in @regions were not reached. @subjects gets one for each new record. */
+/*
+ * Adds a record for each measured page to @result, and its sampler subject to @subjects. Returns
+ * how many pages in @regions were not measured.
+ */
 static size_t add_pages(const struct experiment *experiment, const struct search *search,
 			struct profile *earlier, unsigned int regions, subject_list *subjects,
 			struct profile *result)
 {
 	const struct footprint *footprint = &experiment->session.footprint;
-	AUTO_FREE const struct group **evidence = find_evidence(experiment, search);
+	AUTO_FREE const struct group **groups = find_groups(experiment, search);
 	AUTO_FREE const struct page_record **before = take_earlier(experiment, earlier, result);
-	AUTO_FREE struct page_allocation *alloc_map =
+	AUTO_FREE struct page_allocation *allocations =
 		alloc_map_find_pages(&experiment->session.tracker.alloc_map, footprint);
 	size_t missed = 0;
 
 	for (size_t i = 0; i < footprint->pages.count; i++) {
-		const struct group *group = evidence[i];
+		const struct group *group = groups[i];
 		bool alone = group && group->count == 1;
 
 		if (experiment_refusal(experiment, i))
@@ -183,13 +204,13 @@ static size_t add_pages(const struct experiment *experiment, const struct search
 		}
 
 		struct page_record page = describe_page(&experiment->session.target.mappings,
-							&footprint->pages.at[i], alloc_map[i]);
+							&footprint->pages.at[i], allocations[i]);
 
 		page.group_pages = group ? group->count : 0;
 		if (group && !alone)
 			page.impact = search_share(search, group);
 		if (before[i] && (!alone || before[i]->trials.count))
-			add_earlier(&page, before[i]);
+			merge_earlier(&page, before[i]);
 		for (size_t j = 0; alone && j < group->samples.count; j++)
 			vec_append(&page.trials, group->samples.at[j]);
 		vec_append(&result->pages, page);
@@ -218,7 +239,7 @@ void profile_make_records(const struct experiment *experiment, const struct samp
 	result->method.regions = regions_format(regions);
 	result->head.complete &= !missed;
 
-	size_t few = judge_pages(result, search->direction);
+	size_t few = compute_impacts(result, search->direction);
 
 	if (few && search->unproven)
 		warning_add(&result->head.warnings, "few_samples", "add more with --append",
@@ -231,6 +252,6 @@ void profile_make_records(const struct experiment *experiment, const struct samp
 	if (missed)
 		warning_add(&result->head.warnings, "unmeasured_pages",
 			    "measure them with --append",
-			    "the profile lacks %s that it did not reach",
+			    "the profile lacks %s that the search did not reach",
 			    text_count(missed, "touched page").text);
 }

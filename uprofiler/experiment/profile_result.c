@@ -25,25 +25,26 @@ double page_weight(const struct page_record *page)
 const struct event_delta_record *page_event_delta(const struct page_record *page, enum meter kind,
 						  const char *name)
 {
-	vec_each(effect, &page->effects[kind]) {
-		if (strcmp(effect->name, name) == 0)
-			return effect;
+	vec_each(delta, &page->deltas[kind]) {
+		if (strcmp(delta->name, name) == 0)
+			return delta;
 	}
 	return NULL;
 }
 
-static double effect_on(const struct page_record *page, const char *name)
+/* Returns the change that @page causes in the meter @name, or -INFINITY so that it sorts last. */
+static double delta_on(const struct page_record *page, const char *name)
 {
-	const struct event_delta_record *effect = page_event_delta(page, METER_EVENT, name) ?:
-							  page_event_delta(page, METER_PHASE, name);
+	const struct event_delta_record *delta = page_event_delta(page, METER_EVENT, name) ?:
+							 page_event_delta(page, METER_PHASE, name);
 
-	return effect ? effect->change.value : -INFINITY;
+	return delta ? delta->change.value : -INFINITY;
 }
 
 static int by_importance(const void *left, const void *right, void *meter)
 {
 	const struct page_record *a = left, *b = right;
-	int order = meter ? ORDER(effect_on(b, meter), effect_on(a, meter)) : 0;
+	int order = meter ? ORDER(delta_on(b, meter), delta_on(a, meter)) : 0;
 
 	return order					       ?:
 		       ORDER(b->impact.value, a->impact.value) ?:
@@ -51,7 +52,7 @@ static int by_importance(const void *left, const void *right, void *meter)
 								 ORDER(a->offset, b->offset);
 }
 
-static int by_place(const void *left, const void *right)
+static int by_location(const void *left, const void *right)
 {
 	const struct page_record *a = *(const struct page_record *const *)left;
 	const struct page_record *b = *(const struct page_record *const *)right;
@@ -61,24 +62,27 @@ static int by_place(const void *left, const void *right)
 
 const struct page_record *profile_restore_order(struct profile *profile)
 {
-	VEC(const struct page_record *) places AUTO_VEC = { 0 };
+	VEC(const struct page_record *) located AUTO_VEC = { 0 };
 	const struct page_record *pages = profile->pages.at;
 	char *meter = profile->ranked_by;
 	bool sorted = true;
 
-	/* Pages whose stored values are equal stay in the order that their exact ones had. */
+	/*
+	 * Stored values are rounded. Sort only if necessary, so that pages with equal stored values
+	 * keep the order that their exact values gave them.
+	 */
 	for (size_t i = 1; i < profile->pages.count; i++)
-		sorted &= meter ? effect_on(&pages[i - 1], meter) >= effect_on(&pages[i], meter) :
+		sorted &= meter ? delta_on(&pages[i - 1], meter) >= delta_on(&pages[i], meter) :
 				  pages[i - 1].impact.value >= pages[i].impact.value;
 	if (!sorted)
 		qsort_r(profile->pages.at, profile->pages.count, sizeof(*pages), by_importance,
 			meter);
 	vec_each(page, &profile->pages)
-		vec_push(&places, page);
-	vec_sort(&places, by_place);
-	for (size_t i = 1; i < places.count; i++) {
-		if (!by_place(&places.at[i - 1], &places.at[i]))
-			return places.at[i];
+		vec_push(&located, page);
+	vec_sort(&located, by_location);
+	for (size_t i = 1; i < located.count; i++) {
+		if (!by_location(&located.at[i - 1], &located.at[i]))
+			return located.at[i];
 	}
 	return NULL;
 }
@@ -101,7 +105,8 @@ struct error *profile_rank_by(struct profile *profile, const char *name)
 					    "the profile has no event or phase \"%s\"", name),
 				  "--rank-by takes one of: %s", known);
 	if (found && !found->seen)
-		return error_new(STATUS_USAGE, "rank by time, or by something that the call has",
+		return error_new(STATUS_USAGE,
+				 "rank by time, or by an event or phase that occurs in the call",
 				 "\"%s\" never occurred, so it cannot rank the pages", name);
 	free(profile->ranked_by);
 	profile->ranked_by = found ? xstrdup(name) : NULL;

@@ -7,7 +7,7 @@
 
 #define DEFAULT_PROFILE "bbprof-profile.json"
 
-/* What a profile measures beside the time. */
+/* A meter is something that a profile measures besides the time: a perf event or a phase. */
 enum meter {
 	METER_EVENT,
 	METER_PHASE,
@@ -16,11 +16,11 @@ enum meter {
 
 struct meter_record {
 	char *name;
-	struct estimate baseline; /* a count, or a time */
+	struct estimate baseline; /* an event's count, or a phase's time in ns */
 	bool seen; /* the event counted, or the phase was called */
 };
 
-/* What a page does to a meter: a count, or a fraction of the whole call's time. */
+/* A page's effect on a meter: an event count, or for a phase a fraction of the call's time. */
 struct event_delta_record {
 	char *name;
 	struct estimate change;
@@ -32,26 +32,26 @@ typedef VEC(struct event_delta_record) event_delta_list;
 struct page_record {
 	enum region region;
 	char *mapping;
-	int64_t offset;
-	char *object; /* or NULL */
+	int64_t offset; /* within the mapping, in pages */
+	char *object; /* symbol or allocation site, or NULL */
 	int64_t object_offset_bytes;
 	struct estimate impact;
 	bool significant;
-	int64_t group_pages;
+	int64_t group_pages; /* size of the group that it was measured in; 1 if alone */
 	int64_t samples;
 	double min_ns, mean_ns, max_ns; /* NAN if the page has no times of its own */
-	struct estimate cycles; /* the mean, least and most of the original BBProf, or zeroes */
+	struct estimate cycles; /* mean, min and max cycles from the original BBProf, or zeroes */
 	sample_list trials;
-	event_delta_list effects[METER_KINDS];
+	event_delta_list deltas[METER_KINDS];
 };
 
 struct profile {
 	struct result head;
 	struct method method;
 	VEC(struct page_record) pages; /* most important first */
-	sample_list controls;
+	sample_list controls; /* the baseline trials */
 	VEC(struct meter_record) meters[METER_KINDS];
-	char *ranked_by; /* the name of one of those, or NULL for the time */
+	char *ranked_by; /* name of the meter that orders the pages, or NULL for the time */
 };
 
 #define EMPTY_PROFILE                      \
@@ -62,19 +62,23 @@ struct profile {
 extern const struct result_kind profile_kind;
 
 FALLIBLE profile_load(struct profile *profile, const char *path);
-/* Points *@profile at @result, and fails if that, from the file @path, is no profile. */
+/* Casts @result to *@profile. Fails if @result, which was read from @path, is not a profile. */
 FALLIBLE profile_of(struct result *result, const char *path, struct profile **profile);
-/* Whether it came from a file of the original BBProf. */
+/* Returns whether @profile was imported from a file of the original BBProf. */
 bool profile_is_legacy(const struct profile *profile);
 /* Sorts the pages by the event or phase @name, or by "time". */
 FALLIBLE profile_rank_by(struct profile *profile, const char *name);
-/* Sorts the pages of a file that was edited. Returns one that is listed twice, or NULL. */
+/*
+ * Sorts the pages if an edit of the file left them out of order. Returns a page that is listed
+ * twice, or NULL.
+ */
 const struct page_record *profile_restore_order(struct profile *profile);
 
-void page_record_deinit(struct page_record *page);
-/* Returns what a page counts for in shares: nothing unless it is significant, since it may be
- * noise. */
+/*
+ * Returns a page's weight in shares of the total impact: its impact if that is positive and
+ * significant, and otherwise 0, because it may be noise.
+ */
 double page_weight(const struct page_record *page);
-/* Returns NULL if @page has no such effect. */
+/* Returns the effect of @page on the meter @name, or NULL if it has none. */
 const struct event_delta_record *page_event_delta(const struct page_record *page, enum meter kind,
 						  const char *name);

@@ -1,4 +1,4 @@
-/* The keys of a profile, in JSON and in CSV. */
+/* Defines the keys of a profile, in JSON and in CSV. */
 #include <sys/param.h>
 
 #include "experiment/profile_legacy.h"
@@ -24,7 +24,7 @@ static const struct field phase_schema[] = {
 #undef RECORD
 
 #define RECORD struct event_delta_record
-static const struct field event_effect_schema[] = {
+static const struct field event_delta_schema[] = {
 	REQUIRED("name", name, TEXT),
 	REQUIRED("change", change.value, REAL),
 	OPTIONAL("change_low", change.low, REAL, NAN),
@@ -33,7 +33,7 @@ static const struct field event_effect_schema[] = {
 	{ 0 },
 };
 
-static const struct field phase_effect_schema[] = {
+static const struct field phase_delta_schema[] = {
 	REQUIRED("name", name, TEXT),
 	REQUIRED("impact", change.value, REAL),
 	OPTIONAL("impact_low", change.low, REAL, NAN),
@@ -42,10 +42,10 @@ static const struct field phase_effect_schema[] = {
 	{ 0 },
 };
 
-static const struct field *const effect_schemas[] = { event_effect_schema, phase_effect_schema };
+static const struct field *const delta_schemas[] = { event_delta_schema, phase_delta_schema };
 #undef RECORD
 
-/* Samples are stored as two lists of equal length: the trials' times, and their references'. */
+/* Stores samples as two lists of equal length: the trial times and their reference times. */
 static void samples_to_json(const void *member, json_t *object)
 {
 	const sample_list *samples = member;
@@ -122,8 +122,8 @@ static const struct field page_schema[] = {
 	OPTIONAL("min_cycles", cycles.low, WHOLE, 0, .omitted_unless = has_cycles),
 	OPTIONAL("mean_cycles", cycles.value, WHOLE, 0, .omitted_unless = has_cycles),
 	OPTIONAL("max_cycles", cycles.high, WHOLE, 0, .omitted_unless = has_cycles),
-	LIST("events", effects[METER_EVENT], event_effect_schema, .omitted_if_empty = true),
-	LIST("phases", effects[METER_PHASE], phase_effect_schema, .omitted_if_empty = true),
+	LIST("events", deltas[METER_EVENT], event_delta_schema, .omitted_if_empty = true),
+	LIST("phases", deltas[METER_PHASE], phase_delta_schema, .omitted_if_empty = true),
 	GROUP(trials, samples_schema, .omitted_unless = has_trials),
 	{ 0 },
 };
@@ -140,11 +140,6 @@ static const struct field profile_schema[] = {
 	{ 0 },
 };
 #undef RECORD
-
-void page_record_deinit(struct page_record *page)
-{
-	schema_deinit(page_schema, page);
-}
 
 static struct error *after_read(struct result *result, const struct result_source *source)
 {
@@ -166,18 +161,18 @@ static struct error *after_read(struct result *result, const struct result_sourc
 	return NULL;
 }
 
-/* A meter's columns are called NAME:KEY, for each key of its effects but the name. */
+/* Adds a CSV column METER:KEY for each key of the delta's schema except "name". */
 static void add_meter_columns(const struct meter_record *meter, enum meter kind,
 			      const struct page_record *page, json_t *row)
 {
 	const struct event_delta_record none = { .change = { NAN, NAN, NAN } };
-	const struct event_delta_record *effect =
+	const struct event_delta_record *delta =
 		page ? page_event_delta(page, kind, meter->name) : NULL;
 
-	for (const struct field *field = effect_schemas[kind] + 1; field->key; field++) {
+	for (const struct field *field = delta_schemas[kind] + 1; field->key; field++) {
 		AUTO_FREE char *key = xasprintf("%s:%s", meter->name, field->key);
 
-		json_object_set_new(row, key, field_scalar_to_json(field, effect ?: &none));
+		json_object_set_new(row, key, field_scalar_to_json(field, delta ?: &none));
 	}
 }
 
@@ -200,7 +195,7 @@ static size_t keep_regions(struct result *result, unsigned int regions)
 		if (regions & 1U << page->region)
 			profile->pages.at[kept++] = *page;
 		else
-			page_record_deinit(page);
+			schema_deinit(page_schema, page);
 	}
 	profile->pages.count = kept;
 	return kept;

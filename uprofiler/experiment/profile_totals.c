@@ -5,6 +5,7 @@
 
 const char *const grouping_names[] = { "default", "page", "object", "region", NULL };
 
+/* Returns the name of the total that @page belongs to. */
 static char *name_of(const struct profile *profile, const struct page_record *page,
 		     enum grouping grouping, bool across_builds)
 {
@@ -47,7 +48,10 @@ static int by_share(const void *left, const void *right)
 								 total_by_name(a, b);
 }
 
-/* Single pages are measured in different trials, so their errors add up as independent ones. */
+/*
+ * Adds @part to @sum, and frees its name. Single pages are measured in different trials, so their
+ * errors are independent and add in quadrature.
+ */
 static void merge(struct total *sum, struct total *part)
 {
 	sum->impact.value += part->impact.value;
@@ -66,7 +70,10 @@ static struct total total_of_page(const struct page_record *page, enum grouping 
 			       .pages = 1,
 			       .significant_pages = page_weight(page) > 0,
 			       .impact = page->impact };
-	/* What bounds any one page of a group bounds their sum as well. */
+	/*
+	 * The bounds of one page in a group also bound the sum of the group's pages, so in a sum
+	 * each page contributes 1 / group_pages of them.
+	 */
 	double parts = grouping == BY_PAGE ? 1 : (double)page->group_pages;
 
 	if (page->group_pages < 2) {

@@ -6,6 +6,7 @@
 #include "experiment/profile_match.h"
 #include "util/text.h"
 
+/* A warning names at most this many pages, so that it stays short. */
 #define MAX_NAMED_PAGES 6U
 
 struct error *top_pages_init(struct top_pages *top_pages, const struct profile *profile,
@@ -100,21 +101,21 @@ static void warn_of_unmoved(const unmoved_list *unmoved, warning_list *warnings)
 	}
 	fclose(list);
 	warning_add(warnings, "unmoved_pages",
-		    "-v lists them all; a profile of this input fits it best",
+		    "-v lists them all; a profile made with this same input matches best",
 		    "%s could not be moved: %s%s", text_count(unmoved->count, "page").text, names,
 		    unmoved->count > MAX_NAMED_PAGES ? ", and more" : "");
 }
 
-void top_pages_account(const struct top_pages *top_pages, const struct placer *placer,
-		       const struct mapping_table *mappings, const struct footprint *footprint,
-		       unmoved_list *unmoved, warning_list *warnings)
+void top_pages_list_unmoved(const struct top_pages *top_pages, const struct placer *placer,
+			    const struct mapping_table *mappings, const struct footprint *footprint,
+			    unmoved_list *unmoved, warning_list *warnings)
 {
 	for (size_t i = 0; i < top_pages->pages.count; i++) {
 		const struct page_record *page = top_pages->pages.at[i];
 
 		if (top_pages->indices[i] == MATCH_NONE)
 			vec_push(unmoved, page->region, xstrdup(page->mapping), page->offset,
-				 xstrdup("this call does not have it"), 1);
+				 xstrdup("this call does not touch it"), 1);
 	}
 	for (size_t i = 0; i < placer->count; i++) {
 		const struct placement *state = &placer->pages[i];

@@ -9,19 +9,26 @@
 #include "util/clock.h"
 #include "util/signals.h"
 
-/* Inner caches hold some of the buffer too, and replacement is never strict. */
+/*
+ * The buffer is this many times what one color can hold, because inner caches hold some of it too,
+ * and replacement is never strict LRU.
+ */
 #define OVERFILL 4
+/* The cache geometry to assume if the kernel does not report it. */
 #define DEFAULT_WAYS 16
 #define DEFAULT_CACHE_BYTES (1U << 20)
+/* A measurement lasts at least this many rounds and this long, to outlast other work. */
 #define MIN_ROUNDS 3
-#define TIMEOUT_NS (250 * NS_PER_MS)
+#define MIN_MEASURE_NS (250 * NS_PER_MS)
+/* Consecutive iterations over a buffer in each round, so that the later ones find it cached. */
 #define ITERATIONS 3
+/* How many more measurements must show a conflict before it is reported. */
 #define CONFIRMATIONS 3
 
 const char *const color_conflict_names[] = { "unknown", "none", "partial", "full" };
 
-/* What one color can hold, and the whole cache. */
-static void estimate_cache(uint64_t total, uint64_t *share_pages, uint64_t *cache_pages)
+/* Estimates how many pages the last-level cache holds in one of @total colors, and in all. */
+static void estimate_cache(uint64_t total, uint64_t *color_pages, uint64_t *cache_pages)
 {
 	struct last_cache cache = colors_last_cache();
 
@@ -29,21 +36,27 @@ static void estimate_cache(uint64_t total, uint64_t *share_pages, uint64_t *cach
 				total * DEFAULT_WAYS * page_bytes() ?:
 								      DEFAULT_CACHE_BYTES) /
 		       page_bytes();
-	/* Only a hypervisor knows a region's colors, so it gets a buffer of half the cache. */
-	*share_pages = *cache_pages / (total ? MIN(total, cache.colors ?: total) : 2 * OVERFILL);
+	/*
+	 * Only the hypervisor knows the colors of a memory range (@total is 0). Choose a value that
+	 * gives such a pool a buffer of half the cache.
+	 */
+	*color_pages = *cache_pages / (total ? MIN(total, cache.colors ?: total) : 2 * OVERFILL);
 }
 
-static double best_iteration_ticks(const struct pointer_chase *chain)
+static double best_iteration_ticks(const struct pointer_chase *chase)
 {
 	double best = INFINITY;
 
 	for (int iteration = 0; iteration < ITERATIONS; iteration++)
-		best = fmin(best, pointer_chase_iteration_ticks(chain));
+		best = fmin(best, pointer_chase_iteration_ticks(chase));
 	return best;
 }
 
-/* Other work only adds time, so the fastest lap of each kind counts. */
-static struct error *time_chains(const struct pointer_chase *confined,
+/*
+ * Measures the three times of @check. Other work only adds time, so the fastest iteration of each
+ * kind counts.
+ */
+static struct error *time_chases(const struct pointer_chase *confined,
 				 const struct pointer_chase *spread,
 				 struct color_conflict_check *check)
 {
@@ -52,7 +65,7 @@ static struct error *time_chains(const struct pointer_chase *confined,
 	pointer_chase_link(confined);
 	pointer_chase_link(spread);
 
-	uint64_t end_ns = clock_now_ns() + TIMEOUT_NS;
+	uint64_t end_ns = clock_now_ns() + MIN_MEASURE_NS;
 
 	for (int round = 0; round < MIN_ROUNDS || clock_now_ns() < end_ns; round++) {
 		TRY(signals_check());
@@ -83,8 +96,12 @@ void color_conflict_classify(struct color_conflict_check *check)
 		check->conflict = CONFLICT_NONE;
 }
 
-/* A lasting pool may hold all frames of its colors, so its one color is a stride through it. */
-static struct error *map_one_color(struct pool *pool, uint32_t total, struct pointer_chase *chain,
+/*
+ * Maps a buffer in which @chase stays in one color. A persistent pool may hold all frames of its
+ * colors, so no narrower pool can be opened beside it. The chase then strides through a buffer of
+ * that pool, whose pages cycle through the colors.
+ */
+static struct error *map_one_color(struct pool *pool, uint32_t total, struct pointer_chase *chase,
 				   struct buffer *buffer)
 {
 	CLEANUP(pool_close) struct pool *narrow = NULL;
@@ -96,21 +113,21 @@ static struct error *map_one_color(struct pool *pool, uint32_t total, struct poi
 		TRY(pool_open_colors(&first, &narrow));
 		pool = narrow;
 	}
-	TRY(pool->ops->map(pool, chain->pages * chain->stride_pages * page_bytes(), buffer));
-	chain->start = buffer->start;
+	TRY(pool->ops->map(pool, chase->pages * chase->stride_pages * page_bytes(), buffer));
+	chase->start = buffer->start;
 	return NULL;
 }
 
-/* With one of @total colors, which is a multiple of the pool's. */
+/* Tests one of @total colors once. @total is a multiple of the pool's total. */
 static struct error *measure_color(struct pool *pool, uint32_t total,
 				   struct color_conflict_check *check)
 {
 	CLEANUP(buffer_deinit) struct buffer inside = { 0 }, outside = { 0 };
 	struct pointer_chase confined = { .stride_pages = 1 };
-	uint64_t share_pages, cache_pages;
+	uint64_t color_pages, cache_pages;
 
-	estimate_cache(total, &share_pages, &cache_pages);
-	confined.pages = MIN(OVERFILL * share_pages, cache_pages / 4 * 3);
+	estimate_cache(total, &color_pages, &cache_pages);
+	confined.pages = MIN(OVERFILL * color_pages, cache_pages / 4 * 3);
 	if (pool->persistent) {
 		confined.stride_pages = colors_count(&pool->colors) ?: 1;
 		confined.pages = MIN(confined.pages, pool->free_pages / confined.stride_pages);
@@ -121,14 +138,14 @@ static struct error *measure_color(struct pool *pool, uint32_t total,
 						.memory_ns = NAN };
 	if (cache_is_emulated())
 		check->doubt = "this machine is emulated, and has no caches";
-	else if (2 * confined.pages < 3 * share_pages || !confined.pages)
-		check->doubt = "the pool is too small to overfill a color, or a color too large";
+	else if (2 * confined.pages < 3 * color_pages || !confined.pages)
+		check->doubt = "the pool is too small, or a color too large, to overfill a color";
 	if (check->doubt)
 		return NULL;
 
 	struct error *error = map_one_color(pool, total, &confined, &inside);
 
-	/* The size of this buffer follows the cache's, and is no mistake of the user's. */
+	/* The cache's size determines this buffer's, so a lack of room is not a usage error. */
 	if (error && error->status == STATUS_USAGE) {
 		error_free(error);
 		check->doubt = "the pool could not supply enough memory to overfill a color";
@@ -136,13 +153,16 @@ static struct error *measure_color(struct pool *pool, uint32_t total,
 	}
 	TRY(error);
 	TRY(buffer_init(&outside, check->bytes));
-	TRY(time_chains(&confined, &(struct pointer_chase){ outside.start, confined.pages, 1 },
+	TRY(time_chases(&confined, &(struct pointer_chase){ outside.start, confined.pages, 1 },
 			check));
 	color_conflict_classify(check);
 	return NULL;
 }
 
-/* Other work can fake a conflict, and cannot hide one. So one must show again, in new buffers. */
+/*
+ * Tests a color, and repeats the test in new buffers if it shows a conflict. Other work can fake a
+ * conflict but cannot hide one, so the weakest outcome counts.
+ */
 static struct error *confirm_color(struct pool *pool, uint32_t total,
 				   struct color_conflict_check *check)
 {
@@ -165,7 +185,10 @@ struct error *color_conflict_measure(struct pool *pool, struct color_conflict_ch
 		return error_new(STATUS_USAGE, "name a pool of colors, such as colors:0-3/16",
 				 "the pool %s has no colors to check", pool->name);
 	TRY(confirm_color(pool, total, check));
-	/* Where neighbors take much of the cache, a part of the color needs a smaller buffer. */
+	/*
+	 * If other work takes much of the cache, the buffer does not stay cached. Retry with a
+	 * quarter of the color, which needs a smaller buffer.
+	 */
 	while (check->conflict == CONFLICT_UNKNOWN && !pool->persistent &&
 	       (total *= 4) <= colors_last_cache().colors)
 		TRY(confirm_color(pool, total, check));
@@ -179,15 +202,13 @@ char *color_conflict_describe(const struct color_conflict_check *check, const st
 		return xasprintf("the colors of %s partition this machine's last-level cache",
 				 pool->name);
 	case CONFLICT_PARTIAL:
-		return xasprintf(
-			"the colors of %s conflict only in part, or only in an inner cache, "
-			"so they make no private part of the last-level cache",
-			pool->name);
+		return xasprintf("the colors of %s conflict only in part, or only in an inner "
+				 "cache, so they do not reserve a part of the last-level cache",
+				 pool->name);
 	case CONFLICT_NONE:
-		return xasprintf(
-			"the colors of %s do not conflict in this machine's cache, so they "
-			"make no private part of it",
-			pool->name);
+		return xasprintf("the colors of %s do not conflict in this machine's cache, so "
+				 "they do not reserve a part of it",
+				 pool->name);
 	default:
 		return xasprintf("whether the colors of %s conflict is unknown: %s", pool->name,
 				 check->doubt);

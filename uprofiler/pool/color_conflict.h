@@ -1,6 +1,6 @@
 /*
- * Whether pages of one color really compete for the same part of the cache. A buffer that is too
- * large for one color, and small enough for the cache, is timed in one color and in all.
+ * Tests whether pages of one color really compete for the same part of the cache. A buffer that is
+ * too large for one color, but small enough for the cache, is timed in one color and in all colors.
  */
 #pragma once
 
@@ -17,15 +17,15 @@ extern const char *const color_conflict_names[];
 
 struct color_conflict_check {
 	enum color_conflict conflict;
-	const char *doubt; /* why it is unknown */
+	const char *doubt; /* the reason for CONFLICT_UNKNOWN */
 	uint64_t bytes;
-	/* For each load, or NAN: in the pool, in ordinary memory, and after a flush. */
+	/* Time per load, or NAN: in one color, in ordinary memory, and after a flush. */
 	double confined_ns, spread_ns, memory_ns;
 };
 
-/* The calling thread must stay on one core. */
+/* Runs the test on @pool. The calling thread must be pinned to one core. */
 FALLIBLE color_conflict_measure(struct pool *pool, struct color_conflict_check *check);
-/* Sets the verdict from the times. */
+/* Sets check->conflict from the three times. */
 void color_conflict_classify(struct color_conflict_check *check);
-/* The verdict as a sentence without its full stop, for the caller to free. */
+/* Returns the outcome as a sentence without a full stop, for the caller to free. */
 char *color_conflict_describe(const struct color_conflict_check *check, const struct pool *pool);

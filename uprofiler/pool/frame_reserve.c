@@ -8,19 +8,24 @@
 #include "platform/capability.h"
 #include "util/signals.h"
 
+/* Bounds on how many pages frame_reserve_fill() allocates at a time. */
 #define MIN_CHUNK_PAGES 256U
 #define MAX_CHUNK_PAGES 8192U
-#define RINSE_PAGES 512U
-/* Kept beyond what the gifts need, before the stock is started anew. */
-#define MAX_SPARE_PAGES 16384U
+/* frame_reserve_drain_pcp() examines this many frames beyond those that it is asked for. */
+#define MIN_DRAIN_PAGES 512U
+/* The reserve is emptied when it exceeds twice the largest request's need by this many pages. */
+#define MAX_EXCESS_PAGES 16384U
 
-/* The frames that a rinse has given back so far. */
+/* Counts the frames that frame_reserve_drain_pcp() has returned to the kernel. */
 struct balance {
-	double share; /* that the colors have of all frames */
-	double pages, colored;
+	double share; /* fraction of all frames that have the reserve's colors */
+	double pages, colored; /* frames returned, and how many of them have the colors */
 };
 
-/* Whether one more frame leaves the colors as common as chance would make them. */
+/*
+ * Counts one more frame and returns true, unless that would leave the colored frames too many or
+ * too few. The limit is 1 + 2 standard deviations of the binomial distribution.
+ */
 static bool admit(struct balance *balance, bool colored)
 {
 	double share = balance->share,
@@ -33,16 +38,19 @@ static bool admit(struct balance *balance, bool colored)
 	return true;
 }
 
-static void keep(struct frame_reserve *reserve, char *page, uint64_t frame)
+static void keep_page(struct frame_reserve *reserve, char *page, uint64_t frame)
 {
-	reserve->held++;
+	reserve->held_pages++;
 	if (!colors_have(&reserve->colors, frame))
 		return;
 	vec_push(&reserve->queues[frame % reserve->colors.total].pages, page);
-	reserve->left++;
+	reserve->queued_pages++;
 }
 
-/* Keeps the next frames that this core hands out, except those that @balance, if any, admits. */
+/*
+ * Faults in @pages new pages, and keeps their frames. If @balance is not NULL, the frames that it
+ * admits are freed again.
+ */
 static struct error *add_chunk(struct frame_reserve *reserve, size_t pages, struct balance *balance)
 {
 	AUTO_FREE uint64_t *entries = xcalloc(pages, sizeof(*entries));
@@ -50,9 +58,9 @@ static struct error *add_chunk(struct frame_reserve *reserve, size_t pages, stru
 	size_t first = 0;
 
 	TRY(buffer_init(&chunk, pages * page_bytes()));
-	vec_append(&reserve->stock, chunk);
+	vec_append(&reserve->chunks, chunk);
 	/* Even a chunk that is empty costs a page table. */
-	reserve->held++;
+	reserve->held_pages++;
 	buffer_touch(&chunk);
 	TRY(pagemap_read(reserve->pagemap, (uintptr_t)chunk.start, entries, pages));
 	for (size_t i = 0; i <= pages; i++) {
@@ -66,7 +74,7 @@ static struct error *add_chunk(struct frame_reserve *reserve, size_t pages, stru
 			madvise(chunk.start + first * page_bytes(), (i - first) * page_bytes(),
 				MADV_DONTNEED);
 		if (i < pages)
-			keep(reserve, chunk.start + i * page_bytes(), frame);
+			keep_page(reserve, chunk.start + i * page_bytes(), frame);
 		first = i + 1;
 	}
 	return NULL;
@@ -74,7 +82,7 @@ static struct error *add_chunk(struct frame_reserve *reserve, size_t pages, stru
 
 struct error *frame_reserve_init(struct frame_reserve *reserve, const struct colors *colors)
 {
-	*reserve = (struct frame_reserve){ *colors, .pagemap = -1, .color = colors->total - 1,
+	*reserve = (struct frame_reserve){ *colors, .pagemap = -1, .last_color = colors->total - 1,
 					   .queues = xcalloc(colors->total,
 							     sizeof(*reserve->queues)) };
 	capability_raise(CAP_SYS_ADMIN);
@@ -89,27 +97,28 @@ struct error *frame_reserve_init(struct frame_reserve *reserve, const struct col
 			 "a pool of colors needs frame numbers, which only CAP_SYS_ADMIN may read");
 }
 
-static void dismiss(struct frame_reserve *reserve)
+static void release_all(struct frame_reserve *reserve)
 {
-	vec_each(chunk, &reserve->stock)
+	vec_each(chunk, &reserve->chunks)
 		buffer_deinit(chunk);
-	vec_free(&reserve->stock);
+	vec_free(&reserve->chunks);
 	for (uint32_t color = 0; color < reserve->colors.total; color++) {
 		vec_free(&reserve->queues[color].pages);
 		reserve->queues[color].taken = 0;
 	}
-	reserve->left = reserve->held = 0;
+	reserve->queued_pages = reserve->held_pages = 0;
 }
 
 void frame_reserve_deinit(struct frame_reserve *reserve)
 {
 	if (!reserve->queues)
 		return;
-	dismiss(reserve);
+	release_all(reserve);
 	cleanup_close(&reserve->pagemap);
 	free(reserve->queues);
 }
 
+/* Returns how many pages may be allocated, leaving an eighth of all memory to the system. */
 static uint64_t spare_pages(void)
 {
 	struct memory_amount memory = memory_amount(MEMORY_ALL_NODES);
@@ -123,10 +132,10 @@ uint64_t frame_reserve_capacity(const struct frame_reserve *reserve)
 	return spare_pages() * colors_count(&reserve->colors) / reserve->colors.total;
 }
 
-/* Whether each of the colors that come next has its share of @count. */
-static bool is_stocked(const struct frame_reserve *reserve, size_t count)
+/* Returns whether the queues can supply @count frames, taking the colors in turn. */
+static bool has_enough(const struct frame_reserve *reserve, size_t count)
 {
-	uint32_t colors = colors_count(&reserve->colors), color = reserve->color;
+	uint32_t colors = colors_count(&reserve->colors), color = reserve->last_color;
 
 	for (uint32_t i = 0; i < MIN(colors, count); i++) {
 		color = colors_next(&reserve->colors, color);
@@ -139,23 +148,23 @@ static bool is_stocked(const struct frame_reserve *reserve, size_t count)
 	return true;
 }
 
-/* How many frames hold @count of the colors. */
-static uint64_t default_pages(const struct frame_reserve *reserve, uint64_t count)
+/* Returns how many arbitrary frames are expected to include @count of the reserve's colors. */
+static uint64_t expected_frames(const struct frame_reserve *reserve, uint64_t count)
 {
 	return howmany(count, colors_count(&reserve->colors)) * reserve->colors.total;
 }
 
 struct error *frame_reserve_fill(struct frame_reserve *reserve, size_t count)
 {
-	uint64_t usual = default_pages(reserve, count);
-	uint64_t chunk = MIN(MAX(usual / 4, MIN_CHUNK_PAGES), MAX_CHUNK_PAGES);
+	uint64_t expected = expected_frames(reserve, count);
+	uint64_t chunk = MIN(MAX(expected / 4, MIN_CHUNK_PAGES), MAX_CHUNK_PAGES);
 
-	reserve->max_gifts = MAX(reserve->max_gifts, count);
-	/* Where one color is scarce, the others stand in for it. */
-	for (uint64_t added = 0; !is_stocked(reserve, count); added += chunk) {
+	reserve->max_request = MAX(reserve->max_request, count);
+	/* If one color is scarce, stop looking for it, and let the other colors stand in. */
+	for (uint64_t added = 0; !has_enough(reserve, count); added += chunk) {
 		TRY(signals_check());
 		if (spare_pages() < chunk ||
-		    (added > 4 * (usual + MAX_CHUNK_PAGES) && reserve->left >= count))
+		    (added > 4 * (expected + MAX_CHUNK_PAGES) && reserve->queued_pages >= count))
 			break;
 		TRY(add_chunk(reserve, chunk, NULL));
 	}
@@ -166,12 +175,13 @@ void frame_reserve_drain_pcp(struct frame_reserve *reserve, uint64_t pages)
 {
 	struct balance balance = { .share = (double)colors_count(&reserve->colors) /
 					    reserve->colors.total };
-	uint64_t wanted = RINSE_PAGES + pages;
+	uint64_t wanted = MIN_DRAIN_PAGES + pages;
 	struct error *error = NULL;
 
-	if (reserve->held > 2 * default_pages(reserve, reserve->max_gifts) + MAX_SPARE_PAGES)
-		dismiss(reserve);
-	/* Frames that are given back come again first, so only a larger chunk reaches new ones. */
+	if (reserve->held_pages >
+	    2 * expected_frames(reserve, reserve->max_request) + MAX_EXCESS_PAGES)
+		release_all(reserve);
+	/* Freed frames are handed out again first, so only a larger chunk reaches new frames. */
 	for (uint64_t chunk = wanted; !error && balance.pages < (double)wanted / 2 &&
 				      chunk <= MIN(64 * wanted, spare_pages());
 	     chunk *= 2) {
@@ -183,14 +193,14 @@ void frame_reserve_drain_pcp(struct frame_reserve *reserve, uint64_t pages)
 
 bool frame_reserve_free_one(struct frame_reserve *reserve)
 {
-	while (reserve->left) {
-		reserve->color = colors_next(&reserve->colors, reserve->color);
+	while (reserve->queued_pages) {
+		reserve->last_color = colors_next(&reserve->colors, reserve->last_color);
 
-		struct frame_queue *queue = &reserve->queues[reserve->color];
+		struct frame_queue *queue = &reserve->queues[reserve->last_color];
 
 		if (queue->taken == queue->pages.count)
 			continue;
-		reserve->left--;
+		reserve->queued_pages--;
 		madvise(queue->pages.at[queue->taken++], page_bytes(), MADV_DONTNEED);
 		return true;
 	}

@@ -1,7 +1,7 @@
 /*
- * Frames of chosen colors, without the module. Each core keeps the frames that it freed last, and
- * hands those out first. So a thread that stays on one core can give up a frame of its own, and
- * the next page fault that it causes, in any process, gets that frame.
+ * Supplies page frames of chosen colors without the module. The kernel's per-CPU page (PCP) lists
+ * hand out the most recently freed frames first. So a thread that stays on one core can free a
+ * frame of its own, and the next page fault that it causes, in any process, gets that frame.
  */
 #pragma once
 
@@ -9,6 +9,7 @@
 #include "platform/memory.h"
 #include "util/vec.h"
 
+/* The reserve's pages of one color. The first @taken of them have been freed. */
 struct frame_queue {
 	VEC(char *) pages;
 	size_t taken;
@@ -17,26 +18,27 @@ struct frame_queue {
 struct frame_reserve {
 	struct colors colors;
 	int pagemap;
-	VEC(struct buffer) stock; /* frames of every color */
-	struct frame_queue *queues; /* by color */
-	uint64_t held; /* pages of the stock */
-	size_t left; /* those of them that are in the queues */
-	size_t max_gifts; /* that were asked for at once */
-	uint32_t color; /* of the last one */
+	VEC(struct buffer) chunks; /* mappings that hold the frames, of all colors */
+	struct frame_queue *queues; /* indexed by color */
+	uint64_t held_pages; /* frames that the chunks have kept, and one page table each */
+	size_t queued_pages; /* frames that are still in the queues */
+	size_t max_request; /* largest count that was passed to frame_reserve_fill() */
+	uint32_t last_color; /* color of the frame that was freed last */
 };
 
 /* Fails with STATUS_MACHINE if frame numbers are hidden. Needs frame_reserve_deinit() even then. */
 FALLIBLE frame_reserve_init(struct frame_reserve *reserve, const struct colors *colors);
 void frame_reserve_deinit(struct frame_reserve *reserve);
 
-/* How many frames the free memory can yield at once. */
+/* Returns how many frames of the colors the free memory can supply at once. */
 uint64_t frame_reserve_capacity(const struct frame_reserve *reserve);
-/* Stocks up for @count gifts, as far as memory allows. */
+/* Collects frames for @count calls of frame_reserve_free_one(), as far as memory allows. */
 FALLIBLE frame_reserve_fill(struct frame_reserve *reserve, size_t count);
-/* Frees a frame of the next color. False if none is left. */
+/* Frees a frame of the next color in turn. Returns false if the reserve is empty. */
 bool frame_reserve_free_one(struct frame_reserve *reserve);
 /*
- * A process that ends leaves its colored frames to the next one, which was to be left alone. This
- * keeps back frames until the next @pages or more have the colors in their usual share.
+ * Takes frames off this core's free lists, until about the next @pages or more have the colors in
+ * their natural share. Otherwise the colored frames of a process that has exited would go to the
+ * next process, whose pages are meant to be ordinary.
  */
 void frame_reserve_drain_pcp(struct frame_reserve *reserve, uint64_t pages);

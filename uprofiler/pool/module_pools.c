@@ -5,7 +5,6 @@
 
 #include "platform/module_client.h"
 #include "util/signals.h"
-#include "util/text.h"
 
 #define NAME_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"
 #define SEE_LIST "\"bbprof pools\" lists the pools"
@@ -30,7 +29,7 @@ struct error *module_pools_check_name(const char *name)
 			 "\"%s\" cannot be the name of a pool", name);
 }
 
-static struct error *explain(const char *name, int number)
+static struct error *explain_errno(const char *name, int number)
 {
 	TRY(signals_check());
 	switch (number) {
@@ -46,7 +45,7 @@ static struct error *explain(const char *name, int number)
 	case ENOMEM:
 		return error_new(
 			STATUS_USAGE,
-			"ask for less; if an exclusive pool holds these colors, name that",
+			"ask for less; if an exclusive pool holds these colors, use that pool",
 			"the pool %s cannot be made: too few frames of its colors are free", name);
 	case E2BIG:
 		return error_new(STATUS_USAGE, "remove one; " SEE_LIST,
@@ -56,7 +55,7 @@ static struct error *explain(const char *name, int number)
 	}
 }
 
-static struct error *name_pool(struct kprofiler_pool *pool, const char *name)
+static struct error *init_request(struct kprofiler_pool *pool, const char *name)
 {
 	*pool = (struct kprofiler_pool){ .version = KPROFILER_VERSION };
 	if (!*name || strlen(name) >= sizeof(pool->name))
@@ -71,15 +70,15 @@ struct error *module_pools_read(int fd, module_pool_list *pools)
 		struct kprofiler_pool pool = { .version = KPROFILER_VERSION, .index = index };
 
 		if (ioctl(fd, KPROFILER_IOC_POOL_INFO, &pool))
-			return errno == ENOENT ? NULL : explain("", errno);
+			return errno == ENOENT ? NULL : explain_errno("", errno);
 		vec_append(pools, pool);
 	}
 }
 
 struct error *module_pools_bind(int fd, const char *name, struct kprofiler_pool *pool)
 {
-	TRY(name_pool(pool, name));
-	return ioctl(fd, KPROFILER_IOC_POOL_BIND, pool) ? explain(name, errno) : NULL;
+	TRY(init_request(pool, name));
+	return ioctl(fd, KPROFILER_IOC_POOL_BIND, pool) ? explain_errno(name, errno) : NULL;
 }
 
 struct error *module_pools_create(int fd, const char *name, const struct colors *colors,
@@ -89,29 +88,31 @@ struct error *module_pools_create(int fd, const char *name, const struct colors 
 
 	*pool = (struct kprofiler_pool){ .version = KPROFILER_VERSION };
 	if (name)
-		TRY(name_pool(pool, name));
+		TRY(init_request(pool, name));
 	if (!pages && 4 * colors_count(colors) > 3 * colors->total)
-		return error_new(STATUS_USAGE, "leave it at least a quarter of the colors",
+		return error_new(STATUS_USAGE, "leave the system at least a quarter of the colors",
 				 "an exclusive pool of %s would starve the system", list);
 	pool->flags = pages ? 0 : KPROFILER_POOL_EXCLUSIVE;
 	pool->pages = pages;
 	pool->total_colors = colors->total;
 	memcpy(pool->colors, colors->bits, sizeof(pool->colors));
-	return ioctl(fd, KPROFILER_IOC_POOL_CREATE, pool) ? explain(name ?: list, errno) : NULL;
+	return ioctl(fd, KPROFILER_IOC_POOL_CREATE, pool) ? explain_errno(name ?: list, errno) :
+							    NULL;
 }
 
 struct error *module_pools_remove(int fd, const char *name)
 {
 	struct kprofiler_pool pool;
 
-	TRY(name_pool(&pool, name));
+	TRY(init_request(&pool, name));
 	if (!ioctl(fd, KPROFILER_IOC_POOL_REMOVE, &pool))
 		return NULL;
 	if (errno == EPERM && pool.kind != KPROFILER_POOL_COLORS)
-		return error_new(STATUS_USAGE, "unload the module to give it back",
-				 "the pool \"%s\" is a region, which lasts as long as the module",
-				 name);
-	return explain(name, errno);
+		return error_new(
+			STATUS_USAGE, "unload the module to give it back",
+			"the pool \"%s\" is a memory range, which lasts as long as the module",
+			name);
+	return explain_errno(name, errno);
 }
 
 struct error *module_pools_check_obstacle(const struct kprofiler_pool *pool, const char *name)
@@ -128,16 +129,16 @@ struct error *module_pools_check_obstacle(const struct kprofiler_pool *pool, con
 				 name);
 	case KPROFILER_OBSTACLE_NO_TAKE_BACK:
 		return error_new(STATUS_MACHINE,
-				 "declare the region as reusable, or build the kernel with the "
-				 "patch \"mm: add folio_take_back()\" from linux-patches/",
+				 "declare the memory range as reusable, or build the kernel with "
+				 "the patch \"mm: add folio_take_back()\" from linux-patches/",
 				 "pages cannot be moved into %s: this kernel cannot give plain "
 				 "reserved memory back to the pool",
 				 name);
 	default:
-		return error_new(STATUS_MACHINE,
-				 "declare it as memory, with a reusable region in it (see dts/)",
-				 "pages cannot be moved into %s: Linux does not manage that memory",
-				 name);
+		return error_new(
+			STATUS_MACHINE,
+			"declare it as memory, with a reusable device-tree pool in it (see dts/)",
+			"pages cannot be moved into %s: Linux does not manage that memory", name);
 	}
 }
 

@@ -9,7 +9,8 @@ const char *placer_reason(enum move_status status)
 		[MOVE_SHARED] = "other processes may map it",
 		[MOVE_ABSENT] = "it was not mapped",
 		[MOVE_UNDONE] = "it left the pool during the call",
-		[MOVE_UNSAFE] = "the program has direct I/O or a sandbox, which needs the module",
+		[MOVE_UNSAFE] =
+			"the program has direct I/O or a sandbox, so only the module can move it",
 	};
 
 	return reasons[status];
@@ -41,9 +42,12 @@ void placer_deinit(struct placer *placer)
 	*placer = (struct placer){ 0 };
 }
 
-/* The pages of @pool that are mapped now, and have or have not been @dealt_with there. */
+/*
+ * Returns the pages for @pool that are mapped now. @attempted selects those that have, or have not,
+ * been tried at their current address.
+ */
 static move_list list_pages(const struct placer *placer, const struct trial *trial,
-			    const struct pool *pool, bool dealt_with)
+			    const struct pool *pool, bool attempted)
 {
 	move_list moves = { 0 };
 
@@ -53,15 +57,18 @@ static move_list list_pages(const struct placer *placer, const struct trial *tri
 		const struct placement *state = &placer->pages[page.index];
 
 		if (state->pool == pool && trial->addresses[page.index] == page.address &&
-		    (state->address == page.address) == dealt_with)
+		    (state->address == page.address) == attempted)
 			vec_push(&moves, page.address, NULL, page.index, state->status);
 	}
 	return moves;
 }
 
-/* Leaves in @moves those that can be tried. A read also grows the stack, so it precedes @maps. */
-static struct error *sift(struct placer *placer, struct run *run, move_list *moves,
-			  struct maps *maps)
+/*
+ * Removes the unmapped and shared pages from @moves, and records why. Reading a page can grow the
+ * stack, so the pages are read before @maps is.
+ */
+static struct error *filter_movable(struct placer *placer, struct run *run, move_list *moves,
+				    struct maps *maps)
 {
 	size_t kept = 0;
 
@@ -97,7 +104,7 @@ static struct error *fill_pool(struct placer *placer, struct trial *trial, struc
 	if (!moves.count)
 		return NULL;
 	TRY(tracee_pause_all(&trial->run.tracee));
-	TRY(sift(placer, &trial->run, &moves, &maps));
+	TRY(filter_movable(placer, &trial->run, &moves, &maps));
 	if (moves.count)
 		TRY(pool->ops->place(pool, &trial->run, at_entry, &moves));
 	vec_each(move, &moves)
@@ -107,7 +114,7 @@ static struct error *fill_pool(struct placer *placer, struct trial *trial, struc
 
 struct error *placer_arrange(struct placer *placer, struct trial *trial, bool at_entry)
 {
-	/* A page that is about to go may come back with another frame. */
+	/* A page that is about to be unmapped may come back with another frame, so try it again. */
 	for (size_t i = 0; i < placer->count; i++) {
 		if (placer->pages[i].address != trial->addresses[i])
 			placer->pages[i].address = 0;
@@ -146,7 +153,7 @@ struct error *placer_verify(struct placer *placer, const struct trial *trial)
 void placer_end(struct placer *placer)
 {
 	placer->missed = 0;
-	placer->by_chance = false;
+	placer->missed_intermittently = false;
 	for (struct placement *page = placer->pages; page < placer->pages + placer->count; page++) {
 		if (!page->pool || page->pool->takes_any_frame)
 			continue;
@@ -156,6 +163,6 @@ void placer_end(struct placer *placer)
 		page->failures++;
 		page->last_failure = page->status;
 		placer->missed++;
-		placer->by_chance |= page->failures < page->tries;
+		placer->missed_intermittently |= page->failures < page->tries;
 	}
 }

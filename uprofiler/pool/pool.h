@@ -1,12 +1,13 @@
-/* Memory that pages can be moved into. Its users never know which type they have. */
+/* A pool is memory that pages can be moved into. All types of pool share this interface. */
 #pragma once
 
 #include "platform/colors.h"
 #include "platform/memory.h"
 #include "pool/pool_record.h"
 #include "target/run.h"
+#include "util/warning.h"
 
-/* What became of a page that was to be moved. */
+/* The outcome of an attempt to move a page. placer_reason() describes each value. */
 enum move_status {
 	MOVE_PLACED,
 	MOVE_FAILED,
@@ -19,49 +20,56 @@ enum move_status {
 
 struct move {
 	remote_addr address;
-	const struct vma *vma; /* a private one */
-	uint32_t page; /* for the caller */
+	const struct vma *vma; /* the page's mapping, which is private */
+	uint32_t page; /* the caller's index of the page; pools ignore it */
 	enum move_status status;
 };
 
-/* By address. */
+/* Sorted by address. */
 typedef VEC(struct move) move_list;
 
-/* This is the first member of each type's own state. Users of a pool decide by these members. */
+/* The first member of each type's own state. Callers test these properties, never the type. */
 struct pool {
 	const struct pool_ops *ops;
 	char *name;
 	struct colors colors; /* colors.total is 0 if the pool is not defined by colors */
 	int node; /* the NUMA node of its frames, or MEMORY_ALL_NODES */
-	bool takes_any_frame; /* so a page is in the pool without being moved */
-	bool is_own_memory; /* it is a memory of its own, and not a share of the usual one */
-	bool pins; /* a page stays until its process ends */
-	bool exclusive; /* the system has no free frames of the colors */
+	bool takes_any_frame; /* every page counts as being in the pool without a move */
+	bool is_own_memory; /* a separate memory, and not a share of ordinary memory */
+	bool pins; /* a moved page stays until its process ends */
+	bool exclusive; /* the pool has taken all free frames of its colors */
 	bool persistent; /* the module keeps it, with a fixed number of pages */
-	uint64_t free_pages; /* of a lasting one, when it was opened */
-	bool maps_huge; /* set by the caller: ordinary memory and nodes try huge pages */
+	uint64_t free_pages; /* free pages of a persistent pool when it was opened */
+	bool maps_huge; /* set by the caller: map() tries huge pages (default and node pools) */
 };
 
 struct pool_ops {
-	/* Fails unless that many pages can be moved here. */
+	/* Prepares for moving @pages pages here, and fails if they do not fit. */
 	struct error *(*reserve)(struct pool *pool, uint64_t pages);
 	/*
-	 * Changes each fate from MOVE_FAILED. All threads of @run are stopped, and unless it is
-	 * @at_entry, one is in a system call.
+	 * Moves the pages, and updates each status, which starts as MOVE_FAILED. All threads of
+	 * @run are stopped. Unless @at_entry is set, one of them is in a system call.
 	 */
 	struct error *(*place)(struct pool *pool, struct run *run, bool at_entry, move_list *moves);
-	/* Sets MOVE_UNDONE for the pages that have left. NULL if none can. */
+	/* Sets MOVE_UNDONE for the pages that have left the pool. NULL if no page can leave. */
 	struct error *(*verify)(struct pool *pool, pid_t tid, move_list *moves);
-	/* Memory of the pool for bbprof itself, present, and going round the colors. */
+	/* Maps and faults in a buffer for bbprof itself. Its pages cycle through the colors. */
 	struct error *(*map)(struct pool *pool, uint64_t bytes, struct buffer *buffer);
-	/* Between processes: the next is to get @pages of ordinary frames. May be NULL. */
+	/*
+	 * Called between two processes, so that the first @pages frames that the next process gets
+	 * have an ordinary mix of colors. May be NULL.
+	 */
 	void (*reset_allocator)(struct pool *pool, uint64_t pages);
-	/* Opens a file of the module that can allocate @bytes here. NULL if any of its files can.
+	/*
+	 * Opens the module's device so that it can allocate @bytes from this pool. NULL if an
+	 * unbound descriptor will do.
 	 */
 	struct error *(*open_module)(const struct pool *pool, uint64_t bytes, int *fd);
-	/* Frees what the type has added. May be NULL. */
+	/* Frees the type's own state. May be NULL. */
 	void (*close)(struct pool *pool);
-	/* How the user can keep moved pages in place, if the pool does not pin them. Or NULL. */
+	/*
+	 * Tells the user how to keep moved pages in place, if the pool does not pin them. Or NULL.
+	 */
 	const char *pinning_hint;
 };
 
@@ -73,8 +81,8 @@ struct pool_type {
 };
 
 /*
- * X(type, prefix, argument) is defined as type_pool_type. A name selects the first type whose
- * prefix it has, so the one without a prefix comes last.
+ * Lists the types of pool. Each X(type, prefix, argument) is defined as type_pool_type. A name
+ * selects the first type whose prefix it has, so the type without a prefix comes last.
  */
 #define POOL_TYPES(X)                        \
 	X(default, "default", "")            \
@@ -88,20 +96,21 @@ POOL_TYPES(POOL_TYPE_DECLARE)
 /* The forms of a pool's name for --help, each after a space. */
 #define POOL_SYNTAX POOL_TYPES(POOL_TYPE_SYNTAX)
 
-/* Lists the pools of every type. What keeps a pool from being listed or used goes to @warnings. */
+/* Lists the pools of every type. Reasons why a pool cannot be listed or used go to @warnings. */
 FALLIBLE pool_list_all(pool_record_list *pools, warning_list *warnings);
 /* Opens the pool @name. *@pool starts as NULL, and needs pool_close() even after a failure. */
 FALLIBLE pool_open(const char *name, struct pool **pool);
 /* Opens a pool of @colors: in the module if that can move pages, and otherwise in user space. */
 FALLIBLE pool_open_colors(const struct colors *colors, struct pool **pool);
-/* Sets *@pool, which may be NULL, to NULL. */
+/* Closes *@pool, which may be NULL, and sets it to NULL. */
 void pool_close(struct pool **pool);
-/* @pool may be NULL. */
+/* Calls the pool's reset_allocator(), if it has one. @pool may be NULL. */
 void pool_reset_allocator(struct pool *pool, uint64_t pages);
 
-/* About how much the pool can map for bbprof itself. */
+/* Returns an estimate of how much the pool can map for bbprof itself. */
 uint64_t pool_capacity_bytes(const struct pool *pool);
 
-/* Returns a zeroed pool of @bytes that owns @name. This and the next are for the types. */
+/* For the pool types: allocates a zeroed pool struct of @bytes, which takes ownership of @name. */
 NEVER_NULL void *pool_new(size_t bytes, const struct pool_ops *ops, char *name);
+/* For the pool types: returns the error that @pages are needed and only @capacity fit. */
 NEVER_NULL FALLIBLE pool_too_small(const struct pool *pool, uint64_t capacity, uint64_t pages);

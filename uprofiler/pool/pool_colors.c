@@ -12,8 +12,9 @@
 #include "pool/pool_module.h"
 #include "util/file.h"
 
+/* Limits how many pages are saved, dropped and rewritten at a time. */
 #define BATCH_PAGES 256U
-/* An interrupt can take a donated frame first. */
+/* Attempts per page. An interrupt can take the freed frame before the page fault does. */
 #define TRIES 6
 
 struct colors_pool {
@@ -38,14 +39,15 @@ static struct error *colors_reserve(struct pool *pool, uint64_t pages)
 	return pages > capacity ? pool_too_small(pool, capacity, pages) : NULL;
 }
 
-/* One process's pages on their way into the pool. */
+/* The state while the pages of one process are moved into the pool. */
 struct transfer {
 	struct pool *pool;
 	struct run *run;
 	int pagemap;
-	bool may_drop, is_unsafe;
+	bool may_drop; /* private pages may be dropped: at the entry, and if it is safe */
+	bool is_unsafe; /* is_safe_to_drop() said no */
 	struct spare_scratch spare;
-	struct buffer contents;
+	struct buffer contents; /* saved contents of the current batch */
 };
 
 static void transfer_deinit(struct transfer *transfer)
@@ -72,8 +74,9 @@ static bool has_direct_file(pid_t tid)
 }
 
 /*
- * A device that is to write to a page would go on using the old frame. Lasting pins are counted,
- * but those of direct I/O are not, and a request in a ring outlives the file that it was made on.
+ * Returns whether the process's pages can be dropped safely. A device that is about to write to a
+ * page would go on using the old frame. VmPin counts long-term pins but not those of direct I/O,
+ * and a request in an AIO or io_uring ring outlives the file that it was made on.
  */
 static bool is_safe_to_drop(const struct tracee *tracee, pid_t tid)
 {
@@ -89,7 +92,9 @@ static bool is_safe_to_drop(const struct tracee *tracee, pid_t tid)
 	return safe;
 }
 
-/* A write to a page that is shared or absent gets it a new frame. A private one is dropped first.
+/*
+ * Moves @count adjacent pages by writing their contents back to them. A write gives a shared or
+ * absent page a new frame, and a private page is dropped first to the same end.
  */
 static struct error *move_batch(struct transfer *transfer, struct move *moves, size_t count)
 {
@@ -131,7 +136,7 @@ static struct error *move_batch(struct transfer *transfer, struct move *moves, s
 	return NULL;
 }
 
-/* How many pages from @first on are still to move, and lie side by side in one mapping. */
+/* Returns how many pages from @first on are still to be moved and adjacent in one mapping. */
 static size_t batch_length(const move_list *moves, size_t first)
 {
 	const struct move *at = &moves->at[first];
@@ -143,7 +148,7 @@ static size_t batch_length(const move_list *moves, size_t first)
 	return count;
 }
 
-static struct error *move_the_rest(struct transfer *transfer, move_list *moves)
+static struct error *move_remaining(struct transfer *transfer, move_list *moves)
 {
 	size_t left = 0;
 
@@ -169,13 +174,14 @@ static struct error *colors_place(struct pool *pool, struct run *run, bool at_en
 	TRY(pagemap_open(run->tid, &transfer.pagemap));
 	TRY(buffer_init(&transfer.contents, MIN(moves->count, BATCH_PAGES) * page_bytes()));
 	for (int tries = 0; !error && tries < (transfer.may_drop ? TRIES : 1); tries++)
-		error = move_the_rest(&transfer, moves);
+		error = move_remaining(&transfer, moves);
 
-	struct error *later = remote_default_scratch(&run->tracee, run->tid, &transfer.spare);
+	struct error *restore_error =
+		remote_default_scratch(&run->tracee, run->tid, &transfer.spare);
 
 	if (!error)
-		return later;
-	error_free(later);
+		return restore_error;
+	error_free(restore_error);
 	return error;
 }
 
@@ -195,6 +201,7 @@ static struct error *colors_verify(struct pool *pool, pid_t tid, move_list *move
 	return NULL;
 }
 
+/* Faults in @page of bbprof itself, and sets *@colored if its frame has one of the colors. */
 static struct error *color_own_page(struct pool *pool, char *page, bool *colored)
 {
 	struct frame_reserve *reserve = reserve_of(pool);

@@ -18,7 +18,10 @@ struct module_pool {
 	struct frame_reserve drain_reserve;
 };
 
-/* A file of the module that is bound to the pool, or to a new one with room for @pages. */
+/*
+ * Opens the module's device, and binds it to @pool if that is persistent, or else to a new
+ * temporary pool of its colors. Fails unless there is room for @pages.
+ */
 static struct error *open_bound(const struct pool *pool, uint64_t pages, int *fd,
 				struct kprofiler_pool *info)
 {
@@ -32,12 +35,12 @@ static struct error *open_bound(const struct pool *pool, uint64_t pages, int *fd
 
 static struct error *module_reserve(struct pool *pool, uint64_t pages)
 {
-	struct module_pool *own = (struct module_pool *)pool;
+	struct module_pool *module = (struct module_pool *)pool;
 
-	TRY(module_pools_check_obstacle(&own->info, pool->name));
-	/* A page that the call unmaps keeps its frame, and needs another when it comes again. */
-	return open_bound(pool, pool->persistent ? pages : pages + pages / 2 + 64, &own->fd,
-			  &own->info);
+	TRY(module_pools_check_obstacle(&module->info, pool->name));
+	/* Leave headroom: an unmapped page keeps its frame, and needs another if it is remapped. */
+	return open_bound(pool, pool->persistent ? pages : pages + pages / 2 + 64, &module->fd,
+			  &module->info);
 }
 
 static struct error *module_place(struct pool *pool, struct run *run, bool at_entry,
@@ -53,7 +56,7 @@ static struct error *module_place(struct pool *pool, struct run *run, bool at_en
 	vec_each(move, moves)
 		module_add_page(&ranges, move->address, move->vma);
 
-	/* A range that is refused stays stuck, and must not hold up the others. */
+	/* Send one range at a time, so that a refused range does not hold up the others. */
 	uint8_t *next = outcomes;
 
 	vec_each(range, &ranges) {
@@ -98,17 +101,20 @@ static struct error *module_map(struct pool *pool, uint64_t bytes, struct buffer
 
 static void module_reset_allocator(struct pool *pool, uint64_t pages)
 {
-	struct module_pool *own = (struct module_pool *)pool;
+	struct module_pool *module = (struct module_pool *)pool;
 
-	/* Any question makes the module take its pages back now, and not during the next trial. */
-	ioctl(own->fd, KPROFILER_IOC_POOL_INFO,
+	/* Any query makes the module reclaim its pages now, and not during the next trial. */
+	ioctl(module->fd, KPROFILER_IOC_POOL_INFO,
 	      &(struct kprofiler_pool){ .version = KPROFILER_VERSION });
-	/* It frees the frames of other colors that it came across, and those are reused first. */
+	/*
+	 * While it looks for its colors, the module frees frames of the other colors, and the
+	 * kernel hands those out first.
+	 */
 	if (!pool->colors.total || pool->exclusive)
 		return;
-	if (!own->drain_reserve.queues)
-		error_free(frame_reserve_init(&own->drain_reserve, &pool->colors));
-	frame_reserve_drain_pcp(&own->drain_reserve, pages);
+	if (!module->drain_reserve.queues)
+		error_free(frame_reserve_init(&module->drain_reserve, &pool->colors));
+	frame_reserve_drain_pcp(&module->drain_reserve, pages);
 }
 
 static void module_close(struct pool *pool)
@@ -128,41 +134,41 @@ static const struct pool_ops module_ops = {
 
 static struct module_pool *new_pool(char *name, struct pool **pool)
 {
-	struct module_pool *own = pool_new(sizeof(*own), &module_ops, name);
+	struct module_pool *module = pool_new(sizeof(*module), &module_ops, name);
 
-	own->fd = -1;
-	own->base.pins = true;
-	*pool = &own->base;
-	return own;
+	module->fd = -1;
+	module->base.pins = true;
+	*pool = &module->base;
+	return module;
 }
 
 static struct error *open_persistent(const char *name, UNUSED const char *argument,
 				     struct pool **pool)
 {
-	struct module_pool *own = new_pool(xstrdup(name), pool);
+	struct module_pool *module = new_pool(xstrdup(name), pool);
 
-	own->base.persistent = true;
+	module->base.persistent = true;
 	if (!text_starts_with(name, "dt:") && !module_is_loaded())
 		return module_pools_unknown(name);
-	TRY(open_bound(*pool, 0, &own->fd, &own->info));
-	own->base.is_own_memory = !own->info.total_colors;
-	own->base.colors = module_pools_colors(&own->info);
-	own->base.exclusive = own->info.flags & KPROFILER_POOL_EXCLUSIVE;
-	own->base.free_pages = own->info.free_pages;
+	TRY(open_bound(*pool, 0, &module->fd, &module->info));
+	module->base.is_own_memory = !module->info.total_colors;
+	module->base.colors = module_pools_colors(&module->info);
+	module->base.exclusive = module->info.flags & KPROFILER_POOL_EXCLUSIVE;
+	module->base.free_pages = module->info.free_pages;
 	return NULL;
 }
 
 struct error *pool_module_open_colors(const struct colors *colors, struct pool **pool)
 {
-	struct module_pool *own = new_pool(colors_format(colors), pool);
+	struct module_pool *module = new_pool(colors_format(colors), pool);
 
-	own->base.colors = *colors;
-	TRY(open_bound(*pool, 1, &own->fd, &own->info));
-	return module_pools_check_obstacle(&own->info, own->base.name);
+	module->base.colors = *colors;
+	TRY(open_bound(*pool, 1, &module->fd, &module->info));
+	return module_pools_check_obstacle(&module->info, module->base.name);
 }
 
-static void add_registered(pool_record_list *pools, const struct kprofiler_pool *info,
-			   warning_list *warnings)
+static void add_record(pool_record_list *pools, const struct kprofiler_pool *info,
+		       warning_list *warnings)
 {
 	static const char *const kinds[] = { [KPROFILER_POOL_COLORS] = "colors",
 					     [KPROFILER_POOL_MANAGED] = "region",
@@ -190,7 +196,7 @@ static void add_registered(pool_record_list *pools, const struct kprofiler_pool 
 
 static struct error *list_persistent(pool_record_list *pools, warning_list *warnings)
 {
-	module_pool_list registered AUTO_VEC = { 0 };
+	module_pool_list infos AUTO_VEC = { 0 };
 	AUTO_CLOSE int fd = -1;
 	struct error *error = module_is_loaded() ? module_open(&fd) : NULL;
 
@@ -198,10 +204,10 @@ static struct error *list_persistent(pool_record_list *pools, warning_list *warn
 		warning_add(warnings, "no_module", error->hint,
 			    "the module's pools are not listed: %s", error->message);
 	else if (fd >= 0)
-		TRY(module_pools_read(fd, &registered));
+		TRY(module_pools_read(fd, &infos));
 	error_free(error);
-	vec_each(info, &registered)
-		add_registered(pools, info, warnings);
+	vec_each(info, &infos)
+		add_record(pools, info, warnings);
 	return NULL;
 }
 
@@ -216,14 +222,14 @@ struct error *pool_module_create(pool_record_list *pools, const char *name, cons
 
 	TRY(module_pools_check_name(name));
 	if (!text_starts_with(colors, "colors:"))
-		return error_new(
-			STATUS_USAGE,
-			"give colors, as in colors:0-3/16; nodes and regions are pools already",
-			"a pool cannot be made of \"%s\"", colors);
+		return error_new(STATUS_USAGE,
+				 "give colors, as in colors:0-3/16; nodes and memory ranges are "
+				 "pools already",
+				 "a pool cannot be made of \"%s\"", colors);
 	TRY(colors_parse(colors + strlen("colors:"), &parsed));
 	TRY(module_open(&fd));
 	TRY(module_pools_create(fd, name, &parsed, page_ceil(bytes) / page_bytes(), &info));
-	add_registered(pools, &info, warnings);
+	add_record(pools, &info, warnings);
 	return NULL;
 }
 
@@ -234,7 +240,7 @@ struct error *pool_module_remove(const char *name)
 	if (!module_is_loaded() || strcmp(name, "default") == 0 ||
 	    (strchr(name, ':') && !text_starts_with(name, "dt:")))
 		return error_new(STATUS_USAGE, "\"bbprof pools\" lists the pools",
-				 "\"%s\" is no pool that \"bbprof pools create\" made", name);
+				 "\"%s\" is not a pool that \"bbprof pools create\" made", name);
 	TRY(module_open(&fd));
 	return module_pools_remove(fd, name);
 }

@@ -8,6 +8,7 @@
 
 /* No kernel configuration allows more nodes. */
 #define POOL_MAX_NODES 1024
+/* Attempts to migrate the pages, since the kernel skips a page that is briefly busy. */
 #define TRIES 3
 
 static struct error *node_reserve(struct pool *pool, uint64_t pages)
@@ -17,7 +18,7 @@ static struct error *node_reserve(struct pool *pool, uint64_t pages)
 	return pages > capacity ? pool_too_small(pool, capacity, pages) : NULL;
 }
 
-static struct error *refused(const struct pool *pool)
+static struct error *numa_error(const struct pool *pool)
 {
 	return error_errno(STATUS_MACHINE,
 			   "the node must be in this process's cpuset, and a container must allow "
@@ -25,26 +26,29 @@ static struct error *refused(const struct pool *pool)
 			   "cannot put pages on %s", pool->name);
 }
 
-/* Tells where each page is, and first moves them if there are @nodes. */
+/*
+ * Sets each status to MOVE_PLACED if the page is on the pool's node, and otherwise to @elsewhere.
+ * If @nodes is not NULL, migrates the pages first.
+ */
 static struct error *locate(struct pool *pool, pid_t tid, move_list *moves, const int *nodes,
 			    enum move_status elsewhere)
 {
 	AUTO_FREE remote_addr *addresses = xcalloc(moves->count, sizeof(*addresses));
-	AUTO_FREE int *places = xcalloc(moves->count, sizeof(*places));
+	AUTO_FREE int *status = xcalloc(moves->count, sizeof(*status));
 
 	for (size_t i = 0; i < moves->count; i++)
 		addresses[i] = moves->at[i].address;
-	if (nodes && syscall(SYS_move_pages, tid, moves->count, addresses, nodes, places,
+	if (nodes && syscall(SYS_move_pages, tid, moves->count, addresses, nodes, status,
 			     MPOL_MF_MOVE) < 0) {
 		if (errno != ENOMEM)
-			return refused(pool);
+			return numa_error(pool);
 		elsewhere = MOVE_POOL_FULL;
 	}
-	/* A move that fails in part leaves the places unset. */
-	if (syscall(SYS_move_pages, tid, moves->count, addresses, NULL, places, 0) < 0)
-		return refused(pool);
+	/* Query separately, because a move that fails in part leaves the status array unset. */
+	if (syscall(SYS_move_pages, tid, moves->count, addresses, NULL, status, 0) < 0)
+		return numa_error(pool);
 	for (size_t i = 0; i < moves->count; i++)
-		moves->at[i].status = places[i] == pool->node ? MOVE_PLACED : elsewhere;
+		moves->at[i].status = status[i] == pool->node ? MOVE_PLACED : elsewhere;
 	return NULL;
 }
 
@@ -69,8 +73,10 @@ static struct error *node_place(struct pool *pool, struct run *run, bool at_entr
 		uint64_t entry;
 		char byte;
 
-		/* Only a frame of the process's own may move. A device may be writing to one that
-		 * is. */
+		/*
+		 * Only a frame that is private to the process can move, so break copy-on-write by
+		 * rewriting a byte. Do not rewrite a private page: a device may be writing to it.
+		 */
 		TRY(pagemap_read(pagemap, address, &entry, 1));
 		if (!pagemap_is_private(entry))
 			error_free(tracee_read(&run->tracee, address, &byte, 1) ?:
@@ -97,7 +103,7 @@ static struct error *node_map(struct pool *pool, uint64_t bytes, struct buffer *
 	/* The kernel reads one bit fewer than it is told. */
 	if (syscall(SYS_mbind, buffer->start, buffer->bytes, MPOL_BIND, mask, POOL_MAX_NODES + 1,
 		    0))
-		return refused(pool);
+		return numa_error(pool);
 	buffer_touch(buffer);
 	return NULL;
 }
@@ -107,7 +113,7 @@ static const struct pool_ops node_ops = {
 	.place = node_place,
 	.verify = node_verify,
 	.map = node_map,
-	.pinning_hint = "turn NUMA balancing and swap off for a lasting placement",
+	.pinning_hint = "turn NUMA balancing and swap off to keep the pages in place",
 };
 
 struct error *pool_node_confine(const struct pool *pool)
@@ -115,7 +121,7 @@ struct error *pool_node_confine(const struct pool *pool)
 	uint64_t mask[POOL_MAX_NODES / 64] = { 0 };
 
 	mask[pool->node / 64] = 1ULL << pool->node % 64;
-	return syscall(SYS_set_mempolicy, MPOL_BIND, mask, POOL_MAX_NODES + 1) ? refused(pool) :
+	return syscall(SYS_set_mempolicy, MPOL_BIND, mask, POOL_MAX_NODES + 1) ? numa_error(pool) :
 										 NULL;
 }
 

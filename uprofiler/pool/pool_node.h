@@ -3,6 +3,6 @@
 
 #include "pool/pool.h"
 
-/* Until pool_node_release(), what this thread allocates comes from the node. */
+/* Binds this thread's allocations to the pool's node, until pool_node_release(). */
 FALLIBLE pool_node_confine(const struct pool *pool);
 void pool_node_release(void);

@@ -1,17 +1,17 @@
-/* A chase through every Nth page of a buffer, which is how one color of a pool is reached. */
+/* A pointer chase through every Nth page of a buffer. The stride keeps it in one cache color. */
 #pragma once
 
 #include <stdint.h>
 
-/* Loads that each need the one before, in an order that no prefetcher can follow. */
+/* Each load depends on the previous one, in an order that no prefetcher can follow. */
 struct pointer_chase {
 	char *start;
 	uint64_t pages, stride_pages;
 };
 
-/* Writes a cycle through every line of the chain's pages. */
-void pointer_chase_link(const struct pointer_chase *chain);
-/* The counter's ticks for each load of one lap. */
-double pointer_chase_iteration_ticks(const struct pointer_chase *chain);
-/* Takes every line out of the caches. */
-void pointer_chase_flush(const struct pointer_chase *chain);
+/* Links all cache lines of the pages into one random cycle. */
+void pointer_chase_link(const struct pointer_chase *chase);
+/* Follows the cycle once, and returns the mean counter ticks per load. */
+double pointer_chase_iteration_ticks(const struct pointer_chase *chase);
+/* Flushes every line of the cycle from the caches. */
+void pointer_chase_flush(const struct pointer_chase *chase);

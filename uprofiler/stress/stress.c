@@ -8,13 +8,14 @@
 #include "kprofiler/shared/idle.h"
 #include "util/clock.h"
 #include "util/parse.h"
-#include "util/text.h"
 
-/* Between two looks at whether to stop. */
+/* A stressor works in steps of this many lines, and checks between steps whether to stop. */
 #define STEP_LINES 1024U
-/* A step that may be throttled is shorter, so that its count grows smoothly. */
+/* A step that may be throttled is shorter, so that the count of lines grows smoothly. */
 #define THROTTLED_STEP_LINES 256
+/* The idle instructions that a throttled step aims for, which keeps the step short. */
 #define STEP_IDLES 2048
+/* Limits a stressor's buffer, so that the total for all cores cannot overflow. */
 #define MAX_BYTES (1ULL << 40)
 
 bool stress_parse(const char *text, struct stress_spec *spec)
@@ -36,8 +37,8 @@ bool stress_parse(const char *text, struct stress_spec *spec)
 	return !cores || parse_integer(cores, 1, CPU_SETSIZE, &spec->cores);
 }
 
-/* A walk for each span, which has no lines if the span is empty. */
-static void prepare(const struct stressor *stressor, struct walk *walks)
+/* Initializes one walk for each span of the load. The walk of an empty span has no lines. */
+static void prepare_walks(const struct stressor *stressor, struct walk *walks)
 {
 	const struct stress *stress = stressor->stress;
 
@@ -55,8 +56,11 @@ static void prepare(const struct stressor *stressor, struct walk *walks)
 	}
 }
 
-/* How many lines it may do now. 0 only if it is to stop. */
-static uint64_t await_capacity(struct stressor *stressor)
+/*
+ * Spins while the stressor is at its limit, and returns how many lines it may access. Returns 0
+ * only if it is to stop.
+ */
+static uint64_t wait_for_budget(struct stressor *stressor)
 {
 	uint64_t lines = stressor->lines, limit = stressor->limit_lines;
 
@@ -74,7 +78,7 @@ static uint64_t await_capacity(struct stressor *stressor)
 	return limit - MIN(limit, lines);
 }
 
-/* Sets the throttle of @walk for one step, and returns that step's lines. */
+/* Sets the throttle of @walk for one step, and returns how many lines that step accesses. */
 static uint64_t plan_step(struct stressor *stressor, struct walk *walk)
 {
 	uint32_t accesses = stressor->stress->load.accesses;
@@ -87,15 +91,15 @@ static uint64_t plan_step(struct stressor *stressor, struct walk *walk)
 		walk->throttle.chain = bbprof_idle(walk->throttle.chain, STEP_IDLES);
 		return 0;
 	}
-	stressor->owed_idles += idles;
+	stressor->idles_remainder += idles;
 	walk->throttle.accesses = accesses;
-	walk->throttle.idles = (uint32_t)stressor->owed_idles;
-	stressor->owed_idles -= walk->throttle.idles;
+	walk->throttle.idles = (uint32_t)stressor->idles_remainder;
+	stressor->idles_remainder -= walk->throttle.idles;
 	return MAX((uint64_t)MIN(STEP_IDLES * accesses / (idles + 1), THROTTLED_STEP_LINES),
 		   accesses);
 }
 
-static void idle(struct stress *stress)
+static void sleep_while_idling(struct stress *stress)
 {
 	pthread_mutex_lock(&stress->lock);
 	while (stress->idling)
@@ -103,23 +107,23 @@ static void idle(struct stress *stress)
 	pthread_mutex_unlock(&stress->lock);
 }
 
-/* Returns whether to go on. */
-static bool go_through(struct stressor *stressor, struct walk *walks)
+/* Goes through all spans once. Returns false if the stressor is to stop. */
+static bool run_iteration(struct stressor *stressor, struct walk *walks)
 {
 	struct stress *stress = stressor->stress;
 
 	for (struct walk *walk = walks; walk < walks + ARRAY_SIZE(stress->load.spans); walk++) {
 		for (uint64_t left = walk->iteration_lines; left && stress->wanted;) {
-			uint64_t capacity = await_capacity(stressor);
+			uint64_t budget = wait_for_budget(stressor);
 			uint64_t step = plan_step(stressor, walk);
-			uint64_t lines = MIN(MIN(step, left), capacity);
+			uint64_t lines = MIN(MIN(step, left), budget);
 
 			walk_advance(walk, lines);
 			left -= lines;
 			atomic_store_explicit(&stressor->lines, stressor->lines + lines,
 					      memory_order_relaxed);
 			if (stress->idling)
-				idle(stress);
+				sleep_while_idling(stress);
 		}
 	}
 	return stress->wanted;
@@ -133,27 +137,27 @@ static void count_busy(struct stress *stress, int change)
 	pthread_mutex_unlock(&stress->lock);
 }
 
-static bool await_work(struct stress *stress)
+static bool wait_for_start(struct stress *stress)
 {
 	pthread_mutex_lock(&stress->lock);
-	while (!stress->wanted && !stress->ending)
+	while (!stress->wanted && !stress->exiting)
 		pthread_cond_wait(&stress->changed, &stress->lock);
 	pthread_mutex_unlock(&stress->lock);
 	return stress->wanted;
 }
 
-static void *work(void *context)
+static void *stressor_main(void *context)
 {
 	struct stressor *stressor = context;
 
 	stressor->tid = gettid();
-	while (await_work(stressor->stress)) {
+	while (wait_for_start(stressor->stress)) {
 		struct walk walks[ARRAY_SIZE(stressor->stress->load.spans)];
 
-		prepare(stressor, walks);
-		go_through(stressor, walks);
+		prepare_walks(stressor, walks);
+		run_iteration(stressor, walks);
 		count_busy(stressor->stress, 1);
-		while (go_through(stressor, walks))
+		while (run_iteration(stressor, walks))
 			;
 		count_busy(stressor->stress, -1);
 	}
@@ -164,9 +168,8 @@ static struct error *add_stressor(struct stress *stress, int cpu)
 {
 	struct stressor *stressor = &stress->stressors[stress->count];
 
-	*stressor =
-		(struct stressor){ .stress = stress, .cpu = cpu, .limit_lines = STRESS_NO_LIMIT };
-	TRY(cpus_start_thread(&stressor->thread, cpu, work, stressor));
+	*stressor = (struct stressor){ .stress = stress, .limit_lines = STRESS_NO_LIMIT };
+	TRY(cpus_start_thread(&stressor->thread, cpu, stressor_main, stressor));
 	stress->count++;
 	return NULL;
 }
@@ -202,7 +205,7 @@ void stress_deinit(struct stress *stress)
 	if (!stress->stressors)
 		return;
 	pthread_mutex_lock(&stress->lock);
-	stress->ending = true;
+	stress->exiting = true;
 	pthread_cond_broadcast(&stress->changed);
 	pthread_mutex_unlock(&stress->lock);
 	while (stress->count)
@@ -211,7 +214,8 @@ void stress_deinit(struct stress *stress)
 	stress->stressors = NULL;
 }
 
-static void switch_to(struct stress *stress, bool wanted)
+/* Starts or stops the stressors, and waits until all have followed. */
+static void set_running(struct stress *stress, bool wanted)
 {
 	pthread_mutex_lock(&stress->lock);
 	stress->wanted = wanted;
@@ -223,14 +227,14 @@ static void switch_to(struct stress *stress, bool wanted)
 
 void stress_start(struct stress *stress, const struct stress_load *load)
 {
-	switch_to(stress, false);
+	set_running(stress, false);
 	stress->load = *load;
-	switch_to(stress, true);
+	set_running(stress, true);
 }
 
 void stress_stop(struct stress *stress)
 {
-	switch_to(stress, false);
+	set_running(stress, false);
 }
 
 void stress_idle(struct stress *stress, uint64_t ns)

@@ -1,4 +1,4 @@
-/* Threads that load the memory system from other cores, and sleep in between. */
+/* Stressors: threads that load the memory system from other cores, and sleep while stopped. */
 #pragma once
 
 #include <pthread.h>
@@ -7,10 +7,10 @@
 #include "platform/cpus.h"
 #include "stress/access_ops.h"
 
-/* As given by OP[:SIZE][xCORES]. What is left out is 0. */
+/* The parsed form of OP[:SIZE][xCORES]. Omitted parts are 0. */
 struct stress_spec {
 	enum kprofiler_op op;
-	uint64_t bytes; /* for each core */
+	uint64_t bytes; /* buffer size for each core */
 	uint64_t cores;
 };
 
@@ -18,7 +18,7 @@ struct stress_spec {
 
 bool stress_parse(const char *text, struct stress_spec *spec);
 
-/* Stressor i goes through @bytes at @start + i * @stride_bytes. */
+/* Stressor i accesses @bytes at @start + i * @stride_bytes. */
 struct stress_span {
 	char *start;
 	uint64_t bytes, stride_bytes;
@@ -28,28 +28,29 @@ struct stress_load {
 	enum kprofiler_op op;
 	struct stress_span spans[2];
 	bool random;
-	uint32_t
-		accesses; /* between two runs of idle instructions, or 0 if it is never throttled */
+	uint32_t accesses; /* accesses between two bursts of idle instructions; 0 if unthrottled */
 };
 
 #define STRESS_NO_LIMIT UINT64_MAX
 
-/* The two sides write to different cache lines. */
+/*
+ * One stressor thread. The thread writes the first group of members, and the controlling thread
+ * writes the second, so the groups are in different cache lines.
+ */
 struct stressor {
-	_Alignas(128) _Atomic uint64_t lines; /* ever */
-	_Atomic uint64_t waited_ns, waits; /* at the limit */
+	_Alignas(128) _Atomic uint64_t lines; /* total cache lines accessed */
+	_Atomic uint64_t waited_ns, waits; /* total time and number of waits at limit_lines */
 	atomic_bool waiting;
-	_Atomic double seen_idles;
-	double owed_idles; /* the fraction that the last step could not do */
-	_Alignas(128) _Atomic uint64_t limit_lines; /* where it waits */
-	_Atomic double idles;
+	_Atomic double seen_idles; /* value of idles that the last step used */
+	double idles_remainder; /* fraction of an idle instruction carried to the next step */
+	_Alignas(128) _Atomic uint64_t limit_lines; /* the thread waits when lines reaches this */
+	_Atomic double idles; /* set by stress_throttle() */
 	struct stress *stress;
 	pthread_t thread;
-	int cpu;
-	pid_t tid; /* once it has been started */
+	pid_t tid; /* valid after the first stress_start() */
 };
 
-/* All zeroes is no stressors. */
+/* A zeroed struct is a valid set without stressors. */
 struct stress {
 	struct stressor *stressors;
 	size_t count;
@@ -57,26 +58,37 @@ struct stress {
 	pthread_mutex_t lock;
 	pthread_cond_t changed;
 	struct stress_load load;
-	atomic_bool wanted, idling;
-	bool ending;
-	size_t busy; /* stressors that have been through the load once, and go on */
+	atomic_bool wanted; /* set between stress_start() and stress_stop() */
+	atomic_bool idling; /* set during stress_idle() */
+	bool exiting;
+	size_t busy; /* running stressors that have finished their first iteration */
 };
 
-/* Takes the cores that @spec asks for from those beside the target's, or all of them. */
+/*
+ * Creates stopped stressors on as many cores as @spec asks for, or on all, leaving out the target's
+ * core.
+ */
 FALLIBLE stress_init(struct stress *stress, const struct cpus *cpus,
 		     const struct stress_spec *spec);
+/* Creates a stopped stressor on each of @cpus. */
 FALLIBLE stress_init_on(struct stress *stress, const cpu_list *cpus);
 void stress_deinit(struct stress *stress);
 
-/* Returns when every stressor has been through its memory once. */
+/* Starts @load, and waits until every stressor has been through its memory once. */
 void stress_start(struct stress *stress, const struct stress_load *load);
-/* Returns when all are asleep. */
+/* Stops the stressors, and waits until all of them have stopped. */
 void stress_stop(struct stress *stress);
-/* The caller sleeps for @ns, and so does each stressor that is not at its limit. */
+/* Sleeps for @ns, and puts each stressor to sleep too, unless it is waiting at its limit. */
 void stress_idle(struct stress *stress, uint64_t ns);
-/* Holds from each one's next step on. With INFINITY they do nothing but idle. */
+/*
+ * Makes each stressor run @idles idle instructions per load.accesses accesses, from its next step
+ * on. With INFINITY the stressors only idle.
+ */
 void stress_throttle(struct stress *stress, double idles);
-/* Whether all follow their throttle, and none is still in a step that a new limit forbids. */
+/*
+ * Returns whether every stressor has picked up its throttle, and none is still in a step that
+ * exceeds a new limit_lines.
+ */
 bool stress_is_settled(const struct stress *stress);
-/* What all have loaded and stored so far. */
+/* Returns how many bytes all stressors have loaded and stored so far. */
 uint64_t stress_bytes(const struct stress *stress);

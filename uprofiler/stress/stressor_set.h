@@ -1,22 +1,25 @@
-/* Stressors with a buffer each, in ordinary memory. */
+/* A set of stressors, each with a buffer of its own in ordinary memory. */
 #pragma once
 
 #include "platform/memory.h"
 #include "stress/stress.h"
 
-/* All zeroes is no crew. */
+/* A zeroed struct is a valid empty set. */
 struct stressor_set {
 	struct stress stress;
 	struct buffer buffer;
-	uint64_t bytes; /* of each */
-	uint32_t accesses; /* as in a load; may be set before the start */
+	uint64_t bytes; /* size of each stressor's buffer */
+	uint32_t accesses; /* see struct stress_load; may be set before stressor_set_start() */
 };
 
-/* With @bytes of 0, the buffers lie far beyond the caches. */
+/* Creates a stopped stressor on each of @cpus. @bytes of 0 selects the default size. */
 FALLIBLE stressor_set_init(struct stressor_set *stressors, const cpu_list *cpus, uint64_t bytes);
 FALLIBLE stressor_set_start(struct stressor_set *stressors, enum kprofiler_op op,
 			    enum kprofiler_pattern pattern);
 void stressor_set_deinit(struct stressor_set *stressors);
 
-/* A size far beyond the caches of @cpu, of which there is room for @count. */
+/*
+ * Returns a buffer size far beyond the caches of @cpu, but small enough that @count buffers fit in
+ * half of the available memory.
+ */
 uint64_t stressor_set_default_bytes(int cpu, size_t count);

@@ -1,3 +1,4 @@
+/* bbprof migrate measures the runtime with a profile's top pages moved into a pool. */
 #include "commands/migrate/measure.h"
 
 #include "experiment/input_profile.h"
@@ -6,7 +7,7 @@
 struct migrate_options {
 	struct experiment_options common;
 	struct migrate_spec spec;
-	bool sweeps[SWEEP_SIZE + 1]; /* which were asked for */
+	bool sweeps[SWEEP_SIZE + 1]; /* which sweep options were given, indexed by enum sweep */
 };
 
 static const char *option_interfere(void *member, const char *text)
@@ -26,11 +27,11 @@ static const struct cli_option option_table[] = {
 	       "stress other cores (all) with an operation of membench, as in write:420Kx3"),
 	OPTION("interfere-pool", "POOL", spec.interfere_pool, option_pool,
 	       "move the stressors' pages there (out of the pool's colors)"),
-	FLAG("sweep", sweeps[SWEEP_PAGES], "try ever more pages, up to --top (all)"),
+	FLAG("sweep", sweeps[SWEEP_PAGES], "try increasing numbers of pages, up to --top (all)"),
 	FLAG("sweep-colors", sweeps[SWEEP_COLORS],
-	     "try ever more of the pool's colors, for --top pages (all)"),
+	     "try increasing numbers of the pool's colors, for --top pages (all)"),
 	FLAG("sweep-size", sweeps[SWEEP_SIZE],
-	     "try ever larger stressors, up to SIZE (twice the cache)"),
+	     "try increasing sizes of the stressors, up to SIZE (twice the cache)"),
 	OPTION_GROUP(experiment_options, common),
 	{ 0 },
 };
@@ -70,8 +71,8 @@ static struct error *check_options(const struct migrate_options *options)
 	return NULL;
 }
 
-static struct error *choose(struct migration *migration, const struct input *input,
-			    const struct migrate_options *options)
+static struct error *choose_top_pages(struct migration *migration, const struct input *input,
+				      const struct migrate_options *options)
 {
 	bool all = options->spec.sweep == SWEEP_PAGES || options->spec.sweep == SWEEP_COLORS;
 
@@ -82,6 +83,10 @@ static struct error *choose(struct migration *migration, const struct input *inp
 						    TOP_SIGNIFICANT);
 }
 
+/*
+ * Runs the program to the call, and chooses the top pages. A saved profile is checked first, so
+ * that a bad request fails before the program runs.
+ */
 static struct error *start(struct migration *migration, struct input *input,
 			   struct experiment_command *command,
 			   const struct migrate_options *options)
@@ -90,10 +95,10 @@ static struct error *start(struct migration *migration, struct input *input,
 		return experiment_command_start(command);
 	if (!input->saved) {
 		TRY(input_start(input, command));
-		return choose(migration, input, options);
+		return choose_top_pages(migration, input, options);
 	}
 	TRY(match_build(&command->experiment.session.target, &input->profile, input->name));
-	TRY(choose(migration, input, options));
+	TRY(choose_top_pages(migration, input, options));
 	return input_start(input, command);
 }
 
@@ -111,7 +116,7 @@ static struct error *run_migrate(void *parsed)
 	TRY(check_options(options));
 	if (common->spec.pool || common->input)
 		TRY(input_load(&input, common, path));
-	/* Any other back end is only for measuring the profile. */
+	/* Another back end is needed only if the profile has to be measured first. */
 	if (input.saved || !common->spec.pool)
 		common->spec.backend = &move_ops;
 	TRY(experiment_command_init(&command, common, input.saved ? &input.profile : NULL));

@@ -9,7 +9,7 @@
 #include "experiment/profile_match.h"
 #include "pool/color_conflict.h"
 
-/* A worst case needs more trials than a typical time does. */
+/* Bounds on the trials per scenario. A worst case needs more trials than a typical time does. */
 #define MIN_ROUNDS 20
 #define MAX_ROUNDS 300
 
@@ -39,31 +39,35 @@ void migrate_deinit(struct migration *migration)
 	pool_close(&migration->interfere_pool);
 }
 
-struct neighbors {
+struct interference {
 	struct stress *stress;
 	struct stress_load load;
 };
 
-/* Only now, so that they have run equally long, however many pages were moved. */
-static void start_neighbors(void *context)
+/*
+ * Starts the stressors. This happens after the pages are moved, so that the stressors have run
+ * equally long at the call, however many pages that were.
+ */
+static void start_stressors(void *context)
 {
-	struct neighbors *neighbors = context;
+	struct interference *interference = context;
 
-	stress_start(neighbors->stress, &neighbors->load);
+	stress_start(interference->stress, &interference->load);
 }
 
 static struct error *migrate_trial(void *context, uint32_t index, struct outcome *outcome)
 {
 	struct migration *migration = context;
 	struct scenario *scenario = &migration->plan.scenarios.at[index];
-	struct neighbors neighbors = { &migration->stress, plan_load(&migration->plan, scenario) };
+	struct interference interference = { &migration->stress,
+					     plan_load(&migration->plan, scenario) };
 	struct selection selection = { migration->top_pages.indices,
 				       scenario->pages,
 				       .pool = scenario->pool,
 				       .rest = scenario->rest,
 				       .before_call =
-					       scenario->stress_bytes ? start_neighbors : NULL,
-				       .context = &neighbors };
+					       scenario->stress_bytes ? start_stressors : NULL,
+				       .context = &interference };
 	struct error *error = experiment_trial(migration->experiment, &selection, outcome);
 	size_t unmoved = move_placer(migration->experiment->backend)->missed;
 
@@ -81,11 +85,11 @@ static char *name_of(const struct pool *pool)
 	return pool ? xstrdup(pool->name) : NULL;
 }
 
-static struct scenario_record describe(const struct plan *plan, const struct scenario *scenario)
+static struct scenario_record make_record(const struct plan *plan, const struct scenario *scenario)
 {
 	const struct scenario *baseline = &plan->scenarios.at[scenario->baseline];
 	const struct pool *pool = scenario->pool ?: scenario->stressor_memory.pool;
-	struct scenario_record point = {
+	struct scenario_record record = {
 		.pages = (int64_t)(scenario->pool ? scenario->pages :
 						    scenario->moved_bytes / page_bytes() *
 							    plan->spec.stress.cores),
@@ -107,13 +111,16 @@ static struct scenario_record describe(const struct plan *plan, const struct sce
 		struct comparison comparison = series_compare(&scenario->times, &baseline->times,
 							      plan->scenarios.count - 1);
 
-		point.change = comparison.change;
-		point.significant = comparison.significant;
+		record.change = comparison.change;
+		record.significant = comparison.significant;
 	}
-	return point;
+	return record;
 }
 
-/* Returns the sentence that says why the colors are of no use, if they are not. */
+/*
+ * Tests whether the pool's colors partition the cache. Unless they do, warns and sets *@caveat to a
+ * sentence that says so.
+ */
 static struct error *check_colors(const struct migration *migration, struct migrate_result *result,
 				  char **caveat)
 {
@@ -130,17 +137,16 @@ static struct error *check_colors(const struct migration *migration, struct migr
 	    (check.conflict == CONFLICT_UNKNOWN && cache_is_emulated()))
 		return NULL;
 	*caveat = color_conflict_describe(&check, pool);
-	warning_add(
-		&result->head.warnings,
-		check.conflict == CONFLICT_UNKNOWN ? "colors_unproven" : "colors_ineffective",
-		"virtual machines and hashed caches hide colors; \"bbprof pools check\" has the "
-		"times",
-		"%s", *caveat);
+	warning_add(&result->head.warnings,
+		    check.conflict == CONFLICT_UNKNOWN ? "colors_unproven" : "colors_ineffective",
+		    "virtual machines and hashed caches hide colors; \"bbprof pools check\" shows "
+		    "the measurements",
+		    "%s", *caveat);
 	return NULL;
 }
 
-static void conclude(const struct migration *migration, const struct sampler *sampler,
-		     struct migrate_result *result)
+static void fill_result(const struct migration *migration, const struct sampler *sampler,
+			struct migrate_result *result)
 {
 	const struct plan *plan = &migration->plan;
 	const struct experiment *experiment = migration->experiment;
@@ -150,7 +156,7 @@ static void conclude(const struct migration *migration, const struct sampler *sa
 		vec_push(&solo, *ns, *ns);
 	vec_each(scenario, &plan->scenarios) {
 		if (scenario->times.count && plan->scenarios.at[scenario->baseline].times.count)
-			vec_append(&result->scenarios, describe(plan, scenario));
+			vec_append(&result->scenarios, make_record(plan, scenario));
 	}
 	experiment_describe(experiment, sampler, MODE_KEEP, &solo, &result->head, &result->method);
 	sampler_warn(sampler, &solo, false, &result->head.warnings);
@@ -165,9 +171,9 @@ static void conclude(const struct migration *migration, const struct sampler *sa
 	if (experiment->pool)
 		top_pages_warn(&migration->top_pages, experiment->pool, experiment->rest,
 			       &result->head.warnings);
-	top_pages_account(&migration->top_pages, move_placer(experiment->backend),
-			  &experiment->session.target.mappings, &experiment->session.footprint,
-			  &result->unmoved, &result->head.warnings);
+	top_pages_list_unmoved(&migration->top_pages, move_placer(experiment->backend),
+			       &experiment->session.target.mappings, &experiment->session.footprint,
+			       &result->unmoved, &result->head.warnings);
 }
 
 static struct error *prepare(struct migration *migration)
@@ -220,7 +226,7 @@ struct error *migrate_measure(struct migration *migration, struct migrate_result
 	if (!plan->scenarios.at->times.count)
 		return error;
 	result->head.complete = !error && !sampler.out_of_time;
-	conclude(migration, &sampler, result);
+	fill_result(migration, &sampler, result);
 	migrate_conclude(result, caveat);
 	return error;
 }

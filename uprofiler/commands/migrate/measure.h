@@ -1,5 +1,4 @@
-/* What-if experiments: the runtime with a profile's top pages in a pool, alone and beside
- * stressors. */
+/* Measures the runtime with a profile's top pages in a pool, alone and beside stressors. */
 #pragma once
 
 #include "commands/migrate/scenarios.h"
@@ -19,13 +18,19 @@ struct migration {
 	struct experiment *experiment;
 	struct pool *interfere_pool;
 	struct stress stress;
-	struct top_pages top_pages; /* the caller's to make, if the rig has a pool */
+	struct top_pages top_pages; /* the caller initializes this if there is a --pool */
 	struct plan plan;
 };
 
-/* Checks the request, and runs nothing. The target's pages go to the pools of @experiment. */
+/*
+ * Validates @spec and creates the stressors, without running the program. The target's pages will
+ * go to the pools of @experiment.
+ */
 FALLIBLE migrate_init(struct migration *migration, struct experiment *experiment,
 		      const struct migrate_spec *spec);
 void migrate_deinit(struct migration *migration);
-/* The rig has been started. After an error, @result holds what was measured, if anything. */
+/*
+ * Measures every scenario. The experiment's session must have been started. After an error, @result
+ * holds what was measured, if anything.
+ */
 FALLIBLE migrate_measure(struct migration *migration, struct migrate_result *result);

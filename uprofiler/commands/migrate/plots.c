@@ -1,4 +1,7 @@
-/* A what-if experiment, as curves for a sweep and otherwise as bars. Both are scaled to solo. */
+/*
+ * Plots a result of migrate, as curves for a sweep and otherwise as bars. Times are relative to the
+ * solo scenario, which has no placement and no stressors.
+ */
 #include "commands/migrate/result.h"
 
 #define CURVES 3
@@ -6,9 +9,9 @@
 
 static double solo_ns(const struct migrate_result *result)
 {
-	vec_each(point, &result->scenarios) {
-		if (scenario_is_baseline(point) && !point->interfered)
-			return point->runtime_ns.value;
+	vec_each(scenario, &result->scenarios) {
+		if (scenario_is_baseline(scenario) && !scenario->interfered)
+			return scenario->runtime_ns.value;
 	}
 	return result->scenarios.at->runtime_ns.value;
 }
@@ -16,19 +19,19 @@ static double solo_ns(const struct migrate_result *result)
 static const struct plot_axis runtime_axis = { .name = "Runtime (solo = 1)" };
 
 /* Returns the mean runtime in units of @unit_ns, with an interval that does not go below zero. */
-static struct estimate relative_mean(const struct scenario_record *point, double unit_ns)
+static struct estimate relative_mean(const struct scenario_record *scenario, double unit_ns)
 {
-	struct estimate mean = estimate_scale(point->runtime_ns, 1 / unit_ns);
+	struct estimate mean = estimate_scale(scenario->runtime_ns, 1 / unit_ns);
 
 	mean.low = isfinite(mean.low) ? fmax(mean.low, 0) : NAN;
 	return mean;
 }
 
-static void add_bar(struct plot *plot, const struct scenario_record *point, double unit_ns)
+static void add_bar(struct plot *plot, const struct scenario_record *scenario, double unit_ns)
 {
-	AUTO_FREE char *name = scenario_name(point);
+	AUTO_FREE char *name = scenario_name(scenario);
 	char *comma = strstr(name, ", ");
-	struct estimate mean = relative_mean(point, unit_ns);
+	struct estimate mean = relative_mean(scenario, unit_ns);
 
 	/* A name with several parts takes two lines. */
 	if (comma)
@@ -36,9 +39,9 @@ static void add_bar(struct plot *plot, const struct scenario_record *point, doub
 
 	double x = category_add(&plot->x_categories, name, comma ? comma + 2 : NULL);
 
-	plot_value(&plot->curves.at[point->interfered], x, mean.value);
+	plot_value(&plot->curves.at[scenario->interfered], x, mean.value);
 	plot_point(&plot->curves.at[2], x, mean);
-	plot_value(&plot->curves.at[3], x, fmax(point->max_ns.value / unit_ns, mean.value));
+	plot_value(&plot->curves.at[3], x, fmax(scenario->max_ns.value / unit_ns, mean.value));
 }
 
 static void add_bars(struct view *view, const struct migrate_result *result)
@@ -52,39 +55,43 @@ static void add_bars(struct view *view, const struct migrate_result *result)
 	plot_add_curve(plot, NULL, CURVE_INTERVALS, COLOR_BLACK);
 	plot_add_curve(plot, "worst case", CURVE_CROSSES, COLOR_BLACK);
 	for (int interfered = 0; interfered <= 1; interfered++) {
-		vec_each(point, &result->scenarios) {
-			if (point->interfered == interfered)
-				add_bar(plot, point, solo_ns(result));
+		vec_each(scenario, &result->scenarios) {
+			if (scenario->interfered == interfered)
+				add_bar(plot, scenario, solo_ns(result));
 		}
 	}
 }
 
-static bool moves(const struct scenario_record *point, const char *what)
+static bool moves_pages_of(const struct scenario_record *scenario, const char *what)
 {
-	return strcmp(point->moved ?: "", what ?: "") == 0;
+	return strcmp(scenario->moved ?: "", what ?: "") == 0;
 }
 
-static int curve_of(const struct migrate_result *result, const struct scenario_record *point)
+/* Returns the curve that @scenario lies on, as an index into add_sweep()'s names, or NO_CURVE. */
+static int curve_of(const struct migrate_result *result, const struct scenario_record *scenario)
 {
 	const struct scenario_record *last = &result->scenarios.at[result->scenarios.count - 1];
 
 	if (result_sweep(result) == SWEEP_SIZE) {
-		if (!point->interfered || (point->rest && !point->pages))
+		if (!scenario->interfered || (scenario->rest && !scenario->pages))
 			return NO_CURVE;
-		return moves(point, "target") ? 0 : moves(point, "stressors") ? 2 : 1;
+		return moves_pages_of(scenario, "target")    ? 0 :
+		       moves_pages_of(scenario, "stressors") ? 2 :
+							       1;
 	}
-	if (point->pages ? moves(point, last->moved) :
-			   result_sweep(result) == SWEEP_PAGES && !point->rest == !last->rest)
-		return point->interfered || !moves(last, "stressors") ? point->interfered :
-									NO_CURVE;
+	if (scenario->pages ? moves_pages_of(scenario, last->moved) :
+			      result_sweep(result) == SWEEP_PAGES && !scenario->rest == !last->rest)
+		return scenario->interfered || !moves_pages_of(last, "stressors") ?
+			       scenario->interfered :
+			       NO_CURVE;
 	return NO_CURVE;
 }
 
-static double x_of(enum sweep sweep, const struct scenario_record *point)
+static double x_of(enum sweep sweep, const struct scenario_record *scenario)
 {
-	return (double)(sweep == SWEEP_SIZE   ? point->stressor_bytes :
-			sweep == SWEEP_COLORS ? point->colors :
-						point->pages);
+	return (double)(sweep == SWEEP_SIZE   ? scenario->stressor_bytes :
+			sweep == SWEEP_COLORS ? scenario->colors :
+						scenario->pages);
 }
 
 static struct plot *add_sweep_plot(struct view *view, enum sweep sweep,
@@ -99,7 +106,7 @@ static struct plot *add_sweep_plot(struct view *view, enum sweep sweep,
 				     (struct plot_axis){ .name = "Colors in the pool" },
 				     runtime_axis);
 	return view_add_plot(view, "pages migrated",
-			     (struct plot_axis){ .name = moves(last, "stressors") ?
+			     (struct plot_axis){ .name = moves_pages_of(last, "stressors") ?
 								 "Pages of the stressors migrated" :
 								 "Top pages migrated" },
 			     runtime_axis);
@@ -122,22 +129,22 @@ static void add_sweep(struct view *view, const struct migrate_result *result)
 			       curve);
 	for (int curve = 0; curve < CURVES; curve++)
 		plot_add_curve(plot, NULL, CURVE_CROSSES, curve);
-	vec_each(point, &result->scenarios) {
-		int curve = curve_of(result, point);
+	vec_each(scenario, &result->scenarios) {
+		int curve = curve_of(result, scenario);
 
-		if (sweep != SWEEP_SIZE && point->interfered && scenario_is_baseline(point))
-			plot_guide(plot, "unplaced", point->runtime_ns.value / unit_ns, 0,
+		if (sweep != SWEEP_SIZE && scenario->interfered && scenario_is_baseline(scenario))
+			plot_guide(plot, "unplaced", scenario->runtime_ns.value / unit_ns, 0,
 				   x_of(sweep, last));
 		if (curve == NO_CURVE)
 			continue;
 
 		struct plot_curve *worst = &plot->curves.at[CURVES + curve];
 
-		first_x = fmin(first_x, x_of(sweep, point));
-		plot_point(&plot->curves.at[curve], x_of(sweep, point),
-			   relative_mean(point, unit_ns));
-		plot_value(worst, x_of(sweep, point),
-			   fmax(point->max_ns.value, point->runtime_ns.value) / unit_ns);
+		first_x = fmin(first_x, x_of(sweep, scenario));
+		plot_point(&plot->curves.at[curve], x_of(sweep, scenario),
+			   relative_mean(scenario, unit_ns));
+		plot_value(worst, x_of(sweep, scenario),
+			   fmax(scenario->max_ns.value, scenario->runtime_ns.value) / unit_ns);
 		if (!has_key)
 			worst->name = xstrdup("worst case");
 		has_key = true;

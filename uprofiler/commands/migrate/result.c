@@ -30,9 +30,10 @@ static const struct field scenario_schema[] = {
 };
 #undef RECORD
 
-static const char *check_scenario(const void *point)
+static const char *check_scenario(const void *scenario)
 {
-	return ((const struct scenario_record *)point)->runtime_ns.value > 0 ? NULL : "runtime_ns";
+	return ((const struct scenario_record *)scenario)->runtime_ns.value > 0 ? NULL :
+										  "runtime_ns";
 }
 
 #define RECORD struct migrate_result
@@ -63,19 +64,21 @@ enum sweep result_sweep(const struct migrate_result *result)
 	return index < 0 ? SWEEP_NONE : (enum sweep)index;
 }
 
-bool scenario_is_baseline(const struct scenario_record *point)
+bool scenario_is_baseline(const struct scenario_record *scenario)
 {
-	return !point->pages && !point->rest;
+	return !scenario->pages && !scenario->rest;
 }
 
-char *scenario_name(const struct scenario_record *point)
+char *scenario_name(const struct scenario_record *scenario)
 {
-	const char *apart = point->interfere_pool ? ", stressors apart" : "";
+	const char *apart = scenario->interfere_pool ? ", stressors apart" : "";
 
-	if (!point->pages)
-		return point->rest ? xasprintf("all in %s%s", point->rest, apart) : xstrdup("none");
-	if (strcmp(point->moved ?: "", "stressors") == 0)
-		return xasprintf("%lld stressor pages in %s", (long long)point->pages, point->pool);
-	return xasprintf("top %lld in %s%s%s%s", (long long)point->pages, point->pool,
-			 point->rest ? ", rest in " : "", point->rest ?: "", apart);
+	if (!scenario->pages)
+		return scenario->rest ? xasprintf("all in %s%s", scenario->rest, apart) :
+					xstrdup("none");
+	if (strcmp(scenario->moved ?: "", "stressors") == 0)
+		return xasprintf("%lld stressor pages in %s", (long long)scenario->pages,
+				 scenario->pool);
+	return xasprintf("top %lld in %s%s%s%s", (long long)scenario->pages, scenario->pool,
+			 scenario->rest ? ", rest in " : "", scenario->rest ?: "", apart);
 }

@@ -18,9 +18,13 @@ struct scenario_record {
 	char *pool;
 	bool interfered;
 	struct estimate runtime_ns, max_ns;
-	struct estimate change; /* from its baseline, and an interfered baseline's from solo */
+	/*
+	 * The change from no placement beside the same stressors. For a baseline with stressors, it
+	 * is the change from solo, the scenario without placement or stressors.
+	 */
+	struct estimate change;
 	bool significant;
-	char *moved; /* whose pages those are: "target", "stressors" or NULL */
+	char *moved; /* whose pages were moved: "target", "stressors" or NULL */
 	char *rest, *interfere_pool; /* or NULL */
 	int64_t stressor_bytes;
 	int64_t colors;
@@ -28,7 +32,7 @@ struct scenario_record {
 	int64_t samples;
 };
 
-/* Its own strings may be NULL. */
+/* The strings that are direct members may be NULL. */
 struct migrate_result {
 	struct result head;
 	struct method method;
@@ -44,9 +48,10 @@ struct migrate_result {
 extern const struct result_kind migrate_kind;
 
 enum sweep result_sweep(const struct migrate_result *result);
-bool scenario_is_baseline(const struct scenario_record *point);
+/* Returns whether @scenario has no placement. It may still have stressors. */
+bool scenario_is_baseline(const struct scenario_record *scenario);
 /* Returns what was placed where, for the caller to free. */
-char *scenario_name(const struct scenario_record *point);
+char *scenario_name(const struct scenario_record *scenario);
 
 void migrate_describe(struct view *view, const struct result *head);
 void migrate_add_plot(struct view *view, const struct migrate_result *result);

@@ -3,15 +3,17 @@
 #include <math.h>
 #include <sys/param.h>
 
+/* Limits the steps of a sweep without --exhaustive, since each step adds scenarios to time. */
 #define MAX_STEPS 16U
-/* Each step has memory of its own for the stressors. */
+/* A sweep of colors has fewer steps, because each maps its own memory for the stressors. */
 #define MAX_COLOR_STEPS 8U
+/* The smallest size for --sweep-size, and the largest if the cache's size is unknown. */
 #define MIN_SWEPT_BYTES (32U << 10)
 #define DEFAULT_SWEPT_BYTES (8U << 20)
 
 typedef VEC(uint64_t) step_list;
 
-/* Even steps up to @max if this is what the plan sweeps, and otherwise @max alone. */
+/* Returns evenly spaced steps up to @max if the plan makes this @sweep, and else only @max. */
 static step_list steps_for(const struct plan *plan, enum sweep sweep, uint64_t max)
 {
 	uint64_t steps = sweep == SWEEP_COLORS ? MAX_COLOR_STEPS : MAX_STEPS;
@@ -26,6 +28,7 @@ static step_list steps_for(const struct plan *plan, enum sweep sweep, uint64_t m
 	return list;
 }
 
+/* Lists the stressors' sizes: a geometric series for --sweep-size, and otherwise one size. */
 static void choose_sizes(struct plan *plan)
 {
 	uint64_t max = plan->spec.stress.bytes		     ?:
@@ -44,8 +47,8 @@ static void choose_sizes(struct plan *plan)
 	plan->spec.stress.bytes = page_ceil(max);
 }
 
-static struct error *furnish(struct plan *plan, struct pool *pool,
-			     struct stressor_memory *stressor_memory)
+static struct error *map_stressor_memory(struct plan *plan, struct pool *pool,
+					 struct stressor_memory *stressor_memory)
 {
 	*stressor_memory = (struct stressor_memory){ .pool = pool };
 
@@ -58,7 +61,7 @@ static struct error *furnish(struct plan *plan, struct pool *pool,
 		       error;
 }
 
-/* By name, or of @colors. The plan owns it. */
+/* Opens the pool @name, or if that is NULL, a pool of @colors. The plan owns the pool. */
 static struct error *open_pool(struct plan *plan, const char *name, const struct colors *colors,
 			       struct pool **pool)
 {
@@ -70,10 +73,13 @@ static struct error *open_pool(struct plan *plan, const char *name, const struct
 	return error;
 }
 
-/* Colors are private only if the stressors keep out of them, as an exclusive pool would make them.
+/*
+ * Gives the stressors memory of the colors that @pool lacks, unless they have a pool already.
+ * Colors are private only if the stressors keep out of them, as an exclusive pool would force them
+ * to.
  */
-static struct error *keep_out_of(struct plan *plan, const struct pool *pool,
-				 struct stressor_memory *stressor_memory)
+static struct error *separate_stressors(struct plan *plan, const struct pool *pool,
+					struct stressor_memory *stressor_memory)
 {
 	struct colors others = colors_others(&pool->colors);
 	struct pool *outside;
@@ -82,10 +88,10 @@ static struct error *keep_out_of(struct plan *plan, const struct pool *pool,
 	    !colors_count(&others))
 		return NULL;
 	TRY(open_pool(plan, NULL, &others, &outside));
-	return furnish(plan, outside, stressor_memory);
+	return map_stressor_memory(plan, outside, stressor_memory);
 }
 
-/* Scenario 1 + i is the baseline for size i. */
+/* Adds a copy of @scenario for each stressor size. Scenario 1 + i is the baseline for size i. */
 static void add_interfered(struct plan *plan, struct scenario scenario, uint64_t moved_bytes)
 {
 	for (size_t i = 0; i < plan->sizes.count; i++) {
@@ -97,6 +103,7 @@ static void add_interfered(struct plan *plan, struct scenario scenario, uint64_t
 	}
 }
 
+/* Adds the scenarios that move only the stressors' pages. */
 static void add_stressor_moves(struct plan *plan, struct stressor_memory stressor_memory)
 {
 	step_list steps AUTO_VEC =
@@ -107,6 +114,7 @@ static void add_stressor_moves(struct plan *plan, struct stressor_memory stresso
 			       *pages * page_bytes());
 }
 
+/* Adds the scenarios with the top @pages in @pool: alone, and beside each size of stressor. */
 static void add_placement(struct plan *plan, size_t pages, struct pool *pool,
 			  struct stressor_memory stressor_memory)
 {
@@ -122,7 +130,7 @@ static struct error *add_pool(struct plan *plan, struct pool *pool,
 {
 	step_list steps AUTO_VEC = steps_for(plan, SWEEP_PAGES, plan->spec.pages);
 
-	TRY(keep_out_of(plan, pool, &stressor_memory));
+	TRY(separate_stressors(plan, pool, &stressor_memory));
 	vec_each(pages, &steps)
 		add_placement(plan, *pages, pool, stressor_memory);
 	TRY(pool->ops->reserve(pool, plan->spec.pages));
@@ -165,13 +173,13 @@ struct error *plan_init(struct plan *plan, const struct plan_spec *spec)
 
 		choose_sizes(plan);
 		TRY(open_pool(plan, "default", NULL, &memory));
-		TRY(furnish(plan, memory, &ordinary));
-		plan->ordinary = ordinary.buffer;
+		TRY(map_stressor_memory(plan, memory, &ordinary));
+		plan->default_buffer = ordinary.buffer;
 		vec_each(bytes, &plan->sizes)
 			vec_push(&plan->scenarios, .stress_bytes = *bytes);
 	}
 	if (spec->interfere_pool) {
-		TRY(furnish(plan, spec->interfere_pool, &stressor_memory));
+		TRY(map_stressor_memory(plan, spec->interfere_pool, &stressor_memory));
 		pool_reset_allocator(spec->interfere_pool, spec->footprint_pages);
 		if (!spec->pool || spec->sweep != SWEEP_PAGES)
 			add_stressor_moves(plan, stressor_memory);
@@ -201,7 +209,7 @@ struct stress_load plan_load(const struct plan *plan, const struct scenario *sce
 		.op = plan->spec.stress.op,
 		.spans = { { scenario->stressor_memory.buffer.start, scenario->moved_bytes,
 			     stride_bytes },
-			   { plan->ordinary.start, scenario->stress_bytes - scenario->moved_bytes,
-			     stride_bytes } },
+			   { plan->default_buffer.start,
+			     scenario->stress_bytes - scenario->moved_bytes, stride_bytes } },
 	};
 }

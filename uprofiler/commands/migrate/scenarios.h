@@ -1,5 +1,4 @@
-/* The scenarios of a what-if experiment, with the pools and the stressors' memory that they need.
- */
+/* Plans the scenarios of migrate, and sets up the pools and stressor memory that they need. */
 #pragma once
 
 #include "commands/migrate/result.h"
@@ -8,27 +7,31 @@
 #include "stress/stress.h"
 
 struct plan_spec {
-	size_t pages; /* of the target, at most */
+	size_t pages; /* largest number of the target's pages to move */
 	size_t footprint_pages;
 	struct pool *pool, *rest, *interfere_pool; /* each may be NULL */
-	struct stress_spec stress; /* with its cores counted, or 0 cores for none */
+	struct stress_spec stress; /* .cores is the actual number of stressors, and may be 0 */
 	enum sweep sweep;
 	bool exhaustive;
 };
 
-/* Memory for all stressors, each with the largest size. */
+/* One buffer for all stressors, with room for the largest size for each. */
 struct stressor_memory {
 	struct pool *pool;
 	struct buffer buffer;
 };
 
 struct scenario {
-	size_t pages; /* the target's top pages, which go to the pool */
+	size_t pages; /* number of the target's top pages that go to the pool */
 	struct pool *pool, *rest;
-	uint64_t stress_bytes; /* for each stressor, or 0 */
-	uint64_t moved_bytes; /* of those, in the quarters */
+	uint64_t stress_bytes; /* buffer size of each stressor, or 0 for no stressors */
+	uint64_t moved_bytes; /* how much of stress_bytes lies in stressor_memory */
 	struct stressor_memory stressor_memory;
-	size_t baseline; /* the scenario that it differs from only by its placement, or else solo */
+	/*
+	 * The index of the scenario to compare with: the one with the same stressors and no
+	 * placement, or for that one the solo scenario.
+	 */
+	size_t baseline;
 
 	series times;
 	size_t unmoved_pages;
@@ -37,15 +40,16 @@ struct scenario {
 /* All zeroes until plan_init(). */
 struct plan {
 	struct plan_spec spec;
-	VEC(struct scenario) scenarios; /* solo first, and the fullest placement last */
-	VEC(uint64_t) sizes; /* of the stressors, rising */
-	struct buffer ordinary; /* for the stressors */
+	VEC(struct scenario) scenarios; /* solo first, and the largest placement last */
+	VEC(uint64_t) sizes; /* buffer sizes of the stressors, ascending */
+	struct buffer default_buffer; /* the stressors' memory in the default pool */
 	VEC(struct pool *) pools;
 	VEC(struct buffer) buffers;
 };
 
-/* Also makes sure that the pools have room. */
+/* Builds the scenarios, maps the stressors' memory, and fails if a pool is too small. */
 FALLIBLE plan_init(struct plan *plan, const struct plan_spec *spec);
 void plan_deinit(struct plan *plan);
 
+/* Returns what the stressors access in @scenario. */
 struct stress_load plan_load(const struct plan *plan, const struct scenario *scenario);

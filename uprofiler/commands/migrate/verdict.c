@@ -1,60 +1,70 @@
 #include "commands/migrate/verdict.h"
 
 #include <ctype.h>
-#include <inttypes.h>
 #include <math.h>
 
 #include "util/text.h"
 
-/* With fewer, not even a clear change can be significant. */
+/* With fewer samples than this, not even a clear change can be significant. */
 #define MIN_SAMPLES 8
-/* A sweep's answer is its smallest placement with this share of the best gain. */
-#define ENOUGH 0.9
+/* The verdict of a sweep is on its smallest placement that brings this share of the best gain. */
+#define MIN_GAIN_SHARE 0.9
 
-/* The interfered baseline that takes longest, or NULL. */
+/* Returns the slowest scenario that has stressors and no placement, or NULL. */
 static const struct scenario_record *worst_interference(const struct migrate_result *result)
 {
 	const struct scenario_record *worst = NULL;
 
-	vec_each(point, &result->scenarios) {
-		if (point->interfered && scenario_is_baseline(point) &&
-		    (!worst || point->runtime_ns.value > worst->runtime_ns.value))
-			worst = point;
+	vec_each(scenario, &result->scenarios) {
+		if (scenario->interfered && scenario_is_baseline(scenario) &&
+		    (!worst || scenario->runtime_ns.value > worst->runtime_ns.value))
+			worst = scenario;
 	}
 	return worst;
 }
 
-static bool is_candidate(const struct migrate_result *result, const struct scenario_record *point,
+/*
+ * Returns whether @scenario has the stressors of @baseline, and moves the same party's pages (the
+ * target's or the stressors') as the last scenario.
+ */
+static bool is_candidate(const struct migrate_result *result,
+			 const struct scenario_record *scenario,
 			 const struct scenario_record *baseline)
 {
-	const struct scenario_record *fullest = &result->scenarios.at[result->scenarios.count - 1];
+	const struct scenario_record *largest = &result->scenarios.at[result->scenarios.count - 1];
 
-	return point->pages && point->moved && point->stressor_bytes == baseline->stressor_bytes &&
-	       strcmp(point->moved, fullest->moved ?: "") == 0;
+	return scenario->pages && scenario->moved &&
+	       scenario->stressor_bytes == baseline->stressor_bytes &&
+	       strcmp(scenario->moved, largest->moved ?: "") == 0;
 }
 
-static const struct scenario_record *choose(const struct migrate_result *result,
-					    const struct scenario_record *baseline)
+/*
+ * Returns the smallest placement with MIN_GAIN_SHARE of the best significant gain. Without such a
+ * gain it returns the largest placement, or NULL if there is none.
+ */
+static const struct scenario_record *choose_placement(const struct migrate_result *result,
+						      const struct scenario_record *baseline)
 {
 	const struct scenario_record *last = NULL;
 	double best = 0;
 
-	vec_each(point, &result->scenarios) {
-		if (is_candidate(result, point, baseline) && point->significant)
-			best = fmin(best, point->change.value);
+	vec_each(scenario, &result->scenarios) {
+		if (is_candidate(result, scenario, baseline) && scenario->significant)
+			best = fmin(best, scenario->change.value);
 	}
-	vec_each(point, &result->scenarios) {
-		if (!is_candidate(result, point, baseline))
+	vec_each(scenario, &result->scenarios) {
+		if (!is_candidate(result, scenario, baseline))
 			continue;
-		last = point;
-		if (best < 0 && point->significant && point->change.value <= ENOUGH * best)
+		last = scenario;
+		if (best < 0 && scenario->significant &&
+		    scenario->change.value <= MIN_GAIN_SHARE * best)
 			break;
 	}
 	return last;
 }
 
-/* As "12.0% longer (10.1 to 13.9)". */
-static void put_change(struct estimate change, FILE *file)
+/* Prints @change in the form "12.0% longer (10.1 to 13.9)". */
+static void print_change(struct estimate change, FILE *file)
 {
 	double scale = change.value < 0 ? -100 : 100;
 
@@ -64,8 +74,8 @@ static void put_change(struct estimate change, FILE *file)
 			fmax(scale * change.low, scale * change.high));
 }
 
-static void put_interference(const struct migrate_result *result,
-			     const struct scenario_record *worst, FILE *file)
+static void print_interference(const struct migrate_result *result,
+			       const struct scenario_record *worst, FILE *file)
 {
 	bool swept = result_sweep(result) == SWEEP_SIZE;
 
@@ -82,27 +92,29 @@ static void put_interference(const struct migrate_result *result,
 		fprintf(file, "Stressors of %s hurt most: ",
 			text_size((double)worst->stressor_bytes).text);
 	fputs(swept ? "the call takes " : "Beside the stressors, the call takes ", file);
-	put_change(worst->change, file);
+	print_change(worst->change, file);
 	fputs(". ", file);
 }
 
-static void put_placement(const struct scenario_record *point, FILE *file)
+static void print_placement(const struct scenario_record *scenario, FILE *file)
 {
-	if (strcmp(point->moved, "stressors") == 0) {
+	if (strcmp(scenario->moved, "stressors") == 0) {
 		fprintf(file, "with %s of the stressors in %s",
-			text_count(point->pages, "page").text, point->pool);
+			text_count(scenario->pages, "page").text, scenario->pool);
 		return;
 	}
-	fprintf(file, "with the top %s in %s", text_count(point->pages, "page").text, point->pool);
-	if (point->rest)
-		fprintf(file, "%s the rest in %s", point->interfere_pool ? "," : " and",
-			point->rest);
-	if (point->interfere_pool)
-		fprintf(file, " and the stressors in %s", point->interfere_pool);
+	fprintf(file, "with the top %s in %s", text_count(scenario->pages, "page").text,
+		scenario->pool);
+	if (scenario->rest)
+		fprintf(file, "%s the rest in %s", scenario->interfere_pool ? "," : " and",
+			scenario->rest);
+	if (scenario->interfere_pool)
+		fprintf(file, " and the stressors in %s", scenario->interfere_pool);
 }
 
-static const char *put_verdict(const struct scenario_record *point,
-			       const struct scenario_record *baseline, FILE *file)
+/* Prints the sentence on the placement, and returns the value for the "verdict" key. */
+static const char *print_verdict(const struct scenario_record *scenario,
+				 const struct scenario_record *baseline, FILE *file)
 {
 	static const struct {
 		const char *name, *words;
@@ -112,15 +124,15 @@ static const char *put_verdict(const struct scenario_record *point,
 		{ "no_change", "The placement made no clear difference" },
 		{ "unknown", "Too few samples to tell whether the placement helped" },
 	};
-	size_t which =
-		point->significant ? point->change.value > 0 : 2 + (point->samples < MIN_SAMPLES);
+	size_t which = scenario->significant ? scenario->change.value > 0 :
+					       2 + (scenario->samples < MIN_SAMPLES);
 
 	fprintf(file, "%s: ", verdicts[which].words);
-	put_placement(point, file);
+	print_placement(scenario, file);
 	fputs(", the call takes ", file);
-	put_change(point->change, file);
+	print_change(scenario->change, file);
 	fprintf(file, ", and its worst case is %s against %s. ",
-		text_duration(point->max_ns.value).text,
+		text_duration(scenario->max_ns.value).text,
 		text_duration(baseline->max_ns.value).text);
 	return verdicts[which].name;
 }
@@ -129,7 +141,7 @@ void migrate_conclude(struct migrate_result *result, const char *caveat)
 {
 	const struct scenario_record *worst = worst_interference(result);
 	const struct scenario_record *baseline = worst ?: result->scenarios.at;
-	const struct scenario_record *point = choose(result, baseline);
+	const struct scenario_record *scenario = choose_placement(result, baseline);
 	const char *verdict = "unknown";
 	AUTO_FREE char *text = NULL;
 	size_t bytes;
@@ -140,10 +152,10 @@ void migrate_conclude(struct migrate_result *result, const char *caveat)
 		      file);
 	} else {
 		if (worst)
-			put_interference(result, worst, file);
-		if (point)
-			verdict = put_verdict(point, baseline, file);
-		if (!worst && !point)
+			print_interference(result, worst, file);
+		if (scenario)
+			verdict = print_verdict(scenario, baseline, file);
+		if (!worst && !scenario)
 			fputs("The experiment ended before any placement was measured. ", file);
 		if (caveat)
 			fprintf(file, "%c%s. ", toupper((unsigned char)*caveat), caveat + 1);

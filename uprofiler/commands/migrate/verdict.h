@@ -1,4 +1,4 @@
-/* What the points of a what-if experiment come to. */
+/* Draws a conclusion from the measured scenarios of migrate. */
 #pragma once
 
 #include "commands/migrate/result.h"

@@ -5,19 +5,20 @@
 
 #define NAME_WIDTH 90
 
-static void add_row(struct table *table, const struct scenario_record *point)
+static void add_row(struct table *table, const struct scenario_record *scenario)
 {
-	AUTO_FREE char *name = scenario_name(point);
+	AUTO_FREE char *name = scenario_name(scenario);
 
 	table_name(table, name, NAME_WIDTH);
-	table_cell(table, (double)point->stressor_bytes, "%s",
-		   point->interfered ? text_size((double)point->stressor_bytes).text : "none");
-	table_time_estimate(table, point->runtime_ns);
-	table_time_estimate(table, point->max_ns);
-	table_percent(table, point->change.value, true);
-	table_name(table, point->significant ? "*" : "", 0);
-	if (point->unmoved_pages)
-		table_cell(table, NAN, "(%" PRId64 " unmoved)", point->unmoved_pages);
+	table_cell(table, (double)scenario->stressor_bytes, "%s",
+		   scenario->interfered ? text_size((double)scenario->stressor_bytes).text :
+					  "none");
+	table_time_estimate(table, scenario->runtime_ns);
+	table_time_estimate(table, scenario->max_ns);
+	table_percent(table, scenario->change.value, true);
+	table_name(table, scenario->significant ? "*" : "", 0);
+	if (scenario->unmoved_pages)
+		table_cell(table, NAN, "(%" PRId64 " unmoved)", scenario->unmoved_pages);
 	else
 		table_name(table, "", 0);
 }
@@ -29,9 +30,9 @@ static void add_table(struct view *view, const struct migrate_result *result)
 	TABLE_HEADINGS(table, "placement", "#stressors", "#mean", "#95% interval", "#worst",
 		       "#95% interval", "#change", "", "");
 	for (int interfered = 0; interfered <= 1; interfered++) {
-		vec_each(point, &result->scenarios) {
-			if (point->interfered == interfered)
-				add_row(table, point);
+		vec_each(scenario, &result->scenarios) {
+			if (scenario->interfered == interfered)
+				add_row(table, scenario);
 		}
 	}
 }
@@ -49,10 +50,13 @@ static void add_placement_options(struct view *view, const struct migrate_result
 
 		view_add_option(view, "--interfere", stress);
 	}
-	vec_each(point, &result->scenarios) {
-		/* Otherwise the stressors were only kept out of the pool's colors. */
-		if (strcmp(point->moved ?: "", "stressors") == 0) {
-			view_add_option(view, "--interfere-pool", point->pool);
+	vec_each(scenario, &result->scenarios) {
+		/*
+		 * Only --interfere-pool gives such a scenario. The stressors' memory in other
+		 * scenarios may just have been kept out of the pool's colors.
+		 */
+		if (strcmp(scenario->moved ?: "", "stressors") == 0) {
+			view_add_option(view, "--interfere-pool", scenario->pool);
 			break;
 		}
 	}
@@ -70,8 +74,8 @@ void migrate_describe(struct view *view, const struct result *head)
 	word_list_add(&view->findings, (char *[]){ result->summary, NULL });
 	add_table(view, result);
 	migrate_add_plot(view, result);
-	word_list_addf(&view->notes, "A placement is compared with none beside the same stressors, "
-				     "and the stressors with solo.");
+	word_list_addf(&view->notes, "Each placement is compared with none under the same "
+				     "stressors, and stressors alone with an undisturbed call.");
 	word_list_addf(&view->notes, "* marks a significant change.");
 	method_add_note(view, &result->method, "");
 	unmoved_describe(&result->unmoved, &view->verbose_lines);

@@ -1,4 +1,5 @@
 /* bbprof pools lists, makes, removes and checks pools. */
+#include <ctype.h>
 #include <sys/param.h>
 
 #include "cli/print.h"
@@ -40,7 +41,7 @@ static void print_pools(const struct cli *cli, const pool_record_list *pools,
 	TABLE_HEADINGS(table, "pool", "kind", "#size", "#used", "colors or start");
 	vec_each(pool, pools) {
 		AUTO_FREE char *exclusive =
-			xasprintf(", exclusive but for %.1f%% that it could not take",
+			xasprintf(", exclusive except for %.1f%% that it could not take",
 				  100 * pool->untaken_share);
 
 		table_name(table, pool->name, 0);
@@ -120,7 +121,7 @@ static void print_check(const struct cli *cli, const struct check_record *record
 	const struct color_conflict_check *check = &record->check;
 	CLEANUP(view_deinit) struct view view = { 0 };
 
-	word_list_addf(&view.findings, "%c%s.", record->summary[0] - 'a' + 'A',
+	word_list_addf(&view.findings, "%c%s.", toupper((unsigned char)record->summary[0]),
 		       record->summary + 1);
 	if (isfinite(check->confined_ns)) {
 		struct table *table = table_add(&view.tables, "A load from a buffer of %s takes",

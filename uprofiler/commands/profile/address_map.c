@@ -1,14 +1,14 @@
-/* The touched pages of each mapping as a row of cells, in order of address. */
+/* Builds the report's heat map: a row of cells for each mapping, with its pages by address. */
 #include <inttypes.h>
 #include <sys/param.h>
 
 #include "commands/profile/view.h"
 #include "render/format.h"
 
-/* Beyond this, a cell stands for several neighbors and shows the most important of them. */
+/* With more pages than this, a cell covers several neighbors and shows the most important. */
 #define MAX_CELLS 8000U
 
-static int by_place(const void *left, const void *right)
+static int by_location(const void *left, const void *right)
 {
 	const struct page_record *a = *(const struct page_record *const *)left;
 	const struct page_record *b = *(const struct page_record *const *)right;
@@ -23,7 +23,10 @@ static bool same_row(const struct page_record *a, const struct page_record *b)
 	return a->region == b->region && strcmp(a->mapping, b->mapping) == 0;
 }
 
-/* Each shade covers a factor of three. */
+/*
+ * Returns the shade of @page on a log scale, where each shade covers a factor of three below the
+ * largest impact @top. Shade 0 means not significant.
+ */
 static int shade_of(const struct page_record *page, double top)
 {
 	return page_weight(page) > 0 ?
@@ -47,7 +50,7 @@ static char *describe_cell(const struct page_record *page, size_t pages)
 	else if (!page->significant)
 		fputs(", not significant", file);
 	if (pages > 1)
-		fprintf(file, ", the most of %zu neighbors", pages);
+		fprintf(file, ", the highest of %zu neighbors", pages);
 	fclose(file);
 	return text;
 }
@@ -63,7 +66,7 @@ void profile_add_address_map(struct view *view, const struct profile *profile)
 		vec_push(&pages, page);
 		top = fmax(top, page_weight(page));
 	}
-	vec_sort(&pages, by_place);
+	vec_sort(&pages, by_location);
 	for (size_t first = 0, end; first < pages.count; first = end) {
 		const struct page_record *page = pages.at[first], *best = page;
 		bool starts_row = !first || !same_row(page, pages.at[first - 1]);

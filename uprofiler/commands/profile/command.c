@@ -1,3 +1,4 @@
+/* bbprof profile measures how much each page matters to a function's runtime. */
 #include "commands/profile/list_calls.h"
 #include "commands/profile/view.h"
 #include "experiment/event_deltas.h"
@@ -27,7 +28,7 @@ static const struct cli_option option_table[] = {
 	OPTION("pool", "POOL", common.spec.pool, option_pool,
 	       "where the move back end puts the page under test"),
 	OPTION("rest", "POOL", common.spec.rest, option_pool,
-	       "and where it puts the others (they stay)"),
+	       "where the move back end puts the other pages (they stay)"),
 	OPTION_GROUP(experiment_options, common),
 	OPTION_GROUP(row_options, common.cli),
 	{ 0 },

@@ -1,7 +1,6 @@
 #include "commands/profile/list_calls.h"
 
 #include <inttypes.h>
-#include <sys/param.h>
 
 #include "arch/cache.h"
 #include "cli/print.h"
@@ -29,7 +28,7 @@ static const struct field listing_schema[] = { LIST("calls", calls, call_schema,
 					       { 0 } };
 #undef RECORD
 
-/* With --top, the table has only that many of the longest calls. */
+/* Adds the table of calls and a summary. With --top K, the table has only the K longest calls. */
 static void describe(struct view *view, const char *function, const struct call_listing *listing)
 {
 	size_t count = listing->calls.count, rows = view_rows(view, SIZE_MAX, count), ties = 0;
@@ -42,15 +41,15 @@ static void describe(struct view *view, const char *function, const struct call_
 		longest = call->runtime_ns > longest->runtime_ns ? call : longest;
 	}
 
-	double median_ns = summary_median(sorted, count), min_ns = sorted[count - rows];
+	double median_ns = summary_median(sorted, count), cutoff_ns = sorted[count - rows];
 
 	for (size_t i = count - rows; i < count; i++)
-		ties += sorted[i] == min_ns;
+		ties += sorted[i] == cutoff_ns;
 	TABLE_HEADINGS(table, "#call", "#runtime", "");
 	vec_each(call, &listing->calls) {
-		if (call->runtime_ns < min_ns || (call->runtime_ns == min_ns && !ties))
+		if (call->runtime_ns < cutoff_ns || (call->runtime_ns == cutoff_ns && !ties))
 			continue;
-		ties -= call->runtime_ns == min_ns;
+		ties -= call->runtime_ns == cutoff_ns;
 		table_count(table, call->call);
 		table_value(table, call->runtime_ns, text_duration);
 		table_bar(table, call->runtime_ns / longest->runtime_ns);

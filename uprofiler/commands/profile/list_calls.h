@@ -1,4 +1,4 @@
-/* profile --list-calls, which runs the program once and saves nothing. */
+/* Implements profile --list-calls, which runs the program once and prints each call's time. */
 #pragma once
 
 #include "experiment/options.h"

@@ -1,16 +1,17 @@
-/* A profile's pages as bars, colored by region: in order of importance, and of address. */
+/* Plots a profile's pages as bars that are colored by region, by importance and by address. */
 #include <inttypes.h>
 #include <sys/param.h>
 
 #include "commands/profile/view.h"
 
+/* The importance plot shows at least this many pages, if the profile has them. */
 #define MIN_RANKED_BARS 40U
-/* More would be thinner than their error bars. */
+/* With more bars than this, they would be thinner than their error bars. */
 #define MAX_RANKED_BARS 200U
-/* Beyond this, neighbors share a bar, which shows the highest of them. */
+/* With more bars than this, neighboring pages share a bar, which shows the highest impact. */
 #define MAX_ADDRESS_BARS 800.0
-/* A longer run of untouched pages is drawn this wide. */
-#define WIDEST_GAP 4
+/* A longer run of untouched pages is drawn only this many pages wide. */
+#define MAX_GAP_WIDTH 4
 
 struct bar {
 	double x;
@@ -28,7 +29,7 @@ static struct plot *add_plot(struct view *view, const struct profile *profile, c
 			     (struct plot_axis){ saved ? "Time saved" : "Time added", "%", false });
 }
 
-/* Each region has one curve, and always the same color. */
+/* Adds the bars as one curve per region, so that a region always has the same color. */
 static void add_bars(struct plot *plot, const bar_list *bars, bool with_key)
 {
 	for (int region = 0; region < REGION_COUNT; region++) {
@@ -42,8 +43,8 @@ static void add_bars(struct plot *plot, const bar_list *bars, bool with_key)
 	}
 }
 
-/* The pages that matter, and enough of the rest to show that they do not. */
-static size_t pages_worth_drawing(const struct profile *profile)
+/* Returns how many pages to draw: the significant ones, and enough others for contrast. */
+static size_t count_ranked_bars(const struct profile *profile)
 {
 	size_t count = MIN_RANKED_BARS;
 
@@ -56,7 +57,7 @@ static size_t pages_worth_drawing(const struct profile *profile)
 
 static void add_importance_plot(struct view *view, const struct profile *profile)
 {
-	size_t count = pages_worth_drawing(profile);
+	size_t count = count_ranked_bars(profile);
 	AUTO_FREE char *part =
 		xasprintf("Rank (the top %zu of %zu pages)", count, profile->pages.count);
 	struct plot *plot = add_plot(view, profile, "pages by importance",
@@ -71,26 +72,29 @@ static void add_importance_plot(struct view *view, const struct profile *profile
 	struct plot_curve *intervals =
 		plot_add_curve(plot, "95% interval", CURVE_INTERVALS, COLOR_BLACK);
 
-	/* A group's bounds for one page would dwarf all else, so its pages get no error bars. */
+	/* Pages measured in a group get no error bars, because those would dwarf all others. */
 	vec_each(bar, &bars) {
 		if (bar->page->group_pages < 2 && isfinite(bar->page->impact.low))
 			plot_point(intervals, bar->x, bar->page->impact);
 	}
 }
 
-/* Results hold no addresses, so mappings stand in the order that they usually have in memory. */
+/*
+ * Orders bars by address. A result holds no addresses, so the mappings are put in the order that
+ * they usually have in memory.
+ */
 static int by_address(const void *left, const void *right)
 {
-	static const int places[] = {
+	static const int order[] = {
 		[REGION_TEXT] = 0, [REGION_DATA] = 0, [REGION_HEAP] = 1,  [REGION_ANON] = 2,
 		[REGION_FILE] = 3, [REGION_LIBS] = 4, [REGION_STACK] = 5, [REGION_UNKNOWN] = 6
 	};
 	const struct page_record *a = ((const struct bar *)left)->page;
 	const struct page_record *b = ((const struct bar *)right)->page;
 
-	return ORDER(places[a->region], places[b->region]) ?:
-		       strverscmp(a->mapping, b->mapping)  ?:
-							     ORDER(a->offset, b->offset);
+	return ORDER(order[a->region], order[b->region])  ?:
+		       strverscmp(a->mapping, b->mapping) ?:
+							    ORDER(a->offset, b->offset);
 }
 
 static size_t mapping_end(const bar_list *bars, size_t first)
@@ -103,7 +107,7 @@ static size_t mapping_end(const bar_list *bars, size_t first)
 	return end;
 }
 
-/* Numbers each mapping's pages from 0, and returns the room that all of them take. */
+/* Sets each bar's x relative to its mapping, counts the mappings, and returns their total width. */
 static double place_within_mappings(bar_list *bars, size_t *mappings)
 {
 	double total = 0;
@@ -112,8 +116,8 @@ static double place_within_mappings(bar_list *bars, size_t *mappings)
 	for (size_t first = 0, end; first < bars->count; first = end, ++*mappings) {
 		end = mapping_end(bars, first);
 		for (struct bar *bar = bars->at + first + 1; bar < bars->at + end; bar++)
-			bar->x = bar[-1].x +
-				 (double)MIN(bar->page->offset - bar[-1].page->offset, WIDEST_GAP);
+			bar->x = bar[-1].x + (double)MIN(bar->page->offset - bar[-1].page->offset,
+							 MAX_GAP_WIDTH);
 		total += bars->at[end - 1].x + 1;
 	}
 	return total;
@@ -126,13 +130,13 @@ static char *offsets_text(const struct bar *first, const struct bar *last)
 	return xasprintf("%" PRId64 " to %" PRId64, first->page->offset, last->page->offset);
 }
 
-/* Puts the mappings side by side, each with room for its name, and returns the whole width. */
+/* Puts the mappings side by side, each with space for its name, and returns the total width. */
 static double place_mappings(struct plot *plot, bar_list *bars)
 {
 	size_t mappings, index = 0;
 	double total = place_within_mappings(bars, &mappings);
 	double margin = total * fmin(0.17, 1.2 / (double)MAX(mappings, 1U));
-	double whole = total + margin * (double)mappings, left = 0;
+	double total_width = total + margin * (double)mappings, left = 0;
 
 	for (size_t first = 0, end; first < bars->count; first = end, index++) {
 		end = mapping_end(bars, first);
@@ -146,9 +150,10 @@ static double place_mappings(struct plot *plot, bar_list *bars)
 			 width, index % 2);
 		left += width;
 	}
-	return fmax(whole, 1);
+	return fmax(total_width, 1);
 }
 
+/* Keeps only the highest bar in each interval of @width along the x axis. */
 static void keep_highest(bar_list *bars, double width)
 {
 	size_t kept = 0;
@@ -176,11 +181,12 @@ static void add_address_plot(struct view *view, const struct profile *profile)
 		vec_push(&bars, 0, page);
 	vec_sort(&bars, by_address);
 
-	double whole = place_mappings(plot, &bars), width = fmax(whole / MAX_ADDRESS_BARS, 1);
+	double total_width = place_mappings(plot, &bars),
+	       width = fmax(total_width / MAX_ADDRESS_BARS, 1);
 
 	if (width > 1)
 		keep_highest(&bars, width);
-	plot->bar_width = whole > 300 ? width : 0;
+	plot->bar_width = total_width > 300 ? width : 0;
 	add_bars(plot, &bars, false);
 }
 

@@ -10,7 +10,8 @@
 #define OBJECT_WIDTH 56
 #define METER_WIDTH 24
 
-static size_t rows_worth_reading(const struct profile *profile)
+/* Returns the number of rows to show without --top: one past the last page of interest. */
+static size_t count_default_rows(const struct profile *profile)
 {
 	size_t rows = ROWS_WHEN_NONE_MATTERS;
 
@@ -22,13 +23,13 @@ static size_t rows_worth_reading(const struct profile *profile)
 	return rows;
 }
 
-/* Adds the headings of the phases and events that occurred, or their cells for a @page. */
+/* Adds a cell of @page for each phase and event that occurred, or a heading if @page is NULL. */
 static void add_meter_columns(struct table *table, const struct profile *profile,
 			      const struct page_record *page)
 {
 	for (int kind = METER_KINDS; kind--;) {
 		vec_each(meter, &profile->meters[kind]) {
-			const struct event_delta_record *effect =
+			const struct event_delta_record *delta =
 				page ? page_event_delta(page, kind, meter->name) : NULL;
 			AUTO_FREE char *name = text_fit(meter->name, METER_WIDTH);
 
@@ -36,15 +37,15 @@ static void add_meter_columns(struct table *table, const struct profile *profile
 				continue;
 			if (!page)
 				table_heading(table, "#%s", name);
-			else if (!effect)
+			else if (!delta)
 				table_name(table, "", 0);
 			else
-				table_cell(table, effect->change.value, "%s%c",
+				table_cell(table, delta->change.value, "%s%c",
 					   (kind == METER_PHASE ?
-						    format_percent(effect->change.value, false) :
-						    text_amount(effect->change.value))
+						    format_percent(delta->change.value, false) :
+						    text_amount(delta->change.value))
 						   .text,
-					   effect->significant ? '*' : ' ');
+					   delta->significant ? '*' : ' ');
 		}
 	}
 }
@@ -81,7 +82,7 @@ static void add_impact(struct table *table, const struct page_record *page, doub
 
 void profile_add_page_table(struct view *view, const struct profile *profile)
 {
-	size_t rows = view_rows(view, rows_worth_reading(profile), profile->pages.count),
+	size_t rows = view_rows(view, count_default_rows(profile), profile->pages.count),
 	       hidden = 0;
 	struct table *table = table_add(&view->tables, "Pages");
 	bool has_objects = false;

@@ -1,4 +1,4 @@
-/* The sentences of a profile's view, and which tables and plots it has. */
+/* Writes the sentences of a profile's view, and chooses its tables and plots. */
 #include "commands/profile/view.h"
 
 #include <inttypes.h>
@@ -33,7 +33,10 @@ static void add_region_shares(struct view *view, const struct profile *profile, 
 	word_list_addf(&view->details, "By region: %s.", text);
 }
 
-/* Shares would mislead while a large impact, or any with so few samples, is not significant. */
+/*
+ * Returns whether the profile has too few samples for a conclusion: it carries that warning, or its
+ * top page has a large impact that is not significant. Shares would mislead then.
+ */
 static bool lacks_samples(const struct profile *profile)
 {
 	if (warning_exists(&profile->head.warnings, "few_samples"))
@@ -69,11 +72,12 @@ static void add_conclusion(struct view *view, const struct profile *profile)
 		sum += page_weight(page);
 	}
 
-	AUTO_FREE char *max =
+	AUTO_FREE char *top_clause =
 		xasprintf(", and the top %zu hold%s 80%% of the impact", top, top == 1 ? "s" : "");
 
 	word_list_addf(&view->findings, "%zu of %s matter%s%s.", matter, touched.text,
-		       matter == 1 ? "s" : "", top < matter && !profile->ranked_by ? max : "");
+		       matter == 1 ? "s" : "",
+		       top < matter && !profile->ranked_by ? top_clause : "");
 	if (!profile_is_legacy(profile))
 		add_region_shares(view, profile, total);
 }
@@ -81,20 +85,20 @@ static void add_conclusion(struct view *view, const struct profile *profile)
 static void add_groups(struct view *view, const struct profile *profile)
 {
 	int64_t grouped = 0, largest = 0;
-	double max = 0;
+	double max_impact = 0;
 
 	vec_each(page, &profile->pages) {
 		if (page->group_pages < 2)
 			continue;
 		grouped++;
 		largest = MAX(largest, page->group_pages);
-		max = fmax(max, page->impact.value * (double)page->group_pages);
+		max_impact = fmax(max_impact, page->impact.value * (double)page->group_pages);
 	}
 	if (grouped)
 		word_list_addf(&view->details,
 			       "%s were measured only in groups of up to %" PRId64
 			       ", with at most %.1f%% for a group.",
-			       text_count(grouped, "page").text, largest, 100 * max);
+			       text_count(grouped, "page").text, largest, 100 * max_impact);
 }
 
 static struct label meter_text(const struct meter_record *meter, enum meter kind)
@@ -122,7 +126,7 @@ static void add_meters(struct view *view, const struct profile *profile, enum me
 			       kind == METER_EVENT ? "Events per call" : "Phases", list);
 }
 
-static void add_meaning(struct view *view, const struct profile *profile)
+static void add_impact_notes(struct view *view, const struct profile *profile)
 {
 	const struct method *method = &profile->method;
 	bool saved = strcmp(method->mode, "keep") == 0;
@@ -135,11 +139,11 @@ static void add_meaning(struct view *view, const struct profile *profile)
 		       method->pool ?: "", method->rest ? ", and the others in " : "",
 		       method->rest ?: "");
 	if (profile->meters[METER_EVENT].count || profile->meters[METER_PHASE].count)
-		word_list_addf(&view->notes, "A phase has its part of that, and an event its "
-					     "change per call; * is significant.");
+		word_list_addf(&view->notes, "A phase's column is its part of the impact, and an "
+					     "event's is its change per call; * is significant.");
 }
 
-static void add_leader(word_list *sentences, const total_list *totals)
+static void add_largest_total(word_list *sentences, const total_list *totals)
 {
 	if (totals->count && totals->at->share > 0)
 		word_list_addf(sentences, "%s: %.0f%% of the impact in %s.", totals->at->name,
@@ -151,7 +155,7 @@ static void add_totals(struct view *view, const struct profile *profile, enum gr
 {
 	CLEANUP(totals_deinit) total_list totals = totals_of(profile, grouping, false);
 
-	add_leader(view->findings.count ? &view->details : &view->findings, &totals);
+	add_largest_total(view->findings.count ? &view->details : &view->findings, &totals);
 	if (!view->findings.count)
 		word_list_addf(&view->findings,
 			       "No page matters, so no object or region has a share.");
@@ -165,7 +169,7 @@ static void add_meter_option(struct view *view, const struct profile *profile, e
 {
 	AUTO_FREE char *names = NULL;
 
-	/* The last of the phases is the rest of the call. */
+	/* Skip the last phase, which stands for the rest of the call. */
 	for (size_t i = 0; i + (kind == METER_PHASE) < profile->meters[kind].count; i++) {
 		AUTO_FREE char *before = names;
 
@@ -186,7 +190,7 @@ static void add_heading_and_command(struct view *view, const struct profile *pro
 
 		view->heading = xasprintf("%s with no page cached", heading);
 	}
-	/* The original's files name neither. */
+	/* A file of the original BBProf names neither the program nor the function. */
 	if (profile_is_legacy(profile)) {
 		text_replace(&view->command.at[2], "PROGRAM");
 		text_replace(&view->command.at[3], "FUNCTION");
@@ -221,6 +225,6 @@ void profile_describe(struct view *view, const struct result *result)
 	if (profile->ranked_by)
 		word_list_addf(&view->details, "Pages are ranked by %s.", profile->ranked_by);
 	profile_add_page_table(view, profile);
-	add_meaning(view, profile);
+	add_impact_notes(view, profile);
 	method_add_note(view, &profile->method, "");
 }

@@ -1,3 +1,4 @@
+/* bbprof rank measures the runtime as more and more of a profile's top pages stay cached. */
 #include "commands/rank/measure.h"
 
 #include "experiment/input_profile.h"
@@ -26,7 +27,8 @@ static struct error *run_rank(void *parsed)
 	const char *path = options->common.cli.output ?: "bbprof-rank.json";
 
 	if (backend && backend->moves_pages)
-		return error_new(STATUS_USAGE, "\"bbprof migrate --sweep\" is the curve for a pool",
+		return error_new(STATUS_USAGE,
+				 "\"bbprof migrate --sweep\" measures the curve for a pool",
 				 "a ranking curve needs a back end that takes the cache away");
 	TRY(input_load(&input, &options->common, path));
 	TRY(experiment_command_init(&command, &options->common,

@@ -7,17 +7,24 @@
 #include "search/ranking_curve.h"
 #include "util/text.h"
 
-/* For the whole gain: its margin of error as a share of itself, and of the runtime. */
+/*
+ * The curve is too noisy if the margin of error of the total gain exceeds both the first share of
+ * that gain and the second share of the runtime.
+ */
 #define MAX_RELATIVE_MARGIN 0.2
 #define MIN_NOTABLE_MARGIN 0.01
 
 struct ranker {
 	struct experiment *experiment;
-	VEC(uint32_t) order; /* indices into the footprint, or gaps */
-	uint32_t *uncached;
-	/* Without library pages that do not matter, which other processes can make seem touched. */
+	VEC(uint32_t) order; /* footprint indices in order of rank, or SELECTION_GAP */
+	uint32_t *uncached; /* the selection for the current trial */
+	/*
+	 * The pages that only the profile has, and those that only this call touches. Library pages
+	 * that are not significant do not count, because other processes can make them seem
+	 * touched.
+	 */
 	size_t absent, unranked;
-	size_t found;
+	size_t found; /* pages of the profile that this call touches */
 };
 
 static void ranker_deinit(struct ranker *ranker)
@@ -59,6 +66,7 @@ static struct error *order_pages(struct ranker *ranker, const struct profile *pr
 	return NULL;
 }
 
+/* Runs a trial in which the first @cached pages stay cached, and the others lose the cache. */
 static struct error *rank_trial(void *context, uint32_t cached, struct outcome *outcome)
 {
 	const struct ranker *ranker = context;
@@ -71,8 +79,8 @@ static struct error *rank_trial(void *context, uint32_t cached, struct outcome *
 				outcome);
 }
 
-static void warn_of_fit(const struct ranker *ranker, const struct profile *profile,
-			warning_list *warnings)
+static void warn_of_mismatch(const struct ranker *ranker, const struct profile *profile,
+			     warning_list *warnings)
 {
 	const char *hint =
 		profile->head.complete ?
@@ -80,7 +88,7 @@ static void warn_of_fit(const struct ranker *ranker, const struct profile *profi
 			MATCH_FINISH_HINT;
 
 	match_warn_incomplete(profile, warnings);
-	/* Any change of the arguments can move the stack by a page. */
+	/* Tolerate one page, because any change of the arguments can shift the stack by a page. */
 	if (ranker->absent > 1)
 		warning_add(warnings, "absent_pages", hint,
 			    "this call does not touch %zu of the profile's %s", ranker->absent,
@@ -113,7 +121,7 @@ struct error *rank_measure(struct experiment *experiment, const struct profile *
 	result->working_set_high_pages = curve.working_set_high_pages;
 	experiment_describe(experiment, &sampler, MODE_KEEP, &curve.controls, &result->head,
 			    &result->method);
-	warn_of_fit(&ranker, profile, &result->head.warnings);
+	warn_of_mismatch(&ranker, profile, &result->head.warnings);
 
 	struct estimate gain = curve.points.at[0].change;
 
@@ -124,7 +132,7 @@ struct error *rank_measure(struct experiment *experiment, const struct profile *
 
 	double ns = result->method.baseline_ns.value;
 
-	/* A control that was far slower than the rest can put a change below -100%. */
+	/* Clamp to 1 ns, because a very slow control trial can put a change below -100%. */
 	vec_each(point, &curve.points)
 		vec_push(&result->points, point->pages,
 			 { MAX(1, ns * (1 + point->change.value)),

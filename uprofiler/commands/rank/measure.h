@@ -1,4 +1,4 @@
-/* The runtime as the top k pages of a profile stay cached, and its other pages do not. */
+/* Measures the ranking curve: the runtime when only the top k pages of a profile stay cached. */
 #pragma once
 
 #include "commands/rank/result.h"
@@ -6,8 +6,9 @@
 #include "experiment/profile_result.h"
 
 /*
- * Measures with a rig whose session has started. With @reverse the least important pages come
- * first. After an error @result holds what was measured, and no back end if that is nothing.
+ * Measures the curve into @result. The session of @experiment must have been started. With @reverse
+ * the least important pages are cached first. After an error, @result holds whatever was measured
+ * until then, which may be nothing.
  */
 FALLIBLE rank_measure(struct experiment *experiment, const struct profile *profile, bool reverse,
 		      struct ranking *result);

@@ -1,4 +1,4 @@
-/* The result of rank: the call's time as ever more of a profile's top pages stay cached. */
+/* The result of rank: the call's time as more and more of a profile's top pages stay cached. */
 #pragma once
 
 #include "experiment/method.h"
@@ -12,7 +12,7 @@ struct point_record {
 struct ranking {
 	struct result head;
 	struct method method;
-	VEC(struct point_record) points; /* by pages */
+	VEC(struct point_record) points; /* sorted by number of pages */
 	int64_t working_set_pages, working_set_low_pages, working_set_high_pages;
 	bool reversed;
 };

@@ -3,7 +3,7 @@
 
 #include "commands/rank/result.h"
 
-/* Returns what the call takes with all of the curve's pages cached. */
+/* Returns the call's time with all of the curve's pages cached. */
 static double cached_ns(const struct ranking *ranking)
 {
 	if (ranking->method.baseline_ns.value > 0)
@@ -52,7 +52,7 @@ static void add_table(struct view *view, const struct ranking *ranking)
 	TABLE_HEADINGS(table, "#pages cached", "#runtime", "#slowdown", "#95% interval", "", "");
 	vec_each(point, &ranking->points) {
 		struct estimate ratio = estimate_scale(point->runtime_ns, 1 / cached_ns(ranking));
-		bool is_enough = point->pages && point->pages == ranking->working_set_pages;
+		bool is_working_set = point->pages && point->pages == ranking->working_set_pages;
 
 		table_count(table, point->pages);
 		table_value(table, point->runtime_ns.value, text_duration);
@@ -60,11 +60,11 @@ static void add_table(struct view *view, const struct ranking *ranking)
 			table, (struct estimate){ ratio.value - 1, ratio.low - 1, ratio.high - 1 },
 			false);
 		table_bar(table, point->runtime_ns.value / worst_ns);
-		table_name(table, is_enough ? "<- working set" : "", 0);
+		table_name(table, is_working_set ? "<- working set" : "", 0);
 	}
 }
 
-/* The curve is scaled to its own time with all pages cached, so that several can be overlaid. */
+/* Plots the curve relative to its time with all pages cached, so that curves can be overlaid. */
 static void add_plot(struct view *view, const struct ranking *ranking)
 {
 	struct plot *plot = view_add_plot(

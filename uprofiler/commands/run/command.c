@@ -1,3 +1,4 @@
+/* bbprof run places a profile's top pages in a pool, and lets the program run untraced. */
 #include "commands/run/place_and_run.h"
 #include "experiment/options.h"
 #include "util/text.h"
@@ -15,7 +16,10 @@ static const struct cli_option option_table[] = {
 	{ 0 },
 };
 
-/* Whatever goes wrong here, the program is the user's, and runs on if it can. */
+/*
+ * Places the pages and reports the outcome. This is the user's real run, so an error becomes a
+ * warning, unless it has damaged the program's memory.
+ */
 static struct error *place(struct placed_run *placed_run, struct cli *cli)
 {
 	CLEANUP(unmoved_list_deinit) unmoved_list unmoved = { 0 };
@@ -70,7 +74,7 @@ static struct error *run_program(void *parsed)
 
 	if (!error || !placed_run.trial.run.tracee.pid)
 		return error ?: run_detach(&placed_run.trial.run, UINT64_MAX);
-	/* The caller waits for the program, so that is what has to end with the status. */
+	/* The shell waits for the program's process, so that process must exit with the status. */
 	console_print_error(error);
 	run_exit(&placed_run.trial.run, (int)error->status);
 	error_free(error);

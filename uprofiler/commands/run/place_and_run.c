@@ -1,7 +1,6 @@
 #include "commands/run/place_and_run.h"
 
 #include <sys/mman.h>
-#include <sys/param.h>
 #include <sys/personality.h>
 #include <sys/prctl.h>
 
@@ -12,9 +11,9 @@
 #include "target/start.h"
 #include "util/clock.h"
 
-#define FOR_EVER_NS (1ULL << 62)
-/* How long the call is followed, for pages that it has yet to allocate. */
-#define FOLLOW_NS (10 * NS_PER_S)
+#define NO_TIMEOUT_NS (1ULL << 62)
+/* Limits how long the call is traced while some of its pages have not been allocated yet. */
+#define FOLLOW_TIMEOUT_NS (10 * NS_PER_S)
 
 static void close_pools(struct placed_run *placed_run)
 {
@@ -39,7 +38,7 @@ struct error *placed_run_init(struct placed_run *placed_run, const struct experi
 	struct target_spec target = spec->target;
 
 	target.passthrough = true;
-	target.timeout_ns = FOR_EVER_NS;
+	target.timeout_ns = NO_TIMEOUT_NS;
 	placed_run->name = name;
 	TRY(target_init(&placed_run->target, &target));
 	TRY(match_build(&placed_run->target, profile, name));
@@ -58,6 +57,7 @@ void placed_run_deinit(struct placed_run *placed_run)
 	target_deinit(&placed_run->target);
 }
 
+/* Fails if a loaded library is another build than the one that was profiled. */
 static struct error *check_libraries(struct placed_run *placed_run)
 {
 	struct mapping_table *mappings = &placed_run->target.mappings;
@@ -71,11 +71,15 @@ static struct error *check_libraries(struct placed_run *placed_run)
 	return match_build(&placed_run->target, placed_run->top_pages.profile, placed_run->name);
 }
 
-/* Gives the program back a setting of bbprof's own, unless its sandbox might object. */
-static void hand_back(struct tracee *tracee, pid_t tid, struct syscall call)
+/*
+ * Makes the program run @call, to undo a setting that bbprof changed. Does nothing if the program
+ * has a seccomp filter, which might punish the call.
+ */
+static void restore_setting(struct tracee *tracee, pid_t tid, struct syscall call)
 {
-	error_free(remote_check_allowed(tracee, tid) ?:
-						       remote_syscall(tracee, tid, &call, "restore"));
+	struct error *error = remote_check_allowed(tracee, tid);
+
+	error_free(error ?: remote_syscall(tracee, tid, &call, "restore"));
 }
 
 struct error *placed_run_start(struct placed_run *placed_run)
@@ -85,11 +89,11 @@ struct error *placed_run_start(struct placed_run *placed_run)
 
 	TRY(start_run(&placed_run->trial.run, target, RUN_PLAIN, OUTPUT_SHOW, target->spec.call));
 	TRY(check_libraries(placed_run));
-	/* Its own addresses are settled, and the programs that it starts get random ones again. */
-	hand_back(tracee, placed_run->trial.run.tid,
-		  (struct syscall){ SYS_personality, .args = { personality(0xffffffff) } });
+	/* Restore ASLR for the programs that it starts. Its own addresses are already fixed. */
+	restore_setting(tracee, placed_run->trial.run.tid,
+			(struct syscall){ SYS_personality, .args = { personality(0xffffffff) } });
 	cpus_pin(0, sched_getcpu());
-	/* A pool of colors belongs to the process that opened it. */
+	/* Reopen the pools, because a pool of colors belongs to the process that opened it. */
 	return open_pools(placed_run);
 }
 
@@ -107,7 +111,10 @@ static void add_private_page(void *context, remote_addr address, uint64_t entry)
 			 scan->area->mapping, .region = scan->area->region);
 }
 
-/* The profile's pages, and for the rest also whatever else the process has of its own. */
+/*
+ * Builds the footprint from the profile's pages. With --rest, also adds every other private page of
+ * the process.
+ */
 static struct error *list_pages(struct placed_run *placed_run)
 {
 	const struct profile *profile = placed_run->top_pages.profile;
@@ -137,17 +144,21 @@ static struct error *list_pages(struct placed_run *placed_run)
 
 	if (!shortage)
 		return NULL;
-	/* Then it takes what fits, and the other pages are counted as unmoved. */
+	/* The pool is too small: move what fits, and report the other pages as unmoved. */
 	error_free(shortage);
 	return rest->ops->reserve(rest, 1);
 }
 
+/*
+ * Moves the pages that a system call has mapped. Once no page is missing, returns a CAUSE_TIMEOUT
+ * error to end follow_call() early.
+ */
 static struct error *place_new_pages(void *context, const struct event *event,
-				     const struct syscall_ranges *reach)
+				     const struct syscall_ranges *ranges)
 {
 	struct placed_run *placed_run = context;
 
-	if (!trial_relocate(&placed_run->trial, event, reach))
+	if (!trial_relocate(&placed_run->trial, event, ranges))
 		return NULL;
 	TRY(placer_arrange(&placed_run->placer, &placed_run->trial, false));
 	return placer_is_waiting(&placed_run->placer) ?
@@ -155,11 +166,12 @@ static struct error *place_new_pages(void *context, const struct event *event,
 		       error_because(CAUSE_TIMEOUT, error_new(STATUS_OK, NULL, "all are placed"));
 }
 
+/* Traces the call until all pages have been mapped, the call ends, or the time is up. */
 static struct error *follow_call(struct placed_run *placed_run)
 {
 	struct run *run = &placed_run->trial.run;
 
-	run->tracee.deadline_ns = clock_now_ns() + FOLLOW_NS;
+	run->tracee.deadline_ns = clock_now_ns() + FOLLOW_TIMEOUT_NS;
 
 	struct error *error =
 		nonlocal_exit_watch(run) ?:
@@ -199,11 +211,14 @@ struct error *placed_run_place(struct placed_run *placed_run, unmoved_list *unmo
 		     top_pages->pages.count, placed_run->pool, placed_run->rest);
 	TRY(placer_arrange(&placed_run->placer, trial, true));
 
-	/* Huge pages could swallow a page that is not pinned, or one that is yet to come. */
+	/*
+	 * Enable transparent huge pages again only if all pages are placed and pinned. A huge page
+	 * could absorb a page that is not pinned, or not mapped yet.
+	 */
 	if (placed_run->pool->pins && (!placed_run->rest || placed_run->rest->pins) &&
 	    !placer_is_waiting(&placed_run->placer) && !prctl(PR_GET_THP_DISABLE, 0, 0, 0, 0))
-		hand_back(&run->tracee, run->tid,
-			  (struct syscall){ SYS_prctl, .args = { PR_SET_THP_DISABLE } });
+		restore_setting(&run->tracee, run->tid,
+				(struct syscall){ SYS_prctl, .args = { PR_SET_THP_DISABLE } });
 
 	struct error *error =
 		placer_is_waiting(&placed_run->placer) ? follow_call(placed_run) : NULL;
@@ -214,7 +229,7 @@ struct error *placed_run_place(struct placed_run *placed_run, unmoved_list *unmo
 	placer_end(&placed_run->placer);
 	*placed = count_placed(placed_run);
 	top_pages_warn(top_pages, placed_run->pool, placed_run->rest, warnings);
-	top_pages_account(top_pages, &placed_run->placer, &placed_run->target.mappings,
-			  trial->footprint, unmoved, warnings);
+	top_pages_list_unmoved(top_pages, &placed_run->placer, &placed_run->target.mappings,
+			       trial->footprint, unmoved, warnings);
 	return error;
 }

@@ -1,4 +1,4 @@
-/* One ordinary run of the program, in which bbprof places pages and then steps aside. */
+/* One ordinary run of the program, in which bbprof places pages and then detaches. */
 #pragma once
 
 #include "experiment/experiment.h"
@@ -9,26 +9,27 @@ struct placed_run {
 	const struct experiment_spec *spec;
 	struct target target;
 	struct pool *pool, *rest;
-	const char *name; /* of the profile's file */
+	const char *name; /* file name of the profile */
 	struct top_pages top_pages;
 	struct footprint footprint;
 	struct trial trial;
 	struct placer placer;
 };
 
-/* Checks the request, and runs nothing. */
+/* Validates the request and opens the pools. Does not run the program. */
 FALLIBLE placed_run_init(struct placed_run *placed_run, const struct experiment_spec *spec,
 			 const struct profile *profile, const char *name, size_t top);
 void placed_run_deinit(struct placed_run *placed_run);
 
 /*
- * Gives this process to the program, and leaves that before its own first instruction. The call
- * returns in a new process, whose end kills the program until trial.run is detached.
+ * Executes the program in this process, and stops it before its own first instruction. The function
+ * returns in a new process, the tracer. Until trial.run is detached, the tracer's exit kills the
+ * program.
  */
 FALLIBLE placed_run_start(struct placed_run *placed_run);
 /*
- * Runs to the call and places the pages. The program can go on after any error that is not
- * CAUSE_DAMAGED. @report gets the warnings and the unmoved pages, and *@placed a count.
+ * Runs to the call and places the pages. Adds to @unmoved and @warnings, and sets *@placed to the
+ * number of pages in the pool. The program can go on after any error but CAUSE_DAMAGED.
  */
 FALLIBLE placed_run_place(struct placed_run *placed_run, unmoved_list *unmoved,
 			  warning_list *warnings, size_t *placed);
