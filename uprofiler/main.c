@@ -40,7 +40,7 @@ static struct error *find_command(const char *name, const struct command **comma
 	return error;
 }
 
-/* Whether an option of any command is @word, and takes the next word as its value. */
+/* Returns whether @word is an option of any command that takes the next word as its value. */
 static bool takes_value(const char *word)
 {
 	for (size_t i = 0; commands[i]; i++) {
@@ -50,8 +50,8 @@ static bool takes_value(const char *word)
 	return false;
 }
 
-/* Takes the first word that is no option out of @argv, and returns it or NULL. */
-static char *take_word(char **argv)
+/* Removes the first operand, which names the command, from @argv. Returns it, or NULL. */
+static char *take_command_name(char **argv)
 {
 	char **word = argv + 1;
 
@@ -82,11 +82,11 @@ static struct error *dispatch(char **argv, const struct startup_env *startup)
 					     .defaults = &no_options,
 					     .options_bytes = sizeof(no_options) };
 	const struct command *command = &none;
-	const char *name = take_word(argv);
+	const char *name = take_command_name(argv);
 	bool help = name && strcmp(name, "help") == 0;
 
 	if (help)
-		name = take_word(argv);
+		name = take_command_name(argv);
 	if (name)
 		TRY(find_command(name, &command));
 
@@ -116,11 +116,11 @@ static struct error *dispatch(char **argv, const struct startup_env *startup)
 }
 
 /*
- * When bbprof has file capabilities, the loader takes variables such as LD_LIBRARY_PATH out of
- * environ. The target is owed them, and the kernel's copy still lies between the last argument
- * and the program's name.
+ * Returns the environment that bbprof was started with, for passing on to the target. When bbprof
+ * has file capabilities, the dynamic loader removes variables such as LD_LIBRARY_PATH from environ.
+ * The kernel's copy of the strings is still on the stack, between the last argument and AT_EXECFN.
  */
-static char **users_environment(char *last_argument)
+static char **original_environment(char *last_argument)
 {
 	const char *end = (const char *)getauxval(AT_EXECFN);
 	VEC(char *) variables = { 0 };
@@ -138,7 +138,10 @@ static char **users_environment(char *last_argument)
 	return variables.at;
 }
 
-/* Otherwise the next file opened would be taken for a standard stream. */
+/*
+ * Opens /dev/null on any of descriptors 0 to 2 that is closed. Otherwise the next file opened would
+ * become a standard stream.
+ */
 static void fill_standard_streams(void)
 {
 	for (int fd = 0; fd < 3; fd++) {
@@ -159,16 +162,17 @@ int main(int argc, char **argv)
 	if (argc < 1)
 		return STATUS_USAGE;
 
-	struct startup_env startup = { .environment = users_environment(argv[argc - 1]) };
+	struct startup_env startup = { .environment = original_environment(argv[argc - 1]) };
 
 	fill_standard_streams();
 	signals_install(&startup.signals);
 
 	struct error *error = dispatch(argv, &startup);
 
-	/* A reader that has seen enough, such as head, is no error. */
+	/* It is not an error if the reader, such as head, has closed the pipe early. */
 	if ((fflush(stdout) || ferror(stdout)) && !error && !output_has_no_reader())
-		error = error_new(STATUS_FAILED, "check the space left where it goes",
+		error = error_new(STATUS_FAILED,
+				  "check that the output's file system has free space",
 				  "cannot write to standard output");
 	if (error && error->cause != CAUSE_PASSED_ON)
 		console_print_error(error);
@@ -177,7 +181,7 @@ int main(int argc, char **argv)
 
 	error_free(error);
 	free(startup.environment);
-	/* A shell stops its script only if the command died of the signal. */
+	/* Die of the signal that interrupted us, since only then does a shell stop its script. */
 	if (signals_interrupted()) {
 		signal(signals_interrupted(), SIG_DFL);
 		raise(signals_interrupted());

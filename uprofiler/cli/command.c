@@ -2,7 +2,7 @@
 
 #include <getopt.h>
 
-/* getopt_long() returns these for an operand, and for the first option that has no letter. */
+/* What getopt_long() returns for an operand, and the first ID for options without a letter. */
 #define ID_OPERAND 1
 #define ID_FIRST_LONG 256
 
@@ -11,12 +11,12 @@ static const char *const format_names[] = { "table", "json", "csv", NULL };
 #define OPTIONS struct cli
 const struct cli_option output_options[] = {
 	OPTION("output", "FILE", output, option_output,
-	       "result file (bbprof-COMMAND.json); its plot goes beside it", .letter = 'o'),
+	       "save the result here, and its plot beside it (bbprof-COMMAND.json)", .letter = 'o'),
 	{ 0 },
 };
 
 const struct cli_option format_options[] = {
-	CHOICE("format", "table|json|csv", format, format_names, "what goes to standard output"),
+	CHOICE("format", "table|json|csv", format, format_names, "format of the standard output"),
 	{ 0 },
 };
 
@@ -27,7 +27,7 @@ const struct cli_option result_options[] = {
 };
 
 const struct cli_option row_options[] = {
-	OPTION("top", "K|all", view.rows, option_top, "how many rows the table has"),
+	OPTION("top", "K|all", view.rows, option_top, "number of table rows to show"),
 	{ 0 },
 };
 
@@ -37,7 +37,7 @@ static const struct cli_option help_option[] = {
 };
 
 static const struct cli_option general_options[] = {
-	FLAG("quiet", console.quiet, "no progress and no notes; warnings stay", .letter = 'q'),
+	FLAG("quiet", console.quiet, "hide progress and notes, but not warnings", .letter = 'q'),
 	FLAG("verbose", verbose, "say more about the method", .letter = 'v'),
 	{ .group = help_option },
 	FLAG("version", version, "show the version"),
@@ -47,6 +47,7 @@ static const struct cli_option general_options[] = {
 
 typedef VEC(struct cli_option) option_list;
 
+/* Appends the options of @table to @list. Nested groups are flattened, and @offset is added. */
 static void add_options(option_list *list, const struct cli_option *table, size_t offset)
 {
 	for (; table && (table->name || table->group); table++) {
@@ -59,19 +60,23 @@ static void add_options(option_list *list, const struct cli_option *table, size_
 	}
 }
 
-/* Returns all options of @command in one list, with offsets into its whole structure. */
+/* Returns all options of @command in one list, with offsets from the start of its struct cli. */
 static option_list options_of(const struct command *command)
 {
 	option_list list = { 0 };
 
 	add_options(&list, command->options, 0);
-	/* Build systems ask a compiler for its version, with -v too. */
+	/* Build systems run a compiler with --version or -v, so the compiler must get those. */
 	add_options(&list,
 		    command->arguments == ARGUMENTS_FOR_COMPILER ? help_option : general_options,
 		    0);
 	return list;
 }
 
+/*
+ * Parses the value of a CHOICE() option. Only "auto" and the names that --help shows for this
+ * option are accepted, so several options can share one array of names.
+ */
 static const char *parse_listed_choice(const struct cli_option *option, void *member,
 				       const char *text)
 {
@@ -95,16 +100,17 @@ static struct error *set_option(struct cli *cli, const struct cli_option *option
 				 "mark, or separate two values",
 				 text, option->name);
 
-	const char *wanted = option->choices ? parse_listed_choice(option, member, text) :
-					       option->parse(member, text);
+	const char *expected = option->choices ? parse_listed_choice(option, member, text) :
+						 option->parse(member, text);
 
-	if (!wanted)
+	if (!expected)
 		return NULL;
 	return error_hint(
 		error_new(STATUS_USAGE, NULL, "\"%s\" is not valid for --%s", text, option->name),
-		"--%s takes %s", option->name, wanted);
+		"--%s takes %s", option->name, expected);
 }
 
+/* Returns the error for the unknown option @word, with the closest known option as its hint. */
 static struct error *unknown_option(const struct command *command, const option_list *options,
 				    const char *word)
 {
@@ -144,6 +150,7 @@ bool command_takes_value(const struct command *command, const char *word)
 	return false;
 }
 
+/* Returns the value by which getopt_long() reports @option. */
 static int id_of(const option_list *options, const struct cli_option *option)
 {
 	return option->letter ?: ID_FIRST_LONG + (int)(option - options->at);
@@ -154,7 +161,7 @@ static struct error *parse_words(struct cli *cli, const option_list *options, in
 				 int *rest)
 {
 	VEC(struct option) longs AUTO_VEC = { 0 };
-	/* Operands come in order, and a missing value differs from an unknown option. */
+	/* "-" returns operands in order, and ":" tells a missing value from an unknown option. */
 	char letters[2 * ID_FIRST_LONG] = "-:";
 
 	vec_each(option, options) {
@@ -188,7 +195,7 @@ static struct error *parse_words(struct cli *cli, const option_list *options, in
 	return NULL;
 }
 
-/* Counts the words of @argv up to the first that is the compiler's. */
+/* Returns the index of the first word of @argv that belongs to the compiler. */
 static int count_own_words(const option_list *options, char **argv)
 {
 	int count = 1;

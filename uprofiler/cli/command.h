@@ -1,4 +1,4 @@
-/* What a command declares about itself, and what every command gets from the command line. */
+/* Defines a command, and parses the command line into its options. */
 #pragma once
 
 #include "cli/console.h"
@@ -13,21 +13,24 @@ enum format {
 	FORMAT_CSV,
 };
 
-/* This is the first member, named cli, of each command's structure of options. */
+/*
+ * The state that all commands share. It is the first member, named cli, of each command's options
+ * structure.
+ */
 struct cli {
 	const struct command *command;
-	const struct command *const *commands; /* all of them, and then NULL */
+	const struct command *const *commands; /* all commands, NULL-terminated */
 	const struct startup_env *startup;
-	char *const *words; /* all arguments but the command's name, and then NULL */
+	char *const *words; /* all arguments except the command's name, NULL-terminated */
 	VEC(char *) operands;
-	char *const *args; /* those after "--", and then NULL */
+	char *const *args; /* the arguments after "--", NULL-terminated */
 	struct console console;
 
-	/* The options that many commands have. */
-	const char *output; /* or NULL */
+	/* The values of options that many commands share. */
+	const char *output; /* --output, or NULL */
 	enum format format;
 	struct view_options view;
-	uint64_t seed; /* random unless it is given */
+	uint64_t seed; /* random unless --seed is given */
 	bool help, version, verbose, no_plot;
 };
 
@@ -46,18 +49,21 @@ struct command {
 	enum command_arguments arguments;
 
 	const struct cli_option *options;
-	const void *defaults; /* its structure of options, before any is parsed */
+	const void *defaults; /* the options structure, filled with the defaults */
 	size_t options_bytes;
-	/* These get that structure. The second may be NULL. */
+	/* Both callbacks get the parsed options structure. deinit may be NULL. */
 	struct error *(*run)(void *options);
 	void (*deinit)(void *options);
 
-	/* For a command that saves a result: its kind, and how it is shown. */
+	/* Set if the command saves a result: the result's kind, and how to build its view. */
 	const struct result_kind *result;
 	void (*describe)(struct view *view, const struct result *result);
 };
 
-/* Declares the options of a command. The arguments initialize the structure that OPTIONS names. */
+/*
+ * Sets a command's option table. The further arguments are the defaults, given as initializers of
+ * the structure that the macro OPTIONS names.
+ */
 #define COMMAND_OPTIONS(table, ...)                                                        \
 	.options = (table), .options_bytes = sizeof(OPTIONS), .defaults = &(const OPTIONS) \
 	{                                                                                  \
@@ -71,13 +77,13 @@ extern const struct cli_option format_options[]; /* --format */
 extern const struct cli_option row_options[]; /* --top */
 
 /*
- * Parses @argv, which ends with NULL, into @cli and the options that follow it. The first word is
- * skipped, and the command's name is not among the others.
+ * Parses the NULL-terminated @argv into the options structure that starts with @cli. argv[0] is
+ * skipped, and the caller has already removed the command's name.
  */
 FALLIBLE command_parse(struct cli *cli, char **argv);
 void command_print_help(const struct command *command, FILE *file);
-/* Whether the option @word, as typed, takes the next word as its value. */
+/* Returns whether the option @word, as typed, takes the next word as its value. */
 bool command_takes_value(const struct command *command, const char *word);
 
-/* Returns where a program's own output goes, so that it stays out of JSON and CSV. */
+/* Returns where the target's output should go, so that it does not mix with JSON or CSV. */
 enum child_output cli_program_output(const struct cli *cli);

@@ -6,8 +6,9 @@
 #include "util/text.h"
 
 #define ERASE_LINE "\r\033[K"
+/* The minimum time between two updates of the progress bar. */
 #define REDRAW_NS (250 * NS_PER_MS)
-/* Without a terminal, only work that will take this long gets an estimate. */
+/* A note with the estimated duration is printed once, if more time than this is left. */
 #define LONG_WORK_NS (10.0 * NS_PER_S)
 
 static bool is_terminal(FILE *file)
@@ -20,7 +21,10 @@ static bool has_color(FILE *file)
 	return is_terminal(file) && !*(getenv("NO_COLOR") ?: "");
 }
 
-/* The locale is read and not set, so that numbers are written the same everywhere. */
+/*
+ * Returns whether the user's locale is UTF-8. It reads the environment and does not call
+ * setlocale(), so that numbers are formatted the same everywhere.
+ */
 static bool has_unicode(void)
 {
 	static const char *const variables[] = { "LC_ALL", "LC_CTYPE", "LANG" };
@@ -42,9 +46,9 @@ void console_init(struct console *console)
 
 void console_clear(struct console *console)
 {
-	if (console->line_open)
+	if (console->status_shown)
 		fputs(ERASE_LINE, stderr);
-	console->line_open = false;
+	console->status_shown = false;
 }
 
 void console_status(struct console *console, const char *status)
@@ -52,7 +56,7 @@ void console_status(struct console *console, const char *status)
 	if (!console->on_terminal)
 		return;
 	fprintf(stderr, ERASE_LINE "%s", status);
-	console->line_open = true;
+	console->status_shown = true;
 }
 
 static struct label time_left(double ns)
@@ -73,12 +77,12 @@ void console_progress(void *context, const char *stage, uint64_t done, uint64_t 
 	if (now_ns - console->drawn_ns < REDRAW_NS || done < 3)
 		return;
 	console->drawn_ns = now_ns;
-	if (!console->has_estimated && left_ns > LONG_WORK_NS &&
+	if (!console->estimate_printed && left_ns > LONG_WORK_NS &&
 	    now_ns - console->start_ns > NS_PER_S) {
-		console->has_estimated = true;
+		console->estimate_printed = true;
 		console_note(console,
 			     "this will take about %s; --regions and --time-limit shorten it, "
-			     "and Ctrl-C saves what there is",
+			     "and Ctrl-C saves the partial result",
 			     time_left(left_ns).text);
 	}
 
@@ -90,9 +94,9 @@ void console_progress(void *context, const char *stage, uint64_t done, uint64_t 
 	console_status(console, line);
 }
 
-void console_steps(void *console, size_t done, size_t all)
+void console_steps(void *console, size_t done, size_t total)
 {
-	AUTO_FREE char *status = xasprintf("measuring: step %zu of %zu", done + 1, all);
+	AUTO_FREE char *status = xasprintf("measuring: step %zu of %zu", done + 1, total);
 
 	console_status(console, status);
 }

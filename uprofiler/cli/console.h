@@ -6,24 +6,24 @@
 #include "render/text.h"
 #include "util/error.h"
 
-/* On a terminal it keeps one line of progress, which is rewritten in place. */
+/* On a terminal, the console keeps one status line that it rewrites in place. */
 struct console {
 	bool quiet;
-	bool on_terminal;
-	bool line_open;
-	bool has_estimated;
+	bool on_terminal; /* standard error is a terminal, and --quiet was not given */
+	bool status_shown; /* the status line is on the screen */
+	bool estimate_printed; /* the note with the estimated duration has been printed */
 	uint64_t start_ns, drawn_ns;
 };
 
-/* Call it once the options have been parsed. */
+/* Initializes @console. Call it after parsing the options, since it depends on --quiet. */
 void console_init(struct console *console);
-/* Erases the line of progress. */
+/* Erases the status line. */
 void console_clear(struct console *console);
-/* Shows on a terminal what bbprof is busy with. */
+/* Replaces the status line with @status. Does nothing without a terminal. */
 void console_status(struct console *console, const char *status);
-/* The same for steps of equal length. @console is a struct console. */
-void console_steps(void *console, size_t done, size_t all);
-/* The same with a bar and the time that is left. */
+/* Shows "step N of M" in the status line. It is a callback, and @console is a struct console. */
+void console_steps(void *console, size_t done, size_t total);
+/* Shows a progress bar and the time left. It is a callback, and @console is a struct console. */
 void console_progress(void *console, const char *stage, uint64_t done, uint64_t total,
 		      double left_ns);
 /* Prints a line, unless the user has given --quiet. */
@@ -34,7 +34,7 @@ void console_print_warning(const char *message, const char *hint);
 void console_print_warnings(const warning_list *warnings);
 /* Prints each of @lines indented. */
 void console_print_lines(const word_list *lines);
-/* Prints a warning in place of the line of progress, for callers that have no console. */
+/* Erases the status line and prints a warning, for callers that have no struct console. */
 void console_print_notice(const char *message, const char *hint);
-/* Returns what the terminal behind @file can show. */
+/* Returns whether output to @file may use color and Unicode. */
 struct text_style console_text_style(FILE *file);

@@ -81,9 +81,9 @@ const char *option_cpus(void *member, const char *text)
 
 const char *option_then(void *member, const char *text)
 {
-	static const char *const endings[] = { "finish", "kill", NULL };
+	static const char *const names[] = { "finish", "kill", NULL };
 
-	return CHOOSE(*(bool *)member, text, endings) ? NULL : "finish|kill";
+	return CHOOSE(*(bool *)member, text, names) ? NULL : "finish|kill";
 }
 
 bool option_match_name(void *member, const char *text, const char *const *names)

@@ -1,6 +1,6 @@
 /*
- * Options are stated once, in a table beside their command. Both parsing and --help follow from it.
- * A table ends with an empty entry.
+ * Declares command-line options. Each option is one entry in a table beside its command, and that
+ * table drives both parsing and --help. A table ends with an empty entry.
  */
 #pragma once
 
@@ -9,26 +9,29 @@
 #include "util/error.h"
 #include "util/parse.h"
 
-/* Stores the value that @text stands for. Returns NULL, or else what the option takes. */
+/*
+ * Parses @text into @member. Returns NULL on success, and otherwise a description of the valid
+ * values, which completes the sentence "--NAME takes ...".
+ */
 typedef const char *option_parser(void *member, const char *text);
 
 struct cli_option {
 	const char *name;
-	const char *value; /* as --help shows it, or NULL for a flag */
+	const char *value; /* placeholder for the value in --help, or NULL for a flag */
 	const char *help;
-	size_t offset; /* of its member, in the command's options */
+	size_t offset; /* offset of the member that receives the value */
 	option_parser *parse;
-	/* In place of a parser, for an enum: the names of its values, which end with NULL. */
+	/* For an enum, used instead of a parser: the NULL-terminated names of its values. */
 	const char *const *choices;
-	char letter; /* of its short form, or 0 */
-	bool lists_quantities; /* so that "1,5%" is ambiguous */
-	/* In place of all else: a table whose members are in the structure at the offset. */
+	char letter; /* the short option, or 0 */
+	bool lists_quantities; /* takes a list of numbers, so "1,5%" is refused as ambiguous */
+	/* If set, this entry only includes another table, whose offsets are relative to @offset. */
 	const struct cli_option *group;
 };
 
 /*
- * These describe a member of the structure that OPTIONS is defined as. Further arguments are
- * designated initializers of struct cli_option.
+ * These macros declare an option that sets @member of the structure that the macro OPTIONS names.
+ * Further arguments are designated initializers of struct cli_option.
  */
 #define OPTION(long_name, value_name, member, parser, help_text, ...)               \
 	{                                                                           \
@@ -37,7 +40,10 @@ struct cli_option {
 	}
 #define FLAG(long_name, member, help_text, ...) \
 	OPTION(long_name, NULL, member, option_flag, help_text, __VA_ARGS__)
-/* It takes the @names that @value_name lists, as in "keep|drop", and also "auto". */
+/*
+ * Declares an enum option. It accepts those @names that @value_name lists, as in "keep|drop", and
+ * "auto" if that is among @names.
+ */
 #define CHOICE(long_name, value_name, member, names, help_text) \
 	OPTION(long_name, value_name, member, NULL, help_text, .choices = (names))
 #define OPTION_GROUP(table, member)                                   \
@@ -50,7 +56,7 @@ option_parser option_flag; /* bool */
 option_parser option_text; /* const char *, not empty */
 option_parser option_file; /* const char * */
 option_parser option_output; /* const char *, where "-" is standard output */
-option_parser option_names; /* const char *, a list of different names */
+option_parser option_names; /* const char *, a comma-separated list without duplicates */
 option_parser option_time; /* uint64_t, in ns */
 option_parser option_size; /* uint64_t, in bytes */
 option_parser option_samples; /* uint64_t */
@@ -60,11 +66,13 @@ option_parser option_cpu; /* int */
 option_parser option_cpus; /* cpu_set_t */
 option_parser option_then; /* bool, which is true for "kill" */
 
-/* Stores into the const char * @member the one of @names that @text is. Returns whether it is one.
+/*
+ * Looks up @text in @names, and stores the matching name or NULL in the const char * at @member.
+ * Returns whether there was a match.
  */
 bool option_match_name(void *member, const char *text, const char *const *names);
 
-/* Stores the index of @text among @names into @member, and is whether it has one. */
+/* Stores the index of @text in @names, or 0, in @member. Evaluates to whether it was found. */
 #define CHOOSE(member, text, names)                    \
 	({                                             \
 		int index = parse_choice(text, names); \

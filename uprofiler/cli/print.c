@@ -15,7 +15,11 @@ result_kind_list cli_result_kinds(const struct cli *cli)
 	return kinds;
 }
 
-/* Leaves out --restart, which may be a consent to repeat effects that the reader has not given. */
+/*
+ * Appends the arguments that the user typed to the view's command line, except --restart. That
+ * option can allow the program's side effects to repeat, and whoever copies the command from a
+ * report has not agreed to that.
+ */
 static void add_typed_words(struct view *view, const word_list *words)
 {
 	bool is_own = true;

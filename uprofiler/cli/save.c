@@ -75,33 +75,33 @@ struct error *save_and_present(struct cli *cli, const struct result *result, con
 struct error *save_around(struct cli *cli, struct result *result, const char *path,
 			  const struct ending *ending, struct error **failure)
 {
-	bool twice = !file_is_stream(path);
-	struct error *unsaved = twice ? result_save(result, path, true) : NULL;
+	bool saves_twice = !file_is_stream(path);
+	struct error *unsaved = saves_twice ? result_save(result, path, true) : NULL;
 	size_t warnings = result->warnings.count;
-	AUTO_CLOSE int saved = twice ? open(path, O_PATH | O_CLOEXEC) : -1;
+	AUTO_CLOSE int saved = saves_twice ? open(path, O_PATH | O_CLOEXEC) : -1;
 	AUTO_FREE char *saved_file = xasprintf("/proc/self/fd/%d", saved);
 
-	/* Ctrl-C ends the measurement, and the program still runs to its end. */
+	/* Ctrl-C stops only the measurement, so the program still runs to its end. */
 	if (!*failure || (*failure)->cause == CAUSE_INTERRUPTED) {
 		console_clear(&cli->console);
 		if (!ending->shows_output)
 			console_status(&cli->console, "waiting for the program to end");
 
-		struct error *late =
+		struct error *finish_error =
 			ending->finish(ending->context, &result->warnings) ?: signals_check();
 
 		if (*failure)
-			error_free(late);
+			error_free(finish_error);
 		else
-			*failure = late;
+			*failure = finish_error;
 	}
 	if (*failure && (*failure)->cause != CAUSE_INTERRUPTED)
 		warning_add(&result->warnings, "target_failed", (*failure)->hint ?: "", "%s",
 			    (*failure)->message);
-	/* Another bbprof may have saved its result there meanwhile. */
-	if (!unsaved && (!twice || result->warnings.count != warnings))
+	/* If another bbprof has replaced our first save meanwhile, keep its file as PATH.old. */
+	if (!unsaved && (!saves_twice || result->warnings.count != warnings))
 		unsaved = result_save(result, path, !file_is_same(path, saved_file));
-	/* It is printed as the error. */
+	/* The failure is printed as an error, so do not print it as a warning too. */
 	warning_remove(&result->warnings, "target_failed");
 	return unsaved;
 }

@@ -1,36 +1,41 @@
-/* What becomes of a result: it is saved, printed and plotted. */
+/* Saves, prints and plots a result at the end of a command. */
 #pragma once
 
 #include "cli/command.h"
 
-/* Fails if @path is the file @input, which may be NULL. */
+/* Fails if the output @path is the same file as @input, which may be NULL. */
 FALLIBLE save_check_spares(const char *path, const char *input);
-/* And finds out before measuring whether a result can be saved there. */
+/* Fails if @path is the file @input, or is not writable. Call it before measuring. */
 FALLIBLE save_check_path(const char *path, const char *input);
-/* The same where the input is a program, as the user has named it. */
+/* Like save_check_path(), where the input is @program, which is looked up in PATH. */
 FALLIBLE save_check_program(const char *path, const char *program);
 
-/* Lets a program end. */
+/* A callback that lets the target program run to its end after the measurement. */
 struct ending {
-	bool shows_output;
+	bool shows_output; /* the program's output is visible, so no status line is drawn */
 	struct error *(*finish)(void *context, warning_list *warnings);
 	void *context;
 };
 
 /*
- * The program's end can add warnings, and can hang or crash, so the result is saved before it too.
- * It is left out after a @failure, and may set that. Returns why the result is not saved.
+ * Saves @result, lets the program run to its end, and saves again if that added warnings. The first
+ * save protects the result in case the program hangs or crashes. The program is not resumed if
+ * *@failure holds an error other than an interrupt. If the program fails, and *@failure is NULL,
+ * the error is stored there. Returns the error from saving.
  */
 FALLIBLE save_around(struct cli *cli, struct result *result, const char *path,
 		     const struct ending *ending, struct error **failure);
-/* Prints @result, and plots it unless it is @unsaved. Returns that error, or else @error. */
+/*
+ * Prints @result, and plots it if it was saved. @unsaved is the error from saving, or NULL. Returns
+ * @unsaved if it is set, and otherwise @error. It takes ownership of both.
+ */
 FALLIBLE save_present(struct cli *cli, const struct result *result, const char *path,
 		      struct error *unsaved, struct error *error);
-/* Saves @result, and then does the same. */
+/* Saves @result, and then calls save_present(). */
 FALLIBLE save_and_present(struct cli *cli, const struct result *result, const char *path,
 			  struct error *error);
-/* A plot that fails costs a warning, and not the result. */
+/* Draws the plot beside the result at @path, and says what was saved. A failure only warns. */
 void save_plot(struct cli *cli, const struct result *result, const char *path);
 
-/* The file that goes beside the result at @path. */
+/* Returns @path with @extension in place of ".json". The caller frees it. */
 char *save_path_beside(const char *path, const char *extension);

@@ -3,5 +3,5 @@
 
 #include "cli/command.h"
 
-/* In the order of --help, and then NULL. */
+/* NULL-terminated, in the order in which --help lists them. */
 extern const struct command *const commands[];

@@ -73,7 +73,7 @@ static const struct field bench_level_schema[] = {
 };
 #undef RECORD
 
-/* Returns the key that makes a point useless, or NULL. */
+/* Returns the key whose value makes a point unusable, or NULL. */
 static const char *check_point(const void *record)
 {
 	const struct bench_record *point = record;
@@ -105,7 +105,7 @@ static const struct field bench_schema[] = {
 };
 #undef RECORD
 
-/* An event's column is called NAME:per_line, and is that of the first core. */
+/* Adds a column NAME:per_line for each perf event, with the value of the point's first core. */
 static void add_csv_columns(const struct result *result, const void *record, json_t *row)
 {
 	const struct bench_record *first = ((const struct bench_result *)result)->points.at;

@@ -12,9 +12,9 @@
 
 #define WIDTH_INCHES 7.0
 #define FONT "Helvetica,"
-/* What the terminal's "name" puts near the start of the file. */
+/* Identifies an SVG that bbprof drew. It comes from the "name" option of gnuplot's terminal. */
 #define SVG_MARK "<title>bbprof</title>"
-/* Cairo draws at most 32,767 pixels each way. */
+/* Limits the picture's height, because Cairo draws at most 32,767 pixels each way. */
 #define MAX_UNITS 32000.0
 
 struct picture_format {
@@ -48,6 +48,7 @@ struct error *gnuplot_check_path(const char *path)
 			 "cannot tell the picture format of %s", path);
 }
 
+/* Returns an error that quotes the last line that gnuplot wrote to the file @messages. */
 static struct error *explain_failure(int messages)
 {
 	size_t bytes;
@@ -64,6 +65,7 @@ static struct error *explain_failure(int messages)
 			 "gnuplot failed: %.200s", last);
 }
 
+/* Runs gnuplot on @script, with @fd as its standard output. */
 static struct error *draw_into(int fd, const struct picture_format *format, const char *script,
 			       double height_inches, const struct signal_state *signals)
 {
@@ -86,7 +88,7 @@ static struct error *draw_into(int fd, const struct picture_format *format, cons
 		return error_system("cannot pass a script to gnuplot");
 
 	int earlier_signals = signals_count();
-	/* -d: without the user's ~/.gnuplot. */
+	/* -d skips the user's ~/.gnuplot. */
 	int status = tool_run((const char *[]){ program, "-d", NULL },
 			      (int[]){ input, fd, messages }, signals);
 
@@ -101,7 +103,7 @@ static struct error *draw_into(int fd, const struct picture_format *format, cons
 	return status ? explain_failure(messages) : NULL;
 }
 
-/* XML forbids "]]>" in text, and gnuplot leaves ">" as it is. */
+/* Writes @svg with "]]>" escaped. XML forbids that in text, and gnuplot does not escape ">". */
 static void put_svg(FILE *file, const char *svg)
 {
 	for (const char *end; (end = strstr(svg, "]]>")); svg = end + strlen("]]>"))
@@ -109,7 +111,7 @@ static void put_svg(FILE *file, const char *svg)
 	fputs(svg, file);
 }
 
-/* By way of memory, since gnuplot does not notice when a write fails. */
+/* Draws @views into @file. gnuplot writes to a memfd first, because it ignores write errors. */
 static struct error *draw(FILE *file, const struct picture_format *format, const struct view *views,
 			  size_t count, const struct signal_state *signals)
 {
@@ -146,7 +148,7 @@ struct error *gnuplot_save(const struct view *views, size_t count, const char *p
 		return gnuplot_check_path(path);
 	TRY(replacement_init(&picture, path));
 	TRY(draw(picture.stream, format, views, count, signals));
-	/* An SVG is also written under a name that the user has not chosen. */
+	/* bbprof chooses SVG names itself, so keep a file that it did not draw as PATH.old. */
 	return replacement_commit(&picture, format == formats && !file_head_has(path, SVG_MARK));
 }
 

@@ -27,7 +27,7 @@ static void put_element(FILE *file, const char *before, const char *text, const 
 	fputs(after, file);
 }
 
-/* The SVG goes into an image, in which nothing can run. */
+/* Embeds the view's plots as an SVG in an <img> element, where browsers run no scripts. */
 static void put_plots(FILE *file, const struct view *view, const struct signal_state *signals,
 		      warning_list *warnings)
 {
@@ -88,8 +88,7 @@ static void put_table(FILE *file, const struct view *view, const struct table *t
 	if (total > rows)
 		fprintf(file,
 			"<p class=\"note\">These are the first %zu of %zu. The result file has "
-			"them "
-			"all.</p>\n",
+			"them all.</p>\n",
 			rows, total);
 }
 

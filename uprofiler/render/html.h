@@ -4,9 +4,9 @@
 #include "render/view.h"
 #include "util/signals.h"
 
-/* This is near the start of every report. */
+/* Identifies a report that bbprof wrote. It is near the start of the file. */
 #define HTML_MARK "<meta name=\"generator\" content=\"bbprof\">"
 
-/* A picture that cannot be drawn is left out, and adds one of @warnings. */
+/* Writes the report. If a plot cannot be drawn, it is left out and a warning is added. */
 void html_render(const struct view *views, size_t count, const struct signal_state *signals,
 		 FILE *file, warning_list *warnings);

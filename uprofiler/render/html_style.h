@@ -1,4 +1,4 @@
-/* What every report starts and ends with. */
+/* The fixed start (style sheet) and end (script) of every HTML report. */
 #pragma once
 
 /* clang-format off */

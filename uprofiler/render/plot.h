@@ -1,14 +1,14 @@
-/* A plot of a view, described apart from gnuplot. Its texts are raw. */
+/* Describes a plot independently of gnuplot. The renderer escapes its strings. */
 #pragma once
 
 #include "stats/compare.h"
 
 enum curve_style {
-	CURVE_POINTS, /* joined, with error bars */
+	CURVE_POINTS, /* joined points with error bars */
 	CURVE_BAND, /* joined points, with the range between their bounds shaded */
 	CURVE_LINE,
 	CURVE_GUIDE, /* a dashed grey line */
-	CURVE_AREA, /* filled between the bounds */
+	CURVE_AREA, /* a filled area between the bounds */
 	CURVE_BARS,
 	CURVE_INTERVALS, /* only the line between each point's bounds */
 	CURVE_DOTS,
@@ -24,7 +24,7 @@ struct plot_point {
 };
 
 struct plot_curve {
-	char *name; /* or NULL to leave it out of the key */
+	char *name; /* name in the key (legend), or NULL to leave the curve out of it */
 	enum curve_style style;
 	int color; /* an index into the palette, COLOR_NEXT or COLOR_BLACK */
 	VEC(struct plot_point) points;
@@ -32,14 +32,17 @@ struct plot_curve {
 
 struct plot_axis {
 	const char *name;
-	/* Or NULL. It gets an SI prefix, but "%" shows shares in percent, and "B" binary sizes. */
+	/*
+	 * The unit, or NULL. It gets an SI prefix, except that "%" shows fractions as percentages
+	 * and "B" shows sizes with binary prefixes.
+	 */
 	const char *unit;
 	bool logarithmic;
 };
 
-/* A named stretch of an axis, in place of numbers. */
+/* A named interval of an axis that shows names instead of numbers. */
 struct plot_category {
-	char *name, *second_line; /* the second may be NULL */
+	char *name, *second_line; /* second_line may be NULL */
 	double center, width;
 	bool shaded;
 };
@@ -53,7 +56,7 @@ struct plot_marker {
 	int color;
 };
 
-/* A square of a matrix, at a category of each axis. */
+/* A cell of a matrix plot. @x and @y are the positions of two categories. */
 struct plot_tile {
 	double x, y;
 	double shade; /* from 0 to 1 */
@@ -62,8 +65,8 @@ struct plot_tile {
 
 struct plot {
 	char *title;
-	const char *name; /* by which --view chooses it, or NULL */
-	/* If plots of several results have this title, they are drawn as one. Or NULL. */
+	const char *name; /* the value of --view that selects it, or NULL */
+	/* Plots of several results that share this title are drawn as one. It may be NULL. */
 	const char *overlay_title;
 	struct plot_axis x, y;
 	bool y_fits_data; /* the y axis need not include zero */
@@ -77,18 +80,21 @@ struct plot {
 
 typedef VEC(struct plot) plot_list;
 
-/* Copies the title and the names of the axes. The pointer is valid until the next plot is added. */
+/*
+ * Appends a plot, and copies the title and the axis names. The returned pointer is valid until the
+ * next plot is added.
+ */
 NEVER_NULL struct plot *plot_add(plot_list *plots, const char *title, struct plot_axis x,
 				 struct plot_axis y);
 void plot_deinit(struct plot *plot);
 
-/* The pointer is valid until the next curve is added. */
+/* Appends a curve. The returned pointer is valid until the next curve is added. */
 NEVER_NULL struct plot_curve *plot_add_curve(struct plot *plot, const char *name,
 					     enum curve_style style, int color);
 /* Returns the curve of that name, and adds it if it is new. */
 NEVER_NULL struct plot_curve *plot_curve(struct plot *plot, const char *name,
 					 enum curve_style style);
-/* These add a point, unless a coordinate is not a number. */
+/* These two add a point, with or without bounds, unless a coordinate is not finite. */
 void plot_point(struct plot_curve *curve, double x, struct estimate y);
 void plot_value(struct plot_curve *curve, double x, double y);
 /* Adds a horizontal guide at @y, from @from_x to @to_x. */
@@ -99,5 +105,5 @@ double category_add(category_list *categories, const char *name, const char *sec
 /* Returns the position of the category of that name, and adds it if it is new. */
 double category_find(category_list *categories, const char *name);
 
-/* Returns an axis for a rate of @bytes, or of events. */
+/* Returns an axis in bytes per second if @bytes is true, and otherwise in events per second. */
 struct plot_axis plot_rate_axis(const char *name, bool bytes, bool logarithmic);

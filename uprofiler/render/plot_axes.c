@@ -5,13 +5,18 @@
 
 #include "util/text.h"
 
+/*
+ * Widths in characters: of the x axis, of the narrowest category below it that still gets a label,
+ * and of the longest label beside the y axis.
+ */
 #define CHARACTERS_ACROSS 108.0
 #define MIN_LABEL_WIDTH 5
 #define MAX_SIDE_LABEL_WIDTH 52U
 
 /*
- * gnuplot runs backquotes and expands macros before it reads escapes, so escaping every byte
- * leaves it nothing to act on. It also keeps a digit from joining the escape before it.
+ * Writes @text as a string literal with every byte as an octal escape. gnuplot runs backquotes and
+ * expands macros before it reads escapes, so nothing in the text can be executed. It also keeps a
+ * digit from being read as part of the escape before it. With @is_format, "%" is doubled.
  */
 static void put_escaped(FILE *script, const char *text, size_t limit, bool is_format)
 {
@@ -48,6 +53,7 @@ static bool has_unit(const struct axis_scale *scale, const char *unit)
 	return strcmp(scale->axis->unit ?: "", unit) == 0;
 }
 
+/* Chooses the SI prefix that keeps the numbers on the axis short. */
 static void choose_unit(struct axis_scale *scale)
 {
 	static const char *const prefixes[] = { "n", "u", "m", "", "k", "M", "G", "T" };
@@ -143,7 +149,7 @@ static void put_range(FILE *script, char name, const struct axis_scale *scale, b
 		fprintf(script, "set %ctics 1\n", name);
 }
 
-/* gnuplot takes the label of a tic for a format, as printf() does. */
+/* Adds a tic for @category. gnuplot reads a tic's label as a printf() format. */
 static void put_tic(FILE *script, char name, const struct plot_category *category, size_t width)
 {
 	fprintf(script, "set %ctics add (", name);
@@ -188,7 +194,7 @@ static void put_categories_below(FILE *script, const category_list *categories)
 		fputs("set bmargin 4.5\nset xlabel offset 0,-0.7\n", script);
 }
 
-/* The first category is at the top. */
+/* Labels the y axis with @categories, the first at the top. */
 static void put_categories_beside(FILE *script, const category_list *categories, double headroom)
 {
 	double start = categories_start(categories), end = categories_end(categories);

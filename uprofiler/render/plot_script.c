@@ -1,15 +1,15 @@
 #include "render/plot_script.h"
 
-#include <math.h>
 #include <sys/param.h>
 
 #include "render/plot_axes.h"
 
+/* The height of each of several plots, and of a single plot. */
 #define PLOT_INCHES 2.7
-#define ONLY_PLOT_INCHES 3.5
+#define SINGLE_PLOT_INCHES 3.5
 #define DEFAULT_BAR_WIDTH 0.75
 #define MAX_NAME_WIDTH 60U
-/* A key fits in one row up to this width, and inside the plot up to this many rows. */
+/* The width of one row of the key in characters, and how many rows fit inside the plot. */
 #define KEY_ROW_WIDTH 100U
 #define MAX_KEY_ROWS 4U
 #define MAX_KEY_ENTRIES 25U
@@ -118,7 +118,7 @@ static double put_key(FILE *script, const struct plot *plot)
 		widest = MAX(widest, MIN(text_characters(curve->name), MAX_NAME_WIDTH));
 	}
 
-	/* gnuplot gives every entry the width of the widest, and that of a sample. */
+	/* gnuplot makes every entry as wide as the widest name plus a sample of the line. */
 	size_t per_row = MAX(KEY_ROW_WIDTH / (widest + 8) / (plot->horizontal ? 2 : 1), 1U);
 	size_t rows = howmany(entries, per_row);
 
@@ -181,6 +181,7 @@ static void put_plot(FILE *script, const struct plot *plot, const char *title)
 	fputc('\n', script);
 }
 
+/* One plot in the picture, with the view that it comes from. */
 struct panel {
 	const struct view *view;
 	const struct plot *plot;
@@ -194,7 +195,9 @@ static bool is_overlaid(const struct panel *a, const struct panel *b)
 	       strcmp(a->plot->overlay_title, b->plot->overlay_title) == 0;
 }
 
-/* Copies the curves and markers of @panel into @overlay, in one @color and under its view's label.
+/*
+ * Copies the curves and markers of @panel into @overlay. They all get @color, and the curves' names
+ * get the view's label in front.
  */
 static void add_to_overlay(struct plot *overlay, const struct panel *panel, int color)
 {
@@ -261,6 +264,6 @@ char *plot_script(const struct view *views, size_t count, double *height_inches)
 	}
 	fputs("unset multiplot\n", script);
 	fclose(script);
-	*height_inches = drawn.count > 1 ? PLOT_INCHES * (double)drawn.count : ONLY_PLOT_INCHES;
+	*height_inches = drawn.count > 1 ? PLOT_INCHES * (double)drawn.count : SINGLE_PLOT_INCHES;
 	return text;
 }

@@ -3,5 +3,5 @@
 
 #include "render/view.h"
 
-/* The caller frees the script. */
+/* Returns the script, which the caller frees, and sets *@height_inches to the picture's height. */
 char *plot_script(const struct view *views, size_t count, double *height_inches);

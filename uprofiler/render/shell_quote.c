@@ -1,12 +1,11 @@
 #include "render/shell_quote.h"
 
-#include <sys/param.h>
-
 #include "util/text.h"
 
-#define PLAIN_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+.,:/@%="
+#define UNQUOTED_CHARACTERS \
+	"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+.,:/@%="
 
-/* A result stores each byte that is not UTF-8 as \xNN. */
+/* Returns @stored with its \xNN escapes undone. Results store bytes that are not UTF-8 that way. */
 static char *original_bytes(const char *stored)
 {
 	char *bytes = xstrdup(stored), *to = bytes;
@@ -26,10 +25,10 @@ static void put_word(FILE *file, const char *stored)
 {
 	AUTO_FREE char *word = original_bytes(stored);
 	AUTO_FREE char *printable = text_printable(word);
-	/* Only these quotes can show a control character. */
+	/* Control characters need the $'...' form of quoting. */
 	bool escaped = strcmp(printable, word) != 0;
 
-	if (*word && !word[strspn(word, PLAIN_LETTERS)]) {
+	if (*word && !word[strspn(word, UNQUOTED_CHARACTERS)]) {
 		fputs(word, file);
 		return;
 	}

@@ -3,5 +3,5 @@
 
 #include "util/words.h"
 
-/* The caller frees the result. */
+/* Returns @words quoted and joined by spaces. The caller frees the result. */
 char *shell_quote(const word_list *words);

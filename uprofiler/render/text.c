@@ -22,7 +22,7 @@ static char *draw_bar(double share, bool unicode)
 	return xstrdup(bar);
 }
 
-/* Returns the text at @index, where the headings count as the first row. */
+/* Returns the text of cell @index, where the headings count as the first row. */
 static char *text_at(const struct table *table, size_t index, bool unicode)
 {
 	size_t columns = table->headings.count;
@@ -77,14 +77,13 @@ void text_render_table(const struct table *table, struct text_style style, FILE 
 			table->total_rows - table_rows(table), table->omitted_note ?: "");
 }
 
-/* Breaks a long sentence at its spaces. @nonlocal_exit is the terminal's code for its style, or
- * NULL. */
-static void print_sentence(const char *sentence, const char *nonlocal_exit, FILE *file)
+/* Prints @sentence, wrapped at spaces. @escape is the ANSI sequence for its style, or NULL. */
+static void print_sentence(const char *sentence, const char *escape, FILE *file)
 {
 	AUTO_FREE char *words = text_fit(sentence, MAX_SENTENCE_WIDTH);
 	size_t column = 0;
 
-	fputs(nonlocal_exit ?: "", file);
+	fputs(escape ?: "", file);
 	for (char *rest = words, *word; (word = strsep(&rest, " "));) {
 		size_t width = text_characters(word);
 		bool fits = column + 1 + width <= LINE_WIDTH;
@@ -92,13 +91,13 @@ static void print_sentence(const char *sentence, const char *nonlocal_exit, FILE
 		fprintf(file, "%s%s", word == words ? "" : fits ? " " : "\n", word);
 		column = word != words && fits ? column + 1 + width : width;
 	}
-	fputs(nonlocal_exit ? PLAIN "\n" : "\n", file);
+	fputs(escape ? PLAIN "\n" : "\n", file);
 }
 
-static void print_sentences(const word_list *sentences, const char *nonlocal_exit, FILE *file)
+static void print_sentences(const word_list *sentences, const char *escape, FILE *file)
 {
 	vec_each(sentence, sentences)
-		print_sentence(*sentence, nonlocal_exit, file);
+		print_sentence(*sentence, escape, file);
 }
 
 void text_render(const struct view *view, struct text_style style, FILE *file)

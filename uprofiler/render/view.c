@@ -2,6 +2,7 @@
 
 #include <sys/param.h>
 
+/* Limits the rows of each table in the HTML report. */
 #define MAX_REPORT_ROWS 1000U
 
 void view_deinit(struct view *view)
@@ -28,9 +29,9 @@ void view_deinit(struct view *view)
 	word_list_deinit(&view->map.legend);
 }
 
-size_t view_rows(const struct view *view, size_t usual, size_t count)
+size_t view_rows(const struct view *view, size_t default_rows, size_t count)
 {
-	size_t rows = view->options.detailed ? MAX_REPORT_ROWS : view->options.rows ?: usual;
+	size_t rows = view->options.detailed ? MAX_REPORT_ROWS : view->options.rows ?: default_rows;
 
 	return MIN(rows, count);
 }

@@ -1,6 +1,6 @@
 /*
- * A view is what a command has to say about a result: sentences, tables and plots. The renderers
- * draw it as text, HTML or a picture, and know nothing of commands. All texts in it are raw.
+ * A view is a result prepared for display, as sentences, tables and plots. The renderers draw it as
+ * text, HTML or a picture, and know nothing about commands. Its strings are not escaped.
  */
 #pragma once
 
@@ -12,16 +12,16 @@
 
 /* What the user has asked to see. */
 struct view_options {
-	size_t rows; /* of a table, or 0 for its default */
-	const char *by; /* what a row stands for, or NULL */
-	bool detailed; /* for the report, which has room for every table */
+	size_t rows; /* rows in a table (--top), or 0 for the table's default */
+	const char *by; /* what a row stands for (--by), or NULL */
+	bool detailed; /* set for the HTML report, which shows every table */
 };
 
 #define HEAT_MAP_SHADES 6
 
 struct heat_cell {
 	int shade; /* from 0 to HEAT_MAP_SHADES */
-	bool after_gap;
+	bool after_gap; /* drawn with a gap before it */
 	char *description;
 };
 
@@ -31,40 +31,40 @@ struct heat_row {
 	VEC(struct heat_cell) cells;
 };
 
-/* Rows of shaded cells, which only the report draws. */
+/* Rows of shaded cells. Only the HTML report draws them. */
 struct heat_map {
 	const char *title, *hint;
 	VEC(struct heat_row) rows;
-	word_list legend; /* for each shade */
+	word_list legend; /* one text for each shade */
 };
 
 struct view {
 	struct view_options options;
-	const char *title; /* of this kind of result, such as "Profile" */
-	const char *label; /* tells it from other results, such as its file's name */
-	char *subject; /* a short name for what was measured, or NULL for the heading */
+	const char *title; /* name of the kind of result, such as "Profile" */
+	const char *label; /* distinguishes it from other results, such as by file name */
+	char *subject; /* short name of what was measured, or NULL to use the heading */
 	char *heading; /* or NULL */
 	bool emulated, incomplete;
-	word_list findings; /* the answer, in sentences */
+	word_list findings; /* the main conclusions, as sentences */
 	word_list details; /* further sentences, before the tables */
 	table_list tables;
-	word_list notes; /* on the method, after the tables */
+	word_list notes; /* notes on the method, after the tables */
 	plot_list plots;
 	struct heat_map map;
 	const warning_list *warnings; /* or NULL */
-	word_list verbose_lines; /* which follow the warnings under --verbose */
-	word_list command; /* that would measure it again */
-	struct label effort; /* such as "120 trials" */
-	char *machine; /* in words */
+	word_list verbose_lines; /* printed after the warnings with --verbose */
+	word_list command; /* command line that repeats the measurement */
+	struct label effort; /* how much was measured, such as "120 trials" */
+	char *machine; /* description of the machine */
 };
 
 void view_deinit(struct view *view);
-/* Returns how many of a table's @count rows to add, where @usual is the default on a terminal. */
-size_t view_rows(const struct view *view, size_t usual, size_t count);
-/* Adds an option to the command, unless its @value is NULL or "unknown". */
+/* Returns how many of a table's @count rows to show. @default_rows applies without --top. */
+size_t view_rows(const struct view *view, size_t default_rows, size_t count);
+/* Appends an option to the view's command line, unless @value is NULL or "unknown". */
 void view_add_option(struct view *view, const char *option, const char *value);
 /* Adds a plot whose title is the view's subject and then @what. */
 NEVER_NULL struct plot *view_add_plot(struct view *view, const char *what, struct plot_axis x,
 				      struct plot_axis y);
-/* Returns " (emulated)", " (incomplete)", both or nothing. */
+/* Returns a suffix for headings that says whether the result is emulated or incomplete, or "". */
 struct label view_caveats(const struct view *view);

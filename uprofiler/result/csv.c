@@ -1,6 +1,9 @@
 #include "result/csv.h"
 
-/* Prints one cell, in a form that a spreadsheet does not take for a formula. */
+/*
+ * Prints one text cell, quoted if needed. A leading ' keeps a spreadsheet from running it as a
+ * formula.
+ */
 static void print_text(const char *text, FILE *file)
 {
 	AUTO_FREE char *printable = text_printable(text);
@@ -16,7 +19,10 @@ static void print_text(const char *text, FILE *file)
 	fputs(quote, file);
 }
 
-/* Adds the scalars of @record, or nulls without one. The @first record decides on the columns. */
+/*
+ * Adds the scalar fields of @record to @row, or nulls if @record is NULL. The list's @first record
+ * decides which optional columns exist.
+ */
 static void add_columns(const struct field *schema, const void *record, const void *first,
 			json_t *row)
 {
@@ -45,7 +51,7 @@ static void print_line(json_t *row, bool headings, FILE *file)
 	fputc('\n', file);
 }
 
-/* @result is NULL for records that are not part of one. */
+/* Prints a heading line and a line for each record. @result is the records' owner, or NULL. */
 static void print_list(const struct field *list, const struct record_list *records,
 		       const struct result *result, FILE *file)
 {

@@ -1,4 +1,4 @@
-/* Prints records as CSV (RFC 4180), under the keys that they have in JSON. */
+/* Prints records as CSV (RFC 4180), with their JSON keys as the column headings. */
 #pragma once
 
 #include "result/result.h"

@@ -5,7 +5,10 @@
 #include "result/read.h"
 #include "util/signals.h"
 
-/* The limits for one tree: a streamed record, or all other members together. */
+/*
+ * These limit the size of one Jansson tree, and so the memory that a file can take. They apply to
+ * each record of the streamed list, and to all other members together.
+ */
 #define MAX_TREE_BYTES (256UL << 20)
 #define MAX_TREE_VALUES 10000000UL
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
@@ -18,13 +21,16 @@ void reader_deinit(struct reader *reader)
 	free(reader->bad_record);
 }
 
-struct error *result_foreign(const char *name)
+struct error *result_unrecognized(const char *name)
 {
-	return error_new(STATUS_USAGE, RESULT_FOREIGN_HINT, "%s is not a bbprof result file", name);
+	return error_new(STATUS_USAGE, RESULT_FILE_HINT, "%s is not a bbprof result file", name);
 }
 
-/* What people add to a file by hand. The parser has stopped at it, or one character later. */
-static const char *name_mistake(const struct reader *reader)
+/*
+ * Returns a description of a typical hand-editing mistake at the parser's position, or NULL.
+ * Jansson stops either at the mistake or one character after it.
+ */
+static const char *describe_mistake(const struct reader *reader)
 {
 	for (const char *at = reader->at; at >= reader->text && at + 1 >= reader->at; at--) {
 		const char *before = at;
@@ -49,13 +55,15 @@ static struct error *bad_syntax(const struct reader *reader, const char *detail)
 	for (const char *at = reader->text; at < reader->at; at++)
 		line += *at == '\n';
 
-	AUTO_FREE char *problem = xasprintf("line %zu: %s", line, name_mistake(reader) ?: detail);
+	AUTO_FREE char *problem =
+		xasprintf("line %zu: %s", line, describe_mistake(reader) ?: detail);
 
 	return error_hint(result_damaged(reader->name, problem),
 			  "correct that line, or measure it again");
 }
 
-static bool take(struct reader *reader, char wanted)
+/* Skips white space, and then the character @wanted. Returns whether that character was there. */
+static bool consume(struct reader *reader, char wanted)
 {
 	reader->at += strspn(reader->at, " \t\r\n");
 	if (reader->at == reader->end || *reader->at != wanted)
@@ -64,8 +72,11 @@ static bool take(struct reader *reader, char wanted)
 	return true;
 }
 
-/* Of the next value, or of its first @max_bytes and one more. This is far faster than parsing. */
-static struct extent measure(const struct reader *reader, size_t max_bytes)
+/*
+ * Returns the size of the next JSON value, without parsing it, which is far faster. The scan stops
+ * after @max_bytes + 1 bytes.
+ */
+static struct extent scan_extent(const struct reader *reader, size_t max_bytes)
 {
 	size_t end = MIN((size_t)(reader->end - reader->at), max_bytes + 1);
 	struct extent extent = { .values = 1 };
@@ -88,33 +99,34 @@ static struct extent measure(const struct reader *reader, size_t max_bytes)
 	return extent;
 }
 
-static struct error *past_limit(const struct reader *reader, size_t limit, const char *what)
+static struct error *limit_exceeded(const struct reader *reader, size_t limit, const char *what)
 {
-	return error_new(STATUS_USAGE, RESULT_FOREIGN_HINT,
-			 "%s has more than the %zu %s that a result can have beside its pages",
-			 reader->name, limit, what);
+	return error_new(
+		STATUS_USAGE, RESULT_FILE_HINT,
+		"%s has more than the %zu %s that a result can have, not counting its pages",
+		reader->name, limit, what);
 }
 
-static struct error *explain(const struct reader *reader, const json_error_t *problem)
+static struct error *explain_jansson_error(const struct reader *reader, const json_error_t *problem)
 {
-	/* Most of Jansson's failed allocations leave no text, and then no code. */
+	/* When an allocation fails, Jansson usually sets neither the text nor the error code. */
 	switch (*problem->text ? json_error_code(problem) : json_error_out_of_memory) {
 	case json_error_out_of_memory:
-		return error_new(STATUS_MACHINE, "read it where there is more memory",
+		return error_new(STATUS_MACHINE, "read it on a machine with more memory",
 				 "the memory ran out while reading %s", reader->name);
 	case json_error_stack_overflow:
-		return error_new(STATUS_USAGE, RESULT_FOREIGN_HINT,
+		return error_new(STATUS_USAGE, RESULT_FILE_HINT,
 				 "%s is nested beyond the depth of 2048 that a result can have",
 				 reader->name);
 	case json_error_null_character:
 	case json_error_null_byte_in_key:
-		return bad_syntax(reader, "a text holds \\u0000");
+		return bad_syntax(reader, "a string contains \\u0000");
 	default:
 		return bad_syntax(reader, problem->text);
 	}
 }
 
-/* So that a key that is null is the same as none, to all that follows. */
+/* Removes all null members, recursively, so that later code treats them like missing keys. */
 static void drop_nulls(json_t *value)
 {
 	const char *key;
@@ -132,36 +144,40 @@ static void drop_nulls(json_t *value)
 	}
 }
 
-/* Adds its extent to @tree. */
-static struct error *take_value(struct reader *reader, struct extent *tree, json_t **value)
+/* Parses the next value into *@value. Adds its size to @tree, and fails if that exceeds a limit. */
+static struct error *parse_value(struct reader *reader, struct extent *tree, json_t **value)
 {
-	struct extent extent = measure(reader, MAX_TREE_BYTES - tree->bytes);
+	struct extent extent = scan_extent(reader, MAX_TREE_BYTES - tree->bytes);
 	json_error_t problem;
 
 	tree->bytes += extent.bytes;
 	tree->values += extent.values;
 	if (tree->bytes > MAX_TREE_BYTES)
-		return past_limit(reader, MAX_TREE_BYTES >> 20, "MiB");
+		return limit_exceeded(reader, MAX_TREE_BYTES >> 20, "MiB");
 	if (tree->values > MAX_TREE_VALUES)
-		return past_limit(reader, MAX_TREE_VALUES / 1000000, "million values");
+		return limit_exceeded(reader, MAX_TREE_VALUES / 1000000, "million values");
 	*value = json_loadb(reader->at, MIN((size_t)(reader->end - reader->at), extent.bytes + 1),
 			    JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK | JSON_DECODE_INT_AS_REAL,
 			    &problem);
 	reader->at += problem.position;
 	drop_nulls(*value);
-	return *value ? NULL : explain(reader, &problem);
+	return *value ? NULL : explain_jansson_error(reader, &problem);
 }
 
-static struct error *take_streamed_list(struct reader *reader)
+/*
+ * Parses the streamed list one record at a time. An invalid record is not reported yet, because the
+ * file may turn out to be of another kind.
+ */
+static struct error *parse_streamed_list(struct reader *reader)
 {
 	json_object_set_new(reader->head, reader->streamed->key, json_array());
-	if (take(reader, ']'))
+	if (consume(reader, ']'))
 		return NULL;
 	do {
 		json_auto_t *record = NULL;
 
 		TRY(signals_check());
-		TRY(take_value(reader, &(struct extent){ 0 }, &record));
+		TRY(parse_value(reader, &(struct extent){ 0 }, &record));
 
 		char *problem = list_append_from_json(reader->streamed, &reader->records, record);
 
@@ -169,11 +185,14 @@ static struct error *take_streamed_list(struct reader *reader)
 			free(problem);
 		else
 			reader->bad_record = problem;
-	} while (take(reader, ','));
-	return take(reader, ']') ? NULL : bad_syntax(reader, "',' or ']' expected");
+	} while (consume(reader, ','));
+	return consume(reader, ']') ? NULL : bad_syntax(reader, "',' or ']' expected");
 }
 
-/* The file's kind may come after this list, so the schemas of all kinds are searched. */
+/*
+ * Returns the streamed list that has @key, or NULL. The "kind" key may come later in the file, so
+ * the schemas of all kinds are searched.
+ */
 static const struct field *find_streamed_list(const struct reader *reader, const char *key)
 {
 	for (const struct result_kind *const *kind = reader->kinds; *kind; kind++) {
@@ -185,22 +204,22 @@ static const struct field *find_streamed_list(const struct reader *reader, const
 	return NULL;
 }
 
-static struct error *take_member(struct reader *reader)
+static struct error *parse_member(struct reader *reader)
 {
 	json_auto_t *key = NULL;
 	json_t *value = NULL;
 
-	TRY(take_value(reader, &reader->head_extent, &key));
-	if (!json_is_string(key) || !take(reader, ':'))
+	TRY(parse_value(reader, &reader->head_extent, &key));
+	if (!json_is_string(key) || !consume(reader, ':'))
 		return bad_syntax(reader, "a key and ':' expected");
 
 	const struct field *list = find_streamed_list(reader, json_string_value(key));
 
-	if (list && take(reader, '[')) {
+	if (list && consume(reader, '[')) {
 		reader->streamed = list;
-		return take_streamed_list(reader);
+		return parse_streamed_list(reader);
 	}
-	TRY(take_value(reader, &reader->head_extent, &value));
+	TRY(parse_value(reader, &reader->head_extent, &value));
 	if (!json_is_null(value))
 		json_object_set_new(reader->head, json_string_value(key), value);
 	return NULL;
@@ -212,15 +231,15 @@ struct error *reader_parse(struct reader *reader)
 	if (text_starts_with(reader->at, BYTE_ORDER_MARK))
 		reader->at += strlen(BYTE_ORDER_MARK);
 	reader->at += strspn(reader->at, " \t\r\n");
-	if (name_mistake(reader) && strstr(reader->at, "\"bbprof\""))
+	if (describe_mistake(reader) && strstr(reader->at, "\"bbprof\""))
 		return bad_syntax(reader, "");
-	if (!take(reader, '{') || take(reader, '}'))
+	if (!consume(reader, '{') || consume(reader, '}'))
 		return reader->text == reader->end ? result_damaged(reader->name, "it is empty") :
-						     result_foreign(reader->name);
+						     result_unrecognized(reader->name);
 	do {
-		TRY(take_member(reader));
-	} while (take(reader, ','));
-	if (!take(reader, '}'))
+		TRY(parse_member(reader));
+	} while (consume(reader, ','));
+	if (!consume(reader, '}'))
 		return bad_syntax(reader, "',' or '}' expected");
 	reader->at += strspn(reader->at, " \t\r\n");
 	return reader->at == reader->end ? NULL : bad_syntax(reader, "text after the end");

@@ -35,6 +35,7 @@ static struct result *result_new(const struct result_kind *kind)
 	return result;
 }
 
+/* Checks the keys that every result has: format, version, kind and complete. */
 static struct error *check_format(const struct reader *reader)
 {
 	const char *format = json_string_value(json_object_get(reader->head, "format"));
@@ -42,7 +43,7 @@ static struct error *check_format(const struct reader *reader)
 	const json_t *complete = json_object_get(reader->head, "complete");
 
 	if (!format || strcmp(format, "bbprof") != 0)
-		return result_foreign(reader->name);
+		return result_unrecognized(reader->name);
 	if (version > RESULT_VERSION)
 		return error_new(STATUS_USAGE, "read it with a newer bbprof",
 				 "%s has format version %g, and this bbprof reads up to %d",
@@ -57,10 +58,10 @@ static struct error *check_format(const struct reader *reader)
 
 static struct error *unexpected_kind(const struct reader *reader, const char *name)
 {
-	/* What commands such as diff print has neither key, and every saved result has both. */
+	/* Every saved result has both keys. Printed JSON, such as that of diff, has neither. */
 	if (!json_object_get(reader->head, "complete") && !json_object_get(reader->head, "machine"))
-		return error_new(STATUS_USAGE, RESULT_FOREIGN_HINT,
-				 "%s is printed output of the kind \"%s\", and no result",
+		return error_new(STATUS_USAGE, RESULT_FILE_HINT,
+				 "%s is printed output of the kind \"%s\", not a saved result",
 				 reader->name, name);
 	if (!reader->kinds[1])
 		return result_wrong_kind(reader->name, name, reader->kinds[0]);
@@ -68,6 +69,7 @@ static struct error *unexpected_kind(const struct reader *reader, const char *na
 			 "%s holds a result of the unknown kind \"%s\"", reader->name, name);
 }
 
+/* Fills in @result from the parsed JSON, and moves the streamed records into it. */
 static struct error *decode(struct reader *reader, struct result *result)
 {
 	const struct field *schema = result->kind->schema;
@@ -133,20 +135,19 @@ struct error *result_load_any(const struct result_kind *const *kinds,
 	size_t bytes;
 
 	if (fd >= 0 && !fstat(fd, &info) && (S_ISCHR(info.st_mode) || S_ISBLK(info.st_mode)))
-		return result_foreign(path);
+		return result_unrecognized(path);
 
 	bool too_large = (size_t)info.st_size > MAX_FILE_BYTES;
 	AUTO_FREE char *text =
 		fd < 0 || too_large ? NULL : file_read_fd(fd, MAX_FILE_BYTES, &bytes);
 
 	if (!text && (too_large || errno == EFBIG))
-		return error_new(STATUS_USAGE, RESULT_FOREIGN_HINT,
+		return error_new(STATUS_USAGE, RESULT_FILE_HINT,
 				 "%s is larger than the %lu GiB that a result can be", path,
 				 MAX_FILE_BYTES >> 30);
 	if (!text)
 		return signals_check() ?:
-			       error_errno(STATUS_USAGE, RESULT_FOREIGN_HINT, "cannot read %s",
-					   path);
+			       error_errno(STATUS_USAGE, RESULT_FILE_HINT, "cannot read %s", path);
 	return result_parse(kinds, source, text, bytes, result);
 }
 

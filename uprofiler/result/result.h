@@ -1,6 +1,6 @@
 /*
- * The header that all results share. A kind of result is a structure whose first member is a
- * struct result named head, and a struct result_kind that describes it.
+ * Defines the header that all results share. Each kind of result has a structure whose first member
+ * is a struct result named head, and a struct result_kind that describes that structure.
  */
 #pragma once
 
@@ -13,7 +13,7 @@
 
 #define RESULT_VERSION 1
 
-/* What was run. A name is NULL if there was no program, or no function. */
+/* What was measured. @program and @function are NULL if there was none. */
 struct target_record {
 	char *program;
 	char *function;
@@ -30,7 +30,7 @@ struct machine_record {
 	double clock_resolution_ns;
 };
 
-/* A result owns its strings. With only its kind set, it is empty. */
+/* A result owns its strings. An empty result is all zeroes except for its kind. */
 struct result {
 	const struct result_kind *kind;
 	bool complete;
@@ -43,26 +43,26 @@ struct result {
 /* Where a result is read from. */
 struct result_source {
 	const char *path;
-	const char *legacy_mode; /* for a file that does not store its mode, or NULL */
+	const char *legacy_mode; /* the --mode of a file that does not record it, or NULL */
 };
 
 struct result_kind {
 	const char *name;
-	size_t bytes; /* of its structure */
-	const struct field *schema; /* of that whole structure */
-	bool may_be_empty; /* its main list */
+	size_t bytes; /* size of the result's structure */
+	const struct field *schema; /* describes the whole structure, header included */
+	bool may_be_empty; /* a file whose main list has no records is valid */
 
-	/* The operations may be NULL. */
+	/* Each of the following operations may be NULL. */
 
-	/* Checks and orders a result that has been read from JSON. */
+	/* Validates and sorts a result that has been read from JSON. */
 	struct error *(*after_read)(struct result *result, const struct result_source *source);
-	/* These recognize and read a file format of its own that is not JSON. */
+	/* These detect and read a file format other than JSON. */
 	bool (*can_import)(const char *data, size_t bytes);
 	struct error *(*import)(struct result *result, const char *data, size_t bytes,
 				const struct result_source *source);
 	/* Removes the records outside the set of @regions, and returns how many are left. */
 	size_t (*keep_regions)(struct result *result, unsigned int regions);
-	/* Adds columns for a record of the main list to @row. @record is NULL for the headings. */
+	/* Adds extra CSV columns for a @record of the main list. It is NULL for the heading row. */
 	void (*add_csv_columns)(const struct result *result, const void *record, json_t *row);
 };
 
@@ -76,19 +76,19 @@ extern const struct field target_schema[], machine_schema[], warning_schema[];
 #define RESULT_WORDS FIELD("args", head.words, WORDS)
 
 bool result_has_target(const void *result);
-/* Empties a result of any kind. */
+/* Frees what a result of any kind owns, and leaves it empty. */
 void result_deinit(void *result);
 /* Frees a result that result_load_any() has allocated, and sets the pointer to NULL. */
 void result_free(struct result **result);
-/* Fails unless @result, which is from the file @path, is of that @kind. */
+/* Fails unless @result, which was read from @path, is of the given @kind. */
 FALLIBLE result_check_kind(const struct result *result, const struct result_kind *kind,
 			   const char *path);
 NEVER_NULL FALLIBLE result_wrong_kind(const char *path, const char *found,
 				      const struct result_kind *wanted);
 
-/* Describes this machine, for times that are taken with the cycle counter. */
+/* Describes this machine, for a result whose times come from the cycle counter. */
 void machine_record_init(struct machine_record *machine, double clock_resolution_ns);
-/* The same for times that are taken with CLOCK_MONOTONIC. */
+/* Describes this machine, for a result whose times come from CLOCK_MONOTONIC. */
 void machine_record_init_monotonic(struct machine_record *machine);
 /* Adds a warning if the machine is emulated. */
 void machine_record_warn(const struct machine_record *machine, warning_list *warnings);

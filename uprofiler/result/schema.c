@@ -4,7 +4,10 @@
 #include "util/text.h"
 #include "util/words.h"
 
-/* Beyond this a double skips integers, and no time, count or ratio is this large. */
+/*
+ * The largest number accepted from a file, about 2^53. Above it a double cannot hold every integer,
+ * and no real time, count or ratio is that large.
+ */
 #define MAX_NUMBER 9e15
 
 const struct field *schema_find_list(const struct field *schema, const char *key)
@@ -122,7 +125,7 @@ static char *invalid_key(const char *key)
 	return key ? xasprintf("\"%s\" is missing or invalid", key) : NULL;
 }
 
-/* Returns the earlier of two problems, and frees the other. */
+/* Returns @first if it is set, and otherwise @second. Frees the message that it does not return. */
 static char *first_problem(char *first, char *second)
 {
 	if (!first)
@@ -157,7 +160,10 @@ static bool words_from_json(word_list *words, const json_t *array)
 	return !array || json_is_array(array);
 }
 
-/* Reads a scalar or a list of words. @value is NULL for a key that is missing. */
+/*
+ * Reads a scalar or a list of words, and returns whether it is valid. @value is NULL if the key is
+ * missing.
+ */
 static bool plain_from_json(const struct field *field, void *at, const json_t *value)
 {
 	const char *text = json_string_value(value);
@@ -192,13 +198,15 @@ char *list_append_from_json(const struct field *list, struct record_list *record
 		memset(records->at + records->count++ * list->record_bytes, 0, list->record_bytes);
 	AUTO_FREE char *problem = schema_from_json(list->schema, record, object) ?:
 					  invalid_key(list->check ? list->check(record) : NULL);
-	/* A record of "pages" is called a page. */
-	int letters = (int)strlen(list->key) - text_ends_with(list->key, "s");
+	/* Messages name a record by the singular of the list's key, as in "page 3". */
+	int name_length = (int)strlen(list->key) - text_ends_with(list->key, "s");
 
-	return problem ? xasprintf("%s in %.*s %zu", problem, letters, list->key, records->count) :
+	return problem ? xasprintf("%s in %.*s %zu", problem, name_length, list->key,
+				   records->count) :
 			 NULL;
 }
 
+/* Reads @field from @object into the member @at. Returns what is wrong with it, or NULL. */
 static char *field_from_json(const struct field *field, void *at, const json_t *object)
 {
 	const json_t *value = json_object_get(object, field->key);

@@ -1,6 +1,6 @@
 /*
- * A schema lists the keys of a record, and where each value is in its structure. Reading and
- * writing JSON, printing CSV and freeing the record all follow from it.
+ * A schema lists the JSON keys of a record, and the structure member that holds each value. It
+ * drives reading and writing JSON, printing CSV and freeing the record.
  */
 #pragma once
 
@@ -16,19 +16,19 @@ enum field_type {
 	FIELD_TEXT_OR_NULL,
 	FIELD_INTEGER, /* int64_t */
 	FIELD_COUNT, /* int64_t, not negative */
-	FIELD_REAL, /* double, where NAN is null */
+	FIELD_REAL, /* double; NAN is written as null */
 	FIELD_WHOLE, /* as FIELD_REAL, but written as a whole number */
 	FIELD_BOOL,
 	FIELD_ENUM, /* an enum, written as one of its names */
 	/* The types above are the scalars, which are also columns in CSV. */
 	FIELD_WORDS, /* word_list */
 	FIELD_LIST, /* a VEC() of records */
-	FIELD_OBJECT, /* a record under its own key */
-	FIELD_GROUP, /* a record whose keys stand among those of the outer one */
+	FIELD_OBJECT, /* a nested record, written as a JSON object */
+	FIELD_GROUP, /* a nested record whose keys are merged into the outer object */
 	FIELD_CUSTOM,
 };
 
-/* Converts a member whose form in JSON is not that of the other types. */
+/* Converts a FIELD_CUSTOM member, whose JSON form fits none of the other types. */
 struct field_ops {
 	void (*to_json)(const void *member, json_t *object);
 	/* Returns the key that is invalid, or NULL. */
@@ -42,32 +42,33 @@ struct field {
 	size_t offset;
 	enum field_type type;
 	bool required;
-	double default_value; /* of a number or a truth value whose key is missing */
-	const char *default_text; /* of a FIELD_TEXT; NULL stands for "unknown" */
-	bool omitted_if_empty; /* null, or a list without records */
-	/* If these return false for the record, JSON has no such key, or has null for it. */
+	double default_value; /* value of a number or bool whose key is missing */
+	const char *default_text; /* value of a missing FIELD_TEXT; NULL means "unknown" */
+	bool omitted_if_empty; /* the key is not written for null or an empty list */
+	/* When these return false, the key is left out or written as null, respectively. */
 	bool (*omitted_unless)(const void *record);
 	bool (*null_unless)(const void *record);
 
-	const char *const *names; /* of a FIELD_ENUM */
-	const struct field_ops *ops; /* of a FIELD_CUSTOM */
-	const struct field *schema; /* of the record, or of each record of a list */
+	const char *const *names; /* names of a FIELD_ENUM's values */
+	const struct field_ops *ops; /* conversions of a FIELD_CUSTOM */
+	const struct field *schema; /* schema of a nested record, or of a list's records */
 
-	/* The rest is for lists. */
+	/* The remaining members apply only to lists. */
 	size_t record_bytes;
-	bool is_main; /* CSV shows the first main list that has records, and a result needs one */
-	bool on_one_line; /* in a saved file, where other lists have a line for each record */
-	bool omits_nulls; /* in its records */
-	bool is_streamed; /* it may be too large to parse as one tree */
-	/* Returns the key that makes a record useless, or NULL. */
+	/* CSV prints the first main list that has records, and a result needs such a list. */
+	bool is_main;
+	bool on_one_line; /* saved on one line instead of one line for each record */
+	bool omits_nulls; /* null members of its records are not written */
+	bool is_streamed; /* read record by record, since it may be too large for one tree */
+	/* Validates a record that has been read. Returns the key that is invalid, or NULL. */
 	const char *(*check)(const void *record);
-	/* Frees a record that owns more than its schema shows. */
+	/* Frees a record, if it owns more memory than its schema describes. */
 	void (*deinit)(void *record);
 };
 
 /*
- * These describe a member of the structure that RECORD is defined as. Further arguments are
- * designated initializers of struct field.
+ * These macros declare a field for @member of the structure that the macro RECORD names. Further
+ * arguments are designated initializers of struct field.
  */
 #define FIELD(name, member, field_type, ...)                                                   \
 	{                                                                                      \
@@ -86,7 +87,7 @@ struct field {
 #define GROUP(member, record_schema, ...) \
 	FIELD("", member, GROUP, .schema = (record_schema), __VA_ARGS__)
 
-/* Has the layout of any VEC(). */
+/* A VEC() of any element type, seen as bytes. */
 struct __attribute__((may_alias)) record_list {
 	char *at;
 	size_t count, capacity;
@@ -115,8 +116,9 @@ json_t *list_record_to_json(const struct field *list, const void *record);
 json_t *schema_to_json(const struct field *schema, const void *record, json_t *object);
 
 /*
- * These fill in a record even if @object is invalid. They then return the first problem, for the
- * caller to free, and otherwise NULL.
+ * These two read a record from @object, and the second appends it to @records. They fill in the
+ * record even if @object is invalid. They return a message about the first problem, which the
+ * caller frees, or NULL.
  */
 char *schema_from_json(const struct field *schema, void *record, const json_t *object);
 char *list_append_from_json(const struct field *list, struct record_list *records,

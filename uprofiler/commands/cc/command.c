@@ -1,4 +1,7 @@
-/* "bbprof cc" and "bbprof c++". Their own options come first, and the rest is the compiler's. */
+/*
+ * "bbprof cc" and "bbprof c++" wrap clang to build instrumented programs. Their own options come
+ * first, and all further arguments go to the compiler.
+ */
 #include "cli/command.h"
 #include "instrument/toolchain.h"
 #include "util/text.h"
@@ -26,10 +29,10 @@ static const char *option_throttle(void *member, const char *text)
 #define OPTIONS struct cc_options
 static const struct cli_option option_table[] = {
 	OPTION("roi", "FUNCTION", spec, option_roi,
-	       "make each call of it a region; may be repeated"),
-	FLAG("all", spec.all, "make the whole program a region"),
+	       "make each call of FUNCTION a code region; may be repeated"),
+	FLAG("all", spec.all, "make the whole program one code region"),
 	OPTION("throttle", "A:C", spec.throttle, option_throttle,
-	       "in regions, follow each A loads and stores with C idle instructions"),
+	       "in code regions, run C idle instructions after every A loads and stores"),
 	FLAG("naive", spec.naive, "give each access a counter, as a slow cross-check"),
 	{ 0 },
 };
@@ -64,7 +67,7 @@ static struct error *compile(const struct cc_options *options, bool is_cxx)
 	if (spec.throttle.accesses && !spec.all && !spec.functions.count && !compiles_only)
 		console_print_warning(
 			"only code between BBPROF_ROI_BEGIN and BBPROF_ROI_END is throttled",
-			"add --roi FUNCTION or --all, unless the source has those");
+			"add --roi FUNCTION or --all, unless the source has those markers");
 	return toolchain_exec(&toolchain, &spec);
 }
 
@@ -81,7 +84,7 @@ static struct error *run_cxx(void *options)
 const struct command cc_command = {
 	.name = "cc",
 	.operands = "COMPILER-ARG...",
-	.summary = "stand in for clang, and build a program that counts its memory traffic",
+	.summary = "compile with clang, adding code that counts the memory traffic",
 	.example = "--roi solve -O2 -g -o app app.c",
 	.arguments = ARGUMENTS_FOR_COMPILER,
 	COMMAND_OPTIONS(option_table),
@@ -92,7 +95,7 @@ const struct command cc_command = {
 const struct command cxx_command = {
 	.name = "c++",
 	.operands = "COMPILER-ARG...",
-	.summary = "stand in for clang++ in the same way",
+	.summary = "compile with clang++, adding code that counts the memory traffic",
 	.example = "--roi Solver::step -O2 -g -o app app.cc",
 	.arguments = ARGUMENTS_FOR_COMPILER,
 	COMMAND_OPTIONS(option_table),

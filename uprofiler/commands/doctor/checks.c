@@ -4,12 +4,12 @@
 #include "backend/evict.h"
 #include "backend/uncached_probe.h"
 #include "instrument/toolchain.h"
+#include "memmap/maps.h"
 #include "platform/module_client.h"
 #include "platform/pmu_libpfm.h"
 #include "regulator/event_counter.h"
 #include "result/result.h"
 #include "symbols/demangle.h"
-#include "target/run.h"
 #include "util/clock.h"
 #include "util/file.h"
 #include "util/text.h"
@@ -17,23 +17,20 @@
 const char *const verdict_names[] = { "ok", "warn", "fail", NULL };
 
 PRINTF_LIKE(5)
-static void add(check_list *checks, const char *name, enum verdict verdict, const char *hint,
-		const char *format, ...)
+static void add_check(check_list *checks, const char *name, enum verdict verdict, const char *hint,
+		      const char *format, ...)
 {
-	va_list args;
-
-	va_start(args, format);
-	vec_push(checks, name, verdict, xvasprintf(format, args),
+	vec_push(checks, name, verdict, XASPRINTF_ARGS(format),
 		 verdict != VERDICT_OK && hint ? xstrdup(hint) : NULL);
-	va_end(args);
 }
 
-/* Consumes @error, and returns whether there was none. */
-static bool passes(check_list *checks, const char *name, enum verdict verdict, struct error *error)
+/* Returns true if @error is NULL. Otherwise adds it as a check with @verdict, and frees it. */
+static bool succeeded(check_list *checks, const char *name, enum verdict verdict,
+		      struct error *error)
 {
 	if (!error)
 		return true;
-	add(checks, name, verdict, error->hint, "%s", error->message);
+	add_check(checks, name, verdict, error->hint, "%s", error->message);
 	error_free(error);
 	return false;
 }
@@ -44,22 +41,22 @@ static void check_machine(check_list *checks)
 	char *rest;
 
 	machine_record_init(&machine, counter_calibrate().resolution_ns);
-	add(checks, "machine", machine.emulated ? VERDICT_WARN : VERDICT_OK,
-	    "measure on real hardware: an emulator has no caches", "%s, %s, %lld KiB pages%s",
-	    machine.cpu, machine.arch, (long long)machine.page_bytes >> 10,
-	    machine.emulated ? ", emulated" : "");
+	add_check(checks, "machine", machine.emulated ? VERDICT_WARN : VERDICT_OK,
+		  "measure on real hardware: an emulator has no caches", "%s, %s, %lld KiB pages%s",
+		  machine.cpu, machine.arch, (long long)machine.page_bytes >> 10,
+		  machine.emulated ? ", emulated" : "");
 
 	long major = strtol(machine.kernel, &rest, 10);
 	long minor = *rest ? strtol(rest + 1, NULL, 10) : 0;
 
-	add(checks, "kernel", major * 1000 + minor >= 5004 ? VERDICT_OK : VERDICT_FAIL,
-	    "bbprof needs Linux 5.4 or later", "Linux %s", machine.kernel);
-	add(checks, "clock", machine.clock_resolution_ns <= 1000 ? VERDICT_OK : VERDICT_WARN,
-	    "profile only calls that take milliseconds", "%s, in steps of %s", machine.clock,
-	    text_duration(machine.clock_resolution_ns).text);
+	add_check(checks, "kernel", major * 1000 + minor >= 5004 ? VERDICT_OK : VERDICT_FAIL,
+		  "bbprof needs Linux 5.4 or later", "Linux %s", machine.kernel);
+	add_check(checks, "clock", machine.clock_resolution_ns <= 1000 ? VERDICT_OK : VERDICT_WARN,
+		  "profile only calls that take milliseconds", "%s, in steps of %s", machine.clock,
+		  text_duration(machine.clock_resolution_ns).text);
 }
 
-/* Starts a shell under the tracer, and ends it before its first instruction. */
+/* Tests ptrace by starting a traced shell, which is killed before its first instruction. */
 static struct error *try_tracing(const struct startup_env *startup,
 				 const struct scheduling *scheduling)
 {
@@ -73,7 +70,7 @@ static struct error *try_tracing(const struct startup_env *startup,
 	return maps_read(&maps, tracee.pid, MAPS_DETAILS);
 }
 
-/* Returns whether the kernel back end works. */
+/* Checks the kernel module, and returns whether the kernel back end works. */
 static bool check_module(check_list *checks)
 {
 	static const char *const atomics[] = { "work", "fault", "never succeed" };
@@ -86,16 +83,16 @@ static bool check_module(check_list *checks)
 	AUTO_CLOSE int fd = -1;
 	struct probe probe;
 
-	if (!passes(checks, "module", VERDICT_WARN, module_open(&fd)) ||
-	    !passes(checks, "module", VERDICT_WARN, probe_uncached(fd, true, &probe)) ||
-	    !passes(checks, "module", VERDICT_WARN, probe_check_effect(&probe)))
+	if (!succeeded(checks, "module", VERDICT_WARN, module_open(&fd)) ||
+	    !succeeded(checks, "module", VERDICT_WARN, probe_uncached(fd, true, &probe)) ||
+	    !succeeded(checks, "module", VERDICT_WARN, probe_check_effect(&probe)))
 		return false;
-	add(checks, "module", VERDICT_OK, NULL,
-	    "kprofiler is loaded, and loads take %.1f times as long on a non-cacheable page",
-	    probe.penalty);
-	add(checks, "atomics", probe.atomics == ATOMICS_WORK ? VERDICT_OK : VERDICT_WARN,
-	    hints[probe.atomics], "atomic accesses to non-cacheable memory %s",
-	    atomics[probe.atomics]);
+	add_check(checks, "module", VERDICT_OK, NULL,
+		  "kprofiler is loaded, and loads take %.1f times as long on a non-cacheable page",
+		  probe.penalty);
+	add_check(checks, "atomics", probe.atomics == ATOMICS_WORK ? VERDICT_OK : VERDICT_WARN,
+		  hints[probe.atomics], "atomic accesses to non-cacheable memory %s",
+		  atomics[probe.atomics]);
 	return true;
 }
 
@@ -103,56 +100,62 @@ static void check_eviction(check_list *checks, const struct cpus *cpus, bool has
 {
 	double penalty = cache_flush_penalty();
 
-	if (passes(checks, "cores", has_module ? VERDICT_WARN : VERDICT_FAIL,
-		   evict_check_cores(cpus)))
-		add(checks, "cores",
-		    cpus_are_siblings(cpus->target, cpus->helper) ? VERDICT_WARN : VERDICT_OK,
-		    "these are threads of one core, and slow each other; allow a second core",
-		    "the target on core %d, the evictor on core %d", cpus->target, cpus->helper);
-	add(checks, "eviction", penalty >= CACHE_MIN_PENALTY ? VERDICT_OK : VERDICT_WARN,
-	    "flushing has no clear effect here, so the evict back end will find nothing",
-	    "loads take %.1f times as long after %s", penalty,
-	    arch_flush_name(arch_flush_method()));
+	if (succeeded(checks, "cores", has_module ? VERDICT_WARN : VERDICT_FAIL,
+		      evict_check_cores(cpus)))
+		add_check(checks, "cores",
+			  cpus_are_siblings(cpus->target, cpus->helper) ? VERDICT_WARN : VERDICT_OK,
+			  "these are hardware threads of one core and slow each other down; let "
+			  "bbprof use a second core",
+			  "the target on core %d, the evictor on core %d", cpus->target,
+			  cpus->helper);
+	add_check(checks, "eviction", penalty >= CACHE_MIN_PENALTY ? VERDICT_OK : VERDICT_WARN,
+		  "flushing has no clear effect here, so the evict back end will find nothing",
+		  "loads take %.1f times as long after %s", penalty,
+		  arch_flush_name(arch_flush_method()));
 }
 
-static void check_quiet(check_list *checks, const struct scheduling *scheduling)
+/* Checks the sources of timing noise: scheduling priority, system load and CPU frequency. */
+static void check_noise(check_list *checks, const struct scheduling *scheduling)
 {
 	AUTO_FREE char *load = file_read("/proc/loadavg");
 	AUTO_FREE char *governor = file_read(
 		"/sys/devices/system/cpu/cpu%d/cpufreq/scaling_governor", scheduling->cpus.target);
 	double busy = load ? strtod(load, NULL) : 0;
 
-	add(checks, "priority", scheduling->target_priority ? VERDICT_OK : VERDICT_WARN,
-	    "for less noise on a busy machine: sudo setcap cap_sys_nice+p on bbprof, or raise "
-	    "ulimit -r",
-	    "SCHED_FIFO is %s", scheduling->target_priority ? "allowed" : "not allowed");
-	add(checks, "load",
-	    busy < CPU_COUNT(&scheduling->cpus.inherited) - 1.5 || busy < 0.5 ? VERDICT_OK :
-										VERDICT_WARN,
-	    "stop other work before you measure", "%.2f over the last minute", busy);
+	add_check(
+		checks, "priority", scheduling->target_priority ? VERDICT_OK : VERDICT_WARN,
+		"for less noise on a busy machine: sudo setcap cap_sys_nice+p on bbprof, or raise "
+		"ulimit -r",
+		"SCHED_FIFO is %s", scheduling->target_priority ? "allowed" : "not allowed");
+	add_check(checks, "load",
+		  busy < CPU_COUNT(&scheduling->cpus.inherited) - 1.5 || busy < 0.5 ? VERDICT_OK :
+										      VERDICT_WARN,
+		  "stop other work before you measure", "%.2f over the last minute", busy);
 	if (!governor)
 		return;
 	governor[strcspn(governor, "\n")] = '\0';
-	add(checks, "frequency", strcmp(governor, "performance") == 0 ? VERDICT_OK : VERDICT_WARN,
-	    "for steadier times: sudo cpupower frequency-set -g performance", "the %s governor",
-	    governor);
+	add_check(checks, "frequency",
+		  strcmp(governor, "performance") == 0 ? VERDICT_OK : VERDICT_WARN,
+		  "for steadier times: sudo cpupower frequency-set -g performance",
+		  "the %s governor", governor);
 }
 
-static void check_library(check_list *checks, const char *name, bool built, const char *gives)
+/* Reports whether bbprof was built with the optional library @name, which provides @feature. */
+static void check_library(check_list *checks, const char *name, bool built, const char *feature)
 {
 	AUTO_FREE char *hint = xasprintf("install %s-dev, and build bbprof again", name);
 
-	add(checks, name, built ? VERDICT_OK : VERDICT_WARN, hint, "%s %s",
-	    built ? "built in, for" : "left out, and with it", gives);
+	add_check(checks, name, built ? VERDICT_OK : VERDICT_WARN, hint, "%s %s",
+		  built ? "built in; provides" : "left out; needed for", feature);
 }
 
-static void check_pass(check_list *checks)
+static void check_toolchain(check_list *checks)
 {
 	CLEANUP(toolchain_deinit) struct toolchain toolchain = { 0 };
 
-	if (passes(checks, "roi", VERDICT_WARN, toolchain_init(&toolchain)))
-		add(checks, "roi", VERDICT_OK, NULL, "\"bbprof cc\" stands in for %s",
-		    toolchain.clang);
+	if (succeeded(checks, "roi", VERDICT_WARN, toolchain_init(&toolchain)))
+		add_check(checks, "roi", VERDICT_OK, NULL, "\"bbprof cc\" compiles with %s",
+			  toolchain.clang);
 }
 
 static struct error *try_model(int cpu, struct model *model)
@@ -167,37 +170,40 @@ static void check_counters(check_list *checks, int cpu)
 {
 	struct model model = { 0 };
 
-	if (passes(checks, "counters", VERDICT_WARN, try_model(cpu, &model)))
-		add(checks, "counters", VERDICT_OK, NULL, "\"bbprof regulate\" uses the model %s",
-		    model.name);
+	if (succeeded(checks, "counters", VERDICT_WARN, try_model(cpu, &model)))
+		add_check(checks, "counters", VERDICT_OK, NULL,
+			  "\"bbprof regulate\" uses the model %s", model.name);
 }
 
-void doctor_examine(const struct startup_env *startup, check_list *checks)
+void doctor_run_checks(const struct startup_env *startup, check_list *checks)
 {
 	CLEANUP(scheduling_deinit) struct scheduling scheduling = { 0 };
 	AUTO_FREE char *gnuplot = file_find_program("gnuplot");
-	bool fixed = spawn_can_disable_aslr();
+	bool can_disable_aslr = spawn_can_disable_aslr();
 
 	check_machine(checks);
-	if (passes(checks, "cores", VERDICT_FAIL, scheduling_init(&scheduling, CPU_ANY, CPU_ANY))) {
-		if (passes(checks, "ptrace", VERDICT_FAIL, try_tracing(startup, &scheduling)))
-			add(checks, "ptrace", VERDICT_OK, NULL, "programs can be traced");
+	if (succeeded(checks, "cores", VERDICT_FAIL,
+		      scheduling_init(&scheduling, CPU_ANY, CPU_ANY))) {
+		if (succeeded(checks, "ptrace", VERDICT_FAIL, try_tracing(startup, &scheduling)))
+			add_check(checks, "ptrace", VERDICT_OK, NULL, "programs can be traced");
 		check_eviction(checks, &scheduling.cpus, check_module(checks));
-		check_quiet(checks, &scheduling);
+		check_noise(checks, &scheduling);
 		check_counters(checks, scheduling.cpus.target);
 	}
-	add(checks, "aslr", fixed ? VERDICT_OK : VERDICT_WARN,
-	    "stack offsets will be approximate; allow personality() in the container's seccomp "
-	    "profile",
-	    "address randomization %s be turned off for the target", fixed ? "can" : "cannot");
-	add(checks, "gnuplot", gnuplot ? VERDICT_OK : VERDICT_WARN,
-	    "install gnuplot for plots, or copy results to a machine that has it", "%s",
-	    gnuplot ?: "not found");
+	add_check(
+		checks, "aslr", can_disable_aslr ? VERDICT_OK : VERDICT_WARN,
+		"stack offsets will be approximate; allow personality() in the container's seccomp "
+		"profile",
+		"address randomization %s be turned off for the target",
+		can_disable_aslr ? "can" : "cannot");
+	add_check(checks, "gnuplot", gnuplot ? VERDICT_OK : VERDICT_WARN,
+		  "install gnuplot for plots, or copy results to a machine that has it", "%s",
+		  gnuplot ?: "not found");
 	check_library(checks, "libdw", debug_is_built,
 		      "debug files and the names of heap and stack pages");
 	check_library(checks, "libiberty", demangle_is_built, "readable C++ and Rust names");
 	check_library(checks, "libpfm4", encoding_is_built, "each processor's own event names");
-	check_pass(checks);
+	check_toolchain(checks);
 }
 
 void check_list_deinit(check_list *checks)

@@ -1,15 +1,15 @@
-/* What works on this machine, found by trying it wherever that is possible. */
+/* The checks of "bbprof doctor". Wherever possible, a check tries the feature out. */
 #pragma once
 
 #include "ptrace/launch.h"
 
 enum verdict {
 	VERDICT_OK,
-	VERDICT_WARN, /* bbprof works, and could work better */
+	VERDICT_WARN, /* bbprof works, but with limits */
 	VERDICT_FAIL, /* bbprof cannot profile */
 };
 
-/* Ends with NULL. */
+/* NULL-terminated. */
 extern const char *const verdict_names[];
 
 struct check {
@@ -21,5 +21,5 @@ struct check {
 
 typedef VEC(struct check) check_list;
 
-void doctor_examine(const struct startup_env *startup, check_list *checks);
+void doctor_run_checks(const struct startup_env *startup, check_list *checks);
 void check_list_deinit(check_list *checks);

@@ -45,7 +45,7 @@ static struct error *run_doctor(void *parsed)
 	CLEANUP(check_list_deinit) check_list checks = { 0 };
 	CLEANUP(view_deinit) struct view view = { 0 };
 
-	doctor_examine(cli->startup, &checks);
+	doctor_run_checks(cli->startup, &checks);
 	describe(&view, &checks);
 	cli_print_record(cli, "doctor", listing_schema, &(struct check_listing){ checks }, &view);
 	vec_each(check, &checks) {

@@ -1,7 +1,7 @@
-/* Which points each experiment of membench measures. */
+/* The experiments of membench. Each one chooses a set of points and measures them. */
 #pragma once
 
 #include "commands/membench/bench_run.h"
 
-/* After a failure, the result has the points so far. */
+/* Runs the experiment. After a failure, the result keeps the points measured so far. */
 FALLIBLE bench_points_run(struct bench_run *run);

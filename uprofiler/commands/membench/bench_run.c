@@ -31,15 +31,18 @@ core_list bench_run_others(const struct bench_run *run, const struct core *core)
 	return cores;
 }
 
-/* Of equal cores the last, because interrupts tend to go to the first. */
+/*
+ * Chooses one core of each type to observe, avoiding the stressors' cores if possible. It takes the
+ * last core of a type, because interrupts tend to go to the first.
+ */
 static void choose_one_of_each_type(struct bench_run *run)
 {
 	core_list all AUTO_VEC = { 0 };
-	cpu_set_t spare;
+	cpu_set_t candidates;
 
-	CPU_OR(&spare, &run->cpus.inherited, &run->spec.stress.cpus);
-	CPU_XOR(&spare, &spare, &run->spec.stress.cpus);
-	add_cores(&all, CPU_COUNT(&spare) ? &spare : &run->cpus.inherited, CPU_ANY);
+	CPU_OR(&candidates, &run->cpus.inherited, &run->spec.stress.cpus);
+	CPU_XOR(&candidates, &candidates, &run->spec.stress.cpus);
+	add_cores(&all, CPU_COUNT(&candidates) ? &candidates : &run->cpus.inherited, CPU_ANY);
 	for (size_t i = 0; i < all.count; i++) {
 		bool last = true;
 
@@ -50,7 +53,7 @@ static void choose_one_of_each_type(struct bench_run *run)
 	}
 }
 
-/* Tells how many cores run at most. */
+/* Chooses the observed cores, and sets *@workers to the most cores that will run at once. */
 static struct error *choose_cores(struct bench_run *run, size_t *workers)
 {
 	const struct bench_run_spec *spec = &run->spec;
@@ -84,6 +87,7 @@ static bool has_pool(const pool_list *pools, const struct pool *wanted)
 	return false;
 }
 
+/* Adds the pool @name to @pools. A pool is kept open only once, however often it is named. */
 static struct error *add_pool(struct bench_run *run, const char *name, pool_list *pools)
 {
 	CLEANUP(pool_close) struct pool *new = NULL;
@@ -119,7 +123,10 @@ static struct error *open_pools(struct bench_run *run)
 	return NULL;
 }
 
-/* Far beyond the caches, as long as that leaves room for every core's buffer. */
+/*
+ * Chooses the default buffer size for @pool: far larger than the caches, or as large as still lets
+ * every core's buffer fit. Fails if the sizes that the user gave do not fit.
+ */
 static struct error *choose_size(struct bench_run *run, const struct pool *pool, size_t workers)
 {
 	const struct bench_run_spec *spec = &run->spec;
@@ -140,10 +147,12 @@ static struct error *choose_size(struct bench_run *run, const struct pool *pool,
 			text_size((double)(given + unsized * page_bytes())).text);
 	vec_each(core, &run->observed)
 		bytes = MAX(bytes, core_beyond_cache_bytes(core));
-	/* The system needs some of a pool that is not set apart. */
-	capacity = (capacity - given) / MAX(unsized, 1U) / (pool->persistent ? 1 : 2);
-	if (capacity < bytes)
-		bytes = MAX(1ULL << (63 - __builtin_clzll(capacity | 1)), page_bytes());
+
+	/* Take only half of a pool that is not reserved, since the system uses it too. */
+	uint64_t max_bytes = (capacity - given) / MAX(unsized, 1U) / (pool->persistent ? 1 : 2);
+
+	if (max_bytes < bytes)
+		bytes = MAX(1ULL << (63 - __builtin_clzll(max_bytes | 1)), page_bytes());
 	vec_push(&run->default_bytes, bytes);
 	return NULL;
 }
@@ -206,13 +215,15 @@ static struct error *check_side(const struct bench_run *run, const struct side_s
 static unsigned int default_ops(const struct bench_run_spec *spec)
 {
 	const unsigned int read = 1 << KPROFILER_OP_READ, chase = 1 << KPROFILER_OP_CHASE;
-	const unsigned int three = read | 1 << KPROFILER_OP_WRITE | 1 << KPROFILER_OP_MODIFY;
+	const unsigned int read_write_modify =
+		read | 1 << KPROFILER_OP_WRITE | 1 << KPROFILER_OP_MODIFY;
 
 	switch (spec->kind) {
 	case BENCH_PORTRAIT:
-		return three | 1 << KPROFILER_OP_COPY | 1 << KPROFILER_OP_WRITE_NT | chase;
+		return read_write_modify | 1 << KPROFILER_OP_COPY | 1 << KPROFILER_OP_WRITE_NT |
+		       chase;
 	case BENCH_SUSTAINABLE:
-		return three;
+		return read_write_modify;
 	case BENCH_BANDWIDTH:
 		return read;
 	case BENCH_LADDER:
@@ -244,7 +255,7 @@ struct error *bench_run_init(struct bench_run *run, const struct bench_run_spec 
 					 xstrdup(bench_kind_names[spec->kind]),
 					 xstrdup(run->measurement.engine->name),
 					 xstrdup(access_vector_names[spec->measurement.vectors]),
-					 xstrdup(READINGS_STATISTIC),
+					 xstrdup(SLICE_STATISTIC),
 					 .slice_ns = (double)spec->measurement.slice_ns };
 	return NULL;
 }

@@ -2,16 +2,19 @@
 
 #include <math.h>
 
-/* A plateau spans at least this factor of sizes. */
+/* A plateau's last size must be at least this many times its first. */
 #define MIN_SPAN 1.5
 
-/* As factors of the cost. Latency steps are the higher ones, and the TLB makes lower ones in
- * between. */
+/*
+ * Ratios of costs that define a plateau. They are larger for latency than for bandwidth, because
+ * its steps are higher and the TLB adds small steps in between.
+ */
 struct tolerance {
-	double flat; /* within a plateau */
-	double step; /* from one to the next, or they are one */
+	double flat; /* maximum ratio within a plateau */
+	double step; /* minimum ratio between plateaus; closer ones are merged */
 };
 
+/* A range of points, as inclusive indexes, over which the cost is nearly constant. */
 struct plateau {
 	size_t first, last;
 };
@@ -35,7 +38,7 @@ static plateau_list find_plateaus(const struct bench_record *points, const doubl
 			if (costs[next.last + 1] > tolerance.flat * costs[next.first])
 				break;
 		}
-		/* The last may have been cut short by the end of the sweep. */
+		/* Skip a plateau that is too short, unless the end of the sweep cut it short. */
 		if ((double)points[next.last].size_bytes <
 			    MIN_SPAN * (double)points[next.first].size_bytes &&
 		    (next.last + 1 < count || next.last == next.first))
@@ -52,7 +55,7 @@ static plateau_list find_plateaus(const struct bench_record *points, const doubl
 	return plateaus;
 }
 
-/* The first cache that has room for @bytes, or CORES_MAX_LEVELS. */
+/* Returns the index of the first cache that can hold @bytes, or CORES_MAX_LEVELS. */
 static int cache_for(const struct core *core, double bytes)
 {
 	int index = 0;
@@ -63,8 +66,9 @@ static int cache_for(const struct core *core, double bytes)
 }
 
 /*
- * After the cache that its middle fits in, or after all that it reaches well into, as when a
- * prefetcher hides their ends. Returns the size of the last of them, or NAN.
+ * Names a level after the cache that holds the plateau's middle size. A plateau that reaches well
+ * into several caches, as when a prefetcher hides their ends, gets a name such as "L1-L3". Returns
+ * the size of the last cache in the name, or NAN.
  */
 static double name_level(const struct bench_record *points, const struct plateau *plateau,
 			 const struct core *core, bool is_last, char **name)
@@ -74,7 +78,7 @@ static double name_level(const struct bench_record *points, const struct plateau
 	int first = cache_for(core, 4 * (double)points[plateau->first].size_bytes);
 	int last = cache_for(core, end / 2);
 
-	/* Other work can leave so little of the last cache that memory begins within it. */
+	/* Judge by the end: on a crowded last cache, memory's plateau starts below its size. */
 	if (is_last && end >= 2 * (double)core_assumed_cache_bytes(core))
 		*name = xstrdup("memory");
 	else if (index == CORES_MAX_LEVELS)
@@ -91,7 +95,7 @@ void levels_find(const struct bench_record *points, size_t count, const struct c
 {
 	AUTO_FREE double *costs = xcalloc(count, sizeof(*costs));
 
-	/* A larger buffer is never faster, and noise only ever adds time. */
+	/* Take suffix minima, since a larger buffer is never faster and noise only adds time. */
 	for (size_t i = count; i--;)
 		costs[i] = fmin(bench_cost(&points[i]), i + 1 < count ? costs[i + 1] : INFINITY);
 
@@ -99,7 +103,7 @@ void levels_find(const struct bench_record *points, size_t count, const struct c
 
 	vec_each(plateau, &plateaus) {
 		bool is_last = plateau == &plateaus.at[plateaus.count - 1];
-		/* The caches still catch some of the first sizes beyond them. */
+		/* The last level uses its largest size, since smaller ones partly hit a cache. */
 		size_t typical = is_last ? plateau->last : middle(plateau), edge = typical;
 
 		while (bench_cost(&points[typical]) > costs[typical])
@@ -107,7 +111,7 @@ void levels_find(const struct bench_record *points, size_t count, const struct c
 
 		struct bench_record level = bench_record_copy(&points[typical]);
 
-		/* A level ends where the cost is half way to the next, as a factor. */
+		/* A level ends at the geometric mean of its own cost and the next level's. */
 		while (!is_last &&
 		       costs[edge + 1] <= sqrt(costs[typical] * costs[middle(plateau + 1)]))
 			edge++;

@@ -4,6 +4,6 @@
 #include "membench_result/membench_result.h"
 #include "platform/topology.h"
 
-/* @points are one sweep, with rising sizes. */
+/* Appends a record to @levels for each plateau of @points, one sweep over rising sizes. */
 void levels_find(const struct bench_record *points, size_t count, const struct core *core,
 		 bench_list *levels);

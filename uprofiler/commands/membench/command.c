@@ -1,8 +1,8 @@
+/* bbprof membench measures the bandwidth and latency of memory pools. */
 #include "cli/save.h"
 #include "commands/membench/bench_points.h"
 #include "commands/membench/options.h"
 #include "commands/membench/view.h"
-#include "pool/pool_module.h"
 #include "util/clock.h"
 #include "util/file.h"
 #include "util/parse.h"
@@ -10,6 +10,7 @@
 #define EXPERIMENTS "bandwidth|latency|sweep|ladder|sustainable"
 #define CHASE (1U << KPROFILER_OP_CHASE)
 
+/* Checks that the stride and the pattern of @side agree. A stride alone implies "strided". */
 static struct error *check_stride(struct side_spec *side, const char *hint)
 {
 	if (side->stride_bytes && !side->pattern_given) {
@@ -32,9 +33,9 @@ static struct error *check_stressors(const struct bench_run_spec *spec)
 	bool lockstep = spec->kind == BENCH_SUSTAINABLE || spec->kind == BENCH_PORTRAIT;
 
 	if (lockstep && (spec->stressed || described))
-		return error_usage(
-			"this experiment has no stressors to choose",
-			"use ladder; here, --interfere-cpu chooses the cores that run together");
+		return error_usage("this experiment has no stressors to choose",
+				   "use \"bbprof membench ladder\"; in this experiment, "
+				   "--interfere-cpu only chooses the cores that run together");
 	if (spec->kind == BENCH_LADDER || lockstep)
 		return NULL;
 	if (spec->pace_bytes_per_s == BENCH_RUN_PACE_SWEEP)
@@ -52,7 +53,7 @@ static struct error *check_spec(struct bench_run_spec *spec)
 
 	if (spec->kind == BENCH_PORTRAIT &&
 	    (own->ops || own->pattern_given || own->stride_bytes || own->caching))
-		return error_usage("a portrait chooses its own operations",
+		return error_usage("a portrait, the default experiment, chooses its own operations",
 				   "name an experiment: " EXPERIMENTS);
 	if (spec->kind == BENCH_LATENCY && own->ops & ~CHASE)
 		return error_usage("only a chase has a latency",
@@ -61,8 +62,9 @@ static struct error *check_spec(struct bench_run_spec *spec)
 		return error_usage("a chase measures latency, and not bandwidth",
 				   "use \"bbprof membench latency\"");
 	if (spec->kind == BENCH_SUSTAINABLE && own->pattern_given)
-		return error_usage("sustainable goes through the strides by itself",
-				   "leave --pattern out; --stride sets the largest");
+		return error_usage(
+			"sustainable always tries a range of strides, and takes no pattern",
+			"leave --pattern out; --stride sets the largest stride");
 	TRY(check_stride(&spec->own, "give one, as in --stride 4K"));
 	TRY(check_stride(&spec->stress, "give one, as in --interfere-pattern strided:4K"));
 	return check_stressors(spec);
@@ -83,8 +85,12 @@ static struct error *complete_spec(const struct cli *cli, struct bench_run_spec 
 	return check_spec(spec);
 }
 
-/* Puts into @names the @given ones, with those that "bbprof pools" lists in the place of "all". */
-static struct error *expand(const pool_names *given, pool_record_list *pools, pool_names *names)
+/*
+ * Copies the @given pool names to @names, and replaces "all" with the pools that "bbprof pools"
+ * lists. @pools owns those names.
+ */
+static struct error *expand_pool_names(const pool_names *given, pool_record_list *pools,
+				       pool_names *names)
 {
 	CLEANUP(warning_list_deinit) warning_list ignored = { 0 };
 	size_t nodes = 0;
@@ -98,7 +104,7 @@ static struct error *expand(const pool_names *given, pool_record_list *pools, po
 			TRY(pool_list_all(pools, &ignored));
 		vec_each(pool, pools)
 			nodes += text_starts_with(pool->name, "node:");
-		/* The only node is ordinary memory once more. */
+		/* With a single NUMA node, that node is the same memory as the default pool. */
 		vec_each(pool, pools) {
 			if (nodes > 1 || !text_starts_with(pool->name, "node:"))
 				vec_push(names, pool->name);
@@ -108,12 +114,12 @@ static struct error *expand(const pool_names *given, pool_record_list *pools, po
 	return NULL;
 }
 
-static void announce(void *console, const struct bench_point *bench_point)
+static void show_progress(void *console, const struct bench_point *point)
 {
-	AUTO_FREE char *status = xasprintf("%s: %s, %s, on %s", bench_kind_names[bench_point->kind],
-					   access_op_names[bench_point->own.op],
-					   text_size((double)bench_point->own.bytes).text,
-					   text_count(1 + bench_point->other_count, "core").text);
+	AUTO_FREE char *status =
+		xasprintf("%s: %s, %s, on %s", bench_kind_names[point->kind],
+			  access_op_names[point->own.op], text_size((double)point->own.bytes).text,
+			  text_count(1 + point->other_count, "core").text);
 
 	console_status(console, status);
 }
@@ -126,11 +132,11 @@ static struct error *measure(struct cli *cli, struct bench_run_spec spec,
 	pool_names own AUTO_VEC = { 0 }, stress AUTO_VEC = { 0 };
 	CLEANUP(bench_run_deinit) struct bench_run run = { 0 };
 
-	TRY(expand(&spec.own.pools, &pools, &own));
-	TRY(expand(&spec.stress.pools, &pools, &stress));
+	TRY(expand_pool_names(&spec.own.pools, &pools, &own));
+	TRY(expand_pool_names(&spec.stress.pools, &pools, &stress));
 	spec.own.pools = own;
 	spec.stress.pools = stress;
-	spec.announce = announce;
+	spec.progress = show_progress;
 	spec.context = console;
 	TRY(bench_run_init(&run, &spec, result));
 	if (strcmp(spec.measurement.engine, "auto") == 0)
@@ -169,7 +175,7 @@ static void options_deinit(void *parsed)
 const struct command membench_command = {
 	.name = "membench",
 	.operands = "[" EXPERIMENTS "]",
-	.summary = "measure what each memory can do, alone and under load",
+	.summary = "measure memory bandwidth and latency, alone and under load",
 	.example = "ladder --op chase --interfere write:64M --pool default --pool node:1",
 	COMMAND_OPTIONS(membench_options,
 			.spec.measurement = { .engine = "auto", .slice_ns = NS_PER_MS }),

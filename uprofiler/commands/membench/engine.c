@@ -30,9 +30,9 @@ void engine_memory_deinit(struct engine_memory *memory)
 	*memory = (struct engine_memory){ 0 };
 }
 
-struct error *engine_lost_chain(void)
+struct error *engine_corrupt_chase(void)
 {
 	return error_new(STATUS_FAILED,
 			 "check that the pool is real memory, and that no device writes to it",
-			 "the memory did not keep the pointers that were written to it");
+			 "the pointers that the chase wrote to the memory were corrupted");
 }

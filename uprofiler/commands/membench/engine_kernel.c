@@ -1,4 +1,4 @@
-/* The module runs the slices, in buffers that only it maps. */
+/* The kernel engine. The module runs the slices, in buffers that only the kernel maps. */
 #include <errno.h>
 #include <sys/ioctl.h>
 
@@ -14,15 +14,16 @@ static struct error *explain_buffer(const struct engine_memory *memory, int numb
 {
 	if (number == EXDEV)
 		return error_new(STATUS_MACHINE, USE_USER,
-				 "the kernel cannot keep a buffer of its own on %s",
+				 "the kernel engine cannot allocate its buffer on %s",
 				 memory->pool->name);
 	errno = number;
-	return error_errno(STATUS_MACHINE,
-			   number == ENOTTY ?
-				   "load the module that belongs to this bbprof" :
-				   "use a smaller size; \"bbprof pools\" shows their use",
-			   "the module cannot make a buffer of %s in the pool %s",
-			   text_size((double)memory->bytes).text, memory->pool->name);
+	return error_errno(
+		STATUS_MACHINE,
+		number == ENOTTY ?
+			"load the module that belongs to this bbprof" :
+			"use a smaller size; \"bbprof pools\" shows how full each pool is",
+		"the module cannot make a buffer of %s in the pool %s",
+		text_size((double)memory->bytes).text, memory->pool->name);
 }
 
 static struct error *kernel_map(struct engine_memory *memory)
@@ -60,13 +61,14 @@ static struct error *explain_run(void)
 {
 	switch (errno) {
 	case EIO:
-		return engine_lost_chain();
+		return engine_corrupt_chase();
 	case ENODEV:
 		return error_new(STATUS_FAILED, "\"lscpu -e\" lists the cores",
 				 "a core went offline during the benchmark");
 	case ETIMEDOUT:
 		return error_new(STATUS_MACHINE, "stop real-time work, or " USE_USER,
-				 "the kernel engine needs every core at once, and one never came");
+				 "the kernel engine needs every core at once, and one did not "
+				 "respond in time");
 	case EOPNOTSUPP:
 		return error_new(STATUS_MACHINE, "choose narrower --vectors, or " USE_USER,
 				 "the kernel has turned off instructions that the benchmark needs");
@@ -90,7 +92,7 @@ static struct error *kernel_run(struct engine_batch *batch)
 	}
 	for (size_t i = 0; i < batch->worker_count; i++)
 		perf_counters_enable(&batch->workers[i].events, true);
-	/* Ctrl-Z also ends the call. */
+	/* Ctrl-Z also interrupts the ioctl, so retry unless the signal asks bbprof to quit. */
 	while (!error && ioctl(workers->buffer, KPROFILER_IOC_BENCH, &request))
 		error = errno == EINTR ? signals_check() : explain_run();
 	for (size_t i = 0; i < batch->worker_count; i++)

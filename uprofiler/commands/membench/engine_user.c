@@ -1,4 +1,7 @@
-/* A pinned thread for each lane. Other work can take its core, and those slices are marked. */
+/*
+ * The user engine. Each worker is a pinned thread. Other work can preempt it, and such slices are
+ * marked as disturbed.
+ */
 #include <sys/resource.h>
 
 #include "commands/membench/engine.h"
@@ -6,8 +9,9 @@
 #include "platform/cpus.h"
 #include "util/signals.h"
 
-/* A thread that is late comes in the end. */
+/* The timeout at a barrier is practically infinite, because a late thread always arrives. */
 #define TIMEOUT_TICKS (1ULL << 46)
+/* How many lines of a buffer are initialized between two checks for Ctrl-C. */
 #define PREPARE_LINES 65536
 
 struct worker_thread {
@@ -34,7 +38,8 @@ static long count_switches(void)
 	return usage.ru_nivcsw + usage.ru_nvcsw;
 }
 
-static void spoil_all(const struct engine_batch *batch, struct slice *slices)
+/* Invalidates all slices, so that no thread waits at a barrier for one that has failed. */
+static void invalidate_slices(const struct engine_batch *batch, struct slice *slices)
 {
 	for (uint32_t i = 0; i < batch->slices; i++)
 		slice_invalidate(&slices[i]);
@@ -62,19 +67,19 @@ static struct error *run_worker(struct worker_thread *thread)
 			slice_run(&thread->slices[i], &worker->spec, walk);
 		thread->disturbed[i] = count_switches() != switches;
 		if (walk->broken)
-			return engine_lost_chain();
+			return engine_corrupt_chase();
 	}
 	perf_counters_enable(&worker->events, false);
 	return NULL;
 }
 
-static void *work(void *context)
+static void *worker_main(void *context)
 {
 	struct worker_thread *thread = context;
 
 	thread->error = run_worker(thread);
 	if (thread->error)
-		spoil_all(thread->batch, thread->slices);
+		invalidate_slices(thread->batch, thread->slices);
 	return NULL;
 }
 
@@ -94,11 +99,11 @@ static struct error *user_run(struct engine_batch *batch)
 	for (; started < batch->worker_count && !error; started += !error) {
 		threads[started] = (struct worker_thread){ batch, slices, .worker = started };
 		error = cpus_start_thread(&threads[started].thread,
-					  (int)batch->workers[started].spec.cpu, work,
+					  (int)batch->workers[started].spec.cpu, worker_main,
 					  &threads[started]);
 	}
 	if (error)
-		spoil_all(batch, slices);
+		invalidate_slices(batch, slices);
 	for (struct worker_thread *thread = threads; thread < threads + started; thread++) {
 		pthread_join(thread->thread, NULL);
 		for (uint32_t i = 0; i < batch->slices; i++)

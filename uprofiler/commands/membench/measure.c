@@ -9,16 +9,17 @@
 #include "util/clock.h"
 #include "util/signals.h"
 
+/* Warming up takes at most this many iterations over a buffer, and at most this long. */
 #define WARM_ITERATIONS 3
 #define MAX_WARM_NS (400 * NS_PER_MS)
 
-/* One scene on its way through the engine. */
-struct take {
+/* The state of one point while it is being measured. */
+struct point_state {
 	struct measurement *measurement;
-	const struct bench_point *bench_point;
+	const struct bench_point *point;
 	struct engine_batch batch;
 	struct readings readings;
-	double huge_share; /* the least of the observed lanes */
+	double huge_share; /* smallest fraction in huge pages among the observed workers */
 };
 
 struct error *measurement_init(struct measurement *measurement, const struct measurement_spec *spec,
@@ -44,38 +45,40 @@ void measurement_deinit(struct measurement *measurement)
 	*measurement = (struct measurement){ 0 };
 }
 
-static const struct core *core_of(const struct bench_point *bench_point, size_t worker)
+static const struct core *core_of(const struct bench_point *point, size_t worker)
 {
-	return worker ? &bench_point->others[worker - 1] : bench_point->core;
+	return worker ? &point->others[worker - 1] : point->core;
 }
 
-static const struct task_spec *task_of(const struct bench_point *bench_point, size_t worker)
+static const struct task_spec *task_of(const struct bench_point *point, size_t worker)
 {
-	return worker && !bench_point->lockstep ? &bench_point->stress : &bench_point->own;
+	return worker && !point->lockstep ? &point->stress : &point->own;
 }
 
-static bool serves(const struct engine_memory *memory, const struct task_spec *task)
+static bool buffer_matches(const struct engine_memory *memory, const struct task_spec *task)
 {
 	return memory->pool == task->pool &&
 	       memory->bytes == MAX(task->bytes, task->capacity_bytes) &&
 	       memory->uncached == (task->caching == CACHING_UNCACHED);
 }
 
-/* A small pool may have room only for the buffers of this scene, so others go before one is made.
+/*
+ * Frees the buffers that this point cannot use, if it needs a new one. A small pool may have space
+ * only for this point's buffers.
  */
-static void release_unneeded(const struct take *take)
+static void release_unneeded(const struct point_state *state)
 {
-	struct engine_memory *memories = take->measurement->memories;
+	struct engine_memory *memories = state->measurement->memories;
 	cpu_set_t needed;
 
 	CPU_ZERO(&needed);
-	for (size_t i = 0; i < take->batch.worker_count; i++) {
-		int cpu = core_of(take->bench_point, i)->cpu;
+	for (size_t i = 0; i < state->batch.worker_count; i++) {
+		int cpu = core_of(state->point, i)->cpu;
 
-		if (serves(&memories[cpu], task_of(take->bench_point, i)))
+		if (buffer_matches(&memories[cpu], task_of(state->point, i)))
 			CPU_SET(cpu, &needed);
 	}
-	if ((size_t)CPU_COUNT(&needed) == take->batch.worker_count)
+	if ((size_t)CPU_COUNT(&needed) == state->batch.worker_count)
 		return;
 	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
 		if (memories[cpu].pool && !CPU_ISSET(cpu, &needed))
@@ -83,7 +86,12 @@ static void release_unneeded(const struct take *take)
 	}
 }
 
-static struct error *furnish(struct measurement *measurement, int cpu, const struct task_spec *task)
+/*
+ * Allocates the buffer of @cpu, unless it has one. The allocation runs on that core, so that the
+ * memory is local to it.
+ */
+static struct error *ensure_buffer(struct measurement *measurement, int cpu,
+				   const struct task_spec *task)
 {
 	struct engine_memory *memory = &measurement->memories[cpu];
 
@@ -101,13 +109,13 @@ static struct error *furnish(struct measurement *measurement, int cpu, const str
 	return error;
 }
 
-static struct error *add_worker(struct take *take, size_t index)
+static struct error *add_worker(struct point_state *state, size_t index)
 {
-	const struct bench_point *bench_point = take->bench_point;
-	const struct task_spec *task = task_of(bench_point, index);
-	struct measurement *measurement = take->measurement;
-	int cpu = core_of(bench_point, index)->cpu;
-	struct engine_worker *worker = &take->batch.workers[index];
+	const struct bench_point *point = state->point;
+	const struct task_spec *task = task_of(point, index);
+	struct measurement *measurement = state->measurement;
+	int cpu = core_of(point, index)->cpu;
+	struct engine_worker *worker = &state->batch.workers[index];
 
 	worker->memory = &measurement->memories[cpu];
 	worker->spec = (struct kprofiler_lane){
@@ -116,89 +124,92 @@ static struct error *add_worker(struct take *take, size_t index)
 		  .bytes = task->bytes - task->bytes % access_unit_bytes(task->op),
 		  .stride_bytes = task->stride_bytes },
 		.cpu = cpu,
-		.observed = task == &bench_point->own,
+		.observed = task == &point->own,
 	};
-	if (!worker->spec.observed && bench_point->pace_bytes_per_s)
+	/* The engine takes the pace in ticks per line, as a fixed-point number. */
+	if (!worker->spec.observed && point->pace_bytes_per_s)
 		worker->spec.pace = (uint64_t)ceil(
 			ldexp((double)access_counted_bytes(task->op) * NS_PER_S /
-				      bench_point->pace_bytes_per_s / measurement->ns_per_tick,
+				      point->pace_bytes_per_s / measurement->ns_per_tick,
 			      KPROFILER_PACE_SHIFT));
-	TRY(furnish(measurement, cpu, task));
+	TRY(ensure_buffer(measurement, cpu, task));
 	if (worker->spec.observed)
-		take->huge_share = fmin(index ? take->huge_share : 1, worker->memory->huge_share);
+		state->huge_share = fmin(index ? state->huge_share : 1, worker->memory->huge_share);
 	return NULL;
 }
 
-static struct error *run_batch(struct take *take, uint64_t slices)
+static struct error *run_batch(struct point_state *state, uint64_t slices)
 {
-	take->batch.slices = MIN(slices, KPROFILER_MAX_SLICES);
-	memset(take->batch.disturbed, 0, sizeof(take->batch.disturbed));
-	return signals_check() ?: take->measurement->engine->run(&take->batch);
+	state->batch.slices = MIN(slices, KPROFILER_MAX_SLICES);
+	memset(state->batch.disturbed, 0, sizeof(state->batch.disturbed));
+	return signals_check() ?: state->measurement->engine->run(&state->batch);
 }
 
-/* Until the caches hold what they will hold for good. */
-static uint64_t lines_to_warm(const struct take *take, size_t index)
+/* Returns how many lines worker @index must access until the caches are in a steady state. */
+static uint64_t lines_to_warm(const struct point_state *state, size_t index)
 {
-	const struct kprofiler_lane *worker = &take->batch.workers[index].spec;
-	uint64_t cache_bytes = core_assumed_cache_bytes(core_of(take->bench_point, index));
+	const struct kprofiler_lane *worker = &state->batch.workers[index].spec;
+	uint64_t cache_bytes = core_assumed_cache_bytes(core_of(state->point, index));
 
-	/* After the first round, a buffer far beyond the caches has nothing to win back. */
-	if (take->readings.slices && worker->access.bytes > 4 * cache_bytes)
+	/* A buffer far larger than the caches needs no warming after the first round. */
+	if (state->readings.slices && worker->access.bytes > 4 * cache_bytes)
 		return 0;
-	if (worker->pace || task_of(take->bench_point, index)->caching != CACHING_CACHED)
+	if (worker->pace || task_of(state->point, index)->caching != CACHING_CACHED)
 		return 0;
 	return MIN(WARM_ITERATIONS * worker->access.bytes, 2 * cache_bytes) / KPROFILER_LINE_BYTES;
 }
 
-static struct error *warm_up(struct take *take)
+static struct error *warm_up(struct point_state *state)
 {
-	const struct engine_batch *batch = &take->batch;
+	const struct engine_batch *batch = &state->batch;
 	AUTO_FREE uint64_t *lines = xcalloc(batch->worker_count, sizeof(*lines));
 	bool warm = false;
 
 	for (uint64_t slices = 0; !warm && slices * batch->slice_ns < MAX_WARM_NS;
 	     slices += batch->slices) {
-		TRY(run_batch(take, 2 + slices / 4));
+		TRY(run_batch(state, 2 + slices / 4));
 		for (size_t i = 0; i < batch->slices * batch->worker_count; i++)
 			lines[i % batch->worker_count] +=
 				batch->tallies[i].lines + batch->tallies[i].untimed_lines;
 		warm = true;
 		for (size_t i = 0; i < batch->worker_count; i++)
-			warm &= lines[i] >= lines_to_warm(take, i);
+			warm &= lines[i] >= lines_to_warm(state, i);
 	}
 	return NULL;
 }
 
-static void lend_events(struct take *take, bool lent)
+/* Sets whether the workers count perf events. They count none while they warm up. */
+static void set_counting(struct point_state *state, bool counting)
 {
-	for (size_t i = 0; i < take->batch.worker_count; i++)
-		take->batch.workers[i].events =
-			lent ? (struct perf_counters){ .list = take->measurement->events.list } :
-			       (struct perf_counters){ 0 };
+	for (size_t i = 0; i < state->batch.worker_count; i++)
+		state->batch.workers[i].events =
+			counting ?
+				(struct perf_counters){ .list = state->measurement->events.list } :
+				(struct perf_counters){ 0 };
 }
 
-/* Until the take has @slices. */
-static struct error *sample(struct take *take, uint64_t slices)
+/* Warms up, and then measures until the point has @slices slices in total. */
+static struct error *sample_until(struct point_state *state, uint64_t slices)
 {
-	struct readings *readings = &take->readings;
+	struct readings *readings = &state->readings;
 
 	if (readings->slices >= slices)
 		return NULL;
-	release_unneeded(take);
-	for (size_t i = 0; i < take->batch.worker_count; i++)
-		TRY(add_worker(take, i));
-	lend_events(take, false);
-	TRY(warm_up(take));
-	lend_events(take, true);
+	release_unneeded(state);
+	for (size_t i = 0; i < state->batch.worker_count; i++)
+		TRY(add_worker(state, i));
+	set_counting(state, false);
+	TRY(warm_up(state));
+	set_counting(state, true);
 	while (readings->slices < slices) {
-		TRY(run_batch(take, slices - readings->slices));
-		TRY(readings_add(readings, &take->batch));
+		TRY(run_batch(state, slices - readings->slices));
+		TRY(readings_add(readings, &state->batch));
 	}
 	if (readings->disturbed_slices)
-		warning_add(
-			&take->measurement->result->head.warnings, "noisy",
-			"stop other work, choose idle cores, or use the kernel engine",
-			"other work took the cores so often that disturbed slices had to count");
+		warning_add(&state->measurement->result->head.warnings, "noisy",
+			    "stop other work, choose idle cores, or use the kernel engine",
+			    "other work preempted the benchmark so often that the result includes "
+			    "disturbed slices");
 	return NULL;
 }
 
@@ -209,139 +220,143 @@ static char *pattern_name(const struct task_spec *task)
 	return xstrdup(access_pattern_names[task->pattern]);
 }
 
-static void describe_stressors(const struct take *take, struct bench_record *point)
+static void describe_stressors(const struct point_state *state, struct bench_record *record)
 {
-	const struct bench_point *bench_point = take->bench_point;
-	const struct task_spec *stress = &bench_point->stress;
-	AUTO_FREE bool *chosen = xcalloc(take->batch.worker_count, sizeof(*chosen));
+	const struct bench_point *point = state->point;
+	const struct task_spec *stress = &point->stress;
+	AUTO_FREE bool *chosen = xcalloc(state->batch.worker_count, sizeof(*chosen));
 
-	point->stressors = (int64_t)bench_point->other_count;
-	point->stressor_op = xstrdup(access_op_names[stress->op]);
-	point->stressor_pattern = pattern_name(stress);
-	point->stressor_cache = xstrdup(access_caching_names[stress->caching]);
-	point->stressor_pool = text_utf8(stress->pool->name);
-	point->stressor_bytes =
+	record->stressors = (int64_t)point->other_count;
+	record->stressor_op = xstrdup(access_op_names[stress->op]);
+	record->stressor_pattern = pattern_name(stress);
+	record->stressor_cache = xstrdup(access_caching_names[stress->caching]);
+	record->stressor_pool = text_utf8(stress->pool->name);
+	record->stressor_bytes =
 		(double)(stress->bytes - stress->bytes % access_unit_bytes(stress->op));
-	point->stressor_bytes_per_s = (struct estimate){ 0 };
-	if (!bench_point->other_count)
+	record->stressor_bytes_per_s = (struct estimate){ 0 };
+	if (!point->other_count)
 		return;
-	point->pace_bytes_per_s = bench_point->pace_bytes_per_s ?: NAN;
-	memset(chosen + 1, true, bench_point->other_count);
-	point->stressor_bytes_per_s =
-		readings_bandwidth(&take->readings, chosen, access_counted_bytes(stress->op))
+	record->pace_bytes_per_s = point->pace_bytes_per_s ?: NAN;
+	memset(chosen + 1, true, point->other_count);
+	record->stressor_bytes_per_s =
+		readings_bandwidth(&state->readings, chosen, access_counted_bytes(stress->op))
 			.median;
 }
 
-/* For @all observed lanes, or only those on cores that are like the @first. */
-static void add_point(const struct take *take, const struct core *first, bool all)
+/*
+ * Appends a record to the result. It covers all observed workers if @all is set, and otherwise
+ * those whose core is of the same type as @first.
+ */
+static void add_point(const struct point_state *state, const struct core *first, bool all)
 {
-	const struct bench_point *bench_point = take->bench_point;
-	const struct task_spec *own = &bench_point->own;
-	AUTO_FREE bool *chosen = xcalloc(take->batch.worker_count, sizeof(*chosen));
+	const struct bench_point *point = state->point;
+	const struct task_spec *own = &point->own;
+	AUTO_FREE bool *chosen = xcalloc(state->batch.worker_count, sizeof(*chosen));
 	bool alike = true;
-	struct bench_record point = {
-		.experiment = xstrdup(bench_kind_names[bench_point->kind]),
+	struct bench_record record = {
+		.experiment = xstrdup(bench_kind_names[point->kind]),
 		.op = xstrdup(access_op_names[own->op]),
 		.pattern = xstrdup(access_pattern_names[own->pattern]),
 		.cache = xstrdup(access_caching_names[own->caching]),
 		.pool = text_utf8(own->pool->name),
 		.cpu = first->cpu,
-		.lockstep = bench_point->lockstep,
-		.size_bytes = (int64_t)take->batch.workers->spec.access.bytes,
+		.lockstep = point->lockstep,
+		.size_bytes = (int64_t)state->batch.workers->spec.access.bytes,
 		.stride_bytes = own->stride_bytes ? (double)own->stride_bytes : NAN,
-		.huge_share = take->huge_share,
+		.huge_share = state->huge_share,
 		.bandwidth = FIGURE_NONE,
 		.latency = FIGURE_NONE,
-		.samples = (int64_t)take->readings.slices,
+		.samples = (int64_t)state->readings.slices,
 		.stressor_bytes = NAN,
 		.pace_bytes_per_s = NAN,
 		.stressor_bytes_per_s = { NAN, NAN, NAN },
 	};
 
-	for (size_t i = 0; i < take->batch.worker_count; i++) {
-		const struct engine_worker *worker = &take->batch.workers[i];
+	for (size_t i = 0; i < state->batch.worker_count; i++) {
+		const struct engine_worker *worker = &state->batch.workers[i];
 
-		chosen[i] = worker->spec.observed &&
-			    (all || cores_are_alike(core_of(bench_point, i), first));
+		chosen[i] =
+			worker->spec.observed && (all || cores_are_alike(core_of(point, i), first));
 		if (all || chosen[i])
-			readings_describe_events(&take->readings, i, &take->measurement->events,
-						 (int)worker->spec.cpu, &point);
+			readings_describe_events(&state->readings, i, &state->measurement->events,
+						 (int)worker->spec.cpu, &record);
 		if (!chosen[i])
 			continue;
-		point.cores++;
-		alike &= cores_are_alike(core_of(bench_point, i), first);
+		record.cores++;
+		alike &= cores_are_alike(core_of(point, i), first);
 	}
-	point.core_type = alike ? xstrdup(first->type.text) : NULL;
+	record.core_type = alike ? xstrdup(first->type.text) : NULL;
 	if (own->op == KPROFILER_OP_CHASE)
-		point.latency = readings_latency(&take->readings, chosen);
+		record.latency = readings_latency(&state->readings, chosen);
 	else
-		point.bandwidth =
-			readings_bandwidth(&take->readings, chosen, access_counted_bytes(own->op));
-	if (bench_point->stress.pool && !bench_point->lockstep)
-		describe_stressors(take, &point);
-	vec_append(&take->measurement->result->points, point);
+		record.bandwidth =
+			readings_bandwidth(&state->readings, chosen, access_counted_bytes(own->op));
+	if (point->stress.pool && !point->lockstep)
+		describe_stressors(state, &record);
+	vec_append(&state->measurement->result->points, record);
 }
 
-static void add_points(const struct take *take)
+/* Appends the point's record, after one for each core type if mixed cores ran in lockstep. */
+static void add_points(const struct point_state *state)
 {
 	VEC(const struct core *) types AUTO_VEC = { 0 };
 
-	for (size_t i = 0; take->bench_point->lockstep && i < take->batch.worker_count; i++) {
+	for (size_t i = 0; state->point->lockstep && i < state->batch.worker_count; i++) {
 		bool known = false;
 
 		vec_each(type, &types)
-			known |= cores_are_alike(*type, core_of(take->bench_point, i));
+			known |= cores_are_alike(*type, core_of(state->point, i));
 		if (!known)
-			vec_push(&types, core_of(take->bench_point, i));
+			vec_push(&types, core_of(state->point, i));
 	}
 	for (size_t i = 0; types.count > 1 && i < types.count; i++)
-		add_point(take, types.at[i], false);
-	add_point(take, take->bench_point->core, true);
+		add_point(state, types.at[i], false);
+	add_point(state, state->point->core, true);
 }
 
-typedef VEC(struct take) take_list;
+typedef VEC(struct point_state) point_state_list;
 
-static void takes_deinit(take_list *takes)
+static void point_states_deinit(point_state_list *states)
 {
-	vec_each(take, takes) {
-		for (size_t i = 0; i < take->batch.worker_count; i++)
-			perf_counters_close(&take->batch.workers[i].events);
-		free(take->batch.workers);
-		readings_deinit(&take->readings);
+	vec_each(state, states) {
+		for (size_t i = 0; i < state->batch.worker_count; i++)
+			perf_counters_close(&state->batch.workers[i].events);
+		free(state->batch.workers);
+		readings_deinit(&state->readings);
 	}
-	vec_free(takes);
+	vec_free(states);
 }
 
-struct error *measurement_run(struct measurement *measurement, const struct bench_point *scenes,
+struct error *measurement_run(struct measurement *measurement, const struct bench_point *points,
 			      size_t count)
 {
 	AUTO_FREE struct kprofiler_tally *tallies =
 		xcalloc((size_t)CPU_SETSIZE * KPROFILER_MAX_SLICES, sizeof(*tallies));
-	CLEANUP(takes_deinit) take_list takes = { 0 };
+	CLEANUP(point_states_deinit) point_state_list states = { 0 };
 	uint64_t rounds = count > 1 ? SUMMARY_BATCHES : 1;
 	struct error *error = NULL;
 
-	for (const struct bench_point *bench_point = scenes; bench_point < scenes + count;
-	     bench_point++) {
-		size_t workers = 1 + bench_point->other_count;
+	for (const struct bench_point *point = points; point < points + count; point++) {
+		size_t workers = 1 + point->other_count;
 
-		vec_push(&takes, measurement, bench_point,
+		vec_push(&states, measurement, point,
 			 .batch = { xcalloc(workers, sizeof(struct engine_worker)), workers,
 				    .slice_ns = measurement->spec.slice_ns,
 				    .slice_ticks = (uint64_t)((double)measurement->spec.slice_ns /
 							      measurement->ns_per_tick),
 				    .tallies = tallies });
-		readings_init(&takes.at[takes.count - 1].readings, workers,
-			      measurement->events.list.count, bench_point->samples,
+		readings_init(&states.at[states.count - 1].readings, workers,
+			      measurement->events.list.count, point->samples,
 			      measurement->ns_per_tick);
 	}
 	for (uint64_t round = 1; round <= rounds; round++) {
-		vec_each(take, &takes)
-			error = error ?: sample(take, round * take->bench_point->samples / rounds);
+		vec_each(state, &states)
+			error = error ?:
+					sample_until(state, round * state->point->samples / rounds);
 	}
-	vec_each(take, &takes) {
-		if (take->readings.slices)
-			add_points(take);
+	vec_each(state, &states) {
+		if (state->readings.slices)
+			add_points(state);
 	}
 	return error;
 }

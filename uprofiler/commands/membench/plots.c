@@ -1,9 +1,10 @@
-/* The plots of a memory benchmark: one for each kind of experiment, with latency apart. */
+/* The plots of membench: one for each kind of experiment, separately for bandwidth and latency. */
 #include <sys/param.h>
 
 #include "commands/membench/series.h"
 #include "commands/membench/view.h"
 
+/* How many series a plot of each style shows at most. */
 #define MAX_BARS 24U
 #define MAX_CURVES 25U
 #define MAX_TILES 144U
@@ -14,13 +15,15 @@ static struct plot_axis value_axis(bool latency, bool logarithmic)
 			 plot_rate_axis("Bandwidth", true, false);
 }
 
-/* Returns what turns a point's figure into the unit of its axis. */
+/* Returns the factor that converts a point's value to the unit of its axis (ns to s). */
 static double scale_of(const struct bench_record *point)
 {
 	return bench_is_latency(point) ? 1e-9 : 1;
 }
 
-/* The title says what all series have in common, and whether only the first @max_series are drawn.
+/*
+ * Adds a plot. Its title says what all series have in common, and whether only the first
+ * @max_series are drawn.
  */
 static struct plot *add_plot(plot_list *plots, const struct family *family, const char *what,
 			     size_t max_series, struct plot_axis x, struct plot_axis y)
@@ -82,7 +85,10 @@ static struct plot_axis x_axis(enum bench_kind kind)
 	return (struct plot_axis){ .name = "Stressors" };
 }
 
-/* With @of_stressors, the curves show what the stressors get, and not the observed core. */
+/*
+ * Adds a plot with a curve for each series. With @of_stressors, the curves show the stressors'
+ * bandwidth instead of the observed core's result.
+ */
 static struct plot *add_curves(plot_list *plots, const struct family *family, const char *what,
 			       bool latency, bool of_stressors)
 {
@@ -106,12 +112,11 @@ static struct plot *add_curves(plot_list *plots, const struct family *family, co
 	return plot;
 }
 
-/* Draws the slowdown beside the most stressors, for each pool against each pool of the stressors.
- */
+/* Adds a matrix of the slowdown with the most stressors, by observed pool and stressor pool. */
 static void add_matrix(plot_list *plots, const struct family *family)
 {
 	unsigned int side = family->varying & ~STRESS_BUFFER ?: 1U << TRAIT_POOL;
-	struct plot *plot = add_plot(plots, family, "Slowdown on the top rung", MAX_TILES,
+	struct plot *plot = add_plot(plots, family, "Slowdown with the most stressors", MAX_TILES,
 				     (struct plot_axis){ .name = "Pool of the stressors" },
 				     (struct plot_axis){ 0 });
 	double max_slowdown = 0.05;
@@ -125,14 +130,14 @@ static void add_matrix(plot_list *plots, const struct family *family)
 		const struct bench_record *last = series->points.at[series->points.count - 1];
 		AUTO_FREE char *row = series_name(series, side);
 		double slowdown = series_slowdown(series, last);
-		bool is_clear = series_differs(series, last);
+		bool significant = series_is_significant(series, last);
 
 		vec_push(&plot->tiles,
 			 category_find(&plot->x_categories,
 				       series->points.at[0]->stressor_pool ?: ""),
 			 category_find(&plot->y_categories, row),
-			 is_clear * fmax(slowdown, 0) / max_slowdown,
-			 xasprintf("%+.1f%%%s", 100 * slowdown, is_clear ? "" : " (noise)"));
+			 significant * fmax(slowdown, 0) / max_slowdown,
+			 xasprintf("%+.1f%%%s", 100 * slowdown, significant ? "" : " (noise)"));
 	}
 }
 

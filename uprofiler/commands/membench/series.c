@@ -3,21 +3,24 @@
 #include <inttypes.h>
 #include <math.h>
 
-static bool is(const char *text, const char *wanted)
+/* Returns whether @text equals @wanted or is NULL, which stands for the default. */
+static bool is_or_null(const char *text, const char *wanted)
 {
 	return !text || strcmp(text, wanted) == 0;
 }
 
+/* Returns a name such as "flushed random read", without the parts that are the default. */
 static char *op_name(const char *op, const char *pattern, const char *cache)
 {
-	bool usual =
-		is(pattern, "unknown") || is(pattern, is(op, "chase") ? "random" : "sequential");
+	bool is_default = is_or_null(pattern, "unknown") ||
+			  is_or_null(pattern, is_or_null(op, "chase") ? "random" : "sequential");
 
-	return xasprintf("%s%s%s%s%s", is(cache, "cached") ? "" : cache,
-			 is(cache, "cached") ? "" : " ", usual ? "" : pattern, usual ? "" : " ",
-			 op);
+	return xasprintf("%s%s%s%s%s", is_or_null(cache, "cached") ? "" : cache,
+			 is_or_null(cache, "cached") ? "" : " ", is_default ? "" : pattern,
+			 is_default ? "" : " ", op);
 }
 
+/* Returns whether the points were measured on more than one type of core. */
 static bool is_mixed(const struct bench_result *bench)
 {
 	vec_each(point, &bench->points) {
@@ -54,8 +57,9 @@ static char *stress_name(enum bench_kind kind, const struct bench_record *point)
 			 paced ? text_rate(point->pace_bytes_per_s).text : "");
 }
 
-static struct series describe(const struct bench_result *bench, enum bench_kind kind,
-			      const struct bench_record *point)
+/* Returns an empty series with the traits of @point. */
+static struct series series_for(const struct bench_result *bench, enum bench_kind kind,
+				const struct bench_record *point)
 {
 	AUTO_FREE char *pattern =
 		isfinite(point->stride_bytes) ?
@@ -88,6 +92,7 @@ static struct series describe(const struct bench_result *bench, enum bench_kind 
 				} };
 }
 
+/* Returns the mask of the traits in which @a and @b differ. */
 static unsigned int differences(const struct series *a, const struct series *b)
 {
 	unsigned int traits = 0;
@@ -104,10 +109,11 @@ static void series_deinit(struct series *series)
 	vec_free(&series->points);
 }
 
-static void add(struct family *family, const struct bench_result *bench,
-		const struct bench_record *point)
+/* Adds @point to the series that has the same traits, or else to a new series. */
+static void family_add(struct family *family, const struct bench_result *bench,
+		       const struct bench_record *point)
 {
-	struct series new = describe(bench, family->kind, point);
+	struct series new = series_for(bench, family->kind, point);
 
 	vec_each(series, &family->series) {
 		family->varying |= differences(series, &new);
@@ -131,7 +137,7 @@ struct family family_of(const struct bench_result *bench, enum bench_kind kind,
 		if (bench_kind_of(bench, point) == kind &&
 		    (measure == MEASURE_BOTH ||
 		     bench_is_latency(point) == (measure == MEASURE_LATENCY)))
-			add(&family, bench, point);
+			family_add(&family, bench, point);
 	}
 	return family;
 }
@@ -141,7 +147,7 @@ struct family family_of_limits(const struct bench_result *bench)
 	struct family family = { .kind = BENCH_SUSTAINABLE };
 
 	vec_each(limit, &bench->limits)
-		add(&family, bench, limit);
+		family_add(&family, bench, limit);
 	return family;
 }
 
@@ -161,7 +167,7 @@ char *family_name(const struct family *family, unsigned int left_out)
 
 char *series_name(const struct series *series, unsigned int traits)
 {
-	static const char *const joints[TRAITS] = { "", ", ", ", ", " ", ", ", " ", " " };
+	static const char *const separators[TRAITS] = { "", ", ", ", ", " ", ", ", " ", " " };
 	char *name = xstrdup("");
 
 	for (int i = 0; i < TRAITS; i++) {
@@ -169,13 +175,14 @@ char *series_name(const struct series *series, unsigned int traits)
 			continue;
 
 		AUTO_FREE char *before = name;
-		bool orphan = i > TRAIT_STRESS && !((traits & ((1U << i) - 1)) >> TRAIT_STRESS);
+		/* A trait of the stressors needs that word, unless an earlier one is named too. */
+		bool needs_noun = i > TRAIT_STRESS && !((traits & ((1U << i) - 1)) >> TRAIT_STRESS);
 
 		name = xasprintf("%s%s%s%s", before,
-				 !*before ? "" :
-				 orphan	  ? ", " :
-					    joints[i],
-				 orphan ? "stressors " : "", series->traits[i]);
+				 !*before   ? "" :
+				 needs_noun ? ", " :
+					      separators[i],
+				 needs_noun ? "stressors " : "", series->traits[i]);
 	}
 	return name;
 }
@@ -208,16 +215,16 @@ struct label series_value(const struct bench_record *point, double value)
 	return label;
 }
 
-bool series_agree(const struct series *a, const struct series *b, unsigned int traits)
+bool series_match(const struct series *a, const struct series *b, unsigned int traits)
 {
 	return !(differences(a, b) & traits);
 }
 
-bool family_leads(const struct family *family, const struct series *series, unsigned int traits)
+bool family_is_first(const struct family *family, const struct series *series, unsigned int traits)
 {
 	const struct series *earliest = family->series.at;
 
-	while (!series_agree(earliest, series, traits))
+	while (!series_match(earliest, series, traits))
 		earliest++;
 	return earliest == series;
 }
@@ -227,7 +234,7 @@ double series_slowdown(const struct series *series, const struct bench_record *p
 	return bench_cost(point) / bench_cost(series->points.at[0]) - 1;
 }
 
-bool series_differs(const struct series *series, const struct bench_record *point)
+bool series_is_significant(const struct series *series, const struct bench_record *point)
 {
 	struct estimate a = bench_figure(series->points.at[0])->median,
 			b = bench_figure(point)->median;

@@ -1,9 +1,10 @@
-/* Sorts a benchmark's points into series, and names each by what tells it from the others. */
+/* Groups a benchmark's points into series, and names each by how it differs from the rest. */
 #pragma once
 
 #include "membench_result/membench_result.h"
 #include "util/text.h"
 
+/* The parameters that identify a series. A set of traits is a bit mask. */
 enum trait {
 	TRAIT_OP,
 	TRAIT_CORE,
@@ -15,16 +16,17 @@ enum trait {
 	TRAITS,
 };
 
+/* The points that share all traits, and so form one curve. */
 struct series {
-	char *traits[TRAITS];
+	char *traits[TRAITS]; /* each trait's value as text, or "" */
 	VEC(const struct bench_record *) points;
 };
 
-/* The points of one kind of experiment. */
+/* All series of one kind of experiment. */
 struct family {
 	enum bench_kind kind;
 	VEC(struct series) series;
-	unsigned int varying; /* a bit for each trait */
+	unsigned int varying; /* mask of the traits that differ between the series */
 };
 
 enum measure {
@@ -34,29 +36,30 @@ enum measure {
 };
 
 #define ALL_TRAITS ((1U << TRAITS) - 1)
-/* A pool may decide the size of the stressors, so these go together. */
+/* The stressors' buffer size can depend on their pool, so these two traits are used together. */
 #define STRESS_BUFFER (1U << TRAIT_STRESS_SIZE | 1U << TRAIT_STRESS_POOL)
 
+/* Returns the series of all points of @kind that have the given @measure. */
 struct family family_of(const struct bench_result *bench, enum bench_kind kind,
 			enum measure measure);
-/* A series for each limit. */
+/* Returns a family with a series for each of the result's limits. */
 struct family family_of_limits(const struct bench_result *bench);
 void family_deinit(struct family *family);
 
-/* What all series have in common, for the caller to free. */
+/* Returns the traits that all series share, except @left_out, as text. The caller frees it. */
 char *family_name(const struct family *family, unsigned int left_out);
-/* These @traits in words, for the caller to free. */
+/* Returns the given @traits of @series as text. The caller frees it. */
 char *series_name(const struct series *series, unsigned int traits);
-/* "core 3", with its type if the result has several. For the caller to free. */
+/* Returns "core 3", with the core's type if the result has several. The caller frees it. */
 char *series_core_name(const struct bench_result *bench, const struct bench_record *point);
-/* What changes within a series. */
+/* Returns the parameter that varies within a series: size, stride, stressors or their bandwidth. */
 double series_x(enum bench_kind kind, const struct bench_record *point);
-/* A value of the figure that @point has, with its unit. */
+/* Formats @value with its unit, as a latency if @point has one and otherwise as a bandwidth. */
 struct label series_value(const struct bench_record *point, double value);
-bool series_agree(const struct series *a, const struct series *b, unsigned int traits);
-/* Whether no earlier series agrees with this one in @traits. */
-bool family_leads(const struct family *family, const struct series *series, unsigned int traits);
-/* How much longer a line takes at @point than at the first, as a fraction. */
+bool series_match(const struct series *a, const struct series *b, unsigned int traits);
+/* Returns whether @series is the first of the family with its values of @traits. */
+bool family_is_first(const struct family *family, const struct series *series, unsigned int traits);
+/* Returns cost(@point) / cost(first point of @series) - 1. */
 double series_slowdown(const struct series *series, const struct bench_record *point);
-/* Whether the intervals of those two lie apart. */
-bool series_differs(const struct series *series, const struct bench_record *point);
+/* Returns whether the confidence intervals of @point and the series' first point are disjoint. */
+bool series_is_significant(const struct series *series, const struct bench_record *point);

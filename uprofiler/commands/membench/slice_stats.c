@@ -6,7 +6,10 @@
 #include "util/clock.h"
 #include "util/text.h"
 
-/* Even a short point outlasts a brief spell of other work. */
+/*
+ * Disturbed slices are discarded until wanted + SPARE_SLICES have been, and after that they count.
+ * The constant lets even a point with few slices outlast a short burst of other work.
+ */
 #define SPARE_SLICES 20
 
 void readings_init(struct readings *readings, size_t workers, size_t events, uint64_t wanted,
@@ -32,17 +35,17 @@ struct error *readings_add(struct readings *readings, struct engine_batch *batch
 	const struct kprofiler_tally *tally = batch->tallies;
 
 	for (uint32_t slice = 0; slice < batch->slices; slice++) {
-		bool counts = !batch->disturbed[slice] ||
-			      readings->dropped_slices >= readings->wanted + SPARE_SLICES;
+		bool accepted = !batch->disturbed[slice] ||
+				readings->dropped_slices >= readings->wanted + SPARE_SLICES;
 
-		readings->slices += counts;
-		readings->dropped_slices += !counts;
-		readings->disturbed_slices += counts && batch->disturbed[slice];
+		readings->slices += accepted;
+		readings->dropped_slices += !accepted;
+		readings->disturbed_slices += accepted && batch->disturbed[slice];
 		for (size_t worker = 0; worker < readings->workers; worker++, tally++) {
 			double ns = fmax((double)tally->ticks, 1) * readings->ns_per_tick;
 
 			readings->lines[worker] += (double)(tally->lines + tally->untimed_lines);
-			if (counts)
+			if (accepted)
 				vec_push(&readings->lines_per_ns,
 					 (float)((double)tally->lines / ns));
 		}
@@ -56,7 +59,7 @@ struct error *readings_add(struct readings *readings, struct engine_batch *batch
 	return NULL;
 }
 
-/* In lines a nanosecond. */
+/* Returns the statistics of the total rate of the @chosen workers, in lines per nanosecond. */
 static struct figure summarize(const struct readings *readings, const bool *chosen)
 {
 	size_t count = readings->slices;

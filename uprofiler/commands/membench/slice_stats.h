@@ -1,32 +1,33 @@
-/* The slices of one point, and the figures that follow from them. */
+/* Collects the slices of one point, and computes its bandwidth or latency from them. */
 #pragma once
 
 #include "commands/membench/engine.h"
 #include "membench_result/membench_result.h"
 
-#define READINGS_STATISTIC "median of the slices"
+#define SLICE_STATISTIC "median of the slices"
 
 struct readings {
 	size_t workers, events;
-	uint64_t wanted, slices;
-	uint64_t dropped_slices; /* disturbed, and measured again */
-	uint64_t disturbed_slices; /* that count, because too many were dropped */
+	uint64_t wanted, slices; /* slices to measure, and slices accepted so far */
+	uint64_t dropped_slices; /* disturbed slices that were discarded and repeated */
+	uint64_t disturbed_slices; /* disturbed slices accepted after too many were dropped */
 	double ns_per_tick;
-	VEC(float) lines_per_ns; /* the lanes of each slice */
-	double *lines; /* of each lane, timed or not */
-	double *counts; /* the events of each lane */
+	VEC(float) lines_per_ns; /* rates, indexed by slice * workers + worker */
+	double *lines; /* lines that each worker accessed, timed or not */
+	double *counts; /* event counts, indexed by worker * events + event */
 };
 
 void readings_init(struct readings *readings, size_t workers, size_t events, uint64_t wanted,
 		   double ns_per_tick);
 void readings_deinit(struct readings *readings);
-/* Also reads the lanes' events, and closes them. */
+/* Adds the slices of @batch. Also reads the workers' perf counters, and closes them. */
 FALLIBLE readings_add(struct readings *readings, struct engine_batch *batch);
 
-/* Of the @chosen lanes together. */
+/* These two return the statistics of the @chosen workers together. */
 struct figure readings_bandwidth(const struct readings *readings, const bool *chosen,
 				 uint64_t line_bytes);
 struct figure readings_latency(const struct readings *readings, const bool *chosen);
+/* Appends the event counts of @worker, which ran on @cpu, to @point. */
 void readings_describe_events(const struct readings *readings, size_t worker,
 			      const struct perf_counters *events, int cpu,
 			      struct bench_record *point);

@@ -130,14 +130,14 @@ static void put_row(struct table *table, const struct bench_result *bench,
 	}
 	if (family->kind == BENCH_LADDER || family->kind == BENCH_LOAD)
 		table_cell(table, NAN, "%s",
-			   point == series->points.at[0] || series_differs(series, point) ?
+			   point == series->points.at[0] || series_is_significant(series, point) ?
 				   "" :
 				   "within the noise");
 	else
 		table_cell(table, NAN, "%s%s", level ? "<- end of " : "", level ?: "");
 }
 
-/* A row for each point, with all its figures. */
+/* Adds a table with a row for each point, and all its statistics. */
 static void add_rows(table_list *tables, const char *title, const struct bench_result *bench,
 		     const struct family *family)
 {
@@ -149,7 +149,7 @@ static void add_rows(table_list *tables, const char *title, const struct bench_r
 	table_headings(table,
 		       (const char *[]){ "#median", "#95% interval", "#p95", "#worst", NULL });
 	if (family->series.at->points.at[0]->stressor_op)
-		table_heading(table, "#stressors get");
+		table_heading(table, "#stressor bandwidth");
 	if (family->kind == BENCH_LADDER || family->kind == BENCH_LOAD)
 		table_heading(table, "#slowdown");
 	table_heading(table, "%s", "");
@@ -159,9 +159,12 @@ static void add_rows(table_list *tables, const char *title, const struct bench_r
 	}
 }
 
-/* The last point of each series, with a column for each value of the traits @top. */
-static void add_cross(table_list *tables, const char *title, const struct family *family,
-		      unsigned int top, unsigned int left_out)
+/*
+ * Adds a pivot table of the median of each series' last point. The traits in @top select the
+ * column, and the other traits the row. The traits in @left_out are not named.
+ */
+static void add_pivot_table(table_list *tables, const char *title, const struct family *family,
+			    unsigned int top, unsigned int left_out)
 {
 	const unsigned int side = ALL_TRAITS & ~top;
 	struct table *table = add_captioned(tables, title, family,
@@ -171,21 +174,21 @@ static void add_cross(table_list *tables, const char *title, const struct family
 	vec_each(column, &family->series) {
 		AUTO_FREE char *name = series_name(column, top & family->varying ?: top);
 
-		if (family_leads(family, column, top))
+		if (family_is_first(family, column, top))
 			table_heading(table, "#%s", name);
 	}
 	vec_each(row, &family->series) {
-		if (!family_leads(family, row, side))
+		if (!family_is_first(family, row, side))
 			continue;
 		put_name(table, row, family->varying & side & ~left_out);
 		vec_each(column, &family->series) {
 			const struct bench_record *point = NULL;
 
-			if (!family_leads(family, column, top))
+			if (!family_is_first(family, column, top))
 				continue;
 			vec_each(series, &family->series) {
-				if (series_agree(series, row, side) &&
-				    series_agree(series, column, top))
+				if (series_match(series, row, side) &&
+				    series_match(series, column, top))
 					point = series->points.at[series->points.count - 1];
 			}
 			put_median(table, point);
@@ -193,14 +196,13 @@ static void add_cross(table_list *tables, const char *title, const struct family
 	}
 }
 
-/* A stride sweep's medians, with a table for each core and pool, and a column for each operation.
- */
+/* Adds a table of a stride sweep's medians for each core and pool, with a column per operation. */
 static void add_strides(table_list *tables, const struct family *family)
 {
 	const unsigned int side = ALL_TRAITS & ~(1U << TRAIT_OP);
 
 	vec_each(first, &family->series) {
-		if (!family_leads(family, first, side))
+		if (!family_is_first(family, first, side))
 			continue;
 
 		AUTO_FREE char *name = series_name(first, side & ~(1U << TRAIT_STRESS));
@@ -208,13 +210,13 @@ static void add_strides(table_list *tables, const struct family *family)
 
 		table_heading(table, "#stride");
 		vec_each(series, &family->series) {
-			if (series_agree(series, first, side))
+			if (series_match(series, first, side))
 				table_heading(table, "#%s", series->traits[TRAIT_OP]);
 		}
 		for (size_t i = 0; i < first->points.count; i++) {
 			put_x(table, family->kind, first->points.at[i]);
 			vec_each(series, &family->series) {
-				if (series_agree(series, first, side))
+				if (series_match(series, first, side))
 					put_median(table, i < series->points.count ?
 								  series->points.at[i] :
 								  NULL);
@@ -265,7 +267,8 @@ static void add_family(table_list *tables, const struct bench_result *bench, enu
 	else
 		add_rows(tables, titles[kind], bench, &family);
 	if (kind == BENCH_LADDER && family.varying & (1U << TRAIT_POOL | 1U << TRAIT_STRESS_POOL))
-		add_cross(tables, "Pool against pool, on the top rung", &family, STRESS_BUFFER, 0);
+		add_pivot_table(tables, "Pool against pool, with the most stressors", &family,
+				STRESS_BUFFER, 0);
 	add_events(tables, &family);
 }
 
@@ -274,15 +277,15 @@ void membench_add_tables(table_list *tables, const struct bench_result *bench)
 	CLEANUP(family_deinit) struct family limits = family_of_limits(bench);
 	CLEANUP(family_deinit)
 	struct family singles = family_of(bench, BENCH_BANDWIDTH, MEASURE_BOTH);
-	bool brief = strcmp(bench->experiment, bench_kind_names[BENCH_PORTRAIT]) == 0;
+	bool is_portrait = strcmp(bench->experiment, bench_kind_names[BENCH_PORTRAIT]) == 0;
 
-	if (brief && bench->levels.count)
+	if (is_portrait && bench->levels.count)
 		add_levels(tables, bench);
-	if (brief && singles.series.count)
-		add_cross(tables, "Medians", &singles, 1U << TRAIT_OP, STRESS_BUFFER);
-	if (brief && limits.series.count)
-		add_cross(tables, "At the worst stride", &limits, 1U << TRAIT_OP, 0);
-	if (brief)
+	if (is_portrait && singles.series.count)
+		add_pivot_table(tables, "Medians", &singles, 1U << TRAIT_OP, STRESS_BUFFER);
+	if (is_portrait && limits.series.count)
+		add_pivot_table(tables, "At the worst stride", &limits, 1U << TRAIT_OP, 0);
+	if (is_portrait)
 		return;
 
 	for (int kind = BENCH_BANDWIDTH; kind <= BENCH_LOAD; kind++)

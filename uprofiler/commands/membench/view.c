@@ -1,8 +1,11 @@
 #include "commands/membench/view.h"
 
-/* Adds one sentence for each pool, at the @limit that it is taken from. */
-static void add_budgets(struct view *view, const struct bench_result *bench,
-			const struct bench_record *limit)
+/*
+ * Adds the sentence on the sustainable bandwidth of @limit's pool. It does so only if @limit is the
+ * one that the sentence quotes first, so that each pool gets one sentence.
+ */
+static void add_sustainable_finding(struct view *view, const struct bench_result *bench,
+				    const struct bench_record *limit)
 {
 	const struct bench_record *read = bench_find_limit(bench, limit->pool, "read");
 	const struct bench_record *write = bench_find_limit(bench, limit->pool, "write");
@@ -17,7 +20,7 @@ static void add_budgets(struct view *view, const struct bench_result *bench,
 		       limit->cores > 1 ? " together" : "");
 }
 
-static const char *page_words(const struct bench_result *bench)
+static const char *page_size_note(const struct bench_result *bench)
 {
 	double min = 1, max = 0;
 
@@ -34,9 +37,10 @@ static void add_notes(struct view *view, const struct bench_result *bench)
 {
 	bool has_slices = isfinite(bench->slice_ns), counts_twice = false;
 
-	word_list_addf(&view->notes, "By the %s engine with %s%s%s%s.", bench->engine,
+	word_list_addf(&view->notes, "Measured by the %s engine with %s%s%s%s.", bench->engine,
 		       bench->vectors, has_slices ? ", in slices of " : "",
-		       has_slices ? text_duration(bench->slice_ns).text : "", page_words(bench));
+		       has_slices ? text_duration(bench->slice_ns).text : "",
+		       page_size_note(bench));
 	vec_each(point, &bench->points)
 		counts_twice |= text_starts_with(point->op, "modify") ||
 				text_starts_with(point->op, "copy");
@@ -54,7 +58,7 @@ void membench_describe(struct view *view, const struct result *head)
 	view->heading = xasprintf("membench %s on %s", bench->experiment, head->machine.cpu);
 	view->effort = text_count(bench->points.count, "point");
 	vec_each(limit, &bench->limits)
-		add_budgets(view, bench, limit);
+		add_sustainable_finding(view, bench, limit);
 	membench_add_tables(&view->tables, bench);
 	vec_each(table, &view->tables)
 		table->caption_is_needed = true;

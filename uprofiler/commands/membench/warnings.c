@@ -1,30 +1,35 @@
 #include "commands/membench/warnings.h"
 
 #include <math.h>
-#include <sys/param.h>
 
 #include "arch/cache.h"
 
-#define PROOF_BYTES 4096
-#define PROOF_SAMPLES 9
-/* A level that ends further than this factor from its cache's size is worth a word. */
+/* The buffer size and the slices of the short chase that checks that memory is uncached. */
+#define CHECK_BYTES 4096
+#define CHECK_SAMPLES 9
+/* Warn if a level ends at less than its cache's reported size divided by this factor. */
 #define LEVEL_TOLERANCE 2.0
+/* Warn if the stressors miss their pace by more than this fraction. */
 #define PACE_TOLERANCE 0.1
+/* With fewer bytes than this in a slice, a missed pace is blamed on the slice's length. */
 #define FEW_PACED_BYTES 2048
-/* Where an RK3588 is slowest. */
+/* The stride at which an RK3588 is slowest. A sweep that stops below it gets a warning. */
 #define SLOWEST_KNOWN_STRIDE_BYTES (256U << 10)
 
-/* Comes before any point of the result. */
+/*
+ * Measures the latency of a small chase in @pool. It empties the result's list of points, so it
+ * must run before the experiment.
+ */
 static struct error *time_small_chase(struct bench_run *run, struct pool *pool,
 				      enum caching caching, double *ns)
 {
 	bench_list *points = &run->measurement.result->points;
-	struct bench_point bench_point = { BENCH_LATENCY,
-					   .core = run->observed.at,
-					   { KPROFILER_OP_CHASE, KPROFILER_PATTERN_RANDOM, caching,
-					     pool, .bytes = PROOF_BYTES },
-					   .samples = PROOF_SAMPLES };
-	struct error *error = measurement_run(&run->measurement, &bench_point, 1);
+	struct bench_point point = { BENCH_LATENCY,
+				     .core = run->observed.at,
+				     { KPROFILER_OP_CHASE, KPROFILER_PATTERN_RANDOM, caching, pool,
+				       .bytes = CHECK_BYTES },
+				     .samples = CHECK_SAMPLES };
+	struct error *error = measurement_run(&run->measurement, &point, 1);
 
 	if (points->count)
 		*ns = points->at->latency.median.value;
@@ -32,22 +37,22 @@ static struct error *time_small_chase(struct bench_run *run, struct pool *pool,
 	return error;
 }
 
-static struct error *prove_side(struct bench_run *run, const struct side_spec *side,
-				const pool_list *pools, struct pool *ordinary)
+static struct error *check_side_uncached(struct bench_run *run, const struct side_spec *side,
+					 const pool_list *pools, struct pool *ordinary)
 {
 	double cached_ns = 0, uncached_ns = 0;
 
 	for (size_t i = 0; side->caching == CACHING_UNCACHED && i < pools->count; i++) {
 		TRY(time_small_chase(run, ordinary, CACHING_CACHED, &cached_ns));
 		TRY(time_small_chase(run, pools->at[i], CACHING_UNCACHED, &uncached_ns));
-		/* An emulator has no caches to leave out. */
+		/* An emulator has no caches, so uncached memory is no slower there. */
 		if (uncached_ns < CACHE_MIN_PENALTY * cached_ns &&
 		    !run->measurement.result->head.machine.emulated)
 			return error_new(
 				STATUS_MACHINE,
 				"a hypervisor can override the attribute; use --cache flushed",
 				"the pool %s stays cached: a load takes %.1f ns, and %.1f ns from "
-				"the first cache",
+				"the L1 cache",
 				pools->at[i]->name, uncached_ns, cached_ns);
 	}
 	return NULL;
@@ -58,14 +63,18 @@ struct error *membench_check_uncached(struct bench_run *run)
 	struct pool *ordinary = NULL;
 
 	TRY(pool_open("default", &ordinary));
-	/* The gauge may keep a buffer of it. */
+	/* Keep the pool open, since the measurement may still hold a buffer from it. */
 	vec_push(&run->opened, ordinary);
-	vec_push(&run->default_bytes, PROOF_BYTES);
-	TRY(prove_side(run, &run->spec.own, &run->own_pools, ordinary));
-	return prove_side(run, &run->spec.stress, &run->stress_pools, ordinary);
+	vec_push(&run->default_bytes, CHECK_BYTES);
+	TRY(check_side_uncached(run, &run->spec.own, &run->own_pools, ordinary));
+	return check_side_uncached(run, &run->spec.stress, &run->stress_pools, ordinary);
 }
 
-/* A size that was given for ordinary memory or for colors may well be meant for a cache. */
+/*
+ * Warns if a buffer of @bytes in the pool @name is small enough for a cache to serve it. An
+ * explicit size in ordinary or colored memory gets no warning, except in the sustainable
+ * experiment, because the user may mean to measure a cache.
+ */
 static void warn_of_fit(const struct bench_run *run, const struct bench_record *point,
 			const struct side_spec *side, const char *name, double bytes)
 {
@@ -100,7 +109,8 @@ static void warn_of_point(const struct bench_run *run, const struct bench_record
 	if (kind != BENCH_LOAD && fabs(pace / point->pace_bytes_per_s - 1) > PACE_TOLERANCE)
 		warning_add(&result->head.warnings, "pace_missed",
 			    pace * result->slice_ns < FEW_PACED_BYTES * 1e9 ?
-				    "a slice has room for too few lines; give a longer --slice" :
+				    "at this pace, too few accesses fit into a slice; give a "
+				    "longer --slice" :
 				    "give a lower --pace",
 			    "the stressors reached %s each, and not %s", text_rate(pace).text,
 			    text_rate(point->pace_bytes_per_s).text);
@@ -117,8 +127,8 @@ static void warn_of_level(struct bench_result *result, const struct bench_record
 		warning_add(&result->head.warnings, "level_smaller",
 			    "other work, other virtual machines or cache colors take the rest, or "
 			    "the TLB's reach ends first",
-			    "a level of %s ends at %s, and the kernel lists %s", level->level,
-			    text_size((double)level->size_bytes).text,
+			    "the level %s ends at %s, but the kernel lists a cache of %s",
+			    level->level, text_size((double)level->size_bytes).text,
 			    text_size(level->reported_bytes).text);
 }
 

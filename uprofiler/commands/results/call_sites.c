@@ -2,16 +2,20 @@
 
 #include <ctype.h>
 
+/* A page whose object is named after the call site that allocated it. */
 struct site {
 	char *stem; /* the name without its line or offset */
-	int side;
-	uint64_t position;
+	int side; /* 0 for the first profile, 1 for the second */
+	uint64_t position; /* the line or offset */
 	struct page_record *page;
 };
 
 typedef VEC(struct site) site_list;
 
-/* Names end in ":LINE)", ":0xADDRESS)", ":0xADDRESS" or "+0xOFFSET". */
+/*
+ * Adds @page if it is a heap or anonymous page whose object is named after a call site. Such a name
+ * ends in ":LINE)", ":0xADDRESS)", ":0xADDRESS" or "+0xOFFSET".
+ */
 static void add_site(site_list *sites, struct page_record *page, int side)
 {
 	const char *name = page->object, *mark = name ? strrchr(name, ':') : NULL;
@@ -30,6 +34,7 @@ static void add_site(site_list *sites, struct page_record *page, int side)
 			 page);
 }
 
+/* Orders by function, then with the second profile first, then by line or offset. */
 static int by_place(const void *left, const void *right)
 {
 	const struct site *a = left, *b = right;
@@ -39,30 +44,33 @@ static int by_place(const void *left, const void *right)
 						 ORDER(a->position, b->position);
 }
 
-/* From @first to @end are the pages of one function, with the second profile's in front. */
+/*
+ * Gives matching call sites of one function the same name. [@first, @end) holds that function's
+ * pages, sorted by by_place().
+ */
 static void align_function(struct aligned_profiles *aligned, const struct site *first,
 			   const struct site *end)
 {
-	VEC(const struct site *) seconds AUTO_VEC = { 0 };
-	size_t firsts = 0, paired = 0;
+	VEC(const struct site *) second_sites AUTO_VEC = { 0 };
+	size_t first_count = 0, paired = 0;
 
 	for (const struct site *site = first; site < end; site++) {
 		if (site > first && !by_place(site - 1, site))
 			continue;
 		if (site->side)
-			vec_push(&seconds, site);
+			vec_push(&second_sites, site);
 		else
-			firsts++;
+			first_count++;
 	}
-	if (!firsts || !seconds.count)
+	if (!first_count || !second_sites.count)
 		return;
 	vec_push(&aligned->names, xstrdup(first->stem));
 	for (const struct site *site = first; site < end; site++) {
 		paired += site > first && !site[-1].side && by_place(site - 1, site);
-		if (firsts != seconds.count)
+		if (first_count != second_sites.count)
 			site->page->object = aligned->names.at[aligned->names.count - 1];
 		else if (!site->side)
-			site->page->object = seconds.at[paired]->page->object;
+			site->page->object = second_sites.at[paired]->page->object;
 	}
 }
 

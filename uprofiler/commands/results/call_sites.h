@@ -1,17 +1,21 @@
-/* Finds one build's call sites in another, where their lines and offsets have moved. */
+/* Matches the allocation call sites of two builds, between which lines and offsets have moved. */
 #pragma once
 
 #include "experiment/profile_result.h"
 
-/* Two profiles, whose pages have one name for a call site. The rest is borrowed. */
+/*
+ * Shallow copies of two profiles, in which matching call sites have the same name. Only the page
+ * arrays and @names are owned. Everything else points into the original profiles.
+ */
 struct aligned_profiles {
 	struct profile sides[2];
 	VEC(char *) names;
 };
 
 /*
- * A function's sites are paired in their order, and take the names of the second profile. If one
- * profile has more of them than the other, they become one object.
+ * Pairs the call sites within each function in order, and names them as in the second profile. If
+ * the profiles have different numbers of sites in a function, those sites are merged into one
+ * object.
  */
 struct aligned_profiles sites_align(const struct profile *first, const struct profile *second);
 void sites_deinit(struct aligned_profiles *aligned);

@@ -16,6 +16,7 @@ static const struct cli_option option_table[] = {
 	{ 0 },
 };
 
+/* Warns if the profiles were measured so differently that they may not be comparable. */
 static void warn_of_method(const struct profile *a, const struct profile *b)
 {
 	const char *difference = NULL;

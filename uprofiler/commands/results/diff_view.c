@@ -1,4 +1,4 @@
-/* The keys and the view of the difference between two profiles. */
+/* The JSON schema and the view of the difference between two profiles. */
 #include <sys/param.h>
 
 #include "commands/results/profile_diff.h"
@@ -36,17 +36,17 @@ const struct field diff_schema[] = {
 };
 #undef RECORD
 
-static void add_transfer(struct view *view, struct ranking_transfer service, const char *server,
-			 const char *served)
+static void add_transfer(struct view *view, struct ranking_transfer transfer, const char *ranked,
+			 const char *evaluated)
 {
-	if (isfinite(service.share))
+	if (isfinite(transfer.share))
 		word_list_addf(&view->details,
 			       "For the %s call, the %s ranking's top %s bring%s %.0f%% of what "
-			       "its own would.",
-			       served, server, text_count(service.pages, "page").text,
-			       service.pages == 1 ? "s" : "", 100 * service.share);
+			       "its own ranking would.",
+			       evaluated, ranked, text_count(transfer.pages, "page").text,
+			       transfer.pages == 1 ? "s" : "", 100 * transfer.share);
 	else
-		word_list_addf(&view->details, "No page matters to the %s call.", served);
+		word_list_addf(&view->details, "No page matters to the %s call.", evaluated);
 }
 
 static void add_side(struct table *table, double impact, int64_t pages)
@@ -102,6 +102,7 @@ void diff_describe(struct view *view, const struct profile *first, const struct 
 	add_transfer(view, diff->first_for_second, "first", "second");
 	add_transfer(view, diff->second_for_first, "second", "first");
 	add_table(view, diff, changed);
-	word_list_addf(&view->notes,
-		       "Each impact is a share of its own call's time; * is significant.");
+	word_list_addf(
+		&view->notes,
+		"Each impact is a share of its own call's time; * marks a significant change.");
 }

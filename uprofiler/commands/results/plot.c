@@ -20,15 +20,17 @@ static const char *option_view(void *member, const char *text)
 #define OPTIONS struct plot_options
 static const struct cli_option option_table[] = {
 	OPTION("output", "FILE", common.cli.output, option_output,
-	       "picture, as .svg, .png or .pdf (the first result's name, as .svg)", .letter = 'o'),
+	       "picture to write: .svg, .png or .pdf (the first result's name with .svg)",
+	       .letter = 'o'),
 	OPTION_GROUP(result_set_options, common),
-	OPTION("view", "both|importance|address", view, option_view, "which panels a profile gets"),
+	OPTION("view", "both|importance|address", view, option_view,
+	       "which plots to draw for a profile"),
 	OPTION("regions", "LIST", regions, option_regions,
 	       "draw only the pages in these regions (all)"),
 	{ 0 },
 };
 
-/* A plot without a name is always kept. */
+/* Removes the plots that --view @name does not select. A plot without a name is always kept. */
 static void keep_plots(struct view *view, const char *name)
 {
 	size_t kept = 0;

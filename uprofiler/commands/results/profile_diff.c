@@ -4,10 +4,13 @@
 
 #include "commands/results/call_sites.h"
 
-#define MAX_OF_THE_IMPACT 0.8
-#define FAMILY_ERROR 0.05
+/* A profile's top pages are the fewest that together have this share of its impact. */
+#define TOP_IMPACT_SHARE 0.8
+/* The accepted probability that any row of the table is wrongly marked as significant. */
+#define FAMILYWISE_ERROR_RATE 0.05
 #define Z_95 1.96
 
+/* The same page, object or region in both profiles. */
 struct pair {
 	const struct total *sides[2]; /* either may be NULL */
 };
@@ -24,6 +27,7 @@ static void pairing_deinit(struct pairing *pairing)
 	vec_free(&pairing->pairs);
 }
 
+/* Groups both profiles by @grouping, and joins the groups by name. */
 static struct pairing pair_up(const struct profile *first, const struct profile *second,
 			      enum grouping grouping, bool across_builds)
 {
@@ -58,7 +62,12 @@ static double margin_of(const struct total *total)
 	return total ? total->impact.high - total->impact.value : 0;
 }
 
-static struct change describe(const struct pair *pair, size_t rows)
+/*
+ * Returns the change between the sides of @pair. It is significant if a side has significant pages,
+ * the difference is at least COMPARE_MIN_CHANGE, and it passes a z-test with Bonferroni correction
+ * for @rows tests.
+ */
+static struct change compare_pair(const struct pair *pair, size_t rows)
 {
 	const struct total *a = pair->sides[0], *b = pair->sides[1], *either = a ?: b;
 	double value = impact_of(b) - impact_of(a), margin = hypot(margin_of(a), margin_of(b));
@@ -73,7 +82,8 @@ static struct change describe(const struct pair *pair, size_t rows)
 		impact_of(b),
 		{ value, value - margin, value + margin },
 		matters && fabs(value) >= COMPARE_MIN_CHANGE &&
-			erfc(fabs(value) / margin * Z_95 / M_SQRT2) < FAMILY_ERROR / (double)rows,
+			erfc(fabs(value) / margin * Z_95 / M_SQRT2) <
+				FAMILYWISE_ERROR_RATE / (double)rows,
 	};
 }
 
@@ -86,6 +96,7 @@ static int by_size(const void *left, const void *right)
 		       strcmp(a->name, b->name);
 }
 
+/* Returns Pearson's correlation coefficient of the impacts in the two profiles. */
 static double correlate(const struct pairing *pairing)
 {
 	double count = (double)pairing->pairs.count, a = 0, b = 0, aa = 0, bb = 0, ab = 0;
@@ -102,7 +113,7 @@ static double correlate(const struct pairing *pairing)
 	return (count * ab - a * b) / sqrt((count * aa - a * a) * (count * bb - b * b));
 }
 
-/* A page that the profile lacks comes last. */
+/* Orders pairs by falling impact in profile *@side. Pages that this profile lacks come last. */
 static int by_impact_on(const void *left, const void *right, void *side)
 {
 	const struct total *a = ((const struct pair *)left)->sides[*(int *)side];
@@ -111,38 +122,46 @@ static int by_impact_on(const void *left, const void *right, void *side)
 	return a && b ? ORDER(b->impact.value, a->impact.value) : ORDER(!a, !b);
 }
 
-/* The share of side @served's impact in the top @pages by the order of side @order, or in as few as
- * hold most. */
-static double gather(struct pairing *pairing, int order, int served, int64_t *pages)
+/*
+ * Returns the share of profile @evaluated's impact that lies in the top *@pages pages of profile
+ * @ranked. If *@pages is 0, takes pages until the share reaches TOP_IMPACT_SHARE, and stores their
+ * number there.
+ */
+static double share_of_top_pages(struct pairing *pairing, int ranked, int evaluated, int64_t *pages)
 {
 	double sum = 0;
 	int64_t taken = 0;
 
 	if (pairing->pairs.count)
 		qsort_r(pairing->pairs.at, pairing->pairs.count, sizeof(struct pair), by_impact_on,
-			&order);
+			&ranked);
 	vec_each(pair, &pairing->pairs) {
-		if (!pair->sides[order] || (*pages ? taken == *pages : sum >= MAX_OF_THE_IMPACT))
+		if (!pair->sides[ranked] || (*pages ? taken == *pages : sum >= TOP_IMPACT_SHARE))
 			break;
-		sum += pair->sides[served] ? pair->sides[served]->share : 0;
+		sum += pair->sides[evaluated] ? pair->sides[evaluated]->share : 0;
 		taken++;
 	}
 	*pages = *pages ?: taken;
 	return sum;
 }
 
-static struct ranking_transfer serve(struct pairing *pairing, int server)
+/* Returns how well the ranking of profile @ranked picks the top pages of the other profile. */
+static struct ranking_transfer transfer_ranking(struct pairing *pairing, int ranked)
 {
 	int64_t pages = 0;
-	double best = gather(pairing, !server, !server, &pages);
+	double best = share_of_top_pages(pairing, !ranked, !ranked, &pages);
 
 	if (best <= 0)
 		return (struct ranking_transfer){ 0, NAN };
 	return (struct ranking_transfer){
-		pages, fmin(gather(pairing, server, !server, &pages) / best, 1)
+		pages, fmin(share_of_top_pages(pairing, ranked, !ranked, &pages) / best, 1)
 	};
 }
 
+/*
+ * Returns false if a file's build ID differs between the profiles, or if @second lacks the first
+ * file of @first.
+ */
 static bool is_same_build(const struct profile *first, const struct profile *second)
 {
 	vec_each(build, &first->method.build_ids) {
@@ -175,11 +194,11 @@ struct diff diff_profiles(const struct profile *first, const struct profile *sec
 	struct pairing pages = pair_up(first, second, BY_PAGE, !diff.same_build);
 
 	vec_each(pair, &rows.pairs)
-		vec_append(&diff.changes, describe(pair, rows.pairs.count));
+		vec_append(&diff.changes, compare_pair(pair, rows.pairs.count));
 	vec_sort(&diff.changes, by_size);
 	diff.correlation = correlate(&pages);
-	diff.first_for_second = serve(&pages, 0);
-	diff.second_for_first = serve(&pages, 1);
+	diff.first_for_second = transfer_ranking(&pages, 0);
+	diff.second_for_first = transfer_ranking(&pages, 1);
 	return diff;
 }
 

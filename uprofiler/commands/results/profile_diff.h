@@ -1,32 +1,40 @@
-/* What changed between two profiles. Each impact is a share of its own profile's runtime. */
+/* Compares two profiles. Each impact is a fraction of the runtime in its own profile. */
 #pragma once
 
 #include "experiment/profile_totals.h"
 
+/* One row of the comparison: a page, an object or a region. */
 struct change {
 	char *name;
 	enum region region;
 	int64_t first_pages, second_pages; /* 0 where the call does not touch it */
-	double first, second;
+	double first, second; /* the impact in each profile */
 	struct estimate difference;
-	bool significant; /* allowing for the number of rows */
+	bool significant; /* corrected for the number of rows */
 };
 
-/* How well one profile's order of pages serves the other's call. */
+/* How well one profile's ranking of the pages works for the other profile's call. */
 struct ranking_transfer {
-	int64_t pages; /* that hold 80% of the other's impact, by its own order */
-	double share; /* of their impact that as many of this one's top pages have there, or NAN */
+	int64_t pages; /* N: the other profile's top N pages have 80% of its impact */
+	/*
+	 * The impact of this ranking's top N pages in the other profile, divided by the impact of
+	 * that profile's own top N pages. It is NAN if no page matters there.
+	 */
+	double share;
 };
 
 struct diff {
 	enum grouping grouping;
 	bool same_build;
 	VEC(struct change) changes; /* significant ones first, and then by size */
-	double correlation; /* of the pages' impacts, or NAN */
+	double correlation; /* Pearson's r of the pages' impacts, or NAN */
 	struct ranking_transfer first_for_second, second_for_first;
 };
 
-/* By default by page for one build, and by object for two. */
+/*
+ * Compares two profiles. If @grouping is 0, it compares pages for profiles of the same build, and
+ * objects otherwise.
+ */
 struct diff diff_profiles(const struct profile *first, const struct profile *second,
 			  enum grouping grouping);
 void diff_deinit(struct diff *diff);

@@ -7,7 +7,7 @@
 #define OPTIONS struct result_set_options
 static const struct cli_option option_table[] = {
 	OPTION("output", "FILE", cli.output, option_output,
-	       "page (the first result's name, as .html)", .letter = 'o'),
+	       "HTML file to write (the first result's name with .html)", .letter = 'o'),
 	{ .group = result_set_options },
 	{ 0 },
 };
@@ -30,7 +30,7 @@ static struct error *run_report(void *parsed)
 	result_set_describe(&set, cli);
 	html_render(set.views, set.count, &cli->startup->signals, file.stream, &warnings);
 	TRY(signals_check());
-	/* Anything but an earlier report may be the only copy of the user's work. */
+	/* Keep the replaced file unless it is a report, since it may be the user's only copy. */
 	TRY(replacement_commit(&file, !file_head_has(path, HTML_MARK)));
 	console_print_warnings(&warnings);
 	console_note(&cli->console, "saved %s", path);

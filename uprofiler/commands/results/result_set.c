@@ -9,7 +9,10 @@ const struct cli_option result_set_options[] = {
 	{ 0 },
 };
 
-/* A result goes by its file's name, with the folder if that is what tells it from another. */
+/*
+ * Returns the label of the result at @path: its file name without ".json". The directory is
+ * included if another operand has the same file name.
+ */
 static char *label_of(const struct cli *cli, const char *path)
 {
 	const char *name = text_basename(path);

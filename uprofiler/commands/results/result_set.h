@@ -1,12 +1,11 @@
-/* The saved results that show, plot, report and diff are given, and the options for reading them.
- */
+/* Loads the saved results that are the operands of show, plot, report and diff. */
 #pragma once
 
 #include "backend/backend.h"
 #include "cli/print.h"
 #include "experiment/profile_result.h"
 
-/* More plots than this make a picture too tall for any viewer. */
+/* Limits the number of results, because more plots make a picture too tall for any viewer. */
 #define MAX_RESULTS 32
 
 struct result_set_options {
@@ -16,7 +15,7 @@ struct result_set_options {
 
 extern const struct cli_option result_set_options[];
 
-/* It starts as zeroes. */
+/* Initialize it with zeroes. */
 struct result_set {
 	size_t count;
 	struct result *results[MAX_RESULTS];
@@ -24,9 +23,9 @@ struct result_set {
 	struct view views[MAX_RESULTS];
 };
 
-/* Loads the operands. None may be the file @output, unless that is NULL. */
+/* Loads each operand as a result. Fails if one of them is the file @output, which may be NULL. */
 FALLIBLE result_set_load(struct result_set *set, const struct result_set_options *options,
 			 const char *output);
-/* Fills in the views. */
+/* Builds the view of each result. */
 void result_set_describe(struct result_set *set, const struct cli *cli);
 void result_set_deinit(struct result_set *set);
