@@ -1,4 +1,4 @@
-/* The parts of sandbox_decide(), and what they share. */
+/* The handlers behind sandbox_decide() for each class of system call, and their shared macros. */
 #pragma once
 
 #include "effects/sandbox.h"
@@ -13,5 +13,5 @@
 
 struct decision decide_descriptor(const struct request *request, const struct syscall_rule *rule);
 struct decision decide_path(const struct request *request, const struct syscall_rule *rule);
-/* For a change to the mode, owner, times, attributes or locks of an open file. */
+/* Decides on a change to the mode, owner, times, attributes or locks of an open file. */
 struct decision decide_file_metadata(const struct request *request, int fd);

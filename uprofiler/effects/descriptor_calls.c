@@ -1,6 +1,6 @@
 /*
- * System calls on open files. A run cannot open anything real for writing, nor a device, a named
- * pipe or a connection. So only the descriptors that it has inherited can lead outside.
+ * Decides on system calls on open files. A run cannot open a real file for writing, nor a device, a
+ * named pipe or a connection, so only the descriptors that it has inherited can lead outside.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -24,13 +24,13 @@ struct open_file {
 	int fd;
 	struct stat info;
 	enum {
-		FILE_PRIVATE, /* or not open at all */
+		FILE_PRIVATE, /* the run's own, or not open at all */
 		FILE_SHARED,
-		FILE_SOCKET, /* that the run has made, and that is never really connected */
+		FILE_SOCKET, /* a socket that the run has made, which is never really connected */
 	} kind;
 };
 
-static struct open_file inspect(const struct request *request, uint64_t argument)
+static struct open_file classify_fd(const struct request *request, uint64_t argument)
 {
 	const struct sandbox *sandbox = request->sandbox;
 	struct open_file file = { .fd = (int)argument };
@@ -51,15 +51,18 @@ static bool has_offset(const struct open_file *file)
 	return S_ISREG(file->info.st_mode) || S_ISDIR(file->info.st_mode);
 }
 
-/* Whether it is the very descriptor that a fork shares, and one that can be opened again. */
+/*
+ * Whether a fork can get its own open file in place of this one. It must have an offset, and still
+ * be under the descriptor number that the fork inherited.
+ */
 static bool can_reopen(const struct request *request, const struct open_file *file)
 {
 	return request->sandbox->is_fork && has_offset(file) &&
 	       descriptors_have(&request->sandbox->shared, &file->info, file->fd);
 }
 
-/* Has the file reopened if it can be, and otherwise takes the @action. */
-static struct decision keep_from(const struct request *request, const struct open_file *file,
+/* Returns ACTION_REOPEN if the file can be reopened, and otherwise @action. */
+static struct decision reopen_or(const struct request *request, const struct open_file *file,
 				 enum action action, const char *verb)
 {
 	AUTO_FREE char *real_name = descriptor_name(request->tid, file->fd);
@@ -69,29 +72,33 @@ static struct decision keep_from(const struct request *request, const struct ope
 				  .effect = xasprintf("%s %s", verb, name) };
 }
 
-/* Only a fork shares a file's offset for good. For any other run it is put back. */
-static struct decision judge_read(const struct request *request, const struct open_file *file)
+/*
+ * Decides on a read or a seek. Moving a shared file's offset matters only in a fork, which would
+ * move its original's too. For any other run, the offset is restored afterwards.
+ */
+static struct decision decide_read(const struct request *request, const struct open_file *file)
 {
 	bool fails = request->call->number == SYS_lseek &&
 		     (S_ISFIFO(file->info.st_mode) || S_ISSOCK(file->info.st_mode));
 
 	if (fails || file->kind == FILE_PRIVATE || (has_offset(file) && !can_reopen(request, file)))
 		return ALLOW;
-	return keep_from(request, file, ACTION_STOP, "reads from");
+	return reopen_or(request, file, ACTION_STOP, "reads from");
 }
 
-static struct decision judge_write(const struct request *request, const struct open_file *file,
-				   int64_t bytes)
+static struct decision decide_write(const struct request *request, const struct open_file *file,
+				    int64_t bytes)
 {
 	if (file->kind == FILE_PRIVATE)
 		return ALLOW;
 
-	struct decision decision = keep_from(request, file, ACTION_SKIP, "writes to");
+	struct decision decision = reopen_or(request, file, ACTION_SKIP, "writes to");
 
 	decision.result = bytes;
 	return decision;
 }
 
+/* Returns the total length of an array of struct iovec in the target, or -EFAULT. */
 static int64_t vector_bytes(const struct request *request, remote_addr vector, uint64_t count)
 {
 	struct iovec parts[IOV_MAX];
@@ -105,9 +112,9 @@ static int64_t vector_bytes(const struct request *request, remote_addr vector, u
 	return bytes;
 }
 
-/* A message with an address can leave from any socket. */
-static struct decision judge_send(const struct request *request, const struct syscall_rule *rule,
-				  struct open_file file)
+/* Decides on sendto() and sendmsg(). A message with an address can leave through any socket. */
+static struct decision decide_send(const struct request *request, const struct syscall_rule *rule,
+				   struct open_file file)
 {
 	const uint64_t *args = request->call->args;
 	struct msghdr message = { .msg_name = (void *)args[4] };
@@ -117,17 +124,17 @@ static struct decision judge_send(const struct request *request, const struct sy
 		return SKIP(-EFAULT, "writes to a socket");
 	if (message.msg_name)
 		file.kind = FILE_SOCKET;
-	/* It could pass on a shared descriptor, under a number that the filter does not know. */
+	/* SCM_RIGHTS could pass a shared descriptor on, under a number that the filter lacks. */
 	if (message.msg_controllen && file.kind == FILE_PRIVATE && request->sandbox->shared.count)
 		return STOP("passes descriptors through a socket");
-	return judge_write(
+	return decide_write(
 		request, &file,
 		rule->kind == RULE_SENDTO ?
 			(int64_t)args[2] :
 			vector_bytes(request, (uintptr_t)message.msg_iov, message.msg_iovlen));
 }
 
-/* "UNIX" alone is the name of the datagram protocol. */
+/* The kernel names the Unix datagram protocol "UNIX", and the stream protocol "UNIX-STREAM". */
 static bool is_datagram_socket(const struct request *request, int fd)
 {
 	return proc_socket_has_protocol(request->tid, fd, "UDP") ||
@@ -135,7 +142,7 @@ static bool is_datagram_socket(const struct request *request, int fd)
 		!proc_socket_has_protocol(request->tid, fd, "UNIX-STREAM"));
 }
 
-static struct decision judge_connect(const struct request *request, const struct open_file *file)
+static struct decision decide_connect(const struct request *request, const struct open_file *file)
 {
 	const uint64_t *args = request->call->args;
 	struct sockaddr_un address = { 0 };
@@ -154,13 +161,17 @@ static struct decision judge_connect(const struct request *request, const struct
 	return STOP("connects to %s", named ? address.sun_path : "a socket");
 }
 
-static struct decision judge_dup(const struct request *request, const struct open_file *file)
+/*
+ * Decides on duplicating a descriptor. The seccomp filter knows shared files only by their original
+ * numbers, and so would miss calls on the duplicate.
+ */
+static struct decision decide_dup(const struct request *request, const struct open_file *file)
 {
 	if (file->kind != FILE_SHARED || (request->sees_all && !request->sandbox->is_fork))
 		return ALLOW;
 	return has_offset(file) && request->sandbox->is_fork && !can_reopen(request, file) ?
 		       ALLOW :
-		       keep_from(request, file, ACTION_STOP, "duplicates its descriptor of");
+		       reopen_or(request, file, ACTION_STOP, "duplicates its descriptor of");
 }
 
 struct decision decide_file_metadata(const struct request *request, int fd)
@@ -172,12 +183,12 @@ struct decision decide_file_metadata(const struct request *request, int fd)
 	return SKIP(0, "locks or changes %s", name);
 }
 
-static struct decision judge_change(const struct request *request, const struct open_file *file)
+static struct decision decide_change(const struct request *request, const struct open_file *file)
 {
-	return file->kind == FILE_SHARED ? keep_from(request, file, ACTION_STOP, "changes") : ALLOW;
+	return file->kind == FILE_SHARED ? reopen_or(request, file, ACTION_STOP, "changes") : ALLOW;
 }
 
-static struct decision judge_fcntl(const struct request *request, const struct open_file *file)
+static struct decision decide_fcntl(const struct request *request, const struct open_file *file)
 {
 	switch ((int)request->call->args[1]) {
 	case F_GETFD:
@@ -190,7 +201,7 @@ static struct decision judge_fcntl(const struct request *request, const struct o
 		return ALLOW;
 	case F_DUPFD:
 	case F_DUPFD_CLOEXEC:
-		return judge_dup(request, file);
+		return decide_dup(request, file);
 	case F_SETLK:
 	case F_SETLKW:
 	case F_OFD_SETLK:
@@ -199,13 +210,13 @@ static struct decision judge_fcntl(const struct request *request, const struct o
 	case F_SETFL:
 	case F_SETPIPE_SZ:
 	case F_ADD_SEALS:
-		return judge_change(request, file);
+		return decide_change(request, file);
 	default:
-		return keep_from(request, file, ACTION_STOP, "calls fcntl() on");
+		return reopen_or(request, file, ACTION_STOP, "calls fcntl() on");
 	}
 }
 
-static struct decision judge_ioctl(const struct request *request, const struct open_file *file)
+static struct decision decide_ioctl(const struct request *request, const struct open_file *file)
 {
 	switch ((unsigned int)request->call->args[1]) {
 	case TCGETS:
@@ -219,23 +230,23 @@ static struct decision judge_ioctl(const struct request *request, const struct o
 		return ALLOW;
 	case FIONBIO:
 	case FICLONE:
-		return judge_change(request, file);
+		return decide_change(request, file);
 	default:
-		/* /dev/null knows no request. The random devices do, and are minors 8 and 9. */
+		/* /dev/null, zero and full have no ioctls. The random devices (minors 8, 9) do. */
 		if (device_is_stateless(&file->info) && minor(file->info.st_rdev) < 8)
 			return ALLOW;
-		return keep_from(request, file, ACTION_STOP, "calls ioctl() on");
+		return reopen_or(request, file, ACTION_STOP, "calls ioctl() on");
 	}
 }
 
-static struct decision judge_transfer(const struct request *request,
-				      const struct syscall_rule *rule, const struct open_file *to)
+static struct decision decide_transfer(const struct request *request,
+				       const struct syscall_rule *rule, const struct open_file *to)
 {
-	struct open_file from = inspect(request, request->call->args[rule->second]);
+	struct open_file from = classify_fd(request, request->call->args[rule->second]);
 
 	/* Callers fall back on read() and write() when the kernel lacks these calls. */
-	return to->kind == FILE_PRIVATE ? judge_read(request, &from) :
-					  judge_write(request, to, -ENOSYS);
+	return to->kind == FILE_PRIVATE ? decide_read(request, &from) :
+					  decide_write(request, to, -ENOSYS);
 }
 
 struct decision decide_descriptor(const struct request *request, const struct syscall_rule *rule)
@@ -246,39 +257,40 @@ struct decision decide_descriptor(const struct request *request, const struct sy
 	    (rule->kind == RULE_MMAP && (!(args[3] & MAP_SHARED) || (args[3] & MAP_ANONYMOUS))))
 		return ALLOW;
 
-	/* Most programs inherit nothing and make no socket, and then every descriptor is private.
+	/*
+	 * In most programs, which inherit nothing and make no socket, every descriptor is private.
 	 */
 	if (rule->kind <= RULE_CHANGE && !request->sandbox->shared.count &&
 	    !request->sandbox->has_sockets)
 		return ALLOW;
 
-	struct open_file file = inspect(request, args[rule->argument]);
+	struct open_file file = classify_fd(request, args[rule->argument]);
 
 	switch (rule->kind) {
 	case RULE_READ:
 	case RULE_RECEIVE:
-		return judge_read(request, &file);
+		return decide_read(request, &file);
 	case RULE_WRITE:
-		return judge_write(request, &file, (int64_t)args[2]);
+		return decide_write(request, &file, (int64_t)args[2]);
 	case RULE_WRITEV:
-		return judge_write(request, &file, vector_bytes(request, args[1], args[2]));
+		return decide_write(request, &file, vector_bytes(request, args[1], args[2]));
 	case RULE_SENDTO:
 	case RULE_SENDMSG:
-		return judge_send(request, rule, file);
+		return decide_send(request, rule, file);
 	case RULE_TRANSFER:
-		return judge_transfer(request, rule, &file);
+		return decide_transfer(request, rule, &file);
 	case RULE_CONNECT:
-		return judge_connect(request, &file);
+		return decide_connect(request, &file);
 	case RULE_FILE_METADATA:
 		return decide_file_metadata(request, file.fd);
 	case RULE_DUP:
-		return judge_dup(request, &file);
+		return decide_dup(request, &file);
 	case RULE_FCNTL:
-		return judge_fcntl(request, &file);
+		return decide_fcntl(request, &file);
 	case RULE_IOCTL:
-		return judge_ioctl(request, &file);
+		return decide_ioctl(request, &file);
 	default:
-		return judge_change(request, &file);
+		return decide_change(request, &file);
 	}
 }
 
@@ -291,7 +303,7 @@ void sandbox_follow(const struct request *request)
 	    !proc_read_memory(request->tid, request->call->args[3], pair, sizeof(pair)))
 		return;
 	for (size_t i = 0; i < ARRAY_SIZE(pair); i++) {
-		struct stat info = inspect(request, pair[i]).info;
+		struct stat info = classify_fd(request, pair[i]).info;
 
 		vec_push(&request->sandbox->socket_pairs, pair[i], info.st_dev, info.st_ino, -1);
 	}

@@ -30,7 +30,7 @@ descriptor_list descriptors_to_inherit(void)
 	descriptor_list all AUTO_VEC = { 0 };
 	descriptor_list inherited = { 0 };
 
-	/* Without /proc, no run gets as far as its first instruction. */
+	/* An error can be ignored: without /proc, no run gets as far as its first instruction. */
 	error_free(descriptors_of(getpid(), &all));
 	vec_each(own, &all) {
 		own->offset = lseek(own->fd, 0, SEEK_CUR);
@@ -43,7 +43,9 @@ descriptor_list descriptors_to_inherit(void)
 
 void descriptors_rewind(const descriptor_list *list)
 {
-	/* One that is only written may be in use by others, and an extra run never moves it. */
+	/*
+	 * A write-only file is left alone. Others may be using it, and an extra run never moves it.
+	 */
 	vec_each(own, list) {
 		if (own->offset >= 0 && (fcntl(own->fd, F_GETFL) & O_ACCMODE) != O_WRONLY)
 			lseek(own->fd, own->offset, SEEK_SET);

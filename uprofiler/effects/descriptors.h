@@ -10,24 +10,27 @@ struct descriptor {
 	int fd;
 	dev_t device;
 	ino_t inode;
-	off_t offset; /* at the start, or -1 if it is not to be put back */
+	off_t offset; /* the file offset at the start, or -1 if it is not to be restored */
 };
 
 typedef VEC(struct descriptor) descriptor_list;
 
-/* What a program inherits from bbprof, apart from standard output and a piped standard input. */
+/*
+ * Returns the descriptors that a program inherits from bbprof, except standard output and error and
+ * a standard input that cannot seek.
+ */
 descriptor_list descriptors_to_inherit(void);
-/* Moves those files back to the offsets that they had. */
+/* Restores the file offsets recorded in @list. */
 void descriptors_rewind(const descriptor_list *list);
-/* All that thread @tid has open. */
+/* Appends the open descriptors of thread @tid to @list, except those of stateless devices. */
 FALLIBLE descriptors_of(pid_t tid, descriptor_list *list);
 
-/* Whether @list has the file, under the number @fd unless that is negative. */
+/* Whether @list contains @file, as descriptor @fd unless @fd is negative. */
 bool descriptors_have(const descriptor_list *list, const struct stat *file, int fd);
-/* null, zero, full, random and urandom have no state that a run could disturb. */
+/* Whether @file is /dev/null, zero, full, random or urandom, which a run cannot disturb. */
 bool device_is_stateless(const struct stat *file);
 
-/* The name of what descriptor @fd refers to, for a message. */
+/* Returns a name for what descriptor @fd refers to, for use in a message. */
 char *descriptor_name(pid_t tid, int fd);
-/* The names of the files that thread @tid has open for writing, or NULL if there are none. */
+/* Returns a comma-separated list of the files that thread @tid has open for writing, or NULL. */
 char *descriptors_being_written(pid_t tid);

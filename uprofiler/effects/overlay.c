@@ -11,7 +11,7 @@
 #include "util/file.h"
 #include "util/text.h"
 
-/* The kernel's own limit. */
+/* The kernel's limit on the symbolic links in one path. */
 #define MAX_LINKS 40
 #define DELETED " (deleted)"
 /* The contents of a larger file are not copied for a run that only appends to it. */
@@ -23,7 +23,7 @@ struct overlay_entry {
 };
 
 /* The overlays that have a folder. */
-static LIST_HEAD(, overlay) in_use;
+static LIST_HEAD(, overlay) active_overlays;
 
 static int by_path(const void *a, const void *b)
 {
@@ -71,7 +71,7 @@ static const struct overlay_entry *find(const struct overlay *overlay, const cha
 	return NULL;
 }
 
-/* The element of overlay->paths for @file, or NULL if that is not in this overlay's folder. */
+/* Returns the element of overlay->paths for @file, or NULL if @file is not in the folder. */
 static char **path_slot(const struct overlay *overlay, const char *file)
 {
 	if (!overlay->folder || !text_starts_with(file, overlay->folder) ||
@@ -115,7 +115,7 @@ static bool make_folder(struct overlay *overlay)
 		return false;
 	overlay->folder = xstrdup(folder);
 	watchdog_add_folder(folder);
-	LIST_INSERT_HEAD(&in_use, overlay, link);
+	LIST_INSERT_HEAD(&active_overlays, overlay, link);
 	return true;
 }
 
@@ -139,7 +139,7 @@ static bool copy_contents(const char *source, int to, off_t bytes)
 
 	if (from < 0 || fstatvfs(to, &disk))
 		return false;
-	/* Filling the disk would be an effect too. */
+	/* A copy may take half of the free space, since filling the disk would be an effect too. */
 	errno = ENOSPC;
 	if (disk.f_blocks && (uint64_t)bytes / disk.f_frsize > disk.f_bavail / 2)
 		return false;
@@ -177,15 +177,18 @@ void resolved_path_deinit(struct resolved_path *resolved)
 struct walk {
 	const struct overlay *overlay;
 	pid_t tid;
-	struct resolved_path at; /* its path is empty for the root */
+	struct resolved_path at; /* the position so far; its path is empty for the root */
 	char *rest; /* the components that are still to come */
 	int links;
 };
 
-/* The kernel reports a descriptor, a mapping or a working directory by its real name. */
+/*
+ * Returns the path that an overlay's @file stands for, or NULL if no overlay owns it. The kernel
+ * reports descriptors, mappings and working directories by their real paths.
+ */
 static const char *path_of_file(const char *file)
 {
-	for (struct overlay *overlay = LIST_FIRST(&in_use); overlay;
+	for (struct overlay *overlay = LIST_FIRST(&active_overlays); overlay;
 	     overlay = LIST_NEXT(overlay, link)) {
 		if (overlay_owns(overlay, file))
 			return *path_slot(overlay, file);
@@ -203,17 +206,21 @@ char *overlay_path_in_run(const char *file)
 
 const char *overlay_real_file(const char *path)
 {
-	const struct overlay_entry *entry = find(LIST_FIRST(&in_use), path);
+	const struct overlay_entry *entry = find(LIST_FIRST(&active_overlays), path);
 
 	return entry && entry->file ? entry->file : path;
 }
 
-static void look_at(struct walk *walk, const char *path, bool in_new_directory)
+/* Moves the walk to @path. If @in_redirected_directory, only the overlay can have a file there. */
+static void move_to(struct walk *walk, const char *path, bool in_redirected_directory)
 {
 	struct resolved_path *at = &walk->at;
 	const char *stands_for = path_of_file(path);
 	const struct overlay_entry *entry = find(walk->overlay, stands_for ?: path);
-	const char *file = entry ? entry->file : in_new_directory ? NULL : *path ? path : "/";
+	const char *file = entry		   ? entry->file :
+			   in_redirected_directory ? NULL :
+			   *path		   ? path :
+						     "/";
 
 	text_replace(&at->path, stands_for ?: path);
 	at->redirected |= entry != NULL;
@@ -228,9 +235,10 @@ static void go_up(struct walk *walk)
 	AUTO_FREE char *parent = xstrdup(walk->at.path);
 
 	*(strrchr(parent, '/') ?: parent) = '\0';
-	look_at(walk, parent, false);
+	move_to(walk, parent, false);
 }
 
+/* Follows the symbolic link at the walk's position, by putting its text before the rest. */
 static void follow_link(struct walk *walk)
 {
 	struct resolved_path *at = &walk->at;
@@ -251,7 +259,7 @@ static void follow_link(struct walk *walk)
 	}
 	walk->rest = xasprintf("%s/%s", text, rest);
 	if (text[0] == '/')
-		look_at(walk, "", false);
+		move_to(walk, "", false);
 	else
 		go_up(walk);
 }
@@ -269,7 +277,7 @@ static void take_component(struct walk *walk, bool follow)
 	else if (strcmp(name, "..") == 0)
 		go_up(walk);
 	else if (strcmp(name, ".") != 0)
-		look_at(walk, path, *at->path && strcmp(at->file, at->path) != 0);
+		move_to(walk, path, *at->path && strcmp(at->file, at->path) != 0);
 	if (!at->error && at->file && S_ISLNK(at->info.st_mode) && (follow || *walk->rest))
 		follow_link(walk);
 }
@@ -285,7 +293,7 @@ struct resolved_path overlay_resolve(const struct overlay *overlay, pid_t tid, i
 		walk.rest = xasprintf("/proc/%d/cwd/%s", tid, name);
 	else
 		walk.rest = xasprintf("/proc/%d/fd/%d/%s", tid, directory, name);
-	look_at(&walk, "", false);
+	move_to(&walk, "", false);
 	while (!walk.at.error && walk.rest[strspn(walk.rest, "/")])
 		take_component(&walk, follow);
 	free(walk.rest);

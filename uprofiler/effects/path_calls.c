@@ -1,4 +1,4 @@
-/* System calls that take a path. Whatever would change a real file changes the overlay instead. */
+/* Decides on system calls that take a path. A change to a real file goes to the overlay instead. */
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -19,7 +19,7 @@ struct path_call {
 	char name[PATH_MAX];
 };
 
-/* Reads a page at a time, since the next one need not be mapped. */
+/* Reads a path from the target, a page at a time, since the next page need not be mapped. */
 static bool read_name(const struct request *request, remote_addr from, char *name)
 {
 	for (size_t done = 0, bytes; done < PATH_MAX; done += bytes) {
@@ -55,12 +55,12 @@ static struct resolved_path resolve_second(const struct path_call *call)
 			       name, false);
 }
 
-static bool follows(const struct path_call *call)
+static bool follows_symlink(const struct path_call *call)
 {
 	return !(call->rule->path & PATH_NOFOLLOW) && !(call->flags & AT_SYMLINK_NOFOLLOW);
 }
 
-/* @file is NULL if the overlay has failed to make it. */
+/* Redirects the call to @file. If that is NULL because the overlay failed, the run is stopped. */
 static struct decision redirect(const struct path_call *call, const char *file, const char *verb)
 {
 	if (!file)
@@ -70,13 +70,13 @@ static struct decision redirect(const struct path_call *call, const char *file, 
 				  .effect = xasprintf("%s %s", verb, call->name) };
 }
 
-/* The errno that says why there is no file, or 0. */
-static int absence(const struct resolved_path *found)
+/* Returns the errno that says why there is no file, or 0 if there is one. */
+static int lookup_error(const struct resolved_path *found)
 {
 	return found->error ?: found->file ? 0 : ENOENT;
 }
 
-/* The errno of a change to the directory that holds the path, or 0. */
+/* Returns the errno that changing the path's parent directory would give, or 0. */
 static int directory_error(const struct resolved_path *found)
 {
 	if (found->error)
@@ -85,16 +85,20 @@ static int directory_error(const struct resolved_path *found)
 	AUTO_FREE char *directory =
 		xasprintf("%.*s/", (int)(text_basename(found->path) - found->path), found->path);
 
-	/* One that the run has made does not really exist. */
+	/*
+	 * A directory that the run has made exists only in the overlay, so access() cannot find it.
+	 */
 	return access(directory, W_OK) && errno != ENOENT && errno != ENOTDIR ? errno : 0;
 }
 
-static struct decision look_up(const struct path_call *call, const struct resolved_path *found)
+/* Decides on a call that changes nothing, and redirects it if the overlay covers its path. */
+static struct decision decide_read_only(const struct path_call *call,
+					const struct resolved_path *found)
 {
 	if (!found->redirected)
 		return ALLOW;
-	return absence(found) ? SKIP(-absence(found), "looks for %s", call->name) :
-				redirect(call, found->file, "reads");
+	return lookup_error(found) ? SKIP(-lookup_error(found), "looks for %s", call->name) :
+				     redirect(call, found->file, "reads");
 }
 
 static bool is_kernel_interface(const struct resolved_path *found)
@@ -111,9 +115,12 @@ static bool is_own_nameless_file(const struct path_call *call, const struct reso
 	       !descriptors_have(&call->request->sandbox->shared, &found->info, -1);
 }
 
-/* Merely opening a device or a named pipe can have an effect, and so can reading some of /proc. */
-static struct decision open_special(const struct path_call *call, const struct resolved_path *found,
-				    bool writes)
+/*
+ * Decides on opening anything but an ordinary file. Merely opening a device or a named pipe can
+ * have an effect, and so can reading some files in /proc and /sys.
+ */
+static struct decision decide_open_special(const struct path_call *call,
+					   const struct resolved_path *found, bool writes)
 {
 	bool consumes = text_ends_with(found->path, "/kmsg") || strstr(found->path, "/trace_pipe");
 	bool names_thread =
@@ -121,13 +128,13 @@ static struct decision open_special(const struct path_call *call, const struct r
 
 	if (device_is_stateless(&found->info) || is_own_nameless_file(call, found) ||
 	    (is_kernel_interface(found) && (names_thread || (!writes && !consumes))))
-		return look_up(call, found);
+		return decide_read_only(call, found);
 	if ((call->flags & O_ACCMODE) == O_WRONLY || strcmp(found->path, "/dev/tty") == 0)
 		return redirect(call, "/dev/null", "writes to");
 	return STOP("opens %s", call->name);
 }
 
-static struct decision judge_open(const struct path_call *call)
+static struct decision decide_open(const struct path_call *call)
 {
 	int flags = call->flags;
 	bool exclusive = (flags & O_CREAT) && (flags & O_EXCL);
@@ -135,10 +142,10 @@ static struct decision judge_open(const struct path_call *call)
 	RESOLVED found = resolve(call, !exclusive && !(flags & O_NOFOLLOW));
 	mode_t mode = found.info.st_mode;
 
-	if ((flags & O_PATH) || (absence(&found) && !writes && !(flags & O_CREAT)))
-		return look_up(call, &found);
-	if (absence(&found)) {
-		int error = flags & O_CREAT ? directory_error(&found) : absence(&found);
+	if ((flags & O_PATH) || (lookup_error(&found) && !writes && !(flags & O_CREAT)))
+		return decide_read_only(call, &found);
+	if (lookup_error(&found)) {
+		int error = flags & O_CREAT ? directory_error(&found) : lookup_error(&found);
 
 		return error ? SKIP(-error, "writes to %s", call->name) :
 			       redirect(call, overlay_add(call->overlay, found.path), "creates");
@@ -147,31 +154,31 @@ static struct decision judge_open(const struct path_call *call)
 		return SKIP(-EEXIST, "creates %s", call->name);
 	/* The kernel refuses to write to these. */
 	if (S_ISDIR(mode) || S_ISLNK(mode))
-		return look_up(call, &found);
+		return decide_read_only(call, &found);
 	if (!S_ISREG(mode) || found.nameless || is_kernel_interface(&found))
-		return open_special(call, &found, writes);
+		return decide_open_special(call, &found, writes);
 	if (!writes)
-		return look_up(call, &found);
+		return decide_read_only(call, &found);
 	if (access(found.file, W_OK))
 		return SKIP(-errno, "writes to %s", call->name);
 	return redirect(call, overlay_copy_up(call->overlay, &found, flags), "writes to");
 }
 
-static struct decision judge_create(const struct path_call *call)
+static struct decision decide_create(const struct path_call *call)
 {
 	RESOLVED found = resolve(call, false);
-	int error = absence(&found) ? directory_error(&found) : EEXIST;
+	int error = lookup_error(&found) ? directory_error(&found) : EEXIST;
 
 	return error ? SKIP(-error, "creates %s", call->name) :
 		       redirect(call, overlay_add(call->overlay, found.path), "creates");
 }
 
-static struct decision judge_remove(const struct path_call *call)
+static struct decision decide_remove(const struct path_call *call)
 {
 	RESOLVED found = resolve(call, false);
 	bool wants_directory =
 		(call->flags & AT_REMOVEDIR) || strcmp(call->rule->name, "rmdir") == 0;
-	int error = absence(&found) ?: directory_error(&found);
+	int error = lookup_error(&found) ?: directory_error(&found);
 
 	if (!error && wants_directory != S_ISDIR(found.info.st_mode))
 		error = wants_directory ? ENOTDIR : EISDIR;
@@ -182,11 +189,11 @@ static struct decision judge_remove(const struct path_call *call)
 	return SKIP(-error, "removes %s", call->name);
 }
 
-static struct decision judge_rename(const struct path_call *call)
+static struct decision decide_rename(const struct path_call *call)
 {
 	RESOLVED from = resolve(call, false);
 	RESOLVED to = resolve_second(call);
-	int error = absence(&from) ?: directory_error(&from) ?: directory_error(&to);
+	int error = lookup_error(&from) ?: directory_error(&from) ?: directory_error(&to);
 
 	if (!error && (S_ISDIR(from.info.st_mode) || (call->flags & ~RENAME_NOREPLACE)))
 		return STOP("renames the directory %s, or exchanges it with another file",
@@ -200,11 +207,11 @@ static struct decision judge_rename(const struct path_call *call)
 	return SKIP(-error, "renames %s", call->name);
 }
 
-static struct decision judge_link(const struct path_call *call)
+static struct decision decide_link(const struct path_call *call)
 {
 	RESOLVED from = resolve(call, call->flags & AT_SYMLINK_FOLLOW);
 	RESOLVED to = resolve_second(call);
-	int error = absence(&from) ?: absence(&to) ? directory_error(&to) : EEXIST;
+	int error = lookup_error(&from) ?: lookup_error(&to) ? directory_error(&to) : EEXIST;
 
 	if (error)
 		return SKIP(-error, "links to %s", call->name);
@@ -217,33 +224,36 @@ static struct decision judge_link(const struct path_call *call)
 					STOP("links to %s", call->name);
 }
 
-static struct decision judge_truncate(const struct path_call *call)
+static struct decision decide_truncate(const struct path_call *call)
 {
 	RESOLVED found = resolve(call, true);
-	int error = absence(&found) ?: S_ISREG(found.info.st_mode) ? 0 : EINVAL;
+	int error = lookup_error(&found) ?: S_ISREG(found.info.st_mode) ? 0 : EINVAL;
 
 	return error ? SKIP(-error, "truncates %s", call->name) :
 		       redirect(call, overlay_copy_up(call->overlay, &found, O_RDWR), "truncates");
 }
 
-static struct decision judge_metadata(const struct path_call *call)
+static struct decision decide_metadata(const struct path_call *call)
 {
-	RESOLVED found = resolve(call, follows(call));
+	RESOLVED found = resolve(call, follows_symlink(call));
 
-	if (!absence(&found) && overlay_owns(call->overlay, found.file))
+	if (!lookup_error(&found) && overlay_owns(call->overlay, found.file))
 		return redirect(call, found.file, "changes");
-	return SKIP(-absence(&found), "changes %s", call->name);
+	return SKIP(-lookup_error(&found), "changes %s", call->name);
 }
 
-static struct decision judge_lookup(const struct path_call *call)
+static struct decision decide_lookup(const struct path_call *call)
 {
-	RESOLVED found = resolve(call, follows(call));
+	RESOLVED found = resolve(call, follows_symlink(call));
 
-	return look_up(call, &found);
+	return decide_read_only(call, &found);
 }
 
-/* Nearly every open only reads an ordinary file, which one stat() can show. */
-static bool only_reads_a_file(const struct path_call *call)
+/*
+ * Whether the call only reads an ordinary system file. This fast path covers nearly every open,
+ * with one stat() in place of a walk of the path.
+ */
+static bool only_reads_system_file(const struct path_call *call)
 {
 	struct stat info;
 
@@ -265,36 +275,36 @@ struct decision decide_path(const struct request *request, const struct syscall_
 					   rule->kind == RULE_OPEN ? CREAT_FLAGS :
 								     0 };
 
-	/* Callers fall back on openat(), since older kernels lack this. */
+	/* Older kernels lack openat2(), so its callers fall back on openat(). */
 	if (rule->kind == RULE_OPENAT2)
 		return SKIP(-ENOSYS, "calls openat2()");
 	if (args[rule->argument] && !read_name(request, args[rule->argument], call.name))
 		return STOP("calls %s() with a path that cannot be read", rule->name);
-	/* Without a name, the call is about the descriptor before it, or fails. */
+	/* With an empty path, the call acts on its descriptor argument, or fails. */
 	if (!call.name[0] && rule->kind == RULE_PATH_METADATA && (rule->path & PATH_AT))
 		return decide_file_metadata(request, directory_of(&call, rule->argument));
 	if (!call.name[0])
-		return rule->kind == RULE_LINK ? STOP("gives a name to an open file") : ALLOW;
+		return rule->kind == RULE_LINK ? STOP("creates a link to an open file") : ALLOW;
 
 	switch (rule->kind) {
 	case RULE_OPEN:
-		return only_reads_a_file(&call) ||
+		return only_reads_system_file(&call) ||
 				       strcmp(call.name, request->sandbox->own_file ?: "") == 0 ?
 			       ALLOW :
-			       judge_open(&call);
+			       decide_open(&call);
 	case RULE_CREATE:
-		return judge_create(&call);
+		return decide_create(&call);
 	case RULE_REMOVE:
-		return judge_remove(&call);
+		return decide_remove(&call);
 	case RULE_RENAME:
-		return judge_rename(&call);
+		return decide_rename(&call);
 	case RULE_LINK:
-		return judge_link(&call);
+		return decide_link(&call);
 	case RULE_TRUNCATE:
-		return judge_truncate(&call);
+		return decide_truncate(&call);
 	case RULE_PATH_METADATA:
-		return judge_metadata(&call);
+		return decide_metadata(&call);
 	default:
-		return judge_lookup(&call);
+		return decide_lookup(&call);
 	}
 }

@@ -4,17 +4,15 @@
 #include <linux/futex.h>
 #include <sched.h>
 #include <sys/mman.h>
-#include <sys/ptrace.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
-#include <sys/uio.h>
 
 #include "effects/decisions.h"
 #include "util/file.h"
 
-/* Leaf functions keep data just below the stack pointer. */
+/* The red zone: leaf functions keep data this far below the stack pointer. */
 #define RED_ZONE_BYTES 128
-/* With these, a child would escape from the tracer, or see other files than the tracer does. */
+/* With these flags, a child would escape the tracer, or see other files or ids than it does. */
 #define FORBIDDEN_CLONE_FLAGS \
 	(CLONE_UNTRACED | CLONE_PARENT | CLONE_NEWNS | CLONE_NEWUSER | CLONE_NEWPID)
 
@@ -59,7 +57,10 @@ void decision_deinit(struct decision *decision)
 	free(decision->effect);
 }
 
-/* Every task of the run is traced by this thread. A fork knows only the ids of its original. */
+/*
+ * Whether task @id belongs to the run, all of whose tasks this thread traces. It is never so in a
+ * fork, which knows only the ids of its original.
+ */
 static bool is_own_task(const struct request *request, pid_t id)
 {
 	if (request->sandbox->is_fork || id <= 0)
@@ -70,26 +71,30 @@ static bool is_own_task(const struct request *request, pid_t id)
 	return strtol(file_field(status, "TracerPid") ?: "", NULL, 10) == gettid();
 }
 
-static struct decision judge_signal(const struct request *request, const struct syscall_rule *rule)
+static struct decision decide_signal(const struct request *request, const struct syscall_rule *rule)
 {
 	pid_t id = (pid_t)request->call->args[0];
 	bool is_group = request->call->number == SYS_kill && id <= 0 && id != -1;
 
 	if (request->sandbox->is_fork)
 		return STOP("calls %s()", rule->name);
-	/* A process group has the id of its leader. */
+	/*
+	 * Signal 0 sends nothing. A process group is checked through its leader, whose id it has.
+	 */
 	if (!(int)request->call->args[rule->second] ||
 	    is_own_task(request, is_group ? -id ?: getpgid(request->tid) : id))
 		return ALLOW;
 	return SKIP(0, "sends a signal to process %d", id);
 }
 
-static struct decision judge_own_task(const struct request *request,
-				      const struct syscall_rule *rule)
+static struct decision decide_own_task(const struct request *request,
+				       const struct syscall_rule *rule)
 {
 	const uint64_t *args = request->call->args;
 	pid_t id = (pid_t)args[rule->argument];
-	/* Where the id comes second, the first argument says if it is of a process or of a group.
+	/*
+	 * In setpriority() and ioprio_set(), the first argument says whether the id is that of a
+	 * process. IOPRIO_WHO_PROCESS is 1.
 	 */
 	bool of_process = !rule->argument ||
 			  (int)args[0] == (rule->number == SYS_setpriority ? PRIO_PROCESS : 1);
@@ -99,7 +104,7 @@ static struct decision judge_own_task(const struct request *request,
 	return STOP("calls %s() for another process", rule->name);
 }
 
-static struct decision judge_clone(const struct request *request, const struct syscall_rule *rule)
+static struct decision decide_clone(const struct request *request, const struct syscall_rule *rule)
 {
 	uint64_t flags = request->call->args[0];
 
@@ -107,7 +112,7 @@ static struct decision judge_clone(const struct request *request, const struct s
 	    (rule->kind == RULE_CLONE3 &&
 	     !proc_read_memory(request->tid, flags, &flags, sizeof(flags))))
 		return STOP("calls %s()", rule->name);
-	return flags & FORBIDDEN_CLONE_FLAGS ? STOP("starts a process that cannot be followed") :
+	return flags & FORBIDDEN_CLONE_FLAGS ? STOP("starts a process that bbprof cannot trace") :
 					       ALLOW;
 }
 
@@ -124,6 +129,7 @@ static bool is_harmless(const struct request *request, const struct syscall_rule
 	case RULE_FUTEX:
 		return !request->sandbox->is_fork || (int)args[1] == FUTEX_WAKE_PRIVATE;
 	case RULE_MADVISE:
+		/* MADV_HWPOISON + 1 is MADV_SOFT_OFFLINE. */
 		return (int)args[2] != MADV_HWPOISON && (int)args[2] != MADV_HWPOISON + 1;
 	default:
 		return false;
@@ -142,11 +148,11 @@ static struct decision decide(const struct request *request)
 	if (rule->kind >= RULE_READ)
 		return decide_descriptor(request, rule);
 	if (rule->kind == RULE_SIGNAL)
-		return judge_signal(request, rule);
+		return decide_signal(request, rule);
 	if (rule->kind == RULE_OWN_TASK)
-		return judge_own_task(request, rule);
+		return decide_own_task(request, rule);
 	if (rule->kind == RULE_CLONE || rule->kind == RULE_CLONE3)
-		return judge_clone(request, rule);
+		return decide_clone(request, rule);
 	return is_harmless(request, rule) ? ALLOW : STOP("calls %s()", rule->name);
 }
 
@@ -165,12 +171,15 @@ struct decision sandbox_decide(const struct request *request)
 	return decision;
 }
 
-/* A thread that has been killed makes no more calls, so ESRCH is no failure. */
+/*
+ * Fails unless a ptrace request was @done. ESRCH is no failure: a killed thread makes no more
+ * calls.
+ */
 static struct error *check_changed(bool done)
 {
 	return done || errno == ESRCH ?
 		       NULL :
-		       error_system("cannot hold back a system call of the target");
+		       error_system("cannot intercept a system call of the target");
 }
 
 struct error *sandbox_change_call(const struct request *request, const struct decision *decision,
@@ -183,10 +192,10 @@ struct error *sandbox_change_call(const struct request *request, const struct de
 
 	if (decision->action == ACTION_REDIRECT) {
 		size_t bytes = strlen(decision->path) + 1;
-		remote_addr spare = arch_sp(&regs) - RED_ZONE_BYTES - bytes;
+		remote_addr path_address = arch_sp(&regs) - RED_ZONE_BYTES - bytes;
 
-		if (proc_write_memory(request->tid, spare, decision->path, bytes)) {
-			arch_set_syscall_argument(&regs, decision->argument, spare);
+		if (proc_write_memory(request->tid, path_address, decision->path, bytes)) {
+			arch_set_syscall_argument(&regs, decision->argument, path_address);
 			return check_changed(arch_set_regs(request->tid, &regs));
 		}
 		changed->action = ACTION_SKIP;

@@ -13,10 +13,11 @@
 	{                                                            \
 		number, #call, .kind = RULE_##rule_kind, __VA_ARGS__ \
 	}
+/* For the *at() calls, whose first two arguments are a directory's descriptor and a path. */
 #define AT .argument = 1, .path = PATH_AT
 
 /* clang-format off */
-const struct syscall_rule rules[] = {
+const struct syscall_rule syscall_rules[] = {
 	/* Memory, time, signal handling and the settings of the process itself. */
 	RULE(brk, HARMLESS), RULE(munmap, HARMLESS), RULE(mremap, HARMLESS),
 	RULE(mincore, HARMLESS), RULE(msync, HARMLESS), RULE(mlock, HARMLESS),
@@ -142,13 +143,13 @@ const struct syscall_rule rules[] = {
 };
 /* clang-format on */
 
-const size_t rule_count = ARRAY_SIZE(rules);
+const size_t syscall_rule_count = ARRAY_SIZE(syscall_rules);
 
 const struct syscall_rule *syscall_rule_find(long number)
 {
-	for (size_t i = 0; i < rule_count; i++) {
-		if (rules[i].number == number)
-			return &rules[i];
+	for (size_t i = 0; i < syscall_rule_count; i++) {
+		if (syscall_rules[i].number == number)
+			return &syscall_rules[i];
 	}
 	return NULL;
 }

@@ -3,6 +3,7 @@
 
 #include <stddef.h>
 
+/* The order matters: the sandbox and the filter test ranges of these values. */
 enum rule_kind {
 	RULE_FORBIDDEN, /* listed only so that a message can name it */
 	RULE_HARMLESS,
@@ -19,8 +20,8 @@ enum rule_kind {
 	RULE_READ,
 	RULE_WRITE,
 	RULE_WRITEV,
-	RULE_CHANGE, /* the state or size of what the descriptor refers to */
-	RULE_TRANSFER, /* to that descriptor, from the one in the second argument */
+	RULE_CHANGE, /* changes the state or size of what the descriptor refers to */
+	RULE_TRANSFER, /* copies to that descriptor from the one in @second */
 	RULE_FILE_METADATA,
 	RULE_DUP,
 	RULE_FCNTL,
@@ -38,27 +39,27 @@ enum rule_kind {
 	RULE_OPENAT2,
 	RULE_CREATE,
 	RULE_REMOVE,
-	RULE_RENAME, /* to the path in the second argument */
+	RULE_RENAME, /* renames it to the path in @second */
 	RULE_LINK,
 	RULE_TRUNCATE,
 	RULE_PATH_METADATA,
 };
 
-/* Arguments are given by their index. */
+/* How to check one system call. @argument, @second and @flags are indexes of its arguments. */
 struct syscall_rule {
 	long number;
 	const char *name;
 	enum rule_kind kind;
-	int argument, second;
-	int flags; /* or 0 if it has none */
+	int argument, second; /* for RULE_SIGNAL, @second is the signal's number */
+	int flags; /* 0 if the call has no flags */
 	enum {
 		PATH_AT = 1, /* the argument before each path is a descriptor of a directory */
 		PATH_NOFOLLOW = 2,
 	} path;
 };
 
-extern const struct syscall_rule rules[];
-extern const size_t rule_count;
+extern const struct syscall_rule syscall_rules[];
+extern const size_t syscall_rule_count;
 
-/* NULL for a system call that is not known, which counts as an effect. */
+/* Returns the rule for a system call, or NULL if it is unknown, which counts as an effect. */
 const struct syscall_rule *syscall_rule_find(long number);

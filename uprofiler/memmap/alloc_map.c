@@ -2,8 +2,8 @@
 
 #include <sys/param.h>
 
-/* Each of so many parts of a page goes to the claim that has its middle. */
-#define PARTS 64
+/* A page is divided into this many parts, and each belongs to the range that covers its middle. */
+#define PAGE_PARTS 64
 
 uint32_t alloc_map_add_name(struct alloc_map *alloc_map, char *name)
 {
@@ -39,50 +39,56 @@ void alloc_map_deinit(struct alloc_map *alloc_map)
 	vec_free(&alloc_map->claims);
 }
 
-/* Most pages have one owner, and need no parts. */
-struct shares {
+/* The ranges that cover one page. Most pages lie in a single range, and need no @parts. */
+struct page_coverage {
 	const struct alloc_range *whole;
 	const struct alloc_range **parts;
 };
 
-static void paint(struct shares *shares, const struct alloc_range *claim, int64_t page_start)
+static void cover_page(struct page_coverage *coverage, const struct alloc_range *allocation,
+		       int64_t page_start)
 {
-	const int64_t part_bytes = (int64_t)page_bytes() / PARTS;
+	const int64_t part_bytes = (int64_t)page_bytes() / PAGE_PARTS;
 
-	if (claim->start <= page_start && claim->end >= page_start + PARTS * part_bytes) {
-		free(shares->parts);
-		*shares = (struct shares){ .whole = claim };
+	if (allocation->start <= page_start &&
+	    allocation->end >= page_start + PAGE_PARTS * part_bytes) {
+		free(coverage->parts);
+		*coverage = (struct page_coverage){ .whole = allocation };
 		return;
 	}
-	if (!shares->parts)
-		shares->parts = xcalloc(PARTS, sizeof(const struct alloc_range *));
-	for (int64_t part = MAX(claim->start - page_start, 0) / part_bytes; part < PARTS; part++) {
+	if (!coverage->parts)
+		coverage->parts = xcalloc(PAGE_PARTS, sizeof(const struct alloc_range *));
+	for (int64_t part = MAX(allocation->start - page_start, 0) / part_bytes; part < PAGE_PARTS;
+	     part++) {
 		int64_t middle = page_start + part * part_bytes + part_bytes / 2;
 
-		if (middle >= claim->end)
+		if (middle >= allocation->end)
 			break;
-		if (middle >= claim->start)
-			shares->parts[part] = claim;
+		if (middle >= allocation->start)
+			coverage->parts[part] = allocation;
 	}
 }
 
-static const struct alloc_range *winner(const struct shares *shares)
+/* Returns a range with the name that covers the most parts of the page, or NULL. */
+static const struct alloc_range *dominant_range(const struct page_coverage *coverage)
 {
-	const struct alloc_range *best = shares->whole;
-	int max = 0;
+	const struct alloc_range *best = coverage->whole;
+	int best_count = 0;
 
-	for (int part = 0; shares->parts && part < PARTS && PARTS - part > max; part++) {
-		const struct alloc_range *claim = shares->parts[part] ?: shares->whole;
+	for (int part = 0; coverage->parts && part < PAGE_PARTS && PAGE_PARTS - part > best_count;
+	     part++) {
+		const struct alloc_range *allocation = coverage->parts[part] ?: coverage->whole;
 		int count = 0;
 
-		for (int other = part; claim && other < PARTS; other++) {
-			const struct alloc_range *rival = shares->parts[other] ?: shares->whole;
+		for (int other = part; allocation && other < PAGE_PARTS; other++) {
+			const struct alloc_range *second =
+				coverage->parts[other] ?: coverage->whole;
 
-			count += rival && rival->name == claim->name;
+			count += second && second->name == allocation->name;
 		}
-		if (count > max) {
-			max = count;
-			best = claim;
+		if (count > best_count) {
+			best_count = count;
+			best = allocation;
 		}
 	}
 	return best;
@@ -94,30 +100,32 @@ struct page_allocation *alloc_map_find_pages(const struct alloc_map *alloc_map,
 	const int64_t bytes = (int64_t)page_bytes();
 	const struct page *pages = footprint->pages.at;
 	size_t count = footprint->pages.count;
-	AUTO_FREE struct shares *shares = xcalloc(count, sizeof(*shares));
+	AUTO_FREE struct page_coverage *coverage = xcalloc(count, sizeof(*coverage));
 	struct page_allocation *result = xcalloc(count, sizeof(*result));
 
-	vec_each(claim, &alloc_map->claims) {
-		struct page first = { (claim->start & -bytes) / bytes, claim->mapping,
-				      .region = claim->region };
+	vec_each(allocation, &alloc_map->claims) {
+		struct page first = { (allocation->start & -bytes) / bytes, allocation->mapping,
+				      .region = allocation->region };
 
 		for (size_t i = footprint_search(footprint, &first);
-		     i < count && pages[i].mapping == claim->mapping &&
-		     pages[i].region == claim->region && pages[i].offset * bytes < claim->end;
+		     i < count && pages[i].mapping == allocation->mapping &&
+		     pages[i].region == allocation->region &&
+		     pages[i].offset * bytes < allocation->end;
 		     i++)
-			paint(&shares[i], claim, pages[i].offset * bytes);
+			cover_page(&coverage[i], allocation, pages[i].offset * bytes);
 	}
 	for (size_t i = 0; i < count; i++) {
-		const struct alloc_range *claim = winner(&shares[i]);
+		const struct alloc_range *allocation = dominant_range(&coverage[i]);
 
-		/* A frame grows downward, from wherever its caller's ends. */
-		if (claim)
+		/* A stack frame grows downward, so offsets count from its upper end. */
+		if (allocation)
 			result[i] = (struct page_allocation){
-				alloc_map->names.at[claim->name],
-				pages[i].offset * bytes -
-					(claim->region == REGION_STACK ? claim->end : claim->start)
+				alloc_map->names.at[allocation->name],
+				pages[i].offset * bytes - (allocation->region == REGION_STACK ?
+								   allocation->end :
+								   allocation->start)
 			};
-		free(shares[i].parts);
+		free(coverage[i].parts);
 	}
 	return result;
 }

@@ -1,13 +1,16 @@
-/* The pages that the call touches, under names that hold in every run. */
+/*
+ * The pages that the measured call touches. A page's name is its mapping, region and offset, which
+ * unlike its address are the same in every run.
+ */
 #pragma once
 
 #include "memmap/layout.h"
 
 struct page {
-	int64_t offset;
+	int64_t offset; /* in pages from the mapping's page 0 */
 	mapping_id mapping;
 	uint8_t region;
-	bool written; /* needs a frame of its own before the clock starts */
+	bool written; /* the page needs a frame of its own before the clock starts */
 	bool anonymous;
 	bool shared;
 	bool certain; /* known to be touched, and not merely present */
@@ -17,15 +20,15 @@ struct footprint {
 	VEC(struct page) pages;
 };
 
-/* Sorts the pages by name, and merges those listed twice. All else here relies on that. */
+/* Sorts the pages by name and merges duplicates. The functions below need a sorted footprint. */
 void footprint_sort(struct footprint *footprint);
 
-/* The index of the first page whose name is not below that of @key. */
+/* Returns the index of the first page whose name does not sort before that of @key. */
 size_t footprint_search(const struct footprint *footprint, const struct page *key);
-/* The page with the name of @key, or NULL. */
+/* Returns the page that has the same name as @key, or NULL. */
 const struct page *footprint_find(const struct footprint *footprint, const struct page *key);
 
-/* Consecutive pages of a footprint that lie in one area. */
+/* An iterator over a footprint's pages. Those from @index up to @end lie in the current @area. */
 struct page_cursor {
 	const struct footprint *footprint;
 	const struct layout *layout;
@@ -35,10 +38,10 @@ struct page_cursor {
 	remote_addr address;
 };
 
-/* Visits the pages that @layout has in measurable areas of @range, in order of address. */
+/* Returns a cursor over the pages in the measurable areas of @range, in order of address. */
 struct page_cursor footprint_cursor(const struct footprint *footprint, const struct layout *layout,
 				    struct range range);
-/* Moves to the next page, or at first to the first. False after the last. */
+/* Advances to the next page; the first call gives the first. Returns false after the last. */
 bool page_cursor_next(struct page_cursor *cursor);
 
 #define EVERYWHERE ((struct range){ 0, UINT64_MAX })

@@ -65,8 +65,8 @@ static void insert(struct layout *layout, size_t index, struct area area)
 	layout->areas.at[index] = area;
 }
 
-/* Makes @address a boundary, and returns the index of the first area from there on. */
-static size_t cut(struct layout *layout, remote_addr address)
+/* Splits any area that spans @address, and returns the index of the first area from there on. */
+static size_t split_at(struct layout *layout, remote_addr address)
 {
 	size_t index = first_index(layout, address);
 
@@ -78,9 +78,10 @@ static size_t cut(struct layout *layout, remote_addr address)
 	return index + 1;
 }
 
+/* Removes @range from the layout, and returns the index at which an area for it would go. */
 static size_t erase(struct layout *layout, struct range range)
 {
-	size_t first = cut(layout, range.start), last = cut(layout, range.end);
+	size_t first = split_at(layout, range.start), last = split_at(layout, range.end);
 
 	if (last > first) {
 		memmove(layout->areas.at + first, layout->areas.at + last,
@@ -90,7 +91,7 @@ static size_t erase(struct layout *layout, struct range range)
 	return first;
 }
 
-static bool continues(const struct area *a, const struct area *b)
+static bool can_merge(const struct area *a, const struct area *b)
 {
 	return a->range.end == b->range.start && a->origin == b->origin &&
 	       a->mapping == b->mapping && a->region == b->region && a->prot == b->prot &&
@@ -104,7 +105,7 @@ void layout_set_area(struct layout *layout, struct area area)
 
 	size_t index = erase(layout, area.range);
 
-	if (index && continues(&layout->areas.at[index - 1], &area))
+	if (index && can_merge(&layout->areas.at[index - 1], &area))
 		layout->areas.at[index - 1].range.end = area.range.end;
 	else
 		insert(layout, index, area);
@@ -236,7 +237,7 @@ static struct range follow_mremap(struct layout *layout, const struct syscall *c
 
 static void follow_mprotect(struct layout *layout, struct range range, int prot)
 {
-	size_t first = cut(layout, range.start), last = cut(layout, range.end);
+	size_t first = split_at(layout, range.start), last = split_at(layout, range.end);
 
 	for (size_t i = first; i < last; i++)
 		layout->areas.at[i].prot = prot;
@@ -244,34 +245,37 @@ static void follow_mprotect(struct layout *layout, struct range range, int prot)
 
 struct syscall_ranges layout_follow(struct layout *layout, pid_t tid, const struct syscall *call)
 {
-	struct syscall_ranges reach = layout_at_risk(layout, call);
+	struct syscall_ranges changed = layout_at_risk(layout, call);
 
 	if (syscall_failed(call->result))
-		return reach;
+		return changed;
 	switch (call->number) {
 	case SYS_brk:
-		reach.ranges[1] = follow_brk(layout, call->result);
+		changed.ranges[1] = follow_brk(layout, call->result);
 		break;
 	case SYS_mmap:
-		reach.ranges[0] = follow_mmap(layout, tid, call);
+		changed.ranges[0] = follow_mmap(layout, tid, call);
 		break;
 	case SYS_mremap:
-		reach.ranges[1] = follow_mremap(layout, call);
+		changed.ranges[1] = follow_mremap(layout, call);
 		break;
 	case SYS_munmap:
-		erase(layout, reach.ranges[0]);
+		erase(layout, changed.ranges[0]);
 		break;
 	case SYS_mprotect:
 	case SYS_pkey_mprotect:
-		follow_mprotect(layout, reach.ranges[0], (int)call->args[2]);
+		follow_mprotect(layout, changed.ranges[0], (int)call->args[2]);
 		break;
 	default:
 		break;
 	}
-	return reach;
+	return changed;
 }
 
-/* An ELF object is one mapping, from its first segment to the end of its bss. */
+/*
+ * Names the areas of ELF objects. Each is one mapping, from its first segment to the end of its
+ * bss.
+ */
 static void name_objects(struct layout *names, const struct maps *maps)
 {
 	vec_each(vma, &maps->vmas) {
@@ -297,6 +301,9 @@ static void name_objects(struct layout *names, const struct maps *maps)
 	}
 }
 
+/*
+ * Names the main stack, and the stack that @sp is in. Offsets in the latter count from @sp's page.
+ */
 static void name_stacks(struct layout *names, const struct maps *maps, remote_addr sp)
 {
 	const struct vma *own = maps_find(maps, sp);
@@ -308,7 +315,7 @@ static void name_stacks(struct layout *names, const struct maps *maps, remote_ad
 							      MAPPING_MAIN_STACK,
 							      .region = REGION_STACK });
 	}
-	/* A stack that the program keeps in its heap or its data goes by that name. */
+	/* A stack that the program keeps in its heap or its data keeps that mapping's name. */
 	known = find(names, sp);
 	if (known && (known->region == REGION_ANON || known->region == REGION_STACK))
 		layout_set_area(names, (struct area){ known->range, page_floor(sp), MAPPING_STACK,
@@ -324,7 +331,8 @@ static bool belongs_to_kernel(const struct vma *vma)
 	       strcmp(vma->path, "[stack]") != 0 && !text_starts_with(vma->path, "[anon");
 }
 
-static void settle_vma(struct layout *layout, const struct layout *names, const struct vma *vma)
+/* Adds @vma to @layout. Parts that @names covers keep their names, and the rest get new ones. */
+static void add_vma(struct layout *layout, const struct layout *names, const struct vma *vma)
 {
 	for (remote_addr at = vma->range.start; at < vma->range.end;) {
 		struct range rest = { at, vma->range.end };
@@ -351,7 +359,10 @@ static void settle_vma(struct layout *layout, const struct layout *names, const 
 	}
 }
 
-/* The main stack grows without a system call, so it gets its room now. */
+/*
+ * Extends the main stack's area down to its size limit, or to the mapping that ends at @floor. The
+ * stack grows without a system call, so its growth cannot be followed later.
+ */
 static void extend_stack(struct layout *layout, const struct vma *stack, remote_addr floor,
 			 uint64_t limit_bytes)
 {
@@ -376,7 +387,7 @@ void layout_settle(struct layout *layout, const struct maps *maps, remote_addr s
 	layout->areas.count = 0;
 	vec_each(vma, &maps->vmas) {
 		if (!belongs_to_kernel(vma))
-			settle_vma(layout, &names, vma);
+			add_vma(layout, &names, vma);
 		if (strcmp(vma->path, "[stack]") == 0)
 			extend_stack(layout, vma, floor, stack_limit_bytes);
 		floor = vma->range.end;

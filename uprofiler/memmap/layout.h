@@ -1,6 +1,7 @@
 /*
- * Where each named mapping lies in one process. The kernel merges neighbors and may move them
- * between runs, so the layout follows the target's own system calls to keep them apart.
+ * Tracks where each named mapping lies in one process. The kernel merges adjacent mappings and may
+ * place them differently in each run, so the layout follows the target's own system calls to keep
+ * them apart.
  */
 #pragma once
 
@@ -9,6 +10,7 @@
 #include "memmap/maps.h"
 #include "memmap/region.h"
 
+/* A contiguous part of one mapping, with the same protection throughout. */
 struct area {
 	struct range range;
 	remote_addr origin; /* where the mapping's page 0 is, or would be */
@@ -20,9 +22,9 @@ struct area {
 };
 
 struct layout {
-	VEC(struct area) areas; /* by address, and disjoint */
+	VEC(struct area) areas; /* sorted by address, and disjoint */
 	struct mapping_table *mappings;
-	uint32_t anon_count;
+	uint32_t anon_count; /* anonymous mappings made so far, which numbers the next one */
 	struct range heap; /* the program break's first and current value */
 };
 
@@ -31,7 +33,7 @@ void layout_deinit(struct layout *layout);
 
 /* Puts @area in place of whatever was there. */
 void layout_set_area(struct layout *layout, struct area area);
-/* The first area that ends after @address. Iterate from there while layout_within() holds. */
+/* Returns the first area that ends after @address. Iterate from it while layout_within() holds. */
 const struct area *layout_first(const struct layout *layout, remote_addr address);
 bool layout_within(const struct layout *layout, const struct area *area, struct range range);
 /* Whether bbprof may read, and so measure, the pages of @area. */
@@ -47,11 +49,14 @@ struct syscall_ranges {
 	struct range ranges[2];
 };
 
-/* The memory that @call, which is about to run, may unmap, move, protect or empty. */
+/* Returns the memory that @call, which is about to run, may unmap, move, protect or discard. */
 struct syscall_ranges layout_at_risk(const struct layout *layout, const struct syscall *call);
-/* Follows @call, which thread @tid has finished, and returns where things may have changed. */
+/* Updates the layout after thread @tid has finished @call. Returns the ranges that may differ. */
 struct syscall_ranges layout_follow(struct layout *layout, pid_t tid, const struct syscall *call);
 
-/* Brings the layout in line with @maps at the function's entry, where the stack pointer is @sp. */
+/*
+ * Rebuilds the layout from @maps at the function's entry, where the stack pointer is @sp. Known
+ * areas keep their names, and ELF objects and stacks get theirs.
+ */
 void layout_settle(struct layout *layout, const struct maps *maps, remote_addr sp,
 		   uint64_t stack_limit_bytes);

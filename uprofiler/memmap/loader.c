@@ -5,6 +5,7 @@
 
 #include "memmap/maps.h"
 
+/* Bounds the walk of the loader's list, which a damaged target could make circular. */
 #define MAX_LIBRARIES 65536
 
 struct error *loader_entry_point(const struct tracee *tracee, remote_addr *entry)
@@ -29,7 +30,9 @@ void loaded_objects_deinit(struct loaded_objects *loaded)
 	vec_free(&loaded->biases);
 }
 
-/* What the loader keeps for debuggers. It stays zeroes in a static program. */
+/*
+ * Reads the r_debug that the loader keeps for debuggers. A static program leaves @debug unchanged.
+ */
 static struct error *read_debug(const struct tracee *tracee, struct range dynamic,
 				struct r_debug *debug)
 {
@@ -88,6 +91,7 @@ struct error *loader_list(const struct tracee *tracee, pid_t tid, struct mapping
 			  bool with_libraries, struct loaded_objects *loaded)
 {
 	const struct object *program = mapping_table_object(mappings, MAPPING_PROGRAM);
+	/* The scratch address is the program's entry point. */
 	uint64_t bias = tracee->scratch - program->entry;
 	struct range dynamic = { bias + program->dynamic.start, bias + program->dynamic.end };
 

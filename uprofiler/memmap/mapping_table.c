@@ -22,7 +22,7 @@ struct error *mapping_table_init(struct mapping_table *mappings, const char *pro
 		file_of(mappings, mapping_table_file(mappings, real_path ?: program_path));
 
 	file->object = program;
-	file->tried = true;
+	file->open_attempted = true;
 	return NULL;
 }
 
@@ -40,18 +40,18 @@ void mapping_table_deinit(struct mapping_table *mappings)
 mapping_id mapping_table_file(struct mapping_table *mappings, const char *real_file)
 {
 	AUTO_FREE char *path = overlay_path_in_run(real_file);
-	unsigned int namesakes = 0;
+	unsigned int same_names = 0;
 
 	vec_each(file, &mappings->files) {
 		if (strcmp(file->path, path) == 0)
 			return MAPPING_FIRST_FILE + (file - mappings->files.at);
-		namesakes += strcmp(text_basename(file->path), text_basename(path)) == 0;
+		same_names += strcmp(text_basename(file->path), text_basename(path)) == 0;
 	}
 
 	AUTO_FREE char *name = text_utf8(text_basename(path));
 
 	vec_push(&mappings->files, .path = xstrdup(path),
-		 .name = namesakes ? xasprintf("%s:%u", name, namesakes + 1) : xstrdup(name));
+		 .name = same_names ? xasprintf("%s:%u", name, same_names + 1) : xstrdup(name));
 	return MAPPING_FIRST_FILE + mappings->files.count - 1;
 }
 
@@ -59,9 +59,9 @@ struct object *mapping_table_load(struct mapping_table *mappings, mapping_id id)
 {
 	struct mapping_table_file *file = file_of(mappings, id);
 
-	if (!file->tried)
+	if (!file->open_attempted)
 		error_free(object_open(overlay_real_file(file->path), &file->object));
-	file->tried = true;
+	file->open_attempted = true;
 	return file->object;
 }
 

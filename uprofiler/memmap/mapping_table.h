@@ -7,14 +7,15 @@ typedef uint32_t mapping_id;
 
 enum {
 	MAPPING_HEAP,
-	MAPPING_STACK, /* of the thread that runs the function */
-	MAPPING_MAIN_STACK, /* when the function runs on another thread */
+	MAPPING_STACK, /* the stack of the thread that runs the function */
+	MAPPING_MAIN_STACK, /* the main thread's stack, if the function runs on another thread */
 	MAPPING_FIRST_FILE,
 	MAPPING_PROGRAM = MAPPING_FIRST_FILE,
-	MAPPING_FIRST_ANON = 1 << 24, /* and on, in order of creation */
+	/* Anonymous mappings count up from here, in order of creation. */
+	MAPPING_FIRST_ANON = 1 << 24,
 };
 
-/* A place in the code through which a call can be left. See escape.h. */
+/* An address through which a call can be left without returning. See target/nonlocal_exit.h. */
 struct nonlocal_exit {
 	remote_addr address;
 	const struct exit_kind *way;
@@ -24,9 +25,9 @@ struct mapping_table_file {
 	char *path;
 	char *name;
 	struct object *object;
-	bool tried; /* to open it as an object */
-	VEC(struct nonlocal_exit) nonlocal_exits; /* as linked */
-	bool searched; /* for those */
+	bool open_attempted; /* opening @object has been attempted */
+	VEC(struct nonlocal_exit) nonlocal_exits; /* with link-time addresses */
+	bool searched; /* @nonlocal_exits has been filled in */
 };
 
 struct mapping_table {
@@ -36,11 +37,14 @@ struct mapping_table {
 FALLIBLE mapping_table_init(struct mapping_table *mappings, const char *program_path);
 void mapping_table_deinit(struct mapping_table *mappings);
 
-/* @path is as the kernel shows it. Files in different folders get different names. */
+/*
+ * Returns the id of a file, adding it if it is new. @real_file is the path as the kernel shows it.
+ * Files with the same base name in different folders get different names.
+ */
 mapping_id mapping_table_file(struct mapping_table *mappings, const char *real_file);
-/* Opens a file that is mapped as code. NULL if it is no ELF object. */
+/* Opens a file that is mapped as code. Returns NULL if it is not an ELF object. */
 struct object *mapping_table_load(struct mapping_table *mappings, mapping_id id);
-/* NULL unless the mapping has been loaded. */
+/* Returns the mapping's ELF object, or NULL if none has been loaded. */
 struct object *mapping_table_object(const struct mapping_table *mappings, mapping_id id);
-/* In valid UTF-8, for the caller to free. */
+/* Returns the mapping's name in valid UTF-8, for the caller to free. */
 char *mapping_table_name(const struct mapping_table *mappings, mapping_id id);

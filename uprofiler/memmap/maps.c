@@ -13,7 +13,7 @@ static char *next_word(char *at)
 	return at + strspn(at, " ");
 }
 
-/* The kernel escapes only the newline. */
+/* Decodes \012 in a path. The newline is the only character that the kernel escapes. */
 static void unescape(char *path)
 {
 	for (char *at = path; (at = strstr(at, "\\012")); at++) {
@@ -22,7 +22,7 @@ static void unescape(char *path)
 	}
 }
 
-/* START-END PERMISSIONS OFFSET DEVICE INODE PATH */
+/* Parses a line of the form: START-END PERMISSIONS OFFSET DEVICE INODE PATH */
 static void parse_vma(struct maps *maps, char *line)
 {
 	struct vma vma = { .range.start = strtoull(line, &line, 16) };
@@ -74,8 +74,9 @@ struct error *maps_read(struct maps *maps, pid_t tid, enum maps_depth depth)
 
 	*maps = (struct maps){ 0 };
 	if (!text && errno == EACCES)
-		return error_new(STATUS_MACHINE, "run bbprof as root",
-				 "the target has closed itself to debuggers (PR_SET_DUMPABLE)");
+		return error_new(
+			STATUS_MACHINE, "run bbprof as root",
+			"the target has forbidden debuggers to inspect it (PR_SET_DUMPABLE)");
 	if (!text)
 		return error_errno(STATUS_MACHINE,
 				   "bbprof needs /proc, and a kernel with CONFIG_PROC_PAGE_MONITOR",

@@ -18,11 +18,11 @@ struct vma {
 	bool resident, referenced;
 	bool special; /* device memory or hugetlb */
 	bool wants_huge_pages;
-	bool lost_in_fork;
+	bool lost_in_fork; /* MADV_DONTFORK or MADV_WIPEONFORK */
 };
 
 struct maps {
-	VEC(struct vma) vmas; /* by address */
+	VEC(struct vma) vmas; /* sorted by address */
 	char *text;
 };
 
@@ -32,7 +32,7 @@ enum maps_depth {
 };
 
 FALLIBLE maps_read(struct maps *maps, pid_t tid, enum maps_depth depth);
-/* Takes over @text, from maps or smaps. Lines that make no sense are skipped. */
+/* Parses the @text of a maps or smaps file, and takes ownership of it. Skips malformed lines. */
 void maps_parse(struct maps *maps, char *text);
 void maps_deinit(struct maps *maps);
 const struct vma *maps_find(const struct maps *maps, remote_addr address);

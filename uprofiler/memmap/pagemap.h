@@ -1,4 +1,4 @@
-/* What lies behind a page of a process (Documentation/admin-guide/mm/pagemap.rst). */
+/* Reads /proc/PID/pagemap (see the kernel's Documentation/admin-guide/mm/pagemap.rst). */
 #pragma once
 
 #include <sys/types.h>
@@ -6,7 +6,7 @@
 #include "util/error.h"
 #include "util/page.h"
 
-/* Zero unless the file was opened with CAP_SYS_ADMIN. */
+/* The frame number, which reads as zero unless the file was opened with CAP_SYS_ADMIN. */
 #define PAGEMAP_FRAME ((1ULL << 55) - 1)
 #define PAGEMAP_EXCLUSIVE (1ULL << 56)
 #define PAGEMAP_FILE_OR_SHARED (1ULL << 61)
@@ -21,7 +21,9 @@ FALLIBLE pagemap_for_each_present(int fd, struct range range,
 				  void (*visit)(void *context, remote_addr address, uint64_t entry),
 				  void *context);
 
-/* Whether the page has a frame that nobody else maps, and that a write would leave it in. */
+/*
+ * Whether the page has an anonymous frame that nobody else maps, so that a write will not copy it.
+ */
 static inline bool pagemap_is_private(uint64_t entry)
 {
 	return (entry & (PAGEMAP_PRESENT | PAGEMAP_EXCLUSIVE | PAGEMAP_FILE_OR_SHARED)) ==

@@ -4,12 +4,16 @@
 #include <stdbool.h>
 #include <sys/capability.h>
 
-/* Makes a permitted capability effective. False if it is not permitted. */
+/* Makes a permitted capability effective. Returns false if it is not permitted. */
 bool capability_raise(cap_value_t capability);
 /*
- * Those that the user has: all that bbprof has for root, and otherwise only the ambient ones,
- * since any others came from bbprof's file. For the caller to cap_free().
+ * Returns the user's own capabilities, for the caller to cap_free(). For root these are all of
+ * bbprof's. Otherwise they are only the ambient ones, since any others are bbprof's file
+ * capabilities.
  */
 cap_t capability_of_user(void);
-/* Takes @caps, and makes the process one that can be traced. Safe between fork() and exec(). */
+/*
+ * Sets the process's capabilities to @caps, and makes it dumpable so that it can be traced. It is
+ * safe to call between fork() and exec().
+ */
 bool capability_become(cap_t caps);

@@ -1,4 +1,4 @@
-/* Cache colors. A frame's color is its number modulo a total, and decides its sets in a cache. */
+/* Cache colors. A frame's color, which is its number modulo a total, decides its cache sets. */
 #pragma once
 
 #include <stdbool.h>
@@ -8,7 +8,7 @@
 
 #define COLORS_MAX 16384
 
-/* All zeroes is no colors. */
+/* A set of colors out of @total. A zeroed set is empty. */
 struct colors {
 	uint32_t total;
 	uint64_t bits[COLORS_MAX / 64];
@@ -21,18 +21,20 @@ static inline bool colors_have(const struct colors *colors, uint64_t frame)
 	return colors->bits[color / 64] >> color % 64 & 1;
 }
 
-/* Reads LIST/TOTAL, or LIST alone with the total of this machine's last-level cache. */
+/* Parses LIST/TOTAL. Without /TOTAL, the total is that of this machine's last-level cache. */
 FALLIBLE colors_parse(const char *text, struct colors *colors);
-/* As colors:LIST/TOTAL, for the caller to free. */
+/* Returns the set as "colors:LIST/TOTAL", for the caller to free. */
 char *colors_format(const struct colors *colors);
 
 uint32_t colors_count(const struct colors *colors);
-/* The color that follows @color, going round. */
+/* Returns the next color of the set after @color, wrapping around. */
 uint32_t colors_next(const struct colors *colors, uint32_t color);
+/* Returns the lowest @count colors of the set. */
 struct colors colors_first(const struct colors *colors, uint32_t count);
+/* Returns the complement of the set. */
 struct colors colors_others(const struct colors *colors);
 
-/* As the kernel describes it. What it does not know is 0. */
+/* The last-level cache as sysfs describes it. Unknown values are 0. */
 struct last_cache {
 	uint64_t bytes;
 	uint32_t colors;

@@ -9,17 +9,18 @@
 #include "util/parse.h"
 #include "util/text.h"
 
-static bool share(int a, int b, const char *list)
+/* Whether the sysfs attribute @name has the same value for two cores. */
+static bool same_attribute(int a, int b, const char *name)
 {
-	AUTO_FREE char *first = file_read("/sys/devices/system/cpu/cpu%d/%s", a, list);
-	AUTO_FREE char *second = file_read("/sys/devices/system/cpu/cpu%d/%s", b, list);
+	AUTO_FREE char *first = file_read("/sys/devices/system/cpu/cpu%d/%s", a, name);
+	AUTO_FREE char *second = file_read("/sys/devices/system/cpu/cpu%d/%s", b, name);
 
 	return first && second && strcmp(first, second) == 0;
 }
 
 bool cpus_are_siblings(int a, int b)
 {
-	return share(a, b, "topology/thread_siblings_list");
+	return same_attribute(a, b, "topology/thread_siblings_list");
 }
 
 bool cpus_pin(pid_t tid, int cpu)
@@ -37,7 +38,7 @@ struct error *cpus_check_usable(const struct cpus *cpus, int cpu)
 		return NULL;
 	if (cpu >= CPU_SETSIZE || !cpus_pin(0, cpu))
 		return error_new(STATUS_USAGE, "\"lscpu -e\" lists the cores",
-				 "core %d is not online, or not open to this process", cpu);
+				 "core %d is not online, or this process may not use it", cpu);
 	sched_setaffinity(0, sizeof(cpus->inherited), &cpus->inherited);
 	return NULL;
 }
@@ -57,42 +58,51 @@ struct error *cpus_move_to(int cpu)
 struct error *cpus_too_few(const char *who, size_t wanted, const char *place, size_t count)
 {
 	return error_new(STATUS_MACHINE,
-			 count ? "leave xCORES out, to use all that there are" :
+			 count ? "leave out xCORES, to use all the available cores" :
 				 "let bbprof use at least two different cores",
 			 "%s need %s %s, and there %s %zu", who,
 			 text_count(wanted ?: 1, "core").text, place, count == 1 ? "is" : "are",
 			 count);
 }
 
-#define BEST_MERIT 7
+/* The highest result of helper_score(). */
+#define MAX_HELPER_SCORE 7
 
-/* A core of its own matters most, then a short way to the target's cache. */
-static int merit_as_helper(int cpu, int target)
+/*
+ * Rates @cpu as a helper for @target. Not being its SMT sibling matters most, then sharing its L3
+ * cache, and then sharing its package.
+ */
+static int helper_score(int cpu, int target)
 {
 	return 4 * !cpus_are_siblings(cpu, target) +
-	       2 * share(cpu, target, "cache/index3/shared_cpu_list") +
-	       share(cpu, target, "topology/physical_package_id");
+	       2 * same_attribute(cpu, target, "cache/index3/shared_cpu_list") +
+	       same_attribute(cpu, target, "topology/physical_package_id");
 }
 
-/* Of equal cores this takes the last, because interrupts tend to go to the first. */
+/*
+ * Returns the best usable core except @other. For the target that is the one with the highest
+ * capacity. A helper prefers a core outside cpus->threads, and then goes by helper_score(). Ties go
+ * to the last core, because interrupts tend to go to the first.
+ */
 static int best_cpu(const struct cpus *cpus, int other, bool as_helper)
 {
 	int best = CPU_ANY;
-	long best_merit = -1;
+	long best_score = -1;
 
 	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
 		if (!CPU_ISSET(cpu, &cpus->inherited) || cpu == other)
 			continue;
 
-		long merit = as_helper ?
-				     merit_as_helper(cpu, other) +
-					     (CPU_ISSET(cpu, &cpus->threads) ? 0 : BEST_MERIT + 1) :
+		long score = as_helper ?
+				     helper_score(cpu, other) + (CPU_ISSET(cpu, &cpus->threads) ?
+									 0 :
+									 MAX_HELPER_SCORE + 1) :
 				     file_read_number(0, "/sys/devices/system/cpu/cpu%d/%s", cpu,
 						      "cpu_capacity");
 
-		if (merit >= best_merit) {
+		if (score >= best_score) {
 			best = cpu;
-			best_merit = merit;
+			best_score = score;
 		}
 	}
 	return best;
@@ -116,17 +126,16 @@ struct error *cpus_choose(struct cpus *cpus, int target, int helper)
 
 int cpus_others(const struct cpus *cpus, int others[CPU_SETSIZE])
 {
-	int merits[CPU_SETSIZE], count = 0;
+	int scores[CPU_SETSIZE], count = 0;
 
 	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
 		bool usable = CPU_ISSET(cpu, &cpus->inherited) || cpu == cpus->helper;
 
-		merits[cpu] =
-			usable && cpu != cpus->target ? merit_as_helper(cpu, cpus->target) : -1;
+		scores[cpu] = usable && cpu != cpus->target ? helper_score(cpu, cpus->target) : -1;
 	}
-	for (int merit = BEST_MERIT; merit >= 0; merit--) {
+	for (int score = MAX_HELPER_SCORE; score >= 0; score--) {
 		for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
-			if (merits[cpu] == merit)
+			if (scores[cpu] == score)
 				others[count++] = cpu;
 		}
 	}
@@ -136,7 +145,7 @@ int cpus_others(const struct cpus *cpus, int others[CPU_SETSIZE])
 struct error *cpus_start_thread(pthread_t *thread, int cpu, void *(*work)(void *), void *context)
 {
 	pthread_attr_t attributes;
-	sigset_t all, usual;
+	sigset_t all, old_mask;
 	cpu_set_t set;
 
 	CPU_ZERO(&set);
@@ -144,11 +153,11 @@ struct error *cpus_start_thread(pthread_t *thread, int cpu, void *(*work)(void *
 	pthread_attr_init(&attributes);
 	pthread_attr_setaffinity_np(&attributes, sizeof(set), &set);
 	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &usual);
+	pthread_sigmask(SIG_SETMASK, &all, &old_mask);
 
 	int number = pthread_create(thread, &attributes, work, context);
 
-	pthread_sigmask(SIG_SETMASK, &usual, NULL);
+	pthread_sigmask(SIG_SETMASK, &old_mask, NULL);
 	pthread_attr_destroy(&attributes);
 	errno = number;
 	if (number)

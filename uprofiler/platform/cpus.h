@@ -15,32 +15,42 @@ typedef VEC(int) cpu_list;
 
 struct cpus {
 	cpu_set_t inherited;
-	cpu_set_t threads; /* set by the caller: where the target's threads may spread, or empty */
+	/* Cores that the target's threads may use, or empty; set by the caller. */
+	cpu_set_t threads;
 	int target;
-	int helper; /* for work beside the target, or CPU_ANY if there is no second core */
+	int helper; /* the core for work beside the target, or CPU_ANY if there is no second core */
 };
 
-/* Takes the given cores, which may be isolated ones, and chooses those given as CPU_ANY. */
+/*
+ * Sets the target's and the helper's core. Either may be an isolated core, or CPU_ANY to have the
+ * best one chosen.
+ */
 FALLIBLE cpus_choose(struct cpus *cpus, int target, int helper);
-/* The other usable cores, best first for work beside the target. Returns how many. */
+/* Lists the usable cores other than the target's, best for a helper first. Returns how many. */
 int cpus_others(const struct cpus *cpus, int others[CPU_SETSIZE]);
 /* Whether two hardware threads share a core, and so its first cache. */
 bool cpus_are_siblings(int a, int b);
 bool cpus_pin(pid_t tid, int cpu);
-/* The calling thread. */
+/* Pins the calling thread to @cpu. */
 FALLIBLE cpus_move_to(int cpu);
-/* A thread on @cpu. It takes no signals, and is never real-time, which would starve the core. */
+/*
+ * Starts a thread on @cpu. It takes no signals, and is never real-time, which would starve the
+ * core.
+ */
 FALLIBLE cpus_start_thread(pthread_t *thread, int cpu, void *(*work)(void *), void *context);
 /* Fails unless this process may run on @cpu, which may be an isolated core. */
 FALLIBLE cpus_check_usable(const struct cpus *cpus, int cpu);
 FALLIBLE cpus_check_set(const struct cpus *cpus, const cpu_set_t *set);
-/* For @who, such as "the stressors", that need more cores at some @place than there are. */
+/*
+ * Returns the error for a lack of cores: "@who need @wanted cores @place, and there are @count".
+ * @who is a plural such as "the stressors".
+ */
 NEVER_NULL FALLIBLE cpus_too_few(const char *who, size_t wanted, const char *place, size_t count);
 
-/* In rising order, for the caller to free. */
+/* Returns the cores of @set in ascending order, for the caller to free. */
 cpu_list cpus_list(const cpu_set_t *set);
 #define CPUS_HELP "a core below 1024, or a list such as 0-3,8"
 bool cpus_parse_one(const char *text, int *cpu);
 bool cpus_parse(const char *text, cpu_set_t *set);
-/* Returns whether SCHED_FIFO is allowed. What the thread starts does not inherit it. */
+/* Gives @thread SCHED_FIFO, which its children do not inherit. Returns whether that is allowed. */
 bool cpus_make_realtime(pthread_t thread, int priority);

@@ -10,6 +10,7 @@
 #include "util/text.h"
 
 #define HUGE_SETTINGS "/sys/kernel/mm/transparent_hugepage/"
+/* The largest huge page that a smaller buffer is rounded up to. */
 #define MAX_PADDING_BYTES (32U << 20)
 
 static uint64_t bytes_of(const char *meminfo, const char *key)
@@ -25,7 +26,7 @@ struct memory_amount memory_amount(int node)
 				       file_read("/proc/meminfo") :
 				       file_read("/sys/devices/system/node/node%d/meminfo", node);
 
-	/* A node has no such estimate, but can drop its page cache too. */
+	/* A node has no MemAvailable, so its free memory and its page cache are added up. */
 	return (struct memory_amount){ bytes_of(text, "MemTotal:"),
 				       bytes_of(text, "MemAvailable:") ?:
 									 bytes_of(text, "MemFree:") +
@@ -50,13 +51,16 @@ struct error *buffer_init_huge(struct buffer *buffer, uint64_t bytes)
 {
 	uint64_t huge_bytes = file_read_number(0, HUGE_SETTINGS "hpage_pmd_size");
 
-	/* With pages of 64 KiB, a huge one has 512 MiB. */
+	/* A huge page can be far too large: with 64 KiB pages, it has 512 MiB. */
 	if (!huge_bytes || huge_bytes > MAX(bytes, MAX_PADDING_BYTES))
 		return buffer_init(buffer, bytes);
 	bytes = roundup(bytes, huge_bytes);
 	TRY(buffer_init(buffer, bytes + huge_bytes));
 
-	/* The gap after it keeps the next buffer a mapping of its own. */
+	/*
+	 * This trims the buffer to huge-page alignment. The gap left after it keeps the kernel from
+	 * merging it with the next buffer.
+	 */
 	uint64_t before = -(uintptr_t)buffer->start % huge_bytes;
 
 	munmap(buffer->start, before);

@@ -1,4 +1,4 @@
-/* How much memory the machine has, and memory of bbprof's own that stays in its frames. */
+/* How much memory the machine has, and buffers of bbprof's own whose pages keep their frames. */
 #pragma once
 
 #include <stdint.h>
@@ -13,20 +13,23 @@ struct memory_amount {
 };
 
 struct memory_amount memory_amount(int node);
-/* Fails unless @bytes of ordinary memory are available for @what, as in "the walk". */
+/* Fails unless @bytes of ordinary memory are available. @what names their use: "the walk". */
 FALLIBLE memory_check_available(uint64_t bytes, const char *what);
 
-/* All zeroes is no buffer. */
+/* A zeroed buffer is not mapped. */
 struct buffer {
 	char *start;
 	uint64_t bytes;
 };
 
-/* Whole small pages, not yet present. A fork does not share them, so no write ever moves one. */
+/*
+ * Maps a buffer of whole small pages, which are not yet present. It is MADV_DONTFORK, so
+ * copy-on-write never moves a page to another frame.
+ */
 FALLIBLE buffer_init(struct buffer *buffer, uint64_t bytes);
-/* The same with huge pages where the kernel has them, for which it may be made larger. */
+/* Like buffer_init(), but asks for transparent huge pages, and may round the size up for them. */
 FALLIBLE buffer_init_huge(struct buffer *buffer, uint64_t bytes);
-/* The share of a buffer from buffer_init_huge() that has got them. */
+/* Returns the fraction of a buffer from buffer_init_huge() that is backed by huge pages. */
 double buffer_huge_share(const struct buffer *buffer);
 /* Gives each page a frame. Stops early if bbprof is interrupted. */
 void buffer_touch(const struct buffer *buffer);

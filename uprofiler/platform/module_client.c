@@ -5,7 +5,6 @@
 #include <inttypes.h>
 #include <string.h>
 #include <sys/ioctl.h>
-#include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/utsname.h>
 
@@ -14,14 +13,15 @@
 #include "util/signals.h"
 
 #define DEVICE "/dev/" KPROFILER_NAME
-#define LOAD                                                                                   \
-	"sudo modprobe " KPROFILER_NAME " with bbprof-dkms installed, or in the source: make " \
+#define LOAD_HINT                                                   \
+	"sudo modprobe " KPROFILER_NAME                             \
+	" with bbprof-dkms installed, or in the source tree: make " \
 	"module && sudo insmod build/module/" KPROFILER_NAME ".ko"
-#define RELOAD "sudo rmmod " KPROFILER_NAME "; " LOAD
+#define RELOAD_HINT "sudo rmmod " KPROFILER_NAME "; " LOAD_HINT
 #define USE_EVICT "use --backend evict"
 
-/* The kernel release that the module beside this program was built for, or NULL. */
-static char *built_for(void)
+/* Returns the kernel release that the module beside this program was built for, or NULL. */
+static char *module_kernel_release(void)
 {
 	const char key[] = "vermagic=";
 	AUTO_FREE char *self = realpath("/proc/self/exe", NULL);
@@ -43,20 +43,22 @@ bool module_is_loaded(void)
 	return !access("/sys/module/" KPROFILER_NAME, F_OK);
 }
 
-static struct error *explain_absence(void)
+static struct error *explain_missing_device(void)
 {
 	AUTO_FREE char *lockdown = file_read("/sys/kernel/security/lockdown");
 	AUTO_FREE char *signatures = file_read("/sys/module/module/parameters/sig_enforce");
-	AUTO_FREE char *release = built_for();
+	AUTO_FREE char *release = module_kernel_release();
 	struct utsname system = { 0 };
 
 	uname(&system);
 	if (module_is_loaded())
-		return error_new(STATUS_MACHINE, "in a container, pass the device in",
+		return error_new(STATUS_MACHINE,
+				 "if this is a container, give it access to " DEVICE,
 				 "the kprofiler module is loaded, but there is no " DEVICE);
 	if (file_read_number(1, "/proc/sys/kernel/modules_disabled"))
 		return error_new(
-			STATUS_MACHINE, "boot a kernel that loads modules, or do without this one",
+			STATUS_MACHINE,
+			"boot a kernel that loads modules, or work without the module",
 			"the kprofiler module is not loaded, and this kernel loads no modules");
 	if ((lockdown && !strstr(lockdown, "[none]")) || (signatures && signatures[0] == 'Y'))
 		return error_new(STATUS_MACHINE,
@@ -64,20 +66,21 @@ static struct error *explain_absence(void)
 				 "the kprofiler module is not loaded, and this kernel is locked "
 				 "down to signed modules");
 	if (release && strcmp(release, system.release) != 0)
-		return error_new(STATUS_MACHINE, "build it for this kernel: " LOAD,
+		return error_new(STATUS_MACHINE, "build it for this kernel: " LOAD_HINT,
 				 "the kprofiler module was built for Linux %s, and this is %s",
 				 release, system.release);
-	return error_new(STATUS_MACHINE, "to load it: " LOAD, "the kprofiler module is not loaded");
+	return error_new(STATUS_MACHINE, "to load it: " LOAD_HINT,
+			 "the kprofiler module is not loaded");
 }
 
 struct error *module_check_info(const struct kprofiler_info *info)
 {
 	if (info->version == KPROFILER_VERSION)
 		return NULL;
-	return error_new(
-		STATUS_MACHINE, RELOAD,
-		"the loaded kprofiler module speaks version %u, and this bbprof version %d",
-		info->version, KPROFILER_VERSION);
+	return error_new(STATUS_MACHINE, RELOAD_HINT,
+			 "the loaded kprofiler module has interface version %u, and this bbprof "
+			 "needs version %d",
+			 info->version, KPROFILER_VERSION);
 }
 
 struct error *module_open(int *fd)
@@ -87,14 +90,15 @@ struct error *module_open(int *fd)
 	capability_raise(CAP_SYS_ADMIN);
 	*fd = open(DEVICE, O_RDWR | O_CLOEXEC);
 	if (*fd < 0 && (errno == ENOENT || errno == ENODEV || errno == ENXIO))
-		return explain_absence();
+		return explain_missing_device();
 	if (*fd < 0)
 		return error_errno(STATUS_MACHINE,
 				   "the module needs CAP_SYS_ADMIN and access to the "
 				   "device: run bbprof as root",
 				   "cannot open " DEVICE);
 	if (ioctl(*fd, KPROFILER_IOC_INFO, &info))
-		return error_errno(STATUS_MACHINE, RELOAD, DEVICE " does not answer");
+		return error_errno(STATUS_MACHINE, RELOAD_HINT,
+				   DEVICE " does not report its version");
 	return module_check_info(&info);
 }
 
@@ -111,12 +115,12 @@ static struct error *explain_refusal(const struct kprofiler_request *request)
 		[KPROFILER_REFUSED_HELD] = "it is non-cacheable already",
 	};
 	const struct kprofiler_range *ranges = (const void *)(uintptr_t)request->ranges;
-	struct error *error =
-		error_new(STATUS_FAILED, "leave its region out with --regions, or " USE_EVICT,
-			  "cannot make the memory at 0x%" PRIx64 " non-cacheable: %s",
-			  (uint64_t)ranges[request->refused_range].start,
-			  request->refusal < ARRAY_SIZE(reasons) ? reasons[request->refusal] :
-								   "it was refused");
+	struct error *error = error_new(
+		STATUS_FAILED, "use --regions to leave out that kind of memory, or " USE_EVICT,
+		"cannot make the memory at 0x%" PRIx64 " non-cacheable: %s",
+		(uint64_t)ranges[request->refused_range].start,
+		request->refusal < ARRAY_SIZE(reasons) ? reasons[request->refusal] :
+							 "it was refused");
 
 	/* Another thread may have changed the mapping just now. */
 	if (request->refusal == KPROFILER_REFUSED_UNMAPPED ||
@@ -131,21 +135,22 @@ struct error *module_explain(const struct kprofiler_request *request, int number
 		return explain_refusal(request);
 	switch (number) {
 	case EPROTO:
-		return error_new(STATUS_MACHINE, RELOAD,
-				 "the kprofiler module speaks another version");
+		return error_new(STATUS_MACHINE, RELOAD_HINT,
+				 "the kprofiler module has a different interface version");
 	case EPERM:
-		return error_new(
-			STATUS_MACHINE, "run bbprof as root",
-			"the kprofiler module serves only a tracer that has CAP_SYS_ADMIN");
+		return error_new(STATUS_MACHINE, "run bbprof as root",
+				 "the kprofiler module accepts requests only from a tracer that "
+				 "has CAP_SYS_ADMIN");
 	case ESRCH:
 		return error_because(CAUSE_CRASHED,
 				     error_new(STATUS_FAILED, "check whether it was killed",
 					       "the target ended while it was being prepared"));
 	case E2BIG:
-		return error_new(
-			STATUS_MACHINE, "select fewer pages with --regions, or use --mode drop",
-			"the kprofiler module takes at most %u ranges, and half of the memory",
-			KPROFILER_MAX_RANGES);
+		return error_new(STATUS_MACHINE,
+				 "select fewer pages with --regions, or use --mode drop",
+				 "the kprofiler module takes at most %u address ranges, covering "
+				 "at most half of the machine's memory",
+				 KPROFILER_MAX_RANGES);
 	default:
 		errno = number;
 		return error_errno(STATUS_FAILED, "check the free memory, and the kernel's log",

@@ -1,4 +1,4 @@
-/* The calls of kprofiler.ko, with its errors put into words. */
+/* Wrappers for the ioctls of kprofiler.ko, which turn its failures into errors for the user. */
 #pragma once
 
 #include <sys/types.h>
@@ -11,17 +11,17 @@
 typedef VEC(struct kprofiler_range) range_list;
 
 bool module_is_loaded(void);
-/* Fails with STATUS_MACHINE, and says why the module cannot be used. */
+/* Opens the module's device. Fails with STATUS_MACHINE and the reason if it cannot be used. */
 FALLIBLE module_open(int *fd);
-/* Fails unless this bbprof can work with a module that describes itself so. */
+/* Fails unless the module's interface version in @info is the one that this bbprof uses. */
 FALLIBLE module_check_info(const struct kprofiler_info *info);
 
-/* A mapping that is not as expected fails with CAUSE_AGAIN. */
+/* Makes @ranges of thread @tid non-cacheable. Fails with CAUSE_AGAIN if a mapping has changed. */
 FALLIBLE module_uncache(int fd, pid_t tid, const struct kprofiler_range *ranges, size_t count);
-/* With no ranges, restores every page. */
+/* Makes @ranges cacheable again or, if @count is 0, every page. */
 FALLIBLE module_restore(int fd, const struct kprofiler_range *ranges, size_t count);
-/* How many held pages are cached again, and the first of them. */
+/* Counts the pages that were made non-cacheable but are cached again, and finds the first. */
 FALLIBLE module_count_lost(int fd, uint64_t *count, remote_addr *first);
 
-/* The error for a @request that failed with the errno @number. */
+/* Returns the error for a @request that failed with the errno @number. */
 NEVER_NULL FALLIBLE module_explain(const struct kprofiler_request *request, int number);

@@ -35,7 +35,7 @@ const struct pmu_name pmu_names[] = {
 	{ LAST_CACHE("LLC-stores", WRITE, ACCESS) },
 	{ LAST_CACHE("LLC-store-misses", WRITE, MISS) },
 
-	/* Lines from the memory of any node: for all reasons (Zen 3 on), and for each of three. */
+	/* Cache lines filled from any node's DRAM: in total (from Zen 3 on), and by cause. */
 	{ AMD("dram_fills", 0x4844) },
 	{ AMD("dram_demand_fills", 0x4843) },
 	{ AMD("dram_software_prefetch_fills", 0x4859) },
@@ -80,12 +80,12 @@ const struct pmu_name pmu_names[] = {
 	{ 0 },
 };
 
-static bool find_own(const char *name, struct pmu_event *event)
+static bool find_builtin(const char *name, struct pmu_event *event)
 {
 	for (const struct pmu_name *known = pmu_names; known->name; known++) {
 		if (strcasecmp(name, known->name) != 0)
 			continue;
-		/* The kernel has its own code for the others on each processor. */
+		/* Only raw codes depend on the vendor. The kernel translates generic events. */
 		event->vendor = known->type == PERF_TYPE_RAW ? known->vendor : PMU_ANY;
 		event->type = known->type;
 		event->config = known->config;
@@ -109,7 +109,7 @@ struct error *pmu_find(const char *name, struct pmu_event *event)
 	     *end = '\0')
 		event->levels |=
 			(strchr(end, 'u') ? PMU_USER : 0) | (strchr(end, 'k') ? PMU_KERNEL : 0);
-	return find_own(bare, event) ? NULL : libpfm_find_event(bare, event);
+	return find_builtin(bare, event) ? NULL : libpfm_find_event(bare, event);
 }
 
 enum pmu_vendor pmu_vendor_here(void)
@@ -129,7 +129,7 @@ struct error *pmu_check_vendor(const struct pmu_event *event)
 {
 	if (!event->vendor || event->vendor == pmu_vendor_here())
 		return NULL;
-	return error_new(STATUS_MACHINE, "\"bbprof counters\" finds the events of this one",
+	return error_new(STATUS_MACHINE, "\"bbprof counters\" lists the events of this processor",
 			 "\"%s\" is an event of %s processors", event->name,
 			 event->vendor == PMU_ARM ? "Arm" : "AMD");
 }
@@ -146,8 +146,6 @@ struct error *pmu_refusal(const struct pmu_event *event, int number, const char 
 		STATUS_MACHINE,
 		number == EINVAL ?
 			"the processor may have too few counters; use fewer events" :
-		number == EMFILE ?
-			"count fewer events, or raise \"ulimit -n\"" :
 			"counting a program needs kernel.perf_event_paranoid of 2 or less and a "
 			"container that allows it; counting the kernel or a core needs root or "
 			"CAP_PERFMON",

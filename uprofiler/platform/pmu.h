@@ -8,7 +8,7 @@
 #include "util/error.h"
 #include "util/text.h"
 
-/* Whose processors know an event's code. */
+/* The vendor whose processors have an event. */
 enum pmu_vendor {
 	PMU_ANY,
 	PMU_ARM,
@@ -24,9 +24,9 @@ enum {
 struct pmu_event {
 	char name[96];
 	enum pmu_vendor vendor;
-	uint32_t type; /* this and the next two as in struct perf_event_attr */
+	uint32_t type; /* @type, @config and @config1 are as in struct perf_event_attr */
 	uint64_t config, config1;
-	unsigned int levels; /* those that the name asks for, or 0 to leave that to the command */
+	unsigned int levels; /* PMU_USER and PMU_KERNEL as the name asks, or 0 for the default */
 };
 
 struct pmu_name {
@@ -34,13 +34,16 @@ struct pmu_name {
 	enum pmu_vendor vendor;
 	uint32_t type;
 	uint64_t config;
-	bool candidate; /* it may track memory traffic */
+	bool candidate; /* "bbprof counters" tries it as a measure of memory traffic */
 };
 
-/* Ends with a NULL name. */
+/* The events that bbprof knows without libpfm4. The last entry has a NULL name. */
 extern const struct pmu_name pmu_names[];
 
-/* One of those, a raw code such as r17, or a name of libpfm4's. ":u" and ":k" set levels. */
+/*
+ * Looks up @name, which is one of pmu_names, a raw code such as r17, or a libpfm4 name. The
+ * suffixes ":u" and ":k" select privilege levels.
+ */
 FALLIBLE pmu_find(const char *name, struct pmu_event *event);
 enum pmu_vendor pmu_vendor_here(void);
 /* Fails for another vendor's event, whose code would count something else. */
@@ -52,7 +55,9 @@ FALLIBLE pmu_check_vendor(const struct pmu_event *event);
 struct perf_event_attr pmu_attributes(const struct pmu_event *event, unsigned int default_levels);
 /* Calls perf_event_open(2), with the descriptor closed on exec. */
 int pmu_open(const struct perf_event_attr *attributes, pid_t tid, int cpu, int group_fd);
-/* Why @event could not be counted, given the errno @number. With no counter, the hint is @instead.
+/*
+ * Returns the error for perf_event_open() failing on @event with the errno @number. If the machine
+ * has no such counter, the hint is @instead.
  */
 NEVER_NULL FALLIBLE pmu_refusal(const struct pmu_event *event, int number, const char *instead);
 

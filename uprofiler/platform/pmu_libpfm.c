@@ -14,7 +14,7 @@ struct error *libpfm_find_event(const char *name, struct pmu_event *event)
 		return error_new(STATUS_MACHINE, "give " PMU_OWN_NAMES,
 				 "cannot look up the event \"%s\" here: %s", event->name,
 				 pfm_strerror(status));
-	/* By default, at a level that is neither the user's nor the kernel's. */
+	/* The default level is the hypervisor's, so user and kernel are set only if @name asks. */
 	status = pfm_get_os_event_encoding(name, PFM_PLMH, PFM_OS_PERF_EVENT, &request);
 	if (status != PFM_SUCCESS)
 		return error_new(STATUS_USAGE,

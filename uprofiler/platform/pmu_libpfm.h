@@ -1,4 +1,4 @@
-/* From libpfm4's name of a perf event to what the kernel takes. */
+/* Translates libpfm4's names of perf events to the codes that the kernel takes. */
 #pragma once
 
 #include "platform/pmu.h"

@@ -5,7 +5,7 @@
 
 #include "platform/capability.h"
 
-/* Below the kernel's interrupt threads, which run at 50. */
+/* The target's SCHED_FIFO priority. It is below the kernel's interrupt threads, which run at 50. */
 #define TARGET_PRIORITY 10
 
 static int highest_priority(void)

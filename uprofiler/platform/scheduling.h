@@ -1,31 +1,38 @@
 /*
- * Who runs where, and at what priority. The tracer shares the target's core, so that a stop
- * wakes no other core, and outranks the target, so that a target that spins can be ended.
+ * Sets the cores and priorities of the tracer, the target and the helper. The tracer shares the
+ * target's core, so that a stop wakes no other core. It has a higher priority than the target, so
+ * that it can end a target that spins.
  */
 #pragma once
 
 #include "platform/cpus.h"
 
 struct scheduling {
-	bool passthrough; /* the target keeps the cores, the priority and the terminal that it
-			   inherits */
+	bool passthrough; /* the target keeps its inherited cores, priority and terminal */
 	struct cpus cpus;
 	int target_priority; /* for SCHED_FIFO; 0 where that is not allowed */
 	int inherited_policy;
 	struct sched_param inherited_param;
 };
 
-/* Moves the calling thread, the tracer, to its place until scheduling_deinit(). */
+/*
+ * Pins the calling thread, the tracer, to the target's core, and makes it real-time if that is
+ * allowed. scheduling_deinit() undoes both.
+ */
 FALLIBLE scheduling_init(struct scheduling *scheduling, int target_cpu, int helper_cpu);
-/* The tracer, and so the target, moves to @target_cpu unless that is CPU_ANY. */
+/*
+ * Like scheduling_init(), but changes no priority, and pins the tracer, and thus the target, only
+ * if @target_cpu is not CPU_ANY.
+ */
 FALLIBLE scheduling_init_passthrough(struct scheduling *scheduling, int target_cpu);
 void scheduling_deinit(struct scheduling *scheduling);
 
 void scheduling_place_target(const struct scheduling *scheduling, pid_t tid);
-/* Lets a thread use all the cores that were listed, if there are several. */
+/* Lets a thread run on all the cores in cpus.threads, unless that set is empty. */
 void scheduling_spread(const struct scheduling *scheduling, pid_t tid);
+/* Whether thread @tid is allowed to run on the helper's core. */
 bool scheduling_may_meet_helper(const struct scheduling *scheduling, pid_t tid);
-/* On the second core, and never real-time. */
+/* Pins a thread to the helper's core, at ordinary priority. */
 FALLIBLE scheduling_place_helper(const struct scheduling *scheduling, pid_t tid);
 /* Takes back the priority that bbprof gave, and leaves one that the thread chose itself. */
 void scheduling_demote(const struct scheduling *scheduling, pid_t tid);

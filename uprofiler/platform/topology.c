@@ -1,6 +1,5 @@
 #include "platform/topology.h"
 
-#include <sched.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -9,13 +8,19 @@
 
 #define CPU "%s/system/cpu/cpu%d/"
 #define CACHE CPU "cache/index%d/"
+/*
+ * The cache size to assume if the kernel lists none. It is enough for the boards where that
+ * happens.
+ */
 #define UNLISTED_CACHE_BYTES (8U << 20)
+/* A buffer beyond the caches is a multiple of the last-level cache, within these limits. */
 #define MIN_BEYOND_BYTES (128ULL << 20)
 #define BEYOND_MULTIPLE 8
 #define MAX_BEYOND_BYTES (2ULL << 30)
 #define IMPLEMENTER_ARM 0x41
 
-static struct label name_arm64(uint64_t identity)
+/* Returns the name of an arm64 core from its MIDR_EL1 register. */
+static struct label name_arm64(uint64_t midr)
 {
 	static const struct {
 		unsigned int part;
@@ -29,7 +34,7 @@ static struct label name_arm64(uint64_t identity)
 		{ 0xd48, "Cortex-X2" },	  { 0xd49, "Neoverse-N2" }, { 0xd4f, "Neoverse-V2" },
 		{ 0xd80, "Cortex-A520" }, { 0xd81, "Cortex-A720" },
 	};
-	unsigned int implementer = identity >> 24 & 0xff, part = identity >> 4 & 0xfff;
+	unsigned int implementer = midr >> 24 & 0xff, part = midr >> 4 & 0xfff;
 	struct label label;
 
 	snprintf(label.text, sizeof(label.text), "part 0x%02x:0x%03x", implementer, part);
@@ -40,7 +45,7 @@ static struct label name_arm64(uint64_t identity)
 	return label;
 }
 
-/* Consumes @list. The set is empty if that is NULL. */
+/* Parses and frees a list of cores. Returns an empty set if @list is NULL or malformed. */
 static cpu_set_t take_set(char *list)
 {
 	cpu_set_t set;
@@ -53,7 +58,7 @@ static cpu_set_t take_set(char *list)
 	return set;
 }
 
-/* Intel's hybrid processors have a perf device for each type. */
+/* Whether the perf @device covers @cpu. Intel's hybrid processors have one per type of core. */
 static bool is_listed(const char *devices, const char *device, int cpu)
 {
 	cpu_set_t set = take_set(file_read("%s/%s/cpus", devices, device));
@@ -63,17 +68,16 @@ static bool is_listed(const char *devices, const char *device, int cpu)
 
 static struct label name_type(const char *devices, const struct core *core)
 {
-	AUTO_FREE char *identity =
-		file_read(CPU "regs/identification/midr_el1", devices, core->cpu);
+	AUTO_FREE char *midr = file_read(CPU "regs/identification/midr_el1", devices, core->cpu);
 	struct label label = { "core" };
 
-	if (identity)
-		return name_arm64(strtoull(identity, NULL, 16));
+	if (midr)
+		return name_arm64(strtoull(midr, NULL, 16));
 	if (is_listed(devices, "cpu_core", core->cpu))
 		return (struct label){ "P-core" };
 	if (is_listed(devices, "cpu_atom", core->cpu))
 		return (struct label){ "E-core" };
-	/* AMD's mixed processors differ in that. */
+	/* The core types of AMD's mixed processors differ in the size of their last-level cache. */
 	if (core_last_cache_bytes(core))
 		snprintf(label.text, sizeof(label.text), "%.16s cache",
 			 text_size((double)core_last_cache_bytes(core)).text);

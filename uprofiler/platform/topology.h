@@ -6,24 +6,27 @@
 
 #include "util/text.h"
 
-/* What to give as @devices, which tests replace. */
+/* The usual value of @devices. Tests pass a fake sysfs tree instead. */
 #define CORES_DEVICES "/sys/devices"
 #define CORES_MAX_LEVELS 4
 
 struct core {
 	int cpu;
 	struct label type; /* the same for cores that are alike */
-	uint64_t cache_bytes[CORES_MAX_LEVELS]; /* for data, from level 1; 0 if there is none */
+	/* Data cache sizes from L1 on; 0 for a missing level. */
+	uint64_t cache_bytes[CORES_MAX_LEVELS];
 };
 
 struct core core_read(const char *devices, int cpu);
-/* 0 if the kernel lists no cache. */
+/* Returns the size of the last-level cache, or 0 if the kernel lists no cache. */
 uint64_t core_last_cache_bytes(const struct core *core);
-/* The same, or then as much as the boards have whose kernels list none. */
+/* Like core_last_cache_bytes(), but assumes a size if the kernel lists no cache. */
 uint64_t core_assumed_cache_bytes(const struct core *core);
-/* The size of a buffer that its caches do next to nothing for. */
+/* Returns a buffer size that is so large that the core's caches hardly help. */
 uint64_t core_beyond_cache_bytes(const struct core *core);
 bool cores_are_alike(const struct core *a, const struct core *b);
-/* The nearest group of cores around @cpu: its cluster, or those with its last cache, or its chip.
+/*
+ * Returns the smallest group of cores around @cpu that is more than its SMT siblings: its cluster,
+ * the cores that share its L2 or L3 cache, or its package. Failing that, returns the siblings.
  */
 cpu_set_t cores_cluster(const char *devices, int cpu);

@@ -1,4 +1,4 @@
-/* Stands in for encoding.c. */
+/* Stands in for pmu_libpfm.c in a build without libpfm4. */
 #include "platform/pmu_libpfm.h"
 
 const bool encoding_is_built;

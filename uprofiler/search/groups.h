@@ -8,34 +8,36 @@
 #define GROUP_NONE UINT32_MAX
 
 struct candidate {
-	uint32_t page; /* for the caller */
-	uint32_t access_samples; /* how often it was seen in use, which only decides what is tested
-				  * first
-				  */
-	uint8_t kind; /* a group has pages of one kind */
-	bool alone; /* it is never put into a group */
+	uint32_t page; /* the caller's index of the page */
+	/*
+	 * How often the access sampler saw the page in use; it only decides what is tested first.
+	 */
+	uint32_t access_samples;
+	/* The page's region. Pages that were seldom seen are grouped only within their region. */
+	uint8_t region;
+	bool alone; /* the page is always tested by itself */
 };
 
 typedef VEC(struct candidate) candidate_list;
 
-/* Consecutive candidates. One page is a group too. */
+/* A range of consecutive candidates that are tested together. It may be a single page. */
 struct group {
 	uint32_t first, count;
-	uint32_t parent; /* that it was split from, or GROUP_NONE */
+	uint32_t parent; /* index of the group that this one was split from, or GROUP_NONE */
 	bool split;
 	sample_list samples;
-	struct comparison effect; /* once it has samples */
+	struct comparison effect; /* valid once the group has samples */
 };
 
 typedef VEC(struct group) group_list;
 
 /*
- * Reorders @candidates, and puts each in one group. Those seen often get small groups, and the
- * others about @wanted groups of neighbors, of at most @max_pages.
+ * Reorders @candidates and puts each in one group. Pages that the access sampler saw often get
+ * small groups. The others form about @wanted groups of neighbors, each of at most @max_pages.
  */
 void groups_form(group_list *groups, candidate_list *candidates, size_t wanted, size_t max_pages);
-/* Into how many it would be split. */
+/* Returns the number of parts that groups_split() would make of @group. */
 size_t groups_parts(const struct group *group);
-/* Adds the parts of a group. */
+/* Splits the group at @index, and appends its parts to @groups. */
 void groups_split(group_list *groups, size_t index);
 void groups_deinit(group_list *groups);

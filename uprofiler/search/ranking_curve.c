@@ -4,8 +4,11 @@
 
 #include "stats/summary.h"
 
+/* The curve starts with about this many evenly spaced points. */
 #define EVEN_STEPS 20U
+/* Each refinement divides the interval around the working set into this many steps. */
 #define FINER_STEPS 5U
+/* The most rounds that the pilot spends on each set of points. */
 #define PILOT_ROUNDS 7U
 
 void curve_deinit(struct curve *curve)
@@ -14,8 +17,11 @@ void curve_deinit(struct curve *curve)
 	vec_free(&curve->controls);
 }
 
-/* The first point that leaves little of the gain, when each is moved by @shift of its margin. */
-static size_t first_enough(const struct curve *curve, int shift)
+/*
+ * Returns the index of the first point that achieves CURVE_GAIN. Each point is first moved by
+ * @shift (-1, 0 or 1) times its margin, to find the bounds of the working set.
+ */
+static size_t first_sufficient_point(const struct curve *curve, int shift)
 {
 	size_t count = curve->points.count, index = 0;
 	AUTO_FREE double *fit = xcalloc(count, sizeof(*fit));
@@ -38,22 +44,24 @@ static uint32_t pages_at(const struct curve *curve, size_t index)
 	return index < curve->points.count ? curve->points.at[index].pages : curve->max_pages;
 }
 
-/* Returns the largest measured number of pages that falls short of the working set. */
+/* Sets the working set and its bounds. Returns the largest measured number of pages below it. */
 static uint32_t find_working_set(struct curve *curve)
 {
 	curve->working_set_pages = curve->working_set_low_pages = curve->working_set_high_pages = 0;
 	if (curve->points.at[0].pages || curve->points.at[0].change.low <= COMPARE_MIN_CHANGE)
 		return 0;
 
-	size_t enough = first_enough(curve, 0);
+	size_t enough = first_sufficient_point(curve, 0);
 
 	curve->working_set_pages = pages_at(curve, enough);
 	curve->working_set_low_pages =
-		MIN(pages_at(curve, first_enough(curve, -1) - 1) + 1, curve->working_set_pages);
-	curve->working_set_high_pages = pages_at(curve, first_enough(curve, 1));
+		MIN(pages_at(curve, first_sufficient_point(curve, -1) - 1) + 1,
+		    curve->working_set_pages);
+	curve->working_set_high_pages = pages_at(curve, first_sufficient_point(curve, 1));
 	return pages_at(curve, enough - 1);
 }
 
+/* Rebuilds the curve from the sampler's log, and returns the result of find_working_set(). */
 static uint32_t evaluate(struct curve *curve, const struct sampler *sampler)
 {
 	AUTO_FREE sample_list *samples = xcalloc(curve->max_pages + 1, sizeof(*samples));
@@ -82,16 +90,17 @@ static uint32_t evaluate(struct curve *curve, const struct sampler *sampler)
 
 typedef VEC(uint32_t) point_list;
 
-/* A quick look at @points, to which it adds more and more around the working set. */
+/* Measures @points briefly, and keeps adding points around the working set until it is located. */
 static struct error *pilot(struct curve *curve, struct sampler *sampler, point_list *points,
 			   uint64_t rounds)
 {
 	for (size_t done = 0; done < points->count && !sampler->out_of_time;) {
-		uint64_t now = rounds;
-		struct error *error = sampler_run(sampler, "locating the working set",
-						  points->at + done, points->count - done, &now);
+		uint64_t pilot_rounds = rounds;
+		struct error *error =
+			sampler_run(sampler, "locating the working set", points->at + done,
+				    points->count - done, &pilot_rounds);
 		uint32_t low = evaluate(curve, sampler), high = curve->working_set_pages;
-		/* Neighbors in a long curve differ by less than any noise. */
+		/* Steps are at least 1%, since closer points differ by less than the noise. */
 		uint32_t step = MAX(howmany(high - low, FINER_STEPS), MAX(high / 100, 1U));
 
 		TRY(error);
@@ -108,7 +117,10 @@ struct error *curve_measure(struct curve *curve, struct sampler *sampler, uint64
 	point_list points AUTO_VEC = { 0 };
 	uint32_t max = curve->max_pages, step = every ? 1 : MAX(max / EVEN_STEPS, 1U);
 
-	/* Even steps, and powers of two before the first, where a few hot pages would show. */
+	/*
+	 * The points are evenly spaced, with powers of two before the first step, where a few hot
+	 * pages would show.
+	 */
 	for (uint32_t pages = 0; pages <= max; pages++) {
 		if (pages % step == 0 || pages == max || (pages < step && powerof2(pages)))
 			vec_push(&points, pages);
@@ -120,11 +132,11 @@ struct error *curve_measure(struct curve *curve, struct sampler *sampler, uint64
 	 * The cost of a miss drifts, so points compare well only if they were measured together.
 	 * The pilot's samples are kept only if there is no whole round to replace them.
 	 */
-	size_t piloted = sampler->log.count;
+	size_t pilot_entries = sampler->log.count;
 	struct error *error = sampler_run(sampler, "rank", points.at, points.count, &rounds);
 
 	if (rounds)
-		sampler_forget(sampler, piloted);
+		sampler_forget(sampler, pilot_entries);
 	evaluate(curve, sampler);
 	return error;
 }

@@ -1,6 +1,7 @@
 /*
- * The order of trials. Each round visits every subject once, shuffled, with controls mixed in, so
- * that drift hits all alike and each trial can be compared with the controls next to it.
+ * Runs trials in randomized order. Each round visits every subject once, shuffled, with controls
+ * mixed in. Drift thus affects all subjects alike, and each trial can be compared with the controls
+ * next to it.
  */
 #pragma once
 
@@ -13,8 +14,9 @@
 
 struct outcome {
 	double ns;
-	bool disturbed; /* by something that was seen, whatever the time says */
-	const double *readings; /* what else was measured */
+	/* A disturbance, such as a preemption, was observed; the time is no criterion. */
+	bool disturbed;
+	const double *readings; /* the trial's other measurements: readings_per_trial values */
 };
 
 struct progress {
@@ -33,16 +35,17 @@ struct sampler {
 	struct error *(*trial)(void *context, uint32_t subject, struct outcome *outcome);
 	void *context;
 	struct random random;
-	uint64_t deadline_ns; /* or 0 */
-	struct progress progress; /* or zeroes */
+	uint64_t deadline_ns; /* on the clock of clock_now_ns(), or 0 for none */
+	struct progress progress; /* optional */
 	size_t readings_per_trial;
 	bool without_controls; /* the subjects are compared with each other */
-	uint64_t min_rounds, max_rounds; /* or 0 for what a profile needs */
-	size_t min_controls; /* in a round, or 0 for enough to test a single round */
+	uint64_t min_rounds, max_rounds; /* bounds on an adaptive run; 0 for a profile's defaults */
+	size_t min_controls; /* per round; 0 for enough to test the subjects after one round */
 
 	VEC(struct sampler_entry) log;
-	VEC(double) readings; /* of those entries */
-	uint64_t trials; /* with the repeats */
+	VEC(double) readings; /* readings_per_trial values for each entry of the log */
+	uint64_t trials; /* all trials that were run, including repeats */
+	/* Disturbed trials that were repeated, and that were kept. */
 	uint64_t repeats, kept_disturbed;
 	bool out_of_time;
 };
@@ -50,24 +53,27 @@ struct sampler {
 void sampler_deinit(struct sampler *sampler);
 
 /*
- * Runs *@rounds rounds, or until the deadline. For 0 rounds it runs enough for a test, and more
- * while they are cheap, and stores how many. What was measured before an error stays in the log.
+ * Runs *@rounds rounds, or until the deadline, and stores the number completed in *@rounds. If
+ * *@rounds is 0, the run is adaptive: it has enough rounds for a significance test, and more while
+ * they are cheap. What was measured before an error stays in the log.
  */
 FALLIBLE sampler_run(struct sampler *sampler, const char *stage, const uint32_t *subjects,
 		     size_t count, uint64_t *rounds);
 
-/* Until the deadline, or INFINITY. */
+/* Returns the time until the deadline, or INFINITY if there is none. */
 double sampler_left_ns(const struct sampler *sampler);
 
-/* Drops the first @count entries of a log without readings. */
+/* Drops the first @count entries of the log. The sampler must not be taking readings. */
 void sampler_forget(struct sampler *sampler, size_t count);
 
-/* Adds the log to @controls and to @subjects, which is indexed by subject. */
+/* Appends each logged trial as a sample to @controls or to @subjects[its subject]. */
 void sampler_collect(const struct sampler *sampler, sample_list *subjects, sample_list *controls);
-/* The same for one of the readings, in place of the time. */
+/* Like sampler_collect(), but collects one of the readings in place of the time. */
 void sampler_collect_reading(const struct sampler *sampler, size_t reading, sample_list *subjects,
 			     sample_list *controls);
-/* Warns if other work was seen to disturb many trials, or if the caller found them @too_scattered.
+/*
+ * Adds the "noisy" warning if other work disturbed many trials, or if the caller found their times
+ * @too_scattered.
  */
 void sampler_warn(const struct sampler *sampler, const sample_list *controls, bool too_scattered,
 		  warning_list *warnings);

@@ -5,14 +5,17 @@
 #include "stats/ranksum.h"
 #include "stats/summary.h"
 
-/* The chance that any subject is called significant when none differs. */
+/* The family-wise error rate: the chance that any subject is significant when none differs. */
 #define FAMILY_ERROR 0.01
-/* How many degrees of freedom the other subjects' scatter counts for. */
+/* The weight, in degrees of freedom, of the prior variance in estimate_change(). */
 #define PRIOR_FREEDOM 4.0
-/* The scatter of a change, relative to its size, until the samples show it. */
+/* The assumed ratio of a change's standard deviation to its size, if no subject shows it. */
 #define ASSUMED_RELATIVE_SCATTER 0.2
 
-/* Differences and not ratios: a miss costs the same whether or not the core is slow just then. */
+/*
+ * Returns (time - reference) / @unit_ns for each sample. These are differences and not ratios,
+ * because a cache miss costs the same whether or not the core is slow at that moment.
+ */
 static double *changes_of(const sample_list *samples, double unit_ns)
 {
 	double *changes = xcalloc(samples->count, sizeof(*changes));
@@ -22,14 +25,18 @@ static double *changes_of(const sample_list *samples, double unit_ns)
 	return changes;
 }
 
-static struct estimate around(double value, double variance, double freedom)
+/* Returns @value with its 95% Student's t interval, given the @variance of that value. */
+static struct estimate t_interval(double value, double variance, double freedom)
 {
 	double margin = summary_student_t(freedom) * sqrt(variance);
 
 	return (struct estimate){ value, value - margin, value + margin };
 }
 
-/* A large change scatters more than a control does. By how much, per squared change? */
+/*
+ * Estimates k in the model: variance = control variance + k * change^2. A large change scatters
+ * more than a control does. Only changes beyond three standard deviations are used.
+ */
 static double relative_variance(const struct low_mean *means, size_t count, struct low_mean control)
 {
 	VEC(double) ratios AUTO_VEC = { 0 };
@@ -38,7 +45,7 @@ static double relative_variance(const struct low_mean *means, size_t count, stru
 	for (size_t i = 0; i < count; i++) {
 		double change = means[i].value - control.value, square = change * change;
 
-		/* Of two samples, one outlier would pass for a large change that scatters. */
+		/* With two samples, one outlier would look like a large change that scatters. */
 		if (means[i].freedom < 1 || square <= 9 * control.variance)
 			continue;
 		vec_push(&ratios, fmax(means[i].variance - control.variance, 0) / square);
@@ -47,12 +54,18 @@ static double relative_variance(const struct low_mean *means, size_t count, stru
 	if (!ratios.count)
 		return ASSUMED_RELATIVE_SCATTER * ASSUMED_RELATIVE_SCATTER;
 
-	/* Variances from few samples have a median below their mean (Wilson and Hilferty). */
+	/*
+	 * The median of variances from few samples is below their mean. The Wilson-Hilferty
+	 * approximation of the chi-squared median corrects for that.
+	 */
 	freedom = fmax(freedom * (double)count / (double)ratios.count, 1);
 	return summary_median(ratios.at, ratios.count) / pow(1 - 2 / (9 * freedom), 3);
 }
 
-/* A few samples say little about their own scatter, so each subject borrows from the rest. */
+/*
+ * Returns a subject's change and its interval. A few samples say little about their own variance,
+ * so it is shrunk toward a prior from the controls and the other subjects (empirical Bayes).
+ */
 static struct estimate estimate_change(struct low_mean own, size_t samples, struct low_mean control,
 				       size_t controls, double relative)
 {
@@ -61,8 +74,8 @@ static struct estimate estimate_change(struct low_mean own, size_t samples, stru
 	double freedom = PRIOR_FREEDOM + own.freedom;
 	double variance = (PRIOR_FREEDOM * prior + own.freedom * own.variance) / freedom;
 
-	return around(change, variance / (double)samples + control.variance / (double)controls,
-		      freedom);
+	return t_interval(change, variance / (double)samples + control.variance / (double)controls,
+			  freedom);
 }
 
 void compare_subjects(const sample_list *subjects, size_t count, const sample_list *controls,
@@ -116,7 +129,7 @@ struct estimate compare_time_ns(const sample_list *samples)
 
 	struct low_mean mean = summary_low_mean(times, samples->count);
 
-	return around(mean.value, mean.variance / (double)samples->count, mean.freedom);
+	return t_interval(mean.value, mean.variance / (double)samples->count, mean.freedom);
 }
 
 double compare_noise(const sample_list *samples)

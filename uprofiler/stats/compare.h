@@ -1,20 +1,23 @@
-/* How much slower or faster each subject's trials were than the controls among them. */
+/*
+ * Estimates how much slower or faster each subject (a page, a group of pages or another condition
+ * under test) is than the control trials that were interleaved with it.
+ */
 #pragma once
 
 #include "util/vec.h"
 
-/* A value and its 95% interval. */
+/* A value and its 95% confidence interval. */
 struct estimate {
 	double value, low, high;
 };
 
-/* One trial, and what the controls just before and after it took. */
 static inline struct estimate estimate_scale(struct estimate estimate, double factor)
 {
 	return (struct estimate){ factor * estimate.value, factor * estimate.low,
 				  factor * estimate.high };
 }
 
+/* The time of one trial, and the median time of the controls just before and after it. */
 struct sample {
 	double ns;
 	double reference_ns;
@@ -23,8 +26,8 @@ struct sample {
 typedef VEC(struct sample) sample_list;
 
 struct comparison {
-	struct estimate change; /* as a share of the controls' time */
-	bool significant; /* allowing for the number of subjects */
+	struct estimate change; /* as a fraction of the controls' time */
+	bool significant; /* after Bonferroni correction for the number of subjects */
 };
 
 enum direction {
@@ -32,21 +35,27 @@ enum direction {
 	DIRECTION_FASTER = -1, /* a positive change is time saved */
 };
 
-/* A smaller change is never significant, however sure: no placement would be worth it. */
+/* The smallest change that can be significant. Less would not be worth placing a page for. */
 #define COMPARE_MIN_CHANGE 0.005
 
-/* With fewer, even trials that all beat every control prove little among many subjects. */
+/*
+ * The fewest samples that can support a verdict. With fewer, even a subject whose trials all beat
+ * every control may be due to chance when there are many subjects.
+ */
 #define COMPARE_FEW_SAMPLES 3
 
-/* No list may be empty. */
+/* Compares each of @count subjects with @controls, and fills @comparisons. No list may be empty. */
 void compare_subjects(const sample_list *subjects, size_t count, const sample_list *controls,
 		      enum direction direction, struct comparison *comparisons);
-/* The same, with changes as a share of @unit_ns. The samples may be counts, and may be 0. */
+/*
+ * Like compare_subjects(), but gives changes as a fraction of @unit_ns. The samples may then be
+ * event counts, and may be 0.
+ */
 void compare_subjects_in(double unit_ns, const sample_list *subjects, size_t count,
 			 const sample_list *controls, enum direction direction,
 			 struct comparison *comparisons);
 
-/* The time that @samples take. */
+/* Returns the typical time of @samples, as defined by summary_low_mean(). */
 struct estimate compare_time_ns(const sample_list *samples);
-/* How much @samples scatter around their references, as a share of the time. */
+/* Returns the spread of @samples around their references, as a fraction of their typical time. */
 double compare_noise(const sample_list *samples);

@@ -22,6 +22,7 @@ static inline uint64_t random_below(struct random *random, uint64_t limit)
 	return (uint64_t)((unsigned __int128)random_next(random) * limit >> 64);
 }
 
+/* Shuffles @items in place (Fisher-Yates). */
 static inline void random_shuffle(struct random *random, uint32_t *items, size_t count)
 {
 	for (; count > 1; count--) {

@@ -4,6 +4,7 @@
 
 #include "util/alloc.h"
 
+/* From this many inversions on, only the normal approximation is used. */
 #define TABLE_SIZE 2048
 
 void ranksum_deinit(struct ranksum *test)
@@ -28,8 +29,9 @@ size_t ranksum_inversions(const double *controls, size_t count, double value, bo
 }
 
 /*
- * The orders with u inversions are the partitions of u into at most @samples parts, none larger
- * than the number of controls. Ignoring that last limit counts too many, and never too few.
+ * Fills @table with the cumulative number of orderings by inversions. The orderings with u
+ * inversions correspond to the partitions of u into at most @samples parts, none larger than the
+ * number of controls. Ignoring that last limit can only count too many, which is conservative.
  */
 static void count_orders(struct ranksum_table *table, size_t samples)
 {
@@ -50,7 +52,10 @@ double ranksum_p_value(struct ranksum *test, size_t samples, size_t controls, ui
 	struct ranksum_table *table = &test->tables[samples % RANKSUM_TABLES];
 	double n = (double)samples, m = (double)controls;
 	double z = (n * m / 2 - (double)inversions - 0.5) / sqrt(n * m * (n + m + 1) / 12);
-	/* Far too high in the tail, which is where a few samples among many pages must reach. */
+	/*
+	 * The normal approximation is far too high in the tail, which a few samples must reach to
+	 * be significant among many pages. The table gives a tighter bound there.
+	 */
 	double approximate = erfc(z / M_SQRT2) / 2;
 
 	if (inversions >= TABLE_SIZE)
@@ -58,7 +63,7 @@ double ranksum_p_value(struct ranksum *test, size_t samples, size_t controls, ui
 	if (!table->orders || table->samples != samples)
 		count_orders(table, samples);
 
-	double all_orders = lgamma(n + m + 1) - lgamma(n + 1) - lgamma(m + 1);
+	double log_all_orders = lgamma(n + m + 1) - lgamma(n + 1) - lgamma(m + 1);
 
-	return fmin(approximate, exp(log(table->orders[inversions]) - all_orders));
+	return fmin(approximate, exp(log(table->orders[inversions]) - log_all_orders));
 }

@@ -7,17 +7,23 @@
 
 #define RANKSUM_TABLES 64
 
-/* Keeps the tables for recent numbers of samples. All zeroes to begin with. */
+/* A cache of the tables for recently used sample sizes. Zero it before the first use. */
 struct ranksum {
 	struct ranksum_table {
 		size_t samples;
-		double *orders;
+		double *orders; /* orders[u]: how many orderings have at most u inversions */
 	} tables[RANKSUM_TABLES];
 };
 
 void ranksum_deinit(struct ranksum *test);
 
-/* How many of the sorted @controls speak against @value being @larger, or smaller. Ties do. */
+/*
+ * Returns one sample's contribution to the U statistic: how many of the sorted @controls are at
+ * least @value if the samples are expected to be @larger, and otherwise at most @value.
+ */
 size_t ranksum_inversions(const double *controls, size_t count, double value, bool larger);
-/* The chance of so few inversions when samples and controls are alike. Errs on the high side. */
+/*
+ * Returns the probability of at most this many @inversions if samples and controls have the same
+ * distribution. It errs on the high side.
+ */
 double ranksum_p_value(struct ranksum *test, size_t samples, size_t controls, uint64_t inversions);

@@ -6,8 +6,12 @@
 #include "stats/ranksum.h"
 #include "stats/summary.h"
 
+/* The family-wise error rate: the chance that any comparison is significant when none differs. */
 #define FAMILY_ERROR 0.01
-/* A new series stays below the sixth longest time of this one once in 64 times, or less often. */
+/*
+ * How many of the longest times series_worst() uses. The maximum of a new series of the same length
+ * is below the sixth longest of this one with a probability of at most 1/2^6.
+ */
 #define TAIL 6U
 
 static double *sorted_copy(const series *times)
@@ -36,8 +40,11 @@ struct estimate series_mean(const series *times)
 }
 
 /*
- * The lower bound assumes nothing. No upper bound can do that, so this one takes the excesses over
- * the lower to be exponential, and allows for how little they say about their mean.
+ * The lower bound is an order statistic, and holds for any distribution. No upper bound can do
+ * that, so the excesses over the lower bound are assumed to be exponential. Allowing for the
+ * uncertainty of their mean gives:
+ *
+ *   high = low + sum(excesses) * ((TAIL / 0.025)^(1 / (TAIL - 1)) - 1)
  */
 struct estimate series_worst(const series *times)
 {
@@ -55,8 +62,11 @@ struct estimate series_worst(const series *times)
 				  tail[0] + excess * (pow(TAIL / 0.025, 1.0 / (TAIL - 1)) - 1) };
 }
 
-/* An outlier can move a mean, so a change must show in the order of the times as well. */
-static bool differs_in_order(const series *times, const series *others, bool longer, size_t family)
+/*
+ * Whether a two-sided rank-sum test confirms a change. One outlier can move a mean, but not the
+ * ranks.
+ */
+static bool ranks_differ(const series *times, const series *others, bool longer, size_t family)
 {
 	CLEANUP(ranksum_deinit) struct ranksum test = { 0 };
 	AUTO_FREE double *sorted = sorted_copy(others);
@@ -79,6 +89,6 @@ struct comparison series_compare(const series *times, const series *others, size
 	struct estimate change = series_mean(&changes);
 	bool clear = change.low > COMPARE_MIN_CHANGE || change.high < -COMPARE_MIN_CHANGE;
 
-	return (struct comparison){ change, clear && differs_in_order(times, others,
-								      change.value > 0, family) };
+	return (struct comparison){ change, clear && ranks_differ(times, others, change.value > 0,
+								  family) };
 }

@@ -4,6 +4,7 @@
 
 #include "util/vec.h"
 
+/* The quantiles between which summary_low_mean() averages. */
 #define BAND_LOW 0.1
 #define BAND_HIGH 0.6
 
@@ -28,7 +29,7 @@ double summary_quantile(double *values, size_t count, double share)
 	return quantile(values, count, share);
 }
 
-/* How many values lie below the true quantile is binomial. */
+/* The number of values below the true quantile is binomial, which gives the bounds' ranks. */
 struct estimate summary_quantile_bounds(double *values, size_t count, double share)
 {
 	double value = summary_quantile(values, count, share), last = (double)count - 1;
@@ -99,7 +100,7 @@ struct low_mean summary_low_mean(double *values, size_t count)
 	return result;
 }
 
-/* Pools adjacent violators. */
+/* This is the pool-adjacent-violators algorithm. */
 void summary_fit_falling(double *values, size_t count)
 {
 	for (size_t end = 1; end <= count; end++) {
@@ -113,7 +114,7 @@ void summary_fit_falling(double *values, size_t count)
 	}
 }
 
-/* Abramowitz and Stegun 26.7.5, which is good from 2 up. */
+/* This is Abramowitz and Stegun's series 26.7.5, which is accurate from 2 degrees of freedom up. */
 double summary_student_t(double freedom)
 {
 	double inverse = 1 / fmax(freedom, 2);

@@ -1,44 +1,51 @@
-/* Summaries of a list of values. Each sorts the list, which must not be empty. */
+/* Summary statistics. Most of these functions sort @values in place, and it must not be empty. */
 #pragma once
 
 #include "stats/compare.h"
 
 double summary_median(double *values, size_t count);
 double summary_quantile(double *values, size_t count, double share);
-/* The bounds are two of the values, and hold whatever their distribution is, if there are enough.
+/*
+ * Returns a quantile and its 95% interval. The bounds are order statistics, so they hold for any
+ * distribution if there are enough values.
  */
 struct estimate summary_quantile_bounds(double *values, size_t count, double share);
-/* The interquartile range, scaled to match the standard deviation of normal values. */
+/* Returns the interquartile range, scaled to equal the standard deviation for normal data. */
 double summary_spread(double *values, size_t count);
 /*
- * For batches of times that would be alike but for other work. Lowers @median to this batch's, and
- * returns false if that is so far above the batch's best that another batch is needed.
+ * Lowers *@median to the median of a batch of times that would be equal on an idle machine. Returns
+ * false if the batch's median is over twice its minimum, which means that other work disturbed it
+ * and another batch is needed.
  */
 bool summary_settle(double *values, size_t count, double *median);
 
 /*
- * Other work only ever adds time, so the slower trials say the least. This is the mean of the
- * values between the 10th and 60th percentiles.
+ * summary_low_mean() returns a trimmed mean of the values between the 10th and 60th percentiles.
+ * The trimming is asymmetric because other work only ever adds time, so slow trials say the least.
  */
 #define SUMMARY_STATISTIC "mean of percentiles 10 to 60"
 
 struct low_mean {
 	double value;
-	double variance; /* of the value, times the count */
+	double variance; /* the variance of @value, multiplied by the number of values */
 	double freedom; /* degrees of freedom behind the variance */
 };
 
 struct low_mean summary_low_mean(double *values, size_t count);
 
 /*
- * For values that follow each other in time, and so are not independent: the margin of a 95%
- * interval around their median, from the medians of consecutive batches. NAN for fewer than three.
+ * Returns the half-width of a 95% interval around the median of a time series, or NAN for fewer
+ * than three values. Successive values are not independent, so this uses the method of batch means,
+ * applied to the medians of up to SUMMARY_BATCHES consecutive batches.
  */
 #define SUMMARY_BATCHES 6
 double summary_batch_margin(double *values, size_t count);
 
-/* The 97.5th percentile of Student's t: the margin of a 95% interval, in standard errors. */
+/* Returns the 97.5th percentile of Student's t: the margin of a 95% interval in standard errors. */
 double summary_student_t(double freedom);
 
-/* Replaces @values with the nearest sequence that never rises. This one keeps their order. */
+/*
+ * Replaces @values with the nearest non-increasing sequence (isotonic regression). It does not sort
+ * them.
+ */
 void summary_fit_falling(double *values, size_t count);

@@ -9,7 +9,7 @@
 
 const bool debug_is_built = true;
 
-static int keep_from_target(int fd)
+static int set_cloexec(int fd)
 {
 	if (fd >= 0)
 		fcntl(fd, F_SETFD, FD_CLOEXEC);
@@ -19,14 +19,14 @@ static int keep_from_target(int fd)
 static int find_elf(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
 		    char **path, Elf **elf)
 {
-	return keep_from_target(dwfl_linux_proc_find_elf(module, data, name, base, path, elf));
+	return set_cloexec(dwfl_linux_proc_find_elf(module, data, name, base, path, elf));
 }
 
 static int find_debug_file(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
 			   const char *path, const char *link, GElf_Word checksum, char **found)
 {
-	return keep_from_target(dwfl_standard_find_debuginfo(module, data, name, base, path, link,
-							     checksum, found));
+	return set_cloexec(dwfl_standard_find_debuginfo(module, data, name, base, path, link,
+							checksum, found));
 }
 
 Dwfl *debug_begin(void)
@@ -38,7 +38,9 @@ Dwfl *debug_begin(void)
 
 void debug_init(struct debug *debug, const char *path)
 {
-	/* The target's environment is a copy, and keeps it. */
+	/*
+	 * This keeps libdw off the network. The target's environment is a copy, and is unaffected.
+	 */
 	unsetenv("DEBUGINFOD_URLS");
 	debug->session = debug_begin();
 	if (!debug->session)
@@ -89,9 +91,10 @@ static void add_once(name_list *names, const char *name)
 
 struct scope {
 	Dwarf_Die entry;
-	const char *function; /* that it lies in, or NULL */
+	const char *function; /* the enclosing function, or NULL */
 };
 
+/* Walks a compilation unit depth first, and adds each function with an inlined copy of @name. */
 static void search_unit(Dwarf_Die *unit, const char *name, name_list *inliners)
 {
 	struct scope scopes[MAX_DEPTH] = { { .entry = *unit } };

@@ -6,30 +6,35 @@
 
 #include "util/vec.h"
 
-/* All zeroes is none. Addresses are as linked. */
+/* A zeroed structure has no information. All addresses here are link-time addresses. */
 struct debug {
 	struct Dwfl *session;
 	struct Dwfl_Module *module;
 };
 
-/* False in a build without libdw, which finds nothing here and in frames.h. */
+/* False in a build without libdw, where the functions here and in frames.h find nothing. */
 extern const bool debug_is_built;
 
-/* A session of libdw's whose files are closed at exec, or NULL. */
+/* Starts a libdw session whose files are closed on exec. Returns NULL on failure. */
 struct Dwfl *debug_begin(void);
 
-/* Looks beside the file, in .debug and in /usr/lib/debug, and never on the network. */
+/*
+ * Loads the debugging information of @path. A separate debug file is looked for beside it, in
+ * .debug and in /usr/lib/debug, but never on the network.
+ */
 void debug_init(struct debug *debug, const char *path);
 void debug_deinit(struct debug *debug);
 
-/* The separate file that has the full symbol table of a stripped one, or NULL. */
+/* Returns the separate debug file that has a stripped object's full symbol table, or NULL. */
 Elf *debug_symbol_file(const struct debug *debug);
 
 typedef VEC(const char *) name_list;
 
-/* Adds the functions that have a copy of the function @name in them. */
+/* Adds the functions into which the function @name was inlined to @inliners. */
 void debug_find_inliners(const struct debug *debug, const char *name, name_list *inliners);
-/* The file that was compiled into the code at @address, or NULL. */
+/* Returns the source file of the compilation unit at @address, or NULL. */
 const char *debug_source_file(const struct debug *debug, uint64_t address);
-/* False if the unwinding tables show that a function's frame is in use at @address. */
+/*
+ * Returns false if the unwinding tables show that @address is not a function's first instruction.
+ */
 bool debug_may_be_entry(const struct debug *debug, uint64_t address);

@@ -1,4 +1,4 @@
-/* From the symbols of C++ and Rust to the names in the source. */
+/* Demangles C++ and Rust symbols. */
 #pragma once
 
 #include <stdbool.h>
@@ -6,5 +6,5 @@
 /* False in a build without libiberty, which leaves every symbol as it is. */
 extern const bool demangle_is_built;
 
-/* For the caller to free. NULL if @symbol is not mangled. */
+/* Returns the demangled name, for the caller to free, or NULL if @symbol is not mangled. */
 char *demangle(const char *symbol, bool with_parameters);

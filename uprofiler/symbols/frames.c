@@ -49,7 +49,7 @@ frame_list unwinder_walk(struct unwinder *unwinder, pid_t pid, pid_t tid, size_t
 	if (!unwinder->session)
 		return walk.frames;
 	dwfl_getthread_frames(unwinder->session, tid, add_frame, &walk);
-	/* The chain breaks off in a library that has been loaded since. */
+	/* Unwinding stops in a library loaded since the last report, so report again and retry. */
 	vec_each(frame, &walk.frames) {
 		if (unwinder_knows(unwinder, frame->pc))
 			continue;
@@ -72,7 +72,7 @@ bool unwinder_knows(const struct unwinder *unwinder, remote_addr address)
 	return dwfl_addrmodule(unwinder->session, address);
 }
 
-/* The readable name of the symbol that covers @pc, or NULL. */
+/* Returns the readable name of the symbol that covers @pc, or NULL. */
 static char *symbol_at(const struct unwinder *unwinder, remote_addr pc, GElf_Off *offset)
 {
 	Dwfl_Module *module = dwfl_addrmodule(unwinder->session, pc);
@@ -83,7 +83,7 @@ static char *symbol_at(const struct unwinder *unwinder, remote_addr pc, GElf_Off
 	return name && *offset < symbol.st_size ? name_readable(name, false) : NULL;
 }
 
-/* In the form that FUNCTION takes. */
+/* Returns @pc as LIBRARY:0xADDRESS, which is a form that the FUNCTION argument accepts. */
 static char *address_in_file(const struct unwinder *unwinder, remote_addr pc)
 {
 	Dwfl_Module *module = dwfl_addrmodule(unwinder->session, pc);
@@ -102,7 +102,10 @@ char *unwinder_function(const struct unwinder *unwinder, remote_addr pc)
 	return symbol_at(unwinder, pc, &(GElf_Off){ 0 }) ?: address_in_file(unwinder, pc);
 }
 
-/* Returns whether @pc has line numbers. *@site stays NULL if only wrappers are there. */
+/*
+ * Sets *@site to the innermost function and line at @pc that is not a wrapper, if there is one.
+ * Returns whether @pc has line numbers.
+ */
 static bool find_source(const struct unwinder *unwinder, remote_addr pc, char **site)
 {
 	scope_list scopes AUTO_VEC = scopes_at(dwfl_addrmodule(unwinder->session, pc), pc);
@@ -119,7 +122,9 @@ static bool find_source(const struct unwinder *unwinder, remote_addr pc, char **
 	return scopes.count;
 }
 
-/* A stripped library's wrapper may call the allocator through functions that have lost their names.
+/*
+ * Whether the nearest named caller of frame @index is a wrapper. In a stripped library, a wrapper
+ * may call the allocator through functions that have no symbol.
  */
 static bool leads_to_wrapper(const struct unwinder *unwinder, const frame_list *frames,
 			     size_t index)
@@ -133,7 +138,10 @@ static bool leads_to_wrapper(const struct unwinder *unwinder, const frame_list *
 	return false;
 }
 
-/* An address alone says little, so it comes with the nearest caller that the same file exports. */
+/*
+ * Names a call site that has no symbol. An address alone says little, so the nearest named caller
+ * in the same file is added.
+ */
 static char *nameless_site(const struct unwinder *unwinder, const frame_list *frames, size_t index)
 {
 	Dwfl_Module *module = dwfl_addrmodule(unwinder->session, frames->at[index].pc);
@@ -150,7 +158,10 @@ static char *nameless_site(const struct unwinder *unwinder, const frame_list *fr
 	return xstrdup(address);
 }
 
-/* What the C library allocates, such as a stream's buffer, is for the code that called it. */
+/*
+ * Returns the index of the first caller outside the C library. What that library allocates, such as
+ * a stream's buffer, is attributed to the code that called it.
+ */
 static size_t first_outside_libc(const struct unwinder *unwinder, const frame_list *frames)
 {
 	for (size_t i = 1; i < frames->count; i++) {

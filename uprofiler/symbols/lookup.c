@@ -7,11 +7,12 @@
 #include "symbols/suggest.h"
 #include "util/text.h"
 
+/* The most functions that the hint for an ambiguous name lists. */
 #define MAX_LISTED 8U
 
 struct candidate {
 	const struct symbol *symbol;
-	char *name; /* with its parameters, and the same for a function and its clones */
+	char *name; /* readable, with parameters; the same for a function and its clones */
 };
 
 /* The symbols of one object that fit best, each at another address. */
@@ -20,7 +21,7 @@ struct candidates {
 	enum fit fit;
 };
 
-static void forget(struct candidates *found)
+static void candidates_clear(struct candidates *found)
 {
 	while (found->list.count)
 		free(found->list.at[--found->list.count].name);
@@ -28,10 +29,11 @@ static void forget(struct candidates *found)
 
 static void candidates_deinit(struct candidates *found)
 {
-	forget(found);
+	candidates_clear(found);
 	vec_free(&found->list);
 }
 
+/* Collects the symbols of @object that fit best. A current version beats an old one. */
 static void collect(const struct object *object, const struct request *request,
 		    struct candidates *found)
 {
@@ -44,7 +46,7 @@ static void collect(const struct object *object, const struct request *request,
 		if (!fit || fit < found->fit || (fit == found->fit && has_current && !current))
 			continue;
 		if (fit > found->fit || (current && !has_current))
-			forget(found);
+			candidates_clear(found);
 		found->fit = fit;
 		has_current = current;
 		/* Both symbol tables may list it. */
@@ -63,7 +65,10 @@ static bool is_exported(const struct candidates *found)
 	return false;
 }
 
-/* A static function's clones are in its file. Those of any other are static, wherever they are. */
+/*
+ * Whether two symbols are clones of one function, or a function and its clone. A static function's
+ * clones are in its own source file. A global function's clones are static, and may be in any.
+ */
 static bool is_same_function(const struct candidate *a, const struct candidate *b)
 {
 	if (strcmp(a->name, b->name) != 0 || strcmp(a->symbol->name, b->symbol->name) == 0)
@@ -74,26 +79,26 @@ static bool is_same_function(const struct candidate *a, const struct candidate *
 	       (!b->symbol->local || strchr(b->symbol->name, '.'));
 }
 
-/* How to ask for this one alone. */
+/* Returns a FUNCTION argument that selects @one and none of the other candidates. */
 static char *distinct_name(const struct object *object, const struct candidates *found,
 			   const struct candidate *one)
 {
 	const char *file =
 		one->symbol->file ?: debug_source_file(&object->debug, one->symbol->address);
-	bool namesake = false, same_file = false;
+	bool same_name = false, same_file = false;
 
 	vec_each(other, &found->list) {
 		if (other == one || strcmp(other->name, one->name) != 0 ||
 		    is_same_function(one, other))
 			continue;
-		namesake = true;
+		same_name = true;
 		same_file |= !file || strcmp(text_basename(other->symbol->file ?: ""),
 					     text_basename(file)) == 0;
 	}
 	if (same_file)
 		return xasprintf("%s:0x%" PRIx64, text_basename(object->path),
 				 one->symbol->address);
-	return namesake ? xasprintf("%s:%s", text_basename(file), one->name) : xstrdup(one->name);
+	return same_name ? xasprintf("%s:%s", text_basename(file), one->name) : xstrdup(one->name);
 }
 
 static struct error *check_unique(const struct object *object, const struct request *request,
@@ -125,7 +130,10 @@ static struct error *check_unique(const struct object *object, const struct requ
 					      error;
 }
 
-/* A trap in the middle of an instruction would damage the program. */
+/*
+ * Fails unless a function starts at @address. A breakpoint in the middle of an instruction would
+ * damage the program.
+ */
 static struct error *check_address(const struct object *object, uint64_t address)
 {
 	const struct symbol *symbol =
@@ -145,16 +153,16 @@ static struct error *check_address(const struct object *object, uint64_t address
 }
 
 static struct error *lookup_address(struct object *const *objects, size_t count,
-				    const struct request *request, struct symbol_match *finding)
+				    const struct request *request, struct symbol_match *match)
 {
-	for (finding->index = 0; finding->index < (request->scope ? count : 1); finding->index++) {
-		const struct object *object = objects[finding->index];
+	for (match->index = 0; match->index < (request->scope ? count : 1); match->index++) {
+		const struct object *object = objects[match->index];
 
 		vec_each(segment, &object->segments) {
 			if (!request_covers(request, object) || !(segment->p_flags & PF_X) ||
 			    request->address - segment->p_vaddr >= segment->p_filesz)
 				continue;
-			vec_push(&finding->entries, request->address);
+			vec_push(&match->entries, request->address);
 			return check_address(object, request->address);
 		}
 	}
@@ -162,7 +170,7 @@ static struct error *lookup_address(struct object *const *objects, size_t count,
 }
 
 struct error *lookup_function(struct object *const *objects, size_t count, const char *text,
-			      struct symbol_match *finding)
+			      struct symbol_match *match)
 {
 	CLEANUP(candidates_deinit) struct candidates best = { 0 };
 	CLEANUP(request_deinit) struct request request;
@@ -170,7 +178,7 @@ struct error *lookup_function(struct object *const *objects, size_t count, const
 
 	request_init(&request, text);
 	if (request.is_address)
-		return lookup_address(objects, count, &request, finding);
+		return lookup_address(objects, count, &request, match);
 	for (size_t i = 0; i < count; i++) {
 		struct candidates found = { 0 };
 
@@ -183,19 +191,19 @@ struct error *lookup_function(struct object *const *objects, size_t count, const
 			continue;
 		best = found;
 		best_rank = rank;
-		finding->index = i;
+		match->index = i;
 	}
 	if (!best_rank)
 		return suggest_function(objects, count, &request);
-	TRY(check_unique(objects[finding->index], &request, &best));
+	TRY(check_unique(objects[match->index], &request, &best));
 	vec_each(candidate, &best.list) {
-		/* A resolver stands for all the versions that it chooses from. */
+		/* An IFUNC resolver stands for all the implementations that it chooses from. */
 		if (candidate->symbol->type == STT_GNU_IFUNC) {
-			finding->entries.count = 0;
-			finding->indirect = true;
+			match->entries.count = 0;
+			match->indirect = true;
 		}
-		if (!finding->indirect || !finding->entries.count)
-			vec_push(&finding->entries, candidate->symbol->address);
+		if (!match->indirect || !match->entries.count)
+			vec_push(&match->entries, candidate->symbol->address);
 	}
 	return NULL;
 }

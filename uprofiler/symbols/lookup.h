@@ -5,11 +5,12 @@
 
 typedef VEC(uint64_t) entry_list;
 
-/* All zeroes is nothing. */
+/* The function that was found. It must be zeroed before the lookup. */
 struct symbol_match {
-	size_t index; /* of the object */
-	entry_list entries; /* as linked: the function's own, and those of the compiler's clones */
-	bool indirect; /* the entry is that of a resolver, which returns the function */
+	size_t index; /* the index of the object that has the function */
+	/* Link-time entry addresses of the function and the compiler's clones. */
+	entry_list entries;
+	bool indirect; /* the entry is that of an IFUNC resolver, which returns the function */
 };
 
 /*
@@ -17,4 +18,4 @@ struct symbol_match {
  * taken only if no object exports the name. Fails with CAUSE_ABSENT if none has it.
  */
 FALLIBLE lookup_function(struct object *const *objects, size_t count, const char *text,
-			 struct symbol_match *finding);
+			 struct symbol_match *match);

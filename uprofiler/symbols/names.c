@@ -7,7 +7,10 @@
 #include "util/alloc.h"
 #include "util/text.h"
 
-/* Other dots belong to the name, as in Go's main.work. */
+/*
+ * Returns the length of @symbol without a clone's suffix or a version. Only known suffixes count,
+ * because other dots belong to the name, as in Go's main.work.
+ */
 static size_t original_length(const char *symbol)
 {
 	static const char *const suffixes[] = { "isra", "constprop", "part",
@@ -55,10 +58,12 @@ const char *name_unqualified(const char *name)
 	return last;
 }
 
-/* Takes out the spaces, the ABI tags and, unless it is to keep them, the template arguments. */
-static char *squeeze(const char *name, bool keep_arguments)
+/*
+ * Returns a copy of @name without spaces, ABI tags and, unless @keep_arguments, template arguments.
+ */
+static char *normalize(const char *name, bool keep_arguments)
 {
-	char *squeezed = xstrdup(name), *to = squeezed;
+	char *normalized = xstrdup(name), *to = normalized;
 	int depth = 0;
 
 	for (const char *at = name; *at; at++) {
@@ -73,12 +78,12 @@ static char *squeeze(const char *name, bool keep_arguments)
 		depth -= depth && *at == '>';
 	}
 	*to = '\0';
-	return squeezed;
+	return normalized;
 }
 
 static enum fit fit_of(const char *readable, const char *wanted, bool keep_arguments)
 {
-	AUTO_FREE char *name = squeeze(readable, keep_arguments);
+	AUTO_FREE char *name = normalize(readable, keep_arguments);
 	size_t extra = strlen(name) - strlen(wanted);
 
 	if (strcmp(name, wanted) == 0)
@@ -88,7 +93,10 @@ static enum fit fit_of(const char *readable, const char *wanted, bool keep_argum
 		       FIT_NONE;
 }
 
-/* A mangled name holds each word of the readable one, which spares demangling most of them. */
+/*
+ * Whether @symbol contains the last identifier of @wanted. Mangling keeps identifiers intact, so
+ * this cheap test avoids demangling most symbols.
+ */
 static bool may_fit(const char *symbol, const char *wanted)
 {
 	const char *word = name_unqualified(wanted);
@@ -111,13 +119,16 @@ enum fit name_fit(const char *symbol, const char *wanted)
 	    !may_fit(symbol, wanted))
 		return FIT_NONE;
 
-	AUTO_FREE char *squeezed = squeeze(wanted, true);
+	AUTO_FREE char *normalized = normalize(wanted, true);
 	AUTO_FREE char *whole = name_readable(symbol, true), *bare = name_readable(symbol, false);
-	enum fit with = fit_of(whole, squeezed, true), without = fit_of(bare, squeezed, true);
+	enum fit with = fit_of(whole, normalized, true), without = fit_of(bare, normalized, true);
 
 	if (with == FIT_WHOLE || without == FIT_WHOLE)
 		return with == FIT_WHOLE ? FIT_WHOLE : FIT_WITHOUT_PARAMETERS;
-	return with ?: without ?: fit_of(whole, squeezed, false) ?: fit_of(bare, squeezed, false);
+	return with					?:
+		       without				?:
+		       fit_of(whole, normalized, false) ?:
+							  fit_of(bare, normalized, false);
 }
 
 bool name_is_wrapper(const char *name)
@@ -137,7 +148,9 @@ bool name_is_wrapper(const char *name)
 		if (strcasestr(last, parts[i]))
 			return true;
 	}
-	/* alloc_table knows what the memory is for, and mem_alloc does not. */
+	/*
+	 * A name like mem_alloc is generic, while one like alloc_table says what the memory is for.
+	 */
 	return text_ends_with(last, "alloc") || text_ends_with(last, "Alloc") ||
 	       text_ends_with(last, "allocate");
 }

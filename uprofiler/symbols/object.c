@@ -76,7 +76,7 @@ static void read_notes(struct object *object, const GElf_Phdr *segment)
 	}
 }
 
-/* FNV-1a. The ELF header is left out, because strip changes it. */
+/* Returns the FNV-1a hash of the loaded segments, without the ELF header, which strip changes. */
 static char *hash_segments(const struct object *object, const char *image)
 {
 	uint64_t hash = 0xcbf29ce484222325;
@@ -136,7 +136,10 @@ static Elf_Data *section_data(Elf *elf, GElf_Word type, GElf_Shdr *header)
 	return NULL;
 }
 
-/* @file is that of the symbols before it in the table. */
+/*
+ * Adds a defined function or variable, and notes imports of dlopen() and exec. *@file tracks the
+ * last STT_FILE entry, which names the source of the local symbols after it.
+ */
 static void add_symbol(struct object *object, const GElf_Sym *entry, struct symbol symbol,
 		       const char **file)
 {
@@ -199,7 +202,7 @@ static void read_exports(struct object *object)
 	}
 }
 
-/* Returns whether @elf has a full table. Versioned names are read with the exports. */
+/* Reads .symtab, and returns whether @elf has one. Versioned names are left to read_exports(). */
 static bool read_table(struct object *object, Elf *elf)
 {
 	GElf_Shdr header;
@@ -216,7 +219,10 @@ static bool read_table(struct object *object, Elf *elf)
 	return table;
 }
 
-/* Of several names for one address, the plainest sorts last and so wins a tie. */
+/*
+ * Orders symbols by address. Among aliases, the plainest name (fewest leading underscores, then
+ * shortest) sorts last, and so wins a tie in object_main_symbol().
+ */
 static int by_address(const void *left, const void *right)
 {
 	const struct symbol *a = left, *b = right;
@@ -229,7 +235,7 @@ static int by_address(const void *left, const void *right)
 
 static void read_symbols(struct object *object)
 {
-	uint64_t reach = 0;
+	uint64_t max_end = 0;
 
 	debug_init(&object->debug, object->path);
 	object->stripped = !read_table(object, object->elf) &&
@@ -237,10 +243,10 @@ static void read_symbols(struct object *object)
 	read_exports(object);
 	vec_sort(&object->symbols, by_address);
 
-	object->reach = xcalloc(object->symbols.count, sizeof(*object->reach));
+	object->max_end = xcalloc(object->symbols.count, sizeof(*object->max_end));
 	vec_each(symbol, &object->symbols) {
-		reach = MAX(reach, symbol->address + symbol->bytes);
-		object->reach[symbol - object->symbols.at] = reach;
+		max_end = MAX(max_end, symbol->address + symbol->bytes);
+		object->max_end[symbol - object->symbols.at] = max_end;
 	}
 }
 
@@ -298,7 +304,7 @@ struct error *object_open(const char *path, struct object **opened)
 		return error;
 	}
 	read_symbols(object);
-	/* A static one has no imports that would show it. */
+	/* A statically linked wrapper has no imports to show that it calls exec. */
 	object->calls_exec |= object_is_wrapper(path);
 	elf_cntl(object->elf, ELF_C_FDDONE);
 	*opened = object;
@@ -313,7 +319,7 @@ void object_close(struct object *object)
 	elf_end(object->elf);
 	vec_free(&object->segments);
 	vec_free(&object->symbols);
-	free(object->reach);
+	free(object->max_end);
 	free(object->build_id);
 	free(object->path);
 	free(object);
@@ -336,7 +342,7 @@ const struct symbol *object_main_symbol(const struct object *object, struct rang
 {
 	const struct symbol *best = NULL;
 	size_t low = 0, high = object->symbols.count;
-	uint64_t max = 0;
+	uint64_t best_bytes = 0;
 
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
@@ -346,13 +352,13 @@ const struct symbol *object_main_symbol(const struct object *object, struct rang
 		else
 			high = middle;
 	}
-	while (low-- && object->reach[low] > range.start) {
+	while (low-- && object->max_end[low] > range.start) {
 		const struct symbol *symbol = &object->symbols.at[low];
 		uint64_t start = MAX(symbol->address, range.start);
 		uint64_t end = MIN(symbol->address + symbol->bytes, range.end);
 
-		if (end > start && end - start > max) {
-			max = end - start;
+		if (end > start && end - start > best_bytes) {
+			best_bytes = end - start;
 			best = symbol;
 		}
 	}

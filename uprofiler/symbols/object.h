@@ -10,13 +10,13 @@
 
 struct symbol {
 	const char *name;
-	uint64_t address; /* as linked */
+	uint64_t address; /* the link-time address */
 	uint64_t bytes;
 	unsigned char type; /* STT_FUNC, STT_GNU_IFUNC or STT_OBJECT */
 	bool local;
-	bool old_version; /* kept for programs linked long ago */
+	bool old_version; /* a non-default version, kept for programs linked long ago */
 	const char *version; /* or NULL */
-	const char *file; /* the source of a local one, or NULL */
+	const char *file; /* the source file of a local symbol, or NULL */
 };
 
 struct object {
@@ -24,27 +24,30 @@ struct object {
 	Elf *elf;
 	char *build_id; /* a hash of the loaded bytes if the linker left none */
 	uint64_t entry;
-	struct range span; /* all segments, in whole pages, as linked */
-	struct range dynamic; /* the dynamic section, as linked */
+	struct range span; /* the link-time range of all segments, in whole pages */
+	struct range dynamic; /* the link-time range of the dynamic section */
 	bool has_interpreter;
-	bool stripped; /* and has no separate debug file */
+	bool stripped; /* neither the file nor a separate debug file has a full symbol table */
 	bool calls_dlopen, calls_exec;
 	bool is_go;
 	struct debug debug;
 	VEC(GElf_Phdr) segments;
-	VEC(struct symbol) symbols; /* by address */
-	uint64_t *reach; /* the highest end among the symbols up to each one */
+	VEC(struct symbol) symbols; /* sorted by address */
+	uint64_t *max_end; /* max_end[i]: the highest end address among symbols 0 to i */
 };
 
 bool object_is_script(const char *path);
-/* Whether it has the name of a shell, or of a tool such as env. */
+/* Whether @path has the name of a shell, or of a tool that runs another program, such as env. */
 bool object_is_wrapper(const char *path);
-/* Fails for anything but a whole program or library for this architecture. */
+/* Opens an ELF file. Fails unless it is an intact program or library for this architecture. */
 FALLIBLE object_open(const char *path, struct object **object);
 void object_close(struct object *object);
 
-/* What the loader added to linked addresses, given one executable mapping of the file. */
+/*
+ * Computes the load bias, which the loader added to link-time addresses, from one executable
+ * mapping of the file. Returns false if no executable segment has @file_offset.
+ */
 bool object_bias(const struct object *object, remote_addr start, uint64_t file_offset,
 		 uint64_t *bias);
-/* The symbol that fills most of the linked @range, or NULL. */
+/* Returns the symbol that fills most of the link-time @range, or NULL. */
 const struct symbol *object_main_symbol(const struct object *object, struct range range);

@@ -5,7 +5,7 @@
 #include "util/file.h"
 #include "util/text.h"
 
-/* The first colon that is not part of a C++ name, or NULL. */
+/* Returns the colon that ends LIBRARY: or FILE:, or NULL. Colons of a C++ name do not count. */
 static const char *end_of_scope(const char *text)
 {
 	const char *colon = text + strcspn(text, ":(<[");

@@ -1,4 +1,7 @@
-/* FUNCTION as the user gave it: [LIBRARY: or FILE:]NAME[@VERSION], or [LIBRARY:]0xADDRESS. */
+/*
+ * Parses the FUNCTION argument, which is [LIBRARY: or FILE:]NAME[@VERSION] or [LIBRARY:]0xADDRESS,
+ * and matches it against symbols.
+ */
 #pragma once
 
 #include "symbols/names.h"
@@ -18,5 +21,6 @@ void request_deinit(struct request *request);
 
 /* Whether there is no scope, or the scope names @object: as libz, libz.so.1 or a path. */
 bool request_covers(const struct request *request, const struct object *object);
+/* Returns how well @symbol matches, or FIT_NONE if it is no function or is outside the scope. */
 enum fit request_fit(const struct request *request, const struct object *object,
 		     const struct symbol *symbol);

@@ -6,7 +6,10 @@
 /* No real program nests its scopes this deep. */
 #define MAX_DEPTH 200
 
-/* libdw looks only in .debug_aranges, which clang leaves out. */
+/*
+ * Returns the compilation unit at @pc. libdw looks only in .debug_aranges, which clang leaves out,
+ * so this falls back on trying every unit.
+ */
 static Dwarf_Die *find_unit(Dwfl_Module *module, uint64_t pc, Dwarf_Addr *bias)
 {
 	Dwarf_Die *unit = dwfl_module_addrdie(module, pc, bias);
@@ -20,7 +23,10 @@ static Dwarf_Die *find_unit(Dwfl_Module *module, uint64_t pc, Dwarf_Addr *bias)
 	return NULL;
 }
 
-/* These have no code of their own, so dwarf_getscopes() misses the functions in them. */
+/*
+ * Whether an entry can contain functions without having an address range of its own.
+ * dwarf_getscopes() misses the functions in such entries.
+ */
 static bool may_hold_functions(int tag)
 {
 	return tag == DW_TAG_namespace || tag == DW_TAG_structure_type ||
@@ -28,7 +34,10 @@ static bool may_hold_functions(int tag)
 	       tag == DW_TAG_union_type;
 }
 
-/* Fills @path from the unit, which it starts with, down to the last scope with @pc in it. */
+/*
+ * Fills @path with the entries from the unit in @path[0] down to the innermost scope that contains
+ * @pc, and returns the index of that scope.
+ */
 static int descend(Dwarf_Die *path, Dwarf_Addr pc)
 {
 	int found = 0, depth = !dwarf_child(&path[0], &path[1]);

@@ -15,5 +15,8 @@ struct source_scope {
 
 typedef VEC(struct source_scope) scope_list;
 
-/* The innermost first, and the function that was compiled last. Empty without line numbers. */
+/*
+ * Returns the functions at @pc, from the innermost inlined one out to the function that contains
+ * them all. The list is empty if there are no line numbers.
+ */
 scope_list scopes_at(struct Dwfl_Module *module, uint64_t pc);

@@ -4,16 +4,16 @@
 
 #include "util/text.h"
 
-#define SUGGESTIONS 3U
+#define MAX_SUGGESTIONS 3U
 
 struct suggestions {
-	char *names[SUGGESTIONS];
+	char *names[MAX_SUGGESTIONS];
 	size_t count;
-	unsigned int unlikeness;
+	unsigned int distance;
 	bool is_variable;
 };
 
-static void forget(struct suggestions *found)
+static void suggestions_clear(struct suggestions *found)
 {
 	while (found->count)
 		free(found->names[--found->count]);
@@ -21,7 +21,7 @@ static void forget(struct suggestions *found)
 
 static void add(struct suggestions *found, char *name)
 {
-	bool wanted = found->count < SUGGESTIONS;
+	bool wanted = found->count < MAX_SUGGESTIONS;
 
 	for (size_t i = 0; i < found->count; i++)
 		wanted &= strcmp(found->names[i], name) != 0;
@@ -31,7 +31,7 @@ static void add(struct suggestions *found, char *name)
 		free(name);
 }
 
-/* The name under which @symbol would be found. */
+/* Returns the name that the user would have to give to select @symbol. */
 static char *full_name(const struct request *request, const struct symbol *symbol)
 {
 	AUTO_FREE char *name = name_readable(symbol->name, strchr(request->name, '('));
@@ -40,13 +40,16 @@ static char *full_name(const struct request *request, const struct symbol *symbo
 						     xstrdup(name);
 }
 
-/* Keeps the nearest names. An object that comes later must offer a nearer one. */
+/*
+ * Collects the names in @object with the smallest edit distance. They replace those of an earlier
+ * object only if they are strictly closer.
+ */
 static void collect(struct suggestions *found, const struct object *object,
 		    const struct request *request)
 {
 	const char *last = name_unqualified(request->name);
 	AUTO_FREE char *wanted = xasprintf("%.*s", (int)strcspn(last, "(<"), last);
-	bool ours = false;
+	bool improved = false;
 
 	vec_each(symbol, &object->symbols) {
 		AUTO_FREE char *name = name_readable(symbol->name, false);
@@ -58,25 +61,26 @@ static void collect(struct suggestions *found, const struct object *object,
 
 		const char *package_end =
 			object->is_go && !strchr(wanted, '.') ? strrchr(name, '.') : NULL;
-		unsigned int unlikeness = text_edit_distance(
+		unsigned int distance = text_edit_distance(
 			wanted, package_end ? package_end + 1 : name_unqualified(name));
 
-		if (unlikeness < found->unlikeness) {
-			found->unlikeness = unlikeness;
-			forget(found);
-			ours = true;
+		if (distance < found->distance) {
+			found->distance = distance;
+			suggestions_clear(found);
+			improved = true;
 		}
-		if (ours && unlikeness == found->unlikeness &&
-		    (symbol->version || !request->version || unlikeness))
+		if (improved && distance == found->distance &&
+		    (symbol->version || !request->version || distance))
 			add(found, full_name(request, symbol));
 	}
 }
 
-static struct error *offer(struct error *error, const char *before, const char *const *names,
-			   size_t count)
+/* Sets the hint to @before, followed by the quoted @names. */
+static struct error *hint_names(struct error *error, const char *before, const char *const *names,
+				size_t count)
 {
 	error = error_hint(error, "%s \"%s\"", before, names[0]);
-	for (size_t i = 1; i < MIN(count, SUGGESTIONS); i++)
+	for (size_t i = 1; i < MIN(count, MAX_SUGGESTIONS); i++)
 		error = error_hint(error, "%s or \"%s\"", error->hint, names[i]);
 	return error;
 }
@@ -88,17 +92,17 @@ static struct error *explain_inlining(const struct object *object, const struct 
 	debug_find_inliners(&object->debug, name_unqualified(request->name), &inliners);
 	if (!inliners.count)
 		return NULL;
-	return offer(error_new(STATUS_USAGE, NULL,
-			       "\"%s\" was inlined, and is no function of its own in %s",
-			       request->name, object->path),
-		     "give it __attribute__((noinline)), or profile its caller", inliners.at,
-		     inliners.count);
+	return hint_names(error_new(STATUS_USAGE, NULL,
+				    "\"%s\" was inlined, and has no separate copy in %s",
+				    request->name, object->path),
+			  "give it __attribute__((noinline)), or profile its caller", inliners.at,
+			  inliners.count);
 }
 
 static struct error *explain(struct object *const *objects, size_t count,
 			     const struct request *request)
 {
-	CLEANUP(forget) struct suggestions found = { .unlikeness = TEXT_UNRELATED };
+	CLEANUP(suggestions_clear) struct suggestions found = { .distance = TEXT_UNRELATED };
 
 	for (size_t i = 0; i < (request->scope ? count : 1); i++) {
 		if (!i || request_covers(request, objects[i]))
@@ -111,8 +115,8 @@ static struct error *explain(struct object *const *objects, size_t count,
 
 	if (request->is_address)
 		return error_hint(
-			error, "give an address of code as \"objdump -d\" shows it, after LIBRARY: "
-			       "if it is in one");
+			error, "give an address of code as \"objdump -d\" shows it; in a library, "
+			       "write LIBRARY:0xADDRESS");
 	for (size_t i = 0; i < count; i++)
 		collect(&found, objects[i], request);
 	if (found.is_variable)
@@ -128,7 +132,7 @@ static struct error *explain(struct object *const *objects, size_t count,
 
 	if (!found.count)
 		return error_hint(error, "%s", advice);
-	error = offer(error, "did you mean", (const char *const *)found.names, found.count);
+	error = hint_names(error, "did you mean", (const char *const *)found.names, found.count);
 	return objects[0]->stripped ? error_hint(error, "%s? If not, %s", error->hint, advice) :
 				      error_hint(error, "%s?", error->hint);
 }

@@ -1,8 +1,8 @@
-/* What to tell a user whose function is nowhere. */
+/* Explains why a function was not found, and suggests similar names. */
 #pragma once
 
 #include "symbols/request.h"
 
-/* With CAUSE_ABSENT. @objects are the program and its libraries. */
+/* Returns the error, with CAUSE_ABSENT. @objects are the program and its libraries. */
 NEVER_NULL FALLIBLE suggest_function(struct object *const *objects, size_t count,
 				     const struct request *request);

@@ -1,4 +1,4 @@
-/* Stands in for demangle.c. */
+/* Stands in for demangle.c in a build without libiberty. */
 #include "symbols/demangle.h"
 #include "util/alloc.h"
 

@@ -43,12 +43,7 @@ char *xvasprintf(const char *format, va_list args)
 
 char *xasprintf(const char *format, ...)
 {
-	va_list args;
-
-	va_start(args, format);
-	char *text = xvasprintf(format, args);
-	va_end(args);
-	return text;
+	return XASPRINTF_ARGS(format);
 }
 
 FILE *xmemstream(char **text, size_t *bytes)

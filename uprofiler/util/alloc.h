@@ -35,14 +35,15 @@ static inline void cleanup_fclose(FILE **file)
 		fclose(*file);
 }
 
-/* libiberty has functions of these names. */
+/* These get a prefix because libiberty exports functions of the same names. */
 #define xcalloc own_xcalloc
 #define xstrdup own_xstrdup
 #define xvasprintf own_xvasprintf
 #define xasprintf own_xasprintf
 
-/* These end bbprof when memory runs out. Sizes that come from input are bounded before they get
- * here. */
+/*
+ * These exit bbprof when memory runs out. Callers must first bound any size that comes from input.
+ */
 NEVER_NULL void *xcalloc(size_t count, size_t size);
 NEVER_NULL void *xreallocarray(void *old, size_t count, size_t size);
 NEVER_NULL char *xstrdup(const char *text);
@@ -57,5 +58,5 @@ NEVER_NULL char *xasprintf(const char *format, ...) PRINTF_LIKE(1);
 		va_end(variadic);                               \
 		formatted;                                      \
 	})
-/* A stream into *@text, which is valid once the stream is closed. */
+/* Opens a stream that writes to memory. *@text is valid once the stream is closed. */
 NEVER_NULL FILE *xmemstream(char **text, size_t *bytes);

@@ -16,7 +16,7 @@ static inline uint64_t clock_read_ns(clockid_t clock)
 	return now.tv_sec * NS_PER_S + now.tv_nsec;
 }
 
-/* The clock of timers, of the module and of instrumented programs. */
+/* Reads CLOCK_MONOTONIC, which timers, the module and instrumented programs also use. */
 static inline uint64_t clock_now_ns(void)
 {
 	return clock_read_ns(CLOCK_MONOTONIC);
@@ -27,7 +27,7 @@ static inline struct timespec clock_timespec(uint64_t ns)
 	return (struct timespec){ (time_t)(ns / NS_PER_S), (long)(ns % NS_PER_S) };
 }
 
-/* By clock_now_ns(). A signal ends it early. */
+/* Sleeps until clock_now_ns() reaches @ns, or until a signal arrives. */
 static inline void clock_sleep_until(uint64_t ns)
 {
 	struct timespec end = clock_timespec(ns);

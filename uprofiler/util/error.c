@@ -3,18 +3,15 @@
 #include <errno.h>
 #include <string.h>
 
-/* Formats the arguments after @format into the string @field, which they may refer to. */
-#define SET_TEXT(field, format)                        \
-	do {                                           \
-		va_list args;                          \
-		va_start(args, format);                \
-		char *text = xvasprintf(format, args); \
-		va_end(args);                          \
-		free(field);                           \
-		(field) = text;                        \
+/* Formats the arguments after @format into @field. They may refer to its old value. */
+#define SET_TEXT(field, format)                      \
+	do {                                         \
+		char *text = XASPRINTF_ARGS(format); \
+		free(field);                         \
+		(field) = text;                      \
 	} while (0)
 
-static struct error *blank(enum status status, const char *hint)
+static struct error *error_alloc(enum status status, const char *hint)
 {
 	struct error *error = xcalloc(1, sizeof(*error));
 
@@ -25,7 +22,7 @@ static struct error *blank(enum status status, const char *hint)
 
 struct error *error_new(enum status status, const char *hint, const char *format, ...)
 {
-	struct error *error = blank(status, hint);
+	struct error *error = error_alloc(status, hint);
 
 	SET_TEXT(error->message, format);
 	return error;
@@ -41,8 +38,8 @@ struct error *error_errno(enum status status, const char *hint, const char *form
 	int number = errno;
 	struct error *error =
 		number == EMFILE ?
-			blank(STATUS_MACHINE, "allow more open files, with \"ulimit -n\"") :
-			blank(status, hint);
+			error_alloc(STATUS_MACHINE, "allow more open files, with \"ulimit -n\"") :
+			error_alloc(status, hint);
 
 	SET_TEXT(error->message, format);
 	return error_reword(error, "%s: %s", error->message, strerror(number));

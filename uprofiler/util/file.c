@@ -13,6 +13,7 @@
 #include "util/text.h"
 
 #define SIGNAL_CHECK_MS 100
+/* The kernel's limit on the symbolic links in one path. */
 #define MAX_LINKS 40
 #define HEAD_BYTES 2048
 #define WRITE_HINT "name a file that you can write with -o"
@@ -61,33 +62,21 @@ char *file_read_fd(int fd, size_t limit_bytes, size_t *bytes)
 	return data;
 }
 
-__attribute__((format(printf, 1, 0))) static char *read_path(const char *format, va_list args)
+char *file_read(const char *format, ...)
 {
-	AUTO_FREE char *path = xvasprintf(format, args);
+	AUTO_FREE char *path = XASPRINTF_ARGS(format);
 	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
 	size_t bytes;
 
 	return fd < 0 ? NULL : file_read_fd(fd, SIZE_MAX, &bytes);
 }
 
-char *file_read(const char *format, ...)
-{
-	va_list args;
-
-	va_start(args, format);
-	char *text = read_path(format, args);
-	va_end(args);
-	return text;
-}
-
 long file_read_number(long otherwise, const char *format, ...)
 {
-	va_list args;
+	AUTO_FREE char *path = XASPRINTF_ARGS(format);
+	AUTO_FREE char *text = file_read("%s", path);
 	char *end;
 
-	va_start(args, format);
-	AUTO_FREE char *text = read_path(format, args);
-	va_end(args);
 	if (!text)
 		return otherwise;
 
@@ -187,7 +176,10 @@ static mode_t default_mode(void)
 	return 0666 & ~mask;
 }
 
-/* A symbolic link stays, and what it points to is replaced, or made. */
+/*
+ * Returns the path that @path finally points to, which need not exist. Replacing that file leaves
+ * the symbolic links intact.
+ */
 static char *follow_links(const char *path)
 {
 	char *name = xstrdup(path), text[PATH_MAX];
@@ -208,7 +200,10 @@ static char *folder_of(const char *path)
 	return xasprintf("%.*s.", (int)(text_basename(path) - path), path);
 }
 
-/* A file without a name cannot be left behind. Not every file system has such files. */
+/*
+ * Opens a temporary file in the destination's folder. O_TMPFILE is tried first, because an unnamed
+ * file cannot be left behind, but not every file system supports it.
+ */
 static int open_temporary(struct replacement *file)
 {
 	AUTO_FREE char *folder = folder_of(file->path);
@@ -229,7 +224,7 @@ struct error *replacement_init(struct replacement *file, const char *path)
 	*file = (struct replacement){ .in_place = file_is_stream(path) };
 	if (file->in_place) {
 		file->path = xstrdup(path);
-		/* Opening it again is not allowed where another user has made the pipe. */
+		/* Standard output is duplicated, since another user's pipe cannot be reopened. */
 		file->stream = strcmp(path, "/dev/stdout") == 0 ?
 				       fdopen(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0), "w") :
 				       fopen(path, "ae");
@@ -259,22 +254,28 @@ struct error *replacement_init(struct replacement *file, const char *path)
 	return NULL;
 }
 
-/* link() replaces nothing, so the file has a temporary name until the rename() that follows. */
-static struct error *give_name(struct replacement *file)
+/*
+ * Links an O_TMPFILE file under a temporary name. linkat() cannot replace the destination, so a
+ * rename() has to follow.
+ */
+static struct error *link_temporary(struct replacement *file)
 {
-	AUTO_FREE char *nameless = xasprintf("/proc/self/fd/%d", fileno(file->stream));
+	AUTO_FREE char *fd_path = xasprintf("/proc/self/fd/%d", fileno(file->stream));
 	AUTO_FREE char *temporary =
 		xasprintf("%s.%06x", file->path, (unsigned int)(clock_now_ns() & 0xffffff));
 
 	if (file->temporary)
 		return NULL;
-	if (linkat(AT_FDCWD, nameless, AT_FDCWD, temporary, AT_SYMLINK_FOLLOW))
+	if (linkat(AT_FDCWD, fd_path, AT_FDCWD, temporary, AT_SYMLINK_FOLLOW))
 		return cannot_write(file->path);
 	file->temporary = xstrdup(temporary);
 	return NULL;
 }
 
-/* With a link, the file is never missing. Where links don't work, it is moved. */
+/*
+ * Keeps the current file as PATH.old. A hard link is preferred, so that @path is never missing. On
+ * a file system without hard links, the file is renamed.
+ */
 static struct error *keep_as_old(const char *path)
 {
 	AUTO_FREE char *old = xasprintf("%s.old", path);
@@ -295,7 +296,7 @@ struct error *replacement_commit(struct replacement *file, bool keep_old)
 		return cannot_write(file->path);
 	if (keep_old)
 		TRY(keep_as_old(file->path));
-	TRY(give_name(file));
+	TRY(link_temporary(file));
 	if (rename(file->temporary, file->path))
 		return cannot_write(file->path);
 	free(file->temporary);
@@ -317,7 +318,7 @@ struct error *file_check_writable(const char *path)
 	CLEANUP(replacement_deinit) struct replacement file = { 0 };
 	struct stat info;
 
-	/* Opening a pipe and closing it again would end its reader. */
+	/* Opening and closing a named pipe would give its reader an end of file. */
 	if (!stat(path, &info) && S_ISFIFO(info.st_mode))
 		return access(path, W_OK) ? cannot_write(path) : NULL;
 	TRY(replacement_init(&file, path));
@@ -330,7 +331,7 @@ struct error *file_check_writable(const char *path)
 		errno = EISDIR;
 		return cannot_write(old);
 	}
-	/* A full disk lets a file be created. */
+	/* Creating a file succeeds even on a full disk, so a byte is written too. */
 	return file_write_all(fileno(file.stream), "\n", 1) ? NULL : cannot_write(path);
 }
 
@@ -344,8 +345,9 @@ bool file_head_has(const char *path, const char *text)
 }
 
 /*
- * The file itself is replaced, or does not exist yet. So the lock is on one byte of its folder,
- * which the name chooses. A folder takes only read locks, and so each holder looks for others.
+ * The file itself cannot be locked, because it gets replaced or does not exist yet. The lock is
+ * therefore on one byte of its folder, at an offset that is a hash of the name. A folder takes only
+ * read locks, so each process takes one and then uses F_OFD_GETLK to look for others.
  */
 struct error *file_lock_name(const char *path, int *lock)
 {
@@ -364,5 +366,5 @@ struct error *file_lock_name(const char *path, int *lock)
 	    other.l_type == F_UNLCK)
 		return NULL;
 	return error_new(STATUS_USAGE, "wait until it has finished, or name another file with -o",
-			 "another bbprof is adding to %s", path);
+			 "another bbprof is appending to %s", path);
 }

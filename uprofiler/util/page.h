@@ -4,7 +4,7 @@
 #include <stdint.h>
 #include <unistd.h>
 
-/* An address in the target. Never a pointer here. */
+/* An address in the target. It is never dereferenced in bbprof's own address space. */
 typedef uint64_t remote_addr;
 
 struct range {

@@ -39,7 +39,7 @@ static const char *take_quantity(const char *text, double *value)
 
 bool parse_duration(const char *text, uint64_t *ns)
 {
-	/* The micro sign and the Greek letter look alike. */
+	/* Both the micro sign and the Greek letter mu are accepted, since they look alike. */
 	static const char *const units[] = { "ns", "us", "\u00b5s", "\u03bcs", "ms", "s",
 					     "",   "m",	 "min",	    "h",       NULL };
 	static const double unit_ns[] = { 1, 1e3, 1e3, 1e3, 1e6, 1e9, 1e9, 60e9, 60e9, 3600e9 };
@@ -56,7 +56,10 @@ bool parse_duration(const char *text, uint64_t *ns)
 	return true;
 }
 
-/* Takes a prefix such as K or Gi from *@unit, and returns its factor. K alone is @thousand. */
+/*
+ * Consumes a prefix such as K or Gi from *@unit, and returns its factor. Ki stands for 1024, and a
+ * plain K for @thousand.
+ */
 static double take_prefix(const char **unit, double thousand)
 {
 	static const char prefixes[] = "kmgt";
@@ -91,7 +94,10 @@ bool parse_rate(const char *text, double *bytes_per_s)
 		return false;
 	*bytes_per_s *= take_prefix(&unit, 1000);
 
-	/* kb/s, Mb/s and Gb/s are bits. In "mb/s" and "gb/s", nothing was typed in capitals. */
+	/*
+	 * Rates in bits (kb/s, Mb/s, Gb/s) are refused. "mb/s" and "gb/s" count as bytes, because
+	 * there the user has typed no capitals at all.
+	 */
 	bool may_be_bits = *unit == 'b' && !strchr("mgt", *start);
 
 	return (!*unit || strcasecmp(unit, "B/s") == 0 || strcasecmp(unit, "B") == 0) &&

@@ -4,10 +4,13 @@
 
 #include "util/clock.h"
 
-/* timeout(1) and a shell that hangs up each send two signals for one request. */
+/*
+ * Signals within this time of the first count as one interrupt, because timeout(1) and a shell that
+ * hangs up each send two.
+ */
 #define SAME_REQUEST_NS (100 * NS_PER_MS)
 
-static const int taken[] = { SIGINT, SIGTERM, SIGHUP, SIGCHLD, SIGPIPE, SIGXFSZ };
+static const int managed_signals[] = { SIGINT, SIGTERM, SIGHUP, SIGCHLD, SIGPIPE, SIGXFSZ };
 
 static volatile sig_atomic_t interrupted, count, repeated;
 static uint64_t first_ns;
@@ -28,20 +31,23 @@ void signals_install(struct signal_state *inherited)
 	sigset_t child;
 
 	sigemptyset(&inherited->ignored);
-	for (size_t i = 0; i < ARRAY_SIZE(taken); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(managed_signals); i++) {
 		struct sigaction action = { .sa_handler = on_interrupt }, old;
 
-		sigaction(taken[i], NULL, &old);
+		sigaction(managed_signals[i], NULL, &old);
 		if (old.sa_handler == SIG_IGN)
-			sigaddset(&inherited->ignored, taken[i]);
+			sigaddset(&inherited->ignored, managed_signals[i]);
 
-		/* A failed write is reported as an error, and nohup stays in force. */
-		if (taken[i] == SIGPIPE || taken[i] == SIGXFSZ ||
-		    (taken[i] == SIGHUP && old.sa_handler == SIG_IGN))
+		/*
+		 * SIGPIPE and SIGXFSZ are ignored so that a failed write is reported as an error.
+		 * SIGHUP stays ignored under nohup.
+		 */
+		if (managed_signals[i] == SIGPIPE || managed_signals[i] == SIGXFSZ ||
+		    (managed_signals[i] == SIGHUP && old.sa_handler == SIG_IGN))
 			action.sa_handler = SIG_IGN;
-		else if (taken[i] == SIGCHLD)
+		else if (managed_signals[i] == SIGCHLD)
 			action.sa_handler = SIG_DFL;
-		sigaction(taken[i], &action, NULL);
+		sigaction(managed_signals[i], &action, NULL);
 	}
 	sigemptyset(&child);
 	sigaddset(&child, SIGCHLD);
@@ -50,8 +56,9 @@ void signals_install(struct signal_state *inherited)
 
 void signals_restore(const struct signal_state *inherited)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(taken); i++)
-		signal(taken[i], sigismember(&inherited->ignored, taken[i]) ? SIG_IGN : SIG_DFL);
+	for (size_t i = 0; i < ARRAY_SIZE(managed_signals); i++)
+		signal(managed_signals[i],
+		       sigismember(&inherited->ignored, managed_signals[i]) ? SIG_IGN : SIG_DFL);
 	sigprocmask(SIG_SETMASK, &inherited->blocked, NULL);
 }
 
@@ -65,9 +72,9 @@ int signals_count(void)
 	return count;
 }
 
-static struct error *fail_if(bool asked)
+static struct error *fail_if(bool condition)
 {
-	if (!asked)
+	if (!condition)
 		return NULL;
 	return error_because(CAUSE_INTERRUPTED, error_new(STATUS_FAILED, NULL, "interrupted"));
 }

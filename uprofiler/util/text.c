@@ -8,12 +8,12 @@
 
 #include "util/alloc.h"
 
-/* The length of the character at @at, or 0 if it is malformed (RFC 3629). */
-static size_t decode(const unsigned char *at, uint32_t *point)
+/* Decodes the UTF-8 character at @at. Returns its length, or 0 if it is malformed (RFC 3629). */
+static size_t decode_utf8(const unsigned char *at, uint32_t *code_point)
 {
 	static const uint32_t smallest[] = { 0, 0, 0x80, 0x800, 0x10000 };
 
-	*point = at[0];
+	*code_point = at[0];
 	if (at[0] < 0x80)
 		return 1;
 	if (at[0] < 0xc0 || at[0] > 0xf4)
@@ -21,35 +21,40 @@ static size_t decode(const unsigned char *at, uint32_t *point)
 
 	size_t length = at[0] < 0xe0 ? 2 : at[0] < 0xf0 ? 3 : 4;
 
-	*point &= 0x7fU >> length;
+	*code_point &= 0x7fU >> length;
 	for (size_t i = 1; i < length; i++) {
 		if ((at[i] & 0xc0) != 0x80)
 			return 0;
-		*point = *point << 6 | (at[i] & 0x3f);
+		*code_point = *code_point << 6 | (at[i] & 0x3f);
 	}
-	if (*point < smallest[length] || *point > 0x10ffff || (*point & ~0x7ffU) == 0xd800)
+	if (*code_point < smallest[length] || *code_point > 0x10ffff ||
+	    (*code_point & ~0x7ffU) == 0xd800)
 		return 0;
 	return length;
 }
 
-/* Terminals obey C0 and C1, direction overrides reorder a line, and XML forbids the last two. */
-static bool is_control(uint32_t point)
+/*
+ * Whether a character is unsafe to print. Terminals obey C0 and C1 controls, Unicode separators and
+ * direction overrides rearrange a line, and XML forbids U+FFFE and U+FFFF.
+ */
+static bool is_control(uint32_t code_point)
 {
-	return point < 0x20 || (point >= 0x7f && point < 0xa0) ||
-	       (point >= 0x2028 && point <= 0x202e) || (point >= 0x2066 && point <= 0x2069) ||
-	       point == 0xfffe || point == 0xffff;
+	return code_point < 0x20 || (code_point >= 0x7f && code_point < 0xa0) ||
+	       (code_point >= 0x2028 && code_point <= 0x202e) ||
+	       (code_point >= 0x2066 && code_point <= 0x2069) || code_point == 0xfffe ||
+	       code_point == 0xffff;
 }
 
-static char *nonlocal_exit(const char *bytes, bool controls)
+static char *escape(const char *bytes, bool escape_controls)
 {
 	char *copy = xcalloc(strlen(bytes) + 1, 4);
 	char *out = copy;
 
 	for (const unsigned char *at = (const unsigned char *)bytes; *at;) {
-		uint32_t point;
-		size_t length = decode(at, &point);
+		uint32_t code_point;
+		size_t length = decode_utf8(at, &code_point);
 
-		if (!length || (controls && is_control(point))) {
+		if (!length || (escape_controls && is_control(code_point))) {
 			out += sprintf(out, "\\x%02x", *at++);
 		} else {
 			out = mempcpy(out, at, length);
@@ -61,12 +66,12 @@ static char *nonlocal_exit(const char *bytes, bool controls)
 
 char *text_utf8(const char *bytes)
 {
-	return nonlocal_exit(bytes, false);
+	return escape(bytes, false);
 }
 
 char *text_printable(const char *bytes)
 {
-	return nonlocal_exit(bytes, true);
+	return escape(bytes, true);
 }
 
 static bool starts_character(char byte)
@@ -121,7 +126,7 @@ const char *text_basename(const char *path)
 	return slash ? slash + 1 : path;
 }
 
-/* Edits from @a to @b, ignoring case. Swapping two neighbors is one edit. */
+/* Returns the Damerau-Levenshtein distance (optimal string alignment), ignoring case. */
 static size_t edit_distance(const char *a, size_t a_length, const char *b, size_t b_length)
 {
 	AUTO_FREE size_t *rows = xcalloc(3 * (b_length + 1), sizeof(*rows));
@@ -161,7 +166,7 @@ unsigned int text_edit_distance(const char *wanted, const char *candidate)
 		if (distance <= allowed && distance < length)
 			return distance;
 	}
-	/* A prefix, a compiler's suffix or mangling around the right name. */
+	/* The candidate may be the wanted name with a prefix, a compiler's suffix or mangling. */
 	if (length >= 4 && strcasestr(candidate, wanted))
 		return MIN(2 + gap / 16, TEXT_UNRELATED - 1);
 	return TEXT_UNRELATED;

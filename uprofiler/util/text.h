@@ -4,11 +4,11 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* A copy in which each byte that is not part of valid UTF-8 reads \xNN. */
+/* Returns a copy in which each byte that is not part of valid UTF-8 is escaped as \xNN. */
 char *text_utf8(const char *bytes);
-/* As text_utf8(), and control characters are escaped too. */
+/* Like text_utf8(), but also escapes control characters. */
 char *text_printable(const char *bytes);
-/* As text_printable(), shortened with "..." to at most @limit characters. */
+/* Like text_printable(), but shortens the text with "..." to at most @limit characters. */
 char *text_fit(const char *bytes, size_t limit);
 size_t text_characters(const char *utf8);
 
@@ -19,7 +19,11 @@ bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
 const char *text_basename(const char *path);
 
-/* How unlike @wanted a @candidate is, or TEXT_UNRELATED if no user could have meant it. */
+/*
+ * Returns how far @candidate is from @wanted, for "did you mean" hints: the edit distance, or a
+ * small score if @candidate contains @wanted. Returns TEXT_UNRELATED if the user cannot have meant
+ * it.
+ */
 #define TEXT_UNRELATED 1000U
 unsigned int text_edit_distance(const char *wanted, const char *candidate);
 
@@ -28,13 +32,13 @@ struct label {
 	char text[48];
 };
 
-/* Three digits and a unit: "1.61 ms". */
+/* Formats a time with three significant digits: "1.61 ms". */
 struct label text_duration(double ns);
-/* Three digits and a binary unit: "420 KiB". */
+/* Formats a size with three significant digits and a binary unit: "420 KiB". */
 struct label text_size(double bytes);
-/* Three digits and a decimal prefix: "1.18M". */
+/* Formats a number with three significant digits and a decimal prefix: "1.18M". */
 struct label text_amount(double amount);
-/* Three digits and a decimal unit: "22.2 GB/s". */
+/* Formats a rate with three significant digits and a decimal unit: "22.2 GB/s". */
 struct label text_rate(double bytes_per_s);
-/* "1 page", "2 pages". */
+/* Formats a count with its noun in the singular or plural: "1 page", "2 pages". */
 struct label text_count(size_t count, const char *noun);

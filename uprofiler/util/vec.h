@@ -1,4 +1,4 @@
-/* Typed arrays that grow. All zeroes is an empty one. */
+/* Typed arrays that grow. A zeroed VEC is an empty array. */
 #pragma once
 
 #include <stdbool.h>
@@ -13,14 +13,17 @@
 		size_t count, capacity; \
 	}
 
-/* The value must not refer to the array, which may move first. */
+/*
+ * Appends an element, given as an initializer list. The initializers must not refer to the array,
+ * which may be reallocated first.
+ */
 #define vec_push(vec, ...)                                                      \
 	((void)((vec)->at = vec_grow((vec)->at, (vec)->count, &(vec)->capacity, \
 				     sizeof(typeof(*(vec)->at)))),              \
 	 (void)((vec)->at[(vec)->count] = (typeof(*(vec)->at)){ __VA_ARGS__ }), \
 	 (void)(vec)->count++)
 
-/* As vec_push(), for a whole structure. */
+/* Like vec_push(), but takes the element as one value, such as a whole structure. */
 #define vec_append(vec, value)                                                                    \
 	((void)((vec)->at =                                                                       \
 			vec_grow((vec)->at, (vec)->count, &(vec)->capacity, sizeof(*(vec)->at))), \
@@ -34,10 +37,13 @@
 
 #define vec_free(vec) (free((vec)->at), (void)memset((vec), 0, sizeof(*(vec))))
 
-/* For a local array: VEC(int) list AUTO_VEC = { 0 }. Its first member is the allocation. */
+/*
+ * Frees a local array at the end of its scope: VEC(int) list AUTO_VEC = { 0 }. This works because
+ * the allocation is the first member.
+ */
 #define AUTO_VEC AUTO_FREE
 
-/* The result of a qsort() comparison. */
+/* Compares two numbers for qsort(), and gives -1, 0 or 1. */
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 
 NEVER_NULL static inline void *vec_grow(void *at, size_t count, size_t *capacity, size_t item_bytes)

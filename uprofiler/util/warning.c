@@ -31,11 +31,7 @@ void warning_remove(warning_list *list, const char *code)
 
 void warning_add(warning_list *list, const char *code, const char *hint, const char *format, ...)
 {
-	va_list args;
-
-	va_start(args, format);
-	char *message = xvasprintf(format, args);
-	va_end(args);
+	char *message = XASPRINTF_ARGS(format);
 
 	warning_remove(list, code);
 	vec_push(list, xstrdup(code), message, xstrdup(hint));

@@ -1,4 +1,4 @@
-/* Reasons to doubt a result. Each has a code for scripts, says what was seen, and what to do. */
+/* Warnings about a result. Each has a code for scripts, what was seen, and what to do. */
 #pragma once
 
 #include "util/vec.h"
@@ -11,7 +11,7 @@ struct warning {
 
 typedef VEC(struct warning) warning_list;
 
-/* Replaces an earlier warning that has the same code. */
+/* Adds a warning, replacing any earlier one with the same code. */
 void warning_add(warning_list *list, const char *code, const char *hint, const char *format, ...)
 	PRINTF_LIKE(4);
 void warning_add_time_limit(warning_list *list);

@@ -1,11 +1,11 @@
-/* A list of strings that it owns, such as a command line. */
+/* A list that owns its strings, such as the arguments of a command line. */
 #pragma once
 
 #include "util/vec.h"
 
 typedef VEC(char *) word_list;
 
-/* Appends copies of @words, which ends with NULL, with their invalid UTF-8 escaped. */
+/* Appends copies of the NULL-terminated @words, with invalid UTF-8 escaped. */
 void word_list_add(word_list *list, char *const *words);
 void word_list_addf(word_list *list, const char *format, ...) PRINTF_LIKE(2);
 void word_list_deinit(word_list *list);
