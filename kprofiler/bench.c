@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Each slice is a work item on every online core. stop_machine() would do much the same, but arm64
- * cannot claim its vector registers once interrupts are off.
+ * Each slice runs as a work item on every online CPU. stop_machine() would do much the same, but
+ * arm64 cannot call kernel_neon_begin() once interrupts are off.
  */
 #include <linux/completion.h>
 #include <linux/cpu.h>
@@ -14,17 +14,19 @@
 #include "compat.h"
 #include "shared/slice.h"
 
-/* With interrupts off, for a core that is late: a virtual one, or one that was just preempted. */
-#define TIMEOUT_NS (25 * NSEC_PER_MSEC)
-/* With interrupts on, for all cores to come, and for one slice to succeed. */
-#define GATHER_JIFFIES (HZ / 2)
-#define GIVE_UP_JIFFIES (10 * HZ)
+/* How long CPUs spin with interrupts off for a late one, such as a preempted virtual CPU. */
+#define BARRIER_TIMEOUT_NS (25 * NSEC_PER_MSEC)
+/* How long one attempt at a slice may take, including the wait for all CPUs to arrive. */
+#define RENDEZVOUS_JIFFIES (HZ / 2)
+/* How long a slice is retried before the benchmark fails with -ETIMEDOUT. */
+#define RETRY_JIFFIES (10 * HZ)
+/* How many links of a pointer chain are written between two checks for signals. */
 #define PREPARE_LINES 4096
 
-struct core {
+struct bench_cpu {
 	struct work_struct work;
 	struct bench *bench;
-	const struct kprofiler_lane *lane; /* or NULL */
+	const struct kprofiler_lane *lane; /* work for this CPU, or NULL if it only spins */
 	struct buffer *buffer;
 	struct kprofiler_tally *tally;
 };
@@ -32,42 +34,44 @@ struct core {
 struct bench {
 	struct kprofiler_bench head;
 	struct kprofiler_lane *lanes;
-	struct kprofiler_tally *tallies; /* of one slice */
-	struct core *cores; /* by number */
-	int observers;
+	struct kprofiler_tally *tallies; /* results of the current slice, one for each lane */
+	struct bench_cpu *cpus; /* indexed by CPU number */
+	int nr_observed; /* lanes that are measured */
 
-	atomic_t absent, busy;
+	atomic_t nr_pending; /* CPUs that have not reached rendezvous() */
+	atomic_t nr_running; /* CPUs whose work item has not finished */
 	struct completion done;
 	struct slice slice;
 };
 
-/* One benchmark at a time, as each takes all cores. */
+/* Serializes benchmarks, since each one occupies all CPUs. */
 static DEFINE_MUTEX(bench_lock);
-static struct workqueue_struct *queue;
+static struct workqueue_struct *bench_wq;
 
 /*
- * Interrupts stay on until all have come, since a core that is on its way may be waiting for one
- * of the others to answer it.
+ * Waits until every CPU runs its work item, and returns false if the slice was abandoned.
+ * Interrupts stay on meanwhile, because a CPU that has not arrived may be waiting for one of the
+ * others to answer an IPI.
  */
-static bool gather(struct bench *bench)
+static bool rendezvous(struct bench *bench)
 {
-	atomic_dec(&bench->absent);
-	while (atomic_read(&bench->absent) && !slice_is_invalid(&bench->slice)) {
+	atomic_dec(&bench->nr_pending);
+	while (atomic_read(&bench->nr_pending) && !slice_is_invalid(&bench->slice)) {
 		cond_resched();
 		cpu_relax();
 	}
 	return !slice_is_invalid(&bench->slice);
 }
 
-static void take_part(struct core *core)
+static void run_slice_on_cpu(struct bench_cpu *bcpu)
 {
-	struct slice *slice = &core->bench->slice;
+	struct slice *slice = &bcpu->bench->slice;
 
 	compat_vectors_begin();
 	local_irq_disable();
 	if (slice_barrier(slice)) {
-		if (core->lane)
-			*core->tally = slice_run(slice, core->lane, &core->buffer->walk);
+		if (bcpu->lane)
+			*bcpu->tally = slice_run(slice, bcpu->lane, &bcpu->buffer->walk);
 		else
 			slice_idle(slice);
 	}
@@ -75,50 +79,50 @@ static void take_part(struct core *core)
 	compat_vectors_end();
 }
 
-static void work(struct work_struct *item)
+static void bench_work_fn(struct work_struct *work)
 {
-	struct core *core = container_of(item, struct core, work);
+	struct bench_cpu *bcpu = container_of(work, struct bench_cpu, work);
 
-	if (gather(core->bench))
-		take_part(core);
-	if (atomic_dec_and_test(&core->bench->busy))
-		complete(&core->bench->done);
+	if (rendezvous(bcpu->bench))
+		run_slice_on_cpu(bcpu);
+	if (atomic_dec_and_test(&bcpu->bench->nr_running))
+		complete(&bcpu->bench->done);
 }
 
-static u64 ticks_of(u64 ns)
+static u64 ns_to_ticks(u64 ns)
 {
 	return ns * compat_counter_khz() / NSEC_PER_MSEC;
 }
 
-/* Returns -EAGAIN if the slice does not count. */
+/* Runs one slice on all CPUs. Returns -EAGAIN if it was invalid and must be repeated. */
 static int try_slice(struct bench *bench)
 {
-	int cores = num_online_cpus(), cpu;
+	int nr_cpus = num_online_cpus(), cpu;
 	unsigned int i;
 
 	for (i = 0; i < bench->head.lane_count; i++) {
 		if (!cpu_online(bench->lanes[i].cpu))
 			return -ENODEV;
 	}
-	slice_init(&bench->slice, cores, bench->observers, ticks_of(bench->head.slice_ns),
-		   ticks_of(TIMEOUT_NS));
-	atomic_set(&bench->absent, cores);
-	atomic_set(&bench->busy, cores);
+	slice_init(&bench->slice, nr_cpus, bench->nr_observed, ns_to_ticks(bench->head.slice_ns),
+		   ns_to_ticks(BARRIER_TIMEOUT_NS));
+	atomic_set(&bench->nr_pending, nr_cpus);
+	atomic_set(&bench->nr_running, nr_cpus);
 	reinit_completion(&bench->done);
 
-	/* This core's own worker must not take over before the others are called. */
+	/* This CPU's own worker must not preempt us before all the others are queued. */
 	preempt_disable();
 	for_each_online_cpu(cpu)
-		queue_work_on(cpu, queue, &bench->cores[cpu].work);
+		queue_work_on(cpu, bench_wq, &bench->cpus[cpu].work);
 	preempt_enable();
 
-	if (wait_for_completion_interruptible_timeout(&bench->done, GATHER_JIFFIES) <= 0)
+	if (wait_for_completion_interruptible_timeout(&bench->done, RENDEZVOUS_JIFFIES) <= 0)
 		slice_invalidate(&bench->slice);
 	for_each_online_cpu(cpu)
-		cancel_work_sync(&bench->cores[cpu].work);
+		cancel_work_sync(&bench->cpus[cpu].work);
 
 	for_each_online_cpu(cpu) {
-		if (bench->cores[cpu].lane && bench->cores[cpu].buffer->walk.broken)
+		if (bench->cpus[cpu].lane && bench->cpus[cpu].buffer->walk.broken)
 			return -EIO;
 	}
 	return slice_is_invalid(&bench->slice) ? -EAGAIN : 0;
@@ -126,13 +130,13 @@ static int try_slice(struct bench *bench)
 
 static int run_slice(struct bench *bench)
 {
-	unsigned long end = jiffies + GIVE_UP_JIFFIES;
+	unsigned long deadline = jiffies + RETRY_JIFFIES;
 	int err = -EAGAIN;
 
 	while (err == -EAGAIN) {
 		if (signal_pending(current))
 			return -EINTR;
-		if (time_after(jiffies, end))
+		if (time_after(jiffies, deadline))
 			return -ETIMEDOUT;
 		cpus_read_lock();
 		err = try_slice(bench);
@@ -141,10 +145,11 @@ static int run_slice(struct bench *bench)
 	return err;
 }
 
-static int prepare(struct buffer *buffer, const struct kprofiler_access *access)
+/* Sets up the buffer's walk for @access, or keeps it if it already matches. */
+static int prepare_walk(struct buffer *buffer, const struct kprofiler_access *access)
 {
 	if (!walk_is_for(&buffer->walk, access))
-		walk_init(&buffer->walk, buffer->view, access);
+		walk_init(&buffer->walk, buffer->vaddr, access);
 	while (!walk_prepare(&buffer->walk, PREPARE_LINES)) {
 		if (signal_pending(current))
 			return -EINTR;
@@ -153,51 +158,54 @@ static int prepare(struct buffer *buffer, const struct kprofiler_access *access)
 	return 0;
 }
 
-static int run(struct bench *bench)
+static int bench_run(struct bench *bench)
 {
-	struct kprofiler_tally __user *to = u64_to_user_ptr(bench->head.tallies);
+	struct kprofiler_tally __user *user_tallies = u64_to_user_ptr(bench->head.tallies);
 	unsigned int count = bench->head.lane_count, i;
 	int err = 0;
 
 	for (i = 0; !err && i < count; i++)
-		err = prepare(bench->cores[bench->lanes[i].cpu].buffer, &bench->lanes[i].access);
-	for (i = 0; !err && i < bench->head.slices; i++, to += count) {
+		err = prepare_walk(bench->cpus[bench->lanes[i].cpu].buffer,
+				   &bench->lanes[i].access);
+	for (i = 0; !err && i < bench->head.slices; i++, user_tallies += count) {
 		err = run_slice(bench);
-		if (!err && copy_to_user(to, bench->tallies, array_size(count, sizeof(*to))))
+		if (!err && copy_to_user(user_tallies, bench->tallies,
+					 array_size(count, sizeof(*user_tallies))))
 			err = -EFAULT;
 	}
 	return err;
 }
 
+/* Validates lane @index, and assigns it and its buffer to its CPU. */
 static int add_lane(struct bench *bench, unsigned int index, struct buffer *(*find_buffer)(int fd))
 {
 	const struct kprofiler_lane *lane = &bench->lanes[index];
 	int err = walk_check(&lane->access);
-	struct core *core;
+	struct bench_cpu *bcpu;
 	unsigned int i;
 
 	if (err)
 		return err;
 	if (lane->cpu >= nr_cpu_ids)
 		return -ENODEV;
-	core = &bench->cores[lane->cpu];
-	if (core->lane || lane->observed > 1 || lane->reserved)
+	bcpu = &bench->cpus[lane->cpu];
+	if (bcpu->lane || lane->observed > 1 || lane->reserved)
 		return -EINVAL;
-	core->buffer = find_buffer(lane->buffer);
-	if (!core->buffer)
+	bcpu->buffer = find_buffer(lane->buffer);
+	if (!bcpu->buffer)
 		return -EBADF;
-	core->lane = lane;
-	core->tally = &bench->tallies[index];
-	bench->observers += lane->observed;
+	bcpu->lane = lane;
+	bcpu->tally = &bench->tallies[index];
+	bench->nr_observed += lane->observed;
 
 	for (i = 0; i < index; i++) {
-		if (bench->cores[bench->lanes[i].cpu].buffer == core->buffer)
+		if (bench->cpus[bench->lanes[i].cpu].buffer == bcpu->buffer)
 			return -EINVAL;
 	}
-	return lane->access.bytes > PFN_PHYS(core->buffer->count) ? -EINVAL : 0;
+	return lane->access.bytes > PFN_PHYS(bcpu->buffer->nr_pages) ? -EINVAL : 0;
 }
 
-static int set_up(struct bench *bench, struct buffer *(*find_buffer)(int fd))
+static int bench_setup(struct bench *bench, struct buffer *(*find_buffer)(int fd))
 {
 	const struct kprofiler_bench *head = &bench->head;
 	unsigned int i;
@@ -212,8 +220,8 @@ static int set_up(struct bench *bench, struct buffer *(*find_buffer)(int fd))
 		return -EOPNOTSUPP;
 	bench->lanes = kvcalloc(head->lane_count, sizeof(*bench->lanes), GFP_KERNEL);
 	bench->tallies = kvcalloc(head->lane_count, sizeof(*bench->tallies), GFP_KERNEL);
-	bench->cores = kvcalloc(nr_cpu_ids, sizeof(*bench->cores), GFP_KERNEL);
-	if (!bench->lanes || !bench->tallies || !bench->cores)
+	bench->cpus = kvcalloc(nr_cpu_ids, sizeof(*bench->cpus), GFP_KERNEL);
+	if (!bench->lanes || !bench->tallies || !bench->cpus)
 		return -ENOMEM;
 	if (copy_from_user(bench->lanes, u64_to_user_ptr(head->lanes),
 			   array_size(head->lane_count, sizeof(*bench->lanes))))
@@ -221,36 +229,40 @@ static int set_up(struct bench *bench, struct buffer *(*find_buffer)(int fd))
 
 	init_completion(&bench->done);
 	for (i = 0; i < nr_cpu_ids; i++) {
-		INIT_WORK(&bench->cores[i].work, work);
-		bench->cores[i].bench = bench;
+		INIT_WORK(&bench->cpus[i].work, bench_work_fn);
+		bench->cpus[i].bench = bench;
 	}
 	for (i = 0; !err && i < head->lane_count; i++)
 		err = add_lane(bench, i, find_buffer);
-	return err ?: bench->observers ? 0 : -EINVAL;
+	if (err)
+		return err;
+	return bench->nr_observed ? 0 : -EINVAL;
 }
 
-int bench_serve(struct kprofiler_bench __user *user, struct buffer *(*find_buffer)(int fd))
+int bench_ioctl(struct kprofiler_bench __user *user, struct buffer *(*find_buffer)(int fd))
 {
-	/* kmalloc() aligns a power of two to its size, which keeps the slice on its own lines. */
+	/* kmalloc() aligns power-of-two sizes naturally, which keeps bench->slice aligned. */
 	struct bench *bench = kzalloc(roundup_pow_of_two(sizeof(*bench)), GFP_KERNEL);
 	unsigned int cpu;
 	int err;
 
 	if (!bench)
 		return -ENOMEM;
-	err = copy_from_user(&bench->head, user, sizeof(*user)) ? -EFAULT :
-								  set_up(bench, find_buffer);
+	if (copy_from_user(&bench->head, user, sizeof(*user)))
+		err = -EFAULT;
+	else
+		err = bench_setup(bench, find_buffer);
 	if (!err)
 		err = mutex_lock_interruptible(&bench_lock);
 	if (!err) {
-		err = run(bench);
+		err = bench_run(bench);
 		mutex_unlock(&bench_lock);
 	}
-	for (cpu = 0; bench->cores && cpu < nr_cpu_ids; cpu++) {
-		if (bench->cores[cpu].buffer)
-			buffer_put(bench->cores[cpu].buffer);
+	for (cpu = 0; bench->cpus && cpu < nr_cpu_ids; cpu++) {
+		if (bench->cpus[cpu].buffer)
+			buffer_put(bench->cpus[cpu].buffer);
 	}
-	kvfree(bench->cores);
+	kvfree(bench->cpus);
 	kvfree(bench->tallies);
 	kvfree(bench->lanes);
 	kfree(bench);
@@ -259,11 +271,11 @@ int bench_serve(struct kprofiler_bench __user *user, struct buffer *(*find_buffe
 
 int bench_init(void)
 {
-	queue = alloc_workqueue(KPROFILER_NAME, WQ_HIGHPRI | WQ_CPU_INTENSIVE, 0);
-	return queue ? 0 : -ENOMEM;
+	bench_wq = alloc_workqueue(KPROFILER_NAME, WQ_HIGHPRI | WQ_CPU_INTENSIVE, 0);
+	return bench_wq ? 0 : -ENOMEM;
 }
 
 void bench_exit(void)
 {
-	destroy_workqueue(queue);
+	destroy_workqueue(bench_wq);
 }

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Allocating until the right colors turn up would take all free memory at once. So this looks for
- * runs of free frames, claims one run at a time, and gives the other colors straight back.
+ * Allocating pages until the right colors turn up would tie up all free memory at once. Instead,
+ * this scans for runs of free frames, allocates one run at a time with alloc_contig_range(), and
+ * frees the frames of other colors immediately.
  */
 #include <linux/ctype.h>
 #include <linux/memory_hotplug.h>
@@ -11,12 +12,14 @@
 #include "colors.h"
 #include "compat.h"
 
+/* The frames that one gen_pool chunk spans: 1 GiB with 4 KiB pages. */
 #define CHUNK_FRAMES BIT(18)
-/* The second pass finds the frames that were busy for a moment in the first. */
-#define PASSES 2
-/* After this many allocations without a wanted color, there are no more to be had. */
-#define BARREN_FRAMES 8192
+/* Scans of all memory. The second finds the frames that were briefly busy in the first. */
+#define SCAN_PASSES 2
+/* take_from_allocator() stops after MAX_MISSES + total_colors unwanted frames in a row. */
+#define MAX_MISSES 8192
 
+/* Returns the frame number after the last block of memory. */
 static unsigned long end_of_memory(void)
 {
 	unsigned long end = 0;
@@ -24,16 +27,21 @@ static unsigned long end_of_memory(void)
 
 	for_each_online_node(node)
 		end = max(end, node_end_pfn(node));
-	return round_up(end, POOL_CLAIM_FRAMES);
+	return round_up(end, POOL_BLOCK_FRAMES);
 }
 
-/* Memory comes and goes in larger units than these blocks. */
+/*
+ * Returns whether a block has online memory. Hotplug works in larger units, so testing both ends is
+ * enough.
+ */
 static bool block_exists(unsigned long block)
 {
-	return pfn_to_online_page(block) || pfn_to_online_page(block + POOL_CLAIM_FRAMES - 1);
+	return pfn_to_online_page(block) || pfn_to_online_page(block + POOL_BLOCK_FRAMES - 1);
 }
 
-/* The zone of a frame that looks free, or NULL. A pinned frame would keep memory from unplugging.
+/*
+ * Returns the zone of @frame if the frame looks free, or else NULL. ZONE_MOVABLE is left alone,
+ * because a pinned frame there would block memory hot-remove.
  */
 static struct zone *zone_if_free(unsigned long frame)
 {
@@ -59,11 +67,12 @@ static bool keep_if_wanted(struct pool *pool, unsigned long frame)
 	return true;
 }
 
+/* Allocates the frames [@first, @end), and keeps the wanted ones. Returns how many it kept. */
 static unsigned long take_run(struct pool *pool, unsigned long first, unsigned long end)
 {
 	unsigned long frame, taken = 0;
 
-	if (!pool_covers(pool, first) || compat_claim_frames(first, end - first, false))
+	if (!pool_tracks_frame(pool, first) || compat_alloc_contig(first, end - first, false))
 		return 0;
 	for (frame = first; frame < end; frame++) {
 		if (keep_if_wanted(pool, frame))
@@ -74,9 +83,10 @@ static unsigned long take_run(struct pool *pool, unsigned long first, unsigned l
 	return taken;
 }
 
+/* Takes the wanted free frames of the block at @frame. Returns how many it took. */
 static unsigned long take_from_block(struct pool *pool, unsigned long frame)
 {
-	const unsigned long end = frame + POOL_CLAIM_FRAMES;
+	const unsigned long end = frame + POOL_BLOCK_FRAMES;
 	unsigned long taken = 0;
 
 	while (frame < end) {
@@ -94,35 +104,36 @@ static unsigned long take_from_block(struct pool *pool, unsigned long frame)
 	return taken;
 }
 
-/* A claim ignores the allocator's watermarks, so this keeps its own distance from them. */
-static bool system_can_spare_more(void)
+/* alloc_contig_range() ignores the watermarks, so stop while 1/32 of RAM is still available. */
+static bool enough_memory_available(void)
 {
-	return si_mem_available() > totalram_pages() / 32 + POOL_CLAIM_FRAMES;
+	return si_mem_available() > totalram_pages() / 32 + POOL_BLOCK_FRAMES;
 }
 
 /*
- * No frame can be claimed in a pageblock with the kernel's own data. Those are the blocks that a
- * kernel allocation is served from first, and after them from the largest free runs that are left.
+ * Takes up to @max wanted frames through ordinary unmovable allocations, and returns how many. This
+ * reaches the pageblocks with kernel data in them, where alloc_contig_range() fails: unmovable
+ * allocations are served from those first, and then from the largest free runs that are left.
  */
-static unsigned long mop_up(struct pool *pool, int node, unsigned long max)
+static unsigned long take_from_allocator(struct pool *pool, int node, unsigned long max)
 {
 	const gfp_t gfp = __GFP_THISNODE | __GFP_NOWARN | __GFP_NOMEMALLOC;
-	unsigned long taken = 0, barren = 0;
+	unsigned long taken = 0, misses = 0;
 	struct page *page, *next;
-	LIST_HEAD(others);
+	LIST_HEAD(unwanted);
 
-	while (taken < max && barren++ < BARREN_FRAMES + pool->total_colors &&
-	       system_can_spare_more() && (page = alloc_pages_node(node, gfp, 0))) {
-		if (pool_covers(pool, page_to_pfn(page)) &&
+	while (taken < max && misses++ < MAX_MISSES + pool->total_colors &&
+	       enough_memory_available() && (page = alloc_pages_node(node, gfp, 0))) {
+		if (pool_tracks_frame(pool, page_to_pfn(page)) &&
 		    keep_if_wanted(pool, page_to_pfn(page))) {
 			taken++;
-			barren = 0;
+			misses = 0;
 		} else {
-			list_add(&page->lru, &others);
+			list_add(&page->lru, &unwanted);
 		}
 		cond_resched();
 	}
-	list_for_each_entry_safe(page, next, &others, lru) {
+	list_for_each_entry_safe(page, next, &unwanted, lru) {
 		__free_page(page);
 		cond_resched();
 	}
@@ -134,35 +145,36 @@ unsigned long colors_fill(struct pool *pool, unsigned long max)
 	unsigned long taken = 0, block;
 	int pass, node;
 
-	for (pass = 0; pass < PASSES; pass++) {
-		/* From the top, since some devices can only reach low memory. */
+	for (pass = 0; pass < SCAN_PASSES; pass++) {
+		/* Scan downwards, to spare the low memory that some devices need for DMA. */
 		for (block = end_of_memory(); block && taken < max;) {
-			block -= POOL_CLAIM_FRAMES;
+			block -= POOL_BLOCK_FRAMES;
 			cond_resched();
 			if (!block_exists(block))
 				continue;
-			if (fatal_signal_pending(current) || !system_can_spare_more())
+			if (fatal_signal_pending(current) || !enough_memory_available())
 				return taken;
 			taken += take_from_block(pool, block);
 		}
 	}
 	for_each_online_node(node)
-		taken += mop_up(pool, node, max - min(taken, max));
+		taken += take_from_allocator(pool, node, max - min(taken, max));
 	return taken;
 }
 
-static int survey_memory(struct pool *pool)
+/* Makes the pool track all online memory, and counts the frames of the pool's colors. */
+static int track_all_memory(struct pool *pool)
 {
 	unsigned long block, frame, end = end_of_memory();
 	int err = 0;
 
-	for (block = 0; block < end && !err; block += POOL_CLAIM_FRAMES) {
+	for (block = 0; block < end && !err; block += POOL_BLOCK_FRAMES) {
 		cond_resched();
 		if (!block_exists(block))
 			continue;
-		if (!pool_covers(pool, block))
-			err = pool_cover(pool, round_down(block, CHUNK_FRAMES), CHUNK_FRAMES);
-		for (frame = block; frame < block + POOL_CLAIM_FRAMES; frame++)
+		if (!pool_tracks_frame(pool, block))
+			err = pool_track_range(pool, round_down(block, CHUNK_FRAMES), CHUNK_FRAMES);
+		for (frame = block; frame < block + POOL_BLOCK_FRAMES; frame++)
 			pool->system_pages += test_bit(frame % pool->total_colors, pool->colors) &&
 					      pfn_to_online_page(frame);
 	}
@@ -198,11 +210,11 @@ static int init_colors(struct pool *pool, const struct kprofiler_pool *spec)
 	pool->flags = spec->flags;
 	pool->total_colors = spec->total_colors;
 	pool->missing = kvcalloc(pool->total_colors, sizeof(*pool->missing), GFP_KERNEL);
-	err = pool->missing ? survey_memory(pool) : -ENOMEM;
+	err = pool->missing ? track_all_memory(pool) : -ENOMEM;
 	if (err)
 		return err;
 
-	/* Equally many of each color, so that the pool can fill its whole share of the cache. */
+	/* Take equally many of each color, so the pool can fill its whole share of the cache. */
 	wanted = exclusive ? totalram_pages() : DIV_ROUND_UP(spec->pages, count);
 	for_each_set_bit(color, pool->colors, pool->total_colors)
 		pool->missing[color] = wanted;
@@ -216,9 +228,14 @@ static int init_colors(struct pool *pool, const struct kprofiler_pool *spec)
 struct pool *colors_create(const struct kprofiler_pool *spec)
 {
 	struct pool *pool = pool_new(spec->name, KPROFILER_POOL_COLORS);
-	int err = pool ? init_colors(pool, spec) : -ENOMEM;
+	int err;
 
-	if (err && pool)
+	if (!pool)
+		return ERR_PTR(-ENOMEM);
+	err = init_colors(pool, spec);
+	if (err) {
 		pool_put(pool);
-	return err ? ERR_PTR(err) : pool;
+		return ERR_PTR(err);
+	}
+	return pool;
 }

@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Pools of the frames that have certain cache colors. */
+/* Creates and fills pools whose frames all have chosen cache colors. */
 #ifndef KPROFILER_COLORS_H
 #define KPROFILER_COLORS_H
 
 #include "pool.h"
 
-/* Checks @spec, and returns a full pool that is not published, or an error. */
+/* Validates @spec, and returns a filled pool that is not published yet, or an ERR_PTR(). */
 struct pool *colors_create(const struct kprofiler_pool *spec);
-/* Takes up to @max free frames that pool->missing asks for, and returns how many. */
+/* Adds up to @max free frames of the colors in pool->missing. Returns how many it added. */
 unsigned long colors_fill(struct pool *pool, unsigned long max);
 
 #endif

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Every test of the kernel's version and configuration. */
+/* Wrappers that hide differences between kernel versions, configurations and architectures. */
 #ifndef KPROFILER_COMPAT_H
 #define KPROFILER_COMPAT_H
 
@@ -10,7 +10,7 @@
 #include <linux/swap.h>
 #include <linux/version.h>
 
-/* Before this, a write by a debugger or a fork could take a pinned page from its process. */
+/* In older kernels, a debugger's write or a fork could replace a process's pinned page. */
 #if LINUX_VERSION_CODE < KERNEL_VERSION(6, 1, 0)
 #error "kprofiler needs Linux 6.1 or later; bbprof's evict back end works without it"
 #endif
@@ -63,8 +63,11 @@ static inline long compat_pin_pages(struct mm_struct *mm, unsigned long start, u
 #endif
 }
 
-/* Takes frames from the page allocator, after moving what they hold. They lie in one zone. */
-static inline int compat_claim_frames(unsigned long first, unsigned long count, bool reusable)
+/*
+ * Allocates the given frames, migrating away any pages in them. They must all lie in one zone.
+ * @reusable says that they are in a CMA area.
+ */
+static inline int compat_alloc_contig(unsigned long first, unsigned long count, bool reusable)
 {
 #ifdef CONFIG_CONTIG_ALLOC
 	int type = MIGRATE_MOVABLE;
@@ -79,7 +82,7 @@ static inline int compat_claim_frames(unsigned long first, unsigned long count, 
 #endif
 }
 
-/* What makes an allocation try the zone of @page first. */
+/* Returns the GFP flag that makes an allocation try the zone of @page first. */
 static inline gfp_t compat_zone_flag(const struct page *page)
 {
 #ifdef CONFIG_ZONE_DMA
@@ -93,7 +96,10 @@ static inline gfp_t compat_zone_flag(const struct page *page)
 	return page_zonenum(page) == ZONE_MOVABLE ? __GFP_HIGHMEM : 0;
 }
 
-/* Releasing even an empty batch drains this core's LRU batches, for which nothing is exported. */
+/*
+ * Drains this CPU's LRU batches. lru_add_drain() is not exported, but releasing an empty batch
+ * calls it.
+ */
 static inline long compat_drain_lru(void *unused)
 {
 #if LINUX_VERSION_CODE < KERNEL_VERSION(6, 5, 0)
@@ -122,7 +128,7 @@ static inline void compat_timer_init(struct hrtimer *timer,
 #endif
 }
 
-/* linux-patches/ adds these two where a kernel lacks them. */
+/* linux-patches/ adds migrate_vma_*() and folio_take_back() to kernels that lack them. */
 #define COMPAT_HAS_MIGRATION IS_ENABLED(CONFIG_DEVICE_MIGRATION)
 
 #ifdef folio_take_back
@@ -136,7 +142,10 @@ static inline bool folio_take_back(struct folio *folio)
 }
 #endif
 
-/* Entries that arm64 has marked as one contiguous block must all have the same attributes. */
+/*
+ * Splits the arm64 contiguous-PTE block around @ptep, if there is one. All entries of such a block
+ * must have the same attributes.
+ */
 static inline void compat_unfold_pte(struct mm_struct *mm, unsigned long address, pte_t *ptep)
 {
 #ifdef CONFIG_ARM64_CONTPTE

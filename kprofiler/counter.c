@@ -25,7 +25,7 @@ bool counter_is_counting(const struct perf_event *event)
 u64 counter_pause(struct perf_event *event)
 {
 	if (counter_is_counting(event)) {
-		/* If perf has throttled it, the next tick would start it a second time. */
+		/* Clear perf's own throttling, or the next tick would start the event again. */
 		event->hw.interrupts = 0;
 		event->pmu->stop(event, PERF_EF_UPDATE);
 	}

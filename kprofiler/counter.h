@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * A perf counter that is set from an interrupt. perf_event_period() sleeps, so this goes through
- * the PMU's own operations, as KVM does on arm64.
+ * A per-CPU perf counter whose period can be changed from interrupt context. perf_event_period()
+ * sleeps, so this calls the PMU's operations directly, as KVM does on arm64.
  */
 #ifndef KPROFILER_COUNTER_H
 #define KPROFILER_COUNTER_H
@@ -13,13 +13,13 @@ struct perf_event *counter_create(struct perf_event_attr *attributes, unsigned i
 void counter_release(struct perf_event *event);
 void *counter_context(const struct perf_event *event);
 
-/* The rest is for the counter's own core, with interrupts off. */
+/* Call the following on the counter's own CPU, with interrupts disabled. */
 
-/* False if others have taken the hardware, or the core has been offline. */
+/* Returns false if another perf user has the hardware counter, or the CPU has been offline. */
 bool counter_is_counting(const struct perf_event *event);
-/* Returns the count. One that is counting must be resumed before interrupts are on again. */
+/* Stops the counter and returns its count. Resume it before enabling interrupts again. */
 u64 counter_pause(struct perf_event *event);
-/* The next overflow comes after @events. */
+/* Restarts a paused counter, so that it overflows after @events more events. */
 void counter_resume(struct perf_event *event, u64 events);
 
 #endif

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* /dev/kprofiler: who may call, and the state of each open file. */
+/* Implements /dev/kprofiler: permission checks, per-file state and ioctl dispatch. */
 #include <linux/capability.h>
 #include <linux/file.h>
 #include <linux/fs.h>
@@ -21,24 +21,26 @@
 #include "regions.h"
 #include "uncached_set.h"
 
+/* The state of one open file. */
 struct client {
-	struct mutex lock; /* for @set */
-	struct uncached_set *set; /* or NULL */
-	struct mutex guards_lock;
-	struct list_head guards;
-	struct pool *pool; /* NULL until it is set, once */
-	struct buffer *buffer; /* likewise */
+	struct mutex lock; /* protects @set */
+	struct uncached_set *set; /* pages that this file holds uncached, or NULL */
+	struct mutex guards_lock; /* protects @guards */
+	struct list_head guards; /* list of struct memguard */
+	struct pool *pool; /* bound pool, or NULL; set at most once */
+	struct buffer *buffer; /* benchmark buffer, or NULL; set at most once */
 };
 
-static const struct file_operations device_operations;
+static const struct file_operations kprofiler_fops;
 
-static void drop_set(struct client *client)
+static void client_release_set(struct client *client)
 {
 	if (client->set)
-		uncached_set_drop(client->set);
+		uncached_set_release(client->set);
 	client->set = NULL;
 }
 
+/* Returns the mm of thread @pid, for mmput(), provided that the calling process traces it. */
 static struct mm_struct *get_traced_mm(pid_t pid)
 {
 	struct task_struct *task, *tracer;
@@ -57,15 +59,15 @@ static struct mm_struct *get_traced_mm(pid_t pid)
 	return mm;
 }
 
-static int uncache_in(struct client *client, struct mm_struct *mm, struct page_request *request)
+static int uncache_in_mm(struct client *client, struct mm_struct *mm, struct page_request *request)
 {
 	if (client->set && !uncached_set_is_for(client->set, mm)) {
 		if (!uncached_set_is_empty(client->set))
 			return -EBUSY;
-		drop_set(client);
+		client_release_set(client);
 	}
 	if (!client->set) {
-		struct uncached_set *set = uncached_set_take(mm);
+		struct uncached_set *set = uncached_set_acquire(mm);
 
 		if (IS_ERR(set))
 			return PTR_ERR(set);
@@ -74,29 +76,30 @@ static int uncache_in(struct client *client, struct mm_struct *mm, struct page_r
 	return uncached_set_uncache(client->set, request);
 }
 
-static int uncache(struct client *client, struct page_request *request)
+static int do_uncache(struct client *client, struct page_request *request)
 {
 	struct mm_struct *mm = get_traced_mm(request->head.pid);
 	int err;
 
 	if (IS_ERR(mm))
 		return PTR_ERR(mm);
-	err = uncache_in(client, mm, request);
+	err = uncache_in_mm(client, mm, request);
 	mmput(mm);
 	return err;
 }
 
-static int restore(struct client *client, struct page_request *request)
+static int do_restore(struct client *client, struct page_request *request)
 {
 	if (!request->head.count)
-		drop_set(client);
+		client_release_set(client);
 	else if (client->set)
 		uncached_set_restore(client->set, request);
 	return 0;
 }
 
-static int serve(struct client *client, struct kprofiler_request __user *user,
-		 int (*operation)(struct client *, struct page_request *))
+/* Copies in a request, and runs @operation on it under the lock of @client. */
+static int ioctl_request(struct client *client, struct kprofiler_request __user *user,
+			 int (*operation)(struct client *, struct page_request *))
 {
 	struct page_request request;
 	int err = request_init(&request, user);
@@ -105,19 +108,19 @@ static int serve(struct client *client, struct kprofiler_request __user *user,
 		err = mutex_lock_killable(&client->lock);
 	if (!err) {
 		err = operation(client, &request);
-		/* A file that holds nothing keeps no other from the process. */
+		/* Release an empty set, so that another file can acquire the process. */
 		if (client->set && uncached_set_is_empty(client->set))
-			drop_set(client);
+			client_release_set(client);
 		mutex_unlock(&client->lock);
 	}
-	/* Only a failure has anything to tell, so a request that worked cannot fail here. */
+	/* Write back only on failure, so that a request that took effect cannot fail. */
 	if (err && copy_to_user(user, &request.head, sizeof(request.head)))
 		err = -EFAULT;
 	request_deinit(&request);
 	return err;
 }
 
-static int check(struct client *client, struct kprofiler_check __user *user)
+static int ioctl_check(struct client *client, struct kprofiler_check __user *user)
 {
 	struct kprofiler_check check;
 	u64 *lost;
@@ -151,54 +154,59 @@ free:
 	return err;
 }
 
-static struct pool *bound_pool(struct client *client)
+static struct pool *client_pool(struct client *client)
 {
-	/* Pairs with cmpxchg() in bind(). mmap() cannot take the lock, which comes before its own.
+	/*
+	 * Pairs with cmpxchg() in client_bind_pool(). client->lock cannot protect the pointer:
+	 * mmap() reads it under the mmap lock, which nests inside client->lock.
 	 */
 	return smp_load_acquire(&client->pool);
 }
 
-static int place_in(struct pool *pool, struct page_request *request, u8 *outcomes)
+static int do_place(struct pool *pool, struct page_request *request, u8 *outcomes)
 {
 	struct mm_struct *mm = get_traced_mm(request->head.pid);
 	int err;
 
 	if (IS_ERR(mm))
 		return PTR_ERR(mm);
-	pool_allocation_settle_ended();
+	pool_allocation_reap();
 	pool_reclaim(pool);
 	err = request->pages ? place_pages(pool, mm, request, outcomes) : 0;
 	mmput(mm);
 	return err;
 }
 
-static int place(struct client *client, struct kprofiler_placement __user *user)
+static int ioctl_place(struct client *client, struct kprofiler_placement __user *user)
 {
-	struct pool *pool = bound_pool(client);
+	struct pool *pool = client_pool(client);
 	struct page_request request;
 	int err = request_init(&request, &user->request);
 	u8 *outcomes = NULL;
-	u64 to = 0;
+	u64 user_outcomes = 0;
 
 	if (!err)
-		err = get_user(to, &user->outcomes);
+		err = get_user(user_outcomes, &user->outcomes);
 	if (!err && !pool)
 		err = -ENODEV;
 	if (!err && request.pages > totalram_pages())
 		err = -E2BIG;
 	if (!err) {
 		outcomes = kvzalloc(request.pages, GFP_KERNEL);
-		err = outcomes ? place_in(pool, &request, outcomes) : -ENOMEM;
+		err = outcomes ? do_place(pool, &request, outcomes) : -ENOMEM;
 	}
-	if (err ? copy_to_user(&user->request, &request.head, sizeof(request.head)) :
-		  copy_to_user(u64_to_user_ptr(to), outcomes, request.pages))
+	if (err) {
+		if (copy_to_user(&user->request, &request.head, sizeof(request.head)))
+			err = -EFAULT;
+	} else if (copy_to_user(u64_to_user_ptr(user_outcomes), outcomes, request.pages)) {
 		err = -EFAULT;
+	}
 	kvfree(outcomes);
 	request_deinit(&request);
 	return err;
 }
 
-static int bind(struct client *client, struct pool *pool)
+static int client_bind_pool(struct client *client, struct pool *pool)
 {
 	pool_get(pool);
 	if (!cmpxchg(&client->pool, NULL, pool))
@@ -207,7 +215,8 @@ static int bind(struct client *client, struct pool *pool)
 	return -EBUSY;
 }
 
-static struct pool *pool_for(unsigned int command, const struct kprofiler_pool *spec)
+/* Returns a reference on the pool that @cmd acts on, which only POOL_CREATE creates. */
+static struct pool *find_or_create_pool(unsigned int cmd, const struct kprofiler_pool *spec)
 {
 	struct pool *pool = NULL;
 
@@ -215,10 +224,10 @@ static struct pool *pool_for(unsigned int command, const struct kprofiler_pool *
 		return ERR_PTR(-EPROTO);
 	if (!memchr(spec->name, '\0', sizeof(spec->name)))
 		return ERR_PTR(-EINVAL);
-	pool_allocation_settle_ended();
-	if (spec->name[0] || command == KPROFILER_IOC_POOL_INFO)
+	pool_allocation_reap();
+	if (spec->name[0] || cmd == KPROFILER_IOC_POOL_INFO)
 		pool = pool_find(spec->name, spec->index);
-	if (command != KPROFILER_IOC_POOL_CREATE)
+	if (cmd != KPROFILER_IOC_POOL_CREATE)
 		return pool ?: ERR_PTR(-ENOENT);
 	if (!pool)
 		return colors_create(spec);
@@ -226,22 +235,22 @@ static struct pool *pool_for(unsigned int command, const struct kprofiler_pool *
 	return ERR_PTR(-EEXIST);
 }
 
-static int act_on_pool(struct client *client, unsigned int command, struct pool *pool)
+static int do_pool_command(struct client *client, unsigned int cmd, struct pool *pool)
 {
 	pool_reclaim(pool);
-	switch (command) {
+	switch (cmd) {
 	case KPROFILER_IOC_POOL_CREATE:
-		return pool->name[0] ? pool_publish(pool) : bind(client, pool);
+		return pool->name[0] ? pool_publish(pool) : client_bind_pool(client, pool);
 	case KPROFILER_IOC_POOL_REMOVE:
 		return pool->kind == KPROFILER_POOL_COLORS ? pool_unpublish(pool) : -EPERM;
 	case KPROFILER_IOC_POOL_BIND:
-		return bind(client, pool);
+		return client_bind_pool(client, pool);
 	default:
 		return 0;
 	}
 }
 
-static int serve_pool(struct client *client, unsigned int command, void __user *user)
+static int ioctl_pool(struct client *client, unsigned int cmd, void __user *user)
 {
 	struct kprofiler_pool *spec = memdup_user(user, sizeof(*spec));
 	struct pool *pool;
@@ -249,10 +258,10 @@ static int serve_pool(struct client *client, unsigned int command, void __user *
 
 	if (IS_ERR(spec))
 		return PTR_ERR(spec);
-	pool = pool_for(command, spec);
+	pool = find_or_create_pool(cmd, spec);
 	err = PTR_ERR_OR_ZERO(pool);
 	if (!err) {
-		err = act_on_pool(client, command, pool);
+		err = do_pool_command(client, cmd, pool);
 		pool_describe(pool, spec);
 		pool_put(pool);
 		if (copy_to_user(user, spec, sizeof(*spec)))
@@ -262,9 +271,9 @@ static int serve_pool(struct client *client, unsigned int command, void __user *
 	return err;
 }
 
-static int make_buffer(struct client *client, struct kprofiler_buffer __user *user)
+static int ioctl_buffer(struct client *client, struct kprofiler_buffer __user *user)
 {
-	struct pool *pool = bound_pool(client);
+	struct pool *pool = client_pool(client);
 	struct kprofiler_buffer spec;
 	struct buffer *buffer;
 	int err = 0;
@@ -284,7 +293,7 @@ static int make_buffer(struct client *client, struct kprofiler_buffer __user *us
 	if (spec.node != NUMA_NO_NODE && !buffer_is_on_node(buffer, spec.node))
 		err = -EXDEV;
 	if (!err)
-		err = put_user(buffer_inspect(buffer), &user->flags);
+		err = put_user(buffer_actual_flags(buffer), &user->flags);
 	if (!err && cmpxchg(&client->buffer, NULL, buffer))
 		err = -EBUSY;
 	if (err)
@@ -292,6 +301,7 @@ static int make_buffer(struct client *client, struct kprofiler_buffer __user *us
 	return err;
 }
 
+/* Returns a reference on the buffer of @fd, or NULL unless @fd is this device and has one. */
 static struct buffer *find_buffer(int fd)
 {
 	struct file *file = fget(fd);
@@ -299,10 +309,10 @@ static struct buffer *find_buffer(int fd)
 
 	if (!file)
 		return NULL;
-	if (file->f_op == &device_operations) {
+	if (file->f_op == &kprofiler_fops) {
 		struct client *client = file->private_data;
 
-		/* Pairs with cmpxchg() in make_buffer(). */
+		/* Pairs with cmpxchg() in ioctl_buffer(). */
 		buffer = smp_load_acquire(&client->buffer);
 	}
 	if (buffer)
@@ -311,19 +321,19 @@ static struct buffer *find_buffer(int fd)
 	return buffer;
 }
 
-static int serve_guard(struct client *client, unsigned int command, void __user *user)
+static int ioctl_guard(struct client *client, unsigned int cmd, void __user *user)
 {
 	int err = mutex_lock_killable(&client->guards_lock);
 
 	if (err)
 		return err;
-	err = command == KPROFILER_IOC_GUARD ? memguard_set(&client->guards, user) :
-					       memguard_report(&client->guards, user);
+	err = cmd == KPROFILER_IOC_GUARD ? memguard_set(&client->guards, user) :
+					   memguard_report(&client->guards, user);
 	mutex_unlock(&client->guards_lock);
 	return err;
 }
 
-static int info(struct kprofiler_info __user *user)
+static int ioctl_info(struct kprofiler_info __user *user)
 {
 	struct kprofiler_info info = {
 		.version = KPROFILER_VERSION,
@@ -335,50 +345,50 @@ static int info(struct kprofiler_info __user *user)
 	return copy_to_user(user, &info, sizeof(info)) ? -EFAULT : 0;
 }
 
-static long device_ioctl(struct file *file, unsigned int command, unsigned long argument)
+static long kprofiler_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
 {
-	void __user *user = (void __user *)argument;
+	void __user *user = (void __user *)arg;
 
-	/* The file may have been passed on, or the capability given up, since it was opened. */
+	/* The file may have been passed on, or the capability dropped, since open(). */
 	if (!capable(CAP_SYS_ADMIN))
 		return -EPERM;
 
-	switch (command) {
+	switch (cmd) {
 	case KPROFILER_IOC_INFO:
-		return info(user);
+		return ioctl_info(user);
 	case KPROFILER_IOC_UNCACHE:
-		return serve(file->private_data, user, uncache);
+		return ioctl_request(file->private_data, user, do_uncache);
 	case KPROFILER_IOC_RESTORE:
-		return serve(file->private_data, user, restore);
+		return ioctl_request(file->private_data, user, do_restore);
 	case KPROFILER_IOC_CHECK:
-		return check(file->private_data, user);
+		return ioctl_check(file->private_data, user);
 	case KPROFILER_IOC_POOL_INFO:
 	case KPROFILER_IOC_POOL_CREATE:
 	case KPROFILER_IOC_POOL_REMOVE:
 	case KPROFILER_IOC_POOL_BIND:
-		return serve_pool(file->private_data, command, user);
+		return ioctl_pool(file->private_data, cmd, user);
 	case KPROFILER_IOC_PLACE:
-		return place(file->private_data, user);
+		return ioctl_place(file->private_data, user);
 	case KPROFILER_IOC_BUFFER:
-		return make_buffer(file->private_data, user);
+		return ioctl_buffer(file->private_data, user);
 	case KPROFILER_IOC_BENCH:
-		return bench_serve(user, find_buffer);
+		return bench_ioctl(user, find_buffer);
 	case KPROFILER_IOC_GUARD:
 	case KPROFILER_IOC_GUARD_REPORT:
-		return serve_guard(file->private_data, command, user);
+		return ioctl_guard(file->private_data, cmd, user);
 	default:
 		return -ENOTTY;
 	}
 }
 
-static int device_mmap(struct file *file, struct vm_area_struct *vma)
+static int kprofiler_mmap(struct file *file, struct vm_area_struct *vma)
 {
-	struct pool *pool = bound_pool(file->private_data);
+	struct pool *pool = client_pool(file->private_data);
 
-	return pool ? mapping_fill(pool, vma) : -ENODEV;
+	return pool ? mapping_mmap(pool, vma) : -ENODEV;
 }
 
-static int device_open(struct inode *inode, struct file *file)
+static int kprofiler_open(struct inode *inode, struct file *file)
 {
 	struct client *client;
 
@@ -394,12 +404,12 @@ static int device_open(struct inode *inode, struct file *file)
 	return nonseekable_open(inode, file);
 }
 
-static int device_release(struct inode *inode, struct file *file)
+static int kprofiler_release(struct inode *inode, struct file *file)
 {
 	struct client *client = file->private_data;
 
 	memguard_release_all(&client->guards);
-	drop_set(client);
+	client_release_set(client);
 	if (client->buffer)
 		buffer_put(client->buffer);
 	if (client->pool)
@@ -408,34 +418,42 @@ static int device_release(struct inode *inode, struct file *file)
 	return 0;
 }
 
-static const struct file_operations device_operations = {
+static const struct file_operations kprofiler_fops = {
 	.owner = THIS_MODULE,
-	.open = device_open,
-	.release = device_release,
-	.unlocked_ioctl = device_ioctl,
-	.mmap = device_mmap,
+	.open = kprofiler_open,
+	.release = kprofiler_release,
+	.unlocked_ioctl = kprofiler_ioctl,
+	.mmap = kprofiler_mmap,
 };
 
-static struct miscdevice device = {
+static struct miscdevice kprofiler_miscdev = {
 	.minor = MISC_DYNAMIC_MINOR,
 	.name = KPROFILER_NAME,
-	.fops = &device_operations,
+	.fops = &kprofiler_fops,
 	.mode = 0600,
 };
 
 static int __init kprofiler_init(void)
 {
-	int err = memattr_supported() ? bench_init() : -ENODEV;
+	int err;
 
+	if (!memattr_supported())
+		return -ENODEV;
+	err = bench_init();
 	if (err)
 		return err;
 	err = memguard_init();
 	if (err)
 		goto exit_bench;
-	err = regions_publish() ?: misc_register(&device);
-	if (!err)
-		return 0;
+	err = regions_publish();
+	if (err)
+		goto unpublish_pools;
+	err = misc_register(&kprofiler_miscdev);
+	if (err)
+		goto unpublish_pools;
+	return 0;
 
+unpublish_pools:
 	pool_unpublish_all();
 	memguard_exit();
 exit_bench:
@@ -445,7 +463,7 @@ exit_bench:
 
 static void __exit kprofiler_exit(void)
 {
-	misc_deregister(&device);
+	misc_deregister(&kprofiler_miscdev);
 	memguard_exit();
 	bench_exit();
 	uncached_set_synchronize();

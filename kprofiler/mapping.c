@@ -4,22 +4,22 @@
 #include "buffer.h"
 #include "mapping.h"
 
-static void mapping_open(struct vm_area_struct *vma)
+static void mapping_vm_open(struct vm_area_struct *vma)
 {
 	buffer_get(vma->vm_private_data);
 }
 
-static void mapping_close(struct vm_area_struct *vma)
+static void mapping_vm_close(struct vm_area_struct *vma)
 {
 	buffer_put(vma->vm_private_data);
 }
 
-static const struct vm_operations_struct mapping_operations = {
-	.open = mapping_open,
-	.close = mapping_close,
+static const struct vm_operations_struct mapping_vm_ops = {
+	.open = mapping_vm_open,
+	.close = mapping_vm_close,
 };
 
-int mapping_fill(struct pool *pool, struct vm_area_struct *vma)
+int mapping_mmap(struct pool *pool, struct vm_area_struct *vma)
 {
 	struct buffer *buffer;
 	unsigned long i;
@@ -32,7 +32,7 @@ int mapping_fill(struct pool *pool, struct vm_area_struct *vma)
 	if (IS_ERR(buffer))
 		return PTR_ERR(buffer);
 
-	for (i = 0; !err && i < buffer->count; i++) {
+	for (i = 0; !err && i < buffer->nr_pages; i++) {
 		err = remap_pfn_range(vma, vma->vm_start + PFN_PHYS(i), buffer_frame(buffer, i),
 				      PAGE_SIZE, vma->vm_page_prot);
 		cond_resched();
@@ -43,6 +43,6 @@ int mapping_fill(struct pool *pool, struct vm_area_struct *vma)
 		return err;
 	}
 	vma->vm_private_data = buffer;
-	vma->vm_ops = &mapping_operations;
+	vma->vm_ops = &mapping_vm_ops;
 	return 0;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Pool memory that a program maps for itself. */
+/* Implements mmap() of the device, which maps pool memory into the calling process. */
 #ifndef KPROFILER_MAPPING_H
 #define KPROFILER_MAPPING_H
 
@@ -7,7 +7,10 @@
 
 #include "pool.h"
 
-/* The frames go back when the last part of the mapping has gone, in every process. */
-int mapping_fill(struct pool *pool, struct vm_area_struct *vma);
+/*
+ * Fills @vma with zeroed frames of @pool. They return to the pool once no process maps any part of
+ * the mapping.
+ */
+int mapping_mmap(struct pool *pool, struct vm_area_struct *vma);
 
 #endif

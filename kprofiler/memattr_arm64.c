@@ -16,12 +16,12 @@ bool memattr_supported(void)
 	return true;
 }
 
-int memattr_claim_frames(struct page **pages, unsigned int count)
+int memattr_uncache_direct_map(struct page **pages, unsigned int count)
 {
 	return 0;
 }
 
-void memattr_return_frames(struct page **pages, unsigned int count)
+void memattr_restore_direct_map(struct page **pages, unsigned int count)
 {
 }
 
@@ -33,8 +33,8 @@ bool memattr_pte_is_uncached(pte_t pte)
 void memattr_flush_page(void *address)
 {
 	/*
-	 * Cores of different kinds can have lines of different sizes, so take the smallest that
-	 * the architecture's cores have unless this one reports less.
+	 * On big.LITTLE the line size can differ between cores. Step by 32 bytes, the smallest line
+	 * of any arm64 core, unless CTR_EL0.DminLine of this core is smaller still.
 	 */
 	unsigned long line_bytes = min(4UL << ((read_cpuid_cachetype() >> 16) & 0xf), 32UL);
 	unsigned long start = (unsigned long)address, at;
@@ -44,7 +44,10 @@ void memattr_flush_page(void *address)
 	dsb(sy);
 }
 
-/* A change of memory type needs break-before-make. A thread that faults meanwhile waits. */
+/*
+ * A change of memory type needs break-before-make. A thread that faults on the cleared entry waits
+ * for the page table lock.
+ */
 void memattr_set_pte(struct mm_struct *mm, unsigned long address, pte_t *ptep, bool uncached)
 {
 	pteval_t value;
@@ -52,7 +55,7 @@ void memattr_set_pte(struct mm_struct *mm, unsigned long address, pte_t *ptep, b
 	compat_unfold_pte(mm, address, ptep);
 	value = xchg_relaxed(&pte_val(*ptep), 0);
 
-	/* This invalidates the address under every ASID. flush_tlb_page() does not link. */
+	/* This covers the address in every ASID. Modules cannot link flush_tlb_page(). */
 	flush_tlb_kernel_range(address, address + PAGE_SIZE);
 	memattr_flush_page(page_address(pte_page(__pte(value))));
 
@@ -66,7 +69,7 @@ void memattr_sync(struct page **uncached, unsigned int count)
 	isb();
 }
 
-pgprot_t memattr_uncached_kernel(void)
+pgprot_t memattr_uncached_pgprot(void)
 {
 	return pgprot_writecombine(PAGE_KERNEL);
 }
@@ -76,16 +79,16 @@ void *memattr_remap_uncached(phys_addr_t start, size_t bytes)
 	return memremap(start, bytes, MEMREMAP_WC);
 }
 
-/* A module cannot walk the kernel's tables, so the processor is asked. */
+/* A module cannot walk the kernel's page tables, so this uses the AT instruction. */
 bool memattr_kernel_is_uncached(void *address)
 {
 	unsigned long flags;
-	u64 answer;
+	u64 par;
 
 	local_irq_save(flags);
 	asm volatile("at s1e1r, %0" : : "r"(address));
 	isb();
-	answer = read_sysreg_par();
+	par = read_sysreg_par();
 	local_irq_restore(flags);
-	return !(answer & SYS_PAR_EL1_F) && answer >> 56 == MAIR_ATTR_NORMAL_NC;
+	return !(par & SYS_PAR_EL1_F) && par >> 56 == MAIR_ATTR_NORMAL_NC;
 }

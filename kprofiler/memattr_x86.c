@@ -12,18 +12,18 @@
 
 bool memattr_supported(void)
 {
-	/* There only the hypervisor may write page tables. */
+	/* In a Xen PV guest, only the hypervisor may write page tables. */
 	return !xen_pv_domain();
 }
 
-int memattr_claim_frames(struct page **pages, unsigned int count)
+int memattr_uncache_direct_map(struct page **pages, unsigned int count)
 {
 	return set_pages_array_uc(pages, count);
 }
 
-void memattr_return_frames(struct page **pages, unsigned int count)
+void memattr_restore_direct_map(struct page **pages, unsigned int count)
 {
-	/* The claim has split the direct map's large pages, so this needs no memory. */
+	/* set_pages_array_uc() has split the large pages already, so this needs no memory. */
 	WARN_ON_ONCE(set_pages_array_wb(pages, count));
 }
 
@@ -42,12 +42,12 @@ void memattr_set_pte(struct mm_struct *mm, unsigned long address, pte_t *ptep, b
 	pteval_t bits = uncached ? uncached_bits() : 0;
 	pteval_t old = READ_ONCE(ptep->pte);
 
-	/* The processor may be setting the accessed and dirty bits. */
+	/* The processor may set the accessed and dirty bits concurrently. */
 	while (!try_cmpxchg(&ptep->pte, &old, (old & ~_PAGE_CACHE_MASK) | bits))
 		cpu_relax();
 }
 
-static void flush_own_tlb(void *unused)
+static void flush_local_tlb(void *unused)
 {
 	__flush_tlb_all();
 }
@@ -56,15 +56,15 @@ void memattr_sync(struct page **uncached, unsigned int count)
 {
 	unsigned int i;
 
-	/* Modules have no way to flush one address space. */
-	on_each_cpu(flush_own_tlb, NULL, true);
+	/* No exported function flushes a single address space, so flush everything. */
+	on_each_cpu(flush_local_tlb, NULL, true);
 
-	/* Until that flush, a running thread could still bring lines in. */
+	/* Flush the caches last: with a stale TLB entry, a running thread could refill them. */
 	for (i = 0; i < count; i++)
 		memattr_flush_page(page_address(uncached[i]));
 }
 
-pgprot_t memattr_uncached_kernel(void)
+pgprot_t memattr_uncached_pgprot(void)
 {
 	return pgprot_noncached(PAGE_KERNEL);
 }
@@ -74,7 +74,7 @@ void *memattr_remap_uncached(phys_addr_t start, size_t bytes)
 	return (__force void *)ioremap(start, bytes);
 }
 
-/* Where the firmware forbids caching, a request for it gets UC- without a word. */
+/* Reads the PTE, since a cached mapping silently becomes UC- where firmware forbids caching. */
 bool memattr_kernel_is_uncached(void *address)
 {
 	unsigned int level;

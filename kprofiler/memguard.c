@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Each period a timer sets the counter to overflow when the allowance is spent. The overflow wakes
- * a real-time thread, the holder, which keeps the core until a period finds the debt paid.
+ * Once per period, a timer refills the budget and programs the counter to overflow when the budget
+ * is spent. The overflow wakes a real-time throttle thread, which spins on the CPU until later
+ * periods have paid off the debt.
  *
- * perf drops the counters of a core that goes offline. Making or releasing one can take the
- * hot-plug lock, so a work item does that after the core is back, and never a hot-plug callback.
+ * perf drops the counters of a CPU that goes offline. Creating or releasing a counter can take the
+ * CPU hotplug lock, so a work item does that after the CPU is back, and never a hotplug callback.
  */
 #include <linux/cpu.h>
 #include <linux/cpuhotplug.h>
@@ -20,48 +21,53 @@
 #include "memguard.h"
 #include "shared/budget.h"
 
-/* As many events as every PMU can count between two overflows. */
-#define LONGEST_COUNT S32_MAX
+/* The longest sample period that every PMU supports. */
+#define MAX_SAMPLE_PERIOD S32_MAX
 
+/* The regulator of one CPU. */
 struct memguard {
 	struct list_head link;
 	struct hlist_node hotplug;
-	struct work_struct revival;
-	struct perf_event_attr attributes;
+	struct work_struct restart_work; /* queued when the CPU comes back online */
+	struct perf_event_attr attr;
 	unsigned int cpu;
 	ktime_t period;
 
-	struct mutex assembly; /* for the next two, which change only while it is not running */
+	struct mutex setup_lock; /* protects @event and @thread, which change only if !@running */
 	struct perf_event *event;
-	struct task_struct *holder;
+	struct task_struct *thread; /* throttle thread */
 	struct hrtimer timer;
-	struct irq_work overflow;
+	struct irq_work overflow_work;
 
-	raw_spinlock_t lock; /* for the rest */
-	bool running, throttled;
-	bool holding; /* the holder has the core, and the counter counts only its spinning */
+	raw_spinlock_t lock; /* protects the remaining members */
+	bool running; /* the counter and the timer are active */
+	bool throttled; /* the budget is exhausted */
+	bool spinning; /* the throttle thread is on the CPU, so events are not charged */
 	struct budget budget;
-	u64 count, period_events;
+	u64 last_count; /* counter value at the last update */
+	u64 period_events; /* events in the current period */
 	struct kprofiler_guard_report report;
 };
 
-static struct cpumask guarded;
+static struct cpumask regulated_cpus;
 static enum cpuhp_state hotplug_state;
 
-static void charge(struct memguard *guard, u64 count)
+/* Charges the events since the last update to the budget. @count is the counter's value. */
+static void charge_events(struct memguard *guard, u64 count)
 {
-	u64 events = guard->holding ? 0 : budget_delta(count, guard->count, 64);
+	u64 events = guard->spinning ? 0 : budget_delta(count, guard->last_count, 64);
 	u64 now_ns = ktime_get_ns();
 
-	if (guard->holding)
+	if (guard->spinning)
 		guard->report.throttled_ns += now_ns - guard->report.time_ns;
 	guard->report.time_ns = now_ns;
 	guard->report.events += events;
 	guard->period_events += events;
-	guard->count = count;
+	guard->last_count = count;
 	budget_spend(&guard->budget, events);
 }
 
+/* Accounts for @periods elapsed periods, and refills the budget. */
 static void end_periods(struct memguard *guard, u64 periods)
 {
 	struct kprofiler_guard_report *report = &guard->report;
@@ -74,24 +80,27 @@ static void end_periods(struct memguard *guard, u64 periods)
 	budget_refill(&guard->budget, periods);
 }
 
-/* Brings the budget up to date, and acts on it. On the guard's core, with the lock. */
-static void settle(struct memguard *guard, u64 periods)
+/*
+ * Brings the budget up to date, reprograms the counter, and starts or stops throttling. @periods is
+ * the number of periods that have just ended. Runs on the guard's CPU, with guard->lock held.
+ */
+static void memguard_update(struct memguard *guard, u64 periods)
 {
 	u64 allowance;
 
-	charge(guard, counter_pause(guard->event));
+	charge_events(guard, counter_pause(guard->event));
 	if (periods)
 		end_periods(guard, periods);
 	allowance = budget_allowance(&guard->budget);
-	counter_resume(guard->event, min_t(u64, allowance ?: LONGEST_COUNT, LONGEST_COUNT));
+	counter_resume(guard->event, min_t(u64, allowance ?: MAX_SAMPLE_PERIOD, MAX_SAMPLE_PERIOD));
 	if (!allowance && !guard->throttled) {
 		WRITE_ONCE(guard->throttled, true);
-		wake_up_process(guard->holder);
+		wake_up_process(guard->thread);
 	}
 	WRITE_ONCE(guard->throttled, !allowance);
 }
 
-static enum hrtimer_restart on_period(struct hrtimer *timer)
+static enum hrtimer_restart period_timer_fn(struct hrtimer *timer)
 {
 	struct memguard *guard = container_of(timer, struct memguard, timer);
 	bool running;
@@ -99,43 +108,46 @@ static enum hrtimer_restart on_period(struct hrtimer *timer)
 	raw_spin_lock(&guard->lock);
 	running = guard->running;
 	if (running)
-		settle(guard, hrtimer_forward_now(timer, guard->period));
+		memguard_update(guard, hrtimer_forward_now(timer, guard->period));
 	raw_spin_unlock(&guard->lock);
 	return running ? HRTIMER_RESTART : HRTIMER_NORESTART;
 }
 
-static void after_overflow(struct irq_work *work)
+static void overflow_work_fn(struct irq_work *work)
 {
-	struct memguard *guard = container_of(work, struct memguard, overflow);
+	struct memguard *guard = container_of(work, struct memguard, overflow_work);
 
 	raw_spin_lock(&guard->lock);
 	if (guard->running) {
 		guard->report.overflows++;
-		settle(guard, 0);
+		memguard_update(guard, 0);
 	}
 	raw_spin_unlock(&guard->lock);
 }
 
-/* On x86 this is an NMI. */
-static void on_overflow(struct perf_event *event, struct perf_sample_data *data,
-			struct pt_regs *regs)
+/* Defers the overflow to irq_work, because on x86 this handler runs in NMI context. */
+static void overflow_handler(struct perf_event *event, struct perf_sample_data *data,
+			     struct pt_regs *regs)
 {
 	struct memguard *guard = counter_context(event);
 
-	irq_work_queue(&guard->overflow);
+	irq_work_queue(&guard->overflow_work);
 }
 
-static void set_holding(struct memguard *guard, bool holding)
+static void set_spinning(struct memguard *guard, bool spinning)
 {
 	raw_spin_lock_irq(&guard->lock);
 	if (guard->running)
-		settle(guard, 0);
-	guard->holding = holding && guard->running;
+		memguard_update(guard, 0);
+	guard->spinning = spinning && guard->running;
 	raw_spin_unlock_irq(&guard->lock);
 }
 
-/* What takes the core from the holder all the same is counted, and adds to the debt. */
-static int set(void *context)
+/*
+ * Spins while the CPU is throttled, so that nothing else runs on it. The events of any task that
+ * preempts this thread regardless are charged, and add to the debt.
+ */
+static int throttle_thread_fn(void *context)
 {
 	struct memguard *guard = context;
 
@@ -149,10 +161,10 @@ static int set(void *context)
 		}
 		__set_current_state(TASK_RUNNING);
 		preempt_disable();
-		set_holding(guard, true);
+		set_spinning(guard, true);
 		while (READ_ONCE(guard->throttled) && !need_resched())
 			cpu_relax();
-		set_holding(guard, false);
+		set_spinning(guard, false);
 		preempt_enable();
 		cond_resched();
 	}
@@ -160,145 +172,156 @@ static int set(void *context)
 	return 0;
 }
 
-static void start_here(void *context)
+/* Starts regulating. Runs on the guard's CPU, with interrupts disabled. */
+static void memguard_start_local(void *context)
 {
 	struct memguard *guard = context;
 
-	/* The core may have left and come back since these were made; then a revival is due. */
+	/*
+	 * If the CPU has been offline since the counter and the thread were created, they are
+	 * unusable, and restart_work will replace them.
+	 */
 	if (!counter_is_counting(guard->event) ||
-	    !cpumask_equal(guard->holder->cpus_ptr, cpumask_of(guard->cpu)))
+	    !cpumask_equal(guard->thread->cpus_ptr, cpumask_of(guard->cpu)))
 		return;
 	raw_spin_lock(&guard->lock);
 	guard->running = true;
-	guard->count = counter_pause(guard->event);
-	counter_resume(guard->event, LONGEST_COUNT);
-	settle(guard, 0);
+	guard->last_count = counter_pause(guard->event);
+	counter_resume(guard->event, MAX_SAMPLE_PERIOD);
+	memguard_update(guard, 0);
 	raw_spin_unlock(&guard->lock);
 	hrtimer_start(&guard->timer, guard->period, HRTIMER_MODE_REL_PINNED_HARD);
 }
 
-static void stop(struct memguard *guard)
+static void memguard_stop(struct memguard *guard)
 {
 	raw_spin_lock_irq(&guard->lock);
 	guard->running = false;
-	guard->holding = false;
+	guard->spinning = false;
 	WRITE_ONCE(guard->throttled, false);
 	raw_spin_unlock_irq(&guard->lock);
 	hrtimer_cancel(&guard->timer);
 }
 
-static void dismantle(struct memguard *guard)
+static void memguard_teardown(struct memguard *guard)
 {
-	stop(guard);
+	memguard_stop(guard);
 	if (guard->event)
 		counter_release(guard->event);
-	irq_work_sync(&guard->overflow);
-	if (guard->holder)
-		kthread_stop(guard->holder);
+	irq_work_sync(&guard->overflow_work);
+	if (guard->thread)
+		kthread_stop(guard->thread);
 	guard->event = NULL;
-	guard->holder = NULL;
+	guard->thread = NULL;
 }
 
-static int add_holder(struct memguard *guard)
+static int create_throttle_thread(struct memguard *guard)
 {
-	struct sched_attr first = { .sched_policy = SCHED_FIFO, .sched_priority = MAX_RT_PRIO - 1 };
-	struct task_struct *holder = kthread_create(set, guard, "memguard/%u", guard->cpu);
+	struct sched_attr top_priority = {
+		.sched_policy = SCHED_FIFO,
+		.sched_priority = MAX_RT_PRIO - 1,
+	};
+	struct task_struct *thread =
+		kthread_create(throttle_thread_fn, guard, "memguard/%u", guard->cpu);
 	int err;
 
-	if (IS_ERR(holder))
-		return PTR_ERR(holder);
-	guard->holder = holder;
-	kthread_bind(holder, guard->cpu);
-	err = sched_setattr_nocheck(holder, &first);
-	/* Until it has run, it counts for the load average and looks hung. */
-	wake_up_process(holder);
+	if (IS_ERR(thread))
+		return PTR_ERR(thread);
+	guard->thread = thread;
+	kthread_bind(thread, guard->cpu);
+	err = sched_setattr_nocheck(thread, &top_priority);
+	/* A kthread that has never run counts towards the load average and looks hung. */
+	wake_up_process(thread);
 	return err;
 }
 
-/* After a failure it needs dismantle(). */
-static int assemble(struct memguard *guard)
+/*
+ * Creates the counter and the thread, and starts regulating. On failure, the caller must call
+ * memguard_teardown().
+ */
+static int memguard_setup(struct memguard *guard)
 {
 	struct perf_event *event =
-		counter_create(&guard->attributes, guard->cpu, on_overflow, guard);
+		counter_create(&guard->attr, guard->cpu, overflow_handler, guard);
 	int err;
 
 	if (IS_ERR(event))
 		return PTR_ERR(event);
 	guard->event = event;
-	err = add_holder(guard);
+	err = create_throttle_thread(guard);
 	if (err)
 		return err;
 	cpus_read_lock();
-	err = smp_call_function_single(guard->cpu, start_here, guard, true) ? -ENODEV : 0;
+	err = smp_call_function_single(guard->cpu, memguard_start_local, guard, true) ? -ENODEV : 0;
 	if (!err && !READ_ONCE(guard->running))
 		err = -ENOSPC;
 	cpus_read_unlock();
 	return err;
 }
 
-static int rebuild(struct memguard *guard)
+static int memguard_restart(struct memguard *guard)
 {
 	int err;
 
-	mutex_lock(&guard->assembly);
-	dismantle(guard);
-	err = assemble(guard);
+	mutex_lock(&guard->setup_lock);
+	memguard_teardown(guard);
+	err = memguard_setup(guard);
 	if (err)
-		dismantle(guard);
-	mutex_unlock(&guard->assembly);
+		memguard_teardown(guard);
+	mutex_unlock(&guard->setup_lock);
 	return err;
 }
 
-/* A failure shows in the report. */
-static void revive(struct work_struct *work)
+/* Restarts regulation after CPU hotplug. If that fails, the report has running == 0. */
+static void restart_work_fn(struct work_struct *work)
 {
-	struct memguard *guard = container_of(work, struct memguard, revival);
+	struct memguard *guard = container_of(work, struct memguard, restart_work);
 
-	rebuild(guard);
+	memguard_restart(guard);
 }
 
-static int on_online(unsigned int cpu, struct hlist_node *node)
-{
-	struct memguard *guard = container_of(node, struct memguard, hotplug);
-
-	if (cpu == guard->cpu)
-		queue_work(system_unbound_wq, &guard->revival);
-	return 0;
-}
-
-static int on_offline(unsigned int cpu, struct hlist_node *node)
+static int memguard_cpu_online(unsigned int cpu, struct hlist_node *node)
 {
 	struct memguard *guard = container_of(node, struct memguard, hotplug);
 
 	if (cpu == guard->cpu)
-		stop(guard);
+		queue_work(system_unbound_wq, &guard->restart_work);
 	return 0;
 }
 
-static void release(struct memguard *guard)
+static int memguard_cpu_offline(unsigned int cpu, struct hlist_node *node)
+{
+	struct memguard *guard = container_of(node, struct memguard, hotplug);
+
+	if (cpu == guard->cpu)
+		memguard_stop(guard);
+	return 0;
+}
+
+static void memguard_destroy(struct memguard *guard)
 {
 	cpuhp_state_remove_instance_nocalls(hotplug_state, &guard->hotplug);
-	cancel_work_sync(&guard->revival);
-	dismantle(guard);
-	cpumask_clear_cpu(guard->cpu, &guarded);
+	cancel_work_sync(&guard->restart_work);
+	memguard_teardown(guard);
+	cpumask_clear_cpu(guard->cpu, &regulated_cpus);
 	list_del(&guard->link);
 	kfree(guard);
 }
 
-static struct perf_event_attr attributes_of(const struct kprofiler_guard *spec)
+static struct perf_event_attr event_attr_of(const struct kprofiler_guard *spec)
 {
 	return (struct perf_event_attr){
 		.type = spec->event_type,
 		.size = sizeof(struct perf_event_attr),
 		.config = spec->event_config,
 		.config1 = spec->event_config1,
-		.sample_period = LONGEST_COUNT,
+		.sample_period = MAX_SAMPLE_PERIOD,
 		.pinned = 1,
 		.exclude_kernel = !!(spec->flags & KPROFILER_GUARD_USER_ONLY),
 	};
 }
 
-static struct memguard *guard_new(const struct kprofiler_guard *spec)
+static struct memguard *memguard_alloc(const struct kprofiler_guard *spec)
 {
 	struct memguard *guard = kzalloc(sizeof(*guard), GFP_KERNEL);
 	struct budget_spec budget = {
@@ -310,37 +333,39 @@ static struct memguard *guard_new(const struct kprofiler_guard *spec)
 
 	if (!guard)
 		return NULL;
-	guard->attributes = attributes_of(spec);
+	guard->attr = event_attr_of(spec);
 	guard->cpu = spec->cpu;
 	guard->period = ns_to_ktime((u64)spec->period_us * NSEC_PER_USEC);
-	guard->overflow = IRQ_WORK_INIT_HARD(after_overflow);
+	guard->overflow_work = IRQ_WORK_INIT_HARD(overflow_work_fn);
 	budget_init(&guard->budget, &budget);
-	mutex_init(&guard->assembly);
+	mutex_init(&guard->setup_lock);
 	raw_spin_lock_init(&guard->lock);
-	INIT_WORK(&guard->revival, revive);
-	compat_timer_init(&guard->timer, on_period, HRTIMER_MODE_REL_PINNED_HARD);
+	INIT_WORK(&guard->restart_work, restart_work_fn);
+	compat_timer_init(&guard->timer, period_timer_fn, HRTIMER_MODE_REL_PINNED_HARD);
 	return guard;
 }
 
-static int add_guard(struct list_head *guards, const struct kprofiler_guard *spec)
+static int memguard_add(struct list_head *guards, const struct kprofiler_guard *spec)
 {
-	struct memguard *guard = guard_new(spec);
+	struct memguard *guard = memguard_alloc(spec);
 	int err;
 
 	if (!guard)
 		return -ENOMEM;
-	if (cpumask_test_and_set_cpu(spec->cpu, &guarded)) {
+	if (cpumask_test_and_set_cpu(spec->cpu, &regulated_cpus)) {
 		kfree(guard);
 		return -EBUSY;
 	}
 	list_add(&guard->link, guards);
-	err = cpuhp_state_add_instance_nocalls(hotplug_state, &guard->hotplug) ?: rebuild(guard);
+	err = cpuhp_state_add_instance_nocalls(hotplug_state, &guard->hotplug);
+	if (!err)
+		err = memguard_restart(guard);
 	if (err)
-		release(guard);
+		memguard_destroy(guard);
 	return err;
 }
 
-static struct memguard *find(struct list_head *guards, unsigned int cpu)
+static struct memguard *memguard_find(struct list_head *guards, unsigned int cpu)
 {
 	struct memguard *guard;
 
@@ -351,7 +376,7 @@ static struct memguard *find(struct list_head *guards, unsigned int cpu)
 	return NULL;
 }
 
-static bool is_valid(const struct kprofiler_guard *spec)
+static bool spec_is_valid(const struct kprofiler_guard *spec)
 {
 	return spec->events_per_s && spec->events_per_s <= BUDGET_MAX_PER_S &&
 	       spec->period_us >= KPROFILER_GUARD_LEAST_PERIOD_US &&
@@ -368,13 +393,13 @@ int memguard_set(struct list_head *guards, struct kprofiler_guard __user *user)
 		return -EFAULT;
 	if (spec.version != KPROFILER_VERSION)
 		return -EPROTO;
-	if (!is_valid(&spec))
+	if (!spec_is_valid(&spec))
 		return -EINVAL;
 	if (spec.cpu >= nr_cpu_ids)
 		return -ENODEV;
-	guard = find(guards, spec.cpu);
+	guard = memguard_find(guards, spec.cpu);
 	if (!guard)
-		return add_guard(guards, &spec);
+		return memguard_add(guards, &spec);
 	raw_spin_lock_irq(&guard->lock);
 	budget_set_rate(&guard->budget, spec.events_per_s);
 	raw_spin_unlock_irq(&guard->lock);
@@ -383,22 +408,22 @@ int memguard_set(struct list_head *guards, struct kprofiler_guard __user *user)
 
 int memguard_report(struct list_head *guards, struct kprofiler_guard_report __user *user)
 {
-	struct kprofiler_guard_report asked, report;
+	struct kprofiler_guard_report query, report;
 	struct memguard *guard;
 
-	if (copy_from_user(&asked, user, sizeof(asked)))
+	if (copy_from_user(&query, user, sizeof(query)))
 		return -EFAULT;
-	if (asked.version != KPROFILER_VERSION)
+	if (query.version != KPROFILER_VERSION)
 		return -EPROTO;
-	guard = find(guards, asked.cpu);
+	guard = memguard_find(guards, query.cpu);
 	if (!guard)
 		return -ENOENT;
 	raw_spin_lock_irq(&guard->lock);
 	report = guard->report;
 	report.running = guard->running;
 	raw_spin_unlock_irq(&guard->lock);
-	report.version = asked.version;
-	report.cpu = asked.cpu;
+	report.version = query.version;
+	report.cpu = query.cpu;
 	return copy_to_user(user, &report, sizeof(report)) ? -EFAULT : 0;
 }
 
@@ -407,13 +432,13 @@ void memguard_release_all(struct list_head *guards)
 	struct memguard *guard, *next;
 
 	list_for_each_entry_safe(guard, next, guards, link)
-		release(guard);
+		memguard_destroy(guard);
 }
 
 int memguard_init(void)
 {
 	int state = cpuhp_setup_state_multi(CPUHP_AP_ONLINE_DYN, KPROFILER_NAME "/guard:online",
-					    on_online, on_offline);
+					    memguard_cpu_online, memguard_cpu_offline);
 
 	if (state < 0)
 		return state;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* MemGuard: a budget for a core, enforced from its counter's overflow interrupt. */
-#ifndef KPROFILER_GUARD_H
-#define KPROFILER_GUARD_H
+/* MemGuard: limits the rate of a perf event on a CPU, using the counter's overflow interrupt. */
+#ifndef KPROFILER_MEMGUARD_H
+#define KPROFILER_MEMGUARD_H
 
 #include <linux/list.h>
 
@@ -12,7 +12,10 @@
 int memguard_init(void);
 void memguard_exit(void);
 
-/* @guards holds those of one file. The caller lets one of these run on it at a time. */
+/*
+ * @guards is the list of struct memguard of one open file, and the caller serializes the calls on
+ * it. The first two handle KPROFILER_IOC_GUARD and KPROFILER_IOC_GUARD_REPORT.
+ */
 int memguard_set(struct list_head *guards, struct kprofiler_guard __user *user);
 int memguard_report(struct list_head *guards, struct kprofiler_guard_report __user *user);
 void memguard_release_all(struct list_head *guards);

@@ -1,21 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A page is made private by a forced write fault, migrated, and pinned. The pin keeps it from
- * compaction, swap and NUMA balancing, and makes fork() give the child a copy, so that the parent
- * never leaves the frame. It is not FOLL_LONGTERM, which would move the page out of a reusable
- * region: that region is the pool's, and waits for nothing.
+ * Each page is made private by a forced write fault, then migrated, then pinned. The pin protects
+ * it from compaction, swap and NUMA balancing, and makes fork() give the child a copy, so the
+ * parent keeps the frame. FOLL_LONGTERM is not used, because it would migrate the page out of a CMA
+ * area. A long pin does no harm there, since the pool owns that memory and no other allocation
+ * waits for it.
  */
 #include <linux/highmem.h>
-#include <linux/sched/signal.h>
+#include <linux/sched.h>
 #include <linux/slab.h>
 
 #include "compat.h"
 #include "place.h"
 #include "pool_allocation.h"
 
+/* The most pages for one migrate_vma_setup() call. */
 #define BATCH_PAGES 128
-/* Others take a reference on a page for a moment, or lock it. */
-#define TRIES 5
+/* Attempts for each batch. Migration fails while someone briefly references or locks a page. */
+#define MIGRATE_TRIES 5
 
 struct batch {
 	struct pool_allocation *allocation;
@@ -25,7 +27,10 @@ struct batch {
 	unsigned int count;
 };
 
-/* Returns the page, an error that ends the request, or NULL. */
+/*
+ * Pins page @index of the batch with a forced write fault. Returns the page, NULL if it cannot be
+ * pinned, or an ERR_PTR() that aborts the request.
+ */
 static struct page *pin_private(struct batch *batch, unsigned int index)
 {
 	struct vm_area_struct *vma = batch->migration.vma;
@@ -38,11 +43,11 @@ static struct page *pin_private(struct batch *batch, unsigned int index)
 	return pinned == 1 ? page : NULL;
 }
 
-/* Returns how many pages have yet to move. */
+/* Faults in the unmoved pages of the batch. Returns how many need migrating, or an error. */
 static int fault_in(struct batch *batch)
 {
 	unsigned int i;
-	int left = 0;
+	int remaining = 0;
 
 	for (i = 0; i < batch->count; i++) {
 		struct page *page;
@@ -58,13 +63,14 @@ static int fault_in(struct batch *batch)
 				POOL_ALLOCATION_PINNED))
 			batch->outcomes[i] = KPROFILER_MOVED;
 		else
-			left++;
+			remaining++;
 		unpin_user_page(page);
 	}
-	return left;
+	return remaining;
 }
 
-static void copy_out(struct batch *batch, unsigned int index)
+/* Takes a pool frame as the destination of page @index, and copies the page into it. */
+static void alloc_and_copy(struct batch *batch, unsigned int index)
 {
 	struct page *source = migrate_pfn_to_page(batch->sources[index]), *page;
 	struct pool_allocation *allocation = batch->allocation;
@@ -78,7 +84,7 @@ static void copy_out(struct batch *batch, unsigned int index)
 		batch->outcomes[index] = KPROFILER_NO_ROOM;
 		return;
 	}
-	page = pool_thaw(frame);
+	page = pool_unfreeze_frame(frame);
 	if (xa_insert(&allocation->pages, frame, page, GFP_KERNEL)) {
 		pool_add_frame(allocation->pool, frame);
 		return;
@@ -88,12 +94,13 @@ static void copy_out(struct batch *batch, unsigned int index)
 	get_page(page);
 	lock_page(page);
 	copy_highpage(page, source);
-	/* If it holds code, the kernel then updates the instruction cache when it maps the page. */
+	/* This makes the kernel sync the instruction cache if it maps the page as code. */
 	flush_dcache_page(page);
 	batch->destinations[index] = migrate_pfn(frame);
 }
 
-static void pin_in_place(struct batch *batch, unsigned int index)
+/* Pins page @index in its new frame, or frees that frame if the migration failed. */
+static void pin_migrated(struct batch *batch, unsigned int index)
 {
 	struct page *page = migrate_pfn_to_page(batch->destinations[index]), *mapped;
 	struct pool_allocation *allocation = batch->allocation;
@@ -105,7 +112,7 @@ static void pin_in_place(struct batch *batch, unsigned int index)
 		pool_add_frame(allocation->pool, page_to_pfn(page));
 		return;
 	}
-	/* If a thread has discarded the page since, its frame comes back with the others. */
+	/* If a thread has discarded the page meanwhile, its frame is returned at exit. */
 	mapped = pin_private(batch, index);
 	if (mapped == page) {
 		xa_set_mark(&allocation->pages, page_to_pfn(page), POOL_ALLOCATION_PINNED);
@@ -115,7 +122,7 @@ static void pin_in_place(struct batch *batch, unsigned int index)
 	}
 }
 
-static int migrate(struct batch *batch)
+static int migrate_batch(struct batch *batch)
 {
 	struct migrate_vma *migration = &batch->migration;
 	unsigned int i;
@@ -127,11 +134,11 @@ static int migrate(struct batch *batch)
 	if (err)
 		return err;
 	for (i = 0; i < migration->npages; i++)
-		copy_out(batch, i);
+		alloc_and_copy(batch, i);
 	migrate_vma_pages(migration);
 	migrate_vma_finalize(migration);
 	for (i = 0; i < migration->npages; i++)
-		pin_in_place(batch, i);
+		pin_migrated(batch, i);
 	return 0;
 }
 
@@ -145,15 +152,15 @@ static int place_range(struct batch *batch, const struct kprofiler_range *range)
 	     migration->start += batch->count * PAGE_SIZE) {
 		batch->count =
 			min_t(unsigned long, (end - migration->start) / PAGE_SIZE, BATCH_PAGES);
-		for (tries = 0; tries < TRIES && !err; tries++) {
+		for (tries = 0; tries < MIGRATE_TRIES && !err; tries++) {
 			err = fault_in(batch);
 			if (err <= 0)
 				break;
 			if (tries) {
-				pool_drain_batches();
+				pool_drain_lru();
 				schedule_timeout_killable(1);
 			}
-			err = migrate(batch);
+			err = migrate_batch(batch);
 			cond_resched();
 		}
 		batch->outcomes += batch->count;
@@ -182,7 +189,7 @@ int place_pages(struct pool *pool, struct mm_struct *mm, struct page_request *re
 	struct batch *batch;
 	int err;
 
-	/* The first test lets the compiler drop the calls that would not link. */
+	/* The constant test lets the compiler drop calls to migrate_vma_*() that cannot link. */
 	if (!COMPAT_HAS_MIGRATION || pool_obstacle(pool) != KPROFILER_OBSTACLE_NONE)
 		return -EOPNOTSUPP;
 	batch = kzalloc(sizeof(*batch), GFP_KERNEL);

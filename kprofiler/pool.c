@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A frame that has been a process's anonymous memory is on the LRU and charged to a cgroup, and
- * only freeing it undoes that. So such a frame goes through the page allocator, and is taken
- * out again at once. Reserved frames must never get there, and need the kernel's folio_take_back().
+ * A frame that has been anonymous memory is on the LRU and charged to a cgroup, and only freeing it
+ * undoes that. So such a frame is freed to the page allocator and allocated again at once. If
+ * someone else gets it first, alloc_contig_range() takes it back. Reserved frames must never reach
+ * the page allocator, so they need folio_take_back() from linux-patches/.
  */
 #include <linux/ioport.h>
 #include <linux/slab.h>
@@ -12,18 +13,18 @@
 #include "compat.h"
 #include "pool.h"
 
-/* To gen_pool 0 means failure, and some boards have RAM at frame 0. */
-static unsigned long unit_of(unsigned long frame)
+/* gen_pool addresses are frame numbers plus 1: address 0 means failure, and frame 0 can be RAM. */
+static unsigned long frame_to_addr(unsigned long frame)
 {
 	return frame + 1;
 }
 
-static unsigned long frame_of(unsigned long unit)
+static unsigned long addr_to_frame(unsigned long addr)
 {
-	return unit - 1;
+	return addr - 1;
 }
 
-/* On a frame that is away, while the pool still has a reference on it. */
+/* Marks the entries of pool->outstanding on which the pool still holds a reference. */
 #define REFERENCED XA_MARK_0
 
 static DEFINE_MUTEX(pools_lock);
@@ -48,38 +49,43 @@ struct pool *pool_new(const char *name, enum kprofiler_pool_kind kind)
 	return pool;
 }
 
-/* A chunk for each run of one color would make every operation walk a very long list. */
-int pool_cover(struct pool *pool, unsigned long first, unsigned long count)
+/*
+ * One gen_pool chunk spans frames of all colors, and those that are not in the pool count as
+ * allocated. A chunk for each run of one color would make every operation walk a very long list.
+ */
+int pool_track_range(struct pool *pool, unsigned long first, unsigned long count)
 {
-	int err = gen_pool_add(pool->frames, unit_of(first), count, NUMA_NO_NODE);
+	int err = gen_pool_add(pool->frames, frame_to_addr(first), count, NUMA_NO_NODE);
 
-	/* Only the new chunk has anything free. */
+	/* Mark the new chunk as allocated. No other chunk has free frames yet. */
 	if (!err)
 		gen_pool_alloc(pool->frames, count);
 	return err;
 }
 
-bool pool_covers(struct pool *pool, unsigned long frame)
+bool pool_tracks_frame(struct pool *pool, unsigned long frame)
 {
-	return gen_pool_has_addr(pool->frames, unit_of(frame), 1);
+	return gen_pool_has_addr(pool->frames, frame_to_addr(frame), 1);
 }
 
 /*
- * No frame can be claimed in a pageblock that has one in use by the kernel, which is how a frame
- * with a reference looks. So the pool's own frames have none, and PG_private tells them from free
- * ones.
+ * Drops the reference count of a free pool frame to 0. alloc_contig_range() takes a referenced
+ * frame for unmovable kernel memory, and then fails for the whole pageblock. PG_private tells a
+ * frozen frame from one that is free in the page allocator.
  */
-static void freeze(struct pool *pool, unsigned long frame)
+static void freeze_frame(struct pool *pool, unsigned long frame)
 {
 	if (pool->kind != KPROFILER_POOL_COLORS && pool->kind != KPROFILER_POOL_MANAGED)
 		return;
-	/* This fails only while a scan of memory looks at the page, and then costs a later claim.
+	/*
+	 * This fails only while a PFN scanner holds a reference on the page. At worst, a later
+	 * alloc_contig_range() in this pageblock then fails.
 	 */
 	if (page_ref_freeze(pfn_to_page(frame), 1))
 		SetPagePrivate(pfn_to_page(frame));
 }
 
-struct page *pool_thaw(unsigned long frame)
+struct page *pool_unfreeze_frame(unsigned long frame)
 {
 	struct page *page = pfn_to_page(frame);
 
@@ -90,16 +96,17 @@ struct page *pool_thaw(unsigned long frame)
 	return page;
 }
 
-static void give_up_frame(struct pool *pool, unsigned long frame)
+/* Gives a free frame back to the system. */
+static void release_frame(struct pool *pool, unsigned long frame)
 {
 	if (pool->kind == KPROFILER_POOL_RESERVED)
 		SetPageReserved(pfn_to_page(frame));
 	else if (pool->kind != KPROFILER_POOL_UNMANAGED)
-		__free_page(pool_thaw(frame));
+		__free_page(pool_unfreeze_frame(frame));
 	cond_resched();
 }
 
-static void destroy(struct kref *ref)
+static void pool_release(struct kref *ref)
 {
 	struct pool *pool = container_of(ref, struct pool, ref);
 	struct gen_pool_chunk *chunk;
@@ -110,15 +117,15 @@ static void destroy(struct kref *ref)
 		xa_for_each_marked(&pool->outstanding, frame, page, REFERENCED)
 			put_page(page);
 	} else if (pool->outstanding_pages) {
-		pr_warn(KPROFILER_NAME ": %s loses %lu pages that are still in use\n", pool->name,
-			pool->outstanding_pages);
+		pr_warn(KPROFILER_NAME ": pool %s: leaking %lu pages that are still in use\n",
+			pool->name, pool->outstanding_pages);
 	}
 	list_for_each_entry(chunk, &pool->frames->chunks, next_chunk) {
 		unsigned long bits = chunk->end_addr - chunk->start_addr + 1;
 
 		for_each_clear_bit(bit, chunk->bits, bits)
-			give_up_frame(pool, frame_of(chunk->start_addr + bit));
-		/* The other bits stand for frames that were never the pool's. */
+			release_frame(pool, addr_to_frame(chunk->start_addr + bit));
+		/* gen_pool_destroy() wants no bits set. The set ones are not frames to free. */
 		bitmap_zero(chunk->bits, bits);
 	}
 	gen_pool_destroy(pool->frames);
@@ -136,7 +143,7 @@ void pool_get(struct pool *pool)
 
 void pool_put(struct pool *pool)
 {
-	kref_put(&pool->ref, destroy);
+	kref_put(&pool->ref, pool_release);
 }
 
 int pool_publish(struct pool *pool)
@@ -234,18 +241,19 @@ void pool_describe(struct pool *pool, struct kprofiler_pool *info)
 	mutex_unlock(&pool->lock);
 }
 
-struct wanted_color {
+struct color_fit {
 	u32 color, total;
 };
 
-static unsigned long fit_color(unsigned long *map, unsigned long size, unsigned long bit,
-			       unsigned int nr, void *data, struct gen_pool *frames,
-			       unsigned long first_unit)
+/* A genpool_algo_t that finds the first free frame of the color in @data. */
+static unsigned long first_fit_color(unsigned long *map, unsigned long size, unsigned long bit,
+				     unsigned int nr, void *data, struct gen_pool *frames,
+				     unsigned long start_addr)
 {
-	const struct wanted_color *wanted = data;
+	const struct color_fit *wanted = data;
 
 	while ((bit = find_next_zero_bit(map, size, bit)) < size) {
-		u32 color = frame_of(first_unit + bit) % wanted->total;
+		u32 color = addr_to_frame(start_addr + bit) % wanted->total;
 
 		if (color == wanted->color)
 			break;
@@ -256,53 +264,55 @@ static unsigned long fit_color(unsigned long *map, unsigned long size, unsigned 
 
 long pool_take_frame(struct pool *pool)
 {
-	struct wanted_color wanted = { .total = pool->total_colors };
-	unsigned long unit = 0;
+	struct color_fit wanted = { .total = pool->total_colors };
+	unsigned long addr = 0;
 
 	if (wanted.total) {
-		/* Callers that race here only get a less even spread. */
+		/* A race on next_color is harmless: it only makes the spread less even. */
 		wanted.color =
 			find_next_bit_wrap(pool->colors, wanted.total, READ_ONCE(pool->next_color));
 		WRITE_ONCE(pool->next_color, (wanted.color + 1) % wanted.total);
-		unit = gen_pool_alloc_algo(pool->frames, 1, fit_color, &wanted);
+		addr = gen_pool_alloc_algo(pool->frames, 1, first_fit_color, &wanted);
 	}
-	if (!unit)
-		unit = gen_pool_alloc(pool->frames, 1);
-	return unit ? frame_of(unit) : -ENOSPC;
+	if (!addr)
+		addr = gen_pool_alloc(pool->frames, 1);
+	return addr ? addr_to_frame(addr) : -ENOSPC;
 }
 
-long pool_take_frames(struct pool *pool, unsigned long count)
+long pool_take_contiguous(struct pool *pool, unsigned long count)
 {
-	unsigned long unit = gen_pool_alloc(pool->frames, count);
+	unsigned long addr = gen_pool_alloc(pool->frames, count);
 
-	return unit ? frame_of(unit) : -ENOSPC;
+	return addr ? addr_to_frame(addr) : -ENOSPC;
 }
 
 void pool_add_frame(struct pool *pool, unsigned long frame)
 {
-	freeze(pool, frame);
-	gen_pool_free(pool->frames, unit_of(frame), 1);
+	freeze_frame(pool, frame);
+	gen_pool_free(pool->frames, frame_to_addr(frame), 1);
 }
 
 void pool_return_page(struct pool *pool, struct page *page)
 {
 	mutex_lock(&pool->lock);
 	xa_store(&pool->outstanding, page_to_pfn(page), page, GFP_KERNEL | __GFP_NOFAIL);
-	/* It is let go only just before it is claimed, so that others have little time to take it.
+	/*
+	 * Keep the reference until pool_reclaim(), so that others have little time to take the
+	 * frame.
 	 */
 	xa_set_mark(&pool->outstanding, page_to_pfn(page), REFERENCED);
 	pool->outstanding_pages++;
 	mutex_unlock(&pool->lock);
 }
 
-static void welcome_back(struct pool *pool, unsigned long frame)
+static void complete_return(struct pool *pool, unsigned long frame)
 {
 	xa_erase(&pool->outstanding, frame);
 	pool->outstanding_pages--;
 	pool_add_frame(pool, frame);
 }
 
-void pool_drain_batches(void)
+void pool_drain_lru(void)
 {
 	int cpu;
 
@@ -310,18 +320,21 @@ void pool_drain_batches(void)
 		work_on_cpu(cpu, compat_drain_lru, NULL);
 }
 
-/* A core hands out first what it freed last, from a list for each zone and kind of pageblock. */
-static bool free_and_catch(struct page *page)
+/*
+ * Frees @page and tries to allocate it again. Returns whether that worked. The per-CPU page lists
+ * are LIFO, with one list for each zone and migrate type, so this tries each type.
+ */
+static bool free_and_realloc(struct page *page)
 {
-	static const gfp_t kinds[] = { __GFP_MOVABLE, 0, __GFP_RECLAIMABLE };
+	static const gfp_t mobility[] = { __GFP_MOVABLE, 0, __GFP_RECLAIMABLE };
 	gfp_t gfp = compat_zone_flag(page) | __GFP_THISNODE | __GFP_NOWARN | __GFP_NOMEMALLOC;
 	int node = page_to_nid(page), i;
 	struct page *next = NULL;
 
 	migrate_disable();
 	put_page(page);
-	for (i = 0; i < ARRAY_SIZE(kinds) && next != page; i++) {
-		next = alloc_pages_node(node, gfp | kinds[i], 0);
+	for (i = 0; i < ARRAY_SIZE(mobility) && next != page; i++) {
+		next = alloc_pages_node(node, gfp | mobility[i], 0);
 		if (next && next != page)
 			__free_page(next);
 	}
@@ -329,7 +342,8 @@ static bool free_and_catch(struct page *page)
 	return next == page;
 }
 
-static void catch_pages(struct pool *pool)
+/* Reclaims the outstanding pages on which the pool holds the last reference. */
+static void reclaim_referenced(struct pool *pool)
 {
 	bool drained = false;
 	unsigned long frame;
@@ -339,47 +353,52 @@ static void catch_pages(struct pool *pool)
 		cond_resched();
 		if (pool->kind == KPROFILER_POOL_RESERVED) {
 			if (folio_take_back(page_folio(page)))
-				welcome_back(pool, frame);
+				complete_return(pool, frame);
 			continue;
 		}
 		if (page_ref_count(page) > 1 && !drained) {
-			pool_drain_batches();
+			pool_drain_lru();
 			drained = true;
 		}
 		if (page_ref_count(page) > 1)
 			continue;
 		xa_clear_mark(&pool->outstanding, frame, REFERENCED);
-		if (free_and_catch(page))
-			welcome_back(pool, frame);
+		if (free_and_realloc(page))
+			complete_return(pool, frame);
 	}
 }
 
-static bool has_escaped(struct pool *pool, unsigned long frame)
+/* Returns whether the pool has freed @frame to the page allocator and not got it back. */
+static bool is_unreferenced(struct pool *pool, unsigned long frame)
 {
 	return xa_load(&pool->outstanding, frame) &&
 	       !xa_get_mark(&pool->outstanding, frame, REFERENCED);
 }
 
-/* How many frames from @first on have escaped, and can be claimed together. */
-static unsigned long run_length(struct pool *pool, unsigned long first)
+/* Returns how many frames from @first on are unreferenced and lie in one block and one zone. */
+static unsigned long unreferenced_run_length(struct pool *pool, unsigned long first)
 {
 	unsigned long end = first + 1;
 
-	while (end % POOL_CLAIM_FRAMES && has_escaped(pool, end) &&
+	while (end % POOL_BLOCK_FRAMES && is_unreferenced(pool, end) &&
 	       page_zone(pfn_to_page(end)) == page_zone(pfn_to_page(first)))
 		end++;
 	return end - first;
 }
 
-/* Returns how many frames of a pool of colors it gave up, since others of their color will do. */
-static unsigned long claim_run(struct pool *pool, unsigned long first, unsigned long count)
+/*
+ * Takes a run of frames back from the page allocator. A pool of colors gives up on those that it
+ * cannot get, and notes them in pool->missing, since any frame of the same color will do. Returns
+ * how many it gave up.
+ */
+static unsigned long reclaim_run(struct pool *pool, unsigned long first, unsigned long count)
 {
-	bool claimed = !compat_claim_frames(first, count, pool->reusable);
+	bool got_all = !compat_alloc_contig(first, count, pool->reusable);
 	unsigned long frame, lost = 0;
 
 	for (frame = first; frame < first + count; frame++) {
-		if (claimed || !compat_claim_frames(frame, 1, pool->reusable)) {
-			welcome_back(pool, frame);
+		if (got_all || !compat_alloc_contig(frame, 1, pool->reusable)) {
+			complete_return(pool, frame);
 		} else if (pool->total_colors) {
 			xa_erase(&pool->outstanding, frame);
 			pool->missing[frame % pool->total_colors]++;
@@ -394,17 +413,16 @@ void pool_reclaim(struct pool *pool)
 	unsigned long frame = 0, count, lost = 0;
 
 	mutex_lock(&pool->lock);
-	catch_pages(pool);
+	reclaim_referenced(pool);
 	for (; xa_find(&pool->outstanding, &frame, ULONG_MAX, XA_PRESENT); frame += count) {
 		count = 1;
-		if (has_escaped(pool, frame)) {
-			count = run_length(pool, frame);
-			lost += claim_run(pool, frame, count);
+		if (is_unreferenced(pool, frame)) {
+			count = unreferenced_run_length(pool, frame);
+			lost += reclaim_run(pool, frame, count);
 		}
 		cond_resched();
 	}
-	/* The search takes long, so it is made once, and the pool shrinks by what it does not find.
-	 */
+	/* Searching for replacements is slow, so try once and shrink the pool by the rest. */
 	if (lost) {
 		pool->outstanding_pages -= lost;
 		pool->pages -= lost - colors_fill(pool, lost);

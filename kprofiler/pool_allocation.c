@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The MMU notifier tells of an address space's end while its pages are still mapped, so a worker
- * returns them afterwards. Until then the borrower keeps the module loaded.
+ * The MMU notifier's release callback runs while the pages of the exiting address space are still
+ * mapped, so a work item returns them later. Until then the pool_mm holds a reference on the
+ * module.
  */
 #include <linux/mm.h>
 #include <linux/mmu_notifier.h>
@@ -11,31 +12,32 @@
 
 #include "pool_allocation.h"
 
+/* The state of an address space that has pool frames. */
 struct pool_mm {
 	struct mmu_notifier notifier;
-	struct mutex lock; /* for @allocations and their pages, while the address space lives */
+	struct mutex lock; /* protects @allocations and their pages until the mm exits */
 	struct list_head allocations;
-	struct llist_node ended;
+	struct llist_node exited_node; /* entry in exited_mms */
 };
 
-static LLIST_HEAD(ended);
-static DEFINE_MUTEX(settle_lock);
+static LLIST_HEAD(exited_mms);
+static DEFINE_MUTEX(reap_lock);
 
-static void settle_later(struct work_struct *work)
+static void reap_work_fn(struct work_struct *work)
 {
-	pool_allocation_settle_ended();
+	pool_allocation_reap();
 }
 
-static DECLARE_DELAYED_WORK(settler, settle_later);
+static DECLARE_DELAYED_WORK(reap_work, reap_work_fn);
 
-static void queue_ended(struct pool_mm *pool_mm)
+static void queue_reap(struct pool_mm *pool_mm)
 {
-	llist_add(&pool_mm->ended, &ended);
-	queue_delayed_work(system_unbound_wq, &settler, 1);
+	llist_add(&pool_mm->exited_node, &exited_mms);
+	queue_delayed_work(system_unbound_wq, &reap_work, 1);
 }
 
-/* Returns whether the whole loan is back. */
-static bool settle_allocation(struct pool_allocation *allocation)
+/* Gives pages back to the pool until one is still mapped. Returns true if none are left. */
+static bool return_pages(struct pool_allocation *allocation)
 {
 	unsigned long frame;
 	struct page *page;
@@ -53,13 +55,14 @@ static bool settle_allocation(struct pool_allocation *allocation)
 	return xa_empty(&allocation->pages);
 }
 
-static void settle(struct pool_mm *pool_mm)
+/* Frees the allocations of an exited address space, or requeues it if pages are still mapped. */
+static void reap_pool_mm(struct pool_mm *pool_mm)
 {
 	struct pool_allocation *allocation, *next;
 
 	list_for_each_entry_safe(allocation, next, &pool_mm->allocations, link) {
-		if (!settle_allocation(allocation)) {
-			queue_ended(pool_mm);
+		if (!return_pages(allocation)) {
+			queue_reap(pool_mm);
 			return;
 		}
 		list_del(&allocation->link);
@@ -70,14 +73,14 @@ static void settle(struct pool_mm *pool_mm)
 	module_put(THIS_MODULE);
 }
 
-void pool_allocation_settle_ended(void)
+void pool_allocation_reap(void)
 {
 	struct pool_mm *pool_mm, *next;
 
-	mutex_lock(&settle_lock);
-	llist_for_each_entry_safe(pool_mm, next, llist_del_all(&ended), ended)
-		settle(pool_mm);
-	mutex_unlock(&settle_lock);
+	mutex_lock(&reap_lock);
+	llist_for_each_entry_safe(pool_mm, next, llist_del_all(&exited_mms), exited_node)
+		reap_pool_mm(pool_mm);
+	mutex_unlock(&reap_lock);
 }
 
 static struct pool_mm *pool_mm_of(struct mmu_notifier *notifier)
@@ -85,13 +88,13 @@ static struct pool_mm *pool_mm_of(struct mmu_notifier *notifier)
 	return container_of(notifier, struct pool_mm, notifier);
 }
 
-static void before_exit(struct mmu_notifier *notifier, struct mm_struct *mm)
+static void pool_mm_release(struct mmu_notifier *notifier, struct mm_struct *mm)
 {
 	if (!list_empty(&pool_mm_of(notifier)->allocations))
-		queue_ended(pool_mm_of(notifier));
+		queue_reap(pool_mm_of(notifier));
 }
 
-static struct mmu_notifier *alloc_pool_mm(struct mm_struct *mm)
+static struct mmu_notifier *pool_mm_alloc(struct mm_struct *mm)
 {
 	struct pool_mm *pool_mm = kzalloc(sizeof(*pool_mm), GFP_KERNEL);
 
@@ -102,18 +105,18 @@ static struct mmu_notifier *alloc_pool_mm(struct mm_struct *mm)
 	return &pool_mm->notifier;
 }
 
-static void free_pool_mm(struct mmu_notifier *notifier)
+static void pool_mm_free(struct mmu_notifier *notifier)
 {
 	kfree(pool_mm_of(notifier));
 }
 
 static const struct mmu_notifier_ops notifier_ops = {
-	.release = before_exit,
-	.alloc_notifier = alloc_pool_mm,
-	.free_notifier = free_pool_mm,
+	.release = pool_mm_release,
+	.alloc_notifier = pool_mm_alloc,
+	.free_notifier = pool_mm_free,
 };
 
-static struct pool_allocation *find_or_add(struct pool_mm *pool_mm, struct pool *pool)
+static struct pool_allocation *find_or_add_allocation(struct pool_mm *pool_mm, struct pool *pool)
 {
 	struct pool_allocation *allocation;
 
@@ -144,11 +147,11 @@ struct pool_allocation *pool_allocation_lock(struct mm_struct *mm, struct pool *
 	pool_mm = pool_mm_of(notifier);
 	mutex_lock(&pool_mm->lock);
 	first = list_empty(&pool_mm->allocations);
-	allocation = find_or_add(pool_mm, pool);
+	allocation = find_or_add_allocation(pool_mm, pool);
 	if (IS_ERR(allocation))
 		mutex_unlock(&pool_mm->lock);
 
-	/* The first loan keeps its reference on the notifier, until all are settled. */
+	/* The first allocation keeps the notifier and the module until reap_pool_mm(). */
 	if (first && !IS_ERR(allocation))
 		__module_get(THIS_MODULE);
 	else
@@ -163,6 +166,6 @@ void pool_allocation_unlock(struct pool_allocation *allocation)
 
 void pool_allocation_synchronize(void)
 {
-	cancel_delayed_work_sync(&settler);
+	cancel_delayed_work_sync(&reap_work);
 	mmu_notifier_synchronize();
 }

@@ -1,32 +1,36 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The frames that an address space has from a pool. They outlast the file that lent them. */
-#ifndef KPROFILER_LOAN_H
-#define KPROFILER_LOAN_H
+/*
+ * Tracks the pool frames that pages of an address space were migrated to. They stay allocated until
+ * the address space exits, even if the file that placed them is closed.
+ */
+#ifndef KPROFILER_POOL_ALLOCATION_H
+#define KPROFILER_POOL_ALLOCATION_H
 
 #include <linux/mm_types.h>
 
 #include "pool.h"
 
-/* On an entry of loan->pages that is pinned, on top of the reference that each has. */
+/* Marks the entries of allocation->pages that are pinned as well as referenced. */
 #define POOL_ALLOCATION_PINNED XA_MARK_0
 
+/* The frames that one address space has from one pool. */
 struct pool_allocation {
-	struct list_head link;
+	struct list_head link; /* entry in pool_mm->allocations */
 	struct pool_mm *pool_mm;
 	struct pool *pool;
-	struct xarray pages; /* by frame number */
+	struct xarray pages; /* referenced pages, indexed by frame number */
 };
 
 /*
- * Finds or starts a loan, and keeps others from the address space's loans until
- * pool_allocation_unlock(). The caller has a reference on its users for as long.
+ * Finds or creates the allocation of @mm from @pool, and locks all allocations of @mm. The caller
+ * holds a reference on mm_users until pool_allocation_unlock().
  */
 struct pool_allocation *pool_allocation_lock(struct mm_struct *mm, struct pool *pool);
 void pool_allocation_unlock(struct pool_allocation *allocation);
 
-/* Returns the frames of address spaces that have ended, which otherwise happens a little later. */
-void pool_allocation_settle_ended(void);
-/* For when the module goes. */
+/* Gives the frames of exited address spaces back now, without waiting for the work item. */
+void pool_allocation_reap(void);
+/* Waits for the work item and the MMU notifiers. Call it before the module unloads. */
 void pool_allocation_synchronize(void);
 
 #endif

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A reserved region may hold firmware, so none becomes a pool unless its node or a parameter says
- * so. What a region is good for follows from how the kernel treats it, and not from its node.
+ * Reserved memory may hold firmware, so it becomes a pool only if its node's compatible string or a
+ * module parameter asks for that. The kind of pool follows from how the kernel treats the memory,
+ * and not from the node's properties.
  */
 #define pr_fmt(format) KBUILD_MODNAME ": " format
 
@@ -17,26 +18,28 @@
 #include "pool.h"
 #include "regions.h"
 
-#define MAX_PARAMETERS 16
-#define CLAIM_TRIES 5
+/* The most entries in each of the two module parameters. */
+#define MAX_PARAM_ENTRIES 16
+/* alloc_contig_range() fails with -EBUSY while a page in the range is briefly in use. */
+#define ALLOC_CONTIG_TRIES 5
 
-static char *ranges[MAX_PARAMETERS];
+static char *ranges[MAX_PARAM_ENTRIES];
 static unsigned int range_count;
 module_param_hw_array(ranges, charp, iomem, &range_count, 0444);
-MODULE_PARM_DESC(ranges, "Physical memory to make pools of, each as NAME:SIZE@START");
+MODULE_PARM_DESC(ranges, "Physical memory ranges to use as pools, each as NAME:SIZE@START");
 
-static char *regions[MAX_PARAMETERS];
+static char *regions[MAX_PARAM_ENTRIES];
 static unsigned int region_count;
 module_param_hw_array(regions, charp, iomem, &region_count, 0444);
-MODULE_PARM_DESC(regions, "Names of further nodes under /reserved-memory to make pools of");
+MODULE_PARM_DESC(regions, "Names of additional /reserved-memory nodes to use as pools");
 
-static const struct of_device_id declared[] __maybe_unused = {
+static const struct of_device_id pool_of_match[] __maybe_unused = {
 	{ .compatible = "bbprof,pool" },
 	{ .compatible = "genpool" },
 	{},
 };
 
-/* The node under /reserved-memory that holds all of @range, or NULL. */
+/* Returns a reference on the /reserved-memory node that contains all of @range, or NULL. */
 static struct device_node *find_reservation(const struct resource *range)
 {
 	struct device_node *parent = of_find_node_by_path("/reserved-memory"), *node = NULL;
@@ -52,7 +55,7 @@ static struct device_node *find_reservation(const struct resource *range)
 	return node;
 }
 
-static bool overlaps_a_pool(unsigned long first, unsigned long count)
+static bool overlaps_pool(unsigned long first, unsigned long count)
 {
 	bool overlaps = false;
 	struct pool *pool;
@@ -66,7 +69,7 @@ static bool overlaps_a_pool(unsigned long first, unsigned long count)
 	return overlaps;
 }
 
-static int adopt_unmanaged(struct pool *pool)
+static int acquire_unmanaged(struct pool *pool)
 {
 	phys_addr_t start = PFN_PHYS(pool->first_frame), bytes = PFN_PHYS(pool->pages);
 
@@ -74,7 +77,11 @@ static int adopt_unmanaged(struct pool *pool)
 	return pool->requested ? 0 : -EBUSY;
 }
 
-static int adopt_ram(struct pool *pool, bool in_tree)
+/*
+ * Takes over a range of system RAM in one zone. Its pages must either all be reserved by the device
+ * tree, or all belong to the page allocator.
+ */
+static int acquire_ram(struct pool *pool, bool reserved_in_dt)
 {
 	unsigned long first = pool->first_frame, reserved = 0, i;
 	struct page *page = pfn_to_online_page(first);
@@ -88,19 +95,20 @@ static int adopt_ram(struct pool *pool, bool in_tree)
 		reserved += PageReserved(other) && page_ref_count(other) == 1;
 		cond_resched();
 	}
-	/* The kernel's own image and tables are marked as reserved too. */
-	if (reserved == pool->pages && in_tree) {
+	/* PG_reserved alone is not enough: the kernel's own image and tables have it too. */
+	if (reserved == pool->pages && reserved_in_dt) {
 		pool->kind = KPROFILER_POOL_RESERVED;
 		for (i = 0; i < pool->pages; i++)
 			ClearPageReserved(pfn_to_page(first + i));
 		return 0;
 	}
-	for (tries = 0; !reserved && err == -EBUSY && tries < CLAIM_TRIES; tries++)
-		err = compat_claim_frames(first, pool->pages, pool->reusable);
+	for (tries = 0; !reserved && err == -EBUSY && tries < ALLOC_CONTIG_TRIES; tries++)
+		err = compat_alloc_contig(first, pool->pages, pool->reusable);
 	return err;
 }
 
-static int adopt(struct pool *pool)
+/* Takes over the pool's memory range, and sets the kind of pool accordingly. */
+static int acquire_memory(struct pool *pool)
 {
 	struct resource range = DEFINE_RES_MEM(PFN_PHYS(pool->first_frame), PFN_PHYS(pool->pages));
 	struct device_node *reservation;
@@ -109,16 +117,16 @@ static int adopt(struct pool *pool)
 	if (region_intersects(range.start, resource_size(&range), IORESOURCE_SYSTEM_RAM,
 			      IORES_DESC_NONE) == REGION_DISJOINT) {
 		pool->kind = KPROFILER_POOL_UNMANAGED;
-		return adopt_unmanaged(pool);
+		return acquire_unmanaged(pool);
 	}
 	reservation = find_reservation(&range);
 	pool->reusable = reservation && of_property_read_bool(reservation, "reusable");
-	err = adopt_ram(pool, reservation);
+	err = acquire_ram(pool, reservation);
 	of_node_put(reservation);
 	return err;
 }
 
-static int publish(const char *name, u64 start, u64 bytes)
+static int publish_pool(const char *name, u64 start, u64 bytes)
 {
 	struct pool *pool;
 	unsigned long i;
@@ -127,7 +135,7 @@ static int publish(const char *name, u64 start, u64 bytes)
 	if (!bytes || !PAGE_ALIGNED(start | bytes) || start + bytes < start ||
 	    (start + bytes) >> MAX_PHYSMEM_BITS || strlen(name) >= KPROFILER_POOL_NAME_BYTES)
 		return -EINVAL;
-	if (overlaps_a_pool(PHYS_PFN(start), PHYS_PFN(bytes)))
+	if (overlaps_pool(PHYS_PFN(start), PHYS_PFN(bytes)))
 		return -EBUSY;
 	pool = pool_new(name, KPROFILER_POOL_MANAGED);
 	if (!pool)
@@ -135,7 +143,7 @@ static int publish(const char *name, u64 start, u64 bytes)
 	pool->first_frame = PHYS_PFN(start);
 	pool->pages = PHYS_PFN(bytes);
 
-	err = pool_cover(pool, pool->first_frame, pool->pages) ?: adopt(pool);
+	err = pool_track_range(pool, pool->first_frame, pool->pages) ?: acquire_memory(pool);
 	for (i = 0; !err && i < pool->pages; i++)
 		pool_add_frame(pool, pool->first_frame + i);
 	if (!err)
@@ -144,39 +152,40 @@ static int publish(const char *name, u64 start, u64 bytes)
 	return err;
 }
 
-/* It goes by the node's name, with the unit address if an earlier node has the same. */
+/* Publishes @node as the pool "dt:NAME", or "dt:NAME@ADDRESS" if that name is taken. */
 static int publish_node(struct device_node *node)
 {
 	struct reserved_mem *memory = of_reserved_mem_lookup(node);
 	char name[KPROFILER_POOL_NAME_BYTES];
 	struct resource range;
-	struct pool *namesake;
+	struct pool *same_name;
 	int err;
 
 	snprintf(name, sizeof(name), "dt:%pOFn", node);
-	namesake = pool_find(name, 0);
-	if (namesake) {
+	same_name = pool_find(name, 0);
+	if (same_name) {
 		snprintf(name, sizeof(name), "dt:%s", kbasename(of_node_full_name(node)));
-		pool_put(namesake);
+		pool_put(same_name);
 	}
 	if (memory)
-		err = publish(name, memory->base, memory->size);
+		err = publish_pool(name, memory->base, memory->size);
 	else
 		err = of_address_to_resource(node, 0, &range) ?:
-			      publish(name, range.start, resource_size(&range));
+			      publish_pool(name, range.start, resource_size(&range));
 	if (err)
-		pr_warn("cannot make a pool of %pOF: %pe\n", node, ERR_PTR(err));
+		pr_warn("cannot create a pool from %pOF: %pe\n", node, ERR_PTR(err));
 	return err;
 }
 
-static int publish_named_region(const char *name)
+/* Handles one entry of "regions". A node that matches pool_of_match was handled already. */
+static int publish_regions_param(const char *name)
 {
 	struct device_node *parent = of_find_node_by_path("/reserved-memory");
 	struct device_node *node = parent ? of_get_child_by_name(parent, name) : NULL;
 	int err = -ENOENT;
 
 	if (node)
-		err = of_match_node(declared, node) ? 0 : publish_node(node);
+		err = of_match_node(pool_of_match, node) ? 0 : publish_node(node);
 	else
 		pr_err("there is no node %s under /reserved-memory\n", name);
 	of_node_put(node);
@@ -184,7 +193,8 @@ static int publish_named_region(const char *name)
 	return err;
 }
 
-static int publish_range(const char *text)
+/* Handles one entry of "ranges", which has the form NAME:SIZE@START. */
+static int publish_ranges_param(const char *text)
 {
 	char name[KPROFILER_POOL_NAME_BYTES + 1], *at = strchr(text, ':');
 	u64 start, bytes;
@@ -195,10 +205,10 @@ static int publish_range(const char *text)
 		bytes = memparse(at + 1, &at);
 		start = *at == '@' && at[1] ? memparse(at + 1, &at) : U64_MAX;
 		if (!*at)
-			err = publish(name, start, bytes);
+			err = publish_pool(name, start, bytes);
 	}
 	if (err)
-		pr_err("cannot make a pool of %s (whole pages, as NAME:SIZE@START): %pe\n", text,
+		pr_err("cannot create pool %s (expected page-aligned NAME:SIZE@START): %pe\n", text,
 		       ERR_PTR(err));
 	return err;
 }
@@ -209,14 +219,14 @@ int regions_publish(void)
 	unsigned int i;
 	int err = 0;
 
-	/* A bad node must not cost the user the rest of the module. */
-	for_each_matching_node(node, declared) {
+	/* A bad node only gets a warning, so that the module still loads. */
+	for_each_matching_node(node, pool_of_match) {
 		if (of_device_is_available(node))
 			publish_node(node);
 	}
 	for (i = 0; i < region_count && !err; i++)
-		err = publish_named_region(regions[i]);
+		err = publish_regions_param(regions[i]);
 	for (i = 0; i < range_count && !err; i++)
-		err = publish_range(ranges[i]);
+		err = publish_ranges_param(ranges[i]);
 	return err;
 }

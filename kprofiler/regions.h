@@ -1,9 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Pools of physical ranges, from the device tree and the module's parameters. */
+/* Creates pools from physical memory ranges in the device tree and the module parameters. */
 #ifndef KPROFILER_REGIONS_H
 #define KPROFILER_REGIONS_H
 
-/* Fails if a parameter cannot be honored. What it has published by then stays. */
+/*
+ * Creates and publishes those pools. Fails if a module parameter cannot be honored, and then leaves
+ * the earlier pools published.
+ */
 int regions_publish(void);
 
 #endif

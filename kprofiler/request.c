@@ -21,7 +21,7 @@ int request_refuse(struct page_request *request, u32 index, enum kprofiler_refus
 	return errors[reason];
 }
 
-static bool is_well_formed(const struct kprofiler_range *range)
+static bool range_is_valid(const struct kprofiler_range *range)
 {
 	return range->bytes && PAGE_ALIGNED(range->start | range->bytes | range->file_offset) &&
 	       range->start + range->bytes > range->start && !range->reserved &&
@@ -36,7 +36,7 @@ static int check_ranges(struct page_request *request)
 	for (i = 0; i < request->head.count; i++) {
 		const struct kprofiler_range *range = &request->ranges[i];
 
-		if (!is_well_formed(range))
+		if (!range_is_valid(range))
 			return request_refuse(request, i, KPROFILER_REFUSED_MALFORMED);
 		if (range->start < end)
 			return request_refuse(request, i, KPROFILER_REFUSED_ORDER);
@@ -76,7 +76,7 @@ void request_deinit(struct page_request *request)
 	kvfree(request->ranges);
 }
 
-static bool is_expected(const struct vm_area_struct *vma, const struct kprofiler_range *range)
+static bool vma_matches_range(const struct vm_area_struct *vma, const struct kprofiler_range *range)
 {
 	u32 mapping = (vma->vm_flags & VM_READ ? KPROFILER_MAP_READ : 0) |
 		      (vma->vm_flags & VM_WRITE ? KPROFILER_MAP_WRITE : 0) |
@@ -87,7 +87,8 @@ static bool is_expected(const struct vm_area_struct *vma, const struct kprofiler
 	return range->mapping == mapping && range->file_offset == (vma->vm_file ? file_offset : 0);
 }
 
-static enum kprofiler_refusal judge(struct mm_struct *mm, const struct kprofiler_range *range)
+static enum kprofiler_refusal check_mapping(struct mm_struct *mm,
+					    const struct kprofiler_range *range)
 {
 	const vm_flags_t special =
 		VM_IO | VM_PFNMAP | VM_MIXEDMAP | VM_MTE | VM_SHADOW_STACK | VM_DROPPABLE;
@@ -102,7 +103,8 @@ static enum kprofiler_refusal judge(struct mm_struct *mm, const struct kprofiler
 		return KPROFILER_REFUSED_DEVICE;
 	if (!is_cow_mapping(vma->vm_flags))
 		return KPROFILER_REFUSED_SHARED;
-	return is_expected(vma, range) ? KPROFILER_REFUSED_NOTHING : KPROFILER_REFUSED_MISMATCH;
+	return vma_matches_range(vma, range) ? KPROFILER_REFUSED_NOTHING :
+					       KPROFILER_REFUSED_MISMATCH;
 }
 
 int request_check_mappings(struct page_request *request, struct mm_struct *mm)
@@ -110,7 +112,7 @@ int request_check_mappings(struct page_request *request, struct mm_struct *mm)
 	u32 i;
 
 	for (i = 0; i < request->head.count; i++) {
-		enum kprofiler_refusal refusal = judge(mm, &request->ranges[i]);
+		enum kprofiler_refusal refusal = check_mapping(mm, &request->ranges[i]);
 
 		if (refusal != KPROFILER_REFUSED_NOTHING)
 			return request_refuse(request, i, refusal);

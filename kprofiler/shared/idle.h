@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT-0 */
-/* The idle instructions of voluntary throttling. It needs no other header. */
+/* The idle loop with which a program throttles itself. This header depends on no other. */
 #ifndef BBPROF_IDLE_H
 #define BBPROF_IDLE_H
 
@@ -11,9 +11,9 @@ static inline unsigned long bbprof_idle_once(unsigned long chain)
 }
 
 /*
- * Each instruction needs the result of the one before, and so takes one cycle on any core. NOPs go
- * several at a time, at a pace that depends on the core's other thread. Pass the result to the
- * next call, or the two would overlap.
+ * Executes @count dependent additions, each of which takes one cycle on any core. NOPs would not
+ * do: several retire per cycle, at a rate that depends on the SMT sibling. Pass the result as
+ * @chain to the next call, or the two calls would overlap in the pipeline.
  */
 static inline unsigned long bbprof_idle(unsigned long chain, unsigned long count)
 {

@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
-/* Registers v0 to v3 hold a line, and v4 all ones. Included by line.h. */
+/* The arm64 part of line.h. Registers v0 to v3 hold a line, and v4 holds all ones. */
 static inline struct line_features line_features(void)
 {
-	__u64 zeroing;
+	__u64 dczid;
 
-	/* Bit 4 forbids dc zva, and those below hold the logarithm of its block, in words. */
-	asm volatile("mrs %0, dczid_el0" : "=r"(zeroing));
-	return (struct line_features){ KPROFILER_VECTORS_128, true, (zeroing & 0x1f) == 4, true };
+	/* Bit 4 prohibits dc zva. Bits 0 to 3 are log2 of its block size in 4-byte words. */
+	asm volatile("mrs %0, dczid_el0" : "=r"(dczid));
+	return (struct line_features){ KPROFILER_VECTORS_128, true, (dczid & 0x1f) == 4, true };
 }
 
 #define LINE_HAS_WIDE_VECTORS false
@@ -72,13 +72,13 @@ static __always_inline void line_flush(struct line *at, bool weak)
 	asm volatile("dc civac, %0" : : "r"(at) : "memory");
 }
 
-/* Waits for the accesses and flushes so far, and holds back what follows. */
+/* Waits for all earlier accesses and flushes, and keeps later instructions from starting. */
 static __always_inline void line_drain(void)
 {
 	asm volatile("dsb sy; isb" : : : "memory");
 }
 
-/* It does not wait for earlier accesses, which would leave the memory idle. */
+/* Reads the clock without a barrier. Waiting for earlier accesses would leave the memory idle. */
 static __always_inline __u64 line_ticks(void)
 {
 	__u64 ticks;

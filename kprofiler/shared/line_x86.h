@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
-/* Registers 0 to 3 hold a line, and register 4 all ones. Included by line.h. */
+/* The x86-64 part of line.h. Vector registers 0 to 3 hold a line, and 4 holds all ones. */
 #ifdef __KERNEL__
 #include <asm/cpufeature.h>
 #include <asm/fpu/api.h>
@@ -32,7 +32,7 @@ static inline struct line_features line_features(void)
 
 #define LINE_HAS_WIDE_VECTORS true
 
-/* Operand N is the Nth quarter of the line. */
+/* Four asm operands, of which %N is the Nth 16-byte quarter of the line at @at. */
 #define QUARTERS "m"(at->words[0]), "m"(at->words[2]), "m"(at->words[4]), "m"(at->words[6])
 
 static __always_inline void line_begin(int vectors)
@@ -152,13 +152,13 @@ static __always_inline void line_flush(struct line *at, bool weak)
 		asm volatile("clflush %0" : : QUARTERS : "memory");
 }
 
-/* Waits for the accesses and flushes so far, and holds back what follows. */
+/* Waits for all earlier accesses and flushes, and keeps later instructions from starting. */
 static __always_inline void line_drain(void)
 {
 	asm volatile("mfence; lfence" : : : "memory");
 }
 
-/* It does not wait for earlier accesses, which would leave the memory idle. */
+/* Reads the clock without a barrier. Waiting for earlier accesses would leave the memory idle. */
 static __always_inline __u64 line_ticks(void)
 {
 	__u32 low, high;

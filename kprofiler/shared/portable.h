@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
-/* For the files that compile into both the module and bbprof: the kernel's words, on either side.
- */
+/* Provides kernel helpers in user space, for the files built into both the module and bbprof. */
 #ifndef KPROFILER_PORTABLE_H
 #define KPROFILER_PORTABLE_H
 

@@ -3,31 +3,36 @@
 
 #include "line.h"
 
-/* Between two looks at the clock. A step grows or shrinks to 1/32 of a slice, within these. */
+/*
+ * Bounds on a step, the number of lines accessed between two reads of the clock. Within them the
+ * step adapts to take about 1/32 of a slice.
+ */
 #define MIN_STEP_LINES 16
 #define MAX_STEP_LINES 32768
 
+/* One core's private state during a slice. */
 struct runner {
 	struct slice *slice;
 	struct walk walk;
 	__u64 pace, step_lines;
 };
 
-void slice_init(struct slice *slice, int cores, int observers, __u64 ticks, __u64 timeout_ticks)
+void slice_init(struct slice *slice, int cores, int nr_observed, __u64 ticks, __u64 timeout_ticks)
 {
-	atomic_set(&slice->absent, cores);
-	atomic_set(&slice->observers, observers);
-	atomic_set(&slice->spoiled, 0);
+	atomic_set(&slice->nr_pending, cores);
+	atomic_set(&slice->nr_observed, nr_observed);
+	atomic_set(&slice->invalid, 0);
 	slice->ticks = ticks;
 	slice->timeout_ticks = timeout_ticks;
 }
 
-static bool goes_on(struct slice *slice)
+static bool slice_in_progress(struct slice *slice)
 {
-	return atomic_read(&slice->observers) && !slice_is_invalid(slice);
+	return atomic_read(&slice->nr_observed) && !slice_is_invalid(slice);
 }
 
-static void await_zero(struct slice *slice, atomic_t *counter, __u64 max_ticks)
+/* Spins until @counter is 0, and invalidates the slice if that takes more than @max_ticks. */
+static void wait_for_zero(struct slice *slice, atomic_t *counter, __u64 max_ticks)
 {
 	__u64 start = line_ticks();
 
@@ -40,33 +45,35 @@ static void await_zero(struct slice *slice, atomic_t *counter, __u64 max_ticks)
 
 bool slice_barrier(struct slice *slice)
 {
-	atomic_dec(&slice->absent);
-	await_zero(slice, &slice->absent, slice->timeout_ticks);
+	atomic_dec(&slice->nr_pending);
+	wait_for_zero(slice, &slice->nr_pending, slice->timeout_ticks);
 	return !slice_is_invalid(slice);
 }
 
-static __u64 longest_ticks(const struct slice *slice)
+static __u64 max_slice_ticks(const struct slice *slice)
 {
 	return 2 * slice->ticks + slice->timeout_ticks;
 }
 
 void slice_idle(struct slice *slice)
 {
-	await_zero(slice, &slice->observers, longest_ticks(slice));
+	wait_for_zero(slice, &slice->nr_observed, max_slice_ticks(slice));
 }
 
+/* Returns how many lines to access next to keep the pace, with @done lines done after @ticks. */
 static __u64 lines_due(const struct runner *runner, __u64 done, __u64 ticks)
 {
 	__u64 due;
 
 	if (!runner->pace)
 		return runner->step_lines;
-	/* Rounded, so that a short slice is not behind on average. */
+	/* Round to nearest, so that a short slice does not lag behind its pace on average. */
 	due = ((ticks << KPROFILER_PACE_SHIFT) + runner->pace / 2) / runner->pace;
 	return due > done ? min_t(__u64, due - done, runner->step_lines) : 0;
 }
 
-static void fit_step(struct runner *runner, __u64 step_ticks)
+/* Doubles or halves the step, to keep its time between 1/64 and 1/16 of a slice. */
+static void adjust_step(struct runner *runner, __u64 step_ticks)
 {
 	if (step_ticks < runner->slice->ticks / 64 && runner->step_lines < MAX_STEP_LINES)
 		runner->step_lines *= 2;
@@ -74,8 +81,8 @@ static void fit_step(struct runner *runner, __u64 step_ticks)
 		runner->step_lines /= 2;
 }
 
-/* Walks until the slice is over, or for @max_ticks. */
-static struct kprofiler_tally go(struct runner *runner, __u64 max_ticks)
+/* Accesses lines until the slice is over or @max_ticks have passed. */
+static struct kprofiler_tally run_for(struct runner *runner, __u64 max_ticks)
 {
 	struct kprofiler_tally tally = { 0 };
 	__u64 start;
@@ -92,8 +99,8 @@ static struct kprofiler_tally go(struct runner *runner, __u64 max_ticks)
 		tally.lines += lines;
 		tally.ticks = line_ticks() - start;
 		if (lines == runner->step_lines)
-			fit_step(runner, tally.ticks - before);
-	} while (tally.ticks < max_ticks && goes_on(runner->slice));
+			adjust_step(runner, tally.ticks - before);
+	} while (tally.ticks < max_ticks && slice_in_progress(runner->slice));
 	line_drain();
 	tally.ticks = line_ticks() - start;
 	return tally;
@@ -102,22 +109,22 @@ static struct kprofiler_tally go(struct runner *runner, __u64 max_ticks)
 struct kprofiler_tally slice_run(struct slice *slice, const struct kprofiler_lane *lane,
 				 struct walk *walk)
 {
-	/* On the stack, where it shares no line with another core's. */
+	/* Work on a copy on the stack, which shares no cache line with another core's data. */
 	struct runner runner = { slice, *walk, lane->pace, MIN_STEP_LINES };
 	struct kprofiler_tally tally;
 
 	if (lane->observed) {
-		__u64 lead_lines = go(&runner, slice->ticks / 4).lines;
+		__u64 warmup_lines = run_for(&runner, slice->ticks / 4).lines;
 
-		tally = go(&runner, slice->ticks);
-		tally.untimed_lines = lead_lines;
-		atomic_dec(&slice->observers);
-		if (goes_on(slice))
-			tally.untimed_lines += go(&runner, slice->timeout_ticks).lines;
+		tally = run_for(&runner, slice->ticks);
+		tally.untimed_lines = warmup_lines;
+		atomic_dec(&slice->nr_observed);
+		if (slice_in_progress(slice))
+			tally.untimed_lines += run_for(&runner, slice->timeout_ticks).lines;
 	} else {
-		tally = go(&runner, longest_ticks(slice));
+		tally = run_for(&runner, max_slice_ticks(slice));
 	}
-	if (atomic_read(&slice->observers) || runner.walk.broken)
+	if (atomic_read(&slice->nr_observed) || runner.walk.broken)
 		slice_invalidate(slice);
 	*walk = runner.walk;
 	return tally;

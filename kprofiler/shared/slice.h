@@ -1,38 +1,41 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
 /*
- * One sample of a benchmark, in either engine. All cores start at a barrier. The observed ones
- * lead in for a quarter of a slice, then time a slice, and the others go on until that is over.
+ * Runs a slice, which is one timed sample of a benchmark, for both the user and the kernel engine.
+ * All cores start from a barrier. The observed cores warm up for a quarter of a slice and then time
+ * one slice. The other cores keep running until the observed ones have finished.
  */
 #ifndef KPROFILER_SLICE_H
 #define KPROFILER_SLICE_H
 
 #include "walk.h"
 
-/* The cores only read this while they run, so it costs no traffic. */
+/* Shared by all cores. They only read it while they run, so it causes no coherence traffic. */
 struct slice {
-	atomic_t absent, observers;
-	atomic_t spoiled; /* it does not count, and every core leaves at once */
-	__u64 ticks;
-	__u64 timeout_ticks; /* with a core that is late, at the start and at the end */
+	atomic_t nr_pending; /* cores that have not reached the barrier */
+	atomic_t nr_observed; /* observed cores that have not finished timing */
+	atomic_t invalid; /* set to discard the slice, which makes every core stop at once */
+	__u64 ticks; /* length of the timed part */
+	__u64 timeout_ticks; /* longest wait for a late core, at the start and at the end */
 } __aligned(128);
 
-void slice_init(struct slice *slice, int cores, int observers, __u64 ticks, __u64 timeout_ticks);
+void slice_init(struct slice *slice, int cores, int nr_observed, __u64 ticks, __u64 timeout_ticks);
 
 static inline void slice_invalidate(struct slice *slice)
 {
-	atomic_set(&slice->spoiled, 1);
+	atomic_set(&slice->invalid, 1);
 }
 
 static inline bool slice_is_invalid(struct slice *slice)
 {
-	return atomic_read(&slice->spoiled);
+	return atomic_read(&slice->invalid);
 }
 
-/* Each core calls this first. Returns false if the slice is spoiled. */
+/* Waits for all cores. Each core calls this first. Returns false if the slice is invalid. */
 bool slice_barrier(struct slice *slice);
-/* Then it calls one of these two. @walk is ready, and made for @lane. */
+/* Runs the access loop of @lane for this slice. @walk must be prepared for lane->access. */
 struct kprofiler_tally slice_run(struct slice *slice, const struct kprofiler_lane *lane,
 				 struct walk *walk);
+/* Spins until the slice is over. A core without a lane calls this in place of slice_run(). */
 void slice_idle(struct slice *slice);
 
 #endif

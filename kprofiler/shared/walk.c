@@ -1,26 +1,27 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /*
- * A lap is cut into stretches, each of which one tight loop can do. The operation and the vectors
- * reach that loop as constants, so the compiler makes one for each pair.
+ * An iteration is split into segments, each of which one tight loop can run. The operation and the
+ * vector width reach that loop as constants, so the compiler generates a loop for each combination.
  */
 #include "walk.h"
 
 #include "idle.h"
 #include "line.h"
 
-/* Any odd numbers with well mixed bits. */
-#define SCATTER_FIRST 0x9e3779b97f4a7c15ULL
-#define SCATTER_SECOND 0xbf58476d1ce4e5b9ULL
+/* The multipliers of permute(). Any odd numbers with well-mixed bits will do. */
+#define PERMUTE_MULTIPLIER_1 0x9e3779b97f4a7c15ULL
+#define PERMUTE_MULTIPLIER_2 0xbf58476d1ce4e5b9ULL
 
-struct stretch {
+struct segment {
 	struct line *at;
 	__u64 lines;
-	__u64 rounds, shift; /* it is done so many times, each that many lines further */
-	__u64 step; /* in lines, or 0 for the random order of a block at @at */
-	__u64 first; /* turn in that order */
-	unsigned int bits; /* the logarithm of the block's lines */
-	__u64 target; /* from a line to its copy, in lines */
-	struct throttle *throttle; /* or NULL */
+	__u64 repeats; /* how many times the segment is run */
+	__u64 repeat_step; /* lines by which @at advances between repeats */
+	__u64 step; /* stride in lines, or 0 for random order within the block at @at */
+	__u64 first_pos; /* random order: position at which to start */
+	unsigned int bits; /* random order: log2 of the lines in the block */
+	__u64 copy_offset; /* distance from a line to its copy, in lines */
+	struct throttle *throttle; /* NULL if the walk is not throttled */
 	bool flushed, weak_flush;
 };
 
@@ -65,12 +66,15 @@ bool walk_is_for(const struct walk *walk, const struct kprofiler_access *access)
 	return !walk->broken && !memcmp(&walk->access, access, sizeof(*access));
 }
 
-/* Each step can be undone, so this permutes the numbers below 2^bits. It leaves 0 where it is. */
-static __always_inline __u64 scatter(__u64 turn, unsigned int bits)
+/*
+ * Maps @pos to a pseudo-random number below 2^bits with a multiply-xorshift-multiply hash. Each
+ * step is invertible, so this is a permutation. It maps 0 to 0.
+ */
+static __always_inline __u64 permute(__u64 pos, unsigned int bits)
 {
-	__u64 mask = (1ULL << bits) - 1, mixed = turn * SCATTER_FIRST & mask;
+	__u64 mask = (1ULL << bits) - 1, mixed = pos * PERMUTE_MULTIPLIER_1 & mask;
 
-	return (mixed ^ mixed >> (bits + 1) / 2) * SCATTER_SECOND & mask;
+	return (mixed ^ mixed >> (bits + 1) / 2) * PERMUTE_MULTIPLIER_2 & mask;
 }
 
 static unsigned int log2_floor(__u64 number)
@@ -78,45 +82,55 @@ static unsigned int log2_floor(__u64 number)
 	return 63 - __builtin_clzll(number);
 }
 
-/* Takes up to @lines from a lap's current column, or as many whole ones as have its length. */
-static struct stretch take_strided(struct walk *walk, __u64 lines)
+/*
+ * Returns the next segment of a strided walk, with at most @lines lines in total. Column c consists
+ * of the lines c, c + step, c + 2 * step and so on. A segment is either part of the current column,
+ * or as many whole columns of equal length as fit.
+ */
+static struct segment next_strided_segment(struct walk *walk, __u64 lines)
 {
 	__u64 step = min_t(__u64, walk->access.stride_bytes / KPROFILER_LINE_BYTES,
 			   walk->iteration_lines);
-	__u64 left = (walk->iteration_lines - walk->next + step - 1) / step,
-	      longer = walk->iteration_lines % step;
-	struct stretch stretch = { walk->start + walk->next, min_t(__u64, lines, left), 1, 1,
+	__u64 left = (walk->iteration_lines - walk->next + step - 1) / step;
+	__u64 long_columns = walk->iteration_lines % step;
+	struct segment segment = { walk->start + walk->next, min_t(__u64, lines, left), 1, 1,
 				   .step = step };
 
 	if (lines < left) {
 		walk->next += lines * step;
-		return stretch;
+		return segment;
 	}
 	if (walk->next == walk->column)
-		stretch.rounds = min_t(__u64, lines / left,
-				       (walk->column < longer ? longer : step) - walk->column);
-	walk->column = (walk->column + stretch.rounds) % step;
+		segment.repeats =
+			min_t(__u64, lines / left,
+			      (walk->column < long_columns ? long_columns : step) - walk->column);
+	walk->column = (walk->column + segment.repeats) % step;
 	walk->next = walk->column;
-	return stretch;
+	return segment;
 }
 
 /*
- * A random lap has a block for each bit of its length, largest first. Skipping the numbers past
- * its end instead would cost a mispredicted branch for every other line.
+ * Returns the next segment of a random walk. The buffer is split into one power-of-two block for
+ * each set bit of its length, largest first, and each block is permuted separately. Permuting one
+ * larger block and skipping the lines past the end would cost a mispredicted branch for every other
+ * line.
  */
-static struct stretch take_random(const struct walk *walk, __u64 lines)
+static struct segment next_random_segment(const struct walk *walk, __u64 lines)
 {
 	unsigned int bits = log2_floor(walk->iteration_lines ^ walk->done);
-	__u64 first = walk->done & ((1ULL << bits) - 1);
+	__u64 first_pos = walk->done & ((1ULL << bits) - 1);
 
-	return (struct stretch){ .at = walk->start + walk->done - first,
-				 .lines = min_t(__u64, lines, (1ULL << bits) - first),
-				 .rounds = 1,
-				 .first = first,
+	return (struct segment){ .at = walk->start + walk->done - first_pos,
+				 .lines = min_t(__u64, lines, (1ULL << bits) - first_pos),
+				 .repeats = 1,
+				 .first_pos = first_pos,
 				 .bits = bits };
 }
 
-/* A chain is written off the clock, so its random order spans the whole buffer. */
+/*
+ * Returns the next line to link into the pointer chain. Building the chain is not timed, so its
+ * random order can span the whole buffer, by rejection sampling.
+ */
 static struct line *next_in_chain(struct walk *walk)
 {
 	unsigned int bits = log2_floor(2 * walk->iteration_lines - 1);
@@ -125,10 +139,10 @@ static struct line *next_in_chain(struct walk *walk)
 	if (walk->access.pattern == KPROFILER_PATTERN_SEQUENTIAL)
 		return walk->start + walk->linked;
 	if (walk->access.pattern == KPROFILER_PATTERN_STRIDED)
-		return take_strided(walk, 1).at;
+		return next_strided_segment(walk, 1).at;
 	do {
-		line = scatter(walk->draws++, bits);
-		line = scatter(line ^ line >> (bits + 1) / 2, bits);
+		line = permute(walk->draws++, bits);
+		line = permute(line ^ line >> (bits + 1) / 2, bits);
 	} while (line >= walk->iteration_lines);
 	return walk->start + line;
 }
@@ -137,7 +151,7 @@ bool walk_prepare(struct walk *walk, __u64 lines)
 {
 	if (walk->access.op != KPROFILER_OP_CHASE || walk->linked == walk->iteration_lines)
 		return true;
-	/* Every order begins with the first line. */
+	/* Every pattern begins with the first line, which is where walk->link starts. */
 	for (; lines && walk->linked < walk->iteration_lines; lines--, walk->linked++) {
 		struct line *next = next_in_chain(walk);
 
@@ -151,7 +165,8 @@ bool walk_prepare(struct walk *walk, __u64 lines)
 	return true;
 }
 
-static __always_inline void pace(struct throttle *throttle)
+/* Counts one access, and runs the idle instructions when they are due. */
+static __always_inline void throttle_access(struct throttle *throttle)
 {
 	if (++throttle->done < throttle->accesses)
 		return;
@@ -160,8 +175,9 @@ static __always_inline void pace(struct throttle *throttle)
 }
 
 /*
- * The test of each link is a predicted branch, which the next load does not wait for. The loop that
- * flushes nothing is apart, as even a move between registers costs some cores a cycle.
+ * Follows @lines pointers of the chain. The bounds check on each is a predicted branch, which the
+ * next load does not wait for. The plain case has a loop of its own, because even an extra register
+ * move costs some cores a cycle.
  */
 static noinline void chase(struct walk *walk, __u64 lines)
 {
@@ -179,7 +195,7 @@ static noinline void chase(struct walk *walk, __u64 lines)
 	} else if (walk->throttle.idles) {
 		for (; lines && at - start <= last_bytes; lines--) {
 			at = ((struct line *)at)->words[0];
-			pace(&walk->throttle);
+			throttle_access(&walk->throttle);
 		}
 	} else {
 		for (; lines && at - start <= last_bytes; lines--)
@@ -189,7 +205,7 @@ static noinline void chase(struct walk *walk, __u64 lines)
 	walk->link = (struct line *)at;
 }
 
-static __always_inline void touch(struct line *at, __u64 target, int op, int vectors)
+static __always_inline void access_line(struct line *at, __u64 copy_offset, int op, int vectors)
 {
 	if (op == KPROFILER_OP_READ || op == KPROFILER_OP_MODIFY || op == KPROFILER_OP_COPY)
 		line_load(at, vectors);
@@ -199,117 +215,118 @@ static __always_inline void touch(struct line *at, __u64 target, int op, int vec
 	if (op == KPROFILER_OP_MODIFY || op == KPROFILER_OP_MODIFY_NT)
 		line_increment(vectors);
 	if (op == KPROFILER_OP_WRITE || op == KPROFILER_OP_MODIFY || op == KPROFILER_OP_COPY)
-		line_store(at + target, vectors);
+		line_store(at + copy_offset, vectors);
 	if (op == KPROFILER_OP_WRITE_NT || op == KPROFILER_OP_MODIFY_NT ||
 	    op == KPROFILER_OP_COPY_NT)
-		line_store_nt(at + target, vectors);
+		line_store_nt(at + copy_offset, vectors);
 	if (op >= KPROFILER_OP_PREFETCH_L1 && op <= KPROFILER_OP_PREFETCH_L3)
 		line_prefetch(at, op - KPROFILER_OP_PREFETCH_L1 + 1);
 	if (op == KPROFILER_OP_ZERO)
 		line_zero(at);
 }
 
-static __always_inline void cover_once(const struct stretch *stretch, struct line *at, int op,
-				       int vectors)
+static __always_inline void run_segment_once(const struct segment *segment, struct line *at, int op,
+					     int vectors)
 {
-	const __u64 step = stretch->step, target = walk_copies(op) ? stretch->target : 0;
-	const unsigned int bits = stretch->bits;
-	__u64 lines = stretch->lines, turn = stretch->first;
+	const __u64 step = segment->step, copy_offset = walk_copies(op) ? segment->copy_offset : 0;
+	const unsigned int bits = segment->bits;
+	__u64 lines = segment->lines, pos = segment->first_pos;
 
-	if (stretch->flushed) {
+	if (segment->flushed) {
 		for (; lines; lines--, at += step) {
-			struct line *line = step ? at : at + scatter(turn++, bits);
+			struct line *line = step ? at : at + permute(pos++, bits);
 
-			touch(line, target, op, vectors);
-			line_flush(line, stretch->weak_flush);
-			if (target)
-				line_flush(line + target, stretch->weak_flush);
+			access_line(line, copy_offset, op, vectors);
+			line_flush(line, segment->weak_flush);
+			if (copy_offset)
+				line_flush(line + copy_offset, segment->weak_flush);
 		}
-	} else if (stretch->throttle) {
-		struct throttle throttle = *stretch->throttle;
+	} else if (segment->throttle) {
+		struct throttle throttle = *segment->throttle;
 
 		for (; lines; lines--, at += step) {
-			touch(step ? at : at + scatter(turn++, bits), target, op, vectors);
-			pace(&throttle);
+			access_line(step ? at : at + permute(pos++, bits), copy_offset, op,
+				    vectors);
+			throttle_access(&throttle);
 		}
-		*stretch->throttle = throttle;
+		*segment->throttle = throttle;
 	} else if (!step) {
-		for (lines += turn; turn < lines; turn++)
-			touch(at + scatter(turn, bits), target, op, vectors);
+		for (lines += pos; pos < lines; pos++)
+			access_line(at + permute(pos, bits), copy_offset, op, vectors);
 	} else {
 		for (; step == 1 && lines >= 4; lines -= 4, at += 4) {
-			touch(at, target, op, vectors);
-			touch(at + 1, target, op, vectors);
-			touch(at + 2, target, op, vectors);
-			touch(at + 3, target, op, vectors);
+			access_line(at, copy_offset, op, vectors);
+			access_line(at + 1, copy_offset, op, vectors);
+			access_line(at + 2, copy_offset, op, vectors);
+			access_line(at + 3, copy_offset, op, vectors);
 		}
 		for (; lines; lines--, at += step)
-			touch(at, target, op, vectors);
+			access_line(at, copy_offset, op, vectors);
 	}
 }
 
-static __always_inline void cover(const struct stretch *given, int op, int vectors)
+static __always_inline void run_segment(const struct segment *original, int op, int vectors)
 {
-	/* The asm statements would make the compiler load @given again and again. */
-	struct stretch stretch = *given;
+	/* Use a local copy, or each "memory" clobber would make the compiler reload it. */
+	struct segment segment = *original;
 
-	for (; stretch.rounds; stretch.rounds--, stretch.at += stretch.shift)
-		cover_once(&stretch, stretch.at, op, vectors);
+	for (; segment.repeats; segment.repeats--, segment.at += segment.repeat_step)
+		run_segment_once(&segment, segment.at, op, vectors);
 }
 
-#define COVER_CASE(name)                                      \
-	case KPROFILER_OP_##name:                             \
-		cover(stretch, KPROFILER_OP_##name, vectors); \
+#define OP_CASE(name)                                               \
+	case KPROFILER_OP_##name:                                   \
+		run_segment(segment, KPROFILER_OP_##name, vectors); \
 		break
 
-static __always_inline void cover_with(const struct stretch *stretch, int op, int vectors)
+static __always_inline void dispatch_op(const struct segment *segment, int op, int vectors)
 {
 	line_begin(vectors);
 	line_set_ones(vectors);
 	switch (op) {
-		COVER_CASE(READ);
-		COVER_CASE(WRITE);
-		COVER_CASE(MODIFY);
-		COVER_CASE(COPY);
-		COVER_CASE(READ_NT);
-		COVER_CASE(WRITE_NT);
-		COVER_CASE(MODIFY_NT);
-		COVER_CASE(COPY_NT);
-		COVER_CASE(PREFETCH_L1);
-		COVER_CASE(PREFETCH_L2);
-		COVER_CASE(PREFETCH_L3);
-		COVER_CASE(ZERO);
+		OP_CASE(READ);
+		OP_CASE(WRITE);
+		OP_CASE(MODIFY);
+		OP_CASE(COPY);
+		OP_CASE(READ_NT);
+		OP_CASE(WRITE_NT);
+		OP_CASE(MODIFY_NT);
+		OP_CASE(COPY_NT);
+		OP_CASE(PREFETCH_L1);
+		OP_CASE(PREFETCH_L2);
+		OP_CASE(PREFETCH_L3);
+		OP_CASE(ZERO);
 	}
 }
 
-/* Returns how many of the @lines it has done. */
-static __u64 take_and_cover(struct walk *walk, __u64 lines)
+/* Runs the next segment, of at most @lines lines. Returns how many lines it accessed. */
+static __u64 run_next_segment(struct walk *walk, __u64 lines)
 {
 	const struct kprofiler_access *access = &walk->access;
 	__u64 in_iteration = min_t(__u64, lines, walk->iteration_lines - walk->done);
-	struct stretch stretch = { walk->start + walk->done, in_iteration, 1, .step = 1 };
+	struct segment segment = { walk->start + walk->done, in_iteration, 1, .step = 1 };
 
 	if (access->pattern == KPROFILER_PATTERN_STRIDED)
-		stretch = take_strided(walk, in_iteration);
+		segment = next_strided_segment(walk, in_iteration);
 	else if (access->pattern == KPROFILER_PATTERN_RANDOM)
-		stretch = take_random(walk, in_iteration);
-	/* In a small buffer, getting here for each lap would be most of the time. */
-	if (stretch.lines == walk->iteration_lines) {
-		stretch.rounds = lines / walk->iteration_lines;
-		stretch.shift = 0;
+		segment = next_random_segment(walk, in_iteration);
+	/* Run whole iterations in one segment, or this setup would dominate in a small buffer. */
+	if (segment.lines == walk->iteration_lines) {
+		segment.repeats = lines / walk->iteration_lines;
+		segment.repeat_step = 0;
 	}
-	stretch.target = walk->iteration_lines;
-	stretch.throttle = walk->throttle.idles ? &walk->throttle : NULL;
-	stretch.flushed = access->flushed;
-	stretch.weak_flush = walk->weak_flush;
+	segment.copy_offset = walk->iteration_lines;
+	segment.throttle = walk->throttle.idles ? &walk->throttle : NULL;
+	segment.flushed = access->flushed;
+	segment.weak_flush = walk->weak_flush;
 
 	if (LINE_HAS_WIDE_VECTORS && access->vectors == KPROFILER_VECTORS_512)
-		cover_with(&stretch, access->op, KPROFILER_VECTORS_512);
+		dispatch_op(&segment, access->op, KPROFILER_VECTORS_512);
 	else if (LINE_HAS_WIDE_VECTORS && access->vectors == KPROFILER_VECTORS_256)
-		cover_with(&stretch, access->op, KPROFILER_VECTORS_256);
+		dispatch_op(&segment, access->op, KPROFILER_VECTORS_256);
 	else
-		cover_with(&stretch, access->op, KPROFILER_VECTORS_128);
-	return stretch.lines * stretch.rounds;
+		dispatch_op(&segment, access->op, KPROFILER_VECTORS_128);
+	return segment.lines * segment.repeats;
 }
 
 void walk_advance(struct walk *walk, __u64 lines)
@@ -317,19 +334,19 @@ void walk_advance(struct walk *walk, __u64 lines)
 	bool flushed = walk->access.flushed;
 
 	while (lines) {
-		__u64 taken =
+		__u64 count =
 			flushed ? min_t(__u64, lines, walk->iteration_lines - walk->done) : lines;
 
 		if (walk->access.op == KPROFILER_OP_CHASE)
-			chase(walk, taken);
+			chase(walk, count);
 		else
-			taken = take_and_cover(walk, taken);
-		lines -= taken;
-		walk->done += taken;
+			count = run_next_segment(walk, count);
+		lines -= count;
+		walk->done += count;
 		if (walk->done < walk->iteration_lines)
 			continue;
 		walk->done %= walk->iteration_lines;
-		/* Otherwise the next lap could find a line before its flush does. */
+		/* Wait for the flushes, or the next iteration could still hit a line. */
 		if (flushed)
 			line_drain();
 	}

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
-/* The access loops of both benchmark engines and of the stressors: lap after lap through a buffer.
+/*
+ * The access loops of both benchmark engines and of the stressors. A walk iterates over the cache
+ * lines of a buffer again and again, and can be advanced by any number of lines at a time.
  */
 #ifndef KPROFILER_WALK_H
 #define KPROFILER_WALK_H
@@ -7,28 +9,30 @@
 #include "../kprofiler.h"
 #include "portable.h"
 
-/* After so many lines come so many idle instructions. A walk with no idles is not throttled. */
+/* Inserts @idles idle instructions after every @accesses lines. @idles == 0 turns it off. */
 struct throttle {
 	__u32 accesses, idles;
-	__u32 done; /* since the last idles */
-	unsigned long chain;
+	__u32 done; /* lines accessed since the last idle instructions */
+	unsigned long chain; /* dependency chain of bbprof_idle() */
 };
 
 struct walk {
 	struct kprofiler_access access;
 	struct line *start;
-	__u64 iteration_lines; /* for a copy, those of the first half */
-	__u64 done; /* of this lap */
-	__u64 column, next; /* of a strided lap, in lines */
-	struct line *link; /* where a chase has come to, or its chain so far ends */
-	__u64 linked, draws;
-	struct throttle throttle; /* may be changed between two advances; not for flushed lines */
-	bool weak_flush;
-	bool broken; /* a link led out of the buffer, and the chase has stopped */
+	__u64 iteration_lines; /* lines per iteration; for a copy, those of the first half */
+	__u64 done; /* lines accessed in the current iteration */
+	__u64 column; /* strided order: first line of the current pass over the buffer */
+	__u64 next; /* strided order: next line to access */
+	struct line *link; /* position of a chase, or end of its chain while that is built */
+	__u64 linked; /* lines that are in the pointer chain so far */
+	__u64 draws; /* random candidates drawn for the chain so far */
+	struct throttle throttle; /* may change between advances; ignored if lines are flushed */
+	bool weak_flush; /* use the weakly ordered flush instruction */
+	bool broken; /* a pointer led out of the buffer, so the chase has stopped */
 };
 
 enum kprofiler_vectors walk_widest_vectors(void);
-/* Returns 0, -EINVAL, or -EOPNOTSUPP if this processor lacks an instruction. */
+/* Validates @access. Returns 0, -EINVAL, or -EOPNOTSUPP if this CPU lacks an instruction. */
 int walk_check(const struct kprofiler_access *access);
 
 static inline bool walk_copies(enum kprofiler_op op)
@@ -36,13 +40,13 @@ static inline bool walk_copies(enum kprofiler_op op)
 	return op == KPROFILER_OP_COPY || op == KPROFILER_OP_COPY_NT;
 }
 
-/* For an @access that has passed walk_check(). Touches no memory. */
+/* Starts a walk at @start without touching the buffer. @access must have passed walk_check(). */
 void walk_init(struct walk *walk, void *start, const struct kprofiler_access *access);
-/* Whether @walk was made for that, and can go on. */
+/* Returns whether @walk was initialized for @access and can continue. */
 bool walk_is_for(const struct walk *walk, const struct kprofiler_access *access);
-/* Writes up to @lines more of the chain that a chase needs. Returns whether the walk is ready. */
+/* Writes up to @lines more links of the chain for a chase. Returns whether the walk is ready. */
 bool walk_prepare(struct walk *walk, __u64 lines);
-/* Changes the vector registers that a call may change. */
+/* Accesses the next @lines lines. Clobbers the caller-saved vector registers. */
 void walk_advance(struct walk *walk, __u64 lines);
 
 #endif
