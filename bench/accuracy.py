@@ -1,4 +1,4 @@
-"""Does bbprof find the known answers, and the same answer twice?"""
+"""Checks that bbprof finds known answers, and that two runs give the same answer."""
 
 import itertools
 import multiprocessing
@@ -16,6 +16,7 @@ BURST_SECONDS = 0.05
 
 
 def stair_impacts(profile: Result) -> list[list[float]]:
+    """Returns the impacts of the staircase's heap pages, as one list for each step."""
     heap = sorted((page["offset"], page["impact"]) for page in profile["pages"]
                   if page["region"] == "heap")
     if len(heap) != STEPS * STEP_PAGES:
@@ -25,12 +26,16 @@ def stair_impacts(profile: Result) -> list[list[float]]:
 
 
 def ordered_pairs(steps: list[list[float]]) -> float:
+    """Returns the share of pairs of pages from different steps that are in the right order."""
     return statistics.mean(a < b for lower, higher in itertools.combinations(steps, 2)
                            for a in lower for b in higher)
 
 
 def slowdowns(rank: Result) -> dict[int, float]:
-    """The share of the whole slowdown that is left at each point, which drift does not change."""
+    """Returns the share of the full slowdown that is left for each number of cached pages.
+
+    Unlike a runtime, this share does not change when the speed of the machine drifts.
+    """
     added = {point["pages"]: point["runtime_ns"] - rank["baseline_ns"] for point in rank["points"]}
     return {pages: ns / added[0] for pages, ns in added.items()}
 
@@ -64,7 +69,7 @@ def staircase(bench: Bench) -> None:
 
 
 def be_noisy() -> None:
-    """Copies more than the cache holds, on whichever core it gets, for half of the time."""
+    """Copies a buffer larger than the cache in bursts, half of the time, on any core."""
     source, target = bytearray(32 << 20), bytearray(32 << 20)
     while True:
         start = time.monotonic()
@@ -74,6 +79,7 @@ def be_noisy() -> None:
 
 
 def neighbor(bench: Bench) -> None:
+    """Checks that beside a noisy process the ranking stays right, or bbprof warns."""
     process = multiprocessing.Process(target=be_noisy, daemon=True)
     process.start()
     for _ in range(NOISY_RUNS):
@@ -87,6 +93,7 @@ def neighbor(bench: Bench) -> None:
 
 
 def indifferent(bench: Bench) -> None:
+    """Checks for false positives, with a workload whose data pages do not matter."""
     for name, regions, mode in [
         ("waiting: no significant page", "--regions=all", "wait"),
         ("computing: none but its code", "--regions=heap,stack,data,anon,libs", "compute"),
@@ -98,7 +105,7 @@ def indifferent(bench: Bench) -> None:
 
 
 def write_text(bench: Bench, name: str, size: int) -> None:
-    """Made-up words, as frequent as Zipf's law has them, so that the input never varies."""
+    """Writes a reproducible text of made-up words, whose frequencies follow Zipf's law."""
     source = random.Random(1)
     letters = "eeeeetttaaaooiinnsshhrrdlcumwfgypbvk"
     words = ["".join(source.choices(letters, k=source.randint(2, 9))) for _ in range(4000)]

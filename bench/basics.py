@@ -1,4 +1,7 @@
-"""Coarse facts about real caches and clocks. The tests leave them out, since load changes them."""
+"""Coarse checks that need real caches and clocks.
+
+They are not among the tests, because their results depend on the load of the machine.
+"""
 
 import regulation
 from harness import Bench, Result
@@ -23,7 +26,10 @@ def named(owner: Result, key: str) -> dict[str, Result]:
 
 
 def chased_page_leads(bench: Bench, place: str, restart: str) -> bool:
-    """The page two further on is only read once."""
+    """Returns whether the top page clearly outranks the page two further on.
+
+    The target chases pointers through the first of these, and reads the second only once.
+    """
     hot, *others = profile(bench, "-n9", f"--restart={restart}", f"--regions={PLACES[place]}",
                            "./chase", "work", "--", place)["pages"]
     return any(hot["impact"] >= max(0.5, 3 * page["impact"]) for page in others

@@ -1,4 +1,4 @@
-"""The other way to rank pages: count their accesses, here with valgrind's lackey."""
+"""Compares bbprof with ranking pages by their access counts, taken from valgrind's lackey."""
 
 import collections
 import json
@@ -13,7 +13,10 @@ CHASED_PAGES = 16
 
 
 def lackey(bench: Bench) -> None:
-    """The trace is thrown away, so this is less than it takes to get counts from it."""
+    """Compares lackey's runtime with bbprof's.
+
+    The trace is discarded, so this understates the time that it takes to get counts from it.
+    """
     write_text(bench, "text", 90_000)
     _, seconds = bench.run(*LACKEY, "--log-file=/dev/null", BZIP2[0], *BZIP2[3:])
     own = profile(bench, *BZIP2).seconds
@@ -22,7 +25,7 @@ def lackey(bench: Bench) -> None:
 
 
 def count_accesses(bench: Bench, page_bytes: int) -> collections.Counter[int]:
-    """By the page's place in the buffer."""
+    """Returns lackey's count of data accesses for each page, by its index in lure's buffer."""
     output, _ = bench.run(*LACKEY, "--log-file=trace", "./lure", "20")
     with (bench.folder / "trace").open() as trace:
         return collections.Counter((int(line[3:].split(",")[0], 16) - int(output, 16)) // page_bytes
@@ -30,7 +33,7 @@ def count_accesses(bench: Bench, page_bytes: int) -> collections.Counter[int]:
 
 
 def lure(bench: Bench) -> None:
-    """Real runs judge both rankings: how much slowdown is left with their top pages cached?"""
+    """Compares both rankings by the slowdown that is left when their top pages are cached."""
     target = ("--regions=heap", "./lure", "lure")
     result = profile(bench, *target).result
     page_bytes = result["machine"]["page_bytes"]

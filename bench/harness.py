@@ -41,7 +41,10 @@ class Bench:
         shutil.copytree(build / "roi", folder / "roi")
 
     def watch(self, *command: str, privileged: bool = False) -> tuple[str, float, int]:
-        """Returns standard output, seconds, and the peak memory without the children's."""
+        """Runs a command, and returns its standard output, seconds and peak resident bytes.
+
+        The peak excludes the command's children.
+        """
         user = NOBODY if os.geteuid() == 0 and not privileged else None
         peak_bytes = 0
         with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
@@ -63,7 +66,7 @@ class Bench:
             return output.read().decode(errors="replace"), seconds, peak_bytes
 
     def run(self, *command: str, privileged: bool = False) -> tuple[str, float]:
-        """Returns standard output and seconds. Root is given up unless it is asked for."""
+        """Returns standard output and seconds. Drops root unless privileged is set."""
         return self.watch(*command, privileged=privileged)[:2]
 
     def bbprof(self, command: str, *words: str, privileged: bool = False) -> Run:
@@ -72,6 +75,7 @@ class Bench:
         return Run(json.loads(output), seconds, peak_bytes)
 
     def report(self, name: str, figure: str, goal: str = "", met: bool = True) -> None:
+        """Prints a figure with its goal, if it has one, and records a missed goal."""
         verdict = f"  [{goal}: {'met' if met else 'MISSED'}]" if goal else ""
         print(f"  {name:<44} {figure}{verdict}", flush=True)
         if not met:
@@ -83,7 +87,7 @@ def impacts(profile: Result) -> dict[tuple[str, int], float]:
 
 
 def correlation(first: Result, second: Result, *regions: str) -> float:
-    """Pearson's r over all pages of either profile. A page that one lacks counts as 0 there."""
+    """Returns Pearson's r of the impacts in two profiles. A missing page counts as 0."""
     a, b = (impacts({"pages": [page for page in profile["pages"]
                                if not regions or page["region"] in regions]})
             for profile in (first, second))

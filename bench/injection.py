@@ -1,4 +1,4 @@
-"""How finely injection is controlled, and whether the bound that it finds holds."""
+"""Measures how finely "bbprof inject" controls traffic, and whether its safe intensity holds."""
 
 import os
 import statistics
@@ -52,7 +52,10 @@ def control(bench: Bench) -> None:
 
 
 def are_near(bench: Bench) -> bool:
-    """A host moves virtual cores, and those that share a last cache interfere far more."""
+    """Returns whether cores 0 and 1 seem to share a last-level cache at the moment.
+
+    A hypervisor moves virtual cores around, and cores that share that cache interfere far more.
+    """
     return float(bench.run("./distance")[0]) < NEAR_NS
 
 
@@ -61,7 +64,10 @@ def experiment(bench: Bench, intensity: float, task: list[str]) -> Result:
 
 
 def bound(bench: Bench) -> None:
-    """Each fresh experiment is a new process, with its own runs alone."""
+    """Finds each task's safe intensity, and checks it in independent experiments.
+
+    Each experiment is a new process that measures its own solo baseline.
+    """
     for name, task in TASKS.items():
         found = inject(bench, f"--max-slowdown={BOUND:.0%}", *task)
         intensity = found["safe_intensity"]
@@ -100,7 +106,11 @@ def steering(bench: Bench) -> None:
 
 
 def phases(bench: Bench) -> None:
-    """gesummv always waits for the token, and its neighbor does so, is throttled, or is free."""
+    """Measures gesummv and a neighbor kernel that share a PREM token.
+
+    gesummv always waits for the token. Without the token, the neighbor waits too (0:0), is
+    throttled (1:30), or runs at full speed (1:0).
+    """
     token = f"bench-{os.getpid()}"
 
     def speed(kernel: str, cpu: int, throttle: str) -> float:

@@ -1,4 +1,4 @@
-"""What the sandbox costs a harmless program, and whether cost grows in step with a program."""
+"""Measures the sandbox's overhead, and how bbprof's cost scales with the target's size."""
 
 import os
 import statistics
@@ -31,7 +31,10 @@ def build_baseline(bench: Bench) -> str:
 
 
 def sandbox(bench: Bench) -> None:
-    """Both versions make the same trials, in turns, since the machine's speed drifts."""
+    """Compares the runtime with that of BASELINE, for the same trials.
+
+    The two versions alternate, because the speed of the machine drifts.
+    """
     baseline = build_baseline(bench)
     for name, words in HARMLESS.items():
         command = ("profile", "--no-plot", "--exhaustive", "-n1", *words)

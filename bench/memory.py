@@ -1,4 +1,4 @@
-"""membench beside likwid-bench, and against the caches that the kernel lists."""
+"""Compares "bbprof membench" with likwid-bench, and with the cache sizes that lscpu lists."""
 
 import os
 import re
@@ -7,9 +7,10 @@ import statistics
 from harness import Bench, Result
 
 ROUNDS = 5
-# Both tools count the bytes that are loaded and those that are stored. clload takes one word of
-# each line and counts all eight, which is fair only where the whole line has to travel.
+# Both tools count loaded and stored bytes. likwid's clload loads one word of each line but counts
+# all eight, which is fair only beyond L1, where the whole line has to be transferred.
 LOADS = "load(_mem|_sse|_avx|_avx512)?"
+# Name, operation, size in bytes or cache level, likwid's kernels, and the lowest ratio allowed.
 CASES = (("memory read", "read", 1 << 30, f"{LOADS}|clload", 0.97),
          ("memory non-temporal write", "write-nt", 1 << 30, "store_mem.*", 0.97),
          ("memory modify", "modify", 1 << 30, "update.*", 0.97),
@@ -28,7 +29,7 @@ def listed_bytes(bench: Bench) -> dict[int, int]:
 
 
 def peer_rate(bench: Bench, kernel: str, size: int) -> float:
-    """For about as many bytes as a second of memory traffic, on the first core."""
+    """Returns likwid-bench's bytes per second on the first core, from a run of about a second."""
     laps = (16 << 30) // size * (1 if size > 1 << 28 else 5)
     output, _ = bench.run("likwid-bench", "-t", kernel, "-i", str(laps), "-w", f"S0:{size}B:1")
     return 1e6 * float(re.findall(r"MByte/s:\s*([\d.]+)", output)[0])
@@ -41,7 +42,7 @@ def own_rate(bench: Bench, op: str, size: int, *words: str) -> float:
 
 
 def likwid(bench: Bench) -> None:
-    """All of likwid's kernels are tried, and then its best two take turns with membench."""
+    """Tries all of likwid's matching kernels, then alternates the best two with membench."""
     vectors = membench(bench, "bandwidth", "--size=4K", "-n1")["vectors"]
     lacking = {"sse2": "avx", "avx2": "avx512"}.get(vectors, "no such name")
     kernels = [line.split()[0] for line in bench.run("likwid-bench", "-a")[0].splitlines()
@@ -62,7 +63,10 @@ def likwid(bench: Bench) -> None:
 
 
 def levels(bench: Bench) -> None:
-    """A prefetcher can follow a sequential chase, so a random one must be much slower."""
+    """Checks the cache sizes that membench finds, and its latencies.
+
+    A prefetcher can follow a sequential chase, so a random chase must be much slower.
+    """
     found = {level["level"]: level for level in membench(bench, "sweep")["levels"]}
     for number, size in listed_bytes(bench).items():
         level = found.get(f"L{number}", {"size_bytes": 0, "latency_ns": 0})

@@ -1,4 +1,4 @@
-"""Do private colors protect code and data pages on this machine? These need root."""
+"""Measures whether private cache colors protect code and data pages. Most of it needs root."""
 
 import os
 import statistics
@@ -54,7 +54,7 @@ def colors(bench: Bench) -> None:
 
 
 def c2is(bench: Bench) -> None:
-    """Code pages go to private colors, a few at a time."""
+    """Moves the code pages of c2is to private colors, a few at a time."""
     if needs_root(bench):
         return
     stressor = worst_stressor(bench, "c2is")
@@ -63,7 +63,7 @@ def c2is(bench: Bench) -> None:
 
 
 def data(bench: Bench) -> None:
-    """The top pages, all pages, or the stressors' pages go to private colors."""
+    """Moves the top pages, all pages, or the stressors' pages to colors of their own."""
     if needs_root(bench):
         return
     for name in ("disparity", "hashjoin"):
@@ -75,7 +75,7 @@ def data(bench: Bench) -> None:
 
 
 def null(bench: Bench) -> None:
-    """A placement that moves nothing must change nothing."""
+    """Checks that a placement in ordinary memory, which moves nothing, is reported as no change."""
     bench.bbprof("profile", "--no-plot", "-n3", "--output=hashjoin.json", "./hashjoin", "hashjoin")
     verdicts = [migrate(bench, "hashjoin", "-n40", "--top=all", "--pool=default")["verdict"]
                 for _ in range(20)]
@@ -84,7 +84,7 @@ def null(bench: Bench) -> None:
 
 
 def run(bench: Bench) -> None:
-    """What "bbprof run" adds to a program that runs for about a second."""
+    """Measures the time that "bbprof run" adds to a program that runs for about a second."""
     if needs_root(bench):
         return
     bench.bbprof("profile", "--no-plot", "-n3", "./c2is", "c2is")

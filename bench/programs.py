@@ -1,4 +1,4 @@
-"""Debian's programs, unmodified: are their top objects named, and the same in two runs?"""
+"""Profiles unmodified Debian programs, and checks that objects are named and runs agree."""
 
 import json
 import random
@@ -19,7 +19,7 @@ JOIN = "SELECT sum(amount) FROM orders JOIN customers ON id = customer WHERE reg
 
 
 def profile_twice(bench: Bench, *words: str) -> float:
-    """Returns the seconds that the longer run took."""
+    """Reports how well two profiles agree, and returns the seconds that the slower one took."""
     first, second = (bench.bbprof("profile", "--no-plot", *words) for _ in range(2))
     totals = bench.bbprof("show", "--by=object", "bbprof-profile.json").result["totals"]
     objects = {page["object"] for page in second.result["pages"]} - {None}
@@ -49,7 +49,7 @@ def bzip2(bench: Bench) -> None:
 
 
 def sqlite3(bench: Bench) -> None:
-    """The first calls read the schema, and the join is the longest."""
+    """Profiles the join, the longest call of sqlite3_step. The first calls read the schema."""
     bench.run("/usr/bin/sqlite3", "shop.db", SHOP)
     profile_twice(bench, "--call=longest", "/usr/bin/sqlite3", "sqlite3_step", "--", "shop.db",
                   JOIN)
@@ -65,6 +65,6 @@ def jq(bench: Bench) -> None:
 
 
 def pigz(bench: Bench) -> None:
-    """It calls zlib on a worker thread, beside a reader and a writer."""
+    """Profiles deflate, which pigz calls on a worker thread beside a reader and a writer."""
     write_text(bench, "text", 90_000)
     profile_twice(bench, "--call=longest", "pigz", "deflate", "--", "-p2", "-c", "text")

@@ -1,4 +1,4 @@
-"""How closely "bbprof regulate" holds a budget, by the workload's own count, and what it costs."""
+"""Measures the overhead of "bbprof regulate", and its accuracy by the workload's own count."""
 
 import json
 import shutil
@@ -18,12 +18,13 @@ def build(bench: Bench) -> None:
 
 
 def own_report(output: str) -> tuple[float, float]:
-    """The workload's rate over its run, and in its fullest 100 ms."""
+    """Returns the workload's mean rate, and its highest rate over any 100 ms."""
     amount, seconds, worst = (float(word) for word in output.split()[:3])
     return amount / seconds, worst
 
 
 def hold(bench: Bench, source: str, budget: str, *workload: str) -> tuple[float, float, Result]:
+    """Runs the workload under a budget. Returns own_report() and bbprof's record of the run."""
     output, _ = bench.run("./bbprof", "regulate", "--no-plot", f"--source={source}",
                           f"--budget={budget}", workload[0], "--", *workload[1:])
     result = json.loads((bench.folder / "bbprof-regulate.json").read_text())
@@ -49,7 +50,10 @@ def budgets(bench: Bench) -> None:
 
 
 def overhead(bench: Bench) -> None:
-    """Short runs take turns on one core, since the machine's speed drifts."""
+    """Measures the cost of a budget that is never reached.
+
+    Short runs alternate on one core, because the speed of the machine drifts.
+    """
     build(bench)
     for way in ("loop", "read", "copy"):
         work = [way, "1.5e9"]

@@ -1,4 +1,4 @@
-"""How long does an answer take, beside the paper's procedure and beside the call itself?"""
+"""Measures how long profiling takes, against the paper's procedure and the call's own time."""
 
 import statistics
 
@@ -17,7 +17,7 @@ def profile(bench: Bench, *words: str) -> Run:
 
 
 def trial_cost(run: Run) -> float:
-    """Wall time per trial, over the mean time of the calls themselves."""
+    """Returns the wall time per trial, divided by the mean time of the profiled calls."""
     calls_ns: list[int] = list(run.result["controls"]["trial_ns"])
     for page in run.result["pages"]:
         calls_ns += page.get("trial_ns", [])
@@ -25,14 +25,17 @@ def trial_cost(run: Run) -> float:
 
 
 def sized(bench: Bench, call_ns: float, guess: int, name: str, *words: str) -> tuple[str, ...]:
-    """A workload, with the last argument that makes its call take about that long."""
+    """Returns a workload's command line, with its last argument scaled so a call takes call_ns."""
     target = (f"./{name}", name, "--", *words)
     took_ns = profile(bench, "-n3", "--regions=stack", *target, str(guess)).result["baseline_ns"]
     return (*target, str(round(guess * call_ns / took_ns)))
 
 
 def trials(bench: Bench) -> None:
-    """The hash join's table is large enough to be mapped in the call, which rules a rewind out."""
+    """Measures the overhead of a trial for each way to restart.
+
+    hashjoin's table is so large that the call maps it, which rules out a rewind and forces a fork.
+    """
     stairs = sized(bench, 5e6, 1500, "staircase")
     for name, words in [("rewound", stairs),
                         ("forked", sized(bench, 5e6, 400_000, "hashjoin", "16384"))]:
@@ -50,7 +53,10 @@ def trials(bench: Bench) -> None:
 
 
 def top_share(default: Result, exhaustive: Result) -> float:
-    """The exhaustive run weighs both top lists, so its own noise lowers the share."""
+    """Returns the impact of the default run's top pages, relative to the exhaustive run's.
+
+    Both sums use the exhaustive run's impacts, so noise in that run lowers the share.
+    """
     truth = impacts(exhaustive)
     chosen = list(impacts(default))[:TOP]
     return sum(truth.get(page, 0) for page in chosen) / sum(list(truth.values())[:TOP])
@@ -73,7 +79,7 @@ def paper(bench: Bench) -> None:
 
 
 def search_haystack(bench: Bench, pages: int) -> tuple[Run, int]:
-    """Returns how many of the 32 hot pages are in the top 40."""
+    """Profiles haystack. Returns the run, and how many of the 32 hot pages are in the top 40."""
     hot = set(map(int, bench.run("./haystack", str(pages))[0].split()))
     run = profile(bench, "./haystack", "haystack", "--", str(pages))
     page_bytes = run.result["machine"]["page_bytes"]
@@ -88,7 +94,7 @@ def haystack(bench: Bench) -> None:
     bench.report("trials", str(run.result["trials"]), "<= 3000", run.result["trials"] <= 3000)
     bench.report("time", f"{run.seconds:.1f} s", "<= 120 s", run.seconds <= 120)
 
-    # The difference between two samples leaves out what comes before the first trial.
+    # Take the difference of two time-limited runs, to cancel the setup before the first trial.
     short, long = (profile(bench, *PAPER, f"--time-limit={limit}", "./haystack", "haystack")
                    for limit in (10, 25))
     runs = long.result["trials"] - short.result["trials"]

@@ -14,7 +14,8 @@ SOURCES = Path(__file__).resolve().parent / "regions"
 FLAGS = ("-O2", "-w", "-D_GNU_SOURCE", "-Iroi/include", "-lm")
 RUN_NS = 0.4e9
 MIN_ROUNDS = 200
-# Many short turns, where sampling does not need long ones, since the machine's speed drifts.
+# How often the plain and the instrumented build alternate. Many short runs cancel drift in the
+# machine's speed best, so long runs are used only where sampling needs them.
 LONG_TURNS = 11
 SHORT_TURNS = 31
 
@@ -42,13 +43,16 @@ def build(bench: Bench, source: Path) -> None:
 
 
 def own_report(output: str) -> tuple[float, str]:
-    """The time and the checksum that a workload prints first."""
+    """Returns the time in nanoseconds and the checksum that a workload prints."""
     words = output.split()
     return float(words[0]), words[1]
 
 
 def dhat(bench: Bench, rounds: int) -> tuple[float, float]:
-    """Heap bytes and time for each round. A run of no rounds takes the preparation out."""
+    """Returns the heap bytes and the nanoseconds per round under DHAT.
+
+    The bytes of a run with no rounds are subtracted, to exclude the workload's setup.
+    """
     def run(count: int) -> tuple[int, float]:
         output, _ = bench.run("env", "OMP_WAIT_POLICY=passive", "valgrind", "--tool=dhat",
                               "--dhat-out-file=/dev/null", "--log-file=dhat.log", "./plain",
@@ -72,7 +76,11 @@ def heap_bytes(region: Result) -> float:
 
 
 def compare(bench: Bench, true_bytes: float, rounds: int, period: int, turns: int) -> list[float]:
-    """Medians: the bandwidth's error, that uncorrected, the overhead, and a plain round's time."""
+    """Alternates the plain and the instrumented build, and returns four medians.
+
+    They are the error of the bandwidth, that error without the correction for overhead, the
+    overhead, and the nanoseconds per round of the plain build.
+    """
     rows = []
     for _ in range(turns):
         plain_ns, plain_check = own_report(bench.run("./plain", str(rounds))[0])

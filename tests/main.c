@@ -24,7 +24,10 @@ void *scoped(void *pointer)
 	return pointer;
 }
 
-/* Whether @text is one of the space-separated @words, or with @as_part, contains one as a path. */
+/*
+ * Returns whether @text equals one of the space-separated @words. With @as_part, a word may also
+ * match whole components of the path @text.
+ */
 static bool matches_word(const char *words, const char *text, bool as_part)
 {
 	AUTO_FREE char *copy = xstrdup(words);
@@ -56,7 +59,7 @@ static int enter_folder(void **state)
 	return mkdtemp(*state) && !chmod(*state, 0777) && !chdir(*state) ? 0 : -1;
 }
 
-/* What a failed test has left running must not fail the next one. */
+/* Kills and reaps any processes that a test left behind, so they cannot fail the next test. */
 static void end_children(void)
 {
 	for (;;) {
@@ -84,7 +87,7 @@ static int leave_folder(void **state)
 	return -failed;
 }
 
-/* The test "name" in tests/e2e/test_pages.c is called e2e/pages/name. */
+/* Returns the full name of a test: TEST(name) in tests/e2e/test_pages.c is e2e/pages/name. */
 static char *full_name(const struct test *test)
 {
 	char kind[32] = "", area[64] = "";
@@ -124,7 +127,7 @@ int main(void)
 		if (!*wanted || matches_word(wanted, name, true))
 			failed |= !passes(*test, name);
 	}
-	/* tests/run looks for this, in case a test has called exit(). */
+	/* tests/run checks for this line, to detect a test that called exit(). */
 	puts("no more tests");
 	return failed;
 }

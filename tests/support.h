@@ -1,11 +1,11 @@
-/* What all tests share: CMocka, a folder of their own, and skips that must be expected. */
+/* Helpers for all tests: CMocka, a temporary folder for each test, and checked skips. */
 #pragma once
 
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
-/* CMocka needs those first. */
+/* cmocka.h needs the headers above to be included first. */
 #include <cmocka.h>
 
 #include "util/error.h"
@@ -29,18 +29,18 @@ void register_test(struct test *test);
 	}                                                                          \
 	static void name(__attribute__((unused)) void **state)
 
-/* Frees @pointer when the test's folder is left. */
+/* Returns @pointer, and frees it when the current test ends. */
 void *scoped(void *pointer);
 #define formatted(...) ((char *)scoped(xasprintf(__VA_ARGS__)))
 
 void write_file(const char *path, const void *data, size_t bytes);
 void write_text(const char *path, const char *text);
-/* Fails the test if the file cannot be read. @bytes may be NULL. */
+/* Returns the contents of a file, or fails the test. @bytes may be NULL. */
 char *read_file(const char *path, size_t *bytes);
 
 /*
- * Skips the test unless it @has the @need. The skip fails unless BBPROF_TEST_SKIPS names that
- * need, so that a machine cannot lose tests unnoticed.
+ * Skips the test, with the reason @why, unless @has is true. The skip counts as a failure unless
+ * BBPROF_TEST_SKIPS lists @need, so that tests cannot be skipped unnoticed.
  */
 void require(bool has, const char *need, const char *why);
 
@@ -61,5 +61,5 @@ void assert_contains(const char *text, const char *part);
 			fail_msg("%s", error_->message); \
 	} while (0)
 
-/* Checks the status, and that the message or the hint has @part. Consumes @error. */
+/* Checks that @error has @status and a hint, and that its text contains @part. Frees @error. */
 void assert_error(struct error *error, enum status status, const char *part);

@@ -1,4 +1,4 @@
-/* A breadth-first search of a random graph in compressed rows. */
+/* A breadth-first search of a random graph in compressed sparse row (CSR) form. */
 #include "rounds.h"
 
 #define VERTICES 131072

@@ -1,7 +1,7 @@
 /* Has stb_image_write encode a generated picture, for stb_image to decode. Both are Debian's. */
 #pragma once
 
-/* The linter is for this project's code. */
+/* Keep the linter out of stb's implementation. */
 #ifndef __clang_analyzer__
 #define STB_IMAGE_IMPLEMENTATION
 #define STB_IMAGE_WRITE_IMPLEMENTATION

@@ -1,4 +1,4 @@
-/* Each workload prepares its data, and then runs as many rounds as its argument says. */
+/* Shared by the workloads of traffic.py. Each prepares its data, then runs argv[1] rounds. */
 #pragma once
 
 #include <bbprof/roi.h>
@@ -23,7 +23,7 @@ static inline double now_ns(void)
 	return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
 }
 
-/* Prints the time of all rounds, and a sum of their results. */
+/* Runs each round as a code region, then prints the total nanoseconds and a checksum. */
 #define RUN_ROUNDS(argc, argv, round)                                                  \
 	do {                                                                           \
 		long rounds = argc > 1 ? strtol(argv[1], NULL, 10) : 1;                \

@@ -1,4 +1,4 @@
-/* Jacobi's method on a square, with five points. */
+/* Jacobi iteration with a five-point stencil on a square grid. */
 #include "rounds.h"
 
 #define SIDE 1500UL

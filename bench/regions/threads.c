@@ -1,4 +1,4 @@
-/* A sparse matrix times a vector, on two threads of OpenMP. */
+/* A sparse matrix times a vector, on two OpenMP threads. */
 #include "rounds.h"
 
 #define ROWS 200000

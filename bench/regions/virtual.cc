@@ -1,4 +1,4 @@
-/* A scene of shapes, which are moved and measured through virtual functions. */
+/* A scene of shapes, which are scaled and measured through virtual functions. */
 #include <memory>
 #include <vector>
 

@@ -1,4 +1,4 @@
-/* C = A B for a tall A, some rows at a time. B is small, and stays cached. */
+/* Computes C = A B for a tall A, one tile of rows at a time. B is small, and stays cached. */
 #include "phased.h"
 
 #define ROWS 131072UL

@@ -1,4 +1,4 @@
-/* y = 3 A x + 2 B x, some rows at a time. */
+/* Computes y = 3 A x + 2 B x, one tile of rows at a time. */
 #include "phased.h"
 
 #define SIZE 2048UL

@@ -1,7 +1,7 @@
 /*
  * graphsearch [VERTICES]
  *
- * Dijkstra's shortest paths, with a binary heap, over a graph in compressed rows. Most roads lead
+ * Dijkstra's shortest paths, with a binary heap, over a graph in CSR form. Most edges lead
  * to a near neighbor, and a few lead anywhere.
  */
 #include "workload.h"
@@ -14,7 +14,7 @@ struct edge {
 	uint32_t length;
 };
 
-/* A heap item is a distance above a vertex, so that items compare as numbers. */
+/* A heap item is distance << 32 | vertex, so that items compare as numbers. */
 struct queue {
 	uint64_t *items;
 	size_t count;

@@ -2,7 +2,7 @@
  * haystack [PAGES HOT]
  *
  * Reads every line of a large buffer once. Between two pages, it follows a chain of pointers that
- * runs through a few hot pages, which lie at random in the same buffer. Prints their numbers.
+ * runs through a few hot pages, which lie at random in the same buffer. Prints their indices.
  */
 #include "workload.h"
 

@@ -1,4 +1,4 @@
-/* One step of a five-point stencil, tile by tile. A tile's input has a rim of one cell. */
+/* One step of a five-point stencil, tile by tile. A tile's input has a halo of one cell. */
 #include "phased.h"
 
 #define SIZE 2050UL

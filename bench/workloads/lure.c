@@ -1,9 +1,9 @@
 /*
  * lure [PASSES]
  *
- * A count of accesses misleads here. Each pass reads every word of 16 pages in order, and chases
- * pointers through the lines of 16 more, which makes an eighth as many accesses. Prints the address
- * of the first of these 32 pages.
+ * Misleads a ranking by access count. Each pass reads every word of 16 pages in order, and chases
+ * pointers through the lines of 16 more. The chase makes an eighth as many accesses, but depends
+ * far more on the cache. Prints the address of the first of these 32 pages.
  */
 #include "workload.h"
 

@@ -1,7 +1,7 @@
 /*
- * What the kernels in memory and compute phases share. Each checks its answer against plain loops,
- * repeats for a while, and prints its rounds a second and the share of its lines that it fetched
- * with the token. $BBPROF_THROTTLE says what it does without.
+ * The driver for kernels with PREM memory and compute phases. It repeats a kernel, prints the runs
+ * per second and the share of lines fetched while holding the token, and checks the result against
+ * plain loops. $BBPROF_THROTTLE sets how fast a kernel fetches without the token.
  *
  *   KERNEL [MILLISECONDS [TOKEN]]
  */
@@ -12,7 +12,7 @@
 
 #include "workload.h"
 
-/* Whole numbers, so that the order of a sum cannot change it. */
+/* Returns random whole numbers, whose floating-point sums are exact in any order. */
 static inline double *make_numbers(size_t count, uint64_t seed)
 {
 	double *numbers = allocate(count, sizeof(*numbers));

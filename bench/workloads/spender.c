@@ -1,11 +1,11 @@
 /*
- * Spends a known amount, and prints its own count of it: the amount, the seconds that it took, and
- * the rate in the fullest 100 ms.
+ * Causes a known amount of memory traffic or page faults, to check a regulator against. Prints the
+ * amount, the seconds that it took, and the highest rate over any 100 ms.
  *
- *   spender loop BYTES      one loop with no call in it, which cannot time its windows
+ *   spender loop BYTES      one loop without calls, so it cannot measure the highest rate
  *   spender read|copy BYTES
  *   spender threads BYTES   three threads read a third each
- *   spender forks BYTES     and so do three children
+ *   spender forks BYTES     three child processes read a third each
  *   spender faults COUNT    touches new pages
  */
 #include <pthread.h>
@@ -155,7 +155,7 @@ int main(int argc, char **argv)
 		if (strcmp(argv[1], ways[i].name) != 0)
 			continue;
 		amount = (uint64_t)strtod(argv[2], NULL);
-		/* The kernel fills these, so that nothing is spent before the clock starts. */
+		/* MAP_POPULATE prefaults these, so nothing is spent before the clock starts. */
 		words = map(ways[i].spend == faults ? 1 : WORDS * sizeof(*words),
 			    MAP_PRIVATE | MAP_POPULATE);
 		spent_in_ms = map(MOST_MS * sizeof(*spent_in_ms), MAP_SHARED | MAP_POPULATE);

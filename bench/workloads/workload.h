@@ -9,14 +9,14 @@
 
 #define LINE_BYTES 64
 
-/* Keeps a function whole and under its own name. */
+/* Stops the compiler from inlining or cloning a function, so that bbprof finds it by name. */
 #ifdef __clang__
 #define MEASURED __attribute__((noinline))
 #else
 #define MEASURED __attribute__((noipa))
 #endif
 
-/* Zeroed heap memory that starts on a page boundary. */
+/* Returns zeroed heap memory that starts on a page boundary. */
 static inline void *allocate(size_t count, size_t size)
 {
 	void *memory;
@@ -56,7 +56,7 @@ static inline struct link *link_at_random(struct link **lines, size_t count, uin
 	return lines[0];
 }
 
-/* Argument @index as a number from 1 to @most, or @otherwise if it is not given. */
+/* Returns argv[@index] as a number from 1 to @most, or @otherwise if it is not given. */
 static inline size_t argument(int argc, char **argv, int index, size_t otherwise, size_t most)
 {
 	size_t value = index < argc ? strtoul(argv[index], NULL, 10) : otherwise;

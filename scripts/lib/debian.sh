@@ -1,9 +1,9 @@
 # shellcheck shell=sh
-# Debian's packages for any architecture, without installing them and without root.
+# Fetches and unpacks Debian packages for any architecture, without installing them or needing root.
 
 cache=${BBPROF_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/bbprof}
 
-# apt_for ARCH TOOL ARGUMENT...
+# apt_for ARCH TOOL ARGUMENT...: runs an apt tool with private package lists for ARCH.
 apt_for() (
 	arch=$1 tool=$2 state=$cache/apt-$1
 	shift 2
@@ -14,12 +14,13 @@ apt_for() (
 		-o Dir::Cache="$state/cache" -o APT::Sandbox::User="$(id -un)" "$@"
 )
 
-# dependency ARCH PACKAGE PATTERN: the first of the package's dependencies that matches.
+# dependency ARCH PACKAGE PATTERN: prints the first of the package's dependencies that matches.
 dependency() {
 	apt_for "$1" apt-cache depends "$2" | sed -n 's/^ *Depends: //p' | grep -m1 -- "$3"
 }
 
-# unpack ARCH FOLDER PACKAGE...: without their dependencies, from the lists as last updated.
+# unpack ARCH FOLDER PACKAGE...: extracts the packages into FOLDER, without their dependencies.
+# It does not update the package lists.
 unpack() (
 	arch=$1
 	mkdir -p "$2"
@@ -31,13 +32,14 @@ unpack() (
 		dpkg -x "$package" .
 		rm "$package"
 	done
-	# Absolute links would lead out of the folder.
+	# Make absolute symlinks relative, or they would lead out of the folder.
 	find . -lname '/*' | while read -r link; do
 		ln -sfnr ".$(readlink "$link")" "$link"
 	done
 )
 
-# cached NAME COMMAND...: prints a folder that "COMMAND... FOLDER" has filled, now or earlier.
+# cached NAME COMMAND...: prints the cache folder NAME. If the folder is not complete yet,
+# "COMMAND... FOLDER" fills it first.
 cached() {
 	folder=$cache/$1
 	shift

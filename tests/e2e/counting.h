@@ -8,14 +8,18 @@
 #define roi(...) succeeds(bbprof("roi", "--no-plot", __VA_ARGS__))
 
 #define KERNELS roi_source("kernels.c"), roi_source("other.c")
+/* The fewest "expect" lines that the program built from KERNELS must print. */
 #define KERNEL_FACTS 82
 
 char *roi_source(const char *name);
-/* It is 19, unless BBPROF_TEST_CLANG names another. */
+/* Returns the clang version to test with: $BBPROF_TEST_CLANG, or 19 by default. */
 const char *clang_version(void);
-/* Chooses that clang for the compilations that follow in this test, and returns its path. */
+/* Makes "bbprof cc" use that version for the rest of this test, and returns its path. */
 char *use_clang(void);
-/* The first record in the last result's @list that has @name. */
+/* Returns the record called @name in the array @list of the latest roi result. */
 json_t *roi_record(const char *list, const char *name);
-/* Each line "expect REGION KEY VALUE" of the program must hold, and there must be @min. */
+/*
+ * Checks every line "expect REGION KEY VALUE" that the program printed against the result. There
+ * must be at least @min such lines.
+ */
 void check_expectations(struct finished run, size_t min);

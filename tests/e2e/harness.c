@@ -19,7 +19,7 @@ char *built(const char *path)
 {
 	char *folder = scoped(realpath("/proc/self/exe", NULL));
 
-	/* This program is tests/KIND/NAME there. */
+	/* This program is tests/KIND/NAME under the build folder. */
 	for (int level = 0; level < 3; level++)
 		*strrchr(folder, '/') = '\0';
 	return formatted("%s/%s", folder, path);
@@ -71,7 +71,9 @@ static void redirect(int fd, const char *path, int flags)
 		_exit(99);
 }
 
-/* Whoever runs the tests may ignore or block some, as nohup and background jobs do. */
+/*
+ * Resets all signals, since the parent may ignore or block some, as nohup and background jobs do.
+ */
 static void reset_signals(void)
 {
 	sigset_t none;
@@ -91,7 +93,7 @@ pid_t start_words(struct launch launch, const char *const *words)
 		vec_push(&argv, *words);
 	vec_push(&argv, NULL);
 
-	/* Whatever bbprof leaves behind becomes this process's child. */
+	/* Adopt any process that bbprof leaves behind, so that finish() notices it. */
 	prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0);
 
 	pid_t pid = fork();

@@ -3,6 +3,7 @@
 
 #include "e2e/harness.h"
 
+/* A JSON-escaped name with HTML, shell and terminal metacharacters, to test escaping. */
 #define HOSTILE "</title><img src=x onerror=document.write(6*7)>\\\"'$(id)\\u001b"
 
 struct row {
@@ -12,6 +13,9 @@ struct row {
 	double impact;
 };
 
-/* @rows ends with an empty one. Every margin is 0.03, and an impact above that is significant. */
+/*
+ * Writes a profile with one page for each of @rows, which ends with an empty row. Every confidence
+ * interval is impact +/- 0.03, so an impact above 0.03 is significant.
+ */
 void write_profile(const char *path, const char *build, const char *function,
 		   const struct row *rows);

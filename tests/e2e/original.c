@@ -5,7 +5,7 @@
 #define DEFAULT_CYCLES 100000
 #define PUT(type, ...) fwrite((type[]){ __VA_ARGS__ }, sizeof((type[]){ __VA_ARGS__ }), 1, file)
 
-/* Its padding and its pointers hold whatever was in memory. */
+/* Writes the pages of one mapping. The original left junk in its padding and pointer fields. */
 static void put_block(FILE *file, uint32_t mapping, uint32_t pages, uint32_t odd_page, uint64_t odd)
 {
 	PUT(uint32_t, mapping, pages);

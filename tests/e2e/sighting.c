@@ -29,7 +29,7 @@ static size_t write_profile(void)
 
 char *rank_every_second_page(void)
 {
-	/* An emulator takes long over a profile, so the tests share one. */
+	/* Profiling is slow under an emulator, so the tests share one profile. */
 	static char *profile;
 	static size_t top;
 
@@ -124,7 +124,7 @@ size_t count_in(const struct sighting *sighting, enum stage stage, struct zone z
 	return count;
 }
 
-/* The first page of a group that has it and every second one in @zone, or -1. */
+/* Returns 0 if all even pages of a group are in @zone, 1 if all odd ones are, or else -1. */
 static int first_top(const uint64_t *frames, int group, struct zone zone)
 {
 	/* These groups start their mappings, so their first pages have an even offset. */
@@ -193,7 +193,7 @@ void assert_migrate_places(const char *top, const char *pool, struct zone zone, 
 			assert_in_range(count_in(sighting, STAGE_INSIDE, zone), 0, GROUP_PAGES + 4);
 		placed += has_top;
 	}
-	/* Trials that were disturbed are repeated. The others are solo, or find the footprint. */
+	/* Disturbed trials are repeated. The remaining processes are solo or discovery runs. */
 	assert_in_range(placed, 3, seen.count - 5);
 	assert_contains(seen.run.out, read_file("plain", NULL));
 	assert_string_equal(text_at(load("bbprof-migrate.json"), "restart"), restart);

@@ -1,10 +1,13 @@
-/* A privileged witness of where the pages of targets/placed.c are. It reads pagemap by itself. */
+/*
+ * Checks which frames the pages of targets/placed.c are in, by reading pagemap independently of
+ * bbprof. It needs root.
+ */
 #pragma once
 
 #include "harness.h"
 #include "targets/placed.h"
 
-/* The frames from @first up to @end whose number modulo @total is @low to @high. */
+/* The frames with @first <= frame < @end and @low <= frame % @total <= @high. */
 struct zone {
 	uint64_t first, end;
 	uint64_t total, low, high;
@@ -13,7 +16,7 @@ struct zone {
 #define COLORS_ZONE(low, high, total) ((struct zone){ 0, UINT64_MAX, total, low, high })
 #define RANGE_ZONE(first, end) ((struct zone){ first, end, 1, 0, 0 })
 
-/* One process. A frame is 0 at a stage that it did not reach. */
+/* The frames of one process's pages at each stage. They are 0 for a stage it did not reach. */
 struct sighting {
 	pid_t pid;
 	bool traced[STAGES];
@@ -27,15 +30,19 @@ struct watch {
 };
 
 /*
- * Profiles the target, and puts every second page first. Returns how many those are, as text.
- * From then on the target waits for a witness.
+ * Writes a profile of the target in which every second page ranks at the top, and returns the
+ * number of those top pages as text. Later runs of the target stop at each stage until watch() has
+ * seen them.
  */
 char *rank_every_second_page(void);
-/* Lets the children of @pid, or else @pid itself, go from stage to stage. @meddle may be NULL. */
+/*
+ * Records the frames of @pid and its children at each stage, until @pid exits. @meddle, if not
+ * NULL, is called at each stage before the frames are read.
+ */
 struct watch watch(pid_t pid, void (*meddle)(enum stage stage));
 /*
- * A page that is mapped in the call gets one try at a frame, which an interrupt can take first.
- * Where bbprof says that this happened, the command is watched again, twice at most.
+ * Runs bbprof under watch(). A page that is mapped during the call gets only one try at its frame,
+ * which an interrupt can take first. If bbprof reports that, this runs it again, at most twice.
  */
 #define watch_placing(meddle, ...)                                                       \
 	({                                                                               \
@@ -50,14 +57,14 @@ bool lost_a_late_page(const struct watch *watch);
 
 bool zone_has(struct zone zone, uint64_t frame);
 size_t count_in(const struct sighting *sighting, enum stage stage, struct zone zone);
-/* Whether every second page of each group is in @zone, and most of the others are not. */
+/* Returns whether every second page of each group is in @zone, and most others are not. */
 bool has_top_in(const struct sighting *sighting, enum stage stage, struct zone zone);
-/* Fails unless the top pages are in @zone, and every other is where it was before the call. */
+/* Checks that the top pages are in @zone, and that no other page has moved since STAGE_BEFORE. */
 void assert_only_top_moved(const struct sighting *sighting, enum stage stage, struct zone zone);
 
-/* "bbprof run" places the top pages and no others, and they stay until @last. */
+/* Checks that "bbprof run" places only the top pages, and that they stay until stage @last. */
 void assert_run_places(const char *top, const char *pool, struct zone zone, enum stage last,
 		       void (*meddle)(enum stage stage));
-/* "bbprof migrate" places them in half of its trials, with either restart. */
+/* Checks that "bbprof migrate --restart @restart" places the top pages in half of its trials. */
 void assert_migrate_places(const char *top, const char *pool, struct zone zone,
 			   const char *restart);

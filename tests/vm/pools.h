@@ -1,5 +1,4 @@
-/* What the tests of the module's pools share. tests/vm/suite loads it with the pools of this file.
- */
+/* Helpers for the pool tests. The addresses match those that tests/vm/suite gives the module. */
 #pragma once
 
 #include <sys/ioctl.h>
@@ -14,12 +13,12 @@
 #else
 #define SECOND_NODE 0x30000000UL
 #define RANGE_POOL 0x32000000UL
-#define DEVICE_POOL 0x20000000UL /* which scripts/vm keeps from the kernel */
+#define DEVICE_POOL 0x20000000UL /* reserved by memmap= in scripts/vm */
 #endif
 #define SECOND_NODE_ZONE BYTES_ZONE(SECOND_NODE, 256UL << 20)
 #define RANGE_POOL_ZONE BYTES_ZONE(RANGE_POOL, 8 << 20)
 
-/* By the kernel's name, and not by what the module says of it. */
+/* Decides by the kernel's name, so that the tests need not trust the module's own answer. */
 static inline bool kernel_can_migrate(void)
 {
 	return strcmp(getenv("VM_KERNEL") ?: "", "arm64-6.1") != 0;
@@ -49,7 +48,7 @@ static inline uint64_t pages_in_use(const char *name)
 	return pool.pages - pool.free_pages;
 }
 
-/* A frame can be busy for a moment after its process has ended. */
+/* Checks that the pool is all free. It waits, since a frame can be busy just after an exit. */
 static inline void assert_all_returned(const char *name)
 {
 	for (int waited = 0; waited < 100 && pages_in_use(name); waited++)

@@ -34,7 +34,7 @@ struct subject subject_start(bool traced)
 		sigset_t all;
 		cpu_set_t one;
 
-		/* Nothing else of the test's, the device least of all, may stay open in here. */
+		/* Close the test's other descriptors, above all those of the device. */
 		dup2(pair[1], STDIN_FILENO);
 		closefrom(3);
 		sigfillset(&all);
@@ -156,7 +156,7 @@ static long vmstat(const char *text, const char *key)
 
 long pinned_pages(void)
 {
-	/* Each core's own counts are added in only now and then. */
+	/* Fold in the per-CPU counts, which the kernel otherwise does only periodically. */
 	write_text("/proc/sys/vm/stat_refresh", "1");
 
 	const char *text = read_file("/proc/vmstat", NULL);

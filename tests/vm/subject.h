@@ -1,4 +1,4 @@
-/* A traced child whose pages the tests change through the device, and the means to do so. */
+/* A traced child process whose pages the tests change, and helpers for calling the device. */
 #pragma once
 
 #include "e2e/harness.h"
@@ -14,22 +14,25 @@ struct subject {
 };
 
 struct subject subject_start(bool traced);
-/* Kills and reaps it. */
+/* Kills and reaps the child. */
 void subject_end(struct subject subject);
-/* Has it call @function, and returns the result. */
+/* Makes the child call @function, and returns the result. */
 long subject_call(struct subject subject, long (*function)(void *), void *argument);
-/* How many of its pages the witness sees uncached, and whether @address is in one. */
+/*
+ * Returns how many of the child's pages are uncached according to witness.h. Sets *@has, unless
+ * @has is NULL, to whether @address is in one of them.
+ */
 size_t subject_uncached(struct subject subject, const void *address, bool *has);
 
 int open_device(void);
-/* The range of @pages at @address, as /proc/self/maps describes the test's own mapping. */
+/* Returns a range of @pages pages at @address, with its mapping taken from /proc/self/maps. */
 struct kprofiler_range range_at(const void *address, size_t pages);
 struct kprofiler_request request_for(pid_t pid, const struct kprofiler_range *ranges, size_t count);
 /* These return 0 or the errno. */
 int send_request(int device, unsigned long call, struct kprofiler_request *request);
 int uncache(int device, pid_t pid, const struct kprofiler_range *ranges, size_t count);
 
-/* Pinned pages, by the kernel's own count in /proc/vmstat. */
+/* Returns the number of pinned pages according to /proc/vmstat. */
 long pinned_pages(void);
-/* Neither the module nor the kernel counts a page as held. */
+/* Checks that the module holds no page, and that the kernel counts none as pinned. */
 void assert_nothing_held(void);

@@ -1,7 +1,7 @@
 /*
- * Which pages of the calling process are non-cacheable, from a source that shares no code with the
- * module: witness/witness.c on arm64, and monitor.py on x86-64. An answer is lines of addresses in
- * hexadecimal. Asking makes no system call that a snapshot forbids.
+ * Asks which pages of the calling process are non-cacheable. The answer comes from a "witness" that
+ * shares no code with the module: witness/witness.c on arm64, and monitor.py on x86-64. It consists
+ * of lines of hexadecimal addresses. Asking makes no system call that a snapshot forbids.
  */
 #pragma once
 
@@ -13,9 +13,9 @@
 #include <unistd.h>
 
 enum witness_question {
-	WITNESS_OWN_PAGES,
-	WITNESS_LOG,
-	WITNESS_KERNEL_FRAMES, /* physical addresses; ask on core 0 */
+	WITNESS_OWN_PAGES, /* the caller's uncached pages; the answer is also logged */
+	WITNESS_LOG, /* the logged answers; asking empties the log */
+	WITNESS_KERNEL_FRAMES, /* frames that the kernel maps uncached; ask on core 0 */
 };
 
 #ifdef __x86_64__
@@ -25,7 +25,7 @@ enum witness_question {
 #define WITNESS_FIFO_CONTROL (WITNESS_PORT + 2)
 #define WITNESS_STATUS (WITNESS_PORT + 5)
 
-/* The caller must stay on one core. */
+/* Opens the serial port to monitor.py. The caller must stay on one core. */
 static inline int witness_open(void)
 {
 	if (ioperm(WITNESS_PORT, 8, 1))
@@ -63,7 +63,7 @@ static inline void witness_ask(int witness, enum witness_question question, char
 }
 #endif
 
-/* How many pages the first line of @answer has, and whether @address is in one of them. */
+/* Counts the pages on the first line of @answer. Sets *@has if @address is in one of them. */
 static inline size_t witness_count(const char *answer, uintptr_t address, bool *has)
 {
 	size_t count = 0;

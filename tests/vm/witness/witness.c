@@ -58,7 +58,10 @@ static void look(void)
 	log_bytes += scnprintf(log + log_bytes, sizeof(log) - log_bytes, "\n");
 }
 
-/* Mappings are made from the start of the area, and the tests make few. */
+/*
+ * Logs the frames that are mapped non-cacheable in the vmalloc area. Its first 256 MiB are enough,
+ * because it fills from the start and the tests map little.
+ */
 static void look_at_kernel(void)
 {
 	unsigned long at, flags;
