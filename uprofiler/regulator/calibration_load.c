@@ -3,19 +3,20 @@
 #include "platform/cpus.h"
 #include "util/clock.h"
 
+/* The cache lines that are accessed between two reads of the clock. */
 #define STEP_LINES 4096U
 
 struct error *calibration_load_init(struct calibration_load *load, int cpu, uint64_t bytes)
 {
-	sched_getaffinity(0, sizeof(load->usual), &load->usual);
+	sched_getaffinity(0, sizeof(load->saved_affinity), &load->saved_affinity);
 	TRY(cpus_move_to(cpu));
 	return buffer_init_huge(&load->buffer, bytes);
 }
 
 void calibration_load_deinit(struct calibration_load *load)
 {
-	if (CPU_COUNT(&load->usual))
-		sched_setaffinity(0, sizeof(load->usual), &load->usual);
+	if (CPU_COUNT(&load->saved_affinity))
+		sched_setaffinity(0, sizeof(load->saved_affinity), &load->saved_affinity);
 	buffer_deinit(&load->buffer);
 }
 

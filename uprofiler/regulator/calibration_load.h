@@ -1,4 +1,4 @@
-/* Known amounts of memory traffic, made by the calling thread on a chosen core. */
+/* Generates known amounts of memory traffic, from the calling thread on a chosen core. */
 #pragma once
 
 #include <sched.h>
@@ -9,14 +9,17 @@
 /* All zeroes until calibration_load_init(). */
 struct calibration_load {
 	struct buffer buffer;
-	cpu_set_t usual;
+	cpu_set_t saved_affinity;
 };
 
-/* Moves the thread to @cpu until calibration_load_deinit(). The pages are not present yet. */
+/*
+ * Pins the calling thread to @cpu until calibration_load_deinit(), and maps a buffer of @bytes. Its
+ * pages are not faulted in yet.
+ */
 FALLIBLE calibration_load_init(struct calibration_load *load, int cpu, uint64_t bytes);
 void calibration_load_deinit(struct calibration_load *load);
-/* Goes @iterations times through the first @bytes. Returns the lines that it has done. */
+/* Applies @op to the first @bytes of the buffer, @iterations times. Returns the lines accessed. */
 uint64_t calibration_load_iterate(const struct calibration_load *load, enum kprofiler_op op,
 				  uint64_t bytes, uint64_t iterations);
-/* Modifies lines for @ns, and returns the bytes that it has loaded and stored. */
+/* Modifies cache lines for @ns. Returns the bytes loaded and stored. */
 double calibration_load_run_for(const struct calibration_load *load, uint64_t ns);

@@ -57,14 +57,14 @@ static struct error *check_subjects(const struct regulation_config *config)
 	enum subjects subjects = regulation_config_subjects(config);
 
 	if (config->experiment >= REGULATE_EXPERIMENT_SLOWDOWN && !config->child.program)
-		return error_usage("this experiment times a program",
-				   "name one, with its arguments after --");
+		return error_usage("this experiment needs a program to time",
+				   "name a program, with its arguments after --");
 	if (config->experiment == REGULATE_EXPERIMENT_ACCURACY && config->child.program)
-		return error_usage("this experiment regulates a stressor, and no program",
+		return error_usage("this experiment regulates a stressor, and takes no program",
 				   "leave the program out, or use --experiment slowdown");
 	if (subjects == SUBJECTS_PROGRAM && config->stressed)
 		return error_usage(
-			"either a program or stressors can be regulated",
+			"a program and stressors cannot be regulated together",
 			"--experiment isolation runs a program beside regulated stressors");
 	if (subjects == SUBJECTS_CORES && !CPU_COUNT(&config->cpus))
 		return error_usage(
@@ -72,10 +72,10 @@ static struct error *check_subjects(const struct regulation_config *config)
 			"name a program, cores with --cpu, or stressors with --interfere");
 	if (subjects == SUBJECTS_CORES && config->source == SOURCE_ROI)
 		return error_usage(
-			"a core has no byte counts of its own",
+			"--source roi cannot count the traffic of a whole core",
 			"--source roi takes a program from \"bbprof cc\", or --interfere");
 	if (config->ops && config->experiment != REGULATE_EXPERIMENT_ACCURACY)
-		return error_usage("only --experiment accuracy goes through operations",
+		return error_usage("--op applies only to --experiment accuracy",
 				   "--interfere chooses the stressors' operation");
 	if (config->stress.cores && CPU_COUNT(&config->cpus) &&
 	    config->stress.cores != (uint64_t)CPU_COUNT(&config->cpus))
@@ -96,10 +96,11 @@ static struct error *check_unit(const struct regulation_config *config, const st
 	if (!amount->value || amount->unit == AMOUNT_SHARE ||
 	    of_events == (amount->unit == AMOUNT_EVENTS))
 		return NULL;
-	return of_events ? error_usage("the budget is in bytes, and the source counts events",
-				       "give events a second, as in 5M/s, or a share such as 25%") :
-			   error_usage("the budget is in events, and the source counts bytes",
-				       "give a rate such as 100MB/s, or add --source event:NAME");
+	return of_events ?
+		       error_usage("the budget is in bytes, and the source counts events",
+				   "give events per second, as in 5M/s, or a share such as 25%") :
+		       error_usage("the budget is in events, and the source counts bytes",
+				   "give a rate such as 100MB/s, or add --source event:NAME");
 }
 
 static struct error *check_budgets(const struct regulation_config *config)
@@ -115,10 +116,11 @@ static struct error *check_budgets(const struct regulation_config *config)
 	if (config->global.value &&
 	    (config->experiment || regulation_config_subjects(config) == SUBJECTS_PROGRAM))
 		return error_usage(
-			"a global budget is shared by cores or stressors, outside experiments",
+			"--global applies to cores or stressors, not to a program or an experiment",
 			"use --budget, which covers all of a program's threads and children");
 	if (config->samples && !config->experiment)
-		return error_usage("only an experiment has samples", "leave --samples out");
+		return error_usage("--samples applies only to an experiment",
+				   "leave --samples out");
 	return NULL;
 }
 
@@ -128,12 +130,12 @@ static struct error *check_periods(const struct regulation_config *config)
 		config->policy == POLICY_MEMGUARD ? MEMGUARD_MIN_PERIOD_NS : MEMPOL_MIN_PERIOD_NS;
 
 	if (config->periods_ns.count > 1 && config->experiment != REGULATE_EXPERIMENT_OVERHEAD)
-		return error_usage("only --experiment overhead goes through periods",
+		return error_usage("only --experiment overhead takes a list of periods",
 				   "give one period");
 	vec_each(period_ns, &config->periods_ns) {
 		if (*period_ns < min_ns)
 			return error_hint(error_new(STATUS_USAGE, NULL,
-						    "a period of %s is too short to hold",
+						    "a period of %s is too short",
 						    text_duration((double)*period_ns).text),
 					  "give --period %lluus or more",
 					  (unsigned long long)(min_ns / NS_PER_US));
@@ -147,10 +149,10 @@ static struct error *check_periods(const struct regulation_config *config)
 static struct error *check_source(const struct regulation_config *config)
 {
 	const char *option = regulation_config_needs_mempol(config);
-	bool guards = config->policy == POLICY_MEMGUARD;
+	bool is_memguard = config->policy == POLICY_MEMGUARD;
 	struct model model = { 0 };
 
-	if (guards && option)
+	if (is_memguard && option)
 		return error_new(STATUS_USAGE, "use --policy mempol", "MemGuard has no %s", option);
 	if (config->model && config->source > SOURCE_PMU)
 		return error_usage("only --source pmu has a model",
@@ -158,8 +160,8 @@ static struct error *check_source(const struct regulation_config *config)
 	if (config->event)
 		return model_of_event(config->event, &model);
 	if (config->model)
-		TRY(model_parse(config->model, guards, &model));
-	if (guards && model.count > 1)
+		TRY(model_parse(config->model, is_memguard, &model));
+	if (is_memguard && model.count > 1)
 		return error_new(STATUS_USAGE,
 				 "use --policy mempol, or a model of one event, such as a "
 				 "pessimistic one",

@@ -1,4 +1,4 @@
-/* What "bbprof regulate" was asked for, and the mistakes in it that show on any machine. */
+/* The settings of "bbprof regulate", and the checks on them that do not depend on the machine. */
 #pragma once
 
 #include "process/child.h"
@@ -31,12 +31,14 @@ enum source {
 /* Each ends with NULL. */
 extern const char *const policy_names[], *const source_names[], *const limiter_names[];
 
+/* A budget as the user gave it: a rate per second, or a share of full speed. */
 struct amount {
-	double value; /* 0 for none */
+	double value; /* 0 if not given */
 	enum {
 		AMOUNT_BYTES,
 		AMOUNT_EVENTS,
-		AMOUNT_SHARE, /* of what one core reaches in a loop over memory */
+		/* A fraction of the rate that one core reaches in a loop over memory. */
+		AMOUNT_SHARE,
 	} unit;
 };
 
@@ -45,7 +47,7 @@ struct amount {
 
 bool amount_parse(const char *text, struct amount *amount);
 
-/* Zeroes leave a choice to bbprof, but for the core. */
+/* A member that is 0 gets its default. The exception is regulator_cpu, which takes CPU_ANY. */
 struct regulation_config {
 	enum policy policy;
 	enum source source;
@@ -56,17 +58,18 @@ struct regulation_config {
 	uint64_t burst_ns;
 	enum limiter limiter;
 	cpu_set_t cpus;
-	cpu_set_t reserved; /* for a task that the subjects run beside, or empty */
+	cpu_set_t reserved; /* cores kept free for a critical task; may be empty */
 	int regulator_cpu; /* or CPU_ANY */
-	bool stressed;
+	bool stressed; /* stressors were asked for, as by --interfere */
 	struct stress_spec stress;
-	unsigned int ops; /* a bit for each */
+	unsigned int ops; /* bit mask of enum kprofiler_op, from --op */
 	enum regulate_experiment experiment;
 	uint64_t samples, time_limit_ns;
-	bool no_proof;
-	struct child_spec child; /* its program is NULL for none */
+	bool no_proof; /* --no-proof: do not require the source to pass its self-test */
+	struct child_spec child; /* child.program is NULL if there is no program */
 };
 
+/* What kind of thing is regulated. */
 enum subjects {
 	SUBJECTS_CORES,
 	SUBJECTS_PROGRAM,
@@ -77,9 +80,9 @@ enum subjects {
 #define MEMGUARD_MIN_PERIOD_NS (KPROFILER_GUARD_LEAST_PERIOD_US * NS_PER_US)
 
 enum subjects regulation_config_subjects(const struct regulation_config *config);
-/* The first option that only MemPol has, or NULL. */
+/* Returns the first of the given options that only MemPol supports, or NULL. */
 const char *regulation_config_needs_mempol(const struct regulation_config *config);
-/* As --source takes it, for the caller to free. */
+/* Returns the source in the syntax of --source. The caller frees it. */
 char *regulation_config_source_name(const struct regulation_config *config);
 FALLIBLE regulation_config_check(const struct regulation_config *config);
 void regulation_config_deinit(struct regulation_config *config);

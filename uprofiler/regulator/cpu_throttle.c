@@ -2,63 +2,63 @@
 
 #include "insn.h"
 
-static void *work(void *context)
+static void *spin_thread(void *context)
 {
-	struct cpu_throttle *cpu_throttle = context;
+	struct cpu_throttle *throttle = context;
 
-	cpu_throttle->tid = gettid();
-	while (!cpu_throttle->ending) {
-		sem_wait(&cpu_throttle->call);
-		/* A core that goes offline hands its threads to the others. */
-		if (sched_getcpu() != cpu_throttle->cpu)
-			cpus_pin(0, cpu_throttle->cpu);
-		while (cpu_throttle->holding && sched_getcpu() == cpu_throttle->cpu)
+	throttle->tid = gettid();
+	while (!throttle->exiting) {
+		sem_wait(&throttle->wakeup);
+		/* The kernel moves this thread away when its core goes offline. */
+		if (sched_getcpu() != throttle->cpu)
+			cpus_pin(0, throttle->cpu);
+		while (throttle->throttled && sched_getcpu() == throttle->cpu)
 			insn_relax();
 	}
 	return NULL;
 }
 
-struct error *cpu_throttle_new(int cpu, struct cpu_throttle **made)
+struct error *cpu_throttle_new(int cpu, struct cpu_throttle **result)
 {
-	struct cpu_throttle *cpu_throttle = xcalloc(1, sizeof(*cpu_throttle));
+	struct cpu_throttle *throttle = xcalloc(1, sizeof(*throttle));
 
-	cpu_throttle->cpu = cpu;
-	sem_init(&cpu_throttle->call, 0, 0);
+	throttle->cpu = cpu;
+	sem_init(&throttle->wakeup, 0, 0);
 
-	struct error *error = cpus_start_thread(&cpu_throttle->thread, cpu, work, cpu_throttle);
+	struct error *error = cpus_start_thread(&throttle->thread, cpu, spin_thread, throttle);
 
 	if (error) {
-		free(cpu_throttle);
+		free(throttle);
 		return error;
 	}
-	*made = cpu_throttle;
-	if (!cpus_make_realtime(cpu_throttle->thread, sched_get_priority_max(SCHED_FIFO)))
+	*result = throttle;
+	if (!cpus_make_realtime(throttle->thread, sched_get_priority_max(SCHED_FIFO)))
 		return error_new(
 			STATUS_MACHINE,
 			"run it as root or with CAP_SYS_NICE, or name a program to regulate",
 			"throttling a core needs the highest real-time priority");
-	while (!cpu_throttle->tid)
+	while (!throttle->tid)
 		sched_yield();
 	return NULL;
 }
 
-void cpu_throttle_set(struct cpu_throttle *cpu_throttle, bool holding)
+void cpu_throttle_set(struct cpu_throttle *throttle, bool throttled)
 {
 	int pending = 0;
 
-	cpu_throttle->holding = holding;
-	if (holding && !sem_getvalue(&cpu_throttle->call, &pending) && !pending)
-		sem_post(&cpu_throttle->call);
+	throttle->throttled = throttled;
+	if (throttled && !sem_getvalue(&throttle->wakeup, &pending) && !pending)
+		sem_post(&throttle->wakeup);
 }
 
-void cpu_throttle_free(struct cpu_throttle *cpu_throttle)
+void cpu_throttle_free(struct cpu_throttle *throttle)
 {
-	if (!cpu_throttle)
+	if (!throttle)
 		return;
-	cpu_throttle->ending = true;
-	cpu_throttle->holding = false;
-	sem_post(&cpu_throttle->call);
-	pthread_join(cpu_throttle->thread, NULL);
-	sem_destroy(&cpu_throttle->call);
-	free(cpu_throttle);
+	throttle->exiting = true;
+	throttle->throttled = false;
+	sem_post(&throttle->wakeup);
+	pthread_join(throttle->thread, NULL);
+	sem_destroy(&throttle->wakeup);
+	free(throttle);
 }

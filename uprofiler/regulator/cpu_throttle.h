@@ -10,10 +10,10 @@ struct cpu_throttle {
 	pthread_t thread;
 	int cpu;
 	_Atomic pid_t tid;
-	sem_t call;
-	atomic_bool holding, ending;
+	sem_t wakeup; /* posted when the thread is to spin or to exit */
+	atomic_bool throttled, exiting;
 };
 
-FALLIBLE cpu_throttle_new(int cpu, struct cpu_throttle **cpu_throttle);
-void cpu_throttle_set(struct cpu_throttle *cpu_throttle, bool holding);
-void cpu_throttle_free(struct cpu_throttle *cpu_throttle);
+FALLIBLE cpu_throttle_new(int cpu, struct cpu_throttle **throttle);
+void cpu_throttle_set(struct cpu_throttle *throttle, bool throttled);
+void cpu_throttle_free(struct cpu_throttle *throttle);

@@ -82,7 +82,7 @@ static struct error *read_group(struct event_counter *counter, struct perf_group
 		group->counts[i] = reading.counts[i];
 	}
 
-	/* The events of a core stand still for good once it has gone offline. */
+	/* The events of a core stop for good when it goes offline, so they are reopened. */
 	bool dead =
 		group->tid == EVENT_COUNTER_ALL_THREADS && reading.enabled_ns == group->enabled_ns;
 

@@ -1,4 +1,4 @@
-/* The running total of a model's events, on threads or on cores. */
+/* Keeps the weighted total of a model's perf events, counted on threads or on cores. */
 #pragma once
 
 #include <sys/types.h>
@@ -6,28 +6,33 @@
 #include "regulator/traffic_model.h"
 #include "util/vec.h"
 
+/* Special values of tid, as in perf_event_open(). */
 #define EVENT_COUNTER_SELF 0
 #define EVENT_COUNTER_ALL_THREADS (-1)
 
-/* One group of perf events, which keeps its counters or fails. */
+/* A pinned group of perf events. It is never multiplexed: if it loses its counters, reads fail. */
 struct perf_group {
 	struct model model;
 	pid_t tid;
 	int cpu;
 	int fds[MODEL_MAX_TERMS];
-	uint64_t counts[MODEL_MAX_TERMS], enabled_ns; /* as last read */
+	uint64_t counts[MODEL_MAX_TERMS], enabled_ns; /* values at the last read */
 };
 
-/* All zeroes counts nothing. */
+/* A zeroed counter has no events. */
 struct event_counter {
 	VEC(struct perf_group) groups;
 	double total;
-	bool kernel_refused; /* what the kernel does for a thread is not counted */
+	/* No permission to count in kernel mode, so only user mode is counted. */
+	bool kernel_refused;
 };
 
-/* On @tid and all that it starts, on @cpu or CPU_ANY. Or on all threads of @cpu. */
+/*
+ * Starts to count @model for @tid and the threads and processes that it creates, on @cpu or on
+ * CPU_ANY. With EVENT_COUNTER_ALL_THREADS, it counts everything that runs on @cpu.
+ */
 FALLIBLE event_counter_add(struct event_counter *counter, const struct model *model, pid_t tid,
 			   int cpu);
-/* Brings the total up to date. A core that has been offline counts again. */
+/* Updates counter->total. Reopens the events of a core that has been offline. */
 FALLIBLE event_counter_read(struct event_counter *counter);
 void event_counter_deinit(struct event_counter *counter);

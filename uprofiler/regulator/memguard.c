@@ -9,7 +9,7 @@
 
 #define USE_MEMPOL "use --policy mempol"
 
-static struct error *explain(int cpu, const struct pmu_event *event, int number)
+static struct error *guard_error(int cpu, const struct pmu_event *event, int number)
 {
 	switch (number) {
 	case ENOTTY:
@@ -22,7 +22,8 @@ static struct error *explain(int cpu, const struct pmu_event *event, int number)
 		return error_new(STATUS_MACHINE, "bring it online", "core %d is offline", cpu);
 	case EOPNOTSUPP:
 		return error_new(STATUS_MACHINE, USE_MEMPOL,
-				 "\"%s\" cannot interrupt here, or the kernel has no perf events",
+				 "\"%s\" cannot raise overflow interrupts here, or the kernel has "
+				 "no perf events",
 				 event->name);
 	case ENOSPC:
 		return error_new(STATUS_MACHINE, "stop other users of perf",
@@ -54,7 +55,7 @@ struct error *memguard_set(int fd, int cpu, const struct model *model, double pe
 	};
 
 	TRY(pmu_check_vendor(event));
-	return ioctl(fd, KPROFILER_IOC_GUARD, &guard) ? explain(cpu, event, errno) : NULL;
+	return ioctl(fd, KPROFILER_IOC_GUARD, &guard) ? guard_error(cpu, event, errno) : NULL;
 }
 
 struct error *memguard_report(int fd, int cpu, struct kprofiler_guard_report *report)

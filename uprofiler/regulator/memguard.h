@@ -1,11 +1,14 @@
-/* The calls of MemGuard in kprofiler.ko. A core is free again once the file is closed. */
+/* Wraps the MemGuard ioctls of kprofiler.ko. Closing the file ends the regulation of its cores. */
 #pragma once
 
 #include "kprofiler/kprofiler.h"
 #include "regulator/traffic_model.h"
 
-/* @model has one term, and @per_s is in its unit. For a guarded core only the rate changes. */
+/*
+ * Sets the budget of @cpu to @per_s, in the unit of @model, which must have one term. If @fd
+ * regulates that core already, only the rate changes.
+ */
 FALLIBLE memguard_set(int fd, int cpu, const struct model *model, double per_s, uint64_t period_ns);
 FALLIBLE memguard_report(int fd, int cpu, struct kprofiler_guard_report *report);
-/* What one event counts for. */
+/* Returns the value of one event in the model's unit (bytes, or 1 for a budget in events). */
 double memguard_event_weight(const struct model *model);

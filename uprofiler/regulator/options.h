@@ -4,5 +4,5 @@
 #include "cli/options.h"
 #include "regulator/config.h"
 
-/* The member of each is a whole struct regulation_config. */
+/* The member that each of these parses into is a whole struct regulation_config. */
 option_parser option_budgets, option_periods, option_burst, option_source;

@@ -8,13 +8,13 @@
 #include "util/proc.h"
 #include "util/signals.h"
 
-struct error *ptrace_throttle_init(struct ptrace_throttle *ptrace_throttle, pid_t pid,
+struct error *ptrace_throttle_init(struct ptrace_throttle *throttle, pid_t pid,
 				   enum ownership ownership, struct sandbox *sandbox)
 {
 	static const struct scheduling unchanged = { .passthrough = true };
-	struct tracee *tracee = &ptrace_throttle->tracee;
+	struct tracee *tracee = &throttle->tracee;
 
-	*ptrace_throttle = (struct ptrace_throttle){ .sandbox = sandbox };
+	*throttle = (struct ptrace_throttle){ .sandbox = sandbox };
 	if (sandbox)
 		descriptors_rewind(&sandbox->shared);
 	tracee_init(tracee, pid, ownership, &unchanged);
@@ -30,183 +30,186 @@ struct error *ptrace_throttle_init(struct ptrace_throttle *ptrace_throttle, pid_
 	return error;
 }
 
-static struct overrun_timer *overrun_timer_of(struct ptrace_throttle *ptrace_throttle, pid_t tid)
+/* Returns the timer of @tid, and adds an unarmed one if there is none. */
+static struct overrun_timer *overrun_timer_of(struct ptrace_throttle *throttle, pid_t tid)
 {
-	vec_each(timer, &ptrace_throttle->timers) {
+	vec_each(timer, &throttle->timers) {
 		if (timer->tid == tid)
 			return timer;
 	}
-	vec_push(&ptrace_throttle->timers, .tid = tid);
-	return &ptrace_throttle->timers.at[ptrace_throttle->timers.count - 1];
+	vec_push(&throttle->timers, .tid = tid);
+	return &throttle->timers.at[throttle->timers.count - 1];
 }
 
-static void remove_timer(struct ptrace_throttle *ptrace_throttle, pid_t tid)
+static void remove_timer(struct ptrace_throttle *throttle, pid_t tid)
 {
-	struct overrun_timer *timer = overrun_timer_of(ptrace_throttle, tid);
+	struct overrun_timer *timer = overrun_timer_of(throttle, tid);
 
 	overrun_timer_deinit(timer);
-	*timer = ptrace_throttle->timers.at[--ptrace_throttle->timers.count];
+	*timer = throttle->timers.at[--throttle->timers.count];
 }
 
-/* A thread that is killed at a seccomp stop does not make its call. */
-static void judge(struct ptrace_throttle *ptrace_throttle, const struct task *task)
+/*
+ * Kills the program if the sandbox forbids the system call at which @task has stopped. A thread
+ * that is killed at a seccomp stop does not make its call.
+ */
+static void check_syscall(struct ptrace_throttle *throttle, const struct task *task)
 {
 	CLEANUP(decision_deinit)
 	struct decision decision = sandbox_decide(
-		&(struct request){ ptrace_throttle->sandbox, task->tid, .call = &task->syscall });
+		&(struct request){ throttle->sandbox, task->tid, .call = &task->syscall });
 
 	if (decision.action == ACTION_ALLOW)
 		return;
 	kill(task->tid, SIGKILL);
-	ptrace_throttle_signal(ptrace_throttle, SIGKILL);
-	ptrace_throttle->effect = ptrace_throttle->effect ?: xstrdup(decision.effect);
+	ptrace_throttle_signal(throttle, SIGKILL);
+	throttle->effect = throttle->effect ?: xstrdup(decision.effect);
 }
 
-struct error *ptrace_throttle_check(const struct ptrace_throttle *ptrace_throttle)
+struct error *ptrace_throttle_check(const struct ptrace_throttle *throttle)
 {
-	if (!ptrace_throttle->effect)
+	if (!throttle->effect)
 		return NULL;
 	return error_new(STATUS_FAILED,
 			 "have it write to standard output; if repeating its effects does no harm, "
 			 "--restart exec allows it",
-			 "an experiment runs the program many times, and it %s",
-			 ptrace_throttle->effect);
+			 "an experiment runs the program many times, and it %s", throttle->effect);
 }
 
-/* A thread whose system call is being followed stops by itself when that call ends. */
+/* Interrupts @task, unless it is in a traced system call and so will stop at the call's exit. */
 static void ask_to_stop(struct task *task)
 {
 	if (!task->in_syscall && !task->restarted.return_pc)
 		tracee_interrupt(task);
 }
 
-/* Holds a thread that has just stopped, or lets it go on. */
-static void on_stop(struct ptrace_throttle *ptrace_throttle, struct task *task,
+/* Handles a thread that has just stopped: leaves it stopped, or resumes it. */
+static void on_stop(struct ptrace_throttle *throttle, struct task *task,
 		    struct wait_status wait_status)
 {
 	if (wait_status.kind == WAIT_STATUS_SYSCALL && wait_status.value && task->in_syscall &&
-	    ptrace_throttle->sandbox)
-		judge(ptrace_throttle, task);
+	    throttle->sandbox)
+		check_syscall(throttle, task);
 
-	bool tripped =
+	bool timer_fired =
 		task->signal &&
-		overrun_timer_has_fired(overrun_timer_of(ptrace_throttle, task->tid), task->signal);
-	/* A signal that waits in a held thread would be lost if bbprof were killed. */
-	bool can_hold = (wait_status.kind == WAIT_STATUS_PAUSED ||
-			 wait_status.kind == WAIT_STATUS_SYSCALL) &&
-			!task->restarted.return_pc;
+		overrun_timer_has_fired(overrun_timer_of(throttle, task->tid), task->signal);
+	/* A thread is not kept in a signal stop: the signal would be lost if bbprof were killed. */
+	bool can_stay_stopped = (wait_status.kind == WAIT_STATUS_PAUSED ||
+				 wait_status.kind == WAIT_STATUS_SYSCALL) &&
+				!task->restarted.return_pc;
 
-	/* Once a write has been cut short, tracing all system calls keeps that from recurring. */
-	ptrace_throttle->tracee.watch_syscalls |= task->restarted.is_partial;
-	if (tripped)
+	/* After one interrupted write, trace all system calls so that no other is interrupted. */
+	throttle->tracee.watch_syscalls |= task->restarted.is_partial;
+	if (timer_fired)
 		task->signal = 0;
-	ptrace_throttle->tripped |= tripped;
-	if (tripped || (can_hold && ptrace_throttle->holding))
+	throttle->timer_fired |= timer_fired;
+	if (timer_fired || (can_stay_stopped && throttle->throttled))
 		return;
-	/* Any stop uses up an earlier request. */
-	if (ptrace_throttle->holding)
+	/* Any stop consumes an earlier PTRACE_INTERRUPT, so the request is repeated. */
+	if (throttle->throttled)
 		ask_to_stop(task);
-	tracee_continue(&ptrace_throttle->tracee, task);
+	tracee_continue(&throttle->tracee, task);
 }
 
-static void note_end(struct ptrace_throttle *ptrace_throttle, const struct event *event)
+static void record_exit(struct ptrace_throttle *throttle, const struct event *event)
 {
-	if (ptrace_throttle->ended || (event->kind != EVENT_EXITED && event->kind != EVENT_KILLED))
+	if (throttle->ended || (event->kind != EVENT_EXITED && event->kind != EVENT_KILLED))
 		return;
-	ptrace_throttle->ended = true;
-	ptrace_throttle->exit_status =
-		event->kind == EVENT_KILLED ? 128 + event->value : event->value;
+	throttle->ended = true;
+	throttle->exit_status = event->kind == EVENT_KILLED ? 128 + event->value : event->value;
 }
 
-bool ptrace_throttle_serve(struct ptrace_throttle *ptrace_throttle)
+bool ptrace_throttle_serve(struct ptrace_throttle *throttle)
 {
-	/* A program that does nothing but stop must not keep the regulator from its polls. */
-	for (size_t turns = 2 * ptrace_throttle->tracee.tasks.count; turns; turns--) {
+	/* The loop is bounded, so that a program that stops constantly cannot delay the polls. */
+	for (size_t turns = 2 * throttle->tracee.tasks.count; turns; turns--) {
 		struct event event = { 0 };
 		struct wait_status wait_status;
 
-		if (!tracee_poll(&ptrace_throttle->tracee, &event.tid, &wait_status))
+		if (!tracee_poll(&throttle->tracee, &event.tid, &wait_status))
 			return false;
-		/* This fails only for a thread that has been killed, whose end is yet to come. */
-		error_free(event_interpret(&ptrace_throttle->tracee, wait_status, &event));
-		note_end(ptrace_throttle, &event);
+		/* This fails only for a killed thread, whose exit will still be reported. */
+		error_free(event_interpret(&throttle->tracee, wait_status, &event));
+		record_exit(throttle, &event);
 
-		struct task *task = tracee_task(&ptrace_throttle->tracee, event.tid);
+		struct task *task = tracee_task(&throttle->tracee, event.tid);
 
 		if (!task)
-			remove_timer(ptrace_throttle, event.tid);
+			remove_timer(throttle, event.tid);
 		else if (task->stopped)
-			on_stop(ptrace_throttle, task, wait_status);
+			on_stop(throttle, task, wait_status);
 	}
 	return true;
 }
 
-static bool is_held(const struct task *task)
+static bool is_kept_stopped(const struct task *task)
 {
 	return task->stopped && task->wait_status.kind == WAIT_STATUS_NONE;
 }
 
-void ptrace_throttle_stop(struct ptrace_throttle *ptrace_throttle)
+void ptrace_throttle_stop(struct ptrace_throttle *throttle)
 {
-	bool all = ptrace_throttle->holding && ptrace_throttle->settled;
+	bool all = throttle->throttled && throttle->stops_complete;
 
-	ptrace_throttle->settled = ptrace_throttle->holding;
-	vec_each(task, &ptrace_throttle->tracee.tasks)
-		ptrace_throttle->settled &= task->stopped || !task->interrupted;
-	ptrace_throttle->holding = true;
-	ptrace_throttle->tripped = false;
-	vec_each(task, &ptrace_throttle->tracee.tasks) {
+	throttle->stops_complete = throttle->throttled;
+	vec_each(task, &throttle->tracee.tasks)
+		throttle->stops_complete &= task->stopped || !task->interrupted;
+	throttle->throttled = true;
+	throttle->timer_fired = false;
+	vec_each(task, &throttle->tracee.tasks) {
 		if (!task->stopped && !task->interrupted &&
 		    (all || proc_stat(task->tid).state == 'R'))
 			ask_to_stop(task);
 	}
 }
 
-void ptrace_throttle_resume(struct ptrace_throttle *ptrace_throttle)
+void ptrace_throttle_resume(struct ptrace_throttle *throttle)
 {
-	if (!ptrace_throttle->holding && !ptrace_throttle->tripped)
+	if (!throttle->throttled && !throttle->timer_fired)
 		return;
-	vec_each(task, &ptrace_throttle->tracee.tasks) {
-		if (is_held(task) && ptrace_throttle->holding)
-			overrun_timer_arm(overrun_timer_of(ptrace_throttle, task->tid));
-		if (is_held(task))
-			tracee_continue(&ptrace_throttle->tracee, task);
+	vec_each(task, &throttle->tracee.tasks) {
+		if (is_kept_stopped(task) && throttle->throttled)
+			overrun_timer_arm(overrun_timer_of(throttle, task->tid));
+		if (is_kept_stopped(task))
+			tracee_continue(&throttle->tracee, task);
 	}
-	ptrace_throttle->holding = ptrace_throttle->tripped = false;
+	throttle->throttled = throttle->timer_fired = false;
 }
 
-void ptrace_throttle_signal(const struct ptrace_throttle *ptrace_throttle, int signal)
+void ptrace_throttle_signal(const struct ptrace_throttle *throttle, int signal)
 {
-	vec_each(task, &ptrace_throttle->tracee.tasks) {
+	vec_each(task, &throttle->tracee.tasks) {
+		/* The probe succeeds only for a thread group leader. */
 		if (!tgkill(task->tid, task->tid, 0))
 			kill(task->tid, signal);
 	}
 }
 
-void ptrace_throttle_kill(struct ptrace_throttle *ptrace_throttle)
+void ptrace_throttle_kill(struct ptrace_throttle *throttle)
 {
-	for (ptrace_throttle_serve(ptrace_throttle); ptrace_throttle->tracee.tasks.count;
-	     ptrace_throttle_serve(ptrace_throttle)) {
-		ptrace_throttle_signal(ptrace_throttle, SIGKILL);
+	for (ptrace_throttle_serve(throttle); throttle->tracee.tasks.count;
+	     ptrace_throttle_serve(throttle)) {
+		ptrace_throttle_signal(throttle, SIGKILL);
 		signals_await_child(NS_PER_MS);
 	}
 }
 
-static void detach(struct ptrace_throttle *ptrace_throttle)
+static void detach(struct ptrace_throttle *throttle)
 {
-	while (ptrace_throttle->timers.count)
-		remove_timer(ptrace_throttle, ptrace_throttle->timers.at->tid);
-	ptrace_throttle->tracee.is_ending = true;
-	error_free(tracee_detach(&ptrace_throttle->tracee, UINT64_MAX, &(struct event){ 0 }));
+	while (throttle->timers.count)
+		remove_timer(throttle, throttle->timers.at->tid);
+	throttle->tracee.is_ending = true;
+	error_free(tracee_detach(&throttle->tracee, UINT64_MAX, &(struct event){ 0 }));
 }
 
-void ptrace_throttle_deinit(struct ptrace_throttle *ptrace_throttle)
+void ptrace_throttle_deinit(struct ptrace_throttle *throttle)
 {
-	if (ptrace_throttle->tracee.ownership == TRACEE_BORROWED)
-		detach(ptrace_throttle);
-	tracee_deinit(&ptrace_throttle->tracee);
-	vec_each(timer, &ptrace_throttle->timers)
+	if (throttle->tracee.ownership == TRACEE_BORROWED)
+		detach(throttle);
+	tracee_deinit(&throttle->tracee);
+	vec_each(timer, &throttle->timers)
 		overrun_timer_deinit(timer);
-	vec_free(&ptrace_throttle->timers);
-	free(ptrace_throttle->effect);
+	vec_free(&throttle->timers);
+	free(throttle->effect);
 }

@@ -1,22 +1,25 @@
-/* One stretch of regulation: of a program from its start, of stressors, or of cores. */
+/* Runs one regulation from start to end: of a program, of stressors or of cores. */
 #pragma once
 
 #include "regulator/regulation_plan.h"
 
-#define ROUND_NO_END UINT64_MAX
+#define REGULATE_RUN_NO_END UINT64_MAX
 
 struct regulate_run_spec {
-	const double *budgets; /* one for each subject, or NULL to let them run free */
+	const double *budgets; /* one rate per subject, or NULL for an unregulated run */
 	double global_per_s;
 	uint64_t period_ns;
-	uint64_t duration_ns;
-	struct stress *stress; /* that has been started, if the subjects are stressors */
-	/* Hears of what cannot wait for the end. May be NULL. */
-	void (*tell)(void *context, const char *message);
+	uint64_t duration_ns; /* time limit, or REGULATE_RUN_NO_END */
+	struct stress *stress; /* the running stressors, if they are the subjects */
+	/* Receives notes that the user should see before the run ends. May be NULL. */
+	void (*notify)(void *context, const char *message);
 	void *context;
-	/* Or NULL. With one, nothing is saved up, and a program does not outlive the round. */
+	/*
+	 * Changes the budget during the run; may be NULL. If it is set, unused budget is not
+	 * carried over, and a program does not outlive the run.
+	 */
 	struct budget_control *budget_control;
-	/* After the duration a program gets SIGTERM, and later SIGKILL. Otherwise it is let go. */
+	/* At the time limit, send the program SIGTERM and later SIGKILL. Otherwise it runs on. */
 	bool then_kill;
 };
 
@@ -28,25 +31,29 @@ struct regulate_run {
 	struct segment segment;
 	struct child child;
 	struct ptrace_throttle ptrace_throttle;
-	int guard_fd;
-	bool expired, stopping; /* the duration is over; job control waits for the program */
-	bool outlasted; /* the program runs on after the duration, unthrottled */
+	int memguard_fd;
+	bool expired; /* the time limit has passed, and the program was sent SIGTERM */
+	bool stopping; /* a stop signal for bbprof is pending until the program stops */
+	bool outlasted; /* the program runs on unthrottled after the time limit */
 	uint64_t runtime_ns;
-	double *bytes_per_s; /* of each stressor, by its own count */
+	double *bytes_per_s; /* each stressor's bandwidth, by its own count */
 
+	/* For regulate_run_begin() and regulate_run_finish(). */
 	pthread_t thread;
-	atomic_bool started, ending, over;
-	struct error *error; /* of that thread */
+	atomic_bool started, ending, done;
+	struct error *error; /* the thread's result */
 };
 
-FALLIBLE regulate_run_init(struct regulate_run *round, const struct regulation_plan *plan,
+FALLIBLE regulate_run_init(struct regulate_run *run, const struct regulation_plan *plan,
 			   const struct regulate_run_spec *spec);
-/* Until the program and its children have ended; without one, for the duration or until a signal.
+/*
+ * Regulates until the time limit, or until the program and its children have ended. Without a
+ * program, a signal also ends the run.
  */
-FALLIBLE regulate_run(struct regulate_run *round);
-/* After regulate_run(), waits for the end of a program that has outlasted the duration. */
-FALLIBLE regulate_run_await_program(struct regulate_run *round);
-/* For stressors: the same in a thread, from now until regulate_run_finish(). */
-FALLIBLE regulate_run_begin(struct regulate_run *round);
-FALLIBLE regulate_run_finish(struct regulate_run *round);
-void regulate_run_deinit(struct regulate_run *round);
+FALLIBLE regulate_run(struct regulate_run *run);
+/* Waits for a program that is still running after regulate_run() reached its time limit. */
+FALLIBLE regulate_run_await_program(struct regulate_run *run);
+/* Runs regulate_run() in a new thread until regulate_run_finish(). For stressors only. */
+FALLIBLE regulate_run_begin(struct regulate_run *run);
+FALLIBLE regulate_run_finish(struct regulate_run *run);
+void regulate_run_deinit(struct regulate_run *run);

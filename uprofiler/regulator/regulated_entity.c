@@ -3,17 +3,20 @@
 #include <math.h>
 #include <sys/param.h>
 
-/* Clocks and cycles also count the spinning of one that is stopped, which is not its own doing. */
-static void charge_all_but(struct regulated_entity *entity, double spun)
+/*
+ * Sets the count to the counter's total minus @spin_count, but never lowers it. Events such as
+ * clocks and cycles also count the spinning that throttles the entity, which must not be charged.
+ */
+static void update_count(struct regulated_entity *entity, double spin_count)
 {
-	entity->count = (uint64_t)fmax(entity->counter.total - spun, (double)entity->count);
+	entity->count = (uint64_t)fmax(entity->counter.total - spin_count, (double)entity->count);
 }
 
 static struct error *read_counter(struct regulated_entity *entity)
 {
 	TRY(event_counter_read(&entity->counter));
 	TRY(event_counter_read(&entity->cpu_throttle_counter));
-	charge_all_but(entity, entity->cpu_throttle_counter.total);
+	update_count(entity, entity->cpu_throttle_counter.total);
 	return NULL;
 }
 
@@ -32,15 +35,18 @@ static void program_allow(struct regulated_entity *entity, uint64_t allowance)
 {
 	if (allowance)
 		ptrace_throttle_resume(entity->ptrace_throttle);
-	else if (!entity->ptrace_throttle->holding || entity->ptrace_throttle->tripped ||
-		 entity->grown)
+	else if (!entity->ptrace_throttle->throttled || entity->ptrace_throttle->timer_fired ||
+		 entity->delta)
 		ptrace_throttle_stop(entity->ptrace_throttle);
 }
 
 const struct regulated_entity_ops regulated_entity_program = { program_read, program_allow, 0,
 							       false };
 
-/* A stopped one pays only for the lines of its last step. */
+/*
+ * Updates a stressor's count. While it is throttled, it is charged only for the lines of its last
+ * step, and the rest of the counter's growth is taken to be spinning.
+ */
 static struct error *stressor_read(struct regulated_entity *entity)
 {
 	uint64_t lines = entity->stressor->lines - entity->lines;
@@ -53,17 +59,20 @@ static struct error *stressor_read(struct regulated_entity *entity)
 	}
 	TRY(event_counter_read(&entity->counter));
 
-	double grown = entity->counter.total - before;
+	double delta = entity->counter.total - before;
 
 	if (entity->stopped)
-		entity->spun += fmax(grown - (double)lines * entity->line_worth, 0);
+		entity->spin_count += fmax(delta - (double)lines * entity->count_per_line, 0);
 	else if (lines)
-		entity->line_worth = grown / (double)lines;
-	charge_all_but(entity, entity->spun);
+		entity->count_per_line = delta / (double)lines;
+	update_count(entity, entity->spin_count);
 	return NULL;
 }
 
-/* One that counts its own bytes stops itself at the exact line, with no wait for the next poll. */
+/*
+ * Sets the line at which the stressor waits. A stressor that counts its own bytes stops itself at
+ * the exact line, without waiting for the next poll.
+ */
 static void stressor_allow(struct regulated_entity *entity, uint64_t allowance)
 {
 	bool exact = !entity->counter.groups.count && allowance != REGULATED_ENTITY_NO_LIMIT;
@@ -85,19 +94,19 @@ static void core_allow(struct regulated_entity *entity, uint64_t allowance)
 const struct regulated_entity_ops regulated_entity_core = { read_counter, core_allow,
 							    KPROFILER_GUARD_MOST_DEBT_US, false };
 
-static struct error *guarded_read(struct regulated_entity *entity)
+static struct error *memguard_core_read(struct regulated_entity *entity)
 {
-	TRY(memguard_report(entity->guard_fd, entity->cpu, &entity->report));
+	TRY(memguard_report(entity->memguard_fd, entity->cpu, &entity->report));
 	entity->count = (uint64_t)((double)entity->report.events *
-				   memguard_event_weight(&entity->guard_model));
+				   memguard_event_weight(&entity->memguard_model));
 	entity->count_ns = entity->report.time_ns;
 	entity->throttled_ns = entity->report.throttled_ns;
 	entity->throttles = entity->report.throttled_periods;
 	return NULL;
 }
 
-const struct regulated_entity_ops regulated_entity_guarded = { .read = guarded_read,
-							       .has_report = true };
+const struct regulated_entity_ops regulated_entity_memguard = { .read = memguard_core_read,
+								.has_report = true };
 
 void regulated_entity_deinit(struct regulated_entity *entity)
 {

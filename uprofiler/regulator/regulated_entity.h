@@ -1,4 +1,4 @@
-/* What has a budget: how it is counted, and how it is stopped. */
+/* A subject with a budget (a program, a stressor or a core), and how to count and throttle it. */
 #pragma once
 
 #include "instrument/segment.h"
@@ -15,40 +15,42 @@
 struct regulated_entity;
 
 struct regulated_entity_ops {
-	/* Sets the count. */
+	/* Updates entity->count. */
 	struct error *(*read)(struct regulated_entity *entity);
-	/* Lets it spend so much more. NULL where the kernel does that. */
+	/* Lets the entity use @allowance more; 0 stops it. NULL if the module throttles it. */
 	void (*allow)(struct regulated_entity *entity, uint64_t allowance);
-	/* A debt that would take longer to pay is forgiven, so that a core never seems dead. */
+	/* The debt is capped at this much time, so that a core never seems dead. 0 means no cap. */
 	uint32_t max_debt_us;
-	bool has_report; /* read() fills in the module's report */
+	bool has_report; /* read() fills in entity->report */
 };
 
 extern const struct regulated_entity_ops regulated_entity_program, regulated_entity_stressor,
-	regulated_entity_core, regulated_entity_guarded;
+	regulated_entity_core, regulated_entity_memguard;
 
-/* Each kind uses some of the members, and the others are zeroes. */
+/* Each kind of entity uses only some of the members, and leaves the others zero. */
 struct regulated_entity {
 	const struct regulated_entity_ops *ops;
 	int cpu; /* or CPU_ANY */
-	double per_s;
+	double per_s; /* the budget */
 
-	struct event_counter counter; /* without one, it counts its own bytes */
-	struct segment *segment;
+	struct event_counter counter; /* has no groups if the subject counts its own bytes */
+	struct segment *segment; /* a program's own byte counts, or NULL */
 	struct ptrace_throttle *ptrace_throttle;
 	struct stressor *stressor;
-	uint64_t line_bytes, lines; /* of that one: what a line counts for, and how many are done */
-	double line_worth, spun; /* by the odometer: a line, and all the waiting at the limit */
+	uint64_t line_bytes; /* bytes that the stressor counts per cache line */
+	uint64_t lines; /* cache lines that the stressor had accessed at the last poll */
+	double count_per_line; /* growth of counter.total per cache line of the stressor */
+	double spin_count; /* part of counter.total from the stressor's spinning while throttled */
 	struct cpu_throttle *cpu_throttle;
-	struct event_counter
-		cpu_throttle_counter; /* of the holder's own events, where its spinning has any */
-	int guard_fd;
-	struct model guard_model;
+	/* Counts the events that cpu_throttle's spinning causes, which are not charged. */
+	struct event_counter cpu_throttle_counter;
+	int memguard_fd;
+	struct model memguard_model;
 	struct kprofiler_guard_report report;
 
 	struct budget budget;
-	uint64_t count, grown; /* in all, and since the poll before */
-	uint64_t count_ns; /* when that was so, if not at the poll */
+	uint64_t count, delta; /* the total, and its growth since the previous poll */
+	uint64_t count_ns; /* when the module took the count, or 0 for the time of the poll */
 	bool stopped;
 	uint64_t throttled_ns, throttles;
 	struct history history;

@@ -7,7 +7,10 @@
 #include "platform/module_client.h"
 
 #define MEMGUARD_PERIOD_NS NS_PER_MS
-/* Reading a perf event interrupts its core, and reading a program's own count does not. */
+/*
+ * MemPol's default periods. Reading a perf event interrupts the subject's core, so it is done less
+ * often than reading the subject's own byte count.
+ */
 #define EVENT_PERIOD_NS NS_PER_MS
 #define OWN_COUNT_PERIOD_NS (25 * NS_PER_US)
 #define STRESSOR_PERIOD_NS (250 * NS_PER_US)
@@ -63,9 +66,9 @@ static struct error *choose_source(struct regulation_plan *plan)
 		bool counts_itself = plan->subjects == SUBJECTS_STRESSORS ||
 				     instrumentation == INSTRUMENTATION_CERTAIN ||
 				     CPU_COUNT(&config->reserved);
-		bool may_differ = !config->model && config->policy != POLICY_MEMGUARD;
+		bool may_fall_back = !config->model && config->policy != POLICY_MEMGUARD;
 
-		config->source = counts_itself && may_differ && !succeeds(check_counters(plan)) ?
+		config->source = counts_itself && may_fall_back && !succeeds(check_counters(plan)) ?
 					 SOURCE_ROI :
 					 SOURCE_PMU;
 	}
@@ -73,7 +76,7 @@ static struct error *choose_source(struct regulation_plan *plan)
 	    !instrumentation && !config->no_proof)
 		return error_new(STATUS_USAGE,
 				 "build it with \"bbprof cc --all\", or use another --source",
-				 "%s has not been through the pass, so nothing would limit it",
+				 "%s was not built with \"bbprof cc\", so nothing would limit it",
 				 config->child.program);
 	return NULL;
 }
@@ -96,24 +99,30 @@ static struct error *check_memguard(const struct regulation_plan *plan)
 	return NULL;
 }
 
-/* MemGuard needs no core of its own, but takes a program's whole cores. */
+/*
+ * Chooses the policy. MemGuard needs no core of its own, but throttles whole cores, so it is the
+ * default only when the subjects are cores.
+ */
 static struct error *choose_policy(struct regulation_plan *plan)
 {
 	struct regulation_config *config = &plan->config;
-	bool may_guard =
+	bool memguard_fits =
 		plan->subjects == SUBJECTS_CORES && !regulation_config_needs_mempol(config);
 
 	if (config->policy != POLICY_AUTO)
 		return config->policy == POLICY_MEMGUARD ? check_memguard(plan) : NULL;
 	vec_each(period_ns, &config->periods_ns)
-		may_guard &= *period_ns >= MEMGUARD_MIN_PERIOD_NS;
+		memguard_fits &= *period_ns >= MEMGUARD_MIN_PERIOD_NS;
 	config->policy = POLICY_MEMGUARD;
-	if (!may_guard || !succeeds(check_memguard(plan)))
+	if (!memguard_fits || !succeeds(check_memguard(plan)))
 		config->policy = POLICY_MEMPOL;
 	return NULL;
 }
 
-/* The first usable core outside @taken that shares no first cache with them, or any, or CPU_ANY. */
+/*
+ * Returns a usable core outside @taken, preferably one that is not an SMT sibling of a core in
+ * @taken. Returns CPU_ANY if there is none.
+ */
 static int spare_core(const struct regulation_plan *plan, const cpu_set_t *taken)
 {
 	cpu_list usable AUTO_VEC = cpus_list(&plan->cpus.inherited),
@@ -121,20 +130,20 @@ static int spare_core(const struct regulation_plan *plan, const cpu_set_t *taken
 	int spare = CPU_ANY;
 
 	vec_each(cpu, &usable) {
-		bool apart = true;
+		bool no_sibling = true;
 
 		if (CPU_ISSET(*cpu, taken))
 			continue;
 		vec_each(other, &others)
-			apart &= !cpus_are_siblings(*cpu, *other);
-		if (apart)
+			no_sibling &= !cpus_are_siblings(*cpu, *other);
+		if (no_sibling)
 			return *cpu;
 		spare = spare == CPU_ANY ? *cpu : spare;
 	}
 	return spare;
 }
 
-/* How many cores the subjects get if none are named, or 0 for all that are left. */
+/* Returns how many cores the subjects get without --cpu, or 0 for all that are left. */
 static size_t wanted_cores(const struct regulation_plan *plan)
 {
 	const struct regulation_config *config = &plan->config;
@@ -145,7 +154,7 @@ static size_t wanted_cores(const struct regulation_plan *plan)
 		       config->experiment && config->experiment != REGULATE_EXPERIMENT_ISOLATION;
 }
 
-/* @taken has the cores that are not for the subjects. */
+/* Chooses the subjects' cores, highest first, from the usable ones outside @taken. */
 static struct error *choose_cores(struct regulation_plan *plan, const cpu_set_t *taken)
 {
 	const struct regulation_config *config = &plan->config;
@@ -162,11 +171,11 @@ static struct error *choose_cores(struct regulation_plan *plan, const cpu_set_t 
 				 text_count(wanted ?: 1, "more core").text,
 				 left.count == 1 ? "is" : "are", left.count);
 
-	bool spares = config->policy == POLICY_MEMPOL && config->regulator_cpu == CPU_ANY &&
-		      left.count > 1;
+	bool keep_spare = config->policy == POLICY_MEMPOL && config->regulator_cpu == CPU_ANY &&
+			  left.count > 1;
 
-	for (size_t i = 0; i < (wanted ?: left.count - spares); i++)
-		CPU_SET(left.at[i], &plan->set);
+	for (size_t i = 0; i < (wanted ?: left.count - keep_spare); i++)
+		CPU_SET(left.at[i], &plan->subject_cpus);
 	return NULL;
 }
 
@@ -177,7 +186,7 @@ static struct error *place_regulator(struct regulation_plan *plan, const cpu_set
 	if (plan->regulator_cpu != CPU_ANY || plan->config.policy == POLICY_MEMGUARD)
 		return NULL;
 	if (plan->subjects == SUBJECTS_STRESSORS || CPU_COUNT(&plan->config.reserved)) {
-		plan->crowded = true;
+		plan->shares_core = true;
 		plan->regulator_cpu = plan->cores.at[0];
 		return NULL;
 	}
@@ -189,10 +198,10 @@ static struct error *place_regulator(struct regulation_plan *plan, const cpu_set
 			 "--cpu lists every core, and the regulator cannot regulate its own");
 }
 
-static struct error *place(struct regulation_plan *plan)
+static struct error *assign_cores(struct regulation_plan *plan)
 {
 	const struct regulation_config *config = &plan->config;
-	cpu_set_t taken = plan->set = config->cpus;
+	cpu_set_t taken = plan->subject_cpus = config->cpus;
 
 	CPU_OR(&taken, &taken, &config->reserved);
 	plan->regulator_cpu = config->regulator_cpu;
@@ -203,13 +212,13 @@ static struct error *place(struct regulation_plan *plan)
 			plan->cpus.target = spare_core(plan, &taken);
 		if (plan->cpus.target == CPU_ANY)
 			return error_new(STATUS_USAGE, "leave a core out of --cpu",
-					 "no core is left for the victim");
+					 "no core is left for the program that is timed");
 		CPU_SET(plan->cpus.target, &taken);
 	}
-	if (!CPU_COUNT(&plan->set))
+	if (!CPU_COUNT(&plan->subject_cpus))
 		TRY(choose_cores(plan, &taken));
-	plan->cores = cpus_list(&plan->set);
-	CPU_OR(&taken, &taken, &plan->set);
+	plan->cores = cpus_list(&plan->subject_cpus);
+	CPU_OR(&taken, &taken, &plan->subject_cpus);
 	return place_regulator(plan, &taken);
 }
 
@@ -219,8 +228,8 @@ static uint64_t default_period_ns(const struct regulation_plan *plan)
 		return MEMGUARD_PERIOD_NS;
 	if (plan->config.source != SOURCE_ROI)
 		return EVENT_PERIOD_NS;
-	return plan->subjects == SUBJECTS_PROGRAM && !plan->crowded ? OWN_COUNT_PERIOD_NS :
-								      STRESSOR_PERIOD_NS;
+	return plan->subjects == SUBJECTS_PROGRAM && !plan->shares_core ? OWN_COUNT_PERIOD_NS :
+									  STRESSOR_PERIOD_NS;
 }
 
 struct error *regulation_plan_init(struct regulation_plan *plan,
@@ -234,7 +243,7 @@ struct error *regulation_plan_init(struct regulation_plan *plan,
 	TRY(cpus_check_usable(&plan->cpus, config->regulator_cpu));
 	TRY(choose_source(plan));
 	TRY(choose_policy(plan));
-	TRY(place(plan));
+	TRY(assign_cores(plan));
 	plan->period_ns = config->periods_ns.count ?
 				  config->periods_ns.at[0] :
 				  MIN(default_period_ns(plan), config->burst_ns ?: UINT64_MAX);
@@ -294,7 +303,7 @@ bool regulation_plan_is_uniform(const struct regulation_plan *plan)
 	struct core first = core_read(CORES_DEVICES, plan->cores.at[0]);
 
 	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
-		if (!CPU_ISSET(cpu, &plan->cpus.inherited) && !CPU_ISSET(cpu, &plan->set))
+		if (!CPU_ISSET(cpu, &plan->cpus.inherited) && !CPU_ISSET(cpu, &plan->subject_cpus))
 			continue;
 
 		struct core core = core_read(CORES_DEVICES, cpu);

@@ -6,11 +6,12 @@
 #include "insn.h"
 #include "util/signals.h"
 
+/* The cost of a poll is the fastest of this many. */
 #define COST_TRIALS 5
-/* Serving the leash is a system call, which slows the other thread of a core. */
-#define RELAXES 16
+/* Spaces out the calls of ptrace_throttle_serve(), whose system call slows the SMT sibling. */
+#define RELAXES_PER_SPIN 16
 
-static __u64 whole_rate(double per_s)
+static __u64 round_rate(double per_s)
 {
 	return (__u64)fmin(fmax(round(per_s), 1), BUDGET_MAX_PER_S);
 }
@@ -21,7 +22,7 @@ static void init_budget(const struct regulator_spec *spec, struct budget *budget
 	uint32_t depth = (uint32_t)MAX(spec->burst_ns / spec->period_ns, 1U);
 
 	budget_init(budget,
-		    &(struct budget_spec){ .per_s = whole_rate(per_s),
+		    &(struct budget_spec){ .per_s = round_rate(per_s),
 					   .period_us = (__u32)(spec->period_ns / NS_PER_US),
 					   .depth = depth,
 					   .debt_us = debt_us,
@@ -36,7 +37,7 @@ static struct error *read_all(struct regulator *regulator)
 		uint64_t before = entity->count;
 
 		TRY(entity->ops->read(entity));
-		entity->grown = budget_delta(entity->count, before, 64);
+		entity->delta = budget_delta(entity->count, before, 64);
 	}
 	regulator->now_ns = clock_now_ns();
 	return NULL;
@@ -57,7 +58,8 @@ static uint64_t allowance_of(struct regulator *regulator, struct regulated_entit
 		return entity->per_s ? REGULATED_ENTITY_NO_LIMIT : 0;
 	if (!regulator->spec.global_per_s)
 		return budget_allowance(&entity->budget);
-	return budget_share(&entity->budget, &regulator->all, (__u32)regulator->entities.count);
+	return budget_share(&entity->budget, &regulator->global_budget,
+			    (__u32)regulator->entities.count);
 }
 
 static void allow_all(struct regulator *regulator)
@@ -66,7 +68,7 @@ static void allow_all(struct regulator *regulator)
 		allow(entity, allowance_of(regulator, entity));
 }
 
-static struct error *check_cost(struct regulator *regulator)
+static struct error *check_poll_cost(struct regulator *regulator)
 {
 	uint64_t min_ns = UINT64_MAX;
 
@@ -93,10 +95,10 @@ struct error *regulator_start(struct regulator *regulator)
 {
 	const struct regulator_spec *spec = &regulator->spec;
 
-	TRY(check_cost(regulator));
+	TRY(check_poll_cost(regulator));
 	regulator->start_ns = regulator->now_ns;
 	regulator->due_ns = regulator->now_ns + spec->period_ns;
-	init_budget(spec, &regulator->all, spec->global_per_s, BUDGET_MAX_US);
+	init_budget(spec, &regulator->global_budget, spec->global_per_s, BUDGET_MAX_US);
 	vec_each(entity, &regulator->entities) {
 		init_budget(spec, &entity->budget, entity->per_s, entity->ops->max_debt_us);
 		vec_push(&regulator->origins, entity->count_ns ?: regulator->now_ns, entity->count);
@@ -116,7 +118,7 @@ static void await_period(const struct regulator *regulator)
 
 		if (now_ns >= regulator->due_ns ||
 		    (ptrace_throttle &&
-		     (ptrace_throttle->tripped || !ptrace_throttle->tracee.tasks.count)))
+		     (ptrace_throttle->timer_fired || !ptrace_throttle->tracee.tasks.count)))
 			return;
 		if (has_more)
 			continue;
@@ -124,12 +126,12 @@ static void await_period(const struct regulator *regulator)
 			signals_await_child(regulator->due_ns - now_ns);
 		else if (!regulator->spec.spins)
 			clock_sleep_until(regulator->due_ns);
-		for (int i = 0; regulator->spec.spins && i < RELAXES; i++)
+		for (int i = 0; regulator->spec.spins && i < RELAXES_PER_SPIN; i++)
 			insn_relax();
 	}
 }
 
-/* Returns how many have ended since the last poll. */
+/* Advances due_ns, and returns how many periods have ended since the last poll. */
 static uint64_t end_periods(struct regulator *regulator)
 {
 	uint64_t period_ns = regulator->spec.period_ns;
@@ -141,23 +143,26 @@ static uint64_t end_periods(struct regulator *regulator)
 	return periods;
 }
 
-/* Returns the pulls that it has followed. */
+/*
+ * Applies the rate in @budget_control to every entity, and publishes their total count. Returns the
+ * number of the request to acknowledge.
+ */
 static uint64_t follow_budget_control(struct regulator *regulator,
 				      struct budget_control *budget_control)
 {
-	uint64_t pulls = budget_control->pulls, count = 0;
+	uint64_t requests = budget_control->requests, count = 0;
 	double per_s = budget_control->per_s;
 
 	vec_each(entity, &regulator->entities) {
-		/* The overshoot of a stop would take its time from the next budget. */
+		/* Do not charge the overshoot from a zero budget to the next budget. */
 		if (!entity->per_s)
 			budget_clear_debt(&entity->budget);
 		entity->per_s = per_s;
-		budget_set_rate(&entity->budget, whole_rate(per_s));
+		budget_set_rate(&entity->budget, round_rate(per_s));
 		count += entity->count;
 	}
 	budget_control->count = count;
-	return pulls;
+	return requests;
 }
 
 struct error *regulator_poll(struct regulator *regulator)
@@ -168,24 +173,24 @@ struct error *regulator_poll(struct regulator *regulator)
 	TRY(read_all(regulator));
 
 	uint64_t periods = end_periods(regulator), gap_ns = regulator->now_ns - before_ns;
-	const struct history_mark *origin = regulator->origins.at;
+	const struct history_sample *origin = regulator->origins.at;
 
 	regulator->longest_gap_ns = MAX(regulator->longest_gap_ns, gap_ns);
 	vec_each(entity, &regulator->entities) {
-		budget_spend(&entity->budget, entity->grown);
-		budget_spend(&regulator->all, entity->grown);
+		budget_spend(&entity->budget, entity->delta);
+		budget_spend(&regulator->global_budget, entity->delta);
 		entity->throttled_ns += entity->stopped ? gap_ns : 0;
 	}
 
 	struct budget_control *budget_control = regulator->spec.budget_control;
-	uint64_t pulls = budget_control ? follow_budget_control(regulator, budget_control) : 0;
+	uint64_t requests = budget_control ? follow_budget_control(regulator, budget_control) : 0;
 
 	vec_each(entity, &regulator->entities)
 		budget_refill(&entity->budget, periods);
-	budget_refill(&regulator->all, periods);
+	budget_refill(&regulator->global_budget, periods);
 	allow_all(regulator);
 	if (budget_control)
-		budget_control->answers = pulls;
+		budget_control->acks = requests;
 	vec_each(entity, &regulator->entities) {
 		history_add(&entity->history,
 			    (entity->count_ns ?: regulator->now_ns) - origin->time_ns,
@@ -213,5 +218,5 @@ void regulator_deinit(struct regulator *regulator)
 		regulated_entity_deinit(entity);
 	vec_free(&regulator->entities);
 	vec_free(&regulator->origins);
-	free(regulator->all.spec.window);
+	free(regulator->global_budget.spec.window);
 }

@@ -1,4 +1,4 @@
-/* MemPol: polls the spenders once a period, and stops each whose budget is spent. */
+/* Implements MemPol: polls the entities once a period, and stops each that has spent its budget. */
 #pragma once
 
 #include "regulator/regulated_entity.h"
@@ -11,37 +11,40 @@ enum limiter {
 
 /* Changes the budgets while the regulator runs, from another thread or another process. */
 struct budget_control {
-	_Atomic double per_s; /* for each spender; 0 stops it, and INFINITY lets it go */
-	_Atomic uint64_t pulls, answers; /* it answers at the first poll after a pull */
-	_Atomic uint64_t count; /* of all spenders, at the last poll */
-	atomic_bool ending;
+	_Atomic double per_s; /* each entity's budget; 0 stops it, and INFINITY removes the limit */
+	/* The controller increments requests, and the next poll copies it to acks. */
+	_Atomic uint64_t requests, acks;
+	_Atomic uint64_t count; /* sum of the entities' counts at the last poll */
+	atomic_bool ending; /* asks for the program to be killed */
 };
 
 struct regulator_spec {
 	uint64_t period_ns, burst_ns;
 	enum limiter limiter;
 	double global_per_s; /* or 0 */
-	bool spins; /* between polls, since a sleep would take too long */
-	struct ptrace_throttle *ptrace_throttle; /* to be served in between, or NULL */
+	bool spins; /* busy-wait between polls, since a sleep would take too long */
+	struct ptrace_throttle *ptrace_throttle; /* served between polls, or NULL */
 	struct budget_control *budget_control; /* or NULL */
 };
 
-/* The caller fills in the first two members. */
+/* The caller fills in spec and entities. */
 struct regulator {
 	struct regulator_spec spec;
 	VEC(struct regulated_entity) entities;
-	struct budget all;
-	VEC(struct history_mark) origins; /* of each spender's history */
+	struct budget global_budget;
+	VEC(struct history_sample) origins; /* each entity's time and count at the start */
 	uint64_t start_ns, now_ns, due_ns;
 	uint64_t periods, missed_periods, longest_gap_ns;
 };
 
-/* Fails with CAUSE_TIMEOUT if a poll takes too long for the period. */
+/* Initializes the budgets. Fails with CAUSE_TIMEOUT if a poll takes over half a period. */
 FALLIBLE regulator_start(struct regulator *regulator);
-/* Waits for the next period, unless a signal comes, or the leash has tripped or has no more tasks.
+/*
+ * Waits for the next period, then reads the counts and stops or resumes each entity. The wait ends
+ * early on a signal, when an overrun timer fires, or when the traced program has no tasks left.
  */
 FALLIBLE regulator_poll(struct regulator *regulator);
 void regulator_clear_debt(struct regulator *regulator);
-/* Lets every spender that it has stopped go. */
+/* Resumes every entity that the regulator has stopped. */
 void regulator_release(struct regulator *regulator);
 void regulator_deinit(struct regulator *regulator);

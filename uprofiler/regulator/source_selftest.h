@@ -1,7 +1,7 @@
-/* Shows that the source counts, on each type of core, before anything relies on it. */
+/* Tests that the source counts on each type of core, before the regulator relies on it. */
 #pragma once
 
 #include "regulator/regulation_plan.h"
 
-/* Also finds the rate that a share in a budget refers to. */
+/* Runs the test, and fills in plan->full_per_s, to which a budget in percent refers. */
 FALLIBLE source_selftest_run(struct regulation_plan *plan, warning_list *warnings);

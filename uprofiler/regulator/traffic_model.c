@@ -67,7 +67,7 @@ static struct error *bad_formula(const char *text)
 			 "\"%s\" is not a model", text);
 }
 
-/* @text is a number or a fraction, up to a star. NAN if it is not. */
+/* Returns the number or fraction that @text starts with, or NAN unless a '*' follows it. */
 static double parse_weight(const char *text)
 {
 	char *end;
@@ -105,7 +105,7 @@ struct error *model_parse(const char *text, bool single, struct model *model)
 {
 	const struct model_family *family =
 		family_named(text + (strncasecmp(text, "cortex-", 7) == 0 ? 7 : 0));
-	const char *name = !family ? text : single ? family->single : family->several;
+	const char *name = !family ? text : single ? family->single_counter : family->several;
 
 	*model = (struct model){ MODEL_OWN, .scale = KPROFILER_LINE_BYTES };
 	for (const struct known_model *known = model_table; known->name; known++) {

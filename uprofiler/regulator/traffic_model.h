@@ -1,10 +1,11 @@
-/* A model estimates the lines that a core moves to and from memory, as a weighted sum of events. */
+/* Estimates the cache lines that a core moves to and from memory, as a weighted sum of events. */
 #pragma once
 
 #include "platform/pmu.h"
 #include "platform/topology.h"
 
 #define MODEL_MAX_TERMS 6
+/* The name of a model that the user gave as a formula or an event. */
 #define MODEL_OWN "own"
 #define MODEL_OTHER_SOURCES                                                                       \
 	"without counters, \"bbprof regulate\" works with --source roi (stressors, and programs " \
@@ -13,17 +14,18 @@
 struct known_model {
 	const char *name;
 	const char *formula;
-	const char *equation; /* its number in the paper on DynamIQ, or NULL */
+	/* Its equation's number in the paper on regulation for DynamIQ, or NULL. */
+	const char *equation;
 };
 
 /* Ends with a NULL name. */
 extern const struct known_model model_table[];
 
-/* Cores that share their models. The names of those start with its own, or with its parent's. */
+/* Core types that share models. The models' names start with the family's name or its parent's. */
 struct model_family {
 	const char *name, *parent;
-	const char *single; /* the usual model for one counter */
-	const char *several;
+	const char *single_counter; /* default model for one counter (MemGuard) */
+	const char *several; /* default model for several counters (MemPol) */
 };
 
 struct model {
@@ -36,16 +38,22 @@ struct model {
 	double scale; /* bytes for each line, or 1 where the budget is in events */
 };
 
-/* The name of a model or a family, an equation's number, or a formula such as "a + 1/4*b". */
+/*
+ * Parses the name of a model or a family, an equation's number, or a formula such as "a + 1/4*b".
+ * For a family, @single selects its model for one counter.
+ */
 FALLIBLE model_parse(const char *text, bool single, struct model *model);
-/* The usual one for that core. */
+/* Finds the default model for @cpu. */
 FALLIBLE model_of_core(int cpu, bool single, struct model *model);
-/* Counts that event, and no bytes. */
+/* Makes a model that counts the event @name itself, in events instead of bytes. */
 FALLIBLE model_of_event(const char *name, struct model *model);
-/* For the caller to free. */
+/* Returns the formula as model_parse() takes it. The caller frees it. */
 char *model_formula(const struct model *model);
 
-/* NULL if there is none. @board is what the device tree calls compatible, with commas. */
+/*
+ * Returns the family of a core type, or NULL. @board is the device tree's "compatible" property,
+ * with commas in place of its NUL bytes.
+ */
 const struct model_family *model_family_of(const char *core_type, const char *cpuinfo,
 					   const char *board);
 const struct model_family *model_family_here(const struct core *core);

@@ -1,3 +1,4 @@
+/* "bbprof counters": its options, and saving its result. */
 #include "commands/counters/measure.h"
 
 #include "cli/save.h"
@@ -16,19 +17,23 @@ static const struct cli_option option_table[] = {
 	OPTION_GROUP(output_options, cli),
 	OPTION("events", "LIST", spec.events, option_names,
 	       "the events to try (those of caches and buses)"),
-	OPTION("model", "NAME|FORMULA", spec.model, option_text, "judge this model too"),
+	OPTION("model", "NAME|FORMULA", spec.model, option_text, "evaluate this model too"),
 	OPTION("cpu", "LIST", spec.cpus, option_cpus, "the cores to try (one of each type)"),
-	OPTION("size", "SIZE", spec.bytes, option_size, "of the buffer (far beyond the caches)"),
+	OPTION("size", "SIZE", spec.bytes, option_size,
+	       "the size of the buffer (far beyond the caches)"),
 	OPTION("samples", "N", spec.samples, option_samples, "iterations for each operation (3)",
 	       .letter = 'n'),
 	OPTION("membench", "FILE", membench, option_file,
-	       "weigh writes by this result's sustainable rates (a write is one read)"),
+	       "weigh writes by this result's sustainable rates (a write costs one read)"),
 	OPTION_GROUP(result_options, cli),
 	{ 0 },
 };
 
-/* Writes are weighed by how much more of them the memory sustains. */
-static struct error *weigh_writes(const char *path, double *weight)
+/*
+ * Sets @weight, the cost of a write in reads, to the sustainable read bandwidth divided by the
+ * sustainable write bandwidth in the membench result at @path.
+ */
+static struct error *load_write_weight(const char *path, double *weight)
 {
 	CLEANUP(result_deinit) struct bench_result membench = EMPTY_BENCH_RESULT;
 	const struct bench_record *read, *write;
@@ -51,14 +56,14 @@ static struct error *run_counters(void *parsed)
 	CLEANUP(result_deinit) struct counters_result result = { .head.kind = &counters_kind };
 	const char *path = cli->output ?: "bbprof-counters.json";
 
-	spec->announce = console_steps;
+	spec->progress = console_steps;
 	spec->context = &cli->console;
 	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
 		if (CPU_ISSET(cpu, &spec->cpus))
 			TRY(cpus_choose(&(struct cpus){ 0 }, cpu, CPU_ANY));
 	}
 	if (options->membench)
-		TRY(weigh_writes(options->membench, &spec->write_weight));
+		TRY(load_write_weight(options->membench, &spec->write_weight));
 	TRY(save_check_path(path, options->membench));
 
 	struct error *error = counters_run(spec, &result);

@@ -5,17 +5,17 @@
 #include "stress/access_ops.h"
 
 #define TOLERANCE 0.15
-/* An event that counts more for a cached line counts accesses, and not lines. */
+/* A model that counts more than this per cached line counts accesses instead of memory traffic. */
 #define MAX_CACHED 0.125
 #define EPSILON 1e-9
-/* Fitted weights are rounded up to this, so that the printed formula is as safe. */
+/* Fitted weights are rounded up to a multiple of this, so that the printed formula is safe too. */
 #define WEIGHT_STEP 1e-4
 
 double event_accuracy_fraction(double ratio)
 {
 	double near = round(8 * ratio) / 8, far = near + (ratio > near ? 0.125 : -0.125);
 
-	/* 15% of nothing would be nothing, so zero gets the tolerance of one eighth. */
+	/* A relative tolerance would be 0 around 0, so 0 gets the same tolerance as 1/8. */
 	if (fabs(ratio - near) <= TOLERANCE * fmax(near, 0.125))
 		return near;
 	return fabs(ratio - far) <= TOLERANCE * far ? far : NAN;
@@ -29,7 +29,7 @@ double event_accuracy_steady_fraction(struct estimate ratio)
 	return ratio.low < fraction - margin || ratio.high > fraction + margin ? NAN : fraction;
 }
 
-/* What a line of @op costs the memory, in reads. NAN for a prefetch, which a core may drop. */
+/* Returns the memory's cost per line of @op, in reads. NAN for a prefetch, which may be dropped. */
 static double event_accuracy_cost(const struct event_accuracy *accuracy, enum kprofiler_op op)
 {
 	if (op >= KPROFILER_OP_PREFETCH_L1 && op <= KPROFILER_OP_PREFETCH_L3)
@@ -39,7 +39,10 @@ static double event_accuracy_cost(const struct event_accuracy *accuracy, enum kp
 	return accuracy->write_weight + (access_counted_bytes(op) > KPROFILER_LINE_BYTES);
 }
 
-/* What can be relied on, over the cost. NAN where the operation does not count for safety. */
+/*
+ * Returns the event's reliable count per line of @op, divided by the line's cost. Returns NAN if
+ * @op does not count for safety.
+ */
 static double coverage(const struct event_accuracy *accuracy, const struct event_row *row, int op)
 {
 	struct estimate ratio = row->ratios[op];
@@ -60,11 +63,11 @@ static const struct event_row *row_of(const struct event_accuracy *accuracy,
 }
 
 bool event_accuracy_judge(const struct event_accuracy *accuracy, const struct model *model,
-			  struct judgement *judgement)
+			  struct judgement *score)
 {
 	double sum = 0, ops = 0;
 
-	*judgement = (struct judgement){ .min = NAN, .max = NAN };
+	*score = (struct judgement){ .min = NAN, .max = NAN };
 	for (const struct model_term *term = model->terms; term < model->terms + model->count;
 	     term++) {
 		const struct event_row *row = row_of(accuracy, &term->event);
@@ -72,25 +75,25 @@ bool event_accuracy_judge(const struct event_accuracy *accuracy, const struct mo
 		if (!row)
 			return false;
 		for (int op = 0; op < EVENT_ACCURACY_OPS; op++)
-			judgement->ratios[op] += term->weight * coverage(accuracy, row, op);
-		judgement->cached += term->weight * row->cached_ratio;
+			score->ratios[op] += term->weight * coverage(accuracy, row, op);
+		score->cached += term->weight * row->cached_ratio;
 	}
 	for (int op = 0; op < EVENT_ACCURACY_OPS; op++) {
-		judgement->min = fmin(judgement->min, judgement->ratios[op]);
-		judgement->max = fmax(judgement->max, judgement->ratios[op]);
-		sum += fmax(judgement->ratios[op], 0);
-		ops += !isnan(judgement->ratios[op]);
+		score->min = fmin(score->min, score->ratios[op]);
+		score->max = fmax(score->max, score->ratios[op]);
+		sum += fmax(score->ratios[op], 0);
+		ops += !isnan(score->ratios[op]);
 	}
 	/* Most accesses of real programs hit the cache, so charging for those weighs most. */
-	judgement->waste = sum / ops - 1 + 10 * judgement->cached;
-	judgement->safe = judgement->min >= 1 - EPSILON;
+	score->overestimate = sum / ops - 1 + 10 * score->cached;
+	score->safe = score->min >= 1 - EPSILON;
 	return true;
 }
 
 struct fit {
 	const struct event_accuracy *accuracy;
 	struct model best;
-	double waste;
+	double overestimate;
 };
 
 static void add_term(struct model *model, const struct event_row *row, double weight)
@@ -101,24 +104,29 @@ static void add_term(struct model *model, const struct event_row *row, double we
 					     row->event };
 }
 
-static void consider(struct fit *fit, const struct event_row *a, double a_weight,
-		     const struct event_row *b, double b_weight)
+/* Keeps a_weight * a + b_weight * b as the best fit, if it is safe and overestimates less. */
+static void try_weights(struct fit *fit, const struct event_row *a, double a_weight,
+			const struct event_row *b, double b_weight)
 {
 	struct model model = { "fitted", .scale = KPROFILER_LINE_BYTES };
-	struct judgement judgement;
+	struct judgement score;
 
 	if (!isfinite(a_weight + b_weight) || a_weight < 0 || b_weight < 0)
 		return;
 	add_term(&model, a, a_weight);
 	add_term(&model, b, b_weight);
-	if (!event_accuracy_judge(fit->accuracy, &model, &judgement) || !judgement.safe ||
-	    judgement.cached > MAX_CACHED || judgement.waste >= fit->waste - 10 * WEIGHT_STEP)
+	if (!event_accuracy_judge(fit->accuracy, &model, &score) || !score.safe ||
+	    score.cached > MAX_CACHED || score.overestimate >= fit->overestimate - 10 * WEIGHT_STEP)
 		return;
 	fit->best = model;
-	fit->waste = judgement.waste;
+	fit->overestimate = score.overestimate;
 }
 
-/* The best weights lie in a corner of the safe ones, where two operations are counted exactly. */
+/*
+ * Tries weights for the events @a and @b. This is a linear program, so the best weights lie at a
+ * vertex of the safe ones, where two operations are counted exactly. Cramer's rule gives each
+ * vertex.
+ */
 static void fit_pair(struct fit *fit, const struct event_row *a, const struct event_row *b)
 {
 	for (int one = 0; one < EVENT_ACCURACY_OPS; one++) {
@@ -130,19 +138,19 @@ static void fit_pair(struct fit *fit, const struct event_row *a, const struct ev
 			double determinant = a1 * b2 - a2 * b1;
 
 			if (fabs(determinant) > EPSILON)
-				consider(fit, a, (b2 - b1) / determinant, b,
-					 (a1 - a2) / determinant);
+				try_weights(fit, a, (b2 - b1) / determinant, b,
+					    (a1 - a2) / determinant);
 		}
 	}
 }
 
 bool event_accuracy_fit(const struct event_accuracy *accuracy, bool single, struct model *model)
 {
-	struct fit fit = { accuracy, .waste = INFINITY };
+	struct fit fit = { accuracy, .overestimate = INFINITY };
 
 	vec_each(row, &accuracy->rows) {
 		for (int op = 0; op < EVENT_ACCURACY_OPS; op++)
-			consider(&fit, row, 1 / coverage(accuracy, row, op), row, 0);
+			try_weights(&fit, row, 1 / coverage(accuracy, row, op), row, 0);
 	}
 	for (size_t i = 0; !single && i < accuracy->rows.count; i++) {
 		for (size_t j = i + 1; j < accuracy->rows.count; j++)

@@ -12,22 +12,23 @@
 #include "util/parse.h"
 #include "util/signals.h"
 
-/* Every PMU has room for so many, beside a watchdog. */
+/* How many events are counted at once. Every PMU has this many counters beside a watchdog's. */
 #define BATCH 3U
 #define DEFAULT_SAMPLES 3
+/* A buffer that fits the L1 cache, to find events that also count cache hits. */
 #define CACHED_BYTES 4096U
 #define CACHED_ITERATIONS 16384
 
 struct batch {
 	struct event_row *rows;
 	size_t count;
-	struct event_counter odometers[BATCH];
+	struct event_counter counters[BATCH];
 };
 
 static void batch_deinit(struct batch *batch)
 {
 	for (size_t i = 0; i < BATCH; i++)
-		event_counter_deinit(&batch->odometers[i]);
+		event_counter_deinit(&batch->counters[i]);
 }
 
 static void add_row(struct event_accuracy *accuracy, const struct pmu_event *event)
@@ -52,14 +53,14 @@ static struct error *add_named(struct event_accuracy *accuracy, const char *name
 	return NULL;
 }
 
-static struct error *list_events(const struct counters_spec *spec, const struct model *own,
+static struct error *list_events(const struct counters_spec *spec, const struct model *user_model,
 				 struct event_accuracy *accuracy)
 {
 	const char *list = spec->events;
 	enum pmu_vendor vendor = pmu_vendor_here();
 
 	for (const struct pmu_name *known = pmu_names; !spec->events && known->name; known++) {
-		/* On Arm the kernel's general names stand for events that are listed anyway. */
+		/* On Arm, the kernel's generic events only duplicate other listed events. */
 		if (known->candidate &&
 		    (known->vendor ? known->vendor == vendor : vendor != PMU_ARM))
 			TRY(add_named(accuracy, known->name));
@@ -69,8 +70,8 @@ static struct error *list_events(const struct counters_spec *spec, const struct 
 
 		TRY(add_named(accuracy, name));
 	}
-	for (size_t i = 0; i < own->count; i++)
-		add_row(accuracy, &own->terms[i].event);
+	for (size_t i = 0; i < user_model->count; i++)
+		add_row(accuracy, &user_model->terms[i].event);
 	return NULL;
 }
 
@@ -99,21 +100,21 @@ static struct error *check_rows(const struct event_accuracy *accuracy, int cpu)
 	return error;
 }
 
-/* Sets each event's count for one line. */
+/* Runs @op, and stores each event's count per cache line in @ratios. */
 static struct error *count_iterations(struct batch *batch, const struct calibration_load *load,
 				      enum kprofiler_op op, uint64_t bytes, uint64_t iterations,
 				      double ratios[BATCH])
 {
 	for (size_t i = 0; i < batch->count; i++) {
-		TRY(event_counter_read(&batch->odometers[i]));
-		batch->odometers[i].total = 0;
+		TRY(event_counter_read(&batch->counters[i]));
+		batch->counters[i].total = 0;
 	}
 
 	uint64_t lines = calibration_load_iterate(load, op, bytes, iterations);
 
 	for (size_t i = 0; i < batch->count; i++) {
-		TRY(event_counter_read(&batch->odometers[i]));
-		ratios[i] = batch->odometers[i].total / (double)lines;
+		TRY(event_counter_read(&batch->counters[i]));
+		ratios[i] = batch->counters[i].total / (double)lines;
 		batch->rows[i].available |= ratios[i] > 0;
 	}
 	return signals_check();
@@ -125,7 +126,7 @@ static struct error *count_op(struct batch *batch, const struct calibration_load
 	AUTO_FREE double *all = xcalloc(BATCH * samples, sizeof(*all));
 	double ratios[BATCH];
 
-	/* This lap writes back what the operation before has left in the caches. */
+	/* An uncounted iteration writes back what the previous operation left in the caches. */
 	calibration_load_iterate(load, op, bytes, 1);
 	for (size_t sample = 0; sample < samples; sample++) {
 		TRY(count_iterations(batch, load, op, bytes, 1, ratios));
@@ -133,9 +134,10 @@ static struct error *count_op(struct batch *batch, const struct calibration_load
 			all[i * samples + sample] = ratios[i];
 	}
 	for (size_t i = 0; i < batch->count; i++) {
-		double *own = all + i * samples, median = summary_median(own, samples);
+		double *values = all + i * samples, median = summary_median(values, samples);
 
-		batch->rows[i].ratios[op] = (struct estimate){ median, own[0], own[samples - 1] };
+		batch->rows[i].ratios[op] =
+			(struct estimate){ median, values[0], values[samples - 1] };
 	}
 	return NULL;
 }
@@ -149,14 +151,14 @@ static struct error *count_batch(const struct counters_spec *spec, struct event_
 	double ratios[BATCH];
 
 	for (size_t i = 0; i < batch.count; i++)
-		error_free(open_row(&batch.odometers[i], &batch.rows[i], cpu));
+		error_free(open_row(&batch.counters[i], &batch.rows[i], cpu));
 	for (int op = 0; op < EVENT_ACCURACY_OPS; op++) {
-		struct error *lack = access_check_op(op, walk_widest_vectors());
+		struct error *unsupported = access_check_op(op, walk_widest_vectors());
 
-		spec->announce(spec->context, first / BATCH * EVENT_ACCURACY_OPS + (size_t)op,
+		spec->progress(spec->context, first / BATCH * EVENT_ACCURACY_OPS + (size_t)op,
 			       howmany(accuracy->rows.count, BATCH) * EVENT_ACCURACY_OPS);
-		error_free(lack);
-		if (!lack)
+		error_free(unsupported);
+		if (!unsupported)
 			TRY(count_op(&batch, load, op, spec->bytes,
 				     spec->samples ?: DEFAULT_SAMPLES));
 	}
@@ -172,15 +174,15 @@ static void event_accuracy_deinit(struct event_accuracy *accuracy)
 	vec_free(&accuracy->rows);
 }
 
-static struct error *rate_core(const struct counters_spec *spec, const struct model *own,
-			       const struct core *core, struct counters_result *result)
+static struct error *measure_core(const struct counters_spec *spec, const struct model *user_model,
+				  const struct core *core, struct counters_result *result)
 {
 	CLEANUP(event_accuracy_deinit)
 	struct event_accuracy accuracy = { .write_weight = spec->write_weight };
 	CLEANUP(calibration_load_deinit) struct calibration_load load = { 0 };
 	bool counts = false;
 
-	TRY(list_events(spec, own, &accuracy));
+	TRY(list_events(spec, user_model, &accuracy));
 	TRY(check_rows(&accuracy, core->cpu));
 	TRY(calibration_load_init(&load, core->cpu, spec->bytes));
 	buffer_touch(&load.buffer);
@@ -194,7 +196,8 @@ static struct error *rate_core(const struct counters_spec *spec, const struct mo
 	if (spec->bytes < 2 * core_last_cache_bytes(core))
 		warning_add(&result->head.warnings, "fits_cache", "leave --size out",
 			    "much of the buffer stays in the cache, and never reaches memory");
-	model_recommend(&accuracy, core, model_family_here(core), own->count ? own : NULL, result);
+	model_recommend(&accuracy, core, model_family_here(core),
+			user_model->count ? user_model : NULL, result);
 	return NULL;
 }
 
@@ -203,10 +206,10 @@ struct error *counters_run(const struct counters_spec *given, struct counters_re
 	struct counters_spec spec = *given;
 	struct cpus cpus = { .threads = spec.cpus };
 	VEC(struct core) cores AUTO_VEC = { 0 };
-	struct model own = { 0 };
+	struct model user_model = { 0 };
 
 	if (spec.model)
-		TRY(model_parse(spec.model, false, &own));
+		TRY(model_parse(spec.model, false, &user_model));
 	TRY(cpus_choose(&cpus, CPU_ANY, CPU_ANY));
 
 	cpu_list listed AUTO_VEC = cpus_list(CPU_COUNT(&spec.cpus) ? &spec.cpus : &cpus.inherited);
@@ -228,7 +231,7 @@ struct error *counters_run(const struct counters_spec *given, struct counters_re
 	result->write_weight = spec.write_weight;
 	result->statistic = xstrdup("median, between the least and the most");
 	vec_each(core, &cores)
-		TRY(rate_core(&spec, &own, core, result));
+		TRY(measure_core(&spec, &user_model, core, result));
 	result->head.complete = true;
 	return NULL;
 }

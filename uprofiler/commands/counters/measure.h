@@ -5,16 +5,19 @@
 
 #include "commands/counters/result.h"
 
-/* Zeroes leave a choice to bbprof. */
+/* A member that is 0 gets its default. */
 struct counters_spec {
-	const char *events; /* a list */
-	const char *model; /* to be judged too */
+	const char *events; /* comma-separated names */
+	const char *model; /* a model to evaluate besides the known ones */
 	cpu_set_t cpus;
 	uint64_t bytes, samples;
 	double write_weight;
-	void (*announce)(void *context, size_t done, size_t all);
+	void (*progress)(void *context, size_t done, size_t all);
 	void *context;
 };
 
-/* @result starts as zeroes, and has the cores that were done even after a failure. */
+/*
+ * Measures the events on each core. @result must start empty, and keeps the finished cores even
+ * after a failure.
+ */
 FALLIBLE counters_run(const struct counters_spec *spec, struct counters_result *result);

@@ -6,7 +6,7 @@
 
 struct candidate {
 	struct model model;
-	struct judgement judgement;
+	struct judgement score;
 	bool fitted;
 };
 
@@ -48,64 +48,64 @@ static void add_events(const struct event_accuracy *accuracy, const struct core 
 	}
 }
 
-static void propose(candidate_list *candidates, const struct event_accuracy *accuracy,
-		    const struct model *model, bool fitted)
+static void add_candidate(candidate_list *candidates, const struct event_accuracy *accuracy,
+			  const struct model *model, bool fitted)
 {
 	struct candidate candidate = { *model, .fitted = fitted };
 
-	if (event_accuracy_judge(accuracy, model, &candidate.judgement))
+	if (event_accuracy_judge(accuracy, model, &candidate.score))
 		vec_append(candidates, candidate);
 }
 
-/* The safe one that wastes least, or NULL. */
+/* Returns the safe candidate that overestimates least, or NULL. With @single, it has one event. */
 static const struct candidate *best_of(const candidate_list *candidates, bool single)
 {
 	const struct candidate *best = NULL;
 
 	vec_each(candidate, candidates) {
-		if (candidate->judgement.safe && (!single || candidate->model.count == 1) &&
-		    (!best || candidate->judgement.waste < best->judgement.waste))
+		if (candidate->score.safe && (!single || candidate->model.count == 1) &&
+		    (!best || candidate->score.overestimate < best->score.overestimate))
 			best = candidate;
 	}
 	return best;
 }
 
-/* Weights are fitted only for what the known models leave open. */
-static void propose_fits(candidate_list *candidates, const struct event_accuracy *accuracy)
+/* Adds fitted models, but only for a policy that no other candidate is safe for. */
+static void add_fitted_candidates(candidate_list *candidates, const struct event_accuracy *accuracy)
 {
 	bool has_single = best_of(candidates, true), has_any = best_of(candidates, false);
 	struct model model;
 
 	if (!has_single && event_accuracy_fit(accuracy, true, &model)) {
 		model.name = "fitted-single";
-		propose(candidates, accuracy, &model, true);
+		add_candidate(candidates, accuracy, &model, true);
 	}
 	if (!has_any && event_accuracy_fit(accuracy, false, &model) && model.count > 1) {
 		model.name = "fitted-pair";
-		propose(candidates, accuracy, &model, true);
+		add_candidate(candidates, accuracy, &model, true);
 	}
 }
 
 static void add_model(const struct candidate *candidate, const struct core *core,
 		      const char *recommended, struct counters_result *counters)
 {
-	const struct judgement *judgement = &candidate->judgement;
+	const struct judgement *score = &candidate->score;
 	AUTO_FREE char *formula = model_formula(&candidate->model);
 
 	vec_push(&counters->models, xstrdup(candidate->model.name), text_utf8(formula),
 		 xstrdup(core->type.text), core->cpu, (int64_t)candidate->model.count,
-		 candidate->fitted, judgement->safe, judgement->min, judgement->max,
-		 judgement->cached, recommended ? xstrdup(recommended) : NULL);
+		 candidate->fitted, score->safe, score->min, score->max, score->cached,
+		 recommended ? xstrdup(recommended) : NULL);
 	for (int op = 0; op < EVENT_ACCURACY_OPS; op++) {
-		if (!isnan(judgement->ratios[op]))
+		if (!isnan(score->ratios[op]))
 			vec_append(&counters->estimates,
 				   record_of(candidate->model.name, op, core,
-					     (struct estimate){ judgement->ratios[op], NAN, NAN }));
+					     (struct estimate){ score->ratios[op], NAN, NAN }));
 	}
 }
 
 void model_recommend(const struct event_accuracy *accuracy, const struct core *core,
-		     const struct model_family *family, const struct model *own,
+		     const struct model_family *family, const struct model *user_model,
 		     struct counters_result *result)
 {
 	candidate_list candidates AUTO_VEC = { 0 };
@@ -114,14 +114,15 @@ void model_recommend(const struct event_accuracy *accuracy, const struct core *c
 	for (const struct known_model *known = model_table; known->name; known++) {
 		struct model model;
 
-		if (!model_is_of(known, family) || (own && strcmp(own->name, known->name) == 0))
+		if (!model_is_of(known, family) ||
+		    (user_model && strcmp(user_model->name, known->name) == 0))
 			continue;
 		error_free(model_parse(known->name, false, &model));
-		propose(&candidates, accuracy, &model, false);
+		add_candidate(&candidates, accuracy, &model, false);
 	}
-	if (own)
-		propose(&candidates, accuracy, own, false);
-	propose_fits(&candidates, accuracy);
+	if (user_model)
+		add_candidate(&candidates, accuracy, user_model, false);
+	add_fitted_candidates(&candidates, accuracy);
 
 	const struct candidate *single = best_of(&candidates, true),
 			       *any = best_of(&candidates, false);

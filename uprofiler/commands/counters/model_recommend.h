@@ -1,10 +1,13 @@
-/* Puts the rating of a core's events on record, with the models that it recommends. */
+/* Adds a core's event accuracy to the result, and recommends models for it. */
 #pragma once
 
 #include "commands/counters/event_accuracy.h"
 #include "commands/counters/result.h"
 
-/* @family is the core's, or NULL. @own is a user's model, or NULL. */
+/*
+ * Adds the events and models of @core to @result. @family is the core's family and @user_model the
+ * model from --model; either may be NULL.
+ */
 void model_recommend(const struct event_accuracy *accuracy, const struct core *core,
-		     const struct model_family *family, const struct model *own,
+		     const struct model_family *family, const struct model *user_model,
 		     struct counters_result *result);

@@ -1,4 +1,4 @@
-/* The records of which events track memory traffic. */
+/* The result of "bbprof counters": how well events and models track memory traffic. */
 #pragma once
 
 #include "render/view.h"
@@ -9,9 +9,9 @@
 struct rated_event {
 	char *name, *op, *core_type;
 	int64_t cpu;
-	/* Events for each line; for a model, what it counts over what the memory has to do. */
+	/* Events per cache line. For a model, its count divided by the cost to the memory. */
 	double ratio, ratio_low, ratio_high;
-	double fraction; /* the multiple of one eighth that it is near, or NAN */
+	double fraction; /* the multiple of 1/8 that ratio is near, or NAN */
 	char *verdict; /* NULL for a model */
 };
 
@@ -20,7 +20,7 @@ struct rated_model {
 	int64_t cpu, counters;
 	bool fitted, safe;
 	double min_ratio, max_ratio;
-	double cached_ratio; /* what it counts for a line that stays in the cache */
+	double cached_ratio; /* the model's count per line that stays in the cache */
 	char *recommended; /* "memguard", "mempol", "both" or NULL */
 };
 
@@ -29,7 +29,7 @@ typedef VEC(struct rated_event) rated_event_list;
 struct counters_result {
 	struct result head;
 	int64_t size_bytes;
-	double write_weight; /* what a line that is written costs the memory, in reads */
+	double write_weight; /* the memory's cost of a written line, in reads */
 	char *statistic;
 	rated_event_list events, estimates;
 	VEC(struct rated_model) models;

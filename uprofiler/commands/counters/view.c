@@ -1,10 +1,10 @@
-/* Which events track memory traffic, and the models to use. */
+/* Builds the tables, plots and findings for a result of "bbprof counters". */
 #include <inttypes.h>
 #include <math.h>
 
 #include "commands/counters/result.h"
 
-/* More than any release has, and few enough for a table. */
+/* Limits for a result read from a file: more than bbprof writes, and few enough for a table. */
 #define MAX_OPS 24U
 #define MAX_CORES 64U
 
@@ -24,7 +24,7 @@ static struct label fraction_text(const struct rated_event *event)
 	return label;
 }
 
-/* Records of one event follow each other. Returns where those after @first's start. */
+/* Adds a row from the adjacent records of @first's event. Returns the record after them. */
 static const struct rated_event *add_event_row(struct table *table, const struct rated_event *first,
 					       const struct rated_event *end)
 {
@@ -140,13 +140,12 @@ void counters_describe(struct view *view, const struct result *head)
 	}
 	if (!view->plots.count)
 		add_plot(view, counters, 0, "core 0");
-	word_list_addf(
-		&view->notes,
-		"Over %s. A fraction is reliable, to 15%%; ~ is unreliable, and - is unavailable.",
-		text_size((double)counters->size_bytes).text);
-	word_list_addf(
-		&view->notes,
-		"A safe model counts all the traffic of every operation, with a write as %.3g "
-		"read%s.",
-		counters->write_weight, counters->write_weight == 1 ? "" : "s");
+	word_list_addf(&view->notes,
+		       "The buffer has %s. A plain number is reliable to 15%%; ~ marks an "
+		       "unreliable count, and - an unavailable event.",
+		       text_size((double)counters->size_bytes).text);
+	word_list_addf(&view->notes,
+		       "A safe model counts all the traffic of every operation, where a write "
+		       "costs as much as %.3g read%s.",
+		       counters->write_weight, counters->write_weight == 1 ? "" : "s");
 }

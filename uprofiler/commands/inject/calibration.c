@@ -5,33 +5,38 @@
 #include "commands/inject/config.h"
 #include "stats/summary.h"
 
+/* The ratio between two neighboring intensities of the table. */
 #define STEP 1.4
 #define MAX_STEPS 40
-#define ROUNDS 7
-#define AIM_TRIES 6
-#define AIM_BLOCKS 15
-#define AIM_PRECISION 0.01
+#define BLOCKS_PER_STEP 7
+/* Tuning ends after TUNE_TRIES corrections, or once the relative error is below TUNE_PRECISION. */
+#define TUNE_TRIES 6
+#define TUNE_BLOCKS 15
+#define TUNE_PRECISION 0.01
 
-struct ladder {
+struct step_table {
 	struct intensity_samples steps[MAX_STEPS];
 	size_t count;
 };
 
-static void ladder_deinit(struct ladder *ladder)
+static void step_table_deinit(struct step_table *table)
 {
-	for (size_t i = 0; i < ladder->count; i++)
-		intensity_samples_deinit(&ladder->steps[i]);
+	for (size_t i = 0; i < table->count; i++)
+		intensity_samples_deinit(&table->steps[i]);
 }
 
-/* A block in which the injectors lost their core looks like the bottom, so it takes three. */
-static struct error *descend(struct ladder *ladder, struct inject_ops *ops)
+/*
+ * Measures ever lower intensities until three in a row give about MIN_RATE or less. One is not
+ * enough, since the rate is also low in a block during which the injectors were preempted.
+ */
+static struct error *add_steps(struct step_table *table, struct inject_ops *ops)
 {
 	double max = 0;
 
-	for (int low = 0; low < 3 && pow(STEP, -(double)ladder->count) >= MIN_INTENSITY;) {
-		struct intensity_samples *step = &ladder->steps[ladder->count];
+	for (int low = 0; low < 3 && pow(STEP, -(double)table->count) >= MIN_INTENSITY;) {
+		struct intensity_samples *step = &table->steps[table->count];
 
-		step->intensity = pow(STEP, -(double)ladder->count++);
+		step->intensity = pow(STEP, -(double)table->count++);
 		TRY(ops->measure(ops, step, 0));
 		max = fmax(max, step->rates.at[0]);
 		low = step->rates.at[0] > 0 && step->rates.at[0] < STEP * MIN_RATE * max ? low + 1 :
@@ -42,15 +47,15 @@ static struct error *descend(struct ladder *ladder, struct inject_ops *ops)
 
 struct error *calibration_init(struct calibration *calibration, struct inject_ops *ops)
 {
-	CLEANUP(ladder_deinit) struct ladder ladder = { 0 };
+	CLEANUP(step_table_deinit) struct step_table table = { 0 };
 
 	inject_report_progress(ops, "calibrating");
-	TRY(descend(&ladder, ops));
-	for (size_t i = ladder.count; i < ROUNDS * ladder.count; i++)
-		TRY(ops->measure(ops, &ladder.steps[i % ladder.count], 0));
-	for (struct intensity_samples *step = ladder.steps; step < ladder.steps + ladder.count;
+	TRY(add_steps(&table, ops));
+	for (size_t i = table.count; i < BLOCKS_PER_STEP * table.count; i++)
+		TRY(ops->measure(ops, &table.steps[i % table.count], 0));
+	for (struct intensity_samples *step = table.steps; step < table.steps + table.count;
 	     step++) {
-		/* What disturbs an injector only ever takes bandwidth away. */
+		/* Noise only lowers the bandwidth, so take a quantile above the median. */
 		double per_s = summary_quantile(step->rates.at, step->rates.count, 0.6);
 
 		if (per_s > 0) {
@@ -59,8 +64,8 @@ struct error *calibration_init(struct calibration *calibration, struct inject_op
 		}
 	}
 	if (!calibration->rates.count)
-		return error_new(STATUS_MACHINE, "keep other work off their cores",
-				 "the injectors make no traffic");
+		return error_new(STATUS_MACHINE, "keep other work off the injectors' cores",
+				 "the injectors cause no memory traffic");
 	summary_fit_falling(calibration->rates.at, calibration->rates.count);
 	return NULL;
 }
@@ -70,7 +75,10 @@ double calibration_full_per_s(const struct calibration *calibration)
 	return calibration->rates.at[0];
 }
 
-/* The time for a line grows linearly with 1 / intensity, under both controls. */
+/*
+ * Interpolates 1 / intensity linearly in 1 / bandwidth, because under both controls the time per
+ * cache line grows linearly with 1 / intensity.
+ */
 double calibration_intensity(const struct calibration *calibration, double rate)
 {
 	const double *rates = calibration->rates.at, *intensities = calibration->intensities.at;
@@ -95,16 +103,16 @@ struct error *calibration_aim(const struct calibration *calibration, struct inje
 {
 	*intensity =
 		calibration_intensity(calibration, per_s / calibration_full_per_s(calibration));
-	for (int i = 0; i < AIM_TRIES; i++) {
+	for (int i = 0; i < TUNE_TRIES; i++) {
 		CLEANUP(intensity_samples_deinit)
 		struct intensity_samples samples = { .intensity = *intensity };
 
-		for (int block = 0; block < AIM_BLOCKS; block++)
+		for (int block = 0; block < TUNE_BLOCKS; block++)
 			TRY(ops->measure(ops, &samples, 0));
 
 		double error = per_s / intensity_samples_rate(&samples).value;
 
-		if (fabs(error - 1) < AIM_PRECISION || !isfinite(error))
+		if (fabs(error - 1) < TUNE_PRECISION || !isfinite(error))
 			break;
 		*intensity = fmin(fmax(*intensity * fmin(error, STEP), MIN_INTENSITY), 1);
 	}

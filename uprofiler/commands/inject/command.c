@@ -1,3 +1,4 @@
+/* "bbprof inject": sets up the testbed, runs the experiments, and saves the result. */
 #include "cli/save.h"
 #include "commands/inject/inject_run.h"
 #include "commands/inject/options.h"
@@ -8,7 +9,7 @@
 static struct error *complete_config(struct inject_config *config, const struct cli *cli)
 {
 	if (cli->operands.count == 1)
-		return error_usage("the program lacks a function", USAGE);
+		return error_usage("a program is named, but no function to time", USAGE);
 	if (!cli->operands.count && *cli->args)
 		return error_usage("there are arguments after --, but no program before it", USAGE);
 	target_spec_complete(&config->target, cli);
@@ -24,12 +25,12 @@ static void options_deinit(void *parsed)
 	regulation_config_deinit(&options->config.regulation);
 }
 
-static void announce(void *console, const char *status)
+static void show_status(void *console, const char *status)
 {
 	console_status(console, status);
 }
 
-static struct error *finish(void *task, warning_list *warnings)
+static struct error *finish_task(void *task, warning_list *warnings)
 {
 	return critical_task_finish(task, warnings);
 }
@@ -46,8 +47,8 @@ static struct error *run_inject(void *parsed)
 	TRY(complete_config(config, cli));
 	TRY(save_check_program(path, config->target.program));
 	TRY(testbed_init(&testbed, config, &result.head.warnings));
-	testbed.ops.announce = announce;
-	testbed.ops.listener = &cli->console;
+	testbed.ops.progress = show_status;
+	testbed.ops.progress_context = &cli->console;
 	word_list_add(&result.head.words, cli->words);
 
 	struct error *error = inject_run(&testbed, &result);
@@ -62,7 +63,7 @@ static struct error *run_inject(void *parsed)
 
 	struct error *unsaved = save_around(
 		cli, &result.head, path,
-		&(struct ending){ config->target.show_output, finish, &testbed.task }, &error);
+		&(struct ending){ config->target.show_output, finish_task, &testbed.task }, &error);
 
 	testbed_deinit(&testbed);
 	return save_present(cli, &result.head, path, unsaved, error);

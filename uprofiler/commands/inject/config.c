@@ -1,6 +1,5 @@
 #include "commands/inject/config.h"
 
-#include <math.h>
 #include <sys/param.h>
 
 #define DEFAULT_BOUND 0.1
@@ -8,7 +7,7 @@
 #define DEFAULT_RUNS 100
 #define DEFAULT_PHASE_BYTES (512U << 10)
 #define DEFAULT_WALK_BYTES (64U << 20)
-/* A memory phase has no end of its own. */
+/* The default time limit for --steer without a program, since memory phases never run out. */
 #define DEFAULT_STEERING_NS (5 * NS_PER_S)
 
 const char *const control_names[] = { "auto", "voluntary", "regulated", "both", NULL };
@@ -18,9 +17,10 @@ static struct error *complete_task(struct inject_config *config)
 	const struct target_spec *target = &config->target;
 
 	if (target->program && (config->phase_bytes || config->walk_bytes || config->pattern_given))
-		return error_usage(
-			"--phase, --size and --pattern describe the task without a program",
-			"leave them out; --interfere and --interfere-pattern are the injectors'");
+		return error_usage("--phase, --size and --pattern apply only to the built-in task, "
+				   "not to a program",
+				   "leave them out; for the injectors, use --interfere and "
+				   "--interfere-pattern");
 	if (target->call != 1 || target->more_calls || target->restart) {
 		if (!target->program)
 			return error_usage("--call and --restart need a program",
@@ -36,7 +36,7 @@ static struct error *complete_task(struct inject_config *config)
 	config->walk_bytes =
 		roundup(config->walk_bytes ?: DEFAULT_WALK_BYTES, KPROFILER_LINE_BYTES);
 	if (config->phase_bytes > config->walk_bytes)
-		return error_usage("the phase is larger than the walk that it is a part of",
+		return error_usage("the phase is larger than the buffer that it walks through",
 				   "give a smaller --phase, or a larger --size");
 	if (config->steers && !config->time_limit_ns)
 		config->time_limit_ns = DEFAULT_STEERING_NS;
@@ -88,10 +88,10 @@ static struct error *complete_experiment(struct inject_config *config)
 			"--steer chooses the intensity itself, for as long as the task runs",
 			"leave --sweep, --intensity, --rate and --samples out");
 	if (config->sweeps && config->levels.count)
-		return error_usage("--sweep has its own points",
-				   "leave --sweep out, to measure yours");
+		return error_usage("--sweep cannot be combined with --intensity or --rate",
+				   "leave --sweep out to measure the points that you listed");
 	if (config->control == CONTROL_BOTH && (config->searches || config->steers))
-		return error_usage("a bound is searched for, or held, with one control",
+		return error_usage("a search or --steer works only with one control",
 				   "--control both goes with --sweep, --intensity or --rate alone");
 	config->bound = config->bound ?: DEFAULT_BOUND;
 	config->quantile = config->quantile ?: DEFAULT_QUANTILE;

@@ -1,4 +1,4 @@
-/* What "bbprof inject" was asked for, and the mistakes in it that show on any machine. */
+/* The settings of "bbprof inject", and the checks on them that do not depend on the machine. */
 #pragma once
 
 #include "regulator/config.h"
@@ -20,14 +20,14 @@ extern const char *const control_names[];
 struct level {
 	enum {
 		LEVEL_INTENSITY,
-		LEVEL_SHARE, /* of the bandwidth at full intensity */
+		LEVEL_SHARE, /* a fraction of the bandwidth at full intensity */
 		LEVEL_BYTES_PER_S,
 	} kind;
 	double value;
-	uint32_t accesses; /* if it was given as A:C */
+	uint32_t accesses; /* A, if the level was given as A:C, or else 0 */
 };
 
-/* Zeroes leave a choice to bbprof, until inject_config_complete(). */
+/* A member that is 0 gets its default in inject_config_complete(). */
 struct inject_config {
 	bool sweeps, searches, steers;
 	VEC(struct level) levels;
@@ -49,9 +49,9 @@ struct inject_config {
 		CLUSTERS_ACROSS,
 	} clusters;
 	cpu_set_t cpus;
-	struct regulation_config regulation; /* of which only the options of the regulator count */
-	const char *best_effort, *background; /* or NULL */
+	struct regulation_config regulation; /* only the regulator's own options are set */
+	const char *best_effort, *background; /* shell commands, or NULL */
 };
 
-/* Checks it, and fills in the defaults. */
+/* Checks @config, and fills in the defaults. */
 FALLIBLE inject_config_complete(struct inject_config *config);

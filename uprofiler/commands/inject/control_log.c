@@ -29,16 +29,16 @@ static void halve(struct control_log *log)
 	}
 }
 
-static void sample(struct control_log *log, const struct log_entry *call)
+static void reservoir_add(struct control_log *log, const struct log_entry *call)
 {
-	uint64_t place = random_below(&log->random, log->total.calls);
+	uint64_t slot = random_below(&log->random, log->total.calls);
 
 	if (log->total.calls <= MAX_SAMPLES) {
 		vec_push(&log->runtimes.times_ns, call->runtime_ns);
-		vec_push(&log->shares.times_ns, call->runtime_ns / call->alone_ns);
-	} else if (place < MAX_SAMPLES) {
-		log->runtimes.times_ns.at[place] = call->runtime_ns;
-		log->shares.times_ns.at[place] = call->runtime_ns / call->alone_ns;
+		vec_push(&log->ratios.times_ns, call->runtime_ns / call->alone_ns);
+	} else if (slot < MAX_SAMPLES) {
+		log->runtimes.times_ns.at[slot] = call->runtime_ns;
+		log->ratios.times_ns.at[slot] = call->runtime_ns / call->alone_ns;
 	}
 }
 
@@ -51,13 +51,13 @@ void control_log_add(struct control_log *log, struct log_entry call)
 	}
 	add_to(&log->entries.at[log->entries.count - 1], &call);
 	add_to(&log->total, &call);
-	sample(log, &call);
+	reservoir_add(log, &call);
 }
 
 struct intensity_point control_log_point(struct control_log *log, double quantile)
 {
 	const struct log_entry *total = &log->total;
-	struct estimate share = intensity_samples_runtime_ns(&log->shares, quantile);
+	struct estimate ratio = intensity_samples_runtime_ns(&log->ratios, quantile);
 
 	return (struct intensity_point){
 		.stage = STAGE_STEER,
@@ -66,8 +66,8 @@ struct intensity_point control_log_point(struct control_log *log, double quantil
 		.peak_per_s = NAN,
 		.per_s = { 1e9 * total->count / total->span_ns, NAN, NAN },
 		.runtime_ns = intensity_samples_runtime_ns(&log->runtimes, quantile),
-		.slowdown = { share.value - 1, share.low - 1, share.high - 1 },
-		.typical_ns = intensity_samples_runtime_ns(&log->runtimes, 0.5).value,
+		.slowdown = { ratio.value - 1, ratio.low - 1, ratio.high - 1 },
+		.median_ns = intensity_samples_runtime_ns(&log->runtimes, 0.5).value,
 		.kept = 1 - (double)total->late_calls / (double)total->calls,
 		.runs = total->calls,
 	};
@@ -93,5 +93,5 @@ void control_log_deinit(struct control_log *log)
 {
 	vec_free(&log->entries);
 	intensity_samples_deinit(&log->runtimes);
-	intensity_samples_deinit(&log->shares);
+	intensity_samples_deinit(&log->ratios);
 }

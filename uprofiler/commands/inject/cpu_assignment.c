@@ -2,7 +2,7 @@
 
 #include "platform/topology.h"
 
-static cpu_set_t without(const cpu_set_t *set, const cpu_set_t *taken)
+static cpu_set_t cpu_set_minus(const cpu_set_t *set, const cpu_set_t *taken)
 {
 	cpu_set_t left;
 
@@ -11,8 +11,8 @@ static cpu_set_t without(const cpu_set_t *set, const cpu_set_t *taken)
 	return left;
 }
 
-static struct error *seat_task(struct cpu_assignment *assignment,
-			       const struct inject_config *config)
+static struct error *assign_task(struct cpu_assignment *assignment,
+				 const struct inject_config *config)
 {
 	struct cpus *cpus = &assignment->cpus;
 	int regulator = config->regulation.regulator_cpu, cpu = config->target.cpu;
@@ -25,11 +25,11 @@ static struct error *seat_task(struct cpu_assignment *assignment,
 	if (regulator != CPU_ANY)
 		CPU_SET(regulator, &taken);
 
-	cpu_set_t left = without(&cpus->inherited, &taken);
-	cpu_list free AUTO_VEC = cpus_list(&left);
+	cpu_set_t left = cpu_set_minus(&cpus->inherited, &taken);
+	cpu_list available AUTO_VEC = cpus_list(&left);
 
-	if (cpu == CPU_ANY && CPU_ISSET(cpus->target, &taken) && free.count)
-		cpus->target = free.at[free.count - 1];
+	if (cpu == CPU_ANY && CPU_ISSET(cpus->target, &taken) && available.count)
+		cpus->target = available.at[available.count - 1];
 	assignment->task = cpus->threads;
 	CPU_SET(cpus->target, &assignment->task);
 	for (int other = 0; other < CPU_SETSIZE; other++) {
@@ -43,11 +43,14 @@ static struct error *seat_task(struct cpu_assignment *assignment,
 	return NULL;
 }
 
-/* A thread of the task's own core takes more than its memory, so it comes last. */
+/*
+ * Returns the cores that the injectors may use, best first. An SMT sibling of the task's core
+ * competes for more than memory, so it is listed only if there are too few other cores.
+ */
 static cpu_list candidates(const struct cpu_assignment *assignment,
-			   const struct inject_config *config, const char *devices)
+			   const struct inject_config *config)
 {
-	cpu_set_t cluster = cores_cluster(devices, assignment->cpus.target);
+	cpu_set_t cluster = cores_cluster(CORES_DEVICES, assignment->cpus.target);
 	int others[CPU_SETSIZE], count = cpus_others(&assignment->cpus, others);
 	cpu_list list = { 0 };
 
@@ -64,13 +67,13 @@ static cpu_list candidates(const struct cpu_assignment *assignment,
 	return list;
 }
 
-static struct error *seat_injectors(struct cpu_assignment *assignment,
-				    const struct inject_config *config, const char *devices)
+static struct error *assign_injectors(struct cpu_assignment *assignment,
+				      const struct inject_config *config)
 {
 	static const char *const places[] = { [CLUSTERS_ANY] = "beside the task's",
 					      [CLUSTERS_WITHIN] = "in the task's cluster",
 					      [CLUSTERS_ACROSS] = "outside the task's cluster" };
-	cpu_list list AUTO_VEC = candidates(assignment, config, devices);
+	cpu_list list AUTO_VEC = candidates(assignment, config);
 	size_t wanted = config->stress.cores;
 
 	if (list.count < (wanted ?: 1)) {
@@ -82,24 +85,24 @@ static struct error *seat_injectors(struct cpu_assignment *assignment,
 					  error;
 	}
 
-	bool spares = config->control != CONTROL_VOLUNTARY && !config->clusters && list.count > 1 &&
-		      config->regulation.regulator_cpu == CPU_ANY;
+	bool keep_spare = config->control != CONTROL_VOLUNTARY && !config->clusters &&
+			  list.count > 1 && config->regulation.regulator_cpu == CPU_ANY;
 
-	for (size_t i = 0; i < (wanted ?: list.count - spares); i++)
+	for (size_t i = 0; i < (wanted ?: list.count - keep_spare); i++)
 		CPU_SET(list.at[i], &assignment->injectors);
 	return NULL;
 }
 
 struct error *cpu_assignment_init(struct cpu_assignment *assignment,
-				  const struct inject_config *config, const char *devices)
+				  const struct inject_config *config)
 {
-	TRY(seat_task(assignment, config));
+	TRY(assign_task(assignment, config));
 	assignment->injectors = config->cpus;
 	if (!CPU_COUNT(&assignment->injectors))
-		TRY(seat_injectors(assignment, config, devices));
+		TRY(assign_injectors(assignment, config));
 	assignment->list = cpus_list(&assignment->injectors);
-	assignment->background = without(&assignment->cpus.inherited, &assignment->task);
-	assignment->background = without(&assignment->background, &assignment->injectors);
+	assignment->background = cpu_set_minus(&assignment->cpus.inherited, &assignment->task);
+	assignment->background = cpu_set_minus(&assignment->background, &assignment->injectors);
 	if (!CPU_COUNT(&assignment->background))
 		assignment->background = assignment->injectors;
 	return NULL;

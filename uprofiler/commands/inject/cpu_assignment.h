@@ -1,16 +1,14 @@
-/* Which cores the task, the injectors and a background command get. */
+/* Assigns cores to the critical task, the injectors and the background command. */
 #pragma once
 
 #include "commands/inject/config.h"
 
 /* All zeroes until cpu_assignment_init(). */
 struct cpu_assignment {
-	struct cpus cpus; /* its target is the task's core */
+	struct cpus cpus; /* cpus.target is the task's core */
 	cpu_set_t task, injectors, background;
-	cpu_list list; /* of the injectors */
+	cpu_list list; /* the injectors' cores as a list */
 };
 
-/* @devices is CORES_DEVICES. */
-FALLIBLE cpu_assignment_init(struct cpu_assignment *assignment, const struct inject_config *config,
-			     const char *devices);
+FALLIBLE cpu_assignment_init(struct cpu_assignment *assignment, const struct inject_config *config);
 void cpu_assignment_deinit(struct cpu_assignment *assignment);

@@ -4,8 +4,9 @@
 
 #include "target/finish.h"
 
-/* How often a trial is made again because another process took its core. */
+/* How often a trial is repeated if another process preempted it. */
 #define MAX_REPEATS 3
+/* A call may take this many times its usual time, on top of the timeout. */
 #define MAX_SLOWDOWN 20
 
 static struct error *phase_start(struct critical_task *task)
@@ -152,11 +153,13 @@ void critical_task_warn(const struct critical_task *task, double ns, warning_lis
 	}
 	if (ns < 5 * task->overhead_ns)
 		warning_add(warnings, "too_short", "name a caller that does more work",
-			    "the call takes %s, too little beside the %s that tracing it takes",
+			    "the call takes %s, which is too short compared with the %s that "
+			    "tracing it takes",
 			    text_duration(ns).text, text_duration(task->overhead_ns).text);
 	else if (ns * task->config->bound < 2 * critical_task_resolution_ns(task))
 		warning_add(warnings, "too_short", "use a longer task, or a wider bound",
-			    "the task takes %s, and the clock's steps of %s hide the bound",
+			    "the task takes %s, so the clock's resolution of %s is too coarse for "
+			    "the bound",
 			    text_duration(ns).text,
 			    text_duration(critical_task_resolution_ns(task)).text);
 }

@@ -9,14 +9,14 @@ void inject_report_progress(const struct inject_ops *ops, const char *format, ..
 {
 	va_list args;
 
-	if (!ops->announce)
+	if (!ops->progress)
 		return;
 	va_start(args, format);
 
 	AUTO_FREE char *status = xvasprintf(format, args);
 
 	va_end(args);
-	ops->announce(ops->listener, status);
+	ops->progress(ops->progress_context, status);
 }
 
 struct error *inject_measure(struct inject_ops *ops, struct intensity_samples *const *sample_sets,
@@ -35,7 +35,7 @@ struct error *inject_measure(struct inject_ops *ops, struct intensity_samples *c
 	return NULL;
 }
 
-/* With fewer, even the slowest run lies below the quantile in over 5% of the cases. */
+/* The chance that even the slowest run lies below the quantile is quantile^runs. */
 bool inject_runs_suffice(size_t runs, double quantile)
 {
 	return pow(quantile, (double)runs) <= 0.05;
@@ -58,7 +58,10 @@ struct estimate intensity_samples_runtime_ns(struct intensity_samples *samples, 
 	return summary_quantile_bounds(samples->times_ns.at, samples->times_ns.count, quantile);
 }
 
-/* The margins of the two logarithms add up as independent ones do, on each side. */
+/*
+ * Returns runtime / runtime alone - 1 at @quantile. The two runtimes are independent, so on each
+ * side the margins of their logarithms add in quadrature.
+ */
 struct estimate intensity_samples_slowdown(struct intensity_samples *samples,
 					   struct intensity_samples *alone, double quantile)
 {

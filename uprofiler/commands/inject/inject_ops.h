@@ -1,52 +1,64 @@
-/* A task and its injectors, as the experiments see them. Tests put a simulation behind it. */
+/*
+ * The interface through which the experiments measure a task and its injectors. testbed.c
+ * implements it, and the unit tests simulate it.
+ */
 #pragma once
 
 #include "stats/compare.h"
 #include "stats/random.h"
 #include "util/error.h"
 
-/* So many runs follow each other at one intensity. Few, so that a drift hits all alike. */
+/* A block is this many runs at one intensity: few, so that drift affects all intensities alike. */
 #define INJECT_BLOCK_RUNS 5
 
 typedef VEC(double) number_list;
 
-/* What has been seen at one intensity. All zeroes but for that at first. */
+/* The measurements at one intensity. To initialize it, set intensity and leave the rest zero. */
 struct intensity_samples {
 	double intensity;
-	number_list times_ns; /* of the runs */
-	number_list rates; /* of the injectors, in each block */
-	number_list windows; /* the same in short windows, if they can be seen */
+	number_list times_ns; /* the task's runtimes */
+	number_list rates; /* the injectors' bandwidth in each block */
+	number_list windows; /* the injectors' bandwidth in short windows, if it can be observed */
 };
 
 struct inject_ops {
-	/* Adds one block with @runs, which may be none, and adds its length to the time. */
+	/* Adds a block of @runs, which may be 0, to @samples, and its duration to ops->time_ns. */
 	struct error *(*measure)(struct inject_ops *ops, struct intensity_samples *samples,
 				 size_t runs);
-	/* Lets the machine fall into another of its states. NULL if it has only one. */
-	struct error *(*shake)(struct inject_ops *ops);
-	/* Says what is being done. May be NULL. */
-	void (*announce)(void *context, const char *status);
-	void *context, *listener;
+	/*
+	 * Idles the cores, so that the host of a virtual machine may move them, which changes how
+	 * much they interfere. NULL on a machine whose cores stay in place.
+	 */
+	struct error *(*idle_cores)(struct inject_ops *ops);
+	/* Reports the current activity to the user. May be NULL. */
+	void (*progress)(void *context, const char *status);
+	void *context, *progress_context;
 	double bound, quantile;
-	size_t runs; /* of a point */
-	bool more_runs; /* are welcome if they are quick */
+	size_t runs; /* runs per point */
+	bool more_runs; /* take more runs than that if they are quick */
 	struct random random;
-	double time_ns;
+	double time_ns; /* total time spent measuring */
 };
 
 void inject_report_progress(const struct inject_ops *ops, const char *format, ...) PRINTF_LIKE(2);
-/* Gives each of the @sample_sets @runs more, in blocks that take turns in a random order. */
+/* Adds @runs to each of @sample_sets, in blocks that are interleaved in random order. */
 FALLIBLE inject_measure(struct inject_ops *ops, struct intensity_samples *const *sample_sets,
 			size_t count, size_t runs);
 
-/* Whether so many give an upper bound of the @quantile. A slowdown has none otherwise. */
+/*
+ * Returns whether @runs are enough for an upper confidence bound on @quantile. With fewer, a
+ * slowdown has no interval.
+ */
 bool inject_runs_suffice(size_t runs, double quantile);
 
 void intensity_samples_deinit(struct intensity_samples *samples);
-/* The median of the blocks. These need at least one. */
+/*
+ * Returns the median bandwidth of the blocks. This and the functions below need at least one
+ * sample.
+ */
 struct estimate intensity_samples_rate(struct intensity_samples *samples);
 struct estimate intensity_samples_runtime_ns(struct intensity_samples *samples, double quantile);
 struct estimate intensity_samples_slowdown(struct intensity_samples *samples,
 					   struct intensity_samples *alone, double quantile);
-/* The share of the runs that took no longer. */
+/* Returns the share of the runs that took at most @ns. */
 double intensity_samples_share_within(const struct intensity_samples *samples, double ns);

@@ -7,7 +7,7 @@
 
 static bool needs_calibration(const struct inject_config *config)
 {
-	/* A command's speed is its own, and may change. */
+	/* Steering a best-effort command is not calibrated, since its speed may change. */
 	bool needs = config->sweeps || config->searches || (config->steers && !config->best_effort);
 
 	vec_each(level, &config->levels)
@@ -16,11 +16,10 @@ static bool needs_calibration(const struct inject_config *config)
 }
 
 static struct error *search(struct testbed *testbed, const struct calibration *calibration,
-			    intensity_point_list *intensity_points, struct injection_result *result)
+			    intensity_point_list *points, struct injection_result *result)
 {
 	struct tolerance tolerance;
-	struct error *error =
-		intensity_search(&testbed->ops, calibration, intensity_points, &tolerance);
+	struct error *error = intensity_search(&testbed->ops, calibration, points, &tolerance);
 
 	if (!error || tolerance.intensity)
 		inject_result_add_tolerance(result, &tolerance);
@@ -28,16 +27,17 @@ static struct error *search(struct testbed *testbed, const struct calibration *c
 }
 
 static struct error *steer(struct testbed *testbed, const struct calibration *calibration,
-			   intensity_point_list *intensity_points, struct injection_result *result)
+			   intensity_point_list *points, struct injection_result *result)
 {
 	CLEANUP(control_log_deinit) struct control_log log = { 0 };
 	struct error *error =
 		testbed_steer(testbed, calibration->rates.count ? calibration : NULL, &log);
-	struct error *load = supervised_command_check(&testbed->injectors.supervised);
+	struct error *command_error = supervised_command_check(&testbed->injectors.supervised);
 
-	if (load && load->cause != CAUSE_INTERRUPTED)
-		warning_add(&result->head.warnings, "load_ended", load->hint, "%s", load->message);
-	error_free(load);
+	if (command_error && command_error->cause != CAUSE_INTERRUPTED)
+		warning_add(&result->head.warnings, "load_ended", command_error->hint, "%s",
+			    command_error->message);
+	error_free(command_error);
 	if (!log.total.calls)
 		return error ?:
 			       error_new(STATUS_FAILED,
@@ -46,7 +46,7 @@ static struct error *steer(struct testbed *testbed, const struct calibration *ca
 					 "%s was called only %s, too few to steer by",
 					 testbed->config->target.function,
 					 text_count(testbed->task.live.calls, "time").text);
-	vec_append(intensity_points, control_log_point(&log, testbed->ops.quantile));
+	vec_append(points, control_log_point(&log, testbed->ops.quantile));
 	control_log_timeline(&log, testbed->ops.bound, result);
 	if (!testbed->out_of_time)
 		return error;
@@ -55,9 +55,8 @@ static struct error *steer(struct testbed *testbed, const struct calibration *ca
 	return NULL;
 }
 
-static struct error *experiment(struct testbed *testbed, struct calibration *calibration,
-				intensity_point_list *intensity_points,
-				struct injection_result *result)
+static struct error *run_experiments(struct testbed *testbed, struct calibration *calibration,
+				     intensity_point_list *points, struct injection_result *result)
 {
 	const struct inject_config *config = testbed->config;
 
@@ -65,23 +64,23 @@ static struct error *experiment(struct testbed *testbed, struct calibration *cal
 		TRY(calibration_init(calibration, &testbed->ops));
 	if (config->sweeps || config->levels.count)
 		TRY(sweep_run(&testbed->ops, calibration, config->levels.at, config->levels.count,
-			      intensity_points));
+			      points));
 	if (config->searches)
-		return search(testbed, calibration, intensity_points, result);
-	return config->steers ? steer(testbed, calibration, intensity_points, result) : NULL;
+		return search(testbed, calibration, points, result);
+	return config->steers ? steer(testbed, calibration, points, result) : NULL;
 }
 
-static struct error *use_control(struct testbed *testbed, enum control control,
-				 struct injection_result *result)
+static struct error *run_with_control(struct testbed *testbed, enum control control,
+				      struct injection_result *result)
 {
 	CLEANUP(calibration_deinit) struct calibration calibration = { 0 };
-	intensity_point_list intensity_points AUTO_VEC = { 0 };
+	intensity_point_list points AUTO_VEC = { 0 };
 
 	TRY(testbed_start(testbed, control));
 
-	struct error *error = experiment(testbed, &calibration, &intensity_points, result);
+	struct error *error = run_experiments(testbed, &calibration, &points, result);
 
-	inject_result_add_points(result, testbed, &intensity_points,
+	inject_result_add_points(result, testbed, &points,
 				 calibration.rates.count ? calibration_full_per_s(&calibration) :
 							   testbed->injectors.full_per_s);
 	return error;
@@ -96,7 +95,7 @@ struct error *inject_run(struct testbed *testbed, struct injection_result *resul
 	for (enum control control = CONTROL_VOLUNTARY; !error && control < CONTROL_BOTH;
 	     control++) {
 		if (asked == control || asked == CONTROL_BOTH)
-			error = use_control(testbed, control, result);
+			error = run_with_control(testbed, control, result);
 	}
 	result->head.complete = !error;
 	if (!result->points.count)

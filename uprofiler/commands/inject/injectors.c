@@ -1,7 +1,6 @@
 #include "commands/inject/injectors.h"
 
 #include <math.h>
-#include <sys/param.h>
 
 #include "insn.h"
 #include "instrument/detect.h"
@@ -9,13 +8,14 @@
 #include "util/file.h"
 
 #define DEFAULT_PERIOD_NS (250 * NS_PER_US)
-/* On a core of 2 GHz. */
-#define IDLE_NS 0.5
+/* The time of one idle instruction on a 2 GHz core. */
+#define IDLE_INSN_NS 0.5
+/* Full speed is the highest of FULL_SPEED_SAMPLES samples of this length. */
 #define FULL_SPEED_NS (20 * NS_PER_MS)
-#define FULL_SPEED_LOOKS 5
-/* By how much two looks at a steady load may differ. */
+#define FULL_SPEED_SAMPLES 5
+/* The factor by which two samples of a steady load may differ. */
 #define SPEED_MARGIN 1.25
-/* For a command to get going. */
+/* How long a command may take to reach a steady speed. */
 #define TIMEOUT_NS (10 * NS_PER_S)
 #define OTHER_SOURCE "use another --source, such as event:task-clock"
 
@@ -26,17 +26,17 @@ static struct error *set_up_regulation(struct injectors *injectors,
 	const struct inject_config *config = injectors->config;
 	struct regulation_config regulation = config->regulation;
 
-	injectors->no_budget =
+	injectors->unlimited_budget =
 		(struct amount){ BUDGET_MAX_PER_S,
 				 regulation.source == SOURCE_EVENT ? AMOUNT_EVENTS : AMOUNT_BYTES };
-	regulation.budgets.at = &injectors->no_budget;
+	regulation.budgets.at = &injectors->unlimited_budget;
 	regulation.budgets.count = 1;
 	regulation.policy = POLICY_MEMPOL;
 	regulation.cpus = assignment->injectors;
 	regulation.reserved = assignment->task;
 	regulation.stressed = !config->best_effort;
 	regulation.child = injectors->supervised.child;
-	/* By its own count, an injector stops at the exact line. */
+	/* An injector that counts its own bytes stops at the exact line, so prefer that source. */
 	if (regulation.stressed && !regulation.source && !regulation.model)
 		regulation.source = SOURCE_ROI;
 	TRY(regulation_plan_init(&injectors->plan, &regulation));
@@ -45,7 +45,10 @@ static struct error *set_up_regulation(struct injectors *injectors,
 	return source_selftest_run(&injectors->plan, warnings);
 }
 
-/* A command that is only a program and its arguments shows at once whether it can count. */
+/*
+ * Fails early if --source roi would count nothing. That can be known only for a simple command: one
+ * program and its arguments.
+ */
 static struct error *check_command(const struct injectors *injectors)
 {
 	const char *command =
@@ -58,7 +61,7 @@ static struct error *check_command(const struct injectors *injectors)
 		return NULL;
 	return error_new(STATUS_USAGE,
 			 "build the program with \"bbprof cc --all\", or " OTHER_SOURCE,
-			 "%s has not been through the pass, so nothing would limit it", name);
+			 "%s was not built with \"bbprof cc\", so nothing would limit it", name);
 }
 
 struct error *injectors_init(struct injectors *injectors, const struct inject_config *config,
@@ -102,25 +105,25 @@ static struct error *start_regulator(struct injectors *injectors)
 	stress_throttle(&injectors->stressors.stress, 0);
 	TRY(regulation_plan_budgets(plan, &budgets));
 	TRY(regulate_run_init(
-		&injectors->round, plan,
-		&(struct regulate_run_spec){ budgets, 0, plan->period_ns, ROUND_NO_END,
+		&injectors->run, plan,
+		&(struct regulate_run_spec){ budgets, 0, plan->period_ns, REGULATE_RUN_NO_END,
 					     &injectors->stressors.stress,
 					     .budget_control = injectors->budget_control }));
-	TRY(regulate_run_begin(&injectors->round));
+	TRY(regulate_run_begin(&injectors->run));
 	injectors->regulating = true;
 	return NULL;
 }
 
-static struct history_mark source_count(const struct injectors *injectors)
+static struct history_sample source_count(const struct injectors *injectors)
 {
-	return (struct history_mark){ clock_now_ns(), injectors->budget_control->count };
+	return (struct history_sample){ clock_now_ns(), injectors->budget_control->count };
 }
 
-static struct error *look(struct injectors *injectors, double *per_s)
+static struct error *sample_speed(struct injectors *injectors, double *per_s)
 {
 	TRY(injectors_settle(injectors));
 
-	struct history_mark start = source_count(injectors);
+	struct history_sample start = source_count(injectors);
 
 	clock_sleep_until(start.time_ns + FULL_SPEED_NS);
 	TRY(injectors_settle(injectors));
@@ -129,21 +132,22 @@ static struct error *look(struct injectors *injectors, double *per_s)
 }
 
 /*
- * A regulated intensity is the budget's share of this. A command may pause or gather speed while it
- * starts, so a look counts only if it sees traffic, and not far more than those before it.
+ * Measures full_per_s; a regulated intensity is budget / full_per_s. A command may pause or speed
+ * up while it starts, so a sample without traffic does not count, and a much faster one restarts
+ * the series.
  */
 static struct error *measure_full_speed(struct injectors *injectors)
 {
 	uint64_t end_ns = clock_now_ns() + TIMEOUT_NS;
 
 	injectors->budget_control->per_s = INFINITY;
-	for (int looks = 0; looks < FULL_SPEED_LOOKS && clock_now_ns() < end_ns;) {
+	for (int samples = 0; samples < FULL_SPEED_SAMPLES && clock_now_ns() < end_ns;) {
 		double per_s = 0;
 
-		TRY(look(injectors, &per_s));
+		TRY(sample_speed(injectors, &per_s));
 		if (per_s > SPEED_MARGIN * injectors->full_per_s)
-			looks = 0;
-		looks += per_s > 0;
+			samples = 0;
+		samples += per_s > 0;
 		injectors->full_per_s = fmax(injectors->full_per_s, per_s);
 	}
 	if (injectors->full_per_s > 0)
@@ -179,8 +183,8 @@ struct error *injectors_start(struct injectors *injectors, const struct cpu_assi
 void injectors_deinit(struct injectors *injectors)
 {
 	if (injectors->regulating)
-		error_free(regulate_run_finish(&injectors->round));
-	regulate_run_deinit(&injectors->round);
+		error_free(regulate_run_finish(&injectors->run));
+	regulate_run_deinit(&injectors->run);
 	stressor_set_deinit(&injectors->stressors);
 	supervised_command_deinit(&injectors->supervised);
 	regulation_plan_deinit(&injectors->plan);
@@ -201,16 +205,21 @@ double injectors_budget_per_s(const struct injectors *injectors, double intensit
 	return intensity < 1 ? intensity * injectors->full_per_s : INFINITY;
 }
 
-/* A command may have been measured while it was still starting up. */
-static void follow_full_speed(struct injectors *injectors, bool frees)
+/*
+ * Raises full_per_s if the injectors are much faster while unthrottled, since a command may have
+ * been measured while it was still starting up.
+ */
+static void update_full_speed(struct injectors *injectors, bool unthrottled)
 {
-	struct history_mark now = source_count(injectors), freed = injectors->freed;
+	struct history_sample now = source_count(injectors),
+			      unthrottled_since = injectors->unthrottled_since;
 
-	if (freed.time_ns && now.time_ns - freed.time_ns >= 4 * injectors->plan.period_ns)
-		injectors->full_per_s =
-			fmax(injectors->full_per_s, history_rate(freed, now) / SPEED_MARGIN);
-	if (!frees || !freed.time_ns)
-		injectors->freed = frees ? now : (struct history_mark){ 0 };
+	if (unthrottled_since.time_ns &&
+	    now.time_ns - unthrottled_since.time_ns >= 4 * injectors->plan.period_ns)
+		injectors->full_per_s = fmax(injectors->full_per_s,
+					     history_rate(unthrottled_since, now) / SPEED_MARGIN);
+	if (!unthrottled || !unthrottled_since.time_ns)
+		injectors->unthrottled_since = unthrottled ? now : (struct history_sample){ 0 };
 }
 
 void injectors_set(struct injectors *injectors, double intensity)
@@ -221,31 +230,31 @@ void injectors_set(struct injectors *injectors, double intensity)
 		return;
 	}
 	if (injectors->config->steers)
-		follow_full_speed(injectors, intensity >= 1);
+		update_full_speed(injectors, intensity >= 1);
 	injectors->budget_control->per_s = injectors_budget_per_s(injectors, intensity) /
 					   (double)regulation_plan_subject_count(&injectors->plan);
 }
 
-static bool is_settled(const struct injectors *injectors, uint64_t pulls)
+static bool is_settled(const struct injectors *injectors, uint64_t requests)
 {
 	return (injectors->control == CONTROL_VOLUNTARY ||
-		injectors->budget_control->answers >= pulls) &&
+		injectors->budget_control->acks >= requests) &&
 	       stress_is_settled(&injectors->stressors.stress);
 }
 
 static struct error *check_regulator(struct injectors *injectors)
 {
-	if (!injectors->regulating || !injectors->round.over)
+	if (!injectors->regulating || !injectors->run.done)
 		return supervised_command_check(&injectors->supervised);
 	injectors->regulating = false;
-	return regulate_run_finish(&injectors->round);
+	return regulate_run_finish(&injectors->run);
 }
 
 struct error *injectors_settle(struct injectors *injectors)
 {
-	uint64_t pulls = ++injectors->budget_control->pulls;
+	uint64_t requests = ++injectors->budget_control->requests;
 
-	while (!is_settled(injectors, pulls)) {
+	while (!is_settled(injectors, requests)) {
 		TRY(check_regulator(injectors));
 		TRY(signals_check());
 		insn_relax();
@@ -253,11 +262,12 @@ struct error *injectors_settle(struct injectors *injectors)
 	return signals_check();
 }
 
-struct history_mark injectors_count(const struct injectors *injectors)
+struct history_sample injectors_count(const struct injectors *injectors)
 {
 	if (injectors->config->best_effort)
 		return source_count(injectors);
-	return (struct history_mark){ clock_now_ns(), stress_bytes(&injectors->stressors.stress) };
+	return (struct history_sample){ clock_now_ns(),
+					stress_bytes(&injectors->stressors.stress) };
 }
 
 bool injectors_count_bytes(const struct injectors *injectors)
@@ -277,5 +287,5 @@ uint64_t injectors_cycle_ns(const struct injectors *injectors, double intensity)
 		return 0;
 	if (injectors->control == CONTROL_REGULATED)
 		return injectors->plan.period_ns;
-	return (uint64_t)(IDLE_NS * injectors_idles(injectors, intensity));
+	return (uint64_t)(IDLE_INSN_NS * injectors_idles(injectors, intensity));
 }

@@ -28,8 +28,8 @@ struct intensity_point intensity_point_of(enum stage stage, const struct inject_
 		.slowdown = samples == alone ?
 				    (struct estimate){ 0, NAN, NAN } :
 				    intensity_samples_slowdown(samples, alone, ops->quantile),
-		.typical_ns = intensity_samples_runtime_ns(samples, 0.5).value,
-		.alone_typical_ns = intensity_samples_runtime_ns(alone, 0.5).value,
+		.median_ns = intensity_samples_runtime_ns(samples, 0.5).value,
+		.alone_median_ns = intensity_samples_runtime_ns(alone, 0.5).value,
 		.kept = intensity_samples_share_within(samples, limit_ns),
 		.runs = samples->times_ns.count,
 	};

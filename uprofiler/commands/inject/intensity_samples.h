@@ -1,4 +1,4 @@
-/* How the task has responded to one intensity. */
+/* Summarizes the measurements at one intensity as a point. */
 #pragma once
 
 #include "commands/inject/inject_ops.h"
@@ -18,14 +18,14 @@ struct intensity_point {
 	double intensity;
 	double target_per_s, peak_per_s; /* or NAN */
 	struct estimate per_s, runtime_ns, slowdown;
-	double typical_ns, alone_typical_ns;
+	double median_ns, alone_median_ns;
 	double kept; /* the share of the runs within the bound */
 	size_t runs;
 };
 
 typedef VEC(struct intensity_point) intensity_point_list;
 
-/* Both doses have runs. */
+/* Summarizes @samples against the runs @alone. Both must have at least one run. */
 struct intensity_point intensity_point_of(enum stage stage, const struct inject_ops *ops,
 					  struct intensity_samples *samples,
 					  struct intensity_samples *alone);

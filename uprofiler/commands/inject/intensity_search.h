@@ -5,8 +5,8 @@
 #include "commands/inject/intensity_samples.h"
 
 enum tolerance_verdict {
-	TOLERANCE_NONE, /* even the least injection rate breaks the bound */
-	TOLERANCE_UNPROVEN, /* it could be shown neither to keep it nor to break it */
+	TOLERANCE_NONE, /* even the lowest injection rate breaks the bound */
+	TOLERANCE_UNPROVEN, /* the runs vary too much to tell whether any rate keeps the bound */
 	TOLERANCE_SOME,
 	TOLERANCE_FULL,
 };
@@ -16,12 +16,13 @@ extern const char *const tolerance_names[];
 struct tolerance {
 	enum tolerance_verdict verdict;
 	double intensity; /* 0 if none is known to be safe */
-	bool blurred; /* far more did not even seem to break the bound */
+	/* A far higher rate may be safe too, but the runs were too noisy to show it. */
+	bool blurred;
 };
 
 /*
- * Adds each intensity that it tries to @intensity_points, even after a failure. The @tolerance then
- * has an intensity if its last whole check was passed.
+ * Runs the search. Adds each intensity that it tries to @points, even after a failure. @tolerance
+ * then has an intensity only if the last completed check passed.
  */
 FALLIBLE intensity_search(struct inject_ops *ops, const struct calibration *calibration,
-			  intensity_point_list *intensity_points, struct tolerance *tolerance);
+			  intensity_point_list *points, struct tolerance *tolerance);

@@ -5,51 +5,51 @@
 
 #include "util/text.h"
 
-/* The runs alone are in every slowdown, so they get a block for each so many points. */
-#define POINTS_FOR_ALONE 4
-/* Quick runs go on for this long, up to so many. */
-#define TOUR_NS 3e9
+/* The runs alone enter every slowdown, so they get one block per this many points. */
+#define POINTS_PER_ALONE_BLOCK 4
+/* With ops->more_runs, a sweep goes on for SWEEP_NS, up to MAX_RUNS runs per point. */
+#define SWEEP_NS 3e9
 #define MAX_RUNS 10000
-/* An intensity follows its target by at most this share for each block. */
-#define TRIM 0.005
-/* Full speed itself varies by more. */
+/* The largest relative correction of an intensity after one block. */
+#define MAX_TRIM 0.005
+/* A target may exceed full speed by this factor, since full speed itself varies by more. */
 #define MAX_EXCESS 1.05
 
 static const double default_rates[] = { 0.005, 0.01, 0.02, 0.04, 0.08, 0.12, 0.16, 0.2,
 					0.3,   0.4,  0.5,  0.6,	 0.7,  0.8,  0.9 };
 
-struct stop {
+struct sweep_point {
 	struct intensity_samples samples;
 	double target_per_s;
 };
 
-struct tour {
+struct sweep_state {
 	struct intensity_samples alone;
-	VEC(struct stop) stops;
+	VEC(struct sweep_point) points;
 };
 
-static void tour_deinit(struct tour *tour)
+static void sweep_state_deinit(struct sweep_state *sweep)
 {
-	intensity_samples_deinit(&tour->alone);
-	vec_each(stop, &tour->stops)
-		intensity_samples_deinit(&stop->samples);
-	vec_free(&tour->stops);
+	intensity_samples_deinit(&sweep->alone);
+	vec_each(point, &sweep->points)
+		intensity_samples_deinit(&point->samples);
+	vec_free(&sweep->points);
 }
 
-static void add_stop(struct tour *tour, double intensity, double target_per_s)
+static void add_point(struct sweep_state *sweep, double intensity, double target_per_s)
 {
-	vec_each(stop, &tour->stops) {
-		if (stop->samples.intensity == intensity && isnan(target_per_s))
+	vec_each(point, &sweep->points) {
+		if (point->samples.intensity == intensity && isnan(target_per_s))
 			return;
 	}
-	vec_push(&tour->stops, { .intensity = intensity }, target_per_s);
+	vec_push(&sweep->points, { .intensity = intensity }, target_per_s);
 }
 
-static struct error *add_level(struct tour *tour, struct inject_ops *ops,
+static struct error *add_level(struct sweep_state *sweep, struct inject_ops *ops,
 			       const struct calibration *calibration, const struct level *level)
 {
 	if (level->kind == LEVEL_INTENSITY) {
-		add_stop(tour, level->value, NAN);
+		add_point(sweep, level->value, NAN);
 		return NULL;
 	}
 
@@ -62,78 +62,83 @@ static struct error *add_level(struct tour *tour, struct inject_ops *ops,
 				 text_rate(per_s).text);
 	if (per_s < full)
 		TRY(calibration_aim(calibration, ops, per_s, &intensity));
-	add_stop(tour, intensity, per_s);
+	add_point(sweep, intensity, per_s);
 	return NULL;
 }
 
-/* The speed of cores and of the memory drifts. Equal steps make the median meet the target. */
-static struct error *go_round(struct tour *tour, struct inject_ops *ops,
-			      struct intensity_samples *const *sample_sets, size_t count,
-			      size_t runs)
+/*
+ * Measures one block at each point, then corrects each intensity towards its target bandwidth,
+ * because the speed of cores and memory drifts. The steps are clamped to the same size in both
+ * directions, which makes the median meet the target.
+ */
+static struct error *measure_and_trim(struct sweep_state *sweep, struct inject_ops *ops,
+				      struct intensity_samples *const *sample_sets, size_t count,
+				      size_t runs)
 {
 	TRY(inject_measure(ops, sample_sets, count, runs));
-	vec_each(stop, &tour->stops) {
-		struct intensity_samples *samples = &stop->samples;
-		double error = stop->target_per_s / samples->rates.at[samples->rates.count - 1] - 1;
+	vec_each(point, &sweep->points) {
+		struct intensity_samples *samples = &point->samples;
+		double error =
+			point->target_per_s / samples->rates.at[samples->rates.count - 1] - 1;
 
 		if (!isnan(error) && samples->intensity < 1)
 			samples->intensity =
-				fmin(fmax(samples->intensity * (1 + fmin(fmax(error, -TRIM), TRIM)),
+				fmin(fmax(samples->intensity *
+						  (1 + fmin(fmax(error, -MAX_TRIM), MAX_TRIM)),
 					  MIN_INTENSITY),
 				     1);
 	}
 	return NULL;
 }
 
-static struct error *travel(struct tour *tour, struct inject_ops *ops)
+static struct error *measure_points(struct sweep_state *sweep, struct inject_ops *ops)
 {
 	VEC(struct intensity_samples *) sample_sets AUTO_VEC = { 0 };
-	double end_ns = ops->time_ns + TOUR_NS;
+	double end_ns = ops->time_ns + SWEEP_NS;
 
-	for (size_t i = 0; i < tour->stops.count; i++) {
-		vec_push(&sample_sets, &tour->stops.at[i].samples);
-		if (!(i % POINTS_FOR_ALONE))
-			vec_push(&sample_sets, &tour->alone);
+	for (size_t i = 0; i < sweep->points.count; i++) {
+		vec_push(&sample_sets, &sweep->points.at[i].samples);
+		if (!(i % POINTS_PER_ALONE_BLOCK))
+			vec_push(&sample_sets, &sweep->alone);
 	}
 	for (size_t done = 0; done < ops->runs; done += INJECT_BLOCK_RUNS) {
 		inject_report_progress(ops, "measuring: run %zu of %zu", done + 1, ops->runs);
-		TRY(go_round(tour, ops, sample_sets.at, sample_sets.count,
-			     MIN(ops->runs - done, INJECT_BLOCK_RUNS)));
+		TRY(measure_and_trim(sweep, ops, sample_sets.at, sample_sets.count,
+				     MIN(ops->runs - done, INJECT_BLOCK_RUNS)));
 	}
 	inject_report_progress(ops, "measuring more runs");
 	for (size_t done = ops->runs; ops->more_runs && done < MAX_RUNS && ops->time_ns < end_ns;
 	     done += INJECT_BLOCK_RUNS)
-		TRY(go_round(tour, ops, sample_sets.at, sample_sets.count, INJECT_BLOCK_RUNS));
+		TRY(measure_and_trim(sweep, ops, sample_sets.at, sample_sets.count,
+				     INJECT_BLOCK_RUNS));
 	return NULL;
 }
 
 struct error *sweep_run(struct inject_ops *ops, const struct calibration *calibration,
-			const struct level *levels, size_t count,
-			intensity_point_list *intensity_points)
+			const struct level *levels, size_t count, intensity_point_list *points)
 {
-	CLEANUP(tour_deinit) struct tour tour = { 0 };
+	CLEANUP(sweep_state_deinit) struct sweep_state sweep = { 0 };
 
 	for (size_t i = 0; i < count; i++)
-		TRY(add_level(&tour, ops, calibration, &levels[i]));
+		TRY(add_level(&sweep, ops, calibration, &levels[i]));
 	for (size_t i = 0; !count && i < ARRAY_SIZE(default_rates); i++)
-		add_stop(&tour, calibration_intensity(calibration, default_rates[i]), NAN);
-	add_stop(&tour, 1, NAN);
+		add_point(&sweep, calibration_intensity(calibration, default_rates[i]), NAN);
+	add_point(&sweep, 1, NAN);
 
-	struct error *error = travel(&tour, ops);
+	struct error *error = measure_points(&sweep, ops);
 
-	if (!tour.alone.rates.count)
+	if (!sweep.alone.rates.count)
 		return error;
-	vec_append(intensity_points,
-		   intensity_point_of(STAGE_ALONE, ops, &tour.alone, &tour.alone));
-	vec_each(stop, &tour.stops) {
-		if (!stop->samples.rates.count)
+	vec_append(points, intensity_point_of(STAGE_ALONE, ops, &sweep.alone, &sweep.alone));
+	vec_each(point, &sweep.points) {
+		if (!point->samples.rates.count)
 			continue;
 
-		struct intensity_point point =
-			intensity_point_of(STAGE_SWEEP, ops, &stop->samples, &tour.alone);
+		struct intensity_point measured =
+			intensity_point_of(STAGE_SWEEP, ops, &point->samples, &sweep.alone);
 
-		point.target_per_s = stop->target_per_s;
-		vec_append(intensity_points, point);
+		measured.target_per_s = point->target_per_s;
+		vec_append(points, measured);
 	}
 	return error;
 }

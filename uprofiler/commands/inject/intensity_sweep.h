@@ -1,4 +1,4 @@
-/* The task's slowdown at given levels of injection, beside none and full intensity. */
+/* Measures the task's slowdown at given levels of injection, and at zero and full intensity. */
 #pragma once
 
 #include "commands/inject/calibration.h"
@@ -6,9 +6,9 @@
 #include "commands/inject/intensity_samples.h"
 
 /*
- * With no @levels it takes the CMRI paper's injection rates, and three below them. Only intensities
- * do without a @calibration. Adds what it has measured to @intensity_points, even after a failure.
+ * Measures @levels, or if @count is 0 the CMRI paper's injection rates and three lower ones.
+ * @calibration may be empty if every level is an intensity. Adds what it has measured to @points,
+ * even after a failure.
  */
 FALLIBLE sweep_run(struct inject_ops *ops, const struct calibration *calibration,
-		   const struct level *levels, size_t count,
-		   intensity_point_list *intensity_points);
+		   const struct level *levels, size_t count, intensity_point_list *points);

@@ -4,6 +4,7 @@
 
 #include "util/signals.h"
 
+/* The cache lines that are linked into the chain between two checks for a signal. */
 #define STEP_LINES 65536
 
 struct error *memory_phase_init(struct memory_phase *phase, uint64_t bytes, uint64_t walk_bytes,
@@ -14,7 +15,7 @@ struct error *memory_phase_init(struct memory_phase *phase, uint64_t bytes, uint
 						    KPROFILER_PATTERN_SEQUENTIAL,
 					   .bytes = walk_bytes };
 
-	TRY(memory_check_available(walk_bytes, "the walk"));
+	TRY(memory_check_available(walk_bytes, "the task's buffer"));
 	TRY(buffer_init_huge(&phase->buffer, walk_bytes));
 	phase->lines = bytes / KPROFILER_LINE_BYTES;
 	phase->counter = counter_calibrate();
@@ -25,6 +26,7 @@ struct error *memory_phase_init(struct memory_phase *phase, uint64_t bytes, uint
 	access.flushed = true;
 	walk_init(&phase->flusher, phase->buffer.start, &access);
 
+	/* Flush the whole buffer once, since building the chain has left it in the caches. */
 	struct walk all;
 
 	access.op = KPROFILER_OP_READ;

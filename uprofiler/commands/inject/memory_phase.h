@@ -1,5 +1,4 @@
-/* The CMRI paper's task: one memory phase after another, along a chain of pointers in a large
- * buffer. */
+/* The CMRI paper's task: each run chases the next part of a pointer chain in a large buffer. */
 #pragma once
 
 #include "arch/counter.h"
@@ -9,13 +8,16 @@
 /* All zeroes until memory_phase_init(). */
 struct memory_phase {
 	struct buffer buffer;
-	struct walk walk, flusher;
-	uint64_t lines;
+	struct walk walk, flusher; /* the flusher follows the walk, and flushes its lines */
+	uint64_t lines; /* cache lines per phase */
 	struct counter counter;
 };
 
 FALLIBLE memory_phase_init(struct memory_phase *phase, uint64_t bytes, uint64_t walk_bytes,
 			   bool random);
-/* Returns its time. Its lines leave the caches afterwards, which may hold the whole walk. */
+/*
+ * Runs one phase and returns its time in ns. Then flushes the lines that it has read, since the
+ * caches might hold the whole buffer.
+ */
 double memory_phase_run(struct memory_phase *phase);
 void memory_phase_deinit(struct memory_phase *phase);

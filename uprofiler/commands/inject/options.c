@@ -43,7 +43,7 @@ static bool add_levels(struct inject_config *config, const char *text,
 	return valid && config->levels.count <= MAX_LEVELS;
 }
 
-/* A bare 0.1 could mean 10% or 0.1%. */
+/* Parses a percentage. Without a "%", a number below 1 is refused: 0.1 could mean 10% or 0.1%. */
 static bool parse_bound(const char *text, double *bound)
 {
 	if (parse_real(text, bound))
@@ -53,7 +53,7 @@ static bool parse_bound(const char *text, double *bound)
 	return *bound > 0 && *bound <= MAX_BOUND;
 }
 
-/* A quantile is at least a half, so 95 and 0.95 can each mean only one thing. */
+/* Parses "95%", "95" or "0.95". A quantile is at least 0.5, so these are not ambiguous. */
 static bool parse_quantile(const char *text, double *quantile)
 {
 	if (!parse_real(text, quantile))
@@ -151,13 +151,13 @@ const struct cli_option inject_options[] = {
 	       "search for the highest intensity that keeps this bound (10%)"),
 	FLAG("sweep", config.sweeps, "measure injection rates from 0.5% to 100%"),
 	OPTION("intensity", "LIST", config, option_intensities,
-	       "measure these, as in 0.01, 1% or 1:99 (A:C)", .lists_quantities = true),
+	       "measure these intensities, as in 0.01, 1% or 1:99 (A:C)", .lists_quantities = true),
 	OPTION("rate", "LIST", config, option_rates,
-	       "calibrate for these and measure them, as in 500MB/s or 20%",
-	       .lists_quantities = true),
-	FLAG("steer", config.steers, "watch each call of one run, and steer to hold the bound"),
+	       "measure these injection rates, as in 500MB/s or 20%", .lists_quantities = true),
+	FLAG("steer", config.steers,
+	     "time each call of one run, and adjust the intensity to hold the bound"),
 	OPTION("quantile", "PERCENT", config.quantile, option_quantile,
-	       "the share of the runs that the bound is for (95%)"),
+	       "the share of the runs that must keep the bound (95%)"),
 	OPTION("samples", "N", config.runs, option_samples,
 	       "runs for each point (100, and more if they are quick)", .letter = 'n'),
 	OPTION("cpu", "N|LIST", config.target, option_target_cpus,
@@ -165,39 +165,40 @@ const struct cli_option inject_options[] = {
 	OPTION("phase", "SIZE", config.phase_bytes, option_size,
 	       "without a program, the task is a memory phase of this size (512K)"),
 	OPTION("size", "SIZE", config.walk_bytes, option_size,
-	       "of the walk that the phases are parts of (64M)"),
-	OPTION("pattern", "sequential|random", config, option_pattern, "of that walk"),
+	       "the buffer that the memory phases walk through (64M)"),
+	OPTION("pattern", "sequential|random", config, option_pattern,
+	       "the order in which the memory phases access the buffer"),
 	OPTION("call", "N|N-M|longest", config.target, option_calls,
 	       "which call of FUNCTION is the task (1)"),
 	OPTION("restart", RESTART_CHOICES, config.target.restart, option_restart,
-	       "how each run gets back to its entry; exec repeats its effects"),
+	       "how each run returns to FUNCTION's entry; exec repeats the program's effects"),
 	OPTION("then", "finish|kill", config.target.then_kill, option_then,
 	       "let the program end afterwards, or kill it"),
 	OPTION("interfere", "OP[:SIZE][xCORES]", config, option_interfere,
 	       "what the injectors do, with an operation of membench (read)"),
 	OPTION("interfere-pattern", "sequential|random", config, option_interfere_pattern,
-	       "in which order"),
+	       "the order of the injectors' accesses"),
 	OPTION("interfere-cpu", "LIST|within|across", config, option_interfere_cpus,
-	       "their cores, or those inside or outside the task's cluster (all others)"),
+	       "the injectors' cores, or those inside or outside the task's cluster (all others)"),
 	CHOICE("control", "voluntary|regulated|both", config.control, control_names,
-	       "idle instructions, a budget for each period, or both to compare them"),
+	       "throttle by idle instructions, by a budget per period, or compare both"),
 	OPTION("accesses", "A", config.accesses, option_accesses,
-	       "lines between two runs of idle instructions (1)"),
-	OPTION("period", "TIME", config.regulation, option_periods, "of the budget (250us)",
-	       .lists_quantities = true),
+	       "cache lines accessed between two runs of idle instructions (1)"),
+	OPTION("period", "TIME", config.regulation, option_periods,
+	       "how often the budget is refilled (250us)", .lists_quantities = true),
 	OPTION("source", "pmu|roi|event:NAME", config.regulation, option_source,
-	       "what counts for the budget"),
+	       "what is counted against the budget"),
 	OPTION("model", "NAME|FORMULA", config.regulation.model, option_text,
-	       "for --source pmu (the processor's)"),
+	       "events to count as traffic with --source pmu (by processor)"),
 	OPTION("regulator-cpu", "N", config.regulation.regulator_cpu, option_cpu,
-	       "the core that polls"),
+	       "the core on which the regulator polls"),
 	OPTION("best-effort", "COMMAND", config.best_effort, option_command,
 	       "regulate this shell command in place of injectors"),
 	OPTION("background", "COMMAND", config.background, option_command,
-	       "run this shell command throughout, as an accelerator's traffic"),
+	       "run this shell command throughout, to stand in for an accelerator's traffic"),
 	FLAG("show-output", config.target.show_output,
-	     "let the output of the program and the commands through"),
-	OPTION("seed", "N", cli.seed, option_seed, "for the order of the runs (random)"),
+	     "show the output of the program and the commands"),
+	OPTION("seed", "N", cli.seed, option_seed, "seed for the order of the runs (random)"),
 	OPTION("timeout", "TIME", config.target, option_timeout,
 	       "limit for one run, or for one period under --steer (60s)"),
 	OPTION("time-limit", "TIME", config.time_limit_ns, option_time,

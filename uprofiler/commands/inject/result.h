@@ -1,4 +1,4 @@
-/* The records of controlled injection. What does not apply is NAN or NULL. */
+/* The result of "bbprof inject". What does not apply is NAN or NULL. */
 #pragma once
 
 #include "render/view.h"
@@ -10,14 +10,15 @@ struct injection_point {
 	double intensity, idles, budget_per_s;
 	double injection_rate, target_per_s;
 	struct estimate bytes_per_s;
-	double events_per_s; /* in its place, if a best-effort command is counted by an event */
+	/* Replaces bytes_per_s if a best-effort command is counted in events. */
+	double events_per_s;
 	double peak_bytes_per_s, task_bytes_per_s, alone_bytes_per_s;
 	struct estimate runtime_ns, slowdown;
 	double kept; /* the share of the runs within the bound */
 	int64_t samples;
 };
 
-/* The calls of the closed loop up to @time_ns, as means. */
+/* Means over the closed loop's calls in the interval that ends at @time_ns. */
 struct injection_sample {
 	double time_ns, intensity, injection_rate, per_s;
 	double runtime_ns, limit_ns;
@@ -33,7 +34,7 @@ struct injection_result {
 	char *injector_op, *injector_pattern, *injector_cpus;
 	double accesses, period_ns, window_ns;
 	char *source, *best_effort, *background;
-	VEC(struct injection_point) points; /* by control, and then by intensity */
+	VEC(struct injection_point) points; /* sorted by control, and then by intensity */
 	VEC(struct injection_sample) timeline;
 };
 

@@ -5,8 +5,9 @@
 #include "arch/arch.h"
 #include "platform/topology.h"
 
+/* There is a warning if a point misses its --rate by more than this share. */
 #define MAX_MISS 0.05
-#define QUIETER "keep other work off the machine, raise --samples, or give a lower --quantile"
+#define NOISE_HINT "keep other work off the machine, raise --samples, or give a lower --quantile"
 
 static char *text_or_null(const char *text)
 {
@@ -97,8 +98,8 @@ static struct injection_point point_of(const struct testbed *testbed,
 		.bytes_per_s = bytes ? point->per_s : (struct estimate){ NAN, NAN, NAN },
 		.events_per_s = bytes ? NAN : point->per_s.value,
 		.peak_bytes_per_s = point->peak_per_s,
-		.task_bytes_per_s = task_bytes_per_s(testbed->config, point->typical_ns),
-		.alone_bytes_per_s = task_bytes_per_s(testbed->config, point->alone_typical_ns),
+		.task_bytes_per_s = task_bytes_per_s(testbed->config, point->median_ns),
+		.alone_bytes_per_s = task_bytes_per_s(testbed->config, point->alone_median_ns),
 		.runtime_ns = point->runtime_ns,
 		.slowdown = point->slowdown,
 		.kept = point->kept,
@@ -107,30 +108,29 @@ static struct injection_point point_of(const struct testbed *testbed,
 }
 
 void inject_result_add_points(struct injection_result *result, const struct testbed *testbed,
-			      intensity_point_list *intensity_points, double full_per_s)
+			      intensity_point_list *points, double full_per_s)
 {
 	bool has_alone = false;
 	size_t max_runs = 0;
 
-	vec_sort(intensity_points, by_intensity);
-	vec_each(point, intensity_points) {
+	vec_sort(points, by_intensity);
+	vec_each(point, points) {
 		if (point->intensity < 1 || point->runs <= max_runs)
 			continue;
 		max_runs = point->runs;
 		full_per_s = point->per_s.value;
 	}
-	vec_each(point, intensity_points) {
+	vec_each(point, points) {
 		double miss = point->per_s.value / point->target_per_s - 1;
 
 		if (point->stage != STAGE_ALONE || !has_alone)
 			vec_append(&result->points, point_of(testbed, point, full_per_s));
 		has_alone |= point->stage == STAGE_ALONE;
 		if (fabs(miss) > MAX_MISS)
-			warning_add(
-				&result->head.warnings, "off_target",
-				"near full speed the memory sets the pace; elsewhere, keep other "
-				"work off the injectors' cores",
-				"the injectors missed a --rate by %+.0f%%", 100 * miss);
+			warning_add(&result->head.warnings, "off_target",
+				    "this is expected near full speed; at lower rates, keep other "
+				    "work off the injectors' cores",
+				    "the injectors missed a --rate by %+.0f%%", 100 * miss);
 	}
 }
 
@@ -144,19 +144,19 @@ void inject_result_add_tolerance(struct injection_result *result, const struct t
 			"pin the virtual cores on the host, or let --steer follow the changes",
 			"the host may move these virtual cores onto one cache, where less is safe");
 	if (tolerance->verdict == TOLERANCE_UNPROVEN || tolerance->blurred)
-		warning_add(&result->head.warnings, "noisy", QUIETER,
-			    "the runs vary so much that more may be safe than could be shown");
+		warning_add(&result->head.warnings, "noisy", NOISE_HINT,
+			    "the runs vary so much that a higher intensity may be safe too");
 }
 
-static void doubt_injectors(const struct testbed *testbed, warning_list *warnings)
+static void warn_of_injectors(const struct testbed *testbed, warning_list *warnings)
 {
 	const struct stressor_set *stressors = &testbed->injectors.stressors;
-	int own = testbed->assignment.cpus.target;
+	int task_cpu = testbed->assignment.cpus.target;
 
 	vec_each(cpu, &testbed->assignment.list) {
 		struct core core = core_read(CORES_DEVICES, *cpu);
 
-		if (cpus_are_siblings(*cpu, own))
+		if (cpus_are_siblings(*cpu, task_cpu))
 			warning_add(warnings, "shared_core",
 				    "name other cores with --interfere-cpu",
 				    "the task and the injector on core %d are threads of one core",
@@ -178,13 +178,14 @@ void inject_result_end(struct injection_result *result, const struct testbed *te
 	machine_record_warn(&result->head.machine, &result->head.warnings);
 	critical_task_warn(&testbed->task, result->points.at->runtime_ns.value,
 			   &result->head.warnings);
-	doubt_injectors(testbed, &result->head.warnings);
+	warn_of_injectors(testbed, &result->head.warnings);
 	vec_each(point, &result->points) {
 		if (!inject_runs_suffice((size_t)point->samples, config->quantile))
 			warning_add(&result->head.warnings, "few_samples",
 				    config->steers ? "let the program run longer" :
 						     "raise --samples, or give a lower --quantile",
-				    "%s cannot be bounded by %s", result->statistic,
+				    "no confidence interval for %s can be given from %s",
+				    result->statistic,
 				    text_count((size_t)point->samples, "run").text);
 	}
 }

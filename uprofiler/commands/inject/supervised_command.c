@@ -6,7 +6,7 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
-#define LOOK_NS (10 * NS_PER_MS)
+#define POLL_NS (10 * NS_PER_MS)
 
 void supervised_command_init(struct supervised_command *supervised, const char *option,
 			     const char *command, const struct startup_env *startup,
@@ -20,7 +20,7 @@ void supervised_command_init(struct supervised_command *supervised, const char *
 	};
 }
 
-static struct error *run_free(const struct supervised_command *supervised)
+static struct error *run_unregulated(const struct supervised_command *supervised)
 {
 	CLEANUP(child_deinit) struct child child = { 0 };
 	CLEANUP(ptrace_throttle_deinit) struct ptrace_throttle ptrace_throttle = { 0 };
@@ -31,7 +31,7 @@ static struct error *run_free(const struct supervised_command *supervised)
 	spawn_release(&child.spawn);
 	while (ptrace_throttle.tracee.tasks.count && !supervised->page->budget_control.ending) {
 		if (!ptrace_throttle_serve(&ptrace_throttle))
-			signals_await_child(LOOK_NS);
+			signals_await_child(POLL_NS);
 	}
 	ptrace_throttle_kill(&ptrace_throttle);
 	supervised->page->exit_status = ptrace_throttle.exit_status;
@@ -41,28 +41,31 @@ static struct error *run_free(const struct supervised_command *supervised)
 static struct error *run_regulated(const struct supervised_command *supervised,
 				   const struct regulation_plan *plan)
 {
-	CLEANUP(regulate_run_deinit) struct regulate_run round = { 0 };
+	CLEANUP(regulate_run_deinit) struct regulate_run run = { 0 };
 
-	TRY(regulate_run_init(&round, plan,
+	TRY(regulate_run_init(&run, plan,
 			      &(struct regulate_run_spec){
 				      &(double){ INFINITY }, .period_ns = plan->period_ns,
-				      .duration_ns = ROUND_NO_END,
+				      .duration_ns = REGULATE_RUN_NO_END,
 				      .budget_control = &supervised->page->budget_control }));
-	TRY(regulate_run(&round));
-	supervised->page->exit_status = round.ptrace_throttle.exit_status;
+	TRY(regulate_run(&run));
+	supervised->page->exit_status = run.ptrace_throttle.exit_status;
 	return NULL;
 }
 
-/* A session of its own keeps Ctrl-C from the command, whose end would look like a failure. */
-static struct error *run(const struct supervised_command *supervised,
-			 const struct regulation_plan *plan, pid_t parent)
+/*
+ * Runs the command, in the supervisor process. A new session keeps Ctrl-C from reaching the
+ * command, whose death would look like a failure.
+ */
+static struct error *supervise(const struct supervised_command *supervised,
+			       const struct regulation_plan *plan, pid_t parent)
 {
 	AUTO_CLOSE int null = open("/dev/null", O_RDONLY | O_CLOEXEC);
 
 	if (prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0) || getppid() != parent || setsid() < 0 ||
 	    prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) || dup2(null, STDIN_FILENO) < 0)
 		return error_system("cannot start the command of --%s", supervised->option);
-	return plan ? run_regulated(supervised, plan) : run_free(supervised);
+	return plan ? run_regulated(supervised, plan) : run_unregulated(supervised);
 }
 
 struct error *supervised_command_start(struct supervised_command *supervised,
@@ -82,7 +85,7 @@ struct error *supervised_command_start(struct supervised_command *supervised,
 	if (supervised->pid)
 		return NULL;
 
-	struct error *error = run(supervised, plan, parent);
+	struct error *error = supervise(supervised, plan, parent);
 
 	if (error) {
 		page->status = error->status;
@@ -116,7 +119,7 @@ struct error *supervised_command_check(const struct supervised_command *supervis
 		return error_new(page->status, page->hint, "%s", page->message);
 	if (!page->ended)
 		return error_new(STATUS_FAILED, "check whether the machine is out of memory",
-				 "the process that holds the command of --%s was killed",
+				 "the process that supervises the command of --%s was killed",
 				 supervised->option);
 	if (page->exit_status)
 		return error_new(STATUS_FAILED, "--show-output shows what it prints",

@@ -1,6 +1,7 @@
 /*
- * A shell command that runs beside the task, and cannot outlive bbprof. A process of its own traces
- * it with all its children, and the kernel kills each of the two when the one above has gone.
+ * Runs a shell command beside the task, such that it cannot outlive bbprof. A supervisor process
+ * traces the command with all its children. The kernel kills the supervisor when bbprof dies, and
+ * the command when the supervisor dies.
  */
 #pragma once
 
@@ -9,27 +10,30 @@
 struct supervised_command_page {
 	struct budget_control budget_control;
 	atomic_bool ended;
-	int exit_status; /* of the command, once it has ended */
-	enum status status; /* of a failure of the escort itself, with these two */
+	int exit_status; /* the command's exit status, once it has ended */
+	enum status status; /* the supervisor's own error, with message and hint */
 	char message[400], hint[200];
 };
 
-/* All zeroes is none. */
+/* A zeroed one stands for no command. */
 struct supervised_command {
 	const char *option;
 	char *args[3];
 	struct child_spec child;
-	pid_t pid;
-	struct supervised_command_page *page; /* shared with that process */
+	pid_t pid; /* the supervisor */
+	struct supervised_command_page *page; /* shared with the supervisor */
 };
 
-/* Only fills in escort->child. @option names it in messages. */
+/* Fills in supervised->child, and starts nothing. @option names the command in messages. */
 void supervised_command_init(struct supervised_command *supervised, const char *option,
 			     const char *command, const struct startup_env *startup,
 			     bool show_output);
-/* With a @plan, the page's lever sets its budget. The caller has no other threads yet. */
+/*
+ * Forks the supervisor, so the caller must have no other threads yet. With a @plan the command is
+ * regulated, and page->budget_control sets its budget.
+ */
 FALLIBLE supervised_command_start(struct supervised_command *supervised,
 				  const struct regulation_plan *plan);
-/* Fails if it has ended. One that has exited with 0 gives CAUSE_EXITED. */
+/* Fails if the command has ended. If it exited with 0, the error's cause is CAUSE_EXITED. */
 FALLIBLE supervised_command_check(const struct supervised_command *supervised);
 void supervised_command_deinit(struct supervised_command *supervised);

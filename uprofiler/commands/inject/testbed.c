@@ -5,20 +5,22 @@
 
 #include "arch/arch.h"
 #include "commands/inject/rate_controller.h"
-#include "platform/topology.h"
 
-/* A block is at least this long, and has so many of the injectors' cycles. */
+/*
+ * A block lasts at least MIN_BLOCK_NS, or MIN_EMPTY_BLOCK_NS if it has no runs, and at least
+ * BLOCK_CYCLES of the injectors' cycles.
+ */
 #define MIN_BLOCK_NS (500 * NS_PER_US)
 #define MIN_EMPTY_BLOCK_NS (2 * NS_PER_MS)
 #define BLOCK_CYCLES 8
-/* Some are stopped only a while after their budget is spent, and then pay for that. */
+/* Injectors that overshoot their budget repay it in later periods, so they need longer blocks. */
 #define OVERSHOOT_BLOCK_CYCLES 40
 #define MAX_WINDOWS 100000
-/* A host may take some hundred milliseconds of naps before it moves a core. */
-#define NAPS 100
+/* Cores are idled this many times, since a host may need some hundred milliseconds to move one. */
+#define IDLE_REPEATS 100
 #define IDLE_NS NS_PER_MS
 
-static struct error *check(struct testbed *testbed)
+static struct error *check_testbed(struct testbed *testbed)
 {
 	TRY(supervised_command_check(&testbed->background));
 	testbed->out_of_time = testbed->deadline_ns && clock_now_ns() >= testbed->deadline_ns;
@@ -27,11 +29,14 @@ static struct error *check(struct testbed *testbed)
 				      signals_check();
 }
 
-/* Spins, since a core that has slept is slow at first. Notes the traffic meanwhile. */
-static void pass_time(const struct testbed *testbed, struct intensity_samples *samples,
-		      uint64_t end_ns)
+/*
+ * Spins until @end_ns, and meanwhile samples the injectors' bandwidth in short windows. It does not
+ * sleep, since a core that has slept is slow at first.
+ */
+static void spin_until(const struct testbed *testbed, struct intensity_samples *samples,
+		       uint64_t end_ns)
 {
-	struct history_mark start = injectors_count(&testbed->injectors);
+	struct history_sample start = injectors_count(&testbed->injectors);
 	bool visible = !testbed->config->best_effort;
 
 	end_ns = MIN(end_ns, testbed->deadline_ns ?: UINT64_MAX);
@@ -41,16 +46,16 @@ static void pass_time(const struct testbed *testbed, struct intensity_samples *s
 		    samples->windows.count >= MAX_WINDOWS)
 			continue;
 
-		struct history_mark end = injectors_count(&testbed->injectors);
+		struct history_sample end = injectors_count(&testbed->injectors);
 
-		/* Otherwise this thread was held up, perhaps between the count and the clock. */
+		/* Drop a long window: the thread may have stalled between count and clock. */
 		if (clock_now_ns() - start.time_ns < TESTBED_WINDOW_NS * 11 / 10)
 			vec_push(&samples->windows, history_rate(start, end));
 		start = injectors_count(&testbed->injectors);
 	}
 }
 
-/* Each run begins at a random time, and so anywhere in the injectors' cycle. */
+/* Measures one block. Each run starts at a random time, and so anywhere in the injectors' cycle. */
 static struct error *measure(struct inject_ops *ops, struct intensity_samples *samples, size_t runs)
 {
 	struct testbed *testbed = ops->context;
@@ -59,24 +64,24 @@ static struct error *measure(struct inject_ops *ops, struct intensity_samples *s
 	uint64_t length_ns = MAX(cycles * injectors_cycle_ns(injectors, samples->intensity),
 				 runs ? MIN_BLOCK_NS : MIN_EMPTY_BLOCK_NS);
 
-	TRY(check(testbed));
+	TRY(check_testbed(testbed));
 	injectors_set(injectors, samples->intensity);
 	TRY(injectors_settle(injectors));
 
-	struct history_mark start = injectors_count(injectors);
+	struct history_sample start = injectors_count(injectors);
 
 	for (size_t i = 0; i < runs; i++) {
 		double ns = 0;
 
-		pass_time(testbed, samples,
-			  clock_now_ns() + random_below(&ops->random, length_ns / runs));
+		spin_until(testbed, samples,
+			   clock_now_ns() + random_below(&ops->random, length_ns / runs));
 		TRY(testbed->task.ops->run(&testbed->task, &ns));
 		vec_push(&samples->times_ns, ns);
 	}
-	pass_time(testbed, samples, start.time_ns + length_ns);
+	spin_until(testbed, samples, start.time_ns + length_ns);
 	TRY(injectors_settle(injectors));
 
-	struct history_mark end = injectors_count(injectors);
+	struct history_sample end = injectors_count(injectors);
 
 	vec_push(&samples->rates, history_rate(start, end));
 	ops->time_ns += (double)(end.time_ns - start.time_ns);
@@ -84,17 +89,19 @@ static struct error *measure(struct inject_ops *ops, struct intensity_samples *s
 }
 
 /*
- * A host leaves virtual cores where they are while they spin. When one wakes another, it often puts
- * them on one cache, where they interfere most. A command's cores sleep whenever it is stopped.
+ * Idles the stressors' cores repeatedly, so that the host may move them. A host leaves virtual
+ * cores in place while they spin. When one wakes another, it often puts both on one cache, where
+ * they interfere most. A best-effort command needs none of this: its cores sleep whenever it is
+ * throttled.
  */
-static struct error *shake(struct inject_ops *ops)
+static struct error *idle_cores(struct inject_ops *ops)
 {
 	struct testbed *testbed = ops->context;
 	CLEANUP(intensity_samples_deinit) struct intensity_samples warm_up = { .intensity = 1 };
 
 	if (testbed->config->best_effort)
 		return NULL;
-	for (int i = 0; i < NAPS; i++) {
+	for (int i = 0; i < IDLE_REPEATS; i++) {
 		TRY(measure(ops, &warm_up, 0));
 		stress_idle(&testbed->injectors.stressors.stress, IDLE_NS);
 	}
@@ -113,8 +120,8 @@ struct error *testbed_init(struct testbed *testbed, const struct inject_config *
 					    .more_runs = !config->runs_given,
 					    .random = { config->seed } };
 	if (arch_is_virtual())
-		testbed->ops.shake = shake;
-	TRY(cpu_assignment_init(&testbed->assignment, config, CORES_DEVICES));
+		testbed->ops.idle_cores = idle_cores;
+	TRY(cpu_assignment_init(&testbed->assignment, config));
 	TRY(injectors_init(&testbed->injectors, config, &testbed->assignment, warnings));
 	if (config->background) {
 		supervised_command_init(&testbed->background, "background", config->background,
@@ -138,12 +145,15 @@ struct error *testbed_start(struct testbed *testbed, enum control control)
 	return NULL;
 }
 
-/* The task never waits for the injectors: a new rate has the time between two calls to set in. */
+/*
+ * Runs the closed loop. The task never waits for the injectors, so a new rate has only the time
+ * between two calls to take effect.
+ */
 static struct error *steer(struct testbed *testbed, const struct calibration *calibration,
 			   struct control_log *log)
 {
 	struct injectors *injectors = &testbed->injectors;
-	struct history_mark before = injectors_count(injectors);
+	struct history_sample before = injectors_count(injectors);
 	struct rate_controller controller;
 
 	for (rate_controller_init(&controller, testbed->ops.bound, testbed->ops.quantile);;) {
@@ -153,13 +163,13 @@ static struct error *steer(struct testbed *testbed, const struct calibration *ca
 			rate && calibration ? calibration_intensity(calibration, rate) : rate;
 
 		injectors_set(injectors, intensity);
-		TRY(check(testbed));
+		TRY(check_testbed(testbed));
 		TRY(testbed->task.ops->run(&testbed->task, &ns));
 		if (!ns)
 			return NULL;
 		rate_controller_observe(&controller, ns);
 
-		struct history_mark now = injectors_count(injectors);
+		struct history_sample now = injectors_count(injectors);
 
 		if (!isnan(alone_ns))
 			control_log_add(

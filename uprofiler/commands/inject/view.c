@@ -1,20 +1,23 @@
-/* What injection does to a task, and how much of it is safe. */
+/* Builds the tables, plots and findings for a result of "bbprof inject". */
 #include <math.h>
 
 #include "commands/inject/result.h"
 
-/* Where the two controls are compared: about what the CMRI paper's tasks tolerate. */
+/*
+ * The injection rate at which the two controls are compared. The CMRI paper's tasks tolerate about
+ * this much.
+ */
 #define COMPARED_RATE 0.1
 
-static bool is(const char *text, const char *word)
+static bool equals(const char *text, const char *word)
 {
 	return text && strcmp(text, word) == 0;
 }
 
 static bool has_two_controls(const struct injection_result *injection)
 {
-	return !is(injection->points.at->control,
-		   injection->points.at[injection->points.count - 1].control);
+	return !equals(injection->points.at->control,
+		       injection->points.at[injection->points.count - 1].control);
 }
 
 static bool counts_events(const struct injection_result *injection)
@@ -42,11 +45,11 @@ static struct label intensity_text(double intensity)
 	return label;
 }
 
-/* One whose slowdown has no upper bound has failed too. */
+/* Returns whether @point is a failed check, which includes one without an upper bound. */
 static bool is_failed_check(const struct injection_result *injection,
 			    const struct injection_point *point)
 {
-	return is(point->stage, "check") && !(point->slowdown.high <= injection->max_slowdown);
+	return equals(point->stage, "check") && !(point->slowdown.high <= injection->max_slowdown);
 }
 
 static void add_table(struct view *view, const struct injection_result *injection,
@@ -57,7 +60,7 @@ static void add_table(struct view *view, const struct injection_result *injectio
 
 	vec_each(point, &injection->points) {
 		targets |= isfinite(point->target_per_s);
-		stages |= is(point->stage, "search");
+		stages |= equals(point->stage, "search");
 	}
 	table_headings(table, (const char *[]){ "#intensity", "#rate", "#injected", NULL });
 	if (targets)
@@ -69,7 +72,7 @@ static void add_table(struct view *view, const struct injection_result *injectio
 	vec_each(point, &injection->points) {
 		double share = injected(point) / point->target_per_s;
 
-		if (!is(point->control, control))
+		if (!equals(point->control, control))
 			continue;
 		table_cell(table, point->intensity, "%s", intensity_text(point->intensity).text);
 		table_percent(table, point->injection_rate, false);
@@ -95,17 +98,20 @@ static int by_rate(const void *a, const void *b)
 
 typedef VEC(struct injection_point) point_list;
 
-/* Copies for the plots, by their rate. A sweep has enough without those of a search. */
+/*
+ * Returns copies of the points of @control for the plots, sorted by injection rate. If there is a
+ * sweep, the search's points are left out.
+ */
 static point_list points_of(const struct injection_result *injection, const char *control)
 {
 	point_list points = { 0 };
 	bool swept = false;
 
 	vec_each(point, &injection->points)
-		swept |= is(point->stage, "sweep");
+		swept |= equals(point->stage, "sweep");
 	vec_each(point, &injection->points) {
-		if (is(point->control, control) && isfinite(point->injection_rate) &&
-		    !(swept && is(point->stage, "search")))
+		if (equals(point->control, control) && isfinite(point->injection_rate) &&
+		    !(swept && equals(point->stage, "search")))
 			vec_append(&points, *point);
 	}
 	vec_sort(&points, by_rate);
@@ -114,7 +120,7 @@ static point_list points_of(const struct injection_result *injection, const char
 
 static const struct plot_axis rate_axis = { "Injection rate", "%", false };
 
-static void add_stack(struct view *view, const struct injection_result *injection)
+static void add_stacked_plot(struct view *view, const struct injection_result *injection)
 {
 	point_list points AUTO_VEC = points_of(injection, injection->points.at->control);
 	struct plot *plot = plot_add(&view->plots, view->heading, rate_axis,
@@ -150,8 +156,7 @@ static void add_curves(struct view *view, const struct injection_result *injecti
 		point_list points AUTO_VEC = points_of(injection, controls[i]);
 
 		vec_each(point, &points) {
-			/* The upper bound of a few runs is their slowest, which may dwarf the plot.
-			 */
+			/* With few runs the upper bound is the slowest run, so clip it. */
 			point->slowdown.high =
 				point->slowdown.high > ceiling ? ceiling : point->slowdown.high;
 			plot_point(plot_curve(plot, controls[i], CURVE_POINTS),
@@ -176,7 +181,7 @@ static void add_curves(struct view *view, const struct injection_result *injecti
 	}
 }
 
-static void say_gain(struct view *view, const struct injection_point *point)
+static void add_gain_finding(struct view *view, const struct injection_point *point)
 {
 	double factor =
 		(point->task_bytes_per_s + point->bytes_per_s.value) / point->alone_bytes_per_s;
@@ -184,28 +189,29 @@ static void say_gain(struct view *view, const struct injection_point *point)
 	if (isfinite(factor))
 		word_list_addf(
 			&view->findings,
-			"That wins %s: %.2f times the bandwidth of exclusive access, in all.",
+			"That gains %s, for a total of %.2f times the bandwidth of the task alone.",
 			injected_text(point).text, factor);
 	else
-		word_list_addf(&view->findings, "That wins %s, which exclusive access leaves idle.",
+		word_list_addf(&view->findings,
+			       "That gains %s, which would go unused if the task ran alone.",
 			       injected_text(point).text);
 }
 
-static void say_verdict(struct view *view, const struct injection_result *injection)
+static void add_verdict_findings(struct view *view, const struct injection_result *injection)
 {
 	const struct injection_point *checked = NULL;
 	struct label bound = intensity_text(injection->max_slowdown);
 
 	vec_each(point, &injection->points) {
-		if (is(point->stage, "check") &&
+		if (equals(point->stage, "check") &&
 		    fabs(point->intensity / injection->safe_intensity - 1) < 1e-3)
 			checked = point;
 	}
 	if (!checked) {
 		word_list_addf(
 			&view->findings,
-			is(injection->verdict, "none") ?
-				"No intensity is safe: even the least breaks the bound of %s." :
+			equals(injection->verdict, "none") ?
+				"No intensity is safe: even the lowest breaks the bound of %s." :
 				"No intensity could be shown to keep the bound of %s.",
 			bound.text);
 		return;
@@ -219,7 +225,7 @@ static void say_verdict(struct view *view, const struct injection_result *inject
 	else
 		word_list_addf(&view->findings, "Even full intensity keeps the bound of %s.",
 			       bound.text);
-	say_gain(view, checked);
+	add_gain_finding(view, checked);
 	word_list_addf(&view->findings,
 		       "In %s, the slowdown was %s, and %s of them kept the bound.",
 		       text_count((size_t)checked->samples, "fresh run").text,
@@ -227,16 +233,16 @@ static void say_verdict(struct view *view, const struct injection_result *inject
 		       format_percent(checked->kept, false).text);
 }
 
-static void say_sweep(struct view *view, const struct injection_result *injection)
+static void add_sweep_findings(struct view *view, const struct injection_result *injection)
 {
 	const struct injection_point *last = injection->points.at, *broken = NULL;
 	bool searched = false, bounded = false;
 
 	vec_each(point, &injection->points) {
-		if (!is(point->control, injection->points.at->control))
+		if (!equals(point->control, injection->points.at->control))
 			break;
 		last = point;
-		searched |= is(point->stage, "search");
+		searched |= equals(point->stage, "search");
 		bounded |= isfinite(point->slowdown.low);
 		broken = broken ?: point->slowdown.low > injection->max_slowdown ? point : NULL;
 	}
@@ -248,24 +254,23 @@ static void say_sweep(struct view *view, const struct injection_result *injectio
 		       intensity_text(last->intensity).text, injected_text(last).text,
 		       format_percent(last->slowdown.value, true).text);
 	if (broken)
-		word_list_addf(
-			&view->findings,
-			"The first point that surely breaks the bound of %s has an injection rate "
-			"of %s.",
-			intensity_text(injection->max_slowdown).text,
-			format_percent(broken->injection_rate, false).text);
+		word_list_addf(&view->findings,
+			       "The first point that significantly exceeds the bound of %s has an "
+			       "injection rate of %s.",
+			       intensity_text(injection->max_slowdown).text,
+			       format_percent(broken->injection_rate, false).text);
 	else if (bounded && !searched)
-		word_list_addf(&view->findings, "No point surely breaks the bound of %s.",
+		word_list_addf(&view->findings, "No point significantly exceeds the bound of %s.",
 			       intensity_text(injection->max_slowdown).text);
 }
 
-static void say_evenness(struct view *view, const struct injection_result *injection)
+static void add_evenness_findings(struct view *view, const struct injection_result *injection)
 {
 	const struct injection_point *nearest[2] = { injection->points.at, injection->points.at };
 
 	vec_each(point, &injection->points) {
 		const struct injection_point **own =
-			&nearest[!is(point->control, injection->points.at->control)];
+			&nearest[!equals(point->control, injection->points.at->control)];
 
 		if (fabs(log(point->injection_rate / COMPARED_RATE)) <
 		    fabs(log((*own)->injection_rate / COMPARED_RATE)))
@@ -275,13 +280,12 @@ static void say_evenness(struct view *view, const struct injection_result *injec
 		double factor = nearest[i]->peak_bytes_per_s / injected(nearest[i]);
 
 		if (isfinite(factor) && isfinite(injection->window_ns))
-			word_list_addf(
-				&view->findings,
-				"Under %s control at a rate of %s, the fullest %s hold %.1f times "
-				"the mean.",
-				nearest[i]->control,
-				format_percent(nearest[i]->injection_rate, false).text,
-				text_duration(injection->window_ns).text, factor);
+			word_list_addf(&view->findings,
+				       "Under %s control at a rate of %s, the peak bandwidth over "
+				       "%s is %.1f times the mean.",
+				       nearest[i]->control,
+				       format_percent(nearest[i]->injection_rate, false).text,
+				       text_duration(injection->window_ns).text, factor);
 	}
 }
 
@@ -298,7 +302,7 @@ static void add_steering(struct view *view, const struct injection_result *injec
 		plot_value(plot_curve(plot, "limit", CURVE_GUIDE), sample->time_ns / 1e9,
 			   sample->limit_ns / 1e9);
 	}
-	plot = plot_add(&view->plots, "What the loop let through", time,
+	plot = plot_add(&view->plots, "Bandwidth that the closed loop allowed", time,
 			plot_rate_axis("Injected", !counts_events(injection), false));
 	vec_each(sample, &injection->timeline)
 		plot_value(plot_curve(plot, "", CURVE_LINE), sample->time_ns / 1e9, sample->per_s);
@@ -307,7 +311,7 @@ static void add_steering(struct view *view, const struct injection_result *injec
 		       text_count((size_t)all->samples, "call").text,
 		       intensity_text(injection->max_slowdown).text);
 	word_list_addf(&view->findings, "Beside them, %s %s on average.",
-		       injection->best_effort ? "the best-effort command had" :
+		       injection->best_effort ? "the best-effort command reached" :
 						"the injectors moved",
 		       injected_text(all).text);
 	add_table(view, injection, all->control);
@@ -318,16 +322,18 @@ static void add_method(struct view *view, const struct injection_result *injecti
 	const char *cpus = injection->injector_cpus ?: "?", *plural = strchr(cpus, ',') ? "s" : "";
 
 	if (injection->best_effort)
-		word_list_addf(&view->notes, "On core%s %s: %s", plural, cpus,
+		word_list_addf(&view->notes, "Best-effort command on core%s %s: %s", plural, cpus,
 			       injection->best_effort);
 	else if (injection->injector_op)
 		word_list_addf(&view->notes, "The injectors do %s %s on core%s %s.",
 			       injection->injector_pattern ?: "", injection->injector_op, plural,
 			       cpus);
 	if (injection->background)
-		word_list_addf(&view->notes, "Throughout: %s", injection->background);
+		word_list_addf(&view->notes, "Background command: %s", injection->background);
 	if (injection->accesses >= 1)
-		word_list_addf(&view->notes, "A voluntary intensity is A / (A + C), with A = %.0f.",
+		word_list_addf(&view->notes,
+			       "A voluntary intensity is A / (A + C), for A = %.0f accesses "
+			       "followed by C idle instructions.",
 			       injection->accesses);
 	if (isfinite(injection->period_ns))
 		word_list_addf(
@@ -339,8 +345,8 @@ static void add_method(struct view *view, const struct injection_result *injecti
 		word_list_addf(&view->notes, "Runtimes are %s of the runs, on core %.0f.",
 			       injection->statistic, injection->cpu);
 	if (injection->verdict)
-		word_list_addf(&view->notes,
-			       "Each search and check is compared with its own runs alone.");
+		word_list_addf(&view->notes, "Each search and check point is compared with its own "
+					     "runs of the task alone.");
 }
 
 static char *heading_of(const struct injection_result *injection)
@@ -369,11 +375,11 @@ void inject_describe(struct view *view, const struct result *head)
 		return;
 	}
 	if (isfinite(injection->safe_intensity))
-		say_verdict(view, injection);
+		add_verdict_findings(view, injection);
 	else
-		say_sweep(view, injection);
+		add_sweep_findings(view, injection);
 	if (has_two_controls(injection))
-		say_evenness(view, injection);
-	add_stack(view, injection);
+		add_evenness_findings(view, injection);
+	add_stacked_plot(view, injection);
 	add_curves(view, injection);
 }

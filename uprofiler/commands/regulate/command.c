@@ -1,3 +1,4 @@
+/* "bbprof regulate": its options, and the choice between a single run and an experiment. */
 #include <math.h>
 
 #include "cli/save.h"
@@ -39,10 +40,10 @@ static const char *option_ops(void *member, const char *text)
 static const struct cli_option option_table[] = {
 	OPTION_GROUP(output_options, cli),
 	OPTION("budget", "RATE[,RATE...]", config, option_budgets,
-	       "as in 100MB/s, 5M/s (events) or 25% of full speed; a list is by core or by point",
+	       "100MB/s, 5M/s (events) or 25% of full speed; one per core or experiment point",
 	       .lists_quantities = true),
 	OPTION("global", "RATE", config.global, option_amount,
-	       "for all cores together, so that one may use what the others leave"),
+	       "a budget for all cores together, so that one may use what the others leave"),
 	OPTION("cpu", "LIST", config.cpus, option_cpus,
 	       "the cores to regulate, or those of the program or stressors"),
 	OPTION("interfere", "OP[:SIZE][xCORES]", config, option_interfere,
@@ -50,28 +51,32 @@ static const struct cli_option option_table[] = {
 	OPTION("source", "pmu|roi|event:NAME", config, option_source,
 	       "hardware counters, the subject's own byte counts, or any perf event"),
 	OPTION("model", "NAME|FORMULA", config.model, option_text,
-	       "as in a76-moderate1 or '1/4*bus_access' (the processor's)"),
+	       "events to count as traffic, as in a76-moderate1 or '1/4*bus_access' (by "
+	       "processor)"),
 	CHOICE("policy", "auto|memguard|mempol", config.policy, policy_names,
-	       "by the module's interrupts, or by polling from another core"),
+	       "throttle by the module's interrupts, or by polling from another core"),
 	OPTION("period", "TIME", config, option_periods,
-	       "of the refills (1ms, and less with --source roi)", .lists_quantities = true),
+	       "how often the budget is refilled (1ms, and less with --source roi)",
+	       .lists_quantities = true),
 	CHOICE("limiter", "bucket|window", config.limiter, limiter_names,
 	       "a token bucket, or a sliding window"),
 	OPTION("burst", "TIME", config, option_burst,
 	       "the bucket's depth, or the window's length (4ms)"),
-	OPTION("regulator-cpu", "N", config.regulator_cpu, option_cpu, "the core that polls"),
-	FLAG("no-proof", config.no_proof, "do not first show that the source counts"),
+	OPTION("regulator-cpu", "N", config.regulator_cpu, option_cpu,
+	       "the core on which the regulator polls"),
+	FLAG("no-proof", config.no_proof, "skip the check that the source counts"),
 	CHOICE("experiment", "accuracy|overhead|slowdown|isolation", config.experiment,
 	       regulate_experiment_names,
-	       "go through budgets, or periods; the last two need a program"),
-	OPTION("op", "LIST", config.ops, option_ops, "for accuracy (read,write,modify)"),
-	OPTION("samples", "N", config.samples, option_samples, "runs for each point",
-	       .letter = 'n'),
+	       "sweep budgets or periods; slowdown and isolation need a program"),
+	OPTION("op", "LIST", config.ops, option_ops,
+	       "operations for --experiment accuracy (read,write,modify)"),
+	OPTION("samples", "N", config.samples, option_samples,
+	       "runs for each point of an experiment", .letter = 'n'),
 	CHOICE("restart", "auto|exec", repeats_effects, restart_names,
 	       "with exec, an experiment may repeat the program's effects"),
 	OPTION("then", "finish|kill", then_kill, option_then,
 	       "at the time limit, let the program run on to its end, or kill it (finish)"),
-	FLAG("show-output", show_output, "let the program's output through in an experiment"),
+	FLAG("show-output", show_output, "show the program's output in an experiment"),
 	OPTION("time-limit", "TIME", config.time_limit_ns, option_time,
 	       "stop regulating after this long, and save what there is"),
 	OPTION_GROUP(result_options, cli),
@@ -99,13 +104,13 @@ static struct regulation_config make_config(const struct regulate_options *optio
 	return config;
 }
 
-static void tell(void *console, const char *message)
+static void print_note(void *console, const char *message)
 {
 	console_note(console, "%s", message);
 }
 
-static void say_method(struct regulate_options *options, const struct regulation_plan *plan,
-		       const struct regulation_result *regulation)
+static void print_method(struct regulate_options *options, const struct regulation_plan *plan,
+			 const struct regulation_result *regulation)
 {
 	struct console *console = &options->cli.console;
 	const struct regulation_config *asked = &options->config;
@@ -115,8 +120,8 @@ static void say_method(struct regulate_options *options, const struct regulation
 		console_note(console, "regulating with --policy %s --source %s%s%s",
 			     regulation->policy, regulation->source,
 			     regulation->model ? " --model " : "", regulation->model ?: "");
-	if (plan->crowded)
-		console_note(console, "no core is to spare, so the regulator shares core %d",
+	if (plan->shares_core)
+		console_note(console, "there is no spare core, so the regulator shares core %d",
 			     plan->regulator_cpu);
 	if (plan->subjects != SUBJECTS_PROGRAM && !asked->experiment && !plan->config.time_limit_ns)
 		console_note(console, "regulating %s until Ctrl-C",
@@ -129,7 +134,7 @@ static struct error *regulate(struct regulate_options *options, const struct reg
 	struct console *console = &options->cli.console;
 	const struct regulation_config *config = &plan->config;
 	CLEANUP(stressor_set_deinit) struct stressor_set stressors = { 0 };
-	CLEANUP(regulate_run_deinit) struct regulate_run round = { 0 };
+	CLEANUP(regulate_run_deinit) struct regulate_run run = { 0 };
 	AUTO_FREE double *budgets = NULL;
 
 	TRY(regulation_plan_budgets(plan, &budgets));
@@ -138,19 +143,19 @@ static struct error *regulate(struct regulate_options *options, const struct reg
 		TRY(stressor_set_start(&stressors, config->stress.op,
 				       KPROFILER_PATTERN_SEQUENTIAL));
 	}
-	TRY(regulate_run_init(&round, plan,
+	TRY(regulate_run_init(&run, plan,
 			      &(struct regulate_run_spec){
 				      budgets, regulation_plan_rate(plan, &config->global, 0),
-				      plan->period_ns, config->time_limit_ns ?: ROUND_NO_END,
-				      stressors.stress.count ? &stressors.stress : NULL, tell,
+				      plan->period_ns, config->time_limit_ns ?: REGULATE_RUN_NO_END,
+				      stressors.stress.count ? &stressors.stress : NULL, print_note,
 				      .context = console, .then_kill = options->then_kill }));
-	say_method(options, plan, result);
-	TRY(regulate_run(&round));
-	TRY(regulate_run_await_program(&round));
-	TRY(regulation_result_check(&round));
-	regulation_result_set_method(&round, result);
-	regulation_result_add_subjects(&round, result);
-	result->head.complete = !round.child.spawn.pid || !signals_interrupted();
+	print_method(options, plan, result);
+	TRY(regulate_run(&run));
+	TRY(regulate_run_await_program(&run));
+	TRY(regulation_result_check(&run));
+	regulation_result_set_method(&run, result);
+	regulation_result_add_subjects(&run, result);
+	result->head.complete = !run.child.spawn.pid || !signals_interrupted();
 	return NULL;
 }
 
@@ -159,7 +164,7 @@ static struct error *run_regulate(void *parsed)
 	struct regulate_options *options = parsed;
 	struct cli *cli = &options->cli;
 	CLEANUP(result_deinit) struct regulation_result result = { .head.kind = &regulate_kind };
-	CLEANUP(repetition_deinit) struct repetition repetition = { 0 };
+	CLEANUP(repeated_program_deinit) struct repeated_program repeated = { 0 };
 	CLEANUP(regulation_plan_deinit) struct regulation_plan plan = { 0 };
 	const char *path = cli->output ?: "bbprof-regulate.json";
 	struct regulation_config config = make_config(options);
@@ -170,14 +175,14 @@ static struct error *run_regulate(void *parsed)
 				 "usage: bbprof regulate [OPTION...] PROGRAM [-- ARG...]",
 				 "there are arguments after --, but no program before it");
 	if (config.experiment && config.child.program && !options->repeats_effects)
-		repetition_init(&repetition, &config.child);
+		repeated_program_init(&repeated, &config.child);
 	TRY(regulation_plan_init(&plan, &config));
 	TRY(save_check_program(path, config.child.program));
 	TRY(regulation_result_begin(&plan, &result));
 	word_list_add(&result.head.words, cli->words);
 	TRY(source_selftest_run(&plan, &result.head.warnings));
 	if (config.experiment) {
-		say_method(options, &plan, &result);
+		print_method(options, &plan, &result);
 		error = regulate_experiment_run(
 			&plan,
 			&(struct regulate_experiment_progress){ console_steps, &cli->console },

@@ -3,29 +3,29 @@
 #include "regulator/ptrace_throttle.h"
 #include "util/clock.h"
 
-static struct sock_fprog program_of(const filter_program *filter)
+static struct sock_fprog to_sock_fprog(const filter_program *filter)
 {
 	return (struct sock_fprog){ filter->count, filter->at };
 }
 
-void repetition_init(struct repetition *repetition, struct child_spec *child)
+void repeated_program_init(struct repeated_program *repeated, struct child_spec *child)
 {
 	descriptor_list inherited AUTO_VEC = descriptors_to_inherit();
 
-	child->sandbox = repetition->sandbox = sandbox_new(&inherited);
-	repetition->filter = sandbox_filter(child->sandbox, &inherited, true, NULL);
-	child->filter = program_of(&repetition->filter);
+	child->sandbox = repeated->sandbox = sandbox_new(&inherited);
+	repeated->filter = sandbox_filter(child->sandbox, &inherited, true, NULL);
+	child->filter = to_sock_fprog(&repeated->filter);
 }
 
-void repetition_deinit(struct repetition *repetition)
+void repeated_program_deinit(struct repeated_program *repeated)
 {
-	if (repetition->sandbox)
-		descriptors_rewind(&repetition->sandbox->shared);
-	sandbox_free(repetition->sandbox);
-	vec_free(&repetition->filter);
+	if (repeated->sandbox)
+		descriptors_rewind(&repeated->sandbox->shared);
+	sandbox_free(repeated->sandbox);
+	vec_free(&repeated->filter);
 }
 
-struct error *repetition_time(const struct child_spec *spec, double *ns, int *exit_status)
+struct error *repeated_program_time(const struct child_spec *spec, double *ns, int *exit_status)
 {
 	CLEANUP(child_deinit) struct child child = { 0 };
 	CLEANUP(ptrace_throttle_deinit) struct ptrace_throttle ptrace_throttle = { 0 };
@@ -39,7 +39,7 @@ struct error *repetition_time(const struct child_spec *spec, double *ns, int *ex
 	spawn_release(&child.spawn);
 	while (!ptrace_throttle.ended) {
 		child_pass_signal(&child);
-		/* A SIGCHLD stands for any number of stops. */
+		/* One SIGCHLD may stand for many stops, so wait only when none is pending. */
 		if (!ptrace_throttle_serve(&ptrace_throttle))
 			signals_await_child(NS_PER_S);
 	}
@@ -49,7 +49,7 @@ struct error *repetition_time(const struct child_spec *spec, double *ns, int *ex
 	return ptrace_throttle_check(&ptrace_throttle) ?: spawn_check(&child.spawn);
 }
 
-struct error *repetition_check(const struct child_spec *spec)
+struct error *repeated_program_check(const struct child_spec *spec)
 {
 	if (!spec->sandbox)
 		return NULL;
@@ -58,7 +58,7 @@ struct error *repetition_check(const struct child_spec *spec)
 		sandbox_filter(spec->sandbox, &spec->sandbox->shared, false, NULL);
 	struct child_spec checked = *spec;
 
-	checked.filter = program_of(&filter);
+	checked.filter = to_sock_fprog(&filter);
 	checked.output = CHILD_OUTPUT_DROPPED;
-	return repetition_time(&checked, &(double){ 0 }, &(int){ 0 }) ?: signals_check();
+	return repeated_program_time(&checked, &(double){ 0 }, &(int){ 0 }) ?: signals_check();
 }

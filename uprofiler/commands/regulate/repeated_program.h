@@ -1,6 +1,6 @@
 /*
- * An experiment runs its program many times, and times it whole. Holding effects back would change
- * those times, so a program that has any is stopped before the first.
+ * Runs a program repeatedly for an experiment. Whole runs are timed, and holding side effects back
+ * would change those times, so a program is killed just before its first side effect.
  */
 #pragma once
 
@@ -8,16 +8,19 @@
 #include "process/child.h"
 
 /* All zeroes if the user has allowed the effects. */
-struct repetition {
+struct repeated_program {
 	struct sandbox *sandbox;
 	filter_program filter;
 };
 
-/* Puts @child, which points into @repetition from then on, into a sandbox. */
-void repetition_init(struct repetition *repetition, struct child_spec *child);
-void repetition_deinit(struct repetition *repetition);
+/* Sets @child up to run in a sandbox. @child then points into @repeated. */
+void repeated_program_init(struct repeated_program *repeated, struct child_spec *child);
+void repeated_program_deinit(struct repeated_program *repeated);
 
 /* Runs the program once, unregulated. */
-FALLIBLE repetition_time(const struct child_spec *spec, double *ns, int *exit_status);
-/* The same with a stop at every open(), which finds the named pipes and devices that it reads. */
-FALLIBLE repetition_check(const struct child_spec *spec);
+FALLIBLE repeated_program_time(const struct child_spec *spec, double *ns, int *exit_status);
+/*
+ * Runs the program once with a stop at every open(), to find named pipes and devices that it reads.
+ * Does nothing without a sandbox.
+ */
+FALLIBLE repeated_program_check(const struct child_spec *spec);

@@ -1,4 +1,4 @@
-/* The records of regulation. Rates are in the result's unit, and what does not apply is NAN. */
+/* The result of "bbprof regulate". Rates are in the result's unit; what does not apply is NAN. */
 #pragma once
 
 #include "regulator/config.h"
@@ -8,15 +8,15 @@
 
 struct regulation_subject {
 	double cpu, pid;
-	char *op; /* of a stressor, or NULL */
+	char *op; /* a stressor's operation, or NULL */
 	double budget_per_s, achieved_per_s, worst_per_s;
 	double total;
-	double bytes_per_s; /* by a stressor's own count */
+	double bytes_per_s; /* a stressor's bandwidth, by its own count */
 	double throttled_ns;
 	int64_t throttles;
 };
 
-/* Of an experiment. One without a budget or a period ran free. */
+/* One point of an experiment. If it has neither a budget nor a period, it ran unregulated. */
 struct regulation_point {
 	char *op; /* or NULL */
 	double budget_per_s, period_ns;
@@ -25,7 +25,7 @@ struct regulation_point {
 	int64_t samples;
 };
 
-/* The stretch of a subject's timeline that ends at @time_ns. */
+/* A subject's mean rate over the interval that ends at @time_ns. */
 struct regulation_sample {
 	int64_t subject;
 	double time_ns, per_s;
@@ -45,5 +45,5 @@ extern const struct result_kind regulate_kind;
 
 void regulate_describe(struct view *view, const struct result *head);
 
-/* One that this release does not know counts as REGULATE_EXPERIMENT_SLOWDOWN. */
+/* Returns the result's experiment. An unknown name counts as REGULATE_EXPERIMENT_SLOWDOWN. */
 enum regulate_experiment regulation_experiment(const struct regulation_result *regulation);

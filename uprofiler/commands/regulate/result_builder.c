@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+/* Thresholds for warnings: the share of polls missed, and the achieved rate over the budget. */
 #define MAX_MISSED_SHARE 0.25
 #define MAX_EXCESS 1.05
 #define OVERSHOOT_HINT "a longer run or a shorter --period evens out an overshoot"
@@ -51,7 +52,7 @@ struct error *regulation_result_begin(const struct regulation_plan *plan,
 	return NULL;
 }
 
-static void doubt_entity(const struct regulated_entity *entity, warning_list *warnings)
+static void warn_of_entity(const struct regulated_entity *entity, warning_list *warnings)
 {
 	const struct kprofiler_guard_report *report = &entity->report;
 
@@ -66,23 +67,24 @@ static void doubt_entity(const struct regulated_entity *entity, warning_list *wa
 			    "some of the program's counts were lost");
 }
 
-void regulation_result_set_method(const struct regulate_run *round,
-				  struct regulation_result *result)
+void regulation_result_set_method(const struct regulate_run *run, struct regulation_result *result)
 {
-	const struct regulator *regulator = &round->regulator;
+	const struct regulator *regulator = &run->regulator;
 
 	vec_each(entity, &regulator->entities)
-		doubt_entity(entity, &result->head.warnings);
-	if (!regulator->entities.count || round->plan->config.policy != POLICY_MEMPOL ||
-	    round->plan->config.experiment == REGULATE_EXPERIMENT_OVERHEAD)
+		warn_of_entity(entity, &result->head.warnings);
+	if (!regulator->entities.count || run->plan->config.policy != POLICY_MEMPOL ||
+	    run->plan->config.experiment == REGULATE_EXPERIMENT_OVERHEAD)
 		return;
-	result->burst_ns = (double)(regulator->all.spec.depth * regulator->spec.period_ns);
+	result->burst_ns =
+		(double)(regulator->global_budget.spec.depth * regulator->spec.period_ns);
 	result->longest_gap_ns = fmax(result->longest_gap_ns, (double)regulator->longest_gap_ns);
 	if ((double)regulator->missed_periods > MAX_MISSED_SHARE * (double)regulator->periods &&
-	    round->runtime_ns > HISTORY_WINDOW_NS)
+	    run->runtime_ns > HISTORY_WINDOW_NS)
 		warning_add(&result->head.warnings, "late",
 			    "keep other work off the regulator's core, or give a longer --period",
-			    "the regulator missed %.0f%% of its polls, and once came %s late",
+			    "the regulator missed %.0f%% of its polls, and the longest gap between "
+			    "two was %s",
 			    100 * (double)regulator->missed_periods / (double)regulator->periods,
 			    text_duration((double)regulator->longest_gap_ns).text);
 }
@@ -90,73 +92,72 @@ void regulation_result_set_method(const struct regulate_run *round,
 static void add_timeline(struct regulation_result *result, const struct history *history)
 {
 	int64_t subject = (int64_t)result->subjects.count;
-	struct history_mark before = { 0 };
+	struct history_sample before = { 0 };
 
-	vec_each(mark, &history->timeline) {
-		vec_push(&result->timeline, subject, (double)mark->time_ns,
-			 history_rate(before, *mark));
-		before = *mark;
+	vec_each(sample, &history->timeline) {
+		vec_push(&result->timeline, subject, (double)sample->time_ns,
+			 history_rate(before, *sample));
+		before = *sample;
 	}
 	if (!history->timeline.count)
 		vec_push(&result->timeline, subject, (double)history->last.time_ns,
 			 history_rate(before, history->last));
 }
 
-static struct regulation_subject subject_of(const struct regulate_run *round, size_t index)
+static struct regulation_subject subject_of(const struct regulate_run *run, size_t index)
 {
-	const struct regulated_entity *entity = &round->regulator.entities.at[index];
-	const struct stress *stress = round->spec.stress;
-	/* It stops itself, in the middle of a period. */
+	const struct regulated_entity *entity = &run->regulator.entities.at[index];
+	const struct stress *stress = run->spec.stress;
+	/* A stressor that counts its own bytes stops itself, so only it knows its waits. */
 	const struct stressor *exact = entity->counter.groups.count ? NULL : entity->stressor;
 
 	return (struct regulation_subject){
 		.cpu = entity->cpu == CPU_ANY ? NAN : (double)entity->cpu,
-		.pid = round->child.spawn.pid ? (double)round->child.spawn.pid : NAN,
+		.pid = run->child.spawn.pid ? (double)run->child.spawn.pid : NAN,
 		.op = stress ? xstrdup(access_op_names[stress->load.op]) : NULL,
 		.budget_per_s = entity->per_s,
-		.achieved_per_s = history_rate((struct history_mark){ 0 }, entity->history.last),
+		.achieved_per_s = history_rate((struct history_sample){ 0 }, entity->history.last),
 		.worst_per_s = entity->history.last.time_ns >= HISTORY_WINDOW_NS ?
 				       entity->history.worst_per_s :
 				       NAN,
 		.total = (double)entity->history.last.count,
-		.bytes_per_s = stress ? round->bytes_per_s[index] : NAN,
+		.bytes_per_s = stress ? run->bytes_per_s[index] : NAN,
 		.throttled_ns = (double)(exact ? exact->waited_ns : entity->throttled_ns),
 		.throttles = (int64_t)(exact ? exact->waits : entity->throttles),
 	};
 }
 
-void regulation_result_add_subjects(const struct regulate_run *round,
+void regulation_result_add_subjects(const struct regulate_run *run,
 				    struct regulation_result *result)
 {
+	result->global_per_s = run->spec.global_per_s ?: NAN;
+	result->runtime_ns = (double)run->runtime_ns;
+	if (run->ptrace_throttle.ended)
+		result->exit_status = run->ptrace_throttle.exit_status;
+	for (size_t i = 0; i < run->regulator.entities.count; i++) {
+		struct regulation_subject subject = subject_of(run, i);
 
-	result->global_per_s = round->spec.global_per_s ?: NAN;
-	result->runtime_ns = (double)round->runtime_ns;
-	if (round->ptrace_throttle.ended)
-		result->exit_status = round->ptrace_throttle.exit_status;
-	for (size_t i = 0; i < round->regulator.entities.count; i++) {
-		struct regulation_subject subject = subject_of(round, i);
-
-		add_timeline(result, &round->regulator.entities.at[i].history);
+		add_timeline(result, &run->regulator.entities.at[i].history);
 		vec_append(&result->subjects, subject);
 		if (subject.achieved_per_s >
-		    MAX_EXCESS * (round->spec.global_per_s ?: subject.budget_per_s))
+		    MAX_EXCESS * (run->spec.global_per_s ?: subject.budget_per_s))
 			warning_add(&result->head.warnings, "exceeded",
-				    round->regulator.entities.at->cpu_throttle ? LEAK_HINT :
-										 OVERSHOOT_HINT,
-				    "the run ended at %.0f%% of its budget",
+				    run->regulator.entities.at->cpu_throttle ? LEAK_HINT :
+									       OVERSHOOT_HINT,
+				    "the run averaged %.0f%% of its budget",
 				    100 * subject.achieved_per_s /
-					    (round->spec.global_per_s ?: subject.budget_per_s));
+					    (run->spec.global_per_s ?: subject.budget_per_s));
 	}
 }
 
-struct error *regulation_result_check(const struct regulate_run *round)
+struct error *regulation_result_check(const struct regulate_run *run)
 {
-	const struct segment *segment = &round->segment;
+	const struct segment *segment = &run->segment;
 
 	if (!segment->shared || segment->counter_blocks.count || segment->damaged)
 		return NULL;
 	return error_new(STATUS_USAGE, "build it with \"bbprof cc --all\", or use another --source",
-			 "%s %s, so nothing has limited it", round->plan->config.child.program,
-			 segment->processes.count ? "entered no region" :
-						    "ran no code that has been through the pass");
+			 "%s %s, so nothing has limited it", run->plan->config.child.program,
+			 segment->processes.count ? "entered no code region" :
+						    "ran no code built with \"bbprof cc\"");
 }

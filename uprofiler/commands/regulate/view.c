@@ -1,10 +1,10 @@
-/* What regulation achieved, and its experiments. */
+/* Builds the tables, plots and findings for a result of "bbprof regulate". */
 #include <math.h>
 
 #include "commands/regulate/result.h"
 
 #define MAX_CURVES 16
-/* Below this share of the budget, subjects that mostly ran went at their own pace. */
+/* Subjects that mostly ran, and stayed below this share of the budget, are not called "held". */
 #define HELD_SHARE 0.75
 
 static bool counts_bytes(const struct regulation_result *regulation)
@@ -79,14 +79,14 @@ static void add_timeline(struct view *view, const struct regulation_result *regu
 static void add_subjects(struct view *view, const struct regulation_result *regulation)
 {
 	struct table *table = table_add(&view->tables, "Subjects");
-	bool own = strcmp(regulation->source, "roi") != 0 && regulation->subjects.count &&
-		   isfinite(regulation->subjects.at->bytes_per_s);
+	bool has_own_count = strcmp(regulation->source, "roi") != 0 && regulation->subjects.count &&
+			     isfinite(regulation->subjects.at->bytes_per_s);
 	double budget = 0, achieved = 0;
-	bool throttled = false, was_held = false;
+	bool throttled = false, mostly_throttled = false;
 
 	table_headings(table, (const char *[]){ "subject", "#budget", "#achieved", "#of budget",
 						"#worst window", "#throttled",
-						own ? "#moved" : NULL, NULL });
+						has_own_count ? "#moved" : NULL, NULL });
 	vec_each(subject, &regulation->subjects) {
 		double share = subject->achieved_per_s / subject->budget_per_s;
 		double stopped = subject->throttled_ns / regulation->runtime_ns;
@@ -97,16 +97,16 @@ static void add_subjects(struct view *view, const struct regulation_result *regu
 		table_percent(table, share, false);
 		put_rate(table, regulation, subject->worst_per_s);
 		table_percent(table, stopped, false);
-		if (own)
+		if (has_own_count)
 			table_value(table, subject->bytes_per_s, text_rate);
 		budget += subject->budget_per_s;
 		achieved += subject->achieved_per_s;
 		throttled |= subject->throttled_ns > 0;
-		was_held |= stopped > 0.5;
+		mostly_throttled |= stopped > 0.5;
 	}
 	budget = regulation->global_per_s > 0 ? regulation->global_per_s : budget;
 
-	const char *verb = achieved < HELD_SHARE * budget && !was_held ?
+	const char *verb = achieved < HELD_SHARE * budget && !mostly_throttled ?
 				   "Throttled only now and then, at" :
 				   "Held to";
 
@@ -149,7 +149,7 @@ static void add_accuracy(struct view *view, const struct regulation_result *regu
 	vec_each(point, &regulation->points)
 		plot_value(plot_curve(plot, "budget", CURVE_GUIDE), point->budget_per_s, 1);
 	word_list_addf(&view->findings, "The stressor %s %s to %s of its budget.",
-		       counts_bytes(regulation) ? "moved" : "had", format_percent(min, false).text,
+		       counts_bytes(regulation) ? "moved" : "used", format_percent(min, false).text,
 		       format_percent(max, false).text);
 }
 
@@ -166,17 +166,17 @@ static struct label condition_name(const struct regulation_result *regulation,
 	return (struct label){ "unregulated" };
 }
 
-static void conclude(struct view *view, const struct regulation_result *regulation)
+static void add_slowdown_findings(struct view *view, const struct regulation_result *regulation)
 {
 	enum regulate_experiment experiment = regulation_experiment(regulation);
-	const struct regulation_point *min = NULL, *max = NULL, *free = NULL;
+	const struct regulation_point *min = NULL, *max = NULL, *unregulated = NULL;
 
 	vec_each(point, &regulation->points) {
 		double x = experiment == REGULATE_EXPERIMENT_OVERHEAD ? point->period_ns :
 									point->budget_per_s;
 
 		if (isnan(x) && point->interfered)
-			free = point;
+			unregulated = point;
 		if (isnan(x))
 			continue;
 		if (!min || point->budget_per_s < min->budget_per_s ||
@@ -194,14 +194,15 @@ static void conclude(struct view *view, const struct regulation_result *regulati
 			  condition_name(regulation, max).text);
 
 	word_list_addf(&view->findings, "The %s changes by %s with a %s of %s%s.",
-		       experiment == REGULATE_EXPERIMENT_ISOLATION ? "victim's runtime" : "runtime",
+		       experiment == REGULATE_EXPERIMENT_ISOLATION ? "program's runtime" :
+								     "runtime",
 		       format_percent(min->slowdown.value, true).text,
 		       experiment == REGULATE_EXPERIMENT_OVERHEAD ? "period" : "budget",
 		       condition_name(regulation, min).text, min == max ? "" : other);
-	if (free)
+	if (unregulated)
 		word_list_addf(&view->findings, "Beside unregulated stressors it changes by %s%s.",
-			       format_percent(free->slowdown.value, true).text,
-			       free->slowdown.low > 0 ? "" : ", which may be noise");
+			       format_percent(unregulated->slowdown.value, true).text,
+			       unregulated->slowdown.low > 0 ? "" : ", which may be noise");
 }
 
 static void add_slowdowns(struct view *view, const struct regulation_result *regulation)
@@ -220,7 +221,7 @@ static void add_slowdowns(struct view *view, const struct regulation_result *reg
 					     true),
 			 (struct plot_axis){ "Slowdown", "%", false });
 	bool timed = isfinite(regulation->points.at->runtime_ns.value);
-	double free = 0;
+	double unregulated = 0;
 
 	table_headings(table, (const char *[]){ periods ? "#period" : "#budget", "#counted",
 						timed ? "#runtime" : "#moved", "#slowdown",
@@ -236,12 +237,12 @@ static void add_slowdowns(struct view *view, const struct regulation_result *reg
 			table_value(table, point->bytes_per_s.value, text_rate);
 		table_percent_estimate(table, point->slowdown, true);
 		plot_point(plot_curve(plot, "regulated", CURVE_POINTS), x, point->slowdown);
-		free = isnan(x) ? point->slowdown.value : free;
+		unregulated = isnan(x) ? point->slowdown.value : unregulated;
 	}
 	vec_each(point, &regulation->points)
 		plot_value(plot_curve(plot, "unregulated", CURVE_GUIDE),
-			   periods ? point->period_ns / 1e9 : point->budget_per_s, free);
-	conclude(view, regulation);
+			   periods ? point->period_ns / 1e9 : point->budget_per_s, unregulated);
+	add_slowdown_findings(view, regulation);
 }
 
 static void add_method(struct view *view, const struct regulation_result *regulation)
@@ -255,15 +256,15 @@ static void add_method(struct view *view, const struct regulation_result *regula
 				       xasprintf(" on core %.0f", regulation->regulator_cpu) :
 				       xstrdup("");
 
-	word_list_addf(&view->notes, "By %s%s%s%s%s; the source is %s.", regulation->policy, core,
-		       periodic ? " every " : "",
+	word_list_addf(&view->notes, "Regulated by %s%s%s%s%s; the source is %s.",
+		       regulation->policy, core, periodic ? " every " : "",
 		       periodic ? text_duration(regulation->period_ns).text : "", limiter,
 		       regulation->source);
 	if (regulation->formula)
 		word_list_addf(&view->notes, "The model is %s: %s lines.",
 			       regulation->model ?: "own", regulation->formula);
 	if (isfinite(regulation->window_ns))
-		word_list_addf(&view->notes, "The worst window is the fullest %s.",
+		word_list_addf(&view->notes, "The worst window is the %s with the highest rate.",
 			       text_duration(regulation->window_ns).text);
 	if (regulation->points.count)
 		word_list_addf(&view->notes, "Means of %s.",
