@@ -15,20 +15,26 @@ static bool starts_with_any(const char *name, const char *const *prefixes)
 	return *prefixes;
 }
 
-/* @name is that of a library or a function that the program needs. */
-static bool leads_elsewhere(const char *name)
+/*
+ * Returns whether the library or function @name, from a program's dynamic string table, could bring
+ * in instrumented code: a library that is not a standard one, or a function that loads code or
+ * starts a program.
+ */
+static bool may_run_other_code(const char *name)
 {
-	static const char *const plain[] = { "libc.",  "libm.",	    "libpthread.", "libdl.",
-					     "librt.", "libgcc_s.", "libstdc++.",  "libgomp.",
-					     "ld-",    NULL };
-	static const char *const starters[] = { "exec",	 "fexec",  "posix_spawn", "system",
-						"popen", "dlopen", NULL };
+	static const char *const standard_libraries[] = { "libc.",	"libm.",    "libpthread.",
+							  "libdl.",	"librt.",   "libgcc_s.",
+							  "libstdc++.", "libgomp.", "ld-",
+							  NULL };
+	static const char *const launchers[] = { "exec",  "fexec",  "posix_spawn", "system",
+						 "popen", "dlopen", NULL };
 
-	return strstr(name, ".so") ? !starts_with_any(name, plain) :
-				     starts_with_any(name, starters);
+	return strstr(name, ".so") ? !starts_with_any(name, standard_libraries) :
+				     starts_with_any(name, launchers);
 }
 
-static bool stands_alone(Elf *elf)
+/* Returns whether the program runs only its own code and the standard libraries. */
+static bool is_self_contained(Elf *elf)
 {
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
 		GElf_Shdr header;
@@ -40,10 +46,10 @@ static bool stands_alone(Elf *elf)
 		size_t at = 1;
 
 		for (; (name = elf_strptr(elf, header.sh_link, at)); at += strlen(name) + 1) {
-			if (leads_elsewhere(name))
+			if (may_run_other_code(name))
 				return false;
 		}
-		/* A static program has no names there. */
+		/* A static PIE has an empty table, which does not show what it calls. */
 		return at > 1;
 	}
 	return false;
@@ -57,9 +63,10 @@ enum instrumentation instrumentation_detect(const char *path)
 	size_t bytes = 0;
 	const char *image = elf_kind(elf) == ELF_K_ELF ? elf_rawfile(elf, &bytes) : NULL;
 
+	/* The runtime contains the name of the variable that it reads. */
 	if (image && memmem(image, bytes, BBPROF_SEGMENT_VARIABLE, sizeof(BBPROF_SEGMENT_VARIABLE)))
 		instrumentation = INSTRUMENTATION_CERTAIN;
-	else if (image && stands_alone(elf) && !getenv("LD_PRELOAD"))
+	else if (image && is_self_contained(elf) && !getenv("LD_PRELOAD"))
 		instrumentation = INSTRUMENTATION_NONE;
 	elf_end(elf);
 	return instrumentation;

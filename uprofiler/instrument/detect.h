@@ -1,9 +1,9 @@
-/* Whether a program may run code that has been through the pass, judged from its file. */
+/* Judges from a program's file whether it may run code that "bbprof cc" has instrumented. */
 #pragma once
 
 enum instrumentation {
 	INSTRUMENTATION_NONE,
-	INSTRUMENTATION_POSSIBLE, /* in a library, or in a program that it starts */
+	INSTRUMENTATION_POSSIBLE, /* perhaps in a library, or in a program that it starts */
 	INSTRUMENTATION_CERTAIN,
 };
 

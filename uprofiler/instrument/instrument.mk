@@ -1,5 +1,5 @@
-# What "bbprof cc" needs beside the program: the pass for each LLVM that is installed, the headers,
-# and the source of the runtime. Included by the Makefile.
+# Builds the files that "bbprof cc" needs: the compiler pass for each installed version of LLVM, the
+# headers, and the source of the runtime. The Makefile includes this file.
 
 R := uprofiler/instrument
 LLVM_WANTED ?= 15 19
@@ -17,7 +17,7 @@ ROI_FILES := $(LLVM_VERSIONS:%=$(BUILD)/roi/pass-%.so) $(BUILD)/roi/runtime.c \
 
 all: $(ROI_FILES)
 
-# As one file, since nearly all of the time goes into LLVM's headers.
+# The pass is compiled as one unit, because parsing LLVM's headers takes nearly all of the time.
 $(BUILD)/roi/pass.cc: $(PASS_SOURCES)
 	$(call say,JOIN) printf '#include "%s" // NOLINT\n' $^ >$@
 

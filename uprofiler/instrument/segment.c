@@ -9,9 +9,13 @@
 
 #include "util/text.h"
 
-/* Only what is used takes memory. The smaller ones are for limits on address space and files. */
+/*
+ * The range of sizes to try for the segment. Only the part in use takes memory, so the smaller
+ * sizes are needed only under RLIMIT_AS or RLIMIT_FSIZE.
+ */
 #define MAX_BYTES (16ULL << 30)
 #define MIN_BYTES (16ULL << 20)
+/* The longest chain of contexts that is followed, since a damaged chain may be circular. */
 #define MAX_NESTING 1024
 
 struct error *segment_init(struct segment *segment)
@@ -57,7 +61,7 @@ void segment_deinit(struct segment *segment)
 		munmap(segment->shared, segment->bytes);
 	cleanup_close(&segment->fd);
 	names_deinit(&segment->regions);
-	names_deinit(&segment->wanted);
+	names_deinit(&segment->unmatched);
 	names_deinit(&segment->uncounted);
 	vec_each(metadata, &segment->metadata)
 		free(*metadata);
@@ -67,41 +71,47 @@ void segment_deinit(struct segment *segment)
 	vec_free(&segment->metadata);
 	vec_free(&segment->region_stats);
 	vec_free(&segment->counter_blocks);
-	vec_free(&segment->counter_metadata_index);
+	vec_free(&segment->metadata_index);
 	vec_free(&segment->region_stats_index);
 }
 
 char *segment_variable(const struct segment *segment)
 {
-	/* With file capabilities, bbprof's own descriptors are closed to the program. */
+	/*
+	 * If bbprof has file capabilities, the program may not open bbprof's /proc/PID/fd, so it
+	 * inherits the descriptor instead.
+	 */
 	if (getauxval(AT_SECURE) && !fcntl(segment->fd, F_SETFD, 0))
 		return xasprintf("%s=/proc/self/fd/%d", BBPROF_SEGMENT_VARIABLE, segment->fd);
 	return xasprintf("%s=/proc/%d/fd/%d", BBPROF_SEGMENT_VARIABLE, getpid(), segment->fd);
 }
 
-/* NULL unless it has at least @min bytes. Of any kind if that is 0. Sets *@rest to what is left.
+/*
+ * Returns the record at @offset, or NULL unless it is of @kind (0 for any), has at least @min_bytes
+ * and lies within the used part of the segment. Sets *@rest to its size beyond @min_bytes.
  */
 static const void *record_at(const struct segment *segment, uint64_t offset, uint32_t kind,
-			     size_t min, size_t *rest)
+			     size_t min_bytes, size_t *rest)
 {
-	/* Reading a hole would fill it with memory, so a damaged size must not lead into one. */
+	/* Reading a hole in the file allocates memory, so stay within the used part. */
 	uint64_t end = MIN(__atomic_load_n(&segment->shared->used_bytes, __ATOMIC_RELAXED),
 			   segment->bytes);
 
-	if (offset < sizeof(*segment->shared) || offset % 8 || offset > end || min > end - offset)
+	if (offset < sizeof(*segment->shared) || offset % 8 || offset > end ||
+	    min_bytes > end - offset)
 		return NULL;
 
 	const struct bbprof_record *record = (const void *)((char *)segment->shared + offset);
 	uint64_t bytes = __atomic_load_n(&record->bytes, __ATOMIC_RELAXED);
 
-	if ((kind && record->kind != kind) || bytes < min || bytes > end - offset)
+	if ((kind && record->kind != kind) || bytes < min_bytes || bytes > end - offset)
 		return NULL;
 	if (rest)
-		*rest = bytes - min;
+		*rest = bytes - min_bytes;
 	return record;
 }
 
-/* Records are published nearly in the order of their offsets. */
+/* Adds an entry by insertion sort, which is cheap since records arrive nearly in offset order. */
 static void index_add(segment_index *index, uint64_t offset)
 {
 	struct segment_entry entry = { offset, index->count };
@@ -126,10 +136,10 @@ static const struct segment_entry *index_find(const segment_index *index, uint64
 			      NULL;
 }
 
-/* Returns the index of the name among @names, to which it is added if it is new. */
-static size_t intern(segment_names *names, const char *text, size_t max)
+/* Returns the index of @text in @names, after adding it if it is new. */
+static size_t intern(segment_names *names, const char *text, size_t max_bytes)
 {
-	AUTO_FREE char *raw = xasprintf("%.*s", (int)MIN(max, INT_MAX), text);
+	AUTO_FREE char *raw = xasprintf("%.*s", (int)MIN(max_bytes, INT_MAX), text);
 	AUTO_FREE char *valid = text_utf8(raw);
 	size_t at = 0;
 
@@ -140,7 +150,7 @@ static size_t intern(segment_names *names, const char *text, size_t max)
 	return at;
 }
 
-static bool take_process(struct segment *segment, uint64_t offset)
+static bool read_process(struct segment *segment, uint64_t offset)
 {
 	const struct bbprof_process *process =
 		record_at(segment, offset, BBPROF_PROCESS, sizeof(*process), NULL);
@@ -150,7 +160,7 @@ static bool take_process(struct segment *segment, uint64_t offset)
 	return process;
 }
 
-static bool take_names(struct segment *segment, uint64_t offset)
+static bool read_names(struct segment *segment, uint64_t offset)
 {
 	size_t rest = 0;
 	const struct bbprof_record *record =
@@ -161,7 +171,7 @@ static bool take_names(struct segment *segment, uint64_t offset)
 		if (*name == '+')
 			intern(&segment->regions, name + 1, length - 1);
 		else if (*name == '?')
-			intern(&segment->wanted, name + 1, length - 1);
+			intern(&segment->unmatched, name + 1, length - 1);
 		else if (*name == '!')
 			intern(&segment->uncounted, name + 1, length - 1);
 		name += length + 1;
@@ -170,6 +180,7 @@ static bool take_names(struct segment *segment, uint64_t offset)
 	return record;
 }
 
+/* Returns whether all indexes in @metadata are in range, and computes its counter_words. */
 static bool check_metadata(struct counter_metadata *metadata, size_t string_bytes)
 {
 	for (uint32_t i = 0; i < metadata->block_count; i++) {
@@ -184,12 +195,13 @@ static bool check_metadata(struct counter_metadata *metadata, size_t string_byte
 		    term->place > BBPROF_PLACES || term->words > BBPROF_PLACES ||
 		    (term->place == BBPROF_PLACES && term->words != BBPROF_PLACES))
 			return false;
-		metadata->counters = MAX(metadata->counters, (uint64_t)term->counter + term->words);
+		metadata->counter_words =
+			MAX(metadata->counter_words, (uint64_t)term->counter + term->words);
 	}
 	return true;
 }
 
-static bool take_metadata(struct segment *segment, uint64_t offset)
+static bool read_metadata(struct segment *segment, uint64_t offset)
 {
 	size_t rest = 0;
 	const struct bbprof_chart *shared =
@@ -215,12 +227,12 @@ static bool take_metadata(struct segment *segment, uint64_t offset)
 		free(metadata);
 		return false;
 	}
-	index_add(&segment->counter_metadata_index, offset);
+	index_add(&segment->metadata_index, offset);
 	vec_push(&segment->metadata, metadata);
 	return true;
 }
 
-static bool take_stats(struct segment *segment, uint64_t offset)
+static bool read_stats(struct segment *segment, uint64_t offset)
 {
 	size_t rest = 0;
 	const struct bbprof_tally *shared =
@@ -240,7 +252,7 @@ static bool take_stats(struct segment *segment, uint64_t offset)
 	return true;
 }
 
-static bool take_counter_block(struct segment *segment, uint64_t offset)
+static bool read_counter_block(struct segment *segment, uint64_t offset)
 {
 	size_t rest = 0;
 	struct counter_block counter_block = { .shared = record_at(segment, offset, BBPROF_SHEET,
@@ -248,10 +260,11 @@ static bool take_counter_block(struct segment *segment, uint64_t offset)
 								   &rest) };
 	const struct segment_entry *metadata =
 		counter_block.shared ?
-			index_find(&segment->counter_metadata_index, counter_block.shared->chart) :
+			index_find(&segment->metadata_index, counter_block.shared->chart) :
 			NULL;
 
-	if (!metadata || segment->metadata.at[metadata->index]->counters > rest / sizeof(uint64_t))
+	if (!metadata ||
+	    segment->metadata.at[metadata->index]->counter_words > rest / sizeof(uint64_t))
 		return false;
 	counter_block.metadata = metadata->index;
 	for (uint64_t next = counter_block.shared->context; next;) {
@@ -271,55 +284,57 @@ static bool take_counter_block(struct segment *segment, uint64_t offset)
 	return true;
 }
 
-static bool take_record(struct segment *segment, uint64_t offset)
+/* Adds the record at @offset to @segment's vectors. Returns false if it is invalid. */
+static bool read_record(struct segment *segment, uint64_t offset)
 {
 	const struct bbprof_record *record = (const void *)((char *)segment->shared + offset);
 
 	switch (record->kind) {
 	case BBPROF_PROCESS:
-		return take_process(segment, offset);
+		return read_process(segment, offset);
 	case BBPROF_NAMES:
-		return take_names(segment, offset);
+		return read_names(segment, offset);
 	case BBPROF_CHART:
-		return take_metadata(segment, offset);
+		return read_metadata(segment, offset);
 	case BBPROF_TALLY:
-		return take_stats(segment, offset);
+		return read_stats(segment, offset);
 	case BBPROF_SHEET:
-		return take_counter_block(segment, offset);
+		return read_counter_block(segment, offset);
 	default:
 		return true;
 	}
 }
 
-static void take_new_records(struct segment *segment)
+/* Reads the records added since the last call, oldest first, since each refers to older ones. */
+static void read_new_records(struct segment *segment)
 {
 	uint64_t newest = __atomic_load_n(&segment->shared->newest, __ATOMIC_ACQUIRE);
-	uint64_t landmark = 0;
+	uint64_t checkpoint = 0;
 	VEC(uint64_t) offsets AUTO_VEC = { 0 };
 
 	for (uint64_t offset = newest; offset != segment->newest;) {
 		const struct bbprof_record *record =
 			record_at(segment, offset, 0, sizeof(*record), NULL);
 
-		/* A list that goes in a circle comes back to the landmark. */
-		if (!record || offset == landmark) {
+		/* Brent's cycle detection: a circular list returns to the checkpoint. */
+		if (!record || offset == checkpoint) {
 			segment->damaged = true;
 			segment->newest = newest;
 			return;
 		}
 		vec_push(&offsets, offset);
 		if (!(offsets.count & (offsets.count - 1)))
-			landmark = offset;
+			checkpoint = offset;
 		offset = __atomic_load_n(&record->older, __ATOMIC_ACQUIRE);
 	}
 	segment->newest = newest;
 	while (offsets.count)
-		segment->damaged |= !take_record(segment, offsets.at[--offsets.count]);
+		segment->damaged |= !read_record(segment, offsets.at[--offsets.count]);
 }
 
 void segment_poll(struct segment *segment, uint64_t now_ns)
 {
-	take_new_records(segment);
+	read_new_records(segment);
 
 	AUTO_FREE uint64_t *sums = xcalloc(segment->region_stats.count + 1, sizeof(*sums));
 
@@ -342,7 +357,7 @@ uint64_t segment_poll_bytes(struct segment *segment)
 {
 	uint64_t bytes = 0;
 
-	take_new_records(segment);
+	read_new_records(segment);
 	vec_each(counter_block, &segment->counter_blocks) {
 		if (counter_block->region_stats.count)
 			bytes += __atomic_load_n(&counter_block->shared->bytes, __ATOMIC_RELAXED);

@@ -10,19 +10,21 @@
 
 #define CLANG_VARIABLE "BBPROF_CLANG"
 
-typedef VEC(const char *) word_list;
+typedef VEC(const char *) arg_list;
 
+/* The supported major versions of clang, in order of preference. */
 static const int versions[] = { 19, 15 };
 
+/* Returns the directory of the runtime, in the build tree or an installation, or NULL. */
 static char *find_folder(void)
 {
-	static const char *const places[] = { "roi", "../lib/bbprof/roi" };
+	static const char *const candidates[] = { "roi", "../lib/bbprof/roi" };
 	AUTO_FREE char *program = realpath("/proc/self/exe", NULL);
 
-	for (size_t i = 0; program && i < ARRAY_SIZE(places); i++) {
+	for (size_t i = 0; program && i < ARRAY_SIZE(candidates); i++) {
 		AUTO_FREE char *runtime =
 			xasprintf("%.*s%s/runtime.c", (int)(text_basename(program) - program),
-				  program, places[i]);
+				  program, candidates[i]);
 
 		if (!access(runtime, R_OK))
 			return xasprintf("%.*s", (int)(strrchr(runtime, '/') - runtime), runtime);
@@ -30,20 +32,23 @@ static char *find_folder(void)
 	return NULL;
 }
 
-/* Returns what it prints. @words ends with NULL. Standard output goes to @result, unless that is
- * -1. */
-static char *capture(const word_list *words, int result, bool *succeeded)
+/*
+ * Runs the NULL-terminated command @argv, and returns its output for the caller to free. If
+ * @stdout_fd is not -1, standard output goes there, and only standard error is returned.
+ */
+static char *capture(const arg_list *argv, int stdout_fd, bool *succeeded)
 {
 	AUTO_CLOSE int messages = memfd_create("clang-messages", MFD_CLOEXEC);
-	AUTO_CLOSE int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
-	const int fds[] = { nothing, result < 0 ? messages : result, messages };
+	AUTO_CLOSE int dev_null = open("/dev/null", O_RDONLY | O_CLOEXEC);
+	const int fds[] = { dev_null, stdout_fd < 0 ? messages : stdout_fd, messages };
 	size_t bytes;
 
-	*succeeded = messages >= 0 && !tool_run(words->at, fds, NULL);
+	*succeeded = messages >= 0 && !tool_run(argv->at, fds, NULL);
 	return (lseek(messages, 0, SEEK_SET) ? NULL : file_read_fd(messages, 1 << 26, &bytes)) ?:
 		       xstrdup("");
 }
 
+/* Sets the path of the pass for @version of clang, and returns whether that file exists. */
 static bool find_pass(struct toolchain *toolchain, int version)
 {
 	free(toolchain->pass);
@@ -51,22 +56,23 @@ static bool find_pass(struct toolchain *toolchain, int version)
 	return !access(toolchain->pass, R_OK);
 }
 
-static struct error *take_clang(struct toolchain *toolchain, const char *name)
+/* Selects the compiler @name, if it is a clang for which there is a pass. */
+static struct error *use_clang(struct toolchain *toolchain, const char *name)
 {
-	const char *remedy =
-		"install clang-19 or clang-15, and let " CLANG_VARIABLE " name it or be unset";
-	word_list words AUTO_VEC = { 0 };
-	bool answered;
+	const char *remedy = "install clang-19 or clang-15, and unset " CLANG_VARIABLE
+			     " or set it to that compiler";
+	arg_list argv AUTO_VEC = { 0 };
+	bool succeeded;
 
 	toolchain->clang = file_find_program(name);
 	if (!toolchain->clang)
 		return error_new(STATUS_MACHINE, remedy, "there is no compiler \"%s\"", name);
-	vec_push(&words, toolchain->clang);
-	vec_push(&words, "--version");
-	vec_push(&words, NULL);
+	vec_push(&argv, toolchain->clang);
+	vec_push(&argv, "--version");
+	vec_push(&argv, NULL);
 
-	AUTO_FREE char *text = capture(&words, -1, &answered);
-	const char *number = answered ? strstr(text, "clang version ") : NULL;
+	AUTO_FREE char *text = capture(&argv, -1, &succeeded);
+	const char *number = succeeded ? strstr(text, "clang version ") : NULL;
 	int version = number ? (int)strtol(number + strlen("clang version "), NULL, 10) : 0;
 
 	if (!version)
@@ -77,7 +83,7 @@ static struct error *take_clang(struct toolchain *toolchain, const char *name)
 		if (version == versions[i])
 			return error_hint(
 				error_new(STATUS_MACHINE, NULL,
-					  "bbprof was built without its pass for clang %d",
+					  "bbprof was built without its compiler pass for clang %d",
 					  version),
 				"install llvm-%d-dev, and build bbprof again", version);
 	}
@@ -93,10 +99,11 @@ struct error *toolchain_init(struct toolchain *toolchain)
 	toolchain->folder = find_folder();
 	if (!toolchain->folder)
 		return error_new(STATUS_MACHINE,
-				 "install bbprof-roi, or copy the build's folder roi beside bbprof",
+				 "install the package bbprof-roi, or copy build/roi next to the "
+				 "bbprof executable",
 				 "the compiler pass and its runtime are not installed");
 	if (chosen && *chosen)
-		return take_clang(toolchain, chosen);
+		return use_clang(toolchain, chosen);
 	for (size_t i = 0; i < ARRAY_SIZE(versions); i++) {
 		AUTO_FREE char *name = xasprintf("clang-%d", versions[i]);
 
@@ -111,7 +118,7 @@ struct error *toolchain_init(struct toolchain *toolchain)
 		return error_new(STATUS_MACHINE,
 				 "install clang-19 and llvm-19-dev (or 15), and build bbprof again",
 				 "bbprof was built without LLVM");
-	return take_clang(toolchain, "clang");
+	return use_clang(toolchain, "clang");
 }
 
 void toolchain_deinit(struct toolchain *toolchain)
@@ -121,40 +128,43 @@ void toolchain_deinit(struct toolchain *toolchain)
 	free(toolchain->pass);
 }
 
-static void add_words(word_list *words, const char *const *more)
+static void add_args(arg_list *argv, const char *const *more)
 {
 	for (; *more; more++)
-		vec_push(words, *more);
+		vec_push(argv, *more);
 }
 
-#define ADD(words, ...) add_words(words, (const char *const[]){ __VA_ARGS__, NULL })
+#define ADD(argv, ...) add_args(argv, (const char *const[]){ __VA_ARGS__, NULL })
 
-static bool has_word(char *const *args, const char *word)
+static bool has_arg(char *const *args, const char *arg)
 {
-	while (*args && strcmp(*args, word) != 0)
+	while (*args && strcmp(*args, arg) != 0)
 		args++;
 	return *args;
 }
 
-/* Only clang knows what its arguments and response files ask for. */
+/*
+ * Returns whether @args make clang link. It asks clang, which alone knows all of its options and
+ * reads response files.
+ */
 static bool links_program(const struct toolchain *toolchain, char *const *args)
 {
-	word_list words AUTO_VEC = { 0 };
-	bool answered;
+	arg_list argv AUTO_VEC = { 0 };
+	bool succeeded;
 
-	if (has_word(args, "-c") || has_word(args, "-r"))
+	if (has_arg(args, "-c") || has_arg(args, "-r"))
 		return false;
-	ADD(&words, toolchain->clang, "-ccc-print-phases");
-	add_words(&words, (const char *const *)args);
-	vec_push(&words, NULL);
+	ADD(&argv, toolchain->clang, "-ccc-print-phases");
+	add_args(&argv, (const char *const *)args);
+	vec_push(&argv, NULL);
 
-	AUTO_FREE char *phases = capture(&words, -1, &answered);
+	AUTO_FREE char *phases = capture(&argv, -1, &succeeded);
 
 	return strstr(phases, ": linker, {") != NULL;
 }
 
-/* Those that choose the target and its C library. */
-static void add_target_options(word_list *words, char *const *args)
+/* Copies the options in @args that select the target and its C library. */
+static void add_target_options(arg_list *argv, char *const *args)
 {
 	static const char *const with_value[] = { "-target", "--sysroot", "-isysroot", "-isystem",
 						  "-B",	     "--config",  "-idirafter" };
@@ -174,38 +184,41 @@ static void add_target_options(word_list *words, char *const *args)
 			continue;
 		}
 		if (pair || single)
-			vec_push(words, *args);
+			vec_push(argv, *args);
 		if (pair)
-			vec_push(words, *++args);
+			vec_push(argv, *++args);
 	}
 }
 
-/* Into @object. It takes a moment, and then no target needs a library of its own. */
+/*
+ * Compiles the runtime into the file @object. Doing this at each link takes little time, and no
+ * target needs a prebuilt library.
+ */
 static struct error *compile_runtime(const struct toolchain *toolchain, char *const *args,
 				     const char *headers, int object)
 {
 	AUTO_FREE char *source = xasprintf("%s/runtime.c", toolchain->folder);
-	word_list words AUTO_VEC = { 0 };
+	arg_list argv AUTO_VEC = { 0 };
 	bool compiled;
 
-	ADD(&words, toolchain->clang, "-std=gnu11", "-D_GNU_SOURCE", "-O2", "-fPIC", "-w", "-I",
+	ADD(&argv, toolchain->clang, "-std=gnu11", "-D_GNU_SOURCE", "-O2", "-fPIC", "-w", "-I",
 	    headers, "-c", source, "-o", "-");
-	add_target_options(&words, args);
-	vec_push(&words, NULL);
+	add_target_options(&argv, args);
+	vec_push(&argv, NULL);
 
-	AUTO_FREE char *messages = capture(&words, object, &compiled);
+	AUTO_FREE char *messages = capture(&argv, object, &compiled);
 	const char *cause = strstr(messages, "error: ") ?: messages;
 
 	if (compiled)
 		return NULL;
-	return signals_check() ?:
-				 error_new(STATUS_FAILED,
-					   "check that clang can compile for this target, with its C library",
-					   "cannot compile the runtime: %.*s", (int)strcspn(cause, "\n"),
-					   cause);
+	TRY(signals_check());
+	return error_new(STATUS_FAILED,
+			 "check that clang can compile for this target, with its C library",
+			 "cannot compile the runtime: %.*s", (int)strcspn(cause, "\n"), cause);
 }
 
-static void pass_settings(const struct compile_spec *spec)
+/* Puts the settings for the compiler pass into the environment. */
+static void export_settings(const struct compile_spec *spec)
 {
 	AUTO_FREE char *names = NULL;
 	size_t bytes;
@@ -229,30 +242,33 @@ struct error *toolchain_exec(const struct toolchain *toolchain, const struct com
 	AUTO_FREE char *plugin = xasprintf("-fpass-plugin=%s", toolchain->pass);
 	AUTO_FREE char *headers = xasprintf("%s/include", toolchain->folder);
 	bool links = links_program(toolchain, spec->args);
-	/* The linker inherits it. */
+	/* The linker inherits this descriptor, so it is not close-on-exec. */
 	AUTO_CLOSE int object = links ? memfd_create("bbprof-runtime.o", 0) : -1;
 	AUTO_FREE char *runtime = xasprintf("-Wl,/proc/self/fd/%d", object);
-	word_list words AUTO_VEC = { 0 };
+	arg_list argv AUTO_VEC = { 0 };
 
 	if (links && object < 0)
 		return error_system("cannot make a file for the runtime");
 	if (links)
 		TRY(compile_runtime(toolchain, spec->args, headers, object));
-	ADD(&words, toolchain->clang, spec->is_cxx ? "--driver-mode=g++" : "--driver-mode=gcc",
+	ADD(&argv, toolchain->clang, spec->is_cxx ? "--driver-mode=g++" : "--driver-mode=gcc",
 	    "--start-no-unused-arguments", plugin, "-DBBPROF_ROI=1", "-isystem", headers);
 	if (links)
-		ADD(&words, runtime, "-pthread");
-	/* A static PIE relocates itself, and crashes on a variable that is looked up by name. */
-	if (links && !has_word(spec->args, "-static-pie") && !has_word(spec->args, "-static"))
-		ADD(&words, "-Wl,--export-dynamic-symbol=bbprof_rt_*");
-	ADD(&words, "--end-no-unused-arguments");
-	add_words(&words, (const char *const *)spec->args);
-	vec_push(&words, NULL);
+		ADD(&argv, runtime, "-pthread");
+	/*
+	 * Export the runtime, so that libraries share the program's copy. A static PIE is an
+	 * exception: it relocates itself, and crashes on a variable that is looked up by name.
+	 */
+	if (links && !has_arg(spec->args, "-static-pie") && !has_arg(spec->args, "-static"))
+		ADD(&argv, "-Wl,--export-dynamic-symbol=bbprof_rt_*");
+	ADD(&argv, "--end-no-unused-arguments");
+	add_args(&argv, (const char *const *)spec->args);
+	vec_push(&argv, NULL);
 
 	TRY(signals_check());
-	pass_settings(spec);
+	export_settings(spec);
 	signals_restore(&spec->startup->signals);
-	execv(toolchain->clang, (char *const *)words.at);
+	execv(toolchain->clang, (char *const *)argv.at);
 	return error_errno(STATUS_MACHINE, "check that it runs on its own", "cannot run %s",
 			   toolchain->clang);
 }

@@ -1,4 +1,4 @@
-/* Finds clang and the files that go with it, and runs it with the pass and the runtime. */
+/* Finds clang, the compiler pass and the runtime's source, and runs clang with them. */
 #pragma once
 
 #include "bbprof/throttle.h"
@@ -7,19 +7,19 @@
 struct compile_spec {
 	bool is_cxx, all, naive;
 	VEC(const char *) functions;
-	struct bbprof_throttle throttle; /* with no accesses for none */
+	struct bbprof_throttle throttle; /* accesses is 0 for no throttling */
 	char *const *args; /* ends with NULL */
 	const struct startup_env *startup;
 };
 
-/* All zeroes until toolchain_init(). */
+/* Must be zeroed before toolchain_init(). */
 struct toolchain {
-	char *folder; /* of the passes, the runtime and the headers */
+	char *folder; /* the directory with the passes, the runtime and the headers */
 	char *clang;
-	char *pass;
+	char *pass; /* the path of the pass for this version of clang */
 };
 
 FALLIBLE toolchain_init(struct toolchain *toolchain);
 void toolchain_deinit(struct toolchain *toolchain);
-/* Becomes the compiler, and so returns only on failure. */
+/* Replaces this process with the compiler, and so returns only on failure. */
 FALLIBLE toolchain_exec(const struct toolchain *toolchain, const struct compile_spec *spec);

@@ -9,11 +9,11 @@ static void add_counters(double *counters, const struct counter_metadata *metada
 {
 	const uint64_t *shared = (const void *)(counter_block->shared + 1);
 
-	for (uint64_t i = 0; i < metadata->counters; i++)
+	for (uint64_t i = 0; i < metadata->counter_words; i++)
 		counters[i] += scale * (double)shared[i];
 }
 
-/* Returns how much the term stands for. */
+/* Adds counter * weight to the member of @sums that @term selects, and returns that product. */
 static double add_term(struct traffic_sums *sums, const struct counter_metadata *metadata,
 		       const struct bbprof_term *term, const double *counters)
 {
@@ -33,11 +33,11 @@ static double add_term(struct traffic_sums *sums, const struct counter_metadata 
 	return total;
 }
 
-struct traffic_sums code_sum_counter_block(const struct segment *segment,
-					   const struct counter_block *counter_block)
+struct traffic_sums code_breakdown_sum(const struct segment *segment,
+				       const struct counter_block *counter_block)
 {
 	const struct counter_metadata *metadata = segment->metadata.at[counter_block->metadata];
-	AUTO_FREE double *counters = xcalloc(metadata->counters + 1, sizeof(*counters));
+	AUTO_FREE double *counters = xcalloc(metadata->counter_words + 1, sizeof(*counters));
 	struct traffic_sums sums = { 0 };
 
 	add_counters(counters, metadata, counter_block, 1);
@@ -46,8 +46,8 @@ struct traffic_sums code_sum_counter_block(const struct segment *segment,
 	return sums;
 }
 
-void code_add_counter_block(struct code *code, const struct counter_block *counter_block,
-			    size_t region, double scale)
+void code_breakdown_add(struct code_breakdown *code, const struct counter_block *counter_block,
+			size_t region, double scale)
 {
 	const struct counter_metadata *metadata =
 		code->segment->metadata.at[counter_block->metadata];
@@ -58,15 +58,17 @@ void code_add_counter_block(struct code *code, const struct counter_block *count
 		at--;
 	if (!at) {
 		vec_push(&code->parts, region, counter_block->metadata,
-			 xcalloc(metadata->counters + 1, sizeof(double)));
+			 xcalloc(metadata->counter_words + 1, sizeof(double)));
 		at = code->parts.count;
 	}
 	add_counters(code->parts.at[at - 1].counters, metadata, counter_block, scale);
 }
 
-static struct traffic_record named(const struct traffic_record *counts, const char *region,
-				   const struct counter_metadata *metadata,
-				   const struct bbprof_block *block, bool as_function)
+/* Returns a copy of @counts with the names and source location of @block, or of its function. */
+static struct traffic_record record_with_source(const struct traffic_record *counts,
+						const char *region,
+						const struct counter_metadata *metadata,
+						const struct bbprof_block *block, bool as_function)
 {
 	struct traffic_record record = *counts;
 
@@ -78,7 +80,11 @@ static struct traffic_record named(const struct traffic_record *counts, const ch
 	return record;
 }
 
-static void list_part(const struct code *code, const struct code_part *part,
+/*
+ * Adds a block record and a function record for each basic block that has run. The caller merges
+ * the duplicates.
+ */
+static void list_part(const struct code_breakdown *code, const struct code_part *part,
 		      struct traffic_result *traffic)
 {
 	const struct counter_metadata *metadata = code->segment->metadata.at[part->metadata];
@@ -106,12 +112,14 @@ static void list_part(const struct code *code, const struct code_part *part,
 		if (!counts[i].calls && !traffic_bytes(&counts[i]))
 			continue;
 
-		struct traffic_record own = named(&counts[i], region, metadata, block, false);
-		struct traffic_record function = named(&counts[i], region, metadata, block, true);
+		struct traffic_record block_record =
+			record_with_source(&counts[i], region, metadata, block, false);
+		struct traffic_record function =
+			record_with_source(&counts[i], region, metadata, block, true);
 
-		own.block = block->index;
-		function.calls = block->index ? 0 : own.calls;
-		vec_append(&traffic->lists[BREAKDOWN_BLOCK], own);
+		block_record.block = block->index;
+		function.calls = block->index ? 0 : block_record.calls;
+		vec_append(&traffic->lists[BREAKDOWN_BLOCK], block_record);
 		vec_append(&traffic->lists[BREAKDOWN_FUNCTION], function);
 	}
 }
@@ -127,6 +135,7 @@ static int by_source(const void *left, const void *right)
 						  ORDER(a->block, b->block);
 }
 
+/* Sorts @list, and adds up the records that describe the same code in the same region. */
 static void merge_records(traffic_list *list)
 {
 	size_t kept = 0;
@@ -147,7 +156,7 @@ static void merge_records(traffic_list *list)
 
 static int by_names(const void *left, const void *right)
 {
-	const struct traffic_note *a = left, *b = right;
+	const struct traffic_count *a = left, *b = right;
 
 	return strcmp(a->region, b->region)	?:
 		       strcmp(a->name, b->name) ?:
@@ -156,41 +165,44 @@ static int by_names(const void *left, const void *right)
 
 static int by_count(const void *left, const void *right)
 {
-	const struct traffic_note *a = left, *b = right;
+	const struct traffic_count *a = left, *b = right;
 
 	return ORDER(b->count, a->count) ?: by_names(a, b);
 }
 
-static void merge_notes(traffic_note_list *list)
+/* Adds up the entries that have the same names, and sorts @list by descending count. */
+static void merge_counts(traffic_count_list *list)
 {
 	size_t kept = 0;
 
 	vec_sort(list, by_names);
-	vec_each(note, list) {
-		if (!kept || by_names(&list->at[kept - 1], note)) {
-			list->at[kept++] = *note;
+	vec_each(entry, list) {
+		if (!kept || by_names(&list->at[kept - 1], entry)) {
+			list->at[kept++] = *entry;
 			continue;
 		}
-		list->at[kept - 1].count += note->count;
-		traffic_note_deinit(note);
+		list->at[kept - 1].count += entry->count;
+		traffic_count_deinit(entry);
 	}
 	list->count = kept;
 	vec_sort(list, by_count);
 }
 
-void code_list(const struct code *code, struct traffic_result *traffic)
+void code_breakdown_list(const struct code_breakdown *code, struct traffic_result *traffic)
 {
 	vec_each(part, &code->parts)
 		list_part(code, part, traffic);
 	merge_records(&traffic->lists[BREAKDOWN_FUNCTION]);
-	/* One that holds the region has been called before it began. */
+	/*
+	 * A function that contains the region was called before it began, so its calls are unknown.
+	 */
 	vec_each(function, &traffic->lists[BREAKDOWN_FUNCTION])
 		function->calls = function->calls ? function->calls : NAN;
 	merge_records(&traffic->lists[BREAKDOWN_BLOCK]);
-	merge_notes(&traffic->unseen);
+	merge_counts(&traffic->unseen);
 }
 
-void code_deinit(struct code *code)
+void code_breakdown_deinit(struct code_breakdown *code)
 {
 	vec_each(part, &code->parts)
 		free(part->counters);

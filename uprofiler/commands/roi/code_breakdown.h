@@ -1,24 +1,28 @@
-/* Reads counters by their chart, and breaks a region's traffic down by function and block. */
+/*
+ * Decodes counters with their metadata, and splits a region's traffic by function and basic block.
+ */
 #pragma once
 
 #include "commands/roi/result.h"
 #include "instrument/segment.h"
 
-/* One source file's counters for one region, over all threads. */
+/* One source file's counters for one region, summed over all threads. */
 struct code_part {
-	size_t region, metadata;
+	size_t region, metadata; /* indexes into the segment's vectors */
 	double *counters;
 };
 
-struct code {
+struct code_breakdown {
 	const struct segment *segment;
 	VEC(struct code_part) parts;
 };
 
-struct traffic_sums code_sum_counter_block(const struct segment *segment,
-					   const struct counter_block *counter_block);
-void code_add_counter_block(struct code *code, const struct counter_block *counter_block,
-			    size_t region, double scale);
-/* Adds the functions, the blocks and the unseen calls to @traffic. */
-void code_list(const struct code *code, struct traffic_result *traffic);
-void code_deinit(struct code *code);
+/* Returns the total traffic that @counter_block has counted. */
+struct traffic_sums code_breakdown_sum(const struct segment *segment,
+				       const struct counter_block *counter_block);
+/* Adds the counters of @counter_block, multiplied by @scale, to those of @region. */
+void code_breakdown_add(struct code_breakdown *code, const struct counter_block *counter_block,
+			size_t region, double scale);
+/* Adds the records of the functions, the basic blocks and the uncounted calls to @traffic. */
+void code_breakdown_list(const struct code_breakdown *code, struct traffic_result *traffic);
+void code_breakdown_deinit(struct code_breakdown *code);

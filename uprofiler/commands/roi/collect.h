@@ -1,4 +1,4 @@
-/* Turns the counters in a segment into records. */
+/* Turns the counters in a segment into the records of a result. */
 #pragma once
 
 #include "commands/roi/result.h"
@@ -6,12 +6,12 @@
 
 struct collect_spec {
 	uint64_t now_ns;
-	int pid; /* of a process that has run until now, even if it gave no sign of life */
-	double instruction_ns;
-	const char *const *events; /* ends with NULL */
-	bool by_code; /* also functions, blocks and unseen calls */
+	int pid; /* a process known to have run until now_ns, even if its counts stood still */
+	double instruction_ns; /* from estimate_instruction_ns() */
+	const char *const *events; /* the names of the perf events; ends with NULL */
+	bool by_code; /* also list functions, basic blocks and uncounted calls */
 };
 
-/* Fills the lists of @traffic but for its timeline. */
+/* Fills all lists of @traffic except the timeline. */
 void traffic_collect(const struct segment *segment, const struct collect_spec *spec,
 		     struct traffic_result *traffic);

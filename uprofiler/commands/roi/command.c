@@ -1,3 +1,4 @@
+/* "bbprof roi": runs an instrumented program, and reports the traffic of its code regions. */
 #include <sys/ioctl.h>
 
 #include "cli/save.h"
@@ -8,8 +9,10 @@
 #include "util/clock.h"
 
 #define DEFAULT_MEMBENCH "bbprof-membench.json"
+/* The default time between updates of the --live table. */
 #define FRAME_NS (500 * NS_PER_MS)
-#define TIMEOUT_NS (3 * NS_PER_S)
+/* How long to wait before telling the user that no instrumented code has started. */
+#define NO_CODE_NOTICE_NS (3 * NS_PER_S)
 #define ERASE_BELOW "\033[J"
 
 struct roi_options {
@@ -44,24 +47,28 @@ static const char *option_interval(void *member, const char *text)
 static const struct cli_option option_table[] = {
 	OPTION_GROUP(output_options, cli),
 	OPTION("by", "region|thread|function|block", cli.view.by, option_by,
-	       "what a row stands for"),
-	OPTION("sample", "N", spec.period, option_sample, "count one call in N of each region (1)"),
+	       "break the traffic down by this unit"),
+	OPTION("sample", "N", spec.period, option_sample,
+	       "count only one in N calls of each code region (1)"),
 	FLAG("live", spec.live, "show the bandwidth while the program runs"),
 	OPTION("interval", "TIME", spec.interval_ns, option_interval,
-	       "the step of the plot (10ms) and of --live (500ms)"),
+	       "the time between plot points (10ms) and --live updates (500ms)"),
 	OPTION("membench", "FILE", membench, option_file,
-	       "compare with this memory (bbprof-membench.json, if it is there)"),
+	       "compare with this membench result (bbprof-membench.json, if present)"),
 	OPTION("events", "LIST", spec.events, option_names,
-	       "count these perf events in each region"),
-	OPTION("seed", "N", cli.seed, option_seed, "for the random choices (random)"),
+	       "count these perf events in each code region"),
+	OPTION("seed", "N", cli.seed, option_seed, "seed for the choice of sampled calls (random)"),
 	OPTION_GROUP(result_options, cli),
 	OPTION_GROUP(row_options, cli),
 	{ 0 },
 };
 
-/* The cursor waits above the frame, so that the program's own output is never erased. */
-static void draw(const struct cli *cli, const struct traffic_result *before,
-		 const struct traffic_result *now)
+/*
+ * Prints the --live table. On a terminal it then moves the cursor back above the table, so that the
+ * next update erases only the table and never the program's own output.
+ */
+static void draw_live_table(const struct cli *cli, const struct traffic_result *before,
+			    const struct traffic_result *now)
 {
 	const struct console *console = &cli->console;
 	CLEANUP(table_list_deinit) table_list tables = { 0 };
@@ -82,27 +89,29 @@ static void draw(const struct cli *cli, const struct traffic_result *before,
 	fputs(text, stderr);
 }
 
-static void follow(struct cli *cli, struct monitor *monitor)
+/* Waits for the program to end, and meanwhile updates the --live table. */
+static void wait_for_program(struct cli *cli, struct monitor *monitor)
 {
 	struct console *console = &cli->console;
 	CLEANUP(result_deinit) struct traffic_result before = EMPTY_TRAFFIC;
-	uint64_t frame_ns = monitor->spec.live ? monitor->spec.interval_ns ?: FRAME_NS : TIMEOUT_NS;
-	bool told = false;
+	uint64_t frame_ns =
+		monitor->spec.live ? monitor->spec.interval_ns ?: FRAME_NS : NO_CODE_NOTICE_NS;
+	bool notified = false;
 
 	while (monitor_wait(monitor, monitor->now_ns - monitor->start_ns + frame_ns),
 	       !monitor->ended) {
 		struct traffic_result now = EMPTY_TRAFFIC;
 
-		if (!monitor->segment.processes.count && !told &&
-		    monitor->now_ns - monitor->start_ns >= TIMEOUT_NS) {
-			console_note(console,
-				     "no code that \"bbprof cc\" has built has started yet");
-			told = true;
+		if (!monitor->segment.processes.count && !notified &&
+		    monitor->now_ns - monitor->start_ns >= NO_CODE_NOTICE_NS) {
+			console_note(console, "the program has not yet started any code built with "
+					      "\"bbprof cc\"");
+			notified = true;
 		}
 		if (!monitor->spec.live || !monitor->segment.processes.count)
 			continue;
-		monitor_peek(monitor, &now);
-		draw(cli, &before, &now);
+		monitor_snapshot(monitor, &now);
+		draw_live_table(cli, &before, &now);
 		result_deinit(&before);
 		before = now;
 	}
@@ -110,7 +119,10 @@ static void follow(struct cli *cli, struct monitor *monitor)
 		fputs(console->on_terminal ? ERASE_BELOW : "\n", stderr);
 }
 
-/* A file that is only lying around is used if it fits, and is no error if it does not. */
+/*
+ * Loads @limits from the result of membench, and sets *@name to its path, or to NULL if there is
+ * none. A missing or unusable file is an error only if --membench named it.
+ */
 static struct error *load_limits(const struct roi_options *options, const char **name,
 				 struct memory_limits *limits)
 {
@@ -136,8 +148,9 @@ static struct error *make_spec(const struct roi_options *options, struct monitor
 	spec->startup = options->cli.startup;
 	spec->output = cli_program_output(&options->cli);
 	if (spec->live && spec->period > 1)
-		return error_new(STATUS_USAGE, "leave --sample or --live out",
-				 "a program that is monitored counts every call");
+		return error_new(
+			STATUS_USAGE, "leave --sample or --live out",
+			"--live counts every call, so it cannot be combined with --sample");
 	return NULL;
 }
 
@@ -156,8 +169,8 @@ static struct error *run_roi(void *parsed)
 	TRY(save_check_path(path, membench));
 	TRY(save_check_program(path, spec.program));
 	TRY(monitor_start(&monitor, &spec));
-	follow(cli, &monitor);
-	TRY(monitor_conclude(&monitor, &result));
+	wait_for_program(cli, &monitor);
+	TRY(monitor_finish(&monitor, &result));
 	if (membench) {
 		result.membench = text_utf8(membench);
 		result.memory_bytes_per_s = limits.read_bytes_per_s;
@@ -171,7 +184,7 @@ static struct error *run_roi(void *parsed)
 const struct command roi_command = {
 	.name = "roi",
 	.operands = "PROGRAM [-- ARG...]",
-	.summary = "run a program that cc has built, and show the traffic of its regions",
+	.summary = "run a program built with cc, and show the traffic of its code regions",
 	.example = "./app --by function --membench bbprof-membench.json -- input.txt",
 	.arguments = ARGUMENTS_FOR_PROGRAM,
 	COMMAND_OPTIONS(option_table),

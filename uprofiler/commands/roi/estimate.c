@@ -5,8 +5,11 @@
 #include "stats/summary.h"
 #include "util/clock.h"
 
+/*
+ * The calibration loop uses enough counters that no increment waits for the previous one's store.
+ */
 #define COUNTERS 32
-#define INSTRUCTIONS_PER_COUNTER 2 /* as the pass charges them */
+#define INSTRUCTIONS_PER_COUNTER 2 /* must match add_cost in instrument/pass/count.cc */
 
 struct extrapolation estimate_extrapolation(const struct bbprof_tally *stats)
 {
@@ -17,7 +20,11 @@ struct extrapolation estimate_extrapolation(const struct bbprof_tally *stats)
 	if (stats->sampled < 2 || !(stats->sum_bytes > 0))
 		return (struct extrapolation){ all / counted, NAN };
 
-	/* The first execution is always counted, and so stands only for itself. */
+	/*
+	 * The first execution is always counted, so it is not a random sample:
+	 *   total = first + others * mean
+	 * The error is Student's t interval of the mean, with the finite population correction.
+	 */
 	double samples = (double)stats->sampled - 1, others = all - 1;
 	double mean = stats->sum_bytes / samples, first = (double)stats->first_bytes;
 	double total = first + others * mean;
@@ -33,14 +40,13 @@ struct extrapolation estimate_extrapolation(const struct bbprof_tally *stats)
 	return result;
 }
 
-/* Times additions to so many counters that none has to wait for its last one. */
 double estimate_instruction_ns(void)
 {
 	const int steps = 2000;
 	double min_ns = INFINITY;
-	volatile uint64_t counter_block[COUNTERS] = { 0 }, *counters = counter_block;
+	volatile uint64_t storage[COUNTERS] = { 0 }, *counters = storage;
 
-	for (int round = 0; round < 8; round++) {
+	for (int batch = 0; batch < 8; batch++) {
 		uint64_t start_ns = clock_now_ns();
 
 		for (int i = 0; i < steps; i++) {
@@ -55,8 +61,9 @@ double estimate_instruction_ns(void)
 }
 
 /*
- * The added instructions take their share of the time if the core is busy. While it waits for
- * memory they take no longer than they would on their own.
+ * Subtracts the smaller of two estimates of the overhead. On a busy core, the added instructions
+ * take their proportional share of the time. On a core that waits for memory, they take no longer
+ * than they would by themselves.
  */
 double estimate_plain_ns(double ns, const struct traffic_sums *sums, double instruction_ns)
 {

@@ -1,12 +1,12 @@
-/* From the counted and timed executions to all of them, and to the time without counters. */
+/* Extrapolates from sampled executions to all, and corrects times for the cost of counting. */
 #pragma once
 
 #include "commands/roi/result.h"
 
-/* What to multiply a thread's counts by. */
+/* The factor that turns a thread's sampled counts into estimates for all executions. */
 struct extrapolation {
 	double scale;
-	/* Half of the 95% interval: 0 if all were counted, and NAN if unknown. */
+	/* Half-width of the 95% confidence interval: 0 if all were counted, NAN if unknown. */
 	double relative_error;
 };
 
@@ -15,9 +15,11 @@ struct span {
 };
 
 struct extrapolation estimate_extrapolation(const struct bbprof_tally *stats);
-/* How long one of the added instructions takes on this machine. */
+/* Measures the time that one instruction of the instrumentation takes on this machine. */
 double estimate_instruction_ns(void);
-/* What counted code that did @sums in @ns would have taken without its counters. */
+/* Returns how long code that took @ns with counters, and counted @sums, would take without them. */
 double estimate_plain_ns(double ns, const struct traffic_sums *sums, double instruction_ns);
-/* How many of the @spans overlap on average. Sorts them. */
+/*
+ * Returns the mean number of @spans that overlap: total length / length of the union. Sorts them.
+ */
 double estimate_concurrency(struct span *spans, size_t count);

@@ -11,9 +11,11 @@
 #include "trial/perf_counters.h"
 #include "util/clock.h"
 
-#define STEP_NS (10 * NS_PER_MS)
+/* The default time between the samples of the timeline. */
+#define DEFAULT_STEP_NS (10 * NS_PER_MS)
 
-static struct error *choose_events(struct monitor *monitor)
+/* Writes the attributes of the --events into the segment, for each thread to open. */
+static struct error *configure_events(struct monitor *monitor)
 {
 	CLEANUP(perf_counters_deinit) struct perf_counters events = { 0 };
 	struct bbprof_segment *shared = monitor->segment.shared;
@@ -21,7 +23,7 @@ static struct error *choose_events(struct monitor *monitor)
 	TRY(perf_counters_init(&events, monitor->spec.events));
 	if (events.list.count > BBPROF_MOST_EVENTS)
 		return error_new(STATUS_USAGE, "count the others in another run",
-				 "a run can count %d events", BBPROF_MOST_EVENTS);
+				 "a run can count at most %d events", BBPROF_MOST_EVENTS);
 	vec_each(event, &events.list) {
 		struct perf_event_attr attributes = perf_counters_attributes(event);
 
@@ -54,9 +56,9 @@ static struct error *launch(struct monitor *monitor)
 struct error *monitor_start(struct monitor *monitor, const struct monitor_spec *spec)
 {
 	monitor->spec = *spec;
-	monitor->timeline.step_ns = spec->interval_ns ?: STEP_NS;
+	monitor->timeline.step_ns = spec->interval_ns ?: DEFAULT_STEP_NS;
 	TRY(segment_init(&monitor->segment));
-	TRY(choose_events(monitor));
+	TRY(configure_events(monitor));
 	monitor->segment.shared->period = spec->period ?: 1;
 	monitor->segment.shared->seed = spec->seed;
 	monitor->segment.shared->monitored = spec->live;
@@ -96,12 +98,12 @@ static void collect(const struct monitor *monitor, bool by_code, struct traffic_
 	traffic->memory_bytes_per_s = NAN;
 }
 
-void monitor_peek(const struct monitor *monitor, struct traffic_result *traffic)
+void monitor_snapshot(const struct monitor *monitor, struct traffic_result *traffic)
 {
 	collect(monitor, false, traffic);
 }
 
-struct error *monitor_conclude(const struct monitor *monitor, struct traffic_result *result)
+struct error *monitor_finish(const struct monitor *monitor, struct traffic_result *result)
 {
 	int status = monitor->wait_status;
 	bool counted = monitor->segment.processes.count || monitor->segment.damaged;
@@ -116,8 +118,7 @@ struct error *monitor_conclude(const struct monitor *monitor, struct traffic_res
 		return error_new(STATUS_USAGE,
 				 "compile and link it with \"bbprof cc\" or \"bbprof c++\"; "
 				 "\"bbprof profile\" takes any program",
-				 "%s ran no code that has been through the pass",
-				 monitor->spec.program);
+				 "%s ran no instrumented code", monitor->spec.program);
 	result->head.complete = !WIFSIGNALED(status);
 	result->head.target.program = text_utf8(monitor->spec.program);
 	word_list_add(&result->head.target.args, monitor->spec.args);

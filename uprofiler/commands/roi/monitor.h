@@ -7,23 +7,23 @@
 #include "process/child.h"
 
 struct monitor_spec {
-	uint64_t period; /* one execution in so many is counted; 0 for all */
+	uint64_t period; /* sampling period: one execution in this many is counted; 0 counts all */
 	uint64_t seed;
-	uint64_t interval_ns; /* or 0 */
+	uint64_t interval_ns; /* time between polls, or 0 for the default */
 	bool live;
 	const char *program;
 	char *const *args; /* ends with NULL */
-	const char *events; /* a list, or NULL */
+	const char *events; /* comma-separated perf events, or NULL */
 	enum child_output output;
 	const struct startup_env *startup;
 };
 
-/* All zeroes until monitor_start(). */
+/* Must be zeroed before monitor_start(). */
 struct monitor {
 	struct monitor_spec spec;
 	struct segment segment;
 	struct timeline timeline;
-	VEC(char *) events; /* ends with NULL */
+	VEC(char *) events; /* the names of the perf events; ends with NULL */
 	double instruction_ns;
 	struct child child;
 	bool ended;
@@ -32,10 +32,10 @@ struct monitor {
 };
 
 FALLIBLE monitor_start(struct monitor *monitor, const struct monitor_spec *spec);
-/* Returns when the program has ended, or @until_ns after its start. */
+/* Polls the segment until the program has ended, or until @until_ns after its start. */
 void monitor_wait(struct monitor *monitor, uint64_t until_ns);
-/* The regions and threads so far. */
-void monitor_peek(const struct monitor *monitor, struct traffic_result *traffic);
-/* After the end. Fails if no instrumented code has run. */
-FALLIBLE monitor_conclude(const struct monitor *monitor, struct traffic_result *result);
+/* Fills @traffic with the records of the regions and threads so far. */
+void monitor_snapshot(const struct monitor *monitor, struct traffic_result *traffic);
+/* Fills @result after the program has ended. Fails if it ran no instrumented code. */
+FALLIBLE monitor_finish(const struct monitor *monitor, struct traffic_result *result);
 void monitor_deinit(struct monitor *monitor);

@@ -63,7 +63,7 @@ static const struct field block_schema[] = {
 };
 #undef RECORD
 
-#define RECORD struct traffic_note
+#define RECORD struct traffic_count
 static const struct field traffic_unseen_schema[] = {
 	REQUIRED("region", region, TEXT),
 	REQUIRED("name", name, TEXT),
@@ -160,7 +160,7 @@ void traffic_record_deinit(void *any_record)
 	free(record->bound);
 }
 
-void traffic_note_deinit(struct traffic_note *note)
+void traffic_count_deinit(struct traffic_count *note)
 {
 	schema_deinit(traffic_unseen_schema, note);
 }

@@ -8,7 +8,10 @@
 
 #define NAME_WIDTH 48
 
-/* A template's arguments would push the function's own name out of its column. */
+/*
+ * Returns a copy of @name with each "<...>" emptied, since template arguments would push the
+ * function's own name out of its column. A name with unbalanced brackets is copied unchanged.
+ */
 static char *without_template_arguments(const char *name)
 {
 	char *shorter = xstrdup(name), *to = shorter;
@@ -51,6 +54,7 @@ static struct label ratio_text(double ratio)
 	return label;
 }
 
+/* Adds the leading cells of a row, which say what @record describes. */
 static void add_identity(struct table *table, const struct traffic_record *record,
 			 enum breakdown by)
 {
@@ -103,7 +107,7 @@ void traffic_add_table(table_list *tables, const struct traffic_result *traffic,
 	};
 	const traffic_list *list = &traffic->lists[by];
 	bool timed = by <= BREAKDOWN_THREAD, sampled = timed && traffic->period > 1;
-	bool judged = by == BREAKDOWN_REGION && traffic->membench;
+	bool classified = by == BREAKDOWN_REGION && traffic->membench;
 
 	if (!list->count)
 		return;
@@ -115,7 +119,7 @@ void traffic_add_table(table_list *tables, const struct traffic_result *traffic,
 	table_headings(table, identities[by]);
 	TABLE_HEADINGS(table, "#read", "#written", sampled ? "#+/-" : NULL);
 	TABLE_HEADINGS(table, "#stack", timed ? "#time" : NULL, "#bandwidth");
-	TABLE_HEADINGS(table, "#ops/byte", judged ? "#of memory" : NULL, "bound by");
+	TABLE_HEADINGS(table, "#ops/byte", classified ? "#of memory" : NULL, "bound by");
 	for (size_t i = 0; i < MIN(rows, list->count); i++) {
 		const struct traffic_record *record = &list->at[i];
 
@@ -133,43 +137,44 @@ void traffic_add_table(table_list *tables, const struct traffic_result *traffic,
 			table_value(table, record->bytes_per_s, text_rate);
 		}
 		table_value(table, record->ops_per_byte, ratio_text);
-		if (judged)
+		if (classified)
 			add_bound(table, record);
 	}
 }
 
-static void add_notes(struct table *table, const traffic_note_list *notes, size_t rows,
-		      bool callers)
+static void add_count_rows(struct table *table, const traffic_count_list *counts, size_t rows,
+			   bool callers)
 {
-	for (size_t i = 0; i < MIN(rows, notes->count); i++) {
-		add_name(table, notes->at[i].region);
-		add_name(table, notes->at[i].name);
+	for (size_t i = 0; i < MIN(rows, counts->count); i++) {
+		add_name(table, counts->at[i].region);
+		add_name(table, counts->at[i].name);
 		if (callers)
-			add_name(table, notes->at[i].caller);
-		table_value(table, notes->at[i].count, count_text);
+			add_name(table, counts->at[i].caller);
+		table_value(table, counts->at[i].count, count_text);
 	}
 }
 
-void traffic_add_note_tables(table_list *tables, const struct traffic_result *traffic, size_t rows)
+void traffic_add_count_tables(table_list *tables, const struct traffic_result *traffic, size_t rows)
 {
 	if (traffic->events.count) {
 		struct table *table =
-			table_add(tables, "Events, with those of the counting itself");
+			table_add(tables, "Events, including those caused by the instrumentation");
 
 		TABLE_HEADINGS(table, "region", "event", "#count");
-		add_notes(table, &traffic->events, SIZE_MAX, false);
+		add_count_rows(table, &traffic->events, SIZE_MAX, false);
 	}
 	if (traffic->unseen.count) {
 		struct table *table = table_add(tables, "Calls whose traffic is not counted");
 
 		table->total_rows = traffic->unseen.count;
 		TABLE_HEADINGS(table, "region", "function", "called by", "#calls");
-		add_notes(table, &traffic->unseen, rows, true);
+		add_count_rows(table, &traffic->unseen, rows, true);
 	}
 }
 
-static void add_change(struct table *table, const traffic_list *before,
-		       const struct traffic_record *record, double ns)
+/* Adds a row of the --live table. @before is the list of records from @ns earlier. */
+static void add_live_row(struct table *table, const traffic_list *before,
+			 const struct traffic_record *record, double ns)
 {
 	double bytes = traffic_bytes(record);
 
@@ -200,13 +205,13 @@ void traffic_add_live_table(table_list *tables, const struct traffic_result *bef
 	for (size_t i = 0; i < MIN(rows, regions->count); i++) {
 		const struct traffic_record *region = &regions->at[i];
 
-		add_change(table, &before->lists[BREAKDOWN_REGION], region, ns);
+		add_live_row(table, &before->lists[BREAKDOWN_REGION], region, ns);
 		if (region->threads < 2 || (size_t)region->threads > spare)
 			continue;
 		spare -= region->threads;
 		vec_each(thread, &now->lists[BREAKDOWN_THREAD]) {
 			if (strcmp(thread->region, region->name) == 0)
-				add_change(table, &before->lists[BREAKDOWN_THREAD], thread, ns);
+				add_live_row(table, &before->lists[BREAKDOWN_THREAD], thread, ns);
 		}
 	}
 }

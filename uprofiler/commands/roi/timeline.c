@@ -2,7 +2,9 @@
 
 #include <math.h>
 
+/* At this many steps, every other one is dropped, which bounds the size of the result. */
 #define MAX_STEPS 512
+/* Only this many regions, the largest, get a curve in the result. */
 #define MAX_CURVES 64
 
 uint64_t timeline_next_ns(const struct timeline *timeline)
@@ -43,7 +45,9 @@ static void list_curve(const struct timeline *timeline, size_t region,
 
 	for (const struct timeline_step *step = timeline->steps.at; isfinite(scale) && step <= last;
 	     step++) {
-		/* The run's end may come right after a step, which would make a spike of it. */
+		/*
+		 * Skip a step just before the end, since a very short interval would show a spike.
+		 */
 		if (step->time_ns <= before->time_ns ||
 		    (step + 1 == last && last->time_ns - step->time_ns < timeline->step_ns / 2))
 			continue;

@@ -1,17 +1,16 @@
-/* The view of a result of roi. Its tables are in tables.c. */
+/* Builds the view of a result of "bbprof roi". tables.c builds its tables. */
 #include <inttypes.h>
-#include <sys/param.h>
 
 #include "commands/roi/tables.h"
 #include "util/parse.h"
 
-#define DEFAULT_ROWS 20
-#define DEFAULT_NOTES 8
-#define MAX_REPORT_BLOCKS 100
-#define MAX_NAMES 5
-#define MAX_CURVES 7
+#define DEFAULT_ROWS 20 /* rows of a traffic table */
+#define DEFAULT_UNSEEN_ROWS 8 /* rows of the table of uncounted calls */
+#define MAX_REPORT_BLOCKS 100 /* basic blocks in the HTML report */
+#define MAX_NAMES 5 /* regions named in one finding */
+#define MAX_CURVES 7 /* regions in the plot */
 
-/* Names the regions that are bound by @bound, and returns how many there are. */
+/* Adds a finding that names the regions limited by @bound, and returns how many there are. */
 static size_t add_bound(struct view *view, const struct traffic_result *traffic, const char *bound)
 {
 	AUTO_FREE char *names = NULL;
@@ -39,27 +38,32 @@ static void add_verdict(struct view *view, const struct traffic_result *traffic)
 	bool has_rate = isfinite(traffic->memory_bytes_per_s);
 
 	if (!(add_bound(view, traffic, "latency") + bound))
-		word_list_addf(&view->findings, "No region comes near the limits of memory.");
-	word_list_addf(&view->details, "That is by %s%s%s.", traffic->membench,
+		word_list_addf(&view->findings, "No code region comes near the limits of memory.");
+	word_list_addf(&view->details, "The limits of memory come from %s%s%s.", traffic->membench,
 		       has_rate ? ", in which one core reads " : "",
 		       format_rate(traffic->memory_bytes_per_s, true).text);
 }
 
 static void add_notes(struct view *view, const struct traffic_result *traffic)
 {
-	word_list_addf(&view->notes, "These are the bytes that the code asks for, which caches may "
-				     "serve. The stack is apart.");
+	word_list_addf(&view->notes, "These are the bytes that the code loads and stores, even if "
+				     "caches serve them. Stack accesses have their own column.");
 	if (traffic->period > 1)
 		word_list_addf(&view->notes,
 			       "They are estimated from one call in %" PRId64
-			       ". The bounds cannot allow for rare large calls that it missed.",
+			       ". The +/- interval does not cover rare large calls that the sample "
+			       "missed.",
 			       traffic->period);
 	if (!traffic->membench)
-		word_list_addf(&view->notes, "With --membench, a result of \"bbprof membench\" "
-					     "tells which are bound by memory.");
+		word_list_addf(&view->notes,
+			       "With --membench and a result of \"bbprof membench\", this shows "
+			       "which code regions are limited by memory.");
 }
 
-/* By default, threads are shown if a region has several, and functions for the whole program. */
+/*
+ * Returns whether to show the table for @by. By default, threads are shown if a region has several,
+ * and functions if the largest region is the whole program.
+ */
 static bool is_shown(const struct view *view, const struct traffic_result *traffic,
 		     enum breakdown by)
 {
@@ -67,8 +71,10 @@ static bool is_shown(const struct view *view, const struct traffic_result *traff
 	int chosen = parse_choice(view->options.by ?: "", breakdown_names);
 	bool threaded = false;
 
-	if (view->options.detailed || by == BREAKDOWN_REGION || chosen > BREAKDOWN_REGION)
-		return view->options.detailed || by == BREAKDOWN_REGION || (int)by == chosen;
+	if (view->options.detailed || by == BREAKDOWN_REGION)
+		return true;
+	if (chosen > BREAKDOWN_REGION)
+		return (int)by == chosen;
 	vec_each(region, regions)
 		threaded |= region->threads > 1;
 	if (by == BREAKDOWN_THREAD)
@@ -88,7 +94,8 @@ static void add_tables(struct view *view, const struct traffic_result *traffic)
 			traffic_add_table(&view->tables, traffic, by,
 					  view_rows(view, DEFAULT_ROWS, max_rows));
 	}
-	traffic_add_note_tables(&view->tables, traffic, view_rows(view, DEFAULT_NOTES, SIZE_MAX));
+	traffic_add_count_tables(&view->tables, traffic,
+				 view_rows(view, DEFAULT_UNSEEN_ROWS, SIZE_MAX));
 }
 
 /* Draws the bandwidth of the largest regions over time, as steps. */
@@ -117,7 +124,7 @@ static void add_plot(struct view *view, const struct traffic_result *traffic)
 		}
 		end_s = fmax(end_s, start_s);
 	}
-	/* A line far above the curves would flatten them. */
+	/* Leave out memory's bandwidth if it is so high that it would flatten the curves. */
 	if (traffic->memory_bytes_per_s > 0 && traffic->memory_bytes_per_s < 3 * max_rate)
 		plot_guide(plot, "one core from memory", traffic->memory_bytes_per_s, 0, end_s);
 }

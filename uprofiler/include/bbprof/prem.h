@@ -1,8 +1,11 @@
 /*
- * For programs that are written in phases. A memory phase, of one bbprof_prem_fetch() or more,
- * brings data into the caches. bbprof_prem_compute() ends it. Tasks share a token by its name. Its
- * holder fetches at full speed, and the others go on at a throttled rate until they get it. A
- * holder's death frees the token. Each thread opens its own handle.
+ * Supports programs that alternate between memory and compute phases, as in the Predictable
+ * Execution Model (PREM). A memory phase is one or more calls of bbprof_prem_fetch(), which bring
+ * data into the caches, and it ends with bbprof_prem_compute().
+ *
+ * Tasks that open the same name share a token, which is a mutex in /dev/shm. The task that holds it
+ * fetches at full speed, and the others fetch at a throttled rate until they get it. The token is
+ * released if its holder dies. Each thread must open its own handle.
  *
  * There is no library: compile with any C or C++ compiler, and link with -pthread. With a strict
  * -std=c99 or -std=c11, define _POSIX_C_SOURCE as 200809L.
@@ -27,11 +30,15 @@
 #define BBPROF_PREM_PREFIX "/dev/shm/bbprof-prem."
 #define BBPROF_PREM_MOST_NAME 200
 #define BBPROF_PREM_LINE_BYTES 64
-/* A task without the token asks for it again after about so many lines and idle instructions. */
+/* The work between two attempts to take the token, in cache lines plus idle instructions. */
 #define BBPROF_PREM_RETRY 2048
-/* About the intensity that the sequential task of the paper on CMRI tolerates. */
+/*
+ * The default number of idle instructions after each throttled cache line. It gives about the
+ * interference that the sequential task tolerates in the paper on Controlled Memory Request
+ * Injection (CMRI).
+ */
 #define BBPROF_PREM_USUAL_IDLES 125
-/* Each C library lays a mutex out in its own way. */
+/* The magic number identifies the C library, since each lays out a mutex differently. */
 #ifdef __GLIBC__
 #define BBPROF_PREM_MAGIC (0x7072656d01010000ULL + sizeof(pthread_mutex_t))
 #else
@@ -44,24 +51,28 @@ struct bbprof_prem_token {
 };
 
 struct bbprof_prem {
-	/* Without the token. It may be changed at any time. With 0 accesses, the task waits. */
+	/*
+	 * The rate of fetching without the token, which the caller may change at any time. With 0
+	 * accesses, the task waits for the token instead.
+	 */
 	struct bbprof_throttle throttle;
-	/* The lines so far: with the token, and without it. */
+	/* The cache lines fetched so far, with the token and without it. */
 	uint64_t held_lines, throttled_lines;
 	bool holding;
 
+	/* The rest is private. */
 	struct bbprof_prem_token *token;
 	unsigned long done, until_retry, chain;
 };
 
-/* Returns a null pointer on failure, with errno set. Closes @fd. */
+/* Maps the token file @fd, and closes @fd. Returns NULL on failure, with errno set. */
 static inline struct bbprof_prem_token *bbprof_prem_map(int fd)
 {
 	struct stat file;
 	void *token = MAP_FAILED;
 	int error = fstat(fd, &file) ? errno : 0;
 
-	/* Whoever can write a mutex can make its next holder write anywhere. */
+	/* Refuse another user's file: a forged mutex can make its next holder write anywhere. */
 	if (!error && file.st_uid != geteuid() && file.st_uid != 0)
 		error = EPERM;
 	if (!error && (size_t)file.st_size != sizeof(struct bbprof_prem_token))
@@ -76,6 +87,7 @@ static inline struct bbprof_prem_token *bbprof_prem_map(int fd)
 	return error ? (struct bbprof_prem_token *)0 : (struct bbprof_prem_token *)token;
 }
 
+/* Initializes a new token and unmaps it. Returns 0 or an error number. */
 static inline int bbprof_prem_fill(struct bbprof_prem_token *token)
 {
 	pthread_mutexattr_t attributes;
@@ -84,7 +96,7 @@ static inline int bbprof_prem_fill(struct bbprof_prem_token *token)
 	pthread_mutexattr_init(&attributes);
 	pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
 	pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
-	/* A task that waits lends its priority to the holder. */
+	/* A waiting task lends its priority to the holder, which prevents priority inversion. */
 	pthread_mutexattr_setprotocol(&attributes, PTHREAD_PRIO_INHERIT);
 	error = pthread_mutex_init(&token->mutex, &attributes);
 	pthread_mutexattr_destroy(&attributes);
@@ -93,7 +105,10 @@ static inline int bbprof_prem_fill(struct bbprof_prem_token *token)
 	return error;
 }
 
-/* The token gets its name only when it is whole. It is no error if another task was faster. */
+/*
+ * Creates the token at @path, and returns 0 or an error number. The file is linked into place only
+ * after it is initialized. It is not an error if another task created it first.
+ */
 static inline int bbprof_prem_create(const char *path)
 {
 	char draft[] = "/dev/shm/bbprof-prem-draft.XXXXXX";
@@ -113,9 +128,10 @@ static inline int bbprof_prem_create(const char *path)
 }
 
 /*
- * Returns 0 or an error number: EINVAL for a bad name or $BBPROF_THROTTLE, EPERM or EACCES for the
- * token of another user, and EPROTO for that of another C library. The handle works even so, as a
- * task that never gets the token.
+ * Opens the token called @name, and creates it if necessary. Returns 0 or an error number: EINVAL
+ * for a bad name or $BBPROF_THROTTLE, EPERM or EACCES if the token belongs to another user, and
+ * EPROTO if it was made with another C library. The handle is usable even after an error, but then
+ * never gets the token.
  */
 static inline int bbprof_prem_open(struct bbprof_prem *prem, const char *name)
 {
@@ -145,7 +161,7 @@ static inline int bbprof_prem_open(struct bbprof_prem *prem, const char *name)
 	return EPROTO;
 }
 
-/* Takes the token, or with no @wait only if it is free. Returns whether this task holds it. */
+/* Takes the token, blocking only if @wait is set. Returns whether this task holds it. */
 static inline bool bbprof_prem_take(struct bbprof_prem *prem, bool wait)
 {
 	int error;
@@ -160,6 +176,7 @@ static inline bool bbprof_prem_take(struct bbprof_prem *prem, bool wait)
 	return prem->holding;
 }
 
+/* Accounts for one throttled access, and idles after every throttle.accesses of them. */
 static inline void bbprof_prem_rest(struct bbprof_prem *prem)
 {
 	unsigned long cost = 1;
@@ -173,8 +190,8 @@ static inline void bbprof_prem_rest(struct bbprof_prem *prem)
 }
 
 /*
- * Begins a memory phase, or adds to it. The range must be readable: each line is loaded, since a
- * processor may drop a prefetch.
+ * Brings a range into the caches, beginning a memory phase if none is under way. The range must be
+ * readable: each cache line is really loaded, since a processor may drop a prefetch.
  */
 static inline void bbprof_prem_fetch(struct bbprof_prem *prem, const void *start, size_t bytes)
 {
@@ -196,7 +213,7 @@ static inline void bbprof_prem_fetch(struct bbprof_prem *prem, const void *start
 	prem->held_lines += held;
 }
 
-/* The same for a tile: @rows of so many bytes, which begin @stride_bytes apart. */
+/* Fetches a tile: @rows rows of @bytes each, which begin @stride_bytes apart. */
 static inline void bbprof_prem_fetch_rows(struct bbprof_prem *prem, const void *start, size_t bytes,
 					  size_t rows, size_t stride_bytes)
 {
@@ -204,7 +221,7 @@ static inline void bbprof_prem_fetch_rows(struct bbprof_prem *prem, const void *
 		bbprof_prem_fetch(prem, (const char *)start + row * stride_bytes, bytes);
 }
 
-/* Ends the memory phase, and passes the token on. */
+/* Ends the memory phase and releases the token. */
 static inline void bbprof_prem_compute(struct bbprof_prem *prem)
 {
 	if (prem->holding)
@@ -213,7 +230,7 @@ static inline void bbprof_prem_compute(struct bbprof_prem *prem)
 	prem->until_retry = 0;
 }
 
-/* The token stays in /dev/shm for the other tasks. */
+/* Closes the handle. The token's file stays in /dev/shm for the other tasks. */
 static inline void bbprof_prem_close(struct bbprof_prem *prem)
 {
 	bbprof_prem_compute(prem);

@@ -1,6 +1,7 @@
 /*
- * Marks the regions that "bbprof roi" measures. Unless "bbprof cc" compiles them, the markers are
- * nothing. A name is a string literal, and a region ends in the function in which it begins.
+ * Marks the code regions (regions of interest) that "bbprof roi" measures. The markers do nothing
+ * unless "bbprof cc" compiles the file. A region's name must be a string literal, and a region must
+ * end in the function in which it begins.
  */
 #ifndef BBPROF_ROI_H
 #define BBPROF_ROI_H
@@ -10,7 +11,7 @@
 #ifdef __cplusplus
 extern "C" {
 #endif
-/* The pass replaces each call. Nothing defines these. */
+/* These are never defined: bbprof's compiler pass replaces each call. */
 __attribute__((nothrow)) void bbprof_marker_begin(const char *name, const char *file, int line);
 __attribute__((nothrow)) void bbprof_marker_end(const char *name, const char *file, int line);
 #ifdef __cplusplus

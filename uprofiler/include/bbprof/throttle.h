@@ -1,11 +1,15 @@
-/* The setting of voluntary throttling: A accesses, and then C idle instructions. */
+/*
+ * The setting of voluntary throttling, written "A:C": a program limits its own bandwidth by
+ * following every A memory accesses with C idle instructions.
+ */
 #ifndef BBPROF_THROTTLE_H
 #define BBPROF_THROTTLE_H
 
 #include <stdbool.h>
 
-/* Holds A:C, and overrides what a program was built with. */
+/* The environment variable that overrides the A:C that a program was built with. */
 #define BBPROF_THROTTLE_VARIABLE "BBPROF_THROTTLE"
+/* The largest A and C that bbprof_throttle_parse() accepts. */
 #define BBPROF_MOST_ACCESSES 1024UL
 #define BBPROF_MOST_IDLES 100000000UL
 
@@ -13,7 +17,7 @@ struct bbprof_throttle {
 	unsigned long accesses, idles;
 };
 
-/* Returns what follows the number, or a null pointer. */
+/* Parses a decimal number of at most @most. Returns the text after it, or NULL on failure. */
 static inline const char *bbprof_throttle_number(const char *text, unsigned long most,
 						 unsigned long *number)
 {
@@ -24,7 +28,7 @@ static inline const char *bbprof_throttle_number(const char *text, unsigned long
 	return end > text && *number <= most ? end : (const char *)0;
 }
 
-/* @text may be a null pointer. A may be 0. */
+/* Parses "A:C", where A may be 0. Returns false if @text is malformed or NULL. */
 static inline bool bbprof_throttle_parse(const char *text, struct bbprof_throttle *throttle)
 {
 	if (text)

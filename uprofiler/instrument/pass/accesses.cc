@@ -1,4 +1,4 @@
-/* What one instruction reads, writes and computes. */
+/* Works out what one instruction reads, writes and computes. */
 #include "pass.h"
 
 #include <llvm/Analysis/AssumptionCache.h>
@@ -31,35 +31,39 @@ void add_access(Traffic &traffic, Instruction &instruction, Value *pointer, bool
 				     bytes, times, &instruction });
 }
 
+/* Adds an access of one whole value of @type, which may be a scalable vector. */
 void add_whole(Traffic &traffic, Instruction &instruction, Value *pointer, bool written, Type *type)
 {
 	TypeSize size = size_of(instruction, type);
-	Builder at(&instruction);
+	Builder irb(&instruction);
 
 	add_access(traffic, instruction, pointer, written, size.getKnownMinValue(),
-		   size.isScalable() ? at.CreateVScale(at.getInt64(1)) : nullptr);
+		   size.isScalable() ? irb.CreateVScale(irb.getInt64(1)) : nullptr);
 }
 
-/* x86 takes the sign of each element for its bit. */
-Value *active_lanes(Builder &at, Value *mask, uint32_t max)
+/*
+ * Emits a count of the active lanes among the first @max_lanes of @mask. x86 intrinsics use the
+ * sign bit of each element as its mask bit.
+ */
+Value *active_lanes(Builder &irb, Value *mask, uint32_t max_lanes)
 {
 	auto *type = cast<VectorType>(mask->getType());
 
 	if (!type->getElementType()->isIntegerTy(1)) {
-		mask = at.CreateBitCast(mask, VectorType::getInteger(type));
-		mask = at.CreateICmpSLT(mask, Constant::getNullValue(mask->getType()));
+		mask = irb.CreateBitCast(mask, VectorType::getInteger(type));
+		mask = irb.CreateICmpSLT(mask, Constant::getNullValue(mask->getType()));
 	}
 	if (isa<ScalableVectorType>(type))
-		return at.CreateAddReduce(at.CreateZExt(
-			mask, VectorType::get(at.getInt64Ty(), type->getElementCount())));
-	mask = at.CreateBitCast(mask, at.getIntNTy(lanes_of(type)));
-	mask = at.CreateTrunc(mask, at.getIntNTy(std::min(max, lanes_of(type))));
-	return at.CreateZExtOrTrunc(at.CreateUnaryIntrinsic(Intrinsic::ctpop, mask),
-				    at.getInt64Ty());
+		return irb.CreateAddReduce(irb.CreateZExt(
+			mask, VectorType::get(irb.getInt64Ty(), type->getElementCount())));
+	mask = irb.CreateBitCast(mask, irb.getIntNTy(lanes_of(type)));
+	mask = irb.CreateTrunc(mask, irb.getIntNTy(std::min(max_lanes, lanes_of(type))));
+	return irb.CreateZExtOrTrunc(irb.CreateUnaryIntrinsic(Intrinsic::ctpop, mask),
+				     irb.getInt64Ty());
 }
 
-/* One pointer stands for all of a gather's. */
-Value *scalar_pointer(Builder &at, Value *pointer)
+/* Returns one pointer that represents all lanes of a gather or scatter, to classify its place. */
+Value *scalar_pointer(Builder &irb, Value *pointer)
 {
 	while (pointer->getType()->isVectorTy()) {
 		if (auto *step = dyn_cast<GEPOperator>(pointer))
@@ -67,12 +71,15 @@ Value *scalar_pointer(Builder &at, Value *pointer)
 		else if (Value *same = getSplatValue(pointer))
 			pointer = same;
 		else
-			pointer = at.CreateFreeze(at.CreateExtractElement(pointer, uint64_t(0)));
+			pointer = irb.CreateFreeze(irb.CreateExtractElement(pointer, uint64_t(0)));
 	}
 	return pointer;
 }
 
-/* Which operands are what. Data of -1 is the result, and so is read. */
+/*
+ * The operand numbers of a masked intrinsic. data is -1 for a load, whose data is its result, and
+ * index is -1 if there is no vector of indexes.
+ */
 struct MaskedForm {
 	const char *prefix;
 	int pointer, mask, data, index;
@@ -94,8 +101,8 @@ void add_masked(Traffic &traffic, CallBase &call, const MaskedForm &form)
 	Value *mask = call.getArgOperand(form.mask);
 	uint32_t lanes = lanes_of(data);
 	uint64_t element = size_of(call, data->getScalarType()).getKnownMinValue();
-	Builder at(&call);
-	Value *pointer = scalar_pointer(at, call.getArgOperand(form.pointer));
+	Builder irb(&call);
+	Value *pointer = scalar_pointer(irb, call.getArgOperand(form.pointer));
 
 	if (form.index >= 0)
 		lanes = std::min(lanes, lanes_of(call.getArgOperand(form.index)->getType()));
@@ -104,10 +111,10 @@ void add_masked(Traffic &traffic, CallBase &call, const MaskedForm &form)
 		add_access(traffic, call, pointer, form.data >= 0, element * lanes);
 	else
 		add_access(traffic, call, pointer, form.data >= 0, element,
-			   active_lanes(at, mask, lanes));
+			   active_lanes(irb, mask, lanes));
 }
 
-/* ld2 to ld4, st2 to st4 and their kin: the pointer comes last, after the vectors. */
+/* Adds a NEON structure load or store (ld2, st4 and so on), whose last operand is the pointer. */
 void add_interleaved(Traffic &traffic, CallBase &call, StringRef name)
 {
 	bool written = has_prefix(name, "st");
@@ -160,7 +167,10 @@ void describe_intrinsic(IntrinsicInst &call, Traffic &traffic)
 		traffic.unseen.push_back(call.getCalledFunction()->getName().str());
 }
 
-/* The caller copies what is passed by value onto the stack. */
+/*
+ * Adds the reads that copy by-value arguments onto the stack, and lists inline assembly that takes
+ * a pointer as unseen.
+ */
 void describe_arguments(CallBase &call, Traffic &traffic)
 {
 	for (unsigned int i = 0; i < call.arg_size(); i++) {
@@ -174,7 +184,7 @@ void describe_arguments(CallBase &call, Traffic &traffic)
 		traffic.unseen.emplace_back("(inline assembly)");
 }
 
-/* Whether it is likely to become no machine instruction of its own. */
+/* Returns whether @instruction is unlikely to need a machine instruction of its own. */
 bool is_free(const Instruction &instruction)
 {
 	const auto *intrinsic = dyn_cast<IntrinsicInst>(&instruction);
@@ -195,7 +205,6 @@ bool is_vector_load(const Instruction &instruction)
 }
 } // namespace
 
-/* The vectorizer's interleaving makes them, as in a stencil, and spells each address anew. */
 SmallPtrSet<Instruction *, 8> find_repeated_loads(Function &function, TargetLibraryInfo &library)
 {
 	SmallPtrSet<Instruction *, 8> repeated;

@@ -1,4 +1,6 @@
-/* Copies code, so that only the copies count and whatever runs outside of regions pays nothing. */
+/*
+ * Clones code, so that only the clones get counters and code outside of regions runs at full speed.
+ */
 #include "pass.h"
 
 #if LLVM_VERSION_MAJOR >= 17
@@ -15,8 +17,11 @@ namespace bbprof
 {
 namespace
 {
-/* A label of assembly can be defined only once, and one that is kept leads into the original. */
-bool can_copy(Function &function)
+/*
+ * Returns whether @function can be cloned. A label in inline assembly can be defined only once, and
+ * the address of a C label that is stored in a variable would lead back into the original.
+ */
+bool can_clone(Function &function)
 {
 	static const Regex label("(^|[\n;])[ \t]*[A-Za-z_.][A-Za-z0-9_.]*:");
 	SetVector<GlobalVariable *> tables;
@@ -34,7 +39,10 @@ bool can_copy(Function &function)
 	return find_label_tables(function, tables);
 }
 
-/* The loader calls a resolver before threads have their variables. */
+/*
+ * Returns whether @function can have counters. An IFUNC resolver cannot, because the loader calls
+ * it before thread-local storage is set up.
+ */
 bool can_count(Function &function)
 {
 	return !function.isDeclarationForLinker() && !function.hasFnAttribute(Attribute::Naked) &&
@@ -42,7 +50,8 @@ bool can_count(Function &function)
 	       none_of(function.users(), [](User *user) { return isa<GlobalIFunc>(user); });
 }
 
-bool is_one_definition(const Function &function)
+/* Returns whether the one-definition rule makes all definitions of @function equivalent. */
+bool has_odr_linkage(const Function &function)
 {
 	return function.hasLinkOnceODRLinkage() || function.hasWeakODRLinkage();
 }
@@ -55,7 +64,7 @@ Function *make_clone(Function &function)
 	clone->setName(function.getName() + ".bbprof");
 	clone->setComdat(nullptr);
 	clone->setSection("");
-	if (is_one_definition(function)) {
+	if (has_odr_linkage(function)) {
 		clone->setLinkage(GlobalValue::LinkOnceODRLinkage);
 		clone->setVisibility(GlobalValue::HiddenVisibility);
 		clone->setComdat(function.getParent()->getOrInsertComdat(clone->getName()));
@@ -77,8 +86,8 @@ void drop_debug_values(BasicBlock &block)
 	}
 }
 
-/* Any later use of a value may now come after either of its two definitions. */
-void repair_values(ArrayRef<std::pair<Instruction *, Instruction *>> values)
+/* Restores SSA form, since a use may follow either the plain or the counting definition. */
+void repair_ssa(ArrayRef<std::pair<Instruction *, Instruction *>> values)
 {
 	for (auto [plain, counting] : values) {
 		SmallVector<Use *> uses;
@@ -102,8 +111,8 @@ void repair_values(ArrayRef<std::pair<Instruction *, Instruction *>> values)
 	}
 }
 
-/* Leaves the entry with nothing but the variables, which both versions share. */
-void isolate_variables(BasicBlock &entry)
+/* Splits @entry so that it holds only the allocas, which both versions of the body share. */
+void isolate_allocas(BasicBlock &entry)
 {
 	BasicBlock *body = entry.splitBasicBlock(entry.begin());
 
@@ -115,12 +124,13 @@ void isolate_variables(BasicBlock &entry)
 	}
 }
 
+/* Ends the block of @marker with a branch on bit 0 of its result. */
 void switch_after(Instruction *marker, BasicBlock *counting, BasicBlock *plain)
 {
 	Instruction *old = marker->getParent()->getTerminator();
-	Builder at(old);
+	Builder irb(old);
 
-	at.CreateCondBr(at.CreateTrunc(marker, at.getInt1Ty()), counting, plain);
+	irb.CreateCondBr(irb.CreateTrunc(marker, irb.getInt1Ty()), counting, plain);
 	old->eraseFromParent();
 }
 
@@ -152,16 +162,16 @@ void allow_writes(CallBase &call)
 	drop_memory_attributes(call);
 }
 
-Twins::Twins(Module &module, const Settings &settings)
+Clones::Clones(Module &module, const Settings &settings)
 {
-	SmallVector<Function *> originals; /* the twins join the module's list */
+	SmallVector<Function *> originals; /* a snapshot, since cloning adds to the module */
 
 	for (Function &function : module) {
 		if (can_count(function))
 			originals.push_back(&function);
 	}
 	for (Function *function : originals) {
-		if (!settings.all && can_copy(*function))
+		if (!settings.all && can_clone(*function))
 			copies[function] = make_clone(*function);
 		else if (settings.all || any_of(instructions(*function), is_marker))
 			copies[function] = function;
@@ -170,29 +180,29 @@ Twins::Twins(Module &module, const Settings &settings)
 	}
 }
 
-Function *Twins::direct(Function *function) const
+Function *Clones::direct_clone(Function *function) const
 {
-	bool certain = function && (is_one_definition(*function) ||
+	bool certain = function && (has_odr_linkage(*function) ||
 				    (function->isDSOLocal() && !function->isInterposable()));
 
 	return certain ? copies.lookup(function) : nullptr;
 }
 
-std::vector<Constant *> Twins::table() const
+std::vector<Constant *> Clones::table() const
 {
 	std::vector<Constant *> pairs;
 
 	for (auto [function, clone] : copies) {
 		auto is_aliased = [](User *user) { return isa<GlobalAlias>(user); };
-		/* An entry must name this very definition, and not one that replaces it. */
+		/* The entry must refer to this definition even if the symbol is interposed. */
 		Constant *own = function;
 
 		if (function->hasLocalLinkage() && !function->hasAddressTaken() &&
 		    none_of(function->users(), is_aliased))
 			continue;
-		if (function->hasComdat() && !is_one_definition(*function))
+		if (function->hasComdat() && !has_odr_linkage(*function))
 			continue;
-		if (!direct(function))
+		if (!direct_clone(function))
 			own = GlobalAlias::create(GlobalValue::PrivateLinkage, "bbprof.own",
 						  function);
 		pairs.push_back(own);
@@ -201,14 +211,14 @@ std::vector<Constant *> Twins::table() const
 	return pairs;
 }
 
-BlockSet split_versions(Function &function)
+BlockSet split_plain_and_counting(Function &function)
 {
 	SmallVector<Instruction *> markers;
 	SmallVector<BasicBlock *> originals, copies;
 	SmallVector<std::pair<Instruction *, Instruction *>> values;
 	ValueToValueMapTy map;
 
-	isolate_variables(function.getEntryBlock());
+	isolate_allocas(function.getEntryBlock());
 	for (Instruction &instruction : instructions(function)) {
 		if (is_marker(instruction))
 			markers.push_back(&instruction);
@@ -235,7 +245,7 @@ BlockSet split_versions(Function &function)
 		switch_after(begins ? marker : cast<Instruction>(map[marker]),
 			     cast<BasicBlock>(map[plain]), plain);
 	}
-	repair_values(values);
+	repair_ssa(values);
 
 	SmallVector<WeakVH> handles(originals.begin(), originals.end());
 	BlockSet plain = { &function.getEntryBlock() };

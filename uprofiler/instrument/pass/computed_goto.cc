@@ -1,4 +1,4 @@
-/* A computed goto in a twin must stay in the twin, so it gets its own tables of labels. */
+/* Gives a clone its own tables of labels, so that its computed gotos stay inside the clone. */
 #include "pass.h"
 
 #include <llvm/Analysis/ValueTracking.h>
@@ -8,6 +8,7 @@ namespace bbprof
 {
 namespace
 {
+/* Returns the constant global that @value is loaded from, or NULL. */
 GlobalVariable *table_of(Value *value)
 {
 	auto *load = dyn_cast<LoadInst>(value);

@@ -1,21 +1,23 @@
-/* Decides which counter stands for each block and each access of a function. */
+/* Instruments one function: assigns a counter to each basic block and each access. */
 #include "pass.h"
 
 #include <map>
 
 #include <llvm/Analysis/MemoryBuiltins.h>
 #include <llvm/Analysis/ValueTracking.h>
-#include <llvm/IR/InstIterator.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
 namespace bbprof
 {
 namespace
 {
-/* In instructions of x86-64, for the correction of the time. One on memory counts as two. */
-constexpr uint32_t add_cost = 2, place_cost = 5, find_cost = 6, clone_cost = 8, step_cost = 10;
+/*
+ * The x86-64 instructions in each piece of instrumentation, which "bbprof roi" uses to correct the
+ * measured time. An instruction that updates memory counts as two.
+ */
+constexpr uint32_t add_cost = 2, place_cost = 5, lookup_cost = 6, clone_cost = 8, step_cost = 10;
 
-/* Where an access goes: a place, or a pointer whose place only a run can tell. */
+/* Where an access goes. If place is BBPROF_PLACES, base must be classified at run time. */
 struct Target {
 	bbprof_place place;
 	Value *base;
@@ -29,6 +31,7 @@ bool is_vtable(const Value *object)
 	return tag && tag->isTBAAVtableAccess();
 }
 
+/* Returns the place of an underlying object, or BBPROF_PLACES if it is not known statically. */
 bbprof_place place_of_object(const Value *object, const TargetLibraryInfo &library)
 {
 	const auto *argument = dyn_cast<Argument>(object);
@@ -45,7 +48,10 @@ bbprof_place place_of_object(const Value *object, const TargetLibraryInfo &libra
 	return BBPROF_PLACES;
 }
 
-/* A call that may not return, or may return in another context, ends what one counter covers. */
+/*
+ * Returns whether @call may fail to return, or may return in another context of regions. The code
+ * before and after such a call cannot share a counter.
+ */
 bool is_barrier(const CallBase &call)
 {
 	return isa<InvokeInst>(call) ||
@@ -53,6 +59,7 @@ bool is_barrier(const CallBase &call)
 		!(call.willReturn() && call.doesNotThrow()));
 }
 
+/* Returns whether bbprof_rt_move() or bbprof_rt_fill() can replace @instruction. */
 bool is_steppable_copy(Instruction &instruction)
 {
 	auto *call = dyn_cast<CallInst>(&instruction);
@@ -70,12 +77,13 @@ bool is_steppable_copy(Instruction &instruction)
 	       !call->isMustTailCall();
 }
 
-class Counting
+class FunctionInstrumenter
 {
       public:
-	Counting(const Job &of_job, Function &counting, const BlockSet &plain)
-	    : job(of_job), function(counting), flow(counting, plain),
-	      sheet(counting, of_job.chart.descriptor())
+	FunctionInstrumenter(const CountingContext &of_context, Function &counting,
+			     const BlockSet &plain)
+	    : context(of_context), function(counting), flow(counting, plain),
+	      counter_block(counting, of_context.metadata.descriptor())
 	{
 	}
 
@@ -83,20 +91,21 @@ class Counting
 	{
 		describe();
 		find_loops(flow);
-		find_sets(flow, job.settings.naive);
+		find_counter_sets(flow, context.settings.naive);
 		for (BasicBlock *block : flow.order) {
 			for (const Access &access : traffic[block].accesses)
 				targets[&access] = target_of(access);
 		}
-		if (!job.settings.naive)
-			hoist_loops(flow, job.library);
+		if (!context.settings.naive)
+			hoist_loops(flow, context.library);
 
+		/* Index 0 is for the entry block, which is a plain block if there are any. */
 		uint32_t index = !flow.plain.empty();
 
 		for (BasicBlock *block : flow.order) {
 			if (traffic[block].mix[BBPROF_MIX_INSTRUCTIONS] || block->isEntryBlock())
-				ids[block] = job.chart.add_block(*block, name, index++,
-								 traffic[block].mix);
+				ids[block] = context.metadata.add_block(*block, name, index++,
+									traffic[block].mix);
 		}
 		for (BasicBlock *block : flow.order)
 			count_accesses(block);
@@ -106,9 +115,9 @@ class Counting
 	}
 
       private:
-	/* Where a set's count is taken, and how many executions of some block each stands for. */
+	/* Where a counter is incremented. Each increment stands for @weight runs of a block. */
 	struct Site {
-		Set *set;
+		CounterSet *set;
 		bool in_steps;
 		uint64_t weight;
 		Instruction *before;
@@ -119,14 +128,19 @@ class Counting
 		uint16_t words;
 	};
 
-	struct Running {
+	/* The bytes that each increment at @site adds to the running count. */
+	struct RunningUpdate {
 		Site site;
 		uint64_t bytes;
 	};
 
+	/*
+	 * Redirects @call to the callee's clone, directly or through a lookup at run time, or else
+	 * lists the callee as unseen.
+	 */
 	void describe_call(CallBase &call, BasicBlock *block)
 	{
-		Function *callee = callee_of(call), *clone = job.clones.direct(callee);
+		Function *callee = callee_of(call), *clone = context.clones.direct_clone(callee);
 		std::string name = "(indirect call)";
 		LibFunc known;
 
@@ -139,19 +153,24 @@ class Counting
 		}
 		if (isa<GlobalValue>(call.getCalledOperand()))
 			name = readable_name(call.getCalledOperand()->getName());
-		if (redirect_handover(call, job.clones))
+		if (redirect_thread_or_callback(call, context.clones))
 			return;
-		/* The code generator knows such functions by name, and a jump must keep its target.
+		/*
+		 * These calls must stay direct: the code generator recognizes the callees by name,
+		 * and a longjmp() must return to the original setjmp().
 		 */
-		if (callee && (job.library.getLibFunc(*callee, known) ||
+		if (callee && (context.library.getLibFunc(*callee, known) ||
 			       call.hasFnAttr(Attribute::ReturnsTwice) ||
 			       has_prefix(name, "__cxa_") || has_prefix(name, "__kmpc_")))
 			traffic[block].unseen.push_back(name);
 		else
-			lookups.emplace_back(&call, name);
+			clone_lookups.emplace_back(&call, name);
 	}
 
-	/* Returns the block that holds the rest, if it has to be split. */
+	/*
+	 * Collects the traffic of @block. If a barrier comes before its end, splits it there and
+	 * returns the second part; otherwise returns NULL.
+	 */
 	BasicBlock *describe_block(BasicBlock *block)
 	{
 		SmallVector<Instruction *> instructions;
@@ -164,7 +183,7 @@ class Counting
 
 			if (!repeated.count(instruction))
 				describe_instruction(*instruction, traffic[block]);
-			if (!call || describe_library_call(*call, job.library, traffic[block]))
+			if (!call || describe_library_call(*call, context.library, traffic[block]))
 				continue;
 
 			bool barrier = is_barrier(*call);
@@ -173,7 +192,9 @@ class Counting
 			if (!barrier)
 				continue;
 			flow.barriers.insert(block);
-			/* A tail call has to stay one. */
+			/*
+			 * Do not split before a return, since a tail call must remain a tail call.
+			 */
 			if (next && !isa<ReturnInst, UnreachableInst>(next))
 				return block->splitBasicBlock(next);
 		}
@@ -184,7 +205,7 @@ class Counting
 	{
 		SmallVector<BasicBlock *> blocks;
 
-		repeated = find_repeated_loads(function, job.library);
+		repeated = find_repeated_loads(function, context.library);
 		for (BasicBlock &block : function) {
 			if (!flow.plain.count(&block))
 				blocks.push_back(&block);
@@ -208,7 +229,7 @@ class Counting
 		getUnderlyingObjects(access.pointer, objects, &flow.loops, 0);
 
 		auto place = [&](const Value *object) {
-			return place_of_object(object, job.library);
+			return place_of_object(object, context.library);
 		};
 		bbprof_place first = objects.empty() ? BBPROF_PLACES : place(objects[0]);
 
@@ -222,10 +243,13 @@ class Counting
 		    flow.dominators.dominates(objects[0], access.instruction))
 			base = const_cast<Value *>(objects[0]);
 		return { BBPROF_PLACES,
-			 job.settings.naive || isa<Constant>(base) ? access.pointer : base };
+			 context.settings.naive || isa<Constant>(base) ? access.pointer : base };
 	}
 
-	/* Leaves each hoisted loop in which @base stays the same. */
+	/*
+	 * Returns where to count the runs of @block. That is @before, moved out of each enclosing
+	 * hoisted loop in which @base (if any) is invariant.
+	 */
 	Site site_of(BasicBlock *block, Value *base, Instruction *before)
 	{
 		Site site = { flow.set_of[block], false, 1, before };
@@ -239,21 +263,23 @@ class Counting
 		return site;
 	}
 
+	/* Returns the increment at @site: the iterations of a step, or 1. */
 	Value *amount_at(const Site &site)
 	{
 		return site.in_steps ? site.set->step_trips : Builder(site.before).getInt64(1);
 	}
 
-	/* What runs in a step is charged to the block before the loop. */
+	/* Records the cost of code at @site. A step's cost goes to the loop's preheader. */
 	void charge(const Site &site, uint32_t instructions)
 	{
 		costs[(site.in_steps ? site.set->entry : site.before)->getParent()] += instructions;
 	}
 
+	/* Returns the place of @base, computed as far out of loops as possible and then reused. */
 	Value *place_at(Value *base, Instruction *before)
 	{
 		for (Loop *loop = flow.loops.getLoopFor(before->getParent());
-		     loop && !job.settings.naive && loop->isLoopInvariant(base) &&
+		     loop && !context.settings.naive && loop->isLoopInvariant(base) &&
 		     flow.entries.count(loop);
 		     loop = loop->getParentLoop())
 			before = flow.entries[loop];
@@ -262,31 +288,34 @@ class Counting
 				return place;
 		}
 
-		Builder at(before);
+		Builder irb(before);
 
 		costs[before->getParent()] += place_cost;
-		places[base].push_back(sheet.place_of(at, base));
+		places[base].push_back(counter_block.place_of(irb, base));
 		return places[base].back();
 	}
 
 	Counter add_counter(const Site &site, Value *base, Value *amount)
 	{
 		uint16_t words = base ? BBPROF_PLACES : 1;
-		Counter counter = { job.chart.add_counter(words), words };
+		Counter counter = { context.metadata.add_counter(words), words };
 		Value *place = base ? place_at(base, site.before) : nullptr;
-		Builder at(site.before);
+		Builder irb(site.before);
 
-		sheet.add(at, counter.index, place, amount);
+		counter_block.add(irb, counter.index, place, amount);
 		charge(site, add_cost);
 		return counter;
 	}
 
-	/* A counter by place also serves whoever needs only its sum. */
+	/*
+	 * Returns the counter for @site and @base, and creates it if necessary. A counter with a
+	 * word for each place also serves as the one without a base, since its sum is the same.
+	 */
 	Counter counter_at(const Site &site, Value *base)
 	{
 		auto key = std::make_tuple(site.set, site.in_steps, base);
 
-		if (job.settings.naive)
+		if (context.settings.naive)
 			return add_counter(site, base, amount_at(site));
 		if (!counters.count(key)) {
 			counters[key] = add_counter(site, base, amount_at(site));
@@ -298,15 +327,16 @@ class Counting
 	void add_term(BasicBlock *block, Counter counter, uint64_t weight, bbprof_meaning meaning,
 		      bbprof_place place = BBPROF_HEAP, StringRef name = "")
 	{
-		job.chart.add_term({ ids[block], counter.index, uint32_t(weight), 0,
-				     uint8_t(meaning), uint8_t(place), counter.words },
-				   name);
+		context.metadata.add_term({ ids[block], counter.index, uint32_t(weight), 0,
+					    uint8_t(meaning), uint8_t(place), counter.words },
+					  name);
 	}
 
-	void count_variable(BasicBlock *block, const Access &access, const Target &target)
+	/* Counts an access whose size is known only at run time. */
+	void count_variable_size(BasicBlock *block, const Access &access, const Target &target)
 	{
 		Site site = { nullptr, false, 1, access.ready };
-		Builder at(access.ready);
+		Builder irb(access.ready);
 
 		add_term(block, add_counter(site, target.base, access.times), access.bytes,
 			 access.meaning, target.place);
@@ -317,11 +347,12 @@ class Counting
 			copies[access.instruction].first = access.times;
 			copies[access.instruction].second++;
 		} else {
-			sheet.add_running(at,
-					  at.CreateMul(access.times, at.getInt64(access.bytes)));
+			counter_block.add_running(
+				irb, irb.CreateMul(access.times, irb.getInt64(access.bytes)));
 		}
 	}
 
+	/* Sums up the running count, and counts the accesses that need their own counter. */
 	void count_accesses(BasicBlock *block)
 	{
 		for (const Access &access : traffic[block].accesses) {
@@ -329,13 +360,13 @@ class Counting
 			Site site = site_of(block, nullptr, access.instruction);
 
 			if (access.times) {
-				count_variable(block, access, target);
+				count_variable_size(block, access, target);
 				continue;
 			}
 			if (target.place != BBPROF_STACK)
 				running.insert({ { site.set, site.in_steps }, { site, 0 } })
 					.first->second.bytes += access.bytes * site.weight;
-			if (!target.base && !job.settings.naive)
+			if (!target.base && !context.settings.naive)
 				continue;
 			site = site_of(block, target.base, access.instruction);
 			add_term(block, counter_at(site, target.base), access.bytes * site.weight,
@@ -343,52 +374,55 @@ class Counting
 		}
 	}
 
+	/* Counts the runs of @block, with the accesses and unseen calls that follow from them. */
 	void count_executions(BasicBlock *block)
 	{
 		if (!ids.count(block))
 			return;
 
-		Site site = site_of(block, nullptr, first_statement(*block));
+		Site site = site_of(block, nullptr, first_insertion_point(*block));
 		Counter counter = counter_at(site, nullptr);
 
 		add_term(block, counter, site.weight, BBPROF_EXECUTIONS);
 		for (const std::string &name : traffic[block].unseen)
 			add_term(block, counter, site.weight, BBPROF_UNSEEN, BBPROF_HEAP, name);
 		for (const Access &access : traffic[block].accesses) {
-			if (!access.times && !targets[&access].base && !job.settings.naive)
+			if (!access.times && !targets[&access].base && !context.settings.naive)
 				add_term(block, counter, access.bytes * site.weight, access.meaning,
 					 targets[&access].place);
 		}
 	}
 
+	/* Emits the updates of the running count, and everything that splits basic blocks. */
 	void finish()
 	{
 		for (auto &[key, sum] : running) {
-			Builder at(sum.site.before);
+			Builder irb(sum.site.before);
 
-			sheet.add_running(
-				at, at.CreateMul(amount_at(sum.site), at.getInt64(sum.bytes)));
+			counter_block.add_running(
+				irb, irb.CreateMul(amount_at(sum.site), irb.getInt64(sum.bytes)));
 			charge(sum.site, add_cost + (sum.site.in_steps ? step_cost : 0));
 		}
-		for (auto &[call, name] : lookups) {
-			Counter counter = { job.chart.add_counter(1), 1 };
+		for (auto &[call, name] : clone_lookups) {
+			Counter counter = { context.metadata.add_counter(1), 1 };
 
 			add_term(call->getParent(), counter, 1, BBPROF_UNSEEN, BBPROF_HEAP, name);
-			sheet.call_clone(*call, counter.index);
+			counter_block.call_clone(*call, counter.index);
 			costs[call->getParent()] += clone_cost;
 		}
 		for (auto &[call, copy] : copies)
-			sheet.add_running_in_steps(*cast<CallBase>(call), copy.first, copy.second);
+			counter_block.add_running_in_steps(*cast<CallBase>(call), copy.first,
+							   copy.second);
 
-		std::vector<BasicBlock *> finders = sheet.plan(flow);
+		std::vector<BasicBlock *> lookup_blocks = counter_block.plan_lookups(flow);
 
-		for (BasicBlock *block : finders)
-			costs[block] += find_cost;
+		for (BasicBlock *block : lookup_blocks)
+			costs[block] += lookup_cost;
 		charge_blocks();
-		sheet.lower(finders);
-		if (job.settings.throttle.accesses)
+		counter_block.lower(lookup_blocks);
+		if (context.settings.throttle.accesses)
 			throttle();
-		skip_needless_scans(function);
+		make_scans_conditional(function);
 	}
 
 	void throttle()
@@ -404,10 +438,13 @@ class Counting
 		throttle_accesses(accesses);
 	}
 
-	/* A block with no count of its own passes its costs to one of its set, or else upwards. */
+	/*
+	 * Stores the costs in the metadata. A block that is not listed there passes its cost to a
+	 * listed block of its set, or else of the set of its nearest dominator that has one.
+	 */
 	void charge_blocks()
 	{
-		DenseMap<Set *, uint32_t> counted;
+		DenseMap<CounterSet *, uint32_t> counted;
 
 		for (BasicBlock *block : flow.order) {
 			if (ids.count(block))
@@ -419,29 +456,33 @@ class Counting
 			while (node && !counted.count(flow.set_of.lookup(node->getBlock())))
 				node = node->getIDom();
 			if (ids.count(block))
-				job.chart.add_cost(ids[block], cost);
+				context.metadata.add_cost(ids[block], cost);
 			else if (node)
-				job.chart.add_cost(counted[flow.set_of[node->getBlock()]], cost);
+				context.metadata.add_cost(counted[flow.set_of[node->getBlock()]],
+							  cost);
 		}
 	}
 
-	const Job &job;
+	const CountingContext &context;
 	Function &function;
-	Flow flow;
-	Sheet sheet;
+	ControlFlow flow;
+	CounterBlock counter_block;
 	SmallPtrSet<Instruction *, 8> repeated;
 	std::map<BasicBlock *, Traffic> traffic;
 	DenseMap<const Access *, Target> targets;
-	DenseMap<BasicBlock *, uint32_t> ids, costs;
-	std::vector<std::pair<CallBase *, std::string>> lookups;
-	std::map<std::tuple<Set *, bool, Value *>, Counter> counters;
+	DenseMap<BasicBlock *, uint32_t> ids, costs; /* IDs in the metadata; added instructions */
+	std::vector<std::pair<CallBase *, std::string>> clone_lookups;
+	std::map<std::tuple<CounterSet *, bool, Value *>, Counter> counters;
 	DenseMap<Value *, SmallVector<Value *, 2>> places;
-	MapVector<std::pair<Set *, unsigned int>, Running> running;
-	MapVector<Instruction *, std::pair<Value *, uint64_t>> copies; /* bytes and weight */
+	MapVector<std::pair<CounterSet *, unsigned int>, RunningUpdate> running;
+	MapVector<Instruction *, std::pair<Value *, uint64_t>> copies; /* length and weight */
 };
 
-/* A variable that the entry's split left behind would be allocated at run time. */
-void gather_variables(BasicBlock &entry)
+/*
+ * Moves all static allocas to the start of @entry. If splitting that block left one in the second
+ * part, it would become a dynamic allocation.
+ */
+void gather_allocas(BasicBlock &entry)
 {
 	Instruction *first = nullptr;
 
@@ -456,12 +497,13 @@ void gather_variables(BasicBlock &entry)
 }
 } // namespace
 
-void count_function(const Job &job, Function &function, StringRef name, const BlockSet &plain)
+void count_function(const CountingContext &context, Function &function, StringRef name,
+		    const BlockSet &plain)
 {
 	allow_writes(function);
 	EliminateUnreachableBlocks(function);
-	gather_variables(function.getEntryBlock());
-	Counting(job, function, plain).run(name);
+	gather_allocas(function.getEntryBlock());
+	FunctionInstrumenter(context, function, plain).run(name);
 }
 
 } // namespace bbprof

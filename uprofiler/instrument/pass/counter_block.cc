@@ -1,4 +1,4 @@
-/* The instructions that find a thread's counters and add to them. */
+/* Emits the instructions that look up a thread's counter block and add to its counters. */
 #include "pass.h"
 
 #include <llvm/IR/MDBuilder.h>
@@ -9,189 +9,196 @@ namespace bbprof
 {
 namespace
 {
-Value *offset_by(Builder &at, Value *pointer, size_t bytes)
+Value *offset_by(Builder &irb, Value *pointer, size_t bytes)
 {
-	return at.CreateConstInBoundsGEP1_64(at.getInt8Ty(), pointer, bytes);
+	return irb.CreateConstInBoundsGEP1_64(irb.getInt8Ty(), pointer, bytes);
 }
 
-Value *load_word(Builder &at, Value *pointer, size_t offset)
+Value *load_word(Builder &irb, Value *pointer, size_t offset)
 {
-	return at.CreateLoad(at.getInt64Ty(), offset_by(at, pointer, offset));
+	return irb.CreateLoad(irb.getInt64Ty(), offset_by(irb, pointer, offset));
 }
 
-void add_word(Builder &at, Value *pointer, Value *amount, bool published)
+/* Adds @amount to a word. A @published word is read by other processes, so it is volatile. */
+void add_word(Builder &irb, Value *pointer, Value *amount, bool published)
 {
-	at.CreateStore(at.CreateAdd(at.CreateLoad(at.getInt64Ty(), pointer, published), amount),
-		       pointer, published);
+	irb.CreateStore(irb.CreateAdd(irb.CreateLoad(irb.getInt64Ty(), pointer, published), amount),
+			pointer, published);
 }
 
-Value *is_within(Builder &at, Value *address, Value *sheet, size_t range)
+/* Emits a test of whether @address is in the struct bbprof_range at offset @range of @block. */
+Value *is_within(Builder &irb, Value *address, Value *block, size_t range)
 {
-	Value *start = load_word(at, sheet, range + offsetof(bbprof_range, start));
+	Value *start = load_word(irb, block, range + offsetof(bbprof_range, start));
 
-	return at.CreateICmpULT(at.CreateSub(address, start),
-				load_word(at, sheet, range + offsetof(bbprof_range, bytes)));
+	return irb.CreateICmpULT(irb.CreateSub(address, start),
+				 load_word(irb, block, range + offsetof(bbprof_range, bytes)));
 }
 
-GlobalVariable *runtime_variable(Builder &at, StringRef name, Type *type)
+GlobalVariable *runtime_variable(Builder &irb, StringRef name, Type *type)
 {
 	return cast<GlobalVariable>(
-		at.GetInsertBlock()->getModule()->getOrInsertGlobal(name, type));
+		irb.GetInsertBlock()->getModule()->getOrInsertGlobal(name, type));
 }
 } // namespace
 
-Sheet::Sheet(Function &counting, GlobalVariable *of_module)
-    : function(counting), descriptor(of_module)
+CounterBlock::CounterBlock(Function &counting, GlobalVariable *module_descriptor)
+    : function(counting), descriptor(module_descriptor)
 {
-	Builder at(&function.getEntryBlock().front());
+	Builder irb(&function.getEntryBlock().front());
 
-	variable = at.CreateAlloca(at.getPtrTy());
+	variable = irb.CreateAlloca(irb.getPtrTy());
 }
 
-Value *Sheet::field(Builder &at, size_t offset)
+Value *CounterBlock::field(Builder &irb, size_t offset)
 {
-	return offset_by(at, at.CreateLoad(at.getPtrTy(), variable), offset);
+	return offset_by(irb, irb.CreateLoad(irb.getPtrTy(), variable), offset);
 }
 
-Value *Sheet::counter(Builder &at, uint32_t index)
+Value *CounterBlock::counter(Builder &irb, uint32_t index)
 {
-	return field(at, sizeof(bbprof_sheet) + index * sizeof(uint64_t));
+	return field(irb, sizeof(bbprof_sheet) + index * sizeof(uint64_t));
 }
 
-void Sheet::add(Builder &at, uint32_t index, Value *place, Value *amount)
+void CounterBlock::add(Builder &irb, uint32_t index, Value *place, Value *amount)
 {
-	Value *word = counter(at, index);
+	Value *word = counter(irb, index);
 
-	add_word(at, place ? at.CreateInBoundsGEP(at.getInt64Ty(), word, place) : word, amount,
+	add_word(irb, place ? irb.CreateInBoundsGEP(irb.getInt64Ty(), word, place) : word, amount,
 		 false);
 }
 
-void Sheet::add_running(Builder &at, Value *bytes)
+void CounterBlock::add_running(Builder &irb, Value *bytes)
 {
-	add_word(at, field(at, offsetof(bbprof_sheet, bytes)), bytes, true);
+	add_word(irb, field(irb, offsetof(bbprof_sheet, bytes)), bytes, true);
 }
 
-Value *Sheet::place_of(Builder &at, Value *pointer)
+Value *CounterBlock::place_of(Builder &irb, Value *pointer)
 {
-	Value *sheet = field(at, 0);
-	/* The loop that it is taken out of may not have used it yet. */
-	Value *address = at.CreateFreeze(at.CreatePtrToInt(pointer, at.getInt64Ty()));
-	auto *place = cast<Instruction>(at.CreateFreeze(address));
+	Value *block = field(irb, 0);
+	/* The pointer may be poison here, if this code was hoisted out of the loop that uses it. */
+	Value *address = irb.CreateFreeze(irb.CreatePtrToInt(pointer, irb.getInt64Ty()));
+	/* This is a placeholder, which lower_place() replaces. */
+	auto *place = cast<Instruction>(irb.CreateFreeze(address));
 
-	places.push_back({ place, address, sheet, 0 });
+	places.push_back({ place, address, block, 0 });
 	return place;
 }
 
-void Sheet::call_clone(CallBase &call, uint32_t unseen_counter)
+void CounterBlock::call_clone(CallBase &call, uint32_t unseen_counter)
 {
-	Builder at(&call);
+	Builder irb(&call);
 
-	calls.push_back({ &call, nullptr, counter(at, unseen_counter), 0 });
+	calls.push_back({ &call, nullptr, counter(irb, unseen_counter), 0 });
 }
 
-void Sheet::add_running_in_steps(CallBase &call, Value *bytes, uint64_t weight)
+void CounterBlock::add_running_in_steps(CallBase &call, Value *bytes, uint64_t weight)
 {
-	Builder at(&call);
+	Builder irb(&call);
 
-	copies.push_back({ &call, bytes, field(at, offsetof(bbprof_sheet, bytes)), weight });
+	copies.push_back({ &call, bytes, field(irb, offsetof(bbprof_sheet, bytes)), weight });
 }
 
-void Sheet::find_sheet(Instruction *before)
+/* Emits: variable = bbprof_rt_sheets[module.id] ?: bbprof_rt_sheet(&module). */
+void CounterBlock::emit_lookup(Instruction *before)
 {
-	Builder at(before);
-	GlobalVariable *sheets = runtime_variable(at, "bbprof_rt_sheets", at.getPtrTy());
+	Builder irb(before);
+	GlobalVariable *blocks = runtime_variable(irb, "bbprof_rt_sheets", irb.getPtrTy());
 
-	sheets->setThreadLocalMode(GlobalValue::InitialExecTLSModel);
+	blocks->setThreadLocalMode(GlobalValue::InitialExecTLSModel);
 
-	Value *slot = at.CreateInBoundsGEP(at.getPtrTy(), at.CreateLoad(at.getPtrTy(), sheets),
-					   load_word(at, descriptor, offsetof(rt_module, id)));
-	Value *sheet = at.CreateLoad(at.getPtrTy(), slot);
+	Value *slot = irb.CreateInBoundsGEP(irb.getPtrTy(), irb.CreateLoad(irb.getPtrTy(), blocks),
+					    load_word(irb, descriptor, offsetof(rt_module, id)));
+	Value *block = irb.CreateLoad(irb.getPtrTy(), slot);
 
-	at.CreateStore(sheet, variable);
-	at.SetInsertPoint(branch_rarely(at.CreateIsNull(sheet), before));
-	at.CreateStore(call_runtime(at, "sheet", at.getPtrTy(), { descriptor }), variable);
+	irb.CreateStore(block, variable);
+	irb.SetInsertPoint(branch_rarely(irb.CreateIsNull(block), before));
+	irb.CreateStore(call_runtime(irb, "sheet", irb.getPtrTy(), { descriptor }), variable);
 }
 
-void Sheet::lower_place(const Pending &place)
+/* Replaces a placeholder with comparisons of the address with the counter block's ranges. */
+void CounterBlock::lower_place(const Pending &place)
 {
-	Builder at(place.instruction);
+	Builder irb(place.instruction);
 	auto within = [&](size_t range) {
-		return is_within(at, place.operand, place.address, range);
+		return is_within(irb, place.operand, place.address, range);
 	};
-	Instruction *not_heap = branch_rarely(at.CreateNot(within(offsetof(bbprof_sheet, heap))),
+	Instruction *not_heap = branch_rarely(irb.CreateNot(within(offsetof(bbprof_sheet, heap))),
 					      place.instruction);
 
-	/* Branches are predicted, so the counter's address need not wait for the pointer. */
-	at.SetInsertPoint(not_heap);
+	/* Unlike selects, branches are predicted, so the counter need not wait for the pointer. */
+	irb.SetInsertPoint(not_heap);
 
-	Instruction *not_own =
-		branch_rarely(at.CreateNot(within(offsetof(bbprof_sheet, stack))), not_heap);
+	Instruction *not_own_stack =
+		branch_rarely(irb.CreateNot(within(offsetof(bbprof_sheet, stack))), not_heap);
 
-	at.SetInsertPoint(not_own);
+	irb.SetInsertPoint(not_own_stack);
 
-	Value *other = at.CreateSelect(within(offsetof(bbprof_sheet, image)),
-				       at.getInt64(BBPROF_STATIC), at.getInt64(BBPROF_HEAP));
+	Value *other = irb.CreateSelect(within(offsetof(bbprof_sheet, image)),
+					irb.getInt64(BBPROF_STATIC), irb.getInt64(BBPROF_HEAP));
 
-	other = at.CreateSelect(within(offsetof(bbprof_sheet, main_stack)),
-				at.getInt64(BBPROF_STACK), other);
-	other = merge_rare(at.getInt64(BBPROF_STACK), other, not_own);
+	other = irb.CreateSelect(within(offsetof(bbprof_sheet, main_stack)),
+				 irb.getInt64(BBPROF_STACK), other);
+	other = merge_rare(irb.getInt64(BBPROF_STACK), other, not_own_stack);
 	place.instruction->replaceAllUsesWith(
-		merge_rare(at.getInt64(BBPROF_HEAP), other, not_heap));
+		merge_rare(irb.getInt64(BBPROF_HEAP), other, not_heap));
 	place.instruction->eraseFromParent();
 }
 
-void Sheet::lower_call(const Pending &pending)
+/* Makes a call find its callee's clone in the cache, and ask the runtime after a miss. */
+void CounterBlock::lower_call(const Pending &pending)
 {
 	auto &call = cast<CallBase>(*pending.instruction);
-	Builder at(&call);
+	Builder irb(&call);
 	Value *plain = call.getCalledOperand();
-	Value *cache = runtime_variable(at, "bbprof_rt_twins",
-					ArrayType::get(at.getPtrTy(), RT_CACHED_CLONES));
-	/* The freeze keeps it from becoming a constant that no relocation can express. */
-	Value *address = at.CreatePtrToInt(at.CreateFreeze(plain), at.getInt64Ty());
-	Value *index = at.CreateAnd(at.CreateLShr(address, RT_CLONE_SHIFT), RT_CACHED_CLONES - 1);
-	LoadInst *entry = at.CreateAlignedLoad(
-		at.getPtrTy(), at.CreateInBoundsGEP(at.getPtrTy(), cache, index), Align(8));
+	Value *cache = runtime_variable(irb, "bbprof_rt_twins",
+					ArrayType::get(irb.getPtrTy(), RT_CACHED_CLONES));
+	/* The freeze prevents folding into a constant expression that no relocation can express. */
+	Value *address = irb.CreatePtrToInt(irb.CreateFreeze(plain), irb.getInt64Ty());
+	Value *index = irb.CreateAnd(irb.CreateLShr(address, RT_CLONE_SHIFT), RT_CACHED_CLONES - 1);
+	LoadInst *entry = irb.CreateAlignedLoad(
+		irb.getPtrTy(), irb.CreateInBoundsGEP(irb.getPtrTy(), cache, index), Align(8));
 
 	entry->setAtomic(AtomicOrdering::Monotonic);
 
 	Value *clone =
-		at.CreateLoad(at.getPtrTy(), offset_by(at, entry, offsetof(rt_clone, counting)));
+		irb.CreateLoad(irb.getPtrTy(), offset_by(irb, entry, offsetof(rt_clone, counting)));
 	Instruction *rare = branch_rarely(
-		at.CreateICmpNE(load_word(at, entry, offsetof(rt_clone, plain)), address), &call);
+		irb.CreateICmpNE(load_word(irb, entry, offsetof(rt_clone, plain)), address), &call);
 
-	at.SetInsertPoint(rare);
+	irb.SetInsertPoint(rare);
 	call.setCalledOperand(merge_rare(
-		clone, call_runtime(at, "twin", at.getPtrTy(), { plain, pending.address }), rare));
+		clone, call_runtime(irb, "twin", irb.getPtrTy(), { plain, pending.address }),
+		rare));
 }
 
-void Sheet::lower_copy(const Pending &copy)
+/* Hands a copy or fill to the runtime if it is longer than BBPROF_STEP_BYTES. */
+void CounterBlock::lower_copy(const Pending &copy)
 {
 	auto &call = cast<CallBase>(*copy.instruction);
-	Builder at(&call);
+	Builder irb(&call);
 	Instruction *in_steps = nullptr, *at_once = nullptr;
 
 	SplitBlockAndInsertIfThenElse(
-		at.CreateICmpUGT(copy.operand, at.getInt64(BBPROF_STEP_BYTES)), &call, &in_steps,
+		irb.CreateICmpUGT(copy.operand, irb.getInt64(BBPROF_STEP_BYTES)), &call, &in_steps,
 		&at_once, MDBuilder(call.getContext()).createBranchWeights(1, 2000));
-	at.SetInsertPoint(in_steps);
-	call_runtime(at, call.getArgOperand(1)->getType()->isPointerTy() ? "move" : "fill",
-		     at.getVoidTy(),
+	irb.SetInsertPoint(in_steps);
+	call_runtime(irb, call.getArgOperand(1)->getType()->isPointerTy() ? "move" : "fill",
+		     irb.getVoidTy(),
 		     { call.getArgOperand(0), call.getArgOperand(1), copy.operand, copy.address,
-		       at.getInt64(copy.weight) });
+		       irb.getInt64(copy.weight) });
 	if (!call.getType()->isVoidTy())
 		call.replaceAllUsesWith(call.getArgOperand(0));
 	call.moveBefore(at_once);
-	at.SetInsertPoint(at_once);
-	add_word(at, copy.address, at.CreateMul(copy.operand, at.getInt64(copy.weight)), true);
+	irb.SetInsertPoint(at_once);
+	add_word(irb, copy.address, irb.CreateMul(copy.operand, irb.getInt64(copy.weight)), true);
 }
 
-/* The sheet is found where it is first needed, and again after a barrier, but before a loop. */
-std::vector<BasicBlock *> Sheet::plan(const Flow &flow)
+std::vector<BasicBlock *> CounterBlock::plan_lookups(const ControlFlow &flow)
 {
 	BlockSet needing;
 	SetVector<BasicBlock *> stale;
-	std::vector<BasicBlock *> finders;
+	std::vector<BasicBlock *> lookup_blocks;
 
 	for (User *user : variable->users())
 		needing.insert(cast<Instruction>(user)->getParent());
@@ -204,17 +211,17 @@ std::vector<BasicBlock *> Sheet::plan(const Flow &flow)
 	}
 	for (size_t i = 0; i < stale.size(); i++) {
 		if (needing.count(stale[i]))
-			finders.push_back(stale[i]);
+			lookup_blocks.push_back(stale[i]);
 		else
 			stale.insert(succ_begin(stale[i]), succ_end(stale[i]));
 	}
-	return finders;
+	return lookup_blocks;
 }
 
-void Sheet::lower(ArrayRef<BasicBlock *> finders)
+void CounterBlock::lower(ArrayRef<BasicBlock *> lookup_blocks)
 {
-	for (BasicBlock *block : finders)
-		find_sheet(first_statement(*block));
+	for (BasicBlock *block : lookup_blocks)
+		emit_lookup(first_insertion_point(*block));
 	for (const Pending &place : places)
 		lower_place(place);
 	for (const Pending &call : calls)

@@ -1,4 +1,6 @@
-/* Collects what the counters mean, and leaves it in the object file for the runtime to publish. */
+/*
+ * Collects what the counters mean, and stores that in the object file for the runtime to publish.
+ */
 #include "pass.h"
 
 #include <llvm/IR/DebugInfoMetadata.h>
@@ -8,7 +10,7 @@ namespace bbprof
 {
 namespace
 {
-/* Before every constructor that a program can have, and after every destructor. */
+/* Runs the module's constructor before all of the program's, and its destructor after them. */
 constexpr int first_priority = 2;
 
 template <typename Item> void append_bytes(std::string &bytes, const Item *items, size_t count)
@@ -25,21 +27,22 @@ Constant *define(Module &module, Constant *value, bool constant, const char *nam
 	return variable;
 }
 
+/* Defines a function that calls bbprof_rt_@name(@descriptor). */
 Function *define_call(Module &module, StringRef name, GlobalVariable *descriptor)
 {
-	Builder at(module.getContext());
+	Builder irb(module.getContext());
 	Function *function = Function::createWithDefaultAttr(
-		FunctionType::get(at.getVoidTy(), false), GlobalValue::InternalLinkage, 0,
+		FunctionType::get(irb.getVoidTy(), false), GlobalValue::InternalLinkage, 0,
 		"bbprof." + name, &module);
 
 	function->setDoesNotThrow();
-	at.SetInsertPoint(BasicBlock::Create(module.getContext(), "", function));
-	call_runtime(at, name, at.getVoidTy(), { descriptor });
-	at.CreateRetVoid();
+	irb.SetInsertPoint(BasicBlock::Create(module.getContext(), "", function));
+	call_runtime(irb, name, irb.getVoidTy(), { descriptor });
+	irb.CreateRetVoid();
 	return function;
 }
 
-/* Of the first access, or failing that of anything. */
+/* Returns the source location of the first access in @block, or else of its first instruction. */
 const DILocation *location_of(const BasicBlock &block)
 {
 	const DILocation *any = nullptr;
@@ -57,7 +60,7 @@ const DILocation *location_of(const BasicBlock &block)
 }
 } // namespace
 
-Chart::Chart(Module &of_module) : module(of_module)
+CounterMetadata::CounterMetadata(Module &of_module) : module(of_module)
 {
 	Builder types(module.getContext());
 	Type *word = types.getInt64Ty(), *pointer = types.getPtrTy();
@@ -70,7 +73,7 @@ Chart::Chart(Module &of_module) : module(of_module)
 	intern("");
 }
 
-uint32_t Chart::intern(StringRef text)
+uint32_t CounterMetadata::intern(StringRef text)
 {
 	auto [entry, added] = offsets.try_emplace(text, strings.size());
 
@@ -79,15 +82,15 @@ uint32_t Chart::intern(StringRef text)
 	return entry->second;
 }
 
-uint32_t Chart::add_block(const BasicBlock &block, StringRef function, uint32_t index,
-			  const Mix &mix)
+uint32_t CounterMetadata::add_block(const BasicBlock &block, StringRef function, uint32_t index,
+				    const Mix &mix)
 {
 	const DILocation *location = location_of(block);
-	const DISubprogram *own = block.getParent()->getSubprogram();
+	const DISubprogram *subprogram = block.getParent()->getSubprogram();
 	StringRef source = module.getSourceFileName();
 	bbprof_block record = { intern(function),
-				intern(own ? own->getFilename() : source),
-				own ? own->getLine() : 0,
+				intern(subprogram ? subprogram->getFilename() : source),
+				subprogram ? subprogram->getLine() : 0,
 				intern(location ? location->getFilename() : source),
 				location ? location->getLine() : 0,
 				index,
@@ -98,18 +101,18 @@ uint32_t Chart::add_block(const BasicBlock &block, StringRef function, uint32_t 
 	return blocks.size() - 1;
 }
 
-void Chart::add_cost(uint32_t block, uint32_t instructions)
+void CounterMetadata::add_cost(uint32_t block, uint32_t instructions)
 {
 	blocks[block].mix[BBPROF_MIX_ADDED] += instructions;
 }
 
-uint32_t Chart::add_counter(uint16_t words)
+uint32_t CounterMetadata::add_counter(uint16_t words)
 {
 	counters += words;
 	return counters - words;
 }
 
-void Chart::add_term(const bbprof_term &term, StringRef name)
+void CounterMetadata::add_term(const bbprof_term &term, StringRef name)
 {
 	bbprof_term named = term;
 
@@ -127,37 +130,37 @@ void Chart::add_term(const bbprof_term &term, StringRef name)
 	terms.push_back(named);
 }
 
-GlobalVariable *Chart::descriptor() const
+GlobalVariable *CounterMetadata::descriptor() const
 {
 	return variable;
 }
 
-void Chart::finish(bool whole_program, ArrayRef<Constant *> clones)
+void CounterMetadata::finish(bool whole_program, ArrayRef<Constant *> clones)
 {
-	Builder at(module.getContext());
+	Builder irb(module.getContext());
 	const uint32_t sizes[] = { uint32_t(blocks.size()), uint32_t(terms.size()) };
-	std::string chart, names = declared_names(module);
+	std::string metadata, names = declared_names(module);
 	auto text = [&](StringRef bytes, const char *name) {
-		return define(module, ConstantDataArray::getString(at.getContext(), bytes, false),
+		return define(module, ConstantDataArray::getString(irb.getContext(), bytes, false),
 			      true, name);
 	};
 
-	append_bytes(chart, sizes, 2);
-	append_bytes(chart, blocks.data(), blocks.size());
-	append_bytes(chart, terms.data(), terms.size());
-	chart += strings;
+	append_bytes(metadata, sizes, 2);
+	append_bytes(metadata, blocks.data(), blocks.size());
+	append_bytes(metadata, terms.data(), terms.size());
+	metadata += strings;
 
-	Constant *table = ConstantArray::get(ArrayType::get(at.getPtrTy(), clones.size()), clones);
-	Constant *spare = ConstantAggregateZero::get(ArrayType::get(
-		at.getInt64Ty(), sizeof(bbprof_sheet) / sizeof(uint64_t) + counters));
+	Constant *table = ConstantArray::get(ArrayType::get(irb.getPtrTy(), clones.size()), clones);
+	Constant *discard_block = ConstantAggregateZero::get(ArrayType::get(
+		irb.getInt64Ty(), sizeof(bbprof_sheet) / sizeof(uint64_t) + counters));
 
 	variable->setInitializer(ConstantStruct::getAnon(
-		{ at.getInt64(0), at.getInt64(whole_program), at.getInt64(counters),
-		  text(chart, "bbprof.chart"), at.getInt64(chart.size()),
-		  define(module, table, true, "bbprof.twins"), at.getInt64(clones.size() / 2),
-		  text(names, "bbprof.names"), at.getInt64(names.size()),
-		  define(module, spare, false, "bbprof.spare"), at.getInt64(0),
-		  Constant::getNullValue(at.getPtrTy()) }));
+		{ irb.getInt64(0), irb.getInt64(whole_program), irb.getInt64(counters),
+		  text(metadata, "bbprof.metadata"), irb.getInt64(metadata.size()),
+		  define(module, table, true, "bbprof.clones"), irb.getInt64(clones.size() / 2),
+		  text(names, "bbprof.names"), irb.getInt64(names.size()),
+		  define(module, discard_block, false, "bbprof.discard"), irb.getInt64(0),
+		  Constant::getNullValue(irb.getPtrTy()) }));
 	appendToGlobalCtors(module, define_call(module, "load_v1", variable), first_priority);
 	appendToGlobalDtors(module, define_call(module, "unload", variable), first_priority);
 }

@@ -1,4 +1,6 @@
-/* Finds the blocks that can share a counter, and the loops that can be counted from outside. */
+/*
+ * Finds the basic blocks that can share a counter, and the loops that can be counted from outside.
+ */
 #include "pass.h"
 
 #include <llvm/ADT/PostOrderIterator.h>
@@ -14,29 +16,36 @@ namespace bbprof
 {
 namespace
 {
-/* These keep the search linear in very large functions. Giving up costs only a counter. */
+/*
+ * Limits on the blocks between two members of a set, and on the post-dominators that are tried.
+ * They keep the search linear in very large functions. Giving up costs only an extra counter.
+ */
 constexpr size_t max_between = 1024;
 constexpr int max_candidates = 32;
-/* Keeps the weights of nested loops within 32 bits. */
+/*
+ * Every iteration counts as at least this size, which keeps nested loops' weights within 32 bits.
+ */
 constexpr uint64_t min_weight_bytes = 1;
 
-bool is_passable(const Flow &flow, BasicBlock *block)
+/* Returns whether @block is a counting block that always goes on to a successor. */
+bool always_continues(const ControlFlow &flow, BasicBlock *block)
 {
 	return !flow.plain.count(block) && !flow.barriers.count(block) && !succ_empty(block);
 }
 
 /*
- * Post-domination is not enough: a loop may run one of the two more often, and a call may never
- * return. So every path from @first must reach @second before anything else can happen, and every
- * path to @second must have come through @first since it was last there.
+ * Returns whether @first and @second run in strict alternation. Post-domination is not enough: a
+ * loop may run one of them more often, and a call may never return. So every path from @first must
+ * reach @second without a barrier, an exit or a return to @first, and every path from @second back
+ * to itself must pass through @first.
  */
-bool run_in_turn(const Flow &flow, BasicBlock *first, BasicBlock *second)
+bool always_alternate(const ControlFlow &flow, BasicBlock *first, BasicBlock *second)
 {
 	SetVector<BasicBlock *> ahead, behind;
 
 	ahead.insert(first);
 	for (size_t i = 0; i < ahead.size(); i++) {
-		if (!is_passable(flow, ahead[i]) || i > max_between)
+		if (!always_continues(flow, ahead[i]) || i > max_between)
 			return false;
 		for (BasicBlock *next : successors(ahead[i])) {
 			if (next == first)
@@ -57,7 +66,8 @@ bool run_in_turn(const Flow &flow, BasicBlock *first, BasicBlock *second)
 	return true;
 }
 
-BasicBlock *next_in_set(const Flow &flow, const PostDominatorTree &tree, BasicBlock *block)
+/* Returns the nearest post-dominator of @block that can share its counter, or NULL. */
+BasicBlock *next_in_set(const ControlFlow &flow, const PostDominatorTree &tree, BasicBlock *block)
 {
 	const DomTreeNode *node = tree.getNode(block);
 
@@ -68,51 +78,57 @@ BasicBlock *next_in_set(const Flow &flow, const PostDominatorTree &tree, BasicBl
 
 		if (!later || flow.plain.count(later) || !flow.dominators.dominates(block, later))
 			break;
-		if (run_in_turn(flow, block, later))
+		if (always_alternate(flow, block, later))
 			return later;
 	}
 	return nullptr;
 }
 
-/* How often the loop goes round again, if nothing but its last branch can end it. */
-const SCEV *repeats_of(const Flow &flow, ScalarEvolution &evolution, Loop &loop)
+/*
+ * Returns the backedge-taken count of @loop, or NULL unless the count is computable and only the
+ * latch can leave the loop.
+ */
+const SCEV *backedge_count_of(const ControlFlow &flow, ScalarEvolution &evolution, Loop &loop)
 {
 	BasicBlock *latch = loop.getLoopLatch();
 
 	if (!latch || loop.getExitingBlock() != latch || !isa<BranchInst>(latch->getTerminator()) ||
 	    !flow.set_of.count(loop.getLoopPreheader()) ||
-	    !all_of(loop.blocks(), [&](BasicBlock *block) { return is_passable(flow, block); }))
+	    !all_of(loop.blocks(),
+		    [&](BasicBlock *block) { return always_continues(flow, block); }))
 		return nullptr;
 
-	const SCEV *repeats = evolution.getBackedgeTakenCount(&loop);
+	const SCEV *backedge_count = evolution.getBackedgeTakenCount(&loop);
 
-	return isa<SCEVCouldNotCompute>(repeats) || !repeats->getType()->isIntegerTy() ||
-			       repeats->getType()->getIntegerBitWidth() > 64 ?
+	return isa<SCEVCouldNotCompute>(backedge_count) ||
+			       !backedge_count->getType()->isIntegerTy() ||
+			       backedge_count->getType()->getIntegerBitWidth() > 64 ?
 		       nullptr :
-		       repeats;
+		       backedge_count;
 }
 
 /*
- * Puts an outer loop around the loop, which runs it in steps of a known length. Counts then leave
- * the inner loop, and still are never far from the truth for a monitor or after a crash.
+ * Strip-mines the loop of @set: wraps it in an outer loop that runs it in steps of at most
+ * @max_trips iterations. The counters are updated once per step, so the inner loop has none, and
+ * yet a live reader or a crash finds them close to the truth.
  */
-void run_in_steps(Flow &flow, Set &set, uint64_t max_trips)
+void strip_mine(ControlFlow &flow, CounterSet &set, uint64_t max_trips)
 {
 	Loop &loop = *set.loop;
 	BasicBlock *header = loop.getHeader(), *before = set.entry->getParent();
 	BasicBlock *latch = loop.getLoopLatch();
 	auto *branch = cast<BranchInst>(latch->getTerminator());
-	bool repeats_first = branch->getSuccessor(0) == header;
-	BasicBlock *exit = branch->getSuccessor(repeats_first);
+	bool header_is_first = branch->getSuccessor(0) == header;
+	BasicBlock *exit = branch->getSuccessor(header_is_first);
 	BasicBlock *start =
 		BasicBlock::Create(header->getContext(), "", header->getParent(), header);
 	BasicBlock *end = BasicBlock::Create(header->getContext(), "", header->getParent(),
 					     latch->getNextNode());
-	Builder at(start);
+	Builder irb(start);
 
-	at.SetCurrentDebugLocation(branch->getDebugLoc());
+	irb.SetCurrentDebugLocation(branch->getDebugLoc());
 	for (PHINode &value : header->phis()) {
-		PHINode *carried = at.CreatePHI(value.getType(), 2);
+		PHINode *carried = irb.CreatePHI(value.getType(), 2);
 		int index = value.getBasicBlockIndex(before);
 
 		carried->addIncoming(value.getIncomingValue(index), before);
@@ -121,31 +137,32 @@ void run_in_steps(Flow &flow, Set &set, uint64_t max_trips)
 		value.setIncomingBlock(index, start);
 	}
 
-	PHINode *left = at.CreatePHI(at.getInt64Ty(), 2);
+	PHINode *left = irb.CreatePHI(irb.getInt64Ty(), 2);
 
 	before->getTerminator()->replaceSuccessorWith(header, start);
-	set.step_trips = at.CreateAdd(
-		at.CreateBinaryIntrinsic(Intrinsic::umin, left, at.getInt64(max_trips - 1)),
-		at.getInt64(1));
-	set.step_start = at.CreateBr(header);
+	set.step_trips = irb.CreateAdd(
+		irb.CreateBinaryIntrinsic(Intrinsic::umin, left, irb.getInt64(max_trips - 1)),
+		irb.getInt64(1));
+	set.step_start = irb.CreateBr(header);
 
-	at.SetInsertPoint(end);
-	left->addIncoming(set.repeats, before);
-	left->addIncoming(at.CreateSub(left, at.getInt64(max_trips)), end);
-	at.CreateCondBr(at.CreateICmpUGE(left, at.getInt64(max_trips)), start, exit,
-			MDBuilder(at.getContext()).createBranchWeights(1, 20));
+	irb.SetInsertPoint(end);
+	left->addIncoming(set.backedge_count, before);
+	left->addIncoming(irb.CreateSub(left, irb.getInt64(max_trips)), end);
+	irb.CreateCondBr(irb.CreateICmpUGE(left, irb.getInt64(max_trips)), start, exit,
+			 MDBuilder(irb.getContext()).createBranchWeights(1, 20));
 	exit->replacePhiUsesWith(latch, end);
 
-	PHINode *trips = Builder(&header->front()).CreatePHI(at.getInt64Ty(), 2);
+	PHINode *trips = Builder(&header->front()).CreatePHI(irb.getInt64Ty(), 2);
 
-	at.SetInsertPoint(branch);
+	irb.SetInsertPoint(branch);
 
-	Value *fewer = at.CreateSub(trips, at.getInt64(1));
+	Value *fewer = irb.CreateSub(trips, irb.getInt64(1));
 
 	trips->addIncoming(set.step_trips, start);
 	trips->addIncoming(fewer, latch);
-	branch->setCondition(repeats_first ? at.CreateIsNotNull(fewer) : at.CreateIsNull(fewer));
-	branch->setSuccessor(repeats_first, end);
+	branch->setCondition(header_is_first ? irb.CreateIsNotNull(fewer) :
+					       irb.CreateIsNull(fewer));
+	branch->setSuccessor(header_is_first, end);
 	if (Loop *outer = loop.getParentLoop()) {
 		outer->addBasicBlockToLoop(start, flow.loops);
 		outer->addBasicBlockToLoop(end, flow.loops);
@@ -153,7 +170,7 @@ void run_in_steps(Flow &flow, Set &set, uint64_t max_trips)
 }
 } // namespace
 
-void find_loops(Flow &flow)
+void find_loops(ControlFlow &flow)
 {
 	flow.dominators.recalculate(flow.function);
 	flow.loops.analyze(flow.dominators);
@@ -173,16 +190,16 @@ void find_loops(Flow &flow)
 	}
 }
 
-void find_sets(Flow &flow, bool naive)
+void find_counter_sets(ControlFlow &flow, bool naive)
 {
 	PostDominatorTree tree(flow.function);
 
 	for (BasicBlock *first : flow.order) {
 		if (flow.set_of.count(first))
 			continue;
-		flow.sets.push_back(std::make_unique<Set>());
+		flow.sets.push_back(std::make_unique<CounterSet>());
 
-		Set &set = *flow.sets.back();
+		CounterSet &set = *flow.sets.back();
 
 		for (BasicBlock *block = first; block && !flow.set_of.count(block);
 		     block = naive ? nullptr : next_in_set(flow, tree, block)) {
@@ -194,9 +211,9 @@ void find_sets(Flow &flow, bool naive)
 	}
 }
 
-void hoist_loops(Flow &flow, TargetLibraryInfo &library)
+void hoist_loops(ControlFlow &flow, TargetLibraryInfo &library)
 {
-	std::vector<std::pair<Set *, uint64_t>> long_loops;
+	std::vector<std::pair<CounterSet *, uint64_t>> long_loops;
 	AssumptionCache assumptions(flow.function);
 	auto evolution = std::make_unique<ScalarEvolution>(flow.function, library, assumptions,
 							   flow.dominators, flow.loops);
@@ -205,13 +222,13 @@ void hoist_loops(Flow &flow, TargetLibraryInfo &library)
 	SmallVector<Loop *, 4> loops = flow.loops.getLoopsInPreorder();
 
 	for (Loop *loop : reverse(loops)) {
-		const SCEV *repeats = repeats_of(flow, *evolution, *loop);
+		const SCEV *backedge_count = backedge_count_of(flow, *evolution, *loop);
 
-		if (!repeats)
+		if (!backedge_count)
 			continue;
 
-		Set &set = *flow.set_of[loop->getHeader()];
-		Set &parent = *flow.set_of[loop->getLoopPreheader()];
+		CounterSet &set = *flow.set_of[loop->getHeader()];
+		CounterSet &parent = *flow.set_of[loop->getLoopPreheader()];
 		Instruction *before = loop->getLoopPreheader()->getTerminator();
 		uint64_t bytes = std::max(set.bytes, min_weight_bytes);
 		uint64_t max_trips = std::max<uint64_t>(BBPROF_STEP_BYTES / bytes, 1);
@@ -221,16 +238,17 @@ void hoist_loops(Flow &flow, TargetLibraryInfo &library)
 			set.trips = trips;
 			set.parent = &parent;
 			parent.bytes += trips * bytes;
-		} else if (expander->isSafeToExpandAt(repeats, before)) {
-			Builder at(before);
+		} else if (expander->isSafeToExpandAt(backedge_count, before)) {
+			Builder irb(before);
 			uint64_t limit = evolution->getSmallConstantMaxTripCount(loop);
 
-			set.repeats = at.CreateZExt(
-				expander->expandCodeFor(repeats, repeats->getType(), before),
-				at.getInt64Ty());
+			set.backedge_count = irb.CreateZExt(
+				expander->expandCodeFor(backedge_count, backedge_count->getType(),
+							before),
+				irb.getInt64Ty());
 			set.step_start = before;
 			if (limit && limit <= max_trips)
-				set.step_trips = at.CreateAdd(set.repeats, at.getInt64(1));
+				set.step_trips = irb.CreateAdd(set.backedge_count, irb.getInt64(1));
 			else
 				long_loops.emplace_back(&set, max_trips);
 		} else {
@@ -242,7 +260,7 @@ void hoist_loops(Flow &flow, TargetLibraryInfo &library)
 	expander.reset();
 	evolution.reset();
 	for (auto [set, max_trips] : long_loops)
-		run_in_steps(flow, *set, max_trips);
+		strip_mine(flow, *set, max_trips);
 	flow.dominators.recalculate(flow.function);
 }
 

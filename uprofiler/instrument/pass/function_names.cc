@@ -1,4 +1,4 @@
-/* Which functions a name that is given to --roi stands for. */
+/* Matches the names that are given to --roi with functions. */
 #include "pass.h"
 
 #include <llvm/Demangle/Demangle.h>
@@ -7,7 +7,10 @@ namespace bbprof
 {
 namespace
 {
-std::string without_arguments(StringRef name)
+/*
+ * Returns @name without template arguments and ABI tags, but keeps operators such as "<" and "[]".
+ */
+std::string without_template_arguments(StringRef name)
 {
 	const StringRef word = "operator";
 	std::string bare;
@@ -19,7 +22,7 @@ std::string without_arguments(StringRef name)
 			StringRef sign =
 				rest.take_while([](char c) { return strchr("<>=-[]", c); });
 
-			/* The last of "<<" may open the arguments of a template. */
+			/* The last '<' may open template arguments, as in "operator<<int>". */
 			if (sign.size() > 1 && sign.back() == '<' && rest.size() > sign.size() &&
 			    rest.back() == '>')
 				sign = sign.drop_back();
@@ -36,7 +39,10 @@ std::string without_arguments(StringRef name)
 	return bare;
 }
 
-/* Each of the target_clones has a suffix, but so have the helpers that clang makes. */
+/*
+ * Returns the symbol of @function, without its suffix if it is a version made by target_clones.
+ * Those have a resolver, unlike clang's own helper functions, which have suffixes too.
+ */
 StringRef source_symbol(const Function &function)
 {
 	auto [symbol, suffix] = function.getName().split('.');
@@ -47,7 +53,7 @@ StringRef source_symbol(const Function &function)
 }
 } // namespace
 
-bool names_function(StringRef wanted, const Function &function)
+bool name_matches_function(StringRef wanted, const Function &function)
 {
 	StringRef symbol = source_symbol(function);
 	ItaniumPartialDemangler parts;
@@ -61,7 +67,7 @@ bool names_function(StringRef wanted, const Function &function)
 		free(name);
 	}
 
-	std::string bare = without_arguments(scoped);
+	std::string bare = without_template_arguments(scoped);
 
 	for (StringRef name : { symbol, StringRef(full), StringRef(scoped), StringRef(bare) }) {
 		if (name.consume_back(wanted) &&

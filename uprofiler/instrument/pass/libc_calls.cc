@@ -1,4 +1,4 @@
-/* The bytes that the C library's memory and string functions must touch, by their definitions. */
+/* Counts the bytes that the C library's memory and string functions must touch by definition. */
 #include "pass.h"
 
 #include <llvm/IR/InstIterator.h>
@@ -8,14 +8,15 @@ namespace bbprof
 {
 namespace
 {
-/* Up to this length the code generator compares all bytes at once. */
+/* The longest memcmp() that the code generator inlines, so that it reads all bytes at once. */
 constexpr uint64_t inline_comparison_bytes = 16;
 
+/* Adds the accesses of one call. The describe methods return false for an unknown function. */
 class LibraryCall
 {
       public:
 	LibraryCall(CallBase &called, Traffic &of_block)
-	    : call(called), traffic(of_block), at(&called), ready(&called)
+	    : call(called), traffic(of_block), irb(&called), ready(&called)
 	{
 	}
 
@@ -30,17 +31,18 @@ class LibraryCall
 		return call.getArgOperand(index);
 	}
 
+	/* Moves the insertion point after the call, for sizes that depend on its result. */
 	void after_call()
 	{
 		ready = call.getNextNode();
-		at.SetInsertPoint(ready);
+		irb.SetInsertPoint(ready);
 	}
 
 	Value *scan(rt_scan kind, Value *first, Value *second = nullptr, Value *limit = nullptr)
 	{
-		CallInst *bytes = call_runtime(at, "scan", at.getInt64Ty(),
-					       { at.getInt64(kind), first, second ? second : first,
-						 limit ? limit : at.getInt64(UINT64_MAX) });
+		CallInst *bytes = call_runtime(irb, "scan", irb.getInt64Ty(),
+					       { irb.getInt64(kind), first, second ? second : first,
+						 limit ? limit : irb.getInt64(UINT64_MAX) });
 
 		traffic.mix[BBPROF_MIX_ADDED] += 16;
 		return bytes;
@@ -48,16 +50,18 @@ class LibraryCall
 
 	Value *distance(Value *to, Value *from)
 	{
-		return at.CreateSub(at.CreatePtrToInt(to, at.getInt64Ty()),
-				    at.CreatePtrToInt(from, at.getInt64Ty()));
+		return irb.CreateSub(irb.CreatePtrToInt(to, irb.getInt64Ty()),
+				     irb.CreatePtrToInt(from, irb.getInt64Ty()));
 	}
 
 	Value *plus(Value *value, int64_t more)
 	{
-		return at.CreateAdd(value, at.getInt64(more));
+		return irb.CreateAdd(value, irb.getInt64(more));
 	}
 
-	/* A NULL @pointer is memory that the function allocates. */
+	/*
+	 * Adds an access and returns true. A NULL @pointer means memory that the callee allocates.
+	 */
 	bool touch(Value *pointer, bbprof_meaning meaning, Value *bytes)
 	{
 		auto *fixed = dyn_cast<ConstantInt>(bytes);
@@ -66,7 +70,7 @@ class LibraryCall
 		traffic.mix[meaning == BBPROF_READ ? BBPROF_MIX_LOADS : BBPROF_MIX_STORES]++;
 		traffic.accesses.push_back(
 			{ &call, pointer, meaning, small ? fixed->getZExtValue() : 1,
-			  small ? nullptr : at.CreateZExt(bytes, at.getInt64Ty()), ready });
+			  small ? nullptr : irb.CreateZExt(bytes, irb.getInt64Ty()), ready });
 		return true;
 	}
 
@@ -102,10 +106,10 @@ class LibraryCall
 				scan(RT_SCAN_MEMCMP, argument(0), argument(1), argument(2)));
 		after_call();
 
-		Value *differ = at.CreateIsNotNull(&call);
+		Value *differ = irb.CreateIsNotNull(&call);
 		Value *scanned = scan(RT_SCAN_MEMCMP, argument(0), argument(1), argument(2));
 
-		return read_both(at.CreateSelect(differ, scanned, argument(2)));
+		return read_both(irb.CreateSelect(differ, scanned, argument(2)));
 	}
 
 	bool describe_search(StringRef name)
@@ -127,8 +131,8 @@ class LibraryCall
 			bytes = plus(&call, 1);
 		} else if (name == "strnlen") {
 			after_call();
-			bytes = at.CreateBinaryIntrinsic(Intrinsic::umin, plus(&call, 1),
-							 argument(1));
+			bytes = irb.CreateBinaryIntrinsic(Intrinsic::umin, plus(&call, 1),
+							  argument(1));
 		} else if (name == "strchr" || name == "strpbrk") {
 			after_call();
 			bytes = scan(RT_SCAN_STRCHR, argument(0), &call);
@@ -136,16 +140,16 @@ class LibraryCall
 			after_call();
 			bytes = scan(RT_SCAN_STRNLEN, argument(1));
 			touch(argument(1), BBPROF_READ, bytes);
-			bytes = at.CreateAdd(scan(RT_SCAN_STRCHR, argument(0), &call),
-					     at.CreateSelect(at.CreateIsNull(&call), at.getInt64(0),
-							     plus(bytes, -2)));
+			bytes = irb.CreateAdd(scan(RT_SCAN_STRCHR, argument(0), &call),
+					      irb.CreateSelect(irb.CreateIsNull(&call),
+							       irb.getInt64(0), plus(bytes, -2)));
 		} else if (name == "memchr" || name == "memrchr") {
 			after_call();
 			bytes = distance(&call, argument(0));
-			bytes = at.CreateSelect(at.CreateIsNull(&call), argument(2),
-						name == "memchr" ?
-							plus(bytes, 1) :
-							at.CreateSub(argument(2), bytes));
+			bytes = irb.CreateSelect(irb.CreateIsNull(&call), argument(2),
+						 name == "memchr" ?
+							 plus(bytes, 1) :
+							 irb.CreateSub(argument(2), bytes));
 		}
 		return bytes && touch(argument(0), BBPROF_READ, bytes);
 	}
@@ -175,7 +179,7 @@ class LibraryCall
 
 	CallBase &call;
 	Traffic &traffic;
-	Builder at;
+	Builder irb;
 	Instruction *ready;
 };
 } // namespace
@@ -188,14 +192,14 @@ bool describe_library_call(CallBase &call, const TargetLibraryInfo &library, Tra
 	if (isa<MemIntrinsic>(call))
 		return LibraryCall(call, traffic)
 			.describe(isa<MemTransferInst>(call) ? "memcpy" : "memset");
-	/* That checks the parameters too. */
+	/* getLibFunc() also checks that the prototype is the standard one. */
 	if (!callee || !isa<CallInst>(call) || callee->hasExactDefinition() ||
 	    !library.getLibFunc(*callee, known))
 		return false;
 
 	StringRef name = callee->getName().ltrim('_');
 
-	/* Such as sqrt(). */
+	/* A math function such as sqrt() counts as one floating-point operation. */
 	if (none_of(call.args(), [](Use &use) { return use->getType()->isPointerTy(); }) &&
 	    call.getType()->isFloatingPointTy()) {
 		traffic.mix[BBPROF_MIX_FLOAT]++;
@@ -205,7 +209,7 @@ bool describe_library_call(CallBase &call, const TargetLibraryInfo &library, Tra
 	return LibraryCall(call, traffic).describe(name);
 }
 
-void skip_needless_scans(Function &function)
+void make_scans_conditional(Function &function)
 {
 	SmallVector<SelectInst *> choices;
 

@@ -1,7 +1,9 @@
-/* Checks the markers, and makes every way out of a function end the regions that it began. */
+/*
+ * Checks that the region markers pair up, and replaces them with calls of the runtime, so that
+ * every exit from a function ends the regions that the function began.
+ */
 #include "pass.h"
 
-#include <map>
 #include <set>
 
 #include <llvm/Analysis/ValueTracking.h>
@@ -14,12 +16,12 @@ namespace
 constexpr const char *names_key = "bbprof.names";
 
 /* One region in one function. */
-struct Marked {
+struct MarkedRegion {
 	std::string name;
-	SetVector<Instruction *> begins, ends; /* each takes effect before its instruction */
-	bool is_function = false;
-	/* What can happen while it is open. */
-	SetVector<Instruction *> leaving;
+	SetVector<Instruction *> begins, ends; /* the markers */
+	bool is_function = false; /* the region comes from --roi */
+	/* The exits without an end marker, throwing calls and landing pads inside the region. */
+	SetVector<Instruction *> exits;
 	SetVector<CallInst *> throwing;
 	SetVector<LandingPadInst *> pads;
 };
@@ -31,7 +33,8 @@ std::string text_of(Value *value)
 	return getConstantStringInfo(value, text) ? text.str() : "";
 }
 
-void complain(Instruction *marker, DiagnosticSeverity severity, const Twine &message)
+/* Reports @message with the file and line of @marker. */
+void diagnose_marker(Instruction *marker, DiagnosticSeverity severity, const Twine &message)
 {
 	auto *call = cast<CallBase>(marker);
 	auto *line = dyn_cast<ConstantInt>(call->getArgOperand(2));
@@ -41,8 +44,8 @@ void complain(Instruction *marker, DiagnosticSeverity severity, const Twine &mes
 			 ": " + message);
 }
 
-/* Whether an end can follow @start without a begin before it. */
-bool reaches_end(const Marked &region, BasicBlock *start)
+/* Returns whether some path from @start reaches an end marker before any begin marker. */
+bool reaches_end(const MarkedRegion &region, BasicBlock *start)
 {
 	SetVector<BasicBlock *> reached;
 
@@ -61,8 +64,11 @@ bool reaches_end(const Marked &region, BasicBlock *start)
 	return false;
 }
 
-/* clang leads all ways out of a scope through one block, and keeps the way on in a variable. */
-bool is_destination(Value *pointer)
+/*
+ * Returns whether @pointer is clang's cleanup destination slot. clang routes all exits from a scope
+ * through one cleanup block, which then switches on this variable to choose where to continue.
+ */
+bool is_cleanup_destination(Value *pointer)
 {
 	auto only_switches = [](User *user) {
 		return isa<StoreInst>(user) || isa<IntrinsicInst>(user) ||
@@ -74,38 +80,45 @@ bool is_destination(Value *pointer)
 	       any_of(pointer->users(), [](User *user) { return isa<LoadInst>(user); });
 }
 
-/* Follows every path through a function, to find what can happen while a region is open. */
-class Walk
+/*
+ * Follows every path through a function, to warn of markers that do not pair up and to fill the
+ * lists of what can happen inside a region.
+ */
+class PathWalker
 {
       public:
-	explicit Walk(Marked &marked) : region(marked)
+	explicit PathWalker(MarkedRegion &marked) : region(marked)
 	{
 	}
 
 	void run(Function &function)
 	{
 		visit({ &function.getEntryBlock(), nullptr, nullptr, nullptr });
-		while (!waiting.empty())
-			pass_through(waiting.pop_back_val());
+		while (!worklist.empty())
+			walk_block(worklist.pop_back_val());
 	}
 
       private:
-	/* The block, the begin that is in force, and the destination's variable and value. */
+	/* A block, the begin marker in effect, and the cleanup destination's slot and value. */
 	using State = std::tuple<BasicBlock *, Instruction *, Value *, ConstantInt *>;
 
 	void visit(const State &state)
 	{
 		if (seen.insert(state).second)
-			waiting.push_back(state);
+			worklist.push_back(state);
 	}
 
 	void warn(Instruction *marker, const char *problem)
 	{
 		if (!region.is_function && warned.insert(marker).second)
-			complain(marker, region.ends.empty() ? DS_Error : DS_Warning,
-				 "region \"" + region.name + "\" " + problem);
+			diagnose_marker(marker, region.ends.empty() ? DS_Error : DS_Warning,
+					"region \"" + region.name + "\" " + problem);
 	}
 
+	/*
+	 * Processes one instruction. @open is the begin marker in effect before it, or NULL.
+	 * Returns the one in effect after it.
+	 */
 	Instruction *step(Instruction &instruction, Instruction *open)
 	{
 		auto *call = dyn_cast<CallInst>(&instruction);
@@ -136,11 +149,12 @@ class Walk
 			return open;
 		if (call)
 			region.throwing.remove(call);
-		region.leaving.insert(&instruction);
+		region.exits.insert(&instruction);
 		return nullptr;
 	}
 
-	void pass_through(State state)
+	/* Processes one block, and queues the successors that can follow it in this state. */
+	void walk_block(State state)
 	{
 		auto &[block, open, variable, destination] = state;
 
@@ -148,7 +162,7 @@ class Walk
 			auto *store = dyn_cast<StoreInst>(&instruction);
 
 			open = step(instruction, open);
-			if (store && is_destination(store->getPointerOperand())) {
+			if (store && is_cleanup_destination(store->getPointerOperand())) {
 				variable = store->getPointerOperand();
 				destination = dyn_cast<ConstantInt>(store->getValueOperand());
 			}
@@ -167,28 +181,28 @@ class Walk
 			visit({ next, open, variable, destination });
 	}
 
-	Marked &region;
+	MarkedRegion &region;
 	std::set<State> seen;
-	SmallVector<State> waiting;
+	SmallVector<State> worklist;
 	SmallPtrSet<Instruction *, 4> warned;
 };
 
-/* Gives the calls that could throw past the function a way out that the regions can end on. */
-void catch_exceptions(Function &function, std::vector<Marked> &regions)
+/* Turns the regions' throwing calls into invokes, with a cleanup that can end the regions. */
+void catch_exceptions(Function &function, std::vector<MarkedRegion> &regions)
 {
 	Module &module = *function.getParent();
 	SetVector<CallInst *> calls;
 
-	for (Marked &region : regions)
+	for (MarkedRegion &region : regions)
 		calls.insert(region.throwing.begin(), region.throwing.end());
 	if (calls.empty() || function.doesNotThrow())
 		return;
 
 	BasicBlock *cleanup = BasicBlock::Create(module.getContext(), "", &function);
-	Builder at(cleanup);
+	Builder irb(cleanup);
 	LandingPadInst *pad =
-		at.CreateLandingPad(StructType::get(at.getPtrTy(), at.getInt32Ty()), 0);
-	Instruction *resume = at.CreateResume(pad);
+		irb.CreateLandingPad(StructType::get(irb.getPtrTy(), irb.getInt32Ty()), 0);
+	Instruction *resume = irb.CreateResume(pad);
 	const char *personality = module.getFunction("__gxx_personality_v0") ?
 					  "__gxx_personality_v0" :
 					  "__gcc_personality_v0";
@@ -197,51 +211,55 @@ void catch_exceptions(Function &function, std::vector<Marked> &regions)
 	if (!function.hasPersonalityFn())
 		function.setPersonalityFn(cast<Constant>(
 			module.getOrInsertFunction(personality,
-						   FunctionType::get(at.getInt32Ty(), true))
+						   FunctionType::get(irb.getInt32Ty(), true))
 				.getCallee()));
 	for (CallInst *call : calls)
 		changeToInvokeAndSplitBasicBlock(call, cleanup);
-	for (Marked &region : regions)
-		region.leaving.insert(resume);
+	for (MarkedRegion &region : regions)
+		region.exits.insert(resume);
 }
 
-/* Whether a region is open is kept in a variable, which the optimizer removes where it is known. */
-class Lowering
+/*
+ * Emits the runtime calls for one region. A local variable tracks whether the region is open, and
+ * the optimizer removes it where its value is known.
+ */
+class MarkerLowering
 {
       public:
-	Lowering(Function &function, GlobalVariable *region_site) : site(region_site)
+	MarkerLowering(Function &function, GlobalVariable *region_site) : site(region_site)
 	{
-		Builder at(&function.getEntryBlock().front());
+		Builder irb(&function.getEntryBlock().front());
 
-		open = at.CreateAlloca(at.getInt1Ty());
-		token = at.CreateAlloca(at.getInt64Ty());
-		at.SetInsertPoint(first_statement(function.getEntryBlock()));
-		at.CreateStore(at.getFalse(), open);
+		open = irb.CreateAlloca(irb.getInt1Ty());
+		token = irb.CreateAlloca(irb.getInt64Ty());
+		irb.SetInsertPoint(first_insertion_point(function.getEntryBlock()));
+		irb.CreateStore(irb.getFalse(), open);
 	}
 
 	void begin(Instruction *before)
 	{
 		end(before, RT_LEFT_OPEN);
 
-		Builder at(before);
+		Builder irb(before);
 
-		at.CreateStore(call_runtime(at, "begin", at.getInt64Ty(), { site }), token);
-		at.CreateStore(at.getTrue(), open);
+		irb.CreateStore(call_runtime(irb, "begin", irb.getInt64Ty(), { site }), token);
+		irb.CreateStore(irb.getTrue(), open);
 	}
 
 	void end(Instruction *before, rt_ending ending)
 	{
-		Builder at(before);
-		Value *is_open = at.CreateLoad(at.getInt1Ty(), open);
-		Value *how = at.getInt64(ending);
+		Builder irb(before);
+		Value *is_open = irb.CreateLoad(irb.getInt1Ty(), open);
+		Value *how = irb.getInt64(ending);
 
-		at.CreateStore(at.getFalse(), open);
+		irb.CreateStore(irb.getFalse(), open);
 		if (ending == RT_ENDED)
-			how = at.CreateSelect(is_open, how, at.getInt64(RT_NEVER_BEGUN));
+			how = irb.CreateSelect(is_open, how, irb.getInt64(RT_NEVER_BEGUN));
 		else
-			at.SetInsertPoint(branch_rarely(is_open, before));
-		call_runtime(at, "end", at.getInt64Ty(),
-			     { site, at.CreateFreeze(at.CreateLoad(at.getInt64Ty(), token)), how });
+			irb.SetInsertPoint(branch_rarely(is_open, before));
+		call_runtime(
+			irb, "end", irb.getInt64Ty(),
+			{ site, irb.CreateFreeze(irb.CreateLoad(irb.getInt64Ty(), token)), how });
 	}
 
       private:
@@ -249,6 +267,7 @@ class Lowering
 	AllocaInst *open, *token;
 };
 
+/* Defines the struct rt_site of the region @name. */
 GlobalVariable *make_site(Module &module, StringRef name)
 {
 	Builder constants(module.getContext());
@@ -260,9 +279,10 @@ GlobalVariable *make_site(Module &module, StringRef name)
 				  site, "bbprof.site");
 }
 
-std::vector<Marked> find_markers(Function &function, SmallVectorImpl<Instruction *> &markers)
+/* Returns the regions that are marked in @function, and appends their markers to @markers. */
+std::vector<MarkedRegion> find_markers(Function &function, SmallVectorImpl<Instruction *> &markers)
 {
-	std::vector<Marked> regions;
+	std::vector<MarkedRegion> regions;
 
 	for (BasicBlock &block : function) {
 		for (Instruction &instruction : block) {
@@ -274,8 +294,8 @@ std::vector<Marked> find_markers(Function &function, SmallVectorImpl<Instruction
 				continue;
 
 			std::string name = text_of(call->getArgOperand(0));
-			auto region =
-				find_if(regions, [&](Marked &old) { return old.name == name; });
+			auto region = find_if(regions,
+					      [&](MarkedRegion &old) { return old.name == name; });
 
 			if (region == regions.end())
 				region = regions.emplace(regions.end());
@@ -283,16 +303,20 @@ std::vector<Marked> find_markers(Function &function, SmallVectorImpl<Instruction
 			(kind == "begin" ? region->begins : region->ends).insert(call);
 			markers.push_back(call);
 			if (name.empty())
-				complain(call, DS_Error, "a region needs a name");
+				diagnose_marker(call, DS_Error, "a region needs a name");
 		}
 	}
 	return regions;
 }
 
-/* Its markers are placeholders, so that they stay what they are when calls become invokes. */
-Marked mark_function(Function &function, StringRef name, SmallVectorImpl<Instruction *> &markers)
+/*
+ * Makes all of @function a region. Its markers are llvm.donothing placeholders, because the
+ * instructions beside them may be replaced when calls become invokes.
+ */
+MarkedRegion mark_function(Function &function, StringRef name,
+			   SmallVectorImpl<Instruction *> &markers)
 {
-	Marked region;
+	MarkedRegion region;
 	auto mark = [&](Instruction *before) {
 		markers.push_back(Builder(before).CreateIntrinsic(Intrinsic::donothing, {}, {}));
 		return markers.back();
@@ -300,7 +324,7 @@ Marked mark_function(Function &function, StringRef name, SmallVectorImpl<Instruc
 
 	region.name = name.str();
 	region.is_function = true;
-	region.begins.insert(mark(first_statement(function.getEntryBlock())));
+	region.begins.insert(mark(first_insertion_point(function.getEntryBlock())));
 	for (BasicBlock &block : function) {
 		Instruction *last = block.getTerminatingMustTailCall();
 
@@ -310,9 +334,9 @@ Marked mark_function(Function &function, StringRef name, SmallVectorImpl<Instruc
 	return region;
 }
 
-void lower_region(Function &function, const Marked &region, GlobalVariable *site)
+void lower_region(Function &function, const MarkedRegion &region, GlobalVariable *site)
 {
-	Lowering lowering(function, site);
+	MarkerLowering lowering(function, site);
 
 	for (LandingPadInst *pad : region.pads)
 		pad->setCleanup(true);
@@ -320,16 +344,16 @@ void lower_region(Function &function, const Marked &region, GlobalVariable *site
 		lowering.begin(begin);
 	for (Instruction *end : region.ends)
 		lowering.end(end, RT_ENDED);
-	for (Instruction *way : region.leaving) {
-		if (isa<LandingPadInst>(way))
-			lowering.end(way->getNextNode(), RT_UNWOUND);
+	for (Instruction *exit : region.exits) {
+		if (isa<LandingPadInst>(exit))
+			lowering.end(exit->getNextNode(), RT_UNWOUND);
 		else
-			lowering.end(way, isa<ResumeInst>(way) ? RT_UNWOUND : RT_LEFT_OPEN);
+			lowering.end(exit, isa<ResumeInst>(exit) ? RT_UNWOUND : RT_LEFT_OPEN);
 	}
 }
 
-/* Ends the regions that a longjmp() has jumped out of. */
-void follow_jumps(Function &function)
+/* Adds code around each setjmp() that ends the regions that a longjmp() has jumped out of. */
+void instrument_setjmps(Function &function)
 {
 	SmallVector<CallInst *> calls;
 
@@ -343,14 +367,14 @@ void follow_jumps(Function &function)
 		}
 	}
 	for (CallInst *call : calls) {
-		Builder at(&function.getEntryBlock().front());
-		AllocaInst *mark = at.CreateAlloca(at.getInt64Ty());
+		Builder irb(&function.getEntryBlock().front());
+		AllocaInst *mark = irb.CreateAlloca(irb.getInt64Ty());
 
-		at.SetInsertPoint(call);
-		at.CreateStore(call_runtime(at, "mark", at.getInt64Ty(), {}), mark, true);
-		at.SetInsertPoint(call->getNextNode());
-		call_runtime(at, "unwind", at.getVoidTy(),
-			     { at.CreateLoad(at.getInt64Ty(), mark, true) });
+		irb.SetInsertPoint(call);
+		irb.CreateStore(call_runtime(irb, "mark", irb.getInt64Ty(), {}), mark, true);
+		irb.SetInsertPoint(call->getNextNode());
+		call_runtime(irb, "unwind", irb.getVoidTy(),
+			     { irb.CreateLoad(irb.getInt64Ty(), mark, true) });
 	}
 }
 
@@ -358,21 +382,21 @@ void prepare_function(Function &function, const Settings &settings,
 		      StringMap<GlobalVariable *> &sites)
 {
 	SmallVector<Instruction *> markers;
-	std::vector<Marked> regions = find_markers(function, markers);
+	std::vector<MarkedRegion> regions = find_markers(function, markers);
 
 	for (const std::string &name : settings.functions) {
-		if (names_function(name, function) &&
-		    none_of(regions, [&](Marked &region) { return region.name == name; }))
+		if (name_matches_function(name, function) &&
+		    none_of(regions, [&](MarkedRegion &region) { return region.name == name; }))
 			regions.push_back(mark_function(function, name, markers));
 	}
-	for (Marked &region : regions) {
+	for (MarkedRegion &region : regions) {
 		if (region.begins.empty())
-			complain(
+			diagnose_marker(
 				region.ends[0], DS_Error,
 				"region \"" + region.name +
 					"\" has no BBPROF_ROI_BEGIN in the function where it ends");
 		else
-			Walk(region).run(function);
+			PathWalker(region).run(function);
 	}
 	if (!regions.empty() && function.isPresplitCoroutine())
 		diagnose(*function.getParent(), DS_Warning,
@@ -380,7 +404,7 @@ void prepare_function(Function &function, const Settings &settings,
 				 "\" is in a coroutine, and ends where that is suspended; mark "
 				 "the code that resumes it instead");
 	catch_exceptions(function, regions);
-	for (Marked &region : regions) {
+	for (MarkedRegion &region : regions) {
 		GlobalVariable *&site = sites[region.name];
 
 		site = site ? site : make_site(*function.getParent(), region.name);
@@ -388,7 +412,7 @@ void prepare_function(Function &function, const Settings &settings,
 	}
 	for (Instruction *marker : markers)
 		marker->eraseFromParent();
-	follow_jumps(function);
+	instrument_setjmps(function);
 }
 } // namespace
 

@@ -1,4 +1,4 @@
-/* What clang loads, and where in its pipeline the two halves of the pass run. */
+/* The plug-in's entry point, which puts the two halves of the pass into clang's pipeline. */
 #include "pass.h"
 
 #include <llvm/IR/InstIterator.h>
@@ -12,6 +12,7 @@ namespace bbprof
 {
 namespace
 {
+/* The name of the metadata that marks a module as instrumented. */
 constexpr const char *done_key = "bbprof.counted";
 
 Settings read_settings()
@@ -30,8 +31,11 @@ Settings read_settings()
 	return settings;
 }
 
-/* Bitcode that has been through the pass may come again, and code for a GPU has no runtime. */
-bool is_wanted(const Module &module)
+/*
+ * Returns whether to instrument @module. Bitcode that is already instrumented may be compiled
+ * again, and code for a target other than Linux, such as a GPU, has no runtime.
+ */
+bool should_instrument(const Module &module)
 {
 	return !module.getNamedMetadata(done_key) &&
 	       StringRef(module.getTargetTriple()).contains("linux");
@@ -45,8 +49,8 @@ struct MarkerPass : PassInfoMixin<MarkerPass> {
 		if (layout.getPointerSize() != sizeof(uint64_t) || layout.isBigEndian())
 			diagnose(module, DS_Error,
 				 "bbprof cc needs a little-endian 64-bit target, and " +
-					 module.getTargetTriple() + " is none");
-		else if (is_wanted(module))
+					 module.getTargetTriple() + " is not one");
+		else if (should_instrument(module))
 			prepare_markers(module, read_settings());
 		return PreservedAnalyses::none();
 	}
@@ -60,34 +64,38 @@ struct MarkerPass : PassInfoMixin<MarkerPass> {
 struct CountingPass : PassInfoMixin<CountingPass> {
 	static PreservedAnalyses run(Module &module, ModuleAnalysisManager &analyses)
 	{
-		if (!is_wanted(module) ||
+		if (!should_instrument(module) ||
 		    module.getDataLayout().getPointerSize() != sizeof(uint64_t))
 			return PreservedAnalyses::all();
 
 		FunctionAnalysisManager &by_function =
 			analyses.getResult<FunctionAnalysisManagerModuleProxy>(module).getManager();
 		Settings settings = read_settings();
-		Twins clones(module, settings);
-		Chart chart(module);
+		Clones clones(module, settings);
+		CounterMetadata metadata(module);
 
 		for (auto [function, clone] : clones.copies) {
-			Job job = { settings, clones, chart,
-				    by_function.getResult<TargetLibraryAnalysis>(*function) };
+			CountingContext context = { settings, clones, metadata,
+						    by_function.getResult<TargetLibraryAnalysis>(
+							    *function) };
 			std::string name = readable_name(function->getName());
 
-			count_function(job, *clone, name, {});
+			count_function(context, *clone, name, {});
 			if (clone != function && any_of(instructions(*function), is_marker))
-				count_function(job, *function, name, split_versions(*function));
+				count_function(context, *function, name,
+					       split_plain_and_counting(*function));
 		}
-		chart.finish(settings.all, clones.table());
+		metadata.finish(settings.all, clones.table());
 		if (settings.throttle.accesses)
-			announce_throttle(module, settings);
+			emit_throttle_constructor(module, settings);
 		module.getOrInsertNamedMetadata(done_key);
 		check(module);
 		return PreservedAnalyses::none();
 	}
 
-	/* A released clang does not look, and would generate wrong code in silence. */
+	/*
+	 * Verifies the module. Release builds of clang do not, and would silently emit wrong code.
+	 */
 	static void check(Module &module)
 	{
 		std::string problems;
@@ -95,7 +103,7 @@ struct CountingPass : PassInfoMixin<CountingPass> {
 
 		if (verifyModule(module, &stream))
 			diagnose(module, DS_Error,
-				 "bbprof has a bug that keeps it from counting this file; please "
+				 "a bug in bbprof prevents it from instrumenting this file; please "
 				 "report it, and compile the file with clang: " +
 					 StringRef(stream.str()).take_front(1000));
 	}

@@ -1,4 +1,4 @@
-/* Small things that all parts of the pass need. */
+/* Helpers that all parts of the pass use. */
 #include "pass.h"
 
 #include <llvm/Demangle/Demangle.h>
@@ -13,7 +13,7 @@ namespace
 {
 constexpr const char *runtime_prefix = "bbprof_rt_";
 
-/* clang puts a plug-in's own kind of warning under -Wbackend-plugin. */
+/* A plain message. clang reports such a plug-in's warnings under -Wbackend-plugin. */
 class Diagnostic : public DiagnosticInfo
 {
       public:
@@ -43,20 +43,20 @@ bool has_prefix(StringRef text, StringRef prefix)
 	return text.consume_front(prefix);
 }
 
-CallInst *call_runtime(Builder &at, StringRef name, Type *result, ArrayRef<Value *> arguments)
+CallInst *call_runtime(Builder &irb, StringRef name, Type *result, ArrayRef<Value *> arguments)
 {
-	Function *caller = at.GetInsertBlock()->getParent();
+	Function *caller = irb.GetInsertBlock()->getParent();
 	SmallVector<Value *> values;
 	SmallVector<Type *> types;
 
 	for (Value *value : arguments) {
 		values.push_back(value->getType()->isIntegerTy() ?
-					 at.CreateZExt(value, at.getInt64Ty()) :
+					 irb.CreateZExt(value, irb.getInt64Ty()) :
 					 value);
 		types.push_back(values.back()->getType());
 	}
 
-	CallInst *call = at.CreateCall(
+	CallInst *call = irb.CreateCall(
 		caller->getParent()->getOrInsertFunction((runtime_prefix + name).str(),
 							 FunctionType::get(result, types, false)),
 		values);
@@ -89,7 +89,7 @@ std::string readable_name(StringRef symbol)
 	return has_prefix(symbol, "_Z") ? demangle(symbol.str()) : symbol.ltrim('\1').str();
 }
 
-Instruction *first_statement(BasicBlock &block)
+Instruction *first_insertion_point(BasicBlock &block)
 {
 	Instruction *first = &*block.getFirstInsertionPt();
 

@@ -1,4 +1,7 @@
-/* Voluntary throttling: the code of regions spends a thread's credit, and idles when it is gone. */
+/*
+ * Instruments regions for voluntary throttling: each access spends some of the thread's credit, and
+ * the thread idles when that runs out.
+ */
 #include "pass.h"
 
 #include <llvm/Transforms/Utils/ModuleUtils.h>
@@ -8,34 +11,36 @@ namespace bbprof
 namespace
 {
 
-/* After the module has been loaded, and before any constructor of the program's own. */
+/* This constructor runs after the one that registers the module, and before the program's own. */
 constexpr int priority = 100;
 
-Value *count_of(Builder &at, const Access &access)
+/* Returns the credit that @access costs: ceil(bytes / RT_LINE_BYTES). */
+Value *count_of(Builder &irb, const Access &access)
 {
 	if (!access.times)
-		return at.getInt64(divideCeil(access.bytes, RT_LINE_BYTES));
+		return irb.getInt64(divideCeil(access.bytes, RT_LINE_BYTES));
 
-	Value *bytes = at.CreateMul(at.CreateZExtOrTrunc(access.times, at.getInt64Ty()),
-				    at.getInt64(access.bytes));
+	Value *bytes = irb.CreateMul(irb.CreateZExtOrTrunc(access.times, irb.getInt64Ty()),
+				     irb.getInt64(access.bytes));
 
-	return at.CreateUDiv(at.CreateAdd(bytes, at.getInt64(RT_LINE_BYTES - 1)),
-			     at.getInt64(RT_LINE_BYTES));
+	return irb.CreateUDiv(irb.CreateAdd(bytes, irb.getInt64(RT_LINE_BYTES - 1)),
+			      irb.getInt64(RT_LINE_BYTES));
 }
 
-void spend(Builder &at, Value *count)
+/* Emits: if ((bbprof_rt_credit -= count) < 0) bbprof_rt_idle(). */
+void spend(Builder &irb, Value *count)
 {
-	auto *credit = cast<GlobalVariable>(at.GetInsertBlock()->getModule()->getOrInsertGlobal(
-		"bbprof_rt_credit", at.getInt64Ty()));
+	auto *credit = cast<GlobalVariable>(irb.GetInsertBlock()->getModule()->getOrInsertGlobal(
+		"bbprof_rt_credit", irb.getInt64Ty()));
 
 	credit->setThreadLocalMode(GlobalValue::InitialExecTLSModel);
 
-	Value *left = at.CreateSub(at.CreateLoad(at.getInt64Ty(), credit), count);
+	Value *left = irb.CreateSub(irb.CreateLoad(irb.getInt64Ty(), credit), count);
 
-	at.CreateStore(left, credit);
-	at.SetInsertPoint(
-		branch_rarely(at.CreateICmpSLT(left, at.getInt64(0)), &*at.GetInsertPoint()));
-	call_runtime(at, "idle", at.getVoidTy(), {});
+	irb.CreateStore(left, credit);
+	irb.SetInsertPoint(
+		branch_rarely(irb.CreateICmpSLT(left, irb.getInt64(0)), &*irb.GetInsertPoint()));
+	call_runtime(irb, "idle", irb.getVoidTy(), {});
 }
 
 } // namespace
@@ -43,23 +48,23 @@ void spend(Builder &at, Value *count)
 void throttle_accesses(ArrayRef<const Access *> accesses)
 {
 	for (const Access *access : accesses) {
-		Builder at(access->times ? access->ready : access->instruction);
+		Builder irb(access->times ? access->ready : access->instruction);
 
-		spend(at, count_of(at, *access));
+		spend(irb, count_of(irb, *access));
 	}
 }
 
-void announce_throttle(Module &module, const Settings &settings)
+void emit_throttle_constructor(Module &module, const Settings &settings)
 {
 	Function *start =
 		Function::Create(FunctionType::get(Type::getVoidTy(module.getContext()), false),
 				 GlobalValue::InternalLinkage, "bbprof.throttle", module);
-	Builder at(BasicBlock::Create(module.getContext(), "", start));
+	Builder irb(BasicBlock::Create(module.getContext(), "", start));
 
-	call_runtime(at, "throttle", at.getVoidTy(),
-		     { at.getInt64(settings.throttle.accesses),
-		       at.getInt64(settings.throttle.idles), at.getInt64(settings.all) });
-	at.CreateRetVoid();
+	call_runtime(irb, "throttle", irb.getVoidTy(),
+		     { irb.getInt64(settings.throttle.accesses),
+		       irb.getInt64(settings.throttle.idles), irb.getInt64(settings.all) });
+	irb.CreateRetVoid();
 	appendToGlobalCtors(module, start, priority);
 }
 

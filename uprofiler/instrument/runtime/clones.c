@@ -1,23 +1,32 @@
 /*
- * Finds a function's twin by the address that a call would go to. Names would not do: the linker
- * or the loader may have chosen another function of that name.
+ * Finds a function's clone, the copy that has counters, by the address that a call would go to. A
+ * lookup by name would be wrong, since the linker or the loader may have chosen another function of
+ * that name.
  */
 #include "runtime.h"
 
-/* Readers take no lock, so a table is never freed, and an entry never changes its function. */
+/*
+ * A hash table with linear probing. Readers take no lock, so an outgrown table is never freed, and
+ * an entry's key never changes.
+ */
 struct clone_table {
 	uint64_t mask, used;
 	struct rt_clone entries[];
 };
 
+/* Fills the empty slots of the cache. Its address matches no function, nor a null pointer. */
 static const struct rt_clone no_clone = { (void *)1, NULL };
 const struct rt_clone *bbprof_rt_twins[RT_CACHED_CLONES] = { [0 ... RT_CACHED_CLONES - 1] =
 								     &no_clone };
 
 static struct clone_table *clone_table;
-/* They wait for the first search, so that a program that is not watched starts quickly. */
+/*
+ * The modules whose clones are not in the table yet. The first lookup adds them, so that a program
+ * that counts nothing starts quickly.
+ */
 static struct rt_module *unindexed;
 
+/* Returns the entry for @plain, or the empty entry where it belongs. */
 static struct rt_clone *clone_slot(struct clone_table *table, const void *plain)
 {
 	for (uint64_t at = (uint64_t)plain * 0x9e3779b97f4a7c15ULL >> 32;; at++) {
@@ -38,13 +47,14 @@ static void clone_insert(struct clone_table *table, struct rt_clone clone)
 	__atomic_store_n(&entry->plain, clone.plain, __ATOMIC_RELEASE);
 }
 
-static void forget_cached_clones(void)
+static void flush_clone_cache(void)
 {
 	for (size_t i = 0; i < RT_CACHED_CLONES; i++)
 		__atomic_store_n(&bbprof_rt_twins[i], &no_clone, __ATOMIC_RELAXED);
 }
 
-static bool make_capacity(uint64_t more)
+/* Grows the table if @more entries would make it half full. Returns false on failure. */
+static bool clone_table_reserve(uint64_t more)
 {
 	struct clone_table *old = clone_table, *table;
 	uint64_t wanted = 2 * (more + (old ? old->used : 0)), entries = 256;
@@ -70,7 +80,7 @@ static void index_modules(void)
 	rt_busy = true;
 	rt_lock();
 	for (struct rt_module *module = unindexed; module; module = module->unindexed) {
-		for (uint64_t i = 0; i < module->clone_count && make_capacity(1); i++)
+		for (uint64_t i = 0; i < module->clone_count && clone_table_reserve(1); i++)
 			clone_insert(clone_table, module->clones[i]);
 	}
 	__atomic_store_n(&unindexed, NULL, __ATOMIC_RELEASE);
@@ -98,7 +108,7 @@ void rt_clones_remove(struct rt_module *module)
 		if (entry->counting == module->clones[i].counting)
 			__atomic_store_n(&entry->counting, NULL, __ATOMIC_RELAXED);
 	}
-	forget_cached_clones();
+	flush_clone_cache();
 }
 
 void *bbprof_rt_twin(void *plain, uint64_t *unseen)

@@ -1,4 +1,4 @@
-/* A process's share of the segment: attaching, records, modules and the names of regions. */
+/* Attaches a process to the segment, allocates records, and registers modules and region names. */
 #include <errno.h>
 #include <fcntl.h>
 #include <link.h>
@@ -13,11 +13,16 @@
 
 #include "runtime.h"
 
-/* Records of different threads must not share a cache line, or a pair of them. */
+/*
+ * Keeps the records of different threads out of the same cache line, or prefetched pair of lines.
+ */
 #define RECORD_ALIGNMENT 128
+/* The unit in which make_writable() extends the accessible part of the segment. */
 #define WRITABLE_STEP_BYTES (256ULL << 10)
+/* The first size to try for a private segment. */
 #define MAX_PRIVATE_BYTES (4ULL << 30)
-#define LARGEST_STACK_BYTES (4ULL << 30)
+/* The size assumed for the main stack if RLIMIT_STACK is larger or unlimited. */
+#define MAX_STACK_BYTES (4ULL << 30)
 
 struct rt_process rt_process;
 RT_THREAD_LOCAL volatile bool rt_busy;
@@ -28,7 +33,7 @@ static const char *region_names[RT_MAX_REGIONS];
 
 void rt_lock(void)
 {
-	/* It sleeps, so that a real-time thread cannot starve the holder. */
+	/* Sleep instead of spinning, so that a real-time thread cannot starve the lock's holder. */
 	while (__atomic_test_and_set(&locked, __ATOMIC_ACQUIRE))
 		nanosleep(&(struct timespec){ .tv_nsec = 20000 }, NULL);
 }
@@ -46,10 +51,10 @@ uint64_t rt_now_ns(void)
 	return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }
 
-void rt_set_error_flag(enum bbprof_trouble trouble)
+void rt_set_error_flag(enum bbprof_trouble flag)
 {
 	if (rt_process.segment)
-		__atomic_fetch_or(&rt_process.segment->troubles, trouble, __ATOMIC_RELAXED);
+		__atomic_fetch_or(&rt_process.segment->troubles, flag, __ATOMIC_RELAXED);
 }
 
 void *rt_map(size_t bytes)
@@ -66,7 +71,10 @@ void *rt_map(size_t bytes)
 	return memory == MAP_FAILED ? NULL : memory;
 }
 
-/* The rest stays inaccessible, or mlockall() would fill all of the segment with memory. */
+/*
+ * Makes the first @bytes of the segment accessible. The rest stays PROT_NONE, because an mlockall()
+ * in the program would otherwise allocate memory for all of it.
+ */
 static bool make_writable(struct bbprof_segment *segment, uint64_t bytes)
 {
 	uint64_t rounded = (bytes + WRITABLE_STEP_BYTES - 1) & -WRITABLE_STEP_BYTES;
@@ -86,11 +94,12 @@ static bool make_writable(struct bbprof_segment *segment, uint64_t bytes)
 void *rt_record_new(enum bbprof_kind kind, size_t bytes)
 {
 	struct bbprof_segment *segment = rt_process.segment;
-	uint64_t capacity = (bytes + RECORD_ALIGNMENT - 1) / RECORD_ALIGNMENT * RECORD_ALIGNMENT;
-	uint64_t offset = __atomic_fetch_add(&segment->used_bytes, capacity, __ATOMIC_RELAXED);
+	uint64_t aligned_bytes =
+		(bytes + RECORD_ALIGNMENT - 1) / RECORD_ALIGNMENT * RECORD_ALIGNMENT;
+	uint64_t offset = __atomic_fetch_add(&segment->used_bytes, aligned_bytes, __ATOMIC_RELAXED);
 
-	if (offset + capacity > segment->bytes || bytes > UINT32_MAX ||
-	    !make_writable(segment, offset + capacity)) {
+	if (offset + aligned_bytes > segment->bytes || bytes > UINT32_MAX ||
+	    !make_writable(segment, offset + aligned_bytes)) {
 		rt_set_error_flag(BBPROF_TROUBLE_FULL);
 		return NULL;
 	}
@@ -112,13 +121,14 @@ void rt_record_publish(struct bbprof_record *record)
 		;
 }
 
+/* Maps the segment that the environment names. Returns NULL if there is no valid one. */
 static struct bbprof_segment *attach(void)
 {
 	const char *path = getauxval(AT_SECURE) ? NULL : getenv(BBPROF_SEGMENT_VARIABLE);
-	struct bbprof_segment *segment = MAP_FAILED;
+	struct bbprof_segment *segment;
 	struct stat info;
 
-	/* An old path of /proc may lead to any file, which must not even be opened. */
+	/* A stale /proc path may lead to any file, such as a device, so check before opening. */
 	if (!path || stat(path, &info) || !S_ISREG(info.st_mode) || !info.st_size ||
 	    info.st_size % WRITABLE_STEP_BYTES)
 		return NULL;
@@ -140,6 +150,7 @@ static struct bbprof_segment *attach(void)
 	return segment;
 }
 
+/* Returns the address range of the executable's loadable segments. */
 static struct bbprof_range find_image(void)
 {
 	const ElfW(Phdr) *headers = (const void *)getauxval(AT_PHDR);
@@ -163,7 +174,10 @@ static struct bbprof_range find_image(void)
 	return high ? (struct bbprof_range){ bias + low, high - low } : (struct bbprof_range){ 0 };
 }
 
-/* The kernel puts the program's name at the stack's top, and maps nothing within its limit. */
+/*
+ * Returns the range that the main stack can grow to. The kernel puts the program's name at the top
+ * of the stack, and maps nothing else within RLIMIT_STACK below it.
+ */
 static struct bbprof_range find_main_stack(void)
 {
 	uint64_t page = getauxval(AT_PAGESZ), top = (getauxval(AT_EXECFN) + page) & -page;
@@ -171,18 +185,18 @@ static struct bbprof_range find_main_stack(void)
 
 	getrlimit(RLIMIT_STACK, &limit);
 
-	uint64_t bytes =
-		limit.rlim_cur < LARGEST_STACK_BYTES ? limit.rlim_cur : LARGEST_STACK_BYTES;
+	uint64_t bytes = limit.rlim_cur < MAX_STACK_BYTES ? limit.rlim_cur : MAX_STACK_BYTES;
 
 	return (struct bbprof_range){ top - bytes, bytes };
 }
 
+/* Returns the nanoseconds that one read of the clock takes, as the best of several batches. */
 static uint64_t measure_clock(void)
 {
 	const int reads = 32;
 	uint64_t min_ns = UINT64_MAX;
 
-	for (int round = 0; round < 8; round++) {
+	for (int batch = 0; batch < 8; batch++) {
 		uint64_t start_ns = rt_now_ns(), end_ns = start_ns;
 
 		for (int i = 0; i < reads; i++)
@@ -192,7 +206,7 @@ static uint64_t measure_clock(void)
 	return (min_ns + reads / 2) / reads;
 }
 
-static void announce(void)
+static void publish_process(void)
 {
 	rt_process.record = rt_record_new(BBPROF_PROCESS, sizeof(*rt_process.record));
 	if (!rt_process.record)
@@ -201,25 +215,25 @@ static void announce(void)
 	rt_record_publish(&rt_process.record->record);
 }
 
-/* The child must not get tables that another thread is changing. */
+/* Holds the lock across fork(), so that the child does not get half-updated tables. */
 static void before_fork(void)
 {
 	rt_busy = true;
 	rt_lock();
 }
 
-static void in_parent(void)
+static void after_fork_in_parent(void)
 {
 	rt_unlock();
 	rt_busy = false;
 }
 
-static void in_child(void)
+static void after_fork_in_child(void)
 {
 	rt_unlock();
 	if (rt_process.segment) {
-		announce();
-		rt_spawned_forget();
+		publish_process();
+		rt_spawned_clear();
 		rt_thread_forked();
 	}
 	rt_busy = false;
@@ -234,13 +248,13 @@ static void use_segment(struct bbprof_segment *segment)
 	rt_process.main_stack = find_main_stack();
 	rt_process.clock_cost_ns = measure_clock();
 	rt_threads_init();
-	announce();
+	publish_process();
 }
 
-static void start(void)
+static void init_process(void)
 {
 	started = true;
-	pthread_atfork(before_fork, in_parent, in_child);
+	pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
 	use_segment(attach());
 }
 
@@ -259,22 +273,25 @@ static struct bbprof_segment *make_private_segment(void)
 	return NULL;
 }
 
-void rt_follow_regions(void)
+void rt_enable_regions(void)
 {
 	if (rt_busy)
 		return;
 	rt_busy = true;
 	rt_lock();
 	if (!started)
-		start();
+		init_process();
 	if (!rt_process.segment)
 		use_segment(make_private_segment());
 	rt_unlock();
 	rt_busy = false;
 }
 
-/* At exit(), and when a library that holds this copy of the runtime is closed. */
-__attribute__((destructor(101))) static void finish(void)
+/*
+ * Records the end of the process. It runs at exit(), or when dlclose() unloads the library that
+ * holds this copy of the runtime.
+ */
+__attribute__((destructor(101))) static void finish_process(void)
 {
 	if (!rt_process.record)
 		return;
@@ -303,7 +320,7 @@ void bbprof_rt_load_v1(struct rt_module *module)
 	rt_busy = true;
 	rt_lock();
 	if (!started)
-		start();
+		init_process();
 	if (!module->id && module_count + 1 < RT_MAX_MODULES) {
 		module->id = ++module_count;
 		rt_clones_add(module);
@@ -321,7 +338,7 @@ void bbprof_rt_unload(struct rt_module *module)
 {
 	struct bbprof_range image = rt_process.image;
 
-	/* The program's own code stays, and other threads may be using it. */
+	/* A module of the executable stays mapped, and other threads may still be running it. */
 	if (rt_busy || (uint64_t)module - image.start < image.bytes)
 		return;
 	rt_busy = true;
@@ -331,10 +348,11 @@ void bbprof_rt_unload(struct rt_module *module)
 	rt_busy = false;
 }
 
+/* Returns a new ID for the region @name, or 0 on failure. The caller holds the lock. */
 static uint64_t add_region(const char *name)
 {
 	size_t bytes = strlen(name) + 1;
-	/* The copy outlives a library that is closed. It is never published. */
+	/* Copy the name into an unpublished record, since its library may be unloaded. */
 	struct bbprof_record *copy = region_count + 1 < RT_MAX_REGIONS ?
 					     rt_record_new(BBPROF_NAMES, sizeof(*copy) + bytes) :
 					     NULL;

@@ -1,11 +1,12 @@
-/* Entering and leaving regions: which executions are counted, and how long they take. */
+/* Enters and leaves regions, chooses the executions that are counted, and times them. */
 #include "runtime.h"
 
-/* An execution is worth timing each time if it lasts for this many reads of the clock. */
+/* Every execution of a region is timed if the mean one lasts longer than this many clock reads. */
 #define LONG_IN_CLOCK_READS 400
-/* The depth in the token of a call that was not recorded. */
+/* The token of a call that was not recorded. Its depth is too large to end any execution. */
 #define LOST_TOKEN (UINT64_MAX - 1)
 
+/* Returns the next number from a linear congruential generator with Knuth's MMIX constants. */
 static uint64_t next_random(struct rt_thread *thread)
 {
 	thread->random = thread->random * 6364136223846793005ULL + 1442695040888963407ULL;
@@ -13,8 +14,9 @@ static uint64_t next_random(struct rt_thread *thread)
 }
 
 /*
- * Counts the first execution, and then one at a random place in each period, so that a program's
- * own rhythm cannot hide anything. The others run plain code, whose time needs no correction.
+ * Decides how to measure the execution that is about to begin. The first execution is counted, and
+ * then a random one in each sampling period (stratified sampling), so that the samples cannot alias
+ * with a periodic program. The others run plain code, whose time needs no correction.
  */
 static enum rt_mode choose_mode(struct rt_thread *thread, struct rt_region *region)
 {
@@ -22,40 +24,45 @@ static enum rt_mode choose_mode(struct rt_thread *thread, struct rt_region *regi
 
 	if (thread->context || period <= 1 || rt_throttle.idles)
 		return RT_COUNTED;
-	if (region->wait) {
-		bool timed = region->time_all || region->wait == region->timed_wait;
+	if (region->until_sample) {
+		bool timed = region->time_all || region->until_sample == region->timed_at;
 
-		region->wait--;
+		region->until_sample--;
 		return timed ? RT_TIMED : RT_SKIPPED;
 	}
 
-	uint64_t place = next_random(thread) % period;
+	uint64_t position = next_random(thread) % period;
 
-	region->wait = region->rest + place;
-	region->rest = period - 1 - place;
-	/* Halfway, when the caches hold the plain code again; but the first as soon as can be. */
-	region->timed_wait = region->tally->timed ? (region->wait + 1) / 2 : region->wait;
+	region->until_sample = region->period_left + position;
+	region->period_left = period - 1 - position;
+	/*
+	 * Time the execution halfway to the next sample, when the caches hold the plain code again.
+	 * If none has been timed yet, time the very next one.
+	 */
+	region->timed_at =
+		region->stats->timed ? (region->until_sample + 1) / 2 : region->until_sample;
 	return RT_COUNTED;
 }
 
+/* Starts timing an execution. For a counted one, also switches to the region's counters. */
 static void start_clock(struct rt_thread *thread, struct rt_region *region)
 {
-	struct bbprof_tally *tally = region->tally;
+	struct bbprof_tally *stats = region->stats;
 
 	if (region->mode == RT_COUNTED) {
-		tally->counted++;
+		stats->counted++;
 		rt_thread_switch(thread);
 		region->start_bytes = thread->bytes;
-		tally->open_events = rt_process.segment->event_count > 0;
-		if (tally->open_events)
+		stats->open_events = rt_process.segment->event_count > 0;
+		if (stats->open_events)
 			rt_thread_read_events(thread, region->start_events);
 	}
-	tally->open_counted = region->mode == RT_COUNTED;
+	stats->open_counted = region->mode == RT_COUNTED;
 	region->start_cost_ns = thread->cost_ns;
 	thread->cost_ns += rt_process.clock_cost_ns;
-	tally->open_ns = region->start_ns = rt_now_ns();
-	if (!tally->first_ns)
-		tally->first_ns = region->start_ns;
+	stats->open_ns = region->start_ns = rt_now_ns();
+	if (!stats->first_ns)
+		stats->first_ns = region->start_ns;
 }
 
 static bool open_region(struct rt_thread *thread, struct rt_region *region, enum rt_mode mode)
@@ -66,13 +73,14 @@ static bool open_region(struct rt_thread *thread, struct rt_region *region, enum
 	}
 	thread->open[thread->open_count++] = region;
 	region->depth = 1;
-	region->mark = ++thread->marks;
+	region->mark = ++thread->last_mark;
 	region->mode = mode;
 	if (mode != RT_SKIPPED)
 		start_clock(thread, region);
 	return true;
 }
 
+/* Adds the perf events since the start of the execution to the region's stats. */
 static void add_events(struct rt_thread *thread, struct rt_region *region)
 {
 	uint64_t events[BBPROF_MOST_EVENTS];
@@ -81,49 +89,53 @@ static void add_events(struct rt_thread *thread, struct rt_region *region)
 		rt_thread_read_events(thread, events);
 	for (size_t i = 0; i < rt_process.segment->event_count; i++) {
 		if (events[i] > region->start_events[i]) {
-			region->tally->events[i] += events[i] - region->start_events[i];
+			region->stats->events[i] += events[i] - region->start_events[i];
 			region->start_events[i] = events[i];
 		}
 	}
-	region->tally->open_events = false;
+	region->stats->open_events = false;
 }
 
+/* Adds the events and the bytes of a counted execution that has ended to the region's stats. */
 static void add_sample(struct rt_thread *thread, struct rt_region *region)
 {
-	struct bbprof_tally *tally = region->tally;
+	struct bbprof_tally *stats = region->stats;
 	uint64_t bytes = thread->bytes - region->start_bytes;
 
 	add_events(thread, region);
-	tally->outlived += rt_spawned_in(tally);
+	stats->outlived += rt_spawned_count(stats);
 	if (rt_process.segment->period <= 1)
 		return;
-	if (!tally->sampled++) {
-		tally->first_bytes = bytes;
+	if (!stats->sampled++) {
+		stats->first_bytes = bytes;
 		return;
 	}
-	tally->sum_bytes += (double)bytes;
-	tally->sum_squares += (double)bytes * (double)bytes;
+	stats->sum_bytes += (double)bytes;
+	stats->sum_squares += (double)bytes * (double)bytes;
 }
 
-/* Takes off what the runtime has cost meanwhile, also for the regions inside it. */
+/*
+ * Adds the time of an execution to the region's stats, less the runtime's overhead during it, which
+ * includes the overhead of nested regions.
+ */
 static void stop_clock(struct rt_thread *thread, struct rt_region *region)
 {
-	struct bbprof_tally *tally = region->tally;
+	struct bbprof_tally *stats = region->stats;
 	uint64_t now_ns = rt_now_ns(), ns = now_ns - region->start_ns;
 	uint64_t cost_ns = thread->cost_ns - region->start_cost_ns;
 
 	thread->cost_ns += rt_process.clock_cost_ns;
 	ns = ns > cost_ns ? ns - cost_ns : 0;
-	tally->open_ns = 0;
-	tally->last_ns = now_ns;
+	stats->open_ns = 0;
+	stats->last_ns = now_ns;
 	if (region->mode == RT_COUNTED) {
-		tally->counted_ns += ns;
+		stats->counted_ns += ns;
 		return;
 	}
-	tally->timed++;
-	tally->timed_ns += ns;
+	stats->timed++;
+	stats->timed_ns += ns;
 	region->time_all =
-		tally->timed_ns > tally->timed * LONG_IN_CLOCK_READS * rt_process.clock_cost_ns;
+		stats->timed_ns > stats->timed * LONG_IN_CLOCK_READS * rt_process.clock_cost_ns;
 }
 
 static void close_region(struct rt_thread *thread, struct rt_region *region)
@@ -132,7 +144,7 @@ static void close_region(struct rt_thread *thread, struct rt_region *region)
 
 	if (region->mode != RT_SKIPPED)
 		stop_clock(thread, region);
-	/* Regions may overlap, so it need not be the last. */
+	/* Remove the region from the list. Regions may overlap, so it need not be the last. */
 	for (struct rt_region *moved = thread->open[at]; moved != region;) {
 		struct rt_region *before = thread->open[--at];
 
@@ -146,12 +158,13 @@ static void close_region(struct rt_thread *thread, struct rt_region *region)
 	}
 }
 
+/* Returns this thread's state for the region that @site names, or NULL if it cannot be counted. */
 static struct rt_region *region_at(struct rt_site *site)
 {
 	uint64_t id = __atomic_load_n(&site->region, __ATOMIC_RELAXED);
 	struct rt_thread *thread = rt_self;
 
-	if (__builtin_expect(thread && thread->regions[id].tally, 1))
+	if (__builtin_expect(thread && thread->regions[id].stats, 1))
 		return &thread->regions[id];
 	thread = rt_thread_get();
 	return thread ? rt_region_get(thread, rt_region_of(site)) : NULL;
@@ -173,11 +186,11 @@ uint64_t bbprof_rt_begin(struct rt_site *site)
 	struct rt_region *region = region_at(site);
 
 	if (region && region->depth) {
-		region->tally->calls++;
+		region->stats->calls++;
 		token = region->depth++ << 1;
 	} else if (region && open_region(rt_self, region, choose_mode(rt_self, region))) {
-		region->tally->calls++;
-		region->tally->executions++;
+		region->stats->calls++;
+		region->stats->executions++;
 		token = 0;
 	}
 	rt_busy = false;
@@ -194,7 +207,7 @@ uint64_t bbprof_rt_end(struct rt_site *site, uint64_t token, uint64_t ending)
 	uint64_t depth = token >> 1;
 
 	if (region && ending != RT_ENDED)
-		++*(ending == RT_UNWOUND ? &region->tally->unwound : &region->tally->unbalanced);
+		++*(ending == RT_UNWOUND ? &region->stats->unwound : &region->stats->unbalanced);
 	if (region && ending != RT_NEVER_BEGUN && region->depth > depth) {
 		region->depth = depth;
 		if (!depth)
@@ -212,12 +225,12 @@ void rt_regions_enter_program(struct rt_thread *thread)
 	thread->in_program = true;
 	if (!region)
 		return;
-	/* A thread that was started from inside has joined it already. */
+	/* A thread that was started inside the region has joined it already. */
 	if (!region->depth && open_region(thread, region, RT_COUNTED)) {
-		region->tally->calls++;
-		region->tally->executions++;
+		region->stats->calls++;
+		region->stats->executions++;
 	}
-	/* Only the thread's end closes it. */
+	/* With a mark of 0, only the exit of the thread closes the region. */
 	region->mark = 0;
 }
 
@@ -228,7 +241,7 @@ void rt_regions_close_since(struct rt_thread *thread, uint64_t mark, bool unwoun
 
 		if (region->mark < mark)
 			continue;
-		region->tally->unwound += unwound;
+		region->stats->unwound += unwound;
 		close_region(thread, region);
 	}
 }
@@ -255,7 +268,7 @@ void rt_regions_reopen(struct rt_thread *thread)
 			continue;
 		}
 		thread->open[thread->open_count++] = region;
-		region->tally->executions++;
+		region->stats->executions++;
 		if (region->mode != RT_SKIPPED)
 			start_clock(thread, region);
 	}
@@ -263,7 +276,7 @@ void rt_regions_reopen(struct rt_thread *thread)
 
 uint64_t bbprof_rt_mark(void)
 {
-	return rt_self ? rt_self->marks + 1 : 1;
+	return rt_self ? rt_self->last_mark + 1 : 1;
 }
 
 static void close_since(uint64_t mark, bool unwound)
@@ -290,6 +303,7 @@ const struct bbprof_context *bbprof_rt_context(void)
 	return is_counting() ? rt_self->context->record : NULL;
 }
 
+/* Opens the regions of another thread's @context on @thread, outermost first. */
 static void join(struct rt_thread *thread, const struct bbprof_context *context)
 {
 	if (!context)
@@ -300,7 +314,7 @@ static void join(struct rt_thread *thread, const struct bbprof_context *context)
 	struct rt_region *region = id < RT_MAX_REGIONS ? rt_region_get(thread, id) : NULL;
 
 	if (region && !region->depth && open_region(thread, region, RT_COUNTED))
-		region->tally->joins++;
+		region->stats->joins++;
 }
 
 uint64_t bbprof_rt_join(const struct bbprof_context *context)

@@ -1,24 +1,27 @@
-/* A thread that is started in a region works for that region until it ends. */
+/*
+ * Makes a thread that is started inside a region count towards that region until the thread ends.
+ */
 #include <stdlib.h>
 
 #include "runtime.h"
 
-/* The virtual functions of libstdc++'s std::thread::_State, which its ABI fixes. */
-struct state_methods {
+/* The vtable of libstdc++'s std::thread::_State, whose layout is fixed by its ABI. */
+struct state_vtable {
 	void (*destroy)(void *state);
 	void (*destroy_and_free)(void *state);
 	void (*run)(void *state);
 };
 
+/* A thread that was started inside a region. */
 struct spawn {
-	const struct state_methods *methods;
+	const struct state_vtable *vtable; /* first, so that a spawn can act as a _State */
 	const struct bbprof_context *context;
 	void *(*start)(void *);
 	void *argument;
 	struct spawn *next;
 };
 
-/* Those that have not ended. */
+/* The list of such threads that are still running. rt_lock() protects it. */
 static struct spawn *spawned;
 
 static void *clone_of(void *plain)
@@ -28,6 +31,7 @@ static void *clone_of(void *plain)
 	return bbprof_rt_twin(plain, &unseen);
 }
 
+/* Adds a thread to the list. Returns NULL if the caller is in no counted region, or on failure. */
 static struct spawn *spawn_new(void *argument)
 {
 	struct spawn *spawn = bbprof_rt_context() && !rt_busy ? calloc(1, sizeof(*spawn)) : NULL;
@@ -60,7 +64,7 @@ static void spawn_free(void *spawn)
 	free(spawn);
 }
 
-uint64_t rt_spawned_in(const struct bbprof_tally *tally)
+uint64_t rt_spawned_count(const struct bbprof_tally *stats)
 {
 	uint64_t count = 0;
 
@@ -70,13 +74,13 @@ uint64_t rt_spawned_in(const struct bbprof_tally *tally)
 	for (const struct spawn *spawn = spawned; spawn; spawn = spawn->next) {
 		for (const struct bbprof_context *context = spawn->context; context;
 		     context = rt_at(context->outer))
-			count += context->tally == rt_offset(tally);
+			count += context->tally == rt_offset(stats);
 	}
 	rt_unlock();
 	return count;
 }
 
-void rt_spawned_forget(void)
+void rt_spawned_clear(void)
 {
 	spawned = NULL;
 }
@@ -121,15 +125,16 @@ int bbprof_rt_pthread_create(pthread_t *thread, const pthread_attr_t *attributes
 	return error;
 }
 
-static const struct state_methods *methods_of(void *state)
+static const struct state_vtable *vtable_of(void *state)
 {
-	return *(const struct state_methods **)state;
+	return *(const struct state_vtable **)state;
 }
 
+/* Implements _State::_M_run(): runs the wrapped state inside the regions of its creator. */
 static void run_state(void *self)
 {
 	struct spawn *spawn = self;
-	void (*run)(void *) = (void (*)(void *))clone_of((void *)methods_of(spawn->argument)->run);
+	void (*run)(void *) = (void (*)(void *))clone_of((void *)vtable_of(spawn->argument)->run);
 	uint64_t mark = bbprof_rt_join(spawn->context);
 
 	run(spawn->argument);
@@ -140,17 +145,17 @@ static void free_state(void *self)
 {
 	struct spawn *spawn = self;
 
-	methods_of(spawn->argument)->destroy_and_free(spawn->argument);
+	vtable_of(spawn->argument)->destroy_and_free(spawn->argument);
 	spawn_free(spawn);
 }
 
 void bbprof_rt_std_thread(void **state)
 {
-	static const struct state_methods methods = { free_state, free_state, run_state };
+	static const struct state_vtable vtable = { free_state, free_state, run_state };
 	struct spawn *spawn = spawn_new(*state);
 
 	if (!spawn)
 		return;
-	spawn->methods = &methods;
+	spawn->vtable = &vtable;
 	*state = spawn;
 }

@@ -1,10 +1,11 @@
-/* What the C library's memory and string functions touch, and long copies in steps. */
+/* Measures what the C library's string functions read, and splits long copies into steps. */
 #include <ctype.h>
 #include <string.h>
 
 #include "runtime.h"
 
-static uint64_t up_to(uint64_t last, uint64_t limit)
+/* Returns min(@last + 1, @limit): the bytes read by a scan that stops at index @last. */
+static uint64_t bytes_scanned(uint64_t last, uint64_t limit)
 {
 	return last < limit ? last + 1 : limit;
 }
@@ -30,25 +31,30 @@ uint64_t bbprof_rt_scan(uint64_t kind, const char *first, const char *second, ui
 
 	switch (kind) {
 	case RT_SCAN_MEMCMP:
-		return up_to(first_difference(first, second, limit), limit);
+		return bytes_scanned(first_difference(first, second, limit), limit);
 	case RT_SCAN_STRNCMP:
 		while (at < limit && first[at] && first[at] == second[at])
 			at++;
-		return up_to(at, limit);
+		return bytes_scanned(at, limit);
 	case RT_SCAN_STRNCASECMP:
 		while (at < limit && first[at] &&
 		       tolower((unsigned char)first[at]) == tolower((unsigned char)second[at]))
 			at++;
-		return up_to(at, limit);
+		return bytes_scanned(at, limit);
 	case RT_SCAN_STRCHR:
 		return 1 + (second ? (uint64_t)(second - first) : strlen(first));
 	default:
-		return up_to(limit == UINT64_MAX ? strlen(first) : strnlen(first, limit), limit);
+		return bytes_scanned(limit == UINT64_MAX ? strlen(first) : strnlen(first, limit),
+				     limit);
 	}
 }
 
-/* One call is faster, since the library then knows that the data will not stay cached. */
-static uint64_t step_of(uint64_t bytes)
+/*
+ * Returns how many of @bytes to copy or fill in one call. Only throttling and live monitoring need
+ * steps. One large call is faster, since the C library then knows that the data will not stay
+ * cached.
+ */
+static uint64_t next_step_bytes(uint64_t bytes)
 {
 	uint64_t burst_bytes = rt_throttle.accesses * RT_LINE_BYTES;
 
@@ -65,7 +71,7 @@ void bbprof_rt_move(char *to, const char *from, uint64_t bytes, volatile uint64_
 	bool backwards = (uint64_t)to - (uint64_t)from < bytes;
 
 	for (uint64_t done = 0, step; done < bytes; done += step) {
-		step = step_of(bytes - done);
+		step = next_step_bytes(bytes - done);
 
 		uint64_t at = backwards ? bytes - done - step : done;
 
@@ -79,7 +85,7 @@ void bbprof_rt_fill(char *to, uint64_t value, uint64_t bytes, volatile uint64_t 
 		    uint64_t weight)
 {
 	for (uint64_t done = 0, step; done < bytes; done += step) {
-		step = step_of(bytes - done);
+		step = next_step_bytes(bytes - done);
 		memset(to + done, (int)value, step);
 		*running += weight * step;
 		rt_throttle_spend(weight * step);

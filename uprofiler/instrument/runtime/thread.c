@@ -1,4 +1,4 @@
-/* What each thread owns: its tallies, its contexts and their sheets, and its perf events. */
+/* Manages the state of each thread: its region stats, contexts, counter blocks and perf events. */
 #include <errno.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -8,26 +8,33 @@
 
 #include "runtime.h"
 
-/* As in linux/perf_event.h, which a musl system may lack. */
+/* PERF_EVENT_IOC_ID and PERF_FLAG_FD_CLOEXEC. A musl system may lack linux/perf_event.h. */
 #define EVENT_IOCTL_ID _IOR('$', 7, uint64_t *)
 #define EVENT_CLOSE_ON_EXEC 8UL
 
-/* Outside of regions. It stays empty while the program is watched. */
-static struct bbprof_sheet *idle_sheets[RT_MAX_MODULES];
+/*
+ * The table of counter blocks outside of regions. While there is a segment its entries stay NULL,
+ * so that instrumented code calls bbprof_rt_sheet().
+ */
+static struct bbprof_sheet *idle_blocks[RT_MAX_MODULES];
 static pthread_key_t thread_key;
 static bool has_key;
 static uint64_t thread_count;
 static RT_THREAD_LOCAL bool thread_ended;
 
-RT_THREAD_LOCAL struct bbprof_sheet **bbprof_rt_sheets = idle_sheets;
+RT_THREAD_LOCAL struct bbprof_sheet **bbprof_rt_sheets = idle_blocks;
 RT_THREAD_LOCAL struct rt_thread *rt_self;
 
-static void charge(struct rt_thread *thread, uint64_t start_ns)
+/* Adds the time since @start_ns to the runtime's overhead on @thread. */
+static void add_overhead(struct rt_thread *thread, uint64_t start_ns)
 {
 	thread->cost_ns += rt_now_ns() - start_ns + rt_process.clock_cost_ns;
 }
 
-/* The program may have closed the descriptor, and opened something else under its number. */
+/*
+ * Returns whether the descriptor still refers to the event that the runtime opened. The program may
+ * have closed it and reused its number.
+ */
 static bool owns_event(const struct rt_thread *thread, size_t index)
 {
 	uint64_t id = 0;
@@ -63,17 +70,18 @@ void rt_thread_read_events(struct rt_thread *thread, uint64_t *counts)
 					       (double)reading[2]) :
 				    reading[0];
 	}
-	charge(thread, start_ns);
+	add_overhead(thread, start_ns);
 	errno = saved;
 }
 
-static void release(struct rt_thread *thread)
+/* Closes the thread's perf events and frees its contexts. */
+static void release_thread(struct rt_thread *thread)
 {
 	for (size_t i = 0; i < rt_process.segment->event_count; i++) {
 		if (owns_event(thread, i))
 			close(thread->event_fds[i]);
 	}
-	bbprof_rt_sheets = idle_sheets;
+	bbprof_rt_sheets = idle_blocks;
 	for (struct rt_context *context = thread->newest, *older; context; context = older) {
 		older = context->older;
 		munmap(context, sizeof(*context));
@@ -85,7 +93,7 @@ static void on_thread_exit(void *thread)
 {
 	rt_busy = true;
 	rt_regions_close_since(thread, 0, false);
-	release(thread);
+	release_thread(thread);
 	rt_self = NULL;
 	thread_ended = true;
 	munmap(thread, sizeof(struct rt_thread));
@@ -119,7 +127,10 @@ static struct bbprof_range find_stack(uint64_t tid)
 	return (struct bbprof_range){ (uint64_t)start, bytes };
 }
 
-/* The widest range around the break that has no stack and not the program itself. */
+/*
+ * Returns the widest range around the program break that contains neither @stack, the main stack
+ * nor the executable.
+ */
 static struct bbprof_range find_heap(struct bbprof_range stack)
 {
 	const struct bbprof_range others[] = { stack, rt_process.main_stack, rt_process.image };
@@ -136,7 +147,8 @@ static struct bbprof_range find_heap(struct bbprof_range stack)
 	return (struct bbprof_range){ low, high > low ? high - low : 0 };
 }
 
-static void identify(struct rt_thread *thread)
+/* Gives the thread its IDs and opens its perf events. */
+static void init_ids_and_events(struct rt_thread *thread)
 {
 	thread->tid = (uint64_t)syscall(SYS_gettid);
 	thread->serial = __atomic_add_fetch(&thread_count, 1, __ATOMIC_RELAXED);
@@ -153,7 +165,7 @@ struct rt_thread *rt_thread_get(void)
 
 	if (!thread)
 		return NULL;
-	identify(thread);
+	init_ids_and_events(thread);
 	thread->random = (rt_process.segment->seed + thread->serial) * 0x9e3779b97f4a7c15ULL;
 	thread->stack = find_stack(thread->tid);
 	thread->heap = find_heap(thread->stack);
@@ -170,11 +182,11 @@ void rt_thread_forked(void)
 
 	if (!thread)
 		return;
-	release(thread);
-	identify(thread);
+	release_thread(thread);
+	init_ids_and_events(thread);
 	for (uint64_t region = 0; region < thread->region_end; region++) {
-		thread->regions[region].tally = NULL;
-		thread->regions[region].wait = thread->regions[region].rest = 0;
+		thread->regions[region].stats = NULL;
+		thread->regions[region].until_sample = thread->regions[region].period_left = 0;
 	}
 	rt_regions_reopen(thread);
 	errno = saved;
@@ -184,36 +196,39 @@ struct rt_region *rt_region_get(struct rt_thread *thread, uint64_t region)
 {
 	if (!thread || !region)
 		return NULL;
-	if (thread->regions[region].tally)
+	if (thread->regions[region].stats)
 		return &thread->regions[region];
 
 	uint64_t start_ns = rt_now_ns();
 	size_t name_bytes = strlen(rt_region_name(region)) + 1;
-	struct bbprof_tally *tally = rt_record_new(BBPROF_TALLY, sizeof(*tally) + name_bytes);
+	struct bbprof_tally *stats = rt_record_new(BBPROF_TALLY, sizeof(*stats) + name_bytes);
 
-	if (!tally)
+	if (!stats)
 		return NULL;
-	tally->process = rt_offset(rt_process.record);
-	tally->tid = thread->tid;
-	tally->thread = thread->serial;
-	tally->region = region;
-	memcpy(tally + 1, rt_region_name(region), name_bytes);
-	rt_record_publish(&tally->record);
-	thread->regions[region].tally = tally;
+	stats->process = rt_offset(rt_process.record);
+	stats->tid = thread->tid;
+	stats->thread = thread->serial;
+	stats->region = region;
+	memcpy(stats + 1, rt_region_name(region), name_bytes);
+	rt_record_publish(&stats->record);
+	thread->regions[region].stats = stats;
 	if (region >= thread->region_end)
 		thread->region_end = region + 1;
-	charge(thread, start_ns);
+	add_overhead(thread, start_ns);
 	return &thread->regions[region];
 }
 
-/* Returns @outer if there is no room. */
-static struct rt_context *context_within(struct rt_thread *thread, struct rt_context *outer,
-					 const struct bbprof_tally *tally)
+/*
+ * Returns the child of @outer for the region of @stats, and creates it if necessary. Returns @outer
+ * if there is no memory for it.
+ */
+static struct rt_context *get_child_context(struct rt_thread *thread, struct rt_context *outer,
+					    const struct bbprof_tally *stats)
 {
 	struct rt_context **first = outer ? &outer->inner : &thread->outermost, *context;
 
 	for (context = *first; context; context = context->sibling) {
-		if (context->region == tally->region)
+		if (context->region == stats->region)
 			return context;
 	}
 
@@ -223,22 +238,23 @@ static struct rt_context *context_within(struct rt_thread *thread, struct rt_con
 	context = record ? rt_map(sizeof(*context)) : NULL;
 	if (!context)
 		return outer;
-	record->tally = rt_offset(tally);
+	record->tally = rt_offset(stats);
 	record->outer = outer ? rt_offset(outer->record) : 0;
 	rt_record_publish(&record->record);
 	context->record = record;
-	context->region = tally->region;
+	context->region = stats->region;
 	context->sibling = *first;
 	context->older = thread->newest;
-	charge(thread, start_ns);
+	add_overhead(thread, start_ns);
 	return *first = thread->newest = context;
 }
 
+/* Returns the sum of the running counts of @context's counter blocks. */
 static uint64_t context_bytes(const struct rt_context *context)
 {
 	uint64_t bytes = 0;
 
-	for (uint64_t i = 0; context && i < context->sheet_count; i++)
+	for (uint64_t i = 0; context && i < context->block_count; i++)
 		bytes += context->used[i]->bytes;
 	return bytes;
 }
@@ -249,7 +265,7 @@ void rt_thread_switch(struct rt_thread *thread)
 
 	for (unsigned int i = 0; i < thread->open_count; i++) {
 		if (thread->open[i]->mode == RT_COUNTED)
-			context = context_within(thread, context, thread->open[i]->tally);
+			context = get_child_context(thread, context, thread->open[i]->stats);
 	}
 	if (rt_process.segment->period > 1) {
 		if (thread->context)
@@ -257,62 +273,64 @@ void rt_thread_switch(struct rt_thread *thread)
 		thread->context_bytes = context_bytes(context);
 	}
 	thread->context = context;
-	bbprof_rt_sheets = context ? context->sheets : idle_sheets;
+	bbprof_rt_sheets = context ? context->blocks : idle_blocks;
 }
 
-static uint64_t publish_chart(struct rt_module *module)
+/* Copies @module's metadata into the segment once. Returns its offset, or 0 on failure. */
+static uint64_t publish_metadata(struct rt_module *module)
 {
 	rt_lock();
-	if (!module->published_chart) {
-		struct bbprof_record *chart =
-			rt_record_new(BBPROF_CHART, sizeof(*chart) + module->chart_bytes);
+	if (!module->metadata_offset) {
+		struct bbprof_record *metadata =
+			rt_record_new(BBPROF_CHART, sizeof(*metadata) + module->metadata_bytes);
 
-		if (chart) {
-			memcpy(chart + 1, module->chart, module->chart_bytes);
-			rt_record_publish(chart);
-			module->published_chart = rt_offset(chart);
+		if (metadata) {
+			memcpy(metadata + 1, module->metadata, module->metadata_bytes);
+			rt_record_publish(metadata);
+			module->metadata_offset = rt_offset(metadata);
 		}
 	}
 	rt_unlock();
-	return module->published_chart;
+	return module->metadata_offset;
 }
 
-static struct bbprof_sheet *add_sheet(struct rt_thread *thread, struct rt_module *module)
+/* Returns @module's counter block in the current context, and creates it if necessary. */
+static struct bbprof_sheet *get_counter_block(struct rt_thread *thread, struct rt_module *module)
 {
 	struct rt_context *context = thread->context;
 	uint64_t start_ns = rt_now_ns();
-	struct bbprof_sheet *sheet;
+	struct bbprof_sheet *block;
 
-	if (context->sheets[module->id])
-		return context->sheets[module->id];
-	sheet = publish_chart(module) ?
+	if (context->blocks[module->id])
+		return context->blocks[module->id];
+	block = publish_metadata(module) ?
 			rt_record_new(BBPROF_SHEET,
-				      sizeof(*sheet) + module->counters * sizeof(uint64_t)) :
+				      sizeof(*block) + module->counter_words * sizeof(uint64_t)) :
 			NULL;
-	if (!sheet)
-		return context->sheets[module->id] = module->spare;
-	sheet->heap = thread->heap;
-	sheet->stack = thread->stack;
-	sheet->main_stack = rt_process.main_stack;
-	sheet->image = rt_process.image;
-	sheet->context = rt_offset(context->record);
-	sheet->chart = module->published_chart;
-	rt_record_publish(&sheet->record);
-	context->sheets[module->id] = context->used[context->sheet_count++] = sheet;
-	charge(thread, start_ns);
-	return sheet;
+	if (!block)
+		return context->blocks[module->id] = module->discard_block;
+	block->heap = thread->heap;
+	block->stack = thread->stack;
+	block->main_stack = rt_process.main_stack;
+	block->image = rt_process.image;
+	block->context = rt_offset(context->record);
+	block->chart = module->metadata_offset;
+	rt_record_publish(&block->record);
+	context->blocks[module->id] = context->used[context->block_count++] = block;
+	add_overhead(thread, start_ns);
+	return block;
 }
 
 struct bbprof_sheet *bbprof_rt_sheet(struct rt_module *module)
 {
-	struct bbprof_sheet *sheet = module->spare;
+	struct bbprof_sheet *block = module->discard_block;
 
 	if (!module->id)
 		bbprof_rt_load_v1(module);
 	if (rt_busy || !module->id)
-		return sheet;
+		return block;
 	if (!rt_process.segment)
-		return idle_sheets[module->id] = sheet;
+		return idle_blocks[module->id] = block;
 	rt_busy = true;
 
 	struct rt_thread *thread = module->whole_program ? rt_thread_get() : rt_self;
@@ -320,7 +338,7 @@ struct bbprof_sheet *bbprof_rt_sheet(struct rt_module *module)
 	if (thread && module->whole_program && !thread->in_program)
 		rt_regions_enter_program(thread);
 	if (thread && thread->context)
-		sheet = add_sheet(thread, module);
+		block = get_counter_block(thread, module);
 	rt_busy = false;
-	return sheet;
+	return block;
 }

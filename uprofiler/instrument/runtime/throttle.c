@@ -1,4 +1,4 @@
-/* Voluntary throttling of the code in regions. One setting holds for the whole process. */
+/* Implements voluntary throttling of the code in regions. One setting applies to the process. */
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/auxv.h>
@@ -22,18 +22,22 @@ void bbprof_rt_throttle(uint64_t accesses, uint64_t idles, uint64_t whole_progra
 		throttle = chosen;
 	rt_throttle = throttle;
 	if (!whole_program)
-		rt_follow_regions();
+		rt_enable_regions();
 	errno = saved;
 }
 
-/* The access that is about to be made is the first of the next A. */
+/*
+ * Runs C idle instructions for every A accesses that it takes to bring the credit back to 0 or
+ * more. The access that is about to be made has already been deducted, and is the first of the next
+ * A.
+ */
 void bbprof_rt_idle(void)
 {
 	uint64_t accesses = rt_throttle.accesses ?: 1;
-	uint64_t rests = ((uint64_t)-bbprof_rt_credit + accesses - 1) / accesses;
+	uint64_t pauses = ((uint64_t)-bbprof_rt_credit + accesses - 1) / accesses;
 
-	bbprof_rt_credit += (int64_t)(rests * accesses);
-	idle_chain = bbprof_idle(idle_chain, rests * rt_throttle.idles);
+	bbprof_rt_credit += (int64_t)(pauses * accesses);
+	idle_chain = bbprof_idle(idle_chain, pauses * rt_throttle.idles);
 }
 
 void rt_throttle_spend(uint64_t bytes)
