@@ -309,6 +309,6 @@ TEST(ctrl_c_ends_the_loading_of_a_result)
 TEST(a_program_that_cannot_be_regulated_is_named_at_once)
 {
 	fails_with(bbprof("inject", "--steer", "--source=roi", "--best-effort", target("calls")), 2,
-		   "has not been through the pass");
+		   "was not built with");
 	fails_with(bbprof(REGULATE, "./absent"), 2, "not found");
 }

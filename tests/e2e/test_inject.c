@@ -185,14 +185,14 @@ TEST(bad_requests_are_refused)
 		{ "--cpu=0", "--interfere-cpu=0", "the task's own core 0" },
 		{ "--cpu=0", "--regulator-cpu=0", "the task's own core 0" },
 		{ "--interfere-cpu=999", "-q", "not online" },
-		{ "--phase=2M", "--size=1M", "larger than the walk" },
+		{ "--phase=2M", "--size=1M", "larger than the buffer" },
 		{ "--steer", "--sweep", "chooses the intensity itself" },
 		{ "--control=both", "-q", "with one control" },
 		{ "--control=voluntary", "--period=1ms", "has no period" },
 		{ "--period=1us", "-q", "too short" },
 		{ "--best-effort=true", "--interfere=write", "takes the injectors' place" },
 		{ "--call=2", "-q", "need a program" },
-		{ "true", "-q", "lacks a function" },
+		{ "true", "-q", "no function to time" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)

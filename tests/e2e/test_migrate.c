@@ -170,7 +170,7 @@ TEST(pools_are_listed_and_checked)
 	fails_with(bbprof("pools", "create", "mine", "colors:0/4"), STATUS_MACHINE, "module");
 	fails_with(bbprof("pools", "create", "a b", "colors:0/4"), STATUS_USAGE, "name of a pool");
 	fails_with(bbprof("pools", "create", "mine"), STATUS_USAGE, "takes 2 arguments");
-	fails_with(bbprof("pools", "remove", "mine"), STATUS_USAGE, "is no pool");
+	fails_with(bbprof("pools", "remove", "mine"), STATUS_USAGE, "is not a pool");
 	fails_with(bbprof("pools", "check", "default"), STATUS_USAGE, "no colors");
 	fails_with(run_with(nobody, "pools", "check", "colors:0/4"), STATUS_MACHINE,
 		   "CAP_SYS_ADMIN");

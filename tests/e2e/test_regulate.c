@@ -314,7 +314,7 @@ TEST(bad_input_gets_a_clear_error)
 		{ { "--budget=1GB/s" }, "nothing to regulate" },
 		{ { "--budget=1G/s", "true" }, "counts bytes" },
 		{ { "--budget=1GB/s", CLOCK, "true" }, "counts events" },
-		{ { "--budget=1GB/s", "--period=1us", "true" }, "too short to hold" },
+		{ { "--budget=1GB/s", "--period=1us", "true" }, "is too short" },
 		{ { "--budget=1GB/s", "--period=50us", "--policy=memguard", "true" },
 		  "100us or more" },
 		{ { "--budget=1GB/s", "--model=a76-moderate1", "--policy=memguard", "true" },
@@ -330,7 +330,7 @@ TEST(bad_input_gets_a_clear_error)
 		{ { "--budget=1GB/s,2GB/s,3GB/s", STRESSOR }, "3 budgets" },
 		{ { "--budget=2GB/s", "--global=1GB/s", STRESSOR }, "add up to more" },
 		{ { "--budget=1GB/s", "./absent" }, "cannot run" },
-		{ { "--experiment=slowdown" }, "times a program" },
+		{ { "--experiment=slowdown" }, "needs a program" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
@@ -374,4 +374,16 @@ TEST(counters_classes_events_or_names_the_sources_that_work)
 	}
 	require_gnuplot();
 	check_views(path, "Events for each line");
+}
+
+TEST(sigterm_ends_an_experiment_during_its_first_run)
+{
+	require_perf();
+
+	pid_t pid = start((struct launch){ 0 }, "regulate", "--experiment=slowdown", FAULTS,
+			  "--restart=exec", "sh", "--", "-c", "echo begun >log; sleep 100");
+
+	await_text(pid, "log", "begun");
+	kill(pid, SIGTERM);
+	assert_int_equal(finish(pid).status, 128 + SIGTERM);
 }

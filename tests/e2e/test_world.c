@@ -245,3 +245,12 @@ TEST(programs_of_debian_that_change_files_are_measured_and_change_them_once)
 		assert_true(json_is_true(json_object_get(load("p.json"), "complete")));
 	}
 }
+
+TEST(an_extra_run_removes_a_folder_only_once_it_is_empty)
+{
+	shell("mkdir full && touch full/file");
+	succeeds(bbprof("profile", "-n1", "--no-plot", "--regions=stack", "sh", "work", "--", "-c",
+			"! rmdir full && rm full/file && rmdir full && exec \"$0\" 9",
+			target("calls")));
+	assert_int_equal(access("full", F_OK), -1);
+}

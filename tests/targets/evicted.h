@@ -39,7 +39,7 @@ static inline const struct evictor_job *find_evictor_job(void)
 		for (uintptr_t at = start; at < end; at += getpagesize()) {
 			const struct evictor_job *job = (const struct evictor_job *)at;
 
-			if (job->wanted_state == EVICTOR_SWEEPING &&
+			if (job->wanted_state == EVICTOR_FLUSHING &&
 			    job->page_bytes == (uint64_t)getpagesize() && job->decoys > at) {
 				found = job;
 				break;

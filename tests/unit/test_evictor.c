@@ -31,7 +31,7 @@ TEST(every_line_of_the_listed_pages_is_flushed_and_no_other)
 	char *pages = map_shared(PAGES * page);
 	unsigned char present[PAGES * LINES_PER_PAGE];
 
-	*job = (struct evictor_job){ .wanted_state = EVICTOR_SWEEPING,
+	*job = (struct evictor_job){ .wanted_state = EVICTOR_FLUSHING,
 				     .page_bytes = page,
 				     .line_bytes = line,
 				     .flush_variant = arch_flush_method().variant,
@@ -40,7 +40,7 @@ TEST(every_line_of_the_listed_pages_is_flushed_and_no_other)
 	list[1] = (uintptr_t)pages + page;
 	if (!fork())
 		payload_main((void *)job);
-	for (int waited = 0; job->report.state != EVICTOR_SWEEPING; waited++, usleep(1000))
+	for (int waited = 0; job->report.state != EVICTOR_FLUSHING; waited++, usleep(1000))
 		assert_in_range(waited, 0, 60000);
 
 	assert_int_equal(mincore(pages, PAGES * page, present), 0);

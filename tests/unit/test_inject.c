@@ -23,7 +23,7 @@ struct memory {
 	struct random random;
 	size_t blocks_left; /* until it fails, or 0 */
 	double apart_share; /* of the shakes, after which the cores hardly interfere */
-	int near_shakes; /* that come first, whatever that share is */
+	int near_idles; /* that come first, whatever that share is */
 	bool apart;
 };
 
@@ -82,19 +82,18 @@ static struct error *simulate(struct inject_ops *ops, struct intensity_samples *
 	return NULL;
 }
 
-static struct error *shake(struct inject_ops *ops)
+static struct error *idle_cores(struct inject_ops *ops)
 {
 	struct memory *memory = ops->context;
 
-	memory->apart =
-		memory->near_shakes-- <= 0 && uniform(&memory->random) < memory->apart_share;
+	memory->apart = memory->near_idles-- <= 0 && uniform(&memory->random) < memory->apart_share;
 	return NULL;
 }
 
 static struct inject_ops inject_ops_on(struct memory *memory)
 {
 	return (struct inject_ops){ simulate,
-				    memory->apart_share ? shake : NULL,
+				    memory->apart_share ? idle_cores : NULL,
 				    .context = memory,
 				    .bound = BOUND,
 				    .quantile = QUANTILE,
@@ -134,7 +133,7 @@ TEST(the_search_finds_the_known_answer_and_stays_below_it)
 			struct tolerance tolerance = search(memory);
 
 			assert_int_equal(tolerance.verdict, TOLERANCE_SOME);
-			assert_false(tolerance.blurred);
+			assert_false(tolerance.noisy);
 			assert_between(rate_at(tolerance.intensity) / known_rate(&memory), 0.75,
 				       1.01);
 		}
@@ -170,7 +169,7 @@ TEST(a_state_that_only_the_first_try_has_met_is_not_forgotten)
 		struct memory memory = linear(seed);
 
 		memory.apart_share = 1;
-		memory.near_shakes = 1;
+		memory.near_idles = 1;
 		assert_between(rate_at(search(memory).intensity) / known_rate(&memory), 0.5, 1);
 	}
 }
@@ -202,7 +201,7 @@ TEST(calibration_meets_its_targets)
 
 		assert_between(rate_at(calibration_intensity(&calibration, rate)) / rate, 0.95,
 			       1.05);
-		assert_ok(calibration_aim(&calibration, &ops, rate * FULL_PER_S, &intensity));
+		assert_ok(calibration_tune(&calibration, &ops, rate * FULL_PER_S, &intensity));
 		assert_between(rate_at(intensity) / rate, 0.97, 1.03);
 	}
 }
@@ -218,7 +217,7 @@ TEST(a_sweep_bounds_the_true_slowdowns_and_keeps_what_it_has_when_cut_short)
 		struct inject_ops ops = inject_ops_on(&memory);
 
 		assert_ok(calibration_init(&calibration, &ops));
-		assert_ok(sweep_run(&ops, &calibration, NULL, 0, &intensity_points));
+		assert_ok(intensity_sweep(&ops, &calibration, NULL, 0, &intensity_points));
 		assert_int_equal(intensity_points.count, 17);
 		for (struct intensity_point *at = intensity_points.at + 1;
 		     at < intensity_points.at + 17; at++) {
@@ -231,7 +230,7 @@ TEST(a_sweep_bounds_the_true_slowdowns_and_keeps_what_it_has_when_cut_short)
 		}
 		intensity_points.count = 0;
 		memory.blocks_left = 50;
-		assert_error(sweep_run(&ops, &calibration, NULL, 0, &intensity_points),
+		assert_error(intensity_sweep(&ops, &calibration, NULL, 0, &intensity_points),
 			     STATUS_FAILED, "cut short");
 		assert_int_equal(intensity_points.count, 17);
 		assert_between(intensity_points.at[1].runs, 10, 15);

@@ -108,7 +108,7 @@ TEST(levels_end_where_the_curve_says_and_not_where_the_kernel_does)
 
 TEST(figures_leave_out_disturbed_slices_and_look_to_the_slow_end)
 {
-	CLEANUP(readings_deinit) struct readings readings;
+	CLEANUP(slice_stats_deinit) struct slice_stats slice_stats;
 	struct kprofiler_tally tallies[102];
 	struct engine_batch batch = { &(struct engine_worker){ .memory = NULL }, 1, 102,
 				      .tallies = tallies };
@@ -117,11 +117,11 @@ TEST(figures_leave_out_disturbed_slices_and_look_to_the_slow_end)
 		tallies[i] = (struct kprofiler_tally){ 100 + i * 37 % 101, .ticks = 500 };
 	tallies[101] = (struct kprofiler_tally){ 1, .ticks = 500 };
 	batch.disturbed[101] = true;
-	readings_init(&readings, 1, 0, 101, 2);
-	assert_ok(readings_add(&readings, &batch));
+	slice_stats_init(&slice_stats, 1, 0, 101, 2);
+	assert_ok(slice_stats_add(&slice_stats, &batch));
 
-	struct figure rate = readings_bandwidth(&readings, &(bool){ true }, 64);
-	struct figure ns = readings_latency(&readings, &(bool){ true });
+	struct figure rate = slice_stats_bandwidth(&slice_stats, &(bool){ true }, 64);
+	struct figure ns = slice_stats_latency(&slice_stats, &(bool){ true });
 
 	assert_float_equal(rate.median.value / 64e6, 150, 0.01);
 	assert_float_equal(rate.p95 / 64e6, 105, 0.01);

@@ -106,7 +106,7 @@ static const char *family(const char *type, const char *cpuinfo, const char *boa
 {
 	const struct model_family *found = model_family_of(type, cpuinfo, board);
 
-	return found ? found->several : "none";
+	return found ? found->multi_counter : "none";
 }
 
 #define X86(vendor, family, model)                                                                \
@@ -173,29 +173,30 @@ static struct event_accuracy table_one(double write_weight)
 	return accuracy;
 }
 
-static struct judgement judged(const struct event_accuracy *accuracy, const char *name)
+static struct model_score score_of(const struct event_accuracy *accuracy, const char *name)
 {
-	struct judgement judgement;
+	struct model_score model_score;
 	struct model model;
 
 	assert_ok(model_parse(name, false, &model));
-	assert_true(event_accuracy_judge(accuracy, &model, &judgement));
-	return judgement;
+	assert_true(event_accuracy_score(accuracy, &model, &model_score));
+	return model_score;
 }
 
 TEST(models_overestimate_as_the_paper_says)
 {
 	struct event_accuracy even = table_one(1), orin = table_one(1.0 / 3);
 
-	assert_true(judged(&even, "7").safe && judged(&even, "8").safe && judged(&even, "9").safe);
-	assert_true(judged(&even, "7").ratios[KPROFILER_OP_WRITE] == 2);
-	assert_true(judged(&even, "7").ratios[KPROFILER_OP_MODIFY] == 1);
-	assert_true(judged(&even, "8").ratios[KPROFILER_OP_READ] == 2);
-	assert_true(judged(&even, "8").ratios[KPROFILER_OP_WRITE] == 1);
-	assert_true(judged(&even, "9").max == 1.125);
-	assert_false(judged(&even, "10").safe || judged(&even, "11").safe);
-	assert_true(judged(&orin, "10").safe && judged(&orin, "11").safe);
-	assert_false(judged(&even, "1000*l3d_cache_refill").safe);
+	assert_true(score_of(&even, "7").safe && score_of(&even, "8").safe &&
+		    score_of(&even, "9").safe);
+	assert_true(score_of(&even, "7").ratios[KPROFILER_OP_WRITE] == 2);
+	assert_true(score_of(&even, "7").ratios[KPROFILER_OP_MODIFY] == 1);
+	assert_true(score_of(&even, "8").ratios[KPROFILER_OP_READ] == 2);
+	assert_true(score_of(&even, "8").ratios[KPROFILER_OP_WRITE] == 1);
+	assert_true(score_of(&even, "9").max == 1.125);
+	assert_false(score_of(&even, "10").safe || score_of(&even, "11").safe);
+	assert_true(score_of(&orin, "10").safe && score_of(&orin, "11").safe);
+	assert_false(score_of(&even, "1000*l3d_cache_refill").safe);
 }
 
 static const struct rated_model *recommended(const struct counters_result *result,
@@ -256,7 +257,7 @@ TEST(a_fit_is_safe_as_printed_or_there_is_none)
 		if (!event_accuracy_fit(&accuracy, i % 2, &model))
 			continue;
 		fits++;
-		assert_between(judged(&accuracy, scoped(model_formula(&model))).min, 1 - 1e-6,
+		assert_between(score_of(&accuracy, scoped(model_formula(&model))).min, 1 - 1e-6,
 			       1.002);
 	}
 	assert_between(fits, 50, 250);

@@ -184,10 +184,10 @@ TEST(a_cost_is_not_taken_from_a_batch_that_waited_for_its_core)
 {
 	double median = INFINITY;
 
-	assert_false(summary_settle((double[]){ 2474, 372, 5547 }, 3, &median));
-	assert_false(summary_settle((double[]){ 70, 5000, 3000 }, 3, &median));
+	assert_false(summary_update_median((double[]){ 2474, 372, 5547 }, 3, &median));
+	assert_false(summary_update_median((double[]){ 70, 5000, 3000 }, 3, &median));
 	assert_true(median == 2474);
-	assert_true(summary_settle((double[]){ 5400, 72, 73 }, 3, &median));
+	assert_true(summary_update_median((double[]){ 5400, 72, 73 }, 3, &median));
 	assert_true(median == 73);
 }
 
@@ -197,6 +197,6 @@ TEST(summaries_have_their_textbook_values)
 
 	assert_between(summary_low_mean(values, 10).value, 3.999, 4.001);
 	assert_between(summary_median(values, 10), 5.5, 5.5);
-	summary_fit_falling(curve, 6);
+	summary_fit_decreasing(curve, 6);
 	assert_memory_equal(curve, ((double[]){ 5, 3, 3, 3, 0.5, 0.5 }), sizeof(curve));
 }

@@ -97,7 +97,7 @@ TEST(a_pool_that_cannot_supply_the_check_leaves_its_colors_unknown)
 	assert_ok(colors_parse("1/16", &pool.colors));
 	assert_ok(color_conflict_measure(&pool, &check));
 	assert_int_equal(check.conflict, CONFLICT_UNKNOWN);
-	assert_non_null(check.doubt);
+	assert_non_null(check.unknown_reason);
 }
 
 static series simulate(struct random *random, double ns)

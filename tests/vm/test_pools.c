@@ -144,7 +144,7 @@ TEST(regions_take_pages_or_name_the_patch)
 	const char *top = rank_every_second_page();
 
 	assert_pins(top, "fast", RANGE_POOL_ZONE, NULL);
-	fails_with(bbprof("pools", "remove", "fast"), STATUS_USAGE, "is a region");
+	fails_with(bbprof("pools", "remove", "fast"), STATUS_USAGE, "is a memory range");
 #ifdef __aarch64__
 	assert_pins(top, "dt:reusable", BYTES_ZONE(0x60000000, 32 << 20),
 		    kernel_is_patched() ? NULL : press);

@@ -166,7 +166,7 @@ static struct error *start_evictor(struct evict *evict, struct run *run)
 	TRY(tracee_write(&evict->evictor, evict->payload.data, &evict->job, sizeof(evict->job)));
 	TRY(send_pages(evict));
 	tracee_resume_task(&evict->evictor, pid, PTRACE_CONT);
-	return request_state(evict, EVICTOR_SWEEPING);
+	return request_state(evict, EVICTOR_FLUSHING);
 }
 
 /* Maps the evictor's code, job and decoys into the target, and starts the evictor. */
@@ -179,7 +179,7 @@ static struct error *load_evictor(struct evict *evict, struct trial *trial, size
 	TRY(remote_load(&trial->run.tracee, trial->run.tid, evictor_blob(),
 			job_bytes + decoys * page_bytes(), &evict->payload));
 	evict->job = (struct evictor_job){
-		.wanted_state = EVICTOR_SWEEPING,
+		.wanted_state = EVICTOR_FLUSHING,
 		.page_bytes = page_bytes(),
 		.line_bytes = evict->flush.line_bytes,
 		.flush_variant = evict->flush.variant,
@@ -205,7 +205,7 @@ static struct error *evict_apply(void *context, struct trial *trial)
 		TRY(tracee_write(&evict->evictor, JOB_FIELD(evict, count), &evict->job.count,
 				 sizeof(evict->job.count)));
 		TRY(send_pages(evict));
-		TRY(request_state(evict, EVICTOR_SWEEPING));
+		TRY(request_state(evict, EVICTOR_FLUSHING));
 	} else {
 		tracee_deinit(&evict->evictor);
 		TRY(load_evictor(evict, trial, width));
@@ -227,7 +227,7 @@ static struct error *evict_update(void *context, struct trial *trial)
 		return NULL;
 	TRY(request_state(evict, EVICTOR_PAUSED));
 	TRY(send_pages(evict));
-	return request_state(evict, EVICTOR_SWEEPING);
+	return request_state(evict, EVICTOR_FLUSHING);
 }
 
 /* Computes the time of one pass, and whether the evictor ran for enough of the call. */

@@ -5,7 +5,7 @@
 
 enum evictor_state {
 	EVICTOR_STARTING,
-	EVICTOR_SWEEPING,
+	EVICTOR_FLUSHING,
 	EVICTOR_PAUSED, /* the list of pages may be changed */
 };
 

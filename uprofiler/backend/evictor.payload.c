@@ -34,7 +34,7 @@ static void flush_until_paused(volatile struct evictor_job *job)
 	const volatile uint64_t *pages = (const volatile uint64_t *)(job + 1);
 	uint64_t last = insn_counter(), quickest = UINT64_MAX / 16;
 
-	for (uint64_t i = 0, passes = 0; job->wanted_state == EVICTOR_SWEEPING;) {
+	for (uint64_t i = 0, passes = 0; job->wanted_state == EVICTOR_FLUSHING;) {
 		flush_page(pages[i], job->page_bytes, job->line_bytes, job->flush_variant);
 
 		uint64_t now = insn_counter(), ticks = now - last;
@@ -52,7 +52,7 @@ static void flush_until_paused(volatile struct evictor_job *job)
 		if (++i < job->count)
 			continue;
 		i = 0;
-		report->state = EVICTOR_SWEEPING;
+		report->state = EVICTOR_FLUSHING;
 		if (++passes % PASSES_PER_IDLE == 0)
 			idle(job->idle_ticks);
 	}
@@ -71,7 +71,7 @@ void payload_main(void *data)
 		insn_fence();
 		flush_until_paused(job);
 		job->report.state = EVICTOR_PAUSED;
-		while (job->wanted_state != EVICTOR_SWEEPING)
+		while (job->wanted_state != EVICTOR_FLUSHING)
 			;
 	}
 }

@@ -8,7 +8,7 @@
 #include "util/file.h"
 #include "util/text.h"
 
-struct error *save_check_spares(const char *path, const char *input)
+struct error *save_check_not_input(const char *path, const char *input)
 {
 	if (!input || (strcmp(path, input) != 0 && !file_is_same(path, input)))
 		return NULL;
@@ -18,7 +18,7 @@ struct error *save_check_spares(const char *path, const char *input)
 
 struct error *save_check_path(const char *path, const char *input)
 {
-	return save_check_spares(path, input) ?: file_check_writable(path);
+	return save_check_not_input(path, input) ?: file_check_writable(path);
 }
 
 struct error *save_check_program(const char *path, const char *program)
@@ -72,8 +72,8 @@ struct error *save_and_present(struct cli *cli, const struct result *result, con
 	return save_present(cli, result, path, result_save(result, path, true), error);
 }
 
-struct error *save_around(struct cli *cli, struct result *result, const char *path,
-			  const struct ending *ending, struct error **failure)
+struct error *save_and_finish_program(struct cli *cli, struct result *result, const char *path,
+				      const struct finisher *finisher, struct error **failure)
 {
 	bool saves_twice = !file_is_stream(path);
 	struct error *unsaved = saves_twice ? result_save(result, path, true) : NULL;
@@ -84,11 +84,11 @@ struct error *save_around(struct cli *cli, struct result *result, const char *pa
 	/* Ctrl-C stops only the measurement, so the program still runs to its end. */
 	if (!*failure || (*failure)->cause == CAUSE_INTERRUPTED) {
 		console_clear(&cli->console);
-		if (!ending->shows_output)
+		if (!finisher->shows_output)
 			console_status(&cli->console, "waiting for the program to end");
 
 		struct error *finish_error =
-			ending->finish(ending->context, &result->warnings) ?: signals_check();
+			finisher->finish(finisher->context, &result->warnings) ?: signals_check();
 
 		if (*failure)
 			error_free(finish_error);

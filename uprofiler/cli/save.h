@@ -4,14 +4,14 @@
 #include "cli/command.h"
 
 /* Fails if the output @path is the same file as @input, which may be NULL. */
-FALLIBLE save_check_spares(const char *path, const char *input);
+FALLIBLE save_check_not_input(const char *path, const char *input);
 /* Fails if @path is the file @input, or is not writable. Call it before measuring. */
 FALLIBLE save_check_path(const char *path, const char *input);
 /* Like save_check_path(), where the input is @program, which is looked up in PATH. */
 FALLIBLE save_check_program(const char *path, const char *program);
 
 /* A callback that lets the target program run to its end after the measurement. */
-struct ending {
+struct finisher {
 	bool shows_output; /* the program's output is visible, so no status line is drawn */
 	struct error *(*finish)(void *context, warning_list *warnings);
 	void *context;
@@ -23,8 +23,8 @@ struct ending {
  * *@failure holds an error other than an interrupt. If the program fails, and *@failure is NULL,
  * the error is stored there. Returns the error from saving.
  */
-FALLIBLE save_around(struct cli *cli, struct result *result, const char *path,
-		     const struct ending *ending, struct error **failure);
+FALLIBLE save_and_finish_program(struct cli *cli, struct result *result, const char *path,
+				 const struct finisher *finisher, struct error **failure);
 /*
  * Prints @result, and plots it if it was saved. @unsaved is the error from saving, or NULL. Returns
  * @unsaved if it is set, and otherwise @error. It takes ownership of both.

@@ -1,5 +1,6 @@
 #include "effects/overlay.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -87,6 +88,23 @@ static char **path_slot(const struct overlay *overlay, const char *file)
 bool overlay_owns(const struct overlay *overlay, const char *file)
 {
 	return path_slot(overlay, file);
+}
+
+bool overlay_has_real_entries(const struct overlay *overlay, const struct resolved_path *directory)
+{
+	DIR *listing = opendir(directory->file);
+	bool found = false;
+
+	for (struct dirent *file; listing && !found && (file = readdir(listing));) {
+		AUTO_FREE char *path = xasprintf("%s/%s", directory->path, file->d_name);
+		const struct overlay_entry *entry = find(overlay, path);
+
+		found = strcmp(file->d_name, ".") != 0 && strcmp(file->d_name, "..") != 0 &&
+			(!entry || entry->file);
+	}
+	if (listing)
+		closedir(listing);
+	return found;
 }
 
 void overlay_set(struct overlay *overlay, const char *path, const char *file)

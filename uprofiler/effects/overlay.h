@@ -38,6 +38,8 @@ void resolved_path_deinit(struct resolved_path *resolved);
 
 /* Whether the real path @file is one of this overlay's own files, which the run may change. */
 bool overlay_owns(const struct overlay *overlay, const char *file);
+/* Whether the real directory @directory holds a file that the run has not removed. */
+bool overlay_has_real_entries(const struct overlay *overlay, const struct resolved_path *directory);
 /* Makes the real path @file stand for @path. A NULL @file marks @path as removed. */
 void overlay_set(struct overlay *overlay, const char *path, const char *file);
 /* Returns a new real path that stands for @path, or NULL with errno set. It creates no file. */

@@ -182,6 +182,8 @@ static struct decision decide_remove(const struct path_call *call)
 
 	if (!error && wants_directory != S_ISDIR(found.info.st_mode))
 		error = wants_directory ? ENOTDIR : EISDIR;
+	if (!error && wants_directory && overlay_has_real_entries(call->overlay, &found))
+		error = ENOTEMPTY;
 	if (!error && overlay_owns(call->overlay, found.file))
 		unlink(found.file);
 	if (!error)
@@ -229,6 +231,8 @@ static struct decision decide_truncate(const struct path_call *call)
 	RESOLVED found = resolve(call, true);
 	int error = lookup_error(&found) ?: S_ISREG(found.info.st_mode) ? 0 : EINVAL;
 
+	if (!error && access(found.file, W_OK))
+		error = errno;
 	return error ? SKIP(-error, "truncates %s", call->name) :
 		       redirect(call, overlay_copy_up(call->overlay, &found, O_RDWR), "truncates");
 }

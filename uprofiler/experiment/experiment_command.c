@@ -82,11 +82,11 @@ struct error *experiment_command_conclude(struct experiment_command *command, st
 	if (!result->target.program)
 		return error;
 
-	struct error *save_error =
-		save_around(command->cli, result, path,
-			    &(struct ending){ command->experiment.spec.target.show_output, finish,
-					      &command->experiment.session },
-			    &error);
+	struct error *save_error = save_and_finish_program(
+		command->cli, result, path,
+		&(struct finisher){ command->experiment.spec.target.show_output, finish,
+				    &command->experiment.session },
+		&error);
 
 	experiment_command_deinit(command);
 	return save_present(command->cli, result, path, save_error, error);

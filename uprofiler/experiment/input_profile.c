@@ -9,7 +9,7 @@ struct error *input_load(struct input *input, struct experiment_options *options
 {
 	input->name = options->input ?: DEFAULT_PROFILE;
 	input->saved = options->input || !access(input->name, F_OK);
-	TRY(save_check_spares(output, input->name));
+	TRY(save_check_not_input(output, input->name));
 	/* Allocations are tracked only to name the pages of a new profile. */
 	options->spec.target.names_allocations = !input->saved;
 	return input->saved ? profile_load(&input->profile, input->name) : NULL;

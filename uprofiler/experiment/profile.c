@@ -52,6 +52,10 @@ static struct error *choose_pages(struct profiler *profiler)
 	if (profiler->chosen.count)
 		return NULL;
 
+	if (!touched)
+		return error_new(STATUS_FAILED, "try --backend evict",
+				 "this back end cannot measure any page that the call touches");
+
 	AUTO_FREE char *wanted = regions_format(profiler->experiment->spec.regions);
 	AUTO_FREE char *available = regions_format(touched);
 

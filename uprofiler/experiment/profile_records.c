@@ -241,10 +241,10 @@ void profile_make_records(const struct experiment *experiment, const struct samp
 
 	size_t few = compute_impacts(result, search->direction);
 
-	if (few && search->unproven)
+	if (few && search->undersampled)
 		warning_add(&result->head.warnings, "few_samples", "add more with --append",
 			    "%s had fewer than %d samples, too few to tell impact from chance",
-			    text_count(MIN(few, search->unproven), "page").text,
+			    text_count(MIN(few, search->undersampled), "page").text,
 			    COMPARE_FEW_SAMPLES);
 	event_deltas_compute(experiment, sampler, search->groups.count, subjects.at, result);
 	sort_pages(experiment, result);

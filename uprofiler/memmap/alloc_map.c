@@ -24,7 +24,7 @@ void alloc_map_add_range(struct alloc_map *alloc_map, const struct layout *layou
 	     layout_within(layout, area, range); area++) {
 		if (area->region == REGION_HEAP || area->region == REGION_ANON ||
 		    area->region == REGION_STACK)
-			vec_push(&alloc_map->claims,
+			vec_push(&alloc_map->ranges,
 				 (int64_t)(MAX(range.start, area->range.start) - area->origin),
 				 (int64_t)(MIN(range.end, area->range.end) - area->origin),
 				 area->mapping, area->region, name);
@@ -36,7 +36,7 @@ void alloc_map_deinit(struct alloc_map *alloc_map)
 	vec_each(name, &alloc_map->names)
 		free(*name);
 	vec_free(&alloc_map->names);
-	vec_free(&alloc_map->claims);
+	vec_free(&alloc_map->ranges);
 }
 
 /* The ranges that cover one page. Most pages lie in a single range, and need no @parts. */
@@ -103,7 +103,7 @@ struct page_allocation *alloc_map_find_pages(const struct alloc_map *alloc_map,
 	AUTO_FREE struct page_coverage *coverage = xcalloc(count, sizeof(*coverage));
 	struct page_allocation *result = xcalloc(count, sizeof(*result));
 
-	vec_each(allocation, &alloc_map->claims) {
+	vec_each(allocation, &alloc_map->ranges) {
 		struct page first = { (allocation->start & -bytes) / bytes, allocation->mapping,
 				      .region = allocation->region };
 

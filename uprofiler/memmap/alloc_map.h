@@ -16,7 +16,7 @@ struct alloc_range {
 /* A zeroed map is empty. */
 struct alloc_map {
 	VEC(char *) names;
-	VEC(struct alloc_range) claims; /* a later range overrides the ranges that it overlaps */
+	VEC(struct alloc_range) ranges; /* a later range overrides the ranges that it overlaps */
 };
 
 /* Takes ownership of @name and returns its index. Equal names share an index. */

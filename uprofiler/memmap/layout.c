@@ -374,8 +374,8 @@ static void extend_stack(struct layout *layout, const struct vma *stack, remote_
 	layout_set_area(layout, below);
 }
 
-void layout_settle(struct layout *layout, const struct maps *maps, remote_addr sp,
-		   uint64_t stack_limit_bytes)
+void layout_rebuild(struct layout *layout, const struct maps *maps, remote_addr sp,
+		    uint64_t stack_limit_bytes)
 {
 	CLEANUP(layout_deinit) struct layout names;
 	remote_addr floor = 0;

@@ -58,5 +58,5 @@ struct syscall_ranges layout_follow(struct layout *layout, pid_t tid, const stru
  * Rebuilds the layout from @maps at the function's entry, where the stack pointer is @sp. Known
  * areas keep their names, and ELF objects and stacks get theirs.
  */
-void layout_settle(struct layout *layout, const struct maps *maps, remote_addr sp,
-		   uint64_t stack_limit_bytes);
+void layout_rebuild(struct layout *layout, const struct maps *maps, remote_addr sp,
+		    uint64_t stack_limit_bytes);

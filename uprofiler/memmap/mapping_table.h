@@ -18,7 +18,7 @@ enum {
 /* An address through which a call can be left without returning. See target/nonlocal_exit.h. */
 struct nonlocal_exit {
 	remote_addr address;
-	const struct exit_kind *way;
+	const struct exit_kind *kind;
 };
 
 struct mapping_table_file {

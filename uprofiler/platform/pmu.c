@@ -134,7 +134,7 @@ struct error *pmu_check_vendor(const struct pmu_event *event)
 			 event->vendor == PMU_ARM ? "Arm" : "AMD");
 }
 
-struct error *pmu_refusal(const struct pmu_event *event, int number, const char *instead)
+struct error *pmu_open_error(const struct pmu_event *event, int number, const char *instead)
 {
 	errno = number;
 	if (number == ENOENT || number == EOPNOTSUPP || number == ENODEV)

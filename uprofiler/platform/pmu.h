@@ -59,7 +59,7 @@ int pmu_open(const struct perf_event_attr *attributes, pid_t tid, int cpu, int g
  * Returns the error for perf_event_open() failing on @event with the errno @number. If the machine
  * has no such counter, the hint is @instead.
  */
-NEVER_NULL FALLIBLE pmu_refusal(const struct pmu_event *event, int number, const char *instead);
+NEVER_NULL FALLIBLE pmu_open_error(const struct pmu_event *event, int number, const char *instead);
 
 #define PMU_OWN_NAMES \
 	"a name such as cycles, l2d_cache_refill or task-clock, a raw code such as r17"

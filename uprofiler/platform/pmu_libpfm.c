@@ -2,7 +2,7 @@
 
 #include <perfmon/pfmlib_perf_event.h>
 
-const bool encoding_is_built = true;
+const bool libpfm_is_built = true;
 
 struct error *libpfm_find_event(const char *name, struct pmu_event *event)
 {

@@ -4,7 +4,7 @@
 #include "platform/pmu.h"
 
 /* False in a build without libpfm4, which knows no event. */
-extern const bool encoding_is_built;
+extern const bool libpfm_is_built;
 
 /* Sets the codes of @event, and adds the privilege levels that @name asks for. */
 FALLIBLE libpfm_find_event(const char *name, struct pmu_event *event);

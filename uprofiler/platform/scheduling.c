@@ -64,7 +64,7 @@ void scheduling_spread(const struct scheduling *scheduling, pid_t tid)
 		sched_setaffinity(tid, sizeof(cpu_set_t), &scheduling->cpus.threads);
 }
 
-bool scheduling_may_meet_helper(const struct scheduling *scheduling, pid_t tid)
+bool scheduling_may_share_helper_cpu(const struct scheduling *scheduling, pid_t tid)
 {
 	cpu_set_t set;
 

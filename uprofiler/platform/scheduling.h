@@ -31,7 +31,7 @@ void scheduling_place_target(const struct scheduling *scheduling, pid_t tid);
 /* Lets a thread run on all the cores in cpus.threads, unless that set is empty. */
 void scheduling_spread(const struct scheduling *scheduling, pid_t tid);
 /* Whether thread @tid is allowed to run on the helper's core. */
-bool scheduling_may_meet_helper(const struct scheduling *scheduling, pid_t tid);
+bool scheduling_may_share_helper_cpu(const struct scheduling *scheduling, pid_t tid);
 /* Pins a thread to the helper's core, at ordinary priority. */
 FALLIBLE scheduling_place_helper(const struct scheduling *scheduling, pid_t tid);
 /* Takes back the priority that bbprof gave, and leaves one that the thread chose itself. */

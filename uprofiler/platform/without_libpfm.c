@@ -1,7 +1,7 @@
 /* Stands in for pmu_libpfm.c in a build without libpfm4. */
 #include "platform/pmu_libpfm.h"
 
-const bool encoding_is_built;
+const bool libpfm_is_built;
 
 struct error *libpfm_find_event(UNUSED const char *name, struct pmu_event *event)
 {

@@ -87,7 +87,7 @@ void color_conflict_classify(struct color_conflict_check *check)
 
 	check->conflict = CONFLICT_UNKNOWN;
 	if (check->spread_ns > check->memory_ns / 2)
-		check->doubt = "even ordinary memory of that size does not stay cached";
+		check->unknown_reason = "even ordinary memory of that size does not stay cached";
 	else if (cost >= 0.5)
 		check->conflict = CONFLICT_FULL;
 	else if (check->confined_ns >= 1.5 * check->spread_ns)
@@ -137,10 +137,11 @@ static struct error *measure_color(struct pool *pool, uint32_t total,
 						.spread_ns = NAN,
 						.memory_ns = NAN };
 	if (cache_is_emulated())
-		check->doubt = "this machine is emulated, and has no caches";
+		check->unknown_reason = "this machine is emulated, and has no caches";
 	else if (2 * confined.pages < 3 * color_pages || !confined.pages)
-		check->doubt = "the pool is too small, or a color too large, to overfill a color";
-	if (check->doubt)
+		check->unknown_reason =
+			"the pool is too small, or a color too large, to overfill a color";
+	if (check->unknown_reason)
 		return NULL;
 
 	struct error *error = map_one_color(pool, total, &confined, &inside);
@@ -148,7 +149,8 @@ static struct error *measure_color(struct pool *pool, uint32_t total,
 	/* The cache's size determines this buffer's, so a lack of room is not a usage error. */
 	if (error && error->status == STATUS_USAGE) {
 		error_free(error);
-		check->doubt = "the pool could not supply enough memory to overfill a color";
+		check->unknown_reason =
+			"the pool could not supply enough memory to overfill a color";
 		return NULL;
 	}
 	TRY(error);
@@ -211,6 +213,6 @@ char *color_conflict_describe(const struct color_conflict_check *check, const st
 				 pool->name);
 	default:
 		return xasprintf("whether the colors of %s conflict is unknown: %s", pool->name,
-				 check->doubt);
+				 check->unknown_reason);
 	}
 }

@@ -17,7 +17,7 @@ extern const char *const color_conflict_names[];
 
 struct color_conflict_check {
 	enum color_conflict conflict;
-	const char *doubt; /* the reason for CONFLICT_UNKNOWN */
+	const char *unknown_reason; /* the reason for CONFLICT_UNKNOWN */
 	uint64_t bytes;
 	/* Time per load, or NAN: in one color, in ordinary memory, and after a flush. */
 	double confined_ns, spread_ns, memory_ns;

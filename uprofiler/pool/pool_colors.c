@@ -108,7 +108,7 @@ static struct error *move_batch(struct transfer *transfer, struct move *moves, s
 	for (size_t i = 0; i < count; i++)
 		any_private |= pagemap_is_private(entries[i]);
 	if (any_private && transfer->may_drop) {
-		TRY(remote_spare_scratch(tracee, transfer->run->tid, &transfer->spare));
+		TRY(remote_use_spare_scratch(tracee, transfer->run->tid, &transfer->spare));
 		TRY(remote_drop_pages(tracee, transfer->run->tid, range, &dropped));
 	}
 	for (size_t i = 0; i < count; i++) {
@@ -177,7 +177,7 @@ static struct error *colors_place(struct pool *pool, struct run *run, bool at_en
 		error = move_remaining(&transfer, moves);
 
 	struct error *restore_error =
-		remote_default_scratch(&run->tracee, run->tid, &transfer.spare);
+		remote_restore_scratch(&run->tracee, run->tid, &transfer.spare);
 
 	if (!error)
 		return restore_error;

@@ -253,7 +253,8 @@ struct error *remote_drop_pages(struct tracee *tracee, pid_t tid, struct range r
 	return NULL;
 }
 
-struct error *remote_spare_scratch(struct tracee *tracee, pid_t tid, struct spare_scratch *spare)
+struct error *remote_use_spare_scratch(struct tracee *tracee, pid_t tid,
+				       struct spare_scratch *spare)
 {
 	const unsigned char *code = arch_syscall_then_trap;
 
@@ -266,7 +267,7 @@ struct error *remote_spare_scratch(struct tracee *tracee, pid_t tid, struct spar
 	return NULL;
 }
 
-struct error *remote_default_scratch(struct tracee *tracee, pid_t tid, struct spare_scratch *spare)
+struct error *remote_restore_scratch(struct tracee *tracee, pid_t tid, struct spare_scratch *spare)
 {
 	if (!spare->original)
 		return NULL;
@@ -310,7 +311,7 @@ static struct error *time_round_trip(struct tracee *tracee, pid_t tid,
 			TRY(run_with_regs(tracee, tid, context, &regs, request));
 			ticks[i] = (double)tracee->stopwatch.ticks;
 		}
-		if (summary_settle(ticks, ARRAY_SIZE(ticks), median_ticks))
+		if (summary_update_median(ticks, ARRAY_SIZE(ticks), median_ticks))
 			break;
 	}
 	return NULL;

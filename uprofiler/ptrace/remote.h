@@ -76,9 +76,9 @@ struct spare_scratch {
 };
 
 /* Maps a spare page, and points tracee->scratch at it. Does nothing if that is done already. */
-FALLIBLE remote_spare_scratch(struct tracee *tracee, pid_t tid, struct spare_scratch *spare);
+FALLIBLE remote_use_spare_scratch(struct tracee *tracee, pid_t tid, struct spare_scratch *spare);
 /* Restores tracee->scratch, and unmaps the spare page. Does nothing if there is none. */
-FALLIBLE remote_default_scratch(struct tracee *tracee, pid_t tid, struct spare_scratch *spare);
+FALLIBLE remote_restore_scratch(struct tracee *tracee, pid_t tid, struct spare_scratch *spare);
 
 /* The time that one ptrace stop adds to the stopwatch, even if the target does nothing. */
 struct latency {

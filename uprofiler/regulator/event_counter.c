@@ -41,8 +41,8 @@ static struct error *open_group(struct event_counter *counter, struct perf_group
 			int number = errno;
 
 			close_group(group);
-			return pmu_refusal(&group->model.terms[i].event, number,
-					   MODEL_OTHER_SOURCES);
+			return pmu_open_error(&group->model.terms[i].event, number,
+					      MODEL_OTHER_SOURCES);
 		}
 	}
 	ioctl(group->fds[0], PERF_EVENT_IOC_ENABLE, 0);

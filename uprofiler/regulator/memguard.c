@@ -29,7 +29,7 @@ static struct error *guard_error(int cpu, const struct pmu_event *event, int num
 		return error_new(STATUS_MACHINE, "stop other users of perf",
 				 "core %d has no counter left for \"%s\"", cpu, event->name);
 	default:
-		return pmu_refusal(event, number, MODEL_OTHER_SOURCES);
+		return pmu_open_error(event, number, MODEL_OTHER_SOURCES);
 	}
 }
 

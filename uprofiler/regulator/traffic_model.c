@@ -105,7 +105,7 @@ struct error *model_parse(const char *text, bool single, struct model *model)
 {
 	const struct model_family *family =
 		family_named(text + (strncasecmp(text, "cortex-", 7) == 0 ? 7 : 0));
-	const char *name = !family ? text : single ? family->single_counter : family->several;
+	const char *name = !family ? text : single ? family->single_counter : family->multi_counter;
 
 	*model = (struct model){ MODEL_OWN, .scale = KPROFILER_LINE_BYTES };
 	for (const struct known_model *known = model_table; known->name; known++) {

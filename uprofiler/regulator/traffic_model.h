@@ -25,7 +25,7 @@ extern const struct known_model model_table[];
 struct model_family {
 	const char *name, *parent;
 	const char *single_counter; /* default model for one counter (MemGuard) */
-	const char *several; /* default model for several counters (MemPol) */
+	const char *multi_counter; /* default model for several counters (MemPol) */
 };
 
 struct model {

@@ -33,7 +33,7 @@ static size_t first_sufficient_point(const struct curve *curve, int shift)
 		fit[i] = change.value + shift * (change.high - change.value);
 	}
 	/* More cached pages cannot cost time, so a rise is noise. */
-	summary_fit_falling(fit, count);
+	summary_fit_decreasing(fit, count);
 	while (index < count && fit[index] > allowed)
 		index++;
 	return MAX(index, 1U);

@@ -431,7 +431,7 @@ struct error *search_run(struct search *search, struct sampler *sampler)
 	vec_each(group, &search->groups) {
 		if (group->count == 1 && group->samples.count &&
 		    group->samples.count < COMPARE_FEW_SAMPLES)
-			search->unproven += all_need_samples || is_promising(&searcher, group);
+			search->undersampled += all_need_samples || is_promising(&searcher, group);
 	}
 	sampler->progress = searcher.progress;
 	sampler->context = NULL;

@@ -26,7 +26,7 @@ struct search {
 	group_list groups; /* the sampler's subjects */
 	sample_list controls;
 	/* The number of pages that may matter, but have too few samples to show it. */
-	size_t unproven;
+	size_t undersampled;
 };
 
 /*

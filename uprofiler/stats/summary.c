@@ -44,7 +44,7 @@ double summary_median(double *values, size_t count)
 	return summary_quantile(values, count, 0.5);
 }
 
-bool summary_settle(double *values, size_t count, double *median)
+bool summary_update_median(double *values, size_t count, double *median)
 {
 	double own = summary_median(values, count);
 
@@ -101,7 +101,7 @@ struct low_mean summary_low_mean(double *values, size_t count)
 }
 
 /* This is the pool-adjacent-violators algorithm. */
-void summary_fit_falling(double *values, size_t count)
+void summary_fit_decreasing(double *values, size_t count)
 {
 	for (size_t end = 1; end <= count; end++) {
 		size_t start = end - 1;

@@ -17,7 +17,7 @@ double summary_spread(double *values, size_t count);
  * false if the batch's median is over twice its minimum, which means that other work disturbed it
  * and another batch is needed.
  */
-bool summary_settle(double *values, size_t count, double *median);
+bool summary_update_median(double *values, size_t count, double *median);
 
 /*
  * summary_low_mean() returns a trimmed mean of the values between the 10th and 60th percentiles.
@@ -48,4 +48,4 @@ double summary_student_t(double freedom);
  * Replaces @values with the nearest non-increasing sequence (isotonic regression). It does not sort
  * them.
  */
-void summary_fit_falling(double *values, size_t count);
+void summary_fit_decreasing(double *values, size_t count);

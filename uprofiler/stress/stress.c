@@ -70,7 +70,7 @@ static uint64_t wait_for_budget(struct stressor *stressor)
 	uint64_t start_ns = clock_now_ns();
 
 	stressor->waiting = true;
-	while ((limit = stressor->limit_lines) <= lines && stressor->stress->wanted)
+	while ((limit = stressor->limit_lines) <= lines && stressor->stress->running)
 		insn_relax();
 	stressor->waiting = false;
 	stressor->waited_ns += clock_now_ns() - start_ns;
@@ -113,7 +113,7 @@ static bool run_iteration(struct stressor *stressor, struct walk *walks)
 	struct stress *stress = stressor->stress;
 
 	for (struct walk *walk = walks; walk < walks + ARRAY_SIZE(stress->load.spans); walk++) {
-		for (uint64_t left = walk->iteration_lines; left && stress->wanted;) {
+		for (uint64_t left = walk->iteration_lines; left && stress->running;) {
 			uint64_t budget = wait_for_budget(stressor);
 			uint64_t step = plan_step(stressor, walk);
 			uint64_t lines = MIN(MIN(step, left), budget);
@@ -126,7 +126,7 @@ static bool run_iteration(struct stressor *stressor, struct walk *walks)
 				sleep_while_idling(stress);
 		}
 	}
-	return stress->wanted;
+	return stress->running;
 }
 
 static void count_busy(struct stress *stress, int change)
@@ -140,10 +140,10 @@ static void count_busy(struct stress *stress, int change)
 static bool wait_for_start(struct stress *stress)
 {
 	pthread_mutex_lock(&stress->lock);
-	while (!stress->wanted && !stress->exiting)
+	while (!stress->running && !stress->exiting)
 		pthread_cond_wait(&stress->changed, &stress->lock);
 	pthread_mutex_unlock(&stress->lock);
-	return stress->wanted;
+	return stress->running;
 }
 
 static void *stressor_main(void *context)
@@ -215,12 +215,12 @@ void stress_deinit(struct stress *stress)
 }
 
 /* Starts or stops the stressors, and waits until all have followed. */
-static void set_running(struct stress *stress, bool wanted)
+static void set_running(struct stress *stress, bool running)
 {
 	pthread_mutex_lock(&stress->lock);
-	stress->wanted = wanted;
+	stress->running = running;
 	pthread_cond_broadcast(&stress->changed);
-	while (stress->busy != (wanted ? stress->count : 0))
+	while (stress->busy != (running ? stress->count : 0))
 		pthread_cond_wait(&stress->changed, &stress->lock);
 	pthread_mutex_unlock(&stress->lock);
 }

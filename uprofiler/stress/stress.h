@@ -58,7 +58,7 @@ struct stress {
 	pthread_mutex_t lock;
 	pthread_cond_t changed;
 	struct stress_load load;
-	atomic_bool wanted; /* set between stress_start() and stress_stop() */
+	atomic_bool running; /* set between stress_start() and stress_stop() */
 	atomic_bool idling; /* set during stress_idle() */
 	bool exiting;
 	size_t busy; /* running stressors that have finished their first iteration */

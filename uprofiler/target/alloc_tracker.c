@@ -176,7 +176,7 @@ static struct error *on_return(struct alloc_tracker *tracker, const struct event
 static void give_up(struct alloc_tracker *tracker, const char *why)
 {
 	tracker->gave_up = why;
-	tracker->alloc_map.claims.count = 0;
+	tracker->alloc_map.ranges.count = 0;
 }
 
 static struct error *handle_trap(struct alloc_tracker *tracker, const struct event *event)

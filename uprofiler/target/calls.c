@@ -50,7 +50,7 @@ struct error *calls_time_all(struct run *run, call_list *calls, size_t max)
 	}
 	if (error && calls->count &&
 	    (error->cause == CAUSE_EXITED || error->cause == CAUSE_CRASHED ||
-	     error->cause == CAUSE_REENTERED || error->cause == CAUSE_LET_GO)) {
+	     error->cause == CAUSE_REENTERED || error->cause == CAUSE_DETACH)) {
 		error_free(error);
 		return NULL;
 	}

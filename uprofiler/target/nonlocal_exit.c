@@ -85,7 +85,7 @@ struct error *nonlocal_exit_watch(struct run *run)
 			search_object(file, strcmp(target->spec.function, "main") == 0);
 		vec_each(nonlocal_exit, &file->nonlocal_exits)
 			TRY(add_trap(run, nonlocal_exit->address + loaded.biases.at[i],
-				     nonlocal_exit->way));
+				     nonlocal_exit->kind));
 	}
 	return NULL;
 }
@@ -158,7 +158,7 @@ static struct error *check_exit(struct run *run, const struct event *event,
 
 struct error *nonlocal_exit_follow(struct run *run, const struct event *event)
 {
-	const struct exit_kind *kind = nonlocal_exit_find(run, event->address)->way;
+	const struct exit_kind *kind = nonlocal_exit_find(run, event->address)->kind;
 	bool left = false;
 
 	if (!run_is_calling_thread(run, event))

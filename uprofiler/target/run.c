@@ -187,18 +187,18 @@ void run_check_cores(struct run *run)
 	vec_each(task, &run->tracee.tasks)
 		run->target->crowds_helper |=
 			!task->child &&
-			scheduling_may_meet_helper(run->tracee.scheduling, task->tid);
+			scheduling_may_share_helper_cpu(run->tracee.scheduling, task->tid);
 }
 
 /*
- * Fails with CAUSE_LET_GO if the real run clones with CLONE_UNTRACED. Such a program is about to
+ * Fails with CAUSE_DETACH if the real run clones with CLONE_UNTRACED. Such a program is about to
  * trace itself, as LeakSanitizer does.
  */
 static struct error *check_still_traced(struct run *run, const struct syscall *call)
 {
 	if (!run->tracee.is_real || call->number != SYS_clone || !(call->args[0] & CLONE_UNTRACED))
 		return NULL;
-	return error_because(CAUSE_LET_GO,
+	return error_because(CAUSE_DETACH,
 			     error_new(STATUS_FAILED, "profile a build without LeakSanitizer",
 				       "%s traces itself", run->target->spec.program));
 }
@@ -388,8 +388,8 @@ struct error *run_settle_layout(struct run *run, struct maps *maps)
 	TRY(maps_read(maps, run->tid, MAPS_DETAILS));
 	prlimit(run->tid, RLIMIT_STACK, NULL, &stack);
 	/* A goroutine's stack is a part of Go's heap. */
-	layout_settle(&run->layout, maps, run->goroutine ? 0 : arch_sp(&run->entry),
-		      MIN(stack.rlim_cur, MAX_STACK_BYTES));
+	layout_rebuild(&run->layout, maps, run->goroutine ? 0 : arch_sp(&run->entry),
+		       MIN(stack.rlim_cur, MAX_STACK_BYTES));
 
 	const struct vma *caller = maps_find(maps, run->site.pc);
 

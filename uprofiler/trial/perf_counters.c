@@ -27,9 +27,9 @@ static int open_event(const struct counted_event *event, pid_t tid, int cpu)
 
 static struct error *refusal(const struct counted_event *event)
 {
-	return pmu_refusal(&event->pmu, errno,
-			   "virtual machines often have no hardware counters; software "
-			   "events such as task-clock work");
+	return pmu_open_error(&event->pmu, errno,
+			      "virtual machines often have no hardware counters; software "
+			      "events such as task-clock work");
 }
 
 struct error *perf_counters_init(struct perf_counters *events, const char *names)

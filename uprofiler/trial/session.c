@@ -134,7 +134,7 @@ static struct error *time_calls(struct session *session, enum run_kind kind, siz
 	return NULL;
 }
 
-struct error *session_survey(struct session *session, size_t max)
+struct error *session_list_calls(struct session *session, size_t max)
 {
 	session->has_run = true;
 	return time_calls(session, RUN_REAL, max);

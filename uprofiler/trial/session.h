@@ -56,7 +56,7 @@ FALLIBLE session_init(struct session *session, const struct target_spec *spec);
  * Times up to @max calls in the real run, instead of making trials. The calls before an error stay
  * in session->calls.
  */
-FALLIBLE session_survey(struct session *session, size_t max);
+FALLIBLE session_list_calls(struct session *session, size_t max);
 /* Runs the program to the call, and finds the call's footprint. */
 FALLIBLE session_start(struct session *session);
 /* Adds to @counts how often each page of the footprint was seen in use. @deadline_ns may be 0. */

@@ -21,7 +21,7 @@ enum cause {
 	CAUSE_EFFECT, /* an extra run was about to change something outside itself */
 	CAUSE_SHARED_FILE, /* a fork was about to use a descriptor shared with its original */
 	CAUSE_TIME_LIMIT, /* the experiment's --time-limit has passed */
-	CAUSE_LET_GO, /* the real run should not be traced any longer */
+	CAUSE_DETACH, /* the real run should not be traced any longer */
 	CAUSE_AGAIN, /* the trial does not count, and the next may be fine */
 	CAUSE_ABSENT, /* no object loaded so far has the function */
 	CAUSE_DAMAGED, /* the target has lost the contents of a page, and must not go on */

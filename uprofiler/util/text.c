@@ -90,15 +90,14 @@ size_t text_characters(const char *utf8)
 
 char *text_fit(const char *bytes, size_t limit)
 {
-	char *text = text_printable(bytes);
+	AUTO_FREE char *text = text_printable(bytes);
 	char *end = text;
 
 	if (text_characters(text) <= limit)
-		return text;
+		return xstrdup(text);
 	for (size_t kept = 0; kept + 3 < limit;)
 		kept += starts_character(*++end);
-	memcpy(end, "...", sizeof("..."));
-	return text;
+	return xasprintf("%.*s...", (int)(end - text), text);
 }
 
 void text_replace(char **text, const char *other)

@@ -57,8 +57,9 @@ static struct error *compile(const struct cc_options *options, bool is_cxx)
 				  is_cxx ? "c++" : "cc");
 	for (char *const *arg = spec.args; *arg; arg++) {
 		compiles_only |= strcmp(*arg, "-c") == 0;
-		if (strcmp(*arg, "--all") == 0 || strcmp(*arg, "--roi") == 0 ||
-		    text_starts_with(*arg, "--roi=") || text_starts_with(*arg, "--throttle"))
+		if (strcmp(*arg, "--all") == 0 || strcmp(*arg, "--naive") == 0 ||
+		    strcmp(*arg, "--roi") == 0 || text_starts_with(*arg, "--roi=") ||
+		    text_starts_with(*arg, "--throttle"))
 			return error_new(STATUS_USAGE,
 					 "put it first, as in CC=\"bbprof cc --roi FUNCTION\"",
 					 "%s comes after an argument of the compiler", *arg);

@@ -62,12 +62,12 @@ static const struct event_row *row_of(const struct event_accuracy *accuracy,
 	return NULL;
 }
 
-bool event_accuracy_judge(const struct event_accuracy *accuracy, const struct model *model,
-			  struct judgement *score)
+bool event_accuracy_score(const struct event_accuracy *accuracy, const struct model *model,
+			  struct model_score *score)
 {
 	double sum = 0, ops = 0;
 
-	*score = (struct judgement){ .min = NAN, .max = NAN };
+	*score = (struct model_score){ .min = NAN, .max = NAN };
 	for (const struct model_term *term = model->terms; term < model->terms + model->count;
 	     term++) {
 		const struct event_row *row = row_of(accuracy, &term->event);
@@ -109,13 +109,13 @@ static void try_weights(struct fit *fit, const struct event_row *a, double a_wei
 			const struct event_row *b, double b_weight)
 {
 	struct model model = { "fitted", .scale = KPROFILER_LINE_BYTES };
-	struct judgement score;
+	struct model_score score;
 
 	if (!isfinite(a_weight + b_weight) || a_weight < 0 || b_weight < 0)
 		return;
 	add_term(&model, a, a_weight);
 	add_term(&model, b, b_weight);
-	if (!event_accuracy_judge(fit->accuracy, &model, &score) || !score.safe ||
+	if (!event_accuracy_score(fit->accuracy, &model, &score) || !score.safe ||
 	    score.cached > MAX_CACHED || score.overestimate >= fit->overestimate - 10 * WEIGHT_STEP)
 		return;
 	fit->best = model;

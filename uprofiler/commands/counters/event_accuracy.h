@@ -30,7 +30,7 @@ double event_accuracy_steady_fraction(struct estimate ratio);
  * How well a model covers the traffic. Each ratio is the model's count divided by the operation's
  * cost to the memory, in reads. An unreliable count is taken as 0.
  */
-struct judgement {
+struct model_score {
 	double ratios[EVENT_ACCURACY_OPS];
 	double min, max;
 	double cached; /* the model's count per cache line that stays in the L1 cache */
@@ -39,8 +39,8 @@ struct judgement {
 };
 
 /* Scores @model. Returns false if one of its events is not available. */
-bool event_accuracy_judge(const struct event_accuracy *accuracy, const struct model *model,
-			  struct judgement *score);
+bool event_accuracy_score(const struct event_accuracy *accuracy, const struct model *model,
+			  struct model_score *score);
 /*
  * Fits the safe model of one or two events (one if @single) that overestimates least. Returns false
  * if there is none.

@@ -6,7 +6,7 @@
 
 struct candidate {
 	struct model model;
-	struct judgement score;
+	struct model_score score;
 	bool fitted;
 };
 
@@ -53,7 +53,7 @@ static void add_candidate(candidate_list *candidates, const struct event_accurac
 {
 	struct candidate candidate = { *model, .fitted = fitted };
 
-	if (event_accuracy_judge(accuracy, model, &candidate.score))
+	if (event_accuracy_score(accuracy, model, &candidate.score))
 		vec_append(candidates, candidate);
 }
 
@@ -89,7 +89,7 @@ static void add_fitted_candidates(candidate_list *candidates, const struct event
 static void add_model(const struct candidate *candidate, const struct core *core,
 		      const char *recommended, struct counters_result *counters)
 {
-	const struct judgement *score = &candidate->score;
+	const struct model_score *score = &candidate->score;
 	AUTO_FREE char *formula = model_formula(&candidate->model);
 
 	vec_push(&counters->models, xstrdup(candidate->model.name), text_utf8(formula),

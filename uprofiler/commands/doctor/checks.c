@@ -202,7 +202,7 @@ void doctor_run_checks(const struct startup_env *startup, check_list *checks)
 	check_library(checks, "libdw", debug_is_built,
 		      "debug files and the names of heap and stack pages");
 	check_library(checks, "libiberty", demangle_is_built, "readable C++ and Rust names");
-	check_library(checks, "libpfm4", encoding_is_built, "each processor's own event names");
+	check_library(checks, "libpfm4", libpfm_is_built, "each processor's own event names");
 	check_toolchain(checks);
 }
 

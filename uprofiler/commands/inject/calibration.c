@@ -66,7 +66,7 @@ struct error *calibration_init(struct calibration *calibration, struct inject_op
 	if (!calibration->rates.count)
 		return error_new(STATUS_MACHINE, "keep other work off the injectors' cores",
 				 "the injectors cause no memory traffic");
-	summary_fit_falling(calibration->rates.at, calibration->rates.count);
+	summary_fit_decreasing(calibration->rates.at, calibration->rates.count);
 	return NULL;
 }
 
@@ -98,8 +98,8 @@ double calibration_intensity(const struct calibration *calibration, double rate)
 	return fmax(intensities[last] * per_s / rates[last], MIN_INTENSITY);
 }
 
-struct error *calibration_aim(const struct calibration *calibration, struct inject_ops *ops,
-			      double per_s, double *intensity)
+struct error *calibration_tune(const struct calibration *calibration, struct inject_ops *ops,
+			       double per_s, double *intensity)
 {
 	*intensity =
 		calibration_intensity(calibration, per_s / calibration_full_per_s(calibration));

@@ -16,6 +16,6 @@ double calibration_full_per_s(const struct calibration *calibration);
 /* Returns the intensity for an injection @rate, which is a share of calibration_full_per_s(). */
 double calibration_intensity(const struct calibration *calibration, double rate);
 /* Finds the intensity for the bandwidth @per_s, and refines it by measuring. */
-FALLIBLE calibration_aim(const struct calibration *calibration, struct inject_ops *ops,
-			 double per_s, double *intensity);
+FALLIBLE calibration_tune(const struct calibration *calibration, struct inject_ops *ops,
+			  double per_s, double *intensity);
 void calibration_deinit(struct calibration *calibration);

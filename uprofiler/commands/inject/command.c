@@ -61,9 +61,10 @@ static struct error *run_inject(void *parsed)
 		console_note(&cli->console, "every run started the program anew (exec), because %s",
 			     testbed.task.session.restart_reason);
 
-	struct error *unsaved = save_around(
+	struct error *unsaved = save_and_finish_program(
 		cli, &result.head, path,
-		&(struct ending){ config->target.show_output, finish_task, &testbed.task }, &error);
+		&(struct finisher){ config->target.show_output, finish_task, &testbed.task },
+		&error);
 
 	testbed_deinit(&testbed);
 	return save_present(cli, &result.head, path, unsaved, error);

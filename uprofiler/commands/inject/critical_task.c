@@ -92,7 +92,7 @@ static struct error *live_run(struct critical_task *task, double *ns)
 		error_free(error);
 		return NULL;
 	}
-	if (error && (error->cause == CAUSE_EXITED || error->cause == CAUSE_LET_GO) && run->calls) {
+	if (error && (error->cause == CAUSE_EXITED || error->cause == CAUSE_DETACH) && run->calls) {
 		error_free(error);
 		return NULL;
 	}

@@ -63,8 +63,8 @@ static struct error *run_experiments(struct testbed *testbed, struct calibration
 	if (needs_calibration(config))
 		TRY(calibration_init(calibration, &testbed->ops));
 	if (config->sweeps || config->levels.count)
-		TRY(sweep_run(&testbed->ops, calibration, config->levels.at, config->levels.count,
-			      points));
+		TRY(intensity_sweep(&testbed->ops, calibration, config->levels.at,
+				    config->levels.count, points));
 	if (config->searches)
 		return search(testbed, calibration, points, result);
 	return config->steers ? steer(testbed, calibration, points, result) : NULL;

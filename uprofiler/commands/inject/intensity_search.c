@@ -181,8 +181,8 @@ static struct error *check_rate(struct search_state *search, int times, double *
 				keep_worse(search->points);
 			tolerance->verdict = *rate < 1 ? TOLERANCE_SOME : TOLERANCE_FULL;
 			tolerance->intensity = intensity;
-			tolerance->blurred = search->lowest_over >
-					     NOISY_RATIO * *rate / (1 - search->rate_reduction);
+			tolerance->noisy = search->lowest_over >
+					   NOISY_RATIO * *rate / (1 - search->rate_reduction);
 			backoff = FIRST_BACKOFF;
 			continue;
 		}

@@ -17,7 +17,7 @@ struct tolerance {
 	enum tolerance_verdict verdict;
 	double intensity; /* 0 if none is known to be safe */
 	/* A far higher rate may be safe too, but the runs were too noisy to show it. */
-	bool blurred;
+	bool noisy;
 };
 
 /*

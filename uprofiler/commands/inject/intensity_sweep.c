@@ -61,7 +61,7 @@ static struct error *add_level(struct sweep_state *sweep, struct inject_ops *ops
 				 "the injectors reach only %s, and not %s", text_rate(full).text,
 				 text_rate(per_s).text);
 	if (per_s < full)
-		TRY(calibration_aim(calibration, ops, per_s, &intensity));
+		TRY(calibration_tune(calibration, ops, per_s, &intensity));
 	add_point(sweep, intensity, per_s);
 	return NULL;
 }
@@ -114,8 +114,9 @@ static struct error *measure_points(struct sweep_state *sweep, struct inject_ops
 	return NULL;
 }
 
-struct error *sweep_run(struct inject_ops *ops, const struct calibration *calibration,
-			const struct level *levels, size_t count, intensity_point_list *points)
+struct error *intensity_sweep(struct inject_ops *ops, const struct calibration *calibration,
+			      const struct level *levels, size_t count,
+			      intensity_point_list *points)
 {
 	CLEANUP(sweep_state_deinit) struct sweep_state sweep = { 0 };
 

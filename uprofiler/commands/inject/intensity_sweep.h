@@ -10,5 +10,5 @@
  * @calibration may be empty if every level is an intensity. Adds what it has measured to @points,
  * even after a failure.
  */
-FALLIBLE sweep_run(struct inject_ops *ops, const struct calibration *calibration,
-		   const struct level *levels, size_t count, intensity_point_list *points);
+FALLIBLE intensity_sweep(struct inject_ops *ops, const struct calibration *calibration,
+			 const struct level *levels, size_t count, intensity_point_list *points);

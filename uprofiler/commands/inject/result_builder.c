@@ -143,7 +143,7 @@ void inject_result_add_tolerance(struct injection_result *result, const struct t
 			&result->head.warnings, "virtual",
 			"pin the virtual cores on the host, or let --steer follow the changes",
 			"the host may move these virtual cores onto one cache, where less is safe");
-	if (tolerance->verdict == TOLERANCE_UNPROVEN || tolerance->blurred)
+	if (tolerance->verdict == TOLERANCE_UNPROVEN || tolerance->noisy)
 		warning_add(&result->head.warnings, "noisy", NOISE_HINT,
 			    "the runs vary so much that a higher intensity may be safe too");
 }

@@ -18,7 +18,7 @@ struct point_state {
 	struct measurement *measurement;
 	const struct bench_point *point;
 	struct engine_batch batch;
-	struct readings readings;
+	struct slice_stats slice_stats;
 	double huge_share; /* smallest fraction in huge pages among the observed workers */
 };
 
@@ -152,7 +152,7 @@ static uint64_t lines_to_warm(const struct point_state *state, size_t index)
 	uint64_t cache_bytes = core_assumed_cache_bytes(core_of(state->point, index));
 
 	/* A buffer far larger than the caches needs no warming after the first round. */
-	if (state->readings.slices && worker->access.bytes > 4 * cache_bytes)
+	if (state->slice_stats.slices && worker->access.bytes > 4 * cache_bytes)
 		return 0;
 	if (worker->pace || task_of(state->point, index)->caching != CACHING_CACHED)
 		return 0;
@@ -191,9 +191,9 @@ static void set_counting(struct point_state *state, bool counting)
 /* Warms up, and then measures until the point has @slices slices in total. */
 static struct error *sample_until(struct point_state *state, uint64_t slices)
 {
-	struct readings *readings = &state->readings;
+	struct slice_stats *slice_stats = &state->slice_stats;
 
-	if (readings->slices >= slices)
+	if (slice_stats->slices >= slices)
 		return NULL;
 	release_unneeded(state);
 	for (size_t i = 0; i < state->batch.worker_count; i++)
@@ -201,11 +201,11 @@ static struct error *sample_until(struct point_state *state, uint64_t slices)
 	set_counting(state, false);
 	TRY(warm_up(state));
 	set_counting(state, true);
-	while (readings->slices < slices) {
-		TRY(run_batch(state, slices - readings->slices));
-		TRY(readings_add(readings, &state->batch));
+	while (slice_stats->slices < slices) {
+		TRY(run_batch(state, slices - slice_stats->slices));
+		TRY(slice_stats_add(slice_stats, &state->batch));
 	}
-	if (readings->disturbed_slices)
+	if (slice_stats->disturbed_slices)
 		warning_add(&state->measurement->result->head.warnings, "noisy",
 			    "stop other work, choose idle cores, or use the kernel engine",
 			    "other work preempted the benchmark so often that the result includes "
@@ -239,7 +239,7 @@ static void describe_stressors(const struct point_state *state, struct bench_rec
 	record->pace_bytes_per_s = point->pace_bytes_per_s ?: NAN;
 	memset(chosen + 1, true, point->other_count);
 	record->stressor_bytes_per_s =
-		readings_bandwidth(&state->readings, chosen, access_counted_bytes(stress->op))
+		slice_stats_bandwidth(&state->slice_stats, chosen, access_counted_bytes(stress->op))
 			.median;
 }
 
@@ -266,7 +266,7 @@ static void add_point(const struct point_state *state, const struct core *first,
 		.huge_share = state->huge_share,
 		.bandwidth = FIGURE_NONE,
 		.latency = FIGURE_NONE,
-		.samples = (int64_t)state->readings.slices,
+		.samples = (int64_t)state->slice_stats.slices,
 		.stressor_bytes = NAN,
 		.pace_bytes_per_s = NAN,
 		.stressor_bytes_per_s = { NAN, NAN, NAN },
@@ -278,8 +278,9 @@ static void add_point(const struct point_state *state, const struct core *first,
 		chosen[i] =
 			worker->spec.observed && (all || cores_are_alike(core_of(point, i), first));
 		if (all || chosen[i])
-			readings_describe_events(&state->readings, i, &state->measurement->events,
-						 (int)worker->spec.cpu, &record);
+			slice_stats_describe_events(&state->slice_stats, i,
+						    &state->measurement->events,
+						    (int)worker->spec.cpu, &record);
 		if (!chosen[i])
 			continue;
 		record.cores++;
@@ -287,10 +288,10 @@ static void add_point(const struct point_state *state, const struct core *first,
 	}
 	record.core_type = alike ? xstrdup(first->type.text) : NULL;
 	if (own->op == KPROFILER_OP_CHASE)
-		record.latency = readings_latency(&state->readings, chosen);
+		record.latency = slice_stats_latency(&state->slice_stats, chosen);
 	else
-		record.bandwidth =
-			readings_bandwidth(&state->readings, chosen, access_counted_bytes(own->op));
+		record.bandwidth = slice_stats_bandwidth(&state->slice_stats, chosen,
+							 access_counted_bytes(own->op));
 	if (point->stress.pool && !point->lockstep)
 		describe_stressors(state, &record);
 	vec_append(&state->measurement->result->points, record);
@@ -322,7 +323,7 @@ static void point_states_deinit(point_state_list *states)
 		for (size_t i = 0; i < state->batch.worker_count; i++)
 			perf_counters_close(&state->batch.workers[i].events);
 		free(state->batch.workers);
-		readings_deinit(&state->readings);
+		slice_stats_deinit(&state->slice_stats);
 	}
 	vec_free(states);
 }
@@ -345,9 +346,9 @@ struct error *measurement_run(struct measurement *measurement, const struct benc
 				    .slice_ticks = (uint64_t)((double)measurement->spec.slice_ns /
 							      measurement->ns_per_tick),
 				    .tallies = tallies });
-		readings_init(&states.at[states.count - 1].readings, workers,
-			      measurement->events.list.count, point->samples,
-			      measurement->ns_per_tick);
+		slice_stats_init(&states.at[states.count - 1].slice_stats, workers,
+				 measurement->events.list.count, point->samples,
+				 measurement->ns_per_tick);
 	}
 	for (uint64_t round = 1; round <= rounds; round++) {
 		vec_each(state, &states)
@@ -355,7 +356,7 @@ struct error *measurement_run(struct measurement *measurement, const struct benc
 					sample_until(state, round * state->point->samples / rounds);
 	}
 	vec_each(state, &states) {
-		if (state->readings.slices)
+		if (state->slice_stats.slices)
 			add_points(state);
 	}
 	return error;

@@ -12,62 +12,63 @@
  */
 #define SPARE_SLICES 20
 
-void readings_init(struct readings *readings, size_t workers, size_t events, uint64_t wanted,
-		   double ns_per_tick)
+void slice_stats_init(struct slice_stats *slice_stats, size_t workers, size_t events,
+		      uint64_t wanted, double ns_per_tick)
 {
-	*readings = (struct readings){ workers,
-				       events,
-				       wanted,
-				       .ns_per_tick = ns_per_tick,
-				       .lines = xcalloc(workers, sizeof(double)),
-				       .counts = xcalloc(workers * events + 1, sizeof(double)) };
+	*slice_stats =
+		(struct slice_stats){ workers,
+				      events,
+				      wanted,
+				      .ns_per_tick = ns_per_tick,
+				      .lines = xcalloc(workers, sizeof(double)),
+				      .counts = xcalloc(workers * events + 1, sizeof(double)) };
 }
 
-void readings_deinit(struct readings *readings)
+void slice_stats_deinit(struct slice_stats *slice_stats)
 {
-	vec_free(&readings->lines_per_ns);
-	free(readings->lines);
-	free(readings->counts);
+	vec_free(&slice_stats->lines_per_ns);
+	free(slice_stats->lines);
+	free(slice_stats->counts);
 }
 
-struct error *readings_add(struct readings *readings, struct engine_batch *batch)
+struct error *slice_stats_add(struct slice_stats *slice_stats, struct engine_batch *batch)
 {
 	const struct kprofiler_tally *tally = batch->tallies;
 
 	for (uint32_t slice = 0; slice < batch->slices; slice++) {
 		bool accepted = !batch->disturbed[slice] ||
-				readings->dropped_slices >= readings->wanted + SPARE_SLICES;
+				slice_stats->dropped_slices >= slice_stats->wanted + SPARE_SLICES;
 
-		readings->slices += accepted;
-		readings->dropped_slices += !accepted;
-		readings->disturbed_slices += accepted && batch->disturbed[slice];
-		for (size_t worker = 0; worker < readings->workers; worker++, tally++) {
-			double ns = fmax((double)tally->ticks, 1) * readings->ns_per_tick;
+		slice_stats->slices += accepted;
+		slice_stats->dropped_slices += !accepted;
+		slice_stats->disturbed_slices += accepted && batch->disturbed[slice];
+		for (size_t worker = 0; worker < slice_stats->workers; worker++, tally++) {
+			double ns = fmax((double)tally->ticks, 1) * slice_stats->ns_per_tick;
 
-			readings->lines[worker] += (double)(tally->lines + tally->untimed_lines);
+			slice_stats->lines[worker] += (double)(tally->lines + tally->untimed_lines);
 			if (accepted)
-				vec_push(&readings->lines_per_ns,
+				vec_push(&slice_stats->lines_per_ns,
 					 (float)((double)tally->lines / ns));
 		}
 	}
-	for (size_t worker = 0; worker < readings->workers; worker++) {
+	for (size_t worker = 0; worker < slice_stats->workers; worker++) {
 		struct perf_counters *events = &batch->workers[worker].events;
 
-		TRY(perf_counters_read(events, &readings->counts[worker * readings->events]));
+		TRY(perf_counters_read(events, &slice_stats->counts[worker * slice_stats->events]));
 		perf_counters_close(events);
 	}
 	return NULL;
 }
 
 /* Returns the statistics of the total rate of the @chosen workers, in lines per nanosecond. */
-static struct figure summarize(const struct readings *readings, const bool *chosen)
+static struct figure summarize(const struct slice_stats *slice_stats, const bool *chosen)
 {
-	size_t count = readings->slices;
+	size_t count = slice_stats->slices;
 	AUTO_FREE double *rates = xcalloc(count, sizeof(*rates));
 
-	for (size_t i = 0; i < readings->lines_per_ns.count; i++) {
-		if (chosen[i % readings->workers])
-			rates[i / readings->workers] += readings->lines_per_ns.at[i];
+	for (size_t i = 0; i < slice_stats->lines_per_ns.count; i++) {
+		if (chosen[i % slice_stats->workers])
+			rates[i / slice_stats->workers] += slice_stats->lines_per_ns.at[i];
 	}
 
 	double margin = summary_batch_margin(rates, count), median = summary_median(rates, count);
@@ -81,10 +82,10 @@ static struct figure summarize(const struct readings *readings, const bool *chos
 				worst };
 }
 
-struct figure readings_bandwidth(const struct readings *readings, const bool *chosen,
-				 uint64_t line_bytes)
+struct figure slice_stats_bandwidth(const struct slice_stats *slice_stats, const bool *chosen,
+				    uint64_t line_bytes)
 {
-	struct figure rate = summarize(readings, chosen);
+	struct figure rate = summarize(slice_stats, chosen);
 	double scale = (double)(line_bytes * NS_PER_S);
 
 	return (struct figure){ { scale * rate.median.value, scale * rate.median.low,
@@ -93,9 +94,9 @@ struct figure readings_bandwidth(const struct readings *readings, const bool *ch
 				scale * rate.worst };
 }
 
-struct figure readings_latency(const struct readings *readings, const bool *chosen)
+struct figure slice_stats_latency(const struct slice_stats *slice_stats, const bool *chosen)
 {
-	struct figure rate = summarize(readings, chosen);
+	struct figure rate = summarize(slice_stats, chosen);
 
 	return (struct figure){ { 1 / rate.median.value, 1 / rate.median.high,
 				  1 / rate.median.low },
@@ -103,14 +104,14 @@ struct figure readings_latency(const struct readings *readings, const bool *chos
 				1 / rate.worst };
 }
 
-void readings_describe_events(const struct readings *readings, size_t worker,
-			      const struct perf_counters *events, int cpu,
-			      struct bench_record *point)
+void slice_stats_describe_events(const struct slice_stats *slice_stats, size_t worker,
+				 const struct perf_counters *events, int cpu,
+				 struct bench_record *point)
 {
-	for (size_t i = 0; i < readings->events; i++) {
-		double count = readings->counts[worker * readings->events + i];
+	for (size_t i = 0; i < slice_stats->events; i++) {
+		double count = slice_stats->counts[worker * slice_stats->events + i];
 
 		vec_push(&point->events, text_utf8(events->list.at[i].name), cpu, count,
-			 count / readings->lines[worker]);
+			 count / slice_stats->lines[worker]);
 	}
 }

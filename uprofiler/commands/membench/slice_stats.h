@@ -6,7 +6,7 @@
 
 #define SLICE_STATISTIC "median of the slices"
 
-struct readings {
+struct slice_stats {
 	size_t workers, events;
 	uint64_t wanted, slices; /* slices to measure, and slices accepted so far */
 	uint64_t dropped_slices; /* disturbed slices that were discarded and repeated */
@@ -17,17 +17,17 @@ struct readings {
 	double *counts; /* event counts, indexed by worker * events + event */
 };
 
-void readings_init(struct readings *readings, size_t workers, size_t events, uint64_t wanted,
-		   double ns_per_tick);
-void readings_deinit(struct readings *readings);
+void slice_stats_init(struct slice_stats *slice_stats, size_t workers, size_t events,
+		      uint64_t wanted, double ns_per_tick);
+void slice_stats_deinit(struct slice_stats *slice_stats);
 /* Adds the slices of @batch. Also reads the workers' perf counters, and closes them. */
-FALLIBLE readings_add(struct readings *readings, struct engine_batch *batch);
+FALLIBLE slice_stats_add(struct slice_stats *slice_stats, struct engine_batch *batch);
 
 /* These two return the statistics of the @chosen workers together. */
-struct figure readings_bandwidth(const struct readings *readings, const bool *chosen,
-				 uint64_t line_bytes);
-struct figure readings_latency(const struct readings *readings, const bool *chosen);
+struct figure slice_stats_bandwidth(const struct slice_stats *slice_stats, const bool *chosen,
+				    uint64_t line_bytes);
+struct figure slice_stats_latency(const struct slice_stats *slice_stats, const bool *chosen);
 /* Appends the event counts of @worker, which ran on @cpu, to @point. */
-void readings_describe_events(const struct readings *readings, size_t worker,
-			      const struct perf_counters *events, int cpu,
-			      struct bench_record *point);
+void slice_stats_describe_events(const struct slice_stats *slice_stats, size_t worker,
+				 const struct perf_counters *events, int cpu,
+				 struct bench_record *point);

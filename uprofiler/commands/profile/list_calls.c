@@ -83,7 +83,7 @@ struct error *list_calls(const struct experiment_options *options)
 	TRY(session_init(&session, &spec));
 
 	struct error *error =
-		session_survey(&session, all ? SIZE_MAX : spec.call + spec.more_calls);
+		session_list_calls(&session, all ? SIZE_MAX : spec.call + spec.more_calls);
 
 	for (size_t i = all ? 0 : spec.call - 1; i < session.calls.count; i++)
 		vec_push(&listing.calls, (int64_t)i + 1,

@@ -121,7 +121,7 @@ static struct error *measure(struct experiment_state *state, struct condition *c
 
 	for (size_t i = 0; i < plan->cores.count; i++)
 		budgets[i] = condition->budget_per_s ?: (double)BUDGET_MAX_PER_S;
-	if (stressed && (!stress->wanted || stress->load.op != condition->op))
+	if (stressed && (!stress->running || stress->load.op != condition->op))
 		TRY(stressor_set_start(&state->stressors, condition->op,
 				       KPROFILER_PATTERN_SEQUENTIAL));
 	if (!stressed && stress->count)
@@ -211,6 +211,9 @@ static struct error *plan_slowdown(struct experiment_state *state)
 	if (!state->plan->config.budgets.count) {
 		vec_push(&state->conditions, .period_ns = state->plan->period_ns, .skipped = true);
 		TRY(measure(state, &state->conditions.at[1]));
+		/* Only a signal cuts this run short, since it has no time limit. */
+		if (state->cut_short)
+			return signals_check();
 		demand = state->conditions.at[1].achieved.at[0];
 	}
 	add_budgets(state, 0, (const double[]){ 0.125, 0.25, 0.5, 0.75, 1, 2, 0 }, demand);

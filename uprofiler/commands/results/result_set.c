@@ -37,7 +37,7 @@ struct error *result_set_load(struct result_set *set, const struct result_set_op
 							       NULL };
 
 		if (output)
-			TRY(save_check_spares(output, *path));
+			TRY(save_check_not_input(output, *path));
 		set->labels[set->count] = label_of(cli, *path);
 		TRY(result_load_any(kinds.at, &source, &set->results[set->count++]));
 	}

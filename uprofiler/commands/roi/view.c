@@ -73,7 +73,7 @@ static bool is_shown(const struct view *view, const struct traffic_result *traff
 
 	if (view->options.detailed || by == BREAKDOWN_REGION)
 		return true;
-	if (chosen > BREAKDOWN_REGION)
+	if (chosen >= 0)
 		return (int)by == chosen;
 	vec_each(region, regions)
 		threaded |= region->threads > 1;
