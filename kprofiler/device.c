@@ -12,13 +12,13 @@
 #include <linux/uaccess.h>
 
 #include "bench.h"
-#include "colors.h"
-#include "mapping.h"
+#include "color_pools.h"
 #include "memattr.h"
 #include "memguard.h"
 #include "place.h"
 #include "pool_allocation.h"
-#include "regions.h"
+#include "pool_mmap.h"
+#include "range_pools.h"
 #include "uncached_set.h"
 
 /* The state of one open file. */

@@ -9,7 +9,7 @@
 #include <linux/slab.h>
 #include <linux/workqueue.h>
 
-#include "colors.h"
+#include "color_pools.h"
 #include "compat.h"
 #include "pool.h"
 

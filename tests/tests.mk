@@ -147,9 +147,9 @@ $(UNIT_TESTS): %: %.o $(SUPPORT) $(CORE)
 	$(call say,LINK) $(CC) $(CFLAGS) $(SANITIZERS) $(LDFLAGS) -o $@ $^ $(TEST_LIBS)
 
 $(VM_TESTS): $(BUILD)/tests/vm/subject.o
-$(BUILD)/tests/e2e/test_files: $(BUILD)/tests/e2e/original.o $(BUILD)/tests/fuzz/parsers.o
+$(BUILD)/tests/e2e/test_files: $(BUILD)/tests/e2e/legacy_profile.o $(BUILD)/tests/fuzz/parsers.o
 $(E2E_TESTS) $(SLOW_TESTS) $(VM_TESTS): %: %.o $(SUPPORT) $(CORE) \
-		$(patsubst %,$(BUILD)/tests/e2e/%.o,harness sighting counting known_profile)
+		$(patsubst %,$(BUILD)/tests/e2e/%.o,harness frame_observer roi_helpers known_profile)
 	$(call say,LINK) $(CC) $(CFLAGS) $(SANITIZERS) $(LDFLAGS) -o $@ $^ $(TEST_LIBS)
 
 KERNEL_FILES = $(wildcard kprofiler/*.[ch] kprofiler/shared/*.[ch] tests/vm/witness/*.c)

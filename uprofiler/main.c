@@ -4,7 +4,7 @@
 #include <sys/auxv.h>
 
 #include "cli/version.h"
-#include "commands/table.h"
+#include "commands/command_list.h"
 #include "util/clock.h"
 #include "util/text.h"
 

@@ -1,5 +1,5 @@
 /* The pass counts exactly: at each level of optimization, and in each kind of build. */
-#include "e2e/counting.h"
+#include "e2e/roi_helpers.h"
 
 static void check_kernels(const char *level, const char *option)
 {

@@ -2,7 +2,7 @@
 #include <ctype.h>
 
 #include "e2e/harness.h"
-#include "e2e/original.h"
+#include "e2e/legacy_profile.h"
 #include "fuzz/parsers.h"
 #include "stats/random.h"
 

@@ -1,5 +1,5 @@
 /* On random control flow, shared and hoisted counters come to what one for each access does. */
-#include "e2e/counting.h"
+#include "e2e/roi_helpers.h"
 #include "stats/random.h"
 
 #define FUNCTIONS 12

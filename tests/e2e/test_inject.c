@@ -4,7 +4,7 @@
 #include <signal.h>
 #include <sys/stat.h>
 
-#include "e2e/counting.h"
+#include "e2e/roi_helpers.h"
 
 #define RESULT "bbprof-inject.json"
 #define SMALL "--size=1M", "--phase=8K"

@@ -1,5 +1,5 @@
 /* Where pages really end up, on a machine without the module. */
-#include "sighting.h"
+#include "frame_observer.h"
 
 #define POOL "colors:5-6/64"
 #define ZONE COLORS_ZONE(5, 6, 64)

@@ -7,7 +7,7 @@
 #include <signal.h>
 #include <sys/wait.h>
 
-#include "e2e/counting.h"
+#include "e2e/roi_helpers.h"
 #include "platform/cpus.h"
 #include "util/clock.h"
 #include "util/text.h"

@@ -1,7 +1,7 @@
 /* bbprof cc and bbprof roi as a user sees them. */
 #include <signal.h>
 
-#include "e2e/counting.h"
+#include "e2e/roi_helpers.h"
 #include "util/text.h"
 
 #define ODD_NAME "<b>`x`\033"

@@ -3,7 +3,7 @@
 #include <sys/wait.h>
 
 #include "bbprof/prem.h"
-#include "e2e/counting.h"
+#include "e2e/roi_helpers.h"
 
 #define LINES 1000UL
 

@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <sys/un.h>
 
-#include "counting.h"
+#include "roi_helpers.h"
 #include "targets/world.h"
 #include "util/text.h"
 

@@ -4,11 +4,11 @@
 
 #include "bbprof/throttle.h"
 #include "cli/print.h"
+#include "commands/command_list.h"
 #include "commands/results/profile_diff.h"
-#include "commands/table.h"
 #include "memmap/maps.h"
 #include "platform/colors.h"
-#include "pool/module_pools.h"
+#include "pool/pool_ioctl.h"
 #include "regulator/config.h"
 #include "render/html.h"
 #include "render/plot_script.h"

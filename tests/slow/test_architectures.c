@@ -1,5 +1,5 @@
 /* The pass counts the same for other architectures, whose programs run under qemu-user. */
-#include "e2e/counting.h"
+#include "e2e/roi_helpers.h"
 
 static void count_kernels(const char *cpu, const char *emulator)
 {

@@ -8,7 +8,7 @@
 #include <fcntl.h>
 #include <time.h>
 
-#include "../../uprofiler/backend/evictor.h"
+#include "../../uprofiler/backend/evictor_job.h"
 #include "target.h"
 
 /* Longer than the time slices that a busy machine takes from a call. */

@@ -1,5 +1,5 @@
 #include "cli/print.h"
-#include "commands/table.h"
+#include "commands/command_list.h"
 #include "result/csv.h"
 #include "result/read.h"
 #include "result/write.h"

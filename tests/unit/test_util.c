@@ -1,7 +1,7 @@
 #include <glob.h>
 #include <sys/stat.h>
 
-#include "arch/counter.h"
+#include "arch/time_counter.h"
 #include "memmap/region.h"
 #include "stats/random.h"
 #include "support.h"

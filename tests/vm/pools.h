@@ -3,7 +3,7 @@
 
 #include <sys/ioctl.h>
 
-#include "e2e/sighting.h"
+#include "e2e/frame_observer.h"
 #include "subject.h"
 
 #define BYTES_ZONE(start, bytes) RANGE_ZONE((start) / PAGE, ((start) + (bytes)) / PAGE)

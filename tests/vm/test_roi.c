@@ -1,6 +1,6 @@
 /* A program that "bbprof cc" has built for this machine, on the host, counts here as it does there.
  */
-#include "e2e/counting.h"
+#include "e2e/roi_helpers.h"
 
 TEST(known_kernels_are_exact)
 {

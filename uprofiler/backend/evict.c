@@ -4,7 +4,7 @@
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
-#include "backend/evictor.h"
+#include "backend/evictor_job.h"
 #include "util/clock.h"
 
 /* Limits the memory for decoys. A longer list uses the same decoys more than once. */

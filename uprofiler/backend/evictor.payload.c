@@ -1,5 +1,5 @@
 /* The evictor's loop, which runs in the target's address space and flushes a list of pages. */
-#include "backend/evictor.h"
+#include "backend/evictor_job.h"
 #include "ptrace/payload.h"
 
 #define PASSES_PER_IDLE 32

@@ -1,7 +1,7 @@
 #include "experiment/input_profile.h"
 
-#include "experiment/profile.h"
 #include "experiment/profile_match.h"
+#include "experiment/profile_measure.h"
 #include "result/write.h"
 
 struct error *input_load(struct input *input, struct experiment_options *options,

@@ -4,7 +4,7 @@
 #include <sys/param.h>
 
 #include "arch/cache.h"
-#include "arch/counter.h"
+#include "arch/time_counter.h"
 #include "stress/pointer_chase.h"
 #include "util/clock.h"
 #include "util/signals.h"

@@ -7,7 +7,7 @@
 
 #include "memmap/module_ranges.h"
 #include "pool/frame_reserve.h"
-#include "pool/module_pools.h"
+#include "pool/pool_ioctl.h"
 #include "util/signals.h"
 #include "util/text.h"
 

@@ -10,7 +10,7 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-#include "arch/counter.h"
+#include "arch/time_counter.h"
 #include "process/terminal.h"
 #include "process/watchdog.h"
 #include "util/clock.h"

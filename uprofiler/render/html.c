@@ -4,7 +4,7 @@
 #include <math.h>
 
 #include "render/gnuplot.h"
-#include "render/html_style.h"
+#include "render/html_template.h"
 #include "render/shell_quote.h"
 
 /* Writes @text so that it is safe between tags, and in an attribute within double quotes. */

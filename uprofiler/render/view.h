@@ -7,8 +7,8 @@
 #include "render/format.h"
 #include "render/plot.h"
 #include "render/table.h"
+#include "util/string_list.h"
 #include "util/warning.h"
-#include "util/words.h"
 
 /* What the user has asked to see. */
 struct view_options {

@@ -7,9 +7,9 @@
 #include <stdio.h>
 
 #include "result/schema.h"
+#include "util/string_list.h"
 #include "util/text.h"
 #include "util/warning.h"
-#include "util/words.h"
 
 #define RESULT_VERSION 1
 

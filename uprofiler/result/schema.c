@@ -1,8 +1,8 @@
 #include "result/schema.h"
 
 #include "util/parse.h"
+#include "util/string_list.h"
 #include "util/text.h"
-#include "util/words.h"
 
 /*
  * The largest number accepted from a file, about 2^53. Above it a double cannot hold every integer,

@@ -3,7 +3,7 @@
 
 #include <gelf.h>
 
-#include "symbols/debug.h"
+#include "symbols/debuginfo.h"
 #include "util/error.h"
 #include "util/page.h"
 #include "util/vec.h"

@@ -1,6 +1,6 @@
 /* Stands in for the files that use libdw, as if no file had debugging or unwinding information. */
-#include "symbols/debug.h"
-#include "symbols/frames.h"
+#include "symbols/debuginfo.h"
+#include "symbols/unwinder.h"
 
 const bool debug_is_built;
 

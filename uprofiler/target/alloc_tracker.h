@@ -5,7 +5,7 @@
 #pragma once
 
 #include "memmap/alloc_map.h"
-#include "symbols/frames.h"
+#include "symbols/unwinder.h"
 #include "target/run.h"
 
 struct allocator_entry {

@@ -8,8 +8,8 @@
 #include "memmap/loader.h"
 #include "ptrace/breakpoint.h"
 #include "ptrace/detach.h"
-#include "target/finish.h"
 #include "target/nonlocal_exit.h"
+#include "target/real_run.h"
 #include "util/clock.h"
 #include "util/text.h"
 

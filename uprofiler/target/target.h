@@ -1,7 +1,7 @@
 /* Describes the program and function to measure, and holds the state that all its runs share. */
 #pragma once
 
-#include "arch/counter.h"
+#include "arch/time_counter.h"
 #include "memmap/mapping_table.h"
 #include "process/standard_streams.h"
 #include "ptrace/launch.h"

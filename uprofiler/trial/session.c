@@ -4,8 +4,8 @@
 #include <sys/param.h>
 #include <sys/resource.h>
 
-#include "target/finish.h"
 #include "target/nonlocal_exit.h"
+#include "target/real_run.h"
 #include "trial/access_sampler.h"
 #include "util/clock.h"
 #include "util/text.h"

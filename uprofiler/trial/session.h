@@ -7,7 +7,7 @@
 #include "target/alloc_tracker.h"
 #include "target/calls.h"
 #include "target/start.h"
-#include "trial/discover.h"
+#include "trial/footprint_discovery.h"
 #include "trial/restart.h"
 
 #define SESSION_CONSENT_HINT                                                               \

@@ -1,6 +1,6 @@
 /* Ends a session: completes the program's real run, and warns of the limits of the results. */
 #include "ptrace/sandbox_hooks.h"
-#include "target/finish.h"
+#include "target/real_run.h"
 #include "trial/session.h"
 
 static void release_output(void *streams)

@@ -1,4 +1,4 @@
-/* Time for deadlines and progress. Measurements use the counter in arch/counter.h. */
+/* Time for deadlines and progress. Measurements use the counter in arch/time_counter.h. */
 #pragma once
 
 #include <stdint.h>

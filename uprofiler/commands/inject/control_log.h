@@ -1,7 +1,7 @@
 /* Records what the closed loop does, in bounded memory however long it runs. */
 #pragma once
 
-#include "commands/inject/intensity_samples.h"
+#include "commands/inject/intensity_point.h"
 #include "commands/inject/result.h"
 
 /* One call, or the sums of several. */

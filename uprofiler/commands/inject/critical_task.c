@@ -2,7 +2,7 @@
 
 #include <sys/param.h>
 
-#include "target/finish.h"
+#include "target/real_run.h"
 
 /* How often a trial is repeated if another process preempted it. */
 #define MAX_REPEATS 3

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "commands/inject/calibration.h"
-#include "commands/inject/intensity_samples.h"
+#include "commands/inject/intensity_point.h"
 
 enum tolerance_verdict {
 	TOLERANCE_NONE, /* even the lowest injection rate breaks the bound */

@@ -3,7 +3,7 @@
 
 #include "commands/inject/calibration.h"
 #include "commands/inject/config.h"
-#include "commands/inject/intensity_samples.h"
+#include "commands/inject/intensity_point.h"
 
 /*
  * Measures @levels, or if @count is 0 the CMRI paper's injection rates and three lower ones.

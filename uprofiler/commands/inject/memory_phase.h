@@ -1,7 +1,7 @@
 /* The CMRI paper's task: each run chases the next part of a pointer chain in a large buffer. */
 #pragma once
 
-#include "arch/counter.h"
+#include "arch/time_counter.h"
 #include "kprofiler/shared/walk.h"
 #include "platform/memory.h"
 

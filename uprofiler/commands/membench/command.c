@@ -1,6 +1,6 @@
 /* bbprof membench measures the bandwidth and latency of memory pools. */
 #include "cli/save.h"
-#include "commands/membench/bench_points.h"
+#include "commands/membench/experiments.h"
 #include "commands/membench/options.h"
 #include "commands/membench/view.h"
 #include "util/clock.h"

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <sys/param.h>
 
-#include "arch/counter.h"
+#include "arch/time_counter.h"
 #include "commands/membench/slice_stats.h"
 #include "stats/summary.h"
 #include "util/clock.h"

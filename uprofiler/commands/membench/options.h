@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/command.h"
-#include "commands/membench/bench_run.h"
+#include "commands/membench/run_setup.h"
 
 struct membench_options {
 	struct cli cli;

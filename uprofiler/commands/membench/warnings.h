@@ -1,7 +1,7 @@
 /* Checks and warnings for the cases in which membench's results would mislead. */
 #pragma once
 
-#include "commands/membench/bench_run.h"
+#include "commands/membench/run_setup.h"
 
 /* Fails if memory that should be uncached is as fast as the cache, which a hypervisor can cause. */
 FALLIBLE membench_check_uncached(struct bench_run *run);

@@ -3,8 +3,8 @@
 #include "commands/profile/view.h"
 #include "experiment/event_deltas.h"
 #include "experiment/experiment_command.h"
-#include "experiment/profile.h"
 #include "experiment/profile_match.h"
+#include "experiment/profile_measure.h"
 #include "util/file.h"
 
 struct profile_options {

@@ -218,7 +218,7 @@ RT_HIDDEN void rt_regions_add_open_events(struct rt_thread *thread);
 /* Restarts the open regions with new stats records, in the child of a fork(). */
 RT_HIDDEN void rt_regions_reopen(struct rt_thread *thread);
 
-/* spawn.c */
+/* thread_create.c */
 
 /* Returns how many threads that were started in the region of @stats are still running. */
 RT_HIDDEN uint64_t rt_spawned_count(const struct bbprof_tally *stats);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Creates and fills pools whose frames all have chosen cache colors. */
-#ifndef KPROFILER_COLORS_H
-#define KPROFILER_COLORS_H
+#ifndef KPROFILER_COLOR_POOLS_H
+#define KPROFILER_COLOR_POOLS_H
 
 #include "pool.h"
 

@@ -1,4 +1,4 @@
-#include "sighting.h"
+#include "frame_observer.h"
 
 #include <fcntl.h>
 #include <sys/wait.h>

@@ -1,4 +1,4 @@
-#include "e2e/counting.h"
+#include "e2e/roi_helpers.h"
 
 #include "util/text.h"
 

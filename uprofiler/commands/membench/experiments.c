@@ -1,4 +1,4 @@
-#include "commands/membench/bench_points.h"
+#include "commands/membench/experiments.h"
 
 #include <math.h>
 #include <sys/param.h>

@@ -9,7 +9,7 @@
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
 
-#include "colors.h"
+#include "color_pools.h"
 #include "compat.h"
 
 /* The frames that one gen_pool chunk spans: 1 GiB with 4 KiB pages. */

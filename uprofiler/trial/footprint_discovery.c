@@ -1,4 +1,4 @@
-#include "trial/discover.h"
+#include "trial/footprint_discovery.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>

@@ -1,4 +1,4 @@
-#include "experiment/profile_records.h"
+#include "experiment/profile_builder.h"
 
 #include <math.h>
 #include <sys/param.h>

@@ -1,4 +1,4 @@
-#include "arch/counter.h"
+#include "arch/time_counter.h"
 
 #include <stdbool.h>
 #include <sys/param.h>

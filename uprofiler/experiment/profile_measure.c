@@ -1,10 +1,10 @@
-#include "experiment/profile.h"
+#include "experiment/profile_measure.h"
 
 #include <sys/param.h>
 
 #include "experiment/event_deltas.h"
+#include "experiment/profile_builder.h"
 #include "experiment/profile_match.h"
-#include "experiment/profile_records.h"
 #include "stats/summary.h"
 #include "util/clock.h"
 

@@ -1,4 +1,4 @@
-#include "commands/inject/intensity_samples.h"
+#include "commands/inject/intensity_point.h"
 
 #include <math.h>
 

@@ -12,7 +12,7 @@ struct debug {
 	struct Dwfl_Module *module;
 };
 
-/* False in a build without libdw, where the functions here and in frames.h find nothing. */
+/* False in a build without libdw, where the functions here and in unwinder.h find nothing. */
 extern const bool debug_is_built;
 
 /* Starts a libdw session whose files are closed on exec. Returns NULL on failure. */

@@ -1,4 +1,4 @@
-#include "target/finish.h"
+#include "target/real_run.h"
 
 #include <sys/wait.h>
 

@@ -1,4 +1,4 @@
-#include "pool/module_pools.h"
+#include "pool/pool_ioctl.h"
 
 #include <errno.h>
 #include <sys/ioctl.h>

@@ -1,4 +1,4 @@
-#include "symbols/debug.h"
+#include "symbols/debuginfo.h"
 
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>

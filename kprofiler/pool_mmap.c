@@ -2,7 +2,7 @@
 #include <linux/mm.h>
 
 #include "buffer.h"
-#include "mapping.h"
+#include "pool_mmap.h"
 
 static void mapping_vm_open(struct vm_area_struct *vma)
 {

@@ -16,7 +16,7 @@
 
 #include "compat.h"
 #include "pool.h"
-#include "regions.h"
+#include "range_pools.h"
 
 /* The most entries in each of the two module parameters. */
 #define MAX_PARAM_ENTRIES 16

@@ -1,10 +1,10 @@
-#include "symbols/frames.h"
+#include "symbols/unwinder.h"
 
 #include <elfutils/libdwfl.h>
 #include <inttypes.h>
 
 #include "arch/arch.h"
-#include "symbols/debug.h"
+#include "symbols/debuginfo.h"
 #include "symbols/names.h"
 #include "symbols/scopes.h"
 #include "util/text.h"

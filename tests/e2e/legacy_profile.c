@@ -1,4 +1,4 @@
-#include "e2e/original.h"
+#include "e2e/legacy_profile.h"
 
 #include "support.h"
 

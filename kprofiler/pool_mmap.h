@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Implements mmap() of the device, which maps pool memory into the calling process. */
-#ifndef KPROFILER_MAPPING_H
-#define KPROFILER_MAPPING_H
+#ifndef KPROFILER_POOL_MMAP_H
+#define KPROFILER_POOL_MMAP_H
 
 #include <linux/mm_types.h>
 

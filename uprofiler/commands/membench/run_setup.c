@@ -1,4 +1,4 @@
-#include "commands/membench/bench_run.h"
+#include "commands/membench/run_setup.h"
 
 #include <sys/param.h>
 

@@ -1,4 +1,4 @@
-#include "symbols/request.h"
+#include "symbols/function_spec.h"
 
 #include <ctype.h>
 

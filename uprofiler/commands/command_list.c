@@ -1,4 +1,4 @@
-#include "commands/table.h"
+#include "commands/command_list.h"
 
 /* The command X(name) is defined as name_command, in its own folder. */
 /* clang-format off */

@@ -1,4 +1,4 @@
-#include "util/words.h"
+#include "util/string_list.h"
 
 #include "util/text.h"
 
