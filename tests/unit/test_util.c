@@ -121,7 +121,7 @@ TEST(a_pipe_is_written_in_place)
 
 TEST(the_calibrated_counter_keeps_time_with_the_clock)
 {
-	double ns_per_tick = counter_calibrate().ns_per_tick;
+	double ns_per_tick = time_counter_calibrate().ns_per_tick;
 	uint64_t outer_start = clock_now_ns(), start = insn_counter(), inner_start = clock_now_ns();
 
 	usleep(100000);

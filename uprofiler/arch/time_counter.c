@@ -56,7 +56,7 @@ static bool is_precise_enough(const struct reading *first, const struct reading 
 	return ns >= MAX_INTERVAL_NS || (ns >= MIN_INTERVAL_NS && error <= MAX_RATE_ERROR);
 }
 
-struct counter counter_calibrate(void)
+struct time_counter time_counter_calibrate(void)
 {
 	struct reading first = read_both_clocks(), last;
 	uint64_t step = UINT64_MAX;
@@ -70,5 +70,5 @@ struct counter counter_calibrate(void)
 
 	double ns_per_tick = (double)(last.ns - first.ns) / (double)(last.ticks - first.ticks);
 
-	return (struct counter){ ns_per_tick, (double)step * ns_per_tick };
+	return (struct time_counter){ ns_per_tick, (double)step * ns_per_tick };
 }

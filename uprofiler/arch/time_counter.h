@@ -3,7 +3,7 @@
 
 #include "insn.h"
 
-struct counter {
+struct time_counter {
 	double ns_per_tick;
 	double resolution_ns; /* the smallest step seen between two readings */
 };
@@ -12,4 +12,4 @@ struct counter {
  * Measures the counter's rate to 0.1%, because firmware often states it wrongly or not at all.
  * Takes 5 ms, and up to 200 ms where the system's clock is slow to read.
  */
-struct counter counter_calibrate(void);
+struct time_counter time_counter_calibrate(void);

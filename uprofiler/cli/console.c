@@ -150,7 +150,7 @@ void console_print_warnings(const warning_list *warnings)
 		console_print_warning(warning->message, warning->hint);
 }
 
-void console_print_lines(const word_list *lines)
+void console_print_lines(const string_list *lines)
 {
 	vec_each(line, lines) {
 		AUTO_FREE char *printable = text_printable(*line);

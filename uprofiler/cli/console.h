@@ -33,7 +33,7 @@ void console_print_error(const struct error *error);
 void console_print_warning(const char *message, const char *hint);
 void console_print_warnings(const warning_list *warnings);
 /* Prints each of @lines indented. */
-void console_print_lines(const word_list *lines);
+void console_print_lines(const string_list *lines);
 /* Erases the status line and prints a warning, for callers that have no struct console. */
 void console_print_notice(const char *message, const char *hint);
 /* Returns whether output to @file may use color and Unicode. */

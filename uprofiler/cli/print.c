@@ -20,7 +20,7 @@ result_kind_list cli_result_kinds(const struct cli *cli)
  * option can allow the program's side effects to repeat, and whoever copies the command from a
  * report has not agreed to that.
  */
-static void add_typed_words(struct view *view, const word_list *words)
+static void add_typed_words(struct view *view, const string_list *words)
 {
 	bool is_own = true;
 
@@ -53,7 +53,7 @@ struct view cli_view(const struct cli *cli, const struct result *result)
 
 	while ((*command)->result != result->kind)
 		command++;
-	word_list_add(&view.command, (char *[]){ "bbprof", (char *)(*command)->name, NULL });
+	string_list_add(&view.command, (char *[]){ "bbprof", (char *)(*command)->name, NULL });
 	add_typed_words(&view, &result->words);
 	(*command)->describe(&view, result);
 	if (!result->words.count && result->target.args.count) {

@@ -162,7 +162,7 @@ static void describe_target(const struct session *session, struct target_record 
 	target->function = text_utf8(spec->function);
 	method->call_first = (int64_t)session->call;
 	method->call_last = (int64_t)(session->call + spec->more_calls);
-	word_list_add(&target->args, spec->args);
+	string_list_add(&target->args, spec->args);
 	vec_each(file, &session->target.mappings.files) {
 		if (file->object)
 			vec_push(&method->build_ids, xstrdup(file->name),

@@ -119,8 +119,8 @@ void method_describe_target(struct view *view, const struct result *head,
 		xasprintf("%s in %s", head->target.function, text_basename(head->target.program));
 	view->heading = method_heading(head, method);
 	view->effort = text_count(method->trials, "trial");
-	word_list_add(&view->command,
-		      (char *[]){ head->target.program, head->target.function, NULL });
+	string_list_add(&view->command,
+			(char *[]){ head->target.program, head->target.function, NULL });
 	if (method->call_first != 1 || method_more_calls(method))
 		view_add_option(view, "--call", calls_text(method).text);
 }
@@ -138,6 +138,6 @@ void method_add_options(struct view *view, const struct method *method, const ch
 
 void method_add_note(struct view *view, const struct method *method, const char *more)
 {
-	word_list_addf(&view->notes, "%s by the %s back end, restarted by %s%s.", view->effort.text,
-		       method->backend, method->restart, more);
+	string_list_addf(&view->notes, "%s by the %s back end, restarted by %s%s.",
+			 view->effort.text, method->backend, method->restart, more);
 }

@@ -142,11 +142,11 @@ const struct field unmoved_schema[] = {
 };
 #undef RECORD
 
-void unmoved_describe(const unmoved_list *unmoved, word_list *lines)
+void unmoved_describe(const unmoved_list *unmoved, string_list *lines)
 {
 	vec_each(page, unmoved)
-		word_list_addf(lines, "unmoved: %s%+" PRId64 ": %s", page->mapping, page->offset,
-			       page->reason);
+		string_list_addf(lines, "unmoved: %s%+" PRId64 ": %s", page->mapping, page->offset,
+				 page->reason);
 }
 
 void unmoved_list_deinit(unmoved_list *unmoved)

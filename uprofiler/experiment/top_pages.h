@@ -45,5 +45,5 @@ void top_pages_list_unmoved(const struct top_pages *top_pages, const struct plac
 
 extern const struct field unmoved_schema[];
 /* Adds a line for each page, which --verbose prints. */
-void unmoved_describe(const unmoved_list *unmoved, word_list *lines);
+void unmoved_describe(const unmoved_list *unmoved, string_list *lines);
 void unmoved_list_deinit(unmoved_list *unmoved);

@@ -18,16 +18,16 @@ ROI_FILES := $(LLVM_VERSIONS:%=$(BUILD)/roi/pass-%.so) $(BUILD)/roi/runtime.c \
 all: $(ROI_FILES)
 
 # The pass is compiled as one unit, because parsing LLVM's headers takes nearly all of the time.
-$(BUILD)/roi/pass.cc: $(PASS_SOURCES)
-	$(call say,JOIN) printf '#include "%s" // NOLINT\n' $^ >$@
+$(BUILD)/roi/pass.cc: $(PASS_SOURCES) $(R)/pass/.
+	$(call say,JOIN) printf '#include "%s" // NOLINT\n' $(PASS_SOURCES) >$@
 
 $(BUILD)/roi/pass-%.so: $(BUILD)/roi/pass.cc $(R)/pass/pass.h $(R)/runtime/abi.h $(R)/settings.h \
 		uprofiler/include/bbprof/roi_layout.h uprofiler/include/bbprof/throttle.h
 	$(call say,CXX) $(CXX) $(call PASS_FLAGS,$*) $(CPPFLAGS) $(CXXFLAGS) $(filter -Wl%,$(LDFLAGS)) -fPIC -fvisibility-inlines-hidden \
 		-shared -o $@ $<
 
-$(BUILD)/roi/runtime.c: $(RUNTIME_SOURCES)
-	$(call say,JOIN) cat $^ >$@
+$(BUILD)/roi/runtime.c: $(RUNTIME_SOURCES) $(R)/runtime/.
+	$(call say,JOIN) cat $(RUNTIME_SOURCES) >$@
 
 $(BUILD)/roi/%.h: $(R)/runtime/%.h
 	$(call say,COPY) cp $< $@

@@ -60,7 +60,7 @@ static struct error *time_chases(const struct pointer_chase *confined,
 				 const struct pointer_chase *spread,
 				 struct color_conflict_check *check)
 {
-	double ns_per_tick = counter_calibrate().ns_per_tick;
+	double ns_per_tick = time_counter_calibrate().ns_per_tick;
 
 	pointer_chase_link(confined);
 	pointer_chase_link(spread);

@@ -44,7 +44,7 @@ static void put_word(FILE *file, const char *stored)
 	fputc('\'', file);
 }
 
-char *shell_quote(const word_list *words)
+char *shell_quote(const string_list *words)
 {
 	char *text;
 	size_t bytes;

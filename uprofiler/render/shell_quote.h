@@ -4,4 +4,4 @@
 #include "util/string_list.h"
 
 /* Returns @words quoted and joined by spaces. The caller frees the result. */
-char *shell_quote(const word_list *words);
+char *shell_quote(const string_list *words);

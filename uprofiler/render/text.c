@@ -94,7 +94,7 @@ static void print_sentence(const char *sentence, const char *escape, FILE *file)
 	fputs(escape ? PLAIN "\n" : "\n", file);
 }
 
-static void print_sentences(const word_list *sentences, const char *escape, FILE *file)
+static void print_sentences(const string_list *sentences, const char *escape, FILE *file)
 {
 	vec_each(sentence, sentences)
 		print_sentence(*sentence, escape, file);

@@ -10,11 +10,11 @@ void view_deinit(struct view *view)
 	free(view->subject);
 	free(view->heading);
 	free(view->machine);
-	word_list_deinit(&view->findings);
-	word_list_deinit(&view->details);
-	word_list_deinit(&view->notes);
-	word_list_deinit(&view->verbose_lines);
-	word_list_deinit(&view->command);
+	string_list_deinit(&view->findings);
+	string_list_deinit(&view->details);
+	string_list_deinit(&view->notes);
+	string_list_deinit(&view->verbose_lines);
+	string_list_deinit(&view->command);
 	table_list_deinit(&view->tables);
 	vec_each(plot, &view->plots)
 		plot_deinit(plot);
@@ -26,7 +26,7 @@ void view_deinit(struct view *view)
 		vec_free(&row->cells);
 	}
 	vec_free(&view->map.rows);
-	word_list_deinit(&view->map.legend);
+	string_list_deinit(&view->map.legend);
 }
 
 size_t view_rows(const struct view *view, size_t default_rows, size_t count)

@@ -35,7 +35,7 @@ struct heat_row {
 struct heat_map {
 	const char *title, *hint;
 	VEC(struct heat_row) rows;
-	word_list legend; /* one text for each shade */
+	string_list legend; /* one text for each shade */
 };
 
 struct view {
@@ -45,15 +45,15 @@ struct view {
 	char *subject; /* short name of what was measured, or NULL to use the heading */
 	char *heading; /* or NULL */
 	bool emulated, incomplete;
-	word_list findings; /* the main conclusions, as sentences */
-	word_list details; /* further sentences, before the tables */
+	string_list findings; /* the main conclusions, as sentences */
+	string_list details; /* further sentences, before the tables */
 	table_list tables;
-	word_list notes; /* notes on the method, after the tables */
+	string_list notes; /* notes on the method, after the tables */
 	plot_list plots;
 	struct heat_map map;
 	const warning_list *warnings; /* or NULL */
-	word_list verbose_lines; /* printed after the warnings with --verbose */
-	word_list command; /* command line that repeats the measurement */
+	string_list verbose_lines; /* printed after the warnings with --verbose */
+	string_list command; /* command line that repeats the measurement */
 	struct label effort; /* how much was measured, such as "120 trials" */
 	char *machine; /* description of the machine */
 };

@@ -17,7 +17,7 @@
 struct target_record {
 	char *program;
 	char *function;
-	word_list args;
+	string_list args;
 };
 
 struct machine_record {
@@ -37,7 +37,7 @@ struct result {
 	struct target_record target;
 	struct machine_record machine;
 	warning_list warnings;
-	word_list words; /* the command's arguments as typed, for the kinds that store them */
+	string_list words; /* the command's arguments as typed, for the kinds that store them */
 };
 
 /* Where a result is read from. */

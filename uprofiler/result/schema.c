@@ -148,7 +148,7 @@ static bool number_from_json(const struct field *field, void *at, const json_t *
 	return number == floor(number) && (number >= 0 || field->type == FIELD_INTEGER);
 }
 
-static bool words_from_json(word_list *words, const json_t *array)
+static bool words_from_json(string_list *words, const json_t *array)
 {
 	for (size_t i = 0; i < json_array_size(array); i++) {
 		const char *word = json_string_value(json_array_get(array, i));
@@ -272,7 +272,7 @@ void schema_deinit(const struct field *schema, void *record)
 		if (schema->type == FIELD_TEXT || schema->type == FIELD_TEXT_OR_NULL)
 			cleanup_free(at);
 		else if (schema->type == FIELD_WORDS)
-			word_list_deinit(at);
+			string_list_deinit(at);
 		else if (schema->type == FIELD_LIST)
 			list_deinit(schema, at);
 		else if (schema->type == FIELD_CUSTOM)

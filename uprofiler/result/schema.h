@@ -21,7 +21,7 @@ enum field_type {
 	FIELD_BOOL,
 	FIELD_ENUM, /* an enum, written as one of its names */
 	/* The types above are the scalars, which are also columns in CSV. */
-	FIELD_WORDS, /* word_list */
+	FIELD_WORDS, /* string_list */
 	FIELD_LIST, /* a VEC() of records */
 	FIELD_OBJECT, /* a nested record, written as a JSON object */
 	FIELD_GROUP, /* a nested record whose keys are merged into the outer object */

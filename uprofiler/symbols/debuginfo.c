@@ -29,20 +29,20 @@ static int find_debug_file(Dwfl_Module *module, void **data, const char *name, D
 							checksum, found));
 }
 
-Dwfl *debug_begin(void)
+Dwfl *debuginfo_begin(void)
 {
 	static const Dwfl_Callbacks callbacks = { find_elf, .find_debuginfo = find_debug_file };
 
 	return dwfl_begin(&callbacks);
 }
 
-void debug_init(struct debug *debug, const char *path)
+void debuginfo_init(struct debuginfo *debug, const char *path)
 {
 	/*
 	 * This keeps libdw off the network. The target's environment is a copy, and is unaffected.
 	 */
 	unsetenv("DEBUGINFOD_URLS");
-	debug->session = debug_begin();
+	debug->session = debuginfo_begin();
 	if (!debug->session)
 		return;
 	debug->module = dwfl_report_elf(debug->session, path, path,
@@ -50,13 +50,13 @@ void debug_init(struct debug *debug, const char *path)
 	dwfl_report_end(debug->session, NULL, NULL);
 }
 
-void debug_deinit(struct debug *debug)
+void debuginfo_deinit(struct debuginfo *debug)
 {
 	dwfl_end(debug->session);
-	*debug = (struct debug){ 0 };
+	*debug = (struct debuginfo){ 0 };
 }
 
-Elf *debug_symbol_file(const struct debug *debug)
+Elf *debuginfo_symbol_file(const struct debuginfo *debug)
 {
 	int count = debug->module ? dwfl_module_getsymtab(debug->module) : 0;
 	Dwarf_Addr address;
@@ -118,7 +118,7 @@ static void search_unit(Dwarf_Die *unit, const char *name, name_list *inliners)
 	}
 }
 
-void debug_find_inliners(const struct debug *debug, const char *name, name_list *inliners)
+void debuginfo_find_inliners(const struct debuginfo *debug, const char *name, name_list *inliners)
 {
 	Dwarf_Addr bias;
 
@@ -127,7 +127,7 @@ void debug_find_inliners(const struct debug *debug, const char *name, name_list 
 		search_unit(unit, name, inliners);
 }
 
-const char *debug_source_file(const struct debug *debug, uint64_t address)
+const char *debuginfo_source_file(const struct debuginfo *debug, uint64_t address)
 {
 	Dwarf_Addr bias;
 	Dwarf_Die *unit = debug->module ? dwfl_module_addrdie(debug->module, address, &bias) : NULL;
@@ -135,7 +135,7 @@ const char *debug_source_file(const struct debug *debug, uint64_t address)
 	return unit ? dwarf_diename(unit) : NULL;
 }
 
-bool debug_may_be_entry(const struct debug *debug, uint64_t address)
+bool debuginfo_may_be_entry(const struct debuginfo *debug, uint64_t address)
 {
 	Dwarf_Addr bias, start = address;
 	Dwarf_CFI *tables = debug->module ? dwfl_module_eh_cfi(debug->module, &bias) : NULL;

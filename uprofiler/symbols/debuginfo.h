@@ -7,7 +7,7 @@
 #include "util/vec.h"
 
 /* A zeroed structure has no information. All addresses here are link-time addresses. */
-struct debug {
+struct debuginfo {
 	struct Dwfl *session;
 	struct Dwfl_Module *module;
 };
@@ -16,25 +16,25 @@ struct debug {
 extern const bool debug_is_built;
 
 /* Starts a libdw session whose files are closed on exec. Returns NULL on failure. */
-struct Dwfl *debug_begin(void);
+struct Dwfl *debuginfo_begin(void);
 
 /*
  * Loads the debugging information of @path. A separate debug file is looked for beside it, in
  * .debug and in /usr/lib/debug, but never on the network.
  */
-void debug_init(struct debug *debug, const char *path);
-void debug_deinit(struct debug *debug);
+void debuginfo_init(struct debuginfo *debug, const char *path);
+void debuginfo_deinit(struct debuginfo *debug);
 
 /* Returns the separate debug file that has a stripped object's full symbol table, or NULL. */
-Elf *debug_symbol_file(const struct debug *debug);
+Elf *debuginfo_symbol_file(const struct debuginfo *debug);
 
 typedef VEC(const char *) name_list;
 
 /* Adds the functions into which the function @name was inlined to @inliners. */
-void debug_find_inliners(const struct debug *debug, const char *name, name_list *inliners);
+void debuginfo_find_inliners(const struct debuginfo *debug, const char *name, name_list *inliners);
 /* Returns the source file of the compilation unit at @address, or NULL. */
-const char *debug_source_file(const struct debug *debug, uint64_t address);
+const char *debuginfo_source_file(const struct debuginfo *debug, uint64_t address);
 /*
  * Returns false if the unwinding tables show that @address is not a function's first instruction.
  */
-bool debug_may_be_entry(const struct debug *debug, uint64_t address);
+bool debuginfo_may_be_entry(const struct debuginfo *debug, uint64_t address);

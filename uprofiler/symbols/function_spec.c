@@ -13,33 +13,33 @@ static const char *end_of_scope(const char *text)
 	return colon > text && colon[0] == ':' && colon[1] != ':' ? colon : NULL;
 }
 
-void request_init(struct request *request, const char *text)
+void function_spec_init(struct function_spec *spec, const char *text)
 {
 	const char *colon = end_of_scope(text), *name = colon ? colon + 1 : text;
 	const char *at = strchrnul(name, '@');
 	char *end;
 
-	*request = (struct request){
+	*spec = (struct function_spec){
 		text,
 		colon ? xasprintf("%.*s", (int)(colon - text), text) : NULL,
 		xasprintf("%.*s", (int)(at - name), name),
 		*at ? xstrdup(at + strspn(at, "@")) : NULL,
 		.address = strtoull(name, &end, 16),
 	};
-	request->is_address =
+	spec->is_address =
 		text_starts_with(name, "0x") && isxdigit((unsigned char)name[2]) && !*end;
 }
 
-void request_deinit(struct request *request)
+void function_spec_deinit(struct function_spec *spec)
 {
-	free(request->scope);
-	free(request->name);
-	free(request->version);
+	free(spec->scope);
+	free(spec->name);
+	free(spec->version);
 }
 
-bool request_covers(const struct request *request, const struct object *object)
+bool function_spec_covers(const struct function_spec *spec, const struct object *object)
 {
-	const char *name = text_basename(object->path), *scope = request->scope;
+	const char *name = text_basename(object->path), *scope = spec->scope;
 
 	if (!scope || file_is_same(scope, object->path))
 		return true;
@@ -49,24 +49,24 @@ bool request_covers(const struct request *request, const struct object *object)
 static bool is_in_source(const char *scope, const struct object *object,
 			 const struct symbol *symbol)
 {
-	const char *path = debug_source_file(&object->debug, symbol->address) ?: "";
+	const char *path = debuginfo_source_file(&object->debug, symbol->address) ?: "";
 
 	return strcmp(text_basename(symbol->file ?: ""), scope) == 0 ||
 	       (text_ends_with(path, scope) &&
 		(strlen(path) == strlen(scope) || path[strlen(path) - strlen(scope) - 1] == '/'));
 }
 
-enum fit request_fit(const struct request *request, const struct object *object,
-		     const struct symbol *symbol)
+enum fit function_spec_fit(const struct function_spec *spec, const struct object *object,
+			   const struct symbol *symbol)
 {
 	if (symbol->type == STT_OBJECT || name_is_cold(symbol->name) ||
-	    (request->version && strcmp(symbol->version ?: "", request->version) != 0))
+	    (spec->version && strcmp(symbol->version ?: "", spec->version) != 0))
 		return FIT_NONE;
 
-	enum fit fit = name_fit(symbol->name, request->name);
+	enum fit fit = name_fit(symbol->name, spec->name);
 
-	return fit && (request_covers(request, object) ||
-		       is_in_source(request->scope, object, symbol)) ?
+	return fit && (function_spec_covers(spec, object) ||
+		       is_in_source(spec->scope, object, symbol)) ?
 		       fit :
 		       FIT_NONE;
 }

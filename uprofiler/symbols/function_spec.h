@@ -7,7 +7,7 @@
 #include "symbols/names.h"
 #include "symbols/object.h"
 
-struct request {
+struct function_spec {
 	const char *text;
 	char *scope; /* or NULL */
 	char *name;
@@ -16,11 +16,11 @@ struct request {
 	uint64_t address;
 };
 
-void request_init(struct request *request, const char *text);
-void request_deinit(struct request *request);
+void function_spec_init(struct function_spec *spec, const char *text);
+void function_spec_deinit(struct function_spec *spec);
 
 /* Whether there is no scope, or the scope names @object: as libz, libz.so.1 or a path. */
-bool request_covers(const struct request *request, const struct object *object);
+bool function_spec_covers(const struct function_spec *spec, const struct object *object);
 /* Returns how well @symbol matches, or FIT_NONE if it is no function or is outside the scope. */
-enum fit request_fit(const struct request *request, const struct object *object,
-		     const struct symbol *symbol);
+enum fit function_spec_fit(const struct function_spec *spec, const struct object *object,
+			   const struct symbol *symbol);

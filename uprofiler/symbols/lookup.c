@@ -34,13 +34,13 @@ static void candidates_deinit(struct candidates *found)
 }
 
 /* Collects the symbols of @object that fit best. A current version beats an old one. */
-static void collect(const struct object *object, const struct request *request,
+static void collect(const struct object *object, const struct function_spec *spec,
 		    struct candidates *found)
 {
 	bool has_current = false;
 
 	vec_each(symbol, &object->symbols) {
-		enum fit fit = request_fit(request, object, symbol);
+		enum fit fit = function_spec_fit(spec, object, symbol);
 		bool current = !symbol->old_version;
 
 		if (!fit || fit < found->fit || (fit == found->fit && has_current && !current))
@@ -84,7 +84,7 @@ static char *distinct_name(const struct object *object, const struct candidates 
 			   const struct candidate *one)
 {
 	const char *file =
-		one->symbol->file ?: debug_source_file(&object->debug, one->symbol->address);
+		one->symbol->file ?: debuginfo_source_file(&object->debug, one->symbol->address);
 	bool same_name = false, same_file = false;
 
 	vec_each(other, &found->list) {
@@ -101,7 +101,7 @@ static char *distinct_name(const struct object *object, const struct candidates 
 	return same_name ? xasprintf("%s:%s", text_basename(file), one->name) : xstrdup(one->name);
 }
 
-static struct error *check_unique(const struct object *object, const struct request *request,
+static struct error *check_unique(const struct object *object, const struct function_spec *spec,
 				  const struct candidates *found)
 {
 	VEC(const struct candidate *) functions AUTO_VEC = { 0 };
@@ -119,7 +119,7 @@ static struct error *check_unique(const struct object *object, const struct requ
 
 	struct error *error =
 		error_new(STATUS_USAGE, "name one of", "\"%s\" fits %zu functions in %s",
-			  request->text, functions.count, object->path);
+			  spec->text, functions.count, object->path);
 
 	for (size_t i = 0; i < MIN(functions.count, MAX_LISTED); i++) {
 		AUTO_FREE char *name = distinct_name(object, found, functions.at[i]);
@@ -140,7 +140,7 @@ static struct error *check_address(const struct object *object, uint64_t address
 		object_main_symbol(object, (struct range){ address, address + 1 });
 
 	if (address % ARCH_TRAP_BYTES == 0 &&
-	    (symbol ? symbol->address == address : debug_may_be_entry(&object->debug, address)))
+	    (symbol ? symbol->address == address : debuginfo_may_be_entry(&object->debug, address)))
 		return NULL;
 
 	struct error *error =
@@ -153,36 +153,36 @@ static struct error *check_address(const struct object *object, uint64_t address
 }
 
 static struct error *lookup_address(struct object *const *objects, size_t count,
-				    const struct request *request, struct symbol_match *match)
+				    const struct function_spec *spec, struct symbol_match *match)
 {
-	for (match->index = 0; match->index < (request->scope ? count : 1); match->index++) {
+	for (match->index = 0; match->index < (spec->scope ? count : 1); match->index++) {
 		const struct object *object = objects[match->index];
 
 		vec_each(segment, &object->segments) {
-			if (!request_covers(request, object) || !(segment->p_flags & PF_X) ||
-			    request->address - segment->p_vaddr >= segment->p_filesz)
+			if (!function_spec_covers(spec, object) || !(segment->p_flags & PF_X) ||
+			    spec->address - segment->p_vaddr >= segment->p_filesz)
 				continue;
-			vec_push(&match->entries, request->address);
-			return check_address(object, request->address);
+			vec_push(&match->entries, spec->address);
+			return check_address(object, spec->address);
 		}
 	}
-	return suggest_function(objects, count, request);
+	return suggest_function(objects, count, spec);
 }
 
 struct error *lookup_function(struct object *const *objects, size_t count, const char *text,
 			      struct symbol_match *match)
 {
 	CLEANUP(candidates_deinit) struct candidates best = { 0 };
-	CLEANUP(request_deinit) struct request request;
+	CLEANUP(function_spec_deinit) struct function_spec spec;
 	int best_rank = 0;
 
-	request_init(&request, text);
-	if (request.is_address)
-		return lookup_address(objects, count, &request, match);
+	function_spec_init(&spec, text);
+	if (spec.is_address)
+		return lookup_address(objects, count, &spec, match);
 	for (size_t i = 0; i < count; i++) {
 		struct candidates found = { 0 };
 
-		collect(objects[i], &request, &found);
+		collect(objects[i], &spec, &found);
 
 		int rank = found.fit ? 2 * (int)found.fit + (!i || is_exported(&found)) : 0;
 
@@ -194,8 +194,8 @@ struct error *lookup_function(struct object *const *objects, size_t count, const
 		match->index = i;
 	}
 	if (!best_rank)
-		return suggest_function(objects, count, &request);
-	TRY(check_unique(objects[match->index], &request, &best));
+		return suggest_function(objects, count, &spec);
+	TRY(check_unique(objects[match->index], &spec, &best));
 	vec_each(candidate, &best.list) {
 		/* An IFUNC resolver stands for all the implementations that it chooses from. */
 		if (candidate->symbol->type == STT_GNU_IFUNC) {

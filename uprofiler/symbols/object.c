@@ -237,9 +237,9 @@ static void read_symbols(struct object *object)
 {
 	uint64_t max_end = 0;
 
-	debug_init(&object->debug, object->path);
+	debuginfo_init(&object->debug, object->path);
 	object->stripped = !read_table(object, object->elf) &&
-			   !read_table(object, debug_symbol_file(&object->debug));
+			   !read_table(object, debuginfo_symbol_file(&object->debug));
 	read_exports(object);
 	vec_sort(&object->symbols, by_address);
 
@@ -315,7 +315,7 @@ void object_close(struct object *object)
 {
 	if (!object)
 		return;
-	debug_deinit(&object->debug);
+	debuginfo_deinit(&object->debug);
 	elf_end(object->elf);
 	vec_free(&object->segments);
 	vec_free(&object->symbols);

@@ -30,7 +30,7 @@ struct object {
 	bool stripped; /* neither the file nor a separate debug file has a full symbol table */
 	bool calls_dlopen, calls_exec;
 	bool is_go;
-	struct debug debug;
+	struct debuginfo debug;
 	VEC(GElf_Phdr) segments;
 	VEC(struct symbol) symbols; /* sorted by address */
 	uint64_t *max_end; /* max_end[i]: the highest end address among symbols 0 to i */

@@ -32,12 +32,12 @@ static void add(struct suggestions *found, char *name)
 }
 
 /* Returns the name that the user would have to give to select @symbol. */
-static char *full_name(const struct request *request, const struct symbol *symbol)
+static char *full_name(const struct function_spec *spec, const struct symbol *symbol)
 {
-	AUTO_FREE char *name = name_readable(symbol->name, strchr(request->name, '('));
+	AUTO_FREE char *name = name_readable(symbol->name, strchr(spec->name, '('));
 
-	return request->version && symbol->version ? xasprintf("%s@%s", name, symbol->version) :
-						     xstrdup(name);
+	return spec->version && symbol->version ? xasprintf("%s@%s", name, symbol->version) :
+						  xstrdup(name);
 }
 
 /*
@@ -45,9 +45,9 @@ static char *full_name(const struct request *request, const struct symbol *symbo
  * object only if they are strictly closer.
  */
 static void collect(struct suggestions *found, const struct object *object,
-		    const struct request *request)
+		    const struct function_spec *spec)
 {
-	const char *last = name_unqualified(request->name);
+	const char *last = name_unqualified(spec->name);
 	AUTO_FREE char *wanted = xasprintf("%.*s", (int)strcspn(last, "(<"), last);
 	bool improved = false;
 
@@ -55,7 +55,7 @@ static void collect(struct suggestions *found, const struct object *object,
 		AUTO_FREE char *name = name_readable(symbol->name, false);
 
 		if (symbol->type == STT_OBJECT) {
-			found->is_variable |= strcmp(name, request->name) == 0;
+			found->is_variable |= strcmp(name, spec->name) == 0;
 			continue;
 		}
 
@@ -70,8 +70,8 @@ static void collect(struct suggestions *found, const struct object *object,
 			improved = true;
 		}
 		if (improved && distance == found->distance &&
-		    (symbol->version || !request->version || distance))
-			add(found, full_name(request, symbol));
+		    (symbol->version || !spec->version || distance))
+			add(found, full_name(spec, symbol));
 	}
 }
 
@@ -85,43 +85,43 @@ static struct error *hint_names(struct error *error, const char *before, const c
 	return error;
 }
 
-static struct error *explain_inlining(const struct object *object, const struct request *request)
+static struct error *explain_inlining(const struct object *object, const struct function_spec *spec)
 {
 	name_list inliners AUTO_VEC = { 0 };
 
-	debug_find_inliners(&object->debug, name_unqualified(request->name), &inliners);
+	debuginfo_find_inliners(&object->debug, name_unqualified(spec->name), &inliners);
 	if (!inliners.count)
 		return NULL;
 	return hint_names(error_new(STATUS_USAGE, NULL,
 				    "\"%s\" was inlined, and has no separate copy in %s",
-				    request->name, object->path),
+				    spec->name, object->path),
 			  "give it __attribute__((noinline)), or profile its caller", inliners.at,
 			  inliners.count);
 }
 
 static struct error *explain(struct object *const *objects, size_t count,
-			     const struct request *request)
+			     const struct function_spec *spec)
 {
 	CLEANUP(suggestions_clear) struct suggestions found = { .distance = TEXT_UNRELATED };
 
-	for (size_t i = 0; i < (request->scope ? count : 1); i++) {
-		if (!i || request_covers(request, objects[i]))
-			TRY(explain_inlining(objects[i], request));
+	for (size_t i = 0; i < (spec->scope ? count : 1); i++) {
+		if (!i || function_spec_covers(spec, objects[i]))
+			TRY(explain_inlining(objects[i], spec));
 	}
 
 	struct error *error =
-		error_new(STATUS_USAGE, NULL, "no function \"%s\" in %s%s", request->text,
+		error_new(STATUS_USAGE, NULL, "no function \"%s\" in %s%s", spec->text,
 			  objects[0]->path, count > 1 ? " or its libraries" : "");
 
-	if (request->is_address)
+	if (spec->is_address)
 		return error_hint(
 			error, "give an address of code as \"objdump -d\" shows it; in a library, "
 			       "write LIBRARY:0xADDRESS");
 	for (size_t i = 0; i < count; i++)
-		collect(&found, objects[i], request);
+		collect(&found, objects[i], spec);
 	if (found.is_variable)
 		return error_hint(error, "\"%s\" is a variable; name a function that uses it",
-				  request->name);
+				  spec->name);
 
 	const char *advice =
 		objects[0]->stripped ?
@@ -138,7 +138,7 @@ static struct error *explain(struct object *const *objects, size_t count,
 }
 
 struct error *suggest_function(struct object *const *objects, size_t count,
-			       const struct request *request)
+			       const struct function_spec *spec)
 {
-	return error_because(CAUSE_ABSENT, explain(objects, count, request));
+	return error_because(CAUSE_ABSENT, explain(objects, count, spec));
 }

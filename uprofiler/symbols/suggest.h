@@ -5,4 +5,4 @@
 
 /* Returns the error, with CAUSE_ABSENT. @objects are the program and its libraries. */
 NEVER_NULL FALLIBLE suggest_function(struct object *const *objects, size_t count,
-				     const struct request *request);
+				     const struct function_spec *spec);

@@ -42,7 +42,7 @@ frame_list unwinder_walk(struct unwinder *unwinder, pid_t pid, pid_t tid, size_t
 {
 	struct walk walk = { .max = max };
 
-	if (!unwinder->session && (unwinder->session = debug_begin())) {
+	if (!unwinder->session && (unwinder->session = debuginfo_begin())) {
 		report_modules(unwinder->session, tid);
 		dwfl_linux_proc_attach(unwinder->session, pid, true);
 	}

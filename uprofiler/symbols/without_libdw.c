@@ -4,31 +4,31 @@
 
 const bool debug_is_built;
 
-void debug_init(struct debug *debug, UNUSED const char *path)
+void debuginfo_init(struct debuginfo *debug, UNUSED const char *path)
 {
-	*debug = (struct debug){ 0 };
+	*debug = (struct debuginfo){ 0 };
 }
 
-void debug_deinit(UNUSED struct debug *debug)
-{
-}
-
-Elf *debug_symbol_file(UNUSED const struct debug *debug)
-{
-	return NULL;
-}
-
-void debug_find_inliners(UNUSED const struct debug *debug, UNUSED const char *name,
-			 UNUSED name_list *inliners)
+void debuginfo_deinit(UNUSED struct debuginfo *debug)
 {
 }
 
-const char *debug_source_file(UNUSED const struct debug *debug, UNUSED uint64_t address)
+Elf *debuginfo_symbol_file(UNUSED const struct debuginfo *debug)
 {
 	return NULL;
 }
 
-bool debug_may_be_entry(UNUSED const struct debug *debug, UNUSED uint64_t address)
+void debuginfo_find_inliners(UNUSED const struct debuginfo *debug, UNUSED const char *name,
+			     UNUSED name_list *inliners)
+{
+}
+
+const char *debuginfo_source_file(UNUSED const struct debuginfo *debug, UNUSED uint64_t address)
+{
+	return NULL;
+}
+
+bool debuginfo_may_be_entry(UNUSED const struct debuginfo *debug, UNUSED uint64_t address)
 {
 	return true;
 }

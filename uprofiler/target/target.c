@@ -19,7 +19,7 @@ struct error *target_init(struct target *target, const struct target_spec *spec)
 	TRY(scheduling_init(&target->scheduling, spec->cpu, spec->helper_cpu));
 	target->inherited = descriptors_to_inherit();
 	TRY(streams_init(&target->streams, &target->scheduling.cpus.inherited));
-	target->counter = counter_calibrate();
+	target->counter = time_counter_calibrate();
 	return NULL;
 }
 

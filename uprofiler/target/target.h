@@ -56,7 +56,7 @@ struct target {
 	struct scheduling scheduling;
 	struct streams streams;
 	descriptor_list inherited; /* descriptors that every run inherits from bbprof */
-	struct counter counter;
+	struct time_counter counter;
 	struct latency latency;
 	bool saw_nonlocal_exit; /* a call was seen to end without returning */
 	bool always_returns; /* all calls up to the last measured one return normally */

@@ -2,18 +2,18 @@
 
 #include "util/text.h"
 
-void word_list_add(word_list *list, char *const *words)
+void string_list_add(string_list *list, char *const *words)
 {
 	for (; *words; words++)
 		vec_push(list, text_utf8(*words));
 }
 
-void word_list_addf(word_list *list, const char *format, ...)
+void string_list_addf(string_list *list, const char *format, ...)
 {
 	vec_push(list, XASPRINTF_ARGS(format));
 }
 
-void word_list_deinit(word_list *list)
+void string_list_deinit(string_list *list)
 {
 	vec_each(word, list)
 		free(*word);

@@ -3,9 +3,9 @@
 
 #include "util/vec.h"
 
-typedef VEC(char *) word_list;
+typedef VEC(char *) string_list;
 
 /* Appends copies of the NULL-terminated @words, with invalid UTF-8 escaped. */
-void word_list_add(word_list *list, char *const *words);
-void word_list_addf(word_list *list, const char *format, ...) PRINTF_LIKE(2);
-void word_list_deinit(word_list *list);
+void string_list_add(string_list *list, char *const *words);
+void string_list_addf(string_list *list, const char *format, ...) PRINTF_LIKE(2);
+void string_list_deinit(string_list *list);

@@ -71,7 +71,7 @@ static struct error *run_counters(void *parsed)
 	console_clear(&cli->console);
 	if (!result.events.count)
 		return error;
-	word_list_add(&result.head.words, cli->words);
+	string_list_add(&result.head.words, cli->words);
 	return save_and_present(cli, &result.head, path, error);
 }
 

@@ -65,9 +65,9 @@ static void recommend(struct view *view, const struct rated_model *model, const 
 	bool both = strcmp(model->recommended, "both") == 0;
 	bool named = !model->fitted && strcmp(model->name, "own") != 0;
 
-	word_list_addf(&view->findings, "On %s, use --model %s%s%s with %s%s.", core,
-		       named ? "" : "'", named ? model->name : model->formula, named ? "" : "'",
-		       both ? "" : "--policy ", both ? "either policy" : model->recommended);
+	string_list_addf(&view->findings, "On %s, use --model %s%s%s with %s%s.", core,
+			 named ? "" : "'", named ? model->name : model->formula, named ? "" : "'",
+			 both ? "" : "--policy ", both ? "either policy" : model->recommended);
 }
 
 static void add_models(struct view *view, const struct counters_result *counters, int64_t cpu,
@@ -96,7 +96,7 @@ static void add_models(struct view *view, const struct counters_result *counters
 			recommend(view, model, core);
 	}
 	if (view->findings.count == findings)
-		word_list_addf(&view->findings, "On %s, no model is safe.", core);
+		string_list_addf(&view->findings, "On %s, no model is safe.", core);
 }
 
 static void add_plot(struct view *view, const struct counters_result *counters, int64_t cpu,
@@ -140,12 +140,12 @@ void counters_describe(struct view *view, const struct result *head)
 	}
 	if (!view->plots.count)
 		add_plot(view, counters, 0, "core 0");
-	word_list_addf(&view->notes,
-		       "The buffer has %s. A plain number is reliable to 15%%; ~ marks an "
-		       "unreliable count, and - an unavailable event.",
-		       text_size((double)counters->size_bytes).text);
-	word_list_addf(&view->notes,
-		       "A safe model counts all the traffic of every operation, where a write "
-		       "costs as much as %.3g read%s.",
-		       counters->write_weight, counters->write_weight == 1 ? "" : "s");
+	string_list_addf(&view->notes,
+			 "The buffer has %s. A plain number is reliable to 15%%; ~ marks an "
+			 "unreliable count, and - an unavailable event.",
+			 text_size((double)counters->size_bytes).text);
+	string_list_addf(&view->notes,
+			 "A safe model counts all the traffic of every operation, where a write "
+			 "costs as much as %.3g read%s.",
+			 counters->write_weight, counters->write_weight == 1 ? "" : "s");
 }

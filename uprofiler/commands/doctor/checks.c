@@ -40,7 +40,7 @@ static void check_machine(check_list *checks)
 	CLEANUP(machine_record_deinit) struct machine_record machine;
 	char *rest;
 
-	machine_record_init(&machine, counter_calibrate().resolution_ns);
+	machine_record_init(&machine, time_counter_calibrate().resolution_ns);
 	add_check(checks, "machine", machine.emulated ? VERDICT_WARN : VERDICT_OK,
 		  "measure on real hardware: an emulator has no caches", "%s, %s, %lld KiB pages%s",
 		  machine.cpu, machine.arch, (long long)machine.page_bytes >> 10,

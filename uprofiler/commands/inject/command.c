@@ -49,7 +49,7 @@ static struct error *run_inject(void *parsed)
 	TRY(testbed_init(&testbed, config, &result.head.warnings));
 	testbed.ops.progress = show_status;
 	testbed.ops.progress_context = &cli->console;
-	word_list_add(&result.head.words, cli->words);
+	string_list_add(&result.head.words, cli->words);
 
 	struct error *error = inject_run(&testbed, &result);
 

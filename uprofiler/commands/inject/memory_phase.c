@@ -18,7 +18,7 @@ struct error *memory_phase_init(struct memory_phase *phase, uint64_t bytes, uint
 	TRY(memory_check_available(walk_bytes, "the task's buffer"));
 	TRY(buffer_init_huge(&phase->buffer, walk_bytes));
 	phase->lines = bytes / KPROFILER_LINE_BYTES;
-	phase->counter = counter_calibrate();
+	phase->counter = time_counter_calibrate();
 	walk_init(&phase->walk, phase->buffer.start, &access);
 	while (!walk_prepare(&phase->walk, STEP_LINES))
 		TRY(signals_check());

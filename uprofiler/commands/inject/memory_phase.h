@@ -10,7 +10,7 @@ struct memory_phase {
 	struct buffer buffer;
 	struct walk walk, flusher; /* the flusher follows the walk, and flushes its lines */
 	uint64_t lines; /* cache lines per phase */
-	struct counter counter;
+	struct time_counter counter;
 };
 
 FALLIBLE memory_phase_init(struct memory_phase *phase, uint64_t bytes, uint64_t walk_bytes,

@@ -41,7 +41,7 @@ void inject_result_begin(struct injection_result *result, const struct testbed *
 
 	result->head.target.program = text_or_null(config->target.program);
 	result->head.target.function = text_or_null(config->target.function);
-	word_list_add(&result->head.target.args, config->target.args);
+	string_list_add(&result->head.target.args, config->target.args);
 	*result = (struct injection_result){
 		.head = result->head,
 		.statistic = xasprintf("percentile %g", 100 * config->quantile),

@@ -187,14 +187,14 @@ static void add_gain_finding(struct view *view, const struct injection_point *po
 		(point->task_bytes_per_s + point->bytes_per_s.value) / point->alone_bytes_per_s;
 
 	if (isfinite(factor))
-		word_list_addf(
+		string_list_addf(
 			&view->findings,
 			"That gains %s, for a total of %.2f times the bandwidth of the task alone.",
 			injected_text(point).text, factor);
 	else
-		word_list_addf(&view->findings,
-			       "That gains %s, which would go unused if the task ran alone.",
-			       injected_text(point).text);
+		string_list_addf(&view->findings,
+				 "That gains %s, which would go unused if the task ran alone.",
+				 injected_text(point).text);
 }
 
 static void add_verdict_findings(struct view *view, const struct injection_result *injection)
@@ -208,7 +208,7 @@ static void add_verdict_findings(struct view *view, const struct injection_resul
 			checked = point;
 	}
 	if (!checked) {
-		word_list_addf(
+		string_list_addf(
 			&view->findings,
 			equals(injection->verdict, "none") ?
 				"No intensity is safe: even the lowest breaks the bound of %s." :
@@ -217,20 +217,20 @@ static void add_verdict_findings(struct view *view, const struct injection_resul
 		return;
 	}
 	if (checked->intensity < 1)
-		word_list_addf(
+		string_list_addf(
 			&view->findings,
 			"An intensity of %s keeps the bound of %s, at an injection rate of %s.",
 			intensity_text(checked->intensity).text, bound.text,
 			format_percent(checked->injection_rate, false).text);
 	else
-		word_list_addf(&view->findings, "Even full intensity keeps the bound of %s.",
-			       bound.text);
+		string_list_addf(&view->findings, "Even full intensity keeps the bound of %s.",
+				 bound.text);
 	add_gain_finding(view, checked);
-	word_list_addf(&view->findings,
-		       "In %s, the slowdown was %s, and %s of them kept the bound.",
-		       text_count((size_t)checked->samples, "fresh run").text,
-		       format_percent(checked->slowdown.value, true).text,
-		       format_percent(checked->kept, false).text);
+	string_list_addf(&view->findings,
+			 "In %s, the slowdown was %s, and %s of them kept the bound.",
+			 text_count((size_t)checked->samples, "fresh run").text,
+			 format_percent(checked->slowdown.value, true).text,
+			 format_percent(checked->kept, false).text);
 }
 
 static void add_sweep_findings(struct view *view, const struct injection_result *injection)
@@ -247,21 +247,22 @@ static void add_sweep_findings(struct view *view, const struct injection_result 
 		broken = broken ?: point->slowdown.low > injection->max_slowdown ? point : NULL;
 	}
 	if (searched)
-		word_list_addf(&view->findings,
-			       "The search ended before it had found a safe intensity.");
-	word_list_addf(&view->findings,
-		       "An intensity of %s injects %s, and the runtime changes by %s.",
-		       intensity_text(last->intensity).text, injected_text(last).text,
-		       format_percent(last->slowdown.value, true).text);
+		string_list_addf(&view->findings,
+				 "The search ended before it had found a safe intensity.");
+	string_list_addf(&view->findings,
+			 "An intensity of %s injects %s, and the runtime changes by %s.",
+			 intensity_text(last->intensity).text, injected_text(last).text,
+			 format_percent(last->slowdown.value, true).text);
 	if (broken)
-		word_list_addf(&view->findings,
-			       "The first point that significantly exceeds the bound of %s has an "
-			       "injection rate of %s.",
-			       intensity_text(injection->max_slowdown).text,
-			       format_percent(broken->injection_rate, false).text);
+		string_list_addf(
+			&view->findings,
+			"The first point that significantly exceeds the bound of %s has an "
+			"injection rate of %s.",
+			intensity_text(injection->max_slowdown).text,
+			format_percent(broken->injection_rate, false).text);
 	else if (bounded && !searched)
-		word_list_addf(&view->findings, "No point significantly exceeds the bound of %s.",
-			       intensity_text(injection->max_slowdown).text);
+		string_list_addf(&view->findings, "No point significantly exceeds the bound of %s.",
+				 intensity_text(injection->max_slowdown).text);
 }
 
 static void add_evenness_findings(struct view *view, const struct injection_result *injection)
@@ -280,12 +281,13 @@ static void add_evenness_findings(struct view *view, const struct injection_resu
 		double factor = nearest[i]->peak_bytes_per_s / injected(nearest[i]);
 
 		if (isfinite(factor) && isfinite(injection->window_ns))
-			word_list_addf(&view->findings,
-				       "Under %s control at a rate of %s, the peak bandwidth over "
-				       "%s is %.1f times the mean.",
-				       nearest[i]->control,
-				       format_percent(nearest[i]->injection_rate, false).text,
-				       text_duration(injection->window_ns).text, factor);
+			string_list_addf(
+				&view->findings,
+				"Under %s control at a rate of %s, the peak bandwidth over "
+				"%s is %.1f times the mean.",
+				nearest[i]->control,
+				format_percent(nearest[i]->injection_rate, false).text,
+				text_duration(injection->window_ns).text, factor);
 	}
 }
 
@@ -306,14 +308,14 @@ static void add_steering(struct view *view, const struct injection_result *injec
 			plot_rate_axis("Injected", !counts_events(injection), false));
 	vec_each(sample, &injection->timeline)
 		plot_value(plot_curve(plot, "", CURVE_LINE), sample->time_ns / 1e9, sample->per_s);
-	word_list_addf(&view->findings, "%s of %s kept the bound of %s.",
-		       format_percent(all->kept, false).text,
-		       text_count((size_t)all->samples, "call").text,
-		       intensity_text(injection->max_slowdown).text);
-	word_list_addf(&view->findings, "Beside them, %s %s on average.",
-		       injection->best_effort ? "the best-effort command reached" :
-						"the injectors moved",
-		       injected_text(all).text);
+	string_list_addf(&view->findings, "%s of %s kept the bound of %s.",
+			 format_percent(all->kept, false).text,
+			 text_count((size_t)all->samples, "call").text,
+			 intensity_text(injection->max_slowdown).text);
+	string_list_addf(&view->findings, "Beside them, %s %s on average.",
+			 injection->best_effort ? "the best-effort command reached" :
+						  "the injectors moved",
+			 injected_text(all).text);
 	add_table(view, injection, all->control);
 }
 
@@ -322,31 +324,32 @@ static void add_method(struct view *view, const struct injection_result *injecti
 	const char *cpus = injection->injector_cpus ?: "?", *plural = strchr(cpus, ',') ? "s" : "";
 
 	if (injection->best_effort)
-		word_list_addf(&view->notes, "Best-effort command on core%s %s: %s", plural, cpus,
-			       injection->best_effort);
+		string_list_addf(&view->notes, "Best-effort command on core%s %s: %s", plural, cpus,
+				 injection->best_effort);
 	else if (injection->injector_op)
-		word_list_addf(&view->notes, "The injectors do %s %s on core%s %s.",
-			       injection->injector_pattern ?: "", injection->injector_op, plural,
-			       cpus);
+		string_list_addf(&view->notes, "The injectors do %s %s on core%s %s.",
+				 injection->injector_pattern ?: "", injection->injector_op, plural,
+				 cpus);
 	if (injection->background)
-		word_list_addf(&view->notes, "Background command: %s", injection->background);
+		string_list_addf(&view->notes, "Background command: %s", injection->background);
 	if (injection->accesses >= 1)
-		word_list_addf(&view->notes,
-			       "A voluntary intensity is A / (A + C), for A = %.0f accesses "
-			       "followed by C idle instructions.",
-			       injection->accesses);
+		string_list_addf(&view->notes,
+				 "A voluntary intensity is A / (A + C), for A = %.0f accesses "
+				 "followed by C idle instructions.",
+				 injection->accesses);
 	if (isfinite(injection->period_ns))
-		word_list_addf(
+		string_list_addf(
 			&view->notes,
 			"A regulated intensity is the budget's share of full speed, in each %s; "
 			"the source is %s.",
 			text_duration(injection->period_ns).text, injection->source ?: "unknown");
 	if (injection->statistic && isfinite(injection->cpu))
-		word_list_addf(&view->notes, "Runtimes are %s of the runs, on core %.0f.",
-			       injection->statistic, injection->cpu);
+		string_list_addf(&view->notes, "Runtimes are %s of the runs, on core %.0f.",
+				 injection->statistic, injection->cpu);
 	if (injection->verdict)
-		word_list_addf(&view->notes, "Each search and check point is compared with its own "
-					     "runs of the task alone.");
+		string_list_addf(&view->notes,
+				 "Each search and check point is compared with its own "
+				 "runs of the task alone.");
 }
 
 static char *heading_of(const struct injection_result *injection)

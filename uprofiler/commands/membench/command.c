@@ -141,7 +141,7 @@ static struct error *measure(struct cli *cli, struct bench_run_spec spec,
 	TRY(bench_run_init(&run, &spec, result));
 	if (strcmp(spec.measurement.engine, "auto") == 0)
 		console_note(console, "measuring with the %s engine", result->engine);
-	word_list_add(&result->head.words, cli->words);
+	string_list_add(&result->head.words, cli->words);
 	return bench_points_run(&run);
 }
 

@@ -25,7 +25,7 @@ struct point_state {
 struct error *measurement_init(struct measurement *measurement, const struct measurement_spec *spec,
 			       const struct cpus *cpus, struct bench_result *result)
 {
-	struct counter counter = counter_calibrate();
+	struct time_counter counter = time_counter_calibrate();
 
 	*measurement = (struct measurement){
 		*spec, .cpus = cpus, .result = result, .ns_per_tick = counter.ns_per_tick,

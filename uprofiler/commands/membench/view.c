@@ -12,12 +12,12 @@ static void add_sustainable_finding(struct view *view, const struct bench_result
 
 	if (limit != (read ?: write) || view->incomplete)
 		return;
-	word_list_addf(&view->findings, "Sustainable in %s: %s%s%s%s%s, for %s%s.", limit->pool,
-		       format_rate(read ? read->bandwidth.median.value : NAN, true).text,
-		       read ? " of reads" : "", read && write ? " or " : "",
-		       format_rate(write ? write->bandwidth.median.value : NAN, true).text,
-		       write ? " of writes" : "", text_count(limit->cores, "core").text,
-		       limit->cores > 1 ? " together" : "");
+	string_list_addf(&view->findings, "Sustainable in %s: %s%s%s%s%s, for %s%s.", limit->pool,
+			 format_rate(read ? read->bandwidth.median.value : NAN, true).text,
+			 read ? " of reads" : "", read && write ? " or " : "",
+			 format_rate(write ? write->bandwidth.median.value : NAN, true).text,
+			 write ? " of writes" : "", text_count(limit->cores, "core").text,
+			 limit->cores > 1 ? " together" : "");
 }
 
 static const char *page_size_note(const struct bench_result *bench)
@@ -37,16 +37,16 @@ static void add_notes(struct view *view, const struct bench_result *bench)
 {
 	bool has_slices = isfinite(bench->slice_ns), counts_twice = false;
 
-	word_list_addf(&view->notes, "Measured by the %s engine with %s%s%s%s.", bench->engine,
-		       bench->vectors, has_slices ? ", in slices of " : "",
-		       has_slices ? text_duration(bench->slice_ns).text : "",
-		       page_size_note(bench));
+	string_list_addf(&view->notes, "Measured by the %s engine with %s%s%s%s.", bench->engine,
+			 bench->vectors, has_slices ? ", in slices of " : "",
+			 has_slices ? text_duration(bench->slice_ns).text : "",
+			 page_size_note(bench));
 	vec_each(point, &bench->points)
 		counts_twice |= text_starts_with(point->op, "modify") ||
 				text_starts_with(point->op, "copy");
 	if (counts_twice)
-		word_list_addf(&view->notes, "Modify and copy count the bytes that they load and "
-					     "those that they store.");
+		string_list_addf(&view->notes, "Modify and copy count the bytes that they load and "
+					       "those that they store.");
 }
 
 void membench_describe(struct view *view, const struct result *head)

@@ -60,7 +60,7 @@ static void add_placement_options(struct view *view, const struct migrate_result
 			break;
 		}
 	}
-	word_list_add(&view->command, (char *[]){ (char *)sweeps[result_sweep(result)], NULL });
+	string_list_add(&view->command, (char *[]){ (char *)sweeps[result_sweep(result)], NULL });
 }
 
 void migrate_describe(struct view *view, const struct result *head)
@@ -71,12 +71,12 @@ void migrate_describe(struct view *view, const struct result *head)
 	method_describe_target(view, head, &result->method);
 	method_add_options(view, &result->method, NULL, NULL);
 	add_placement_options(view, result);
-	word_list_add(&view->findings, (char *[]){ result->summary, NULL });
+	string_list_add(&view->findings, (char *[]){ result->summary, NULL });
 	add_table(view, result);
 	migrate_add_plot(view, result);
-	word_list_addf(&view->notes, "Each placement is compared with none under the same "
-				     "stressors, and stressors alone with an undisturbed call.");
-	word_list_addf(&view->notes, "* marks a significant change.");
+	string_list_addf(&view->notes, "Each placement is compared with none under the same "
+				       "stressors, and stressors alone with an undisturbed call.");
+	string_list_addf(&view->notes, "* marks a significant change.");
 	method_add_note(view, &result->method, "");
 	unmoved_describe(&result->unmoved, &view->verbose_lines);
 }

@@ -121,8 +121,8 @@ static void print_check(const struct cli *cli, const struct check_record *record
 	const struct color_conflict_check *check = &record->check;
 	CLEANUP(view_deinit) struct view view = { 0 };
 
-	word_list_addf(&view.findings, "%c%s.", toupper((unsigned char)record->summary[0]),
-		       record->summary + 1);
+	string_list_addf(&view.findings, "%c%s.", toupper((unsigned char)record->summary[0]),
+			 record->summary + 1);
 	if (isfinite(check->confined_ns)) {
 		struct table *table = table_add(&view.tables, "A load from a buffer of %s takes",
 						text_size((double)check->bytes).text);

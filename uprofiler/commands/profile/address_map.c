@@ -85,8 +85,8 @@ void profile_add_address_map(struct view *view, const struct profile *profile)
 	}
 	map->title = "The address space";
 	map->hint = "Point at a page for its details. A gap stands for untouched pages.";
-	word_list_addf(&map->legend, "not significant");
+	string_list_addf(&map->legend, "not significant");
 	for (int shade = 1; top > 0 && shade <= HEAT_MAP_SHADES; shade++)
-		word_list_addf(&map->legend, "up to %s",
-			       format_percent(top / pow(3, HEAT_MAP_SHADES - shade), false).text);
+		string_list_addf(&map->legend, "up to %s",
+				 format_percent(top / pow(3, HEAT_MAP_SHADES - shade), false).text);
 }

@@ -54,10 +54,10 @@ static void describe(struct view *view, const char *function, const struct call_
 		table_value(table, call->runtime_ns, text_duration);
 		table_bar(table, call->runtime_ns / longest->runtime_ns);
 	}
-	word_list_addf(&view->findings,
-		       "%s of %s: the median took %s, and the longest, call %" PRId64 ", %s.",
-		       text_count(count, "call").text, function, text_duration(median_ns).text,
-		       longest->call, text_duration(longest->runtime_ns).text);
+	string_list_addf(&view->findings,
+			 "%s of %s: the median took %s, and the longest, call %" PRId64 ", %s.",
+			 text_count(count, "call").text, function, text_duration(median_ns).text,
+			 longest->call, text_duration(longest->runtime_ns).text);
 }
 
 static void print_calls(const struct cli *cli, const char *function,

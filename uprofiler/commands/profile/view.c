@@ -30,7 +30,7 @@ static void add_region_shares(struct view *view, const struct profile *profile, 
 		sums[top] = 0;
 	}
 	fclose(list);
-	word_list_addf(&view->details, "By region: %s.", text);
+	string_list_addf(&view->details, "By region: %s.", text);
 }
 
 /*
@@ -56,15 +56,15 @@ static void add_conclusion(struct view *view, const struct profile *profile)
 		total += page_weight(page);
 	}
 	if (lacks_samples(profile)) {
-		word_list_addf(&view->findings,
-			       "Too few samples to tell which of %s matter; --append adds more.",
-			       text_count(profile->pages.count, "page").text);
+		string_list_addf(&view->findings,
+				 "Too few samples to tell which of %s matter; --append adds more.",
+				 text_count(profile->pages.count, "page").text);
 		return;
 	}
 	if (!matter) {
-		word_list_addf(&view->findings,
-			       "No page matters: none of %s has a significant impact.",
-			       touched.text);
+		string_list_addf(&view->findings,
+				 "No page matters: none of %s has a significant impact.",
+				 touched.text);
 		return;
 	}
 	vec_each(page, &profile->pages) {
@@ -75,9 +75,9 @@ static void add_conclusion(struct view *view, const struct profile *profile)
 	AUTO_FREE char *top_clause =
 		xasprintf(", and the top %zu hold%s 80%% of the impact", top, top == 1 ? "s" : "");
 
-	word_list_addf(&view->findings, "%zu of %s matter%s%s.", matter, touched.text,
-		       matter == 1 ? "s" : "",
-		       top < matter && !profile->ranked_by ? top_clause : "");
+	string_list_addf(&view->findings, "%zu of %s matter%s%s.", matter, touched.text,
+			 matter == 1 ? "s" : "",
+			 top < matter && !profile->ranked_by ? top_clause : "");
 	if (!profile_is_legacy(profile))
 		add_region_shares(view, profile, total);
 }
@@ -95,10 +95,10 @@ static void add_groups(struct view *view, const struct profile *profile)
 		max_impact = fmax(max_impact, page->impact.value * (double)page->group_pages);
 	}
 	if (grouped)
-		word_list_addf(&view->details,
-			       "%s were measured only in groups of up to %" PRId64
-			       ", with at most %.1f%% for a group.",
-			       text_count(grouped, "page").text, largest, 100 * max_impact);
+		string_list_addf(&view->details,
+				 "%s were measured only in groups of up to %" PRId64
+				 ", with at most %.1f%% for a group.",
+				 text_count(grouped, "page").text, largest, 100 * max_impact);
 }
 
 static struct label meter_text(const struct meter_record *meter, enum meter kind)
@@ -122,8 +122,8 @@ static void add_meters(struct view *view, const struct profile *profile, enum me
 				 meter_text(meter, kind).text);
 	}
 	if (list)
-		word_list_addf(&view->details, "%s: %s.",
-			       kind == METER_EVENT ? "Events per call" : "Phases", list);
+		string_list_addf(&view->details, "%s: %s.",
+				 kind == METER_EVENT ? "Events per call" : "Phases", list);
 }
 
 static void add_impact_notes(struct view *view, const struct profile *profile)
@@ -131,24 +131,24 @@ static void add_impact_notes(struct view *view, const struct profile *profile)
 	const struct method *method = &profile->method;
 	bool saved = strcmp(method->mode, "keep") == 0;
 
-	word_list_addf(&view->notes, "Impact is the time %s when only that page %s%s%s%s.",
-		       saved ? "saved" : "added",
-		       method->pool ? "is in " :
-		       saved	    ? "is cached" :
-				      "loses the cache",
-		       method->pool ?: "", method->rest ? ", and the others in " : "",
-		       method->rest ?: "");
+	string_list_addf(&view->notes, "Impact is the time %s when only that page %s%s%s%s.",
+			 saved ? "saved" : "added",
+			 method->pool ? "is in " :
+			 saved	      ? "is cached" :
+					"loses the cache",
+			 method->pool ?: "", method->rest ? ", and the others in " : "",
+			 method->rest ?: "");
 	if (profile->meters[METER_EVENT].count || profile->meters[METER_PHASE].count)
-		word_list_addf(&view->notes, "A phase's column is its part of the impact, and an "
-					     "event's is its change per call; * is significant.");
+		string_list_addf(&view->notes, "A phase's column is its part of the impact, and an "
+					       "event's is its change per call; * is significant.");
 }
 
-static void add_largest_total(word_list *sentences, const total_list *totals)
+static void add_largest_total(string_list *sentences, const total_list *totals)
 {
 	if (totals->count && totals->at->share > 0)
-		word_list_addf(sentences, "%s: %.0f%% of the impact in %s.", totals->at->name,
-			       100 * totals->at->share,
-			       text_count(totals->at->significant_pages, "page").text);
+		string_list_addf(sentences, "%s: %.0f%% of the impact in %s.", totals->at->name,
+				 100 * totals->at->share,
+				 text_count(totals->at->significant_pages, "page").text);
 }
 
 static void add_totals(struct view *view, const struct profile *profile, enum grouping grouping)
@@ -157,10 +157,10 @@ static void add_totals(struct view *view, const struct profile *profile, enum gr
 
 	add_largest_total(view->findings.count ? &view->details : &view->findings, &totals);
 	if (!view->findings.count)
-		word_list_addf(&view->findings,
-			       "No page matters, so no object or region has a share.");
+		string_list_addf(&view->findings,
+				 "No page matters, so no object or region has a share.");
 	profile_add_totals_table(view, &totals, grouping);
-	word_list_addf(
+	string_list_addf(
 		&view->notes,
 		"Shares count the pages that matter. An impact is the sum over single pages.");
 }
@@ -223,7 +223,7 @@ void profile_describe(struct view *view, const struct result *result)
 	add_meters(view, profile, METER_PHASE);
 	add_meters(view, profile, METER_EVENT);
 	if (profile->ranked_by)
-		word_list_addf(&view->details, "Pages are ranked by %s.", profile->ranked_by);
+		string_list_addf(&view->details, "Pages are ranked by %s.", profile->ranked_by);
 	profile_add_page_table(view, profile);
 	add_impact_notes(view, profile);
 	method_add_note(view, &profile->method, "");

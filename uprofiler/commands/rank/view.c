@@ -20,26 +20,27 @@ static void add_working_set(struct view *view, const struct ranking *ranking)
 		bool too_few = view->incomplete ||
 			       (first->samples && first->samples < COMPARE_FEW_SAMPLES);
 
-		word_list_addf(&view->findings,
-			       too_few ?
-				       "Too few samples to tell the working set." :
-				       "No working set: caching these pages brings no clear gain.");
+		string_list_addf(
+			&view->findings,
+			too_few ? "Too few samples to tell the working set." :
+				  "No working set: caching these pages brings no clear gain.");
 		return;
 	}
-	word_list_addf(&view->findings,
-		       "Working set: %s (%.0f KiB) of %" PRId64 "%s bring%s 95%% of the gain.",
-		       text_count(pages, "page").text,
-		       (double)pages * (double)ranking->head.machine.page_bytes / 1024,
-		       first[ranking->points.count - 1].pages,
-		       ranking->reversed ? ", least important first," : "", pages == 1 ? "s" : "");
+	string_list_addf(&view->findings,
+			 "Working set: %s (%.0f KiB) of %" PRId64 "%s bring%s 95%% of the gain.",
+			 text_count(pages, "page").text,
+			 (double)pages * (double)ranking->head.machine.page_bytes / 1024,
+			 first[ranking->points.count - 1].pages,
+			 ranking->reversed ? ", least important first," : "",
+			 pages == 1 ? "s" : "");
 	if (ranking->working_set_low_pages < ranking->working_set_high_pages)
-		word_list_addf(&view->details,
-			       "Within the noise, it is %" PRId64 " to %" PRId64 " pages.",
-			       ranking->working_set_low_pages, ranking->working_set_high_pages);
+		string_list_addf(&view->details,
+				 "Within the noise, it is %" PRId64 " to %" PRId64 " pages.",
+				 ranking->working_set_low_pages, ranking->working_set_high_pages);
 	if (!first->pages)
-		word_list_addf(&view->details,
-			       "With no page cached, the call takes %.2f times as long.",
-			       first->runtime_ns.value / cached_ns(ranking));
+		string_list_addf(&view->details,
+				 "With no page cached, the call takes %.2f times as long.",
+				 first->runtime_ns.value / cached_ns(ranking));
 }
 
 static void add_table(struct view *view, const struct ranking *ranking)
@@ -99,7 +100,7 @@ void ranking_describe(struct view *view, const struct result *result)
 	method_describe_target(view, result, method);
 	method_add_options(view, method, method->backend, NULL);
 	if (ranking->reversed)
-		word_list_addf(&view->command, "--reverse");
+		string_list_addf(&view->command, "--reverse");
 	add_working_set(view, ranking);
 	add_table(view, ranking);
 	add_plot(view, ranking);

@@ -179,7 +179,7 @@ static struct error *run_regulate(void *parsed)
 	TRY(regulation_plan_init(&plan, &config));
 	TRY(save_check_program(path, config.child.program));
 	TRY(regulation_result_begin(&plan, &result));
-	word_list_add(&result.head.words, cli->words);
+	string_list_add(&result.head.words, cli->words);
 	TRY(source_selftest_run(&plan, &result.head.warnings));
 	if (config.experiment) {
 		print_method(options, &plan, &result);

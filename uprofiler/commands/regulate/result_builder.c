@@ -18,7 +18,7 @@ struct error *regulation_result_begin(const struct regulation_plan *plan,
 	machine_record_init_monotonic(&result->head.machine);
 	if (config->child.program) {
 		result->head.target.program = text_utf8(config->child.program);
-		word_list_add(&result->head.target.args, config->child.args);
+		string_list_add(&result->head.target.args, config->child.args);
 	}
 
 	*result = (struct regulation_result){

@@ -110,7 +110,7 @@ static void add_subjects(struct view *view, const struct regulation_result *regu
 				   "Throttled only now and then, at" :
 				   "Held to";
 
-	word_list_addf(
+	string_list_addf(
 		&view->findings, "%s %s%s, %s of the %sbudget%s.",
 		throttled ? verb : "Never throttled, at", rate_text(regulation, achieved).text,
 		regulation->subjects.count > 1 ? " in all" : "",
@@ -148,9 +148,9 @@ static void add_accuracy(struct view *view, const struct regulation_result *regu
 	}
 	vec_each(point, &regulation->points)
 		plot_value(plot_curve(plot, "budget", CURVE_GUIDE), point->budget_per_s, 1);
-	word_list_addf(&view->findings, "The stressor %s %s to %s of its budget.",
-		       counts_bytes(regulation) ? "moved" : "used", format_percent(min, false).text,
-		       format_percent(max, false).text);
+	string_list_addf(&view->findings, "The stressor %s %s to %s of its budget.",
+			 counts_bytes(regulation) ? "moved" : "used",
+			 format_percent(min, false).text, format_percent(max, false).text);
 }
 
 static struct label condition_name(const struct regulation_result *regulation,
@@ -193,16 +193,17 @@ static void add_slowdown_findings(struct view *view, const struct regulation_res
 		xasprintf(", and by %s with %s", format_percent(max->slowdown.value, true).text,
 			  condition_name(regulation, max).text);
 
-	word_list_addf(&view->findings, "The %s changes by %s with a %s of %s%s.",
-		       experiment == REGULATE_EXPERIMENT_ISOLATION ? "program's runtime" :
-								     "runtime",
-		       format_percent(min->slowdown.value, true).text,
-		       experiment == REGULATE_EXPERIMENT_OVERHEAD ? "period" : "budget",
-		       condition_name(regulation, min).text, min == max ? "" : other);
+	string_list_addf(&view->findings, "The %s changes by %s with a %s of %s%s.",
+			 experiment == REGULATE_EXPERIMENT_ISOLATION ? "program's runtime" :
+								       "runtime",
+			 format_percent(min->slowdown.value, true).text,
+			 experiment == REGULATE_EXPERIMENT_OVERHEAD ? "period" : "budget",
+			 condition_name(regulation, min).text, min == max ? "" : other);
 	if (unregulated)
-		word_list_addf(&view->findings, "Beside unregulated stressors it changes by %s%s.",
-			       format_percent(unregulated->slowdown.value, true).text,
-			       unregulated->slowdown.low > 0 ? "" : ", which may be noise");
+		string_list_addf(&view->findings,
+				 "Beside unregulated stressors it changes by %s%s.",
+				 format_percent(unregulated->slowdown.value, true).text,
+				 unregulated->slowdown.low > 0 ? "" : ", which may be noise");
 }
 
 static void add_slowdowns(struct view *view, const struct regulation_result *regulation)
@@ -256,19 +257,19 @@ static void add_method(struct view *view, const struct regulation_result *regula
 				       xasprintf(" on core %.0f", regulation->regulator_cpu) :
 				       xstrdup("");
 
-	word_list_addf(&view->notes, "Regulated by %s%s%s%s%s; the source is %s.",
-		       regulation->policy, core, periodic ? " every " : "",
-		       periodic ? text_duration(regulation->period_ns).text : "", limiter,
-		       regulation->source);
+	string_list_addf(&view->notes, "Regulated by %s%s%s%s%s; the source is %s.",
+			 regulation->policy, core, periodic ? " every " : "",
+			 periodic ? text_duration(regulation->period_ns).text : "", limiter,
+			 regulation->source);
 	if (regulation->formula)
-		word_list_addf(&view->notes, "The model is %s: %s lines.",
-			       regulation->model ?: "own", regulation->formula);
+		string_list_addf(&view->notes, "The model is %s: %s lines.",
+				 regulation->model ?: "own", regulation->formula);
 	if (isfinite(regulation->window_ns))
-		word_list_addf(&view->notes, "The worst window is the %s with the highest rate.",
-			       text_duration(regulation->window_ns).text);
+		string_list_addf(&view->notes, "The worst window is the %s with the highest rate.",
+				 text_duration(regulation->window_ns).text);
 	if (regulation->points.count)
-		word_list_addf(&view->notes, "Means of %s.",
-			       text_count((size_t)regulation->points.at->samples, "run").text);
+		string_list_addf(&view->notes, "Means of %s.",
+				 text_count((size_t)regulation->points.at->samples, "run").text);
 }
 
 void regulate_describe(struct view *view, const struct result *head)

@@ -40,13 +40,13 @@ static void add_transfer(struct view *view, struct ranking_transfer transfer, co
 			 const char *evaluated)
 {
 	if (isfinite(transfer.share))
-		word_list_addf(&view->details,
-			       "For the %s call, the %s ranking's top %s bring%s %.0f%% of what "
-			       "its own ranking would.",
-			       evaluated, ranked, text_count(transfer.pages, "page").text,
-			       transfer.pages == 1 ? "s" : "", 100 * transfer.share);
+		string_list_addf(&view->details,
+				 "For the %s call, the %s ranking's top %s bring%s %.0f%% of what "
+				 "its own ranking would.",
+				 evaluated, ranked, text_count(transfer.pages, "page").text,
+				 transfer.pages == 1 ? "s" : "", 100 * transfer.share);
 	else
-		word_list_addf(&view->details, "No page matters to the %s call.", evaluated);
+		string_list_addf(&view->details, "No page matters to the %s call.", evaluated);
 }
 
 static void add_side(struct table *table, double impact, int64_t pages)
@@ -82,7 +82,7 @@ static void add_heading(struct view *view, const char *which, const struct profi
 	struct view side = { .emulated = profile->head.machine.emulated,
 			     .incomplete = !profile->head.complete };
 
-	word_list_addf(&view->details, "%s %s%s", which, heading, view_caveats(&side).text);
+	string_list_addf(&view->details, "%s %s%s", which, heading, view_caveats(&side).text);
 }
 
 void diff_describe(struct view *view, const struct profile *first, const struct profile *second,
@@ -94,15 +94,15 @@ void diff_describe(struct view *view, const struct profile *first, const struct 
 
 	vec_each(change, &diff->changes)
 		changed += change->significant;
-	word_list_addf(&view->findings, "%zu of %s changed%s.", changed,
-		       text_count(diff->changes.count, grouping_names[diff->grouping]).text,
-		       isfinite(diff->correlation) ? correlation : "");
+	string_list_addf(&view->findings, "%zu of %s changed%s.", changed,
+			 text_count(diff->changes.count, grouping_names[diff->grouping]).text,
+			 isfinite(diff->correlation) ? correlation : "");
 	add_heading(view, "First: ", first);
 	add_heading(view, "Second:", second);
 	add_transfer(view, diff->first_for_second, "first", "second");
 	add_transfer(view, diff->second_for_first, "second", "first");
 	add_table(view, diff, changed);
-	word_list_addf(
+	string_list_addf(
 		&view->notes,
 		"Each impact is a share of its own call's time; * marks a significant change.");
 }

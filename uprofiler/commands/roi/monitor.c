@@ -121,7 +121,7 @@ struct error *monitor_finish(const struct monitor *monitor, struct traffic_resul
 				 "%s ran no instrumented code", monitor->spec.program);
 	result->head.complete = !WIFSIGNALED(status);
 	result->head.target.program = text_utf8(monitor->spec.program);
-	word_list_add(&result->head.target.args, monitor->spec.args);
+	string_list_add(&result->head.target.args, monitor->spec.args);
 	machine_record_init_monotonic(&result->head.machine);
 
 	collect(monitor, true, result);

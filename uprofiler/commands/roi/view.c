@@ -25,10 +25,10 @@ static size_t add_bound(struct view *view, const struct traffic_result *traffic,
 		names = xasprintf("%s%s%s", before ?: "", before ? ", " : "", region->name);
 	}
 	if (count > MAX_NAMES)
-		word_list_addf(&view->findings, "Likely bound by memory %s: %s and %zu more.",
-			       bound, names, count - MAX_NAMES);
+		string_list_addf(&view->findings, "Likely bound by memory %s: %s and %zu more.",
+				 bound, names, count - MAX_NAMES);
 	else if (count)
-		word_list_addf(&view->findings, "Likely bound by memory %s: %s.", bound, names);
+		string_list_addf(&view->findings, "Likely bound by memory %s: %s.", bound, names);
 	return count;
 }
 
@@ -38,26 +38,29 @@ static void add_verdict(struct view *view, const struct traffic_result *traffic)
 	bool has_rate = isfinite(traffic->memory_bytes_per_s);
 
 	if (!(add_bound(view, traffic, "latency") + bound))
-		word_list_addf(&view->findings, "No code region comes near the limits of memory.");
-	word_list_addf(&view->details, "The limits of memory come from %s%s%s.", traffic->membench,
-		       has_rate ? ", in which one core reads " : "",
-		       format_rate(traffic->memory_bytes_per_s, true).text);
+		string_list_addf(&view->findings,
+				 "No code region comes near the limits of memory.");
+	string_list_addf(&view->details, "The limits of memory come from %s%s%s.",
+			 traffic->membench, has_rate ? ", in which one core reads " : "",
+			 format_rate(traffic->memory_bytes_per_s, true).text);
 }
 
 static void add_notes(struct view *view, const struct traffic_result *traffic)
 {
-	word_list_addf(&view->notes, "These are the bytes that the code loads and stores, even if "
-				     "caches serve them. Stack accesses have their own column.");
+	string_list_addf(&view->notes,
+			 "These are the bytes that the code loads and stores, even if "
+			 "caches serve them. Stack accesses have their own column.");
 	if (traffic->period > 1)
-		word_list_addf(&view->notes,
-			       "They are estimated from one call in %" PRId64
-			       ". The +/- interval does not cover rare large calls that the sample "
-			       "missed.",
-			       traffic->period);
+		string_list_addf(
+			&view->notes,
+			"They are estimated from one call in %" PRId64
+			". The +/- interval does not cover rare large calls that the sample "
+			"missed.",
+			traffic->period);
 	if (!traffic->membench)
-		word_list_addf(&view->notes,
-			       "With --membench and a result of \"bbprof membench\", this shows "
-			       "which code regions are limited by memory.");
+		string_list_addf(&view->notes,
+				 "With --membench and a result of \"bbprof membench\", this shows "
+				 "which code regions are limited by memory.");
 }
 
 /*

@@ -24,7 +24,7 @@ static struct error *place(struct placed_run *placed_run, struct cli *cli)
 {
 	CLEANUP(unmoved_list_deinit) unmoved_list unmoved = { 0 };
 	CLEANUP(warning_list_deinit) warning_list warnings = { 0 };
-	CLEANUP(word_list_deinit) word_list lines = { 0 };
+	CLEANUP(string_list_deinit) string_list lines = { 0 };
 	size_t placed = 0;
 	struct error *error = placed_run_place(placed_run, &unmoved, &warnings, &placed);
 

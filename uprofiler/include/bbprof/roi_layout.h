@@ -13,6 +13,11 @@
  *
  * An "execution" of a region is an outermost call, so recursive calls belong to one execution. A
  * "running count" is a total of bytes that is kept current while the program runs.
+ *
+ * Another program can read the counts with no lock. It maps the file, checks "magic", and follows
+ * "newest" and then each record's "older". The sum of the sheets' "bytes" is the traffic so far,
+ * and a sheet's "context" leads to the tallies of its regions. If "monitored" is set, every call is
+ * counted, and each thread updates a running count at least every 64 KiB.
  */
 #ifndef BBPROF_ROI_LAYOUT_H
 #define BBPROF_ROI_LAYOUT_H
