@@ -47,7 +47,7 @@ void view_add_option(struct view *view, const char *option, const char *value)
 struct plot *view_add_plot(struct view *view, const char *what, struct plot_axis x,
 			   struct plot_axis y)
 {
-	AUTO_FREE char *subject = text_fit(view->subject, 60);
+	AUTO_FREE char *subject = text_fit(view->subject ?: view->heading ?: view->title, 60);
 	AUTO_FREE char *title = xasprintf("%s: %s", subject, what);
 
 	return plot_add(&view->plots, title, x, y);
