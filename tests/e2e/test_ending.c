@@ -302,6 +302,7 @@ TEST(ctrl_c_ends_the_loading_of_a_result)
 	pid_t pid = start((struct launch){ 0 }, "show", "endless.json");
 	AUTO_CLOSE int fd = open("endless.json", O_WRONLY | O_CLOEXEC);
 
+	assert_true(fd >= 0);
 	kill(pid, SIGINT);
 	assert_int_equal(finish(pid).status, 128 + SIGINT);
 }

@@ -81,9 +81,9 @@ static const char *parse_listed_choice(const struct cli_option *option, void *me
 				       const char *text)
 {
 	int index = parse_choice(text, option->choices);
+	const char *name = index < 0 ? NULL : option->choices[index];
 
-	if (index < 0 || (!strstr(option->value, option->choices[index]) &&
-			  strcmp(option->choices[index], "auto") != 0))
+	if (!name || (!strstr(option->value ?: "", name) && strcmp(name, "auto") != 0))
 		return option->value;
 	*(unsigned int *)member = index;
 	return NULL;

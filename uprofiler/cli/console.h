@@ -23,8 +23,8 @@ void console_clear(struct console *console);
 void console_status(struct console *console, const char *status);
 /* Shows "step N of M" in the status line. It is a callback, and @console is a struct console. */
 void console_steps(void *console, size_t done, size_t total);
-/* Shows a progress bar and the time left. It is a callback, and @console is a struct console. */
-void console_progress(void *console, const char *stage, uint64_t done, uint64_t total,
+/* Shows a progress bar and the time left. It is a callback, and @context is a struct console. */
+void console_progress(void *context, const char *stage, uint64_t done, uint64_t total,
 		      double left_ns);
 /* Prints a line, unless the user has given --quiet. */
 void console_note(struct console *console, const char *format, ...) PRINTF_LIKE(2);

@@ -100,7 +100,8 @@ const struct cli_option experiment_options[] = {
 	OPTION("backend", BACKEND_CHOICES, spec.backend, option_backend,
 	       "how to take the cache from a page; move puts it in a pool instead"),
 	CHOICE("mode", "keep|drop", spec.mode, mode_names,
-	       "cache only the page under test, or all but that page"),
+	       "cache only the page under test, or all but that page (drop, and keep under "
+	       "--backend kernel)"),
 	OPTION("restart", RESTART_CHOICES, spec.target.restart, option_restart,
 	       "fork the target for each trial; or with exec, start it anew and repeat its "
 	       "effects"),

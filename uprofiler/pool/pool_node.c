@@ -147,11 +147,15 @@ static struct error *node_open(UNUSED const char *name, const char *number, stru
 
 static struct error *node_list(pool_record_list *pools, UNUSED warning_list *warnings)
 {
+	size_t first = pools->count;
+
 	for (int node = 0; node < POOL_MAX_NODES; node++) {
 		AUTO_FREE char *name = xasprintf("node:%d", node);
 
 		pool_records_add_memory(pools, name, "node", memory_amount(node));
 	}
+	if (pools->count == first + 1)
+		pools->at[first].same_as_default = true;
 	return NULL;
 }
 

@@ -22,11 +22,12 @@ static struct error *await_exec(struct tracee *tracee, const struct spawn *spawn
 			 "%s ended while it was being started", spawn->path);
 }
 
-struct error *launch_traced(const struct program *program, const struct scheduling *scheduling,
-			    const int fds[3], uint64_t deadline_ns, struct tracee *tracee)
+struct error *launch_traced(const struct program *program, enum ownership ownership,
+			    const struct scheduling *scheduling, const int fds[3],
+			    uint64_t deadline_ns, struct tracee *tracee)
 {
 	CLEANUP(spawn_deinit) struct spawn spawn = { 0 };
-	bool is_owned = !scheduling->passthrough;
+	bool is_owned = ownership == TRACEE_OWNED;
 	/* Ctrl-C is for bbprof, which then saves its results and ends the target. */
 	struct spawn_spec spec = { { fds[0], fds[1], fds[2] },
 				   .own_group = is_owned,
@@ -38,11 +39,9 @@ struct error *launch_traced(const struct program *program, const struct scheduli
 	struct error *error = spawn_init(&spawn, program, &spec);
 
 	if (spawn.pid)
-		tracee_init(tracee, spawn.pid, is_owned ? TRACEE_OWNED : TRACEE_BORROWED,
-			    scheduling);
+		tracee_init(tracee, spawn.pid, ownership, scheduling);
 	TRY(error);
-	if (is_owned)
-		tracee_own_group(tracee);
+	tracee_own_group(tracee);
 	tracee->deadline_ns = deadline_ns;
 	TRY(tracee_seize(tracee));
 	scheduling_place_target(scheduling, tracee->pid);

@@ -62,16 +62,23 @@ struct stopwatch {
 	uint64_t trap_stops, syscall_stops;
 };
 
+/* Who decides when a traced process ends. */
 enum ownership {
-	TRACEE_OWNED, /* tracee_deinit() kills and reaps it */
-	TRACEE_BORROWED, /* bbprof never kills it */
+	/* tracee_deinit() kills and reaps it, and the kernel kills it if bbprof dies. */
+	TRACEE_OWNED,
+	/*
+	 * bbprof leaves it running. Until it is detached it has breakpoints and would crash without
+	 * its tracer, so the kernel kills it if bbprof dies.
+	 */
+	TRACEE_HANDED_OVER,
+	/* It runs on however bbprof ends, unless tracee_require_tracer() is in force. */
+	TRACEE_INDEPENDENT,
 };
 
 /* A zeroed struct means that there is no process. */
 struct tracee {
 	pid_t pid;
 	enum ownership ownership;
-	bool survives_tracer; /* the kernel lets it run on if bbprof dies */
 	bool adopts_all; /* treat every child and tracee of bbprof as a task of this one */
 	int memory; /* descriptor of /proc/PID/mem */
 	const struct scheduling *scheduling;
@@ -105,12 +112,12 @@ void tracee_init(struct tracee *tracee, pid_t pid, enum ownership ownership,
 		 const struct scheduling *scheduling);
 /* Starts to trace the process, and all threads and children that it creates. */
 FALLIBLE tracee_seize(const struct tracee *tracee);
-/* Sets or clears PTRACE_O_EXITKILL on a stopped task, if its process has survives_tracer set. */
+/* Sets or clears PTRACE_O_EXITKILL on a stopped task, if its process is TRACEE_INDEPENDENT. */
 void tracee_require_tracer(const struct tracee *tracee, const struct task *task, bool required);
 /* Kills an owned process if it still lives, and reaps it. */
 void tracee_deinit(struct tracee *tracee);
 
-/* Has the tracee's process group killed along with the tracee, even if bbprof is killed. */
+/* Has an owned tracee's process group killed along with the tracee, even if bbprof is killed. */
 void tracee_own_group(struct tracee *tracee);
 /* Undoes tracee_own_group(). */
 void tracee_release_group(struct tracee *tracee);
@@ -122,6 +129,13 @@ struct task *tracee_task(struct tracee *tracee, pid_t tid);
 void tracee_add_task(struct tracee *tracee, pid_t tid, bool is_vfork_child);
 /* Adds a task that is traced without breakpoints, unless it is known or has been reaped. */
 void tracee_add_child_task(struct tracee *tracee, pid_t tid);
+/*
+ * Adds every thread in /proc/@pid/task as a task. A thread whose creator died before reporting it
+ * would otherwise stay unknown, and keep the leader from being reaped.
+ */
+void tracee_add_unreported_threads(struct tracee *tracee, pid_t pid, bool of_child);
+/* Whether the task's last wait status says that it has ended. */
+bool task_is_gone(const struct task *task);
 /* Remembers a child process that is about to be detached, so that it can be killed later. */
 void tracee_add_child(struct tracee *tracee, pid_t pid);
 void tracee_forget_task(struct tracee *tracee, pid_t tid);

@@ -18,7 +18,6 @@ struct error *ptrace_throttle_init(struct ptrace_throttle *throttle, pid_t pid,
 	if (sandbox)
 		descriptors_rewind(&sandbox->shared);
 	tracee_init(tracee, pid, ownership, &unchanged);
-	tracee->survives_tracer = ownership == TRACEE_BORROWED;
 	tracee->adopts_all = tracee->tasks.at->child = true;
 	/* A system call that a stop interrupts can be completed only if its arguments are known. */
 	tracee->watch_syscalls = !ARCH_KEEPS_SYSCALL_ARGUMENTS;
@@ -205,7 +204,7 @@ static void detach(struct ptrace_throttle *throttle)
 
 void ptrace_throttle_deinit(struct ptrace_throttle *throttle)
 {
-	if (throttle->tracee.ownership == TRACEE_BORROWED)
+	if (throttle->tracee.ownership == TRACEE_INDEPENDENT)
 		detach(throttle);
 	tracee_deinit(&throttle->tracee);
 	vec_each(timer, &throttle->timers)

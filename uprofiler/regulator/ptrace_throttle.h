@@ -23,8 +23,8 @@ struct ptrace_throttle {
 };
 
 /*
- * Seizes @pid. With TRACEE_OWNED the program dies with the tracing thread, and with TRACEE_BORROWED
- * it runs on.
+ * Seizes @pid. With TRACEE_OWNED the program dies with the tracing thread, and with
+ * TRACEE_INDEPENDENT it runs on.
  */
 FALLIBLE ptrace_throttle_init(struct ptrace_throttle *throttle, pid_t pid, enum ownership ownership,
 			      struct sandbox *sandbox);

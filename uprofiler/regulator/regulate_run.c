@@ -130,7 +130,7 @@ static struct error *prepare_program(struct regulate_run *run)
 	run->regulator.spec.ptrace_throttle = &run->ptrace_throttle;
 	return ptrace_throttle_init(&run->ptrace_throttle, run->child.spawn.pid,
 				    run->spec.budget_control || child.sandbox ? TRACEE_OWNED :
-										TRACEE_BORROWED,
+										TRACEE_INDEPENDENT,
 				    child.sandbox);
 }
 

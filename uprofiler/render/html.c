@@ -72,9 +72,15 @@ static void put_table(FILE *file, const struct view *view, const struct table *t
 
 	put_element(file, "<h3>", table->caption,
 		    "</h3>\n<div class=\"scroll\"><table><thead><tr>");
-	vec_each(heading, &table->headings)
-		put_element(file, **heading == '#' ? "<th class=\"n\"><button>" : "<th><button>",
-			    *heading + (**heading == '#'), "</button></th>");
+	vec_each(heading, &table->headings) {
+		bool is_numeric = **heading == '#';
+
+		if (**heading)
+			put_element(file, is_numeric ? "<th class=\"n\"><button>" : "<th><button>",
+				    *heading + is_numeric, "</button></th>");
+		else
+			fputs("<th></th>", file);
+	}
 	fputs("</tr></thead><tbody>\n", file);
 	for (size_t row = 0; row < rows; row++) {
 		const struct table_cell *cells = &table->cells.at[row * columns];

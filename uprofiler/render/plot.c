@@ -79,6 +79,12 @@ void plot_guide(struct plot *plot, const char *name, double y, double from_x, do
 	plot_value(curve, to_x, y);
 }
 
+void plot_baseline(struct plot *plot, double y, double from_x, double to_x)
+{
+	plot_guide(plot, NULL, y, from_x, to_x);
+	plot->curves.at[plot->curves.count - 1].style = CURVE_BASELINE;
+}
+
 double category_add(category_list *categories, const char *name, const char *second_line)
 {
 	double position = (double)categories->count;

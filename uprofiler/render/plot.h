@@ -8,6 +8,7 @@ enum curve_style {
 	CURVE_BAND, /* joined points, with the range between their bounds shaded */
 	CURVE_LINE,
 	CURVE_GUIDE, /* a dashed grey line */
+	CURVE_BASELINE, /* a thin grey line */
 	CURVE_AREA, /* a filled area between the bounds */
 	CURVE_BARS,
 	CURVE_INTERVALS, /* only the line between each point's bounds */
@@ -99,6 +100,8 @@ void plot_point(struct plot_curve *curve, double x, struct estimate y);
 void plot_value(struct plot_curve *curve, double x, double y);
 /* Adds a horizontal guide at @y, from @from_x to @to_x. */
 void plot_guide(struct plot *plot, const char *name, double y, double from_x, double to_x);
+/* Adds a horizontal line at @y, which the curves are relative to. */
+void plot_baseline(struct plot *plot, double y, double from_x, double to_x);
 
 /* Appends a category that is one unit wide, and returns its position. */
 double category_add(category_list *categories, const char *name, const char *second_line);

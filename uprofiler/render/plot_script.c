@@ -66,6 +66,9 @@ static void put_style(FILE *script, const struct plot *plot, const struct plot_c
 		fprintf(script, "1:2 with lines %s",
 			curve->style == CURVE_LINE ? "lw 1.4" : "dt 2 lw 1.2");
 		break;
+	case CURVE_BASELINE:
+		fputs("1:2 with lines lw 0.6", script);
+		break;
 	case CURVE_AREA:
 		fputs("1:3:4 with filledcurves fs solid 0.6", script);
 		break;
@@ -91,7 +94,7 @@ static void put_style(FILE *script, const struct plot *plot, const struct plot_c
 static void put_curve(FILE *script, const struct plot *plot, size_t index, int *next_color)
 {
 	const struct plot_curve *curve = &plot->curves.at[index];
-	bool is_guide = curve->style == CURVE_GUIDE;
+	bool is_guide = curve->style == CURVE_GUIDE || curve->style == CURVE_BASELINE;
 	int color = curve->color == COLOR_NEXT && !is_guide ? (*next_color)++ : curve->color;
 
 	if (curve->style == CURVE_BAND)

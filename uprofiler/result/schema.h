@@ -42,9 +42,9 @@ struct field {
 	size_t offset;
 	enum field_type type;
 	bool required;
+	bool omitted_if_empty; /* the key is not written for null or an empty list */
 	double default_value; /* value of a number or bool whose key is missing */
 	const char *default_text; /* value of a missing FIELD_TEXT; NULL means "unknown" */
-	bool omitted_if_empty; /* the key is not written for null or an empty list */
 	/* When these return false, the key is left out or written as null, respectively. */
 	bool (*omitted_unless)(const void *record);
 	bool (*null_unless)(const void *record);

@@ -7,8 +7,9 @@
 #include "util/clock.h"
 
 /*
- * Up to this many pages are each tested alone, because groups would save little. The second limit
- * applies if -n asks for a number of samples.
+ * Up to this many pages are each tested alone, because groups would save little. Under a back end
+ * that dilutes, the limit is FIRST_GROUPS. The second limit applies if -n asks for a number of
+ * samples.
  */
 #define MAX_UNGROUPED_PAGES 48U
 #define MAX_UNGROUPED_PAGES_WITH_SAMPLES 512U

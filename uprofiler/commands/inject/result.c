@@ -69,7 +69,7 @@ static const struct field injection_schema[] = {
 	OPTIONAL("background", background, TEXT_OR_NULL, 0),
 	RESULT_WORDS,
 	LIST("points", points, injection_point_schema, .is_main = true),
-	LIST("timeline", timeline, injection_sample_schema),
+	LIST("timeline", timeline, injection_sample_schema, .is_main = true),
 	{ 0 },
 };
 #undef RECORD

@@ -53,7 +53,7 @@ static struct error *check_spec(struct bench_run_spec *spec)
 
 	if (spec->kind == BENCH_PORTRAIT &&
 	    (own->ops || own->pattern_given || own->stride_bytes || own->caching))
-		return error_usage("a portrait, the default experiment, chooses its own operations",
+		return error_usage("the default experiment, portrait, chooses its own operations",
 				   "name an experiment: " EXPERIMENTS);
 	if (spec->kind == BENCH_LATENCY && own->ops & ~CHASE)
 		return error_usage("only a chase has a latency",
@@ -93,7 +93,6 @@ static struct error *expand_pool_names(const pool_names *given, pool_record_list
 				       pool_names *names)
 {
 	CLEANUP(warning_list_deinit) warning_list ignored = { 0 };
-	size_t nodes = 0;
 
 	vec_each(name, given) {
 		if (strcmp(*name, "all") != 0) {
@@ -102,14 +101,10 @@ static struct error *expand_pool_names(const pool_names *given, pool_record_list
 		}
 		if (!pools->count)
 			TRY(pool_list_all(pools, &ignored));
-		vec_each(pool, pools)
-			nodes += text_starts_with(pool->name, "node:");
-		/* With a single NUMA node, that node is the same memory as the default pool. */
 		vec_each(pool, pools) {
-			if (nodes > 1 || !text_starts_with(pool->name, "node:"))
+			if (!pool->same_as_default)
 				vec_push(names, pool->name);
 		}
-		nodes = 0;
 	}
 	return NULL;
 }

@@ -39,6 +39,7 @@ struct engine_batch {
 
 struct engine {
 	const char *name;
+	bool maps_uncached; /* it can map a buffer non-cacheable */
 	/* Allocates the buffer that @memory describes, local to the calling core if possible. */
 	struct error *(*map)(struct engine_memory *memory);
 	struct error *(*run)(struct engine_batch *batch);

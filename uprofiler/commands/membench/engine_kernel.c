@@ -100,4 +100,6 @@ static struct error *kernel_run(struct engine_batch *batch)
 	return error;
 }
 
-const struct engine engine_kernel = { "kernel", kernel_map, kernel_run };
+const struct engine engine_kernel = {
+	.name = "kernel", .maps_uncached = true, .map = kernel_map, .run = kernel_run
+};

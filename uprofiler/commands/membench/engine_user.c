@@ -116,4 +116,4 @@ static struct error *user_run(struct engine_batch *batch)
 	return error;
 }
 
-const struct engine engine_user = { "user", user_map, user_run };
+const struct engine engine_user = { .name = "user", .map = user_map, .run = user_run };

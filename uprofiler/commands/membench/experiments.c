@@ -136,14 +136,14 @@ static struct error *sweep(struct bench_run *run, struct bench_point point)
 /* Measures @point beside 0, 1, ... of its stressors, up to all of them. */
 static struct error *ladder(struct bench_run *run, struct bench_point point)
 {
-	bench_point_list rungs AUTO_VEC = { 0 };
+	bench_point_list steps AUTO_VEC = { 0 };
 	size_t max_stressors = point.other_count;
 
 	point.other_count = 0;
 	do
-		vec_append(&rungs, point);
+		vec_append(&steps, point);
 	while (point.other_count++ < max_stressors);
-	return measure_interleaved(run, rungs.at, rungs.count);
+	return measure_interleaved(run, steps.at, steps.count);
 }
 
 /* Measures @point without stressors, and with them at 10%, 20%, ... 100% of their full speed. */

@@ -189,7 +189,7 @@ static struct error *check_task(const struct bench_run *run, const struct task_s
 				 text_size((double)task->stride_bytes).text,
 				 walk_copies(task->op) ? "half of " : "",
 				 text_size((double)task->bytes).text);
-	if (task->caching != CACHING_UNCACHED || run->measurement.engine == &engine_kernel)
+	if (task->caching != CACHING_UNCACHED || run->measurement.engine->maps_uncached)
 		return NULL;
 	return error_new(
 		STATUS_MACHINE,

@@ -149,7 +149,7 @@ static void add_sweep(struct view *view, const struct migrate_result *result)
 			worst->name = xstrdup("worst case");
 		has_key = true;
 	}
-	plot_guide(plot, NULL, 1, first_x, x_of(sweep, last));
+	plot_baseline(plot, 1, first_x, x_of(sweep, last));
 }
 
 void migrate_add_plot(struct view *view, const struct migrate_result *result)

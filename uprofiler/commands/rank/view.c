@@ -82,7 +82,7 @@ static void add_plot(struct view *view, const struct ranking *ranking)
 	vec_each(point, &ranking->points)
 		plot_point(curve, (double)point->pages,
 			   estimate_scale(point->runtime_ns, 1 / cached_ns(ranking)));
-	plot_guide(plot, NULL, 1, 0, (double)ranking->points.at[ranking->points.count - 1].pages);
+	plot_baseline(plot, 1, 0, (double)ranking->points.at[ranking->points.count - 1].pages);
 	if (pages)
 		vec_push(&plot->markers, .x = (double)pages);
 }

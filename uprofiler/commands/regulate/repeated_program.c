@@ -32,7 +32,7 @@ struct error *repeated_program_time(const struct child_spec *spec, double *ns, i
 
 	TRY(child_init(&child, spec));
 	TRY(ptrace_throttle_init(&ptrace_throttle, child.spawn.pid,
-				 spec->sandbox ? TRACEE_OWNED : TRACEE_BORROWED, spec->sandbox));
+				 spec->sandbox ? TRACEE_OWNED : TRACEE_INDEPENDENT, spec->sandbox));
 
 	uint64_t start_ns = clock_now_ns();
 
