@@ -318,7 +318,7 @@ TEST(bad_input_gets_an_error_and_no_result)
 		{ { "bandwidth", "--pace=1GB/s" }, "no stressors", 2 },
 		{ { "latency", "--interfere=read", "--pace=sweep" }, "only a ladder", 2 },
 		{ { "sustainable", "--interfere=read" }, "no stressors", 2 },
-		{ { "--op=read" }, "a portrait", 2 },
+		{ { "--op=read" }, "portrait, chooses", 2 },
 		{ { "latency", "--slice=1s" }, "10us to 10ms", 2 },
 	};
 	const char *copy = copy_here(built("bbprof"), "bbprof");

@@ -152,7 +152,9 @@ TEST(mixed_cores_in_lockstep_are_reported_apart_and_together)
 	const struct core cores[] = { { 0, .type = { "little" } },
 				      { 1, .type = { "big" } },
 				      { 2, .type = { "big" } } };
-	const struct engine engine = { "simulated", map_nothing, run_simulated };
+	const struct engine engine = { .name = "simulated",
+				       .map = map_nothing,
+				       .run = run_simulated };
 	CLEANUP(result_deinit) struct bench_result result = EMPTY_BENCH_RESULT;
 	CLEANUP(pool_close) struct pool *pool = NULL;
 	CLEANUP(measurement_deinit) struct measurement measurement = { 0 };

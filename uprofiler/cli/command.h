@@ -3,7 +3,7 @@
 
 #include "cli/console.h"
 #include "cli/options.h"
-#include "process/child.h"
+#include "process/untimed_child.h"
 #include "render/view.h"
 #include "result/result.h"
 

@@ -8,7 +8,7 @@
 
 #include "arch/arch.h"
 #include "effects/descriptors.h"
-#include "effects/overlay.h"
+#include "effects/file_overlay.h"
 
 struct sandbox {
 	struct overlay overlay;

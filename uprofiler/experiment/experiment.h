@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backend/backend.h"
-#include "experiment/method.h"
+#include "experiment/method_record.h"
 #include "pool/pool.h"
 #include "search/sampler.h"
 #include "trial/session.h"

@@ -5,7 +5,7 @@
 
 #include "experiment/event_deltas.h"
 #include "experiment/profile_match.h"
-#include "symbols/names.h"
+#include "symbols/name_matching.h"
 #include "util/text.h"
 
 /* A profile is too noisy if its significant pages' margins exceed this share of their impacts. */

@@ -1,7 +1,7 @@
 /* A profile: the result that says how much each page matters. Other experiments start from it. */
 #pragma once
 
-#include "experiment/method.h"
+#include "experiment/method_record.h"
 #include "memmap/region.h"
 #include "result/read.h"
 

@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 
 #include "instrument/settings.h"
-#include "process/tool.h"
+#include "process/external_tool.h"
 #include "util/file.h"
 #include "util/text.h"
 

@@ -1,6 +1,6 @@
 #include "memmap/mapping_table.h"
 
-#include "effects/overlay.h"
+#include "effects/file_overlay.h"
 #include "util/text.h"
 
 static struct mapping_table_file *file_of(const struct mapping_table *mappings, mapping_id id)

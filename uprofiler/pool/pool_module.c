@@ -185,7 +185,8 @@ static void add_record(pool_record_list *pools, const struct kprofiler_pool *inf
 		 (int64_t)((info->pages - info->free_pages) * page_bytes()),
 		 list ? xstrdup(list + strlen("colors:")) : NULL, exclusive,
 		 exclusive ? 1 - (double)info->pages / (double)info->system_pages : NAN,
-		 list ? NULL : xasprintf("0x%llx", (unsigned long long)info->start), !obstacle);
+		 list ? NULL : xasprintf("0x%llx", (unsigned long long)info->start),
+		 .movable = !obstacle);
 	if (obstacle) {
 		AUTO_FREE char *code = xasprintf("obstacle_%u", info->obstacle);
 

@@ -1,7 +1,7 @@
 /* The settings of "bbprof regulate", and the checks on them that do not depend on the machine. */
 #pragma once
 
-#include "process/child.h"
+#include "process/untimed_child.h"
 #include "regulator/regulator.h"
 
 enum regulate_experiment {

@@ -1,7 +1,7 @@
 /* A subject with a budget (a program, a stressor or a core), and how to count and throttle it. */
 #pragma once
 
-#include "instrument/segment.h"
+#include "instrument/shared_counts.h"
 #include "kprofiler/shared/budget.h"
 #include "regulator/count_history.h"
 #include "regulator/cpu_throttle.h"

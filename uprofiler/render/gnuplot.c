@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 #include <sys/wait.h>
 
-#include "process/tool.h"
+#include "process/external_tool.h"
 #include "render/plot_script.h"
 #include "util/file.h"
 #include "util/text.h"

@@ -1,7 +1,7 @@
 /* Writes the part of a gnuplot script that sets up a plot's axes, and quotes strings for it. */
 #pragma once
 
-#include "render/plot.h"
+#include "render/view_plot.h"
 
 /* What an axis covers, and the unit that its numbers are drawn in. */
 struct axis_scale {

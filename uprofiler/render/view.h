@@ -4,9 +4,9 @@
  */
 #pragma once
 
-#include "render/format.h"
-#include "render/plot.h"
-#include "render/table.h"
+#include "render/number_format.h"
+#include "render/view_plot.h"
+#include "render/view_table.h"
 #include "util/string_list.h"
 #include "util/warning.h"
 

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "symbols/names.h"
+#include "symbols/name_matching.h"
 #include "symbols/object.h"
 
 struct function_spec {

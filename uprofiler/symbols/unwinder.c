@@ -5,7 +5,7 @@
 
 #include "arch/arch.h"
 #include "symbols/debuginfo.h"
-#include "symbols/names.h"
+#include "symbols/name_matching.h"
 #include "symbols/scopes.h"
 #include "util/text.h"
 

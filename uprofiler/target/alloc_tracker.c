@@ -3,7 +3,7 @@
 #include <search.h>
 #include <sys/param.h>
 
-#include "memmap/loader.h"
+#include "memmap/loaded_objects.h"
 #include "ptrace/breakpoint.h"
 #include "util/clock.h"
 

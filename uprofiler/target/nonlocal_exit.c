@@ -1,6 +1,6 @@
 #include "target/nonlocal_exit.h"
 
-#include "memmap/loader.h"
+#include "memmap/loaded_objects.h"
 #include "ptrace/breakpoint.h"
 
 /* Limits the single-steps for longjmp() to reach the instruction that loads the stack pointer. */

@@ -5,7 +5,7 @@
 #include <sys/param.h>
 #include <sys/resource.h>
 
-#include "memmap/loader.h"
+#include "memmap/loaded_objects.h"
 #include "ptrace/breakpoint.h"
 #include "ptrace/detach.h"
 #include "target/nonlocal_exit.h"

@@ -1,7 +1,7 @@
 #include "trial/phases.h"
 
 #include "ptrace/breakpoint.h"
-#include "target/start.h"
+#include "target/start_run.h"
 #include "util/parse.h"
 
 void phases_init(struct phases *phases, const char *names)

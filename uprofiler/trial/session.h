@@ -6,7 +6,7 @@
 
 #include "target/alloc_tracker.h"
 #include "target/calls.h"
-#include "target/start.h"
+#include "target/start_run.h"
 #include "trial/footprint_discovery.h"
 #include "trial/restart.h"
 

@@ -3,7 +3,7 @@
 #include <sys/param.h>
 
 #include "commands/profile/view.h"
-#include "render/format.h"
+#include "render/number_format.h"
 
 /* With more pages than this, a cell covers several neighbors and shows the most important. */
 #define MAX_CELLS 8000U

@@ -1,7 +1,7 @@
 /* The result of rank: the call's time as more and more of a profile's top pages stay cached. */
 #pragma once
 
-#include "experiment/method.h"
+#include "experiment/method_record.h"
 
 struct point_record {
 	int64_t pages;

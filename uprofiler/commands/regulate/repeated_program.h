@@ -5,7 +5,7 @@
 #pragma once
 
 #include "effects/seccomp_filter.h"
-#include "process/child.h"
+#include "process/untimed_child.h"
 
 /* All zeroes if the user has allowed the effects. */
 struct repeated_program {

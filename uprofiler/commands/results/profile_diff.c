@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "commands/results/call_sites.h"
+#include "commands/results/call_site_matching.h"
 
 /* A profile's top pages are the fewest that together have this share of its impact. */
 #define TOP_IMPACT_SHARE 0.8

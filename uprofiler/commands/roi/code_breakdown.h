@@ -4,7 +4,7 @@
 #pragma once
 
 #include "commands/roi/result.h"
-#include "instrument/segment.h"
+#include "instrument/shared_counts.h"
 
 /* One source file's counters for one region, summed over all threads. */
 struct code_part {

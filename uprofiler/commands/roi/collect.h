@@ -2,7 +2,7 @@
 #pragma once
 
 #include "commands/roi/result.h"
-#include "instrument/segment.h"
+#include "instrument/shared_counts.h"
 
 struct collect_spec {
 	uint64_t now_ns;

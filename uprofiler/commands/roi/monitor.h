@@ -3,8 +3,8 @@
 
 #include "commands/roi/result.h"
 #include "commands/roi/timeline.h"
-#include "instrument/segment.h"
-#include "process/child.h"
+#include "instrument/shared_counts.h"
+#include "process/untimed_child.h"
 
 struct monitor_spec {
 	uint64_t period; /* sampling period: one execution in this many is counted; 0 counts all */

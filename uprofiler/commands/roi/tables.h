@@ -2,7 +2,7 @@
 #pragma once
 
 #include "commands/roi/result.h"
-#include "render/table.h"
+#include "render/view_table.h"
 
 /* Adds a table with the first @rows records of the list that @by selects, unless that is empty. */
 void traffic_add_table(table_list *tables, const struct traffic_result *traffic, enum breakdown by,

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "commands/roi/result.h"
-#include "instrument/segment.h"
+#include "instrument/shared_counts.h"
 
 struct timeline_step {
 	uint64_t time_ns; /* time since the program's start */

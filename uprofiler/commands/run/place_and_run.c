@@ -8,7 +8,7 @@
 #include "memmap/pagemap.h"
 #include "target/calls.h"
 #include "target/nonlocal_exit.h"
-#include "target/start.h"
+#include "target/start_run.h"
 #include "util/clock.h"
 
 #define NO_TIMEOUT_NS (1ULL << 62)

@@ -1,4 +1,4 @@
-#include "symbols/names.h"
+#include "symbols/name_matching.h"
 
 #include <ctype.h>
 #include <string.h>

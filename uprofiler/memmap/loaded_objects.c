@@ -1,4 +1,4 @@
-#include "memmap/loader.h"
+#include "memmap/loaded_objects.h"
 
 #include <fcntl.h>
 #include <link.h>

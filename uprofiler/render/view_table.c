@@ -1,9 +1,9 @@
-#include "render/table.h"
+#include "render/view_table.h"
 
 #include <inttypes.h>
 #include <math.h>
 
-#include "render/format.h"
+#include "render/number_format.h"
 
 struct table *table_add(table_list *tables, const char *format, ...)
 {

@@ -1,4 +1,4 @@
-#include "render/format.h"
+#include "render/number_format.h"
 
 #include <math.h>
 

@@ -1,4 +1,4 @@
-#include "process/tool.h"
+#include "process/external_tool.h"
 
 #include <errno.h>
 #include <sys/wait.h>

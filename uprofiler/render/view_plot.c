@@ -1,4 +1,4 @@
-#include "render/plot.h"
+#include "render/view_plot.h"
 
 #include <math.h>
 

@@ -1,8 +1,8 @@
-#include "target/start.h"
+#include "target/start_run.h"
 
 #include <sys/auxv.h>
 
-#include "memmap/loader.h"
+#include "memmap/loaded_objects.h"
 #include "ptrace/breakpoint.h"
 #include "target/ifunc.h"
 #include "util/clock.h"

@@ -1,4 +1,4 @@
-#include "instrument/segment.h"
+#include "instrument/shared_counts.h"
 
 #include <fcntl.h>
 #include <limits.h>

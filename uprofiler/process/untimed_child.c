@@ -1,4 +1,4 @@
-#include "process/child.h"
+#include "process/untimed_child.h"
 
 #include <fcntl.h>
 #include <sys/wait.h>

@@ -1,4 +1,4 @@
-#include "commands/results/call_sites.h"
+#include "commands/results/call_site_matching.h"
 
 #include <ctype.h>
 

@@ -1,4 +1,4 @@
-#include "experiment/method.h"
+#include "experiment/method_record.h"
 
 #include "memmap/region.h"
 

@@ -1,4 +1,4 @@
-#include "effects/overlay.h"
+#include "effects/file_overlay.h"
 
 #include <dirent.h>
 #include <errno.h>
