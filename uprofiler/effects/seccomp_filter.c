@@ -43,6 +43,18 @@ static void allow_unless(filter_program *program, const struct syscall_rule *rul
 	add_return(program, SECCOMP_RET_TRACE);
 }
 
+/* Adds code that allows any call whose instruction ends at @pc. */
+static void allow_from(filter_program *program, remote_addr pc)
+{
+	size_t low_half = offsetof(struct seccomp_data, instruction_pointer);
+
+	add_load(program, low_half);
+	add_instruction(program, BPF_JMP | BPF_JEQ | BPF_K, (uint32_t)pc, 0, 3);
+	add_load(program, low_half + sizeof(uint32_t));
+	add_instruction(program, BPF_JMP | BPF_JEQ | BPF_K, (uint32_t)(pc >> 32), 0, 1);
+	add_return(program, SECCOMP_RET_ALLOW);
+}
+
 static bool needs_no_stop(const struct sandbox *sandbox, enum rule_kind kind)
 {
 	/* A snapshot checks mprotect() against the memory that it has protected. */
@@ -53,7 +65,8 @@ static bool needs_no_stop(const struct sandbox *sandbox, enum rule_kind kind)
 }
 
 filter_program sandbox_filter(const struct sandbox *sandbox, const descriptor_list *shared_fds,
-			      bool trusts_reading, const struct syscall_set *seen_calls)
+			      bool trusts_reading, const struct syscall_set *seen_calls,
+			      remote_addr scratch)
 {
 	static const uint32_t advice[] = { MADV_REMOVE, MADV_HWPOISON, MADV_HWPOISON + 1 };
 	uint32_t fds[MAX_SHARED_FDS];
@@ -64,6 +77,8 @@ filter_program sandbox_filter(const struct sandbox *sandbox, const descriptor_li
 	add_load(&program, offsetof(struct seccomp_data, arch));
 	add_instruction(&program, BPF_JMP | BPF_JEQ | BPF_K, ARCH_AUDIT, 1, 0);
 	add_return(&program, SECCOMP_RET_TRACE);
+	if (scratch)
+		allow_from(&program, scratch + ARCH_SYSCALL_BYTES);
 	add_load(&program, offsetof(struct seccomp_data, nr));
 	for (const struct syscall_rule *rule = syscall_rules;
 	     rule < syscall_rules + syscall_rule_count; rule++) {

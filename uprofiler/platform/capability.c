@@ -20,8 +20,13 @@ cap_t capability_of_user(void)
 {
 	cap_t caps = cap_get_proc();
 
-	for (cap_value_t cap = 0; caps && geteuid() != 0 && cap < cap_max_bits(); cap++) {
-		if (cap_get_ambient(cap) == 1)
+	if (!caps || geteuid() == 0)
+		return caps;
+	for (cap_value_t cap = 0; cap < cap_max_bits(); cap++) {
+		cap_flag_value_t permitted = CAP_SET;
+
+		cap_get_flag(caps, cap, CAP_PERMITTED, &permitted);
+		if (permitted == CAP_CLEAR || cap_get_ambient(cap) == 1)
 			continue;
 		cap_set_flag(caps, CAP_EFFECTIVE, 1, &cap, CAP_CLEAR);
 		cap_set_flag(caps, CAP_PERMITTED, 1, &cap, CAP_CLEAR);

@@ -86,7 +86,7 @@ struct error *sandbox_install_filter(struct tracee *tracee, pid_t tid,
 	}
 
 	filter_program program AUTO_VEC =
-		sandbox_filter(sandbox, &shared_fds, false, expected_calls);
+		sandbox_filter(sandbox, &shared_fds, false, expected_calls, tracee->scratch);
 	size_t bytes = program.count * sizeof(*program.at);
 	const unsigned char *code = arch_syscall_then_trap;
 	struct regs regs;

@@ -138,8 +138,9 @@ struct error *result_load_any(const struct result_kind *const *kinds,
 		return result_unrecognized(path);
 
 	bool too_large = (size_t)info.st_size > MAX_FILE_BYTES;
-	AUTO_FREE char *text =
-		fd < 0 || too_large ? NULL : file_read_fd(fd, MAX_FILE_BYTES, &bytes);
+	AUTO_FREE char *text = fd < 0 || too_large || !file_await_input(fd) ?
+				       NULL :
+				       file_read_fd(fd, MAX_FILE_BYTES, &bytes);
 
 	if (!text && (too_large || errno == EFBIG))
 		return error_new(STATUS_USAGE, RESULT_FILE_HINT,

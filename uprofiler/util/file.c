@@ -18,11 +18,7 @@
 #define HEAD_BYTES 2048
 #define WRITE_HINT "name a file that you can write with -o"
 
-/*
- * Waits until @fd can be read, and returns false with EINTR if bbprof is asked to stop. A blocking
- * read() would miss a signal that came just before it.
- */
-static bool await_input(int fd)
+bool file_await_input(int fd)
 {
 	struct pollfd input = { .fd = fd, .events = POLLIN };
 
@@ -41,8 +37,10 @@ char *file_read_fd(int fd, size_t limit_bytes, size_t *bytes)
 	char *data = xreallocarray(NULL, capacity, 1);
 
 	for (*bytes = 0;;) {
-		ssize_t got = await_input(fd) ? read(fd, data + *bytes, capacity - *bytes - 1) : -1;
+		ssize_t got = read(fd, data + *bytes, capacity - *bytes - 1);
 
+		if (got < 0 && errno == EAGAIN && file_await_input(fd))
+			continue;
 		if (!got)
 			break;
 		if (got < 0 || *bytes + got > limit_bytes) {

@@ -7,6 +7,11 @@
 #include "util/error.h"
 
 /*
+ * Waits until @fd can be read, and returns false with EINTR if bbprof is asked to stop. Unlike a
+ * blocking read(), it also notices a signal that came just before it.
+ */
+bool file_await_input(int fd);
+/*
  * Reads @fd to its end, and returns the data with a NUL appended. Returns NULL with errno set on
  * failure: EFBIG if there is more than @limit_bytes.
  */

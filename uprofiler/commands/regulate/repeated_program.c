@@ -13,7 +13,7 @@ void repeated_program_init(struct repeated_program *repeated, struct child_spec 
 	descriptor_list inherited AUTO_VEC = descriptors_to_inherit();
 
 	child->sandbox = repeated->sandbox = sandbox_new(&inherited);
-	repeated->filter = sandbox_filter(child->sandbox, &inherited, true, NULL);
+	repeated->filter = sandbox_filter(child->sandbox, &inherited, true, NULL, 0);
 	child->filter = to_sock_fprog(&repeated->filter);
 }
 
@@ -55,7 +55,7 @@ struct error *repeated_program_check(const struct child_spec *spec)
 		return NULL;
 
 	filter_program filter AUTO_VEC =
-		sandbox_filter(spec->sandbox, &spec->sandbox->shared, false, NULL);
+		sandbox_filter(spec->sandbox, &spec->sandbox->shared, false, NULL, 0);
 	struct child_spec checked = *spec;
 
 	checked.filter = to_sock_fprog(&filter);
