@@ -90,7 +90,7 @@ $(BUILD)/%.payload.bin: %.payload.c uprofiler/ptrace/payload.lds | prerequisites
 		$(OBJCOPY) -O binary -j .text $(@:.bin=.elf) $@
 
 $(BUILD)/uprofiler/trial/prefault.o: $(BUILD)/uprofiler/trial/prefault_job.payload.bin
-$(BUILD)/uprofiler/target/start_run.o: $(BUILD)/uprofiler/target/ifunc.payload.bin
+$(BUILD)/uprofiler/target/start_run.o: $(BUILD)/uprofiler/target/resolve_ifunc.payload.bin
 $(BUILD)/uprofiler/backend/evict.o: $(BUILD)/uprofiler/backend/evictor.payload.bin
 # Link-time optimization would lose the assembler's search path for the payloads.
 $(addprefix $(BUILD)/uprofiler/,trial/prefault.o target/start_run.o backend/evict.o): OWN_FLAGS := -fno-lto

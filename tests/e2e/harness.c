@@ -10,7 +10,7 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-#include "arch/cache.h"
+#include "arch/flush_check.h"
 #include "util/clock.h"
 
 #define TIMEOUT_S 600

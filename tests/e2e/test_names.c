@@ -2,7 +2,7 @@
 #include <sys/stat.h>
 
 #include "harness.h"
-#include "symbols/object.h"
+#include "symbols/elf_object.h"
 
 #define DATA "profile", QUICK, "--regions=data"
 

@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 
 #include "arch/arch.h"
-#include "arch/cache.h"
+#include "arch/flush_check.h"
 #include "backend/evictor.payload.c" // NOLINT(bugprone-suspicious-include)
 #include "support.h"
 

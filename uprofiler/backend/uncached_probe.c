@@ -5,7 +5,7 @@
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
 
-#include "arch/cache.h"
+#include "arch/flush_check.h"
 #include "insn.h"
 #include "platform/module_client.h"
 #include "ptrace/tracee.h"

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "arch/cache.h"
+#include "arch/flush_check.h"
 #include "stats/summary.h"
 #include "util/clock.h"
 #include "util/text.h"

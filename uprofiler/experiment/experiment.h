@@ -4,7 +4,7 @@
 #include "backend/backend.h"
 #include "experiment/method_record.h"
 #include "pool/pool.h"
-#include "search/sampler.h"
+#include "search/trial_rounds.h"
 #include "trial/session.h"
 
 struct experiment_spec {

@@ -1,7 +1,7 @@
 /* The names of mappings, which all runs of a program share, and the ELF files behind them. */
 #pragma once
 
-#include "symbols/object.h"
+#include "symbols/elf_object.h"
 
 typedef uint32_t mapping_id;
 

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <sys/param.h>
 
-#include "arch/cache.h"
+#include "arch/flush_check.h"
 #include "arch/time_counter.h"
 #include "stress/pointer_chase.h"
 #include "util/clock.h"

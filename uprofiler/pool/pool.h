@@ -4,7 +4,7 @@
 #include "platform/colors.h"
 #include "platform/memory.h"
 #include "pool/pool_record.h"
-#include "target/run.h"
+#include "target/traced_run.h"
 #include "util/warning.h"
 
 /* The outcome of an attempt to move a page. placer_reason() describes each value. */

@@ -1,7 +1,7 @@
 /* Detaches from a traced process, so that it continues by itself. */
 #pragma once
 
-#include "ptrace/event.h"
+#include "ptrace/event_loop.h"
 
 /*
  * Removes every breakpoint and detaches every thread, passing on its pending signal. A transfer

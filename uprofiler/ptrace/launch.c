@@ -1,6 +1,6 @@
 #include "ptrace/launch.h"
 
-#include "ptrace/event.h"
+#include "ptrace/event_loop.h"
 
 void launch_fix_heap(struct program *program)
 {

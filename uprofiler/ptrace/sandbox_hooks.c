@@ -3,7 +3,7 @@
 #include <linux/seccomp.h>
 #include <sys/prctl.h>
 
-#include "ptrace/remote.h"
+#include "ptrace/remote_call.h"
 
 /* The largest filter that is passed on the stack. A goroutine's stack has little more to spare. */
 #define MAX_STACK_BYTES 256

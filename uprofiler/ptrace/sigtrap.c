@@ -1,6 +1,6 @@
 #include "ptrace/sigtrap.h"
 
-#include "ptrace/remote.h"
+#include "ptrace/remote_call.h"
 #include "util/file.h"
 
 #define TRAP_BIT (1ULL << (SIGTRAP - 1))

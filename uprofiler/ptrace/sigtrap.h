@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "ptrace/event.h"
+#include "ptrace/event_loop.h"
 
 /* The kernel's struct sigaction. A zeroed struct means that there is no handler. */
 struct sigtrap {

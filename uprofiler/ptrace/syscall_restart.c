@@ -10,7 +10,7 @@
 #include <sys/sysmacros.h>
 #include <sys/time.h>
 
-#include "ptrace/remote.h"
+#include "ptrace/remote_call.h"
 #include "util/clock.h"
 #include "util/file.h"
 #include "util/proc.h"

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "ptrace/event.h"
+#include "ptrace/event_loop.h"
 #include "regulator/overrun_timer.h"
 
 struct ptrace_throttle {

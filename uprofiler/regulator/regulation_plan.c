@@ -3,7 +3,7 @@
 #include <math.h>
 #include <sys/param.h>
 
-#include "instrument/detect.h"
+#include "instrument/detect_instrumentation.h"
 #include "platform/module_client.h"
 
 #define MEMGUARD_PERIOD_NS NS_PER_MS

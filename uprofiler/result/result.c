@@ -4,7 +4,7 @@
 #include <time.h>
 
 #include "arch/arch.h"
-#include "arch/cache.h"
+#include "arch/flush_check.h"
 #include "util/file.h"
 
 #define RECORD struct target_record

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "search/sampler.h"
+#include "search/trial_rounds.h"
 
 /* The working set is the fewest pages that bring this fraction of the gain from caching all. */
 #define CURVE_GAIN 0.95

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "search/groups.h"
-#include "search/sampler.h"
+#include "search/trial_rounds.h"
 
 /* The caller zeroes this and sets the members up to @trial_ns. The rest are the result. */
 struct search {

@@ -4,8 +4,8 @@
  */
 #pragma once
 
+#include "symbols/elf_object.h"
 #include "symbols/name_matching.h"
-#include "symbols/object.h"
 
 struct function_spec {
 	const char *text;

@@ -1,7 +1,7 @@
 /* Finding the user's function among a program and its libraries. */
 #pragma once
 
-#include "symbols/object.h"
+#include "symbols/elf_object.h"
 
 typedef VEC(uint64_t) entry_list;
 

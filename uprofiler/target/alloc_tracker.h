@@ -6,7 +6,7 @@
 
 #include "memmap/alloc_map.h"
 #include "symbols/unwinder.h"
-#include "target/run.h"
+#include "target/traced_run.h"
 
 struct allocator_entry {
 	remote_addr address;

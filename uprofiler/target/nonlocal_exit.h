@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "target/run.h"
+#include "target/traced_run.h"
 
 /* Sets the breakpoints in a run at an entry, unless the target's calls are known to return. */
 FALLIBLE nonlocal_exit_watch(struct run *run);

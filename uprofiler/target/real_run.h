@@ -1,7 +1,7 @@
 /* Lets the program's one real run finish. */
 #pragma once
 
-#include "target/run.h"
+#include "target/traced_run.h"
 
 /*
  * Detaches from @run and waits for its end, which run->end then describes. The program is killed

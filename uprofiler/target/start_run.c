@@ -4,10 +4,10 @@
 
 #include "memmap/loaded_objects.h"
 #include "ptrace/breakpoint.h"
-#include "target/ifunc.h"
+#include "target/resolve_ifunc.h"
 #include "util/clock.h"
 
-REMOTE_BLOB(resolve, "uprofiler/target/ifunc.payload.bin")
+REMOTE_BLOB(resolve, "uprofiler/target/resolve_ifunc.payload.bin")
 
 /* Calls the IFUNC resolver at *@function in the target, and replaces it with the result. */
 static struct error *call_resolver(struct run *run, remote_addr *function)

@@ -1,7 +1,7 @@
 /* Launches the program, and runs it through wrappers and dlopen() until the function is loaded. */
 #pragma once
 
-#include "target/run.h"
+#include "target/traced_run.h"
 
 /*
  * bbprof may start the program many times, but its effects on the outside must happen once. That

@@ -5,7 +5,7 @@
 #include "memmap/mapping_table.h"
 #include "process/standard_streams.h"
 #include "ptrace/launch.h"
-#include "ptrace/remote.h"
+#include "ptrace/remote_call.h"
 #include "symbols/lookup.h"
 #include "util/clock.h"
 

@@ -4,7 +4,7 @@
 #include <sys/ptrace.h>
 
 #include "ptrace/breakpoint.h"
-#include "ptrace/interrupt_thread.h"
+#include "ptrace/sampling_interrupts.h"
 #include "util/clock.h"
 
 /*

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "target/run.h"
+#include "target/traced_run.h"
 
 struct phase {
 	char *name;

@@ -1,7 +1,7 @@
 /* Faults in and caches a list of pages, by running prefault_job.payload.c inside the target. */
 #pragma once
 
-#include "target/run.h"
+#include "target/traced_run.h"
 #include "trial/prefault_job.h"
 
 struct prefault_list {

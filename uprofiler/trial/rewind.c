@@ -3,7 +3,7 @@
 #include <sys/ptrace.h>
 #include <sys/uio.h>
 
-#include "ptrace/remote.h"
+#include "ptrace/remote_call.h"
 #include "util/proc.h"
 
 /* The size of the buffer for vector registers, which is more than AMX or the longest SVE needs. */

@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "target/run.h"
+#include "target/traced_run.h"
 
 /* The state at the entry, to which a process is rewound. Zeroed until it is first set. */
 struct rewind_mark {

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "target/alloc_tracker.h"
-#include "target/calls.h"
+#include "target/call_timing.h"
 #include "target/start_run.h"
 #include "trial/footprint_discovery.h"
 #include "trial/restart.h"

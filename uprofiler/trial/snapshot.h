@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "target/run.h"
+#include "target/traced_run.h"
 
 /* Memory that a fork shares or lacks. It is protected, so that a misuse of it faults. */
 struct forbidden_range {

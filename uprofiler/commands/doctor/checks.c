@@ -1,6 +1,6 @@
 #include "commands/doctor/checks.h"
 
-#include "arch/cache.h"
+#include "arch/flush_check.h"
 #include "backend/evict.h"
 #include "backend/uncached_probe.h"
 #include "instrument/toolchain.h"

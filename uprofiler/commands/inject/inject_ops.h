@@ -1,5 +1,5 @@
 /*
- * The interface through which the experiments measure a task and its injectors. testbed.c
+ * The interface through which the experiments measure a task and its injectors. hardware_ops.c
  * implements it, and the unit tests simulate it.
  */
 #pragma once

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "insn.h"
-#include "instrument/detect.h"
+#include "instrument/detect_instrumentation.h"
 #include "regulator/source_selftest.h"
 #include "util/file.h"
 

@@ -1,9 +1,9 @@
 /* Builds the result of "bbprof inject": its method, its points and its warnings. */
 #pragma once
 
+#include "commands/inject/hardware_ops.h"
 #include "commands/inject/intensity_search.h"
 #include "commands/inject/result.h"
-#include "commands/inject/testbed.h"
 
 void inject_result_begin(struct injection_result *result, const struct testbed *testbed);
 /*

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "arch/cache.h"
+#include "arch/flush_check.h"
 
 /* The buffer size and the slices of the short chase that checks that memory is uncached. */
 #define CHECK_BYTES 4096

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <sys/param.h>
 
-#include "arch/cache.h"
+#include "arch/flush_check.h"
 #include "backend/move.h"
 #include "commands/migrate/verdict.h"
 #include "experiment/profile_match.h"

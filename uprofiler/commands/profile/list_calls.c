@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "arch/cache.h"
+#include "arch/flush_check.h"
 #include "cli/print.h"
 #include "stats/summary.h"
 

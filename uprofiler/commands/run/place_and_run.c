@@ -6,7 +6,7 @@
 
 #include "experiment/profile_match.h"
 #include "memmap/pagemap.h"
-#include "target/calls.h"
+#include "target/call_timing.h"
 #include "target/nonlocal_exit.h"
 #include "target/start_run.h"
 #include "util/clock.h"

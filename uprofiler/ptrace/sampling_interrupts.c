@@ -1,4 +1,4 @@
-#include "ptrace/interrupt_thread.h"
+#include "ptrace/sampling_interrupts.h"
 
 #include <dirent.h>
 #include <errno.h>

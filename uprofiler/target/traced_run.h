@@ -6,7 +6,7 @@
 #pragma once
 
 #include "memmap/layout.h"
-#include "ptrace/event.h"
+#include "ptrace/event_loop.h"
 #include "ptrace/sigtrap.h"
 #include "target/target.h"
 #include "util/warning.h"

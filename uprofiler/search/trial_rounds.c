@@ -1,4 +1,4 @@
-#include "search/sampler.h"
+#include "search/trial_rounds.h"
 
 #include <math.h>
 #include <sys/param.h>

@@ -1,4 +1,4 @@
-#include "symbols/object.h"
+#include "symbols/elf_object.h"
 
 #include <fcntl.h>
 #include <inttypes.h>

@@ -1,4 +1,4 @@
-#include "ptrace/remote.h"
+#include "ptrace/remote_call.h"
 
 #include <errno.h>
 #include <math.h>

@@ -1,7 +1,7 @@
 /* Makes and times the calls of the function in one run. */
 #pragma once
 
-#include "target/run.h"
+#include "target/traced_run.h"
 #include "util/warning.h"
 
 /* The times of the calls, in order from the first. */

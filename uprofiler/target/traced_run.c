@@ -1,4 +1,4 @@
-#include "target/run.h"
+#include "target/traced_run.h"
 
 #include <inttypes.h>
 #include <sys/mman.h>

@@ -1,4 +1,4 @@
-#include "instrument/detect.h"
+#include "instrument/detect_instrumentation.h"
 
 #include <fcntl.h>
 #include <gelf.h>

@@ -1,4 +1,4 @@
-#include "target/ifunc.h"
+#include "target/resolve_ifunc.h"
 #include "ptrace/payload.h"
 
 void payload_main(void *data)

@@ -1,4 +1,4 @@
-#include "target/calls.h"
+#include "target/call_timing.h"
 
 #include <inttypes.h>
 

@@ -1,4 +1,4 @@
-#include "commands/inject/testbed.h"
+#include "commands/inject/hardware_ops.h"
 
 #include <math.h>
 #include <sys/param.h>

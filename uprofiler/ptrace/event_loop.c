@@ -1,4 +1,4 @@
-#include "ptrace/event.h"
+#include "ptrace/event_loop.h"
 
 #include <errno.h>
 #include <sys/ptrace.h>

@@ -1,4 +1,4 @@
-#include "arch/cache.h"
+#include "arch/flush_check.h"
 
 #include <sys/param.h>
 

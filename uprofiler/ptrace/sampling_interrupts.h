@@ -3,7 +3,7 @@
 
 #include <pthread.h>
 
-#include "ptrace/event.h"
+#include "ptrace/event_loop.h"
 #include "stats/random.h"
 
 /* A zeroed struct means that there is no thread. */
