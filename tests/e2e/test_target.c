@@ -83,12 +83,12 @@ TEST(piped_input_that_the_target_ignores_is_left_for_the_next_command)
 TEST(piped_input_that_the_target_has_partly_read_goes_on_where_it_stopped)
 {
 	const char *script = "seq 100000 | { \"$0\" profile -n1 --no-plot --regions=stack "
-			     "head write -- -c$1 >/dev/null; wc -c; }";
+			     "\"$1\" work -- $2 >/dev/null; wc -c; }";
 
 	for (int bytes = 4; bytes < 500000; bytes *= 50)
 		assert_string_equal(
 			succeeds(run_with((struct launch){ .program = "/bin/sh" }, "-c", script,
-					  built("bbprof"), formatted("%d", bytes)))
+					  built("bbprof"), target("take"), formatted("%d", bytes)))
 				.out,
 			formatted("%d\n", 588895 - bytes));
 }

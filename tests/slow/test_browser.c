@@ -17,7 +17,7 @@ static char *browse(const char *script)
 
 TEST(a_report_sorts_shows_details_and_keeps_names_as_text)
 {
-	const struct row rows[] = { { "file", HOSTILE, 10, HOSTILE, 0.9 },
+	const struct row rows[] = { { "file", HOSTILE, 10, HOSTILE, 10 },
 				    { "heap", "[heap]", 1, "table", 0.5 },
 				    { "heap", "[heap]", 9, "table", 0.01 },
 				    { 0 } };
@@ -29,17 +29,17 @@ TEST(a_report_sorts_shows_details_and_keeps_names_as_text)
 		browse("const table = document.querySelectorAll('table')[1], found = "
 		       "[document.images.length];"
 		       "for (const click of [1, 2]) {"
-		       "  table.rows[0].cells[3].querySelector('button').click();"
+		       "  table.rows[0].cells[1].querySelector('button').click();"
 		       "  found.push([...table.tBodies[0].rows].map(row => "
-		       "row.cells[3].textContent).join(' '));"
+		       "row.cells[1].textContent).join(' '));"
 		       "}"
 		       "document.querySelector('.cells i').dispatchEvent(new Event('pointerover', "
 		       "{ bubbles: true }));"
 		       "document.title = "
 		       "found.concat(document.querySelector('.detail').textContent).join('|');");
 
-	assert_contains(page,
-			"<title>0|10 9 1|1 9 10|[heap]+1, table: 50.0% (47.0 to 53.0)</title>");
+	assert_contains(page, "<title>0|1000.0% 50.0% 1.0%|1.0% 50.0% 1000.0%|[heap]+1, table: "
+			      "50.0% (47.0 to 53.0)</title>");
 	assert_contains(page, "<p>2 of 3 touched pages matter");
 	assert_contains(page, "<h1>&lt;/title&gt;&lt;img src=x");
 	assert_contains(page, "-- 'a b' $'&lt;/title&gt;&lt;img src=x "

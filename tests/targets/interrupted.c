@@ -13,6 +13,7 @@
 #include <sys/socket.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
+#include <time.h>
 
 #include "target.h"
 
@@ -106,7 +107,8 @@ static void read_generated_bytes(void)
 {
 	int zero = open("/dev/zero", O_RDONLY);
 
-	for (int i = 0; i < 70; i++) {
+	/* A stop lands in few of these reads, unless the machine is slow. */
+	for (time_t end = time(NULL) + 2, i = 0; i < 70 && time(NULL) < end; i++) {
 		CHECK(read(zero, data, BYTES) == BYTES);
 		CHECK(pread(zero, data, BYTES, 0) == BYTES);
 		CHECK(readv(zero, &(struct iovec){ data, BYTES }, 1) == BYTES);

@@ -153,7 +153,7 @@ static bool is_byte_stream(pid_t tid, uint64_t fd)
 	return driver == UNIX98_PTY_SLAVE_MAJOR || file_is_same(class, "/sys/class/tty");
 }
 
-/* Returns whether @call is a short read of zeroes or random bytes, which can simply be repeated. */
+/* Returns whether @call is a short read of zeroes or random bytes. */
 static bool is_short_generated_read(pid_t tid, const struct syscall *call)
 {
 	/* The kernel's MAX_RW_COUNT is a little above this, and no call moves more. */
@@ -173,6 +173,25 @@ static bool is_short_generated_read(pid_t tid, const struct syscall *call)
 		return false;
 	file = stat_descriptor(tid, call->args[0]);
 	return device_is_stateless(&file);
+}
+
+/* Returns a call that reads the next part of such a read. The offset in the file does not matter.
+ */
+static struct syscall rest_of_generated_read(pid_t tid, const struct syscall *call)
+{
+	const uint64_t *args = call->args;
+	uint64_t done = call->result;
+
+	if (call->number == SYS_getrandom)
+		return (struct syscall){ SYS_getrandom,
+					 .args = { args[0] + done, args[1] - done, args[2] } };
+
+	struct iovec rest = call->number == SYS_read || call->number == SYS_pread64 ?
+				    (struct iovec){ (char *)args[1] + done, args[2] - done } :
+				    rest_of_vector(tid, args[1], args[2], done);
+
+	return (struct syscall){ SYS_read,
+				 .args = { args[0], (uintptr_t)rest.iov_base, rest.iov_len } };
 }
 
 static bool is_interrupted(pid_t tid, const struct syscall *call)
@@ -213,8 +232,10 @@ static void make_rest_of_call(const struct tracee *tracee, struct task *task)
 	restarted->return_pc = restarted->return_pc ?: arch_pc(&regs);
 	if (next.result < 0) {
 		next = rest_of_wait(task->tid, next, restarted->start_ns, &regs);
-	} else if (!is_short_generated_read(task->tid, &next)) {
-		next = rest_of_transfer(task->tid, &next);
+	} else {
+		next = is_short_generated_read(task->tid, &next) ?
+			       rest_of_generated_read(task->tid, &next) :
+			       rest_of_transfer(task->tid, &next);
 		/* Without the tracer, the program would take this part's size for the whole. */
 		tracee_require_tracer(tracee, task, true);
 		restarted->is_partial = true;
@@ -274,7 +295,7 @@ void syscall_restart_at_exit(const struct tracee *tracee, struct task *task,
 		restarted->call.result = -EAGAIN;
 		must_restart = false;
 	}
-	/* If the same short result comes twice, an interruption was not its cause. */
+	/* If a part has moved nothing, the transfer has ended for another reason. */
 	if (must_restart ||
 	    (restarted->call.result != before && is_interrupted(task->tid, &restarted->call)))
 		make_rest_of_call(tracee, task);
