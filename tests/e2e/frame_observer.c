@@ -3,7 +3,8 @@
 #include <fcntl.h>
 #include <sys/wait.h>
 
-#define MAX_PROCESSES 64
+/* A busy machine makes bbprof repeat trials, each in a new process. */
+#define MAX_PROCESSES 512
 #define PRESENT (1ULL << 63)
 #define FRAME ((1ULL << 55) - 1)
 
