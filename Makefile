@@ -92,8 +92,10 @@ $(BUILD)/%.payload.bin: %.payload.c uprofiler/ptrace/payload.lds | prerequisites
 $(BUILD)/uprofiler/trial/prefault.o: $(BUILD)/uprofiler/trial/prefault_job.payload.bin
 $(BUILD)/uprofiler/target/start_run.o: $(BUILD)/uprofiler/target/resolve_ifunc.payload.bin
 $(BUILD)/uprofiler/backend/evict.o: $(BUILD)/uprofiler/backend/evictor.payload.bin
+$(BUILD)/uprofiler/backend/cold.o: $(BUILD)/uprofiler/backend/cold_job.payload.bin
 # Link-time optimization would lose the assembler's search path for the payloads.
-$(addprefix $(BUILD)/uprofiler/,trial/prefault.o target/start_run.o backend/evict.o): OWN_FLAGS := -fno-lto
+$(addprefix $(BUILD)/uprofiler/,trial/prefault.o target/start_run.o backend/evict.o backend/cold.o): \
+	OWN_FLAGS := -fno-lto
 
 # The benchmarks' loops own the vector registers, and must be as fast whatever CFLAGS says.
 $(LOOPS:%.c=$(BUILD)/%.o): OWN_FLAGS := -O2 -mgeneral-regs-only -falign-loops=32 -fno-lto \
@@ -127,7 +129,10 @@ $(BUILD)/dts/%.dtbo: dts/%.dtso
 	$(call say,DTC) dtc -W no-avoid_unnecessary_addr_size -I dts -O dtb -o $@ $<
 
 # This fails if a benchmark breaks. A figure that misses its goal, status 3, is only listed.
-bench: all $(addprefix $(BUILD)/tests/targets/,chase stages lasting harmless)
+$(BUILD)/bench/cold_simulation: $(BUILD)/bench/cold_simulation.o $(CORE)
+	$(call say,LINK) $(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+
+bench: all $(BUILD)/bench/cold_simulation $(addprefix $(BUILD)/tests/targets/,chase stages lasting harmless)
 	python3 -B bench/run.py --build $(BUILD) $(ONLY) || [ $$? -eq 3 ]
 
 clean:

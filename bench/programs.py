@@ -42,29 +42,39 @@ def profile_twice(bench: Bench, *words: str) -> float:
     return seconds
 
 
-def bzip2(bench: Bench) -> None:
-    write_text(bench, "text", 90_000)
-    seconds = profile_twice(bench, "bzip2", "BZ2_compressBlock", "--", "-1", "-c", "text")
-    bench.report("time", f"{seconds:.1f} s", "< 60 s", seconds < 60)
+def prepare_all(bench: Bench) -> dict[str, tuple[str, ...]]:
+    """Writes the programs' inputs, and returns the words that profile each.
 
-
-def sqlite3(bench: Bench) -> None:
-    """Profiles the join, the longest call of sqlite3_step. The first calls read the schema."""
-    bench.run("/usr/bin/sqlite3", "shop.db", SHOP)
-    profile_twice(bench, "--call=longest", "/usr/bin/sqlite3", "sqlite3_step", "--", "shop.db",
-                  JOIN)
-
-
-def jq(bench: Bench) -> None:
+    The first calls of sqlite3_step read the schema, and the longest is the join. pigz calls
+    deflate on a worker thread, beside a reader and a writer.
+    """
     source = random.Random(1)
     records = [{"id": number, "kind": source.randrange(50), "name": f"x{source.randrange(1000)}"}
                for number in range(1500)]
     (bench.folder / "records.json").write_text(json.dumps(records))
-    profile_twice(bench, "/usr/bin/jq", "jq_next", "--", "group_by(.kind) | map(length)",
-                  "records.json")
+    write_text(bench, "text", 90_000)
+    if not (bench.folder / "shop.db").exists():
+        bench.run("/usr/bin/sqlite3", "shop.db", SHOP)
+    return {
+        "bzip2": ("bzip2", "BZ2_compressBlock", "--", "-1", "-c", "text"),
+        "sqlite3": ("--call=longest", "/usr/bin/sqlite3", "sqlite3_step", "--", "shop.db", JOIN),
+        "jq": ("/usr/bin/jq", "jq_next", "--", "group_by(.kind) | map(length)", "records.json"),
+        "pigz": ("--call=longest", "pigz", "deflate", "--", "-p2", "-c", "text"),
+    }
+
+
+def bzip2(bench: Bench) -> None:
+    seconds = profile_twice(bench, *prepare_all(bench)["bzip2"])
+    bench.report("time", f"{seconds:.1f} s", "< 60 s", seconds < 60)
+
+
+def sqlite3(bench: Bench) -> None:
+    profile_twice(bench, *prepare_all(bench)["sqlite3"])
+
+
+def jq(bench: Bench) -> None:
+    profile_twice(bench, *prepare_all(bench)["jq"])
 
 
 def pigz(bench: Bench) -> None:
-    """Profiles deflate, which pigz calls on a worker thread beside a reader and a writer."""
-    write_text(bench, "text", 90_000)
-    profile_twice(bench, "--call=longest", "pigz", "deflate", "--", "-p2", "-c", "text")
+    profile_twice(bench, *prepare_all(bench)["pigz"])

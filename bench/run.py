@@ -11,6 +11,7 @@ from pathlib import Path
 
 import accuracy
 import basics
+import cold
 import counting
 import injection
 import limits
@@ -26,6 +27,8 @@ BENCHMARKS = {function.__name__: function for function in (
     basics.evictor, basics.meters, basics.walks, basics.throttling,
     accuracy.staircase, accuracy.indifferent, accuracy.workloads, accuracy.neighbor,
     speed.trials, speed.paper, speed.haystack, speed.scale, counting.lackey, counting.lure,
+    cold.objects, cold.control, cold.debian, cold.idle, cold.cachegrind, cold.regression,
+    cold.simulation,
     limits.sandbox, limits.growth,
     programs.bzip2, programs.sqlite3, programs.jq, programs.pigz,
     placement.colors, placement.c2is, placement.data, placement.null, placement.run,

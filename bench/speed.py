@@ -34,14 +34,14 @@ def sized(bench: Bench, call_ns: float, guess: int, name: str, *words: str) -> t
 def trials(bench: Bench) -> None:
     """Measures the overhead of a trial for each way to restart.
 
-    hashjoin's table is so large that the call maps it, which rules out a rewind and forces a fork.
+    hashjoin's table is so large that the call maps it.
     """
     stairs = sized(bench, 5e6, 1500, "staircase")
     for name, words in [("rewound", stairs),
-                        ("forked", sized(bench, 5e6, 400_000, "hashjoin", "16384"))]:
+                        ("which maps memory", sized(bench, 5e6, 400_000, "hashjoin", "16384"))]:
         run = profile(bench, *words)
         bench.report(f"trial over a {run.result['baseline_ns'] / 1e6:.1f} ms call, {name}",
-                     f"{trial_cost(run):.2f}", "<= 1.25", trial_cost(run) <= 1.25)
+                     f"{trial_cost(run):.2f}", "<= 1.1", trial_cost(run) <= 1.1)
     bench.report("the first of these by exec",
                  f"{trial_cost(profile(bench, '--restart=exec', *stairs)):.2f}")
 

@@ -21,7 +21,7 @@ static void print_help(void)
 	puts("\nStart with \"bbprof profile PROGRAM FUNCTION -- ARG...\".\n"
 	     "\"bbprof COMMAND --help\" lists a command's options.\n\n"
 	     "Exit status: 0 done, 1 the experiment failed, 2 bad usage or input,\n"
-	     "3 this machine cannot do it.");
+	     "3 this machine cannot do it, 4 diff --fail-above found a regression.");
 }
 
 static struct error *find_command(const char *name, const struct command **command)

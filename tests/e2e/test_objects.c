@@ -57,7 +57,8 @@ static int count_blocks(const char *program)
 	int count = 0;
 
 	succeeds(bbprof("profile", QUICK, "--regions=heap,anon", target(program), "work"));
-	for (const char *at = read_file(PROFILE, NULL); (at = strstr(at + 1, "\"fill (crowd.c:"));)
+	for (const char *at = read_file(PROFILE, NULL);
+	     (at = strstr(at + 1, "\"object\": \"fill (crowd.c:"));)
 		count++;
 	return count;
 }

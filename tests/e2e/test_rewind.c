@@ -22,11 +22,6 @@ static struct error *look_at_return(void *context, struct trial *trial)
 	return NULL;
 }
 
-static struct error *do_nothing(UNUSED void *context)
-{
-	return NULL;
-}
-
 static int count_processes(char *mode)
 {
 	struct startup_env startup = { .environment = environ };
@@ -39,7 +34,8 @@ static int count_processes(char *mode)
 				    .timeout_ns = 60 * NS_PER_S,
 				    .startup = &startup };
 	struct witness witness = { 0 };
-	struct trial_policy policy = { &witness, .check = look_at_return, .suspend = do_nothing };
+	struct trial_policy policy = { &witness, .check = look_at_return,
+				       .allows_rewinding = true };
 	struct session session = { 0 };
 
 	signals_install(&startup.signals);
@@ -54,14 +50,15 @@ static int count_processes(char *mode)
 }
 
 /* The kernel may cause a page fault at any time, and then the next trial gets a new process. */
-TEST(memory_registers_and_the_heap_are_put_back)
+TEST(memory_registers_and_mappings_are_put_back)
 {
 	assert_in_range(count_processes("plain"), 1, 3);
 	assert_in_range(count_processes("heap"), 1, 3);
+	assert_in_range(count_processes("map"), 1, 3);
 }
 
 TEST(what_cannot_be_undone_ends_the_process)
 {
-	assert_int_equal(count_processes("map"), TRIALS);
+	assert_int_equal(count_processes("syscall"), TRIALS);
 	assert_in_range(count_processes("stray"), TRIALS / 2, TRIALS);
 }

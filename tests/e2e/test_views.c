@@ -59,7 +59,8 @@ TEST(a_diff_finds_the_changes_and_judges_the_rankings)
 
 	struct finished builds = succeeds(bbprof("diff", "a.json", "c.json"));
 
-	assert_contains(builds.out, "2 of 3 objects changed");
+	/* From 71% to 62% is within what two runs of one program differ by. */
+	assert_contains(builds.out, "1 of 3 objects changed");
 	assert_contains(builds.err, "different functions");
 	fails_with(bbprof("diff", "a.json", "absent.json"), 2, "cannot read");
 }

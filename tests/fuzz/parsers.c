@@ -66,7 +66,7 @@ static void present(const struct result *result)
 
 		present_view(&view, file);
 		without_plots.plots.count = 0;
-		html_render(&without_plots, 1, NULL, file, NULL);
+		html_render(&(struct view){ 0 }, &without_plots, 1, NULL, file, NULL);
 	}
 	for (const struct field *field = result->kind->schema; field->key; field++) {
 		if (field->type == FIELD_LIST)

@@ -1,9 +1,10 @@
 /*
- * again plain|heap|map|stray
+ * again plain|heap|map|syscall|stray
  *
  * work() returns 42 if it finds the process as main() left it, and then leaves it otherwise.
  */
 #include <sys/mman.h>
+#include <sys/stat.h>
 
 #include "target.h"
 
@@ -34,6 +35,8 @@ MEASURED static long work(const char *mode, double half)
 	if (is(mode, "map"))
 		block = mmap(NULL, BLOCK_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
 			     -1, 0);
+	if (is(mode, "syscall"))
+		umask(0);
 	if (block)
 		sum += block[BLOCK_BYTES / 2]++;
 	for (size_t i = 0; i < STRAY_PAGES; i++)

@@ -8,6 +8,7 @@
 #include <fcntl.h>
 #include <time.h>
 
+#include "../../uprofiler/backend/cold_job.h"
 #include "../../uprofiler/backend/evictor_job.h"
 #include "target.h"
 
@@ -21,32 +22,62 @@ __attribute__((constructor)) static void choose_cache(void)
 	cache_is_simulated = getenv("SIMULATE_CACHE") != NULL;
 }
 
-/* The evictor's code is the last executable mapping without a name, and its job comes after it. */
-static inline const struct evictor_job *find_evictor_job(void)
+/* Returns the last page in a payload's data that @is_job accepts, or NULL. */
+static inline const void *find_job(bool (*is_job)(const void *page))
 {
 	char maps[16384] = "";
-	const struct evictor_job *found = NULL;
+	const void *found = NULL;
 	int fd = open("/proc/self/maps", O_RDONLY);
 	size_t bytes = 0;
 
 	for (ssize_t got; (got = read(fd, maps + bytes, sizeof(maps) - 1 - bytes)) > 0;)
 		bytes += got;
 	CHECK(bytes && !close(fd));
+	/* A payload's code is an executable mapping without a name, and its data comes after it. */
 	for (char *line = maps; (line = strstr(line, "r-xp 00000000 00:00 0 \n"));) {
 		uintptr_t start = strtoull(strchr(line, '\n'), &line, 16);
 		uintptr_t end = strtoull(line + 1, &line, 16);
 
 		for (uintptr_t at = start; at < end; at += getpagesize()) {
-			const struct evictor_job *job = (const struct evictor_job *)at;
-
-			if (job->wanted_state == EVICTOR_FLUSHING &&
-			    job->page_bytes == (uint64_t)getpagesize() && job->decoys > at) {
-				found = job;
+			if (is_job((const void *)at)) {
+				found = (const void *)at;
 				break;
 			}
 		}
 	}
 	return found;
+}
+
+static inline bool is_evictor_job(const void *page)
+{
+	const struct evictor_job *job = page;
+
+	return job->wanted_state == EVICTOR_FLUSHING &&
+	       job->page_bytes == (uint64_t)getpagesize() && job->decoys > (uintptr_t)page;
+}
+
+static inline const struct evictor_job *find_evictor_job(void)
+{
+	return find_job(is_evictor_job);
+}
+
+static inline bool is_cold_job(const void *page)
+{
+	const struct cold_job *job = page;
+
+	return job->page_bytes == (uint64_t)getpagesize() && job->count && job->count < 100000;
+}
+
+/* Whether the cold back end has evicted @page for this call. */
+static inline bool starts_cold(const volatile void *page)
+{
+	const struct cold_job *job = cache_is_simulated ? find_job(is_cold_job) : NULL;
+
+	for (uint64_t i = 0; job && i < job->count; i++) {
+		if (job->pages[i] == (uintptr_t)page)
+			return true;
+	}
+	return false;
 }
 
 static inline int64_t now_ns(void)

@@ -44,6 +44,7 @@ struct backend_ops {
 	const char *name;
 	enum mode default_mode; /* MODE_DEFAULT if pilot trials have to choose the mode */
 	bool moves_pages; /* moves pages into a pool, and leaves them cached */
+	bool evicts_once; /* pages lose the cache only before the call, so their costs add up */
 	bool dilutes; /* the more pages are selected, the smaller the effect on each */
 	/* Fails with STATUS_MACHINE where the back end cannot work. */
 	struct error *(*open)(const struct target *target, struct backend **backend);
@@ -59,7 +60,7 @@ struct backend_ops {
  * Lists the back ends. Each X(name) is defined as name_ops. "auto" selects the first that works and
  * does not move pages.
  */
-#define BACKENDS(X) X(kernel) X(evict) X(move)
+#define BACKENDS(X) X(kernel) X(evict) X(cold) X(move)
 
 #define BACKEND_DECLARE(name) extern const struct backend_ops name##_ops;
 BACKENDS(BACKEND_DECLARE)

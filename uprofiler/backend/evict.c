@@ -271,7 +271,7 @@ const struct backend_ops evict_ops = {
 	.close = evict_close,
 	.policy = {
 .apply = evict_apply, .update = evict_update, .check = evict_check,
-.suspend = evict_suspend, .release = evict_release,
+.suspend = evict_suspend, .allows_rewinding = true, .release = evict_release,
 /* The evictor's idle periods keep the slowdown near 10. */
 .max_slowdown = 10,
 },

@@ -93,3 +93,12 @@ bool option_match_name(void *member, const char *text, const char *const *names)
 	*(const char **)member = index < 0 ? NULL : names[index];
 	return index >= 0;
 }
+
+const char *option_percent(void *member, const char *text)
+{
+	double *share = member;
+
+	return parse_percent(text, share) && *share > 0 && *share <= 1000 ?
+		       NULL :
+		       "a percentage above 0%, such as 10%";
+}

@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
+#include <time.h>
 
 #include "effects/decisions.h"
 #include "util/file.h"
@@ -126,6 +127,11 @@ static bool is_harmless(const struct request *request, const struct syscall_rule
 		return true;
 	case RULE_PROCESS:
 		return !request->sandbox->is_fork;
+	case RULE_CLOCK:
+		/* A negative id is the CPU clock of a given task, or a device's clock. */
+		return !request->sandbox->is_fork ||
+		       ((int)args[0] >= 0 && (int)args[0] != CLOCK_PROCESS_CPUTIME_ID &&
+			(int)args[0] != CLOCK_THREAD_CPUTIME_ID);
 	case RULE_FUTEX:
 		return !request->sandbox->is_fork || (int)args[1] == FUTEX_WAKE_PRIVATE;
 	case RULE_MADVISE:

@@ -58,7 +58,8 @@ static void allow_from(filter_program *program, remote_addr pc)
 static bool needs_no_stop(const struct sandbox *sandbox, enum rule_kind kind)
 {
 	/* A snapshot checks mprotect() against the memory that it has protected. */
-	if (kind == RULE_PROCESS || kind == RULE_FUTEX || kind == RULE_MPROTECT)
+	if (kind == RULE_PROCESS || kind == RULE_CLOCK || kind == RULE_FUTEX ||
+	    kind == RULE_MPROTECT)
 		return !sandbox->is_fork;
 	return kind == RULE_HARMLESS ||
 	       (kind == RULE_LOOKUP && overlay_is_empty(&sandbox->overlay));

@@ -8,6 +8,7 @@ enum rule_kind {
 	RULE_FORBIDDEN, /* listed only so that a message can name it */
 	RULE_HARMLESS,
 	RULE_PROCESS, /* harmless, but it needs the process's own id, timers or children */
+	RULE_CLOCK, /* as RULE_PROCESS for a clock of CPU time, which a fork starts anew */
 	RULE_FUTEX,
 	RULE_MPROTECT,
 	RULE_MADVISE,

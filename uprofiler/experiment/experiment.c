@@ -235,6 +235,8 @@ void experiment_describe(const struct experiment *experiment, const struct sampl
 	method->restart = xstrdup(session->restart->name);
 	method->restart_reason =
 		session->restart_reason ? text_utf8(session->restart_reason) : NULL;
+	method->then = target->spec.then_kill ? xstrdup("kill") : NULL;
+	method->input = experiment->spec.input ? text_utf8(experiment->spec.input) : NULL;
 	method->regions = regions_format(experiment->spec.regions);
 	method->statistic = xstrdup(SUMMARY_STATISTIC);
 	method->cpu = target->scheduling.cpus.target;

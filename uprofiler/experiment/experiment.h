@@ -12,6 +12,7 @@ struct experiment_spec {
 	const struct backend_ops *backend; /* NULL selects the best one that works */
 	const char *pool, *rest; /* or NULL */
 	const char *rank_by; /* "time", an event or a phase */
+	const char *input; /* the profile that -i names, or NULL */
 	enum mode mode;
 	unsigned int regions; /* bit mask of enum region */
 	uint64_t samples; /* samples per page or point, or 0 to choose automatically */

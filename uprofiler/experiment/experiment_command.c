@@ -10,6 +10,7 @@ struct error *experiment_command_init(struct experiment_command *command,
 
 	command->cli = &options->cli;
 	target_spec_complete(&spec.target, command->cli);
+	spec.input = options->input;
 	spec.seed = command->cli->seed;
 	spec.progress = (struct progress){ console_progress, &command->cli->console };
 	if (saved && !spec.target.call_given && saved->method.call_first) {

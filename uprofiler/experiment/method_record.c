@@ -20,6 +20,8 @@ const struct field method_schema[] = {
 	OPTIONAL("baseline_high_ns", baseline_ns.high, WHOLE, NAN),
 	OPTIONAL("sweep_ns", sweep_ns, WHOLE, NAN),
 	OPTIONAL("trials", trials, COUNT, 0),
+	OPTIONAL("then", then, TEXT_OR_NULL, 0, .omitted_if_empty = true),
+	OPTIONAL("input", input, TEXT_OR_NULL, 0, .omitted_if_empty = true),
 	{ 0 },
 };
 #undef RECORD
@@ -123,6 +125,8 @@ void method_describe_target(struct view *view, const struct result *head,
 			(char *[]){ head->target.program, head->target.function, NULL });
 	if (method->call_first != 1 || method_more_calls(method))
 		view_add_option(view, "--call", calls_text(method).text);
+	view_add_option(view, "--then", method->then);
+	view_add_option(view, "-i", method->input);
 }
 
 void method_add_options(struct view *view, const struct method *method, const char *backend,

@@ -98,7 +98,8 @@ const struct cli_option experiment_options[] = {
 	FLAG("exhaustive", spec.exhaustive,
 	     "measure every page, or every point of a curve, N times"),
 	OPTION("backend", BACKEND_CHOICES, spec.backend, option_backend,
-	       "how to take the cache from a page; move puts it in a pool instead"),
+	       "how to take the cache from a page: throughout the call, or with cold once before "
+	       "it; move puts it in a pool instead"),
 	CHOICE("mode", "keep|drop", spec.mode, mode_names,
 	       "cache only the page under test, or all but that page (drop, and keep under "
 	       "--backend kernel)"),

@@ -4,43 +4,14 @@
 #include <sys/param.h>
 
 #include "experiment/event_deltas.h"
+#include "experiment/page_names.h"
 #include "experiment/profile_match.h"
-#include "symbols/name_matching.h"
 #include "util/text.h"
 
 /* A profile is too noisy if its significant pages' margins exceed this share of their impacts. */
 #define MAX_RELATIVE_MARGIN 0.3
 /* Without significant pages, it is too noisy if the mean margin could hide a larger impact. */
 #define MAX_HIDDEN_IMPACT 0.02
-
-/* Returns a record without measurements that names @page by its symbol or allocation site. */
-static struct page_record describe_page(const struct mapping_table *mappings,
-					const struct page *page, struct page_allocation allocation)
-{
-	const struct object *object = mapping_table_object(mappings, page->mapping);
-	struct page_record record = { page->region,   mapping_table_name(mappings, page->mapping),
-				      page->offset,   .min_ns = NAN,
-				      .mean_ns = NAN, .max_ns = NAN };
-
-	if (allocation.name) {
-		record.object = text_utf8(allocation.name);
-		record.object_offset_bytes = allocation.offset_bytes;
-	}
-	if (!object || page->region == REGION_FILE)
-		return record;
-
-	uint64_t start = object->span.start + page->offset * page_bytes();
-	const struct symbol *symbol =
-		object_main_symbol(object, (struct range){ start, start + page_bytes() });
-
-	if (symbol) {
-		AUTO_FREE char *name = name_readable(symbol->name, false);
-
-		record.object = text_utf8(name);
-		record.object_offset_bytes = (int64_t)(start - symbol->address);
-	}
-	return record;
-}
 
 /* Returns, for each page of the footprint, the smallest measured group that has it, or NULL. */
 static const struct group **find_groups(const struct experiment *experiment,
@@ -188,8 +159,7 @@ static size_t add_pages(const struct experiment *experiment, const struct search
 	const struct footprint *footprint = &experiment->session.footprint;
 	AUTO_FREE const struct group **groups = find_groups(experiment, search);
 	AUTO_FREE const struct page_record **before = take_earlier(experiment, earlier, result);
-	AUTO_FREE struct page_allocation *allocations =
-		alloc_map_find_pages(&experiment->session.tracker.alloc_map, footprint);
+	CLEANUP(page_names_deinit) struct page_names names = page_names_find(&experiment->session);
 	size_t missed = 0;
 
 	for (size_t i = 0; i < footprint->pages.count; i++) {
@@ -203,8 +173,7 @@ static size_t add_pages(const struct experiment *experiment, const struct search
 			continue;
 		}
 
-		struct page_record page = describe_page(&experiment->session.target.mappings,
-							&footprint->pages.at[i], allocations[i]);
+		struct page_record page = page_names_record(&names, i);
 
 		page.group_pages = group ? group->count : 0;
 		if (group && !alone)

@@ -2,9 +2,11 @@
 
 #include <sys/param.h>
 
+#include "experiment/cold_start.h"
 #include "experiment/event_deltas.h"
 #include "experiment/profile_builder.h"
 #include "experiment/profile_match.h"
+#include "experiment/verdict.h"
 #include "stats/summary.h"
 #include "util/clock.h"
 
@@ -180,6 +182,15 @@ static struct error *estimate_trial_time(struct search *search)
 	return NULL;
 }
 
+/* Whether the search has so many pages that it should start from those that are seen in use. */
+static bool needs_leads(const struct profiler *profiler)
+{
+	const struct experiment *experiment = profiler->experiment;
+
+	return !experiment->spec.exhaustive && !experiment->backend->ops->evicts_once &&
+	       profiler->chosen.count > MAX_UNSAMPLED_PAGES;
+}
+
 static struct error *plan_search(struct profiler *profiler, const struct profile *earlier,
 				 struct search *search)
 {
@@ -200,23 +211,22 @@ static struct error *plan_search(struct profiler *profiler, const struct profile
 			search->exhaustive ? 1 : MIN(profiler->chosen.count, MAX_MOVED_PAGES));
 		TRY(experiment->pool->ops->reserve(experiment->pool, search->max_pages));
 	}
-	if (!search->exhaustive && profiler->chosen.count > MAX_UNSAMPLED_PAGES)
-		TRY(session_sample_accesses(&experiment->session, experiment->deadline_ns,
-					    access_samples));
+	for (size_t i = 0; needs_leads(profiler) && i < experiment->session.accesses.count; i++)
+		access_samples[experiment->session.accesses.at[i].page]++;
 	list_candidates(profiler, access_samples, earlier, search);
 	return experiment->deadline_ns && !search->exhaustive ? estimate_trial_time(search) : NULL;
 }
 
-struct error *profile_measure(struct experiment *experiment, struct profile *earlier,
-			      struct profile *result)
+/* Measures each page's impact when it is never cached, or moved. */
+static struct error *search_pages(struct profiler *profiler, struct profile *earlier,
+				  struct profile *result)
 {
-	CLEANUP(profiler_deinit) struct profiler profiler = { .experiment = experiment };
+	struct experiment *experiment = profiler->experiment;
 	CLEANUP(search_deinit) struct search search = { 0 };
 
-	TRY(choose_pages(&profiler));
 	if (experiment_moves(experiment))
-		TRY(prepare_moves(&profiler, earlier));
-	TRY(plan_search(&profiler, earlier, &search));
+		TRY(prepare_moves(profiler, earlier));
+	TRY(plan_search(profiler, earlier, &search));
 
 	CLEANUP(sampler_deinit) struct sampler sampler = experiment_sampler(experiment, NULL, NULL);
 
@@ -234,5 +244,59 @@ struct error *profile_measure(struct experiment *experiment, struct profile *ear
 		return error_new(STATUS_FAILED, "use --backend evict",
 				 "none of the selected pages can be %s",
 				 experiment_moves(experiment) ? "moved" : "made non-cacheable");
+	return error;
+}
+
+/* Fails if the options ask for something that a back end which evicts only once cannot measure. */
+static struct error *check_cold_options(const struct experiment_spec *spec,
+					const struct profile *earlier)
+{
+	const char *option = spec->mode == MODE_KEEP ? "--mode keep" :
+			     spec->target.events     ? "--events" :
+			     spec->target.phases     ? "--phases" :
+			     earlier		     ? "--append" :
+						       NULL;
+
+	if (!option)
+		return NULL;
+	return error_new(
+		STATUS_USAGE,
+		"use --backend evict, which needs two cores; -n takes more samples in one run",
+		"the cold back end cannot profile with %s", option);
+}
+
+/*
+ * Whether to measure the cold start before the pages. A named back end or --exhaustive asks for one
+ * measure alone, and a very small -n for no more than a quick look.
+ */
+static bool wants_cold_start(const struct experiment_spec *spec)
+{
+	return !spec->backend && !spec->exhaustive &&
+	       (!spec->samples || spec->samples >= COMPARE_FEW_SAMPLES);
+}
+
+struct error *profile_measure(struct experiment *experiment, struct profile *earlier,
+			      struct profile *result)
+{
+	CLEANUP(profiler_deinit) struct profiler profiler = { .experiment = experiment };
+	const struct experiment_spec *spec = &experiment->spec;
+	bool evicts_once = experiment->backend->ops->evicts_once;
+	uint64_t cold_trials = 0;
+
+	if (evicts_once)
+		TRY(check_cold_options(spec, earlier));
+	TRY(choose_pages(&profiler));
+	if (needs_leads(&profiler) || (spec->target.names_allocations && !spec->exhaustive))
+		TRY(session_sample_accesses(&experiment->session, needs_leads(&profiler)));
+	if (!evicts_once && wants_cold_start(spec))
+		TRY(cold_start_add_objects(experiment, profiler.chosen.at, profiler.chosen.count,
+					   result, &cold_trials));
+
+	struct error *error = evicts_once ? cold_start_profile(experiment, profiler.chosen.at,
+							       profiler.chosen.count, result) :
+					    search_pages(&profiler, earlier, result);
+
+	result->method.trials += (int64_t)cold_trials;
+	result->verdict = verdict_of_profile(result);
 	return error;
 }

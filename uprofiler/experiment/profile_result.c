@@ -1,6 +1,8 @@
 /* Looks up and orders the pages of a profile. Its schema is in profile_schema.c. */
 #include "experiment/profile_result.h"
 
+#include "backend/backend.h"
+
 struct error *profile_load(struct profile *profile, const char *path)
 {
 	return result_load(&profile->head, &(struct result_source){ .path = path });
@@ -15,6 +17,31 @@ struct error *profile_of(struct result *result, const char *path, struct profile
 bool profile_is_legacy(const struct profile *profile)
 {
 	return profile->pages.count && profile->pages.at->cycles.value > 0;
+}
+
+bool profile_has_cold_start(const void *profile)
+{
+	return ((const struct profile *)profile)->cold.warm_ns.value > 0;
+}
+
+bool profile_pages_start_cold(const struct profile *profile)
+{
+	const struct backend_ops *ops = backend_find(profile->method.backend);
+
+	return ops && ops->evicts_once;
+}
+
+static int by_cold_cost(const void *left, const void *right)
+{
+	const struct object_record *a = left, *b = right;
+
+	return ORDER(round(b->cold_cost_ns.value), round(a->cold_cost_ns.value)) ?:
+		       strcmp(a->name, b->name);
+}
+
+void profile_sort_objects(struct profile *profile)
+{
+	vec_sort(&profile->objects, by_cold_cost);
 }
 
 double page_weight(const struct page_record *page)

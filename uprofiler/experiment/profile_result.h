@@ -45,9 +45,36 @@ struct page_record {
 	event_delta_list deltas[METER_KINDS];
 };
 
+struct object_record {
+	char *name;
+	enum region region;
+	int64_t pages;
+	struct estimate cold_cost_ns; /* the time added when this object alone starts cold */
+	bool significant;
+};
+
+/* What it costs the call to start cold. It was measured if warm_ns.value is above 0. */
+struct cold_start {
+	struct estimate warm_ns, cold_ns; /* with no page evicted, and with all */
+	int64_t syscalls;
+	double syscall_share; /* of the call's time */
+	int64_t page_faults; /* on memory that the call is the first to touch */
+	double page_fault_ns; /* an estimate of their time, which no other time includes */
+};
+
+enum verdict {
+	VERDICT_UNRECORDED,
+	VERDICT_FOUND,
+	VERDICT_NOTHING,
+	VERDICT_INCONCLUSIVE,
+};
+
 struct profile {
 	struct result head;
 	struct method method;
+	enum verdict verdict;
+	struct cold_start cold;
+	VEC(struct object_record) objects; /* costliest first */
 	VEC(struct page_record) pages; /* most important first */
 	sample_list controls; /* the baseline trials */
 	VEC(struct meter_record) meters[METER_KINDS];
@@ -66,6 +93,11 @@ FALLIBLE profile_load(struct profile *profile, const char *path);
 FALLIBLE profile_of(struct result *result, const char *path, struct profile **profile);
 /* Returns whether @profile was imported from a file of the original BBProf. */
 bool profile_is_legacy(const struct profile *profile);
+/* Returns whether the profile has the call's warm and cold times. */
+bool profile_has_cold_start(const void *profile);
+/* Returns whether the pages' impacts are costs of a cold start, and not of never being cached. */
+bool profile_pages_start_cold(const struct profile *profile);
+void profile_sort_objects(struct profile *profile);
 /* Sorts the pages by the event or phase @name, or by "time". */
 FALLIBLE profile_rank_by(struct profile *profile, const char *name);
 /*

@@ -2,6 +2,7 @@
 #include <sys/param.h>
 
 #include "experiment/profile_legacy.h"
+#include "experiment/verdict.h"
 
 #define RECORD struct meter_record
 static const struct field event_schema[] = {
@@ -129,9 +130,47 @@ static const struct field page_schema[] = {
 };
 #undef RECORD
 
+#define RECORD struct object_record
+static const struct field object_schema[] = {
+	REQUIRED("name", name, TEXT),
+	REQUIRED("region", region, ENUM, .names = region_names),
+	OPTIONAL("pages", pages, COUNT, 0),
+	REQUIRED("cold_cost_ns", cold_cost_ns.value, WHOLE),
+	OPTIONAL("cold_cost_low_ns", cold_cost_ns.low, WHOLE, NAN),
+	OPTIONAL("cold_cost_high_ns", cold_cost_ns.high, WHOLE, NAN),
+	OPTIONAL("significant", significant, BOOL, false),
+	{ 0 },
+};
+#undef RECORD
+
+#define RECORD struct cold_start
+static const struct field cold_start_schema[] = {
+	OPTIONAL("warm_ns", warm_ns.value, WHOLE, NAN),
+	OPTIONAL("warm_low_ns", warm_ns.low, WHOLE, NAN),
+	OPTIONAL("warm_high_ns", warm_ns.high, WHOLE, NAN),
+	OPTIONAL("cold_ns", cold_ns.value, WHOLE, NAN),
+	OPTIONAL("cold_low_ns", cold_ns.low, WHOLE, NAN),
+	OPTIONAL("cold_high_ns", cold_ns.high, WHOLE, NAN),
+	OPTIONAL("syscalls", syscalls, COUNT, 0),
+	OPTIONAL("syscall_share", syscall_share, REAL, NAN),
+	OPTIONAL("page_faults", page_faults, COUNT, 0),
+	OPTIONAL("page_fault_ns", page_fault_ns, WHOLE, NAN),
+	{ 0 },
+};
+#undef RECORD
+
+static bool has_verdict(const void *profile)
+{
+	return ((const struct profile *)profile)->verdict != VERDICT_UNRECORDED;
+}
+
 #define RECORD struct profile
 static const struct field profile_schema[] = {
 	METHOD_HEADER,
+	FIELD("verdict", verdict, ENUM, .names = profile_verdict_names,
+	      .omitted_unless = has_verdict),
+	GROUP(cold, cold_start_schema, .omitted_unless = profile_has_cold_start),
+	LIST("objects", objects, object_schema, .omitted_if_empty = true),
 	FIELD("ranked_by", ranked_by, TEXT_OR_NULL),
 	LIST("events", meters[METER_EVENT], event_schema, .on_one_line = true),
 	LIST("phases", meters[METER_PHASE], phase_schema, .on_one_line = true),
@@ -146,6 +185,7 @@ static struct error *after_read(struct result *result, const struct result_sourc
 	struct profile *profile = (struct profile *)result;
 	const struct page_record *twice = profile_restore_order(profile);
 
+	profile_sort_objects(profile);
 	if (twice) {
 		AUTO_FREE char *problem = xasprintf("it lists the page %s%+lld twice",
 						    twice->mapping, (long long)twice->offset);
@@ -201,6 +241,24 @@ static size_t keep_regions(struct result *result, unsigned int regions)
 	return kept;
 }
 
+static struct call_summary summarize(const struct result *result)
+{
+	const struct profile *profile = (const struct profile *)result;
+	struct call_summary summary = {
+		profile->method.baseline_ns,
+		{ NAN, NAN, NAN },
+		.verdict = profile_verdict_names[profile->verdict ?: verdict_of_profile(profile)]
+	};
+
+	if (profile_has_cold_start(profile)) {
+		summary.runtime_ns = profile->cold.warm_ns;
+		summary.cold_ns = profile->cold.cold_ns;
+	}
+	if (profile->objects.count && profile->objects.at->significant)
+		summary.costliest = profile->objects.at->name;
+	return summary;
+}
+
 const struct result_kind profile_kind = {
 	.name = "profile",
 	.bytes = sizeof(struct profile),
@@ -210,5 +268,6 @@ const struct result_kind profile_kind = {
 	.can_import = legacy_is_likely,
 	.import = legacy_parse,
 	.keep_regions = keep_regions,
+	.summarize = summarize,
 	.add_csv_columns = add_csv_columns,
 };

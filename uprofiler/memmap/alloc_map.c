@@ -5,16 +5,37 @@
 /* A page is divided into this many parts, and each belongs to the range that covers its middle. */
 #define PAGE_PARTS 64
 
-uint32_t alloc_map_add_name(struct alloc_map *alloc_map, char *name)
+/* A call site with more callers than this is one object, since it is a general-purpose helper. */
+#define MAX_CALLERS 12
+
+/* Returns the depth at which two stacks first differ, or the length of both if they are equal. */
+static size_t common_depth(const string_list *a, const string_list *b)
 {
-	vec_each(known, &alloc_map->names) {
-		if (strcmp(*known, name) == 0) {
-			free(name);
-			return known - alloc_map->names.at;
+	size_t depth = 0;
+
+	while (depth < MIN(a->count, b->count) && strcmp(a->at[depth], b->at[depth]) == 0)
+		depth++;
+	return depth;
+}
+
+uint32_t alloc_map_add_stack(struct alloc_map *alloc_map, string_list sites)
+{
+	vec_each(known, &alloc_map->stacks) {
+		if (known->count == sites.count && common_depth(known, &sites) == sites.count) {
+			string_list_deinit(&sites);
+			return known - alloc_map->stacks.at;
 		}
 	}
-	vec_push(&alloc_map->names, name);
-	return alloc_map->names.count - 1;
+	vec_append(&alloc_map->stacks, sites);
+	return alloc_map->stacks.count - 1;
+}
+
+uint32_t alloc_map_add_name(struct alloc_map *alloc_map, char *name)
+{
+	string_list sites = { 0 };
+
+	vec_push(&sites, name);
+	return alloc_map_add_stack(alloc_map, sites);
 }
 
 void alloc_map_add_range(struct alloc_map *alloc_map, const struct layout *layout,
@@ -33,9 +54,9 @@ void alloc_map_add_range(struct alloc_map *alloc_map, const struct layout *layou
 
 void alloc_map_deinit(struct alloc_map *alloc_map)
 {
-	vec_each(name, &alloc_map->names)
-		free(*name);
-	vec_free(&alloc_map->names);
+	vec_each(stack, &alloc_map->stacks)
+		string_list_deinit(stack);
+	vec_free(&alloc_map->stacks);
 	vec_free(&alloc_map->ranges);
 }
 
@@ -94,14 +115,38 @@ static const struct alloc_range *dominant_range(const struct page_coverage *cove
 	return best;
 }
 
-struct page_allocation *alloc_map_find_pages(const struct alloc_map *alloc_map,
-					     const struct footprint *footprint)
+/* Returns a range with the name that most of @owners[first] to @owners[end - 1] have, or NULL. */
+static const struct alloc_range *busiest_range(const struct alloc_range **owners, size_t first,
+					       size_t end)
+{
+	const struct alloc_range *best = NULL;
+	size_t best_count = 0;
+
+	for (size_t i = first; i < end; i++) {
+		size_t count = 0;
+
+		if (!owners[i] || (i > first && owners[i] == owners[i - 1]))
+			continue;
+		for (size_t j = i; j < end; j++)
+			count += owners[j] && owners[j]->name == owners[i]->name;
+		if (count > best_count) {
+			best_count = count;
+			best = owners[i];
+		}
+	}
+	return best;
+}
+
+/* Sets @chosen[i] to the range that page i of the footprint is named for. */
+static void choose_ranges(const struct alloc_map *alloc_map, const struct footprint *footprint,
+			  const access_list *accesses, const struct alloc_range **chosen)
 {
 	const int64_t bytes = (int64_t)page_bytes();
 	const struct page *pages = footprint->pages.at;
 	size_t count = footprint->pages.count;
 	AUTO_FREE struct page_coverage *coverage = xcalloc(count, sizeof(*coverage));
-	struct page_allocation *result = xcalloc(count, sizeof(*result));
+	AUTO_FREE const struct alloc_range **owners =
+		xcalloc(accesses->count, sizeof(const struct alloc_range *));
 
 	vec_each(allocation, &alloc_map->ranges) {
 		struct page first = { (allocation->start & -bytes) / bytes, allocation->mapping,
@@ -111,21 +156,76 @@ struct page_allocation *alloc_map_find_pages(const struct alloc_map *alloc_map,
 		     i < count && pages[i].mapping == allocation->mapping &&
 		     pages[i].region == allocation->region &&
 		     pages[i].offset * bytes < allocation->end;
-		     i++)
-			cover_page(&coverage[i], allocation, pages[i].offset * bytes);
+		     i++) {
+			int64_t start = pages[i].offset * bytes;
+			size_t end =
+				accesses_search(accesses, i, MIN(allocation->end - start, bytes));
+
+			cover_page(&coverage[i], allocation, start);
+			for (size_t j = accesses_search(accesses, i, allocation->start - start);
+			     j < end; j++)
+				owners[j] = allocation;
+		}
 	}
 	for (size_t i = 0; i < count; i++) {
-		const struct alloc_range *allocation = dominant_range(&coverage[i]);
-
-		/* A stack frame grows downward, so offsets count from its upper end. */
-		if (allocation)
-			result[i] = (struct page_allocation){
-				alloc_map->names.at[allocation->name],
-				pages[i].offset * bytes - (allocation->region == REGION_STACK ?
-								   allocation->end :
-								   allocation->start)
-			};
+		chosen[i] =
+			busiest_range(owners, accesses_search(accesses, i, 0), accesses_search(accesses, i + 1, 0)) ?:
+				dominant_range(&coverage[i]);
 		free(coverage[i].parts);
 	}
+}
+
+/* Returns the name of stack @index, which tells it from the other stacks that are @used. */
+static char *name_stack(const struct alloc_map *alloc_map, const bool *used, size_t index)
+{
+	const string_list *stack = &alloc_map->stacks.at[index];
+	size_t depth = 0, callers = 1;
+
+	for (size_t i = 0; i < alloc_map->stacks.count; i++) {
+		size_t common =
+			used[i] && i != index ? common_depth(stack, &alloc_map->stacks.at[i]) : 0;
+
+		callers += common > 0;
+		depth = MAX(depth, common);
+	}
+	if (!depth || depth >= stack->count || callers > MAX_CALLERS)
+		return xstrdup(stack->at[0]);
+	return xasprintf("%s from %s", stack->at[0], stack->at[depth]);
+}
+
+struct page_allocations alloc_map_find_pages(const struct alloc_map *alloc_map,
+					     const struct footprint *footprint,
+					     const access_list *accesses)
+{
+	size_t count = footprint->pages.count;
+	AUTO_FREE const struct alloc_range **chosen =
+		xcalloc(count, sizeof(const struct alloc_range *));
+	AUTO_FREE bool *used = xcalloc(alloc_map->stacks.count, sizeof(*used));
+	struct page_allocations result = { .pages = xcalloc(count, sizeof(*result.pages)) };
+
+	choose_ranges(alloc_map, footprint, accesses, chosen);
+	for (size_t i = 0; i < count; i++) {
+		if (chosen[i])
+			used[chosen[i]->name] = true;
+	}
+	for (size_t i = 0; i < alloc_map->stacks.count; i++)
+		vec_push(&result.names, used[i] ? name_stack(alloc_map, used, i) : NULL);
+	for (size_t i = 0; result.names.count && i < count; i++) {
+		const struct alloc_range *range = chosen[i];
+
+		/* A stack frame grows downward, so offsets count from its upper end. */
+		if (range)
+			result.pages[i] = (struct page_allocation){
+				result.names.at[range->name],
+				footprint->pages.at[i].offset * (int64_t)page_bytes() -
+					(range->region == REGION_STACK ? range->end : range->start)
+			};
+	}
 	return result;
+}
+
+void page_allocations_deinit(struct page_allocations *allocations)
+{
+	free(allocations->pages);
+	string_list_deinit(&allocations->names);
 }

@@ -5,21 +5,23 @@
 #pragma once
 
 #include "memmap/footprint.h"
+#include "util/string_list.h"
 
 struct alloc_range {
 	int64_t start, end; /* in bytes from the mapping's page 0 */
 	mapping_id mapping;
 	uint8_t region;
-	uint32_t name; /* an index into alloc_map.names */
+	uint32_t name; /* an index into alloc_map.stacks */
 };
 
 /* A zeroed map is empty. */
 struct alloc_map {
-	VEC(char *) names;
+	VEC(string_list) stacks; /* each is a call site and its callers, or the name of a frame */
 	VEC(struct alloc_range) ranges; /* a later range overrides the ranges that it overlaps */
 };
 
-/* Takes ownership of @name and returns its index. Equal names share an index. */
+/* These take ownership of their argument, and return its index. Equal stacks share an index. */
+uint32_t alloc_map_add_stack(struct alloc_map *alloc_map, string_list sites);
 uint32_t alloc_map_add_name(struct alloc_map *alloc_map, char *name);
 void alloc_map_add_range(struct alloc_map *alloc_map, const struct layout *layout,
 			 struct range range, uint32_t name);
@@ -31,9 +33,17 @@ struct page_allocation {
 	int64_t offset_bytes;
 };
 
+struct page_allocations {
+	struct page_allocation *pages; /* one for each page of the footprint */
+	string_list names; /* by stack; NULL for a stack that no page is named for */
+};
+
 /*
- * Returns, for each page of @footprint, the name that covers most of it. The caller frees the
- * array.
+ * Names each page of @footprint for the allocation in it that has the most @accesses, or without
+ * any, for the one that covers most of it. If several call stacks end in one call site, their names
+ * also have the caller in which they differ: "make (a.c:5) from main (a.c:20)".
  */
-struct page_allocation *alloc_map_find_pages(const struct alloc_map *alloc_map,
-					     const struct footprint *footprint);
+struct page_allocations alloc_map_find_pages(const struct alloc_map *alloc_map,
+					     const struct footprint *footprint,
+					     const access_list *accesses);
+void page_allocations_deinit(struct page_allocations *allocations);

@@ -20,6 +20,8 @@ void footprint_sort(struct footprint *footprint)
 		if (last && by_name(last, page) == 0) {
 			last->written |= page->written;
 			last->anonymous |= page->anonymous;
+			last->executable |= page->executable;
+			last->present_at_entry |= page->present_at_entry;
 			last->certain |= page->certain;
 		} else {
 			last = last ? last + 1 : page;
@@ -86,4 +88,32 @@ bool page_cursor_next(struct page_cursor *cursor)
 	cursor->address = cursor->area->origin +
 			  cursor->footprint->pages.at[cursor->index].offset * page_bytes();
 	return true;
+}
+
+static int by_place(const void *left, const void *right)
+{
+	const struct access *a = left, *b = right;
+
+	return ORDER(a->page, b->page) ?: ORDER(a->offset_bytes, b->offset_bytes);
+}
+
+void accesses_sort(access_list *accesses)
+{
+	vec_sort(accesses, by_place);
+}
+
+size_t accesses_search(const access_list *accesses, size_t page, int64_t offset_bytes)
+{
+	struct access key = { page, offset_bytes > 0 ? offset_bytes : 0 };
+	size_t low = 0, high = accesses->count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (by_place(&accesses->at[middle], &key) < 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
 }

@@ -13,12 +13,27 @@ struct page {
 	bool written; /* the page needs a frame of its own before the clock starts */
 	bool anonymous;
 	bool shared;
+	bool executable;
+	bool present_at_entry; /* it had a frame before the call */
 	bool certain; /* known to be touched, and not merely present */
 };
 
 struct footprint {
 	VEC(struct page) pages;
 };
+
+/* An access to the footprint that was seen while the call ran. */
+struct access {
+	uint32_t page; /* an index into the footprint */
+	uint32_t offset_bytes;
+};
+
+/* Sorted by page, and then by offset. */
+typedef VEC(struct access) access_list;
+
+void accesses_sort(access_list *accesses);
+/* Returns the index of the first access that is not before @offset_bytes in page @page. */
+size_t accesses_search(const access_list *accesses, size_t page, int64_t offset_bytes);
 
 /* Sorts the pages by name and merges duplicates. The functions below need a sorted footprint. */
 void footprint_sort(struct footprint *footprint);

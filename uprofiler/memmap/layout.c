@@ -1,5 +1,6 @@
 #include "memmap/layout.h"
 
+#include <fcntl.h>
 #include <limits.h>
 #include <sys/mman.h>
 #include <sys/param.h>
@@ -193,6 +194,30 @@ static struct range follow_brk(struct layout *layout, remote_addr new_break)
 	return grown.range;
 }
 
+/* Whether the open file at @link has no name, or was created by a run of the program. */
+static bool is_temporary(const struct layout *layout, const char *link)
+{
+	const struct timespec *start = &layout->mappings->start;
+	struct statx info;
+
+	if (statx(AT_FDCWD, link, 0, STATX_NLINK | STATX_BTIME, &info))
+		return false;
+	return !info.stx_nlink || ((info.stx_mask & STATX_BTIME) &&
+				   (ORDER(info.stx_btime.tv_sec, start->tv_sec) ?:
+					    ORDER(info.stx_btime.tv_nsec, start->tv_nsec)) > 0);
+}
+
+static struct area temporary_area(struct layout *layout, struct range range, const char *path,
+				  uint64_t inode, uint64_t file_offset)
+{
+	layout->temporary_count += inode != layout->temporary_inode;
+	layout->temporary_inode = inode;
+	return (struct area){ range, range.start - file_offset,
+			      mapping_table_temporary(layout->mappings, layout->temporary_count,
+						      path),
+			      .region = REGION_FILE };
+}
+
 static struct range follow_mmap(struct layout *layout, pid_t tid, const struct syscall *call)
 {
 	struct range range = pages_of(call->result, call->args[1]);
@@ -209,6 +234,8 @@ static struct range follow_mmap(struct layout *layout, pid_t tid, const struct s
 
 		if (known && strcmp(path, "/dev/zero") == 0) {
 			area = anon_area(layout, range);
+		} else if (known && S_ISREG(info.st_mode) && is_temporary(layout, link)) {
+			area = temporary_area(layout, range, path, info.st_ino, call->args[5]);
 		} else {
 			area = file_area(layout, range, path, call->args[5]);
 			area.special = !known || !S_ISREG(info.st_mode);

@@ -24,6 +24,8 @@ struct area {
 struct layout {
 	VEC(struct area) areas; /* sorted by address, and disjoint */
 	struct mapping_table *mappings;
+	uint32_t temporary_count; /* temporary files that have been mapped */
+	uint64_t temporary_inode; /* of the last of them */
 	uint32_t anon_count; /* anonymous mappings made so far, which numbers the next one */
 	struct range heap; /* the program break's first and current value */
 };

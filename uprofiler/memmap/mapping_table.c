@@ -16,6 +16,7 @@ struct error *mapping_table_init(struct mapping_table *mappings, const char *pro
 	struct object *program;
 
 	*mappings = (struct mapping_table){ 0 };
+	clock_gettime(CLOCK_REALTIME_COARSE, &mappings->start);
 	TRY(object_open(program_path, &program));
 
 	struct mapping_table_file *file =
@@ -37,22 +38,35 @@ void mapping_table_deinit(struct mapping_table *mappings)
 	vec_free(&mappings->files);
 }
 
-mapping_id mapping_table_file(struct mapping_table *mappings, const char *real_file)
+/* An @ordinal of 0 stands for a file that is known by its path. */
+static mapping_id find_or_add(struct mapping_table *mappings, uint32_t ordinal,
+			      const char *real_file)
 {
 	AUTO_FREE char *path = overlay_path_in_run(real_file);
 	unsigned int same_names = 0;
 
 	vec_each(file, &mappings->files) {
-		if (strcmp(file->path, path) == 0)
+		if (file->ordinal == ordinal && (ordinal || strcmp(file->path, path) == 0))
 			return MAPPING_FIRST_FILE + (file - mappings->files.at);
 		same_names += strcmp(text_basename(file->path), text_basename(path)) == 0;
 	}
 
 	AUTO_FREE char *name = text_utf8(text_basename(path));
 
-	vec_push(&mappings->files, .path = xstrdup(path),
+	vec_push(&mappings->files, .path = xstrdup(path), .ordinal = ordinal,
 		 .name = same_names ? xasprintf("%s:%u", name, same_names + 1) : xstrdup(name));
 	return MAPPING_FIRST_FILE + mappings->files.count - 1;
+}
+
+mapping_id mapping_table_file(struct mapping_table *mappings, const char *real_file)
+{
+	return find_or_add(mappings, 0, real_file);
+}
+
+mapping_id mapping_table_temporary(struct mapping_table *mappings, uint32_t ordinal,
+				   const char *real_file)
+{
+	return find_or_add(mappings, ordinal, real_file);
 }
 
 struct object *mapping_table_load(struct mapping_table *mappings, mapping_id id)

@@ -1,6 +1,8 @@
 /* The names of mappings, which all runs of a program share, and the ELF files behind them. */
 #pragma once
 
+#include <time.h>
+
 #include "symbols/elf_object.h"
 
 typedef uint32_t mapping_id;
@@ -24,6 +26,7 @@ struct nonlocal_exit {
 struct mapping_table_file {
 	char *path;
 	char *name;
+	uint32_t ordinal; /* of a temporary file, from 1; otherwise 0 */
 	struct object *object;
 	bool open_attempted; /* opening @object has been attempted */
 	VEC(struct nonlocal_exit) nonlocal_exits; /* with link-time addresses */
@@ -31,6 +34,7 @@ struct mapping_table_file {
 };
 
 struct mapping_table {
+	struct timespec start; /* a file that is created after this is a run's temporary file */
 	VEC(struct mapping_table_file) files;
 };
 
@@ -42,6 +46,12 @@ void mapping_table_deinit(struct mapping_table *mappings);
  * Files with the same base name in different folders get different names.
  */
 mapping_id mapping_table_file(struct mapping_table *mappings, const char *real_file);
+/*
+ * Returns the id of a run's @ordinal-th temporary file. Its path may differ in every run, or be the
+ * same as another's, so only the first run's @real_file gives it its name.
+ */
+mapping_id mapping_table_temporary(struct mapping_table *mappings, uint32_t ordinal,
+				   const char *real_file);
 /* Opens a file that is mapped as code. Returns NULL if it is not an ELF object. */
 struct object *mapping_table_load(struct mapping_table *mappings, mapping_id id);
 /* Returns the mapping's ELF object, or NULL if none has been loaded. */

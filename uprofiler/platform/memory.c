@@ -1,9 +1,11 @@
 #include "platform/memory.h"
 
+#include <math.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/param.h>
 
+#include "util/clock.h"
 #include "util/file.h"
 #include "util/page.h"
 #include "util/signals.h"
@@ -102,4 +104,24 @@ struct error *memory_check_available(uint64_t bytes, const char *what)
 	return error_new(STATUS_MACHINE, "use a smaller size",
 			 "%s would need %s, and %s of memory is available", what,
 			 text_size((double)bytes).text, text_size((double)available_bytes).text);
+}
+
+double memory_fault_ns(void)
+{
+	const uint64_t pages = 128;
+	double best_ns = NAN;
+
+	for (int tries = 0; tries < 3; tries++) {
+		CLEANUP(buffer_deinit) struct buffer buffer = { 0 };
+		struct error *error = buffer_init(&buffer, pages * page_bytes());
+		uint64_t start_ns = clock_now_ns();
+
+		for (uint64_t i = 0; !error && i < pages; i++)
+			*(volatile char *)(buffer.start + i * page_bytes()) = 1;
+		if (!error)
+			best_ns =
+				fmin(best_ns, (double)(clock_now_ns() - start_ns) / (double)pages);
+		error_free(error);
+	}
+	return best_ns;
 }

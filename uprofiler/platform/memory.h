@@ -16,6 +16,9 @@ struct memory_amount memory_amount(int node);
 /* Fails unless @bytes of ordinary memory are available. @what names their use: "the walk". */
 FALLIBLE memory_check_available(uint64_t bytes, const char *what);
 
+/* Measures how long the first write to a new anonymous page takes. Returns NAN if it cannot. */
+double memory_fault_ns(void);
+
 /* A zeroed buffer is not mapped. */
 struct buffer {
 	char *start;

@@ -161,14 +161,29 @@ static void put_section(FILE *file, const struct view *view, const struct signal
 	put_element(file, "", view->machine, ".</p>\n</section>\n");
 }
 
-void html_render(const struct view *views, size_t count, const struct signal_state *signals,
-		 FILE *file, warning_list *warnings)
+/* Returns the subject that all views share, or NULL. */
+static const char *common_subject(const struct view *views, size_t count)
 {
-	const char *title = views->subject ?: views->heading;
+	const char *first = views->subject ?: views->heading;
+
+	for (size_t i = 1; i < count; i++) {
+		if (views[i].subject && strcmp(views[i].subject, first) != 0)
+			return NULL;
+	}
+	return first;
+}
+
+void html_render(const struct view *overview, const struct view *views, size_t count,
+		 const struct signal_state *signals, FILE *file, warning_list *warnings)
+{
+	struct label results = text_count(count, "result");
+	const char *title = common_subject(views, count) ?: results.text;
 
 	fputs(report_head, file);
 	put_element(file, "<title>bbprof: ", title, "</title>\n");
 	put_element(file, "<h1>", title, "</h1>\n");
+	vec_each(table, &overview->tables)
+		put_table(file, overview, table);
 	for (size_t i = 0; i < count; i++)
 		put_conclusion(file, &views[i]);
 	for (size_t i = 0; i < count; i++)

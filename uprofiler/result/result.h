@@ -7,6 +7,7 @@
 #include <stdio.h>
 
 #include "result/schema.h"
+#include "stats/compare.h"
 #include "util/string_list.h"
 #include "util/text.h"
 #include "util/warning.h"
@@ -46,6 +47,14 @@ struct result_source {
 	const char *legacy_mode; /* the --mode of a file that does not record it, or NULL */
 };
 
+/* The figures by which results about a function's call are compared. Unknown times are NAN. */
+struct call_summary {
+	struct estimate runtime_ns, cold_ns;
+	const char *verdict; /* or NULL */
+	const char *costliest; /* the object with the highest cold cost, or NULL */
+	int64_t working_set_pages; /* or 0 */
+};
+
 struct result_kind {
 	const char *name;
 	size_t bytes; /* size of the result's structure */
@@ -62,6 +71,8 @@ struct result_kind {
 				const struct result_source *source);
 	/* Removes the records outside the set of @regions, and returns how many are left. */
 	size_t (*keep_regions)(struct result *result, unsigned int regions);
+	/* Returns the main figures of a result that has timed a call. */
+	struct call_summary (*summarize)(const struct result *result);
 	/* Adds extra CSV columns for a @record of the main list. It is NULL for the heading row. */
 	void (*add_csv_columns)(const struct result *result, const void *record, json_t *row);
 };

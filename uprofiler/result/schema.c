@@ -181,7 +181,7 @@ static bool plain_from_json(const struct field *field, void *at, const json_t *v
 	case FIELD_ENUM:
 		index = text ? parse_choice(text, field->names) : -1;
 		*(unsigned int *)at = index < 0 ? 0 : index;
-		return index >= 0;
+		return index >= 0 || (!value && !field->required);
 	case FIELD_WORDS:
 		return words_from_json(at, value);
 	default:

@@ -1,5 +1,6 @@
 #include "search/ranking_curve.h"
 
+#include <math.h>
 #include <sys/param.h>
 
 #include "stats/summary.h"
@@ -18,25 +19,35 @@ void curve_deinit(struct curve *curve)
 }
 
 /*
- * Returns the index of the first point that achieves CURVE_GAIN. Each point is first moved by
- * @shift (-1, 0 or 1) times its margin, to find the bounds of the working set.
+ * Returns the index of the first point whose slowdown is at most @allowed, and sets *@slowdown to
+ * that, unless it is NULL. Each point is first moved by @shift (-1, 0 or 1) times its margin.
  */
-static size_t first_sufficient_point(const struct curve *curve, int shift)
+static size_t first_point_within(const struct curve *curve, double allowed, int shift,
+				 double *slowdown)
 {
 	size_t count = curve->points.count, index = 0;
 	AUTO_FREE double *fit = xcalloc(count, sizeof(*fit));
-	double allowed = (1 - CURVE_GAIN) * curve->points.at[0].change.value;
 
 	for (size_t i = 0; i < count; i++) {
 		struct estimate change = curve->points.at[i].change;
 
-		fit[i] = change.value + shift * (change.high - change.value);
+		fit[i] = change.value + (shift ? shift * (change.high - change.value) : 0);
 	}
 	/* More cached pages cannot cost time, so a rise is noise. */
 	summary_fit_decreasing(fit, count);
 	while (index < count && fit[index] > allowed)
 		index++;
-	return MAX(index, 1U);
+	if (slowdown)
+		*slowdown = index < count ? fmax(fit[index], 0) : 0;
+	return index;
+}
+
+/* Returns the index of the first point that achieves CURVE_GAIN. */
+static size_t first_sufficient_point(const struct curve *curve, int shift, double *slowdown)
+{
+	return MAX(first_point_within(curve, (1 - CURVE_GAIN) * curve->points.at[0].change.value,
+				      shift, slowdown),
+		   1U);
 }
 
 static uint32_t pages_at(const struct curve *curve, size_t index)
@@ -44,25 +55,25 @@ static uint32_t pages_at(const struct curve *curve, size_t index)
 	return index < curve->points.count ? curve->points.at[index].pages : curve->max_pages;
 }
 
-/* Sets the working set and its bounds. Returns the largest measured number of pages below it. */
-static uint32_t find_working_set(struct curve *curve)
+/* Sets the working set and its bounds. */
+static void find_working_set(struct curve *curve)
 {
+	curve->working_set_slowdown = NAN;
 	curve->working_set_pages = curve->working_set_low_pages = curve->working_set_high_pages = 0;
 	if (curve->points.at[0].pages || curve->points.at[0].change.low <= COMPARE_MIN_CHANGE)
-		return 0;
+		return;
 
-	size_t enough = first_sufficient_point(curve, 0);
+	size_t enough = first_sufficient_point(curve, 0, &curve->working_set_slowdown);
 
 	curve->working_set_pages = pages_at(curve, enough);
 	curve->working_set_low_pages =
-		MIN(pages_at(curve, first_sufficient_point(curve, -1) - 1) + 1,
+		MIN(pages_at(curve, first_sufficient_point(curve, -1, NULL) - 1) + 1,
 		    curve->working_set_pages);
-	curve->working_set_high_pages = pages_at(curve, first_sufficient_point(curve, 1));
-	return pages_at(curve, enough - 1);
+	curve->working_set_high_pages = pages_at(curve, first_sufficient_point(curve, 1, NULL));
 }
 
-/* Rebuilds the curve from the sampler's log, and returns the result of find_working_set(). */
-static uint32_t evaluate(struct curve *curve, const struct sampler *sampler)
+/* Rebuilds the curve from the sampler's log, and finds the working set and the sufficient pages. */
+static void evaluate(struct curve *curve, const struct sampler *sampler)
 {
 	AUTO_FREE sample_list *samples = xcalloc(curve->max_pages + 1, sizeof(*samples));
 	size_t count = 0;
@@ -76,7 +87,7 @@ static uint32_t evaluate(struct curve *curve, const struct sampler *sampler)
 		samples[count++] = samples[pages];
 	}
 	if (!count)
-		return 0;
+		return;
 
 	AUTO_FREE struct comparison *comparisons = xcalloc(count, sizeof(*comparisons));
 
@@ -85,12 +96,32 @@ static uint32_t evaluate(struct curve *curve, const struct sampler *sampler)
 		curve->points.at[i].change = comparisons[i].change;
 		vec_free(&samples[i]);
 	}
-	return find_working_set(curve);
+	find_working_set(curve);
+
+	size_t within = first_point_within(curve, curve->max_slowdown, 0, NULL);
+
+	curve->sufficient_pages = within < count ? (int64_t)curve->points.at[within].pages : -1;
 }
 
 typedef VEC(uint32_t) point_list;
 
-/* Measures @points briefly, and keeps adding points around the working set until it is located. */
+/* Adds points between @high and the last measured point below it. */
+static void add_points_below(const struct curve *curve, uint32_t high, point_list *points)
+{
+	uint32_t low = high;
+
+	vec_each(point, &curve->points)
+		low = point->pages < high ? point->pages : low;
+
+	/* Steps are at least 1%, since closer points differ by less than the noise. */
+	uint32_t step = MAX(howmany(high - low, FINER_STEPS), MAX(high / 100, 1U));
+
+	for (uint32_t pages = low + step; pages < high; pages += step)
+		vec_push(points, pages);
+}
+
+/* Measures @points briefly, and adds points until the working set and sufficient pages are located.
+ */
 static struct error *pilot(struct curve *curve, struct sampler *sampler, point_list *points,
 			   uint64_t rounds)
 {
@@ -99,14 +130,14 @@ static struct error *pilot(struct curve *curve, struct sampler *sampler, point_l
 		struct error *error =
 			sampler_run(sampler, "locating the working set", points->at + done,
 				    points->count - done, &pilot_rounds);
-		uint32_t low = evaluate(curve, sampler), high = curve->working_set_pages;
-		/* Steps are at least 1%, since closer points differ by less than the noise. */
-		uint32_t step = MAX(howmany(high - low, FINER_STEPS), MAX(high / 100, 1U));
 
+		evaluate(curve, sampler);
 		TRY(error);
 		done = points->count;
-		for (uint32_t pages = low + step; pages < high; pages += step)
-			vec_push(points, pages);
+		add_points_below(curve, curve->working_set_pages, points);
+		if (curve->sufficient_pages > 0 &&
+		    curve->sufficient_pages != curve->working_set_pages)
+			add_points_below(curve, (uint32_t)curve->sufficient_pages, points);
 	}
 	return NULL;
 }
@@ -115,14 +146,16 @@ struct error *curve_measure(struct curve *curve, struct sampler *sampler, uint64
 			    bool every)
 {
 	point_list points AUTO_VEC = { 0 };
-	uint32_t max = curve->max_pages, step = every ? 1 : MAX(max / EVEN_STEPS, 1U);
+	uint32_t max = curve->max_pages, end = curve->last_useful_page ?: max;
+	uint32_t step = every ? 1 : MAX(end / EVEN_STEPS, 1U);
 
 	/*
 	 * The points are evenly spaced, with powers of two before the first step, where a few hot
 	 * pages would show.
 	 */
 	for (uint32_t pages = 0; pages <= max; pages++) {
-		if (pages % step == 0 || pages == max || (pages < step && powerof2(pages)))
+		if ((pages % step == 0 && (pages < end || every)) || pages == end || pages == max ||
+		    (pages < step && powerof2(pages)))
 			vec_push(&points, pages);
 	}
 	if (step > 1)

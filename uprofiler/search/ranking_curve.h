@@ -18,10 +18,15 @@ struct curve_point {
 /* Each subject that the sampler tries is a number of cached pages, from 0 to @max_pages. */
 struct curve {
 	uint32_t max_pages;
+	uint32_t last_useful_page; /* caching more pages than this changes nothing; or 0 */
+	double max_slowdown; /* the bound for sufficient_pages, as a fraction */
 	VEC(struct curve_point) points; /* sorted by number of pages */
 	sample_list controls;
 	/* The working set, or 0 if there is no clear gain. Its bounds follow from the points'. */
 	uint32_t working_set_pages, working_set_low_pages, working_set_high_pages;
+	double working_set_slowdown; /* what remains at the working set, or NAN */
+	int64_t sufficient_pages; /* the fewest that keep max_slowdown, or -1 if none were seen to
+				   */
 };
 
 /*

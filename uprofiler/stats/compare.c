@@ -138,3 +138,12 @@ double compare_noise(const sample_list *samples)
 
 	return summary_spread(changes, samples->count);
 }
+
+double estimate_p_value(struct estimate estimate)
+{
+	const double z_95 = 1.96;
+	double margin =
+		estimate.value > 0 ? estimate.value - estimate.low : estimate.high - estimate.value;
+
+	return erfc(fabs(estimate.value) / margin * z_95 / M_SQRT2);
+}

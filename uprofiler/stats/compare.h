@@ -17,6 +17,9 @@ static inline struct estimate estimate_scale(struct estimate estimate, double fa
 				  factor * estimate.high };
 }
 
+/* Returns the two-sided p-value of the hypothesis that the true value is 0, for a normal error. */
+double estimate_p_value(struct estimate estimate);
+
 /* The time of one trial, and the median time of the controls just before and after it. */
 struct sample {
 	double ns;

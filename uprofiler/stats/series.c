@@ -87,6 +87,10 @@ struct comparison series_compare(const series *times, const series *others, size
 		vec_push(&changes, (times->at[i] - others->at[i]) / unit);
 
 	struct estimate change = series_mean(&changes);
+
+	/* A call cannot save more than all of its time. */
+	change.low = change.low < -1 ? -1 : change.low;
+
 	bool clear = change.low > COMPARE_MIN_CHANGE || change.high < -COMPARE_MIN_CHANGE;
 
 	return (struct comparison){ change, clear && ranks_differ(times, others, change.value > 0,

@@ -103,10 +103,10 @@ char *unwinder_function(const struct unwinder *unwinder, remote_addr pc)
 }
 
 /*
- * Sets *@site to the innermost function and line at @pc that is not a wrapper, if there is one.
- * Returns whether @pc has line numbers.
+ * Appends the functions and lines at @pc to @sites, from the innermost inlined one outward and
+ * without wrappers. Returns whether @pc has line numbers.
  */
-static bool find_source(const struct unwinder *unwinder, remote_addr pc, char **site)
+static bool find_source(const struct unwinder *unwinder, remote_addr pc, string_list *sites)
 {
 	scope_list scopes AUTO_VEC = scopes_at(dwfl_addrmodule(unwinder->session, pc), pc);
 
@@ -116,8 +116,8 @@ static bool find_source(const struct unwinder *unwinder, remote_addr pc, char **
 		if (name_is_wrapper(name) || strstr(scope->file, "/include/c++/") ||
 		    text_starts_with(scope->file, "/rustc/"))
 			continue;
-		*site = xasprintf("%s (%s:%d)", name, text_basename(scope->file), scope->line);
-		break;
+		string_list_addf(sites, "%s (%s:%d)", name, text_basename(scope->file),
+				 scope->line);
 	}
 	return scopes.count;
 }
@@ -173,25 +173,24 @@ static size_t first_outside_libc(const struct unwinder *unwinder, const frame_li
 	return 1;
 }
 
-char *unwinder_call_site(const struct unwinder *unwinder, const frame_list *frames)
+string_list unwinder_call_sites(const struct unwinder *unwinder, const frame_list *frames,
+				size_t max)
 {
-	for (size_t i = first_outside_libc(unwinder, frames); i < frames->count; i++) {
+	string_list sites = { 0 };
+
+	for (size_t i = first_outside_libc(unwinder, frames);
+	     i < frames->count && sites.count < max; i++) {
 		remote_addr pc = frames->at[i].pc;
 		GElf_Off offset = 0;
-		char *site = NULL;
-
-		if (find_source(unwinder, pc, &site)) {
-			if (site)
-				return site;
-			continue;
-		}
-
 		AUTO_FREE char *name = symbol_at(unwinder, pc, &offset);
+		bool has_lines = find_source(unwinder, pc, &sites);
 
-		if (name && !name_is_wrapper(name))
-			return xasprintf("%s+%#" PRIx64, name, offset + 1);
-		if (!name && !leads_to_wrapper(unwinder, frames, i))
-			return nameless_site(unwinder, frames, i);
+		if (!has_lines && name && !name_is_wrapper(name))
+			string_list_addf(&sites, "%s+%#" PRIx64, name, offset + 1);
+		else if (!has_lines && !name && !leads_to_wrapper(unwinder, frames, i))
+			vec_push(&sites, nameless_site(unwinder, frames, i));
+		if (name && strcmp(name, "main") == 0)
+			break;
 	}
-	return NULL;
+	return sites;
 }

@@ -4,7 +4,7 @@
 #include <sys/types.h>
 
 #include "util/page.h"
-#include "util/vec.h"
+#include "util/string_list.h"
 
 struct frame {
 	remote_addr pc; /* within the current instruction, or within a caller's call instruction */
@@ -27,8 +27,10 @@ bool unwinder_knows(const struct unwinder *unwinder, remote_addr address);
 /* Returns the name of the function at @pc, or else its file and address. The caller frees it. */
 char *unwinder_function(const struct unwinder *unwinder, remote_addr pc);
 /*
- * Returns the call site of an allocation, given the @frames at the allocator's entry, and skipping
- * wrappers: "make_table (join.c:41)", or "make_table+0x2c" without line numbers. The caller frees
- * it. Returns NULL if it is unknown.
+ * Returns the call site of an allocation and then those of its callers, at most @max and up to
+ * main(). @frames are those at the allocator's entry, and wrappers are skipped. A site looks like
+ * "make_table (join.c:41)", or "make_table+0x2c" without line numbers. The list is empty if no site
+ * is known.
  */
-char *unwinder_call_site(const struct unwinder *unwinder, const frame_list *frames);
+string_list unwinder_call_sites(const struct unwinder *unwinder, const frame_list *frames,
+				size_t max);

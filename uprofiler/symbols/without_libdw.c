@@ -53,7 +53,8 @@ char *unwinder_function(UNUSED const struct unwinder *unwinder, UNUSED remote_ad
 	return xstrdup("unknown");
 }
 
-char *unwinder_call_site(UNUSED const struct unwinder *unwinder, UNUSED const frame_list *frames)
+string_list unwinder_call_sites(UNUSED const struct unwinder *unwinder,
+				UNUSED const frame_list *frames, UNUSED size_t max)
 {
-	return NULL;
+	return (string_list){ 0 };
 }

@@ -19,6 +19,8 @@
 /* These limit the unwinding for an allocation's call site, and for naming the whole stack. */
 #define MAX_SITE_FRAMES 24
 #define MAX_STACK_FRAMES 100000
+/* This many call sites, from the innermost outward, tell two allocations apart. */
+#define MAX_SITES 4
 /* How many stack words are hashed at an allocator's entry to tell call chains apart. */
 #define CHAIN_WORDS 128
 #define HASH_MULTIPLIER 0x9e3779b97f4a7c15
@@ -90,9 +92,9 @@ static uint32_t name_chain(struct alloc_tracker *tracker, const struct event *ev
 		vec_push(&frames, .pc = caller - 1);
 	}
 
-	char *site = unwinder_call_site(&tracker->unwinder, &frames);
+	string_list sites = unwinder_call_sites(&tracker->unwinder, &frames, MAX_SITES);
 
-	key.name = site ? alloc_map_add_name(&tracker->alloc_map, site) : NO_NAME;
+	key.name = sites.count ? alloc_map_add_stack(&tracker->alloc_map, sites) : NO_NAME;
 	tsearch(memcpy(xcalloc(1, sizeof(key)), &key, sizeof(key)), &tracker->chains, by_hash);
 	return key.name;
 }

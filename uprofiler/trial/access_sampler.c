@@ -20,7 +20,7 @@
 struct access_sampler {
 	struct trial *trial;
 	const struct access_sampler_spec *spec;
-	uint32_t *counts;
+	access_list *accesses;
 	struct tracee probe;
 	struct interrupt_thread interrupter;
 	uint64_t *stops;
@@ -92,7 +92,7 @@ static void count_access(struct access_sampler *sampler, remote_addr address)
 			return;
 	}
 	vec_push(&sampler->seen, page.index);
-	sampler->counts[page.index]++;
+	vec_push(sampler->accesses, page.index, address - page_floor(address));
 }
 
 /*
@@ -162,10 +162,10 @@ static struct error *on_event(void *context, const struct event *event,
 }
 
 struct error *access_sampler_count(struct trial *trial, const struct access_sampler_spec *spec,
-				   uint32_t *counts, uint64_t *stops)
+				   access_list *accesses, uint64_t *stops)
 {
 	CLEANUP(access_sampler_deinit)
-	struct access_sampler sampler = { trial, spec, counts, .stops = stops };
+	struct access_sampler sampler = { trial, spec, accesses, .stops = stops };
 	struct run *run = &trial->run;
 
 	TRY(make_probe(run, &sampler.probe));

@@ -15,8 +15,8 @@ struct access_sampler_spec {
 };
 
 /*
- * Makes the call. Each stop increments *@stops, and the entry in @counts of each page of the
- * footprint that it finds in use.
+ * Makes the call. Each stop increments *@stops, and appends one entry to @accesses for each page
+ * of the footprint that it finds in use.
  */
 FALLIBLE access_sampler_count(struct trial *trial, const struct access_sampler_spec *spec,
-			      uint32_t *counts, uint64_t *stops);
+			      access_list *accesses, uint64_t *stops);

@@ -15,6 +15,8 @@ struct discovery_state {
 	struct trial *trial;
 	struct discovery *discovery;
 	int pagemap;
+	bool at_entry;
+	uint64_t syscall_entry_ticks; /* the stopwatch when the current system call began */
 };
 
 struct area_scan {
@@ -35,7 +37,9 @@ static void note_page(void *context, remote_addr address, uint64_t entry)
 
 	vec_push(&state->discovery->footprint->pages, area_offset(area, address), area->mapping,
 		 area->region, .written = written || (anonymous && at_risk), .anonymous = anonymous,
-		 .shared = area->shared, .certain = at_risk || (written && state->trial->snapshot));
+		 .shared = area->shared, .executable = area->prot & PROT_EXEC,
+		 .present_at_entry = state->at_entry,
+		 .certain = at_risk || (written && state->trial->snapshot));
 }
 
 /*
@@ -63,11 +67,18 @@ static struct error *scan_range(const struct discovery_state *state, struct rang
 static struct error *on_event(void *context, const struct event *event,
 			      const struct syscall_ranges *affected)
 {
-	const struct discovery_state *state = context;
+	struct discovery_state *state = context;
+	const struct run *run = &state->trial->run;
 
-	if (event->kind == EVENT_SYSCALL_ENTRY)
+	if (event->kind == EVENT_SYSCALL_ENTRY) {
 		syscall_set_add(&state->discovery->seen_syscalls, event->syscall.number);
-	state->discovery->syscalls += event->kind == EVENT_SYSCALL_ENTRY;
+		state->discovery->syscalls++;
+	}
+	if (run->in_call && event->tid == run->tid && event->kind == EVENT_SYSCALL_ENTRY)
+		state->syscall_entry_ticks = run->tracee.stopwatch.ticks;
+	if (run->in_call && event->tid == run->tid && event->kind == EVENT_SYSCALL_EXIT)
+		state->discovery->syscall_ticks +=
+			(double)(run->tracee.stopwatch.ticks - state->syscall_entry_ticks);
 	for (size_t i = 0; i < ARRAY_SIZE(affected->ranges); i++) {
 		state->discovery->changes_layout |=
 			affected->ranges[i].start < affected->ranges[i].end;
@@ -83,10 +94,12 @@ struct error *discover_present(struct trial *trial, struct discovery *discovery)
 
 	TRY(pagemap_open(trial->run.tid, &pagemap));
 
-	struct discovery_state state = { trial, discovery, pagemap };
+	struct discovery_state state = { trial, discovery, pagemap, .at_entry = true };
 
 	*discovery = (struct discovery){ .footprint = discovery->footprint };
 	discovery->footprint->pages.count = 0;
+	TRY(scan_range(&state, EVERYWHERE, false));
+	state.at_entry = false;
 	trial->run.tracee.watch_syscalls = true;
 	TRY(trial_call(trial, &(struct run_observer){ on_event, &state }));
 	discovery->call_ns = target_elapsed_ns(trial->run.target, &trial->run.tracee.stopwatch);

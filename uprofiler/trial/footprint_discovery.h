@@ -13,6 +13,7 @@ struct discovery {
 	size_t next; /* index of the first page not yet known to be touched or untouched */
 	double call_ns; /* rough duration of the call, including its page faults */
 	uint64_t syscalls; /* the number of system calls that the call makes */
+	double syscall_ticks; /* the time in them, which includes one ptrace stop for each */
 	struct syscall_set seen_syscalls;
 	bool changes_layout; /* the call maps, unmaps or protects memory */
 	bool has_special_memory; /* there are device or hugetlb mappings, which are not measured */

@@ -1,5 +1,6 @@
 #include "trial/rewind.h"
 
+#include <sys/mman.h>
 #include <sys/ptrace.h>
 #include <sys/uio.h>
 
@@ -59,11 +60,46 @@ bool rewind_set_mark(struct rewind_mark *mark, struct run *run)
 	return stat.state;
 }
 
+static bool follow_mmap(struct rewind_mark *mark, const struct event *event)
+{
+	const struct syscall *call = &event->syscall;
+
+	if ((call->args[3] & ~(uint64_t)(MAP_NORESERVE | MAP_POPULATE)) !=
+	    (MAP_PRIVATE | MAP_ANONYMOUS))
+		return false;
+	if (event->kind == EVENT_SYSCALL_EXIT && !syscall_failed(call->result))
+		vec_push(&mark->mapped, call->result, call->result + page_ceil(call->args[1]));
+	return true;
+}
+
+static bool follow_munmap(struct rewind_mark *mark, const struct event *event)
+{
+	const uint64_t *args = event->syscall.args;
+	struct range range = { args[0], args[0] + page_ceil(args[1]) };
+
+	vec_each(mapped, &mark->mapped) {
+		if (range.start < mapped->start || range.end > mapped->end)
+			continue;
+		if (event->kind == EVENT_SYSCALL_EXIT && range.start == mapped->start &&
+		    range.end == mapped->end)
+			*mapped = mark->mapped.at[--mark->mapped.count];
+		return true;
+	}
+	return false;
+}
+
 bool rewind_can_undo(struct rewind_mark *mark, const struct event *event)
 {
 	const struct syscall *call = &event->syscall;
 
-	if (event->kind == EVENT_SIGNAL || call->number != SYS_brk)
+	if (event->kind == EVENT_SIGNAL)
+		return false;
+	mark->layout_changed = true;
+	if (call->number == SYS_mmap)
+		return follow_mmap(mark, event);
+	if (call->number == SYS_munmap)
+		return follow_munmap(mark, event);
+	if (call->number != SYS_brk)
 		return false;
 	mark->heap_moved = true;
 	return !call->args[0] || call->args[0] >= mark->heap_end;
@@ -78,8 +114,16 @@ struct error *rewind_to_mark(struct rewind_mark *mark, struct run *run, const st
 {
 	run->grace_ns = 0;
 	run_renew_deadline(run);
-	if (mark->heap_moved) {
+	if (mark->heap_moved)
 		TRY(move_heap_end(run, &mark->heap_end));
+	vec_each(range, &mark->mapped)
+		TRY(remote_syscall(
+			&run->tracee, run->tid,
+			&(struct syscall){ SYS_munmap,
+					   .args = { range->start, range->end - range->start } },
+			"unmap memory in the target"));
+	mark->mapped.count = 0;
+	if (mark->layout_changed) {
 		layout_deinit(&run->layout);
 		layout_copy(&run->layout, layout);
 	}
@@ -95,5 +139,6 @@ struct error *rewind_to_mark(struct rewind_mark *mark, struct run *run, const st
 void rewind_deinit(struct rewind_mark *mark)
 {
 	free(mark->vectors);
+	vec_free(&mark->mapped);
 	*mark = (struct rewind_mark){ 0 };
 }

@@ -1,8 +1,8 @@
 /*
  * Takes a fork of a snapshot back to the entry after its call, which is cheaper than another fork.
- * That is exact if the call has changed only registers, the pages that were saved and the end of
- * the heap. All other pages are still shared with the snapshot, so a write to any of them shows as
- * a page fault.
+ * That is exact if the call has changed only registers, the pages that were saved, the end of the
+ * heap and anonymous mappings of its own. All other pages are still shared with the snapshot, so a
+ * write to any of them shows as a page fault.
  */
 #pragma once
 
@@ -18,6 +18,8 @@ struct rewind_mark {
 	long faults; /* the thread's count of page faults before the call */
 	remote_addr heap_end;
 	bool heap_moved;
+	bool layout_changed; /* the heap has moved, or the call has mapped memory */
+	VEC(struct range) mapped; /* by the last call, and not unmapped whole */
 };
 
 /*
@@ -26,11 +28,12 @@ struct rewind_mark {
  */
 bool rewind_set_mark(struct rewind_mark *mark, struct run *run);
 /*
- * Returns whether rewinding can undo @event. That holds only for a brk() that keeps the old heap.
+ * Returns whether rewinding can undo @event. That holds only for a brk() that keeps the old heap,
+ * for a private anonymous mmap() at a new address, and for a munmap() within such a mapping.
  */
 bool rewind_can_undo(struct rewind_mark *mark, const struct event *event);
 /* Returns whether the run has had no page fault since rewind_set_mark(). */
 bool rewind_is_exact(const struct rewind_mark *mark, const struct run *run);
-/* Restores the registers and the end of the heap. @layout is the layout at the entry. */
+/* Restores the registers and the mappings. @layout is the layout at the entry. */
 FALLIBLE rewind_to_mark(struct rewind_mark *mark, struct run *run, const struct layout *layout);
 void rewind_deinit(struct rewind_mark *mark);

@@ -33,6 +33,8 @@
 /* Limits for access sampling, which aims at one stop for every 16 pages of the footprint. */
 #define MIN_STOPS 1000U
 #define MAX_STOPS 16000U
+#define NAMING_STOPS 100U
+#define MAX_NAMING_NS (100 * NS_PER_MS)
 #define MAX_SAMPLED_CALLS 40
 #define MAX_SAMPLING_NS (10 * NS_PER_S)
 
@@ -88,6 +90,7 @@ void session_deinit(struct session *session)
 	vec_free(&session->meters.readings);
 	vec_free(&session->calls);
 	vec_free(&session->footprint.pages);
+	vec_free(&session->accesses);
 	free(session->restart_reason);
 	free(session->restart_obstacle);
 	free(session->search_stop_reason);
@@ -291,23 +294,23 @@ struct error *session_start(struct session *session)
 }
 
 static struct error *sample_call(struct session *session,
-				 const struct access_sampler_spec *sampling, uint32_t *counts,
-				 uint64_t *stops)
+				 const struct access_sampler_spec *sampling, uint64_t *stops)
 {
 	CLEANUP(trial_deinit) struct trial trial;
 
 	TRY(begin_trial(session, &trial));
-	return access_sampler_count(&trial, sampling, counts, stops);
+	return access_sampler_count(&trial, sampling, &session->accesses, stops);
 }
 
-struct error *session_sample_accesses(struct session *session, uint64_t deadline_ns,
-				      uint32_t *counts)
+struct error *session_sample_accesses(struct session *session, bool thorough)
 {
-	uint64_t now_ns = clock_now_ns(), stops = 0;
+	uint64_t now_ns = clock_now_ns(), deadline_ns = session->deadline_ns, stops = 0;
+	uint64_t call_ns = (uint64_t)session->discovery.call_ns;
 	struct access_sampler_spec sampling = {
-		MIN(MAX(session->footprint.pages.count / 16, MIN_STOPS), MAX_STOPS),
+		thorough ? MIN(MAX(session->footprint.pages.count / 16, MIN_STOPS), MAX_STOPS) :
+			   NAMING_STOPS,
 		session->discovery.call_ns,
-		now_ns + MIN(MAX_SAMPLING_NS + 4 * (uint64_t)session->discovery.call_ns,
+		now_ns + MIN(thorough ? MAX_SAMPLING_NS + 4 * call_ns : MAX_NAMING_NS + call_ns,
 			     deadline_ns ? (MAX(deadline_ns, now_ns) - now_ns) / 5 : UINT64_MAX),
 	};
 	struct error *error = NULL;
@@ -316,7 +319,8 @@ struct error *session_sample_accesses(struct session *session, uint64_t deadline
 	for (int calls = 0; !error && calls < MAX_SAMPLED_CALLS && stops < sampling.stops &&
 			    clock_now_ns() < sampling.deadline_ns;
 	     calls++)
-		error = sample_call(session, &sampling, counts, &stops);
+		error = sample_call(session, &sampling, &stops);
+	accesses_sort(&session->accesses);
 	/*
 	 * Errors are ignored: the search works without these counts, and its own trials will show
 	 * any failure that is the program's.

@@ -19,6 +19,7 @@ struct session {
 	uint64_t call; /* the number of the measured call, from 1 */
 	call_list calls;
 	struct footprint footprint;
+	access_list accesses;
 	struct discovery discovery;
 	struct meters meters;
 	struct alloc_tracker tracker;
@@ -59,8 +60,11 @@ FALLIBLE session_init(struct session *session, const struct target_spec *spec);
 FALLIBLE session_list_calls(struct session *session, size_t max);
 /* Runs the program to the call, and finds the call's footprint. */
 FALLIBLE session_start(struct session *session);
-/* Adds to @counts how often each page of the footprint was seen in use. @deadline_ns may be 0. */
-FALLIBLE session_sample_accesses(struct session *session, uint64_t deadline_ns, uint32_t *counts);
+/*
+ * Fills in session->accesses. A short look is enough to name the busy pages. With @thorough, the
+ * samples can also find a few busy pages among many.
+ */
+FALLIBLE session_sample_accesses(struct session *session, bool thorough);
 /*
  * Times the call once under @policy, in a rewound process if possible and otherwise in a new one.
  */

@@ -68,6 +68,8 @@ struct error *trial_call(struct trial *trial, const struct run_observer *observe
 		if (run->calls >= run_last_call(run))
 			break;
 		TRY(run_to_entry(run, &guarded));
+		if (trial->policy && trial->policy->next_call)
+			TRY(trial->policy->next_call(trial->policy->context, trial));
 	}
 	*last = all;
 	return NULL;
@@ -211,7 +213,8 @@ static struct error *time_under_policy(struct trial *trial, const struct trial_p
 	double delay_ns = run_delay_ns(run->tid);
 
 	TRY(trial_call(trial, &(struct run_observer){ follow_pages, &follower }));
-	TRY(policy->check(policy->context, trial));
+	if (policy->check)
+		TRY(policy->check(policy->context, trial));
 	delay_ns = run_delay_ns(run->tid) - delay_ns;
 
 	timing->elapsed_ns = target_elapsed_ns(run->target, &run->tracee.stopwatch);
@@ -226,7 +229,7 @@ static struct error *time_under_policy(struct trial *trial, const struct trial_p
 		*reading /= calls;
 	run_check_cores(run);
 	trial->repeatable = trial->repeatable && rewind_is_exact(&trial->mark, run);
-	if (!trial->repeated || !trial->repeatable || trial->mark.heap_moved)
+	if (!trial->repeated || !trial->repeatable || trial->mark.layout_changed)
 		TRY(measure_mapped(run, &trial->mapped_bytes));
 	timing->mapped_bytes = trial->mapped_bytes;
 	return trial->repeatable && policy->suspend ? policy->suspend(policy->context) : NULL;
@@ -254,7 +257,7 @@ struct error *trial_rewind(struct trial *trial)
 {
 	trial->repeated = true;
 	TRY(rewind_to_mark(&trial->mark, &trial->run, &trial->snapshot->run.layout));
-	if (trial->mark.heap_moved) {
+	if (trial->mark.layout_changed) {
 		free(trial->addresses);
 		trial_locate(trial);
 	}
@@ -264,14 +267,16 @@ struct error *trial_rewind(struct trial *trial)
 struct error *trial_time(struct trial *trial, const struct trial_policy *policy,
 			 struct timing *timing)
 {
-	trial->repeatable &= policy->suspend != NULL;
+	trial->repeatable &= policy->allows_rewinding;
 	if (!trial->repeated)
 		TRY(set_up(trial, policy));
 	trial->release = policy->release;
 	trial->release_context = policy->context;
+	trial->policy = policy;
 
 	struct error *error = time_under_policy(trial, policy, timing);
 
+	trial->policy = NULL;
 	perf_counters_close(&trial->meters->events);
 	return error;
 }

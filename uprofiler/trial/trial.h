@@ -36,6 +36,7 @@ struct trial {
 	bool repeated; /* the process has been rewound at least once */
 	struct rewind_mark mark;
 	uint64_t mapped_bytes;
+	const struct trial_policy *policy; /* during trial_time(), and otherwise NULL */
 	/* The release() of the policy that was applied, and its argument. */
 	void (*release)(void *context);
 	void *release_context;
@@ -43,7 +44,7 @@ struct trial {
 
 /*
  * What a back end does to the pages during a timed call. The time in these callbacks is not
- * measured. All but check() may be NULL.
+ * measured. Any of them may be NULL.
  */
 struct trial_policy {
 	void *context;
@@ -54,16 +55,19 @@ struct trial_policy {
 	struct error *(*arrange)(void *context, struct trial *trial, bool at_entry);
 	/* Puts the policy into effect at the entry, once the pages are cached. */
 	struct error *(*apply)(void *context, struct trial *trial);
+	/* Prepares each further call of a range, at its entry. */
+	struct error *(*next_call)(void *context, struct trial *trial);
 	/* Follows a change of trial->addresses: pages are about to be unmapped, or are new. */
 	struct error *(*update)(void *context, struct trial *trial);
 	/* Inspects a signal that the target is about to get, which the policy may have caused. */
 	struct error *(*fault)(void *context, const struct event *event);
 	/* Checks the trial after the call has returned, while the process still exists. */
 	struct error *(*check)(void *context, struct trial *trial);
-	/* Pauses the policy until the next apply(). Without it, a process is never rewound. */
+	/* Pauses the policy until the next apply(), in a process that will be rewound. */
 	struct error *(*suspend)(void *context);
 	/* Cleans up before the process is killed. It follows apply(), even one that failed. */
 	void (*release)(void *context);
+	bool allows_rewinding; /* apply() also works in a process that has been rewound */
 	/* The call may take this many times its usual time, on top of the timeout. */
 	double max_slowdown;
 };

@@ -8,6 +8,7 @@ enum status {
 	STATUS_FAILED = 1, /* the experiment failed */
 	STATUS_USAGE = 2, /* bad usage or input */
 	STATUS_MACHINE = 3, /* this machine cannot do it */
+	STATUS_SLOWER = 4, /* diff --fail-above has found a regression */
 };
 
 /* The kinds of failure that a caller must tell apart in order to recover. */

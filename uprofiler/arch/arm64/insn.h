@@ -18,6 +18,17 @@ static inline void insn_flush_line(uintptr_t address, uint32_t variant)
 	asm volatile("dc civac, %0" : : "r"(address) : "memory");
 }
 
+/* Evicts a range from the instruction cache, which insn_flush_line() leaves alone. */
+static inline void insn_flush_code(uintptr_t start, uintptr_t end)
+{
+	uint64_t cache_type;
+
+	/* Bits 3 to 0 hold the logarithm of the smallest instruction line, in words. */
+	asm volatile("mrs %0, ctr_el0" : "=r"(cache_type));
+	for (; start < end; start += 4U << (cache_type & 0xf))
+		asm volatile("ic ivau, %0" : : "r"(start) : "memory");
+}
+
 /* Waits until all earlier flushes have completed. */
 static inline void insn_fence(void)
 {

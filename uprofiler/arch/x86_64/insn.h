@@ -25,6 +25,13 @@ static inline void insn_flush_line(uintptr_t address, uint32_t variant)
 		asm volatile("clflush (%0)" : : "r"(address) : "memory");
 }
 
+/* Evicts a range from the instruction cache. On x86, insn_flush_line() has done that already. */
+static inline void insn_flush_code(uintptr_t start, uintptr_t end)
+{
+	(void)start;
+	(void)end;
+}
+
 /* Waits until all earlier flushes have completed. */
 static inline void insn_fence(void)
 {

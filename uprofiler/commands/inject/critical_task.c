@@ -30,20 +30,9 @@ static struct error *trials_start(struct critical_task *task)
 	return session_start(&task->session);
 }
 
-static struct error *check_nothing(UNUSED void *context, UNUSED struct trial *trial)
-{
-	return NULL;
-}
-
-static struct error *suspend_nothing(UNUSED void *context)
-{
-	return NULL;
-}
-
 static struct error *trials_run(struct critical_task *task, double *ns)
 {
-	static const struct trial_policy policy = { .check = check_nothing,
-						    .suspend = suspend_nothing,
+	static const struct trial_policy policy = { .allows_rewinding = true,
 						    .max_slowdown = MAX_SLOWDOWN };
 	struct timing timing = { .preempted = true };
 

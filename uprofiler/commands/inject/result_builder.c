@@ -170,6 +170,23 @@ static void warn_of_injectors(const struct testbed *testbed, warning_list *warni
 	}
 }
 
+/* Says whether the closed loop kept as many calls in time as the quantile asks, allowing for
+ * chance. */
+static void conclude_steering(struct injection_result *result, double quantile)
+{
+	const struct injection_point *all = result->points.at;
+	double margin = 1.96 * sqrt(quantile * (1 - quantile) / (double)all->samples);
+	bool missed = all->kept < quantile - margin;
+
+	result->verdict = xstrdup(missed ? "missed" : "held");
+	if (missed)
+		warning_add(&result->head.warnings, "bound_missed",
+			    "give a wider --max-slowdown, or check that the task's calls take the "
+			    "same time alone",
+			    "%.1f%% of the calls kept the bound, where --quantile asks for %g%%",
+			    100 * all->kept, 100 * quantile);
+}
+
 void inject_result_end(struct injection_result *result, const struct testbed *testbed)
 {
 	const struct inject_config *config = testbed->config;
@@ -179,6 +196,8 @@ void inject_result_end(struct injection_result *result, const struct testbed *te
 	critical_task_warn(&testbed->task, result->points.at->runtime_ns.value,
 			   &result->head.warnings);
 	warn_of_injectors(testbed, &result->head.warnings);
+	if (config->steers)
+		conclude_steering(result, config->quantile);
 	vec_each(point, &result->points) {
 		if (!inject_runs_suffice((size_t)point->samples, config->quantile))
 			warning_add(&result->head.warnings, "few_samples",

@@ -67,6 +67,8 @@ static void add_table(struct view *view, const struct injection_result *injectio
 		table_heading(table, "#of target");
 	if (peaks)
 		table_heading(table, "#peak");
+	if (stages)
+		table_heading(table, "#alone");
 	table_headings(table, (const char *[]){ "#runtime", "#slowdown", "#95% interval", "#runs",
 						stages ? "stage" : NULL, NULL });
 	vec_each(point, &injection->points) {
@@ -75,12 +77,17 @@ static void add_table(struct view *view, const struct injection_result *injectio
 		if (!equals(point->control, control))
 			continue;
 		table_cell(table, point->intensity, "%s", intensity_text(point->intensity).text);
-		table_percent(table, point->injection_rate, false);
+		/* Only noise in the full rate can put a point above it. */
+		table_percent(table, point->injection_rate > 1 ? 1 : point->injection_rate, false);
 		table_cell(table, injected(point), "%s", injected_text(point).text);
 		if (targets)
 			table_percent(table, share, false);
 		if (peaks)
 			table_value(table, point->peak_bytes_per_s, text_rate);
+		/* A search or check has its own runs alone, which its slowdown refers to. */
+		if (stages)
+			table_value(table, point->runtime_ns.value / (1 + point->slowdown.value),
+				    text_duration);
 		table_value(table, point->runtime_ns.value, text_duration);
 		table_percent_estimate(table, point->slowdown, true);
 		table_cell(table, (double)point->samples, "%lld", (long long)point->samples);
@@ -308,7 +315,9 @@ static void add_steering(struct view *view, const struct injection_result *injec
 			plot_rate_axis("Injected", !counts_events(injection), false));
 	vec_each(sample, &injection->timeline)
 		plot_value(plot_curve(plot, "", CURVE_LINE), sample->time_ns / 1e9, sample->per_s);
-	string_list_addf(&view->findings, "%s of %s kept the bound of %s.",
+	string_list_addf(&view->findings, "%s%s of %s kept the bound of %s.",
+			 equals(injection->verdict, "missed") ? "The loop missed its goal: only " :
+								"",
 			 format_percent(all->kept, false).text,
 			 text_count((size_t)all->samples, "call").text,
 			 intensity_text(injection->max_slowdown).text);

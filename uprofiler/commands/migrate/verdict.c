@@ -9,6 +9,8 @@
 #define MIN_SAMPLES 8
 /* The verdict of a sweep is on its smallest placement that brings this share of the best gain. */
 #define MIN_GAIN_SHARE 0.9
+/* A verdict of no change needs an interval within this share of the runtime. */
+#define MAX_UNSEEN_CHANGE 0.1
 
 /* Returns the slowest scenario that has stressors and no placement, or NULL. */
 static const struct scenario_record *worst_interference(const struct migrate_result *result)
@@ -63,15 +65,25 @@ static const struct scenario_record *choose_placement(const struct migrate_resul
 	return last;
 }
 
+/* Whether the change is not significant, but could be too large to call it none. */
+static bool is_inconclusive(const struct scenario_record *scenario)
+{
+	return !scenario->significant &&
+	       fmax(scenario->change.high, -scenario->change.low) > MAX_UNSEEN_CHANGE;
+}
+
 /* Prints @change in the form "12.0% longer (10.1 to 13.9)". */
 static void print_change(struct estimate change, FILE *file)
 {
-	double scale = change.value < 0 ? -100 : 100;
+	double scale = change.value < 0 ? -100 : 100, low = fmax(change.low, -1);
 
 	fprintf(file, "%.1f%% %s", scale * change.value, scale < 0 ? "less time" : "longer");
-	if (isfinite(change.low))
-		fprintf(file, " (%.1f to %.1f)", fmin(scale * change.low, scale * change.high),
-			fmax(scale * change.low, scale * change.high));
+	if (change.low < 0 && change.high > 0)
+		fprintf(file, " (between %.1f%% less and %.1f%% more)", -100 * low,
+			100 * change.high);
+	else if (isfinite(change.low))
+		fprintf(file, " (%.1f to %.1f)", fmin(scale * low, scale * change.high),
+			fmax(scale * low, scale * change.high));
 }
 
 static void print_interference(const struct migrate_result *result,
@@ -81,6 +93,12 @@ static void print_interference(const struct migrate_result *result,
 
 	if (!worst->significant && worst->samples < MIN_SAMPLES) {
 		fputs("Too few samples to tell what the stressors do. ", file);
+		return;
+	}
+	if (is_inconclusive(worst)) {
+		fputs("The noise hides what the stressors do: the call takes ", file);
+		print_change(worst->change, file);
+		fputs(". ", file);
 		return;
 	}
 	if (!worst->significant || worst->change.value < 0) {
@@ -123,9 +141,13 @@ static const char *print_verdict(const struct scenario_record *scenario,
 		{ "hurt", "The placement hurt" },
 		{ "no_change", "The placement made no clear difference" },
 		{ "unknown", "Too few samples to tell whether the placement helped" },
+		{ "unknown", "The noise hides whether the placement helped; an idle machine or a "
+			     "larger -n would tell" },
 	};
-	size_t which = scenario->significant ? scenario->change.value > 0 :
-					       2 + (scenario->samples < MIN_SAMPLES);
+	size_t which = scenario->significant	       ? scenario->change.value > 0 :
+		       scenario->samples < MIN_SAMPLES ? 3 :
+		       is_inconclusive(scenario)       ? 4 :
+							 2;
 
 	fprintf(file, "%s: ", verdicts[which].words);
 	print_placement(scenario, file);

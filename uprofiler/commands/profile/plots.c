@@ -37,8 +37,9 @@ static void add_bars(struct plot *plot, const bar_list *bars, bool with_key)
 			plot, with_key ? region_names[region] : NULL, CURVE_BARS, region);
 
 		vec_each(bar, bars) {
+			/* A negative impact that is not significant is only an outlier. */
 			if ((int)bar->page->region == region)
-				plot_value(curve, bar->x, bar->page->impact.value);
+				plot_value(curve, bar->x, fmax(bar->page->impact.value, 0));
 		}
 	}
 }
@@ -72,10 +73,18 @@ static void add_importance_plot(struct view *view, const struct profile *profile
 	struct plot_curve *intervals =
 		plot_add_curve(plot, "95% interval", CURVE_INTERVALS, COLOR_BLACK);
 
-	/* Pages measured in a group get no error bars, because those would dwarf all others. */
+	/* An outlier's error bar is cut off here, since it would dwarf all bars. */
+	double top = count ? 1.5 * fmax(profile->pages.at->impact.value, LARGE_IMPACT) : 0;
+
+	/* Pages measured in a group get no error bars, for the same reason. */
 	vec_each(bar, &bars) {
-		if (bar->page->group_pages < 2 && isfinite(bar->page->impact.low))
-			plot_point(intervals, bar->x, bar->page->impact);
+		struct estimate impact = bar->page->impact;
+
+		if (bar->page->group_pages < 2 && isfinite(impact.low))
+			plot_point(intervals, bar->x,
+				   (struct estimate){
+					   fmax(impact.value, 0), fmax(impact.low, 0),
+					   fmax(fmin(impact.high, fmax(top, impact.value)), 0) });
 	}
 }
 

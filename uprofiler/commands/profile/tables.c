@@ -80,11 +80,23 @@ static void add_impact(struct table *table, const struct page_record *page, doub
 		table_name(table, "not significant", 0);
 }
 
+static const char *page_caption(const struct profile *profile)
+{
+	if (profile_pages_start_cold(profile))
+		return "Pages, by the time that each adds when it alone starts cold";
+	if (!profile_has_cold_start(profile))
+		return "Pages";
+	return strcmp(profile->method.mode, "keep") == 0 ?
+		       "Pages, by the time that each saves if no other is ever cached" :
+		       "Pages, by the time that each adds if it is never cached, which magnifies "
+		       "the busiest";
+}
+
 void profile_add_page_table(struct view *view, const struct profile *profile)
 {
 	size_t rows = view_rows(view, count_default_rows(profile), profile->pages.count),
 	       hidden = 0;
-	struct table *table = table_add(&view->tables, "Pages");
+	struct table *table = table_add(&view->tables, "%s", page_caption(profile));
 	bool has_objects = false;
 	double max_impact = 0;
 
@@ -116,7 +128,8 @@ void profile_add_page_table(struct view *view, const struct profile *profile)
 void profile_add_totals_table(struct view *view, const total_list *totals, enum grouping grouping)
 {
 	struct table *table =
-		table_add(&view->tables, grouping == BY_REGION ? "Regions" : "Objects");
+		table_add(&view->tables,
+			  grouping == BY_REGION ? "Regions" : "Objects, by their pages' impact");
 
 	TABLE_HEADINGS(table, "#share", "", "#pages", "#matter", "#impact", "#95% interval",
 		       "region", grouping == BY_REGION ? "" : "object");

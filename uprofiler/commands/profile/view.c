@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
+#include "experiment/verdict.h"
 #include "util/parse.h"
 
 static void add_region_shares(struct view *view, const struct profile *profile, double total)
@@ -33,20 +34,42 @@ static void add_region_shares(struct view *view, const struct profile *profile, 
 	string_list_addf(&view->details, "By region: %s.", text);
 }
 
-/*
- * Returns whether the profile has too few samples for a conclusion: it carries that warning, or its
- * top page has a large impact that is not significant. Shares would mislead then.
- */
-static bool lacks_samples(const struct profile *profile)
+/* Says why the pages' impacts allow no conclusion, and what it would take. */
+static void add_inconclusive(string_list *sentences, const struct profile *profile)
 {
-	if (warning_exists(&profile->head.warnings, "few_samples"))
-		return true;
-	return profile->pages.count && !profile->pages.at[0].significant &&
-	       profile->pages.at[0].impact.low > LARGE_IMPACT;
+	double highest = verdict_highest_impact(profile);
+	struct label pages = text_count(profile->pages.count, "page");
+	const char *remedy =
+		profile_pages_start_cold(profile) ? "a larger -n takes" : "--append adds";
+
+	if (!profile->head.complete)
+		string_list_addf(sentences,
+				 "Inconclusive: the measurement was cut short before any of %s "
+				 "proved to matter; %s more samples.",
+				 pages.text, remedy);
+	else if (isfinite(highest) && highest < 1)
+		/* A margin shrinks with the square root of the samples. */
+		string_list_addf(sentences,
+				 "Inconclusive: none of %s has a significant impact, but one could "
+				 "have up to %s. "
+				 "Excluding %.0f%% takes about %.0f times the samples, which %s.",
+				 pages.text, format_percent(highest, false).text,
+				 100 * VERDICT_EXCLUDED_SHARE,
+				 ceil(pow(highest / VERDICT_EXCLUDED_SHARE, 2)), remedy);
+	else
+		string_list_addf(sentences,
+				 "Inconclusive: there are too few samples to tell which of %s "
+				 "matter; %s more.",
+				 pages.text, remedy);
 }
 
+/* Adds the conclusion on the pages. It is a detail if the cold start has given the findings. */
 static void add_conclusion(struct view *view, const struct profile *profile)
 {
+	string_list *sentences = view->findings.count ? &view->details : &view->findings;
+	enum verdict verdict = verdict_of_pages(profile);
+	bool is_never_cached =
+		profile_has_cold_start(profile) && !profile_pages_start_cold(profile);
 	struct label touched = text_count(profile->pages.count, "touched page");
 	size_t matter = 0, top = 0;
 	double total = 0, sum = 0;
@@ -55,15 +78,12 @@ static void add_conclusion(struct view *view, const struct profile *profile)
 		matter += page_weight(page) > 0;
 		total += page_weight(page);
 	}
-	if (lacks_samples(profile)) {
-		string_list_addf(&view->findings,
-				 "Too few samples to tell which of %s matter; --append adds more.",
-				 text_count(profile->pages.count, "page").text);
+	if (verdict == VERDICT_INCONCLUSIVE) {
+		add_inconclusive(sentences, profile);
 		return;
 	}
-	if (!matter) {
-		string_list_addf(&view->findings,
-				 "No page matters: none of %s has a significant impact.",
+	if (verdict == VERDICT_NOTHING) {
+		string_list_addf(sentences, "No page matters: none of %s has a significant impact.",
 				 touched.text);
 		return;
 	}
@@ -75,8 +95,8 @@ static void add_conclusion(struct view *view, const struct profile *profile)
 	AUTO_FREE char *top_clause =
 		xasprintf(", and the top %zu hold%s 80%% of the impact", top, top == 1 ? "s" : "");
 
-	string_list_addf(&view->findings, "%zu of %s matter%s%s.", matter, touched.text,
-			 matter == 1 ? "s" : "",
+	string_list_addf(sentences, "%zu of %s matter%s%s%s.", matter, touched.text,
+			 matter == 1 ? "s" : "", is_never_cached ? " if never cached" : "",
 			 top < matter && !profile->ranked_by ? top_clause : "");
 	if (!profile_is_legacy(profile))
 		add_region_shares(view, profile, total);
@@ -133,9 +153,10 @@ static void add_impact_notes(struct view *view, const struct profile *profile)
 
 	string_list_addf(&view->notes, "Impact is the time %s when only that page %s%s%s%s.",
 			 saved ? "saved" : "added",
-			 method->pool ? "is in " :
-			 saved	      ? "is cached" :
-					"loses the cache",
+			 method->pool			   ? "is in " :
+			 saved				   ? "is cached" :
+			 profile_pages_start_cold(profile) ? "starts cold" :
+							     "loses the cache throughout the call",
 			 method->pool ?: "", method->rest ? ", and the others in " : "",
 			 method->rest ?: "");
 	if (profile->meters[METER_EVENT].count || profile->meters[METER_PHASE].count)
@@ -157,8 +178,7 @@ static void add_totals(struct view *view, const struct profile *profile, enum gr
 
 	add_largest_total(view->findings.count ? &view->details : &view->findings, &totals);
 	if (!view->findings.count)
-		string_list_addf(&view->findings,
-				 "No page matters, so no object or region has a share.");
+		add_conclusion(view, profile);
 	profile_add_totals_table(view, &totals, grouping);
 	string_list_addf(
 		&view->notes,
@@ -182,9 +202,12 @@ static void add_meter_option(struct view *view, const struct profile *profile, e
 static void add_heading_and_command(struct view *view, const struct profile *profile)
 {
 	const struct method *method = &profile->method;
+	bool is_default = profile_has_cold_start(profile) && !profile_pages_start_cold(profile);
+	struct method warm = *method;
 
-	method_describe_target(view, &profile->head, method);
-	if (isfinite(method->baseline_ns.value) && !method->pool &&
+	warm.baseline_ns = is_default ? profile->cold.warm_ns : method->baseline_ns;
+	method_describe_target(view, &profile->head, &warm);
+	if (!is_default && isfinite(method->baseline_ns.value) && !method->pool &&
 	    strcmp(method->mode, "keep") == 0) {
 		AUTO_FREE char *heading = view->heading;
 
@@ -198,7 +221,8 @@ static void add_heading_and_command(struct view *view, const struct profile *pro
 	add_meter_option(view, profile, METER_EVENT);
 	add_meter_option(view, profile, METER_PHASE);
 	view_add_option(view, "--rank-by", profile->ranked_by);
-	method_add_options(view, method, method->backend, method->mode);
+	/* Naming the back end would leave the cold start out. */
+	method_add_options(view, method, is_default ? NULL : method->backend, method->mode);
 }
 
 void profile_describe(struct view *view, const struct result *result)
@@ -212,6 +236,7 @@ void profile_describe(struct view *view, const struct result *result)
 		add_totals(view, profile, grouping);
 		return;
 	}
+	profile_add_cold_start(view, profile);
 	add_conclusion(view, profile);
 	if (view->options.detailed) {
 		profile_add_address_map(view, profile);

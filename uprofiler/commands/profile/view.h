@@ -6,6 +6,7 @@
 void profile_describe(struct view *view, const struct result *result);
 
 /* Each of these adds one part of the view, for profile_describe(). */
+void profile_add_cold_start(struct view *view, const struct profile *profile);
 void profile_add_page_table(struct view *view, const struct profile *profile);
 void profile_add_totals_table(struct view *view, const total_list *totals, enum grouping grouping);
 void profile_add_plots(struct view *view, const struct profile *profile);

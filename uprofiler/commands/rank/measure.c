@@ -3,6 +3,7 @@
 #include <math.h>
 #include <sys/param.h>
 
+#include "commands/rank/idle_pages.h"
 #include "experiment/profile_match.h"
 #include "search/ranking_curve.h"
 #include "util/text.h"
@@ -14,9 +15,16 @@
 #define MAX_RELATIVE_MARGIN 0.2
 #define MIN_NOTABLE_MARGIN 0.01
 
+struct ranked_page {
+	uint32_t index; /* into the footprint */
+	uint32_t rank; /* from 0 */
+};
+
 struct ranker {
 	struct experiment *experiment;
-	VEC(uint32_t) order; /* footprint indices in order of rank, or SELECTION_GAP */
+	uint32_t ranked; /* the pages on the curve, including absent and idle ones */
+	VEC(struct ranked_page) order; /* the pages that can lose the cache */
+	size_t idle;
 	uint32_t *uncached; /* the selection for the current trial */
 	/*
 	 * The pages that only the profile has, and those that only this call touches. Library pages
@@ -39,6 +47,8 @@ static struct error *order_pages(struct ranker *ranker, const struct profile *pr
 	AUTO_FREE uint32_t *indices = match_pages(ranker->experiment, profile);
 	AUTO_FREE bool *ranked = xcalloc(footprint->pages.count, sizeof(*ranked));
 	unsigned int regions = ranker->experiment->spec.regions;
+	AUTO_FREE bool *idle =
+		ranker->experiment->backend->ops->dilutes ? idle_pages_find(profile) : NULL;
 
 	for (size_t n = 0; n < profile->pages.count; n++) {
 		size_t i = reverse ? profile->pages.count - 1 - n : n;
@@ -48,12 +58,15 @@ static struct error *order_pages(struct ranker *ranker, const struct profile *pr
 		if (indices[i] == MATCH_NONE || ranked[indices[i]]) {
 			ranker->absent += profile->pages.at[i].region != REGION_LIBS ||
 					  profile->pages.at[i].significant;
-			vec_push(&ranker->order, SELECTION_GAP);
 		} else {
 			ranked[indices[i]] = true;
 			ranker->found++;
-			vec_push(&ranker->order, indices[i]);
+			if (idle && idle[i])
+				ranker->idle++;
+			else
+				vec_push(&ranker->order, indices[i], ranker->ranked);
 		}
+		ranker->ranked++;
 	}
 	if (!ranker->found)
 		return error_new(STATUS_FAILED, "check --regions and --call, or profile this input",
@@ -73,7 +86,8 @@ static struct error *rank_trial(void *context, uint32_t cached, struct outcome *
 	size_t count = ranker->order.count;
 
 	for (size_t i = 0; i < count; i++)
-		ranker->uncached[i] = i < cached ? SELECTION_GAP : ranker->order.at[i];
+		ranker->uncached[i] = ranker->order.at[i].rank < cached ? SELECTION_GAP :
+									  ranker->order.at[i].index;
 	return experiment_trial(ranker->experiment,
 				&(struct selection){ ranker->uncached, count, .width = count },
 				outcome);
@@ -92,7 +106,7 @@ static void warn_of_mismatch(const struct ranker *ranker, const struct profile *
 	if (ranker->absent > 1)
 		warning_add(warnings, "absent_pages", hint,
 			    "this call does not touch %zu of the profile's %s", ranker->absent,
-			    text_count(ranker->order.count, "page").text);
+			    text_count(ranker->ranked, "page").text);
 	if (ranker->unranked > 1)
 		warning_add(warnings, "unranked_pages", hint,
 			    "this call touches %s that the profile lacks, and they stay cached",
@@ -100,7 +114,7 @@ static void warn_of_mismatch(const struct ranker *ranker, const struct profile *
 }
 
 struct error *rank_measure(struct experiment *experiment, const struct profile *profile,
-			   bool reverse, struct ranking *result)
+			   bool reverse, double max_slowdown, struct ranking *result)
 {
 	CLEANUP(ranker_deinit) struct ranker ranker = { .experiment = experiment };
 	CLEANUP(sampler_deinit)
@@ -108,7 +122,12 @@ struct error *rank_measure(struct experiment *experiment, const struct profile *
 
 	TRY(order_pages(&ranker, profile, reverse));
 
-	CLEANUP(curve_deinit) struct curve curve = { .max_pages = ranker.order.count };
+	CLEANUP(curve_deinit)
+	struct curve curve = { ranker.ranked,
+			       ranker.order.count ?
+				       ranker.order.at[ranker.order.count - 1].rank + 1 :
+				       0,
+			       .max_slowdown = max_slowdown };
 	struct error *error = curve_measure(&curve, &sampler, experiment->spec.samples,
 					    experiment->spec.exhaustive);
 
@@ -119,12 +138,19 @@ struct error *rank_measure(struct experiment *experiment, const struct profile *
 	result->working_set_pages = curve.working_set_pages;
 	result->working_set_low_pages = curve.working_set_low_pages;
 	result->working_set_high_pages = curve.working_set_high_pages;
+	result->working_set_slowdown = curve.working_set_slowdown;
+	result->max_slowdown = max_slowdown;
+	result->sufficient_pages = curve.sufficient_pages;
+	result->idle_pages = (int64_t)ranker.idle;
 	experiment_describe(experiment, &sampler, MODE_KEEP, &curve.controls, &result->head,
 			    &result->method);
 	warn_of_mismatch(&ranker, profile, &result->head.warnings);
 
 	struct estimate gain = curve.points.at[0].change;
 
+	/* A pass that at least doubles the call's time is not too slow to have an effect. */
+	if (gain.value > 1)
+		warning_remove(&result->head.warnings, "slow_sweep");
 	sampler_warn(&sampler, &curve.controls,
 		     gain.high - gain.value >
 			     fmax(MAX_RELATIVE_MARGIN * gain.value, MIN_NOTABLE_MARGIN),

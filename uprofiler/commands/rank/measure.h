@@ -11,4 +11,4 @@
  * until then, which may be nothing.
  */
 FALLIBLE rank_measure(struct experiment *experiment, const struct profile *profile, bool reverse,
-		      struct ranking *result);
+		      double max_slowdown, struct ranking *result);

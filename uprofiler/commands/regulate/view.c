@@ -14,7 +14,14 @@ static bool counts_bytes(const struct regulation_result *regulation)
 
 static struct label rate_text(const struct regulation_result *regulation, double per_s)
 {
-	return format_rate(per_s, counts_bytes(regulation));
+	const char *source = regulation->source ?: "";
+	struct label label;
+
+	/* These events count nanoseconds of processor time. */
+	if (!isfinite(per_s) || (!strstr(source, "task-clock") && !strstr(source, "cpu-clock")))
+		return format_rate(per_s, counts_bytes(regulation));
+	snprintf(label.text, sizeof(label.text), "%.1f%% of a core", per_s / 1e7);
+	return label;
 }
 
 static struct plot_axis rate_axis(const struct regulation_result *regulation, const char *name,

@@ -29,9 +29,15 @@ static void add_site(site_list *sites, struct page_record *page, int side)
 
 	uint64_t position = strtoull(mark + 1, &rest, 0);
 
+	/* In "helper (a.c:5) from main (a.c:20)", the helper's line may have moved too. */
+	const char *caller = strstr(name, " from ");
+	int helper = caller && caller < mark ? (int)strcspn(name, " +") : 0;
+
+	caller = helper ? caller : name;
 	if (!*rest || strcmp(rest, ")") == 0)
-		vec_push(sites, xasprintf("%.*s%s", (int)(mark - name), name, rest), side, position,
-			 page);
+		vec_push(sites,
+			 xasprintf("%.*s%.*s%s", helper, name, (int)(mark - caller), caller, rest),
+			 side, position, page);
 }
 
 /* Orders by function, then with the second profile first, then by line or offset. */

@@ -1,15 +1,19 @@
-/* bbprof diff says what changed between two profiles. */
+/* bbprof diff says what changed between two profiles, or two rankings. */
 #include "commands/results/profile_diff.h"
 #include "commands/results/result_set.h"
 
 struct diff_options {
 	struct result_set_options common;
 	enum grouping grouping;
+	double fail_above; /* or 0 */
 };
 
 #define OPTIONS struct diff_options
 static const struct cli_option option_table[] = {
 	CHOICE("by", "page|object|region", grouping, grouping_names, "what a row stands for"),
+	OPTION("fail-above", "PERCENT", fail_above, option_percent,
+	       "exit with status 4 if the runtime or the cold time has grown by more than this, "
+	       "beyond the noise"),
 	OPTION_GROUP(result_set_options, common),
 	OPTION_GROUP(format_options, common.cli),
 	OPTION_GROUP(row_options, common.cli),
@@ -41,30 +45,59 @@ static void warn_of_method(const struct profile *a, const struct profile *b)
 				      "a difference may come from that, and not from the program");
 }
 
-static struct error *run_diff(void *parsed)
+static struct error *print_profiles(const struct diff_options *options,
+				    const struct result_set *set, const struct time_diff *times)
 {
-	const struct diff_options *options = parsed;
 	const struct cli *cli = &options->common.cli;
-	CLEANUP(result_set_deinit) struct result_set set = { 0 };
 	CLEANUP(view_deinit) struct view view = { .options = cli->view };
 	struct profile *first, *second;
 
-	TRY(result_set_load(&set, &options->common, NULL));
-	TRY(profile_of(set.results[0], cli->operands.at[0], &first));
-	TRY(profile_of(set.results[1], cli->operands.at[1], &second));
+	TRY(profile_of(set->results[0], cli->operands.at[0], &first));
+	TRY(profile_of(set->results[1], cli->operands.at[1], &second));
 
 	CLEANUP(diff_deinit) struct diff diff = diff_profiles(first, second, options->grouping);
 
+	diff.times = *times;
 	diff_describe(&view, first, second, &diff);
 	cli_print_record(cli, "diff", diff_schema, &diff, &view);
 	warn_of_method(first, second);
 	return NULL;
 }
 
+static struct error *run_diff(void *parsed)
+{
+	const struct diff_options *options = parsed;
+	const struct cli *cli = &options->common.cli;
+	CLEANUP(result_set_deinit) struct result_set set = { 0 };
+	struct call_summary summaries[2];
+
+	TRY(result_set_load(&set, &options->common, NULL));
+	for (size_t i = 0; i < ARRAY_SIZE(summaries); i++) {
+		const struct result *result = set.results[i];
+
+		if (!result->kind->summarize)
+			return result_check_kind(result, &profile_kind, cli->operands.at[i]);
+		summaries[i] = result->kind->summarize(result);
+	}
+	TRY(result_check_kind(set.results[1], set.results[0]->kind, cli->operands.at[1]));
+
+	struct time_diff times = time_diff_of(&summaries[0], &summaries[1]);
+	CLEANUP(view_deinit) struct view view = { .options = cli->view };
+
+	/* Only profiles have pages to compare. */
+	if (set.results[0]->kind == &profile_kind) {
+		TRY(print_profiles(options, &set, &times));
+	} else {
+		time_diff_describe(&view, &times);
+		cli_print_record(cli, "diff", time_diff_schema, &times, &view);
+	}
+	return options->fail_above ? time_diff_check(&times, options->fail_above) : NULL;
+}
+
 const struct command diff_command = {
 	.name = "diff",
 	.operands = "RESULT RESULT",
-	.summary = "say what changed between two profiles",
+	.summary = "say what changed between two profiles, or two rankings",
 	.example = "before.json after.json --by object",
 	COMMAND_OPTIONS(option_table),
 	.min_operands = 2,

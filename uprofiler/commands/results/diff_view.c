@@ -24,6 +24,7 @@ static const struct field change_schema[] = {
 
 #define RECORD struct diff
 const struct field diff_schema[] = {
+	GROUP(times, time_diff_schema),
 	REQUIRED("same_build", same_build, BOOL),
 	REQUIRED("correlation", correlation, REAL),
 	REQUIRED("first_serves_second", first_for_second.share, REAL),
@@ -94,6 +95,7 @@ void diff_describe(struct view *view, const struct profile *first, const struct 
 
 	vec_each(change, &diff->changes)
 		changed += change->significant;
+	time_diff_describe(view, &diff->times);
 	string_list_addf(&view->findings, "%zu of %s changed%s.", changed,
 			 text_count(diff->changes.count, grouping_names[diff->grouping]).text,
 			 isfinite(diff->correlation) ? correlation : "");

@@ -4,6 +4,9 @@
 #include "experiment/options.h"
 #include "render/gnuplot.h"
 
+/* More plots would make a picture too tall for any viewer. */
+#define MAX_PLOTTED_RESULTS 32
+
 struct plot_options {
 	struct result_set_options common;
 	const char *view; /* the name of the plots to draw, or "both" */
@@ -12,9 +15,9 @@ struct plot_options {
 
 static const char *option_view(void *member, const char *text)
 {
-	static const char *const names[] = { "both", "importance", "address", NULL };
+	static const char *const names[] = { "both", "objects", "importance", "address", NULL };
 
-	return option_match_name(member, text, names) ? NULL : "both|importance|address";
+	return option_match_name(member, text, names) ? NULL : "both|objects|importance|address";
 }
 
 #define OPTIONS struct plot_options
@@ -23,7 +26,7 @@ static const struct cli_option option_table[] = {
 	       "picture to write: .svg, .png or .pdf (the first result's name with .svg)",
 	       .letter = 'o'),
 	OPTION_GROUP(result_set_options, common),
-	OPTION("view", "both|importance|address", view, option_view,
+	OPTION("view", "both|objects|importance|address", view, option_view,
 	       "which plots to draw for a profile"),
 	OPTION("regions", "LIST", regions, option_regions,
 	       "draw only the pages in these regions (all)"),
@@ -77,6 +80,6 @@ const struct command plot_command = {
 	.example = "small.json large.json -o curves.pdf",
 	COMMAND_OPTIONS(option_table, .view = "both", .regions = REGIONS_ALL),
 	.min_operands = 1,
-	.max_operands = MAX_RESULTS,
+	.max_operands = MAX_PLOTTED_RESULTS,
 	.run = run_plot,
 };

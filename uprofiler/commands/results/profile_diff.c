@@ -8,7 +8,9 @@
 #define TOP_IMPACT_SHARE 0.8
 /* The accepted probability that any row of the table is wrongly marked as significant. */
 #define FAMILYWISE_ERROR_RATE 0.05
-#define Z_95 1.96
+/* The cost of a miss differs by about this share between runs, which no interval of one run covers.
+ */
+#define BETWEEN_RUNS_SHARE 0.25
 
 /* The same page, object or region in both profiles. */
 struct pair {
@@ -64,13 +66,14 @@ static double margin_of(const struct total *total)
 
 /*
  * Returns the change between the sides of @pair. It is significant if a side has significant pages,
- * the difference is at least COMPARE_MIN_CHANGE, and it passes a z-test with Bonferroni correction
- * for @rows tests.
+ * the difference is at least COMPARE_MIN_CHANGE, and it passes a z-test that allows for the
+ * variation between runs, with Bonferroni correction for @rows tests.
  */
 static struct change compare_pair(const struct pair *pair, size_t rows)
 {
 	const struct total *a = pair->sides[0], *b = pair->sides[1], *either = a ?: b;
 	double value = impact_of(b) - impact_of(a), margin = hypot(margin_of(a), margin_of(b));
+	double noise = hypot(margin, BETWEEN_RUNS_SHARE * (impact_of(a) + impact_of(b)) / 2);
 	bool matters = (a && a->significant_pages) || (b && b->significant_pages);
 
 	return (struct change){
@@ -82,7 +85,7 @@ static struct change compare_pair(const struct pair *pair, size_t rows)
 		impact_of(b),
 		{ value, value - margin, value + margin },
 		matters && fabs(value) >= COMPARE_MIN_CHANGE &&
-			erfc(fabs(value) / margin * Z_95 / M_SQRT2) <
+			estimate_p_value((struct estimate){ value, value - noise, value + noise }) <
 				FAMILYWISE_ERROR_RATE / (double)rows,
 	};
 }

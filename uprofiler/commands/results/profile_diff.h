@@ -1,6 +1,7 @@
 /* Compares two profiles. Each impact is a fraction of the runtime in its own profile. */
 #pragma once
 
+#include "commands/results/time_diff.h"
 #include "experiment/profile_totals.h"
 
 /* One row of the comparison: a page, an object or a region. */
@@ -24,6 +25,7 @@ struct ranking_transfer {
 };
 
 struct diff {
+	struct time_diff times; /* set by the caller */
 	enum grouping grouping;
 	bool same_build;
 	VEC(struct change) changes; /* significant ones first, and then by size */

@@ -12,11 +12,64 @@ static const struct cli_option option_table[] = {
 	{ 0 },
 };
 
+/* Orders the indices of two results of @set by function, then by machine, and then as given. */
+static int by_function(const void *left, const void *right, void *set)
+{
+	size_t i = *(const size_t *)left, j = *(const size_t *)right;
+	const struct result *a = ((struct result_set *)set)->results[i],
+			    *b = ((struct result_set *)set)->results[j];
+
+	return strcmp(a->target.function, b->target.function)	    ?:
+		       strcmp(a->target.program, b->target.program) ?:
+		       strcmp(a->machine.cpu, b->machine.cpu)	    ?:
+								      ORDER(i, j);
+}
+
+static void add_overview_row(struct table *table, const struct result *result,
+			     const struct view *view)
+{
+	struct call_summary summary = result->kind->summarize(result);
+
+	table_name(table, view->subject, 0);
+	table_cell(table, NAN, "%s (%s)%s", result->machine.cpu, result->machine.arch,
+		   view_caveats(view).text);
+	table_value(table, summary.runtime_ns.value, text_duration);
+	table_value(table, summary.cold_ns.value, text_duration);
+	table_name(table, summary.costliest ?: "", 0);
+	table_cell(table, (double)summary.working_set_pages, "%s",
+		   summary.working_set_pages ? text_count(summary.working_set_pages, "page").text :
+					       "");
+	table_name(table, summary.verdict ?: "", 0);
+	table_name(table, view->label, 0);
+}
+
+/* Adds one table with a row for each result that has timed a call, if there are several. */
+static void add_overview(struct view *overview, struct result_set *set)
+{
+	VEC(size_t) timed AUTO_VEC = { 0 };
+
+	for (size_t i = 0; i < set->count; i++) {
+		if (set->results[i]->kind->summarize)
+			vec_push(&timed, i);
+	}
+	if (timed.count < 2)
+		return;
+	qsort_r(timed.at, timed.count, sizeof(*timed.at), by_function, set);
+
+	struct table *table = table_add(&overview->tables, "By function and machine");
+
+	TABLE_HEADINGS(table, "function", "machine", "#runtime", "#cold", "costliest object",
+		       "#working set", "verdict", "result");
+	vec_each(index, &timed)
+		add_overview_row(table, set->results[*index], &set->views[*index]);
+}
+
 static struct error *run_report(void *parsed)
 {
 	struct result_set_options *options = parsed;
 	struct cli *cli = &options->cli;
 	CLEANUP(result_set_deinit) struct result_set set = { 0 };
+	CLEANUP(view_deinit) struct view overview = { .options = cli->view };
 	CLEANUP(replacement_deinit) struct replacement file = { 0 };
 	CLEANUP(warning_list_deinit) warning_list warnings = { 0 };
 	AUTO_FREE char *beside = save_path_beside(cli->operands.at[0], ".html");
@@ -28,7 +81,9 @@ static struct error *run_report(void *parsed)
 				 "%s is the name of a result, and a report is HTML", path);
 	TRY(replacement_init(&file, path));
 	result_set_describe(&set, cli);
-	html_render(set.views, set.count, &cli->startup->signals, file.stream, &warnings);
+	add_overview(&overview, &set);
+	html_render(&overview, set.views, set.count, &cli->startup->signals, file.stream,
+		    &warnings);
 	TRY(signals_check());
 	/* Keep the replaced file unless it is a report, since it may be the user's only copy. */
 	TRY(replacement_commit(&file, !file_head_has(path, HTML_MARK)));
@@ -39,7 +94,7 @@ static struct error *run_report(void *parsed)
 
 const struct command report_command = {
 	.name = "report",
-	.operands = "RESULT... (up to 32)",
+	.operands = "RESULT... (up to 500)",
 	.summary = "write one HTML page about saved results",
 	.example = "bbprof-profile.json bbprof-rank.json -o app.html",
 	COMMAND_OPTIONS(option_table, .cli.view.detailed = true),

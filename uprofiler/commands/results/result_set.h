@@ -5,8 +5,8 @@
 #include "cli/print.h"
 #include "experiment/profile_result.h"
 
-/* Limits the number of results, because more plots make a picture too tall for any viewer. */
-#define MAX_RESULTS 32
+/* The most results that one report takes. */
+#define MAX_RESULTS 500
 
 struct result_set_options {
 	struct cli cli;

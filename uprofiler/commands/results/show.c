@@ -81,7 +81,10 @@ static struct error *run_show(void *parsed)
 		TRY(profile_of(set.results[0], path, &profile));
 		TRY(profile_rank_by(profile, options->rank_by));
 	}
-	if (grouping == BY_PAGE || cli_chosen_list(cli, set.results[0])) {
+	/* A profile's own list of objects has their cold costs, but --by object adds up its pages.
+	 */
+	if (grouping == BY_PAGE ||
+	    (grouping != BY_OBJECT && cli_chosen_list(cli, set.results[0]))) {
 		cli_print_result(cli, set.results[0]);
 		return NULL;
 	}
