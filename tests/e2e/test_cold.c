@@ -54,6 +54,9 @@ TEST(a_default_profile_leads_with_the_cold_start)
 	assert_string_not_equal(text_at(load(PROFILE), "backend"), "cold");
 	assert_contains(out, "Objects, by");
 	assert_contains(strstr(out, "Objects, by"), "Pages, by");
+	succeeds(run_with(PREPARED(use_two_cores), "profile", QUICK, "--append",
+			  "--regions=heap,data", target("objects"), "work"));
+	check_objects(load(PROFILE));
 }
 
 TEST(each_call_of_a_range_starts_cold_and_rank_follows_a_cold_profile)
@@ -110,6 +113,9 @@ TEST(temporary_files_are_known_again_in_each_run)
 	assert_int_equal(json_array_size(json_object_get(load(PROFILE), "pages")), 3);
 	assert_contains(page, "\"mapping\": \"data.");
 	assert_contains(page, "same (deleted):2");
+	succeeds(bbprof("profile", QUICK, "--append", "--restart=exec", "--regions=file",
+			target("objects"), "work", "--", "files"));
+	assert_int_equal(json_array_size(json_object_get(load(PROFILE), "pages")), 3);
 }
 
 TEST(options_that_need_a_page_to_stay_uncached_are_refused)

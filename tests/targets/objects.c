@@ -22,7 +22,11 @@ static volatile char *files[3];
 
 __attribute__((noinline)) static char *make_array(void)
 {
-	return memset(aligned_alloc(PAGE, PAGE), 1, PAGE);
+	/* A large frame keeps the callers away from the top of the stack. */
+	volatile char path[4096];
+
+	path[0] = 1;
+	return memset(aligned_alloc(PAGE, PAGE), path[0], PAGE);
 }
 
 __attribute__((noinline)) static void make_unused(void)

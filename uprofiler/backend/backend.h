@@ -24,6 +24,12 @@ struct selection {
 	size_t count;
 	/* The largest count among the trials that this trial is compared with. */
 	size_t width;
+	/*
+	 * If not NULL, a back end that dilutes also evicts these pages, but only once before the
+	 * call. For a page that the call uses only once, that is the same as never being cached.
+	 */
+	const uint32_t *once;
+	size_t once_count;
 	/* Where the move back end puts these pages, and all others. Either may be NULL. */
 	struct pool *pool, *rest;
 	/* If not NULL, the move back end calls this once the pages are placed and cached. */

@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 
 #include "backend/evictor_job.h"
+#include "backend/flush_once.h"
 #include "util/clock.h"
 
 /* Limits the memory for decoys. A longer list uses the same decoys more than once. */
@@ -21,7 +22,8 @@ REMOTE_BLOB(evictor, "uprofiler/backend/evictor.payload.bin")
 struct evict {
 	struct backend base;
 	const struct target *target;
-	struct flush_method flush;
+	struct flush_once
+		once; /* its payload.code is 0 until it is loaded into the trial's process */
 
 	/* The members below are valid during a trial. */
 	struct tracee evictor;
@@ -53,7 +55,7 @@ static struct error *evict_open(const struct target *target, struct backend **ba
 
 	evict->base.ops = &evict_ops;
 	evict->target = target;
-	evict->flush = arch_flush_method();
+	evict->once.method = arch_flush_method();
 	*backend = &evict->base;
 	return NULL;
 }
@@ -181,8 +183,8 @@ static struct error *load_evictor(struct evict *evict, struct trial *trial, size
 	evict->job = (struct evictor_job){
 		.wanted_state = EVICTOR_FLUSHING,
 		.page_bytes = page_bytes(),
-		.line_bytes = evict->flush.line_bytes,
-		.flush_variant = evict->flush.variant,
+		.line_bytes = evict->once.method.line_bytes,
+		.flush_variant = evict->once.method.variant,
 		.stall_ticks = (uint64_t)(STALL_NS / evict->target->counter.ns_per_tick),
 		.idle_ticks = (uint64_t)(IDLE_NS / evict->target->counter.ns_per_tick),
 		.decoys = evict->payload.data + job_bytes,
@@ -193,11 +195,26 @@ static struct error *load_evictor(struct evict *evict, struct trial *trial, size
 	return start_evictor(evict, &trial->run);
 }
 
+static struct error *evict_once(void *context, struct trial *trial)
+{
+	struct evict *evict = context;
+	const struct selection *selection = evict->base.selection;
+
+	if (!selection->once)
+		return NULL;
+	if (!evict->once.payload.code)
+		TRY(flush_once_load(&evict->once, trial));
+	return flush_once_run(&evict->once, trial, selection->once, selection->once_count);
+}
+
 static struct error *evict_apply(void *context, struct trial *trial)
 {
 	struct evict *evict = context;
 	size_t width = MAX(evict->base.selection->width, 1U);
 
+	if (!trial->repeated)
+		evict->once.payload.code = 0;
+	TRY(evict_once(evict, trial));
 	if (trial->repeated && width <= evict->capacity) {
 		evict->evictor.deadline_ns = trial->run.tracee.deadline_ns;
 		evict->job.count = width;
@@ -270,7 +287,7 @@ const struct backend_ops evict_ops = {
 	.open = evict_open,
 	.close = evict_close,
 	.policy = {
-.apply = evict_apply, .update = evict_update, .check = evict_check,
+.apply = evict_apply, .next_call = evict_once, .update = evict_update, .check = evict_check,
 .suspend = evict_suspend, .allows_rewinding = true, .release = evict_release,
 /* The evictor's idle periods keep the slowdown near 10. */
 .max_slowdown = 10,

@@ -177,8 +177,43 @@ static void record_objects(const struct cold_start_state *state, struct profile 
 		warn_of_sum(search, &result->head.warnings);
 }
 
+/* Adds a record for each page. The pages of a part share its cost evenly. */
+static void record_pages(const struct cold_start_state *state, struct profile *result)
+{
+	const struct cold_search *search = &state->search;
+
+	vec_each(part, &search->parts) {
+		for (size_t i = part->first; i < part->first + part->count; i++) {
+			struct page_record page =
+				page_names_record(&state->names, search->pages.at[i].id);
+
+			page.impact = estimate_scale(part->ns, 1 / search->warm_ns.value /
+								       (double)part->count);
+			page.significant = part->significant;
+			page.group_pages = (int64_t)part->count;
+			vec_append(&result->pages, page);
+		}
+	}
+	error_free(profile_rank_by(result, "time"));
+}
+
+/* Fills in the target, machine and method of a profile that the cold search alone has measured. */
+static void describe(const struct experiment *experiment, const struct cold_search *search,
+		     bool ended_well, struct profile *result)
+{
+	struct sampler counts = { .trials = search->trials, .out_of_time = search->out_of_time };
+	struct sample warm = { search->warm_ns.value, search->warm_ns.value };
+
+	result->head.complete = ended_well && !search->out_of_time;
+	experiment_describe(experiment, &counts, MODE_DROP, &(sample_list){ &warm, 1, 1 },
+			    &result->head, &result->method);
+	result->method.baseline_ns = search->warm_ns;
+	text_replace(&result->method.statistic, "Huber regression over pairs of trials");
+}
+
 struct error *cold_start_add_objects(struct experiment *experiment, const uint32_t *pages,
-				     size_t count, struct profile *result, uint64_t *trials)
+				     size_t count, bool has_earlier, struct profile *result,
+				     uint64_t *trials)
 {
 	uint64_t now_ns = clock_now_ns(), samples = experiment->spec.samples;
 	uint64_t limit_ns = (MAX(experiment->deadline_ns, now_ns) - now_ns) / 3;
@@ -203,32 +238,17 @@ struct error *cold_start_add_objects(struct experiment *experiment, const uint32
 
 	struct error *error = cold_search_run(search);
 
+	/* No search for pages follows an error, so what there is becomes a cold profile. */
+	if (error && search->parts.count && !has_earlier) {
+		describe(experiment, search, false, result);
+		record_pages(&state, result);
+	}
 	session_end_trials(&experiment->session);
 	backend_close(experiment->backend);
 	experiment->backend = own;
 	record_objects(&state, result);
-	*trials += search->trials;
+	*trials += error ? 0 : search->trials;
 	return error;
-}
-
-/* Adds a record for each page. The pages of a part share its cost evenly. */
-static void record_pages(const struct cold_start_state *state, struct profile *result)
-{
-	const struct cold_search *search = &state->search;
-
-	vec_each(part, &search->parts) {
-		for (size_t i = part->first; i < part->first + part->count; i++) {
-			struct page_record page =
-				page_names_record(&state->names, search->pages.at[i].id);
-
-			page.impact = estimate_scale(part->ns, 1 / search->warm_ns.value /
-								       (double)part->count);
-			page.significant = part->significant;
-			page.group_pages = (int64_t)part->count;
-			vec_append(&result->pages, page);
-		}
-	}
-	error_free(profile_rank_by(result, "time"));
 }
 
 struct error *cold_start_profile(struct experiment *experiment, const uint32_t *pages, size_t count,
@@ -236,7 +256,6 @@ struct error *cold_start_profile(struct experiment *experiment, const uint32_t *
 {
 	CLEANUP(state_deinit) struct cold_start_state state;
 	struct cold_search *search = &state.search;
-	struct sampler counts = experiment_sampler(experiment, NULL, NULL);
 
 	state_init(&state, experiment, pages, count);
 	search->splits_objects = true;
@@ -252,15 +271,7 @@ struct error *cold_start_profile(struct experiment *experiment, const uint32_t *
 			       error_new(STATUS_FAILED, "give a longer --time-limit",
 					 "the time limit ended before any page was measured");
 
-	struct sample warm = { search->warm_ns.value, search->warm_ns.value };
-
-	counts.trials = search->trials;
-	counts.out_of_time = search->out_of_time;
-	result->head.complete = !error && !search->out_of_time;
-	experiment_describe(experiment, &counts, MODE_DROP, &(sample_list){ &warm, 1, 1 },
-			    &result->head, &result->method);
-	result->method.baseline_ns = search->warm_ns;
-	text_replace(&result->method.statistic, "Huber regression over pairs of trials");
+	describe(experiment, search, !error, result);
 	record_objects(&state, result);
 	record_pages(&state, result);
 	return error;

@@ -7,10 +7,11 @@
 /*
  * Measures the @count @pages of the footprint by object, and fills in result->cold and
  * result->objects. It uses a third of a time limit, and leaves the experiment's back end as it was.
- * Adds the number of its trials to *@trials.
+ * Adds the number of its trials to *@trials. After an error, @result is a cold profile of what was
+ * measured, unless it @has_earlier samples that such a profile must not replace.
  */
 FALLIBLE cold_start_add_objects(struct experiment *experiment, const uint32_t *pages, size_t count,
-				struct profile *result, uint64_t *trials);
+				bool has_earlier, struct profile *result, uint64_t *trials);
 /* Measures a whole profile of those pages with the experiment's own back end, which evicts once. */
 FALLIBLE cold_start_profile(struct experiment *experiment, const uint32_t *pages, size_t count,
 			    struct profile *result);

@@ -164,6 +164,8 @@ static void describe_target(const struct session *session, struct target_record 
 	method->call_last = (int64_t)(session->call + spec->more_calls);
 	string_list_add(&target->args, spec->args);
 	vec_each(file, &session->target.mappings.files) {
+		if (file->ordinal)
+			vec_push(&method->temporary_files, xstrdup(file->name));
 		if (file->object)
 			vec_push(&method->build_ids, xstrdup(file->name),
 				 xstrdup(file->object->build_id));

@@ -2,6 +2,11 @@
 
 #include "memmap/region.h"
 
+static bool has_temporary_files(const void *method)
+{
+	return ((const struct method *)method)->temporary_files.count;
+}
+
 #define RECORD struct method
 const struct field method_schema[] = {
 	OPTIONAL("backend", backend, TEXT, 0),
@@ -20,6 +25,7 @@ const struct field method_schema[] = {
 	OPTIONAL("baseline_high_ns", baseline_ns.high, WHOLE, NAN),
 	OPTIONAL("sweep_ns", sweep_ns, WHOLE, NAN),
 	OPTIONAL("trials", trials, COUNT, 0),
+	FIELD("temporary_files", temporary_files, WORDS, .omitted_unless = has_temporary_files),
 	OPTIONAL("then", then, TEXT_OR_NULL, 0, .omitted_if_empty = true),
 	OPTIONAL("input", input, TEXT_OR_NULL, 0, .omitted_if_empty = true),
 	{ 0 },

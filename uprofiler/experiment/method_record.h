@@ -27,6 +27,7 @@ struct method {
 	struct estimate baseline_ns;
 	double sweep_ns; /* mean duration of one pass of the evictor, or NAN */
 	int64_t trials;
+	string_list temporary_files; /* the mappings' names, in the order of their first use */
 	char *then; /* "kill" if the program was killed after the call, or NULL */
 	char *input; /* the profile that -i named, or NULL */
 };

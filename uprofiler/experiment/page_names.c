@@ -44,6 +44,9 @@ static const struct symbol *find_symbol(const struct session *session, size_t in
 			best = symbol;
 		}
 	}
+	/* In a library, the function that fills a page is seldom the one that runs there. */
+	if (!best && page->executable && page->region == REGION_LIBS && session->accesses.count)
+		return NULL;
 	return best ?: object_main_symbol(object, (struct range){ *start, *start + page_bytes() });
 }
 

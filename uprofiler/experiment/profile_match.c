@@ -121,6 +121,15 @@ static bool find_mapping(const struct mapping_table *mappings, const struct prof
 		*id = MAPPING_FIRST_ANON + strtoul(name + strlen("[anon:"), NULL, 10);
 		return true;
 	}
+	/* A temporary file may have another name in this run. */
+	vec_each(file, &mappings->files) {
+		const string_list *names = &profile->method.temporary_files;
+
+		*id = MAPPING_FIRST_FILE + (file - mappings->files.at);
+		if (!build && file->ordinal && file->ordinal <= names->count &&
+		    strcmp(names->at[file->ordinal - 1], name) == 0)
+			return true;
+	}
 	for (*id = 0; *id < MAPPING_FIRST_FILE + mappings->files.count; ++*id) {
 		const struct object *object = mapping_table_object(mappings, *id);
 		AUTO_FREE char *candidate = mapping_table_name(mappings, *id);

@@ -73,7 +73,7 @@ static struct error *select_trial(void *context, const uint32_t *pages, size_t c
 	struct experiment *experiment = ((const struct profiler *)context)->experiment;
 
 	return experiment_trial(experiment,
-				&(struct selection){ pages, count, count, experiment->pool,
+				&(struct selection){ pages, count, count, .pool = experiment->pool,
 						     .rest = experiment->rest },
 				outcome);
 }
@@ -288,14 +288,24 @@ struct error *profile_measure(struct experiment *experiment, struct profile *ear
 	TRY(choose_pages(&profiler));
 	if (needs_leads(&profiler) || (spec->target.names_allocations && !spec->exhaustive))
 		TRY(session_sample_accesses(&experiment->session, needs_leads(&profiler)));
-	if (!evicts_once && wants_cold_start(spec))
-		TRY(cold_start_add_objects(experiment, profiler.chosen.at, profiler.chosen.count,
-					   result, &cold_trials));
 
-	struct error *error = evicts_once ? cold_start_profile(experiment, profiler.chosen.at,
-							       profiler.chosen.count, result) :
-					    search_pages(&profiler, earlier, result);
+	bool keeps_cold_start = earlier && profile_has_cold_start(earlier);
+	struct error *error = NULL;
 
+	if (keeps_cold_start) {
+		result->cold = earlier->cold;
+		result->objects = earlier->objects;
+		memset(&earlier->objects, 0, sizeof(earlier->objects));
+	}
+	if (evicts_once)
+		error = cold_start_profile(experiment, profiler.chosen.at, profiler.chosen.count,
+					   result);
+	else if (!keeps_cold_start && wants_cold_start(spec))
+		error = cold_start_add_objects(experiment, profiler.chosen.at,
+					       profiler.chosen.count, earlier, result,
+					       &cold_trials);
+	if (!evicts_once && !error)
+		error = search_pages(&profiler, earlier, result);
 	result->method.trials += (int64_t)cold_trials;
 	result->verdict = verdict_of_profile(result);
 	return error;

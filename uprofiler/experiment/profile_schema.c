@@ -238,7 +238,15 @@ static size_t keep_regions(struct result *result, unsigned int regions)
 			schema_deinit(page_schema, page);
 	}
 	profile->pages.count = kept;
-	return kept;
+	kept = 0;
+	vec_each(object, &profile->objects) {
+		if (regions & 1U << object->region)
+			profile->objects.at[kept++] = *object;
+		else
+			schema_deinit(object_schema, object);
+	}
+	profile->objects.count = kept;
+	return profile->pages.count;
 }
 
 static struct call_summary summarize(const struct result *result)
@@ -250,6 +258,9 @@ static struct call_summary summarize(const struct result *result)
 		.verdict = profile_verdict_names[profile->verdict ?: verdict_of_profile(profile)]
 	};
 
+	/* That baseline is the time with no page cached. */
+	if (strcmp(profile->method.mode, "keep") == 0 && !profile->method.pool)
+		summary.runtime_ns = summary.cold_ns;
 	if (profile_has_cold_start(profile)) {
 		summary.runtime_ns = profile->cold.warm_ns;
 		summary.cold_ns = profile->cold.cold_ns;

@@ -48,7 +48,9 @@ static mapping_id find_or_add(struct mapping_table *mappings, uint32_t ordinal,
 	vec_each(file, &mappings->files) {
 		if (file->ordinal == ordinal && (ordinal || strcmp(file->path, path) == 0))
 			return MAPPING_FIRST_FILE + (file - mappings->files.at);
-		same_names += strcmp(text_basename(file->path), text_basename(path)) == 0;
+		/* A library that a run has unpacked is mapped as a temporary file first. */
+		if (ordinal || strcmp(file->path, path) != 0)
+			same_names += strcmp(text_basename(file->path), text_basename(path)) == 0;
 	}
 
 	AUTO_FREE char *name = text_utf8(text_basename(path));

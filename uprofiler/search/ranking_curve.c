@@ -100,6 +100,10 @@ static void evaluate(struct curve *curve, const struct sampler *sampler)
 
 	size_t within = first_point_within(curve, curve->max_slowdown, 0, NULL);
 
+	/* Without a clear gain, only a bound on the first point can show that any size is enough.
+	 */
+	if (!curve->working_set_pages)
+		within = curve->points.at->change.high <= curve->max_slowdown ? 0 : count;
 	curve->sufficient_pages = within < count ? (int64_t)curve->points.at[within].pages : -1;
 }
 
@@ -146,7 +150,7 @@ struct error *curve_measure(struct curve *curve, struct sampler *sampler, uint64
 			    bool every)
 {
 	point_list points AUTO_VEC = { 0 };
-	uint32_t max = curve->max_pages, end = curve->last_useful_page ?: max;
+	uint32_t max = curve->max_pages, end = curve->busy_pages ?: max;
 	uint32_t step = every ? 1 : MAX(end / EVEN_STEPS, 1U);
 
 	/*

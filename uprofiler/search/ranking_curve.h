@@ -18,7 +18,8 @@ struct curve_point {
 /* Each subject that the sampler tries is a number of cached pages, from 0 to @max_pages. */
 struct curve {
 	uint32_t max_pages;
-	uint32_t last_useful_page; /* caching more pages than this changes nothing; or 0 */
+	uint32_t busy_pages; /* most points lie below this, since the later pages matter little; or
+				0 */
 	double max_slowdown; /* the bound for sufficient_pages, as a fraction */
 	VEC(struct curve_point) points; /* sorted by number of pages */
 	sample_list controls;

@@ -23,6 +23,8 @@
 #define MAX_SITES 4
 /* How many stack words are hashed at an allocator's entry to tell call chains apart. */
 #define CHAIN_WORDS 128
+/* So many large allocations are each unwound, whatever their hash. */
+#define MAX_UNCACHED_CHAINS 2000
 #define HASH_MULTIPLIER 0x9e3779b97f4a7c15
 #define NO_NAME UINT32_MAX
 #define NONE (-1)
@@ -75,12 +77,16 @@ static uint64_t hash_chain(const struct alloc_tracker *tracker, const struct eve
 
 /* Returns the name of an allocation's call site, or NO_NAME. */
 static uint32_t name_chain(struct alloc_tracker *tracker, const struct event *event,
-			   remote_addr caller)
+			   remote_addr caller, uint64_t bytes)
 {
+	/* The hash misses the callers of a function with a large frame, so large blocks go without.
+	 */
+	bool is_large =
+		bytes >= page_bytes() / 2 && tracker->large_allocations++ < MAX_UNCACHED_CHAINS;
 	struct call_chain key = { hash_chain(tracker, event, caller), NO_NAME };
 	struct call_chain **known = tfind(&key, &tracker->chains, by_hash);
 
-	if (known)
+	if (known && !is_large)
 		return (*known)->name;
 
 	frame_list frames AUTO_VEC = unwinder_walk(&tracker->unwinder, tracker->run->tracee.pid,
@@ -95,7 +101,9 @@ static uint32_t name_chain(struct alloc_tracker *tracker, const struct event *ev
 	string_list sites = unwinder_call_sites(&tracker->unwinder, &frames, MAX_SITES);
 
 	key.name = sites.count ? alloc_map_add_stack(&tracker->alloc_map, sites) : NO_NAME;
-	tsearch(memcpy(xcalloc(1, sizeof(key)), &key, sizeof(key)), &tracker->chains, by_hash);
+	if (!known)
+		tsearch(memcpy(xcalloc(1, sizeof(key)), &key, sizeof(key)), &tracker->chains,
+			by_hash);
 	return key.name;
 }
 
@@ -126,7 +134,7 @@ static struct error *on_entry(struct alloc_tracker *tracker, const struct event 
 	TRY(run_find_caller(tracker->run, event, &call.site));
 	call.bytes *= allocator->count_arg == NONE ? 1 : arch_argument(regs, allocator->count_arg);
 	call.out = allocator->stores_result ? arch_argument(regs, 0) : 0;
-	call.name = name_chain(tracker, event, call.site.pc);
+	call.name = name_chain(tracker, event, call.site.pc, call.bytes);
 	/* With one thread, the entry can stay disarmed until the return, which saves a stop. */
 	call.disarmed_entry = tracee_count_threads(tracee) == 1 ? event->address : 0;
 	vec_append(&tracker->pending, call);
@@ -187,7 +195,11 @@ static struct error *handle_trap(struct alloc_tracker *tracker, const struct eve
 
 	if (tracker->allocations > MAX_ALLOCATIONS ||
 	    tracker->spent_ns > MIN(MAX_TRACKING_NS, tracker->max_ns ?: UINT64_MAX)) {
-		give_up(tracker, "the program allocates too often to follow");
+		give_up(tracker,
+			tracker->allocations > MAX_ALLOCATIONS ||
+					tracker->spent_ns > MAX_TRACKING_NS ?
+				"the program allocates too often to follow" :
+				"the time limit leaves too little time to follow the allocator");
 		return alloc_tracker_leave(tracker);
 	}
 	vec_each(entry, &tracker->entries) {

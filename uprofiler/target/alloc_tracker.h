@@ -27,7 +27,7 @@ struct allocation {
 struct alloc_tracker {
 	struct alloc_map alloc_map;
 	uint64_t max_ns; /* limit on the time spent tracking, or 0 for the default */
-	uint64_t allocations, spent_ns;
+	uint64_t allocations, large_allocations, spent_ns;
 	const char *gave_up; /* why tracking was abandoned, or NULL */
 
 	/* For the current run. */

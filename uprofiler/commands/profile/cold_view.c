@@ -36,7 +36,7 @@ static void add_finding(struct view *view, const struct profile *profile)
 		string_list_addf(&view->findings,
 				 "The cost of a cold start is inconclusive: it may add up to %s to "
 				 "the call's %s. "
-				 "To tell, use an idle machine, or --backend cold with a large -n.",
+				 "To tell, use an idle machine, or --backend cold with -n 200.",
 				 format_percent(ratio.high - 1, false).text, warm.text);
 	} else if (verdict == VERDICT_INCONCLUSIVE) {
 		string_list_addf(
@@ -135,7 +135,7 @@ static void add_plot(struct view *view, const struct profile *profile)
 
 void profile_add_cold_start(struct view *view, const struct profile *profile)
 {
-	if (!profile_has_cold_start(profile))
+	if (!profile_has_cold_start(profile) || !isfinite(profile->cold.cold_ns.value))
 		return;
 	add_finding(view, profile);
 	add_kernel_time(view, &profile->cold);

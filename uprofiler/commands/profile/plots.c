@@ -26,7 +26,13 @@ static struct plot *add_plot(struct view *view, const struct profile *profile, c
 	bool saved = strcmp(profile->method.mode, "keep") == 0;
 
 	return view_add_plot(view, what, (struct plot_axis){ .name = x_name },
-			     (struct plot_axis){ saved ? "Time saved" : "Time added", "%", false });
+			     (struct plot_axis){ saved ? "Time saved" :
+						 profile->method.pool ?
+							 "Time added" :
+						 profile_pages_start_cold(profile) ?
+							 "Time added if it starts cold" :
+							 "Time added if never cached",
+						 "%", false });
 }
 
 /* Adds the bars as one curve per region, so that a region always has the same color. */

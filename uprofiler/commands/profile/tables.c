@@ -135,12 +135,18 @@ void profile_add_totals_table(struct view *view, const total_list *totals, enum 
 		       "region", grouping == BY_REGION ? "" : "object");
 	for (size_t i = 0; i < view_rows(view, DEFAULT_ROWS, totals->count); i++) {
 		const struct total *total = &totals->at[i];
+		struct estimate impact = total->impact;
 
 		table_percent(table, total->share, false);
 		table_bar(table, total->share);
 		table_count(table, total->pages);
 		table_count(table, total->significant_pages);
-		table_percent_estimate(table, total->impact, false);
+		/* A sum below zero is only noise. */
+		table_percent_estimate(table,
+				       (struct estimate){ fmax(impact.value, 0),
+							  impact.low < 0 ? 0 : impact.low,
+							  impact.high < 0 ? 0 : impact.high },
+				       false);
 		table_name(table, region_names[total->region], 0);
 		table_name(table, grouping == BY_REGION ? "" : total->name, OBJECT_WIDTH);
 		if (!total->significant_pages)

@@ -39,8 +39,7 @@ static void add_inconclusive(string_list *sentences, const struct profile *profi
 {
 	double highest = verdict_highest_impact(profile);
 	struct label pages = text_count(profile->pages.count, "page");
-	const char *remedy =
-		profile_pages_start_cold(profile) ? "a larger -n takes" : "--append adds";
+	const char *remedy = profile_pages_start_cold(profile) ? "-n 200 takes" : "--append adds";
 
 	if (!profile->head.complete)
 		string_list_addf(sentences,
@@ -52,7 +51,7 @@ static void add_inconclusive(string_list *sentences, const struct profile *profi
 		string_list_addf(sentences,
 				 "Inconclusive: none of %s has a significant impact, but one could "
 				 "have up to %s. "
-				 "Excluding %.0f%% takes about %.0f times the samples, which %s.",
+				 "Excluding %.0f%% takes about %.0f times the samples; %s more.",
 				 pages.text, format_percent(highest, false).text,
 				 100 * VERDICT_EXCLUDED_SHARE,
 				 ceil(pow(highest / VERDICT_EXCLUDED_SHARE, 2)), remedy);
@@ -182,7 +181,11 @@ static void add_totals(struct view *view, const struct profile *profile, enum gr
 	profile_add_totals_table(view, &totals, grouping);
 	string_list_addf(
 		&view->notes,
-		"Shares count the pages that matter. An impact is the sum over single pages.");
+		"Shares count the pages that matter. An impact is the sum over single pages%s.",
+		strcmp(profile->method.mode, "drop") == 0 && !profile->method.pool &&
+				!profile_pages_start_cold(profile) ?
+			", each while it is never cached" :
+			"");
 }
 
 static void add_meter_option(struct view *view, const struct profile *profile, enum meter kind)
@@ -232,6 +235,8 @@ void profile_describe(struct view *view, const struct result *result)
 
 	view->title = "Profile";
 	add_heading_and_command(view, profile);
+	if (grouping == BY_OBJECT)
+		profile_add_cold_start(view, profile);
 	if (grouping > BY_PAGE) {
 		add_totals(view, profile, grouping);
 		return;

@@ -1,6 +1,6 @@
 /*
- * Finds the pages of a profile that gain next to nothing from the cache, such as data that is read
- * once. The evictor must skip them: they would lengthen its pass, and so hide what the others cost.
+ * Finds the pages of a profile whose impact is small beside the others', such as data that is read
+ * once. They would lengthen the evictor's pass, and so hide what the others cost.
  */
 #pragma once
 

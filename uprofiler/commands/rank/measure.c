@@ -23,8 +23,9 @@ struct ranked_page {
 struct ranker {
 	struct experiment *experiment;
 	uint32_t ranked; /* the pages on the curve, including absent and idle ones */
-	VEC(struct ranked_page) order; /* the pages that can lose the cache */
-	size_t idle;
+	VEC(struct ranked_page) order; /* the pages that lose the cache throughout the call */
+	VEC(uint32_t) idle; /* footprint indices of those that lose it once, in order of rank */
+	uint32_t first_idle_rank;
 	uint32_t *uncached; /* the selection for the current trial */
 	/*
 	 * The pages that only the profile has, and those that only this call touches. Library pages
@@ -38,6 +39,7 @@ struct ranker {
 static void ranker_deinit(struct ranker *ranker)
 {
 	vec_free(&ranker->order);
+	vec_free(&ranker->idle);
 	free(ranker->uncached);
 }
 
@@ -61,13 +63,19 @@ static struct error *order_pages(struct ranker *ranker, const struct profile *pr
 		} else {
 			ranked[indices[i]] = true;
 			ranker->found++;
-			if (idle && idle[i])
-				ranker->idle++;
-			else
-				vec_push(&ranker->order, indices[i], ranker->ranked);
+			if (idle && idle[i]) {
+				vec_push(&ranker->idle, indices[i]);
+				continue;
+			}
+			vec_push(&ranker->order, indices[i], ranker->ranked);
 		}
 		ranker->ranked++;
 	}
+	/* Idle pages rank below all others, since their own order among those is only noise. */
+	ranker->first_idle_rank = reverse ? 0 : ranker->ranked;
+	ranker->ranked += ranker->idle.count;
+	for (size_t i = 0; reverse && i < ranker->order.count; i++)
+		ranker->order.at[i].rank += ranker->idle.count;
 	if (!ranker->found)
 		return error_new(STATUS_FAILED, "check --regions and --call, or profile this input",
 				 "the call touches none of the profile's pages");
@@ -84,13 +92,18 @@ static struct error *rank_trial(void *context, uint32_t cached, struct outcome *
 {
 	const struct ranker *ranker = context;
 	size_t count = ranker->order.count;
+	size_t cached_idle = MIN(cached - MIN(cached, ranker->first_idle_rank), ranker->idle.count);
 
 	for (size_t i = 0; i < count; i++)
 		ranker->uncached[i] = ranker->order.at[i].rank < cached ? SELECTION_GAP :
 									  ranker->order.at[i].index;
-	return experiment_trial(ranker->experiment,
-				&(struct selection){ ranker->uncached, count, .width = count },
-				outcome);
+	return experiment_trial(
+		ranker->experiment,
+		&(struct selection){ ranker->uncached, count, .width = count,
+				     .once = ranker->idle.count ? ranker->idle.at + cached_idle :
+								  NULL,
+				     .once_count = ranker->idle.count - cached_idle },
+		outcome);
 }
 
 static void warn_of_mismatch(const struct ranker *ranker, const struct profile *profile,
@@ -123,10 +136,7 @@ struct error *rank_measure(struct experiment *experiment, const struct profile *
 	TRY(order_pages(&ranker, profile, reverse));
 
 	CLEANUP(curve_deinit)
-	struct curve curve = { ranker.ranked,
-			       ranker.order.count ?
-				       ranker.order.at[ranker.order.count - 1].rank + 1 :
-				       0,
+	struct curve curve = { ranker.ranked, ranker.first_idle_rank,
 			       .max_slowdown = max_slowdown };
 	struct error *error = curve_measure(&curve, &sampler, experiment->spec.samples,
 					    experiment->spec.exhaustive);
@@ -140,8 +150,8 @@ struct error *rank_measure(struct experiment *experiment, const struct profile *
 	result->working_set_high_pages = curve.working_set_high_pages;
 	result->working_set_slowdown = curve.working_set_slowdown;
 	result->max_slowdown = max_slowdown;
-	result->sufficient_pages = curve.sufficient_pages;
-	result->idle_pages = (int64_t)ranker.idle;
+	result->sufficient_pages = result->head.complete ? curve.sufficient_pages : -1;
+	result->idle_pages = (int64_t)ranker.idle.count;
 	experiment_describe(experiment, &sampler, MODE_KEEP, &curve.controls, &result->head,
 			    &result->method);
 	warn_of_mismatch(&ranker, profile, &result->head.warnings);

@@ -31,7 +31,8 @@ static void add_sufficient_pages(struct view *view, const struct ranking *rankin
 				 (double)pages * (double)ranking->head.machine.page_bytes / 1024);
 	else if (ranking->max_slowdown > 0)
 		string_list_addf(&view->findings,
-				 pages ? "No measured point keeps the slowdown within %s." :
+				 pages ? "It is inconclusive how many pages keep the slowdown "
+					 "within %s; an idle machine or a larger -n would tell." :
 					 "The slowdown is within %s even with no page cached.",
 				 bound.text);
 }
@@ -206,8 +207,8 @@ void ranking_describe(struct view *view, const struct result *result)
 	add_plot(view, ranking);
 	if (ranking->idle_pages)
 		string_list_addf(&view->notes,
-				 "The profile shows that %s gain nothing from the cache, so they "
-				 "are never flushed.",
+				 "%s with little impact rank last, and are flushed only once, "
+				 "before the call.",
 				 text_count(ranking->idle_pages, "page").text);
 	method_add_note(view, method, flushes ?: "");
 }

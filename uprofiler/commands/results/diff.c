@@ -90,8 +90,19 @@ static struct error *run_diff(void *parsed)
 	} else {
 		time_diff_describe(&view, &times);
 		cli_print_record(cli, "diff", time_diff_schema, &times, &view);
+		if (strcmp(set.results[0]->target.function, set.results[1]->target.function) != 0)
+			console_print_warning(
+				"the results are of different functions",
+				"a difference may come from that, and not from a change");
 	}
-	return options->fail_above ? time_diff_check(&times, options->fail_above) : NULL;
+
+	CLEANUP(warning_list_deinit) warning_list warnings = { 0 };
+	struct error *error = options->fail_above ?
+				      time_diff_check(&times, options->fail_above, &warnings) :
+				      NULL;
+
+	console_print_warnings(&warnings);
+	return error;
 }
 
 const struct command diff_command = {

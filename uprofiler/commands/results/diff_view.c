@@ -47,7 +47,8 @@ static void add_transfer(struct view *view, struct ranking_transfer transfer, co
 				 evaluated, ranked, text_count(transfer.pages, "page").text,
 				 transfer.pages == 1 ? "s" : "", 100 * transfer.share);
 	else
-		string_list_addf(&view->details, "No page matters to the %s call.", evaluated);
+		string_list_addf(&view->details, "No page has a significant impact on the %s call.",
+				 evaluated);
 }
 
 static void add_side(struct table *table, double impact, int64_t pages)

@@ -66,8 +66,12 @@ static struct error *run_plot(void *parsed)
 					 "%s has no pages to draw", cli->operands.at[i]);
 	}
 	result_set_describe(&set, cli);
-	for (size_t i = 0; i < set.count; i++)
+	for (size_t i = 0; i < set.count; i++) {
 		keep_plots(&set.views[i], options->view);
+		if (!set.views[i].plots.count && strcmp(options->view, "both") != 0)
+			return error_new(STATUS_USAGE, "leave --view out", "%s has no plot of %s",
+					 cli->operands.at[i], options->view);
+	}
 	TRY(gnuplot_save(set.views, set.count, picture, &cli->startup->signals));
 	console_note(&cli->console, "saved %s", picture);
 	return NULL;

@@ -25,11 +25,32 @@ static int by_function(const void *left, const void *right, void *set)
 								      ORDER(i, j);
 }
 
-static void add_overview_row(struct table *table, const struct result *result,
-			     const struct view *view)
+static bool is_same_call(const struct result *a, const struct result *b)
 {
-	struct call_summary summary = result->kind->summarize(result);
+	bool same = strcmp(a->target.function, b->target.function) == 0 &&
+		    strcmp(a->target.program, b->target.program) == 0 &&
+		    strcmp(a->machine.cpu, b->machine.cpu) == 0 &&
+		    a->target.args.count == b->target.args.count;
 
+	for (size_t i = 0; same && i < a->target.args.count; i++)
+		same = strcmp(a->target.args.at[i], b->target.args.at[i]) == 0;
+	return same;
+}
+
+/* Adds a row for result @index. @other is a result of another kind about the same call, or the
+ * same. */
+static void add_overview_row(struct table *table, const struct result_set *set, size_t index,
+			     size_t other)
+{
+	const struct result *result = set->results[index];
+	const struct view *view = &set->views[index];
+	struct call_summary summary = result->kind->summarize(result);
+	struct call_summary more = set->results[other]->kind->summarize(set->results[other]);
+
+	summary.cold_ns = isfinite(summary.cold_ns.value) ? summary.cold_ns : more.cold_ns;
+	summary.costliest = summary.costliest ?: more.costliest;
+	summary.verdict = summary.verdict ?: more.verdict;
+	summary.working_set_pages = summary.working_set_pages ?: more.working_set_pages;
 	table_name(table, view->subject, 0);
 	table_cell(table, NAN, "%s (%s)%s", result->machine.cpu, result->machine.arch,
 		   view_caveats(view).text);
@@ -40,10 +61,11 @@ static void add_overview_row(struct table *table, const struct result *result,
 		   summary.working_set_pages ? text_count(summary.working_set_pages, "page").text :
 					       "");
 	table_name(table, summary.verdict ?: "", 0);
-	table_name(table, view->label, 0);
+	table_cell(table, NAN, "%s%s%s", view->label, other == index ? "" : ", ",
+		   other == index ? "" : set->views[other].label);
 }
 
-/* Adds one table with a row for each result that has timed a call, if there are several. */
+/* Adds one table of the results that have timed a call, if there are several. */
 static void add_overview(struct view *overview, struct result_set *set)
 {
 	VEC(size_t) timed AUTO_VEC = { 0 };
@@ -60,8 +82,14 @@ static void add_overview(struct view *overview, struct result_set *set)
 
 	TABLE_HEADINGS(table, "function", "machine", "#runtime", "#cold", "costliest object",
 		       "#working set", "verdict", "result");
-	vec_each(index, &timed)
-		add_overview_row(table, set->results[*index], &set->views[*index]);
+	for (size_t i = 0; i < timed.count; i++) {
+		size_t index = timed.at[i], next = timed.at[i + (i + 1 < timed.count)];
+		bool shares_row = set->results[index]->kind != set->results[next]->kind &&
+				  is_same_call(set->results[index], set->results[next]);
+
+		add_overview_row(table, set, index, shares_row ? next : index);
+		i += shares_row;
+	}
 }
 
 static struct error *run_report(void *parsed)

@@ -79,16 +79,26 @@ void time_diff_describe(struct view *view, const struct time_diff *diff)
 				 text_count(diff->second_working_set_pages, "page").text);
 }
 
-struct error *time_diff_check(const struct time_diff *diff, double limit)
+struct error *time_diff_check(const struct time_diff *diff, double limit, warning_list *warnings)
 {
 	bool is_warm = diff->runtime.change.low > limit;
 	const struct time_change *time = is_warm ? &diff->runtime : &diff->cold;
 
 	if (!isfinite(diff->runtime.change.value))
 		return error_usage("--fail-above needs the call's time, and a result lacks it",
-				   "measure that result again");
-	if (isnan(time->change.low) || time->change.low <= limit)
+				   "measure that result again, without --mode keep");
+	if (isfinite(diff->cold.first_ns) != isfinite(diff->cold.second_ns))
+		warning_add(warnings, "no_cold_time", "measure both with the same options",
+			    "only one result has a cold time, so only the runtimes are compared");
+	if (isnan(time->change.low) || time->change.low <= limit) {
+		if (fmax(diff->runtime.change.value, diff->cold.change.value) > limit)
+			warning_add(warnings, "inconclusive",
+				    "measure both again on an idle machine",
+				    "the check is inconclusive: a time has grown by more than %s, "
+				    "but not beyond the noise",
+				    format_percent(limit, false).text);
 		return NULL;
+	}
 	return error_new(
 		STATUS_SLOWER, "if that is intended, keep the second result as the new baseline",
 		"the %s has grown by %s, which is more than %s beyond the noise",

@@ -19,5 +19,8 @@ extern const struct field time_diff_schema[];
 
 struct time_diff time_diff_of(const struct call_summary *first, const struct call_summary *second);
 void time_diff_describe(struct view *view, const struct time_diff *diff);
-/* Fails with STATUS_SLOWER if either time has grown by more than @limit, beyond the noise. */
-FALLIBLE time_diff_check(const struct time_diff *diff, double limit);
+/*
+ * Fails with STATUS_SLOWER if either time has grown by more than @limit, beyond the noise. Adds a
+ * warning if the check cannot decide.
+ */
+FALLIBLE time_diff_check(const struct time_diff *diff, double limit, warning_list *warnings);

@@ -1,0 +1,36 @@
+#include "backend/flush_once.h"
+
+#include "backend/cold_job.h"
+
+REMOTE_BLOB(cold, "uprofiler/backend/cold_job.payload.bin")
+
+static size_t job_bytes(size_t pages)
+{
+	return sizeof(struct cold_job) + pages * sizeof(uint64_t);
+}
+
+struct error *flush_once_load(struct flush_once *flush, struct trial *trial)
+{
+	return remote_load(&trial->run.tracee, trial->run.tid, cold_blob(),
+			   job_bytes(trial->footprint->pages.count), &flush->payload);
+}
+
+struct error *flush_once_run(const struct flush_once *flush, struct trial *trial,
+			     const uint32_t *pages, size_t count)
+{
+	AUTO_FREE struct cold_job *job = xcalloc(1, job_bytes(count));
+	struct run *run = &trial->run;
+
+	*job = (struct cold_job){ page_bytes(), flush->method.line_bytes, flush->method.variant,
+				  0 };
+	for (size_t i = 0; i < count; i++) {
+		uint32_t index = pages[i];
+
+		if (index != SELECTION_GAP && trial->addresses[index])
+			job->pages[job->count++] =
+				trial->addresses[index] |
+				(trial->footprint->pages.at[index].executable ? COLD_CODE : 0);
+	}
+	TRY(tracee_write(&run->tracee, flush->payload.data, job, job_bytes(job->count)));
+	return remote_call(&run->tracee, run->tid, flush->payload);
+}
