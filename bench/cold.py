@@ -7,7 +7,7 @@ import programs
 from harness import Bench, Result, correlation
 
 WORKLOADS = ("control", "join", "spmv", "filter", "search", "matmul")
-ROUNDS = 3
+ROUNDS = 5
 CACHE_KIB = (16, 64, 256, 1024, 4096)
 
 
@@ -48,7 +48,7 @@ def objects(bench: Bench) -> None:
         bench.report(f"{name}: the order", "right" if in_order else "wrong", "right", in_order)
 
 
-def control(bench: Bench) -> None:
+def agreement(bench: Bench) -> None:
     (first, seconds), (second, more) = (cold_profile(bench, *self_timed("control"))
                                         for _ in range(2))
     line = next(line for line, label in own_costs(bench, "control")[1] if label == "table")
@@ -82,8 +82,8 @@ def working_set(bench: Bench, *words: str, backend: str = "auto") -> Result:
 
 
 def idle(bench: Bench) -> None:
-    plain, padded = (working_set(bench, *self_timed("filter", pages))["working_set_pages"]
-                     for pages in ("0", "2000"))
+    plain, padded = (working_set(bench, *self_timed("filter", *pages))["working_set_pages"]
+                     for pages in ((), ("2000",)))
     bench.report("working set with 2,000 idle pages, over without",
                  f"{padded / plain:.2f} ({padded} and {plain} pages)", "0.9 to 1.1",
                  abs(padded / plain - 1) <= 0.1)

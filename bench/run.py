@@ -27,7 +27,7 @@ BENCHMARKS = {function.__name__: function for function in (
     basics.evictor, basics.meters, basics.walks, basics.throttling,
     accuracy.staircase, accuracy.indifferent, accuracy.workloads, accuracy.neighbor,
     speed.trials, speed.paper, speed.haystack, speed.scale, counting.lackey, counting.lure,
-    cold.objects, cold.control, cold.debian, cold.idle, cold.cachegrind, cold.regression,
+    cold.objects, cold.agreement, cold.debian, cold.idle, cold.cachegrind, cold.regression,
     cold.simulation,
     limits.sandbox, limits.growth,
     programs.bzip2, programs.sqlite3, programs.jq, programs.pigz,

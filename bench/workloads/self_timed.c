@@ -238,7 +238,7 @@ int main(int argc, char **argv)
 		return 2;
 	}
 	if (argc < 3 || strcmp(argv[2], "time") != 0) {
-		idle_pages = argument(argc, argv, 2, 0, 100000);
+		idle_pages = argc > 2 ? argument(argc, argv, 2, 1, 100000) : 0;
 		idle = allocate(idle_pages * 1024 + 1, sizeof(*idle));
 		memset(idle, 1, idle_pages * 4096);
 		work();

@@ -23,6 +23,8 @@
 #define MARGINS_TO_SPLIT 4
 /* The number of parts grows at most by this factor from one batch to the next. */
 #define MAX_PIECES 4
+/* It takes this many parts of one object to tell their spread from noise. */
+#define MIN_PARTS_TO_SHRINK 6
 /* At most this many objects are confirmed, each with at least this many pairs. */
 #define MAX_CONFIRMED 8U
 #define MIN_CONFIRMING_PAIRS 8U
@@ -421,6 +423,56 @@ static void mark_significant(cold_cost_list *costs, double warm_ns)
 			estimate_p_value(cost->ns) < FAMILYWISE_ERROR_RATE / (double)costs->count;
 }
 
+/*
+ * Moves the costs per page of one object's @count @parts toward their mean, as far as their spread
+ * is only noise (empirical Bayes). No cost moves by more than its margin, so a hot page stays one.
+ */
+static void shrink_parts(struct cold_cost *parts, size_t count)
+{
+	double pages = 0, mean = 0, spread = 0, noise = 0, n = (double)count;
+
+	for (size_t i = 0; i < count; i++) {
+		pages += (double)parts[i].count;
+		mean += parts[i].ns.value;
+	}
+	mean /= pages;
+	for (size_t i = 0; i < count; i++) {
+		struct estimate ns = estimate_scale(parts[i].ns, 1 / (double)parts[i].count);
+
+		/* Both are in units of a 95% margin, which is about two standard deviations. */
+		spread += pow(2 * (ns.value - mean), 2) / (n - 1);
+		noise += pow(ns.high - ns.value, 2) / n;
+	}
+
+	double kept = spread > noise ? 1 - noise / spread : 0;
+
+	for (size_t i = 0; isfinite(noise) && i < count; i++) {
+		double margin = parts[i].ns.high - parts[i].ns.value;
+		double shift = (1 - kept) * (mean * (double)parts[i].count - parts[i].ns.value);
+		double value = parts[i].ns.value + fmax(-margin, fmin(shift, margin));
+
+		/* The estimate of the spread is uncertain too, so a margin shrinks at most by half.
+		 */
+		margin *= sqrt(fmax(kept + (1 - kept) / n, 0.25));
+		parts[i].ns = (struct estimate){ value, value - margin, value + margin };
+	}
+}
+
+/* Shrinks the parts of each object. Both lists are in the order of the pages. */
+static void shrink_objects(struct cold_search *search)
+{
+	struct cold_cost *part = search->parts.at, *end = part + search->parts.count;
+
+	vec_each(object, &search->objects) {
+		struct cold_cost *first = part;
+
+		while (part < end && part->first < object->first + object->count)
+			part++;
+		if (part - first >= MIN_PARTS_TO_SHRINK)
+			shrink_parts(first, part - first);
+	}
+}
+
 static void conclude(struct searcher *searcher)
 {
 	struct cold_search *search = searcher->search;
@@ -442,6 +494,7 @@ static void conclude(struct searcher *searcher)
 	search->sum_ns =
 		(struct estimate){ sum, sum - sqrt(margins_squared), sum + sqrt(margins_squared) };
 	vec_sort(&search->parts, by_first_page);
+	shrink_objects(search);
 	mark_significant(&search->parts, search->warm_ns.value);
 	mark_significant(&search->objects, search->warm_ns.value);
 }

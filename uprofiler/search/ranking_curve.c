@@ -11,6 +11,8 @@
 #define FINER_STEPS 5U
 /* The most rounds that the pilot spends on each set of points. */
 #define PILOT_ROUNDS 7U
+/* An idle page gains less than this share of what a busy page does, on average. */
+#define IDLE_GAIN_SHARE 0.25
 
 void curve_deinit(struct curve *curve)
 {
@@ -42,12 +44,32 @@ static size_t first_point_within(const struct curve *curve, double allowed, int 
 	return index;
 }
 
+/*
+ * Returns the slowdown that the pages after the busy ones cause, if each of them gains far less
+ * than a busy page, and otherwise 0. However many there are, such pages are no part of a working
+ * set.
+ */
+static double idle_slowdown(const struct curve *curve)
+{
+	double all = curve->points.at[0].change.value, idle = 0;
+
+	vec_each(point, &curve->points)
+		idle = point->pages == curve->busy_pages ? point->change.value : idle;
+	if (!curve->busy_pages || curve->busy_pages == curve->max_pages || idle <= 0)
+		return 0;
+	return idle / (curve->max_pages - curve->busy_pages) <
+			       IDLE_GAIN_SHARE * (all - idle) / curve->busy_pages ?
+		       idle :
+		       0;
+}
+
 /* Returns the index of the first point that achieves CURVE_GAIN. */
 static size_t first_sufficient_point(const struct curve *curve, int shift, double *slowdown)
 {
-	return MAX(first_point_within(curve, (1 - CURVE_GAIN) * curve->points.at[0].change.value,
-				      shift, slowdown),
-		   1U);
+	double idle = idle_slowdown(curve);
+	double allowed = idle + (1 - CURVE_GAIN) * (curve->points.at[0].change.value - idle);
+
+	return MAX(first_point_within(curve, allowed, shift, slowdown), 1U);
 }
 
 static uint32_t pages_at(const struct curve *curve, size_t index)
