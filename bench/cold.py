@@ -33,7 +33,7 @@ def objects(bench: Bench) -> None:
         turns = [(own_costs(bench, name), cold_profile(bench, *self_timed(name))[0])
                  for _ in range(ROUNDS)]
         warm = statistics.median(own[0] for own, _ in turns)
-        costs = []
+        costs: list[tuple[float, float]] = []
         for line, label in turns[0][0][1]:
             theirs = statistics.median(own[1][line, label] for own, _ in turns)
             ours = statistics.median(sum(found["cold_cost_ns"] for found in profile["objects"]
