@@ -116,7 +116,7 @@ double memory_fault_ns(void)
 		struct error *error = buffer_init(&buffer, pages * page_bytes());
 		uint64_t start_ns = clock_now_ns();
 
-		for (uint64_t i = 0; !error && i < pages; i++)
+		for (uint64_t i = 0; buffer.start && i < pages; i++)
 			*(volatile char *)(buffer.start + i * page_bytes()) = 1;
 		if (!error)
 			best_ns =

@@ -122,7 +122,7 @@ static struct error *run_confirming_pair(struct searcher *searcher,
 					 struct confirmation *confirmation)
 {
 	int first = (int)random_below(&searcher->search->random, 2);
-	double ns[2];
+	double ns[2] = { 0 };
 
 	for (int i = 0; i < 2; i++) {
 		int is_cold = i ^ first;
@@ -140,7 +140,7 @@ static struct error *run_screening_pair(struct searcher *searcher)
 {
 	struct cold_search *search = searcher->search;
 	struct regression_row row = { 0 };
-	double ns[2];
+	double ns[2] = { 0 };
 
 	for (size_t i = 0; i < search->parts.count; i++)
 		row.signs[i] = (int8_t)(random_next(&search->random) & 1 ? 1 : -1);
