@@ -161,7 +161,7 @@ static struct error *pilot(struct curve *curve, struct sampler *sampler, point_l
 		TRY(error);
 		done = points->count;
 		add_points_below(curve, curve->working_set_pages, points);
-		if (curve->sufficient_pages > 0 &&
+		if (curve->max_slowdown && curve->sufficient_pages > 0 &&
 		    curve->sufficient_pages != curve->working_set_pages)
 			add_points_below(curve, (uint32_t)curve->sufficient_pages, points);
 	}

@@ -20,7 +20,7 @@ struct curve {
 	uint32_t max_pages;
 	uint32_t busy_pages; /* most points lie below this, since the later pages matter little; or
 				0 */
-	double max_slowdown; /* the bound for sufficient_pages, as a fraction */
+	double max_slowdown; /* the bound for sufficient_pages, as a fraction; or 0 */
 	VEC(struct curve_point) points; /* sorted by number of pages */
 	sample_list controls;
 	/* The working set, or 0 if there is no clear gain. Its bounds follow from the points'. */
