@@ -83,8 +83,8 @@ TEST(time_in_the_kernel_is_named_when_it_is_the_answer)
 		succeeds(bbprof(COLD, "-n1", target("objects"), "work", "--", "syscalls")).out,
 		"spent in its 1 system call");
 	succeeds(bbprof(COLD, "-n1", target("objects"), "work", "--", "faults"));
-	assert_between(number_at(load(PROFILE), "page_faults"), (1 << 25) / getpagesize(),
-		       (1 << 25) / getpagesize() + 20);
+	assert_between(number_at(load(PROFILE), "page_faults"), 0x1p25 / getpagesize(),
+		       0x1p25 / getpagesize() + 20);
 }
 
 TEST(a_shared_page_is_named_for_what_is_used)

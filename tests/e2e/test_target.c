@@ -82,7 +82,7 @@ TEST(piped_input_that_the_target_ignores_is_left_for_the_next_command)
 
 TEST(piped_input_that_the_target_has_partly_read_goes_on_where_it_stopped)
 {
-	const char *script = "seq 100000 | { \"$0\" profile -n1 --no-plot --regions=stack "
+	const char *script = "seq 100000 | { \"$0\" profile -n1 --no-plot --regions=text "
 			     "\"$1\" work -- $2 >/dev/null; wc -c; }";
 
 	for (int bytes = 4; bytes < 500000; bytes *= 50)
