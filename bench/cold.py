@@ -116,7 +116,7 @@ def regression(bench: Bench) -> None:
     false_alarms = caught = 0
     for _ in range(20):
         for path, passes in [("a.json", "400"), ("b.json", "400"), ("c.json", "500")]:
-            cold_profile(bench, "-n10", "-o", path, "./staircase", "staircase", "--", passes)
+            cold_profile(bench, "-o", path, "./staircase", "staircase", "--", passes)
         false_alarms += fails("a.json", "b.json")
         caught += fails("a.json", "c.json")
     bench.report("pairs of one program that fail", f"{false_alarms} of 20", "<= 1",

@@ -37,6 +37,7 @@ TEST(the_cold_back_end_needs_one_core_and_tells_arrays_of_one_helper_apart)
 	json_array_foreach(json_object_get(profile, "objects"), i, object)
 		arrays += strstr(text_at(object, "name"), "make_array") != NULL;
 	assert_int_equal(arrays, 3);
+	assert_contains(text_at(object_at(profile, 1), "source"), "objects.c:");
 	assert_contains(run.out, "when it starts cold");
 	require_gnuplot();
 	check_views(PROFILE, "The costliest object is make_array");
@@ -145,6 +146,27 @@ TEST(nothing_matters_only_if_the_data_exclude_an_effect)
 	assert_contains(succeeds(bbprof("show", "wide.json")).out, "4 times the samples");
 	assert_contains(succeeds(bbprof("show", "cut.json")).out, "Inconclusive");
 	assert_contains(succeeds(bbprof("show", "--by=object", "cut.json")).out, "Inconclusive");
+}
+
+TEST(one_page_is_no_answer_on_a_machine_with_two_speeds)
+{
+	const char *page =
+		"{\"region\": \"heap\", \"mapping\": \"[heap]\", \"impact_high\": 0.9, \"offset\":";
+
+	for (int slow = 8; slow <= 13; slow += 5) {
+		write_text(
+			PROFILE,
+			formatted("{\"format\": \"bbprof\", \"version\": 1, \"kind\": \"profile\", "
+				  "\"target\": {\"program\": \"app\", \"function\": \"f\"}, "
+				  "\"controls\": {\"trial_ns\": [8, 8, 8, %d, %d, %d], "
+				  "\"reference_ns\": [8, 8, 8, 8, 8, 8]}, "
+				  "\"pages\": [%s 0, \"impact\": 0.8, \"significant\": true}, %s "
+				  "1, \"impact\": 0.2}, %s 2, \"impact\": 0.2}]}",
+				  slow, slow, slow, page, page, page));
+		assert_contains(succeeds(bbprof("show", PROFILE)).out,
+				slow == 8 ? "1 of 3 touched pages matters" :
+					    "may hide the impact of 2 of 3 pages");
+	}
 }
 
 TEST(diff_fails_only_for_a_change_beyond_the_limit_and_the_noise)

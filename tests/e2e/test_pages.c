@@ -110,8 +110,9 @@ TEST(keep_mode_finds_the_same_page)
 	json_t *profile = load(PROFILE);
 
 	assert_ptr_equal(first_page(profile), page_of(profile, "table", 2));
-	assert_between(number_at(first_page(profile), "impact"), 0.2, 1.2);
+	assert_between(number_at(first_page(profile), "impact"), 0.2, 1);
 	assert_string_equal(text_at(profile, "mode"), "keep");
+	assert_true(json_is_true(json_object_get(profile, "others_cached")));
 }
 
 /* As in a container on Linux 5.4: ASLR stays on, and MADV_POPULATE_* is unknown. */

@@ -83,6 +83,18 @@ static char *levels_of(const struct core *core, const double *ends, uint64_t max
 	return text;
 }
 
+TEST(a_listed_cache_without_a_level_is_noticed)
+{
+	const struct core core = { .cache_bytes = { 48 << 10, 1 << 20, 32 << 20 } };
+	const struct bench_record levels[] = { { .level = "memory" },
+					       { .level = "L1-L2" },
+					       { .level = "L3" } };
+
+	assert_int_equal(levels_missing(levels, 3, &core, 256 << 20), 0);
+	assert_int_equal(levels_missing(levels, 2, &core, 256 << 20), 3);
+	assert_int_equal(levels_missing(levels, 2, &core, 8 << 20), 0);
+}
+
 TEST(levels_end_where_the_curve_says_and_not_where_the_kernel_does)
 {
 	const struct core core = { .cache_bytes = { 48 << 10, 1 << 20, 32 << 20 } };

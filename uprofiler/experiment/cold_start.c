@@ -121,7 +121,8 @@ static void add_object(const struct cold_start_state *state, const struct cold_c
 		 others ? xasprintf("%s and %s", name, text_count(others, "other object").text) :
 			  xstrdup(name),
 		 state->experiment->session.footprint.pages.at[pages->id].region,
-		 (int64_t)cost->count, cost->ns, cost->significant);
+		 (int64_t)cost->count, cost->ns, cost->significant,
+		 cost->significant && !others ? page_names_source(&state->names, pages->id) : NULL);
 }
 
 /* Records the time that the call spends in the kernel, which no placement of its pages changes. */

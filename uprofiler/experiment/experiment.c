@@ -27,9 +27,16 @@ bool experiment_moves(const struct experiment *experiment)
 	return experiment->backend->ops->moves_pages;
 }
 
+bool experiment_keeps_others_cached(const struct experiment *experiment)
+{
+	return experiment->spec.mode == MODE_KEEP && experiment->backend->ops->dilutes;
+}
+
 enum direction experiment_direction(const struct experiment *experiment)
 {
-	return experiment->spec.mode == MODE_KEEP ? DIRECTION_FASTER : DIRECTION_SLOWER;
+	return experiment->spec.mode == MODE_KEEP && !experiment_keeps_others_cached(experiment) ?
+		       DIRECTION_FASTER :
+		       DIRECTION_SLOWER;
 }
 
 struct error *experiment_init(struct experiment *experiment, const struct experiment_spec *spec)

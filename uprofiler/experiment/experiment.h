@@ -47,6 +47,11 @@ void experiment_deinit(struct experiment *experiment);
 FALLIBLE experiment_change_backend(struct experiment *experiment, const struct backend_ops *ops);
 /* Returns whether the back end moves the selected pages instead of uncaching them. */
 bool experiment_moves(const struct experiment *experiment);
+/*
+ * Returns whether keep mode leaves the other pages cached. A back end that dilutes cannot keep them
+ * all out of the cache, so it evicts the page under test alone, to find what caching it saves.
+ */
+bool experiment_keeps_others_cached(const struct experiment *experiment);
 /* Returns whether the call gets slower or faster when a page that matters is under test. */
 enum direction experiment_direction(const struct experiment *experiment);
 

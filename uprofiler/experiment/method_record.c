@@ -7,10 +7,16 @@ static bool has_temporary_files(const void *method)
 	return ((const struct method *)method)->temporary_files.count;
 }
 
+static bool has_others_cached(const void *method)
+{
+	return ((const struct method *)method)->others_cached;
+}
+
 #define RECORD struct method
 const struct field method_schema[] = {
 	OPTIONAL("backend", backend, TEXT, 0),
 	OPTIONAL("mode", mode, TEXT, 0),
+	OPTIONAL("others_cached", others_cached, BOOL, false, .omitted_unless = has_others_cached),
 	OPTIONAL("pool", pool, TEXT_OR_NULL, 0),
 	OPTIONAL("rest", rest, TEXT_OR_NULL, 0),
 	OPTIONAL("restart", restart, TEXT, 0),
@@ -99,6 +105,11 @@ static struct label calls_text(const struct method *method)
 	else
 		snprintf(label.text, sizeof(label.text), "%lld", first);
 	return label;
+}
+
+bool method_baseline_is_uncached(const struct method *method)
+{
+	return strcmp(method->mode, "keep") == 0 && !method->pool && !method->others_cached;
 }
 
 unsigned int method_regions(const struct method *method)

@@ -16,6 +16,7 @@ struct method {
 	build_id_list build_ids;
 	char *backend;
 	char *mode;
+	bool others_cached; /* in keep mode, only the page under test was ever uncached */
 	char *pool, *rest; /* or NULL */
 	char *restart;
 	char *restart_reason; /* or NULL */
@@ -54,6 +55,8 @@ const char *method_build_id(const struct method *method, const char *mapping);
 const char *method_mapping_of_build(const struct method *method, const char *id);
 /* Returns how many calls were measured after the first. */
 uint64_t method_more_calls(const struct method *method);
+/* Returns whether baseline_ns is the time with no page cached. */
+bool method_baseline_is_uncached(const struct method *method);
 /* Returns the regions that --regions selected, as a bit mask of enum region. */
 unsigned int method_regions(const struct method *method);
 

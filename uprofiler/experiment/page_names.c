@@ -80,13 +80,24 @@ struct page_record page_names_record(const struct page_names *names, size_t inde
 	return record;
 }
 
+/* Returns the variable that page @index belongs to, or NULL. A library's small ones do not count.
+ */
+static const struct symbol *find_variable(const struct session *session, size_t index)
+{
+	const struct page *page = &session->footprint.pages.at[index];
+	const struct symbol *symbol =
+		page->executable ? NULL : find_symbol(session, index, &(uint64_t){ 0 });
+
+	return symbol && (page->region != REGION_LIBS || symbol->bytes >= page_bytes()) ? symbol :
+											  NULL;
+}
+
 char *page_names_object(const struct page_names *names, size_t index)
 {
 	const struct session *session = names->session;
 	const struct page *page = &session->footprint.pages.at[index];
 	const char *allocation = names->allocations.pages[index].name;
 	AUTO_FREE char *mapping = mapping_table_name(&session->target.mappings, page->mapping);
-	uint64_t start = 0;
 
 	if (page->region == REGION_STACK || page->region == REGION_FILE)
 		return xstrdup(mapping);
@@ -95,10 +106,20 @@ char *page_names_object(const struct page_names *names, size_t index)
 	if (page->executable)
 		return xasprintf("code of %s", mapping);
 
-	const struct symbol *symbol = find_symbol(session, index, &start);
+	const struct symbol *symbol = find_variable(session, index);
 
-	/* A library's small variables are its own business. */
-	if (symbol && (page->region != REGION_LIBS || symbol->bytes >= page_bytes()))
-		return symbol_name(symbol);
-	return xasprintf("data of %s", mapping);
+	return symbol ? symbol_name(symbol) : xasprintf("data of %s", mapping);
+}
+
+char *page_names_source(const struct page_names *names, size_t index)
+{
+	const struct session *session = names->session;
+	const struct page *page = &session->footprint.pages.at[index];
+	const struct symbol *symbol = find_variable(session, index);
+
+	return symbol ? debuginfo_variable_source(
+				&mapping_table_object(&session->target.mappings, page->mapping)
+					 ->debug,
+				symbol->address) :
+			NULL;
 }

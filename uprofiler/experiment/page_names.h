@@ -19,3 +19,5 @@ struct page_record page_names_record(const struct page_names *names, size_t inde
  * and an allocation are objects, and so are the stack, a mapped file, and all code of one file.
  */
 char *page_names_object(const struct page_names *names, size_t index);
+/* Returns "FILE:LINE" of the variable that page @index belongs to, or NULL. The caller frees it. */
+char *page_names_source(const struct page_names *names, size_t index);

@@ -13,6 +13,19 @@
 /* Without significant pages, it is too noisy if the mean margin could hide a larger impact. */
 #define MAX_HIDDEN_IMPACT 0.02
 
+/*
+ * Turns the time that a page adds when it is uncached into its impact. In keep mode that is the
+ * share of the longer time which caching the page saves: added / (1 + added).
+ */
+static struct estimate impact_of(const struct experiment *experiment, struct estimate added)
+{
+	if (!experiment_keeps_others_cached(experiment))
+		return added;
+	return (struct estimate){ added.value / (1 + fmax(added.value, 0)),
+				  added.low / (1 + fmax(added.low, 0)),
+				  added.high / (1 + fmax(added.high, 0)) };
+}
+
 /* Returns, for each page of the footprint, the smallest measured group that has it, or NULL. */
 static const struct group **find_groups(const struct experiment *experiment,
 					const struct search *search)
@@ -88,7 +101,7 @@ static void summarize_times(struct page_record *page)
  * Computes the impact and significance of each page that was measured alone. Returns how many of
  * them have too few samples for the significance test.
  */
-static size_t compute_impacts(struct profile *result, enum direction direction)
+static size_t compute_impacts(const struct experiment *experiment, struct profile *result)
 {
 	VEC(sample_list) samples AUTO_VEC = { 0 };
 	size_t few = 0;
@@ -101,11 +114,12 @@ static size_t compute_impacts(struct profile *result, enum direction direction)
 	AUTO_FREE struct comparison *comparisons = xcalloc(samples.count, sizeof(*comparisons));
 	const struct comparison *next = comparisons;
 
-	compare_subjects(samples.at, samples.count, &result->controls, direction, comparisons);
+	compare_subjects(samples.at, samples.count, &result->controls,
+			 experiment_direction(experiment), comparisons);
 	vec_each(page, &result->pages) {
 		if (!page->trials.count)
 			continue;
-		page->impact = next->change;
+		page->impact = impact_of(experiment, next->change);
 		page->significant = next++->significant;
 		summarize_times(page);
 		few += page->samples < COMPARE_FEW_SAMPLES;
@@ -177,7 +191,7 @@ static size_t add_pages(const struct experiment *experiment, const struct search
 
 		page.group_pages = group ? group->count : 0;
 		if (group && !alone)
-			page.impact = search_share(search, group);
+			page.impact = impact_of(experiment, search_share(search, group));
 		if (before[i] && (!alone || before[i]->trials.count))
 			merge_earlier(&page, before[i]);
 		for (size_t j = 0; alone && j < group->samples.count; j++)
@@ -204,11 +218,12 @@ void profile_make_records(const struct experiment *experiment, const struct samp
 
 	experiment_describe(experiment, sampler, experiment->spec.mode, &result->controls,
 			    &result->head, &result->method);
+	result->method.others_cached = experiment_keeps_others_cached(experiment);
 	free(result->method.regions);
 	result->method.regions = regions_format(regions);
 	result->head.complete &= !missed;
 
-	size_t few = compute_impacts(result, search->direction);
+	size_t few = compute_impacts(experiment, result);
 
 	if (few && search->undersampled)
 		warning_add(&result->head.warnings, "few_samples", "add more with --append",

@@ -72,6 +72,8 @@ static const char *method_difference(const struct experiment *experiment,
 	if (experiment->spec.mode != MODE_DEFAULT &&
 	    strcmp(profile->method.mode, mode_names[experiment->spec.mode]) != 0)
 		return "in another mode";
+	if (profile->method.others_cached != experiment_keeps_others_cached(experiment))
+		return "with all other pages evicted, which hid their impacts";
 	/* In keep mode, the baseline depends on which pages are selected. */
 	if (experiment->spec.mode == MODE_KEEP &&
 	    method_regions(&profile->method) != experiment->spec.regions)

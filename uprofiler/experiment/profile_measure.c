@@ -197,12 +197,13 @@ static struct error *plan_search(struct profiler *profiler, const struct profile
 	struct experiment *experiment = profiler->experiment;
 	AUTO_FREE uint32_t *access_samples =
 		xcalloc(experiment->session.footprint.pages.count, sizeof(*access_samples));
-	bool keep = experiment->spec.mode == MODE_KEEP && !experiment_moves(experiment);
+	bool keep = experiment_direction(experiment) == DIRECTION_FASTER &&
+		    !experiment_moves(experiment);
 
 	search->trial = keep ? keep_trial : select_trial;
 	search->context = profiler;
 	search->direction = experiment_direction(experiment);
-	search->dilutes = experiment->backend->ops->dilutes && !keep;
+	search->dilutes = experiment->backend->ops->dilutes;
 	search->samples = experiment->spec.samples;
 	search->exhaustive = experiment->spec.exhaustive;
 	if (experiment_moves(experiment)) {

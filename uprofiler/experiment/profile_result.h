@@ -51,6 +51,7 @@ struct object_record {
 	int64_t pages;
 	struct estimate cold_cost_ns; /* the time added when this object alone starts cold */
 	bool significant;
+	char *source; /* where a significant variable is declared, as "FILE:LINE"; or NULL */
 };
 
 /* What it costs the call to start cold. It was measured if warm_ns.value is above 0. */

@@ -139,6 +139,7 @@ static const struct field object_schema[] = {
 	OPTIONAL("cold_cost_low_ns", cold_cost_ns.low, WHOLE, NAN),
 	OPTIONAL("cold_cost_high_ns", cold_cost_ns.high, WHOLE, NAN),
 	OPTIONAL("significant", significant, BOOL, false),
+	OPTIONAL("source", source, TEXT_OR_NULL, 0),
 	{ 0 },
 };
 #undef RECORD
@@ -258,8 +259,7 @@ static struct call_summary summarize(const struct result *result)
 		.verdict = profile_verdict_names[profile->verdict ?: verdict_of_profile(profile)]
 	};
 
-	/* That baseline is the time with no page cached. */
-	if (strcmp(profile->method.mode, "keep") == 0 && !profile->method.pool)
+	if (method_baseline_is_uncached(&profile->method))
 		summary.runtime_ns = summary.cold_ns;
 	if (profile_has_cold_start(profile)) {
 		summary.runtime_ns = profile->cold.warm_ns;

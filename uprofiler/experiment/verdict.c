@@ -1,5 +1,8 @@
 #include "experiment/verdict.h"
 
+/* Identical calls vary widely if their standard deviation exceeds this share of their time. */
+#define WIDE_NOISE 0.1
+
 const char *const profile_verdict_names[] = { "unrecorded", "found", "nothing", "inconclusive",
 					      NULL };
 
@@ -19,8 +22,23 @@ double verdict_highest_impact(const struct profile *profile)
 	return highest;
 }
 
+size_t verdict_hidden_pages(const struct profile *profile)
+{
+	size_t found = 0, hidden = 0;
+
+	if (!profile->controls.count || compare_noise(&profile->controls) < WIDE_NOISE)
+		return 0;
+	vec_each(page, &profile->pages) {
+		found += page_weight(page) > 0;
+		hidden += !page->significant && page->impact.high > VERDICT_EXCLUDED_SHARE;
+	}
+	return hidden > found ? hidden : 0;
+}
+
 enum verdict verdict_of_pages(const struct profile *profile)
 {
+	if (verdict_hidden_pages(profile))
+		return VERDICT_INCONCLUSIVE;
 	vec_each(page, &profile->pages) {
 		if (page_weight(page) > 0)
 			return VERDICT_FOUND;

@@ -9,6 +9,11 @@
 /* Ends with NULL. */
 extern const char *const profile_verdict_names[];
 
+/*
+ * Returns how many pages may matter unseen because identical calls varied widely, as on a machine
+ * that changes its speed. It is 0 unless they outnumber the pages that were found.
+ */
+size_t verdict_hidden_pages(const struct profile *profile);
 /* Returns the verdict on the pages' impacts. */
 enum verdict verdict_of_pages(const struct profile *profile);
 /* Returns the verdict on the cost of a cold start, which the profile must have. */

@@ -102,6 +102,8 @@ static void on_stop(struct ptrace_throttle *throttle, struct task *task,
 	throttle->tracee.watch_syscalls |= task->restarted.is_partial;
 	if (timer_fired)
 		task->signal = 0;
+	if (timer_fired && !throttle->timer_fired)
+		throttle->timer_fired_ns = clock_now_ns();
 	throttle->timer_fired |= timer_fired;
 	if (timer_fired || (can_stay_stopped && throttle->throttled))
 		return;

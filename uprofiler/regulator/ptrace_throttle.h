@@ -16,6 +16,7 @@ struct ptrace_throttle {
 	bool stops_complete;
 	/* An overrun timer has stopped a thread, which stays stopped until the next poll. */
 	bool timer_fired;
+	uint64_t timer_fired_ns; /* when it did */
 	bool ended; /* the program's first process has ended */
 	int exit_status; /* the first process's exit status, as a shell reports it */
 	struct sandbox *sandbox; /* or NULL */

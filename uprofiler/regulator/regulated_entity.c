@@ -3,6 +3,8 @@
 #include <math.h>
 #include <sys/param.h>
 
+#include "util/clock.h"
+
 /*
  * Sets the count to the counter's total minus @spin_count, but never lowers it. Events such as
  * clocks and cycles also count the spinning that throttles the entity, which must not be charged.
@@ -33,6 +35,9 @@ static struct error *program_read(struct regulated_entity *entity)
 
 static void program_allow(struct regulated_entity *entity, uint64_t allowance)
 {
+	/* An overrun timer throttles the program between two polls, when it counts as running. */
+	if (entity->ptrace_throttle->timer_fired && !entity->stopped)
+		entity->throttled_ns += clock_now_ns() - entity->ptrace_throttle->timer_fired_ns;
 	if (allowance)
 		ptrace_throttle_resume(entity->ptrace_throttle);
 	else if (!entity->ptrace_throttle->throttled || entity->ptrace_throttle->timer_fired ||

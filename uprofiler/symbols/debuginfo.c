@@ -4,6 +4,8 @@
 #include <elfutils/libdwfl.h>
 #include <fcntl.h>
 
+#include "util/text.h"
+
 /* No real program nests its scopes this deep, and a damaged file must not exhaust the stack. */
 #define MAX_DEPTH 200
 
@@ -94,37 +96,95 @@ struct scope {
 	const char *function; /* the enclosing function, or NULL */
 };
 
-/* Walks a compilation unit depth first, and adds each function with an inlined copy of @name. */
-static void search_unit(Dwarf_Die *unit, const char *name, name_list *inliners)
-{
-	struct scope scopes[MAX_DEPTH] = { { .entry = *unit } };
-
-	for (int depth = 0; depth >= 0;) {
-		struct scope *scope = &scopes[depth];
-		int tag = dwarf_tag(&scope->entry);
-
-		if (tag == DW_TAG_inlined_subroutine && scope->function &&
-		    strcmp(name_of(&scope->entry) ?: "", name) == 0)
-			add_once(inliners, scope->function);
-		if (depth + 1 < MAX_DEPTH && !dwarf_child(&scope->entry, &scope[1].entry)) {
-			scope[1].function =
-				tag == DW_TAG_subprogram ? name_of(&scope->entry) : scope->function;
-			depth++;
-			continue;
-		}
-		while (depth > 0 && dwarf_siblingof(&scopes[depth].entry, &scopes[depth].entry))
-			depth--;
-		depth -= !depth;
-	}
-}
-
-void debuginfo_find_inliners(const struct debuginfo *debug, const char *name, name_list *inliners)
+/* Calls @visit for each entry of each compilation unit, depth first, until it returns true. */
+static void walk_entries(const struct debuginfo *debug,
+			 bool (*visit)(struct scope *scope, void *context), void *context)
 {
 	Dwarf_Addr bias;
 
 	for (Dwarf_Die *unit = NULL;
-	     debug->module && (unit = dwfl_module_nextcu(debug->module, unit, &bias));)
-		search_unit(unit, name, inliners);
+	     debug->module && (unit = dwfl_module_nextcu(debug->module, unit, &bias));) {
+		struct scope scopes[MAX_DEPTH] = { { .entry = *unit } };
+
+		for (int depth = 0; depth >= 0;) {
+			struct scope *scope = &scopes[depth];
+
+			if (visit(scope, context))
+				return;
+			if (depth + 1 < MAX_DEPTH && !dwarf_child(&scope->entry, &scope[1].entry)) {
+				scope[1].function = dwarf_tag(&scope->entry) == DW_TAG_subprogram ?
+							    name_of(&scope->entry) :
+							    scope->function;
+				depth++;
+				continue;
+			}
+			while (depth > 0 &&
+			       dwarf_siblingof(&scopes[depth].entry, &scopes[depth].entry))
+				depth--;
+			depth -= !depth;
+		}
+	}
+}
+
+struct inliner_search {
+	const char *name;
+	name_list *inliners;
+};
+
+static bool add_inliner(struct scope *scope, void *context)
+{
+	const struct inliner_search *search = context;
+
+	if (dwarf_tag(&scope->entry) == DW_TAG_inlined_subroutine && scope->function &&
+	    strcmp(name_of(&scope->entry) ?: "", search->name) == 0)
+		add_once(search->inliners, scope->function);
+	return false;
+}
+
+void debuginfo_find_inliners(const struct debuginfo *debug, const char *name, name_list *inliners)
+{
+	walk_entries(debug, add_inliner, &(struct inliner_search){ name, inliners });
+}
+
+struct variable_search {
+	uint64_t address;
+	char *source;
+};
+
+static bool find_variable(struct scope *scope, void *context)
+{
+	struct variable_search *search = context;
+	Dwarf_Attribute location, operand;
+	Dwarf_Addr address;
+	Dwarf_Op *op;
+	size_t count;
+	int line;
+
+	if (dwarf_tag(&scope->entry) != DW_TAG_variable ||
+	    !dwarf_attr(&scope->entry, DW_AT_location, &location) ||
+	    dwarf_getlocation(&location, &op, &count) || count != 1)
+		return false;
+	address = op->atom == DW_OP_addr ? op->number : 0;
+	/* clang keeps addresses in a table of their own. */
+	if (op->atom == DW_OP_addrx && !dwarf_getlocation_attr(&location, op, &operand))
+		dwarf_formaddr(&operand, &address);
+	if (address != search->address || dwarf_decl_line(&scope->entry, &line))
+		return false;
+
+	Dwarf_Die unit;
+	const char *file = dwarf_decl_file(&scope->entry) ?:
+				   dwarf_diename(dwarf_diecu(&scope->entry, &unit, NULL, NULL));
+
+	search->source = file ? xasprintf("%s:%d", text_basename(file), line) : NULL;
+	return true;
+}
+
+char *debuginfo_variable_source(const struct debuginfo *debug, uint64_t address)
+{
+	struct variable_search search = { .address = address };
+
+	walk_entries(debug, find_variable, &search);
+	return search.source;
 }
 
 const char *debuginfo_source_file(const struct debuginfo *debug, uint64_t address)

@@ -32,6 +32,8 @@ typedef VEC(const char *) name_list;
 
 /* Adds the functions into which the function @name was inlined to @inliners. */
 void debuginfo_find_inliners(const struct debuginfo *debug, const char *name, name_list *inliners);
+/* Returns "FILE:LINE" where the variable at @address is declared, or NULL. The caller frees it. */
+char *debuginfo_variable_source(const struct debuginfo *debug, uint64_t address);
 /* Returns the source file of the compilation unit at @address, or NULL. */
 const char *debuginfo_source_file(const struct debuginfo *debug, uint64_t address);
 /*

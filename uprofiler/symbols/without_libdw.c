@@ -23,6 +23,11 @@ void debuginfo_find_inliners(UNUSED const struct debuginfo *debug, UNUSED const 
 {
 }
 
+char *debuginfo_variable_source(UNUSED const struct debuginfo *debug, UNUSED uint64_t address)
+{
+	return NULL;
+}
+
 const char *debuginfo_source_file(UNUSED const struct debuginfo *debug, UNUSED uint64_t address)
 {
 	return NULL;

@@ -120,3 +120,23 @@ void levels_find(const struct bench_record *points, size_t count, const struct c
 		vec_append(levels, level);
 	}
 }
+
+int levels_missing(const struct bench_record *levels, size_t count, const struct core *core,
+		   uint64_t max_bytes)
+{
+	for (int number = CORES_MAX_LEVELS; number; number--) {
+		uint64_t bytes = core->cache_bytes[number - 1];
+		bool is_missing = bytes && bytes < max_bytes;
+
+		/* A name is "L2", or "L1-L3" for a range. */
+		for (size_t i = 0; i < count; i++) {
+			const char *name = levels[i].level;
+
+			is_missing &= *name != 'L' || number < name[1] - '0' ||
+				      number > name[strlen(name) - 1] - '0';
+		}
+		if (is_missing)
+			return number;
+	}
+	return 0;
+}

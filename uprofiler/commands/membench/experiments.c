@@ -128,8 +128,26 @@ static struct error *sweep(struct bench_run *run, struct bench_point point)
 		return error;
 	for (int round = 0; round < RECHECKS; round++)
 		error = error ?: recheck_edges(run, point, first);
+
+	struct bench_result *result = run->measurement.result;
+	size_t first_level = result->levels.count;
+
 	levels_find(&points_of(run)->at[first], points_of(run)->count - first, point.core,
-		    &run->measurement.result->levels);
+		    &result->levels);
+
+	int missing =
+		error || result->levels.count == first_level ?
+			0 :
+			levels_missing(&result->levels.at[first_level],
+				       result->levels.count - first_level, point.core, max_bytes);
+
+	if (missing && !result->head.machine.emulated)
+		warning_add(
+			&result->head.warnings, "level_missing",
+			"other work or other virtual machines may fill that cache, or a prefetcher "
+			"hides it; the plot shows the whole curve",
+			"the kernel lists an L%d cache of %s, but the times have no plateau for it",
+			missing, text_size((double)point.core->cache_bytes[missing - 1]).text);
 	return error;
 }
 

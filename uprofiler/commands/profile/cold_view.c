@@ -19,6 +19,12 @@ static struct estimate possible_cost(struct estimate ns)
 				  ns.high < 0 ? 0 : ns.high };
 }
 
+static char *object_label(const struct object_record *object)
+{
+	return object->source ? xasprintf("%s (%s)", object->name, object->source) :
+				xstrdup(object->name);
+}
+
 static void add_finding(struct view *view, const struct profile *profile)
 {
 	const struct cold_start *cold = &profile->cold;
@@ -49,7 +55,8 @@ static void add_finding(struct view *view, const struct profile *profile)
 				 format_percent(ratio.value - 1, true).text);
 	}
 	if (profile->objects.count && top->significant) {
-		AUTO_FREE char *name = text_fit(top->name, OBJECT_WIDTH);
+		AUTO_FREE char *label = object_label(top);
+		AUTO_FREE char *name = text_fit(label, OBJECT_WIDTH);
 
 		string_list_addf(
 			&view->findings,
@@ -95,6 +102,7 @@ static void add_table(struct view *view, const struct profile *profile)
 	for (size_t i = 0; i < rows; i++) {
 		const struct object_record *object = &profile->objects.at[i];
 		struct estimate ns = possible_cost(object->cold_cost_ns);
+		AUTO_FREE char *label = object_label(object);
 
 		table_time_estimate(table, ns);
 		table_percent(table, ns.value / profile->cold.warm_ns.value, false);
@@ -104,7 +112,7 @@ static void add_table(struct view *view, const struct profile *profile)
 			table_name(table, "not significant", 0);
 		table_count(table, object->pages);
 		table_name(table, region_names[object->region], 0);
-		table_name(table, object->name, OBJECT_WIDTH);
+		table_name(table, label, OBJECT_WIDTH);
 		if (!object->significant)
 			table_dim_row(table);
 	}

@@ -1,4 +1,4 @@
-/* Plots a profile's pages as bars that are colored by region, by importance and by address. */
+/* Plots a profile's pages as bars by importance and by address. */
 #include <inttypes.h>
 #include <sys/param.h>
 
@@ -12,6 +12,10 @@
 #define MAX_ADDRESS_BARS 800.0
 /* A longer run of untouched pages is drawn only this many pages wide. */
 #define MAX_GAP_WIDTH 4
+
+/* The key of the importance plot names at most this many objects, in this many characters. */
+#define MAX_NAMED_OBJECTS 4U
+#define OBJECT_WIDTH 36
 
 struct bar {
 	double x;
@@ -36,17 +40,32 @@ static struct plot *add_plot(struct view *view, const struct profile *profile, c
 }
 
 /* Adds the bars as one curve per region, so that a region always has the same color. */
-static void add_bars(struct plot *plot, const bar_list *bars, bool with_key)
+static void add_bars_by_region(struct plot *plot, const bar_list *bars)
 {
 	for (int region = 0; region < REGION_COUNT; region++) {
-		struct plot_curve *curve = plot_add_curve(
-			plot, with_key ? region_names[region] : NULL, CURVE_BARS, region);
+		struct plot_curve *curve =
+			plot_add_curve(plot, region_names[region], CURVE_BARS, region);
 
 		vec_each(bar, bars) {
 			/* A negative impact that is not significant is only an outlier. */
 			if ((int)bar->page->region == region)
 				plot_value(curve, bar->x, fmax(bar->page->impact.value, 0));
 		}
+	}
+}
+
+/* Adds the bars as one curve for each of the first objects, and one for all others. */
+static void add_bars_by_object(struct plot *plot, const bar_list *bars)
+{
+	vec_each(bar, bars) {
+		AUTO_FREE char *name =
+			text_fit(bar->page->object ?: bar->page->mapping, OBJECT_WIDTH);
+		bool is_named = plot->curves.count < MAX_NAMED_OBJECTS;
+
+		vec_each(curve, &plot->curves)
+			is_named |= strcmp(curve->name, name) == 0;
+		plot_value(plot_curve(plot, is_named ? name : "other objects", CURVE_BARS), bar->x,
+			   fmax(bar->page->impact.value, 0));
 	}
 }
 
@@ -74,7 +93,7 @@ static void add_importance_plot(struct view *view, const struct profile *profile
 	plot->name = "importance";
 	for (size_t i = 0; i < count; i++)
 		vec_push(&bars, (double)i + 1, &profile->pages.at[i]);
-	add_bars(plot, &bars, true);
+	add_bars_by_object(plot, &bars);
 
 	struct plot_curve *intervals =
 		plot_add_curve(plot, "95% interval", CURVE_INTERVALS, COLOR_BLACK);
@@ -202,7 +221,7 @@ static void add_address_plot(struct view *view, const struct profile *profile)
 	if (width > 1)
 		keep_highest(&bars, width);
 	plot->bar_width = total_width > 300 ? width : 0;
-	add_bars(plot, &bars, false);
+	add_bars_by_region(plot, &bars);
 }
 
 void profile_add_plots(struct view *view, const struct profile *profile)

@@ -41,7 +41,14 @@ static void add_inconclusive(string_list *sentences, const struct profile *profi
 	struct label pages = text_count(profile->pages.count, "page");
 	const char *remedy = profile_pages_start_cold(profile) ? "-n 200 takes" : "--append adds";
 
-	if (!profile->head.complete)
+	if (verdict_hidden_pages(profile))
+		string_list_addf(
+			sentences,
+			"Inconclusive: identical calls differ by %.0f%%, which may hide the impact "
+			"of %zu of %s. Use an idle machine with a fixed clock speed, or -n 30.",
+			100 * compare_noise(&profile->controls), verdict_hidden_pages(profile),
+			pages.text);
+	else if (!profile->head.complete)
 		string_list_addf(sentences,
 				 "Inconclusive: the measurement was cut short before any of %s "
 				 "proved to matter; %s more samples.",
@@ -150,14 +157,19 @@ static void add_impact_notes(struct view *view, const struct profile *profile)
 	const struct method *method = &profile->method;
 	bool saved = strcmp(method->mode, "keep") == 0;
 
-	string_list_addf(&view->notes, "Impact is the time %s when only that page %s%s%s%s.",
-			 saved ? "saved" : "added",
-			 method->pool			   ? "is in " :
-			 saved				   ? "is cached" :
-			 profile_pages_start_cold(profile) ? "starts cold" :
-							     "loses the cache throughout the call",
-			 method->pool ?: "", method->rest ? ", and the others in " : "",
-			 method->rest ?: "");
+	if (method->others_cached)
+		string_list_addf(&view->notes, "Impact is the share of the time that is saved by "
+					       "caching that page, while the others stay cached.");
+	else
+		string_list_addf(
+			&view->notes, "Impact is the time %s when only that page %s%s%s%s.",
+			saved ? "saved" : "added",
+			method->pool			  ? "is in " :
+			saved				  ? "is cached" :
+			profile_pages_start_cold(profile) ? "starts cold" :
+							    "loses the cache throughout the call",
+			method->pool ?: "", method->rest ? ", and the others in " : "",
+			method->rest ?: "");
 	if (profile->meters[METER_EVENT].count || profile->meters[METER_PHASE].count)
 		string_list_addf(&view->notes, "A phase's column is its part of the impact, and an "
 					       "event's is its change per call; * is significant.");
@@ -210,8 +222,8 @@ static void add_heading_and_command(struct view *view, const struct profile *pro
 
 	warm.baseline_ns = is_default ? profile->cold.warm_ns : method->baseline_ns;
 	method_describe_target(view, &profile->head, &warm);
-	if (!is_default && isfinite(method->baseline_ns.value) && !method->pool &&
-	    strcmp(method->mode, "keep") == 0) {
+	if (!is_default && isfinite(method->baseline_ns.value) &&
+	    method_baseline_is_uncached(method)) {
 		AUTO_FREE char *heading = view->heading;
 
 		view->heading = xasprintf("%s with no page cached", heading);

@@ -124,6 +124,15 @@ static void add_subjects(struct view *view, const struct regulation_result *regu
 		format_percent(achieved / budget, false).text,
 		regulation->global_per_s > 0 ? "global " : "",
 		regulation->subjects.count > 1 && !(regulation->global_per_s > 0) ? "s" : "");
+	if (throttled && regulation->subjects.count == 1 && regulation->subjects.at->pid > 0)
+		string_list_addf(&view->details,
+				 "The program was stopped for %s and ran for %s. It runs slower "
+				 "after each stop, so it may need less than that without a budget.",
+				 text_duration(regulation->subjects.at->throttled_ns).text,
+				 text_duration(fmax(regulation->runtime_ns -
+							    regulation->subjects.at->throttled_ns,
+						    0))
+					 .text);
 	add_timeline(view, regulation);
 }
 
