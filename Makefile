@@ -128,11 +128,15 @@ overlays: $(patsubst %.dtso,$(BUILD)/%.dtbo,$(wildcard dts/*.dtso))
 $(BUILD)/dts/%.dtbo: dts/%.dtso
 	$(call say,DTC) dtc -W no-avoid_unnecessary_addr_size -I dts -O dtb -o $@ $<
 
-# This fails if a benchmark breaks. A figure that misses its goal, status 3, is only listed.
+$(BUILD)/bench/stopwatch.so: bench/stopwatch.c
+	$(call say,CC) $(CC) $(BASE_FLAGS) -Iuprofiler -O2 -shared -fPIC -o $@ $< -ldl
+
 $(BUILD)/bench/cold_simulation: $(BUILD)/bench/cold_simulation.o $(CORE)
 	$(call say,LINK) $(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
 
-bench: all $(BUILD)/bench/cold_simulation $(addprefix $(BUILD)/tests/targets/,chase stages lasting harmless)
+# This fails if a benchmark breaks. A figure that misses its goal, status 3, is only listed.
+bench: all $(addprefix $(BUILD)/bench/,cold_simulation stopwatch.so) \
+		$(addprefix $(BUILD)/tests/targets/,chase stages lasting harmless)
 	python3 -B bench/run.py --build $(BUILD) $(ONLY) || [ $$? -eq 3 ]
 
 clean:

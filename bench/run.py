@@ -17,6 +17,7 @@ import injection
 import limits
 import memory
 import placement
+import plans
 import programs
 import regulation
 import speed
@@ -32,6 +33,7 @@ BENCHMARKS = {function.__name__: function for function in (
     limits.sandbox, limits.growth,
     programs.bzip2, programs.sqlite3, programs.jq, programs.pigz,
     placement.colors, placement.c2is, placement.data, placement.null, placement.run,
+    plans.huge, plans.timed, plans.search, plans.gains, plans.nothing, plans.interference,
     memory.likwid, memory.levels, memory.portrait, traffic.regions,
     regulation.budgets, regulation.overhead,
     injection.control, injection.bound, injection.steering, injection.phases)}

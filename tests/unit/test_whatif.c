@@ -1,6 +1,7 @@
 /* Colors, stressors' options, and the judgments of what-if experiments on simulated times. */
 #include <math.h>
 
+#include "commands/migrate/huge_objects.h"
 #include "commands/migrate/verdict.h"
 #include "pool/color_conflict.h"
 #include "stats/random.h"
@@ -188,4 +189,28 @@ TEST(a_sweep_of_sizes_names_the_worst)
 	assert_string_equal(
 		result.summary,
 		"Stressors of 512 KiB hurt most: the call takes 70.0% longer (69.0 to 71.0).");
+}
+
+/* Returns which of an index, a stream and a small table are chosen, as three digits. */
+static char *chosen_of(double index, double stream, double table, uint64_t budget_mib)
+{
+	struct gain_record records[] = {
+		{ .bytes = 64 << 20, .speedup = { index, index - 0.02, index + 0.02 } },
+		{ .bytes = 128 << 20, .speedup = { stream, stream - 0.02, stream + 0.02 } },
+		{ .bytes = 4 << 20, .speedup = { table, table - 0.02, table + 0.02 } },
+	};
+
+	huge_objects_select(&(gain_list){ records, .count = 3 }, budget_mib << 20);
+	return formatted("%d%d%d", records[0].chosen, records[1].chosen, records[2].chosen);
+}
+
+TEST(only_objects_that_pay_get_huge_pages)
+{
+	assert_string_equal(chosen_of(1.2, 1.015, 1, 1000), "100");
+	assert_string_equal(chosen_of(1.5, 1.03, 1, 1000), "100");
+	assert_string_equal(chosen_of(1.2, 1.2, 1.05, 1000), "111");
+	assert_string_equal(chosen_of(1.2, 1.2, 1.05, 100), "101");
+	assert_string_equal(chosen_of(1.015, 1.015, 0.99, 1000), "110");
+	assert_string_equal(chosen_of(0.99, 1, 0.98, 1000), "010");
+	assert_string_equal(chosen_of(1.2, 1.2, 1.2, 1), "000");
 }

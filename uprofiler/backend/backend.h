@@ -18,6 +18,13 @@ extern const char *const mode_names[];
 /* A placeholder for no page in a selection, so that the later pages keep their positions. */
 #define SELECTION_GAP UINT32_MAX
 
+/* Other work that runs beside the calls of a trial, or between them. */
+struct disturbance {
+	void (*before_call)(void *context); /* called before each call, once its pages are cached */
+	struct error *(*after_trial)(void *context); /* called even after a trial has failed */
+	void *context;
+};
+
 /* The pages that lose the cache in one trial, or that are moved. */
 struct selection {
 	const uint32_t *pages; /* indices into the footprint */
@@ -32,9 +39,12 @@ struct selection {
 	size_t once_count;
 	/* Where the move back end puts these pages, and all others. Either may be NULL. */
 	struct pool *pool, *rest;
-	/* If not NULL, the move back end calls this once the pages are placed and cached. */
-	void (*before_call)(void *context);
-	void *context;
+	/*
+	 * For the move and cold back ends, or NULL. With it the cold back end flushes nothing: it
+	 * lets the disturbance evict what it will, and then caches again all pages but the selected
+	 * ones.
+	 */
+	const struct disturbance *disturbance;
 };
 
 /* The first member of each back end's own state. */

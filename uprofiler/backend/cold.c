@@ -27,9 +27,12 @@ static void cold_close(struct backend *backend)
 static struct error *evict_selection(void *context, struct trial *trial)
 {
 	const struct cold *cold = context;
+	const struct selection *selection = cold->base.selection;
 
-	return flush_once_run(&cold->flush, trial, cold->base.selection->pages,
-			      cold->base.selection->count);
+	if (!selection->disturbance)
+		return flush_once_run(&cold->flush, trial, selection->pages, selection->count);
+	selection->disturbance->before_call(selection->disturbance->context);
+	return flush_once_read_others(&cold->flush, trial, selection->pages, selection->count);
 }
 
 static struct error *cold_apply(void *context, struct trial *trial)

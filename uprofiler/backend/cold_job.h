@@ -6,6 +6,9 @@
 /* This bit is set in the address of a page that holds code. */
 #define COLD_CODE 1UL
 
+/* This bit is set in the address of a page that is to be read instead of flushed. */
+#define COLD_READ 2UL
+
 struct cold_job {
 	uint64_t page_bytes;
 	uint32_t line_bytes;

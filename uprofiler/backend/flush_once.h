@@ -16,3 +16,6 @@ FALLIBLE flush_once_load(struct flush_once *flush, struct trial *trial);
  */
 FALLIBLE flush_once_run(const struct flush_once *flush, struct trial *trial, const uint32_t *pages,
 			size_t count);
+/* The opposite: reads all mapped pages of the footprint except the @count @pages. */
+FALLIBLE flush_once_read_others(const struct flush_once *flush, struct trial *trial,
+				const uint32_t *pages, size_t count);

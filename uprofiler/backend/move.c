@@ -54,8 +54,8 @@ static struct error *move_apply(void *context, struct trial *trial)
 	const struct selection *selection = ((struct backend *)context)->selection;
 
 	(void)trial;
-	if (selection->before_call)
-		selection->before_call(selection->context);
+	if (selection->disturbance)
+		selection->disturbance->before_call(selection->disturbance->context);
 	return NULL;
 }
 
@@ -78,6 +78,7 @@ const struct backend_ops move_ops = {
 	.policy = {
 		.arrange = move_arrange,
 		.apply = move_apply,
+		.next_call = move_apply,
 		.check = move_check,
 		/* Allows for remote memory that every other core is loading. */
 		.max_slowdown = 100,

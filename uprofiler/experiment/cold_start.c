@@ -9,6 +9,7 @@
 
 /* A search takes as many trials as fit in the budget, within these limits. */
 #define BUDGET_NS (1.4 * NS_PER_S)
+#define DISTURBED_BUDGET_NS (4.0 * NS_PER_S)
 #define MIN_TRIALS 120U
 #define MAX_TRIALS 4000U
 /* Each sample that -n asks for stands for this many trials. */
@@ -26,6 +27,7 @@ struct named_page {
 
 struct cold_start_state {
 	struct experiment *experiment;
+	const struct disturbance *disturbance; /* or NULL to flush the pages */
 	struct page_names names;
 	VEC(struct named_page) pages; /* in the order of search.pages */
 	struct cold_search search;
@@ -58,10 +60,14 @@ static int by_object(const void *left, const void *right)
 						      ORDER(a->index, b->index);
 }
 
-static struct error *run_trial(void *experiment, const uint32_t *pages, size_t count,
+static struct error *run_trial(void *context, const uint32_t *pages, size_t count,
 			       struct outcome *outcome)
 {
-	return experiment_trial(experiment, &(struct selection){ pages, count, .width = count },
+	const struct cold_start_state *state = context;
+
+	return experiment_trial(state->experiment,
+				&(struct selection){ pages, count, .width = count,
+						     .disturbance = state->disturbance },
 				outcome);
 }
 
@@ -73,8 +79,8 @@ static void state_init(struct cold_start_state *state, struct experiment *experi
 
 	*state = (struct cold_start_state){
 		experiment,
-		page_names_find(&experiment->session),
-		.search = { run_trial, experiment, .random = { experiment->spec.seed },
+		.names = page_names_find(&experiment->session),
+		.search = { run_trial, state, .random = { experiment->spec.seed },
 			    .progress = experiment->spec.progress, .budget_ns = BUDGET_NS,
 			    .min_trials = MIN_TRIALS, .max_trials = MAX_TRIALS,
 			    .deadline_ns = experiment->deadline_ns },
@@ -249,6 +255,30 @@ struct error *cold_start_add_objects(struct experiment *experiment, const uint32
 	experiment->backend = own;
 	record_objects(&state, result);
 	*trials += error ? 0 : search->trials;
+	return error;
+}
+
+struct error *cold_start_by_disturbance(struct experiment *experiment,
+					const struct disturbance *disturbance,
+					struct profile *result)
+{
+	const struct footprint *footprint = &experiment->session.footprint;
+	CLEANUP(state_deinit) struct cold_start_state state;
+	VEC(uint32_t) pages AUTO_VEC = { 0 };
+
+	for (uint32_t i = 0; i < footprint->pages.count; i++)
+		vec_push(&pages, i);
+	state_init(&state, experiment, pages.at, pages.count);
+	state.disturbance = disturbance;
+	state.search.budget_ns = DISTURBED_BUDGET_NS;
+	if (experiment->spec.samples)
+		state.search.max_trials = MAX(
+			MIN(experiment->spec.samples * TRIALS_PER_SAMPLE, MAX_TRIALS), MIN_TRIALS);
+	TRY(experiment_change_backend(experiment, &cold_ops));
+
+	struct error *error = cold_search_run(&state.search);
+
+	record_objects(&state, result);
 	return error;
 }
 

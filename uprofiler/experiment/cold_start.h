@@ -12,6 +12,12 @@
  */
 FALLIBLE cold_start_add_objects(struct experiment *experiment, const uint32_t *pages, size_t count,
 				bool has_earlier, struct profile *result, uint64_t *trials);
+/*
+ * Fills in result->objects with the time that each adds because @disturbance has evicted it before
+ * the call. It switches the experiment to the cold back end.
+ */
+FALLIBLE cold_start_by_disturbance(struct experiment *experiment,
+				   const struct disturbance *disturbance, struct profile *result);
 /* Measures a whole profile of those pages with the experiment's own back end, which evicts once. */
 FALLIBLE cold_start_profile(struct experiment *experiment, const uint32_t *pages, size_t count,
 			    struct profile *result);

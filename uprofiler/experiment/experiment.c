@@ -81,6 +81,16 @@ struct sampler experiment_sampler(struct experiment *experiment,
 				 .progress = experiment->spec.progress };
 }
 
+struct error *experiment_end_disturbance(const struct disturbance *disturbance, struct error *error)
+{
+	struct error *own = disturbance ? disturbance->after_trial(disturbance->context) : NULL;
+
+	if (!error)
+		return own;
+	error_free(own);
+	return error;
+}
+
 struct error *experiment_trial(struct experiment *experiment, const struct selection *selection,
 			       struct outcome *outcome)
 {
@@ -89,7 +99,8 @@ struct error *experiment_trial(struct experiment *experiment, const struct selec
 
 	policy.context = experiment->backend;
 	experiment->backend->selection = selection;
-	TRY(session_trial(&experiment->session, &policy, &timing));
+	TRY(experiment_end_disturbance(selection->disturbance,
+				       session_trial(&experiment->session, &policy, &timing)));
 	pool_reset_allocator(selection->pool, experiment->session.footprint.pages.count);
 	pool_reset_allocator(selection->rest, experiment->session.footprint.pages.count);
 	/*

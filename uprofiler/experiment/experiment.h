@@ -62,6 +62,9 @@ enum direction experiment_direction(const struct experiment *experiment);
 struct sampler experiment_sampler(struct experiment *experiment,
 				  struct error *(*trial)(void *, uint32_t, struct outcome *),
 				  void *context);
+/* Ends @disturbance, which may be NULL, after a trial. Returns the trial's @error, or else its own.
+ */
+FALLIBLE experiment_end_disturbance(const struct disturbance *disturbance, struct error *error);
 /* Times the call once, with the back end applied to the pages of @selection. */
 FALLIBLE experiment_trial(struct experiment *experiment, const struct selection *selection,
 			  struct outcome *outcome);

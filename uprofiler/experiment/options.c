@@ -130,11 +130,16 @@ const struct cli_option input_options[] = {
 	{ 0 },
 };
 
+const struct cli_option top_page_options[] = {
+	OPTION("top", "K|all", top, option_top, "how many pages go there (as many as matter)"),
+	OPTION("rest", "POOL", spec.rest, option_pool, "where all other pages go (they stay)"),
+	{ 0 },
+};
+
 const struct cli_option placement_options[] = {
 	OPTION("pool", "POOL", spec.pool, option_pool,
 	       "where the top pages go; one of" POOL_SYNTAX),
-	OPTION("top", "K|all", top, option_top, "how many pages go there (as many as matter)"),
-	OPTION("rest", "POOL", spec.rest, option_pool, "where all other pages go (they stay)"),
+	OPTION_GROUP(top_page_options, cli),
 	{ 0 },
 };
 #undef OPTIONS
@@ -153,6 +158,7 @@ void target_spec_complete(struct target_spec *target, const struct cli *cli)
 struct error *options_lack_pool(void)
 {
 	return error_new(STATUS_USAGE,
-			 "give --pool, as in --pool colors:0-3/16; \"bbprof pools\" lists more",
+			 "give --pool, as in --pool huge or --pool timed:0-11/16; \"bbprof pools\" "
+			 "lists more",
 			 "there is no pool to move the pages into");
 }

@@ -19,6 +19,7 @@ struct experiment_options {
 /* Option groups that store their values in a struct experiment_options. */
 extern const struct cli_option experiment_options[];
 extern const struct cli_option input_options[]; /* --input */
+extern const struct cli_option top_page_options[]; /* --top and --rest */
 extern const struct cli_option placement_options[]; /* --pool, --top and --rest */
 
 /* These three parsers store into a whole struct target_spec. */

@@ -6,10 +6,53 @@
 
 #define PROFILE_AGAIN_HINT "profile this build again with \"bbprof profile\""
 
+static struct error *other_build(const struct result *head, struct error *error)
+{
+	return error_hint(error, "measure this build with \"bbprof %s\"", head->kind->name);
+}
+
+struct error *match_result_build(const struct target *target, const struct result *head,
+				 const struct method *method, const char *name)
+{
+	const struct object *program = target_program(target);
+
+	if (program && !method_mapping_of_build(method, program->build_id))
+		return other_build(head,
+				   error_new(STATUS_USAGE, NULL,
+					     "%s is for another program, or another build of %s",
+					     name, target->spec.program));
+	if (head->machine.page_bytes != (int64_t)page_bytes())
+		return other_build(head, error_new(STATUS_USAGE, NULL,
+						   "%s is for pages of %" PRId64 " bytes", name,
+						   head->machine.page_bytes));
+	vec_each(file, &target->mappings.files) {
+		if (program && file->object && method_build_id(method, file->name) &&
+		    !method_mapping_of_build(method, file->object->build_id))
+			return other_build(head,
+					   error_new(STATUS_USAGE, NULL,
+						     "%s was measured with another build of %s",
+						     name, file->name));
+	}
+	return NULL;
+}
+
+struct error *match_libraries(const struct run *run, const struct result *head,
+			      const struct method *method, const char *name)
+{
+	struct mapping_table *mappings = &run->target->mappings;
+	CLEANUP(maps_deinit) struct maps maps;
+
+	TRY(maps_read(&maps, run->tid, MAPS_BRIEF));
+	vec_each(vma, &maps.vmas) {
+		if ((vma->prot & PROT_EXEC) && vma->path[0] == '/')
+			mapping_table_load(mappings, mapping_table_file(mappings, vma->path));
+	}
+	return match_result_build(run->target, head, method, name);
+}
+
 struct error *match_build(const struct target *target, const struct profile *profile,
 			  const char *name)
 {
-	const struct object *program = target_program(target);
 	AUTO_FREE char *function = text_utf8(target->spec.function);
 
 	if (profile_is_legacy(profile))
@@ -21,22 +64,7 @@ struct error *match_build(const struct target *target, const struct profile *pro
 		return error_new(STATUS_USAGE, "profile this function first, or name another file",
 				 "%s is a profile of the function \"%s\", not \"%s\"", name,
 				 profile->head.target.function, function);
-	if (program && !method_mapping_of_build(&profile->method, program->build_id))
-		return error_new(STATUS_USAGE, PROFILE_AGAIN_HINT,
-				 "%s is a profile of another program, or another build of %s", name,
-				 target->spec.program);
-	if (profile->head.machine.page_bytes != (int64_t)page_bytes())
-		return error_new(STATUS_USAGE, PROFILE_AGAIN_HINT,
-				 "%s is for pages of %" PRId64 " bytes", name,
-				 profile->head.machine.page_bytes);
-	vec_each(file, &target->mappings.files) {
-		if (program && file->object && method_build_id(&profile->method, file->name) &&
-		    !method_mapping_of_build(&profile->method, file->object->build_id))
-			return error_new(STATUS_USAGE, PROFILE_AGAIN_HINT,
-					 "%s was measured with another build of %s", name,
-					 file->name);
-	}
-	return NULL;
+	return match_result_build(target, &profile->head, &profile->method, name);
 }
 
 static bool same_args(const struct target_record *target, char *const *args)
@@ -111,13 +139,13 @@ void match_warn_incomplete(const struct profile *profile, warning_list *warnings
 }
 
 /*
- * Finds the mapping that @profile calls @name. Programs and libraries are matched by build ID, so
+ * Finds the mapping that a result calls @name. Programs and libraries are matched by build ID, so
  * they may have been renamed.
  */
-static bool find_mapping(const struct mapping_table *mappings, const struct profile *profile,
+static bool find_mapping(const struct mapping_table *mappings, const struct method *method,
 			 const char *name, mapping_id *id)
 {
-	const char *build = method_build_id(&profile->method, name);
+	const char *build = method_build_id(method, name);
 
 	if (text_starts_with(name, "[anon:")) {
 		*id = MAPPING_FIRST_ANON + strtoul(name + strlen("[anon:"), NULL, 10);
@@ -125,7 +153,7 @@ static bool find_mapping(const struct mapping_table *mappings, const struct prof
 	}
 	/* A temporary file may have another name in this run. */
 	vec_each(file, &mappings->files) {
-		const string_list *names = &profile->method.temporary_files;
+		const string_list *names = &method->temporary_files;
 
 		*id = MAPPING_FIRST_FILE + (file - mappings->files.at);
 		if (!build && file->ordinal && file->ordinal <= names->count &&
@@ -143,19 +171,20 @@ static bool find_mapping(const struct mapping_table *mappings, const struct prof
 	return false;
 }
 
-bool match_key(const struct mapping_table *mappings, const struct profile *profile,
+bool match_key(const struct mapping_table *mappings, const struct method *method,
 	       const struct page_record *record, struct page *key)
 {
 	*key = (struct page){ .offset = record->offset, .region = record->region };
-	return find_mapping(mappings, profile, record->mapping, &key->mapping);
+	return find_mapping(mappings, method, record->mapping, &key->mapping);
 }
 
 uint32_t match_page(const struct mapping_table *mappings, const struct footprint *footprint,
 		    const struct profile *profile, const struct page_record *record)
 {
 	struct page key;
-	const struct page *page =
-		match_key(mappings, profile, record, &key) ? footprint_find(footprint, &key) : NULL;
+	const struct page *page = match_key(mappings, &profile->method, record, &key) ?
+					  footprint_find(footprint, &key) :
+					  NULL;
 
 	return page ? (uint32_t)(page - footprint->pages.at) : MATCH_NONE;
 }

@@ -11,6 +11,13 @@
  * compared once they are loaded, so call it before and after session_start().
  */
 FALLIBLE match_build(const struct target *target, const struct profile *profile, const char *name);
+/* Like match_build(), for any kind of result with this @head and @method. */
+FALLIBLE match_result_build(const struct target *target, const struct result *head,
+			    const struct method *method, const char *name);
+/* Like match_result_build(), but first loads the libraries that the newly started @run has mapped.
+ */
+FALLIBLE match_libraries(const struct run *run, const struct result *head,
+			 const struct method *method, const char *name);
 /*
  * Fails unless this experiment measures the same thing as @profile did, so that their samples can
  * be merged. Like match_build(), call it before and after session_start().
@@ -26,7 +33,7 @@ void match_warn_incomplete(const struct profile *profile, warning_list *warnings
  * Sets *@key to the mapping ID and offset that @record has in the running program. Returns false if
  * its file is not mapped.
  */
-bool match_key(const struct mapping_table *mappings, const struct profile *profile,
+bool match_key(const struct mapping_table *mappings, const struct method *method,
 	       const struct page_record *record, struct page *key);
 /* Returns the footprint index of @record, or MATCH_NONE. */
 uint32_t match_page(const struct mapping_table *mappings, const struct footprint *footprint,

@@ -54,6 +54,10 @@ struct object_record {
 	char *source; /* where a significant variable is declared, as "FILE:LINE"; or NULL */
 };
 
+typedef VEC(struct object_record) object_list;
+
+extern const struct field object_schema[];
+
 /* What it costs the call to start cold. It was measured if warm_ns.value is above 0. */
 struct cold_start {
 	struct estimate warm_ns, cold_ns; /* with no page evicted, and with all */
@@ -75,7 +79,7 @@ struct profile {
 	struct method method;
 	enum verdict verdict;
 	struct cold_start cold;
-	VEC(struct object_record) objects; /* costliest first */
+	object_list objects; /* costliest first */
 	VEC(struct page_record) pages; /* most important first */
 	sample_list controls; /* the baseline trials */
 	VEC(struct meter_record) meters[METER_KINDS];

@@ -131,7 +131,7 @@ static const struct field page_schema[] = {
 #undef RECORD
 
 #define RECORD struct object_record
-static const struct field object_schema[] = {
+const struct field object_schema[] = {
 	REQUIRED("name", name, TEXT),
 	REQUIRED("region", region, ENUM, .names = region_names),
 	OPTIONAL("pages", pages, COUNT, 0),

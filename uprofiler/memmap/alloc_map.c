@@ -2,6 +2,8 @@
 
 #include <sys/param.h>
 
+#include "util/text.h"
+
 /* A page is divided into this many parts, and each belongs to the range that covers its middle. */
 #define PAGE_PARTS 64
 
@@ -175,8 +177,7 @@ static void choose_ranges(const struct alloc_map *alloc_map, const struct footpr
 	}
 }
 
-/* Returns the name of stack @index, which tells it from the other stacks that are @used. */
-static char *name_stack(const struct alloc_map *alloc_map, const bool *used, size_t index)
+char *alloc_map_name_stack(const struct alloc_map *alloc_map, const bool *used, size_t index)
 {
 	const string_list *stack = &alloc_map->stacks.at[index];
 	size_t depth = 0, callers = 1;
@@ -191,6 +192,20 @@ static char *name_stack(const struct alloc_map *alloc_map, const bool *used, siz
 	if (!depth || depth >= stack->count || callers > MAX_CALLERS)
 		return xstrdup(stack->at[0]);
 	return xasprintf("%s from %s", stack->at[0], stack->at[depth]);
+}
+
+bool alloc_stack_has_name(const string_list *stack, const char *name)
+{
+	vec_each(site, stack) {
+		AUTO_FREE char *raw = site == stack->at ?
+					      xstrdup(*site) :
+					      xasprintf("%s from %s", stack->at[0], *site);
+		AUTO_FREE char *candidate = text_utf8(raw);
+
+		if (strcmp(candidate, name) == 0)
+			return true;
+	}
+	return false;
 }
 
 struct page_allocations alloc_map_find_pages(const struct alloc_map *alloc_map,
@@ -209,7 +224,7 @@ struct page_allocations alloc_map_find_pages(const struct alloc_map *alloc_map,
 			used[chosen[i]->name] = true;
 	}
 	for (size_t i = 0; i < alloc_map->stacks.count; i++)
-		vec_push(&result.names, used[i] ? name_stack(alloc_map, used, i) : NULL);
+		vec_push(&result.names, used[i] ? alloc_map_name_stack(alloc_map, used, i) : NULL);
 	for (size_t i = 0; result.names.count && i < count; i++) {
 		const struct alloc_range *range = chosen[i];
 
@@ -218,7 +233,8 @@ struct page_allocations alloc_map_find_pages(const struct alloc_map *alloc_map,
 			result.pages[i] = (struct page_allocation){
 				result.names.at[range->name],
 				footprint->pages.at[i].offset * (int64_t)page_bytes() -
-					(range->region == REGION_STACK ? range->end : range->start)
+					(range->region == REGION_STACK ? range->end : range->start),
+				&alloc_map->stacks.at[range->name]
 			};
 	}
 	return result;

@@ -31,6 +31,7 @@ struct page_allocation {
 	const char *name; /* NULL if no recorded allocation covers the page */
 	/* The page's offset from that allocation's start, or from a frame's end. */
 	int64_t offset_bytes;
+	const string_list *stack; /* the call stack behind the name */
 };
 
 struct page_allocations {
@@ -47,3 +48,7 @@ struct page_allocations alloc_map_find_pages(const struct alloc_map *alloc_map,
 					     const struct footprint *footprint,
 					     const access_list *accesses);
 void page_allocations_deinit(struct page_allocations *allocations);
+/* Returns whether alloc_map_find_pages() could give @name to an allocation with this @stack. */
+bool alloc_stack_has_name(const string_list *stack, const char *name);
+/* Returns the name of stack @index, which tells it from the other stacks that are @used. */
+char *alloc_map_name_stack(const struct alloc_map *alloc_map, const bool *used, size_t index);

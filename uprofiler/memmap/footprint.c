@@ -2,6 +2,36 @@
 
 #include <sys/param.h>
 
+#include "memmap/pagemap.h"
+
+struct area_scan {
+	struct footprint *footprint;
+	const struct area *area;
+};
+
+static void add_if_private(void *context, remote_addr address, uint64_t entry)
+{
+	const struct area_scan *scan = context;
+
+	if (pagemap_is_private(entry))
+		vec_push(&scan->footprint->pages, area_offset(scan->area, address),
+			 scan->area->mapping, .region = scan->area->region);
+}
+
+struct error *footprint_add_private(struct footprint *footprint, const struct layout *layout,
+				    pid_t tid)
+{
+	AUTO_CLOSE int pagemap = -1;
+
+	TRY(pagemap_open(tid, &pagemap));
+	vec_each(area, &layout->areas) {
+		if (area_is_measurable(area))
+			TRY(pagemap_for_each_present(pagemap, area->range, add_if_private,
+						     &(struct area_scan){ footprint, area }));
+	}
+	return NULL;
+}
+
 static int by_name(const void *left, const void *right)
 {
 	const struct page *a = left, *b = right;

@@ -35,6 +35,8 @@ void accesses_sort(access_list *accesses);
 /* Returns the index of the first access that is not before @offset_bytes in page @page. */
 size_t accesses_search(const access_list *accesses, size_t page, int64_t offset_bytes);
 
+/* Appends each page of process @tid, whose layout is @layout, that has a frame of its own. */
+FALLIBLE footprint_add_private(struct footprint *footprint, const struct layout *layout, pid_t tid);
 /* Sorts the pages by name and merges duplicates. The functions below need a sorted footprint. */
 void footprint_sort(struct footprint *footprint);
 

@@ -49,6 +49,8 @@ static void parse_detail(struct vma *vma, char *line)
 		vma->resident = strtoull(next_word(line), NULL, 10);
 	} else if (text_starts_with(line, "Referenced:")) {
 		vma->referenced = strtoull(next_word(line), NULL, 10);
+	} else if (text_starts_with(line, "THPeligible:")) {
+		vma->may_have_huge_pages = strtoull(next_word(line), NULL, 10);
 	} else if (text_starts_with(line, "VmFlags:")) {
 		vma->special = strstr(line, " io") || strstr(line, " pf") || strstr(line, " ht");
 		vma->wants_huge_pages = strstr(line, " hg");

@@ -18,6 +18,7 @@ struct vma {
 	bool resident, referenced;
 	bool special; /* device memory or hugetlb */
 	bool wants_huge_pages;
+	bool may_have_huge_pages;
 	bool lost_in_fork; /* MADV_DONTFORK or MADV_WIPEONFORK */
 };
 

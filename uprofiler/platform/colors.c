@@ -36,7 +36,7 @@ struct error *colors_parse(const char *text, struct colors *colors)
 	*colors = (struct colors){ 0 };
 	if (slash && !parse_integer(slash + 1, 1, COLORS_MAX, &total))
 		return error_new(STATUS_USAGE, "write it as in colors:0-3/16",
-				 "the total in \"colors:%s\" is not a number from 1 to %d", text,
+				 "the total in \"%s\" is not a number from 1 to %d", text,
 				 COLORS_MAX);
 	if (!total)
 		return error_new(STATUS_MACHINE,
@@ -52,13 +52,13 @@ struct error *colors_parse(const char *text, struct colors *colors)
 		colors->total - 1);
 }
 
-char *colors_format(const struct colors *colors)
+char *colors_format_as(const char *prefix, const struct colors *colors)
 {
 	char *text, before = ':';
 	size_t bytes;
 	FILE *stream = xmemstream(&text, &bytes);
 
-	fputs("colors", stream);
+	fputs(prefix, stream);
 	for (uint32_t color = 0; color < colors->total; color++) {
 		uint32_t first = color;
 

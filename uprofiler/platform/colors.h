@@ -23,8 +23,9 @@ static inline bool colors_have(const struct colors *colors, uint64_t frame)
 
 /* Parses LIST/TOTAL. Without /TOTAL, the total is that of this machine's last-level cache. */
 FALLIBLE colors_parse(const char *text, struct colors *colors);
-/* Returns the set as "colors:LIST/TOTAL", for the caller to free. */
-char *colors_format(const struct colors *colors);
+/* Returns the set as "PREFIX:LIST/TOTAL", for the caller to free. */
+char *colors_format_as(const char *prefix, const struct colors *colors);
+#define colors_format(colors) colors_format_as("colors", colors)
 
 uint32_t colors_count(const struct colors *colors);
 /* Returns the next color of the set after @color, wrapping around. */

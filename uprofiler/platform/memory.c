@@ -36,6 +36,15 @@ struct memory_amount memory_amount(int node)
 						       bytes_of(text, "Active(file):") };
 }
 
+uint64_t memory_huge_page_bytes(void)
+{
+	AUTO_FREE char *setting = file_read(HUGE_SETTINGS "enabled");
+
+	return setting && !strstr(setting, "[never]") ?
+		       file_read_number(0, HUGE_SETTINGS "hpage_pmd_size") :
+		       0;
+}
+
 struct error *buffer_init(struct buffer *buffer, uint64_t bytes)
 {
 	void *start = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -51,7 +60,7 @@ struct error *buffer_init(struct buffer *buffer, uint64_t bytes)
 
 struct error *buffer_init_huge(struct buffer *buffer, uint64_t bytes)
 {
-	uint64_t huge_bytes = file_read_number(0, HUGE_SETTINGS "hpage_pmd_size");
+	uint64_t huge_bytes = memory_huge_page_bytes();
 
 	/* A huge page can be far too large: with 64 KiB pages, it has 512 MiB. */
 	if (!huge_bytes || huge_bytes > MAX(bytes, MAX_PADDING_BYTES))

@@ -16,6 +16,10 @@ struct memory_amount memory_amount(int node);
 /* Fails unless @bytes of ordinary memory are available. @what names their use: "the walk". */
 FALLIBLE memory_check_available(uint64_t bytes, const char *what);
 
+/* Returns the size of a transparent huge page, or 0 if the kernel has none or has turned them off.
+ */
+uint64_t memory_huge_page_bytes(void);
+
 /* Measures how long the first write to a new anonymous page takes. Returns NAN if it cannot. */
 double memory_fault_ns(void);
 

@@ -8,6 +8,7 @@
 #include "stress/pointer_chase.h"
 #include "util/clock.h"
 #include "util/signals.h"
+#include "util/text.h"
 
 /*
  * The buffer is this many times what one color can hold, because inner caches hold some of it too,
@@ -27,10 +28,16 @@
 
 const char *const color_conflict_names[] = { "unknown", "none", "partial", "full" };
 
-/* Estimates how many pages the last-level cache holds in one of @total colors, and in all. */
-static void estimate_cache(uint64_t total, uint64_t *color_pages, uint64_t *cache_pages)
+static struct last_cache cache_of(const struct pool *pool)
 {
-	struct last_cache cache = colors_last_cache();
+	return pool->cache.bytes ? pool->cache : colors_last_cache();
+}
+
+/* Estimates how many pages the pool's cache holds in one of @total colors, and in all. */
+static void estimate_cache(const struct pool *pool, uint64_t total, uint64_t *color_pages,
+			   uint64_t *cache_pages)
+{
+	struct last_cache cache = cache_of(pool);
 
 	*cache_pages = (cache.bytes				    ?:
 				total * DEFAULT_WAYS * page_bytes() ?:
@@ -110,7 +117,7 @@ static struct error *map_one_color(struct pool *pool, uint32_t total, struct poi
 		struct colors first = colors_first(&pool->colors, 1);
 
 		first.total = total;
-		TRY(pool_open_colors(&first, &narrow));
+		TRY(pool_open_like(pool, &first, &narrow));
 		pool = narrow;
 	}
 	TRY(pool->ops->map(pool, chase->pages * chase->stride_pages * page_bytes(), buffer));
@@ -126,7 +133,7 @@ static struct error *measure_color(struct pool *pool, uint32_t total,
 	struct pointer_chase confined = { .stride_pages = 1 };
 	uint64_t color_pages, cache_pages;
 
-	estimate_cache(total, &color_pages, &cache_pages);
+	estimate_cache(pool, total, &color_pages, &cache_pages);
 	confined.pages = MIN(OVERFILL * color_pages, cache_pages / 4 * 3);
 	if (pool->persistent) {
 		confined.stride_pages = colors_count(&pool->colors) ?: 1;
@@ -192,13 +199,17 @@ struct error *color_conflict_measure(struct pool *pool, struct color_conflict_ch
 	 * quarter of the color, which needs a smaller buffer.
 	 */
 	while (check->conflict == CONFLICT_UNKNOWN && !pool->persistent &&
-	       (total *= 4) <= colors_last_cache().colors)
+	       (total *= 4) <= cache_of(pool).colors)
 		TRY(confirm_color(pool, total, check));
 	return NULL;
 }
 
 char *color_conflict_describe(const struct color_conflict_check *check, const struct pool *pool)
 {
+	if (pool->cache.bytes && check->conflict >= CONFLICT_PARTIAL)
+		return xasprintf("the colors of %s partition a cache of %s, which has %u colors",
+				 pool->name, text_size((double)pool->cache.bytes).text,
+				 pool->cache.colors);
 	switch (check->conflict) {
 	case CONFLICT_FULL:
 		return xasprintf("the colors of %s partition this machine's last-level cache",

@@ -38,12 +38,34 @@ static bool admit(struct balance *balance, bool colored)
 	return true;
 }
 
-static void keep_page(struct frame_reserve *reserve, char *page, uint64_t frame)
+struct error *frame_reserve_find_colors(const struct frame_reserve *reserve, char *start,
+					size_t count, uint32_t *colors)
+{
+	AUTO_FREE uint64_t *entries = xcalloc(count, sizeof(*entries));
+	AUTO_FREE char **pages = xcalloc(count, sizeof(*pages));
+
+	TRY(pagemap_read(reserve->pagemap, (uintptr_t)start, entries, count));
+	for (size_t i = 0; i < count; i++) {
+		uint64_t frame = entries[i] & PAGEMAP_FRAME;
+		bool is_known = !reserve->timed && pagemap_is_private(entries[i]) &&
+				colors_have(&reserve->colors, frame);
+
+		pages[i] = start + i * page_bytes();
+		colors[i] = is_known ? frame % reserve->colors.total : COLOR_UNKNOWN;
+	}
+	for (uint32_t color = 0; reserve->timed && color < reserve->colors.total; color++) {
+		if (colors_have(&reserve->colors, color))
+			color_search_label(reserve->timed, color, pages, count, colors);
+	}
+	return NULL;
+}
+
+static void keep_page(struct frame_reserve *reserve, char *page, uint32_t color)
 {
 	reserve->held_pages++;
-	if (!colors_have(&reserve->colors, frame))
+	if (color == COLOR_UNKNOWN)
 		return;
-	vec_push(&reserve->queues[frame % reserve->colors.total].pages, page);
+	vec_push(&reserve->queues[color].pages, page);
 	reserve->queued_pages++;
 }
 
@@ -53,7 +75,7 @@ static void keep_page(struct frame_reserve *reserve, char *page, uint64_t frame)
  */
 static struct error *add_chunk(struct frame_reserve *reserve, size_t pages, struct balance *balance)
 {
-	AUTO_FREE uint64_t *entries = xcalloc(pages, sizeof(*entries));
+	AUTO_FREE uint32_t *colors = xcalloc(pages, sizeof(*colors));
 	struct buffer chunk;
 	size_t first = 0;
 
@@ -62,29 +84,30 @@ static struct error *add_chunk(struct frame_reserve *reserve, size_t pages, stru
 	/* Even a chunk that is empty costs a page table. */
 	reserve->held_pages++;
 	buffer_touch(&chunk);
-	TRY(pagemap_read(reserve->pagemap, (uintptr_t)chunk.start, entries, pages));
+	TRY(signals_check());
+	TRY(frame_reserve_find_colors(reserve, chunk.start, pages, colors));
 	for (size_t i = 0; i <= pages; i++) {
-		uint64_t frame = i < pages ? entries[i] & PAGEMAP_FRAME : 0;
-
-		if (i < pages &&
-		    (!frame || !pagemap_is_private(entries[i]) ||
-		     (balance && admit(balance, colors_have(&reserve->colors, frame)))))
+		if (i < pages && balance && admit(balance, colors[i] != COLOR_UNKNOWN))
 			continue;
 		if (i > first)
 			madvise(chunk.start + first * page_bytes(), (i - first) * page_bytes(),
 				MADV_DONTNEED);
 		if (i < pages)
-			keep_page(reserve, chunk.start + i * page_bytes(), frame);
+			keep_page(reserve, chunk.start + i * page_bytes(), colors[i]);
 		first = i + 1;
 	}
 	return NULL;
 }
 
-struct error *frame_reserve_init(struct frame_reserve *reserve, const struct colors *colors)
+struct error *frame_reserve_init(struct frame_reserve *reserve, const struct colors *colors,
+				 const struct color_search *timed)
 {
-	*reserve = (struct frame_reserve){ *colors, .pagemap = -1, .last_color = colors->total - 1,
-					   .queues = xcalloc(colors->total,
-							     sizeof(*reserve->queues)) };
+	*reserve = (struct frame_reserve){
+		*colors, timed, .pagemap = -1, .last_color = colors->total - 1,
+		.queues = xcalloc(colors->total, sizeof(*reserve->queues))
+	};
+	if (timed)
+		return pagemap_open(getpid(), &reserve->pagemap);
 	capability_raise(CAP_SYS_ADMIN);
 	TRY(pagemap_open(getpid(), &reserve->pagemap));
 
@@ -93,8 +116,19 @@ struct error *frame_reserve_init(struct frame_reserve *reserve, const struct col
 	TRY(pagemap_read(reserve->pagemap, page_floor((uintptr_t)reserve), &entry, 1));
 	if (entry & PAGEMAP_FRAME)
 		return NULL;
-	return error_new(STATUS_MACHINE, "run bbprof as root; a node:N pool needs no privileges",
+	return error_new(STATUS_MACHINE,
+			 "run bbprof as root; the pools timed:LIST/TOTAL, huge and node:N need no "
+			 "privileges",
 			 "a pool of colors needs frame numbers, which only CAP_SYS_ADMIN may read");
+}
+
+/* Returns how many pages may be allocated, leaving an eighth of all memory to the system. */
+static uint64_t spare_pages(void)
+{
+	struct memory_amount memory = memory_amount(MEMORY_ALL_NODES);
+
+	return (memory.available_bytes - MIN(memory.available_bytes, memory.total_bytes / 8)) /
+	       page_bytes();
 }
 
 static void release_all(struct frame_reserve *reserve)
@@ -109,22 +143,32 @@ static void release_all(struct frame_reserve *reserve)
 	reserve->queued_pages = reserve->held_pages = 0;
 }
 
+/*
+ * The @pages frames that were just freed lack the colors that went to the target, and would be the
+ * next to be handed out. This takes twice as many and frees them, so that ordinary ones come first.
+ */
+static void mix_free_frames(uint64_t pages)
+{
+	CLEANUP(buffer_deinit) struct buffer buffer = { 0 };
+
+	if (pages)
+		error_free(
+			buffer_init(&buffer, MIN(2 * MIN(pages, MAX_EXCESS_PAGES), spare_pages()) *
+						     page_bytes()));
+	buffer_touch(&buffer);
+}
+
 void frame_reserve_deinit(struct frame_reserve *reserve)
 {
 	if (!reserve->queues)
 		return;
+
+	uint64_t held_pages = reserve->held_pages;
+
 	release_all(reserve);
+	mix_free_frames(held_pages);
 	cleanup_close(&reserve->pagemap);
 	free(reserve->queues);
-}
-
-/* Returns how many pages may be allocated, leaving an eighth of all memory to the system. */
-static uint64_t spare_pages(void)
-{
-	struct memory_amount memory = memory_amount(MEMORY_ALL_NODES);
-
-	return (memory.available_bytes - MIN(memory.available_bytes, memory.total_bytes / 8)) /
-	       page_bytes();
 }
 
 uint64_t frame_reserve_capacity(const struct frame_reserve *reserve)

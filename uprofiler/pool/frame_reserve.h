@@ -7,7 +7,7 @@
 
 #include "platform/colors.h"
 #include "platform/memory.h"
-#include "util/vec.h"
+#include "pool/color_search.h"
 
 /* The reserve's pages of one color. The first @taken of them have been freed. */
 struct frame_queue {
@@ -17,6 +17,8 @@ struct frame_queue {
 
 struct frame_reserve {
 	struct colors colors;
+	const struct color_search
+		*timed; /* tells the colors of frames; or NULL for their numbers */
 	int pagemap;
 	VEC(struct buffer) chunks; /* mappings that hold the frames, of all colors */
 	struct frame_queue *queues; /* indexed by color */
@@ -26,10 +28,20 @@ struct frame_reserve {
 	uint32_t last_color; /* color of the frame that was freed last */
 };
 
-/* Fails with STATUS_MACHINE if frame numbers are hidden. Needs frame_reserve_deinit() even then. */
-FALLIBLE frame_reserve_init(struct frame_reserve *reserve, const struct colors *colors);
+/*
+ * Without @timed, fails with STATUS_MACHINE if frame numbers are hidden. Needs
+ * frame_reserve_deinit() even then.
+ */
+FALLIBLE frame_reserve_init(struct frame_reserve *reserve, const struct colors *colors,
+			    const struct color_search *timed);
 void frame_reserve_deinit(struct frame_reserve *reserve);
 
+/*
+ * Finds the colors of the @count pages of bbprof's own from @start on, which are zero but for their
+ * first byte. A color is COLOR_UNKNOWN unless it is one of the reserve's.
+ */
+FALLIBLE frame_reserve_find_colors(const struct frame_reserve *reserve, char *start, size_t count,
+				   uint32_t *colors);
 /* Returns how many frames of the colors the free memory can supply at once. */
 uint64_t frame_reserve_capacity(const struct frame_reserve *reserve);
 /* Collects frames for @count calls of frame_reserve_free_one(), as far as memory allows. */

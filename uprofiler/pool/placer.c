@@ -9,6 +9,7 @@ const char *placer_reason(enum move_status status)
 		[MOVE_SHARED] = "other processes may map it",
 		[MOVE_ABSENT] = "it was not mapped",
 		[MOVE_UNDONE] = "it left the pool during the call",
+		[MOVE_NO_BLOCK] = "no aligned huge page fits around it in anonymous memory",
 		[MOVE_UNSAFE] =
 			"the program has direct I/O or a sandbox, so only the module can move it",
 	};
@@ -121,6 +122,47 @@ struct error *placer_arrange(struct placer *placer, struct trial *trial, bool at
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(placer->pools); i++)
 		TRY(fill_pool(placer, trial, placer->pools[i], at_entry));
+	return NULL;
+}
+
+struct error *placer_split_huge_pages(const struct placer *placer, struct trial *trial, pid_t tid)
+{
+	CLEANUP(maps_deinit) struct maps maps = { 0 };
+	struct tracee *tracee = &trial->run.tracee;
+	uint64_t huge_bytes = memory_huge_page_bytes();
+
+	for (size_t i = 0; huge_bytes && i < ARRAY_SIZE(placer->pools); i++) {
+		const struct pool *pool = placer->pools[i];
+		move_list moves AUTO_VEC = list_pages(placer, trial, pool, false);
+		const struct vma *last = NULL;
+		remote_addr block = 0;
+		bool accepted;
+
+		if (!moves.count || !(pool->colors.total || pool->persistent) ||
+		    remote_is_filtered(tracee, tid))
+			continue;
+		if (!maps.text)
+			TRY(maps_read(&maps, tid, MAPS_DETAILS));
+		vec_each(move, &moves) {
+			const struct vma *vma = maps_find(&maps, move->address);
+
+			if (!vma || !vma->may_have_huge_pages || vma->shared ||
+			    (vma == last && move->address / huge_bytes == block))
+				continue;
+			/* Advice on a part would split the mapping, and mremap() fails across a
+			 * split. */
+			if (vma != last)
+				TRY(remote_advise(tracee, tid, vma->range, MADV_NOHUGEPAGE,
+						  &accepted));
+			/* MADV_COLD splits a huge page that it covers only in part. */
+			TRY(remote_advise(
+				tracee, tid,
+				(struct range){ move->address, move->address + page_bytes() },
+				MADV_COLD, &accepted));
+			last = vma;
+			block = move->address / huge_bytes;
+		}
+	}
 	return NULL;
 }
 

@@ -35,6 +35,11 @@ void placer_begin(struct placer *placer, const struct footprint *footprint, cons
  * If it moves a page, it leaves every thread stopped.
  */
 FALLIBLE placer_arrange(struct placer *placer, struct trial *trial, bool at_entry);
+/*
+ * Splits the huge pages around those that placer_arrange() is about to give frames of a color or a
+ * range, and keeps new ones out of their mappings. Thread @tid must be able to run injected calls.
+ */
+FALLIBLE placer_split_huge_pages(const struct placer *placer, struct trial *trial, pid_t tid);
 /* Returns whether a page that is to be moved has not been mapped yet. */
 bool placer_is_waiting(const struct placer *placer);
 /* Marks the pages that have left their pools as MOVE_UNDONE. */

@@ -46,13 +46,80 @@ struct error *pool_list_all(pool_record_list *pools, warning_list *warnings)
 	return NULL;
 }
 
-struct error *pool_open(const char *name, struct pool **pool)
+static void suggest_listed(const struct pool_type *type, pool_suggestion_list *suggestions)
+{
+	CLEANUP(pool_records_deinit) pool_record_list pools = { 0 };
+	CLEANUP(warning_list_deinit) warning_list warnings = { 0 };
+
+	error_free(type->list(&pools, &warnings));
+	vec_each(pool, &pools) {
+		if (pool->movable && !pool->same_as_default)
+			vec_push(suggestions, .pool = xstrdup(pool->name));
+	}
+}
+
+pool_suggestion_list pool_suggest_all(void)
+{
+	pool_suggestion_list suggestions = { 0 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(types); i++) {
+		if (types[i].type->suggest)
+			types[i].type->suggest(&suggestions);
+		else if (types[i].type->list)
+			suggest_listed(types[i].type, &suggestions);
+	}
+	return suggestions;
+}
+
+void pool_suggestions_deinit(pool_suggestion_list *suggestions)
+{
+	vec_each(suggestion, suggestions) {
+		free(suggestion->pool);
+		free(suggestion->rest);
+	}
+	vec_free(suggestions);
+}
+
+struct error *pool_open_like(const struct pool *model, const struct colors *colors,
+			     struct pool **pool)
+{
+	return (model->ops->open_colors ?: pool_open_colors)(colors, pool);
+}
+
+struct error *pool_reserve_up_to(struct pool *pool, uint64_t pages)
+{
+	struct error *shortage = pool->ops->reserve(pool, pages);
+
+	if (!shortage)
+		return NULL;
+	error_free(shortage);
+	return pool->ops->reserve(pool, 1);
+}
+
+struct error *pool_check(struct pool *pool)
+{
+	return pool && pool->ops->check ? pool->ops->check(pool) : NULL;
+}
+
+static const struct table_entry *entry_for(const char *name)
 {
 	const struct table_entry *entry = types;
 
 	while (*entry->argument ? !text_starts_with(name, entry->prefix) :
 				  strcmp(name, entry->prefix) != 0)
 		entry++;
+	return entry;
+}
+
+bool pool_is_placed_by_object(const char *name)
+{
+	return entry_for(name)->type->places_objects;
+}
+
+struct error *pool_open(const char *name, struct pool **pool)
+{
+	const struct table_entry *entry = entry_for(name);
+
 	return entry->type->open(name, name + strlen(entry->prefix), pool);
 }
 

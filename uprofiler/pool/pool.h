@@ -16,6 +16,7 @@ enum move_status {
 	MOVE_ABSENT,
 	MOVE_UNDONE,
 	MOVE_UNSAFE,
+	MOVE_NO_BLOCK,
 };
 
 struct move {
@@ -33,6 +34,8 @@ struct pool {
 	const struct pool_ops *ops;
 	char *name;
 	struct colors colors; /* colors.total is 0 if the pool is not defined by colors */
+	struct last_cache cache; /* the cache that its colors are known to divide, or zeroes */
+	uint64_t huge_page_bytes; /* the size of its pages if they are huge, and otherwise 0 */
 	int node; /* the NUMA node of its frames, or MEMORY_ALL_NODES */
 	bool takes_any_frame; /* every page counts as being in the pool without a move */
 	bool is_own_memory; /* a separate memory, and not a share of ordinary memory */
@@ -65,6 +68,12 @@ struct pool_ops {
 	 * unbound descriptor will do.
 	 */
 	struct error *(*open_module)(const struct pool *pool, uint64_t bytes, int *fd);
+	/* Fails if what was found out about the pool when it was opened no longer holds. May be
+	 * NULL. */
+	struct error *(*check)(struct pool *pool);
+	/* Opens a pool of other @colors in the same numbering. NULL stands for pool_open_colors().
+	 */
+	struct error *(*open_colors)(const struct colors *colors, struct pool **pool);
 	/* Frees the type's own state. May be NULL. */
 	void (*close)(struct pool *pool);
 	/*
@@ -73,11 +82,22 @@ struct pool_ops {
 	const char *pinning_hint;
 };
 
+/* A placement that is worth a try on this machine. */
+struct pool_suggestion {
+	char *pool, *rest; /* @rest may be NULL */
+};
+
+typedef VEC(struct pool_suggestion) pool_suggestion_list;
+
 struct pool_type {
 	/* Opens the pool @name, which is the prefix in POOL_TYPES and then @argument. */
 	struct error *(*open)(const char *name, const char *argument, struct pool **pool);
 	/* Adds this machine's pools of the type to @pools. May be NULL. */
 	struct error *(*list)(pool_record_list *pools, warning_list *warnings);
+	/* Adds placements for "migrate --pool auto". If it is NULL, each listed pool is one. */
+	void (*suggest)(pool_suggestion_list *suggestions);
+	/* Its unit is so large that whole objects are placed, unless the user names pages. */
+	bool places_objects;
 };
 
 /*
@@ -87,6 +107,8 @@ struct pool_type {
 #define POOL_TYPES(X)                        \
 	X(default, "default", "")            \
 	X(colors, "colors:", "LIST[/TOTAL]") \
+	X(timed, "timed:", "LIST/TOTAL")     \
+	X(huge, "huge", "")                  \
 	X(node, "node:", "N")                \
 	X(module, "", "[dt:]NAME")
 
@@ -98,10 +120,21 @@ POOL_TYPES(POOL_TYPE_DECLARE)
 
 /* Lists the pools of every type. Reasons why a pool cannot be listed or used go to @warnings. */
 FALLIBLE pool_list_all(pool_record_list *pools, warning_list *warnings);
+/* Returns places_objects for the type of the pool @name. */
+bool pool_is_placed_by_object(const char *name);
+/* Returns the suggestions of every type. */
+pool_suggestion_list pool_suggest_all(void);
+void pool_suggestions_deinit(pool_suggestion_list *suggestions);
 /* Opens the pool @name. *@pool starts as NULL, and needs pool_close() even after a failure. */
 FALLIBLE pool_open(const char *name, struct pool **pool);
 /* Opens a pool of @colors: in the module if that can move pages, and otherwise in user space. */
 FALLIBLE pool_open_colors(const struct colors *colors, struct pool **pool);
+/* Opens a pool of @colors that are numbered like those of @model. */
+FALLIBLE pool_open_like(const struct pool *model, const struct colors *colors, struct pool **pool);
+/* Reserves @pages, or if the pool is too small, prepares it to take as many as fit. */
+FALLIBLE pool_reserve_up_to(struct pool *pool, uint64_t pages);
+/* Calls the pool's check(), if it has one. @pool may be NULL. */
+FALLIBLE pool_check(struct pool *pool);
 /* Closes *@pool, which may be NULL, and sets it to NULL. */
 void pool_close(struct pool **pool);
 /* Calls the pool's reset_allocator(), if it has one. @pool may be NULL. */

@@ -1,189 +1,7 @@
-/*
- * A pool of colors without the module. Each page is dropped, and faulted in again just after a
- * frame of the right color has been freed.
- */
-#include <fcntl.h>
-#include <glob.h>
-#include <sys/mman.h>
-#include <sys/param.h>
-
+/* A pool of colors that frame numbers tell apart. It uses the module if that can move pages. */
 #include "memmap/pagemap.h"
-#include "pool/frame_reserve.h"
+#include "pool/frame_handover.h"
 #include "pool/pool_module.h"
-#include "util/file.h"
-
-/* Limits how many pages are saved, dropped and rewritten at a time. */
-#define BATCH_PAGES 256U
-/* Attempts per page. An interrupt can take the freed frame before the page fault does. */
-#define TRIES 6
-
-struct colors_pool {
-	struct pool base;
-	struct frame_reserve reserve;
-};
-
-static struct frame_reserve *reserve_of(struct pool *pool)
-{
-	return &((struct colors_pool *)pool)->reserve;
-}
-
-static bool is_in_pool(const struct pool *pool, uint64_t entry)
-{
-	return pagemap_is_private(entry) && colors_have(&pool->colors, entry & PAGEMAP_FRAME);
-}
-
-static struct error *colors_reserve(struct pool *pool, uint64_t pages)
-{
-	uint64_t capacity = frame_reserve_capacity(reserve_of(pool));
-
-	return pages > capacity ? pool_too_small(pool, capacity, pages) : NULL;
-}
-
-/* The state while the pages of one process are moved into the pool. */
-struct transfer {
-	struct pool *pool;
-	struct run *run;
-	int pagemap;
-	bool may_drop; /* private pages may be dropped: at the entry, and if it is safe */
-	bool is_unsafe; /* is_safe_to_drop() said no */
-	struct spare_scratch spare;
-	struct buffer contents; /* saved contents of the current batch */
-};
-
-static void transfer_deinit(struct transfer *transfer)
-{
-	cleanup_close(&transfer->pagemap);
-	buffer_deinit(&transfer->contents);
-}
-
-static bool has_direct_file(pid_t tid)
-{
-	AUTO_FREE char *pattern = xasprintf("/proc/%d/fdinfo/*", tid);
-	bool direct = false;
-	glob_t paths;
-
-	if (glob(pattern, 0, NULL, &paths))
-		return false;
-	for (size_t i = 0; i < paths.gl_pathc; i++) {
-		AUTO_FREE char *info = file_read("%s", paths.gl_pathv[i]);
-
-		direct |= (strtol(file_field(info, "flags") ?: "", NULL, 8) & O_DIRECT) != 0;
-	}
-	globfree(&paths);
-	return direct;
-}
-
-/*
- * Returns whether the process's pages can be dropped safely. A device that is about to write to a
- * page would go on using the old frame. VmPin counts long-term pins but not those of direct I/O,
- * and a request in an AIO or io_uring ring outlives the file that it was made on.
- */
-static bool is_safe_to_drop(const struct tracee *tracee, pid_t tid)
-{
-	AUTO_FREE char *status = file_read("/proc/%d/status", tid);
-	AUTO_FREE char *maps = file_read("/proc/%d/maps", tid);
-	const char *pinned = file_field(status, "VmPin");
-	struct error *error = remote_check_allowed(tracee, tid);
-	bool safe = !error && pinned && !strtol(pinned, NULL, 10) && maps &&
-		    !strstr(maps, "[aio]") && !strstr(maps, "[io_uring]") &&
-		    !strstr(maps, "/dev/vfio") && !strstr(maps, "[vfio") && !has_direct_file(tid);
-
-	error_free(error);
-	return safe;
-}
-
-/*
- * Moves @count adjacent pages by writing their contents back to them. A write gives a shared or
- * absent page a new frame, and a private page is dropped first to the same end.
- */
-static struct error *move_batch(struct transfer *transfer, struct move *moves, size_t count)
-{
-	struct range range = { moves->address, moves->address + count * page_bytes() };
-	struct tracee *tracee = &transfer->run->tracee;
-	uint64_t entries[BATCH_PAGES];
-	bool any_private = false, dropped = false;
-
-	TRY(tracee_read(tracee, range.start, transfer->contents.start, range.end - range.start));
-	TRY(pagemap_read(transfer->pagemap, range.start, entries, count));
-	for (size_t i = 0; i < count; i++)
-		any_private |= pagemap_is_private(entries[i]);
-	if (any_private && transfer->may_drop) {
-		TRY(remote_use_spare_scratch(tracee, transfer->run->tid, &transfer->spare));
-		TRY(remote_drop_pages(tracee, transfer->run->tid, range, &dropped));
-	}
-	for (size_t i = 0; i < count; i++) {
-		if (!dropped && pagemap_is_private(entries[i])) {
-			moves[i].status = transfer->is_unsafe ? MOVE_UNSAFE : MOVE_FAILED;
-			continue;
-		}
-		moves[i].status = frame_reserve_free_one(reserve_of(transfer->pool)) ?
-					  MOVE_FAILED :
-					  MOVE_POOL_FULL;
-
-		struct error *error =
-			tracee_write(tracee, moves[i].address,
-				     transfer->contents.start + i * page_bytes(), page_bytes());
-
-		if (error && dropped)
-			return error_because(CAUSE_DAMAGED, error);
-		error_free(error);
-	}
-	TRY(pagemap_read(transfer->pagemap, range.start, entries, count));
-	for (size_t i = 0; i < count; i++) {
-		if (is_in_pool(transfer->pool, entries[i]))
-			moves[i].status = MOVE_PLACED;
-	}
-	return NULL;
-}
-
-/* Returns how many pages from @first on are still to be moved and adjacent in one mapping. */
-static size_t batch_length(const move_list *moves, size_t first)
-{
-	const struct move *at = &moves->at[first];
-	size_t count = 0;
-
-	while (count < MIN(BATCH_PAGES, moves->count - first) && at[count].status != MOVE_PLACED &&
-	       at[count].vma == at->vma && at[count].address == at->address + count * page_bytes())
-		count++;
-	return count;
-}
-
-static struct error *move_remaining(struct transfer *transfer, move_list *moves)
-{
-	size_t left = 0;
-
-	vec_each(move, moves)
-		left += move->status != MOVE_PLACED;
-	TRY(frame_reserve_fill(reserve_of(transfer->pool), left));
-	for (size_t first = 0, count; first < moves->count; first += count ?: 1) {
-		count = batch_length(moves, first);
-		if (count)
-			TRY(move_batch(transfer, &moves->at[first], count));
-	}
-	return NULL;
-}
-
-static struct error *colors_place(struct pool *pool, struct run *run, bool at_entry,
-				  move_list *moves)
-{
-	bool safe = at_entry && is_safe_to_drop(&run->tracee, run->tid);
-	CLEANUP(transfer_deinit)
-	struct transfer transfer = { pool, run, -1, safe, .is_unsafe = at_entry && !safe };
-	struct error *error = NULL;
-
-	TRY(pagemap_open(run->tid, &transfer.pagemap));
-	TRY(buffer_init(&transfer.contents, MIN(moves->count, BATCH_PAGES) * page_bytes()));
-	for (int tries = 0; !error && tries < (transfer.may_drop ? TRIES : 1); tries++)
-		error = move_remaining(&transfer, moves);
-
-	struct error *restore_error =
-		remote_restore_scratch(&run->tracee, run->tid, &transfer.spare);
-
-	if (!error)
-		return restore_error;
-	error_free(restore_error);
-	return error;
-}
 
 static struct error *colors_verify(struct pool *pool, pid_t tid, move_list *moves)
 {
@@ -201,53 +19,17 @@ static struct error *colors_verify(struct pool *pool, pid_t tid, move_list *move
 	return NULL;
 }
 
-/* Faults in @page of bbprof itself, and sets *@colored if its frame has one of the colors. */
-static struct error *color_own_page(struct pool *pool, char *page, bool *colored)
-{
-	struct frame_reserve *reserve = reserve_of(pool);
-	uint64_t entry = 0;
-
-	for (int tries = 0; tries < TRIES && !is_in_pool(pool, entry); tries++) {
-		if (tries) {
-			madvise(page, page_bytes(), MADV_DONTNEED);
-			TRY(frame_reserve_fill(reserve, 1));
-		}
-		frame_reserve_free_one(reserve);
-		*(volatile char *)page = 1;
-		TRY(pagemap_read(reserve->pagemap, (uintptr_t)page, &entry, 1));
-	}
-	*colored = is_in_pool(pool, entry);
-	return NULL;
-}
-
-static struct error *colors_map(struct pool *pool, uint64_t bytes, struct buffer *buffer)
-{
-	uint64_t pages = page_ceil(bytes) / page_bytes(), done = 0;
-
-	TRY(colors_reserve(pool, pages));
-	TRY(buffer_init(buffer, bytes));
-	TRY(frame_reserve_fill(reserve_of(pool), pages));
-	for (bool colored = true; colored && done < pages; done += colored)
-		TRY(color_own_page(pool, buffer->start + done * page_bytes(), &colored));
-	return done < pages ? pool_too_small(pool, done, pages) : NULL;
-}
-
-static void colors_reset_allocator(struct pool *pool, uint64_t pages)
-{
-	frame_reserve_drain_pcp(reserve_of(pool), pages);
-}
-
 static void colors_close(struct pool *pool)
 {
 	frame_reserve_deinit(reserve_of(pool));
 }
 
 static const struct pool_ops colors_ops = {
-	.reserve = colors_reserve,
-	.place = colors_place,
+	.reserve = handover_reserve,
+	.place = handover_place,
 	.verify = colors_verify,
-	.map = colors_map,
-	.reset_allocator = colors_reset_allocator,
+	.map = handover_map,
+	.reset_allocator = handover_reset_allocator,
 	.close = colors_close,
 	.open_module = pool_module_bind,
 	.pinning_hint = "the kprofiler module pins them, on a kernel that lets it move pages",
@@ -261,9 +43,9 @@ struct error *pool_open_colors(const struct colors *colors, struct pool **pool)
 		return error;
 	error_free(error);
 	pool_close(pool);
-	*pool = pool_new(sizeof(struct colors_pool), &colors_ops, colors_format(colors));
+	*pool = pool_new(sizeof(struct handover_pool), &colors_ops, colors_format(colors));
 	(*pool)->colors = *colors;
-	return frame_reserve_init(reserve_of(*pool), colors);
+	return frame_reserve_init(reserve_of(*pool), colors, NULL);
 }
 
 static struct error *colors_open(UNUSED const char *name, const char *list, struct pool **pool)
@@ -274,4 +56,10 @@ static struct error *colors_open(UNUSED const char *name, const char *list, stru
 	return pool_open_colors(&colors, pool);
 }
 
-const struct pool_type colors_pool_type = { .open = colors_open };
+static void colors_suggest(pool_suggestion_list *suggestions)
+{
+	if (colors_last_cache().colors >= 16)
+		vec_push(suggestions, xstrdup("colors:0-11/16"), xstrdup("colors:12-15/16"));
+}
+
+const struct pool_type colors_pool_type = { .open = colors_open, .suggest = colors_suggest };

@@ -44,4 +44,10 @@ static struct error *default_list(pool_record_list *pools, UNUSED warning_list *
 	return NULL;
 }
 
-const struct pool_type default_pool_type = { default_open, default_list };
+/* The program has this memory already. */
+static void default_suggest(UNUSED pool_suggestion_list *suggestions)
+{
+}
+
+const struct pool_type default_pool_type = { default_open, default_list,
+					     .suggest = default_suggest };

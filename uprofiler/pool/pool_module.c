@@ -113,7 +113,7 @@ static void module_reset_allocator(struct pool *pool, uint64_t pages)
 	if (!pool->colors.total || pool->exclusive)
 		return;
 	if (!module->drain_reserve.queues)
-		error_free(frame_reserve_init(&module->drain_reserve, &pool->colors));
+		error_free(frame_reserve_init(&module->drain_reserve, &pool->colors, NULL));
 	frame_reserve_drain_pcp(&module->drain_reserve, pages);
 }
 
@@ -212,7 +212,7 @@ static struct error *list_persistent(pool_record_list *pools, warning_list *warn
 	return NULL;
 }
 
-const struct pool_type module_pool_type = { open_persistent, list_persistent };
+const struct pool_type module_pool_type = { .open = open_persistent, .list = list_persistent };
 
 struct error *pool_module_create(pool_record_list *pools, const char *name, const char *colors,
 				 uint64_t bytes, warning_list *warnings)

@@ -159,4 +159,4 @@ static struct error *node_list(pool_record_list *pools, UNUSED warning_list *war
 	return NULL;
 }
 
-const struct pool_type node_pool_type = { node_open, node_list };
+const struct pool_type node_pool_type = { .open = node_open, .list = node_list };

@@ -16,7 +16,7 @@ struct pool_record {
 	double untaken_share; /* fraction of an exclusive pool's frames that the system kept */
 	char *start; /* start of a physical memory range in hexadecimal, or NULL */
 	bool movable; /* pages can be moved there, and not only mapped */
-	bool same_as_default; /* another name for the default pool; this is not printed */
+	bool same_as_default; /* it is the same memory as the default pool; this is not printed */
 };
 
 typedef VEC(struct pool_record) pool_record_list;

@@ -44,14 +44,12 @@ static int receive_number(int socket)
 	return TEMP_FAILURE_RETRY(read(socket, &number, sizeof(number))) > 0 ? number : 0;
 }
 
-static void fix_layout(void)
+static void fix_addresses(void)
 {
 	int persona = personality(QUERY_PERSONALITY);
 
 	if (persona >= 0)
 		personality(persona | ADDR_NO_RANDOMIZE);
-	/* A huge page would hide which of its small pages are used. */
-	prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
 }
 
 /*
@@ -67,8 +65,10 @@ static void become_program(const struct program *program, const struct spawn_spe
 		if (dup2(spec->fds[fd], fd) < 0)
 			return;
 	}
-	if (spec->fixed_layout)
-		fix_layout();
+	if (spec->fixed_addresses)
+		fix_addresses();
+	if (spec->small_pages)
+		prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
 	if (!capability_become(caps) ||
 	    (spec->cpus && sched_setaffinity(0, sizeof(*spec->cpus), spec->cpus)))
 		return;
@@ -158,6 +158,22 @@ struct error *spawn_init(struct spawn *spawn, const struct program *program,
 	spawn->socket = pair[0];
 	errno = number ?: receive_number(spawn->socket) ?: ESRCH;
 	return errno == READY ? NULL : error_system("cannot start %s", program->path);
+}
+
+struct error *spawn_replace_self(const struct program *program)
+{
+	cap_t caps = capability_of_user();
+
+	if (capability_become(caps)) {
+		signals_restore(program->signals);
+		execve(program->path, program->argv.at, program->environment.at);
+	}
+
+	struct error *error = error_errno(STATUS_USAGE, "check that it runs on its own",
+					  "cannot run %s", program->path);
+
+	cap_free(caps);
+	return error;
 }
 
 void spawn_release(const struct spawn *spawn)

@@ -13,7 +13,8 @@ struct spawn_spec {
 	int fds[3]; /* the new process's standard streams */
 	const cpu_set_t *cpus; /* its affinity, or NULL to inherit the caller's */
 	bool own_group; /* start a new process group, which Ctrl-C does not reach */
-	bool fixed_layout; /* turn off address randomization and transparent huge pages */
+	bool fixed_addresses; /* turn off address randomization */
+	bool small_pages; /* turn off transparent huge pages */
 	/* The program takes over the calling process, and the caller goes on in a new one. */
 	bool replaces_caller;
 	struct sock_fprog filter; /* a seccomp filter to install, or zeroes */
@@ -36,5 +37,8 @@ FALLIBLE spawn_check(const struct spawn *spawn);
 /* Closes the socket, so a process that was never released exits. The caller must reap it anyway. */
 void spawn_deinit(struct spawn *spawn);
 
-/* Returns whether a program with fixed_layout gets the same addresses every time on this system. */
+/* Executes @program in this process, without a tracer. Returns only on failure. */
+FALLIBLE spawn_replace_self(const struct program *program);
+
+/* Returns whether a program with fixed_addresses does get the same ones every time here. */
 bool spawn_can_disable_aslr(void);

@@ -234,23 +234,42 @@ struct error *remote_unload(struct tracee *tracee, pid_t tid, struct payload pay
 		"unmap memory in the target");
 }
 
+struct error *remote_leave_syscall(struct tracee *tracee, pid_t tid)
+{
+	struct wait_status wait_status;
+
+	/* The kernel keeps the request while the thread is stopped, and acts on it before any
+	 * signal. */
+	ptrace(PTRACE_INTERRUPT, tid, NULL, NULL);
+	tracee_resume_task(tracee, tid, PTRACE_CONT);
+	TRY(tracee_wait(tracee, &tid, &wait_status));
+	if (wait_status.kind == WAIT_STATUS_PAUSED)
+		return NULL;
+	tracee_add_task(tracee, tid, false);
+	tracee_task(tracee, tid)->wait_status = wait_status;
+	return error_because(CAUSE_AGAIN,
+			     error_new(STATUS_FAILED, "run it again",
+				       "the target was stopped or killed at a system call"));
+}
+
+struct error *remote_advise(struct tracee *tracee, pid_t tid, struct range range, int advice,
+			    bool *accepted)
+{
+	struct syscall call = { SYS_madvise,
+				.args = { range.start, range.end - range.start, advice } };
+	struct error *error = remote_syscall(tracee, tid, &call, "advise the kernel");
+
+	*accepted = !error;
+	if (!syscall_failed(call.result))
+		return error;
+	error_free(error);
+	return NULL;
+}
+
 struct error *remote_drop_pages(struct tracee *tracee, pid_t tid, struct range range, bool *dropped)
 {
-	/* The second is MADV_DONTNEED_LOCKED, from Linux 5.18. */
-	static const int advice[] = { MADV_DONTNEED, 24 };
-
-	*dropped = false;
-	for (size_t i = 0; i < ARRAY_SIZE(advice) && !*dropped; i++) {
-		struct syscall call = { SYS_madvise, .args = { range.start, range.end - range.start,
-							       advice[i] } };
-		struct error *error = remote_syscall(tracee, tid, &call, "drop pages");
-
-		if (error && !syscall_failed(call.result))
-			return error;
-		*dropped = !error;
-		error_free(error);
-	}
-	return NULL;
+	TRY(remote_advise(tracee, tid, range, MADV_DONTNEED, dropped));
+	return *dropped ? NULL : remote_advise(tracee, tid, range, MADV_DONTNEED_LOCKED, dropped);
 }
 
 struct error *remote_use_spare_scratch(struct tracee *tracee, pid_t tid,

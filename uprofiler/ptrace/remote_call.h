@@ -5,9 +5,21 @@
  */
 #pragma once
 
+#include <sys/mman.h>
 #include <sys/syscall.h>
 
 #include "ptrace/tracee.h"
+
+/* These are from Linux 5.4, 5.18 and 6.1, and older C libraries lack them. */
+#ifndef MADV_COLD
+#define MADV_COLD 20
+#endif
+#ifndef MADV_DONTNEED_LOCKED
+#define MADV_DONTNEED_LOCKED 24
+#endif
+#ifndef MADV_COLLAPSE
+#define MADV_COLLAPSE 25
+#endif
 
 /* Returns whether the target has its own seccomp filter, which may kill it for an injected call. */
 bool remote_is_filtered(const struct tracee *tracee, pid_t tid);
@@ -25,6 +37,15 @@ static inline remote_addr remote_spare_stack(const struct regs *regs)
 
 /* Makes thread @tid run @call, and sets call->result. If the call fails, says "cannot @what". */
 FALLIBLE remote_syscall(struct tracee *tracee, pid_t tid, struct syscall *call, const char *what);
+
+/*
+ * Takes a thread from a syscall-exit stop to an ordinary stop, before it runs another instruction.
+ * Calls can be injected only there, since arm64 hides a register during a system call stop.
+ */
+FALLIBLE remote_leave_syscall(struct tracee *tracee, pid_t tid);
+/* Makes the thread call madvise(). A refusal by the kernel is no error, and clears *@accepted. */
+FALLIBLE remote_advise(struct tracee *tracee, pid_t tid, struct range range, int advice,
+		       bool *accepted);
 
 /*
  * Frees the frames of a private @range with MADV_DONTNEED, so its contents are lost. If the kernel

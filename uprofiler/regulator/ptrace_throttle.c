@@ -170,7 +170,7 @@ void ptrace_throttle_resume(struct ptrace_throttle *throttle)
 	if (!throttle->throttled && !throttle->timer_fired)
 		return;
 	vec_each(task, &throttle->tracee.tasks) {
-		if (is_kept_stopped(task) && throttle->throttled)
+		if (is_kept_stopped(task) && throttle->throttled && !throttle->without_timers)
 			overrun_timer_arm(overrun_timer_of(throttle, task->tid));
 		if (is_kept_stopped(task))
 			tracee_continue(&throttle->tracee, task);

@@ -17,6 +17,7 @@ struct ptrace_throttle {
 	/* An overrun timer has stopped a thread, which stays stopped until the next poll. */
 	bool timer_fired;
 	uint64_t timer_fired_ns; /* when it did */
+	bool without_timers; /* set by a caller that has no polls */
 	bool ended; /* the program's first process has ended */
 	int exit_status; /* the first process's exit status, as a shell reports it */
 	struct sandbox *sandbox; /* or NULL */

@@ -136,8 +136,9 @@ bool name_is_wrapper(const char *name)
 	static const char *const starts[] = { "operator new", "std::",	  "__gnu_cxx::", "alloc::",
 					      "core::",	      "<alloc::", "<core::",	 "<std::",
 					      "hashbrown::",  "__rust_",  "__rdl_" };
-	static const char *const parts[] = { "malloc", "calloc",  "realloc", "zalloc", "memalign",
-					     "strdup", "strndup", "memdup",  "mmap" };
+	static const char *const parts[] = { "malloc",	 "calloc", "realloc", "zalloc",
+					     "memalign", "strdup", "strndup", "memdup",
+					     "mmap",	 "mremap", "sbrk",    "morecore" };
 	const char *last = name_unqualified(name);
 
 	for (size_t i = 0; i < ARRAY_SIZE(starts); i++) {

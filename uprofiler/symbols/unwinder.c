@@ -159,15 +159,16 @@ static char *nameless_site(const struct unwinder *unwinder, const frame_list *fr
 }
 
 /*
- * Returns the index of the first caller outside the C library. What that library allocates, such as
- * a stream's buffer, is attributed to the code that called it.
+ * Returns the index of the first caller outside the C library and the allocator. What they
+ * allocate, such as a stream's buffer, is attributed to the code that called it.
  */
 static size_t first_outside_libc(const struct unwinder *unwinder, const frame_list *frames)
 {
 	for (size_t i = 1; i < frames->count; i++) {
 		AUTO_FREE char *address = address_in_file(unwinder, frames->at[i].pc);
 
-		if (!text_starts_with(address, "libc.so") && !text_starts_with(address, "libc-2"))
+		if (!text_starts_with(address, "libc.so") && !text_starts_with(address, "libc-2") &&
+		    !(text_starts_with(address, "lib") && strstr(address, "malloc")))
 			return i;
 	}
 	return 1;

@@ -16,7 +16,7 @@ enum exit_action {
 	EXIT_LANDING_PAD, /* where a catch block or a cleanup starts */
 	EXIT_RECOVER, /* called by the Go frame that continues after a panic */
 	EXIT_THREAD, /* ends the thread or the goroutine */
-	EXIT_PROCESS, /* exit(), which is watched only if the function is main() */
+	EXIT_PROCESS, /* exit(), which is watched only if the function is main() or its caller */
 };
 
 struct exit_kind {
@@ -82,7 +82,9 @@ struct error *nonlocal_exit_watch(struct run *run)
 			&target->mappings.files.at[loaded.mappings.at[i] - MAPPING_FIRST_FILE];
 
 		if (!file->searched)
-			search_object(file, strcmp(target->spec.function, "main") == 0);
+			search_object(file, strcmp(target->spec.function, "main") == 0 ||
+						    strcmp(target->spec.function,
+							   "__libc_start_main") == 0);
 		vec_each(nonlocal_exit, &file->nonlocal_exits)
 			TRY(add_trap(run, nonlocal_exit->address + loaded.biases.at[i],
 				     nonlocal_exit->kind));

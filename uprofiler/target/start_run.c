@@ -221,9 +221,10 @@ struct error *start_process(struct run *run, struct target *target, enum run_kin
 	if (!target->spec.passthrough)
 		TRY(streams_start_run(&target->streams, output, kind == RUN_REAL, fds));
 	descriptors_rewind(&target->inherited);
-	TRY(launch_traced(
-		&target->program, target->spec.passthrough ? TRACEE_HANDED_OVER : TRACEE_OWNED,
-		&target->scheduling, fds, clock_now_ns() + target->spec.timeout_ns, &run->tracee));
+	TRY(launch_traced(&target->program, target->spec.layout,
+			  target->spec.passthrough ? TRACEE_HANDED_OVER : TRACEE_OWNED,
+			  &target->scheduling, fds, clock_now_ns() + target->spec.timeout_ns,
+			  &run->tracee));
 	if (kind == RUN_EXTRA || kind == RUN_UNDECIDED)
 		run->tracee.sandbox = sandbox_new(&target->inherited);
 	/* A run that gets different input from the real run cannot become the real run. */

@@ -8,7 +8,6 @@ struct error *target_init(struct target *target, const struct target_spec *spec)
 {
 	target->spec = *spec;
 	TRY(program_init(&target->program, spec->program, spec->args, spec->startup));
-	launch_fix_heap(&target->program);
 	if (!object_is_script(target->program.path))
 		TRY(mapping_table_init(&target->mappings, target->program.path));
 	TRY(program_check_traceable(&target->program));

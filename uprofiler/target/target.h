@@ -12,6 +12,7 @@
 #define CALL_LONGEST 0
 
 struct restart_ops;
+struct run_observer;
 
 struct target_spec {
 	const char *program;
@@ -30,6 +31,7 @@ struct target_spec {
 	bool show_output;
 	bool names_allocations; /* name heap and stack pages after the code that allocated them */
 	bool passthrough; /* run the program once, untimed, with its own streams and scheduling */
+	enum launch_layout layout;
 	const struct startup_env *startup;
 	/* Shows a warning about the real run at once, without waiting for the result. */
 	void (*warn)(const char *message, const char *hint);
@@ -58,6 +60,8 @@ struct target {
 	descriptor_list inherited; /* descriptors that every run inherits from bbprof */
 	struct time_counter counter;
 	struct latency latency;
+	/* Receives the events of each run from its first instruction on. It may be NULL. */
+	const struct run_observer *launch_observer;
 	bool saw_nonlocal_exit; /* a call was seen to end without returning */
 	bool always_returns; /* all calls up to the last measured one return normally */
 	const char *nonlocal_exit_name; /* how a measured call ended without returning, or NULL */

@@ -206,6 +206,8 @@ static struct error *check_still_traced(struct run *run, const struct syscall *c
 struct error *run_to_breakpoint(struct run *run, const struct run_observer *observer,
 				struct event *event)
 {
+	const struct run_observer *launch_observer = run->target->launch_observer;
+
 	for (;;) {
 		struct syscall_ranges affected = { 0 };
 
@@ -240,6 +242,8 @@ struct error *run_to_breakpoint(struct run *run, const struct run_observer *obse
 		case EVENT_NONE:
 			break;
 		}
+		if (launch_observer)
+			TRY(launch_observer->on_event(launch_observer->context, event, &affected));
 		if (observer)
 			TRY(observer->on_event(observer->context, event, &affected));
 	}

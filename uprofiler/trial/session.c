@@ -293,6 +293,24 @@ struct error *session_start(struct session *session)
 		       NULL;
 }
 
+struct error *session_use_plain_launches(struct session *session)
+{
+	if (session->original.tracee.is_real)
+		return error_because(CAUSE_EFFECT,
+				     error_new(STATUS_FAILED, SESSION_CONSENT_HINT,
+					       "the program cannot be started again because %s",
+					       session->restart_obstacle));
+	session_end_trials(session);
+	if (session->restart->stop)
+		session->restart->stop(session);
+	run_deinit(&session->original);
+	session->restart = &restart_exec_ops;
+	session->target.spec.layout = LAYOUT_NATURAL;
+	session->target.spec.names_allocations = false;
+	session->target.always_returns = false;
+	return session->call == CALL_LONGEST ? choose_longest_call(session) : NULL;
+}
+
 static struct error *sample_call(struct session *session,
 				 const struct access_sampler_spec *sampling, uint64_t *stops)
 {

@@ -61,6 +61,11 @@ FALLIBLE session_list_calls(struct session *session, size_t max);
 /* Runs the program to the call, and finds the call's footprint. */
 FALLIBLE session_start(struct session *session);
 /*
+ * Gives up snapshots, so that the caller can start extra runs itself with session_launch(). These,
+ * and the real run, then get the layout of a plain run. It need not follow session_start().
+ */
+FALLIBLE session_use_plain_launches(struct session *session);
+/*
  * Fills in session->accesses. A short look is enough to name the busy pages. With @thorough, the
  * samples can also find a few busy pages among many.
  */

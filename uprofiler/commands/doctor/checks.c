@@ -65,8 +65,8 @@ static struct error *try_tracing(const struct startup_env *startup,
 	CLEANUP(maps_deinit) struct maps maps = { 0 };
 
 	TRY(program_init(&program, "/bin/sh", (char *[]){ NULL }, startup));
-	TRY(launch_traced(&program, TRACEE_OWNED, scheduling, (int[]){ 0, 1, 2 },
-			  clock_now_ns() + 10 * NS_PER_S, &tracee));
+	TRY(launch_traced(&program, LAYOUT_FIXED_SMALL_PAGES, TRACEE_OWNED, scheduling,
+			  (int[]){ 0, 1, 2 }, clock_now_ns() + 10 * NS_PER_S, &tracee));
 	return maps_read(&maps, tracee.pid, MAPS_DETAILS);
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "commands/inject/cpu_assignment.h"
-#include "commands/inject/supervised_command.h"
+#include "regulator/supervised_command.h"
 #include "stress/stressor_set.h"
 
 /* All zeroes until injectors_init(). */

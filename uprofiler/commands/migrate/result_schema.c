@@ -4,6 +4,16 @@
 
 const char *const sweep_names[] = { "none", "pages", "colors", "size", NULL };
 
+static bool has_quantiles(const void *scenario)
+{
+	return ((const struct scenario_record *)scenario)->median_ns > 0;
+}
+
+static bool has_objects(const void *scenario)
+{
+	return ((const struct scenario_record *)scenario)->objects;
+}
+
 #define RECORD struct scenario_record
 static const struct field scenario_schema[] = {
 	REQUIRED("pages", pages, COUNT),
@@ -26,9 +36,43 @@ static const struct field scenario_schema[] = {
 	OPTIONAL("colors", colors, COUNT, 0),
 	OPTIONAL("unmoved_pages", unmoved_pages, COUNT, 0),
 	OPTIONAL("samples", samples, COUNT, 0),
+	OPTIONAL("median_ns", median_ns, WHOLE, NAN, .omitted_unless = has_quantiles),
+	OPTIONAL("p99_ns", p99_ns, WHOLE, NAN, .omitted_unless = has_quantiles),
+	OPTIONAL("objects", objects, COUNT, 0, .omitted_unless = has_objects),
 	{ 0 },
 };
 #undef RECORD
+
+#define RECORD struct gain_record
+static const struct field gain_schema[] = {
+	REQUIRED("name", name, TEXT),
+	OPTIONAL("bytes", bytes, COUNT, 0),
+	SPEEDUP_FIELDS,
+	OPTIONAL("chosen", chosen, BOOL, false),
+	{ 0 },
+};
+#undef RECORD
+
+#define RECORD struct candidate_record
+static const struct field candidate_schema[] = {
+	REQUIRED("pool", pool, TEXT),
+	OPTIONAL("rest", rest, TEXT_OR_NULL, 0),
+	SPEEDUP_FIELDS,
+	OPTIONAL("obstacle", obstacle, TEXT_OR_NULL, 0),
+	{ 0 },
+};
+#undef RECORD
+
+static bool knows_plans(const void *result)
+{
+	return ((const struct migrate_result *)result)->plan_summary ||
+	       ((const struct migrate_result *)result)->plan.pool;
+}
+
+static bool has_plan(const void *result)
+{
+	return ((const struct migrate_result *)result)->plan.pool;
+}
 
 static const char *check_scenario(const void *scenario)
 {
@@ -45,6 +89,14 @@ static const struct field migrate_schema[] = {
 	OPTIONAL("stressor_op", stressor_op, TEXT_OR_NULL, 0),
 	OPTIONAL("stressors", stressors, COUNT, 0),
 	OPTIONAL("color_conflict", color_conflict, TEXT_OR_NULL, 0),
+	OPTIONAL("neighbor", neighbor, TEXT_OR_NULL, 0, .omitted_unless = knows_plans),
+	OPTIONAL("shares_core", shares_core, BOOL, false, .omitted_unless = knows_plans),
+	OPTIONAL("budget_bytes", budget_bytes, COUNT, 0, .omitted_unless = knows_plans),
+	OPTIONAL("plan_summary", plan_summary, TEXT_OR_NULL, 0, .omitted_unless = knows_plans),
+	OBJECT("plan", plan, plan_schema, .omitted_unless = knows_plans, .null_unless = has_plan),
+	LIST("candidates", candidates, candidate_schema, .omitted_if_empty = true),
+	LIST("huge_objects", gains, gain_schema, .omitted_if_empty = true),
+	LIST("objects", objects, object_schema, .omitted_if_empty = true),
 	LIST("points", scenarios, scenario_schema, .is_main = true, .check = check_scenario),
 	LIST("unmoved", unmoved, unmoved_schema),
 	{ 0 },
@@ -79,6 +131,11 @@ char *scenario_name(const struct scenario_record *scenario)
 	if (strcmp(scenario->moved ?: "", "stressors") == 0)
 		return xasprintf("%lld stressor pages in %s", (long long)scenario->pages,
 				 scenario->pool);
-	return xasprintf("top %lld in %s%s%s%s", (long long)scenario->pages, scenario->pool,
-			 scenario->rest ? ", rest in " : "", scenario->rest ?: "", apart);
+
+	AUTO_FREE char *what = scenario->objects ?
+				       xstrdup(text_count(scenario->objects, "object").text) :
+				       xasprintf("top %lld", (long long)scenario->pages);
+
+	return xasprintf("%s in %s%s%s%s", what, scenario->pool, scenario->rest ? ", rest in " : "",
+			 scenario->rest ?: "", apart);
 }

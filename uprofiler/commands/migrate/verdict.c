@@ -35,7 +35,7 @@ static bool is_candidate(const struct migrate_result *result,
 {
 	const struct scenario_record *largest = &result->scenarios.at[result->scenarios.count - 1];
 
-	return scenario->pages && scenario->moved &&
+	return scenario->pages && scenario->moved && scenario->interfered == baseline->interfered &&
 	       scenario->stressor_bytes == baseline->stressor_bytes &&
 	       strcmp(scenario->moved, largest->moved ?: "") == 0;
 }
@@ -90,28 +90,32 @@ static void print_interference(const struct migrate_result *result,
 			       const struct scenario_record *worst, FILE *file)
 {
 	bool swept = result_sweep(result) == SWEEP_SIZE;
+	const char *who = !result->neighbor ? "stressors" :
+			  result->stressors ? "neighbor and the stressors" :
+					      "neighbor";
+	const char *does = result->neighbor && !result->stressors ? "does" : "do";
 
 	if (!worst->significant && worst->samples < MIN_SAMPLES) {
-		fputs("Too few samples to tell what the stressors do. ", file);
-		return;
-	}
-	if (is_inconclusive(worst)) {
-		fputs("The noise hides what the stressors do: the call takes ", file);
+		fprintf(file, "Too few samples to tell what the %s %s. ", who, does);
+	} else if (is_inconclusive(worst)) {
+		fprintf(file, "The noise hides what the %s %s: the call takes ", who, does);
 		print_change(worst->change, file);
 		fputs(". ", file);
-		return;
+	} else if (!worst->significant || worst->change.value < 0) {
+		if (swept)
+			fputs("At no size do the stressors slow the call measurably. ", file);
+		else
+			fprintf(file, "The %s %s not slow the call measurably. ", who, does);
+	} else {
+		if (swept)
+			fprintf(file, "Stressors of %s hurt most: the call takes ",
+				text_size((double)worst->stressor_bytes).text);
+		else
+			fprintf(file, "%s the %s, the call takes ",
+				result->shares_core ? "On one core with" : "Beside", who);
+		print_change(worst->change, file);
+		fputs(". ", file);
 	}
-	if (!worst->significant || worst->change.value < 0) {
-		fprintf(file, "%s slow the call measurably. ",
-			swept ? "At no size do the stressors" : "The stressors do not");
-		return;
-	}
-	if (swept)
-		fprintf(file, "Stressors of %s hurt most: ",
-			text_size((double)worst->stressor_bytes).text);
-	fputs(swept ? "the call takes " : "Beside the stressors, the call takes ", file);
-	print_change(worst->change, file);
-	fputs(". ", file);
 }
 
 static void print_placement(const struct scenario_record *scenario, FILE *file)
@@ -130,13 +134,13 @@ static void print_placement(const struct scenario_record *scenario, FILE *file)
 		fprintf(file, " and the stressors in %s", scenario->interfere_pool);
 }
 
-/* Prints the sentence on the placement, and returns the value for the "verdict" key. */
-static const char *print_verdict(const struct scenario_record *scenario,
-				 const struct scenario_record *baseline, FILE *file)
+struct verdict_text {
+	const char *name, *words;
+};
+
+static const struct verdict_text *verdict_on(const struct scenario_record *scenario)
 {
-	static const struct {
-		const char *name, *words;
-	} verdicts[] = {
+	static const struct verdict_text verdicts[] = {
 		{ "helped", "The placement helped" },
 		{ "hurt", "The placement hurt" },
 		{ "no_change", "The placement made no clear difference" },
@@ -144,19 +148,35 @@ static const char *print_verdict(const struct scenario_record *scenario,
 		{ "unknown", "The noise hides whether the placement helped; an idle machine or a "
 			     "larger -n would tell" },
 	};
-	size_t which = scenario->significant	       ? scenario->change.value > 0 :
-		       scenario->samples < MIN_SAMPLES ? 3 :
-		       is_inconclusive(scenario)       ? 4 :
-							 2;
 
-	fprintf(file, "%s: ", verdicts[which].words);
+	return &verdicts[scenario->significant		 ? scenario->change.value > 0 :
+			 scenario->samples < MIN_SAMPLES ? 3 :
+			 is_inconclusive(scenario)	 ? 4 :
+							   2];
+}
+
+const char *migrate_verdict_name(const struct scenario_record *scenario)
+{
+	return verdict_on(scenario)->name;
+}
+
+const struct scenario_record *migrate_chosen_placement(const struct migrate_result *result)
+{
+	return choose_placement(result, worst_interference(result) ?: result->scenarios.at);
+}
+
+/* Prints the sentence on the placement, and returns the value for the "verdict" key. */
+static const char *print_verdict(const struct scenario_record *scenario,
+				 const struct scenario_record *baseline, FILE *file)
+{
+	fprintf(file, "%s: ", verdict_on(scenario)->words);
 	print_placement(scenario, file);
 	fputs(", the call takes ", file);
 	print_change(scenario->change, file);
 	fprintf(file, ", and its worst case is %s against %s. ",
 		text_duration(scenario->max_ns.value).text,
 		text_duration(baseline->max_ns.value).text);
-	return verdicts[which].name;
+	return migrate_verdict_name(scenario);
 }
 
 void migrate_conclude(struct migrate_result *result, const char *caveat)
@@ -186,4 +206,37 @@ void migrate_conclude(struct migrate_result *result, const char *caveat)
 	text[bytes - 1] = '\0';
 	result->verdict = xstrdup(verdict);
 	result->summary = text_utf8(text);
+}
+
+bool plan_is_confirmed(const struct plan *plan)
+{
+	return plan->speedup.low > 1 + PLAN_MIN_GAIN;
+}
+
+char *plan_describe_outcome(const struct plan *plan, bool emulated)
+{
+	struct estimate speedup = plan->speedup;
+	AUTO_FREE char *placement =
+		xasprintf("%s of %s in %s%s%s", text_count(plan->objects.count, "object").text,
+			  text_size((double)plan_bytes(plan)).text, plan->pool,
+			  plan->rest ? " and the rest in " : "", plan->rest ?: "");
+
+	if (emulated)
+		return xstrdup("There is no plan, since this machine is emulated and its times say "
+			       "nothing.");
+	if (!isfinite(speedup.low))
+		return xstrdup(
+			"There is no plan, since too few launches were timed to confirm a gain.");
+	if (plan_is_confirmed(plan))
+		return xasprintf("With %s, the call is %.2f times as fast as in the plain program "
+				 "(%.2f to %.2f).",
+				 placement, speedup.value, speedup.low, speedup.high);
+	return xasprintf("%s: with %s, the call is %.2f times as fast as in the plain program "
+			 "(%.2f to %.2f)%s.",
+			 speedup.high < 1 + MAX_UNSEEN_CHANGE ? "Nothing helps" :
+								"No gain is confirmed",
+			 placement, speedup.value, speedup.low, speedup.high,
+			 speedup.high < 1 + MAX_UNSEEN_CHANGE ?
+				 "" :
+				 "; an idle machine or a larger -n would tell");
 }

@@ -1,25 +1,30 @@
-/* bbprof run places a profile's top pages in a pool, and lets the program run untraced. */
+/* bbprof run applies a plan or places a profile's top pages, and lets the program run untraced. */
 #include "commands/run/place_and_run.h"
-#include "experiment/options.h"
+#include "commands/run/run_plan.h"
 #include "util/text.h"
 
-#define OPTIONS struct experiment_options
+struct run_options {
+	struct experiment_options common;
+	const char *plan; /* or NULL */
+};
+
+#define OPTIONS struct run_options
 static const struct cli_option option_table[] = {
-	OPTION("input", "FILE", input, option_file, "profile to use (bbprof-profile.json)",
+	OPTION("plan", "RESULT", plan, option_file,
+	       "apply the placement that migrate has confirmed; it needs no FUNCTION"),
+	OPTION("input", "FILE", common.input, option_file, "profile to use (bbprof-profile.json)",
 	       .letter = 'i'),
-	OPTION_GROUP(placement_options, cli),
-	OPTION("call", "N", spec.target, option_calls,
+	OPTION_GROUP(placement_options, common),
+	OPTION("call", "N", common.spec.target, option_calls,
 	       "at which call to place the pages; of a range, the first (the profile's)"),
-	OPTION("regions", "LIST", spec.regions, option_regions,
+	OPTION("regions", "LIST", common.spec.regions, option_regions,
 	       "take the top pages from these regions (all)"),
-	OPTION("cpu", "N|LIST", spec.target, option_target_cpus, "keep the program on these cores"),
+	OPTION("cpu", "N|LIST", common.spec.target, option_target_cpus,
+	       "keep the program on these cores"),
 	{ 0 },
 };
 
-/*
- * Places the pages and reports the outcome. This is the user's real run, so an error becomes a
- * warning, unless it has damaged the program's memory.
- */
+/* Places the pages and reports the outcome. */
 static struct error *place(struct placed_run *placed_run, struct cli *cli)
 {
 	CLEANUP(unmoved_list_deinit) unmoved_list unmoved = { 0 };
@@ -28,21 +33,12 @@ static struct error *place(struct placed_run *placed_run, struct cli *cli)
 	size_t placed = 0;
 	struct error *error = placed_run_place(placed_run, &unmoved, &warnings, &placed);
 
-	if (error && error->cause == CAUSE_DAMAGED)
-		return error;
-	if (error) {
-		error = error_reword(error, "%s pages were placed: %s", placed ? "not all" : "no",
-				     error->message);
-		console_print_warning(error->message,
-				      placed_run->trial.run.end.kind ?
-					      "check the arguments after --, and --call" :
-					      error->hint);
-	} else {
+	if (!error)
 		console_note(&cli->console, "placed %zu of %s in %s", placed,
 			     text_count(placed_run->top_pages.pages.count, "page").text,
 			     placed_run->pool->name);
-	}
-	error_free(error);
+	TRY(placed_run_excuse(&placed_run->trial.run, error,
+			      placed ? "not all pages were placed" : "no pages were placed"));
 	console_print_warnings(&warnings);
 	if (cli->verbose)
 		unmoved_describe(&unmoved, &lines);
@@ -50,9 +46,8 @@ static struct error *place(struct placed_run *placed_run, struct cli *cli)
 	return NULL;
 }
 
-static struct error *run_program(void *parsed)
+static struct error *run_profile(struct experiment_options *options)
 {
-	struct experiment_options *options = parsed;
 	CLEANUP(result_deinit) struct profile profile = EMPTY_PROFILE;
 	CLEANUP(placed_run_deinit) struct placed_run placed_run = { 0 };
 	const char *name = options->input ?: DEFAULT_PROFILE;
@@ -69,26 +64,39 @@ static struct error *run_program(void *parsed)
 		spec.target.call = profile.method.call_first ?: 1;
 	spec.target.more_calls = 0;
 	TRY(placed_run_init(&placed_run, &spec, &profile, name, options->top));
+	return placed_run_end(&placed_run.trial.run,
+			      placed_run_start(&placed_run) ?: place(&placed_run, &options->cli));
+}
 
-	struct error *error = placed_run_start(&placed_run) ?: place(&placed_run, &options->cli);
+static struct error *run_program(void *parsed)
+{
+	struct run_options *options = parsed;
+	struct experiment_options *common = &options->common;
 
-	if (!error || !placed_run.trial.run.tracee.pid)
-		return error ?: run_detach(&placed_run.trial.run, UINT64_MAX);
-	/* The shell waits for the program's process, so that process must exit with the status. */
-	console_print_error(error);
-	run_exit(&placed_run.trial.run, (int)error->status);
-	error_free(error);
-	return NULL;
+	if (!options->plan && common->cli.operands.count < 2)
+		return error_usage(
+			"run needs a FUNCTION, or a plan",
+			"name the function after the program, or give --plan bbprof-migrate.json");
+	if (!options->plan)
+		return run_profile(common);
+	if (common->cli.operands.count > 1)
+		return error_usage("a plan names its function itself",
+				   "give only the program, and its arguments after --");
+	if (common->input || common->spec.pool || common->spec.rest || common->top ||
+	    common->spec.regions != REGIONS_ALL)
+		return error_usage("a plan says what goes where",
+				   "leave out --input, --pool, --rest, --top and --regions");
+	return run_plan(common, options->plan);
 }
 
 const struct command run_command = {
 	.name = "run",
-	.operands = "PROGRAM FUNCTION [-- ARG...]",
-	.summary = "place a profile's top pages, detach, and let the program run",
-	.example = "./app work --top 40 --pool private -- --frames 1000",
+	.operands = "PROGRAM [FUNCTION] [-- ARG...]",
+	.summary = "apply a plan or place a profile's top pages, and let the program run",
+	.example = "--plan bbprof-migrate.json ./app -- --frames 1000",
 	.arguments = ARGUMENTS_FOR_PROGRAM,
-	COMMAND_OPTIONS(option_table, .spec = EXPERIMENT_SPEC_DEFAULTS),
-	.min_operands = 2,
+	COMMAND_OPTIONS(option_table, .common.spec = EXPERIMENT_SPEC_DEFAULTS),
+	.min_operands = 1,
 	.max_operands = 2,
 	.run = run_program,
 };

@@ -1,19 +1,13 @@
 #include "commands/run/place_and_run.h"
 
-#include <sys/mman.h>
 #include <sys/personality.h>
-#include <sys/prctl.h>
 
+#include "cli/console.h"
 #include "experiment/profile_match.h"
-#include "memmap/pagemap.h"
 #include "target/call_timing.h"
 #include "target/nonlocal_exit.h"
 #include "target/start_run.h"
 #include "util/clock.h"
-
-#define NO_TIMEOUT_NS (1ULL << 62)
-/* Limits how long the call is traced while some of its pages have not been allocated yet. */
-#define FOLLOW_TIMEOUT_NS (10 * NS_PER_S)
 
 static void close_pools(struct placed_run *placed_run)
 {
@@ -38,6 +32,7 @@ struct error *placed_run_init(struct placed_run *placed_run, const struct experi
 	struct target_spec target = spec->target;
 
 	target.passthrough = true;
+	target.layout = LAYOUT_FIXED;
 	target.timeout_ns = NO_TIMEOUT_NS;
 	placed_run->name = name;
 	TRY(target_init(&placed_run->target, &target));
@@ -57,20 +52,6 @@ void placed_run_deinit(struct placed_run *placed_run)
 	target_deinit(&placed_run->target);
 }
 
-/* Fails if a loaded library is another build than the one that was profiled. */
-static struct error *check_libraries(struct placed_run *placed_run)
-{
-	struct mapping_table *mappings = &placed_run->target.mappings;
-	CLEANUP(maps_deinit) struct maps maps;
-
-	TRY(maps_read(&maps, placed_run->trial.run.tid, MAPS_BRIEF));
-	vec_each(vma, &maps.vmas) {
-		if ((vma->prot & PROT_EXEC) && vma->path[0] == '/')
-			mapping_table_load(mappings, mapping_table_file(mappings, vma->path));
-	}
-	return match_build(&placed_run->target, placed_run->top_pages.profile, placed_run->name);
-}
-
 /*
  * Makes the program run @call, to undo a setting that bbprof changed. Does nothing if the program
  * has a seccomp filter, which might punish the call.
@@ -86,29 +67,19 @@ struct error *placed_run_start(struct placed_run *placed_run)
 {
 	struct target *target = &placed_run->target;
 	struct tracee *tracee = &placed_run->trial.run.tracee;
+	const struct profile *profile = placed_run->top_pages.profile;
 
+	/* A pool of colors belongs to the process that opened it, which is about to become the
+	 * program. */
+	close_pools(placed_run);
 	TRY(start_run(&placed_run->trial.run, target, RUN_PLAIN, OUTPUT_SHOW, target->spec.call));
-	TRY(check_libraries(placed_run));
+	TRY(match_libraries(&placed_run->trial.run, &profile->head, &profile->method,
+			    placed_run->name));
 	/* Restore ASLR for the programs that it starts. Its own addresses are already fixed. */
 	restore_setting(tracee, placed_run->trial.run.tid,
 			(struct syscall){ SYS_personality, .args = { personality(0xffffffff) } });
 	cpus_pin(0, sched_getcpu());
-	/* Reopen the pools, because a pool of colors belongs to the process that opened it. */
 	return open_pools(placed_run);
-}
-
-struct area_scan {
-	struct footprint *footprint;
-	const struct area *area;
-};
-
-static void add_private_page(void *context, remote_addr address, uint64_t entry)
-{
-	const struct area_scan *scan = context;
-
-	if (pagemap_is_private(entry))
-		vec_push(&scan->footprint->pages, area_offset(scan->area, address),
-			 scan->area->mapping, .region = scan->area->region);
 }
 
 /*
@@ -120,33 +91,19 @@ static struct error *list_pages(struct placed_run *placed_run)
 	const struct profile *profile = placed_run->top_pages.profile;
 	const struct run *run = &placed_run->trial.run;
 	struct footprint *footprint = &placed_run->footprint;
-	AUTO_CLOSE int pagemap = -1;
 
 	vec_each(record, &profile->pages) {
 		struct page page;
 
-		if (match_key(&placed_run->target.mappings, profile, record, &page))
+		if (match_key(&placed_run->target.mappings, &profile->method, record, &page))
 			vec_append(&footprint->pages, page);
 	}
 	if (placed_run->rest)
-		TRY(pagemap_open(run->tid, &pagemap));
-	vec_each(area, &run->layout.areas) {
-		if (placed_run->rest && area_is_measurable(area))
-			TRY(pagemap_for_each_present(pagemap, area->range, add_private_page,
-						     &(struct area_scan){ footprint, area }));
-	}
+		TRY(footprint_add_private(footprint, &run->layout, run->tid));
 	footprint_sort(footprint);
-
 	top_pages_match(&placed_run->top_pages, &placed_run->target.mappings, footprint);
-
-	struct pool *rest = placed_run->rest;
-	struct error *shortage = rest ? rest->ops->reserve(rest, footprint->pages.count) : NULL;
-
-	if (!shortage)
-		return NULL;
-	/* The pool is too small: move what fits, and report the other pages as unmoved. */
-	error_free(shortage);
-	return rest->ops->reserve(rest, 1);
+	return placed_run->rest ? pool_reserve_up_to(placed_run->rest, footprint->pages.count) :
+				  NULL;
 }
 
 /*
@@ -160,6 +117,10 @@ static struct error *place_new_pages(void *context, const struct event *event,
 
 	if (!trial_relocate(&placed_run->trial, event, ranges))
 		return NULL;
+	if (event->kind == EVENT_SYSCALL_EXIT) {
+		TRY(remote_leave_syscall(&placed_run->trial.run.tracee, event->tid));
+		TRY(placer_split_huge_pages(&placed_run->placer, &placed_run->trial, event->tid));
+	}
 	TRY(placer_arrange(&placed_run->placer, &placed_run->trial, false));
 	return placer_is_waiting(&placed_run->placer) ?
 		       NULL :
@@ -209,16 +170,8 @@ struct error *placed_run_place(struct placed_run *placed_run, unmoved_list *unmo
 	trial_locate(trial);
 	placer_begin(&placed_run->placer, trial->footprint, top_pages->indices,
 		     top_pages->pages.count, placed_run->pool, placed_run->rest);
+	TRY(placer_split_huge_pages(&placed_run->placer, trial, run->tid));
 	TRY(placer_arrange(&placed_run->placer, trial, true));
-
-	/*
-	 * Enable transparent huge pages again only if all pages are placed and pinned. A huge page
-	 * could absorb a page that is not pinned, or not mapped yet.
-	 */
-	if (placed_run->pool->pins && (!placed_run->rest || placed_run->rest->pins) &&
-	    !placer_is_waiting(&placed_run->placer) && !prctl(PR_GET_THP_DISABLE, 0, 0, 0, 0))
-		restore_setting(&run->tracee, run->tid,
-				(struct syscall){ SYS_prctl, .args = { PR_SET_THP_DISABLE } });
 
 	struct error *error =
 		placer_is_waiting(&placed_run->placer) ? follow_call(placed_run) : NULL;
@@ -232,4 +185,27 @@ struct error *placed_run_place(struct placed_run *placed_run, unmoved_list *unmo
 	top_pages_list_unmoved(top_pages, &placed_run->placer, &placed_run->target.mappings,
 			       trial->footprint, unmoved, warnings);
 	return error;
+}
+
+struct error *placed_run_excuse(const struct run *run, struct error *error, const char *what)
+{
+	if (!error || error->cause == CAUSE_DAMAGED)
+		return error;
+	error = error_reword(error, "%s: %s", what, error->message);
+	console_print_warning(error->message, run->end.kind ?
+						      "check the arguments after --, and --call" :
+						      error->hint);
+	error_free(error);
+	return NULL;
+}
+
+struct error *placed_run_end(struct run *run, struct error *error)
+{
+	if (!error || !run->tracee.pid)
+		return error ?: run_detach(run, UINT64_MAX);
+	/* The shell waits for the program's process, so that process must exit with the status. */
+	console_print_error(error);
+	run_exit(run, (int)error->status);
+	error_free(error);
+	return NULL;
 }

@@ -4,6 +4,10 @@
 #include "experiment/experiment.h"
 #include "experiment/top_pages.h"
 
+#define NO_TIMEOUT_NS (1ULL << 62)
+/* Limits how long the call is traced while some of its memory has not been allocated yet. */
+#define FOLLOW_TIMEOUT_NS (10 * NS_PER_S)
+
 /* All zeroes until placed_run_init(). */
 struct placed_run {
 	const struct experiment_spec *spec;
@@ -33,3 +37,12 @@ FALLIBLE placed_run_start(struct placed_run *placed_run);
  */
 FALLIBLE placed_run_place(struct placed_run *placed_run, unmoved_list *unmoved,
 			  warning_list *warnings, size_t *placed);
+
+/*
+ * Prints @error, which may be NULL, as a warning that starts with @what, since the user's real run
+ * must go on. Returns it instead if it has damaged the program's memory.
+ */
+FALLIBLE placed_run_excuse(const struct run *run, struct error *error, const char *what);
+/* Detaches from @run. After an @error, it prints that, and makes the program exit with its status.
+ */
+FALLIBLE placed_run_end(struct run *run, struct error *error);

@@ -1,4 +1,4 @@
-#include "commands/inject/supervised_command.h"
+#include "regulator/supervised_command.h"
 
 #include <fcntl.h>
 #include <math.h>
@@ -6,7 +6,14 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
+#include "cli/console.h"
+#include "util/proc.h"
+
 #define POLL_NS (10 * NS_PER_MS)
+#define PAUSE_POLL_NS (50 * NS_PER_US)
+/* At the end, a pausable command gets this long to finish its files, and then to obey SIGTERM. */
+#define WRITING_GRACE_NS (10 * NS_PER_S)
+#define TERMINATION_GRACE_NS (2 * NS_PER_S)
 
 void supervised_command_init(struct supervised_command *supervised, const char *option,
 			     const char *command, const struct startup_env *startup,
@@ -20,21 +27,97 @@ void supervised_command_init(struct supervised_command *supervised, const char *
 	};
 }
 
+/* Returns whether no thread can run another instruction of the command's before it is resumed. */
+static bool is_stopped(const struct ptrace_throttle *throttle)
+{
+	vec_each(task, &throttle->tracee.tasks) {
+		if (task->stopped || task->in_syscall || task->restarted.return_pc)
+			continue;
+
+		char state = proc_stat(task->tid).state;
+
+		if (state == 'R' || state == 'S')
+			return false;
+	}
+	return true;
+}
+
+/* Stops or resumes the command as the caller wants, and returns how long to sleep at most. */
+static uint64_t follow_pause(struct supervised_command_page *page, struct ptrace_throttle *throttle)
+{
+	if (!page->wants_pause) {
+		ptrace_throttle_resume(throttle);
+		page->is_paused = false;
+		return POLL_NS;
+	}
+	ptrace_throttle_stop(throttle);
+	page->is_paused = is_stopped(throttle);
+	return page->is_paused ? NS_PER_S : PAUSE_POLL_NS;
+}
+
+/* Returns the files that one of the command's processes has open for writing, or NULL. */
+static char *files_being_written(const struct ptrace_throttle *throttle)
+{
+	char *files = NULL;
+
+	vec_each(task, &throttle->tracee.tasks)
+		files = files ?: descriptors_being_written(task->tid);
+	return files;
+}
+
+/* Lets the command finish the files that it is writing, and then asks it to terminate. */
+static void end_gently(const struct supervised_command *supervised,
+		       struct ptrace_throttle *throttle)
+{
+	AUTO_FREE char *files = NULL;
+
+	ptrace_throttle_resume(throttle);
+	for (uint64_t end_ns = clock_now_ns() + WRITING_GRACE_NS;
+	     (files = files_being_written(throttle)) && clock_now_ns() < end_ns; free(files)) {
+		if (!ptrace_throttle_serve(throttle))
+			signals_await_child(POLL_NS);
+	}
+	if (files) {
+		AUTO_FREE char *message =
+			xasprintf("the command of --%s is terminated while it is writing %s",
+				  supervised->option, files);
+
+		console_print_notice(message, "these files may be incomplete");
+	}
+	ptrace_throttle_signal(throttle, SIGTERM);
+	for (uint64_t end_ns = clock_now_ns() + TERMINATION_GRACE_NS;
+	     throttle->tracee.tasks.count && clock_now_ns() < end_ns;) {
+		if (!ptrace_throttle_serve(throttle))
+			signals_await_child(POLL_NS);
+	}
+}
+
 static struct error *run_unregulated(const struct supervised_command *supervised)
 {
 	CLEANUP(child_deinit) struct child child = { 0 };
-	CLEANUP(ptrace_throttle_deinit) struct ptrace_throttle ptrace_throttle = { 0 };
+	CLEANUP(ptrace_throttle_deinit) struct ptrace_throttle throttle = { 0 };
+	struct supervised_command_page *page = supervised->page;
 
 	sched_setaffinity(0, sizeof(cpu_set_t), supervised->child.cpus);
+	while (page->wants_pause && !page->budget_control.ending)
+		signals_await_child(POLL_NS);
+	if (page->budget_control.ending)
+		return NULL;
 	TRY(child_init(&child, &supervised->child));
-	TRY(ptrace_throttle_init(&ptrace_throttle, child.spawn.pid, TRACEE_OWNED, NULL));
+	TRY(ptrace_throttle_init(&throttle, child.spawn.pid, TRACEE_OWNED, NULL));
+	throttle.without_timers = true;
 	spawn_release(&child.spawn);
-	while (ptrace_throttle.tracee.tasks.count && !supervised->page->budget_control.ending) {
-		if (!ptrace_throttle_serve(&ptrace_throttle))
-			signals_await_child(POLL_NS);
+	while (throttle.tracee.tasks.count && !page->budget_control.ending) {
+		bool is_busy = ptrace_throttle_serve(&throttle);
+		uint64_t sleep_ns = follow_pause(page, &throttle);
+
+		if (!is_busy && throttle.tracee.tasks.count)
+			signals_await_child(sleep_ns);
 	}
-	ptrace_throttle_kill(&ptrace_throttle);
-	supervised->page->exit_status = ptrace_throttle.exit_status;
+	if (supervised->is_pausable)
+		end_gently(supervised, &throttle);
+	ptrace_throttle_kill(&throttle);
+	page->exit_status = throttle.exit_status;
 	return spawn_check(&child.spawn);
 }
 
@@ -79,6 +162,7 @@ struct error *supervised_command_start(struct supervised_command *supervised,
 		return error_system("cannot start the command of --%s", supervised->option);
 	supervised->page = page;
 	page->budget_control.per_s = INFINITY;
+	page->wants_pause = page->is_paused = supervised->is_pausable;
 	supervised->pid = fork();
 	if (supervised->pid < 0)
 		return error_system("cannot start the command of --%s", supervised->option);
@@ -106,6 +190,15 @@ static bool supervised_command_has_ended(const struct supervised_command *superv
 	       (supervised->page->ended ||
 		(!waitid(P_PID, (id_t)supervised->pid, &info, WEXITED | WNOHANG | WNOWAIT) &&
 		 info.si_pid));
+}
+
+void supervised_command_pause(const struct supervised_command *supervised, bool paused)
+{
+	supervised->page->wants_pause = paused;
+	kill(supervised->pid, SIGCHLD);
+	while (supervised->page->is_paused != paused && !supervised_command_has_ended(supervised) &&
+	       !signals_interrupted())
+		clock_sleep_until(clock_now_ns() + PAUSE_POLL_NS);
 }
 
 struct error *supervised_command_check(const struct supervised_command *supervised)
@@ -137,6 +230,7 @@ void supervised_command_deinit(struct supervised_command *supervised)
 {
 	if (supervised->pid > 0) {
 		supervised->page->budget_control.ending = true;
+		kill(supervised->pid, SIGCHLD);
 		TEMP_FAILURE_RETRY(waitpid(supervised->pid, NULL, 0));
 	}
 	if (supervised->page)

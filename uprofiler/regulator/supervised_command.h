@@ -9,6 +9,7 @@
 
 struct supervised_command_page {
 	struct budget_control budget_control;
+	atomic_bool wants_pause, is_paused; /* the request, and the supervisor's answer */
 	atomic_bool ended;
 	int exit_status; /* the command's exit status, once it has ended */
 	enum status status; /* the supervisor's own error, with message and hint */
@@ -20,6 +21,11 @@ struct supervised_command {
 	const char *option;
 	char *args[3];
 	struct child_spec child;
+	/*
+	 * The caller may set this for a command without a plan. It then starts paused, and at the
+	 * end is asked to terminate before it is killed.
+	 */
+	bool is_pausable;
 	pid_t pid; /* the supervisor */
 	struct supervised_command_page *page; /* shared with the supervisor */
 };
@@ -34,6 +40,8 @@ void supervised_command_init(struct supervised_command *supervised, const char *
  */
 FALLIBLE supervised_command_start(struct supervised_command *supervised,
 				  const struct regulation_plan *plan);
+/* Pauses or resumes a pausable command with all its children, and waits until that is done. */
+void supervised_command_pause(const struct supervised_command *supervised, bool paused);
 /* Fails if the command has ended. If it exited with 0, the error's cause is CAUSE_EXITED. */
 FALLIBLE supervised_command_check(const struct supervised_command *supervised);
 void supervised_command_deinit(struct supervised_command *supervised);

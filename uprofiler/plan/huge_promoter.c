@@ -1,0 +1,321 @@
+#include "plan/huge_promoter.h"
+
+#include <sys/param.h>
+
+#include "memmap/loaded_objects.h"
+#include "platform/memory.h"
+#include "symbols/name_matching.h"
+
+/* This many call sites, out of this many frames, tell two objects apart. */
+#define MAX_SITES 4
+#define MAX_FRAMES 32
+
+static uint64_t huge_bytes(const struct huge_promoter *promoter)
+{
+	return promoter->plan->huge_page_bytes;
+}
+
+static bool is_same_object(const struct plan_object *a, const struct plan_object *b)
+{
+	if (a->region != b->region || a->stack.count != b->stack.count)
+		return false;
+	for (size_t i = 0; i < a->stack.count; i++) {
+		if (strcmp(a->stack.at[i], b->stack.at[i]) != 0)
+			return false;
+	}
+	return a->stack.count || strcmp(a->name, b->name) == 0;
+}
+
+/* Returns how much is mapped of the object at @index, or with SIZE_MAX, of all objects. */
+static uint64_t mapped_bytes(const struct huge_promoter *promoter, size_t index)
+{
+	uint64_t bytes = 0;
+
+	vec_each(known, &promoter->ranges) {
+		if (index == SIZE_MAX || known->object == index)
+			bytes += known->range.end - known->range.start;
+	}
+	return bytes;
+}
+
+static bool is_in_call(const struct run *run)
+{
+	return run->calls >= run->wanted_call;
+}
+
+static void record(struct huge_promoter *promoter, size_t index, const struct plan_object *key,
+		   struct range range)
+{
+	plan_object_list *objects = &promoter->survey->objects;
+
+	if (index == objects->count)
+		vec_append(objects, plan_object_copy(key));
+	else
+		objects->at[index].allocated =
+			is_in_call(promoter->run) ? ALLOCATED_IN_CALL : ALLOCATED_BEFORE_CALL;
+	vec_push(&promoter->ranges, range, index);
+	objects->at[index].bytes =
+		MAX(objects->at[index].bytes, (int64_t)mapped_bytes(promoter, index));
+}
+
+/* What has to happen before a range can be advised, and after. */
+struct promotion {
+	pid_t tid;
+	bool at_syscall; /* the thread is at a syscall-exit stop */
+	bool is_in_use; /* the range may have small pages already, which have to be collapsed */
+};
+
+static struct error *promote(struct huge_promoter *promoter, size_t index, struct range range,
+			     struct promotion how)
+{
+	struct tracee *tracee = &promoter->run->tracee;
+	uint64_t bytes = range.end - range.start;
+	bool accepted;
+
+	promoter->seen[index] = true;
+	/* Advice on a part would split the mapping, and mremap() fails across a split. */
+	if (mapped_bytes(promoter, SIZE_MAX) + bytes > (uint64_t)promoter->plan->budget_bytes) {
+		promoter->refused_bytes += bytes;
+		return NULL;
+	}
+	TRY(remote_check_allowed(tracee, how.tid));
+	if (how.at_syscall)
+		TRY(remote_leave_syscall(tracee, how.tid));
+	TRY(remote_advise(tracee, how.tid, range, MADV_HUGEPAGE, &accepted));
+	if (!accepted)
+		return NULL;
+	vec_push(&promoter->ranges, range, index);
+	promoter->promoted_bytes = MAX(promoter->promoted_bytes, mapped_bytes(promoter, SIZE_MAX));
+	return how.is_in_use ? remote_advise(tracee, how.tid, range, MADV_COLLAPSE, &accepted) :
+			       NULL;
+}
+
+/* Records or promotes @range, which belongs to the object @key. */
+static struct error *handle(struct huge_promoter *promoter, const struct plan_object *key,
+			    struct range range, struct promotion how)
+{
+	const plan_object_list *objects = &promoter->plan->objects;
+	size_t index = 0;
+
+	while (index < objects->count && !is_same_object(&objects->at[index], key))
+		index++;
+	if (!promoter->survey)
+		return index < objects->count ? promote(promoter, index, range, how) : NULL;
+	/* A mapping beyond the free memory only reserves addresses, and huge pages would fill it
+	 * up. */
+	if (range.end - range.start < memory_amount(MEMORY_ALL_NODES).available_bytes / 2)
+		record(promoter, index, key, range);
+	return NULL;
+}
+
+static bool wants_call_sites(const struct huge_promoter *promoter)
+{
+	vec_each(object, &promoter->plan->objects) {
+		if (object->region == REGION_ANON)
+			return true;
+	}
+	return promoter->survey;
+}
+
+static struct error *handle_block(struct huge_promoter *promoter, pid_t tid, struct range range,
+				  bool is_in_use)
+{
+	if (!wants_call_sites(promoter))
+		return NULL;
+
+	frame_list frames AUTO_VEC =
+		unwinder_walk(&promoter->unwinder, promoter->run->tracee.pid, tid, MAX_FRAMES);
+	CLEANUP(string_list_deinit)
+	string_list sites = unwinder_call_sites(&promoter->unwinder, &frames, MAX_SITES);
+
+	vec_each(site, &sites) {
+		AUTO_FREE char *raw = *site;
+
+		*site = text_utf8(raw);
+	}
+	return handle(promoter,
+		      &(struct plan_object){ sites.count ? sites.at[0] : "large blocks",
+					     REGION_ANON, .stack = sites },
+		      range, (struct promotion){ tid, true, is_in_use });
+}
+
+/* Handles a brk(). A heap that grows in small steps gets each huge page once it covers all of it.
+ */
+static struct error *follow_heap(struct huge_promoter *promoter, pid_t tid, struct range grown)
+{
+	struct range heap = promoter->run->layout.heap;
+	struct range blocks = { roundup(MAX(promoter->heap_end, heap.start), huge_bytes(promoter)),
+				heap.end & -huge_bytes(promoter) };
+
+	if (grown.end >= grown.start + huge_bytes(promoter)) {
+		promoter->heap_end = grown.end;
+		return handle_block(promoter, tid, grown, false);
+	}
+	if (blocks.start >= blocks.end) {
+		promoter->heap_end = MIN(promoter->heap_end, heap.end);
+		return NULL;
+	}
+	promoter->heap_end = blocks.end;
+	return handle(promoter,
+		      &(struct plan_object){ "small blocks in the heap", .region = REGION_HEAP },
+		      blocks, (struct promotion){ tid, true, true });
+}
+
+/* Takes the memory that is no longer mapped out of the promoter's ranges. */
+static void forget(struct huge_promoter *promoter, struct range gone)
+{
+	for (size_t i = promoter->ranges.count; gone.start < gone.end && i--;) {
+		struct range *range = &promoter->ranges.at[i].range;
+
+		if (gone.start <= range->start)
+			range->start = MAX(range->start, gone.end);
+		else if (gone.end >= range->end)
+			range->end = MIN(range->end, gone.start);
+		if (range->start >= range->end)
+			promoter->ranges.at[i] = promoter->ranges.at[--promoter->ranges.count];
+	}
+}
+
+static struct error *follow_syscall(struct huge_promoter *promoter, const struct event *event,
+				    const struct syscall_ranges *affected)
+{
+	const struct syscall *call = &event->syscall;
+	const struct layout *layout = &promoter->run->layout;
+	bool remaps = call->number == SYS_mremap;
+	struct range range = affected->ranges[remaps];
+
+	if (call->number == SYS_brk) {
+		forget(promoter, (struct range){ page_ceil(layout->heap.end),
+						 page_ceil(promoter->heap_end) });
+		return follow_heap(promoter, event->tid, affected->ranges[1]);
+	}
+	if (call->number != SYS_munmap && call->number != SYS_mmap && !remaps)
+		return NULL;
+	forget(promoter, affected->ranges[0]);
+
+	const struct area *area = layout_first(layout, range.start);
+
+	if (range.end - range.start < huge_bytes(promoter) || !layout_within(layout, area, range) ||
+	    area->region != REGION_ANON || area->shared || area->special ||
+	    (!remaps && (call->args[3] & MAP_STACK)))
+		return NULL;
+	return handle_block(promoter, event->tid, range, !remaps && (call->args[3] & MAP_POPULATE));
+}
+
+static struct error *on_event(void *context, const struct event *event,
+			      const struct syscall_ranges *affected)
+{
+	struct huge_promoter *promoter = context;
+	struct run *run = promoter->run;
+	struct stopwatch stopwatch = run->tracee.stopwatch;
+	uint64_t start_ns = clock_now_ns();
+
+	/* System calls are not watched in a wrapper, and none can be injected there. */
+	if (event->kind != EVENT_SYSCALL_EXIT || !run->tracee.watch_syscalls)
+		return NULL;
+	if (!huge_promoter_is_done(promoter)) {
+		if (!syscall_failed(event->syscall.result))
+			TRY(follow_syscall(promoter, event, affected));
+		run->tracee.stopwatch = stopwatch;
+		if (is_in_call(run))
+			promoter->call_overhead_ns +=
+				(double)(clock_now_ns() - start_ns) +
+				target_overhead_ns(run->target,
+						   &(struct stopwatch){ .syscall_stops = 2 });
+	}
+	return promoter->detaches && huge_promoter_is_done(promoter) ?
+		       error_because(CAUSE_DETACH, error_new(STATUS_OK, NULL, "all are placed")) :
+		       NULL;
+}
+
+void huge_promoter_init(struct huge_promoter *promoter, struct target *target)
+{
+	promoter->plan = promoter->survey ?: promoter->plan;
+	promoter->seen = xcalloc(promoter->plan->objects.count, sizeof(*promoter->seen));
+	promoter->observer = (struct run_observer){ on_event, promoter };
+	promoter->target = target;
+	target->launch_observer = &promoter->observer;
+}
+
+void huge_promoter_deinit(struct huge_promoter *promoter)
+{
+	if (promoter->target)
+		promoter->target->launch_observer = NULL;
+	unwinder_deinit(&promoter->unwinder);
+	vec_free(&promoter->ranges);
+	free(promoter->seen);
+	*promoter = (struct huge_promoter){ 0 };
+}
+
+static struct error *handle_variable(struct huge_promoter *promoter, char *name, bool in_program,
+				     struct range range)
+{
+	AUTO_FREE char *valid = text_utf8(name);
+
+	free(name);
+	return handle(
+		promoter,
+		&(struct plan_object){ valid, .region = in_program ? REGION_DATA : REGION_LIBS },
+		(struct range){ page_ceil(range.start), page_floor(range.end) },
+		(struct promotion){ promoter->run->tid, false, true });
+}
+
+/* Handles the large variables in a segment's zeroed part (bss), or without any, all of that part.
+ */
+static struct error *handle_bss(struct huge_promoter *promoter, const struct object *object,
+				uint64_t bias, const GElf_Phdr *segment)
+{
+	struct range bss = { segment->p_vaddr + segment->p_filesz,
+			     segment->p_vaddr + segment->p_memsz };
+	bool in_program =
+		object == mapping_table_object(&promoter->run->target->mappings, MAPPING_PROGRAM);
+	uint64_t next = bss.start;
+
+	if (bss.end < bss.start + huge_bytes(promoter))
+		return NULL;
+	vec_each(symbol, &object->symbols) {
+		if (symbol->bytes < huge_bytes(promoter) || symbol->address < next ||
+		    symbol->address + symbol->bytes > bss.end)
+			continue;
+		next = symbol->address + symbol->bytes;
+		TRY(handle_variable(promoter, name_readable(symbol->name, false), in_program,
+				    (struct range){ bias + symbol->address, bias + next }));
+	}
+	if (next != bss.start)
+		return NULL;
+	return handle_variable(promoter,
+			       xasprintf("variables of %s",
+					 in_program ? "the program" : text_basename(object->path)),
+			       in_program, (struct range){ bias + bss.start, bias + bss.end });
+}
+
+struct error *huge_promoter_add_variables(struct huge_promoter *promoter)
+{
+	CLEANUP(loaded_objects_deinit) struct loaded_objects loaded = { 0 };
+	struct run *run = promoter->run;
+
+	TRY(loader_list(&run->tracee, run->tid, &run->target->mappings, true, &loaded));
+	for (size_t i = 0; i < loaded.objects.count; i++) {
+		vec_each(segment, &loaded.objects.at[i]->segments)
+			TRY(handle_bss(promoter, loaded.objects.at[i], loaded.biases.at[i],
+				       segment));
+	}
+	return NULL;
+}
+
+bool huge_promoter_is_done(const struct huge_promoter *promoter)
+{
+	const struct run *run = promoter->run;
+
+	if (run->calls > run->wanted_call || (is_in_call(run) && !run->in_call))
+		return true;
+	for (size_t i = 0; !promoter->survey && i < promoter->plan->objects.count; i++) {
+		enum allocated allocated = promoter->plan->objects.at[i].allocated;
+
+		if (allocated == ALLOCATED_ONCE ?
+			    !promoter->seen[i] :
+			    allocated == ALLOCATED_IN_CALL || !is_in_call(run))
+			return false;
+	}
+	return !promoter->survey;
+}
