@@ -14,21 +14,21 @@ from harness import Bench, Result
 
 PLAN = ("./bbprof", "run", "-q", "--plan=bbprof-migrate.json")
 TUNABLE = ("env", "GLIBC_TUNABLES=glibc.malloc.hugetlb=1")
-ROWS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 300000)"
+ROWS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 200000)"
 LLVM_ARCHIVES = [f"/usr/lib/llvm-19/lib/libLLVM{name}.a"
-                 for name in ("CodeGen", "Analysis", "Core", "X86CodeGen", "SelectionDAG")]
+                 for name in ("Analysis", "Core")]
 PROGRAMS = {
     "sqlite3": ("/usr/bin/sqlite3", ":memory:",
                 "CREATE TABLE t(k INTEGER PRIMARY KEY, v);"
                 f"{ROWS} INSERT INTO t SELECT i * 2654435761 % 4294967296, zeroblob(200) FROM n"),
     "minimap2": ("/usr/bin/minimap2", "-t1", "genome.fa", "reads.fa"),
     "xz": ("/usr/bin/xz", "-T1", "-9", "-c", "prose"),
-    "zstd": ("/usr/bin/zstd", "--single-thread", "-15", "--long", "-c", "genome.fa"),
+    "zstd": ("/usr/bin/zstd", "--single-thread", "-7", "--long", "-c", "prose", "genome.fa"),
     "ld": ("/usr/bin/ld.bfd", "-r", "-o", "/dev/null", "--whole-archive", *LLVM_ARCHIVES),
     "python3": ("/usr/bin/python3", "-c",
                 "d = {i * 2654435761 % 2**32: i for i in range(1500000)}; print(len(d))"),
     "perl": ("/usr/bin/perl", "-e", "$h{$_ * 7919} = $_ for 1 .. 600000; print scalar keys %h"),
-    "gawk": ("/usr/bin/gawk", "BEGIN { for (i = 0; i < 700000; i++) a[i * 7919 \"\"] = i }"),
+    "gawk": ("/usr/bin/gawk", "BEGIN { for (i = 0; i < 400000; i++) a[i * 7919 \"\"] = i }"),
     "sort": ("/usr/bin/sort", "--parallel=1", "-S200M", "numbers"),
 }
 
@@ -120,7 +120,7 @@ def write_inputs(bench: Bench) -> None:
     (bench.folder / "reads.fa").write_text("".join(f">{at}\n{genome[at:at + 2000]}\n"
                                                    for at in starts))
     (bench.folder / "numbers").write_text("".join(f"{source.getrandbits(60)}\n"
-                                                  for _ in range(800_000)))
+                                                  for _ in range(500_000)))
     write_text(bench, "prose", 1_000_000)
 
 

@@ -8,14 +8,16 @@
 
 #include "util/clock.h"
 
-typedef int start_function(void *main, int argc, char **argv, void *init, void *fini, void *loader_fini, void *stack_end);
+typedef int start_function(void *main, int argc, char **argv, void *init, void *fini,
+			   void *loader_fini, void *stack_end);
 
 start_function start_program __asm__("__libc_start_main");
 
 static uint64_t start_ns;
 
 /* This ends in a tail call, so that the program's call stacks stay as they are. */
-int start_program(void *main, int argc, char **argv, void *init, void *fini, void *loader_fini, void *stack_end)
+int start_program(void *main, int argc, char **argv, void *init, void *fini, void *loader_fini,
+		  void *stack_end)
 {
 	start_function *original = dlsym(RTLD_NEXT, "__libc_start_main");
 

@@ -22,11 +22,13 @@ struct error *module_pools_unknown(const char *name)
 struct error *module_pools_check_name(const char *name)
 {
 	if (*name && *name != '-' && !name[strspn(name, NAME_LETTERS)] &&
-	    strlen(name) < KPROFILER_POOL_NAME_BYTES && strcmp(name, "default") != 0)
+	    strlen(name) < KPROFILER_POOL_NAME_BYTES && strcmp(name, "default") != 0 &&
+	    strcmp(name, "huge") != 0 && strcasecmp(name, "auto") != 0)
 		return NULL;
-	return error_new(STATUS_USAGE,
-			 "use up to 63 letters, digits, '.', '_' and '-', and not \"default\"",
-			 "\"%s\" cannot be the name of a pool", name);
+	return error_new(
+		STATUS_USAGE,
+		"use up to 63 letters, digits, '.', '_' and '-', and not default, huge or auto",
+		"\"%s\" cannot be the name of a pool", name);
 }
 
 static struct error *explain_errno(const char *name, int number)
