@@ -17,6 +17,7 @@ TEST(a_neighbor_runs_once_and_is_asked_to_end)
 		succeeds(run_with(PREPARED(shared ? use_one_core : use_two_cores), MIGRATE, "-n3",
 				  "--neighbor", ENDLESS, shared ? "--share-core" : "-q"));
 		assert_string_equal(read_file("log", NULL), "started\nended\n");
+		assert_contains(read_file(".err", NULL), "gets SIGTERM");
 		assert_true(json_is_true(json_object_get(point_at(1), "interfered")));
 
 		json_t *point = point_at(1);

@@ -32,7 +32,7 @@ static void edit_result(const char *section, const char *key, const char *json)
 TEST(only_the_object_that_gains_is_promoted_also_with_another_input)
 {
 	const char *cases[][3] = {
-		{ "block", "make (promoted.c:", "aligned_alloc(2 MiB" },
+		{ "block", "make (promoted.c:", "align the block to 2 MiB" },
 		{ "inside", "from work (promoted.c:", "MADV_HUGEPAGE" },
 		{ "remapped", "make_index (promoted.c:", "MADV_HUGEPAGE" },
 		{ "variable", "large_variable", "Align large_variable" },
@@ -56,6 +56,18 @@ TEST(only_the_object_that_gains_is_promoted_also_with_another_input)
 			    read_file(RESULT, NULL));
 	require_gnuplot();
 	check_views(RESULT, "1 object in huge");
+}
+
+TEST(a_block_that_grows_keeps_its_huge_pages_and_can_be_remapped)
+{
+	require_huge_pages();
+	succeeds(bbprof(FIND("doubled"), "2"));
+	assert_string_equal(succeeds(bbprof(APPLY, "doubled", "32")).out, ONLY_INDEX);
+	succeeds(bbprof(FIND("extended")));
+	assert_string_equal(succeeds(bbprof(APPLY, "extended")).out, ONLY_INDEX);
+	succeeds(bbprof(FIND("remapped")));
+	edit_result("plan", "budget_bytes", "10000000");
+	assert_string_equal(succeeds(bbprof(APPLY, "remapped", "64")).out, NEITHER);
 }
 
 TEST(the_budget_holds_in_the_search_and_in_the_run)

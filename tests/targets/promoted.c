@@ -81,6 +81,19 @@ static void make_index(const char *kind)
 		if (block == MAP_FAILED)
 			exit(1);
 		index_middle = block + bytes / 2;
+	} else if (strcmp(kind, "extended") == 0) {
+		/* mremap() also fails if advice has kept two parts from merging. */
+		int flags = MAP_PRIVATE | MAP_ANONYMOUS, prot = PROT_READ | PROT_WRITE;
+		char *block = mmap(NULL, bytes + (1 << 20), prot, flags, -1, 0);
+
+		CHECK(block != MAP_FAILED && !munmap(block + bytes, 1 << 20));
+		CHECK(mmap(block + bytes, 1 << 20, prot, flags | MAP_FIXED, -1, 0) != MAP_FAILED);
+		block = mremap(block, bytes + (1 << 20), 2 * bytes, MREMAP_MAYMOVE);
+		CHECK(block != MAP_FAILED);
+		index_middle = block + bytes / 2;
+	} else if (strcmp(kind, "doubled") == 0) {
+		for (size_t size = 256 << 10; size <= bytes; size *= 2)
+			index_middle = make(size) + size / 2;
 	} else if (!maps_in_call) {
 		index_middle = make(bytes) + bytes / 2;
 	}

@@ -17,10 +17,11 @@ struct error *match_result_build(const struct target *target, const struct resul
 	const struct object *program = target_program(target);
 
 	if (program && !method_mapping_of_build(method, program->build_id))
-		return other_build(head,
-				   error_new(STATUS_USAGE, NULL,
-					     "%s is for another program, or another build of %s",
-					     name, target->spec.program));
+		return other_build(
+			head,
+			error_new(STATUS_USAGE, NULL,
+				  "%s is for another program, or another build of %s", name,
+				  target->location.execs ? program->path : target->spec.program));
 	if (head->machine.page_bytes != (int64_t)page_bytes())
 		return other_build(head, error_new(STATUS_USAGE, NULL,
 						   "%s is for pages of %" PRId64 " bytes", name,

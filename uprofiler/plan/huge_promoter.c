@@ -9,6 +9,9 @@
 /* This many call sites, out of this many frames, tell two objects apart. */
 #define MAX_SITES 4
 #define MAX_FRAMES 32
+/* A survey notes the call sites of this many smaller blocks, to tell an object that grows. */
+#define MAX_SMALL_SITES 200
+#define MIN_SMALL_BYTES (128U << 10)
 
 static uint64_t huge_bytes(const struct huge_promoter *promoter)
 {
@@ -24,6 +27,16 @@ static bool is_same_object(const struct plan_object *a, const struct plan_object
 			return false;
 	}
 	return a->stack.count || strcmp(a->name, b->name) == 0;
+}
+
+/* Returns the index of the object @key in @objects, or their count. */
+static size_t find_object(const plan_object_list *objects, const struct plan_object *key)
+{
+	size_t index = 0;
+
+	while (index < objects->count && !is_same_object(&objects->at[index], key))
+		index++;
+	return index;
 }
 
 /* Returns how much is mapped of the object at @index, or with SIZE_MAX, of all objects. */
@@ -47,10 +60,12 @@ static void record(struct huge_promoter *promoter, size_t index, const struct pl
 		   struct range range)
 {
 	plan_object_list *objects = &promoter->survey->objects;
+	bool is_repeated = index < objects->count ||
+			   find_object(&promoter->small_sites, key) < promoter->small_sites.count;
 
 	if (index == objects->count)
 		vec_append(objects, plan_object_copy(key));
-	else
+	if (is_repeated)
 		objects->at[index].allocated =
 			is_in_call(promoter->run) ? ALLOCATED_IN_CALL : ALLOCATED_BEFORE_CALL;
 	vec_push(&promoter->ranges, range, index);
@@ -63,6 +78,7 @@ struct promotion {
 	pid_t tid;
 	bool at_syscall; /* the thread is at a syscall-exit stop */
 	bool is_in_use; /* the range may have small pages already, which have to be collapsed */
+	bool is_advised; /* it has grown out of a range that was promoted, and kept that advice */
 };
 
 static struct error *promote(struct huge_promoter *promoter, size_t index, struct range range,
@@ -72,17 +88,23 @@ static struct error *promote(struct huge_promoter *promoter, size_t index, struc
 	uint64_t bytes = range.end - range.start;
 	bool accepted;
 
-	promoter->seen[index] = true;
 	/* Advice on a part would split the mapping, and mremap() fails across a split. */
-	if (mapped_bytes(promoter, SIZE_MAX) + bytes > (uint64_t)promoter->plan->budget_bytes) {
-		promoter->refused_bytes += bytes;
+	bool fits =
+		mapped_bytes(promoter, SIZE_MAX) + bytes <= (uint64_t)promoter->plan->budget_bytes;
+
+	promoter->seen[index] = true;
+	promoter->refused_bytes = MAX(promoter->refused_bytes, fits ? 0 : bytes);
+	if (promoter->detaches && !is_in_call(promoter->run) &&
+	    !memchr(promoter->seen, false, promoter->plan->objects.count))
+		tracee->deadline_ns = clock_now_ns() + FOLLOW_TIMEOUT_NS;
+	if (!fits && !how.is_advised)
 		return NULL;
-	}
 	TRY(remote_check_allowed(tracee, how.tid));
 	if (how.at_syscall)
 		TRY(remote_leave_syscall(tracee, how.tid));
-	TRY(remote_advise(tracee, how.tid, range, MADV_HUGEPAGE, &accepted));
-	if (!accepted)
+	TRY(remote_advise(tracee, how.tid, range, fits ? MADV_HUGEPAGE : MADV_NOHUGEPAGE,
+			  &accepted));
+	if (!fits || !accepted)
 		return NULL;
 	vec_push(&promoter->ranges, range, index);
 	promoter->promoted_bytes = MAX(promoter->promoted_bytes, mapped_bytes(promoter, SIZE_MAX));
@@ -95,10 +117,8 @@ static struct error *handle(struct huge_promoter *promoter, const struct plan_ob
 			    struct range range, struct promotion how)
 {
 	const plan_object_list *objects = &promoter->plan->objects;
-	size_t index = 0;
+	size_t index = find_object(objects, key);
 
-	while (index < objects->count && !is_same_object(&objects->at[index], key))
-		index++;
 	if (!promoter->survey)
 		return index < objects->count ? promote(promoter, index, range, how) : NULL;
 	/* A mapping beyond the free memory only reserves addresses, and huge pages would fill it
@@ -117,14 +137,14 @@ static bool wants_call_sites(const struct huge_promoter *promoter)
 	return promoter->survey;
 }
 
-static struct error *handle_block(struct huge_promoter *promoter, pid_t tid, struct range range,
-				  bool is_in_use)
+static struct error *handle_block(struct huge_promoter *promoter, struct range range,
+				  struct promotion how)
 {
 	if (!wants_call_sites(promoter))
 		return NULL;
 
 	frame_list frames AUTO_VEC =
-		unwinder_walk(&promoter->unwinder, promoter->run->tracee.pid, tid, MAX_FRAMES);
+		unwinder_walk(&promoter->unwinder, promoter->run->tracee.pid, how.tid, MAX_FRAMES);
 	CLEANUP(string_list_deinit)
 	string_list sites = unwinder_call_sites(&promoter->unwinder, &frames, MAX_SITES);
 
@@ -133,10 +153,14 @@ static struct error *handle_block(struct huge_promoter *promoter, pid_t tid, str
 
 		*site = text_utf8(raw);
 	}
-	return handle(promoter,
-		      &(struct plan_object){ sites.count ? sites.at[0] : "large blocks",
-					     REGION_ANON, .stack = sites },
-		      range, (struct promotion){ tid, true, is_in_use });
+
+	struct plan_object key = { sites.count ? sites.at[0] : "large blocks", REGION_ANON,
+				   .stack = sites };
+
+	if (range.end - range.start >= huge_bytes(promoter))
+		return handle(promoter, &key, range, how);
+	vec_append(&promoter->small_sites, plan_object_copy(&key));
+	return NULL;
 }
 
 /* Handles a brk(). A heap that grows in small steps gets each huge page once it covers all of it.
@@ -149,7 +173,7 @@ static struct error *follow_heap(struct huge_promoter *promoter, pid_t tid, stru
 
 	if (grown.end >= grown.start + huge_bytes(promoter)) {
 		promoter->heap_end = grown.end;
-		return handle_block(promoter, tid, grown, false);
+		return handle_block(promoter, grown, (struct promotion){ tid, .at_syscall = true });
 	}
 	if (blocks.start >= blocks.end) {
 		promoter->heap_end = MIN(promoter->heap_end, heap.end);
@@ -158,7 +182,7 @@ static struct error *follow_heap(struct huge_promoter *promoter, pid_t tid, stru
 	promoter->heap_end = blocks.end;
 	return handle(promoter,
 		      &(struct plan_object){ "small blocks in the heap", .region = REGION_HEAP },
-		      blocks, (struct promotion){ tid, true, true });
+		      blocks, (struct promotion){ tid, true, .is_in_use = true });
 }
 
 /* Takes the memory that is no longer mapped out of the promoter's ranges. */
@@ -176,30 +200,67 @@ static void forget(struct huge_promoter *promoter, struct range gone)
 	}
 }
 
-static struct error *follow_syscall(struct huge_promoter *promoter, const struct event *event,
+/* Returns a promoted range that @range overlaps, or with @or_adjoins also one that it adjoins. */
+static const struct promoted_range *find_promoted(const struct huge_promoter *promoter,
+						  struct range range, bool or_adjoins)
+{
+	vec_each(known, &promoter->ranges) {
+		if (!promoter->survey && range.start < known->range.end + or_adjoins &&
+		    known->range.start < range.end + or_adjoins)
+			return known;
+	}
+	return NULL;
+}
+
+/* Handles a successful mmap() or mremap(). */
+static struct error *follow_mapping(struct huge_promoter *promoter, const struct event *event,
 				    const struct syscall_ranges *affected)
 {
 	const struct syscall *call = &event->syscall;
 	const struct layout *layout = &promoter->run->layout;
 	bool remaps = call->number == SYS_mremap;
 	struct range range = affected->ranges[remaps];
+	const struct area *area = layout_first(layout, range.start);
+	uint64_t flags = remaps ? 0 : call->args[3], bytes = range.end - range.start;
+	/* A mapping that the program puts beside an object must merge with it, as it would alone.
+	 */
+	const struct promoted_range *grown =
+		call->args[0] ? find_promoted(promoter, affected->ranges[0], !remaps) : NULL;
+	size_t object = grown ? grown->object : 0;
+	struct promotion how = { event->tid, true, flags & MAP_POPULATE, grown && remaps };
 
-	if (call->number == SYS_brk) {
-		forget(promoter, (struct range){ page_ceil(layout->heap.end),
+	forget(promoter, affected->ranges[0]);
+	if (!layout_within(layout, area, range) || area->region != REGION_ANON || area->shared ||
+	    area->special || (flags & MAP_STACK))
+		return NULL;
+	if (grown)
+		return promote(promoter, object, range, how);
+	/* The loader maps a library's variables like this, and those are objects by their names. */
+	if ((flags & MAP_FIXED) && !promoter->has_variables)
+		return NULL;
+	if (bytes < huge_bytes(promoter) && (!promoter->survey || bytes < MIN_SMALL_BYTES ||
+					     promoter->small_sites.count >= MAX_SMALL_SITES))
+		return NULL;
+	return handle_block(promoter, range, how);
+}
+
+static struct error *follow_syscall(struct huge_promoter *promoter, const struct event *event,
+				    const struct syscall_ranges *affected)
+{
+	switch (event->syscall.number) {
+	case SYS_brk:
+		forget(promoter, (struct range){ page_ceil(promoter->run->layout.heap.end),
 						 page_ceil(promoter->heap_end) });
 		return follow_heap(promoter, event->tid, affected->ranges[1]);
+	case SYS_munmap:
+		forget(promoter, affected->ranges[0]);
+		return NULL;
+	case SYS_mmap:
+	case SYS_mremap:
+		return follow_mapping(promoter, event, affected);
+	default:
+		return NULL;
 	}
-	if (call->number != SYS_munmap && call->number != SYS_mmap && !remaps)
-		return NULL;
-	forget(promoter, affected->ranges[0]);
-
-	const struct area *area = layout_first(layout, range.start);
-
-	if (range.end - range.start < huge_bytes(promoter) || !layout_within(layout, area, range) ||
-	    area->region != REGION_ANON || area->shared || area->special ||
-	    (!remaps && (call->args[3] & MAP_STACK)))
-		return NULL;
-	return handle_block(promoter, event->tid, range, !remaps && (call->args[3] & MAP_POPULATE));
 }
 
 static struct error *on_event(void *context, const struct event *event,
@@ -243,6 +304,7 @@ void huge_promoter_deinit(struct huge_promoter *promoter)
 		promoter->target->launch_observer = NULL;
 	unwinder_deinit(&promoter->unwinder);
 	vec_free(&promoter->ranges);
+	plan_objects_deinit(&promoter->small_sites);
 	free(promoter->seen);
 	*promoter = (struct huge_promoter){ 0 };
 }
@@ -257,7 +319,7 @@ static struct error *handle_variable(struct huge_promoter *promoter, char *name,
 		promoter,
 		&(struct plan_object){ valid, .region = in_program ? REGION_DATA : REGION_LIBS },
 		(struct range){ page_ceil(range.start), page_floor(range.end) },
-		(struct promotion){ promoter->run->tid, false, true });
+		(struct promotion){ promoter->run->tid, .is_in_use = true });
 }
 
 /* Handles the large variables in a segment's zeroed part (bss), or without any, all of that part.
@@ -294,6 +356,7 @@ struct error *huge_promoter_add_variables(struct huge_promoter *promoter)
 	CLEANUP(loaded_objects_deinit) struct loaded_objects loaded = { 0 };
 	struct run *run = promoter->run;
 
+	promoter->has_variables = true;
 	TRY(loader_list(&run->tracee, run->tid, &run->target->mappings, true, &loaded));
 	for (size_t i = 0; i < loaded.objects.count; i++) {
 		vec_each(segment, &loaded.objects.at[i]->segments)
@@ -310,11 +373,15 @@ bool huge_promoter_is_done(const struct huge_promoter *promoter)
 	if (run->calls > run->wanted_call || (is_in_call(run) && !run->in_call))
 		return true;
 	for (size_t i = 0; !promoter->survey && i < promoter->plan->objects.count; i++) {
-		enum allocated allocated = promoter->plan->objects.at[i].allocated;
+		const struct plan_object *object = &promoter->plan->objects.at[i];
+		bool is_variable = object->region == REGION_DATA || object->region == REGION_LIBS;
 
-		if (allocated == ALLOCATED_ONCE ?
-			    !promoter->seen[i] :
-			    allocated == ALLOCATED_IN_CALL || !is_in_call(run))
+		/* Another input may make more blocks, so the way to the call is always watched for
+		 * them. */
+		if (!is_variable && !is_in_call(run))
+			return false;
+		if (object->allocated == ALLOCATED_ONCE ? !promoter->seen[i] :
+							  object->allocated == ALLOCATED_IN_CALL)
 			return false;
 	}
 	return !promoter->survey;

@@ -11,6 +11,10 @@
 #include "symbols/unwinder.h"
 #include "target/traced_run.h"
 
+/* A run that detaches is watched for this long after the last object was found, or the call began.
+ */
+#define FOLLOW_TIMEOUT_NS (10 * NS_PER_S)
+
 struct promoted_range {
 	struct range range;
 	size_t object; /* an index into the promoter's objects */
@@ -27,9 +31,11 @@ struct huge_promoter {
 	struct run_observer observer;
 	struct unwinder unwinder;
 	VEC(struct promoted_range) ranges; /* those that are still mapped */
+	plan_object_list small_sites; /* in a survey: call sites of blocks below a huge page */
+	bool has_variables; /* huge_promoter_add_variables() has been called */
 	bool *seen; /* for each object of the plan */
 	remote_addr heap_end; /* the heap below this has been dealt with */
-	uint64_t promoted_bytes, refused_bytes; /* the second were beyond the budget */
+	uint64_t promoted_bytes, refused_bytes; /* the most at a time; the largest over budget */
 	double call_overhead_ns; /* how much the promoter has delayed the call */
 };
 

@@ -112,6 +112,9 @@ struct error *object_mover_place(struct object_mover *mover, struct trial *trial
 	index_list chosen AUTO_VEC = { 0 };
 
 	TRY(find_objects(mover, run, &planned));
+	/* Confining the rest would only harm the program. */
+	if (!planned.pages.count)
+		return NULL;
 	vec_each(page, &planned.pages)
 		vec_append(&footprint->pages, *page);
 	if (mover->rest)

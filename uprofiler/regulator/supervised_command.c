@@ -1,5 +1,6 @@
 #include "regulator/supervised_command.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <math.h>
 #include <sys/mman.h>
@@ -65,25 +66,38 @@ static char *files_being_written(const struct ptrace_throttle *throttle)
 	return files;
 }
 
+PRINTF_LIKE(2) static void warn(const char *hint, const char *format, ...)
+{
+	AUTO_FREE char *message = XASPRINTF_ARGS(format);
+
+	console_print_notice(message, hint);
+}
+
 /* Lets the command finish the files that it is writing, and then asks it to terminate. */
 static void end_gently(const struct supervised_command *supervised,
 		       struct ptrace_throttle *throttle)
 {
-	AUTO_FREE char *files = NULL;
+	AUTO_FREE char *files = files_being_written(throttle);
 
 	ptrace_throttle_resume(throttle);
+	if (files && !supervised->page->is_interrupted)
+		warn("Ctrl-C ends the wait",
+		     "waiting up to 10 s for the command of --%s, which is writing %s",
+		     supervised->option, files);
 	for (uint64_t end_ns = clock_now_ns() + WRITING_GRACE_NS;
-	     (files = files_being_written(throttle)) && clock_now_ns() < end_ns; free(files)) {
+	     files && clock_now_ns() < end_ns && !supervised->page->is_interrupted;) {
 		if (!ptrace_throttle_serve(throttle))
 			signals_await_child(POLL_NS);
+		free(files);
+		files = files_being_written(throttle);
 	}
-	if (files) {
-		AUTO_FREE char *message =
-			xasprintf("the command of --%s is terminated while it is writing %s",
-				  supervised->option, files);
-
-		console_print_notice(message, "these files may be incomplete");
-	}
+	/* A process closes its files just before it reports its exit. */
+	signals_await_child(POLL_NS);
+	ptrace_throttle_serve(throttle);
+	if (throttle->tracee.tasks.count)
+		warn("any work that it had left is not done",
+		     "the command of --%s is still running, and gets SIGTERM%s%s",
+		     supervised->option, files ? " while it is writing " : "", files ?: "");
 	ptrace_throttle_signal(throttle, SIGTERM);
 	for (uint64_t end_ns = clock_now_ns() + TERMINATION_GRACE_NS;
 	     throttle->tracee.tasks.count && clock_now_ns() < end_ns;) {
@@ -231,7 +245,9 @@ void supervised_command_deinit(struct supervised_command *supervised)
 	if (supervised->pid > 0) {
 		supervised->page->budget_control.ending = true;
 		kill(supervised->pid, SIGCHLD);
-		TEMP_FAILURE_RETRY(waitpid(supervised->pid, NULL, 0));
+		do
+			supervised->page->is_interrupted = signals_interrupted();
+		while (waitpid(supervised->pid, NULL, 0) < 0 && errno == EINTR);
 	}
 	if (supervised->page)
 		munmap(supervised->page, sizeof(*supervised->page));

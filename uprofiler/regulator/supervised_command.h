@@ -10,6 +10,7 @@
 struct supervised_command_page {
 	struct budget_control budget_control;
 	atomic_bool wants_pause, is_paused; /* the request, and the supervisor's answer */
+	atomic_bool is_interrupted; /* the user has asked bbprof to stop */
 	atomic_bool ended;
 	int exit_status; /* the command's exit status, once it has ended */
 	enum status status; /* the supervisor's own error, with message and hint */

@@ -8,6 +8,7 @@
 /* Pages are moved only for a call within these limits, since a profile takes hundreds of calls. */
 #define MAX_CALL_NS (100.0 * NS_PER_MS)
 #define MAX_FOOTPRINT_BYTES (64U << 20)
+#define MIN_TIME_LEFT_NS (15 * NS_PER_S)
 /* A page gets a place in the cache if its impact is at least this share of the mean of those that
  * fit. */
 #define MIN_SHARE_OF_MEAN 0.25
@@ -87,13 +88,16 @@ static struct error *prepare(struct experiment *experiment,
 {
 	const struct session *session = &experiment->session;
 
-	TRY(pool_open(suggestion->pool, &candidate->pool));
-	if (candidate->pool->huge_page_bytes)
-		return NULL;
+	if (pool_is_placed_by_object(suggestion->pool))
+		return pool_open(suggestion->pool, &candidate->pool);
+	if (experiment->deadline_ns && clock_now_ns() + MIN_TIME_LEFT_NS > experiment->deadline_ns)
+		return error_new(STATUS_FAILED, NULL,
+				 "the time limit leaves too little time for it");
 	if (session->footprint.pages.count * page_bytes() > MAX_FOOTPRINT_BYTES ||
 	    (!profile && session->discovery.call_ns > MAX_CALL_NS))
 		return error_new(STATUS_FAILED, NULL,
 				 "the call is too large to try it unasked; name it with --pool");
+	TRY(pool_open(suggestion->pool, &candidate->pool));
 	if (suggestion->rest)
 		TRY(pool_open(suggestion->rest, &candidate->rest));
 

@@ -165,6 +165,9 @@ static struct error *run_migrate(void *parsed)
 	if (options->spec.budget_bytes && !searches)
 		return error_usage("--budget limits the objects that get huge pages",
 				   "use it with --pool huge or --pool auto, and without --top");
+	if (searches && common->spec.regions != REGIONS_ALL)
+		return error_usage("a search for a plan tries the objects of all regions",
+				   "leave --regions out, or name a pool and give --top");
 	if ((common->spec.pool && !searches) || common->input)
 		TRY(input_load(&input, common, path));
 	common->spec.target.names_allocations |=

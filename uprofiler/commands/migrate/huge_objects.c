@@ -50,10 +50,12 @@ static char *advice_for(const struct plan_object *object, uint64_t huge_bytes)
 		return xasprintf("Align %s to %s, and call madvise(address, size, MADV_HUGEPAGE) "
 				 "before its first use.",
 				 object->name, size.text);
-	if (!object->stack.count)
+	/* The loader maps the variables of a library that dlopen() loads. */
+	if (!object->stack.count || text_starts_with(object->name, "_dl_") ||
+	    text_starts_with(object->name, "ld-"))
 		return NULL;
-	return xasprintf("In %s, allocate with aligned_alloc(%s, size), and call madvise(block, "
-			 "size, MADV_HUGEPAGE) before the first use.",
+	return xasprintf("In %s, align the block to %s, as aligned_alloc() can, and call "
+			 "madvise(block, size, MADV_HUGEPAGE) before its first use.",
 			 object->name, size.text);
 }
 

@@ -48,7 +48,7 @@ static struct error *after_trial(void *context)
 	if (!error || error->cause != CAUSE_EXITED)
 		return error;
 	interference->neighbor_has_ended = true;
-	return error_because(CAUSE_TIME_LIMIT, error);
+	return error_because(CAUSE_TIME_LIMIT, error_hint(error, NEIGHBOR_ENDED_HINT));
 }
 
 static struct error *prepare_neighbor(struct interference *interference,

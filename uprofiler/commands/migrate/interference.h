@@ -5,6 +5,8 @@
 #include "regulator/supervised_command.h"
 #include "stress/stress.h"
 
+#define NEIGHBOR_ENDED_HINT "give the neighbor more work, since it runs only once"
+
 struct interference_spec {
 	bool has_stressors;
 	struct stress_spec stress;

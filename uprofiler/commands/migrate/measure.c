@@ -111,6 +111,15 @@ static struct error *check_colors(const struct migration *migration, struct migr
 	return NULL;
 }
 
+static void warn_of_neighbor(const struct interference *interference, warning_list *warnings)
+{
+	if (!interference->neighbor_has_ended)
+		return;
+	warning_remove(warnings, "time_limit");
+	warning_add(warnings, "neighbor_ended", NEIGHBOR_ENDED_HINT,
+		    "the neighbor ended before the measurement did");
+}
+
 void migrate_describe_method(const struct migration *migration, const struct sampler *sampler,
 			     struct migrate_result *result)
 {
@@ -128,12 +137,7 @@ void migrate_describe_method(const struct migration *migration, const struct sam
 	result->neighbor =
 		interference->spec.neighbor ? text_utf8(interference->spec.neighbor) : NULL;
 	result->shares_core = interference->spec.shares_core;
-	if (!interference->neighbor_has_ended)
-		return;
-	warning_remove(&result->head.warnings, "time_limit");
-	warning_add(&result->head.warnings, "neighbor_ended",
-		    "give it more work, since it runs only once",
-		    "the neighbor ended before the measurement did, so there are fewer samples");
+	warn_of_neighbor(interference, &result->head.warnings);
 }
 
 static void fill_result(const struct migration *migration, const struct sampler *sampler,
@@ -200,6 +204,11 @@ static struct error *find_hurt_objects(struct migration *migration, struct migra
 
 	result->objects = profile.objects;
 	profile.objects = (object_list){ 0 };
+	result->head.complete =
+		!error && result->objects.count && !migration->interference.neighbor_has_ended;
+	if (!error && !result->head.complete)
+		warning_add_time_limit(&result->head.warnings);
+	warn_of_neighbor(&migration->interference, &result->head.warnings);
 	return error;
 }
 

@@ -178,7 +178,7 @@ static struct error *survey_objects(struct search_state *state, struct migrate_r
 		huge->obstacle = xasprintf("no object of the program can hold a huge page of %s",
 					   text_size((double)survey.huge_page_bytes).text);
 	else if (!huge->plan.objects.count)
-		huge->obstacle = xasprintf("no object that gains fits into the budget of %s",
+		huge->obstacle = xasprintf("no object that gains fits into the --budget of %s",
 					   text_size((double)survey.budget_bytes).text);
 	return NULL;
 }
@@ -240,10 +240,10 @@ static void conclude(struct search_state *state, struct candidate_plan *best, do
 			xstrdup("There is no plan, since the measurement was cut short.");
 	else if (state->candidates.count == 1)
 		result->plan_summary =
-			xasprintf("Nothing helps: %s.", result->candidates.at->obstacle);
+			xasprintf("There is no plan: %s.", result->candidates.at->obstacle);
 	else
 		result->plan_summary =
-			xstrdup("Nothing helps: no pool of this machine suits the program.");
+			xstrdup("Nothing helps: no pool that could be tried suits the program.");
 	result->summary = xstrdup(result->plan_summary);
 	result->verdict =
 		xstrdup(emulated || (!result->head.complete && !result->plan.pool) ? "unknown" :
@@ -259,6 +259,9 @@ struct error *plan_search_run(struct migration *migration, const struct profile 
 	struct candidate_plan *best = NULL;
 	double plain_ns = 0;
 
+	/* This refuses a program that cannot be started again, before any profile is measured. */
+	if (migration->experiment->session.original.tracee.is_real)
+		return session_use_plain_launches(&migration->experiment->session);
 	TRY(migrate_list_scenarios(migration, NULL));
 	state_init(&state, migration,
 		   &migration->set.scenarios.at[migration->set.scenarios.count - 1],

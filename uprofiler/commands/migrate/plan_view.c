@@ -78,6 +78,13 @@ void migrate_add_plan(struct view *view, const struct migrate_result *result)
 			string_list_addf(&view->details, "Without bbprof: %s",
 					 plan->objects.at[i].advice);
 	}
+	vec_each(gain, &result->gains) {
+		if (result->budget_bytes && !gain->chosen && gain->bytes > result->budget_bytes &&
+		    gain->speedup.low > 1)
+			string_list_addf(&view->findings,
+					 "%s would gain, but its %s exceed --budget.", gain->name,
+					 text_size((double)gain->bytes).text);
+	}
 	if (result->candidates.count > 1)
 		add_candidates(view, result);
 	if (result->gains.count)

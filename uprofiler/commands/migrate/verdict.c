@@ -11,6 +11,8 @@
 #define MIN_GAIN_SHARE 0.9
 /* A verdict of no change needs an interval within this share of the runtime. */
 #define MAX_UNSEEN_CHANGE 0.1
+/* "Nothing helps" needs an interval that excludes this gain. */
+#define MAX_UNSEEN_GAIN 0.05
 
 /* Returns the slowest scenario that has stressors and no placement, or NULL. */
 static const struct scenario_record *worst_interference(const struct migrate_result *result)
@@ -217,7 +219,7 @@ char *plan_describe_outcome(const struct plan *plan, bool emulated)
 {
 	struct estimate speedup = plan->speedup;
 	AUTO_FREE char *placement =
-		xasprintf("%s of %s in %s%s%s", text_count(plan->objects.count, "object").text,
+		xasprintf("%s (%s) in %s%s%s", text_count(plan->objects.count, "object").text,
 			  text_size((double)plan_bytes(plan)).text, plan->pool,
 			  plan->rest ? " and the rest in " : "", plan->rest ?: "");
 
@@ -231,12 +233,11 @@ char *plan_describe_outcome(const struct plan *plan, bool emulated)
 		return xasprintf("With %s, the call is %.2f times as fast as in the plain program "
 				 "(%.2f to %.2f).",
 				 placement, speedup.value, speedup.low, speedup.high);
-	return xasprintf("%s: with %s, the call is %.2f times as fast as in the plain program "
-			 "(%.2f to %.2f)%s.",
-			 speedup.high < 1 + MAX_UNSEEN_CHANGE ? "Nothing helps" :
-								"No gain is confirmed",
-			 placement, speedup.value, speedup.low, speedup.high,
-			 speedup.high < 1 + MAX_UNSEEN_CHANGE ?
-				 "" :
-				 "; an idle machine or a larger -n would tell");
+	return xasprintf(
+		"%s: with %s, the call is %.2f times as fast as in the plain program "
+		"(%.2f to %.2f)%s.",
+		speedup.high < 1 + MAX_UNSEEN_GAIN ? "Nothing helps" : "No gain is confirmed",
+		placement, speedup.value, speedup.low, speedup.high,
+		speedup.high < 1 + MAX_UNSEEN_GAIN ? "" :
+						     "; an idle machine or a larger -n would tell");
 }

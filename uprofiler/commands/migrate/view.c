@@ -122,6 +122,10 @@ void migrate_describe(struct view *view, const struct result *head)
 	string_list_addf(&view->notes, "Each placement is compared with none under the same "
 				       "stressors, and stressors alone with an undisturbed call.");
 	string_list_addf(&view->notes, "* marks a significant change.");
-	method_add_note(view, &result->method, "");
+	if (result->candidates.count)
+		string_list_addf(&view->notes, "%s, each a new launch of the program.",
+				 view->effort.text);
+	else
+		method_add_note(view, &result->method, "");
 	unmoved_describe(&result->unmoved, &view->verbose_lines);
 }

@@ -4,6 +4,7 @@
 
 #include "cli/console.h"
 #include "experiment/profile_match.h"
+#include "plan/huge_promoter.h"
 #include "target/call_timing.h"
 #include "target/nonlocal_exit.h"
 #include "target/start_run.h"
@@ -192,9 +193,10 @@ struct error *placed_run_excuse(const struct run *run, struct error *error, cons
 	if (!error || error->cause == CAUSE_DAMAGED)
 		return error;
 	error = error_reword(error, "%s: %s", what, error->message);
-	console_print_warning(error->message, run->end.kind ?
-						      "check the arguments after --, and --call" :
-						      error->hint);
+	console_print_warning(error->message,
+			      run->end.kind == EVENT_KILLED ? "let the program run up to the call" :
+			      run->end.kind ? "check the arguments after --, and --call" :
+					      error->hint);
 	error_free(error);
 	return NULL;
 }

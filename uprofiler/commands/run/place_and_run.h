@@ -5,8 +5,6 @@
 #include "experiment/top_pages.h"
 
 #define NO_TIMEOUT_NS (1ULL << 62)
-/* Limits how long the call is traced while some of its memory has not been allocated yet. */
-#define FOLLOW_TIMEOUT_NS (10 * NS_PER_S)
 
 /* All zeroes until placed_run_init(). */
 struct placed_run {

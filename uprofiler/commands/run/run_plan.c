@@ -6,6 +6,10 @@
 #include "plan/object_mover.h"
 #include "target/call_timing.h"
 
+#define OBJECT_MISSED_HINT                                                                         \
+	"bbprof watches up to the end of the call, and not past a fork or an exec; make the plan " \
+	"with an input like this one"
+
 struct planned_run {
 	struct cli *cli;
 	struct plan_file file;
@@ -49,17 +53,16 @@ static struct error *promote_objects(struct planned_run *planned)
 	console_note(&planned->cli->console, "asked for huge pages for %s",
 		     text_size((double)promoter->promoted_bytes).text);
 	for (size_t i = 0; i < plan->objects.count; i++) {
-		AUTO_FREE char *message = xasprintf("%s got no huge pages, since this run did not "
-						    "map enough for it up to the call",
+		AUTO_FREE char *message = xasprintf("%s got no huge pages, since no large block of "
+						    "it was mapped while bbprof watched",
 						    plan->objects.at[i].name);
 
 		if (!promoter->seen[i])
-			console_print_warning(message,
-					      "if this input is typical, make the plan with it");
+			console_print_warning(message, OBJECT_MISSED_HINT);
 	}
 	if (promoter->refused_bytes) {
 		AUTO_FREE char *message =
-			xasprintf("%s got no huge pages, since the plan's budget is %s",
+			xasprintf("a block of %s got no huge pages, since the plan's budget is %s",
 				  text_size((double)promoter->refused_bytes).text,
 				  text_size((double)plan->budget_bytes).text);
 
@@ -79,6 +82,9 @@ static struct error *move_objects(struct planned_run *planned)
 	if (plan->rest)
 		TRY(pool_open(plan->rest, &mover->rest));
 	TRY(object_mover_place(mover, &planned->trial));
+	if (!mover->found)
+		return error_new(STATUS_FAILED, "make the plan with an input like this one",
+				 "none of its objects exists at the call");
 	console_note(&planned->cli->console, "placed %zu of %s in %s", mover->placed,
 		     text_count(mover->found, "page").text, plan->pool);
 	return NULL;
