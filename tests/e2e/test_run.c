@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 
 #include "harness.h"
+#include "platform/memory.h"
 
 #define PROFILE_OF \
 	"profile", QUICK, "--backend=move", "--pool=default", "--mode=drop", "--then=kill"
@@ -124,6 +125,29 @@ TEST(no_page_is_dropped_under_direct_input)
 					"--", "direct"))
 				.err,
 			"the program has direct I/O");
+}
+
+/* The plan is written by hand, since an emulated machine confirms none. */
+TEST(a_plan_advises_the_heap_as_it_grows)
+{
+	json_int_t bytes = (json_int_t)memory_huge_page_bytes();
+
+	require(bytes, "thp", "this kernel has no transparent huge pages");
+	succeeds(bbprof("migrate", "--no-plot", "-n1", "--pool=huge", target("promoted"), "work",
+			"--", "idle", "1"));
+
+	json_t *result = load("bbprof-migrate.json");
+
+	json_object_set_new(result, "plan",
+			    json_pack("{ss sI sI s[{ss ss ss}]}", "pool", "huge", "huge_page_bytes",
+				      bytes, "budget_bytes", 8 * bytes, "objects", "name",
+				      "small blocks in the heap", "region", "heap", "allocated",
+				      "before_call"));
+	assert_int_equal(json_dump_file(result, "plan.json", 0), 0);
+	assert_string_equal(succeeds(bbprof("run", "--plan=plan.json", target("promoted"), "--",
+					    "small", formatted("%lld", 3 * bytes >> 20)))
+				    .out,
+			    "index 1, stream 0, traced 0, fixed 0\n");
 }
 
 static void use_own_library(void)

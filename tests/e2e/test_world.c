@@ -176,6 +176,15 @@ TEST(no_effect_of_any_kind_is_repeated)
 		check_seed(seed, WORLD_ALL_KINDS, commands[seed % ARRAY_SIZE(commands)], false);
 }
 
+TEST(a_search_for_a_plan_repeats_no_effect)
+{
+	for (int seed = 0; seed < seeds() / 3; seed++) {
+		check_seed(seed, WORLD_ORDINARY_KINDS, "migrate -n2 --pool=huge $1 work", true);
+		check_seed(seed, WORLD_ALL_KINDS,
+			   "migrate -n2 --pool=auto --time-limit=14s $1 work", false);
+	}
+}
+
 TEST(run_and_roi_have_the_effects_once)
 {
 	use_clang();
