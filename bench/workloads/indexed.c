@@ -13,6 +13,8 @@
 
 #define HUGE_BYTES (2U << 20)
 
+static volatile uint64_t sink;
+
 __attribute__((noinline)) static void *make(size_t bytes, int wants_huge_pages)
 {
 	void *block = wants_huge_pages ? aligned_alloc(HUGE_BYTES, bytes) : malloc(bytes);
@@ -69,13 +71,12 @@ int main(int argc, char **argv)
 	const char *by_hand = argc > 5 ? argv[5] : "";
 	struct link *index = make(index_bytes, *by_hand);
 	struct link *stream = make(stream_bytes, strcmp(by_hand, "all") == 0);
-	volatile uint64_t sum = 0;
 	double total_ns = 0;
 
 	for (size_t call = 0; call < calls; call++) {
 		double start_ns = now_ns();
 
-		sum += indexed(index, index_bytes / LINE_BYTES, lookups, stream,
+		sink = indexed(index, index_bytes / LINE_BYTES, lookups, stream,
 			       stream_bytes / LINE_BYTES);
 		total_ns += now_ns() - start_ns;
 	}

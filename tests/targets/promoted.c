@@ -18,7 +18,7 @@
 #define SMALL_BLOCK_BYTES 4000
 
 static char large_variable[8 << 20];
-static char *index_middle, *stream;
+static char *index_middle, *stream, *volatile last_block;
 static size_t bytes;
 static bool maps_in_call, gains = true;
 
@@ -49,6 +49,7 @@ __attribute__((noinline)) static char *make(size_t size)
 	if (!block)
 		exit(1);
 	*(volatile char *)block = 1;
+	last_block = block;
 	return block;
 }
 

@@ -93,7 +93,7 @@ static struct error *timed_open_colors(const struct colors *shares, struct pool 
 
 static struct error *timed_open(const char *name, const char *list, struct pool **pool)
 {
-	struct colors shares;
+	struct colors shares = { 0 };
 	struct error *error = strchr(list, '/') ? colors_parse(list, &shares) :
 						  error_new(STATUS_USAGE, NULL,
 							    "the pool \"%s\" lacks a total", name);
