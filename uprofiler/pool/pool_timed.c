@@ -93,16 +93,16 @@ static struct error *timed_open_colors(const struct colors *shares, struct pool 
 
 static struct error *timed_open(const char *name, const char *list, struct pool **pool)
 {
-	struct colors shares = { 0 };
-	struct error *error = strchr(list, '/') ? colors_parse(list, &shares) :
-						  error_new(STATUS_USAGE, NULL,
-							    "the pool \"%s\" lacks a total", name);
+	const char *hint =
+		"list shares from 0 to TOTAL - 1: timed:0-3/16 is a quarter of the cache";
+	struct colors shares;
 
-	if (error)
-		return error_hint(
-			error,
-			"list shares from 0 to TOTAL - 1: timed:0-3/16 is a quarter of the cache");
-	return timed_open_colors(&shares, pool);
+	if (!strchr(list, '/'))
+		return error_new(STATUS_USAGE, hint, "the pool \"%s\" lacks a total", name);
+
+	struct error *error = colors_parse(list, &shares);
+
+	return error ? error_hint(error, "%s", hint) : timed_open_colors(&shares, pool);
 }
 
 static void timed_suggest(pool_suggestion_list *suggestions)
