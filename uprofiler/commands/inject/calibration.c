@@ -9,6 +9,8 @@
 #define STEP 1.4
 #define MAX_STEPS 40
 #define BLOCKS_PER_STEP 7
+/* The most blocks that one calibration repeats. */
+#define MAX_RETRIES 200
 /* Tuning ends after TUNE_TRIES corrections, or once the relative error is below TUNE_PRECISION. */
 #define TUNE_TRIES 6
 #define TUNE_BLOCKS 15
@@ -45,14 +47,34 @@ static struct error *add_steps(struct step_table *table, struct inject_ops *ops)
 	return NULL;
 }
 
+static bool has_traffic(const struct intensity_samples *step)
+{
+	return step->rates.at[step->rates.count - 1] > 0;
+}
+
+/*
+ * Adds a block to @step. A block without any traffic only shows that other work had the injectors'
+ * cores for a time slice, so it is repeated while there are *@retries left.
+ */
+static struct error *add_block(struct inject_ops *ops, struct intensity_samples *step, int *retries)
+{
+	TRY(ops->measure(ops, step, 0));
+	for (; !has_traffic(step) && *retries; --*retries) {
+		step->rates.count--;
+		TRY(ops->measure(ops, step, 0));
+	}
+	return NULL;
+}
+
 struct error *calibration_init(struct calibration *calibration, struct inject_ops *ops)
 {
 	CLEANUP(step_table_deinit) struct step_table table = { 0 };
+	int retries = MAX_RETRIES;
 
 	inject_report_progress(ops, "calibrating");
 	TRY(add_steps(&table, ops));
 	for (size_t i = table.count; i < BLOCKS_PER_STEP * table.count; i++)
-		TRY(ops->measure(ops, &table.steps[i % table.count], 0));
+		TRY(add_block(ops, &table.steps[i % table.count], &retries));
 	for (struct intensity_samples *step = table.steps; step < table.steps + table.count;
 	     step++) {
 		/* Noise only lowers the bandwidth, so take a quantile above the median. */
