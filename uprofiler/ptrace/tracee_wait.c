@@ -181,9 +181,11 @@ struct error *tracee_timed_out(void)
 /*
  * Waits until find_wait_status() succeeds. A wait for one thread is part of a single-step or an
  * injected call, and aborting that would leave a process that cannot continue. So such a wait
- * ignores the first Ctrl-C and, in the real run, the deadline.
+ * ignores the first Ctrl-C and, in the real run, the deadline. If it @is_pause, it also ends when
+ * the main thread has exited, which that thread does not report while others live.
  */
-static struct error *await_wait_status(struct tracee *tracee, pid_t tid, size_t *index)
+static struct error *await_wait_status(struct tracee *tracee, pid_t tid, bool is_pause,
+				       size_t *index)
 {
 	for (;;) {
 		uint64_t now_ns = clock_now_ns();
@@ -192,6 +194,8 @@ static struct error *await_wait_status(struct tracee *tracee, pid_t tid, size_t 
 		if (now_ns >= tracee->deadline_ns && !(tid && tracee->is_real))
 			return tracee_timed_out();
 		if (find_wait_status(tracee, tid, index))
+			return NULL;
+		if (is_pause && tid == tracee->pid && tracee_leader_is_dead(tracee))
 			return NULL;
 		idle(tracee, now_ns);
 	}
@@ -226,7 +230,7 @@ struct error *tracee_wait(struct tracee *tracee, pid_t *tid, struct wait_status 
 	struct stopwatch *watch = &tracee->stopwatch;
 	size_t index = 0;
 
-	TRY(await_wait_status(tracee, *tid, &index));
+	TRY(await_wait_status(tracee, *tid, false, &index));
 
 	uint64_t now = insn_counter();
 
@@ -253,7 +257,7 @@ struct error *tracee_pause(struct tracee *tracee, pid_t tid)
 	if (!task || task->stopped || task->in_vfork || task_is_gone(task))
 		return NULL;
 	tracee_interrupt(task);
-	return await_wait_status(tracee, tid, &(size_t){ 0 });
+	return await_wait_status(tracee, tid, true, &(size_t){ 0 });
 }
 
 bool tracee_leader_is_dead(const struct tracee *tracee)
@@ -267,8 +271,7 @@ struct error *tracee_pause_all(struct tracee *tracee)
 	for (size_t i = 0; i < tracee->tasks.count; i++) {
 		const struct task *task = &tracee->tasks.at[i];
 
-		if (!task->stopped && !task->child &&
-		    (task->tid != tracee->pid || !tracee_leader_is_dead(tracee)))
+		if (!task->stopped && !task->child)
 			TRY(tracee_pause(tracee, task->tid));
 	}
 	return NULL;
