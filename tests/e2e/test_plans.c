@@ -99,6 +99,7 @@ TEST(without_a_gain_the_program_runs_as_it_is)
 
 	assert_string_equal(run.out, NEITHER);
 	assert_contains(run.err, "runs as it is");
+	assert_contains(run.err, "no object of the program can hold a huge page");
 }
 
 TEST(a_plan_for_another_build_or_machine_is_refused)

@@ -142,3 +142,9 @@ struct error *profile_rank_by(struct profile *profile, const char *name)
 			by_importance, profile->ranked_by);
 	return NULL;
 }
+
+char *object_record_label(const struct object_record *object)
+{
+	return object->source ? xasprintf("%s (%s)", object->name, object->source) :
+				xstrdup(object->name);
+}

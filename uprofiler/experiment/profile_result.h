@@ -58,6 +58,9 @@ typedef VEC(struct object_record) object_list;
 
 extern const struct field object_schema[];
 
+/* Returns the object's name, with its place in the source if that is known. The caller frees it. */
+char *object_record_label(const struct object_record *object);
+
 /* What it costs the call to start cold. It was measured if warm_ns.value is above 0. */
 struct cold_start {
 	struct estimate warm_ns, cold_ns; /* with no page evicted, and with all */

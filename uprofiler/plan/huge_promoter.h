@@ -11,10 +11,6 @@
 #include "symbols/unwinder.h"
 #include "target/traced_run.h"
 
-/* A run that detaches is watched for this long after the last object was found, or the call began.
- */
-#define FOLLOW_TIMEOUT_NS (10 * NS_PER_S)
-
 struct promoted_range {
 	struct range range;
 	size_t object; /* an index into the promoter's objects */

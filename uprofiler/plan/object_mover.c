@@ -122,7 +122,7 @@ struct error *object_mover_place(struct object_mover *mover, struct trial *trial
 	footprint_sort(footprint);
 	vec_each(page, &planned.pages)
 		vec_push(&chosen, footprint_search(footprint, page));
-	TRY(pool_reserve_up_to(mover->pool, chosen.count ?: 1));
+	TRY(pool_reserve_up_to(mover->pool, chosen.count));
 	if (mover->rest)
 		TRY(pool_reserve_up_to(mover->rest, footprint->pages.count));
 

@@ -28,16 +28,11 @@
 
 const char *const color_conflict_names[] = { "unknown", "none", "partial", "full" };
 
-static struct last_cache cache_of(const struct pool *pool)
-{
-	return pool->cache.bytes ? pool->cache : colors_last_cache();
-}
-
 /* Estimates how many pages the pool's cache holds in one of @total colors, and in all. */
 static void estimate_cache(const struct pool *pool, uint64_t total, uint64_t *color_pages,
 			   uint64_t *cache_pages)
 {
-	struct last_cache cache = cache_of(pool);
+	struct last_cache cache = pool_cache(pool);
 
 	*cache_pages = (cache.bytes				    ?:
 				total * DEFAULT_WAYS * page_bytes() ?:
@@ -199,7 +194,7 @@ struct error *color_conflict_measure(struct pool *pool, struct color_conflict_ch
 	 * quarter of the color, which needs a smaller buffer.
 	 */
 	while (check->conflict == CONFLICT_UNKNOWN && !pool->persistent &&
-	       (total *= 4) <= cache_of(pool).colors)
+	       (total *= 4) <= pool_cache(pool).colors)
 		TRY(confirm_color(pool, total, check));
 	return NULL;
 }

@@ -199,12 +199,16 @@ static bool add_color(struct color_search *search, page_list *unsorted)
 	page_list others = prefix(unsorted, unsorted->count - 1);
 	char *page = unsorted->at[others.count];
 	size_t gathered = gather_color(search, &others, page);
+
+	if (!gathered)
+		return false;
+
 	/* The gathered pages evict only now and then, but what they evict has mostly the right
 	 * color. */
 	page_list likely AUTO_VEC = evicted_by(search, prefix(&others, gathered), &others);
 
 	/* Among those, sets are short and seldom suffer from noise, so a second color drops out. */
-	gathered = gathered ? gather_color(search, &likely, page) : 0;
+	gathered = gather_color(search, &likely, page);
 	if (!gathered)
 		return false;
 

@@ -27,6 +27,11 @@ struct error *pool_too_small(const struct pool *pool, uint64_t capacity, uint64_
 			 pool->name, text_count(capacity, "page").text, (unsigned long long)pages);
 }
 
+struct last_cache pool_cache(const struct pool *pool)
+{
+	return pool->cache.bytes ? pool->cache : colors_last_cache();
+}
+
 uint64_t pool_capacity_bytes(const struct pool *pool)
 {
 	uint64_t capacity = memory_amount(pool->node).available_bytes / 4 * 3;

@@ -39,7 +39,6 @@ struct pool {
 	int node; /* the NUMA node of its frames, or MEMORY_ALL_NODES */
 	bool takes_any_frame; /* every page counts as being in the pool without a move */
 	bool is_own_memory; /* a separate memory, and not a share of ordinary memory */
-	bool pins; /* a moved page stays until its process ends */
 	bool exclusive; /* the pool has taken all free frames of its colors */
 	bool persistent; /* the module keeps it, with a fixed number of pages */
 	uint64_t free_pages; /* free pages of a persistent pool when it was opened */
@@ -140,6 +139,8 @@ void pool_close(struct pool **pool);
 /* Calls the pool's reset_allocator(), if it has one. @pool may be NULL. */
 void pool_reset_allocator(struct pool *pool, uint64_t pages);
 
+/* Returns the cache that the pool's colors divide, which by default is the last level. */
+struct last_cache pool_cache(const struct pool *pool);
 /* Returns an estimate of how much the pool can map for bbprof itself. */
 uint64_t pool_capacity_bytes(const struct pool *pool);
 

@@ -137,7 +137,6 @@ static struct module_pool *new_pool(char *name, struct pool **pool)
 	struct module_pool *module = pool_new(sizeof(*module), &module_ops, name);
 
 	module->fd = -1;
-	module->base.pins = true;
 	*pool = &module->base;
 	return module;
 }

@@ -66,10 +66,8 @@ struct error *breakpoint_step_unmasked(struct tracee *tracee, pid_t tid)
 		tracee_resume_task(tracee, tid, PTRACE_SINGLESTEP);
 		TRY(tracee_wait(tracee, &tid, &wait_status));
 	} while (wait_status.kind == WAIT_STATUS_PAUSED);
-	if (wait_status.kind != WAIT_STATUS_SIGNAL || wait_status.value != SIGTRAP) {
-		tracee_add_task(tracee, tid, false);
-		tracee_task(tracee, tid)->wait_status = wait_status;
-	}
+	if (wait_status.kind != WAIT_STATUS_SIGNAL || wait_status.value != SIGTRAP)
+		tracee_put_back(tracee, tid, wait_status);
 	return NULL;
 }
 

@@ -245,8 +245,7 @@ struct error *remote_leave_syscall(struct tracee *tracee, pid_t tid)
 	TRY(tracee_wait(tracee, &tid, &wait_status));
 	if (wait_status.kind == WAIT_STATUS_PAUSED)
 		return NULL;
-	tracee_add_task(tracee, tid, false);
-	tracee_task(tracee, tid)->wait_status = wait_status;
+	tracee_put_back(tracee, tid, wait_status);
 	return error_because(CAUSE_AGAIN,
 			     error_new(STATUS_FAILED, "run it again",
 				       "the target was stopped or killed at a system call"));

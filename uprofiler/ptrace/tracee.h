@@ -151,6 +151,8 @@ void tracee_resume_task(struct tracee *tracee, pid_t tid, int request);
  * Sets *@tid to the thread that reported. Fails at the tracee's deadline.
  */
 FALLIBLE tracee_wait(struct tracee *tracee, pid_t *tid, struct wait_status *wait_status);
+/* Puts back a @wait_status that was consumed, so that the next wait reports it again. */
+void tracee_put_back(struct tracee *tracee, pid_t tid, struct wait_status wait_status);
 /* Consumes a wait status of any thread without blocking. Returns false if there is none. */
 bool tracee_poll(struct tracee *tracee, pid_t *tid, struct wait_status *wait_status);
 /* Returns a new error with CAUSE_TIMEOUT. */

@@ -215,6 +215,13 @@ static void take_wait_status(struct tracee *tracee, size_t index, pid_t *tid,
 		task->wait_status.kind = WAIT_STATUS_NONE;
 }
 
+void tracee_put_back(struct tracee *tracee, pid_t tid, struct wait_status wait_status)
+{
+	/* A thread that has ended was forgotten when its status was consumed. */
+	tracee_add_task(tracee, tid, false);
+	tracee_task(tracee, tid)->wait_status = wait_status;
+}
+
 bool tracee_poll(struct tracee *tracee, pid_t *tid, struct wait_status *wait_status)
 {
 	size_t index = 0;

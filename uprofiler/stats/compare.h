@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include <math.h>
+
 #include "util/vec.h"
 
 /* A value and its 95% confidence interval. */
@@ -15,6 +17,12 @@ static inline struct estimate estimate_scale(struct estimate estimate, double fa
 {
 	return (struct estimate){ factor * estimate.value, factor * estimate.low,
 				  factor * estimate.high };
+}
+
+/* Turns an estimate of a logarithm into one of the value itself. */
+static inline struct estimate estimate_exp(struct estimate estimate)
+{
+	return (struct estimate){ exp(estimate.value), exp(estimate.low), exp(estimate.high) };
 }
 
 /* Returns the two-sided p-value of the hypothesis that the true value is 0, for a normal error. */

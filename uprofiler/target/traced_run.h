@@ -12,6 +12,8 @@
 #include "util/warning.h"
 
 #define RUN_NO_LIMIT UINT64_MAX
+/* A run that bbprof will detach from is watched this long for memory that it has yet to map. */
+#define FOLLOW_TIMEOUT_NS (10 * NS_PER_S)
 
 /*
  * Another module that sets breakpoints in the run. on_trap() is called at every breakpoint, and

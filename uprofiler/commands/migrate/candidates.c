@@ -110,8 +110,8 @@ static struct error *prepare(struct experiment *experiment,
 		TRY(measure_profile(experiment, &cold_ops, NULL, own));
 	}
 	plan_from_profile(candidate, profile ?: own,
-			  (candidate->pool->cache.bytes ?: colors_last_cache().bytes) *
-				  colors_count(colors) / colors->total / page_bytes());
+			  pool_cache(candidate->pool).bytes * colors_count(colors) / colors->total /
+				  page_bytes());
 	return NULL;
 }
 

@@ -61,7 +61,6 @@ static char *advice_for(const struct plan_object *object, uint64_t huge_bytes)
 
 static void add_object(struct plan *plan, const struct plan *survey, size_t index)
 {
-	plan->huge_page_bytes = survey->huge_page_bytes;
 	vec_append(&plan->objects, plan_object_copy(&survey->objects.at[index]));
 }
 
@@ -81,7 +80,10 @@ static struct error *measure_gains(struct launcher *launcher, const struct treat
 	const struct progress *progress = &launcher->experiment->spec.progress;
 
 	while (rows.count < pairs) {
-		CLEANUP(plan_deinit) struct plan on = { .budget_bytes = INT64_MAX }, off = on;
+		CLEANUP(plan_deinit)
+		struct plan on = { .huge_page_bytes = survey->huge_page_bytes,
+				   .budget_bytes = INT64_MAX },
+			    off = on;
 		struct regression_row row = { 0 };
 
 		for (size_t i = 0; i < gains->count; i++) {
@@ -93,7 +95,6 @@ static struct error *measure_gains(struct launcher *launcher, const struct treat
 			row.signs[i] = (int8_t)(is_on ? 1 : -1);
 			add_object(is_on ? &on : &off, survey, i);
 		}
-		on.huge_page_bytes = off.huge_page_bytes = survey->huge_page_bytes;
 		TRY(launcher_run_pair(launcher, &(struct treatment){ &off, .load = plain->load },
 				      &(struct treatment){ &on, .load = plain->load }, &times));
 		row.value = log(times.first.at[rows.count] / times.second.at[rows.count]);
@@ -102,12 +103,8 @@ static struct error *measure_gains(struct launcher *launcher, const struct treat
 				 2 * launcher->launch_ns * (double)(pairs - rows.count));
 	}
 	regression_fit(&fit, &rows, gains->count);
-	for (size_t i = 0; i < gains->count; i++) {
-		struct estimate log_ratio = regression_coefficient(&fit, i);
-
-		gains->at[i].speedup = (struct estimate){ exp(log_ratio.value), exp(log_ratio.low),
-							  exp(log_ratio.high) };
-	}
+	for (size_t i = 0; i < gains->count; i++)
+		gains->at[i].speedup = estimate_exp(regression_coefficient(&fit, i));
 	return NULL;
 }
 
@@ -172,6 +169,7 @@ struct error *huge_objects_choose(struct launcher *launcher, const struct treatm
 		return NULL;
 	TRY(measure_gains(launcher, plain, survey, gains));
 	huge_objects_select(gains, survey->budget_bytes);
+	plan->huge_page_bytes = survey->huge_page_bytes;
 	plan->budget_bytes = survey->budget_bytes;
 	for (size_t i = 0; i < gains->count; i++) {
 		objects->at[i].advice = advice_for(&objects->at[i], survey->huge_page_bytes);

@@ -12,6 +12,8 @@
  */
 #define MAX_CALLS 100U
 #define MAX_CALLS_NS (300 * NS_PER_MS)
+/* A launch that does not count, as when a signal has stopped it, is made this often at most. */
+#define MAX_TRIES 3
 
 struct launch {
 	struct launcher *launcher;
@@ -84,31 +86,35 @@ static struct error *time_calls(struct launch *launch, uint64_t max, uint64_t li
 	return signals_check();
 }
 
-static struct error *time_launch(struct launcher *launcher, const struct treatment *treatment,
-				 struct plan *survey, double *ns)
+/* Returns how many calls a launch may time. All launches time as many as the first. */
+static uint64_t max_calls(const struct launcher *launcher)
 {
-	struct experiment *experiment = launcher->experiment;
-	struct session *session = &experiment->session;
-	CLEANUP(launch_deinit)
-	struct launch launch = { launcher, .disturbance = launcher->interference ?
-								  interference_for_trial(
-									  launcher->interference,
-									  treatment->load) :
-								  NULL };
-	/* --restart exec allows effects only up to the measured call. */
-	bool goes_on =
-		!session->target.spec.call_given && session_extra_run_kind(session) == RUN_EXTRA;
-	uint64_t start_ns = clock_now_ns();
-	struct error *error = reach_call(&launch, treatment, survey) ?:
-								       time_calls(&launch,
-						  launcher->calls ?:
-											  goes_on ? MAX_CALLS :
-												    1,
-						  launcher->calls ? UINT64_MAX : MAX_CALLS_NS);
+	const struct session *session = &launcher->experiment->session;
 
-	error = experiment_end_disturbance(launch.disturbance, error);
-	if (error)
-		return session->restart->recover(session, error);
+	if (launcher->calls)
+		return launcher->calls;
+	/* --restart exec allows effects only up to the measured call. */
+	if (session->target.spec.call_given || session_extra_run_kind(session) != RUN_EXTRA)
+		return 1;
+	return MAX_CALLS;
+}
+
+static struct error *try_launch(struct launcher *launcher, const struct treatment *treatment,
+				struct plan *survey, double *ns)
+{
+	struct session *session = &launcher->experiment->session;
+	CLEANUP(launch_deinit) struct launch launch = { .launcher = launcher };
+	uint64_t start_ns = clock_now_ns(), limit_ns = launcher->calls ? UINT64_MAX : MAX_CALLS_NS;
+
+	if (launcher->interference)
+		launch.disturbance =
+			interference_for_trial(launcher->interference, treatment->load);
+
+	struct error *error = reach_call(&launch, treatment, survey);
+
+	if (!error)
+		error = time_calls(&launch, max_calls(launcher), limit_ns);
+	TRY(experiment_end_disturbance(launch.disturbance, error));
 	session->threaded |= launch.trial.run.tracee.threaded;
 	launcher->calls = launcher->calls ?: launch.calls.count;
 	launcher->launches++;
@@ -118,6 +124,19 @@ static struct error *time_launch(struct launcher *launcher, const struct treatme
 		*ns += target_elapsed_ns(&session->target, call);
 	*ns /= (double)launch.calls.count;
 	return NULL;
+}
+
+static struct error *time_launch(struct launcher *launcher, const struct treatment *treatment,
+				 struct plan *survey, double *ns)
+{
+	struct session *session = &launcher->experiment->session;
+	struct error *error = try_launch(launcher, treatment, survey, ns);
+
+	for (int tries = 1; error && error->cause == CAUSE_AGAIN && tries < MAX_TRIES; tries++) {
+		error_free(error);
+		error = try_launch(launcher, treatment, survey, ns);
+	}
+	return error ? session->restart->recover(session, error) : NULL;
 }
 
 struct error *launcher_start(struct launcher *launcher, const struct treatment *plain,
@@ -172,10 +191,7 @@ struct estimate paired_times_ratio(const struct paired_times *times)
 	for (size_t i = 0; i < times->first.count; i++)
 		vec_push(&rows, { 1 }, log(times->first.at[i] / times->second.at[i]));
 	regression_fit(&fit, &rows, 1);
-
-	struct estimate log_ratio = regression_coefficient(&fit, 0);
-
-	return (struct estimate){ exp(log_ratio.value), exp(log_ratio.low), exp(log_ratio.high) };
+	return estimate_exp(regression_coefficient(&fit, 0));
 }
 
 void paired_times_deinit(struct paired_times *times)

@@ -66,10 +66,12 @@ static void add_hurt_objects(struct view *view, const struct migrate_result *res
 	for (size_t i = 0;
 	     i < view_rows(view, DEFAULT_OBJECTS, result->objects.count) && top[i].significant;
 	     i++) {
+		AUTO_FREE char *label = object_record_label(&top[i]);
+
 		table_time_estimate(table, top[i].cold_cost_ns);
 		table_count(table, top[i].pages);
 		table_name(table, region_names[top[i].region], 0);
-		table_name(table, top[i].name, NAME_WIDTH);
+		table_name(table, label, NAME_WIDTH);
 	}
 }
 

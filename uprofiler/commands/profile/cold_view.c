@@ -19,12 +19,6 @@ static struct estimate possible_cost(struct estimate ns)
 				  ns.high < 0 ? 0 : ns.high };
 }
 
-static char *object_label(const struct object_record *object)
-{
-	return object->source ? xasprintf("%s (%s)", object->name, object->source) :
-				xstrdup(object->name);
-}
-
 static void add_finding(struct view *view, const struct profile *profile)
 {
 	const struct cold_start *cold = &profile->cold;
@@ -55,7 +49,7 @@ static void add_finding(struct view *view, const struct profile *profile)
 				 format_percent(ratio.value - 1, true).text);
 	}
 	if (profile->objects.count && top->significant) {
-		AUTO_FREE char *label = object_label(top);
+		AUTO_FREE char *label = object_record_label(top);
 		AUTO_FREE char *name = text_fit(label, OBJECT_WIDTH);
 
 		string_list_addf(
@@ -102,7 +96,7 @@ static void add_table(struct view *view, const struct profile *profile)
 	for (size_t i = 0; i < rows; i++) {
 		const struct object_record *object = &profile->objects.at[i];
 		struct estimate ns = possible_cost(object->cold_cost_ns);
-		AUTO_FREE char *label = object_label(object);
+		AUTO_FREE char *label = object_record_label(object);
 
 		table_time_estimate(table, ns);
 		table_percent(table, ns.value / profile->cold.warm_ns.value, false);

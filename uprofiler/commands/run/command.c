@@ -60,9 +60,6 @@ static struct error *run_profile(struct experiment_options *options)
 				 "there is no profile %s", name);
 	TRY(profile_load(&profile, name));
 	target_spec_complete(&spec.target, &options->cli);
-	if (!spec.target.call_given || spec.target.call == CALL_LONGEST)
-		spec.target.call = profile.method.call_first ?: 1;
-	spec.target.more_calls = 0;
 	TRY(placed_run_init(&placed_run, &spec, &profile, name, options->top));
 	return placed_run_end(&placed_run.trial.run,
 			      placed_run_start(&placed_run) ?: place(&placed_run, &options->cli));

@@ -4,7 +4,6 @@
 
 #include "cli/console.h"
 #include "experiment/profile_match.h"
-#include "plan/huge_promoter.h"
 #include "target/call_timing.h"
 #include "target/nonlocal_exit.h"
 #include "target/start_run.h"
@@ -27,14 +26,23 @@ static struct error *open_pools(struct placed_run *placed_run)
 	return placed_run->rest->ops->reserve(placed_run->rest, 1);
 }
 
+void placed_run_complete_spec(struct target_spec *spec, const struct method *method,
+			      enum launch_layout layout)
+{
+	if (!spec->call_given || spec->call == CALL_LONGEST)
+		spec->call = method->call_first ?: 1;
+	spec->more_calls = 0;
+	spec->passthrough = true;
+	spec->layout = layout;
+	spec->timeout_ns = NO_TIMEOUT_NS;
+}
+
 struct error *placed_run_init(struct placed_run *placed_run, const struct experiment_spec *spec,
 			      const struct profile *profile, const char *name, size_t top)
 {
 	struct target_spec target = spec->target;
 
-	target.passthrough = true;
-	target.layout = LAYOUT_FIXED;
-	target.timeout_ns = NO_TIMEOUT_NS;
+	placed_run_complete_spec(&target, &profile->method, LAYOUT_FIXED);
 	placed_run->name = name;
 	TRY(target_init(&placed_run->target, &target));
 	TRY(match_build(&placed_run->target, profile, name));

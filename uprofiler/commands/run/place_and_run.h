@@ -18,6 +18,10 @@ struct placed_run {
 	struct placer placer;
 };
 
+/* Makes @spec that of one untimed run, which stops at the call of @method unless one was given. */
+void placed_run_complete_spec(struct target_spec *spec, const struct method *method,
+			      enum launch_layout layout);
+
 /* Validates the request and opens the pools. Does not run the program. */
 FALLIBLE placed_run_init(struct placed_run *placed_run, const struct experiment_spec *spec,
 			 const struct profile *profile, const char *name, size_t top);

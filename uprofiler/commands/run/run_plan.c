@@ -112,18 +112,14 @@ struct error *run_plan(struct experiment_options *options, const char *path)
 	target_spec_complete(&spec, &options->cli);
 	spec.program = options->cli.operands.at[0];
 	if (!file->plan.pool) {
+		AUTO_FREE char *reason = text_printable(file->summary);
+
 		console_note(&options->cli.console,
-			     "no placement helped according to %s, so the program runs as it is",
-			     path);
+			     "%s has no plan, so the program runs as it is. %s", path, reason);
 		return run_as_it_is(&spec);
 	}
 	spec.function = file->head.target.function;
-	if (!spec.call_given || spec.call == CALL_LONGEST)
-		spec.call = file->method.call_first ?: 1;
-	spec.more_calls = 0;
-	spec.passthrough = true;
-	spec.layout = LAYOUT_NATURAL;
-	spec.timeout_ns = NO_TIMEOUT_NS;
+	placed_run_complete_spec(&spec, &file->method, LAYOUT_NATURAL);
 	TRY(plan_file_check_machine(file, path));
 	TRY(target_init(&planned.target, &spec));
 	TRY(match_result_build(&planned.target, &file->head, &file->method, path));
