@@ -60,7 +60,7 @@ def huge(bench: Bench) -> None:
     sizes = ("65536", "131072", "200000", "3")
     plan = migrate(bench, "--pool=huge", "./indexed", "indexed", "--", *sizes)["plan"]
     planned, by_hand = (*PLAN, "./indexed", "--", *sizes), ("./indexed", *sizes, "all")
-    ours, theirs = speedups(21, *(indexed(bench, *command)
+    ours, theirs = speedups(61, *(indexed(bench, *command)
                                   for command in (("./indexed", *sizes), planned, by_hand)))
     share = (1 - 1 / ours) / (1 - 1 / theirs)
     memory = int(bench.run(*planned)[0].split()[1]) / int(bench.run(*by_hand)[0].split()[1])
@@ -74,16 +74,23 @@ def timed(bench: Bench) -> None:
     """Keeps a stream to a quarter of the second-level cache, and gives a table the rest."""
     cache = Path("/sys/devices/system/cpu/cpu0/cache/index2/size").read_text()
     kib = int(cache.strip().rstrip("K"))
-    sizes = (str(kib * 6 // 10), str(2 * kib), str(20 * kib), "1000")
+    table_kib = kib * 4 // 10
+    # A call makes one look-up for each line of the table. The mean includes the call in which run
+    # moves the pages, which takes as long as some hundred others.
+    sizes = (str(table_kib), str(2 * kib), str(table_kib * 1024 // 64), "10000")
     target = ("./indexed", "indexed", "--", *sizes[:-1], "100")
-    pages = kib * 6 // 10 * 1024 // os.sysconf("SC_PAGE_SIZE")
+    pages = table_kib * 1024 // os.sysconf("SC_PAGE_SIZE")
     bench.bbprof("profile", "--no-plot", "--backend=cold", *target)
     result = migrate(bench, "--pool=timed:0-11/16", "--rest=timed:12-15/16", f"--top={pages}",
                      "--call=2-100", *target)
     bench.report("predicted speedup", predicted(result["plan"]) if result["plan"] else
                  result["plan_summary"])
-    speedup, = speedups(11, indexed(bench, "./indexed", *sizes),
-                        indexed(bench, *PLAN, "./indexed", "--", *sizes))
+    table = indexed(bench, "./indexed", sizes[0], "4", sizes[2], "1000")
+    stream = indexed(bench, "./indexed", "4", sizes[1], "1", "1000")
+    speedup, apart = speedups(11, indexed(bench, "./indexed", *sizes),
+                              indexed(bench, *PLAN, "./indexed", "--", *sizes),
+                              lambda: table() + stream())
+    bench.report("speedup if each had the cache to itself", f"{apart:.2f}")
     bench.report("speedup in timed colors", f"{speedup:.2f}", ">= 1.15", speedup >= 1.15)
 
 
@@ -140,16 +147,19 @@ def gains(bench: Bench) -> None:
     write_inputs(bench)
     actual_gains = []
     for label, (program, *args) in PROGRAMS.items():
-        plan = migrate(bench, "--pool=huge", "-n12", program, "__libc_start_main", "--",
+        plan = migrate(bench, "--pool=huge", program, "__libc_start_main", "--",
                        *args)["plan"]
-        ours, tunable = speedups(11, *(own_time(bench, Path(program).name, *start, *args)
-                                       for start in ((program,), (*PLAN, program, "--"),
-                                                     (*TUNABLE, program))))
+        plain, planned, tuned = (own_time(bench, Path(program).name, *start, *args)
+                                 for start in ((program,), (*PLAN, program, "--"),
+                                               (*TUNABLE, program)))
+        # Without a plan, run starts the program as it is.
+        ours, tunable = (speedups(41, plain, planned, tuned) if plan else
+                         [1, *speedups(11, plain, tuned)])
         holds = not plan or (plan["speedup_low"] <= ours <= plan["speedup_high"]
                              or math.isclose(ours, plan["speedup"], abs_tol=0.03))
-        actual_gains.append(ours if plan else 1)
-        bench.report(f"{label}: predicted, actual, tunable",
-                     f"{predicted(plan) if plan else 'no plan'}, {ours:.3f}, {tunable:.3f}",
+        actual_gains.append(ours)
+        figures = f"{predicted(plan)}, {ours:.3f}" if plan else "no plan"
+        bench.report(f"{label}: predicted, actual, tunable", f"{figures}, {tunable:.3f}",
                      "holds, and is no slower", holds and (not plan or ours >= 1))
     count = sum(gain >= 1.05 for gain in actual_gains)
     bench.report("programs that gain 5% or more", str(count), ">= 2", count >= 2)

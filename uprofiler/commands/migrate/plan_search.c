@@ -1,5 +1,7 @@
 #include "commands/migrate/plan_search.h"
 
+#include <sys/param.h>
+
 #include "commands/migrate/candidates.h"
 #include "commands/migrate/huge_objects.h"
 #include "commands/migrate/verdict.h"
@@ -10,6 +12,11 @@
 #define CONFIRMING_NS (12.0 * NS_PER_S)
 #define MIN_CONFIRMING_PAIRS 12U
 #define MAX_PAIRS 100U
+/* A gain that looks real is confirmed further, within these limits, until its margin is this small.
+ */
+#define GOOD_MARGIN 0.03
+#define MAX_CONFIRMING_NS (60.0 * NS_PER_S)
+#define MAX_CONFIRMING_PAIRS 300U
 
 struct search_state {
 	struct migration *migration;
@@ -58,18 +65,35 @@ static struct error *compare(struct search_state *state, const struct treatment 
 	return NULL;
 }
 
+/*
+ * Returns whether more pairs are worth their time. This never stops because a gain has become
+ * significant, which would make false ones more likely.
+ */
+static bool needs_more_pairs(const struct paired_times *times)
+{
+	struct estimate speedup = paired_times_ratio(times);
+
+	return speedup.value > 1 + GOOD_MARGIN && speedup.high - speedup.value > GOOD_MARGIN;
+}
+
 /* Confirms @plan on fresh pairs, and if it holds, moves it into @result. */
 static struct error *confirm(struct search_state *state, struct plan *plan,
 			     struct treatment treatment, struct migrate_result *result)
 {
 	size_t pairs = launcher_plan_pairs(&state->launcher, CONFIRMING_NS, MIN_CONFIRMING_PAIRS,
 					   MAX_PAIRS);
+	size_t max_pairs = launcher_plan_pairs(&state->launcher, MAX_CONFIRMING_NS, pairs,
+					       MAX_CONFIRMING_PAIRS);
+	struct error *error;
 
 	treatment.plan = plan;
-
-	struct error *error = compare(state, &treatment, "confirming the gain", pairs,
-				      &state->times, &result->head);
-
+	for (;; pairs = MIN(pairs + pairs / 2, max_pairs)) {
+		error = compare(state, &treatment, "confirming the gain", pairs, &state->times,
+				&result->head);
+		if (error || !result->head.complete || pairs >= max_pairs ||
+		    !needs_more_pairs(&state->times))
+			break;
+	}
 	plan->speedup = paired_times_ratio(&state->times);
 	plan->pairs = (int64_t)state->times.first.count;
 	plan->calls = (int64_t)state->launcher.calls;
