@@ -93,8 +93,10 @@ $(BUILD)/uprofiler/trial/prefault.o: $(BUILD)/uprofiler/trial/prefault_job.paylo
 $(BUILD)/uprofiler/target/start_run.o: $(BUILD)/uprofiler/target/resolve_ifunc.payload.bin
 $(BUILD)/uprofiler/backend/evict.o: $(BUILD)/uprofiler/backend/evictor.payload.bin
 $(BUILD)/uprofiler/backend/flush_once.o: $(BUILD)/uprofiler/backend/cold_job.payload.bin
+$(BUILD)/uprofiler/live/injected_code.o: $(BUILD)/uprofiler/live/call_job.payload.bin
 # Link-time optimization would lose the assembler's search path for the payloads.
-$(addprefix $(BUILD)/uprofiler/,trial/prefault.o target/start_run.o backend/evict.o backend/flush_once.o): \
+$(addprefix $(BUILD)/uprofiler/,trial/prefault.o target/start_run.o backend/evict.o backend/flush_once.o \
+		live/injected_code.o): \
 	OWN_FLAGS := -fno-lto
 
 # The benchmarks' loops own the vector registers, and must be as fast whatever CFLAGS says.

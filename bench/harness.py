@@ -1,5 +1,6 @@
 """What the benchmarks share: running bbprof as an ordinary user, and reporting figures."""
 
+import contextlib
 import json
 import os
 import re
@@ -9,6 +10,7 @@ import statistics
 import subprocess
 import tempfile
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -28,6 +30,10 @@ class Run:
     peak_bytes: int
 
 
+def user_for(privileged: bool) -> int | None:
+    return NOBODY if os.geteuid() == 0 and not privileged else None
+
+
 class Bench:
     """Runs commands in a scratch folder that holds copies of bbprof and the workloads."""
 
@@ -45,7 +51,7 @@ class Bench:
 
         The peak excludes the command's children.
         """
-        user = NOBODY if os.geteuid() == 0 and not privileged else None
+        user = user_for(privileged)
         peak_bytes = 0
         with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
             start = time.monotonic()
@@ -68,6 +74,19 @@ class Bench:
     def run(self, *command: str, privileged: bool = False) -> tuple[str, float]:
         """Returns standard output and seconds. Drops root unless privileged is set."""
         return self.watch(*command, privileged=privileged)[:2]
+
+    @contextlib.contextmanager
+    def background(self, *command: str,
+                   privileged: bool = False) -> Iterator[subprocess.Popen[bytes]]:
+        """Runs a command, with its output in a pipe, and ends it with the block."""
+        user = user_for(privileged)
+        with subprocess.Popen(command, cwd=self.folder, stdin=subprocess.DEVNULL,
+                              stdout=subprocess.PIPE, user=user, group=user,
+                              extra_groups=[] if user else None) as process:
+            try:
+                yield process
+            finally:
+                process.terminate()
 
     def bbprof(self, command: str, *words: str, privileged: bool = False) -> Run:
         output, seconds, peak_bytes = self.watch("./bbprof", command, "--format=json", *words,

@@ -15,6 +15,7 @@ import cold
 import counting
 import injection
 import limits
+import live
 import memory
 import placement
 import plans
@@ -34,6 +35,7 @@ BENCHMARKS = {function.__name__: function for function in (
     programs.bzip2, programs.sqlite3, programs.jq, programs.pigz,
     placement.colors, placement.c2is, placement.data, placement.null, placement.run,
     plans.huge, plans.timed, plans.search, plans.gains, plans.nothing, plans.interference,
+    live.throughput, live.live_agreement, live.deadline,
     memory.likwid, memory.levels, memory.portrait, traffic.regions,
     regulation.budgets, regulation.overhead,
     injection.control, injection.bound, injection.steering, injection.phases)}

@@ -13,7 +13,7 @@ include tests/targets/targets.mk
 
 .PHONY: tests fuzz witness lint lint-c lint-module lint-dts format check \
 	$(addprefix check-,together alone tooling manual completion llvm15 cross browser sample \
-		minimal sanitize packages vm)
+		servers minimal sanitize packages vm)
 
 tests: all $(UNIT_TESTS) $(E2E_TESTS) $(SLOW_TESTS) $(VM_TESTS) $(TARGETS) $(RELEASED_FILES)
 
@@ -43,8 +43,8 @@ check-alone: tests
 $(AREAS:%=check-%): check-%: tests
 	tests/run $(call program_of,$*)
 
-check-tooling: tests
-	tests/run tests/tooling
+check-tooling check-servers: check-%: tests
+	tests/run tests/$*
 
 check-manual check-completion: check-%: all
 	+tests/run tests/$*
@@ -149,7 +149,7 @@ $(UNIT_TESTS): %: %.o $(SUPPORT) $(CORE)
 $(VM_TESTS): $(BUILD)/tests/vm/subject.o
 $(BUILD)/tests/e2e/test_files: $(BUILD)/tests/e2e/legacy_profile.o $(BUILD)/tests/fuzz/parsers.o
 $(E2E_TESTS) $(SLOW_TESTS) $(VM_TESTS): %: %.o $(SUPPORT) $(CORE) \
-		$(patsubst %,$(BUILD)/tests/e2e/%.o,harness frame_observer roi_helpers known_profile)
+		$(patsubst %,$(BUILD)/tests/e2e/%.o,harness service frame_observer roi_helpers known_profile)
 	$(call say,LINK) $(CC) $(CFLAGS) $(SANITIZERS) $(LDFLAGS) -o $@ $^ $(TEST_LIBS)
 
 KERNEL_FILES = $(wildcard kprofiler/*.[ch] kprofiler/shared/*.[ch] tests/vm/witness/*.c)
@@ -201,8 +201,8 @@ lint-module:
 lint:
 	@clang-format --dry-run --Werror $(C_FILES)
 	shellcheck -x $(SCRIPTS)
-	flake8 --max-line-length 100 bench/*.py tests/vm/*.py
-	mypy --strict --cache-dir $(BUILD)/mypy bench/*.py tests/vm/*.py
+	flake8 --max-line-length 100 bench/*.py tests/*.py tests/vm/*.py
+	mypy --strict --cache-dir $(BUILD)/mypy bench/*.py tests/*.py tests/vm/*.py
 	unformatted=$$(gofmt -l tests) && test -z "$$unformatted"
 	GOCACHE=$(abspath $(BUILD))/go go vet tests/targets/hazards/gopher.go
 	tests/layers

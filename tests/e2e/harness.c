@@ -128,19 +128,28 @@ void await_text(pid_t pid, const char *path, const char *part)
 	}
 }
 
-struct finished finish(pid_t pid)
+struct finished collect(pid_t pid)
 {
 	int status = 0;
 
 	assert_int_equal(waitpid(pid, &status, 0), pid);
+	return (struct finished){ pid,
+				  WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status),
+				  read_file(".out", NULL), read_file(".err", NULL) };
+}
+
+struct finished finish(pid_t pid)
+{
+	struct finished run = collect(pid);
+
 	for (uint64_t end_ns = clock_now_ns() + 20 * NS_PER_S;
 	     waitpid(-1, NULL, WNOHANG | __WALL) >= 0; usleep(1000)) {
 		if (clock_now_ns() > end_ns)
 			fail_msg("%s", "a process outlived bbprof");
 	}
-	return (struct finished){ pid,
-				  WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status),
-				  read_file(".out", NULL), read_file(".err", NULL) };
+	run.out = read_file(".out", NULL);
+	run.err = read_file(".err", NULL);
+	return run;
 }
 
 struct finished succeeds(struct finished run)

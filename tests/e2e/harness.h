@@ -24,7 +24,9 @@ struct finished {
 pid_t start_words(struct launch launch, const char *const *words);
 /* Waits until the file at @path contains @part. Fails the test if @pid exits first. */
 void await_text(pid_t pid, const char *path, const char *part);
-/* Waits for @pid and collects its output. Fails the test if it leaves a process behind. */
+/* Waits for @pid and collects its output. */
+struct finished collect(pid_t pid);
+/* Does the same, but fails the test if any other process of the test lives on. */
 struct finished finish(pid_t pid);
 
 #define start(launch, ...) start_words(launch, (const char *const[]){ __VA_ARGS__, NULL })

@@ -1,5 +1,5 @@
 /* Interference from the user's own command, and on the target's own core. */
-#include "harness.h"
+#include "service.h"
 
 #define RESULT "bbprof-migrate.json"
 #define MIGRATE "migrate", "--no-plot", target("chase-static"), "work"
@@ -60,4 +60,18 @@ TEST(a_neighbor_does_not_start_if_the_request_is_refused)
 			  "no_such_function"),
 		   STATUS_USAGE, "no function");
 	assert_int_equal(access("log", F_OK), -1);
+}
+
+TEST(a_running_process_is_measured_beside_a_neighbor)
+{
+	struct service service = service_start((struct launch){ 0 }, "waits");
+
+	succeeds(bbprof_beside("migrate", "--no-plot", "-n2", "--neighbor=exec sleep 600",
+			       service.option, "work"));
+	assert_int_equal(json_array_size(json_object_get(load("bbprof-migrate.json"), "points")),
+			 2);
+	fails_with(
+		bbprof_beside("migrate", "--neighbor=true", "--share-core", service.option, "work"),
+		2, "--share-core");
+	service_end(&service);
 }

@@ -1,6 +1,6 @@
 /* Plans: how migrate finds and confirms them, and how run applies them. */
-#include "harness.h"
 #include "platform/memory.h"
+#include "service.h"
 
 #define RESULT "bbprof-migrate.json"
 #define FIND(kind) \
@@ -192,4 +192,39 @@ TEST(bad_requests_are_refused_before_the_program_runs)
 		fails_with(bbprof("migrate", cases[i][0], cases[i][1], target("promoted"), "work"),
 			   STATUS_USAGE, cases[i][2]);
 	fails_with(bbprof("run", target("promoted")), STATUS_USAGE, "needs a FUNCTION");
+}
+
+static long huge_kib(pid_t pid)
+{
+	const char *text = read_file(formatted("/proc/%d/smaps_rollup", pid), NULL);
+
+	return strtol(file_field(text, "AnonHugePages"), NULL, 10);
+}
+
+TEST(a_running_process_tries_huge_pages_and_then_keeps_them)
+{
+	require_huge_pages();
+
+	struct service service = service_start((struct launch){ 0 }, "large");
+	bool has_them =
+		strstr(read_file("/sys/kernel/mm/transparent_hugepage/enabled", NULL), "[always]");
+	struct finished run = succeeds(bbprof_beside("migrate", "--no-plot", "-n5", "--pool=auto",
+						     service.option, "work"));
+
+	if (has_them) {
+		assert_contains(run.out, "huge pages already");
+		service_end(&service);
+		return;
+	}
+	assert_true(number_at(plan(), "speedup_low") > 1);
+	assert_int_equal(huge_kib(service.pid), 0);
+	fails_with(bbprof_beside("migrate", "--pool=node:0", service.option, "work"), 2,
+		   "--pool huge");
+	service_end(&service);
+
+	/* Another process has the block at another address. */
+	service = service_start((struct launch){ 0 }, "large");
+	succeeds(bbprof_beside("run", "--plan", RESULT, service.option));
+	assert_true(huge_kib(service.pid) >= 2048);
+	service_end(&service);
 }

@@ -6,14 +6,18 @@
 #pragma once
 
 #include <fcntl.h>
+#include <sys/uio.h>
 #include <time.h>
 
-#include "../../uprofiler/backend/cold_job.h"
-#include "../../uprofiler/backend/evictor_job.h"
+#include "backend/evictor_job.h"
+#include "live/call_job.h"
 #include "target.h"
 
 /* Longer than the time slices that a busy machine takes from a call. */
 #define SIMULATED_MISSES_NS 20000000
+
+/* The first payload is mapped at 128 GiB, and its data follows a page of code and one of stack. */
+#define LIVE_JOB_ADDRESS ((128UL << 30) + 2UL * getpagesize())
 
 static bool cache_is_simulated;
 
@@ -68,16 +72,34 @@ static inline bool is_cold_job(const void *page)
 	return job->page_bytes == (uint64_t)getpagesize() && job->count && job->count < 100000;
 }
 
-/* Whether the cold back end has evicted @page for this call. */
-static inline bool starts_cold(const volatile void *page)
+static inline bool is_flushed_by(const struct cold_job *job, const volatile void *page)
 {
-	const struct cold_job *job = cache_is_simulated ? find_job(is_cold_job) : NULL;
-
 	for (uint64_t i = 0; job && i < job->count; i++) {
 		if (job->pages[i] == (uintptr_t)page)
 			return true;
 	}
 	return false;
+}
+
+/* Whether the cold back end has evicted @page for this call. */
+static inline bool starts_cold(const volatile void *page)
+{
+	return cache_is_simulated && is_flushed_by(find_job(is_cold_job), page);
+}
+
+/*
+ * The same for the last live trial. The job is copied by the kernel, since bbprof may unmap it at
+ * any time.
+ */
+static inline bool starts_cold_live(const volatile void *page)
+{
+	static uint64_t words[LARGEST_PAGE / sizeof(uint64_t)];
+	const struct call_job *call = (const void *)words;
+	struct iovec to = { words, sizeof(words) },
+		     from = { (void *)LIVE_JOB_ADDRESS, getpagesize() };
+
+	return cache_is_simulated && process_vm_readv(getpid(), &to, 1, &from, 1, 0) > 0 &&
+	       is_flushed_by((const void *)(call + 1), page);
 }
 
 static inline int64_t now_ns(void)

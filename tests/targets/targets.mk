@@ -4,11 +4,11 @@ T := $(BUILD)/tests/targets
 TARGETS := $(patsubst tests/targets/%.c,$(T)/%,$(wildcard tests/targets/*.c)) \
 	$(addprefix $(T)/chase-,static fixed stripped library rebuilt) \
 	$(addprefix $(T)/,plus owned owned-static owned.cc plain plain-static plain-split plain-bare libplugin.so) \
-	$(addprefix $(T)/,leaving leaving-static threads processes memory gopher crowd) \
+	$(addprefix $(T)/,leaving leaving-static threads processes memory gopher crowd service-static) \
 	$(if $(CROSS_COMPILE),,$(T)/plain-musl $(T)/crowd-musl $(T)/lasting-asan $(T)/lasting-tsan) \
 	$(patsubst tests/targets/%,$(T)/%,$(wildcard tests/targets/roi/*)) $(addprefix $(T)/roi/,spender.c world.c)
 
-TARGET_FLAGS = $(BASE_FLAGS) -O2 -g -pthread -o $@
+TARGET_FLAGS = $(BASE_FLAGS) -Iuprofiler -Iuprofiler/arch/$(CPU) -O2 -g -pthread -o $@
 TARGET_CC = $(call say,CC) $(CC) $(TARGET_FLAGS)
 $(TARGETS): tests/targets/target.h tests/targets/evicted.h bench/workloads/workload.h
 
@@ -21,6 +21,8 @@ $(T)/lasting-asan: tests/targets/lasting.c
 	$(TARGET_CC) tests/targets/lasting.c -fsanitize=address
 $(T)/lasting-tsan: tests/targets/lasting.c
 	$(TARGET_CC) tests/targets/lasting.c -fsanitize=thread
+$(T)/service-static: tests/targets/service.c
+	$(TARGET_CC) tests/targets/service.c -static
 $(T)/chase-static: tests/targets/chase.c
 	$(TARGET_CC) tests/targets/chase.c -static
 $(T)/chase-fixed: tests/targets/chase.c

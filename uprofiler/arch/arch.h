@@ -14,6 +14,10 @@
 #include "defs.h"
 #include "util/page.h"
 
+/* These resume a thread, which then skips its next system call. Older C libraries lack them. */
+#define REQUEST_SYSEMU 31
+#define REQUEST_SYSEMU_SINGLESTEP 32
+
 struct syscall {
 	long number;
 	uint64_t args[6];
@@ -44,7 +48,7 @@ static inline bool arch_set_regs(pid_t tid, const struct regs *regs)
 
 remote_addr arch_pc(const struct regs *regs);
 remote_addr arch_sp(const struct regs *regs);
-/* Returns argument @index, from 0 to 2, of the function at whose entry the thread is stopped. */
+/* Returns argument @index, from 0 to 5, of the function at whose entry the thread is stopped. */
 uint64_t arch_argument(const struct regs *regs, int index);
 /* Returns the address of the running goroutine, which Go code keeps in a fixed register. */
 remote_addr arch_goroutine(const struct regs *regs);

@@ -44,6 +44,19 @@ static struct error *cold_apply(void *context, struct trial *trial)
 	return evict_selection(cold, trial);
 }
 
+static void cold_choose_actions(void *context, uint8_t *actions, UNUSED size_t count)
+{
+	const struct selection *selection = ((const struct backend *)context)->selection;
+
+	for (size_t i = 0; i < selection->count; i++) {
+		if (selection->pages[i] != SELECTION_GAP)
+			actions[selection->pages[i]] =
+				selection->disturbance ? PAGE_LEAVE : PAGE_FLUSH;
+	}
+	if (selection->disturbance)
+		selection->disturbance->before_call(selection->disturbance->context);
+}
+
 const struct backend_ops cold_ops = {
 	.name = "cold",
 	.default_mode = MODE_DROP,
@@ -53,6 +66,7 @@ const struct backend_ops cold_ops = {
 	.policy = {
 		.apply = cold_apply,
 		.next_call = evict_selection,
+		.choose_actions = cold_choose_actions,
 		.allows_rewinding = true,
 		/* A pointer chase that the cache served becomes one through memory. */
 		.max_slowdown = 100,

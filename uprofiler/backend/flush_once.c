@@ -1,24 +1,19 @@
 #include "backend/flush_once.h"
 
-#include "backend/cold_job.h"
+#include "arch/cold_job.h"
 
 REMOTE_BLOB(cold, "uprofiler/backend/cold_job.payload.bin")
-
-static size_t job_bytes(size_t pages)
-{
-	return sizeof(struct cold_job) + pages * sizeof(uint64_t);
-}
 
 struct error *flush_once_load(struct flush_once *flush, struct trial *trial)
 {
 	return remote_load(&trial->run.tracee, trial->run.tid, cold_blob(),
-			   job_bytes(trial->footprint->pages.count), &flush->payload);
+			   cold_job_bytes(trial->footprint->pages.count), &flush->payload);
 }
 
 static struct error *run_job(const struct flush_once *flush, struct trial *trial,
 			     const uint32_t *pages, size_t count, bool reads)
 {
-	AUTO_FREE struct cold_job *job = xcalloc(1, job_bytes(count));
+	AUTO_FREE struct cold_job *job = xcalloc(1, cold_job_bytes(count));
 	struct run *run = &trial->run;
 
 	*job = (struct cold_job){ page_bytes(), flush->method.line_bytes, flush->method.variant,
@@ -33,7 +28,7 @@ static struct error *run_job(const struct flush_once *flush, struct trial *trial
 				 trial->footprint->pages.at[index].executable ? COLD_CODE :
 										0);
 	}
-	TRY(tracee_write(&run->tracee, flush->payload.data, job, job_bytes(job->count)));
+	TRY(tracee_write(&run->tracee, flush->payload.data, job, cold_job_bytes(job->count)));
 	return remote_call(&run->tracee, run->tid, flush->payload);
 }
 

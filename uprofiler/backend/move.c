@@ -59,6 +59,12 @@ static struct error *move_apply(void *context, struct trial *trial)
 	return NULL;
 }
 
+static void move_choose_actions(void *context, uint8_t *actions, size_t count)
+{
+	memset(actions, PAGE_LEAVE, count);
+	error_free(move_apply(context, NULL));
+}
+
 static struct error *move_check(void *context, struct trial *trial)
 {
 	struct mover *mover = context;
@@ -80,6 +86,7 @@ const struct backend_ops move_ops = {
 		.apply = move_apply,
 		.next_call = move_apply,
 		.check = move_check,
+		.choose_actions = move_choose_actions,
 		/* Allows for remote memory that every other core is loading. */
 		.max_slowdown = 100,
 	},

@@ -69,6 +69,15 @@ const char *option_top(void *member, const char *text)
 		       "a number from 1, or \"all\"";
 }
 
+const char *option_pid(void *member, const char *text)
+{
+	uint64_t pid = 0;
+	bool is_valid = parse_integer(text, 1, INT32_MAX, &pid);
+
+	*(pid_t *)member = (pid_t)pid;
+	return is_valid ? NULL : "the id of one process, as pidof prints it";
+}
+
 const char *option_cpu(void *member, const char *text)
 {
 	return cpus_parse_one(text, member) ? NULL : "the number of a core";

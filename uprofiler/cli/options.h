@@ -62,6 +62,7 @@ option_parser option_size; /* uint64_t, in bytes */
 option_parser option_samples; /* uint64_t */
 option_parser option_seed; /* uint64_t */
 option_parser option_top; /* size_t, where "all" is SIZE_MAX */
+option_parser option_pid; /* pid_t */
 option_parser option_cpu; /* int */
 option_parser option_cpus; /* cpu_set_t */
 option_parser option_percent; /* double, as a fraction above 0 */

@@ -9,6 +9,9 @@
 
 /* A search takes as many trials as fit in the budget, within these limits. */
 #define BUDGET_NS (1.4 * NS_PER_S)
+/* Live trials are spaced out, and their calls may differ in work, so they get longer. */
+#define LIVE_BUDGET_NS (8.0 * NS_PER_S)
+#define LIVE_PILOT_PAIRS 12
 #define DISTURBED_BUDGET_NS (4.0 * NS_PER_S)
 #define MIN_TRIALS 120U
 #define MAX_TRIALS 4000U
@@ -74,7 +77,8 @@ static struct error *run_trial(void *context, const uint32_t *pages, size_t coun
 static void state_init(struct cold_start_state *state, struct experiment *experiment,
 		       const uint32_t *pages, size_t count)
 {
-	const struct footprint *footprint = &experiment->session.footprint;
+	const struct session *session = &experiment->session;
+	const struct footprint *footprint = &session->footprint;
 	struct cold_page last = { 0 };
 
 	*state = (struct cold_start_state){
@@ -85,6 +89,16 @@ static void state_init(struct cold_start_state *state, struct experiment *experi
 			    .min_trials = MIN_TRIALS, .max_trials = MAX_TRIALS,
 			    .deadline_ns = experiment->deadline_ns },
 	};
+	if (session->restart->uses_real_calls) {
+		state->search.budget_ns =
+			session->target.spec.pid ? LIVE_BUDGET_NS : LIVE_BUDGET_NS / 2;
+		state->search.pilot_pairs = LIVE_PILOT_PAIRS;
+	}
+	/* A fifth of the calls is left for the survey of the pages, and for those that cannot be
+	 * used. */
+	if (session->live_trials.expected_calls)
+		state->search.max_trials =
+			MIN(session->live_trials.expected_calls / 5 * 4, MAX_TRIALS);
 	for (size_t i = 0; i < count; i++)
 		vec_push(&state->pages, pages[i], family_of(&footprint->pages.at[pages[i]]),
 			 page_names_object(&state->names, pages[i]));
@@ -145,7 +159,9 @@ static void add_kernel_time(const struct session *session, struct cold_start *co
 		faults += page->anonymous && !page->present_at_entry;
 	cold->syscalls = llround((double)discovery->syscalls / calls);
 	cold->syscall_share =
-		fmin(fmax(ticks, 0) * target->counter.ns_per_tick / discovery->call_ns, 1);
+		isnan(ticks) ?
+			NAN :
+			fmin(fmax(ticks, 0) * target->counter.ns_per_tick / discovery->call_ns, 1);
 	cold->page_faults = llround(faults / calls);
 	cold->page_fault_ns = faults ? faults / calls * memory_fault_ns() : 0;
 }
@@ -297,6 +313,10 @@ struct error *cold_start_profile(struct experiment *experiment, const uint32_t *
 
 	struct error *error = cold_search_run(search);
 
+	if (!search->parts.count && experiment->session.live_trials.calls_ran_out)
+		return error_new(STATUS_FAILED,
+				 "live trials need hundreds of calls; make the program run longer",
+				 "the program ended before any page was measured");
 	if (!search->parts.count)
 		return error ?:
 			       error_new(STATUS_FAILED, "give a longer --time-limit",

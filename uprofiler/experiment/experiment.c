@@ -39,6 +39,19 @@ enum direction experiment_direction(const struct experiment *experiment)
 		       DIRECTION_SLOWER;
 }
 
+/* Opens the back end that the user has named, or else the best one for the restart method. */
+static struct error *open_first_backend(struct experiment *experiment, enum mode mode)
+{
+	const struct backend_ops *ops = experiment->spec.backend;
+
+	if (!ops && experiment->session.restart->uses_real_calls)
+		ops = &cold_ops;
+	TRY(experiment_change_backend(experiment, ops));
+	experiment->spec.mode =
+		mode == MODE_DEFAULT ? experiment->backend->ops->default_mode : mode;
+	return NULL;
+}
+
 struct error *experiment_init(struct experiment *experiment, const struct experiment_spec *spec)
 {
 	experiment->spec = *spec;
@@ -46,16 +59,24 @@ struct error *experiment_init(struct experiment *experiment, const struct experi
 	if (spec->time_limit_ns)
 		experiment->deadline_ns = clock_now_ns() + spec->time_limit_ns;
 	experiment->session.deadline_ns = experiment->deadline_ns;
+	experiment->session.regions = spec->regions;
 	experiment->session.tracker.max_ns = spec->time_limit_ns / 3;
 	TRY(session_init(&experiment->session, &spec->target));
 	if (spec->pool)
 		TRY(pool_open(spec->pool, &experiment->pool));
 	if (spec->rest)
 		TRY(pool_open(spec->rest, &experiment->rest));
-	TRY(experiment_change_backend(experiment, spec->backend));
-	if (experiment->spec.mode == MODE_DEFAULT)
-		experiment->spec.mode = experiment->backend->ops->default_mode;
-	return NULL;
+	return open_first_backend(experiment, spec->mode);
+}
+
+struct error *experiment_start(struct experiment *experiment)
+{
+	const struct restart_ops *restart = experiment->session.restart;
+
+	TRY(session_start(&experiment->session));
+	if (restart->uses_real_calls || !experiment->session.restart->uses_real_calls)
+		return NULL;
+	return open_first_backend(experiment, MODE_DEFAULT);
 }
 
 void experiment_deinit(struct experiment *experiment)
@@ -211,7 +232,11 @@ static void warn_of_method(const struct experiment *experiment, struct result *h
 			    "the evictor has no core of its own: the program's threads may use "
 			    "core %d too",
 			    cpus->helper);
-	if (call_ns < 5 * overhead_ns || call_ns < 100 * head->machine.clock_resolution_ns)
+	/* A live trial reads the clock in the target, and thousands of them average its steps out.
+	 */
+	if (call_ns < 5 * overhead_ns ||
+	    call_ns < (experiment->session.restart->uses_real_calls ? 3 : 100) *
+			      head->machine.clock_resolution_ns)
 		warning_add(warnings, "too_short",
 			    experiment->spec.target.phases ?
 				    "name phases that are called less often" :
@@ -261,6 +286,7 @@ void experiment_describe(const struct experiment *experiment, const struct sampl
 	method->statistic = xstrdup(SUMMARY_STATISTIC);
 	method->cpu = target->scheduling.cpus.target;
 	method->realtime = target->scheduling.target_priority && !session->threaded;
+	method->pid = target->spec.pid;
 	method->seed = (int64_t)experiment->spec.seed;
 	method->baseline_ns = compare_time_ns(controls);
 	method->sweep_ns = experiment->totals.pass_ns ?
@@ -270,7 +296,7 @@ void experiment_describe(const struct experiment *experiment, const struct sampl
 
 	warn_of_method(experiment, head, method);
 	warn_of_refusals(experiment, &head->warnings);
-	session_warn(session, &head->warnings);
 	if (sampler->out_of_time)
 		warning_add_time_limit(&head->warnings);
+	session_warn(session, &head->warnings);
 }

@@ -42,6 +42,8 @@ struct experiment {
 
 /* Validates @spec, and opens the pools and the back end. Does not run the program. */
 FALLIBLE experiment_init(struct experiment *experiment, const struct experiment_spec *spec);
+/* Starts the session. If that chooses live trials, the back end changes to one that has them. */
+FALLIBLE experiment_start(struct experiment *experiment);
 void experiment_deinit(struct experiment *experiment);
 /* Replaces the back end with @ops, or with the best one that works if @ops is NULL. */
 FALLIBLE experiment_change_backend(struct experiment *experiment, const struct backend_ops *ops);

@@ -1,5 +1,6 @@
 #include "experiment/experiment_command.h"
 
+#include "experiment/live_options.h"
 #include "util/text.h"
 
 struct error *experiment_command_init(struct experiment_command *command,
@@ -10,10 +11,11 @@ struct error *experiment_command_init(struct experiment_command *command,
 
 	command->cli = &options->cli;
 	target_spec_complete(&spec.target, command->cli);
+	TRY(live_options_settle(&spec, command->cli, saved));
 	spec.input = options->input;
 	spec.seed = command->cli->seed;
 	spec.progress = (struct progress){ console_progress, &command->cli->console };
-	if (saved && !spec.target.call_given && saved->method.call_first) {
+	if (saved && !spec.target.pid && !spec.target.call_given && saved->method.call_first) {
 		spec.target.call = saved->method.call_first;
 		spec.target.more_calls = method_more_calls(&saved->method);
 	}
@@ -46,13 +48,18 @@ static void print_method(struct experiment_command *command)
 	if (target->spec.call == CALL_LONGEST)
 		console_note(&command->cli->console, "call %llu is the longest",
 			     (unsigned long long)session->call);
-	if (session->restart_reason)
+	if (session->restart_reason && session->restart->uses_real_calls)
+		console_note(&command->cli->console,
+			     "every trial is a real call (live), because the function is called "
+			     "often and %s",
+			     session->restart_reason);
+	else if (session->restart_reason)
 		console_note(
 			&command->cli->console,
 			"every trial starts the program anew (exec), with its effects held back, "
 			"because %s",
 			session->restart_reason);
-	if (command->cli->verbose)
+	if (command->cli->verbose && !session->restart->uses_real_calls)
 		console_note(&command->cli->console,
 			     "core %d at %s priority; the clock's resolution is %s; a ptrace stop "
 			     "takes %s; seed %llu",
@@ -67,7 +74,7 @@ static void print_method(struct experiment_command *command)
 struct error *experiment_command_start(struct experiment_command *command)
 {
 	console_status(&command->cli->console, "running to the call");
-	TRY(session_start(&command->experiment.session));
+	TRY(experiment_start(&command->experiment));
 	print_method(command);
 	return NULL;
 }
@@ -78,10 +85,15 @@ static struct error *finish(void *session, warning_list *warnings)
 }
 
 struct error *experiment_command_conclude(struct experiment_command *command, struct result *result,
-					  const char *path, struct error *error)
+					  struct method *method, const char *path,
+					  struct error *error)
 {
+	struct session *session = &command->experiment.session;
+
+	session_leave_process(session);
 	if (!result->target.program)
 		return error;
+	method->longest_pause_ns = session->live_trials.live.longest_pause_ns;
 
 	struct error *save_error = save_and_finish_program(
 		command->cli, result, path,

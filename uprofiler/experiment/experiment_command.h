@@ -26,7 +26,7 @@ FALLIBLE experiment_command_start(struct experiment_command *command);
 
 /*
  * Finishes a measurement that ended with @error, which may be NULL. Saves what @result holds, lets
- * the program run to its end, and then prints and plots the result.
+ * the program run to its end, and then prints and plots the result. @method is the result's.
  */
 FALLIBLE experiment_command_conclude(struct experiment_command *command, struct result *result,
-				     const char *path, struct error *error);
+				     struct method *method, const char *path, struct error *error);

@@ -30,8 +30,10 @@ static struct error *measure_first(struct input *input, struct experiment_comman
 	struct error *error = profile_measure(&command->experiment, NULL, &input->profile);
 
 	if (error)
-		return experiment_command_conclude(command, &input->profile.head, input->name,
-						   error);
+		return experiment_command_conclude(command, &input->profile.head,
+						   &input->profile.method, input->name, error);
+	input->profile.method.longest_pause_ns =
+		command->experiment.session.live_trials.live.longest_pause_ns;
 	TRY(result_save(&input->profile.head, input->name, true));
 	save_plot(command->cli, &input->profile.head, input->name);
 	return NULL;

@@ -1,6 +1,7 @@
 #include "experiment/method_record.h"
 
 #include "memmap/region.h"
+#include "trial/restart.h"
 
 static bool has_temporary_files(const void *method)
 {
@@ -10,6 +11,11 @@ static bool has_temporary_files(const void *method)
 static bool has_others_cached(const void *method)
 {
 	return ((const struct method *)method)->others_cached;
+}
+
+static bool has_pid(const void *method)
+{
+	return ((const struct method *)method)->pid;
 }
 
 #define RECORD struct method
@@ -32,6 +38,8 @@ const struct field method_schema[] = {
 	OPTIONAL("sweep_ns", sweep_ns, WHOLE, NAN),
 	OPTIONAL("trials", trials, COUNT, 0),
 	FIELD("temporary_files", temporary_files, WORDS, .omitted_unless = has_temporary_files),
+	OPTIONAL("pid", pid, COUNT, 0, .omitted_unless = has_pid),
+	OPTIONAL("longest_pause_ns", longest_pause_ns, WHOLE, NAN, .omitted_unless = has_pid),
 	OPTIONAL("then", then, TEXT_OR_NULL, 0, .omitted_if_empty = true),
 	OPTIONAL("input", input, TEXT_OR_NULL, 0, .omitted_if_empty = true),
 	{ 0 },
@@ -119,12 +127,23 @@ unsigned int method_regions(const struct method *method)
 	return method->regions && regions_parse(method->regions, &regions) ? regions : REGIONS_ALL;
 }
 
+bool method_uses_real_calls(const struct method *method)
+{
+	const struct restart_ops *restart = restart_find(method->restart);
+
+	return restart && restart->uses_real_calls;
+}
+
 char *method_heading(const struct result *head, const struct method *method)
 {
 	bool is_range = method_more_calls(method), is_timed = isfinite(method->baseline_ns.value);
 	AUTO_FREE char *function = text_fit(head->target.function, 200);
 	AUTO_FREE char *program = text_fit(head->target.program, 200);
 
+	if (method_uses_real_calls(method))
+		return xasprintf("%s in %s, live calls%s%s", function, program,
+				 is_timed ? ": " : "",
+				 is_timed ? text_duration(method->baseline_ns.value).text : "");
 	return xasprintf("%s in %s, call%s %s%s%s%s", function, program, is_range ? "s" : "",
 			 calls_text(method).text, is_timed ? ": " : "",
 			 is_timed ? text_duration(method->baseline_ns.value).text : "",
@@ -138,8 +157,13 @@ void method_describe_target(struct view *view, const struct result *head,
 		xasprintf("%s in %s", head->target.function, text_basename(head->target.program));
 	view->heading = method_heading(head, method);
 	view->effort = text_count(method->trials, "trial");
-	string_list_add(&view->command,
-			(char *[]){ head->target.program, head->target.function, NULL });
+	if (method->pid)
+		string_list_addf(&view->command, "--pid=%lld", (long long)method->pid);
+	else
+		string_list_addf(&view->command, "%s", head->target.program);
+	string_list_addf(&view->command, "%s", head->target.function);
+	if (!method->pid && method_uses_real_calls(method))
+		view_add_option(view, "--restart", method->restart);
 	if (method->call_first != 1 || method_more_calls(method))
 		view_add_option(view, "--call", calls_text(method).text);
 	view_add_option(view, "--then", method->then);
@@ -159,6 +183,15 @@ void method_add_options(struct view *view, const struct method *method, const ch
 
 void method_add_note(struct view *view, const struct method *method, const char *more)
 {
-	string_list_addf(&view->notes, "%s by the %s back end, restarted by %s%s.",
-			 view->effort.text, method->backend, method->restart, more);
+	if (method_uses_real_calls(method))
+		string_list_addf(&view->notes, "%s by the %s back end, each a real call%s.",
+				 view->effort.text, method->backend, more);
+	else
+		string_list_addf(&view->notes, "%s by the %s back end, restarted by %s%s.",
+				 view->effort.text, method->backend, method->restart, more);
+	if (method->pid && method->longest_pause_ns > 0)
+		string_list_addf(&view->notes,
+				 "The longest pause that bbprof caused in process %lld was %s.",
+				 (long long)method->pid,
+				 text_duration(method->longest_pause_ns).text);
 }

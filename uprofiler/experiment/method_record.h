@@ -30,6 +30,8 @@ struct method {
 	int64_t trials;
 	string_list temporary_files; /* the mappings' names, in the order of their first use */
 	char *then; /* "kill" if the program was killed after the call, or NULL */
+	int64_t pid; /* the process that bbprof attached to, or 0 */
+	double longest_pause_ns; /* that bbprof caused in it */
 	char *input; /* the profile that -i named, or NULL */
 };
 
@@ -55,6 +57,8 @@ const char *method_build_id(const struct method *method, const char *mapping);
 const char *method_mapping_of_build(const struct method *method, const char *id);
 /* Returns how many calls were measured after the first. */
 uint64_t method_more_calls(const struct method *method);
+/* Returns whether each trial was another call of the real run. */
+bool method_uses_real_calls(const struct method *method);
 /* Returns whether baseline_ns is the time with no page cached. */
 bool method_baseline_is_uncached(const struct method *method);
 /* Returns the regions that --regions selected, as a bit mask of enum region. */

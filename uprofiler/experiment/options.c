@@ -104,8 +104,8 @@ const struct cli_option experiment_options[] = {
 	       "cache only the page under test, or all but that page (drop, and keep under "
 	       "--backend kernel)"),
 	OPTION("restart", RESTART_CHOICES, spec.target.restart, option_restart,
-	       "fork the target for each trial; or with exec, start it anew and repeat its "
-	       "effects"),
+	       "fork the target for each trial; with exec, start it anew and repeat its effects; "
+	       "with live, make each real call a trial"),
 	OPTION("then", "finish|kill", spec.target.then_kill, option_then,
 	       "let the program end after the call, or kill it (for servers)"),
 	FLAG("show-output", spec.target.show_output,
@@ -120,6 +120,15 @@ const struct cli_option experiment_options[] = {
 	OPTION("time-limit", "TIME", spec.time_limit_ns, option_time,
 	       "stop measuring after this long, and save what there is"),
 	OPTION_GROUP(result_options, cli),
+	{ 0 },
+};
+
+const struct cli_option live_options[] = {
+	OPTION("pid", "PID", spec.target.pid, option_pid,
+	       "attach to this running process, and make live trials", .letter = 'p'),
+	OPTION("max-pause", "TIME", spec.target.max_pause_ns, option_time,
+	       "in a live trial, take only as many pages as can be flushed in this time (1ms with "
+	       "-p)"),
 	{ 0 },
 };
 
@@ -146,7 +155,9 @@ const struct cli_option placement_options[] = {
 
 void target_spec_complete(struct target_spec *target, const struct cli *cli)
 {
-	if (cli->operands.count >= 2) {
+	if (target->pid && cli->operands.count) {
+		target->function = cli->operands.at[0];
+	} else if (cli->operands.count >= 2) {
 		target->program = cli->operands.at[0];
 		target->function = cli->operands.at[1];
 	}

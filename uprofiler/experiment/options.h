@@ -18,6 +18,7 @@ struct experiment_options {
 
 /* Option groups that store their values in a struct experiment_options. */
 extern const struct cli_option experiment_options[];
+extern const struct cli_option live_options[]; /* --pid and --max-pause */
 extern const struct cli_option input_options[]; /* --input */
 extern const struct cli_option top_page_options[]; /* --top and --rest */
 extern const struct cli_option placement_options[]; /* --pool, --top and --rest */

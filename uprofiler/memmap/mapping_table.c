@@ -1,5 +1,7 @@
 #include "memmap/mapping_table.h"
 
+#include <limits.h>
+
 #include "effects/file_overlay.h"
 #include "util/text.h"
 
@@ -21,6 +23,25 @@ struct error *mapping_table_init(struct mapping_table *mappings, const char *pro
 
 	struct mapping_table_file *file =
 		file_of(mappings, mapping_table_file(mappings, real_path ?: program_path));
+
+	file->object = program;
+	file->open_attempted = true;
+	return NULL;
+}
+
+struct error *mapping_table_init_running(struct mapping_table *mappings, pid_t pid)
+{
+	AUTO_FREE char *link = xasprintf("/proc/%d/exe", pid);
+	char path[PATH_MAX] = "";
+	struct object *program;
+
+	*mappings = (struct mapping_table){ .pid = pid };
+	if (readlink(link, path, sizeof(path) - 1) < 0)
+		return error_system("cannot find the program of process %d", pid);
+	TRY(object_open(link, &program));
+	text_replace(&program->path, path);
+
+	struct mapping_table_file *file = file_of(mappings, mapping_table_file(mappings, path));
 
 	file->object = program;
 	file->open_attempted = true;

@@ -36,9 +36,12 @@ struct mapping_table_file {
 struct mapping_table {
 	struct timespec start; /* a file that is created after this is a run's temporary file */
 	VEC(struct mapping_table_file) files;
+	pid_t pid; /* the process whose view of the files counts, or 0 for bbprof's own */
 };
 
 FALLIBLE mapping_table_init(struct mapping_table *mappings, const char *program_path);
+/* Sets up the table for a process that is running, perhaps in another mount namespace. */
+FALLIBLE mapping_table_init_running(struct mapping_table *mappings, pid_t pid);
 void mapping_table_deinit(struct mapping_table *mappings);
 
 /*

@@ -2,9 +2,8 @@
 
 #include <sys/param.h>
 
-#include "memmap/loaded_objects.h"
+#include "plan/located_objects.h"
 #include "platform/memory.h"
-#include "symbols/name_matching.h"
 
 /* This many call sites, out of this many frames, tell two objects apart. */
 #define MAX_SITES 4
@@ -180,8 +179,7 @@ static struct error *follow_heap(struct huge_promoter *promoter, pid_t tid, stru
 		return NULL;
 	}
 	promoter->heap_end = blocks.end;
-	return handle(promoter,
-		      &(struct plan_object){ "small blocks in the heap", .region = REGION_HEAP },
+	return handle(promoter, &(struct plan_object){ HEAP_OBJECT_NAME, .region = REGION_HEAP },
 		      blocks, (struct promotion){ tid, true, .is_in_use = true });
 }
 
@@ -309,60 +307,15 @@ void huge_promoter_deinit(struct huge_promoter *promoter)
 	*promoter = (struct huge_promoter){ 0 };
 }
 
-static struct error *handle_variable(struct huge_promoter *promoter, char *name, bool in_program,
-				     struct range range)
-{
-	AUTO_FREE char *valid = text_utf8(name);
-
-	free(name);
-	return handle(
-		promoter,
-		&(struct plan_object){ valid, .region = in_program ? REGION_DATA : REGION_LIBS },
-		(struct range){ page_ceil(range.start), page_floor(range.end) },
-		(struct promotion){ promoter->run->tid, .is_in_use = true });
-}
-
-/* Handles the large variables in a segment's zeroed part (bss), or without any, all of that part.
- */
-static struct error *handle_bss(struct huge_promoter *promoter, const struct object *object,
-				uint64_t bias, const GElf_Phdr *segment)
-{
-	struct range bss = { segment->p_vaddr + segment->p_filesz,
-			     segment->p_vaddr + segment->p_memsz };
-	bool in_program =
-		object == mapping_table_object(&promoter->run->target->mappings, MAPPING_PROGRAM);
-	uint64_t next = bss.start;
-
-	if (bss.end < bss.start + huge_bytes(promoter))
-		return NULL;
-	vec_each(symbol, &object->symbols) {
-		if (symbol->bytes < huge_bytes(promoter) || symbol->address < next ||
-		    symbol->address + symbol->bytes > bss.end)
-			continue;
-		next = symbol->address + symbol->bytes;
-		TRY(handle_variable(promoter, name_readable(symbol->name, false), in_program,
-				    (struct range){ bias + symbol->address, bias + next }));
-	}
-	if (next != bss.start)
-		return NULL;
-	return handle_variable(promoter,
-			       xasprintf("variables of %s",
-					 in_program ? "the program" : text_basename(object->path)),
-			       in_program, (struct range){ bias + bss.start, bias + bss.end });
-}
-
 struct error *huge_promoter_add_variables(struct huge_promoter *promoter)
 {
-	CLEANUP(loaded_objects_deinit) struct loaded_objects loaded = { 0 };
-	struct run *run = promoter->run;
+	CLEANUP(located_objects_deinit) located_object_list variables = { 0 };
 
 	promoter->has_variables = true;
-	TRY(loader_list(&run->tracee, run->tid, &run->target->mappings, true, &loaded));
-	for (size_t i = 0; i < loaded.objects.count; i++) {
-		vec_each(segment, &loaded.objects.at[i]->segments)
-			TRY(handle_bss(promoter, loaded.objects.at[i], loaded.biases.at[i],
-				       segment));
-	}
+	TRY(located_objects_add_variables(&variables, promoter->run, huge_bytes(promoter)));
+	vec_each(variable, &variables)
+		TRY(handle(promoter, &variable->key, variable->range,
+			   (struct promotion){ promoter->run->tid, .is_in_use = true }));
 	return NULL;
 }
 

@@ -58,6 +58,23 @@ void scheduling_deinit(struct scheduling *scheduling)
 		sched_setaffinity(0, sizeof(cpu_set_t), &scheduling->cpus.inherited);
 }
 
+struct error *scheduling_init_beside(struct scheduling *scheduling, int cpu)
+{
+	TRY(scheduling_init_passthrough(scheduling, CPU_ANY));
+	scheduling->cpus.target = cpu;
+	return NULL;
+}
+
+void scheduling_make_passthrough(struct scheduling *scheduling, int target_cpu)
+{
+	scheduling_deinit(scheduling);
+	scheduling->target_priority = 0;
+	scheduling->passthrough = true;
+	if (target_cpu != CPU_ANY)
+		cpus_pin(0, target_cpu);
+	scheduling_spread(scheduling, 0);
+}
+
 void scheduling_spread(const struct scheduling *scheduling, pid_t tid)
 {
 	if (CPU_COUNT(&scheduling->cpus.threads))

@@ -25,6 +25,10 @@ FALLIBLE scheduling_init(struct scheduling *scheduling, int target_cpu, int help
  * if @target_cpu is not CPU_ANY.
  */
 FALLIBLE scheduling_init_passthrough(struct scheduling *scheduling, int target_cpu);
+/* Changes nothing, and only notes that a process which bbprof has not started runs on @cpu. */
+FALLIBLE scheduling_init_beside(struct scheduling *scheduling, int cpu);
+/* Turns a scheduling from scheduling_init() into one from scheduling_init_passthrough(). */
+void scheduling_make_passthrough(struct scheduling *scheduling, int target_cpu);
 void scheduling_deinit(struct scheduling *scheduling);
 
 void scheduling_place_target(const struct scheduling *scheduling, pid_t tid);

@@ -2,6 +2,8 @@
 
 #include <sys/ptrace.h>
 
+#include "arch/clock_stub.h"
+
 struct breakpoint *breakpoint_find(const struct tracee *tracee, remote_addr address)
 {
 	vec_each(breakpoint, &tracee->breakpoints) {
@@ -18,6 +20,7 @@ struct error *breakpoint_arm(struct tracee *tracee, remote_addr address)
 	if (!breakpoint) {
 		vec_push(&tracee->breakpoints, .address = address);
 		breakpoint = &tracee->breakpoints.at[tracee->breakpoints.count - 1];
+		memcpy(breakpoint->jump, arch_trap, ARCH_TRAP_BYTES);
 	}
 	if (breakpoint->armed)
 		return NULL;
@@ -36,7 +39,8 @@ static struct error *restore(const struct tracee *tracee, const struct breakpoin
 	unsigned char code[ARCH_TRAP_BYTES];
 
 	if (pread(tracee->memory, code, sizeof(code), (off_t)breakpoint->address) != sizeof(code) ||
-	    memcmp(code, arch_trap, sizeof(code)) != 0)
+	    (memcmp(code, arch_trap, sizeof(code)) != 0 &&
+	     memcmp(code, breakpoint->jump, sizeof(code)) != 0))
 		return NULL;
 	return tracee_write(tracee, breakpoint->address, breakpoint->saved, sizeof(code));
 }
@@ -49,6 +53,48 @@ struct error *breakpoint_disarm(struct tracee *tracee, remote_addr address)
 		return NULL;
 	breakpoint->armed = false;
 	return restore(tracee, breakpoint);
+}
+
+/* Arms a breakpoint, and then puts a @piece of a jump in place of its trap. */
+static struct error *write_piece(struct tracee *tracee, remote_addr address,
+				 const unsigned char *piece)
+{
+	TRY(breakpoint_arm(tracee, address));
+	if (memcmp(piece, arch_trap, ARCH_TRAP_BYTES) == 0)
+		return NULL;
+	memcpy(breakpoint_find(tracee, address)->jump, piece, ARCH_TRAP_BYTES);
+	return tracee_write(tracee, address, piece, ARCH_TRAP_BYTES);
+}
+
+/*
+ * Other threads may be running this code. Traps go in by ascending address and come out in the
+ * opposite order, so no thread sees an instruction of which only a later byte has changed.
+ */
+struct error *breakpoint_add_jump(struct tracee *tracee, remote_addr address, remote_addr to)
+{
+	unsigned char code[ARCH_JUMP_BYTES];
+
+	arch_make_jump(code, address, to);
+	TRY(breakpoint_arm(tracee, address));
+	for (size_t at = ARCH_TRAP_BYTES; at < sizeof(code); at += ARCH_TRAP_BYTES)
+		TRY(write_piece(tracee, address + at, code + at));
+	return write_piece(tracee, address, code);
+}
+
+struct error *breakpoint_remove_jump(struct tracee *tracee, remote_addr address)
+{
+	TRY(tracee_write(tracee, address, arch_trap, ARCH_TRAP_BYTES));
+	for (size_t at = ARCH_JUMP_BYTES - ARCH_TRAP_BYTES; at; at -= ARCH_TRAP_BYTES)
+		TRY(breakpoint_disarm(tracee, address + at));
+	return NULL;
+}
+
+bool breakpoint_has_raised(const struct breakpoint *breakpoint, int signal)
+{
+	if (signal == SIGILL)
+		return arch_jump_piece_is_illegal(breakpoint->jump) &&
+		       !arch_jump_piece_is_illegal(breakpoint->saved);
+	return breakpoint->armed || memcmp(breakpoint->saved, arch_trap, ARCH_TRAP_BYTES) != 0;
 }
 
 void breakpoint_clear_child(const struct tracee *parent, const struct tracee *child)

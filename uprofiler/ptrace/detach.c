@@ -11,22 +11,6 @@
 #define LEADER_POLL_NS (100 * NS_PER_MS)
 
 /*
- * Returns whether a breakpoint's SIGTRAP is pending. A thread that is interrupted just as it hits a
- * breakpoint reports the interruption first.
- */
-static bool has_trap_queued(pid_t tid)
-{
-	struct __ptrace_peeksiginfo_args next = { .nr = 1 };
-	siginfo_t info;
-
-	for (; ptrace(PTRACE_PEEKSIGINFO, tid, &next, &info) == 1; next.off++) {
-		if (info.si_signo == SIGTRAP && info.si_code > 0)
-			return true;
-	}
-	return false;
-}
-
-/*
  * Tries to detach a thread, and returns whether it is done with. If not, the thread has a wait
  * status pending or will report one.
  */
@@ -39,7 +23,7 @@ static bool try_detach(struct tracee *tracee, struct task *task)
 			tracee_interrupt(task);
 		return task->tid == tracee->pid && tracee_leader_is_dead(tracee);
 	}
-	if (!task->restarted.is_partial && !has_trap_queued(task->tid)) {
+	if (!task->restarted.is_partial && !tracee_has_fault_queued(task->tid)) {
 		syscall_restart_before_detach(task);
 		if (!ptrace(PTRACE_DETACH, task->tid, NULL, (long)task->signal))
 			return true;

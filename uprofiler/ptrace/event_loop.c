@@ -6,6 +6,7 @@
 #include "process/terminal.h"
 #include "ptrace/breakpoint.h"
 #include "ptrace/sandbox_hooks.h"
+#include "ptrace/sigtrap.h"
 #include "ptrace/syscall_restart.h"
 #include "util/clock.h"
 
@@ -54,15 +55,21 @@ static struct error *on_signal(struct tracee *tracee, struct task *task, struct 
 
 	if (ptrace(PTRACE_GETSIGINFO, task->tid, NULL, &info))
 		return NULL;
-	if (!task->child && event->value == SIGTRAP && info.si_code == ARCH_TRAP_SI_CODE) {
+
+	bool is_trap = event->value == SIGTRAP && info.si_code == ARCH_TRAP_SI_CODE;
+
+	if (!task->child && (is_trap || (event->value == SIGILL && info.si_code > 0))) {
 		TRY(tracee_get_regs(task->tid, &event->regs));
-		event->address = arch_trap_address(&event->regs);
+		event->address = (is_trap ? arch_trap_address : arch_pc)(&event->regs);
 
 		const struct breakpoint *ours = breakpoint_find(tracee, event->address);
 
-		if (ours && (ours->armed || memcmp(ours->saved, arch_trap, ARCH_TRAP_BYTES) != 0)) {
+		if (ours && breakpoint_has_raised(ours, event->value)) {
 			event->kind = ours->armed ? EVENT_BREAKPOINT : EVENT_NONE;
 			arch_set_pc(&event->regs, event->address);
+			/* The tracer of a live process knows more about the masks. */
+			if (!tracee->is_live)
+				sigtrap_block_again(task->tid);
 			return tracee_set_regs(task->tid, &event->regs);
 		}
 	}

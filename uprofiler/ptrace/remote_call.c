@@ -7,18 +7,11 @@
 #include <sys/uio.h>
 
 #include "stats/summary.h"
-#include "util/file.h"
+#include "util/proc.h"
 
 /* Where payloads are mapped: far from the program's own mappings, so that those do not move. */
 #define PAYLOAD_HINT 0x2000000000ULL
 #define STACK_BYTES 4096
-
-static long status_number(const char *status, const char *key)
-{
-	const char *value = file_field(status, key);
-
-	return value ? strtol(value, NULL, 10) : 0;
-}
 
 bool remote_is_filtered(const struct tracee *tracee, pid_t tid)
 {
@@ -26,15 +19,13 @@ bool remote_is_filtered(const struct tracee *tracee, pid_t tid)
 	if (tracee->sandbox && tracee->sandbox->filtered)
 		return false;
 
-	AUTO_FREE char *ours = file_read("/proc/self/status");
-	AUTO_FREE char *theirs = file_read("/proc/%d/status", tid);
-
 	/*
 	 * Linux counts filters since 5.9. A container's filter applies to bbprof as well, and is
 	 * harmless.
 	 */
-	return status_number(ours, "Seccomp") != status_number(theirs, "Seccomp") ||
-	       status_number(ours, "Seccomp_filters") != status_number(theirs, "Seccomp_filters");
+	return proc_status_number(getpid(), "Seccomp") != proc_status_number(tid, "Seccomp") ||
+	       proc_status_number(getpid(), "Seccomp_filters") !=
+		       proc_status_number(tid, "Seccomp_filters");
 }
 
 struct error *remote_check_allowed(const struct tracee *tracee, pid_t tid)
@@ -209,18 +200,19 @@ struct error *remote_load(struct tracee *tracee, pid_t tid, struct blob blob, si
 	size_t code_bytes = (uintptr_t)blob.end - (uintptr_t)blob.start;
 	size_t data_offset = page_ceil(code_bytes) + page_ceil(STACK_BYTES);
 	size_t bytes = data_offset + page_ceil(data_bytes);
-	struct syscall map = { SYS_mmap, .args = { PAYLOAD_HINT + tracee->injected_bytes, bytes,
-						   PROT_READ | PROT_WRITE,
-						   MAP_PRIVATE | MAP_ANONYMOUS, -1 } };
+	struct syscall map = { SYS_mmap,
+			       .args = { PAYLOAD_HINT + tracee->injected_bytes, bytes,
+					 PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1 } };
 
 	TRY(remote_syscall(tracee, tid, &map, what));
 	tracee->injected_bytes += bytes;
 	*payload = (struct payload){ map.result, map.result + data_offset, bytes };
 
-	struct syscall protect = { SYS_mprotect, .args = { payload->code, page_ceil(code_bytes),
-							   PROT_READ | PROT_EXEC } };
+	struct syscall protect = { SYS_mprotect, .args = { payload->code + page_ceil(code_bytes),
+							   bytes - page_ceil(code_bytes),
+							   PROT_READ | PROT_WRITE } };
 
-	/* The kernel keeps the instruction cache in step only for a page that is executable. */
+	/* systemd's MemoryDenyWriteExecute= lets memory become writable, but not executable. */
 	TRY(remote_syscall(tracee, tid, &protect, what));
 	return tracee_write(tracee, payload->code, blob.start, code_bytes);
 }

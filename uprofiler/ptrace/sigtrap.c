@@ -3,7 +3,22 @@
 #include "ptrace/remote_call.h"
 #include "util/file.h"
 
-#define TRAP_BIT (1ULL << (SIGTRAP - 1))
+#define TRAP_BIT SIGNAL_BIT(SIGTRAP)
+#define MOST_SIGNALS 48
+
+bool sigtrap_mask_was_full(uint64_t mask)
+{
+	/* A program that leaves the other faults open leaves SIGTRAP open too. */
+	return __builtin_popcountll(mask) > MOST_SIGNALS && (mask & SIGNAL_BIT(SIGFPE));
+}
+
+void sigtrap_block_again(pid_t tid)
+{
+	uint64_t mask = tracee_mask(tid);
+
+	if (sigtrap_mask_was_full(mask))
+		tracee_set_mask(tid, mask | TRAP_BIT);
+}
 
 /* Returns whether the process has a SIGTRAP handler, or true if /proc does not say. */
 static bool is_caught(pid_t tid)

@@ -13,6 +13,11 @@ struct sigtrap {
 	uint64_t flags, restorer, mask;
 };
 
+/* Returns whether @mask has so many signals that it must have come from sigfillset(). */
+bool sigtrap_mask_was_full(uint64_t mask);
+/* Blocks SIGTRAP again in a thread that had blocked all signals until it hit a breakpoint. */
+void sigtrap_block_again(pid_t tid);
+
 /*
  * Tracks the handler through @event, and restores it after a breakpoint if necessary. Call it for
  * every event. The saved handler stays up to date only while system calls are watched.

@@ -303,13 +303,49 @@ void syscall_restart_at_exit(const struct tracee *tracee, struct task *task,
 		return_from_call(tracee, task);
 }
 
+void syscall_restart_note_wait(struct task *task)
+{
+	AUTO_FREE char *text =
+		ARCH_KEEPS_SYSCALL_ARGUMENTS ? NULL : file_read("/proc/%d/syscall", task->tid);
+	struct noted_wait noted = { 0 };
+	char *at = text;
+
+	if (!text)
+		return;
+	noted.call.number = strtol(at, &at, 10);
+	for (size_t i = 0; i < ARRAY_SIZE(noted.call.args); i++)
+		noted.call.args[i] = strtoull(at, &at, 16);
+	noted.sp = strtoull(at, &at, 16);
+	noted.pc = strtoull(at, &at, 16);
+
+	const struct wait_call *wait = noted.pc ? find_wait_call(noted.call.number) : NULL;
+
+	/* The same code may later transfer data on another descriptor, so only pure waits count. */
+	if (wait && (wait->timeout_argument || wait->number == SYS_semop))
+		task->noted = noted;
+}
+
+/* Fills in @call if the thread is returning with EINTR from the wait that was noted. */
+static bool is_in_noted_wait(const struct task *task, const struct regs *regs, struct syscall *call)
+{
+	if (arch_pc(regs) != task->noted.pc || arch_sp(regs) != task->noted.sp ||
+	    arch_syscall_result(regs) != -EINTR ||
+	    arch_argument(regs, 1) != task->noted.call.args[1])
+		return false;
+	*call = task->noted.call;
+	call->result = -EINTR;
+	for (int i = 2; i < (int)ARRAY_SIZE(call->args); i++)
+		call->args[i] = arch_argument(regs, i);
+	return true;
+}
+
 void syscall_restart_at_signal(const struct tracee *tracee, struct task *task, int signal)
 {
 	struct regs regs = { 0 };
 	struct syscall call;
 
 	if (!task->restarted.return_pc && arch_get_regs(task->tid, &regs) &&
-	    arch_interrupted_syscall(&regs, &call))
+	    (arch_interrupted_syscall(&regs, &call) || is_in_noted_wait(task, &regs, &call)))
 		restart_if_interrupted(tracee, task, &call, clock_now_ns());
 	if (task->restarted.return_pc && signal && proc_catches_signal(task->tid, signal))
 		return_from_call(tracee, task);

@@ -16,5 +16,10 @@ void syscall_restart_at_exit(const struct tracee *tracee, struct task *task,
  * handler. @signal is 0 if the tracer has interrupted the thread.
  */
 void syscall_restart_at_signal(const struct tracee *tracee, struct task *task, int signal);
+/*
+ * Notes the wait in which a thread sleeps, if it does. Where a stop hides a call's first argument,
+ * only a wait that was noted can be restarted without system call stops.
+ */
+void syscall_restart_note_wait(struct task *task);
 /* Restores the program's original arguments in a stopped thread that is about to repeat a call. */
 void syscall_restart_before_detach(const struct task *task);

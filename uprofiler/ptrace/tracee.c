@@ -1,6 +1,5 @@
 #include "ptrace/tracee.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <poll.h>
 #include <sys/ptrace.h>
@@ -9,6 +8,7 @@
 
 #include "process/terminal.h"
 #include "process/watchdog.h"
+#include "util/proc.h"
 
 void tracee_init(struct tracee *tracee, pid_t pid, enum ownership ownership,
 		 const struct scheduling *scheduling)
@@ -24,10 +24,22 @@ static long ptrace_options(bool dies_with_tracer)
 	       PTRACE_O_TRACESECCOMP | (dies_with_tracer ? PTRACE_O_EXITKILL : 0);
 }
 
+bool tracee_seize_thread(const struct tracee *tracee, pid_t tid)
+{
+	return !ptrace(PTRACE_SEIZE, tid, NULL,
+		       ptrace_options(tracee->ownership != TRACEE_INDEPENDENT));
+}
+
+bool tracee_suspend_seccomp(const struct tracee *tracee, pid_t tid, bool suspended)
+{
+	return !ptrace(PTRACE_SETOPTIONS, tid, NULL,
+		       ptrace_options(tracee->ownership != TRACEE_INDEPENDENT) |
+			       (suspended ? PTRACE_O_SUSPEND_SECCOMP : 0));
+}
+
 struct error *tracee_seize(const struct tracee *tracee)
 {
-	if (!ptrace(PTRACE_SEIZE, tracee->pid, NULL,
-		    ptrace_options(tracee->ownership != TRACEE_INDEPENDENT)))
+	if (tracee_seize_thread(tracee, tracee->pid))
 		return NULL;
 	return error_errno(
 		STATUS_MACHINE,
@@ -120,20 +132,14 @@ void tracee_forget_task(struct tracee *tracee, pid_t tid)
 
 void tracee_add_unreported_threads(struct tracee *tracee, pid_t pid, bool of_child)
 {
-	AUTO_FREE char *path = xasprintf("/proc/%d/task", pid);
-	DIR *directory = opendir(path);
+	thread_list threads AUTO_VEC = proc_threads(pid);
 
-	if (!directory)
-		return;
-	for (struct dirent *entry; (entry = readdir(directory));) {
-		pid_t tid = (pid_t)strtol(entry->d_name, NULL, 10);
-
-		if (tid > 0 && of_child)
-			tracee_add_child_task(tracee, tid);
-		else if (tid > 0)
-			tracee_add_task(tracee, tid, false);
+	vec_each(tid, &threads) {
+		if (of_child)
+			tracee_add_child_task(tracee, *tid);
+		else
+			tracee_add_task(tracee, *tid, false);
 	}
-	closedir(directory);
 }
 
 static void reap(pid_t tid)

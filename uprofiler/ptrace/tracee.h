@@ -6,6 +6,12 @@
 #include "platform/scheduling.h"
 #include "util/vec.h"
 
+#define SIGNAL_BIT(signal) (1ULL << ((signal)-1))
+/* The signals that an instruction can raise. */
+#define FAULT_SIGNALS                                                                          \
+	(SIGNAL_BIT(SIGTRAP) | SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGILL) | \
+	 SIGNAL_BIT(SIGFPE) | SIGNAL_BIT(SIGSYS))
+
 /* A wait status, decoded. */
 struct wait_status {
 	enum wait_status_kind {
@@ -31,6 +37,12 @@ struct restarted_call {
 	bool is_partial; /* the thread is making a call for the rest of a transfer */
 };
 
+/* A system call in which a thread was once seen to sleep. */
+struct noted_wait {
+	struct syscall call;
+	remote_addr sp, pc;
+};
+
 /* A traced thread, of the process itself or of one of its children. */
 struct task {
 	pid_t tid;
@@ -41,17 +53,20 @@ struct task {
 	bool in_vfork; /* blocked until its vfork child execs or exits; cannot be stopped */
 	bool interrupted; /* PTRACE_INTERRUPT was sent since the thread last resumed */
 	bool in_group_stop; /* stopped by job control */
+	bool held; /* tracee_resume() leaves it stopped */
 	int signal; /* the signal to deliver when the thread resumes, or 0 */
 	struct wait_status wait_status; /* fetched from the kernel, but not yet consumed */
 	struct syscall syscall; /* the system call in progress */
 	uint64_t syscall_start_ns;
 	struct changed_call changed;
 	struct restarted_call restarted;
+	struct noted_wait noted; /* used only where ARCH_KEEPS_SYSCALL_ARGUMENTS is 0 */
 };
 
 struct breakpoint {
 	remote_addr address;
 	unsigned char saved[ARCH_TRAP_BYTES];
+	unsigned char jump[ARCH_TRAP_BYTES]; /* the last piece of a jump that was here, or a trap */
 	bool armed;
 };
 
@@ -91,7 +106,6 @@ struct tracee {
 	bool reaped;
 	bool threaded; /* it has created a thread */
 	bool watch_syscalls; /* stop at the entry and exit of every system call */
-	pid_t held_tid; /* a thread that tracee_resume() leaves stopped, or 0 */
 	remote_addr scratch; /* code that never runs again, where system calls are injected */
 	uint64_t injected_bytes; /* total size of the payloads that are mapped in it */
 	uint64_t deadline_ns;
@@ -103,6 +117,8 @@ struct tracee {
 	bool may_become_real; /* at an effect that cannot be sandboxed, become the real run */
 	char *first_effect; /* the effect at which it became the real run, or NULL */
 	bool is_real; /* this is the program's one run whose effects reach the outside */
+	bool is_live; /* its real calls are trials, so nothing may abort a step or an injected call
+		       */
 	bool is_ending; /* it is being left to finish, so only a second Ctrl-C ends a wait */
 	int fd_to_reopen; /* the descriptor that caused CAUSE_SHARED_FILE */
 };
@@ -112,6 +128,10 @@ void tracee_init(struct tracee *tracee, pid_t pid, enum ownership ownership,
 		 const struct scheduling *scheduling);
 /* Starts to trace the process, and all threads and children that it creates. */
 FALLIBLE tracee_seize(const struct tracee *tracee);
+/* Does the same for one thread. Returns false with errno set if that fails. */
+bool tracee_seize_thread(const struct tracee *tracee, pid_t tid);
+/* Turns a stopped thread's seccomp filter off or on again. Returns false if that is not allowed. */
+bool tracee_suspend_seccomp(const struct tracee *tracee, pid_t tid, bool suspended);
 /* Sets or clears PTRACE_O_EXITKILL on a stopped task, if its process is TRACEE_INDEPENDENT. */
 void tracee_require_tracer(const struct tracee *tracee, const struct task *task, bool required);
 /* Kills an owned process if it still lives, and reaps it. */
@@ -140,8 +160,10 @@ bool task_is_gone(const struct task *task);
 void tracee_add_child(struct tracee *tracee, pid_t pid);
 void tracee_forget_task(struct tracee *tracee, pid_t tid);
 
-/* Resumes every stopped thread whose wait status has been consumed, except held_tid. */
+/* Resumes every stopped thread whose wait status has been consumed, unless it is held. */
 void tracee_resume(struct tracee *tracee);
+/* Lets the next tracee_resume() resume the threads that are held. */
+void tracee_release_held(struct tracee *tracee);
 /* Resumes one thread, with system call stops if it needs them. */
 void tracee_continue(struct tracee *tracee, struct task *task);
 /* Resumes one thread with PTRACE_CONT, PTRACE_SYSCALL, PTRACE_SINGLESTEP or PTRACE_LISTEN. */
@@ -153,6 +175,8 @@ void tracee_resume_task(struct tracee *tracee, pid_t tid, int request);
 FALLIBLE tracee_wait(struct tracee *tracee, pid_t *tid, struct wait_status *wait_status);
 /* Puts back a @wait_status that was consumed, so that the next wait reports it again. */
 void tracee_put_back(struct tracee *tracee, pid_t tid, struct wait_status wait_status);
+/* Returns whether any thread has a wait status to be consumed. */
+bool tracee_has_wait_status(struct tracee *tracee);
 /* Consumes a wait status of any thread without blocking. Returns false if there is none. */
 bool tracee_poll(struct tracee *tracee, pid_t *tid, struct wait_status *wait_status);
 /* Returns a new error with CAUSE_TIMEOUT. */
@@ -173,6 +197,14 @@ FALLIBLE tracee_write(const struct tracee *tracee, remote_addr to, const void *f
 
 FALLIBLE tracee_get_regs(pid_t tid, struct regs *regs);
 FALLIBLE tracee_set_regs(pid_t tid, const struct regs *regs);
+/*
+ * Returns whether a breakpoint or a fault has raised a signal that the stopped thread has yet to
+ * report. A thread that is interrupted just then reports the interruption first.
+ */
+bool tracee_has_fault_queued(pid_t tid);
+/* Returns the address of a stopped thread's struct rseq, or 0 if it has none or Linux is
+ * before 5.13. */
+remote_addr tracee_rseq_area(pid_t tid);
 /* Returns the signal mask of a stopped thread. */
 uint64_t tracee_mask(pid_t tid);
 /* Blocks all signals but those that faults raise. Returns the old mask, for tracee_set_mask(). */

@@ -46,6 +46,29 @@ struct error *tracee_set_regs(pid_t tid, const struct regs *regs)
 	return arch_set_regs(tid, regs) ? NULL : error_system("cannot set the target's registers");
 }
 
+bool tracee_has_fault_queued(pid_t tid)
+{
+	struct __ptrace_peeksiginfo_args next = { .nr = 1 };
+	siginfo_t info;
+
+	for (; ptrace(PTRACE_PEEKSIGINFO, tid, &next, &info) == 1; next.off++) {
+		if (info.si_code > 0 &&
+		    (SIGNAL_BIT(info.si_signo) & FAULT_SIGNALS & ~tracee_mask(tid)))
+			return true;
+	}
+	return false;
+}
+
+remote_addr tracee_rseq_area(pid_t tid)
+{
+	/* PTRACE_GET_RSEQ_CONFIGURATION, which older C libraries lack. */
+	const int request = 0x420f;
+	uint64_t configuration[3] = { 0 };
+
+	ptrace(request, tid, sizeof(configuration), configuration);
+	return configuration[0];
+}
+
 uint64_t tracee_mask(pid_t tid)
 {
 	uint64_t mask = 0;
@@ -57,11 +80,9 @@ uint64_t tracee_mask(pid_t tid)
 uint64_t tracee_block_signals(pid_t tid)
 {
 	/* If a fault raises a blocked signal, the kernel resets the target's handler for it. */
-	const uint64_t faults = 1 << (SIGTRAP - 1) | 1 << (SIGSEGV - 1) | 1 << (SIGBUS - 1) |
-				1 << (SIGILL - 1) | 1 << (SIGFPE - 1) | 1 << (SIGSYS - 1);
 	uint64_t mask = tracee_mask(tid);
 
-	tracee_set_mask(tid, ~faults);
+	tracee_set_mask(tid, ~FAULT_SIGNALS);
 	return mask;
 }
 

@@ -4,7 +4,7 @@
 #include <sys/wait.h>
 
 #include "arch/time_counter.h"
-#include "ptrace/tracee.h"
+#include "ptrace/syscall_restart.h"
 #include "util/clock.h"
 #include "util/proc.h"
 #include "util/signals.h"
@@ -34,7 +34,7 @@ static bool stops_at_syscalls(const struct tracee *tracee, const struct task *ta
 	const struct sandbox *sandbox = tracee->sandbox;
 
 	return tracee->watch_syscalls || task->in_syscall || task->restarted.return_pc ||
-	       (tracee->is_real && !ARCH_KEEPS_SYSCALL_ARGUMENTS) ||
+	       (tracee->is_real && !tracee->is_live && !ARCH_KEEPS_SYSCALL_ARGUMENTS) ||
 	       (sandbox && (task->child || !sandbox->filtered || sandbox->needs_all_calls));
 }
 
@@ -46,10 +46,19 @@ void tracee_continue(struct tracee *tracee, struct task *task)
 void tracee_resume(struct tracee *tracee)
 {
 	vec_each(task, &tracee->tasks) {
-		if (task->stopped && task->wait_status.kind == WAIT_STATUS_NONE &&
-		    task->tid != tracee->held_tid)
+		if (!task->stopped || task->wait_status.kind != WAIT_STATUS_NONE || task->held)
+			continue;
+		if (task->in_group_stop)
+			resume(tracee, task, PTRACE_LISTEN);
+		else
 			tracee_continue(tracee, task);
 	}
+}
+
+void tracee_release_held(struct tracee *tracee)
+{
+	vec_each(task, &tracee->tasks)
+		task->held = false;
 }
 
 void tracee_resume_task(struct tracee *tracee, pid_t tid, int request)
@@ -181,8 +190,9 @@ struct error *tracee_timed_out(void)
 /*
  * Waits until find_wait_status() succeeds. A wait for one thread is part of a single-step or an
  * injected call, and aborting that would leave a process that cannot continue. So such a wait
- * ignores the first Ctrl-C and, in the real run, the deadline. If it @is_pause, it also ends when
- * the main thread has exited, which that thread does not report while others live.
+ * ignores the first Ctrl-C, in a live process any, and in the real run the deadline. If it
+ * @is_pause, it also ends when the main thread has exited, which that thread does not report while
+ * others live.
  */
 static struct error *await_wait_status(struct tracee *tracee, pid_t tid, bool is_pause,
 				       size_t *index)
@@ -190,8 +200,11 @@ static struct error *await_wait_status(struct tracee *tracee, pid_t tid, bool is
 	for (;;) {
 		uint64_t now_ns = clock_now_ns();
 
-		TRY(tid || tracee->is_ending ? signals_check_second() : signals_check());
-		if (now_ns >= tracee->deadline_ns && !(tid && tracee->is_real))
+		if (!tid && !tracee->is_ending)
+			TRY(signals_check());
+		else if (!tracee->is_live)
+			TRY(signals_check_second());
+		if (now_ns >= tracee->deadline_ns && !(tid && (tracee->is_real || tracee->is_live)))
 			return tracee_timed_out();
 		if (find_wait_status(tracee, tid, index))
 			return NULL;
@@ -220,6 +233,11 @@ void tracee_put_back(struct tracee *tracee, pid_t tid, struct wait_status wait_s
 	/* A thread that has ended was forgotten when its status was consumed. */
 	tracee_add_task(tracee, tid, false);
 	tracee_task(tracee, tid)->wait_status = wait_status;
+}
+
+bool tracee_has_wait_status(struct tracee *tracee)
+{
+	return find_wait_status(tracee, 0, &(size_t){ 0 });
 }
 
 bool tracee_poll(struct tracee *tracee, pid_t *tid, struct wait_status *wait_status)
@@ -253,6 +271,7 @@ struct error *tracee_wait(struct tracee *tracee, pid_t *tid, struct wait_status 
 
 void tracee_interrupt(struct task *task)
 {
+	syscall_restart_note_wait(task);
 	task->interrupted = true;
 	ptrace(PTRACE_INTERRUPT, task->tid, NULL, NULL);
 }

@@ -511,7 +511,7 @@ static struct error *plan(struct searcher *searcher)
 
 	uint64_t start_ns = clock_now_ns(), earlier = search->trials;
 
-	for (int i = 1; i < PILOT_PAIRS; i++)
+	for (int i = 1; i < (search->pilot_pairs ?: PILOT_PAIRS); i++)
 		TRY(run_confirming_pair(searcher, searcher->confirmations.at));
 
 	uint64_t now_ns = clock_now_ns();

@@ -44,6 +44,7 @@ struct cold_search {
 	/* The search plans as many trials as fit in budget_ns, within these limits. */
 	double budget_ns;
 	uint64_t min_trials, max_trials;
+	int pilot_pairs; /* the pairs that tell how long a trial takes, or 0 for a few */
 	uint64_t deadline_ns; /* overrides min_trials; or 0 */
 
 	/* The results. They are empty if there was no time for them. */

@@ -4,6 +4,7 @@
 #include <elfutils/libdwfl.h>
 #include <fcntl.h>
 
+#include "symbols/scopes.h"
 #include "util/text.h"
 
 /* No real program nests its scopes this deep, and a damaged file must not exhaust the stack. */
@@ -185,6 +186,15 @@ char *debuginfo_variable_source(const struct debuginfo *debug, uint64_t address)
 
 	walk_entries(debug, find_variable, &search);
 	return search.source;
+}
+
+char *debuginfo_source_line(const struct debuginfo *debug, uint64_t address)
+{
+	scope_list scopes AUTO_VEC =
+		debug->module ? scopes_at(debug->module, address) : (scope_list){ 0 };
+
+	return scopes.count ? xasprintf("%s:%d", text_basename(scopes.at->file), scopes.at->line) :
+			      NULL;
 }
 
 const char *debuginfo_source_file(const struct debuginfo *debug, uint64_t address)

@@ -34,6 +34,8 @@ typedef VEC(const char *) name_list;
 void debuginfo_find_inliners(const struct debuginfo *debug, const char *name, name_list *inliners);
 /* Returns "FILE:LINE" where the variable at @address is declared, or NULL. The caller frees it. */
 char *debuginfo_variable_source(const struct debuginfo *debug, uint64_t address);
+/* Returns "FILE:LINE" of the instruction at @address, or NULL. The caller frees it. */
+char *debuginfo_source_line(const struct debuginfo *debug, uint64_t address);
 /* Returns the source file of the compilation unit at @address, or NULL. */
 const char *debuginfo_source_file(const struct debuginfo *debug, uint64_t address);
 /*

@@ -28,6 +28,11 @@ char *debuginfo_variable_source(UNUSED const struct debuginfo *debug, UNUSED uin
 	return NULL;
 }
 
+char *debuginfo_source_line(UNUSED const struct debuginfo *debug, UNUSED uint64_t address)
+{
+	return NULL;
+}
+
 const char *debuginfo_source_file(UNUSED const struct debuginfo *debug, UNUSED uint64_t address)
 {
 	return NULL;

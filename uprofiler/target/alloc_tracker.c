@@ -331,3 +331,9 @@ void alloc_tracker_deinit(struct alloc_tracker *tracker)
 	forget_run(tracker);
 	alloc_map_deinit(&tracker->alloc_map);
 }
+
+void alloc_tracker_reset(struct alloc_tracker *tracker)
+{
+	alloc_tracker_deinit(tracker);
+	*tracker = (struct alloc_tracker){ .max_ns = tracker->max_ns };
+}

@@ -53,4 +53,6 @@ bool alloc_tracker_caused_failure(struct alloc_tracker *tracker, const struct er
  * entry, after run_settle_layout().
  */
 void alloc_tracker_name_frames(struct alloc_tracker *tracker, const struct run *run);
+/* Forgets what has been tracked, so that another run can be. */
+void alloc_tracker_reset(struct alloc_tracker *tracker);
 void alloc_tracker_deinit(struct alloc_tracker *tracker);

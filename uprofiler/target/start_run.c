@@ -39,12 +39,8 @@ static struct error *await_resolver(struct run *run, remote_addr *function)
 	return NULL;
 }
 
-/*
- * Adds the addresses of function @name to @entries, without resolving an IFUNC. Fails with
- * CAUSE_ABSENT if the function is not loaded.
- */
-static struct error *find_entries(struct run *run, const char *name, struct location *location,
-				  struct loaded_objects *loaded, entry_list *entries)
+struct error *start_find_entries(struct run *run, const char *name, struct location *location,
+				 struct loaded_objects *loaded, entry_list *entries)
 {
 	bool only_program = location->known && location->mapping == MAPPING_PROGRAM;
 
@@ -75,7 +71,7 @@ struct error *start_locate(struct run *run, const char *name, struct location *l
 {
 	CLEANUP(loaded_objects_deinit) struct loaded_objects loaded = { 0 };
 
-	TRY(find_entries(run, name, location, &loaded, entries));
+	TRY(start_find_entries(run, name, location, &loaded, entries));
 	return location->match.indirect ? call_resolver(run, entries->at) : NULL;
 }
 
@@ -83,7 +79,8 @@ static struct error *locate_function(struct run *run, struct loaded_objects *loa
 {
 	struct target *target = run->target;
 
-	TRY(find_entries(run, target->spec.function, &target->location, loaded, &run->entries));
+	TRY(start_find_entries(run, target->spec.function, &target->location, loaded,
+			       &run->entries));
 	if (!target->location.match.indirect)
 		return NULL;
 	return relocated ? call_resolver(run, run->entries.at) :

@@ -1,6 +1,7 @@
 /* Launches the program, and runs it through wrappers and dlopen() until the function is loaded. */
 #pragma once
 
+#include "memmap/loaded_objects.h"
 #include "target/traced_run.h"
 
 /*
@@ -30,3 +31,9 @@ FALLIBLE start_process(struct run *run, struct target *target, enum run_kind kin
  */
 FALLIBLE start_locate(struct run *run, const char *name, struct location *location,
 		      entry_list *entries);
+/*
+ * Like start_locate(), but resolves no IFUNC, and so needs no stopped thread. It fills @loaded, and
+ * fails with CAUSE_ABSENT if the function is not loaded.
+ */
+FALLIBLE start_find_entries(struct run *run, const char *name, struct location *location,
+			    struct loaded_objects *loaded, entry_list *entries);

@@ -2,11 +2,31 @@
 
 #include <math.h>
 
+#include "process/front_end.h"
 #include "process/watchdog.h"
+#include "ptrace/attach.h"
+#include "util/proc.h"
+
+/* From here on, bbprof runs as a child of the process that the user has started. */
+static struct error *init_running(struct target *target)
+{
+	pid_t pid = target->spec.pid;
+
+	TRY(attach_check(pid));
+	TRY(front_end_split());
+	TRY(mapping_table_init_running(&target->mappings, pid));
+	target->program.path =
+		xstrdup(mapping_table_object(&target->mappings, MAPPING_PROGRAM)->path);
+	target->spec.program = target->program.path;
+	target->counter = time_counter_calibrate();
+	return scheduling_init_beside(&target->scheduling, proc_stat(pid).cpu);
+}
 
 struct error *target_init(struct target *target, const struct target_spec *spec)
 {
 	target->spec = *spec;
+	if (spec->pid)
+		return init_running(target);
 	TRY(program_init(&target->program, spec->program, spec->args, spec->startup));
 	if (!object_is_script(target->program.path))
 		TRY(mapping_table_init(&target->mappings, target->program.path));

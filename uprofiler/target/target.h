@@ -15,14 +15,17 @@ struct restart_ops;
 struct run_observer;
 
 struct target_spec {
-	const char *program;
+	const char *program; /* NULL with @pid, until target_init() */
 	const char *function;
 	char *const *args; /* ends with NULL */
 	uint64_t call; /* the number of the call to measure, from 1, or CALL_LONGEST */
+	pid_t pid; /* the running process to attach to, or 0 */
 	uint64_t more_calls; /* how many following calls are measured along with it */
 	const char *events, *phases; /* comma-separated lists, or NULL */
 	bool call_given; /* the user gave --call */
 	const struct restart_ops *restart; /* the method given with --restart, or NULL */
+	bool may_go_live; /* no option rules out live trials as the default */
+	uint64_t max_pause_ns; /* the time for reading and flushing pages in a live trial, or 0 */
 	int cpu, helper_cpu;
 	cpu_set_t thread_cpus; /* cores for the program's threads; if empty, they all share @cpu */
 	uint64_t timeout_ns;

@@ -44,6 +44,8 @@ static char *describe_position(const struct run *run)
 {
 	const char *function = run->target->spec.function;
 
+	if (run->tracee.is_live)
+		return xstrdup("while it was being measured");
 	if (run->untraced)
 		return xstrdup("in its real run, after the measurement");
 	if (run->in_call)
@@ -141,7 +143,10 @@ static remote_addr find_goroutine(const struct run *run, const struct regs *regs
 {
 	const struct target *target = run->target;
 
-	if (!mapping_table_object(&target->mappings, target->location.mapping)->is_go)
+	if (!mapping_table_object(&target->mappings, target->location.known ?
+							     target->location.mapping :
+							     MAPPING_PROGRAM)
+		     ->is_go)
 		return 0;
 
 	struct range stack = stack_of(run, arch_goroutine(regs));
@@ -167,7 +172,7 @@ struct error *run_step_past(struct run *run, const struct event *event)
 	return breakpoint_step_over(&run->tracee, event->tid, event->address);
 }
 
-static bool is_entry(const struct run *run, remote_addr address)
+bool run_is_entry(const struct run *run, remote_addr address)
 {
 	vec_each(entry, &run->entries) {
 		if (*entry == address)
@@ -178,7 +183,7 @@ static bool is_entry(const struct run *run, remote_addr address)
 
 bool run_has_trap(const struct run *run, remote_addr address)
 {
-	return is_entry(run, address) || nonlocal_exit_find(run, address) ||
+	return run_is_entry(run, address) || nonlocal_exit_find(run, address) ||
 	       address == (run->in_call ? run->site.pc : run->hook);
 }
 
@@ -282,7 +287,7 @@ struct error *run_await_idle_threads(struct run *run)
 
 	if (threads < MANY_THREADS)
 		return NULL;
-	tracee->held_tid = run->tid;
+	tracee_task(tracee, run->tid)->held = true;
 	while (!error && left && left != before) {
 		before = left;
 		tracee->deadline_ns = clock_now_ns() + QUIET_NS;
@@ -293,7 +298,7 @@ struct error *run_await_idle_threads(struct run *run)
 			error = NULL;
 		}
 	}
-	tracee->held_tid = 0;
+	tracee_release_held(tracee);
 	run_renew_deadline(run);
 	return error;
 }
@@ -359,6 +364,18 @@ static struct error *follow_loader(struct run *run, const struct event *event)
 	return breakpoint_step_over(&run->tracee, event->tid, run->hook);
 }
 
+struct error *run_begin_call(struct run *run, const struct event *event)
+{
+	TRY(run_find_caller(run, event, &run->site));
+	run->calls++;
+	run->in_call = true;
+	run->tid = event->tid;
+	run->entry = event->regs;
+	run->goroutine = find_goroutine(run, &event->regs);
+	run->return_sp = run_relative_sp(run, run->site.sp);
+	return NULL;
+}
+
 struct error *run_to_entry(struct run *run, const struct run_observer *observer)
 {
 	struct event event;
@@ -368,21 +385,14 @@ struct error *run_to_entry(struct run *run, const struct run_observer *observer)
 		TRY(breakpoint_arm(&run->tracee, run->hook));
 	for (;;) {
 		TRY(run_to_breakpoint(run, observer, &event));
-		if (is_entry(run, event.address))
+		if (run_is_entry(run, event.address))
 			break;
 		TRY(event.address == run->hook ? follow_loader(run, &event) :
 						 nonlocal_exit_forget(run));
 	}
 	TRY(set_entry_traps(run, false));
 	TRY(breakpoint_disarm(&run->tracee, run->hook));
-	TRY(run_find_caller(run, &event, &run->site));
-	run->calls++;
-	run->in_call = true;
-	run->tid = event.tid;
-	run->entry = event.regs;
-	run->goroutine = find_goroutine(run, &event.regs);
-	run->return_sp = run_relative_sp(run, run->site.sp);
-	return NULL;
+	return run_begin_call(run, &event);
 }
 
 struct error *run_settle_layout(struct run *run, struct maps *maps)

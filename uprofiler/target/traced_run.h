@@ -107,6 +107,7 @@ FALLIBLE run_step_past(struct run *run, const struct event *event);
 /* Sets target->crowds_helper if a thread of the program may run on the helper's core. */
 void run_check_cores(struct run *run);
 
+bool run_is_entry(const struct run *run, remote_addr address);
 /* Returns whether the run itself uses a breakpoint at @address, now or between calls. */
 bool run_has_trap(const struct run *run, remote_addr address);
 /*
@@ -115,6 +116,8 @@ bool run_has_trap(const struct run *run, remote_addr address);
  */
 FALLIBLE run_to_breakpoint(struct run *run, const struct run_observer *observer,
 			   struct event *event);
+/* Records the call at whose entry the thread of @event has stopped as the current one. */
+FALLIBLE run_begin_call(struct run *run, const struct event *event);
 /* Runs to the next entry of the function, and records that call as the current one. */
 FALLIBLE run_to_entry(struct run *run, const struct run_observer *observer);
 /* Completes the layout of a run at an entry. Fills @maps with the details from /proc/PID/smaps. */

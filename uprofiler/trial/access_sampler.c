@@ -13,10 +13,6 @@
  */
 #define STEPS_PER_SAMPLE 12
 
-/* These ptrace requests exist since Linux 5.3 and 5.13. */
-#define SYSEMU_SINGLESTEP 32
-#define GET_RSEQ_CONFIGURATION 0x420f
-
 struct access_sampler {
 	struct trial *trial;
 	const struct access_sampler_spec *spec;
@@ -47,18 +43,14 @@ static struct error *unmap(struct tracee *probe, remote_addr start, remote_addr 
 static struct error *make_probe(struct run *run, struct tracee *probe)
 {
 	CLEANUP(maps_deinit) struct maps maps = { 0 };
-	uint64_t rseq[3] = { 0 };
 	remote_addr from = 0;
 
 	/* Copies of the descriptors would keep a pipe open that the call closes. */
 	TRY(remote_clone(&run->tracee, run->tid, CLONE_FILES, probe));
 	TRY(maps_read(&maps, probe->pid, MAPS_BRIEF));
-	/*
-	 * The rseq area must stay, since the kernel writes to it whenever it schedules the probe.
-	 */
-	ptrace(GET_RSEQ_CONFIGURATION, probe->pid, sizeof(rseq), rseq);
 
-	remote_addr rseq_page = page_floor(rseq[0]);
+	/* The rseq area must stay, since the kernel writes to it when it schedules the probe. */
+	remote_addr rseq_page = page_floor(tracee_rseq_area(probe->pid));
 
 	vec_each(vma, &maps.vmas) {
 		bool stays = ((vma->prot & PROT_EXEC) && !vma->shared) ||
@@ -110,7 +102,7 @@ static struct error *try_in_probe(struct access_sampler *sampler, const struct r
 
 	arch_set_pc(&copy, arch_pc(regs));
 	TRY(tracee_set_regs(pid, &copy));
-	tracee_resume_task(probe, pid, SYSEMU_SINGLESTEP);
+	tracee_resume_task(probe, pid, REQUEST_SYSEMU_SINGLESTEP);
 	TRY(tracee_wait(probe, &pid, &wait_status));
 	*ordinary = wait_status.kind == WAIT_STATUS_SIGNAL;
 	if (*ordinary && wait_status.value == SIGSEGV &&

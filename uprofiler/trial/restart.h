@@ -13,6 +13,15 @@ struct restart_ops {
 	/* Prepares for the first trial. May be NULL. */
 	struct error *(*start)(struct session *session);
 	/*
+	 * A method that uses real calls has these two in place of begin_trial(). They find the
+	 * footprint, and time a call under policy->choose_actions().
+	 */
+	struct error *(*discover)(struct session *session);
+	struct error *(*time_trial)(struct session *session, const struct trial_policy *policy,
+				    struct timing *timing);
+	/* Adds warnings about the method's own limits. May be NULL. */
+	void (*warn)(const struct session *session, warning_list *warnings);
+	/*
 	 * Fills in trial->run. Unless @watches_all is set, it should install a seccomp filter so
 	 * that few system calls stop the run.
 	 */
@@ -29,10 +38,12 @@ struct restart_ops {
 	bool rewinds;
 	/* Whether choosing this method means that the user allows effects to be repeated. */
 	bool repeats_effects;
+	/* Whether each trial is another call of the real run, so that trials may differ in work. */
+	bool uses_real_calls;
 };
 
 /* The method X(name) is defined as restart_name_ops. The first is the default. */
-#define RESTART_METHODS(X) X(snapshot) X(exec)
+#define RESTART_METHODS(X) X(snapshot) X(exec) X(live)
 
 #define RESTART_DECLARE(name) extern const struct restart_ops restart_##name##_ops;
 RESTART_METHODS(RESTART_DECLARE)

@@ -45,6 +45,7 @@ struct error *session_init(struct session *session, const struct target_spec *sp
 	session->call = spec->call;
 	session->start_ns = clock_now_ns();
 	session->restart = spec->restart ?: restart_default();
+	session->regions = session->regions ?: REGIONS_ALL;
 	session->discovery.footprint = &session->footprint;
 	TRY(target_init(&session->target, spec));
 
@@ -71,7 +72,7 @@ void session_deinit(struct session *session)
 	/* If there was no real run, the files that the program inherits are left as they were. */
 	bool has_run = session->has_run || session->original.tracee.is_real;
 
-	if (session->original.tracee.is_real)
+	if (session->original.tracee.is_real && !session->restart->uses_real_calls)
 		session->target.spec.warn(
 			"this was the program's real run, so its effects have happened",
 			"check that before you run it again");
@@ -275,16 +276,30 @@ static struct error *track_allocations(struct trial *trial, void *tracker)
 	return NULL;
 }
 
+static struct error *start_method(struct session *session)
+{
+	struct error *error = session->restart->start ? session->restart->start(session) : NULL;
+
+	return error ? session->restart->recover(session, error) : NULL;
+}
+
 struct error *session_start(struct session *session)
 {
 	if (session->call == CALL_LONGEST)
 		TRY(choose_longest_call(session));
-
-	struct error *error = session->restart->start ? session->restart->start(session) : NULL;
-
-	if (error)
-		TRY(session->restart->recover(session, error));
-	TRY(with_trial(session, find_present, &session->discovery));
+	TRY(start_method(session));
+	if (!session->restart->discover) {
+		TRY(with_trial(session, find_present, &session->discovery));
+		if (live_trials_are_better(session)) {
+			if (session->restart->stop)
+				session->restart->stop(session);
+			session->restart = &restart_live_ops;
+			session->trials = 0;
+			TRY(start_method(session));
+		}
+	}
+	if (session->restart->discover)
+		return session->restart->discover(session);
 	session->target.always_returns = !session->target.saw_nonlocal_exit;
 	while (!discover_is_done(&session->discovery))
 		TRY(with_trial(session, find_referenced, &session->discovery));
@@ -333,6 +348,9 @@ struct error *session_sample_accesses(struct session *session, bool thorough)
 	};
 	struct error *error = NULL;
 
+	/* The search for the footprint has seen the accesses. */
+	if (session->restart->uses_real_calls)
+		return NULL;
 	/* Only a few stops fit into a short call, so it is repeated. */
 	for (int calls = 0; !error && calls < MAX_SAMPLED_CALLS && stops < sampling.stops &&
 			    clock_now_ns() < sampling.deadline_ns;
@@ -354,9 +372,6 @@ static struct error *time_later_calls(struct session *session, struct trial *tri
 		now_ns + MAX(MAX_LATER_GAP_NS, (now_ns - session->start_ns) / LATER_TIME_DIVISOR);
 	struct run *run = &trial->run;
 
-	/* Only trial_call() guards a snapshot's shared memory. */
-	if (trial->snapshot && trial->snapshot->forbidden.count)
-		return NULL;
 	run->steps_left = MAX_LATER_STEPS;
 	for (int calls = 0; calls < MAX_LATER_CALLS; calls++) {
 		run->tracee.deadline_ns = clock_now_ns() + MAX_LATER_CALL_NS;
@@ -377,25 +392,36 @@ static struct error *time_later_calls(struct session *session, struct trial *tri
 	return NULL;
 }
 
-void session_time_later_calls(struct session *session)
+void session_run_past_call(struct session *session,
+			   struct error *(*body)(struct session *session, struct trial *trial))
 {
+	typeof(session->reentry) reentry = session->reentry;
 	size_t earlier = session->calls.count;
 	struct error *error = NULL;
 
-	/* A later call would time out before it could prove to be far longer. */
-	if (session->discovery.call_ns > MAX_LATER_CALL_NS / 2.0)
-		return;
 	session->reentry = REENTRY_STEP_OVER;
 	session->goes_past_call = true;
 	do {
 		CLEANUP(trial_deinit) struct trial trial;
 
 		session->calls.count = earlier;
-		error = begin_trial(session, &trial) ?: time_later_calls(session, &trial);
+		error = begin_trial(session, &trial);
+		/* Only trial_call() guards a snapshot's shared memory. */
+		if (!error && !(trial.snapshot && trial.snapshot->forbidden.count))
+			error = body(session, &trial);
 		session->fd_to_reopen = trial.run.tracee.fd_to_reopen;
 	} while (error && error->cause == CAUSE_SHARED_FILE &&
 		 !(error = session->restart->recover(session, error)));
 	error_free(error);
+	session->reentry = reentry;
+	session->goes_past_call = false;
+}
+
+void session_time_later_calls(struct session *session)
+{
+	/* A later call would time out before it could prove to be far longer. */
+	if (session->discovery.call_ns <= MAX_LATER_CALL_NS / 2.0)
+		session_run_past_call(session, time_later_calls);
 }
 
 struct timing_request {
@@ -438,6 +464,8 @@ struct error *session_trial(struct session *session, const struct trial_policy *
 	struct timing_request request = { session, policy, timing };
 	struct trial *reusable = &session->reusable;
 
+	if (session->restart->time_trial)
+		return session->restart->time_trial(session, policy, timing);
 	/* The evictor spins between trials too, so it ends before Ctrl-Z takes effect. */
 	if (signals_suspension_is_pending())
 		session_end_trials(session);

@@ -8,11 +8,12 @@
 #include "target/call_timing.h"
 #include "target/start_run.h"
 #include "trial/footprint_discovery.h"
+#include "trial/live_trials.h"
 #include "trial/restart.h"
 
-#define SESSION_CONSENT_HINT                                                               \
-	"choose a function that needs no such effect; if repeating the program's effects " \
-	"hundreds of times does no harm, --restart exec allows it"
+#define SESSION_CONSENT_HINT                                                                     \
+	"if the function is called often, --restart live measures its real calls; if repeating " \
+	"the program's effects hundreds of times does no harm, --restart exec allows it"
 
 struct session {
 	struct target target;
@@ -25,6 +26,7 @@ struct session {
 	struct alloc_tracker tracker;
 	bool reached_call;
 	uint64_t start_ns;
+	unsigned int regions; /* live trials leave the pages of other regions alone */
 	uint64_t deadline_ns; /* when --time-limit expires, or 0 */
 	char *search_stop_reason; /* why the search for the longest call ended early, or NULL */
 
@@ -35,6 +37,7 @@ struct session {
 	int fd_to_reopen; /* the descriptor for which a trial failed with CAUSE_SHARED_FILE */
 	uint64_t trials, trials_with_effect;
 	struct snapshot snapshot;
+	struct live_trials live_trials;
 	struct trial reusable; /* the last timed trial, if it can be rewound */
 	unsigned int not_rewound; /* timed trials in a row that were not rewound */
 
@@ -81,6 +84,8 @@ FALLIBLE session_trial(struct session *session, const struct trial_policy *polic
 void session_end_trials(struct session *session);
 /* Adds the measured call and some that follow to session->calls, from one more trial. */
 void session_time_later_calls(struct session *session);
+/* Leaves a process whose real calls were the trials as it was. Does nothing for other methods. */
+void session_leave_process(struct session *session);
 /* Lets the program run to its end once, or kills it after the call, as the spec says. */
 FALLIBLE session_finish(struct session *session, warning_list *warnings);
 /* Kills whatever is left, but lets a real run that has begun end by itself. */
@@ -91,6 +96,9 @@ void session_warn(const struct session *session, warning_list *warnings);
 
 /* The rest is for the restart methods. */
 
+/* Runs @body on a new trial that may go on past the measured call. Its failure is ignored. */
+void session_run_past_call(struct session *session,
+			   struct error *(*body)(struct session *session, struct trial *trial));
 /* Returns the kind of any run but the real one: sandboxed, unless --restart exec allows effects. */
 enum run_kind session_extra_run_kind(const struct session *session);
 /* Calls start_run() with the session's call, and holds the output back or discards it. */

@@ -45,18 +45,30 @@ static struct error *run_original(struct session *session)
 		run->untraced = true;
 		return finish_run(run);
 	}
+	if (session->restart->uses_real_calls)
+		return NULL;
 	run->tracee.watch_syscalls = run->sigtrap.handler;
 	return calls_make_wanted(run, NULL);
+}
+
+void session_leave_process(struct session *session)
+{
+	if (session->restart->uses_real_calls)
+		session->restart->stop(session);
 }
 
 struct error *session_finish(struct session *session, warning_list *warnings)
 {
 	const struct target_spec *spec = &session->target.spec;
+	bool is_one_call = spec->call != CALL_LONGEST && !spec->more_calls &&
+			   !session->restart->uses_real_calls;
 
+	if (spec->pid)
+		return NULL;
 	session_end_trials(session);
 	session->target.always_returns = false;
 	/* Skip this after an interruption, which may have come before any trial was possible. */
-	if (spec->call != CALL_LONGEST && !spec->more_calls && !signals_interrupted())
+	if (is_one_call && !signals_interrupted())
 		session_time_later_calls(session);
 	if (session->restart->stop)
 		session->restart->stop(session);
@@ -64,7 +76,7 @@ struct error *session_finish(struct session *session, warning_list *warnings)
 
 	struct error *error = run_original(session);
 
-	if (spec->call != CALL_LONGEST && !spec->more_calls)
+	if (is_one_call)
 		calls_warn_if_short(&session->target, &session->calls, session->call, warnings);
 	run_warn_of_status(&session->original, warnings);
 	run_deinit(&session->original);
@@ -76,7 +88,12 @@ void session_warn(const struct session *session, warning_list *warnings)
 {
 	const struct target *target = &session->target;
 
-	if (session->threaded && !CPU_COUNT(&target->spec.thread_cpus))
+	if (session->restart->warn)
+		session->restart->warn(session, warnings);
+	if (target->spec.pid)
+		return;
+	if (session->threaded && !target->scheduling.passthrough &&
+	    !CPU_COUNT(&target->spec.thread_cpus))
 		warning_add(warnings, "threads",
 			    "times include other threads' work; a list after --cpu gives them more "
 			    "cores",

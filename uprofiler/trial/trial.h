@@ -42,6 +42,13 @@ struct trial {
 	void *release_context;
 };
 
+/* What happens to a page just before a real call. */
+enum page_action {
+	PAGE_READ,
+	PAGE_FLUSH,
+	PAGE_LEAVE,
+};
+
 /*
  * What a back end does to the pages during a timed call. The time in these callbacks is not
  * measured. Any of them may be NULL.
@@ -67,6 +74,11 @@ struct trial_policy {
 	struct error *(*suspend)(void *context);
 	/* Cleans up before the process is killed. It follows apply(), even one that failed. */
 	void (*release)(void *context);
+	/*
+	 * Takes the place of all the above for a real call. It sets an enum page_action for each of
+	 * the footprint's @count pages, which start as PAGE_READ.
+	 */
+	void (*choose_actions)(void *context, uint8_t *actions, size_t count);
 	bool allows_rewinding; /* apply() also works in a process that has been rewound */
 	/* The call may take this many times its usual time, on top of the timeout. */
 	double max_slowdown;

@@ -1,5 +1,6 @@
 #include "util/proc.h"
 
+#include <dirent.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -15,20 +16,53 @@ struct proc_stat proc_stat(pid_t tid)
 	const char *at = text ? strrchr(text, ')') : NULL;
 	struct proc_stat stat = { 0 };
 
-	for (int field = 3; at && field <= 12 && (at = strchr(at + 1, ' ')); field++) {
+	for (int field = 3; at && field <= 39 && (at = strchr(at + 1, ' ')); field++) {
 		if (field == 3)
 			stat.state = at[1];
 		if (field == 10 || field == 12)
 			stat.faults += strtol(at, NULL, 10);
+		if (field == 39)
+			stat.cpu = (int)strtol(at, NULL, 10);
 	}
 	return stat;
 }
 
-bool proc_catches_signal(pid_t tid, int signal)
+static uint64_t status_field(pid_t tid, const char *key, int base)
 {
 	AUTO_FREE char *status = file_read("/proc/%d/status", tid);
 
-	return strtoull(file_field(status, "SigCgt") ?: "", NULL, 16) >> (signal - 1) & 1;
+	return strtoull(file_field(status, key) ?: "", NULL, base);
+}
+
+long proc_status_number(pid_t tid, const char *key)
+{
+	return (long)status_field(tid, key, 10);
+}
+
+uint64_t proc_signal_set(pid_t tid, const char *key)
+{
+	return status_field(tid, key, 16);
+}
+
+thread_list proc_threads(pid_t pid)
+{
+	AUTO_FREE char *path = xasprintf("/proc/%d/task", pid);
+	DIR *directory = opendir(path);
+	thread_list threads = { 0 };
+
+	if (!directory)
+		return threads;
+	for (struct dirent *entry; (entry = readdir(directory));) {
+		if (entry->d_name[0] != '.')
+			vec_push(&threads, (pid_t)strtol(entry->d_name, NULL, 10));
+	}
+	closedir(directory);
+	return threads;
+}
+
+bool proc_catches_signal(pid_t tid, int signal)
+{
+	return proc_signal_set(tid, "SigCgt") >> (signal - 1) & 1;
 }
 
 /* The kernel names a socket's protocol in an extended attribute, as in UDPv6 or UNIX-STREAM. */
@@ -43,9 +77,7 @@ bool proc_socket_has_protocol(pid_t tid, int fd, const char *name)
 
 int proc_copy_descriptor(pid_t tid, int fd)
 {
-	AUTO_FREE char *status = file_read("/proc/%d/status", tid);
-	AUTO_CLOSE int process =
-		(int)syscall(SYS_pidfd_open, strtol(file_field(status, "Tgid") ?: "", NULL, 10), 0);
+	AUTO_CLOSE int process = (int)syscall(SYS_pidfd_open, proc_status_number(tid, "Tgid"), 0);
 
 	return (int)syscall(SYS_pidfd_getfd, process, fd, 0);
 }

@@ -6,15 +6,26 @@
 #include <sys/types.h>
 
 #include "util/page.h"
+#include "util/vec.h"
 
 /* The fields of /proc/PID/task/TID/stat that bbprof uses. */
 struct proc_stat {
 	char state; /* 'R' if the thread is running, 'Z' if it is a zombie, and so on */
 	long faults; /* minor and major */
+	int cpu; /* the core on which it ran last */
 };
 
 /* Returns all zeroes if the thread is gone. */
 struct proc_stat proc_stat(pid_t tid);
+/* Returns the first number of the field @key in /proc/TID/status, or 0 if there is none. */
+long proc_status_number(pid_t tid, const char *key);
+/* Returns a set of signals in /proc/TID/status, such as "SigBlk". Bit 0 is signal 1. */
+uint64_t proc_signal_set(pid_t tid, const char *key);
+
+typedef VEC(pid_t) thread_list;
+
+/* Returns the threads of process @pid, for the caller to free. */
+thread_list proc_threads(pid_t pid);
 /* Whether the thread's process has installed a handler for @signal. */
 bool proc_catches_signal(pid_t tid, int signal);
 /* Whether descriptor @fd is a socket whose protocol starts with @name, such as "UDP". */

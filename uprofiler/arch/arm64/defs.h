@@ -21,6 +21,11 @@
 #define ARCH_KEEPS_SYSCALL_ARGUMENTS 0
 #define ARCH_CALLER_BYTES 24
 #define ARCH_CALLER_RETURN 8
+#define ARCH_JUMP_BYTES 4
+#define ARCH_CLOCK_STUB_BYTES 16
+/* The register sets that a function's arguments and thread-local variables need beside struct regs.
+ */
+#define ARCH_CALL_REGSETS NT_PRFPREG, NT_ARM_TLS
 
 struct regs {
 	struct user_regs_struct user;

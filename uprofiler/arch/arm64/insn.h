@@ -57,6 +57,29 @@ static inline void insn_trap(void)
 	asm volatile("brk #0" : : : "memory");
 }
 
+/*
+ * Loads the registers from the struct regs at @words, stores the time counter in words[34], and
+ * jumps to the function at whose entry those registers were taken. No signal may be delivered
+ * meanwhile.
+ */
+__attribute__((noreturn)) static inline void insn_enter_timed(uint64_t *words)
+{
+	/* Any call may clobber x17. Unlike br, ret needs no landing pad in the function. */
+	asm volatile("mov x17, %0; ldr x16, [x17, #248]; mov sp, x16\n"
+		     "ldp x0, x1, [x17]; ldp x2, x3, [x17, #16]; ldp x4, x5, [x17, #32]\n"
+		     "ldp x6, x7, [x17, #48]; ldp x8, x9, [x17, #64]; ldp x10, x11, [x17, #80]\n"
+		     "ldp x12, x13, [x17, #96]; ldp x14, x15, [x17, #112]\n"
+		     "ldp x18, x19, [x17, #144]; ldp x20, x21, [x17, #160]\n"
+		     "ldp x22, x23, [x17, #176]; ldp x24, x25, [x17, #192]\n"
+		     "ldp x26, x27, [x17, #208]; ldp x28, x29, [x17, #224]; ldr x30, [x17, #240]\n"
+		     "isb; mrs x16, cntvct_el0; isb; str x16, [x17, #272]\n"
+		     "ldr x16, [x17, #128]; ldr x17, [x17, #256]; ret x17"
+		     :
+		     : "r"(words)
+		     : "memory");
+	__builtin_unreachable();
+}
+
 /* Returns whether atomic accesses to @word succeed. On non-cacheable memory they may also fault. */
 static inline bool insn_try_atomics(uint64_t *word)
 {

@@ -20,6 +20,11 @@
 #define ARCH_KEEPS_SYSCALL_ARGUMENTS 1
 #define ARCH_CALLER_BYTES 16
 #define ARCH_CALLER_RETURN 6
+#define ARCH_JUMP_BYTES 5
+#define ARCH_CLOCK_STUB_BYTES 16
+/* The register sets that a function's arguments and thread-local variables need beside struct regs.
+ */
+#define ARCH_CALL_REGSETS NT_PRFPREG
 
 struct regs {
 	struct user_regs_struct user;

@@ -55,6 +55,29 @@ static inline void insn_trap(void)
 	asm volatile("int3" : : : "memory");
 }
 
+/*
+ * Loads the registers from the struct regs at @words, stores the time counter in words[34], and
+ * jumps to the function at whose entry those registers were taken. No signal may be delivered
+ * meanwhile.
+ */
+__attribute__((noreturn)) static inline void insn_enter_timed(uint64_t *words)
+{
+	/* No register is free for the jump, but the word below the function's stack pointer is. */
+	asm volatile("mov 128(%0), %%rax; mov 152(%0), %%rdx; mov %%rax, -8(%%rdx)\n"
+		     "mov %0, %%rsp\n"
+		     "pop %%r15; pop %%r14; pop %%r13; pop %%r12; pop %%rbp\n"
+		     "pop %%rbx; pop %%r11; pop %%r10; pop %%r9; pop %%r8\n"
+		     "lfence; rdtsc; lfence\n"
+		     "mov %%eax, 192(%%rsp); mov %%edx, 196(%%rsp)\n"
+		     "pop %%rax; pop %%rcx; pop %%rdx; pop %%rsi; pop %%rdi\n"
+		     "mov 32(%%rsp), %%rsp\n"
+		     "jmp *-8(%%rsp)"
+		     :
+		     : "D"(words)
+		     : "memory");
+	__builtin_unreachable();
+}
+
 /* Returns whether atomic accesses to @word succeed. On x86 they do, at worst with a bus lock. */
 static inline bool insn_try_atomics(uint64_t *word)
 {

@@ -19,7 +19,8 @@ remote_addr arch_sp(const struct regs *regs)
 
 uint64_t arch_argument(const struct regs *regs, int index)
 {
-	const uint64_t arguments[] = { regs->user.rdi, regs->user.rsi, regs->user.rdx };
+	const uint64_t arguments[] = { regs->user.rdi, regs->user.rsi, regs->user.rdx,
+				       regs->user.rcx, regs->user.r8,  regs->user.r9 };
 
 	return arguments[index];
 }

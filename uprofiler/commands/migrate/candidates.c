@@ -90,6 +90,9 @@ static struct error *prepare(struct experiment *experiment,
 
 	if (pool_is_placed_by_object(suggestion->pool))
 		return pool_open(suggestion->pool, &candidate->pool);
+	if (session->target.spec.pid)
+		return error_new(STATUS_FAILED, NULL,
+				 "a running process can be given only huge pages");
 	if (experiment->deadline_ns && clock_now_ns() + MIN_TIME_LEFT_NS > experiment->deadline_ns)
 		return error_new(STATUS_FAILED, NULL,
 				 "the time limit leaves too little time for it");

@@ -40,6 +40,7 @@ static const struct cli_option option_table[] = {
 	     "try increasing numbers of the pool's colors, for --top pages (all)"),
 	FLAG("sweep-size", sweeps[SWEEP_SIZE],
 	     "try increasing sizes of the stressors, up to SIZE (twice the cache)"),
+	OPTION_GROUP(live_options, common),
 	OPTION_GROUP(experiment_options, common),
 	{ 0 },
 };
@@ -102,6 +103,25 @@ static struct error *check_options(const struct migrate_options *options)
 	return NULL;
 }
 
+static struct error *check_live_options(const struct migrate_options *options, bool searches)
+{
+	const struct experiment_spec *spec = &options->common.spec;
+	const struct target_spec *target = &spec->target;
+
+	if (!target->pid && !(target->restart && target->restart->uses_real_calls))
+		return NULL;
+	if (options->spec.interference.shares_core)
+		return error_usage(
+			"--share-core cannot come between the calls of a process that runs on",
+			"leave it out, or have bbprof start the program without --restart live");
+	if ((spec->pool || searches) && !(searches && target->pid))
+		return error_usage("live trials cannot move pages",
+				   target->pid ? "give --pool huge without --top, or name the "
+						 "PROGRAM to have it started" :
+						 "leave --restart out");
+	return NULL;
+}
+
 static struct error *choose_top_pages(struct migration *migration, const struct input *input,
 				      const struct migrate_options *options)
 {
@@ -137,7 +157,7 @@ static struct error *start(struct migration *migration, struct input *input,
 static struct error *start_search(struct input *input, struct experiment_command *command,
 				  const struct migrate_options *options)
 {
-	if (!options->spec.is_automatic)
+	if (!options->spec.is_automatic && !options->common.spec.target.pid)
 		return NULL;
 	return input->saved ? input_start(input, command) : experiment_command_start(command);
 }
@@ -162,6 +182,7 @@ static struct error *run_migrate(void *parsed)
 			(common->spec.pool && pool_is_placed_by_object(common->spec.pool) &&
 			 !names_pages(options));
 
+	TRY(check_live_options(options, searches));
 	if (options->spec.budget_bytes && !searches)
 		return error_usage("--budget limits the objects that get huge pages",
 				   "use it with --pool huge or --pool auto, and without --top");
@@ -187,19 +208,18 @@ static struct error *run_migrate(void *parsed)
 			migrate_measure(&migration, &result);
 
 	migrate_deinit(&migration);
-	return experiment_command_conclude(&command, &result.head, path, error);
+	return experiment_command_conclude(&command, &result.head, &result.method, path, error);
 }
 
 const struct command migrate_command = {
 	.name = "migrate",
-	.operands = "PROGRAM FUNCTION [-- ARG...]",
+	.operands = "PROGRAM FUNCTION [-- ARG...] | -p PID FUNCTION",
 	.summary = "find a placement that makes a function faster, or measure interference",
 	.example = "./app work --pool auto",
 	.arguments = ARGUMENTS_FOR_PROGRAM,
 	COMMAND_OPTIONS(option_table, .common.spec = EXPERIMENT_SPEC_DEFAULTS),
 	.result = &migrate_kind,
 	.describe = migrate_describe,
-	.min_operands = 2,
 	.max_operands = 2,
 	.run = run_migrate,
 };

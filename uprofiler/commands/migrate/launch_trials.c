@@ -5,6 +5,7 @@
 #include "plan/huge_promoter.h"
 #include "plan/object_mover.h"
 #include "stats/regression.h"
+#include "stats/summary.h"
 
 /*
  * Without --call, a launch also times the calls that follow within these limits. The first call
@@ -126,10 +127,49 @@ static struct error *try_launch(struct launcher *launcher, const struct treatmen
 	return NULL;
 }
 
+/* Takes the place of a launch in a running process: applies the plan there, and times some calls.
+ */
+static struct error *time_period(struct launcher *launcher, const struct treatment *treatment,
+				 struct plan *survey, double *ns)
+{
+	struct experiment *experiment = launcher->experiment;
+	struct live_promoter *promoter = &launcher->live_promoter;
+	uint64_t start_ns = clock_now_ns();
+	series times AUTO_VEC = { 0 };
+
+	if (survey) {
+		TRY(live_promoter_init(promoter, &experiment->session.live_trials.pacer,
+				       survey->huge_page_bytes));
+		live_promoter_list(promoter, &survey->objects);
+	}
+	TRY(live_promoter_try(promoter, treatment->plan));
+	for (uint64_t end_ns = clock_now_ns() + MAX_CALLS_NS;
+	     times.count < (launcher->calls ?: MAX_CALLS) &&
+	     (launcher->calls || !times.count || clock_now_ns() < end_ns);) {
+		struct selection selection = { 0 };
+		struct outcome outcome;
+
+		if (launcher->interference)
+			selection.disturbance =
+				interference_for_trial(launcher->interference, treatment->load);
+		TRY(experiment_trial(experiment, &selection, &outcome));
+		vec_push(&times, outcome.ns);
+	}
+	launcher->calls = times.count;
+	launcher->launches++;
+	launcher->launch_ns = fmax(launcher->launch_ns, (double)(clock_now_ns() - start_ns));
+	*ns = summary_median(times.at, times.count);
+	return NULL;
+}
+
 static struct error *time_launch(struct launcher *launcher, const struct treatment *treatment,
 				 struct plan *survey, double *ns)
 {
 	struct session *session = &launcher->experiment->session;
+
+	if (session->target.spec.pid)
+		return time_period(launcher, treatment, survey, ns);
+
 	struct error *error = try_launch(launcher, treatment, survey, ns);
 
 	for (int tries = 1; error && error->cause == CAUSE_AGAIN && tries < MAX_TRIES; tries++) {
@@ -143,7 +183,8 @@ struct error *launcher_start(struct launcher *launcher, const struct treatment *
 			     struct plan *survey, double *ns)
 {
 	launcher->random = (struct random){ launcher->experiment->spec.seed };
-	TRY(session_use_plain_launches(&launcher->experiment->session));
+	if (!launcher->experiment->spec.target.pid)
+		TRY(session_use_plain_launches(&launcher->experiment->session));
 	return time_launch(launcher, plain, survey, ns);
 }
 

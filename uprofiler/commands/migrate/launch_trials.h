@@ -1,13 +1,14 @@
 /*
  * Times the call in new launches of the program, with a plan or plain. Unlike a trial from a
  * snapshot, a launch keeps the program's own layout, huge pages and page faults, and applies the
- * plan just as run does. So its gain is the one that the user gets.
+ * plan just as run does. So its gain is the one that the user gets. In a process that is already
+ * running, a period with the plan or without it takes the place of a launch.
  */
 #pragma once
 
 #include "commands/migrate/interference.h"
 #include "experiment/experiment.h"
-#include "plan/plan_record.h"
+#include "plan/live_promoter.h"
 #include "stats/series.h"
 
 /* One way to launch the program. A zeroed one is the plain program. */
@@ -27,6 +28,7 @@ struct launcher {
 	uint64_t calls; /* timed in a row in each launch */
 	uint64_t launches;
 	double launch_ns; /* how long the last launch took as a whole */
+	struct live_promoter live_promoter; /* for a running process */
 };
 
 /* The mean time per call in each launch of a series of pairs. */

@@ -39,6 +39,7 @@ static void state_init(struct search_state *state, struct migration *migration,
 
 static void state_deinit(struct search_state *state)
 {
+	live_promoter_deinit(&state->launcher.live_promoter);
 	candidate_plans_deinit(&state->candidates);
 	paired_times_deinit(&state->times);
 }
@@ -198,7 +199,9 @@ static struct error *survey_objects(struct search_state *state, struct migrate_r
 		return NULL;
 	TRY(huge_objects_choose(&state->launcher, &state->plain, &survey, &result->gains,
 				&huge->plan));
-	if (!result->gains.count)
+	if (!result->gains.count && state->launcher.live_promoter.has_huge_pages)
+		huge->obstacle = xstrdup("the process's large objects get huge pages already");
+	else if (!result->gains.count)
 		huge->obstacle = xasprintf("no object of the program can hold a huge page of %s",
 					   text_size((double)survey.huge_page_bytes).text);
 	else if (!huge->plan.objects.count)
@@ -300,6 +303,7 @@ struct error *plan_search_run(struct migration *migration, const struct profile 
 		error = confirm(&state, &best->plan, treatment_of(&state, best), result);
 	if (!state.launcher.launches)
 		return error;
+	live_promoter_undo(&state.launcher.live_promoter, &result->head.warnings);
 	result->head.complete &= !error;
 	if (error && best)
 		best->plan.pairs = 0;

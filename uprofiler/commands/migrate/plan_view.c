@@ -70,8 +70,9 @@ void migrate_add_plan(struct view *view, const struct migrate_result *result)
 	if (plan->pool)
 		string_list_addf(&view->details,
 				 "\"bbprof run --plan\" with this result applies it. It was "
-				 "confirmed in %s of launches, which each timed %s.",
+				 "confirmed in %s of %s, which each timed %s.",
 				 text_count(plan->pairs, "pair").text,
+				 result->method.pid ? "periods" : "launches",
 				 text_count(plan->calls, "call").text);
 	for (size_t i = 0; i < plan->objects.count && i < MAX_ADVISED; i++) {
 		if (plan->objects.at[i].advice)

@@ -29,6 +29,7 @@ static const struct cli_option option_table[] = {
 	       "where the move back end puts the page under test"),
 	OPTION("rest", "POOL", common.spec.rest, option_pool,
 	       "where the move back end puts the other pages (they stay)"),
+	OPTION_GROUP(live_options, common),
 	OPTION_GROUP(experiment_options, common),
 	OPTION_GROUP(row_options, common.cli),
 	{ 0 },
@@ -41,6 +42,11 @@ static struct error *check_pools(const struct experiment_spec *spec)
 	if (moves && !spec->pool)
 		return error_new(STATUS_USAGE, "give --pool, as in --pool node:1",
 				 "the move back end has no pool to move the pages into");
+	if (moves &&
+	    (spec->target.pid || (spec->target.restart && spec->target.restart->uses_real_calls)))
+		return error_usage("live trials cannot move pages",
+				   "leave --backend move out, or have bbprof start the program "
+				   "without --restart live");
 	if (!moves && (spec->pool || spec->rest))
 		return error_new(STATUS_USAGE, "add --backend move, or leave the pools out",
 				 "only the move back end profiles with pools");
@@ -56,6 +62,10 @@ static struct error *run_profile(void *parsed)
 	const char *path = options->common.cli.output ?: DEFAULT_PROFILE;
 	AUTO_CLOSE int lock = -1;
 
+	if (options->list_calls && spec->target.pid)
+		return error_usage(
+			"--list-calls cannot time every call of a running process",
+			"\"bbprof functions -p\" gives a function's calls and their time");
 	if (options->list_calls)
 		return list_calls(&options->common);
 	if (options->append)
@@ -70,6 +80,7 @@ static struct error *run_profile(void *parsed)
 	if (append)
 		TRY(profile_load(&earlier, path));
 	spec->target.names_allocations = !options->no_allocations;
+	spec->target.may_go_live = !options->append && !spec->pool;
 	TRY(experiment_command_init(&command, &options->common, append ? &earlier : NULL));
 	TRY(event_deltas_check(&command.experiment));
 	TRY(experiment_command_check_output(&command, path));
@@ -85,19 +96,18 @@ static struct error *run_profile(void *parsed)
 	struct error *error =
 		profile_measure(&command.experiment, append ? &earlier : NULL, &result);
 
-	return experiment_command_conclude(&command, &result.head, path, error);
+	return experiment_command_conclude(&command, &result.head, &result.method, path, error);
 }
 
 const struct command profile_command = {
 	.name = "profile",
-	.operands = "PROGRAM FUNCTION [-- ARG...]",
+	.operands = "PROGRAM FUNCTION [-- ARG...] | -p PID FUNCTION",
 	.summary = "measure how much each memory page matters to a function's runtime",
 	.example = "bzip2 BZ2_compressBlock -- -1 -c notes.txt",
 	.arguments = ARGUMENTS_FOR_PROGRAM,
 	COMMAND_OPTIONS(option_table, .common.spec = EXPERIMENT_SPEC_DEFAULTS),
 	.result = &profile_kind,
 	.describe = profile_describe,
-	.min_operands = 2,
 	.max_operands = 2,
 	.run = run_profile,
 };

@@ -1,5 +1,6 @@
 #include "commands/profile/list_calls.h"
 
+#include "experiment/live_options.h"
 #include <inttypes.h>
 
 #include "arch/flush_check.h"
@@ -75,11 +76,15 @@ static void print_calls(const struct cli *cli, const char *function,
 struct error *list_calls(const struct experiment_options *options)
 {
 	CLEANUP(session_deinit) struct session session = { 0 };
-	struct target_spec spec = options->spec.target;
+	struct experiment_spec whole = options->spec;
+
+	target_spec_complete(&whole.target, &options->cli);
+	TRY(live_options_settle(&whole, &options->cli, NULL));
+
+	struct target_spec spec = whole.target;
 	bool all = !spec.call_given || spec.call == CALL_LONGEST;
 	struct call_listing listing AUTO_VEC = { 0 };
 
-	target_spec_complete(&spec, &options->cli);
 	TRY(session_init(&session, &spec));
 
 	struct error *error =

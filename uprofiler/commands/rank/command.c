@@ -16,6 +16,7 @@ static const struct cli_option option_table[] = {
 	FLAG("reverse", reverse, "cache the least important pages first"),
 	OPTION("max-slowdown", "PERCENT", max_slowdown, option_percent,
 	       "also find the fewest pages that leave at most this slowdown (5%)"),
+	OPTION_GROUP(live_options, common),
 	OPTION_GROUP(experiment_options, common),
 	{ 0 },
 };
@@ -36,6 +37,7 @@ static struct error *run_rank(void *parsed)
 	TRY(input_load(&input, &options->common, path));
 	if (!backend && input.saved && profile_pages_start_cold(&input.profile))
 		options->common.spec.backend = backend_find(input.profile.method.backend);
+	options->common.spec.target.may_go_live = !input.saved;
 	TRY(experiment_command_init(&command, &options->common,
 				    input.saved ? &input.profile : NULL));
 	TRY(experiment_command_check_output(&command, path));
@@ -44,12 +46,12 @@ static struct error *run_rank(void *parsed)
 	struct error *error = rank_measure(&command.experiment, &input.profile, options->reverse,
 					   options->max_slowdown, &result);
 
-	return experiment_command_conclude(&command, &result.head, path, error);
+	return experiment_command_conclude(&command, &result.head, &result.method, path, error);
 }
 
 const struct command rank_command = {
 	.name = "rank",
-	.operands = "PROGRAM FUNCTION [-- ARG...]",
+	.operands = "PROGRAM FUNCTION [-- ARG...] | -p PID FUNCTION",
 	.summary = "measure the runtime as a profile's top pages stay cached",
 	.example = "bzip2 BZ2_compressBlock -- -1 -c other-notes.txt",
 	.arguments = ARGUMENTS_FOR_PROGRAM,
@@ -57,7 +59,6 @@ const struct command rank_command = {
 			.max_slowdown = RANK_DEFAULT_MAX_SLOWDOWN),
 	.result = &ranking_kind,
 	.describe = ranking_describe,
-	.min_operands = 2,
 	.max_operands = 2,
 	.run = run_rank,
 };

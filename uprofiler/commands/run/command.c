@@ -1,4 +1,5 @@
 /* bbprof run applies a plan or places a profile's top pages, and lets the program run untraced. */
+#include "commands/run/apply_to_process.h"
 #include "commands/run/place_and_run.h"
 #include "commands/run/run_plan.h"
 #include "util/text.h"
@@ -12,6 +13,8 @@ struct run_options {
 static const struct cli_option option_table[] = {
 	OPTION("plan", "RESULT", plan, option_file,
 	       "apply the placement that migrate has confirmed; it needs no FUNCTION"),
+	OPTION("pid", "PID", common.spec.target.pid, option_pid,
+	       "apply the plan to this running process", .letter = 'p'),
 	OPTION("input", "FILE", common.input, option_file, "profile to use (bbprof-profile.json)",
 	       .letter = 'i'),
 	OPTION_GROUP(placement_options, common),
@@ -69,7 +72,15 @@ static struct error *run_program(void *parsed)
 {
 	struct run_options *options = parsed;
 	struct experiment_options *common = &options->common;
+	const struct target_spec *target = &common->spec.target;
 
+	if (target->pid && (!options->plan || common->cli.operands.count || *common->cli.args ||
+			    target->call_given || target->cpu != CPU_ANY))
+		return error_usage("-p applies a plan to a process as it is",
+				   "give only --plan RESULT and -p PID");
+	if (!target->pid && !common->cli.operands.count)
+		return error_usage("\"bbprof run\" needs more arguments",
+				   "name the program, or give -p PID for one that is running");
 	if (!options->plan && common->cli.operands.count < 2)
 		return error_usage(
 			"run needs a FUNCTION, or a plan",
@@ -83,17 +94,16 @@ static struct error *run_program(void *parsed)
 	    common->spec.regions != REGIONS_ALL)
 		return error_usage("a plan says what goes where",
 				   "leave out --input, --pool, --rest, --top and --regions");
-	return run_plan(common, options->plan);
+	return (target->pid ? apply_to_process : run_plan)(common, options->plan);
 }
 
 const struct command run_command = {
 	.name = "run",
-	.operands = "PROGRAM [FUNCTION] [-- ARG...]",
+	.operands = "PROGRAM [FUNCTION] [-- ARG...] | -p PID",
 	.summary = "apply a plan or place a profile's top pages, and let the program run",
 	.example = "--plan bbprof-migrate.json ./app -- --frames 1000",
 	.arguments = ARGUMENTS_FOR_PROGRAM,
 	COMMAND_OPTIONS(option_table, .common.spec = EXPERIMENT_SPEC_DEFAULTS),
-	.min_operands = 1,
 	.max_operands = 2,
 	.run = run_program,
 };

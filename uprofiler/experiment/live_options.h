@@ -1,0 +1,12 @@
+/* Decides from the options whether an experiment makes live trials, and checks them for that. */
+#pragma once
+
+#include "experiment/options.h"
+#include "experiment/profile_result.h"
+
+/*
+ * Sets the restart method that -p or the profile @saved implies, which may be NULL. Fails if the
+ * operands or another option do not fit the method.
+ */
+FALLIBLE live_options_settle(struct experiment_spec *spec, const struct cli *cli,
+			     const struct profile *saved);
