@@ -47,6 +47,21 @@ def budgets(bench: Bench) -> None:
     for per_s in (1e4, 5e4, 2e5):
         check(bench, "event:page-faults", f"{per_s / 1e3:.0f}k/s", per_s, "./spender", "faults",
               str(per_s * 3))
+    attached(bench)
+
+
+def attached(bench: Bench) -> None:
+    """Holds a running process. It waits for the attach, and then becomes the workload."""
+    script = ('sh -c \'until grep -q "^TracerPid:.[1-9]" /proc/$$/status; do sleep 0.01; done; '
+              'exec ./spender faults $0\' $1 & '
+              './bbprof regulate --no-plot --source=event:page-faults --budget=$2 -p $! >/dev/null '
+              '|| { kill $!; exit 1; }')
+    for per_s in (1e4, 5e4, 2e5):
+        budget = f"{per_s / 1e3:.0f}k/s"
+        rate, worst = own_report(bench.run("sh", "-c", script, "sh", str(per_s * 3), budget)[0])
+        bench.report(f"faults at {budget}, with -p",
+                     f"{rate / per_s:.1%}; worst 100 ms {worst / per_s:.1%}", "90 to 102%",
+                     0.9 <= rate / per_s <= 1.02)
 
 
 def overhead(bench: Bench) -> None:

@@ -27,6 +27,8 @@ bool amount_parse(const char *text, struct amount *amount)
 
 enum subjects regulation_config_subjects(const struct regulation_config *config)
 {
+	if (config->pid || config->cgroup)
+		return SUBJECTS_ATTACHED;
 	if (config->experiment == REGULATE_EXPERIMENT_ISOLATION)
 		return SUBJECTS_STRESSORS;
 	if (config->child.program)
@@ -69,7 +71,8 @@ static struct error *check_subjects(const struct regulation_config *config)
 	if (subjects == SUBJECTS_CORES && !CPU_COUNT(&config->cpus))
 		return error_usage(
 			"there is nothing to regulate",
-			"name a program, cores with --cpu, or stressors with --interfere");
+			"name a program, a process with -p, a service with --cgroup, cores with "
+			"--cpu, or stressors with --interfere");
 	if (subjects == SUBJECTS_CORES && config->source == SOURCE_ROI)
 		return error_usage(
 			"--source roi cannot count the traffic of a whole core",
@@ -86,6 +89,40 @@ static struct error *check_subjects(const struct regulation_config *config)
 		return error_new(
 			STATUS_USAGE, "give --regulator-cpu a core that --cpu does not list",
 			"the regulator cannot regulate its own core %d", config->regulator_cpu);
+	return NULL;
+}
+
+static struct error *check_attached(const struct regulation_config *config)
+{
+	const char *option = config->pid ? "-p" : "--cgroup";
+	const struct {
+		bool is_given;
+		const char *name, *hint;
+	} conflicts[] = {
+		{ config->pid && config->cgroup, "--cgroup", "give one of them" },
+		{ config->child.program != NULL, "a program", "give one of them" },
+		{ config->experiment != REGULATE_EXPERIMENT_NONE, "--experiment",
+		  "an experiment starts its own subject, so name a program instead" },
+		{ config->stressed, "--interfere", "regulate the stressors with a second bbprof" },
+		{ CPU_COUNT(&config->cpus) > 0, "--cpu",
+		  "a running process keeps its cores; --cpu alone regulates all that runs on "
+		  "some" },
+		{ config->policy == POLICY_MEMGUARD, "--policy memguard",
+		  "MemGuard throttles whole cores: name them with --cpu, or leave --policy out" },
+		{ config->source == SOURCE_ROI, "--source roi",
+		  "only a program that bbprof starts shares its counts; use pmu or event:NAME" },
+		{ config->global.value > 0, "--global",
+		  "use --budget, which covers all threads and processes together" },
+		{ config->budgets.count > 1, "a list of budgets",
+		  "give one, which covers all threads and processes together" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(conflicts); i++) {
+		if (conflicts[i].is_given)
+			return error_new(STATUS_USAGE, conflicts[i].hint,
+					 "%s cannot be combined with %s", option,
+					 conflicts[i].name);
+	}
 	return NULL;
 }
 
@@ -172,6 +209,8 @@ static struct error *check_source(const struct regulation_config *config)
 
 struct error *regulation_config_check(const struct regulation_config *config)
 {
+	if (regulation_config_subjects(config) == SUBJECTS_ATTACHED)
+		TRY(check_attached(config));
 	TRY(check_source(config));
 	TRY(check_periods(config));
 	TRY(check_budgets(config));

@@ -67,6 +67,8 @@ struct regulation_config {
 	uint64_t samples, time_limit_ns;
 	bool no_proof; /* --no-proof: do not require the source to pass its self-test */
 	struct child_spec child; /* child.program is NULL if there is no program */
+	pid_t pid; /* a running process, from --pid */
+	const char *cgroup; /* a control group, as the user named it */
 };
 
 /* What kind of thing is regulated. */
@@ -74,6 +76,7 @@ enum subjects {
 	SUBJECTS_CORES,
 	SUBJECTS_PROGRAM,
 	SUBJECTS_STRESSORS,
+	SUBJECTS_ATTACHED, /* a running process, or a control group */
 };
 
 #define MEMPOL_MIN_PERIOD_NS (10 * NS_PER_US)

@@ -16,7 +16,7 @@ static int open_term(const struct perf_group *group, size_t index, bool without_
 	attributes.read_format = PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED;
 	attributes.disabled = is_leader;
 	attributes.pinned = is_leader;
-	attributes.inherit = group->tid > 0;
+	attributes.inherit = group->inherits;
 	return pmu_open(&attributes, group->tid, group->cpu, is_leader ? -1 : group->fds[0]);
 }
 
@@ -41,6 +41,8 @@ static struct error *open_group(struct event_counter *counter, struct perf_group
 			int number = errno;
 
 			close_group(group);
+			if (number == ESRCH && !group->inherits)
+				return NULL;
 			return pmu_open_error(&group->model.terms[i].event, number,
 					      MODEL_OTHER_SOURCES);
 		}
@@ -49,19 +51,43 @@ static struct error *open_group(struct event_counter *counter, struct perf_group
 	return NULL;
 }
 
+static struct error *add_group(struct event_counter *counter, struct perf_group *group)
+{
+	for (size_t i = 0; i < group->model.count; i++)
+		group->fds[i] = -1;
+	TRY(open_group(counter, group));
+	vec_append(&counter->groups, *group);
+	return NULL;
+}
+
+struct error *event_counter_prepare(const struct model *model)
+{
+	for (size_t i = 0; i < model->count; i++)
+		TRY(pmu_check_vendor(&model->terms[i].event));
+	capability_raise(CAP_PERFMON);
+	return NULL;
+}
+
 struct error *event_counter_add(struct event_counter *counter, const struct model *model, pid_t tid,
 				int cpu)
 {
-	struct perf_group group = { *model, tid, cpu, .enabled_ns = 0 };
+	TRY(event_counter_prepare(model));
+	return add_group(counter, &(struct perf_group){ *model, tid, cpu, .inherits = tid > 0 });
+}
 
-	for (size_t i = 0; i < model->count; i++) {
-		TRY(pmu_check_vendor(&model->terms[i].event));
-		group.fds[i] = -1;
+struct error *event_counter_add_thread(struct event_counter *counter, const struct model *model,
+				       pid_t tid, int cpu)
+{
+	return add_group(counter, &(struct perf_group){ *model, tid, cpu, .inherits = false });
+}
+
+bool event_counter_has_thread(const struct event_counter *counter, pid_t tid)
+{
+	vec_each(group, &counter->groups) {
+		if (group->tid == tid)
+			return true;
 	}
-	capability_raise(CAP_PERFMON);
-	TRY(open_group(counter, &group));
-	vec_append(&counter->groups, group);
-	return NULL;
+	return false;
 }
 
 static struct error *read_group(struct event_counter *counter, struct perf_group *group)
@@ -82,12 +108,10 @@ static struct error *read_group(struct event_counter *counter, struct perf_group
 		group->counts[i] = reading.counts[i];
 	}
 
-	/* The events of a core stop for good when it goes offline, so they are reopened. */
-	bool dead =
-		group->tid == EVENT_COUNTER_ALL_THREADS && reading.enabled_ns == group->enabled_ns;
-
+	group->has_run = reading.enabled_ns != group->enabled_ns;
 	group->enabled_ns = reading.enabled_ns;
-	if (dead) {
+	/* The events of a core stop for good when it goes offline, so they are reopened. */
+	if (group->tid == EVENT_COUNTER_ALL_THREADS && !group->has_run) {
 		close_group(group);
 		error_free(open_group(counter, group));
 	}
@@ -99,6 +123,21 @@ struct error *event_counter_read(struct event_counter *counter)
 	vec_each(group, &counter->groups)
 		TRY(read_group(counter, group));
 	return NULL;
+}
+
+void event_counter_remove_thread(struct event_counter *counter, pid_t tid)
+{
+	for (size_t i = counter->groups.count; i--;) {
+		struct perf_group *group = &counter->groups.at[i];
+
+		if (group->tid != tid)
+			continue;
+		/* A group that has just lost its counters takes the counts of one period with it.
+		 */
+		error_free(read_group(counter, group));
+		close_group(group);
+		*group = counter->groups.at[--counter->groups.count];
+	}
 }
 
 void event_counter_deinit(struct event_counter *counter)

@@ -15,8 +15,10 @@ struct perf_group {
 	struct model model;
 	pid_t tid;
 	int cpu;
+	bool inherits; /* it also counts the threads and processes that tid creates */
 	int fds[MODEL_MAX_TERMS];
 	uint64_t counts[MODEL_MAX_TERMS], enabled_ns; /* values at the last read */
+	bool has_run; /* its thread was on a core between the last two reads */
 };
 
 /* A zeroed counter has no events. */
@@ -33,6 +35,17 @@ struct event_counter {
  */
 FALLIBLE event_counter_add(struct event_counter *counter, const struct model *model, pid_t tid,
 			   int cpu);
+/* Checks that @model is one for this processor, and takes the capability to count it. */
+FALLIBLE event_counter_prepare(const struct model *model);
+/*
+ * Starts to count @model for the thread @tid alone, after event_counter_prepare(). A thread that
+ * has ended counts nothing.
+ */
+FALLIBLE event_counter_add_thread(struct event_counter *counter, const struct model *model,
+				  pid_t tid, int cpu);
+bool event_counter_has_thread(const struct event_counter *counter, pid_t tid);
+/* Adds the last counts of @tid to the total, and closes its events. */
+void event_counter_remove_thread(struct event_counter *counter, pid_t tid);
 /* Updates counter->total. Reopens the events of a core that has been offline. */
 FALLIBLE event_counter_read(struct event_counter *counter);
 void event_counter_deinit(struct event_counter *counter);

@@ -4,12 +4,13 @@
 #include <sys/ptrace.h>
 
 #include "ptrace/detach.h"
+#include "ptrace/syscall_restart.h"
 #include "util/clock.h"
 #include "util/proc.h"
 #include "util/signals.h"
 
-struct error *ptrace_throttle_init(struct ptrace_throttle *throttle, pid_t pid,
-				   enum ownership ownership, struct sandbox *sandbox)
+static void init(struct ptrace_throttle *throttle, pid_t pid, enum ownership ownership,
+		 struct sandbox *sandbox)
 {
 	static const struct scheduling unchanged = { .passthrough = true };
 	struct tracee *tracee = &throttle->tracee;
@@ -21,12 +22,26 @@ struct error *ptrace_throttle_init(struct ptrace_throttle *throttle, pid_t pid,
 	tracee->adopts_all = tracee->tasks.at->child = true;
 	/* A system call that a stop interrupts can be completed only if its arguments are known. */
 	tracee->watch_syscalls = !ARCH_KEEPS_SYSCALL_ARGUMENTS;
+}
 
-	struct error *error = tracee_seize(tracee);
+struct error *ptrace_throttle_init(struct ptrace_throttle *throttle, pid_t pid,
+				   enum ownership ownership, struct sandbox *sandbox)
+{
+	init(throttle, pid, ownership, sandbox);
+
+	struct error *error = tracee_seize(&throttle->tracee);
 
 	if (error)
-		tracee->tasks.count = 0;
+		throttle->tracee.tasks.count = 0;
 	return error;
+}
+
+void ptrace_throttle_init_empty(struct ptrace_throttle *throttle, pid_t pid)
+{
+	init(throttle, pid, TRACEE_INDEPENDENT, NULL);
+	throttle->tracee.tasks.count = 0;
+	/* A timer's signal could outlive the tracer, and SIGWINCH shuts down Apache and nginx. */
+	throttle->without_timers = true;
 }
 
 /* Returns the timer of @tid, and adds an unarmed one if there is none. */
@@ -121,25 +136,82 @@ static void record_exit(struct ptrace_throttle *throttle, const struct event *ev
 	throttle->exit_status = event->kind == EVENT_KILLED ? 128 + event->value : event->value;
 }
 
+bool ptrace_throttle_is_releasing(const struct ptrace_throttle *throttle, pid_t tid)
+{
+	vec_each(releasing, &throttle->releasing) {
+		if (*releasing == tid)
+			return true;
+	}
+	return throttle->is_leaving;
+}
+
+static void cancel_release(struct ptrace_throttle *throttle, pid_t tid)
+{
+	vec_each(releasing, &throttle->releasing) {
+		if (*releasing == tid)
+			*releasing = throttle->releasing.at[--throttle->releasing.count];
+	}
+}
+
+/*
+ * Detaches from a stopped thread, or resumes it if this stop does not allow that. Detaching sets
+ * TIF_SIGPENDING, so at the entry of a system call it would interrupt that call.
+ */
+static void release(struct ptrace_throttle *throttle, struct task *task)
+{
+	if (!task->restarted.is_partial && (!task->in_syscall || task->in_group_stop)) {
+		syscall_restart_before_detach(task);
+		if (!ptrace(PTRACE_DETACH, task->tid, NULL, (long)task->signal)) {
+			tracee_forget_task(&throttle->tracee, task->tid);
+			return;
+		}
+	}
+	if (task->in_group_stop)
+		tracee_resume_task(&throttle->tracee, task->tid, PTRACE_LISTEN);
+	else
+		tracee_continue(&throttle->tracee, task);
+}
+
+static void handle_wait_status(struct ptrace_throttle *throttle, pid_t tid,
+			       struct wait_status wait_status)
+{
+	bool is_releasing = ptrace_throttle_is_releasing(throttle, tid);
+	struct event event = { .tid = tid };
+
+	/*
+	 * A thread that job control has stopped is detached as it is. Interpreting fails only for a
+	 * killed thread, whose exit will still be reported.
+	 */
+	if (!is_releasing || wait_status.kind != WAIT_STATUS_JOB_STOP)
+		error_free(event_interpret(&throttle->tracee, wait_status, &event));
+	record_exit(throttle, &event);
+
+	struct task *task = tracee_task(&throttle->tracee, tid);
+
+	if (task && task->stopped && is_releasing) {
+		release(throttle, task);
+		task = tracee_task(&throttle->tracee, tid);
+	}
+	if (throttle->on_wait_status)
+		throttle->on_wait_status(throttle->context, tid, wait_status);
+	if (!task) {
+		remove_timer(throttle, tid);
+		cancel_release(throttle, tid);
+	} else if (task->stopped) {
+		on_stop(throttle, task, wait_status);
+	}
+}
+
 bool ptrace_throttle_serve(struct ptrace_throttle *throttle)
 {
 	/* The loop is bounded, so that a program that stops constantly cannot delay the polls. */
 	for (size_t turns = 2 * throttle->tracee.tasks.count; turns; turns--) {
-		struct event event = { 0 };
 		struct wait_status wait_status;
+		pid_t tid;
 
-		if (!tracee_poll(&throttle->tracee, &event.tid, &wait_status))
+		if (!tracee_poll(&throttle->tracee, &tid, &wait_status))
 			return false;
-		/* This fails only for a killed thread, whose exit will still be reported. */
-		error_free(event_interpret(&throttle->tracee, wait_status, &event));
-		record_exit(throttle, &event);
-
-		struct task *task = tracee_task(&throttle->tracee, event.tid);
-
-		if (!task)
-			remove_timer(throttle, event.tid);
-		else if (task->stopped)
-			on_stop(throttle, task, wait_status);
+		handle_wait_status(throttle, tid, wait_status);
 	}
 	return true;
 }
@@ -159,8 +231,11 @@ void ptrace_throttle_stop(struct ptrace_throttle *throttle)
 	throttle->throttled = true;
 	throttle->timer_fired = false;
 	vec_each(task, &throttle->tracee.tasks) {
-		if (!task->stopped && !task->interrupted &&
-		    (all || proc_stat(task->tid).state == 'R'))
+		if (task->stopped || task->interrupted)
+			continue;
+		if ((all &&
+		     (!throttle->has_run || throttle->has_run(throttle->context, task->tid))) ||
+		    proc_stat(task->tid).state == 'R')
 			ask_to_stop(task);
 	}
 }
@@ -176,6 +251,58 @@ void ptrace_throttle_resume(struct ptrace_throttle *throttle)
 			tracee_continue(&throttle->tracee, task);
 	}
 	throttle->throttled = throttle->timer_fired = false;
+}
+
+void ptrace_throttle_set_releasing(struct ptrace_throttle *throttle, struct task *task,
+				   bool releasing)
+{
+	cancel_release(throttle, task->tid);
+	if (!releasing)
+		return;
+	vec_push(&throttle->releasing, task->tid);
+	if (is_kept_stopped(task))
+		tracee_continue(&throttle->tracee, task);
+	if (!task->stopped && proc_stat(task->tid).state == 'R')
+		ask_to_stop(task);
+}
+
+/*
+ * Returns whether the tracer's exit would leave @task unharmed, and otherwise leads it to a stop at
+ * which it can be detached. A thread that runs could be at the entry of a system call by then.
+ */
+static bool prepare_to_leave(struct task *task)
+{
+	char state = proc_stat(task->tid).state;
+	bool sleeps = state != 'R' && state != 't';
+
+	if (!state || state == 'Z' || (sleeps && !task->interrupted && !task->restarted.return_pc))
+		return true;
+	/* The rest of a transfer ends by itself, and the rest of a wait may never. */
+	if (!task->stopped && !task->interrupted && !task->restarted.is_partial &&
+	    (task->restarted.return_pc || !task->in_syscall))
+		tracee_interrupt(task);
+	return false;
+}
+
+bool ptrace_throttle_leave(struct ptrace_throttle *throttle)
+{
+	struct tracee *tracee = &throttle->tracee;
+	bool is_done = true;
+
+	throttle->is_leaving = true;
+	ptrace_throttle_resume(throttle);
+	if (ptrace_throttle_serve(throttle) && tracee->tasks.count)
+		return false;
+	vec_each(task, &tracee->tasks)
+		is_done &= prepare_to_leave(task);
+	if (!is_done) {
+		signals_await_child(NS_PER_MS);
+		return false;
+	}
+	if (tracee_has_wait_status(tracee))
+		return false;
+	tracee->tasks.count = 0;
+	return true;
 }
 
 void ptrace_throttle_signal(const struct ptrace_throttle *throttle, int signal)
@@ -212,5 +339,6 @@ void ptrace_throttle_deinit(struct ptrace_throttle *throttle)
 	vec_each(timer, &throttle->timers)
 		overrun_timer_deinit(timer);
 	vec_free(&throttle->timers);
+	vec_free(&throttle->releasing);
 	free(throttle->effect);
 }

@@ -1,5 +1,6 @@
 #include "regulator/regulate_run.h"
 
+#include <errno.h>
 #include <sys/param.h>
 #include <sys/prctl.h>
 
@@ -58,7 +59,9 @@ static struct error *init_program_entity(struct regulate_run *run, struct regula
 	entity->cpu = CPU_ANY;
 	entity->ptrace_throttle = &run->ptrace_throttle;
 	entity->segment = run->segment.shared ? &run->segment : NULL;
-	return entity->segment ? NULL : add_program_counters(run, &entity->counter);
+	if (entity->segment || run->plan->subjects == SUBJECTS_ATTACHED)
+		return NULL;
+	return add_program_counters(run, &entity->counter);
 }
 
 static struct error *init_stressor_entity(struct regulate_run *run, struct regulated_entity *entity,
@@ -288,6 +291,38 @@ static struct error *regulate_program(struct regulate_run *run)
 	return ptrace_throttle_check(ptrace_throttle) ?: spawn_check(&run->child.spawn);
 }
 
+/* Follows the attached threads between two polls. */
+static struct error *update_attached(struct regulate_run *run)
+{
+	struct ptrace_throttle *throttle = &run->ptrace_throttle;
+
+	TRY(attached_threads_update(&run->attached));
+	/* While a control group is empty, the regulator has nothing to serve and only sleeps. */
+	run->regulator.spec.ptrace_throttle = throttle->tracee.tasks.count ? throttle : NULL;
+	return NULL;
+}
+
+static struct error *regulate_attached(struct regulate_run *run)
+{
+	struct regulator *regulator = &run->regulator;
+	bool notified_empty = false, notified_children = false;
+	uint64_t time_ns, ended_ns = 0, populated_ns = 0;
+
+	do {
+		TRY(update_attached(run));
+		TRY(regulator_poll(regulator));
+		time_ns = regulator->now_ns - regulator->start_ns;
+		ended_ns = run->ptrace_throttle.ended ? ended_ns : time_ns;
+		populated_ns = regulator->spec.ptrace_throttle ? time_ns : populated_ns;
+		notify_once(run, &notified_children, time_ns > ended_ns + NOTE_DELAY_NS,
+			    "the process has ended, and its children are regulated until they do");
+		notify_once(run, &notified_empty, time_ns > populated_ns + NOTE_DELAY_NS,
+			    "the control group is empty, and is regulated until it is removed");
+	} while (!attached_threads_have_ended(&run->attached) && !signals_interrupted() &&
+		 time_ns < run->spec.duration_ns);
+	return NULL;
+}
+
 static struct error *regulate_without_program(struct regulate_run *run)
 {
 	struct regulator *regulator = &run->regulator;
@@ -323,8 +358,9 @@ struct error *regulate_run(struct regulate_run *run)
 	if (run->child.spawn.pid)
 		spawn_release(&run->child.spawn);
 
-	struct error *error =
-		run->child.spawn.pid ? regulate_program(run) : regulate_without_program(run);
+	struct error *error = run->child.spawn.pid   ? regulate_program(run) :
+			      run->attached.throttle ? regulate_attached(run) :
+						       regulate_without_program(run);
 
 	add_stressor_bytes(run, 1);
 	run->runtime_ns = MAX(clock_now_ns() - regulator->start_ns, 1U);
@@ -333,6 +369,30 @@ struct error *regulate_run(struct regulate_run *run)
 	for (size_t i = 0; i < run->plan->cores.count; i++)
 		run->bytes_per_s[i] *= 1e9 / (double)run->runtime_ns;
 	return error;
+}
+
+/* The tracer is a thread of its own, since its exit is the last step of detaching. */
+static void *tracer_thread(void *context)
+{
+	struct regulate_run *run = context;
+	bool notified = false;
+
+	run->error = attached_threads_init(&run->attached, run->plan, &run->ptrace_throttle,
+					   &run->regulator.entities.at->counter) ?: regulate_run(run);
+	for (uint64_t start_ns = clock_now_ns(); !ptrace_throttle_leave(&run->ptrace_throttle);)
+		notify_once(run, &notified, clock_now_ns() > start_ns + NOTE_DELAY_NS,
+			    "the regulation has ended, and bbprof waits for a system call that it "
+			    "has interrupted; after a second Ctrl-C it does so in the background");
+	return NULL;
+}
+
+struct error *regulate_run_attached(struct regulate_run *run)
+{
+	errno = pthread_create(&run->thread, NULL, tracer_thread, run);
+	if (errno)
+		return error_system("cannot start a thread");
+	pthread_join(run->thread, NULL);
+	return run->error;
 }
 
 struct error *regulate_run_await_program(struct regulate_run *run)
@@ -378,6 +438,7 @@ void regulate_run_deinit(struct regulate_run *run)
 	if (!run->plan)
 		return;
 	ptrace_throttle_deinit(&run->ptrace_throttle);
+	attached_threads_deinit(&run->attached);
 	regulator_deinit(&run->regulator);
 	cleanup_close(&run->memguard_fd);
 	child_deinit(&run->child);

@@ -1,7 +1,7 @@
-/* Runs one regulation from start to end: of a program, of stressors or of cores. */
+/* Runs one regulation from start to end: of a program, running processes, stressors or cores. */
 #pragma once
 
-#include "regulator/regulation_plan.h"
+#include "regulator/attached_threads.h"
 
 #define REGULATE_RUN_NO_END UINT64_MAX
 
@@ -31,6 +31,7 @@ struct regulate_run {
 	struct segment segment;
 	struct child child;
 	struct ptrace_throttle ptrace_throttle;
+	struct attached_threads attached;
 	int memguard_fd;
 	bool expired; /* the time limit has passed, and the program was sent SIGTERM */
 	bool stopping; /* a stop signal for bbprof is pending until the program stops */
@@ -51,6 +52,11 @@ FALLIBLE regulate_run_init(struct regulate_run *run, const struct regulation_pla
  * program, a signal also ends the run.
  */
 FALLIBLE regulate_run(struct regulate_run *run);
+/*
+ * Attaches to the plan's process or control group, and regulates it until it ends, the time limit
+ * or a signal. It is untraced again when this returns.
+ */
+FALLIBLE regulate_run_attached(struct regulate_run *run);
 /* Waits for a program that is still running after regulate_run() reached its time limit. */
 FALLIBLE regulate_run_await_program(struct regulate_run *run);
 /* Runs regulate_run() in a new thread until regulate_run_finish(). For stressors only. */

@@ -4,7 +4,9 @@
 #include <sys/param.h>
 
 #include "instrument/detect_instrumentation.h"
+#include "platform/cgroup.h"
 #include "platform/module_client.h"
+#include "ptrace/attach.h"
 
 #define MEMGUARD_PERIOD_NS NS_PER_MS
 /*
@@ -52,6 +54,25 @@ static struct error *check_program(const struct regulation_plan *plan,
 	TRY(program_init(&program, child->program, child->args, child->startup));
 	TRY(program_check_traceable(&program));
 	*instrumentation = instrumentation_detect(program.path);
+	return NULL;
+}
+
+static struct error *find_cgroup(struct regulation_plan *plan)
+{
+	thread_list threads AUTO_VEC = { 0 };
+
+	TRY(cgroup_find(plan->config.cgroup, &plan->cgroup));
+	if (cgroup_is_root(plan->cgroup))
+		return error_new(
+			STATUS_USAGE, "name a group below it, or regulate whole cores with --cpu",
+			"%s is the root control group, which holds every process", plan->cgroup);
+	if (!cgroup_read_threads(plan->cgroup, &threads))
+		return error_system("cannot read the control group %s", plan->cgroup);
+	if (cgroup_threads_contain(&threads, getpid()))
+		return error_new(STATUS_USAGE,
+				 "start bbprof outside of it, as with \"systemd-run --scope\", or "
+				 "name one process with -p",
+				 "bbprof itself is in the control group %s", plan->cgroup);
 	return NULL;
 }
 
@@ -205,6 +226,12 @@ static struct error *assign_cores(struct regulation_plan *plan)
 
 	CPU_OR(&taken, &taken, &config->reserved);
 	plan->regulator_cpu = config->regulator_cpu;
+	/* Running threads keep their cores, so the scheduler finds the regulator a free one. */
+	if (plan->subjects == SUBJECTS_ATTACHED) {
+		plan->subject_cpus = plan->cpus.inherited;
+		plan->cores = cpus_list(&plan->subject_cpus);
+		return NULL;
+	}
 	if (plan->regulator_cpu != CPU_ANY)
 		CPU_SET(plan->regulator_cpu, &taken);
 	if (config->experiment == REGULATE_EXPERIMENT_ISOLATION) {
@@ -241,6 +268,10 @@ struct error *regulation_plan_init(struct regulation_plan *plan,
 	plan->cpus.threads = config->cpus;
 	TRY(cpus_choose(&plan->cpus, CPU_ANY, CPU_ANY));
 	TRY(cpus_check_usable(&plan->cpus, config->regulator_cpu));
+	if (config->pid)
+		TRY(attach_check(config->pid));
+	if (config->cgroup)
+		TRY(find_cgroup(plan));
 	TRY(choose_source(plan));
 	TRY(choose_policy(plan));
 	TRY(assign_cores(plan));
@@ -259,11 +290,14 @@ struct error *regulation_plan_init(struct regulation_plan *plan,
 void regulation_plan_deinit(struct regulation_plan *plan)
 {
 	vec_free(&plan->cores);
+	free(plan->cgroup);
 	free(plan->full_per_s);
 }
 
 size_t regulation_plan_subject_count(const struct regulation_plan *plan)
 {
+	if (plan->subjects == SUBJECTS_ATTACHED)
+		return 1;
 	return plan->subjects == SUBJECTS_PROGRAM && plan->config.policy == POLICY_MEMPOL ?
 		       1 :
 		       plan->cores.count;

@@ -12,8 +12,9 @@ struct regulation_plan {
 	struct cpus cpus; /* cpus.target is the victim's core in the isolation experiment */
 	cpu_set_t subject_cpus; /* the cores on which the subjects run */
 	cpu_list cores; /* subject_cpus as a list */
-	int regulator_cpu; /* CPU_ANY if MemGuard regulates all cores */
+	int regulator_cpu; /* CPU_ANY if MemGuard regulates all cores, or if it is not pinned */
 	bool shares_core; /* the regulator shares a subject's core */
+	char *cgroup; /* the folder of config.cgroup, or NULL */
 	uint64_t period_ns;
 	double *full_per_s; /* each core's full speed, as source_selftest_run() measured it */
 };
@@ -23,7 +24,8 @@ void regulation_plan_deinit(struct regulation_plan *plan);
 
 /* Finds the model to count on @cpu. The source must not be SOURCE_ROI. */
 FALLIBLE regulation_plan_model(const struct regulation_plan *plan, int cpu, struct model *model);
-/* Returns the number of subjects. A program is one, unless MemGuard regulates its cores. */
+/* Returns the number of subjects. A program is one, unless MemGuard regulates its cores. So are a
+ * running process and a control group. */
 size_t regulation_plan_subject_count(const struct regulation_plan *plan);
 /* Returns @amount as a rate in the source's unit, for the subject @index. */
 double regulation_plan_rate(const struct regulation_plan *plan, const struct amount *amount,

@@ -5,9 +5,11 @@
 #include "commands/regulate/experiments.h"
 #include "commands/regulate/repeated_program.h"
 #include "commands/regulate/result_builder.h"
+#include "process/front_end.h"
 #include "regulator/options.h"
 #include "regulator/source_selftest.h"
 #include "stress/stressor_set.h"
+#include "util/file.h"
 
 struct regulate_options {
 	struct cli cli;
@@ -44,6 +46,10 @@ static const struct cli_option option_table[] = {
 	       .lists_quantities = true),
 	OPTION("global", "RATE", config.global, option_amount,
 	       "a budget for all cores together, so that one may use what the others leave"),
+	OPTION("pid", "PID", config.pid, option_pid,
+	       "regulate this running process, with its threads and new children", .letter = 'p'),
+	OPTION("cgroup", "PATH", config.cgroup, option_text,
+	       "regulate every process in this control group and below it"),
 	OPTION("cpu", "LIST", config.cpus, option_cpus,
 	       "the cores to regulate, or those of the program or stressors"),
 	OPTION("interfere", "OP[:SIZE][xCORES]", config, option_interfere,
@@ -109,6 +115,35 @@ static void print_note(void *console, const char *message)
 	console_note(console, "%s", message);
 }
 
+static bool has_children(pid_t pid)
+{
+	thread_list threads AUTO_VEC = proc_threads(pid);
+
+	vec_each(tid, &threads) {
+		if (file_read_number(0, "/proc/%d/task/%d/children", pid, *tid))
+			return true;
+	}
+	return false;
+}
+
+static void print_attached(struct console *console, const struct regulation_plan *plan)
+{
+	const struct regulation_config *config = &plan->config;
+
+	if (config->pid && has_children(config->pid))
+		console_note(console,
+			     "the children that process %d already has are not regulated; --cgroup "
+			     "covers a whole service",
+			     config->pid);
+	if (config->time_limit_ns)
+		return;
+	if (config->pid)
+		console_note(console, "regulating process %d until it ends, or Ctrl-C",
+			     config->pid);
+	else
+		console_note(console, "regulating %s until it is removed, or Ctrl-C", plan->cgroup);
+}
+
 static void print_method(struct regulate_options *options, const struct regulation_plan *plan,
 			 const struct regulation_result *regulation)
 {
@@ -123,7 +158,10 @@ static void print_method(struct regulate_options *options, const struct regulati
 	if (plan->shares_core)
 		console_note(console, "there is no spare core, so the regulator shares core %d",
 			     plan->regulator_cpu);
-	if (plan->subjects != SUBJECTS_PROGRAM && !asked->experiment && !plan->config.time_limit_ns)
+	if (plan->subjects == SUBJECTS_ATTACHED)
+		print_attached(console, plan);
+	else if (plan->subjects != SUBJECTS_PROGRAM && !asked->experiment &&
+		 !plan->config.time_limit_ns)
 		console_note(console, "regulating %s until Ctrl-C",
 			     text_count(plan->cores.count, "core").text);
 }
@@ -150,8 +188,14 @@ static struct error *regulate(struct regulate_options *options, const struct reg
 				      stressors.stress.count ? &stressors.stress : NULL, print_note,
 				      .context = console, .then_kill = options->then_kill }));
 	print_method(options, plan, result);
-	TRY(regulate_run(&run));
-	TRY(regulate_run_await_program(&run));
+	if (plan->subjects == SUBJECTS_ATTACHED) {
+		TRY(front_end_split());
+		TRY(regulate_run_attached(&run));
+		front_end_exit_if_gone();
+	} else {
+		TRY(regulate_run(&run));
+		TRY(regulate_run_await_program(&run));
+	}
 	TRY(regulation_result_check(&run));
 	regulation_result_set_method(&run, result);
 	regulation_result_add_subjects(&run, result);
@@ -174,6 +218,10 @@ static struct error *run_regulate(void *parsed)
 		return error_new(STATUS_USAGE,
 				 "usage: bbprof regulate [OPTION...] PROGRAM [-- ARG...]",
 				 "there are arguments after --, but no program before it");
+	if (options->then_kill && regulation_config_subjects(&config) == SUBJECTS_ATTACHED)
+		return error_usage(
+			"--then kill is only for a program that bbprof starts",
+			"leave it out; what bbprof attaches to runs on after the time limit");
 	if (config.experiment && config.child.program && !options->repeats_effects)
 		repeated_program_init(&repeated, &config.child);
 	TRY(regulation_plan_init(&plan, &config));
@@ -200,7 +248,7 @@ static struct error *run_regulate(void *parsed)
 const struct command regulate_command = {
 	.name = "regulate",
 	.operands = "[PROGRAM [-- ARG...]]",
-	.summary = "hold a program, cores or stressors to a memory bandwidth",
+	.summary = "hold a program, a service, cores or stressors to a memory bandwidth",
 	.example = "--budget 500MB/s --source roi ./app -- input.txt",
 	.arguments = ARGUMENTS_FOR_PROGRAM,
 	COMMAND_OPTIONS(option_table, .config.regulator_cpu = CPU_ANY),

@@ -34,6 +34,7 @@ struct regulation_sample {
 struct regulation_result {
 	struct result head;
 	char *experiment, *unit, *policy, *source, *model, *formula, *limiter, *statistic;
+	char *cgroup; /* the folder of the regulated control group, or NULL */
 	double period_ns, burst_ns, window_ns, global_per_s, regulator_cpu;
 	double runtime_ns, longest_gap_ns, exit_status;
 	VEC(struct regulation_subject) subjects;

@@ -2,11 +2,24 @@
 
 #include <math.h>
 
+#include "util/file.h"
+
 /* Thresholds for warnings: the share of polls missed, and the achieved rate over the budget. */
 #define MAX_MISSED_SHARE 0.25
 #define MAX_EXCESS 1.05
 #define OVERSHOOT_HINT "a longer run or a shorter --period evens out an overshoot"
 #define LEAK_HINT "the kernel leaves other threads 5% of a throttled core; raise the budget"
+
+/* Returns the name of a running process, as ps prints it. */
+static char *process_name(pid_t pid)
+{
+	AUTO_FREE char *name = file_read("/proc/%d/comm", pid);
+
+	if (!name)
+		return xasprintf("process %d", pid);
+	name[strcspn(name, "\n")] = '\0';
+	return text_utf8(name);
+}
 
 struct error *regulation_result_begin(const struct regulation_plan *plan,
 				      struct regulation_result *result)
@@ -19,6 +32,8 @@ struct error *regulation_result_begin(const struct regulation_plan *plan,
 	if (config->child.program) {
 		result->head.target.program = text_utf8(config->child.program);
 		string_list_add(&result->head.target.args, config->child.args);
+	} else if (config->pid) {
+		result->head.target.program = process_name(config->pid);
 	}
 
 	*result = (struct regulation_result){
@@ -26,6 +41,7 @@ struct error *regulation_result_begin(const struct regulation_plan *plan,
 		.experiment = config->experiment ?
 				      xstrdup(regulate_experiment_names[config->experiment]) :
 				      NULL,
+		.cgroup = plan->cgroup ? text_utf8(plan->cgroup) : NULL,
 		.unit = xstrdup(config->source == SOURCE_EVENT ? "events" : "bytes"),
 		.policy = xstrdup(policy_names[config->policy]),
 		.source = regulation_config_source_name(config),
@@ -36,7 +52,8 @@ struct error *regulation_result_begin(const struct regulation_plan *plan,
 		.burst_ns = NAN,
 		.window_ns = config->experiment ? NAN : HISTORY_WINDOW_NS,
 		.global_per_s = NAN,
-		.regulator_cpu = polls ? (double)plan->regulator_cpu : NAN,
+		.regulator_cpu =
+			polls && plan->regulator_cpu != CPU_ANY ? (double)plan->regulator_cpu : NAN,
 		.runtime_ns = NAN,
 		.longest_gap_ns = NAN,
 		.exit_status = NAN,
@@ -110,10 +127,11 @@ static struct regulation_subject subject_of(const struct regulate_run *run, size
 	const struct stress *stress = run->spec.stress;
 	/* A stressor that counts its own bytes stops itself, so only it knows its waits. */
 	const struct stressor *exact = entity->counter.groups.count ? NULL : entity->stressor;
+	pid_t pid = run->child.spawn.pid ?: run->plan->config.pid;
 
 	return (struct regulation_subject){
 		.cpu = entity->cpu == CPU_ANY ? NAN : (double)entity->cpu,
-		.pid = run->child.spawn.pid ? (double)run->child.spawn.pid : NAN,
+		.pid = pid ? (double)pid : NAN,
 		.op = stress ? xstrdup(access_op_names[stress->load.op]) : NULL,
 		.budget_per_s = entity->per_s,
 		.achieved_per_s = history_rate((struct history_sample){ 0 }, entity->history.last),
@@ -132,8 +150,11 @@ void regulation_result_add_subjects(const struct regulate_run *run,
 {
 	result->global_per_s = run->spec.global_per_s ?: NAN;
 	result->runtime_ns = (double)run->runtime_ns;
-	if (run->ptrace_throttle.ended)
+	if (run->child.spawn.pid && run->ptrace_throttle.ended)
 		result->exit_status = run->ptrace_throttle.exit_status;
+	if (run->attached.missed)
+		warning_add(&result->head.warnings, "threads_missed", run->attached.missed->hint,
+			    "a thread escaped the budget: %s", run->attached.missed->message);
 	for (size_t i = 0; i < run->regulator.entities.count; i++) {
 		struct regulation_subject subject = subject_of(run, i);
 

@@ -58,6 +58,7 @@ static const struct field regulation_schema[] = {
 	RESULT_MACHINE,
 	RESULT_WARNINGS,
 	OPTIONAL("experiment", experiment, TEXT_OR_NULL, 0),
+	FIELD("cgroup", cgroup, TEXT_OR_NULL, .omitted_if_empty = true),
 	OPTIONAL("unit", unit, TEXT, 0),
 	OPTIONAL("policy", policy, TEXT, 0),
 	OPTIONAL("source", source, TEXT, 0),

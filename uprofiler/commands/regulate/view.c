@@ -35,13 +35,16 @@ static void put_rate(struct table *table, const struct regulation_result *regula
 	table_cell(table, per_s, "%s", rate_text(regulation, per_s).text);
 }
 
-static struct label subject_name(const struct regulation_subject *subject)
+static struct label subject_name(const struct regulation_result *regulation,
+				 const struct regulation_subject *subject)
 {
 	struct label label;
 
 	if (isfinite(subject->cpu))
 		snprintf(label.text, sizeof(label.text), "%.16s%score %.0f", subject->op ?: "",
 			 subject->op ? " on " : "", subject->cpu);
+	else if (regulation->cgroup)
+		snprintf(label.text, sizeof(label.text), "control group");
 	else
 		snprintf(label.text, sizeof(label.text), "process %.0f", fmax(subject->pid, 0));
 	return label;
@@ -55,8 +58,9 @@ static void add_timeline(struct view *view, const struct regulation_result *regu
 	double end_s = 0;
 
 	for (size_t i = 0; i < regulation->subjects.count && i < MAX_CURVES; i++) {
-		struct plot_curve *curve = plot_curve(
-			plot, subject_name(&regulation->subjects.at[i]).text, CURVE_LINE);
+		struct plot_curve *curve =
+			plot_curve(plot, subject_name(regulation, &regulation->subjects.at[i]).text,
+				   CURVE_LINE);
 		double start_s = 0;
 
 		vec_each(sample, &regulation->timeline) {
@@ -98,7 +102,7 @@ static void add_subjects(struct view *view, const struct regulation_result *regu
 		double share = subject->achieved_per_s / subject->budget_per_s;
 		double stopped = subject->throttled_ns / regulation->runtime_ns;
 
-		table_cell(table, NAN, "%s", subject_name(subject).text);
+		table_cell(table, NAN, "%s", subject_name(regulation, subject).text);
 		put_rate(table, regulation, subject->budget_per_s);
 		put_rate(table, regulation, subject->achieved_per_s);
 		table_percent(table, share, false);
@@ -303,12 +307,13 @@ void regulate_describe(struct view *view, const struct result *head)
 	struct label others = text_count(regulation->subjects.count ?: 1,
 					 experiment || stressors ? "stressor" : "core");
 	bool timed = isfinite(regulation->runtime_ns);
+	const char *path = head->target.program ?: regulation->cgroup;
 
 	view->title = "Regulation";
 	view->heading = xasprintf("%s %s%s%s", headings[experiment],
-				  head->target.program ? text_basename(head->target.program) :
-				  experiment	       ? "a stressor" :
-							 others.text,
+				  path	     ? text_basename(path) :
+				  experiment ? "a stressor" :
+					       others.text,
 				  timed ? ", over " : "",
 				  timed ? text_duration(regulation->runtime_ns).text : "");
 	if (experiment == REGULATE_EXPERIMENT_NONE)
