@@ -5,6 +5,7 @@ TARGETS := $(patsubst tests/targets/%.c,$(T)/%,$(wildcard tests/targets/*.c)) \
 	$(addprefix $(T)/chase-,static fixed stripped library rebuilt) \
 	$(addprefix $(T)/,plus owned owned-static owned.cc plain plain-static plain-split plain-bare libplugin.so) \
 	$(addprefix $(T)/,leaving leaving-static threads processes memory gopher crowd service-static) \
+	$(addprefix $(T)/,loader libmodule.so service-library libservice-padded.so libservice-split.so) \
 	$(if $(CROSS_COMPILE),,$(T)/plain-musl $(T)/crowd-musl $(T)/lasting-asan $(T)/lasting-tsan) \
 	$(patsubst tests/targets/%,$(T)/%,$(wildcard tests/targets/roi/*)) $(addprefix $(T)/roi/,spender.c world.c)
 
@@ -61,13 +62,26 @@ $(T)/crowd: $(N)/crowd.c $(N)/marks.h
 	$(TARGET_CC) $<
 $(T)/crowd-musl: $(N)/crowd.c $(N)/marks.h
 	$(call say,CC) musl-gcc $(TARGET_FLAGS) $<
+SPLIT = $(call say,SPLIT) $(OBJCOPY) --only-keep-debug $< $@.debug && chmod +x $@.debug && \
+	$(OBJCOPY) --strip-all --add-gnu-debuglink=$@.debug $< $@
 $(T)/plain-split: $(T)/plain
-	$(call say,SPLIT) $(OBJCOPY) --only-keep-debug $< $@.debug && chmod +x $@.debug && \
-		$(OBJCOPY) --strip-all --add-gnu-debuglink=$@.debug $< $@
+	$(SPLIT)
 $(T)/plain-bare: $(T)/plain
 	$(call say,STRIP) $(OBJCOPY) --strip-all $< $@
 $(T)/libplugin.so: $(N)/plugin.c $(N)/plugin.map $(N)/marks.h
 	$(TARGET_CC) $< -shared -fPIC -Wl,--version-script=$(N)/plugin.map
+$(T)/loader: $(N)/loader.c
+	$(TARGET_CC) $< -ldl
+$(T)/libmodule.so: $(N)/module.c $(N)/marks.h
+	$(TARGET_CC) $< -shared -fPIC
+$(T)/libservice.so: $(N)/service_library.c tests/targets/service.c
+	$(TARGET_CC) $< -shared -fPIC
+$(T)/libservice-padded.so: $(N)/service_library.c tests/targets/service.c
+	$(TARGET_CC) $< -shared -fPIC -DPADDED
+$(T)/libservice-split.so: $(T)/libservice.so
+	$(SPLIT)
+$(T)/service-library: $(T)/libservice.so
+	$(TARGET_CC) -L$(T) -lservice '-Wl,-rpath,$$ORIGIN/lib'
 
 H := tests/targets/hazards
 GOARCH_x86_64 := amd64

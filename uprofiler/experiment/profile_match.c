@@ -46,7 +46,7 @@ struct error *match_libraries(const struct run *run, const struct result *head,
 	TRY(maps_read(&maps, run->tid, MAPS_BRIEF));
 	vec_each(vma, &maps.vmas) {
 		if ((vma->prot & PROT_EXEC) && vma->path[0] == '/')
-			mapping_table_load(mappings, mapping_table_file(mappings, vma->path));
+			mapping_table_load(mappings, &maps, vma, &(mapping_id){ 0 });
 	}
 	return match_result_build(run->target, head, method, name);
 }

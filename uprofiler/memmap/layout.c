@@ -1,6 +1,5 @@
 #include "memmap/layout.h"
 
-#include <fcntl.h>
 #include <limits.h>
 #include <sys/mman.h>
 #include <sys/param.h>
@@ -194,19 +193,6 @@ static struct range follow_brk(struct layout *layout, remote_addr new_break)
 	return grown.range;
 }
 
-/* Whether the open file at @link has no name, or was created by a run of the program. */
-static bool is_temporary(const struct layout *layout, const char *link)
-{
-	const struct timespec *start = &layout->mappings->start;
-	struct statx info;
-
-	if (statx(AT_FDCWD, link, 0, STATX_NLINK | STATX_BTIME, &info))
-		return false;
-	return !info.stx_nlink || ((info.stx_mask & STATX_BTIME) &&
-				   (ORDER(info.stx_btime.tv_sec, start->tv_sec) ?:
-					    ORDER(info.stx_btime.tv_nsec, start->tv_nsec)) > 0);
-}
-
 static struct area temporary_area(struct layout *layout, struct range range, const char *path,
 				  uint64_t inode, uint64_t file_offset)
 {
@@ -234,7 +220,8 @@ static struct range follow_mmap(struct layout *layout, pid_t tid, const struct s
 
 		if (known && strcmp(path, "/dev/zero") == 0) {
 			area = anon_area(layout, range);
-		} else if (known && S_ISREG(info.st_mode) && is_temporary(layout, link)) {
+		} else if (known && S_ISREG(info.st_mode) &&
+			   mapping_table_is_temporary(layout->mappings, link)) {
 			area = temporary_area(layout, range, path, info.st_ino, call->args[5]);
 		} else {
 			area = file_area(layout, range, path, call->args[5]);
@@ -309,8 +296,8 @@ static void name_objects(struct layout *names, const struct maps *maps)
 		if (!(vma->prot & PROT_EXEC) || vma->path[0] != '/' || vma->special)
 			continue;
 
-		mapping_id id = mapping_table_file(names->mappings, vma->path);
-		const struct object *object = mapping_table_load(names->mappings, id);
+		mapping_id id;
+		const struct object *object = mapping_table_load(names->mappings, maps, vma, &id);
 		uint64_t bias;
 
 		if (!object || !object_bias(object, vma->range.start, vma->file_offset, &bias))

@@ -75,13 +75,10 @@ static struct error *add_libraries(const struct tracee *tracee, pid_t tid,
 
 		/* The loader's own name for the file may be relative, or a symbolic link. */
 		const struct vma *vma = maps_find(&maps, (remote_addr)link.l_ld);
+		mapping_id id;
 
-		if (!vma || vma->path[0] != '/')
-			continue;
-
-		mapping_id id = mapping_table_file(mappings, vma->path);
-
-		if (mapping_table_load(mappings, id) && id != MAPPING_PROGRAM)
+		if (vma && vma->path[0] == '/' && mapping_table_load(mappings, &maps, vma, &id) &&
+		    id != MAPPING_PROGRAM)
 			add_object(loaded, mappings, id, link.l_addr);
 	}
 	return NULL;

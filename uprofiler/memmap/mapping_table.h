@@ -3,6 +3,7 @@
 
 #include <time.h>
 
+#include "memmap/maps.h"
 #include "symbols/elf_object.h"
 
 typedef uint32_t mapping_id;
@@ -28,7 +29,10 @@ struct mapping_table_file {
 	char *name;
 	uint32_t ordinal; /* of a temporary file, from 1; otherwise 0 */
 	struct object *object;
-	bool open_attempted; /* opening @object has been attempted */
+	/* The file that @object was last seen mapped from, as the kernel showed it. */
+	char *mapped_path;
+	dev_t device;
+	ino_t inode;
 	VEC(struct nonlocal_exit) nonlocal_exits; /* with link-time addresses */
 	bool searched; /* @nonlocal_exits has been filled in */
 };
@@ -55,8 +59,14 @@ mapping_id mapping_table_file(struct mapping_table *mappings, const char *real_f
  */
 mapping_id mapping_table_temporary(struct mapping_table *mappings, uint32_t ordinal,
 				   const char *real_file);
-/* Opens a file that is mapped as code. Returns NULL if it is not an ELF object. */
-struct object *mapping_table_load(struct mapping_table *mappings, mapping_id id);
+/* Whether the file at @path has no name, or was created by a run of the program. */
+bool mapping_table_is_temporary(const struct mapping_table *mappings, const char *path);
+/*
+ * Returns the ELF object that is mapped at @vma and sets *@id, or returns NULL if there is none. A
+ * library keeps its id if it is deleted, or if each run unpacks it under another name.
+ */
+struct object *mapping_table_load(struct mapping_table *mappings, const struct maps *maps,
+				  const struct vma *vma, mapping_id *id);
 /* Returns the mapping's ELF object, or NULL if none has been loaded. */
 struct object *mapping_table_object(const struct mapping_table *mappings, mapping_id id);
 /* Returns the mapping's name in valid UTF-8, for the caller to free. */

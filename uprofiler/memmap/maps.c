@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <errno.h>
 #include <sys/mman.h>
+#include <sys/sysmacros.h>
 
 #include "util/file.h"
 #include "util/text.h"
@@ -37,7 +38,12 @@ static void parse_vma(struct maps *maps, char *line)
 		   (line[2] == 'x' ? PROT_EXEC : 0);
 	vma.shared = line[3] == 's';
 	vma.file_offset = strtoull(next_word(line), &line, 16);
-	line = next_word(next_word(next_word(line)));
+
+	unsigned int major = strtoul(next_word(line), &line, 16);
+
+	vma.device = makedev(major, strtoul(line + (*line == ':'), &line, 16));
+	vma.inode = strtoull(next_word(line), &line, 10);
+	line = next_word(line);
 	unescape(line);
 	vma.path = line;
 	vec_append(&maps->vmas, vma);
@@ -84,6 +90,7 @@ struct error *maps_read(struct maps *maps, pid_t tid, enum maps_depth depth)
 				   "bbprof needs /proc, and a kernel with CONFIG_PROC_PAGE_MONITOR",
 				   "cannot read the target's %s", name);
 	maps_parse(maps, text);
+	maps->tid = tid;
 	return NULL;
 }
 

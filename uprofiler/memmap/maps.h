@@ -12,6 +12,8 @@ struct vma {
 	int prot;
 	bool shared;
 	uint64_t file_offset;
+	dev_t device;
+	ino_t inode;
 	const char *path; /* a file, a name in brackets, or empty */
 
 	/* Known only with MAPS_DETAILS. */
@@ -25,6 +27,7 @@ struct vma {
 struct maps {
 	VEC(struct vma) vmas; /* sorted by address */
 	char *text;
+	pid_t tid; /* the thread whose view this is */
 };
 
 enum maps_depth {

@@ -4,6 +4,7 @@
 #include <elfutils/libdwfl.h>
 #include <fcntl.h>
 
+#include "symbols/debug_file.h"
 #include "symbols/scopes.h"
 #include "util/text.h"
 
@@ -12,34 +13,24 @@
 
 const bool debug_is_built = true;
 
-static int set_cloexec(int fd)
+static int find_elf(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
+		    char **path, Elf **elf)
 {
+	int fd = dwfl_linux_proc_find_elf(module, data, name, base, path, elf);
+
 	if (fd >= 0)
 		fcntl(fd, F_SETFD, FD_CLOEXEC);
 	return fd;
 }
 
-static int find_elf(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
-		    char **path, Elf **elf)
-{
-	return set_cloexec(dwfl_linux_proc_find_elf(module, data, name, base, path, elf));
-}
-
-static int find_debug_file(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
-			   const char *path, const char *link, GElf_Word checksum, char **found)
-{
-	return set_cloexec(dwfl_standard_find_debuginfo(module, data, name, base, path, link,
-							checksum, found));
-}
-
 Dwfl *debuginfo_begin(void)
 {
-	static const Dwfl_Callbacks callbacks = { find_elf, .find_debuginfo = find_debug_file };
+	static const Dwfl_Callbacks callbacks = { find_elf, .find_debuginfo = debug_file_find };
 
 	return dwfl_begin(&callbacks);
 }
 
-void debuginfo_init(struct debuginfo *debug, const char *path)
+void debuginfo_init(struct debuginfo *debug, int fd, const char *path, pid_t pid)
 {
 	/*
 	 * This keeps libdw off the network. The target's environment is a copy, and is unaffected.
@@ -48,8 +39,16 @@ void debuginfo_init(struct debuginfo *debug, const char *path)
 	debug->session = debuginfo_begin();
 	if (!debug->session)
 		return;
-	debug->module = dwfl_report_elf(debug->session, path, path,
-					open(path, O_RDONLY | O_CLOEXEC), 0, true);
+
+	/* libdw takes the descriptor over if it succeeds. */
+	int copy = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+
+	debug->module =
+		copy < 0 ? NULL : dwfl_report_elf(debug->session, path, path, copy, 0, true);
+	if (debug->module)
+		debug_file_set_process(debug->module, pid);
+	else
+		cleanup_close(&copy);
 	dwfl_report_end(debug->session, NULL, NULL);
 }
 

@@ -3,6 +3,7 @@
 
 #include <libelf.h>
 #include <stdint.h>
+#include <sys/types.h>
 
 #include "util/vec.h"
 
@@ -19,10 +20,10 @@ extern const bool debug_is_built;
 struct Dwfl *debuginfo_begin(void);
 
 /*
- * Loads the debugging information of @path. A separate debug file is looked for beside it, in
- * .debug and in /usr/lib/debug, but never on the network.
+ * Loads the debugging information of the open file @fd, which process @pid knows as @path. See
+ * debug_file.h for where a separate debug file is looked for.
  */
-void debuginfo_init(struct debuginfo *debug, const char *path);
+void debuginfo_init(struct debuginfo *debug, int fd, const char *path, pid_t pid);
 void debuginfo_deinit(struct debuginfo *debug);
 
 /* Returns the separate debug file that has a stripped object's full symbol table, or NULL. */

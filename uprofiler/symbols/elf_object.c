@@ -6,10 +6,9 @@
 #include <sys/stat.h>
 
 #include "arch/arch.h"
+#include "symbols/symbol_table.h"
 #include "util/parse.h"
 #include "util/text.h"
-
-#define VERSION_HIDDEN 0x8000
 
 static const char *machine_name(const GElf_Ehdr *header)
 {
@@ -127,129 +126,6 @@ static struct error *read_segments(struct object *object)
 	return NULL;
 }
 
-static Elf_Data *section_data(Elf *elf, GElf_Word type, GElf_Shdr *header)
-{
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-		if (gelf_getshdr(section, header) && header->sh_type == type)
-			return elf_getdata(section, NULL);
-	}
-	return NULL;
-}
-
-/*
- * Adds a defined function or variable, and notes imports of dlopen() and exec. *@file tracks the
- * last STT_FILE entry, which names the source of the local symbols after it.
- */
-static void add_symbol(struct object *object, const GElf_Sym *entry, struct symbol symbol,
-		       const char **file)
-{
-	symbol.type = GELF_ST_TYPE(entry->st_info);
-	symbol.local = GELF_ST_BIND(entry->st_info) == STB_LOCAL;
-	if (!symbol.name)
-		return;
-	if (symbol.type == STT_FILE)
-		*file = *symbol.name ? symbol.name : NULL;
-	if (entry->st_shndx == SHN_UNDEF) {
-		object->calls_dlopen |= text_starts_with(symbol.name, "dlopen");
-		object->calls_exec |= text_starts_with(symbol.name, "execv") ||
-				      text_starts_with(symbol.name, "execl");
-	}
-	if (!*symbol.name || entry->st_shndx == SHN_UNDEF || entry->st_shndx == SHN_ABS ||
-	    (symbol.type != STT_FUNC && symbol.type != STT_GNU_IFUNC && symbol.type != STT_OBJECT))
-		return;
-	symbol.address = entry->st_value;
-	symbol.bytes = entry->st_size;
-	symbol.file = symbol.local ? *file : NULL;
-	vec_append(&object->symbols, symbol);
-}
-
-static const char *version_name(Elf *elf, GElf_Versym version)
-{
-	GElf_Shdr header;
-	Elf_Data *definitions = section_data(elf, SHT_GNU_verdef, &header);
-	GElf_Verdef definition = { .vd_next = 1 };
-	GElf_Verdaux name;
-
-	for (int at = 0;
-	     definitions && definition.vd_next && gelf_getverdef(definitions, at, &definition);
-	     at += (int)definition.vd_next) {
-		if (definition.vd_ndx == (version & ~VERSION_HIDDEN) &&
-		    !(definition.vd_flags & VER_FLG_BASE) &&
-		    gelf_getverdaux(definitions, at + (int)definition.vd_aux, &name))
-			return elf_strptr(elf, header.sh_link, name.vda_name);
-	}
-	return NULL;
-}
-
-static void read_exports(struct object *object)
-{
-	GElf_Shdr header;
-	Elf_Data *versions = section_data(object->elf, SHT_GNU_versym, &header);
-	Elf_Data *table = section_data(object->elf, SHT_DYNSYM, &header);
-	const char *file = NULL;
-	GElf_Sym entry;
-
-	for (int i = 0; table && gelf_getsym(table, i, &entry); i++) {
-		GElf_Versym version = 0;
-
-		if (versions)
-			gelf_getversym(versions, i, &version);
-		add_symbol(object, &entry,
-			   (struct symbol){ elf_strptr(object->elf, header.sh_link, entry.st_name),
-					    .old_version = version & VERSION_HIDDEN,
-					    .version = version_name(object->elf, version) },
-			   &file);
-	}
-}
-
-/* Reads .symtab, and returns whether @elf has one. Versioned names are left to read_exports(). */
-static bool read_table(struct object *object, Elf *elf)
-{
-	GElf_Shdr header;
-	Elf_Data *table = section_data(elf, SHT_SYMTAB, &header);
-	const char *file = NULL;
-	GElf_Sym entry;
-
-	for (int i = 0; table && gelf_getsym(table, i, &entry); i++) {
-		const char *name = elf_strptr(elf, header.sh_link, entry.st_name);
-
-		if (name && !strchr(name, '@'))
-			add_symbol(object, &entry, (struct symbol){ .name = name }, &file);
-	}
-	return table;
-}
-
-/*
- * Orders symbols by address. Among aliases, the plainest name (fewest leading underscores, then
- * shortest) sorts last, and so wins a tie in object_main_symbol().
- */
-static int by_address(const void *left, const void *right)
-{
-	const struct symbol *a = left, *b = right;
-
-	return ORDER(a->address, b->address)				 ?:
-		       ORDER(strspn(b->name, "_"), strspn(a->name, "_")) ?:
-		       ORDER(strlen(b->name), strlen(a->name))		 ?:
-									   strcmp(b->name, a->name);
-}
-
-static void read_symbols(struct object *object)
-{
-	uint64_t max_end = 0;
-
-	debuginfo_init(&object->debug, object->path);
-	object->stripped = !read_table(object, object->elf) &&
-			   !read_table(object, debuginfo_symbol_file(&object->debug));
-	read_exports(object);
-	vec_sort(&object->symbols, by_address);
-
-	object->max_end = xcalloc(object->symbols.count, sizeof(*object->max_end));
-	vec_each(symbol, &object->symbols) {
-		max_end = MAX(max_end, symbol->address + symbol->bytes);
-		object->max_end[symbol - object->symbols.at] = max_end;
-	}
-}
-
 static struct error *check_magic(int fd, const char *path)
 {
 	char magic[SELFMAG] = { 0 };
@@ -289,6 +165,11 @@ struct error *object_open(const char *path, struct object **opened)
 	if (fd < 0)
 		return error_errno(STATUS_USAGE, "check the path and its permissions",
 				   "cannot read %s", path);
+	return object_open_fd(fd, path, 0, opened);
+}
+
+struct error *object_open_fd(int fd, const char *path, pid_t pid, struct object **opened)
+{
 	TRY(check_magic(fd, path));
 
 	struct object *object = xcalloc(1, sizeof(*object));
@@ -303,7 +184,8 @@ struct error *object_open(const char *path, struct object **opened)
 		object_close(object);
 		return error;
 	}
-	read_symbols(object);
+	debuginfo_init(&object->debug, fd, path, pid);
+	symbol_table_read(object);
 	/* A statically linked wrapper has no imports to show that it calls exec. */
 	object->calls_exec |= object_is_wrapper(path);
 	elf_cntl(object->elf, ELF_C_FDDONE);
@@ -323,6 +205,56 @@ void object_close(struct object *object)
 	free(object->build_id);
 	free(object->path);
 	free(object);
+}
+
+const void *object_bytes_at(const struct object *object, uint64_t address, uint64_t bytes)
+{
+	vec_each(segment, &object->segments) {
+		uint64_t offset = address - segment->p_vaddr;
+
+		if (offset < segment->p_filesz && bytes <= segment->p_filesz - offset)
+			return elf_rawfile(object->elf, NULL) + segment->p_offset + offset;
+	}
+	return NULL;
+}
+
+bool object_has_code_at(const struct object *object, uint64_t address)
+{
+	vec_each(segment, &object->segments) {
+		if ((segment->p_flags & PF_X) && address - segment->p_vaddr < segment->p_filesz)
+			return true;
+	}
+	return false;
+}
+
+bool object_is_same_build(const struct object *a, const struct object *b)
+{
+	if (strcmp(a->build_id, b->build_id) == 0)
+		return true;
+	/* The hash that stands in for a build ID also covers variables, which a process changes. */
+	vec_each(segment, &a->segments) {
+		uint64_t skipped = segment->p_offset ? 0 : sizeof(Elf64_Ehdr);
+
+		if ((segment->p_flags & PF_W) || segment->p_filesz <= skipped)
+			continue;
+
+		uint64_t start = segment->p_vaddr + skipped, bytes = segment->p_filesz - skipped;
+		const void *own = object_bytes_at(a, start, bytes);
+		const void *other = object_bytes_at(b, start, bytes);
+
+		if (!own || !other || memcmp(own, other, bytes) != 0)
+			return false;
+	}
+	return true;
+}
+
+Elf_Data *elf_section_data(Elf *elf, GElf_Word type, GElf_Shdr *header)
+{
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		if (gelf_getshdr(section, header) && header->sh_type == type)
+			return elf_getdata(section, NULL);
+	}
+	return NULL;
 }
 
 bool object_bias(const struct object *object, remote_addr start, uint64_t file_offset,

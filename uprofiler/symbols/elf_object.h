@@ -12,7 +12,7 @@ struct symbol {
 	const char *name;
 	uint64_t address; /* the link-time address */
 	uint64_t bytes;
-	unsigned char type; /* STT_FUNC, STT_GNU_IFUNC or STT_OBJECT */
+	unsigned char type; /* STT_FUNC, STT_GNU_IFUNC, STT_OBJECT, or STT_NOTYPE for a label */
 	bool local;
 	bool old_version; /* a non-default version, kept for programs linked long ago */
 	const char *version; /* or NULL */
@@ -41,7 +41,20 @@ bool object_is_script(const char *path);
 bool object_is_wrapper(const char *path);
 /* Opens an ELF file. Fails unless it is an intact program or library for this architecture. */
 FALLIBLE object_open(const char *path, struct object **object);
+/*
+ * Does the same for the open file @fd, which process @pid knows as @path. The path is used for
+ * messages and to look for a debug file. A @pid of 0 stands for bbprof itself.
+ */
+FALLIBLE object_open_fd(int fd, const char *path, pid_t pid, struct object **object);
 void object_close(struct object *object);
+
+/* Returns the file's contents for @bytes at a link-time @address, or NULL if it lacks any. */
+const void *object_bytes_at(const struct object *object, uint64_t address, uint64_t bytes);
+bool object_has_code_at(const struct object *object, uint64_t address);
+/* Whether two objects have the same build ID, or else the same code and constants. */
+bool object_is_same_build(const struct object *a, const struct object *b);
+/* Returns the contents of the first section of @type and fills in its @header, or returns NULL. */
+Elf_Data *elf_section_data(Elf *elf, GElf_Word type, GElf_Shdr *header);
 
 /*
  * Computes the load bias, which the loader added to link-time addresses, from one executable

@@ -4,7 +4,8 @@
 
 const bool debug_is_built;
 
-void debuginfo_init(struct debuginfo *debug, UNUSED const char *path)
+void debuginfo_init(struct debuginfo *debug, UNUSED int fd, UNUSED const char *path,
+		    UNUSED pid_t pid)
 {
 	*debug = (struct debuginfo){ 0 };
 }

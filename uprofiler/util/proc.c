@@ -1,6 +1,7 @@
 #include "util/proc.h"
 
 #include <dirent.h>
+#include <limits.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -80,6 +81,18 @@ int proc_copy_descriptor(pid_t tid, int fd)
 	AUTO_CLOSE int process = (int)syscall(SYS_pidfd_open, proc_status_number(tid, "Tgid"), 0);
 
 	return (int)syscall(SYS_pidfd_getfd, process, fd, 0);
+}
+
+char *proc_path_in_root(pid_t tid, const char *path)
+{
+	AUTO_FREE char *link = xasprintf("/proc/%d/root", tid);
+	char root[PATH_MAX];
+	ssize_t length = readlink(link, root, sizeof(root));
+
+	/* The kernel shows a path with the directory of a chroot in front. */
+	if (length > 1 && strncmp(path, root, length) == 0 && path[length] == '/')
+		path += length;
+	return xasprintf("%s%s", link, path);
 }
 
 bool proc_read_memory(pid_t tid, remote_addr from, void *to, size_t bytes)

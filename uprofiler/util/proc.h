@@ -32,6 +32,11 @@ bool proc_catches_signal(pid_t tid, int signal);
 bool proc_socket_has_protocol(pid_t tid, int fd, const char *name);
 /* Returns a duplicate of the thread's descriptor @fd, or -1. It needs Linux 5.6. */
 int proc_copy_descriptor(pid_t tid, int fd);
+/*
+ * Turns a @path from the thread's files in /proc into one that leads through its own root directory
+ * and mounts. The caller frees it.
+ */
+char *proc_path_in_root(pid_t tid, const char *path);
 
 /* These respect the memory's protection, and return false unless every byte was copied. */
 bool proc_read_memory(pid_t tid, remote_addr from, void *to, size_t bytes);
