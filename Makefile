@@ -22,7 +22,7 @@ OPTIONAL := libdw libiberty libpfm
 WITH := $(foreach library,$(filter-out $(WITHOUT),$(OPTIONAL)),$(shell \
 	$(CC) $(CPPFLAGS) -E -include $(HEADER_$(library)) -x c /dev/null >/dev/null 2>&1 && echo $(library)))
 MISSING := $(filter-out $(WITH),$(OPTIONAL))
-NEEDS_libdw := $(addprefix uprofiler/symbols/,debuginfo.c debug_file.c unwinder.c scopes.c)
+NEEDS_libdw := $(addprefix uprofiler/symbols/,debuginfo.c debug_file.c unwinder.c scopes.c stack_copy.c)
 NEEDS_libiberty := uprofiler/symbols/demangle.c
 NEEDS_libpfm := uprofiler/platform/pmu_libpfm.c
 LEFT_OUT := $(foreach library,$(MISSING),$(NEEDS_$(library))) $(wildcard $(WITH:%=uprofiler/*/without_%.c))

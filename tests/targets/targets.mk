@@ -2,7 +2,7 @@
 
 T := $(BUILD)/tests/targets
 TARGETS := $(patsubst tests/targets/%.c,$(T)/%,$(wildcard tests/targets/*.c)) \
-	$(addprefix $(T)/chase-,static fixed stripped library rebuilt) \
+	$(addprefix $(T)/chase-,static fixed stripped library rebuilt) $(T)/shares-stripped \
 	$(addprefix $(T)/,plus owned owned-static owned.cc plain plain-static plain-split plain-bare libplugin.so) \
 	$(addprefix $(T)/,leaving leaving-static threads processes memory gopher crowd service-static) \
 	$(addprefix $(T)/,loader libmodule.so service-library libservice-padded.so libservice-split.so) \
@@ -24,6 +24,8 @@ $(T)/lasting-tsan: tests/targets/lasting.c
 	$(TARGET_CC) tests/targets/lasting.c -fsanitize=thread
 $(T)/service-static: tests/targets/service.c
 	$(TARGET_CC) tests/targets/service.c -static
+$(T)/shares-stripped: tests/targets/shares.c
+	$(TARGET_CC) tests/targets/shares.c -s
 $(T)/chase-static: tests/targets/chase.c
 	$(TARGET_CC) tests/targets/chase.c -static
 $(T)/chase-fixed: tests/targets/chase.c

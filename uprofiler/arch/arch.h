@@ -48,6 +48,8 @@ static inline bool arch_set_regs(pid_t tid, const struct regs *regs)
 
 remote_addr arch_pc(const struct regs *regs);
 remote_addr arch_sp(const struct regs *regs);
+/* Fills @values with the registers in the order of their DWARF numbers. */
+void arch_dwarf_regs(const struct regs *regs, uint64_t values[ARCH_DWARF_REGS]);
 /* Returns argument @index, from 0 to 5, of the function at whose entry the thread is stopped. */
 uint64_t arch_argument(const struct regs *regs, int index);
 /* Returns the address of the running goroutine, which Go code keeps in a fixed register. */

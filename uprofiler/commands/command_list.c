@@ -3,6 +3,7 @@
 /* The command X(name) is defined as name_command, in its own folder. */
 /* clang-format off */
 #define COMMANDS(X) \
+	X(functions) \
 	X(profile) \
 	X(rank) \
 	X(migrate) \

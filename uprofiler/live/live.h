@@ -23,6 +23,8 @@ struct live_sampler {
 	void (*on_due)(void *context);
 	/* Looks at a thread that has stopped for an interruption. */
 	void (*on_pause)(void *context, pid_t tid);
+	/* Looks at a thread that is stopped at the entry of a call which is about to be timed. */
+	void (*on_entry)(void *context, pid_t tid);
 	void *context;
 };
 

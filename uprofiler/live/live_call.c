@@ -234,6 +234,8 @@ static struct error *time_from_entry(struct live *live, uint64_t limit_ns,
 	struct call call = { live, .deadline_ns = clock_now_ns() + limit_ns };
 	uint64_t entry_ticks = live->stop_ticks;
 
+	if (live->sampler)
+		live->sampler->on_entry(live->sampler->context, run->tid);
 	TRY(injected_code_link(&live->code, tracee, run->site.pc));
 	TRY(injected_code_enter(&live->code, tracee, run->tid, &run->entry));
 

@@ -1,5 +1,6 @@
 /* Stands in for the files that use libdw, as if no file had debugging or unwinding information. */
 #include "symbols/debuginfo.h"
+#include "symbols/stack_copy.h"
 #include "symbols/unwinder.h"
 
 const bool debug_is_built;
@@ -68,4 +69,15 @@ string_list unwinder_call_sites(UNUSED const struct unwinder *unwinder,
 				UNUSED const frame_list *frames, UNUSED size_t max)
 {
 	return (string_list){ 0 };
+}
+
+bool stack_copy_covers(UNUSED const struct debuginfo *debug, UNUSED uint64_t address)
+{
+	return false;
+}
+
+enum unwind_step stack_copy_unwind(UNUSED struct stack_copy *stack,
+				   UNUSED const struct debuginfo *debug, UNUSED uint64_t bias)
+{
+	return UNWIND_LOST;
 }

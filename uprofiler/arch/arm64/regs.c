@@ -27,6 +27,12 @@ remote_addr arch_sp(const struct regs *regs)
 	return regs->user.sp;
 }
 
+void arch_dwarf_regs(const struct regs *regs, uint64_t values[ARCH_DWARF_REGS])
+{
+	memcpy(values, regs->user.regs, sizeof(regs->user.regs));
+	values[ARCH_DWARF_SP] = regs->user.sp;
+}
+
 uint64_t arch_argument(const struct regs *regs, int index)
 {
 	return regs->user.regs[index];

@@ -17,6 +17,18 @@ remote_addr arch_sp(const struct regs *regs)
 	return regs->user.rsp;
 }
 
+void arch_dwarf_regs(const struct regs *regs, uint64_t values[ARCH_DWARF_REGS])
+{
+	const struct user_regs_struct *user = &regs->user;
+	const uint64_t ordered[ARCH_DWARF_REGS] = { user->rax, user->rdx, user->rcx, user->rbx,
+						    user->rsi, user->rdi, user->rbp, user->rsp,
+						    user->r8,  user->r9,  user->r10, user->r11,
+						    user->r12, user->r13, user->r14, user->r15,
+						    user->rip };
+
+	memcpy(values, ordered, sizeof(ordered));
+}
+
 uint64_t arch_argument(const struct regs *regs, int index)
 {
 	const uint64_t arguments[] = { regs->user.rdi, regs->user.rsi, regs->user.rdx,
