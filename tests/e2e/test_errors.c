@@ -11,7 +11,7 @@ TEST(bad_usage)
 {
 	fails_with(bbprof("profil"), 2, "did you mean \"profile\"?");
 	fails_with(bbprof("-q"), 2, "no command");
-	fails_with(bbprof("profile", "app"), 2, "PROGRAM FUNCTION");
+	fails_with(bbprof("profile"), 2, "PROGRAM [FUNCTION]");
 	fails_with(bbprof("profile", "app", "work", "extra"), 2, "\"extra\"");
 	fails_with(bbprof("profile", "app", "work", "-c"), 2, "after --");
 	fails_with(bbprof("profile", "--sample", "3", "app", "work"), 2, "--samples?");

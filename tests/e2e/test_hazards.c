@@ -140,6 +140,49 @@ TEST(children_and_signals_before_the_call_and_in_it)
 	}
 }
 
+static void profile_fork(const char *hazard, const char *option)
+{
+	assert_exact(bbprof("profile", OPTIONS, option, target("forks"), "work", "--", hazard));
+	assert_string_equal(read_file("forks.log", NULL), "start\ncall\nend\n");
+	assert_int_equal(unlink("forks.log"), 0);
+}
+
+TEST(the_function_may_run_in_a_worker_or_a_daemon)
+{
+	profile_fork("worker", "--backend=auto");
+	profile_fork("grandchild", "--backend=cold");
+	profile_fork("daemon", "--backend=cold");
+	fails_with(bbprof("profile", target("forks"), "work", "--", "idle"), 1, "never called");
+	assert_int_not_equal(access("forks.log", F_OK), 0);
+}
+
+TEST(a_program_may_go_under_sched_deadline)
+{
+	struct launch plain = { .program = target("states") };
+
+	/* Where the kernel refuses it in a plain run, it must do so under bbprof too. */
+	if (run_with(plain, "deadline").status) {
+		struct finished run =
+			bbprof("profile", OPTIONS, target("states"), "work", "--", "deadline");
+
+		assert_contains(run.err, "exited with status 7");
+		return;
+	}
+	profile_hazard("states", "deadline");
+	profile_hazard("states", "real-deadline");
+}
+
+TEST(the_function_may_open_a_protection_key)
+{
+	profile_hazard("states", "key");
+}
+
+TEST(a_switch_to_another_fiber_is_pointed_out)
+{
+	assert_false(has_warning(profile_hazard("states", "fiber"), "fiber_switch"));
+	assert_true(has_warning(profile_hazard("states", "yield"), "fiber_switch"));
+}
+
 TEST(a_blocked_sigtrap_keeps_its_handler)
 {
 	profile_hazard("processes", "blocked");

@@ -191,7 +191,7 @@ TEST(bad_requests_are_refused_before_the_program_runs)
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
 		fails_with(bbprof("migrate", cases[i][0], cases[i][1], target("promoted"), "work"),
 			   STATUS_USAGE, cases[i][2]);
-	fails_with(bbprof("run", target("promoted")), STATUS_USAGE, "needs a FUNCTION");
+	fails_with(bbprof("run", target("promoted")), STATUS_USAGE, "needs a plan, or a pool");
 }
 
 static long huge_kib(pid_t pid)

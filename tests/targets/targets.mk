@@ -4,8 +4,9 @@ T := $(BUILD)/tests/targets
 TARGETS := $(patsubst tests/targets/%.c,$(T)/%,$(wildcard tests/targets/*.c)) \
 	$(addprefix $(T)/chase-,static fixed stripped library rebuilt) $(T)/shares-stripped \
 	$(addprefix $(T)/,plus owned owned-static owned.cc plain plain-static plain-split plain-bare libplugin.so) \
-	$(addprefix $(T)/,leaving leaving-static threads processes memory gopher crowd service-static) \
 	$(addprefix $(T)/,loader libmodule.so service-library libservice-padded.so libservice-split.so) \
+	$(addprefix $(T)/,leaving leaving-static threads processes memory forks states gopher crowd service-static) \
+	$(addprefix $(T)/,whole whole-bare) $(if $(CROSS_COMPILE),,$(T)/whole-musl) \
 	$(if $(CROSS_COMPILE),,$(T)/plain-musl $(T)/crowd-musl $(T)/lasting-asan $(T)/lasting-tsan) \
 	$(patsubst tests/targets/%,$(T)/%,$(wildcard tests/targets/roi/*)) $(addprefix $(T)/roi/,spender.c world.c)
 
@@ -95,8 +96,12 @@ $(T)/leaving-static: $(H)/leaving.cc $(H)/hazard.h
 	$(TARGET_CXX) -O2 -static -D_FORTIFY_SOURCE=2
 $(T)/threads: $(H)/threads.c $(H)/hazard.h
 	$(TARGET_CC) $< -fopenmp
-$(T)/processes $(T)/memory: $(T)/%: $(H)/%.c $(H)/hazard.h
+$(addprefix $(T)/,processes memory forks states whole): $(T)/%: $(H)/%.c $(H)/hazard.h
 	$(TARGET_CC) $<
+$(T)/whole-bare: $(H)/whole.c $(H)/hazard.h
+	$(TARGET_CC) $< -static -s
+$(T)/whole-musl: $(H)/whole.c $(H)/hazard.h
+	$(call say,CC) musl-gcc $(TARGET_FLAGS) $<
 $(T)/gopher: $(H)/gopher.go
 	$(call say,GO) GOARCH=$(GOARCH_$(CPU)) CGO_ENABLED=0 GOCACHE=$(abspath $(BUILD))/go go build -o $@ $<
 

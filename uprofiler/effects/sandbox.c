@@ -1,6 +1,7 @@
 #include "effects/sandbox.h"
 
 #include <errno.h>
+#include <linux/capability.h>
 #include <linux/futex.h>
 #include <sched.h>
 #include <sys/mman.h>
@@ -9,6 +10,7 @@
 #include <time.h>
 
 #include "effects/decisions.h"
+#include "platform/sched_deadline.h"
 #include "util/file.h"
 
 /* The red zone: leaf functions keep data this far below the stack pointer. */
@@ -88,6 +90,13 @@ static struct decision decide_signal(const struct request *request, const struct
 	return SKIP(0, "sends a signal to process %d", id);
 }
 
+static bool may_raise_priority(pid_t tid)
+{
+	AUTO_FREE char *status = file_read("/proc/%d/status", tid);
+
+	return strtoull(file_field(status, "CapEff") ?: "", NULL, 16) & (1ULL << CAP_SYS_NICE);
+}
+
 static struct decision decide_own_task(const struct request *request,
 				       const struct syscall_rule *rule)
 {
@@ -100,9 +109,13 @@ static struct decision decide_own_task(const struct request *request,
 	bool of_process = !rule->argument ||
 			  (int)args[0] == (rule->number == SYS_setpriority ? PRIO_PROCESS : 1);
 
-	if (of_process && (!id || is_own_task(request, id)))
-		return ALLOW;
-	return STOP("calls %s() for another process", rule->name);
+	if (!of_process || (id && !is_own_task(request, id)))
+		return STOP("calls %s() for another process", rule->name);
+	/* A deadline task takes bandwidth from the whole system, and cannot be pinned to a core. */
+	if (rule->number == SYS_sched_setattr &&
+	    sched_deadline_is_requested(request->tid, args[1]) && may_raise_priority(request->tid))
+		return SKIP(0, "reserves processor time under SCHED_DEADLINE");
+	return ALLOW;
 }
 
 static struct decision decide_clone(const struct request *request, const struct syscall_rule *rule)

@@ -1,6 +1,7 @@
 #include "experiment/experiment_command.h"
 
 #include "experiment/live_options.h"
+#include "target/whole_run.h"
 #include "util/text.h"
 
 struct error *experiment_command_init(struct experiment_command *command,
@@ -15,7 +16,8 @@ struct error *experiment_command_init(struct experiment_command *command,
 	spec.input = options->input;
 	spec.seed = command->cli->seed;
 	spec.progress = (struct progress){ console_progress, &command->cli->console };
-	if (saved && !spec.target.pid && !spec.target.call_given && saved->method.call_first) {
+	if (saved && !spec.target.pid && !spec.target.call_given && saved->method.call_first &&
+	    !is_whole_run(spec.target.function)) {
 		spec.target.call = saved->method.call_first;
 		spec.target.more_calls = method_more_calls(&saved->method);
 	}
@@ -42,8 +44,9 @@ static void print_method(struct experiment_command *command)
 
 	if (!command->experiment.spec.backend || command->cli->verbose)
 		console_note(&command->cli->console,
-			     "measuring with the %s back end; the call touches %s",
+			     "measuring with the %s back end; the %s touches %s",
 			     command->experiment.backend->ops->name,
+			     is_whole_run(target->spec.function) ? "whole run" : "call",
 			     text_count(session->footprint.pages.count, "page").text);
 	if (target->spec.call == CALL_LONGEST)
 		console_note(&command->cli->console, "call %llu is the longest",

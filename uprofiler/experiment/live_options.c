@@ -1,5 +1,7 @@
 #include "experiment/live_options.h"
 
+#include "target/whole_run.h"
+
 #define DEFAULT_MAX_PAUSE_NS NS_PER_MS
 
 /* Returns an option that asks for more than live trials can do, or NULL. */
@@ -38,7 +40,7 @@ static struct error *check_operands(const struct target_spec *target, const stru
 		return error_hint(error_new(STATUS_USAGE, NULL, "unexpected argument \"%s\"",
 					    cli->operands.at[1]),
 				  "-p takes the place of PROGRAM, so give only the function");
-	if (target->function)
+	if (target->function || (!target->pid && cli->operands.count))
 		return NULL;
 	if (target->pid)
 		return error_hint(error_new(STATUS_USAGE, NULL, "\"bbprof %s -p\" needs a FUNCTION",
@@ -51,6 +53,30 @@ static struct error *check_operands(const struct target_spec *target, const stru
 			  cli->command->operands);
 }
 
+/* Returns an option that makes sense only for the calls of a function, or NULL. */
+static const char *option_for_function(const struct target_spec *target)
+{
+	if (target->restart && target->restart->uses_real_calls)
+		return "--restart live";
+	if (target->call_given)
+		return "--call";
+	return target->then_kill ? "--then kill" : NULL;
+}
+
+struct error *live_options_choose_whole_run(struct target_spec *target, const struct cli *cli)
+{
+	if (target->function)
+		return NULL;
+	target->program = cli->operands.at[0];
+	target->function = WHOLE_RUN;
+	target->may_go_live = false;
+	if (!option_for_function(target))
+		return NULL;
+	return error_new(STATUS_USAGE, "name a FUNCTION after the program, or leave that out",
+			 "a whole run is one call that ends with the program, so it cannot have %s",
+			 option_for_function(target));
+}
+
 struct error *live_options_settle(struct experiment_spec *spec, const struct cli *cli,
 				  const struct profile *saved)
 {
@@ -58,6 +84,7 @@ struct error *live_options_settle(struct experiment_spec *spec, const struct cli
 	const char *beyond = option_beyond_live(spec);
 
 	TRY(check_operands(target, cli));
+	TRY(live_options_choose_whole_run(target, cli));
 	if (target->pid && option_for_launch(target))
 		return error_new(STATUS_USAGE,
 				 "leave that out, or name the PROGRAM to have it started",
@@ -67,6 +94,7 @@ struct error *live_options_settle(struct experiment_spec *spec, const struct cli
 		target->restart = &restart_live_ops;
 		target->max_pause_ns = target->max_pause_ns ?: DEFAULT_MAX_PAUSE_NS;
 	} else if (!target->restart && saved && !beyond && !spec->pool &&
+		   !is_whole_run(target->function) &&
 		   (!spec->backend || spec->backend->evicts_once) &&
 		   method_uses_real_calls(&saved->method)) {
 		target->restart = &restart_live_ops;

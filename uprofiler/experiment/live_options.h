@@ -10,3 +10,5 @@
  */
 FALLIBLE live_options_settle(struct experiment_spec *spec, const struct cli *cli,
 			     const struct profile *saved);
+/* Makes the whole run of the first operand the target, unless @target has a function. */
+FALLIBLE live_options_choose_whole_run(struct target_spec *target, const struct cli *cli);

@@ -1,6 +1,7 @@
 #include "experiment/method_record.h"
 
 #include "memmap/region.h"
+#include "target/whole_run.h"
 #include "trial/restart.h"
 
 static bool has_temporary_files(const void *method)
@@ -140,6 +141,9 @@ char *method_heading(const struct result *head, const struct method *method)
 	AUTO_FREE char *function = text_fit(head->target.function, 200);
 	AUTO_FREE char *program = text_fit(head->target.program, 200);
 
+	if (is_whole_run(head->target.function))
+		return xasprintf("%s, the whole run as one call%s%s", program, is_timed ? ": " : "",
+				 is_timed ? text_duration(method->baseline_ns.value).text : "");
 	if (method_uses_real_calls(method))
 		return xasprintf("%s in %s, live calls%s%s", function, program,
 				 is_timed ? ": " : "",
@@ -153,15 +157,19 @@ char *method_heading(const struct result *head, const struct method *method)
 void method_describe_target(struct view *view, const struct result *head,
 			    const struct method *method)
 {
-	view->subject =
-		xasprintf("%s in %s", head->target.function, text_basename(head->target.program));
+	const char *program = text_basename(head->target.program);
+	bool has_function = !is_whole_run(head->target.function);
+
+	view->subject = has_function ? xasprintf("%s in %s", head->target.function, program) :
+				       xasprintf("the whole run of %s", program);
 	view->heading = method_heading(head, method);
 	view->effort = text_count(method->trials, "trial");
 	if (method->pid)
 		string_list_addf(&view->command, "--pid=%lld", (long long)method->pid);
 	else
 		string_list_addf(&view->command, "%s", head->target.program);
-	string_list_addf(&view->command, "%s", head->target.function);
+	if (has_function)
+		string_list_addf(&view->command, "%s", head->target.function);
 	if (!method->pid && method_uses_real_calls(method))
 		view_add_option(view, "--restart", method->restart);
 	if (method->call_first != 1 || method_more_calls(method))

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "target/whole_run.h"
 #include "util/text.h"
 
 #define PROFILE_AGAIN_HINT "profile this build again with \"bbprof profile\""
@@ -61,6 +62,15 @@ struct error *match_build(const struct target *target, const struct profile *pro
 			STATUS_USAGE, PROFILE_AGAIN_HINT,
 			"%s is from the original BBProf, and does not say which pages it means",
 			name);
+	if (is_whole_run(profile->head.target.function) && !is_whole_run(function))
+		return error_new(STATUS_USAGE, "leave the function out, or profile it first",
+				 "%s is a profile of the whole run, not of \"%s\"", name, function);
+	if (is_whole_run(function) && !is_whole_run(profile->head.target.function))
+		return error_new(
+			STATUS_USAGE,
+			"name that function after the program, or profile the whole run first",
+			"%s is a profile of the function \"%s\", not of the whole run", name,
+			profile->head.target.function);
 	if (strcmp(profile->head.target.function, function) != 0)
 		return error_new(STATUS_USAGE, "profile this function first, or name another file",
 				 "%s is a profile of the function \"%s\", not \"%s\"", name,

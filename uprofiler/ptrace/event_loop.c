@@ -2,13 +2,31 @@
 
 #include <errno.h>
 #include <sys/ptrace.h>
+#include <sys/syscall.h>
 
+#include "platform/sched_deadline.h"
 #include "process/terminal.h"
 #include "ptrace/breakpoint.h"
+#include "ptrace/follow_fork.h"
 #include "ptrace/sandbox_hooks.h"
 #include "ptrace/sigtrap.h"
 #include "ptrace/syscall_restart.h"
 #include "util/clock.h"
+
+/* Takes bbprof's pinning from a thread that is about to go under SCHED_DEADLINE, which forbids it.
+ */
+static void unpin_for_deadline(struct tracee *tracee, const struct task *task)
+{
+	const struct syscall *call = &task->syscall;
+
+	if (call->number != SYS_sched_setattr || tracee->scheduling->passthrough)
+		return;
+
+	pid_t tid = (pid_t)call->args[0] ?: task->tid;
+
+	if (tracee_task(tracee, tid) && sched_deadline_is_requested(task->tid, call->args[1]))
+		scheduling_release(tracee->scheduling, tid);
+}
 
 static struct error *on_syscall_entry(struct tracee *tracee, struct task *task,
 				      const struct __ptrace_syscall_info *info, struct event *event)
@@ -23,7 +41,10 @@ static struct error *on_syscall_entry(struct tracee *tracee, struct task *task,
 	task->syscall_start_ns = clock_now_ns();
 	event->kind = task->child ? EVENT_NONE : EVENT_SYSCALL_ENTRY;
 	event->syscall = task->syscall;
-	return sandbox_on_syscall_entry(tracee, task);
+	TRY(sandbox_on_syscall_entry(tracee, task));
+	if (!tracee->sandbox)
+		unpin_for_deadline(tracee, task);
+	return NULL;
 }
 
 static struct error *on_syscall(struct tracee *tracee, struct task *task, struct event *event)
@@ -58,19 +79,21 @@ static struct error *on_signal(struct tracee *tracee, struct task *task, struct 
 
 	bool is_trap = event->value == SIGTRAP && info.si_code == ARCH_TRAP_SI_CODE;
 
-	if (!task->child && (is_trap || (event->value == SIGILL && info.si_code > 0))) {
+	if ((!task->child || task->has_breakpoints) &&
+	    (is_trap || (event->value == SIGILL && info.si_code > 0))) {
 		TRY(tracee_get_regs(task->tid, &event->regs));
 		event->address = (is_trap ? arch_trap_address : arch_pc)(&event->regs);
 
 		const struct breakpoint *ours = breakpoint_find(tracee, event->address);
 
 		if (ours && breakpoint_has_raised(ours, event->value)) {
-			event->kind = ours->armed ? EVENT_BREAKPOINT : EVENT_NONE;
+			event->kind = ours->armed && !task->child ? EVENT_BREAKPOINT : EVENT_NONE;
 			arch_set_pc(&event->regs, event->address);
 			/* The tracer of a live process knows more about the masks. */
 			if (!tracee->is_live)
 				sigtrap_block_again(task->tid);
-			return tracee_set_regs(task->tid, &event->regs);
+			TRY(tracee_set_regs(task->tid, &event->regs));
+			return task->child ? follow_fork_on_trap(tracee, ours, event) : NULL;
 		}
 	}
 	syscall_restart_at_signal(tracee, task, event->value);
@@ -82,7 +105,7 @@ static struct error *on_signal(struct tracee *tracee, struct task *task, struct 
 
 /*
  * Removes the breakpoints from a forked child, which is not measured. The child is then detached,
- * unless it has to stay in the parent's sandbox.
+ * unless it has to stay in the parent's sandbox. If forks are followed, it stays as it is.
  */
 static struct error *release_child(struct tracee *parent, pid_t pid)
 {
@@ -95,11 +118,14 @@ static struct error *release_child(struct tracee *parent, pid_t pid)
 	if (child.reaped)
 		return NULL;
 	TRY(tracee_open_memory(&child));
-	breakpoint_clear_child(parent, &child);
+	parent->has_forked = true;
+	if (!parent->follows_forks)
+		breakpoint_clear_child(parent, &child);
 	scheduling_release(parent->scheduling, pid);
-	if (parent->sandbox) {
+	if (parent->sandbox || parent->follows_forks) {
 		tracee_add_child_task(parent, pid);
 		tracee_task(parent, pid)->stopped = true;
+		tracee_task(parent, pid)->has_breakpoints = parent->follows_forks;
 		child.tasks.count = 0;
 		child.reaped = true;
 		return NULL;
@@ -123,11 +149,15 @@ static struct error *on_child(struct tracee *tracee, struct task *parent, int ho
 	if (tracee->sandbox && (how != PTRACE_EVENT_CLONE || !is_thread))
 		tracee->sandbox->diverged = true;
 	if (parent->child) {
+		bool has_breakpoints = parent->has_breakpoints;
+
 		tracee_add_child_task(tracee, (pid_t)child);
+		if (tracee_task(tracee, (pid_t)child))
+			tracee_task(tracee, (pid_t)child)->has_breakpoints = has_breakpoints;
 		return NULL;
 	}
 	if (how == PTRACE_EVENT_VFORK) {
-		parent->in_vfork = true;
+		parent->in_vfork = tracee->has_vforked = true;
 		tracee_add_task(tracee, (pid_t)child, true);
 		return NULL;
 	}
@@ -152,6 +182,7 @@ static struct error *on_exec(struct tracee *tracee, struct task *task, struct ev
 
 	task->changed.action = ACTION_ALLOW;
 	task->restarted = (struct restarted_call){ 0 };
+	task->has_breakpoints = false;
 	if (task->child) {
 		/* A thread that calls exec takes the id of its process, and reports no exit. */
 		if (!ptrace(PTRACE_GETEVENTMSG, task->tid, NULL, &former_tid) &&
@@ -240,6 +271,8 @@ struct error *event_next(struct tracee *tracee, struct event *event)
 		tracee_resume(tracee);
 		TRY(tracee_wait(tracee, &event->tid, &wait_status));
 		TRY(event_interpret(tracee, wait_status, event));
+		if (tracee->follows_forks)
+			follow_fork_delay_end(tracee, event);
 	} while (event->kind == EVENT_NONE);
 	return NULL;
 }

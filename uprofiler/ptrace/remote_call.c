@@ -6,6 +6,7 @@
 #include <sys/ptrace.h>
 #include <sys/uio.h>
 
+#include "platform/sched_deadline.h"
 #include "stats/summary.h"
 #include "util/proc.h"
 
@@ -177,9 +178,12 @@ struct error *remote_clone(struct tracee *tracee, pid_t tid, uint64_t flags, str
 	/* Architectures order clone()'s later arguments differently, and all of those are 0. */
 	struct syscall call = { SYS_clone, .args = { flags | CLONE_PARENT | SIGCHLD } };
 	CLEANUP(context_deinit) struct saved_context context = { 0 };
+	bool is_deadline_task = sched_deadline_allow_fork(tid, true);
 	struct error *error = inject(tracee, tid, &context, &call, "fork the target");
 	struct wait_status wait_status;
 
+	if (is_deadline_task)
+		sched_deadline_allow_fork(tid, false);
 	if (context.child)
 		tracee_init(child, context.child, TRACEE_OWNED, tracee->scheduling);
 	TRY(error);

@@ -68,6 +68,26 @@ void tracee_release_group(struct tracee *tracee)
 	watchdog_forget_group(tracee->pid);
 }
 
+static bool is_thread_of(pid_t pid, pid_t tid)
+{
+	return !tgkill(pid, tid, 0) || errno == EPERM;
+}
+
+void tracee_change_process(struct tracee *tracee, pid_t pid)
+{
+	const struct task *leader = tracee_task(tracee, pid);
+
+	tracee->pid = pid;
+	tracee->reaped = !leader || task_is_gone(leader);
+	vec_each(task, &tracee->tasks) {
+		bool was_own = !task->child;
+
+		task->child = tracee->reaped || !is_thread_of(pid, task->tid);
+		task->has_breakpoints = task->child && (was_own || task->has_breakpoints);
+		task->is_vfork_child = false;
+	}
+}
+
 size_t tracee_count_threads(const struct tracee *tracee)
 {
 	size_t count = 0;
@@ -190,6 +210,9 @@ void tracee_deinit(struct tracee *tracee)
 {
 	if (!tracee->pid)
 		return;
+	/* The process group and the terminal belong to the first process. */
+	if (tracee->first_pid)
+		tracee_change_process(tracee, tracee->first_pid);
 	if (tracee->is_real)
 		terminal_pass(tracee->pid, getpgrp());
 	if (tracee->leads_group)

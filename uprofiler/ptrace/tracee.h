@@ -49,6 +49,7 @@ struct task {
 	bool stopped;
 	bool is_vfork_child; /* a separate process that shares the tracee's memory */
 	bool child; /* in a child process, traced without breakpoints to sandbox or throttle it */
+	bool has_breakpoints; /* in a child process that has kept them; see follow_fork.h */
 	bool in_syscall; /* between a syscall-entry stop and its syscall-exit stop */
 	bool in_vfork; /* blocked until its vfork child execs or exits; cannot be stopped */
 	bool interrupted; /* PTRACE_INTERRUPT was sent since the thread last resumed */
@@ -68,6 +69,7 @@ struct breakpoint {
 	unsigned char saved[ARCH_TRAP_BYTES];
 	unsigned char jump[ARCH_TRAP_BYTES]; /* the last piece of a jump that was here, or a trap */
 	bool armed;
+	bool awaits_fork; /* the tracee moves to a fork that reaches it */
 };
 
 /* Adds up the time from each resume to the next stop, which excludes the tracer's own work. */
@@ -113,6 +115,11 @@ struct tracee {
 	void (*on_idle)(void *context); /* called a few times a second during a long wait */
 	void *idle_context;
 
+	bool has_forked, has_vforked;
+	bool follows_forks; /* see follow_fork.h */
+	pid_t first_pid; /* the process that bbprof started, if @pid is now a fork of it; or 0 */
+	struct wait_status delayed_end; /* that of the process, while its forks are waited for */
+
 	struct sandbox *sandbox; /* the sandbox of an extra run, or NULL */
 	bool may_become_real; /* at an effect that cannot be sandboxed, become the real run */
 	char *first_effect; /* the effect at which it became the real run, or NULL */
@@ -141,6 +148,8 @@ void tracee_deinit(struct tracee *tracee);
 void tracee_own_group(struct tracee *tracee);
 /* Undoes tracee_own_group(). */
 void tracee_release_group(struct tracee *tracee);
+/* Makes the traced process @pid the tracee's own, and the former one a child. */
+void tracee_change_process(struct tracee *tracee, pid_t pid);
 /* Returns the number of tasks that run in the tracee's address space. */
 size_t tracee_count_threads(const struct tracee *tracee);
 

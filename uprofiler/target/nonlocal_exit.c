@@ -2,6 +2,7 @@
 
 #include "memmap/loaded_objects.h"
 #include "ptrace/breakpoint.h"
+#include "target/whole_run.h"
 
 /* Limits the single-steps for longjmp() to reach the instruction that loads the stack pointer. */
 #define MAX_STEPS 400
@@ -16,6 +17,7 @@ enum exit_action {
 	EXIT_LANDING_PAD, /* where a catch block or a cleanup starts */
 	EXIT_RECOVER, /* called by the Go frame that continues after a panic */
 	EXIT_THREAD, /* ends the thread or the goroutine */
+	EXIT_SWITCH, /* suspends the call, and runs another fiber on its thread */
 	EXIT_PROCESS, /* exit(), which is watched only if the function is main() or its caller */
 };
 
@@ -31,6 +33,9 @@ static const struct exit_kind exit_kinds[] = {
 	{ "siglongjmp", EXIT_JUMP, "longjmp" },
 	{ "__longjmp_chk", EXIT_JUMP, "longjmp" },
 	{ "setcontext", EXIT_JUMP, "setcontext" },
+	{ "swapcontext", EXIT_SWITCH, NULL },
+	{ "jump_fcontext", EXIT_SWITCH, NULL },
+	{ "ontop_fcontext", EXIT_SWITCH, NULL },
 	{ "_Unwind_SetIP", EXIT_UNWIND, NULL },
 	{ "runtime.deferreturn", EXIT_RECOVER, "a panic" },
 	{ "runtime.Goexit", EXIT_THREAD, "the end of its goroutine" },
@@ -73,7 +78,8 @@ struct error *nonlocal_exit_watch(struct run *run)
 	CLEANUP(loaded_objects_deinit) struct loaded_objects loaded = { 0 };
 	struct target *target = run->target;
 
-	if (run->nonlocal_exits_known || target->always_returns)
+	if (run->nonlocal_exits_known || target->always_returns ||
+	    is_whole_run(target->spec.function))
 		return NULL;
 	run->nonlocal_exits_known = true;
 	TRY(loader_list(&run->tracee, run->tid, &target->mappings, true, &loaded));
@@ -131,6 +137,11 @@ static struct error *follow_jump(struct run *run, const struct event *event, boo
 	return NULL;
 }
 
+static bool is_measured(const struct run *run)
+{
+	return run->calls >= run->wanted_call && run->calls <= run_last_call(run);
+}
+
 /* Sets *@left if the thread is leaving the measured call, and otherwise steps it onward. */
 static struct error *check_exit(struct run *run, const struct event *event,
 				const struct exit_kind *kind, bool *left)
@@ -150,6 +161,11 @@ static struct error *check_exit(struct run *run, const struct event *event,
 		TRY(run_find_caller(run, event, &caller));
 		*left = run_is_outside_call(run, caller.sp);
 		break;
+	case EXIT_SWITCH:
+		if (is_measured(run))
+			run->target->fiber_switch = kind->symbol;
+		/* One switch is enough for the warning, and a stop at each would slow the call. */
+		return breakpoint_disarm(&run->tracee, event->address);
 	case EXIT_THREAD:
 	case EXIT_PROCESS:
 		*left = true;
@@ -170,7 +186,7 @@ struct error *nonlocal_exit_follow(struct run *run, const struct event *event)
 		return NULL;
 	run->in_call = false;
 	run->target->saw_nonlocal_exit = true;
-	if (run->calls >= run->wanted_call && run->calls <= run_last_call(run))
+	if (is_measured(run))
 		run->target->nonlocal_exit_name = kind->name;
 	return NULL;
 }

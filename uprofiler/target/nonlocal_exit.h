@@ -1,7 +1,7 @@
 /*
  * Detects a call that ends without returning: by longjmp(), an exception, a Go panic, the end of
  * its thread, or exit() if the function is main(). It sets breakpoints in the library functions
- * that do these things.
+ * that do these things. It also notices a switch to another fiber, which does not end the call.
  */
 #pragma once
 

@@ -1,10 +1,12 @@
 #include "target/start_run.h"
 
+#include <ctype.h>
 #include <sys/auxv.h>
 
 #include "memmap/loaded_objects.h"
 #include "ptrace/breakpoint.h"
 #include "target/resolve_ifunc.h"
+#include "target/whole_run.h"
 #include "util/clock.h"
 
 REMOTE_BLOB(resolve, "uprofiler/target/resolve_ifunc.payload.bin")
@@ -47,8 +49,11 @@ struct error *start_find_entries(struct run *run, const char *name, struct locat
 	loaded_objects_deinit(loaded);
 	TRY(loader_list(&run->tracee, run->tid, &run->target->mappings, !only_program, loaded));
 	if (!location->known) {
-		TRY(lookup_function(loaded->objects.at, loaded->objects.count, name,
-				    &location->match));
+		if (is_whole_run(name))
+			vec_push(&location->match.entries, loaded->objects.at[0]->entry);
+		else
+			TRY(lookup_function(loaded->objects.at, loaded->objects.count, name,
+					    &location->match));
 		location->mapping = loaded->mappings.at[location->match.index];
 		location->known = true;
 	}
@@ -172,14 +177,18 @@ static struct error *skip_wrapper(struct run *run)
 	if (!error || error->cause != CAUSE_EXITED)
 		return error;
 	error_free(error);
+
+	const char *function = run->target->spec.function;
+	AUTO_FREE char *which =
+		is_whole_run(function) ? NULL : xasprintf(" that has \"%s\"", function);
+
 	return error_because(
 		CAUSE_ABSENT,
 		error_new(STATUS_USAGE,
 			  "have it start the program with exec, or name the program itself",
 			  "%s is a script or wrapper, and ended without starting, by exec, a "
-			  "program that "
-			  "has \"%s\"",
-			  run->target->spec.program, run->target->spec.function));
+			  "program%s",
+			  run->target->spec.program, which ?: " to measure"));
 }
 
 /* Looks for the function in the image that the run has just exec'd, after @execs earlier ones. */
@@ -192,7 +201,8 @@ static struct error *search_image(struct run *run, unsigned int execs)
 		return execs < target->location.execs ? skip_wrapper(run) : search_program(run);
 
 	target->location.execs = execs;
-	if (execs || !target->mappings.files.count) {
+	if (execs || !target->mappings.files.count ||
+	    (is_whole_run(target->spec.function) && object_is_wrapper(target->program.path))) {
 		AUTO_FREE char *path = realpath(link, NULL);
 
 		/*
@@ -232,6 +242,24 @@ struct error *start_process(struct run *run, struct target *target, enum run_kin
 	return NULL;
 }
 
+/* Changes the hint of @error if the function that was not found may be meant as an argument. */
+static struct error *suspect_argument(const struct target *target, struct error *error)
+{
+	const char *word = target->spec.function;
+
+	if (*target->spec.args || target->location.known || is_whole_run(word))
+		return error;
+	if (!access(word, F_OK) || (isdigit((unsigned char)*word) && strncmp(word, "0x", 2) != 0))
+		return error_hint(error, "put the program's arguments after --, as in \"%s -- %s\"",
+				  target->spec.program, word);
+	if (!error->hint || strchr(error->hint, '?'))
+		return error;
+
+	AUTO_FREE char *hint = xstrdup(error->hint);
+
+	return error_hint(error, "%s; arguments for the program go after --", hint);
+}
+
 struct error *start_run(struct run *run, struct target *target, enum run_kind kind,
 			enum output output, uint64_t wanted_call)
 {
@@ -243,8 +271,16 @@ struct error *start_run(struct run *run, struct target *target, enum run_kind ki
 
 		struct error *error = search_image(run, execs);
 
-		if (!error || error->cause != CAUSE_ABSENT || !run->replaced)
+		if (!error || error->cause != CAUSE_ABSENT) {
+			/* A tracee that follows forks cannot be detached, so it must be one to
+			 * kill. */
+			run->tracee.follows_forks =
+				target->follows_forks &&
+				(kind == RUN_EXTRA || kind == RUN_PLAIN || target->spec.then_kill);
 			return error;
+		}
+		if (!run->replaced)
+			return suspect_argument(target, error);
 		error_free(error);
 	}
 }

@@ -16,7 +16,7 @@ struct run_observer;
 
 struct target_spec {
 	const char *program; /* NULL with @pid, until target_init() */
-	const char *function;
+	const char *function; /* or WHOLE_RUN */
 	char *const *args; /* ends with NULL */
 	uint64_t call; /* the number of the call to measure, from 1, or CALL_LONGEST */
 	pid_t pid; /* the running process to attach to, or 0 */
@@ -68,6 +68,11 @@ struct target {
 	bool saw_nonlocal_exit; /* a call was seen to end without returning */
 	bool always_returns; /* all calls up to the last measured one return normally */
 	const char *nonlocal_exit_name; /* how a measured call ended without returning, or NULL */
+	const char
+		*fiber_switch; /* the function by which a measured call switched fibers, or NULL */
+	int trial_status; /* the exit status of the last trial of a whole run */
+	bool starts_children; /* a trial of a whole run has started a process */
+	bool follows_forks; /* the function is called only in a forked process */
 	bool crowds_helper; /* a thread of the program may run on the helper's core */
 };
 

@@ -10,6 +10,7 @@
 #include "ptrace/detach.h"
 #include "target/nonlocal_exit.h"
 #include "target/real_run.h"
+#include "target/whole_run.h"
 #include "util/clock.h"
 #include "util/text.h"
 
@@ -48,6 +49,9 @@ static char *describe_position(const struct run *run)
 		return xstrdup("while it was being measured");
 	if (run->untraced)
 		return xstrdup("in its real run, after the measurement");
+	if (is_whole_run(function))
+		return xstrdup(run->calls ? "while it was being measured" :
+					    "before its entry point");
 	if (run->in_call)
 		return xasprintf("inside \"%s\"", function);
 	if (!run->calls)
@@ -60,6 +64,8 @@ static struct error *explain_exit(const struct run *run, const char *where)
 	struct error *error = error_new(STATUS_FAILED, SEE_OUTPUT, "%s exited with status %d %s",
 					run->target->spec.program, run->end.value, where);
 
+	if (is_whole_run(run->target->spec.function))
+		return error;
 	if (run->in_call && !run->end.value)
 		return error_hint(error, "name a function that returns before the program ends");
 	if (run->in_call)
@@ -72,7 +78,11 @@ static struct error *explain_exit(const struct run *run, const char *where)
 	if (!run->end.value)
 		return error_hint(error,
 				  "the function was never called: check the arguments after --, "
-				  "and that it is not inlined or called only in a child process");
+				  "and that it is not inlined%s",
+				  run->tracee.has_forked ?
+					  "; if a child process calls it, start the program "
+					  "yourself and give -p with that child's id" :
+					  "");
 	return error;
 }
 
@@ -105,6 +115,9 @@ struct error *run_explain_timeout(const struct run *run, struct error *error)
 
 	error = error_reword(error, "%s timed out: it ran for %s %s", spec->program,
 			     text_duration((double)(spec->timeout_ns + run->grace_ns)).text, where);
+	if (is_whole_run(spec->function))
+		return error_hint(error, "raise --timeout if it is slow; if it never ends, name a "
+					 "FUNCTION and give --then kill");
 	if (run->untraced || (!run->in_call && run->calls >= MAX(run_last_call(run), 1U)))
 		return error_hint(error, "use --then kill if it never ends, or raise --timeout");
 	return error_hint(error, "raise --timeout if it is slow, and not hung");
@@ -183,6 +196,9 @@ bool run_is_entry(const struct run *run, remote_addr address)
 
 bool run_has_trap(const struct run *run, remote_addr address)
 {
+	/* The entry point is passed only once. */
+	if (run->in_call && is_whole_run(run->target->spec.function))
+		return false;
 	return run_is_entry(run, address) || nonlocal_exit_find(run, address) ||
 	       address == (run->in_call ? run->site.pc : run->hook);
 }
@@ -215,6 +231,7 @@ struct error *run_to_breakpoint(struct run *run, const struct run_observer *obse
 
 	for (;;) {
 		struct syscall_ranges affected = { 0 };
+		bool ended = false;
 
 		TRY(run_explain_timeout(run, event_next(&run->tracee, event)));
 		TRY(sigtrap_follow(&run->sigtrap, &run->tracee, event));
@@ -236,10 +253,15 @@ struct error *run_to_breakpoint(struct run *run, const struct run_observer *obse
 			return run_explain_end(run, event);
 		case EVENT_SYSCALL_ENTRY:
 			TRY(check_still_traced(run, &event->syscall));
+			if (run->in_call && is_whole_run(run->target->spec.function))
+				TRY(whole_run_catch_exit(run, event, &ended));
+			if (ended)
+				return NULL;
 			affected = layout_at_risk(&run->layout, &event->syscall);
 			break;
 		case EVENT_SYSCALL_EXIT:
 			affected = layout_follow(&run->layout, event->tid, &event->syscall);
+			run->uses_protection_keys |= event->syscall.number == SYS_pkey_mprotect;
 			if (run->in_call && event->syscall.number == SYS_sched_setaffinity)
 				run_check_cores(run);
 			break;
@@ -336,8 +358,12 @@ void run_deinit(struct run *run)
 
 static struct error *set_entry_traps(struct run *run, bool armed)
 {
-	vec_each(entry, &run->entries)
+	vec_each(entry, &run->entries) {
 		TRY((armed ? breakpoint_arm : breakpoint_disarm)(&run->tracee, *entry));
+		/* Later calls count only in the process that has made the first. */
+		if (armed)
+			breakpoint_find(&run->tracee, *entry)->awaits_fork = !run->calls;
+	}
 	return NULL;
 }
 
@@ -366,13 +392,16 @@ static struct error *follow_loader(struct run *run, const struct event *event)
 
 struct error *run_begin_call(struct run *run, const struct event *event)
 {
-	TRY(run_find_caller(run, event, &run->site));
+	bool has_caller = !is_whole_run(run->target->spec.function);
+
+	if (has_caller)
+		TRY(run_find_caller(run, event, &run->site));
 	run->calls++;
 	run->in_call = true;
 	run->tid = event->tid;
 	run->entry = event->regs;
-	run->goroutine = find_goroutine(run, &event->regs);
-	run->return_sp = run_relative_sp(run, run->site.sp);
+	run->goroutine = has_caller ? find_goroutine(run, &event->regs) : 0;
+	run->return_sp = has_caller ? run_relative_sp(run, run->site.sp) : INT64_MAX;
 	return NULL;
 }
 
@@ -407,7 +436,7 @@ struct error *run_settle_layout(struct run *run, struct maps *maps)
 
 	const struct vma *caller = maps_find(maps, run->site.pc);
 
-	if (caller && (caller->prot & PROT_EXEC))
+	if (is_whole_run(run->target->spec.function) || (caller && (caller->prot & PROT_EXEC)))
 		return NULL;
 	return error_new(STATUS_FAILED, "name a function that is called, and returns",
 			 "\"%s\" was entered without a return address", run->target->spec.function);
@@ -440,10 +469,26 @@ static struct error *let_other_call_return(struct run *run, const struct event *
 	return run_step_past(run, event);
 }
 
+/* Runs a whole run's one call. Only a stop at every system call shows its exit in time. */
+static struct error *run_to_exit(struct run *run, const struct run_observer *observer)
+{
+	struct event event;
+
+	run->tracee.watch_syscalls = true;
+	run->tracee.stopwatch = (struct stopwatch){ 0 };
+	do {
+		TRY(run_to_breakpoint(run, observer, &event));
+	} while (event.kind != EVENT_SYSCALL_ENTRY);
+	run->in_call = false;
+	return NULL;
+}
+
 struct error *run_to_return(struct run *run, const struct run_observer *observer)
 {
 	struct event event;
 
+	if (is_whole_run(run->target->spec.function))
+		return run_to_exit(run, observer);
 	TRY(breakpoint_arm(&run->tracee, run->site.pc));
 	run->tracee.stopwatch = (struct stopwatch){ 0 };
 	while (run->in_call) {

@@ -37,6 +37,7 @@ struct run {
 	remote_addr hook, bias;
 	VEC(struct nonlocal_exit) nonlocal_exits;
 	bool nonlocal_exits_known;
+	bool uses_protection_keys; /* it has called pkey_mprotect() */
 	struct sigtrap sigtrap;
 	const struct breakpoint_client *client;
 	uint64_t wanted_call; /* the number of the first call to measure */
@@ -47,7 +48,7 @@ struct run {
 	pid_t tid;
 	remote_addr goroutine; /* the goroutine that makes the call, or 0 */
 	struct regs entry; /* the registers at the function's entry */
-	struct return_site site;
+	struct return_site site; /* zeroed for a whole run */
 	int64_t return_sp; /* the stack pointer after the return, as run_relative_sp() gives it */
 
 	/* How many more times another call may be stepped over this call's return breakpoint. */
@@ -112,7 +113,8 @@ bool run_is_entry(const struct run *run, remote_addr address);
 bool run_has_trap(const struct run *run, remote_addr address);
 /*
  * Runs to the next breakpoint that is not just the client's, and keeps the layout up to date on the
- * way. Fails if the process ends or execs first. @observer may be NULL.
+ * way. Fails if the process ends or execs first. The call of a whole run instead ends with the
+ * EVENT_SYSCALL_ENTRY of its exit. @observer may be NULL.
  */
 FALLIBLE run_to_breakpoint(struct run *run, const struct run_observer *observer,
 			   struct event *event);

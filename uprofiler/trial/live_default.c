@@ -100,6 +100,7 @@ bool live_trials_are_better(struct session *session)
 	uint64_t *count = &session->live_trials.expected_calls;
 
 	if (!session->target.spec.may_go_live || session->original.tracee.is_real ||
+	    session->target.follows_forks ||
 	    (!session->restart_reason && session->discovery.call_ns > SHORT_FIRST_CALL_NS))
 		return false;
 	session_run_past_call(session, count_in_trial);

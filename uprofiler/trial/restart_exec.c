@@ -3,6 +3,7 @@
  * call.
  */
 #include "ptrace/sandbox_hooks.h"
+#include "target/whole_run.h"
 #include "trial/session.h"
 
 static struct error *explain_exit(const struct session *session, struct error *error)
@@ -39,6 +40,11 @@ static struct error *exec_recover(struct session *session, struct error *error)
 {
 	if (error->cause != CAUSE_EFFECT)
 		return error;
+	if (is_whole_run(session->target.spec.function))
+		return error_hint(error_reword(error, "the run cannot be repeated, because %s",
+					       error->message),
+				  "name a FUNCTION; or, if repeating the program's effects "
+				  "hundreds of times does no harm, give --restart exec");
 	error = error_reword(error, "the call cannot be repeated, because %s", error->message);
 	if (session->restart_reason && !strstr(error->message, session->restart_reason))
 		error = error_reword(error, "%s, and a snapshot fails because %s", error->message,

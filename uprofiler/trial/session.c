@@ -7,6 +7,7 @@
 #include "target/nonlocal_exit.h"
 #include "target/real_run.h"
 #include "trial/access_sampler.h"
+#include "trial/protection_keys.h"
 #include "util/clock.h"
 #include "util/text.h"
 
@@ -198,6 +199,7 @@ static struct error *begin_trial(struct session *session, struct trial *trial)
 	*trial = (struct trial){ .footprint = &session->footprint };
 	TRY(check_time_limit(session));
 	TRY(session->restart->begin_trial(session, trial, watches_all));
+	TRY(protection_keys_remove(run));
 
 	/* The program may have changed its own affinity, perhaps to the evictor's core. */
 	cpus_pin(run->tid, session->target.scheduling.cpus.target);

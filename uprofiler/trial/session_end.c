@@ -1,6 +1,7 @@
 /* Ends a session: completes the program's real run, and warns of the limits of the results. */
 #include "ptrace/sandbox_hooks.h"
 #include "target/real_run.h"
+#include "target/whole_run.h"
 #include "trial/session.h"
 
 static void release_output(void *streams)
@@ -61,7 +62,7 @@ struct error *session_finish(struct session *session, warning_list *warnings)
 {
 	const struct target_spec *spec = &session->target.spec;
 	bool is_one_call = spec->call != CALL_LONGEST && !spec->more_calls &&
-			   !session->restart->uses_real_calls;
+			   !session->restart->uses_real_calls && !is_whole_run(spec->function);
 
 	if (spec->pid)
 		return NULL;
@@ -79,6 +80,7 @@ struct error *session_finish(struct session *session, warning_list *warnings)
 	if (is_one_call)
 		calls_warn_if_short(&session->target, &session->calls, session->call, warnings);
 	run_warn_of_status(&session->original, warnings);
+	whole_run_warn_of_status(&session->original, warnings);
 	run_deinit(&session->original);
 	streams_release(&session->target.streams);
 	return error;
@@ -109,6 +111,16 @@ void session_warn(const struct session *session, warning_list *warnings)
 			    "choose another call with --call if this one is unusual",
 			    "the call ends by %s, and was timed up to there",
 			    target->nonlocal_exit_name);
+	if (target->starts_children)
+		warning_add(warnings, "child_processes",
+			    "if a child does the work, profile the child's program",
+			    "the program starts other processes, whose pages were not measured");
+	if (target->fiber_switch)
+		warning_add(warnings, "fiber_switch",
+			    "name a function that runs between two switches",
+			    "the call switches to another fiber by %s, and that fiber's time and "
+			    "pages count as its own",
+			    target->fiber_switch);
 	if (session->discovery.has_special_memory)
 		warning_add(warnings, "unmeasured_memory",
 			    "put the data in ordinary memory to have it measured",

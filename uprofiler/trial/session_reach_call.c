@@ -14,11 +14,47 @@ static struct error *launch_to_call(struct session *session, struct run *run, en
 	return tracks_allocations ? alloc_tracker_leave(&session->tracker) : NULL;
 }
 
+/* Returns whether an extra run has failed with @error only because a fork of it makes the calls. */
+static bool fork_may_call(const struct run *run, const struct error *error)
+{
+	return error && (error->cause == CAUSE_EXITED || error->cause == CAUSE_TIMEOUT) &&
+	       run->tracee.has_forked && !run->calls && run->entries.count &&
+	       !run->tracee.is_real && !run->target->follows_forks;
+}
+
+/* Starts the program again, and takes the first of its forks that calls the function. */
+static struct error *launch_to_call_in_fork(struct session *session, struct run *run)
+{
+	run_deinit(run);
+	session->target.follows_forks = true;
+
+	struct error *error = launch_to_call(session, run, session_extra_run_kind(session));
+
+	session->target.follows_forks = !error;
+	if (!error || error->cause != CAUSE_EFFECT)
+		return error;
+
+	/* The real run would not help, since a snapshot cannot be taken of a fork. */
+	struct error *refusal = error_new(
+		STATUS_FAILED,
+		"if a child calls it, start the program yourself, and give -p with that child's id",
+		"the first process does not call \"%s\", and its children cannot be run again "
+		"because %s",
+		session->target.spec.function, error->message);
+
+	error_free(error);
+	return refusal;
+}
+
 struct error *original_start_to_call(struct session *session, struct run *run, enum run_kind kind,
 				     struct maps *maps)
 {
 	struct error *error = launch_to_call(session, run, kind);
 
+	if (!session->reached_call && fork_may_call(run, error)) {
+		error_free(error);
+		error = launch_to_call_in_fork(session, run);
+	}
 	if (!run->tracee.is_real && alloc_tracker_caused_failure(&session->tracker, error)) {
 		error_free(error);
 		run_deinit(run);

@@ -40,6 +40,9 @@ static struct error *check_process(struct run *run)
 {
 	AUTO_FREE char *status = file_read("/proc/%d/status", run->tid);
 
+	/* A snapshot would be a sibling of the fork, and so a child of the program. */
+	if (run->tracee.follows_forks)
+		return not_isolated("the function", "runs in a child process");
 	if (tracee_count_threads(&run->tracee) > 1)
 		return not_isolated("the program", "has other threads");
 	TRY(check_timers(run));

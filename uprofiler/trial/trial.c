@@ -241,7 +241,8 @@ static struct error *set_up(struct trial *trial, const struct trial_policy *poli
 	/*
 	 * Write the breakpoints first. A later write could undo what the policy does to their page.
 	 */
-	TRY(breakpoint_arm(&trial->run.tracee, trial->run.site.pc));
+	if (trial->run.site.pc)
+		TRY(breakpoint_arm(&trial->run.tracee, trial->run.site.pc));
 	for (size_t i = 0; trial->run.target->spec.more_calls && i < trial->run.entries.count;
 	     i++) {
 		TRY(breakpoint_arm(&trial->run.tracee, trial->run.entries.at[i]));

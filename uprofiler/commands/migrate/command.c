@@ -213,7 +213,7 @@ static struct error *run_migrate(void *parsed)
 
 const struct command migrate_command = {
 	.name = "migrate",
-	.operands = "PROGRAM FUNCTION [-- ARG...] | -p PID FUNCTION",
+	.operands = "PROGRAM [FUNCTION] [-- ARG...] | -p PID FUNCTION",
 	.summary = "find a placement that makes a function faster, or measure interference",
 	.example = "./app work --pool auto",
 	.arguments = ARGUMENTS_FOR_PROGRAM,

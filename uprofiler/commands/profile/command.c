@@ -101,7 +101,7 @@ static struct error *run_profile(void *parsed)
 
 const struct command profile_command = {
 	.name = "profile",
-	.operands = "PROGRAM FUNCTION [-- ARG...] | -p PID FUNCTION",
+	.operands = "PROGRAM [FUNCTION] [-- ARG...] | -p PID FUNCTION",
 	.summary = "measure how much each memory page matters to a function's runtime",
 	.example = "bzip2 BZ2_compressBlock -- -1 -c notes.txt",
 	.arguments = ARGUMENTS_FOR_PROGRAM,

@@ -6,6 +6,7 @@
 #include "arch/flush_check.h"
 #include "cli/print.h"
 #include "stats/summary.h"
+#include "target/whole_run.h"
 
 struct call_record {
 	int64_t call;
@@ -80,6 +81,9 @@ struct error *list_calls(const struct experiment_options *options)
 
 	target_spec_complete(&whole.target, &options->cli);
 	TRY(live_options_settle(&whole, &options->cli, NULL));
+
+	if (is_whole_run(whole.target.function))
+		return error_usage("--list-calls needs a FUNCTION", "name one after the program");
 
 	struct target_spec spec = whole.target;
 	bool all = !spec.call_given || spec.call == CALL_LONGEST;

@@ -51,7 +51,7 @@ static struct error *run_rank(void *parsed)
 
 const struct command rank_command = {
 	.name = "rank",
-	.operands = "PROGRAM FUNCTION [-- ARG...] | -p PID FUNCTION",
+	.operands = "PROGRAM [FUNCTION] [-- ARG...] | -p PID FUNCTION",
 	.summary = "measure the runtime as a profile's top pages stay cached",
 	.example = "bzip2 BZ2_compressBlock -- -1 -c other-notes.txt",
 	.arguments = ARGUMENTS_FOR_PROGRAM,

@@ -2,6 +2,7 @@
 
 #include "experiment/profile_match.h"
 #include "plan/live_promoter.h"
+#include "target/whole_run.h"
 
 struct application {
 	struct plan_file file;
@@ -66,6 +67,10 @@ struct error *apply_to_process(struct experiment_options *options, const char *p
 				 "%s moves pages into %s, and a running process can be given only "
 				 "huge pages",
 				 path, file->plan.pool);
+	if (is_whole_run(file->head.target.function))
+		return error_new(STATUS_USAGE, "start the program with \"bbprof run --plan\"",
+				 "%s is for a whole run, which this process has already begun",
+				 path);
 	target_spec_complete(&spec, &options->cli);
 	spec.function = file->head.target.function;
 	TRY(plan_file_check_machine(file, path));

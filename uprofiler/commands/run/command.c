@@ -2,6 +2,7 @@
 #include "commands/run/apply_to_process.h"
 #include "commands/run/place_and_run.h"
 #include "commands/run/run_plan.h"
+#include "experiment/live_options.h"
 #include "util/text.h"
 
 struct run_options {
@@ -63,6 +64,7 @@ static struct error *run_profile(struct experiment_options *options)
 				 "there is no profile %s", name);
 	TRY(profile_load(&profile, name));
 	target_spec_complete(&spec.target, &options->cli);
+	TRY(live_options_choose_whole_run(&spec.target, &options->cli));
 	TRY(placed_run_init(&placed_run, &spec, &profile, name, options->top));
 	return placed_run_end(&placed_run.trial.run,
 			      placed_run_start(&placed_run) ?: place(&placed_run, &options->cli));
@@ -81,10 +83,10 @@ static struct error *run_program(void *parsed)
 	if (!target->pid && !common->cli.operands.count)
 		return error_usage("\"bbprof run\" needs more arguments",
 				   "name the program, or give -p PID for one that is running");
-	if (!options->plan && common->cli.operands.count < 2)
-		return error_usage(
-			"run needs a FUNCTION, or a plan",
-			"name the function after the program, or give --plan bbprof-migrate.json");
+	if (!options->plan && !common->spec.pool && common->cli.operands.count < 2)
+		return error_usage("run needs a plan, or a pool",
+				   "give --plan bbprof-migrate.json, or --pool for the top pages "
+				   "of a profile");
 	if (!options->plan)
 		return run_profile(common);
 	if (common->cli.operands.count > 1)
