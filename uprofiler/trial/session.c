@@ -73,7 +73,8 @@ void session_deinit(struct session *session)
 	/* If there was no real run, the files that the program inherits are left as they were. */
 	bool has_run = session->has_run || session->original.tracee.is_real;
 
-	if (session->original.tracee.is_real && !session->restart->uses_real_calls)
+	if (session->original.tracee.is_real && session->restart &&
+	    !session->restart->uses_real_calls)
 		session->target.spec.warn(
 			"this was the program's real run, so its effects have happened",
 			"check that before you run it again");
