@@ -142,7 +142,10 @@ TEST(children_and_signals_before_the_call_and_in_it)
 
 static void profile_fork(const char *hazard, const char *option)
 {
-	assert_exact(bbprof("profile", OPTIONS, option, target("forks"), "work", "--", hazard));
+	/* A daemon may print after bbprof has, so the log is the witness. */
+	succeeds(bbprof("profile", OPTIONS, option, target("forks"), "work", "--", hazard));
+	assert_int_equal(pages_of(load(PROFILE), "object", "inside"), 1);
+	assert_int_equal(pages_of(load(PROFILE), "object", "after"), 0);
 	assert_string_equal(read_file("forks.log", NULL), "start\ncall\nend\n");
 	assert_int_equal(unlink("forks.log"), 0);
 }

@@ -224,6 +224,15 @@ static struct error *check_still_traced(struct run *run, const struct syscall *c
 				       "%s traces itself", run->target->spec.program));
 }
 
+/*
+ * Returns whether a fork may yet take the run over. What the first process maps meanwhile need not
+ * be in that fork, and would change the numbers of its mappings from run to run.
+ */
+static bool races_with_forks(const struct run *run)
+{
+	return run->tracee.follows_forks && run->tracee.has_forked && !run->calls;
+}
+
 struct error *run_to_breakpoint(struct run *run, const struct run_observer *observer,
 				struct event *event)
 {
@@ -260,7 +269,8 @@ struct error *run_to_breakpoint(struct run *run, const struct run_observer *obse
 			affected = layout_at_risk(&run->layout, &event->syscall);
 			break;
 		case EVENT_SYSCALL_EXIT:
-			affected = layout_follow(&run->layout, event->tid, &event->syscall);
+			if (!races_with_forks(run))
+				affected = layout_follow(&run->layout, event->tid, &event->syscall);
 			run->uses_protection_keys |= event->syscall.number == SYS_pkey_mprotect;
 			if (run->in_call && event->syscall.number == SYS_sched_setaffinity)
 				run_check_cores(run);
