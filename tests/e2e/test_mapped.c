@@ -122,3 +122,13 @@ TEST(a_process_in_a_chroot_has_its_own_libraries)
 {
 	profile_inside(enter_chroot);
 }
+
+TEST(a_program_that_a_wrapper_starts_in_a_mount_namespace_is_the_one_inside)
+{
+	require_root();
+	assert_int_equal(chmod(copy_here(target("plain"), "inside"), 0755), 0);
+	copy_here(target("plus"), "program");
+	succeeds(bbprof("profile", QUICK, "--backend=cold", "--regions=data", "unshare", "host",
+			"--", "-m", "sh", "-c", "mount --bind inside program && exec ./program"));
+	assert_non_null(page_of(load(PROFILE), "marks", 6));
+}

@@ -7,6 +7,7 @@ TARGETS := $(patsubst tests/targets/%.c,$(T)/%,$(wildcard tests/targets/*.c)) \
 	$(addprefix $(T)/,loader libmodule.so service-library libservice-padded.so libservice-split.so) \
 	$(addprefix $(T)/,leaving leaving-static threads processes memory forks states gopher crowd service-static) \
 	$(addprefix $(T)/,whole whole-bare) $(if $(CROSS_COMPILE),,$(T)/whole-musl) \
+	$(addprefix $(T)/,plugins plain-noranges gopher-bare unusual unusual-lto unusual-lto-nodebug unusual-zstd) \
 	$(if $(CROSS_COMPILE),,$(T)/plain-musl $(T)/crowd-musl $(T)/lasting-asan $(T)/lasting-tsan) \
 	$(patsubst tests/targets/%,$(T)/%,$(wildcard tests/targets/roi/*)) $(addprefix $(T)/roi/,spender.c world.c)
 
@@ -43,6 +44,7 @@ $(T)/chase-library: $(T)/libchase.so
 # What the tests read is marked as executable too, so that it is taken into the emulated machine.
 N := tests/targets/names
 PLAIN := $(N)/plain.c $(N)/other.c
+UNUSUAL := $(N)/unusual.c $(N)/other.c
 
 TARGET_CXX = $(call say,CXX) $(CROSS_COMPILE)g++ -Wall -Wextra -Werror -pthread -o $@ $< \
 	-static-libstdc++ -static-libgcc
@@ -73,7 +75,17 @@ $(T)/plain-bare: $(T)/plain
 	$(call say,STRIP) $(OBJCOPY) --strip-all $< $@
 $(T)/libplugin.so: $(N)/plugin.c $(N)/plugin.map $(N)/marks.h
 	$(TARGET_CC) $< -shared -fPIC -Wl,--version-script=$(N)/plugin.map
-$(T)/loader: $(N)/loader.c
+$(T)/plain-noranges: $(T)/plain
+	$(call say,STRIP) $(OBJCOPY) --remove-section=.debug_aranges $< $@
+$(T)/unusual: $(UNUSUAL) $(N)/marks.h
+	$(TARGET_CC) $(UNUSUAL) -ffunction-sections -fuse-ld=gold -Wl,--icf=all
+$(T)/unusual-lto: $(UNUSUAL) $(N)/marks.h
+	$(TARGET_CC) $(UNUSUAL) -flto
+$(T)/unusual-lto-nodebug: $(T)/unusual-lto
+	$(call say,STRIP) $(OBJCOPY) --strip-debug $< $@
+$(T)/unusual-zstd: $(T)/unusual
+	$(call say,ZSTD) $(OBJCOPY) --compress-debug-sections=zstd $< $@
+$(T)/loader $(T)/plugins: $(T)/%: $(N)/%.c
 	$(TARGET_CC) $< -ldl
 $(T)/libmodule.so: $(N)/module.c $(N)/marks.h
 	$(TARGET_CC) $< -shared -fPIC
@@ -102,8 +114,9 @@ $(T)/whole-bare: $(H)/whole.c $(H)/hazard.h
 	$(TARGET_CC) $< -static -s
 $(T)/whole-musl: $(H)/whole.c $(H)/hazard.h
 	$(call say,CC) musl-gcc $(TARGET_FLAGS) $<
-$(T)/gopher: $(H)/gopher.go
-	$(call say,GO) GOARCH=$(GOARCH_$(CPU)) CGO_ENABLED=0 GOCACHE=$(abspath $(BUILD))/go go build -o $@ $<
+$(T)/gopher-bare: GO_FLAGS := -ldflags '-s -w'
+$(T)/gopher $(T)/gopher-bare: $(H)/gopher.go
+	$(call say,GO) GOARCH=$(GOARCH_$(CPU)) CGO_ENABLED=0 GOCACHE=$(abspath $(BUILD))/go go build $(GO_FLAGS) -o $@ $<
 
 # The tests compile these themselves.
 $(T)/roi/%: tests/targets/roi/%

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "arch/flush_check.h"
+#include "memmap/symbol_warnings.h"
 #include "stats/summary.h"
 #include "util/clock.h"
 #include "util/text.h"
@@ -296,6 +297,10 @@ void experiment_describe(const struct experiment *experiment, const struct sampl
 
 	warn_of_method(experiment, head, method);
 	warn_of_refusals(experiment, &head->warnings);
+	if (target->location.match.entries.count)
+		symbol_warnings_add(&target->mappings, target->location.mapping,
+				    target->location.match.entries.at[0], target->spec.function,
+				    &head->warnings);
 	if (sampler->out_of_time)
 		warning_add_time_limit(&head->warnings);
 	session_warn(session, &head->warnings);

@@ -11,6 +11,10 @@
 /* No real program nests its scopes this deep, and a damaged file must not exhaust the stack. */
 #define MAX_DEPTH 200
 
+#ifndef ELFCOMPRESS_ZSTD
+#define ELFCOMPRESS_ZSTD 2
+#endif
+
 const bool debug_is_built = true;
 
 static int find_elf(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
@@ -198,10 +202,28 @@ char *debuginfo_source_line(const struct debuginfo *debug, uint64_t address)
 
 const char *debuginfo_source_file(const struct debuginfo *debug, uint64_t address)
 {
-	Dwarf_Addr bias;
-	Dwarf_Die *unit = debug->module ? dwfl_module_addrdie(debug->module, address, &bias) : NULL;
+	return debug->module ? scopes_source_file(debug->module, address) : NULL;
+}
 
-	return unit ? dwarf_diename(unit) : NULL;
+static bool has_zstd_section(Elf *elf)
+{
+	GElf_Chdr header;
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		if (gelf_getchdr(section, &header) && header.ch_type == ELFCOMPRESS_ZSTD)
+			return true;
+	}
+	return false;
+}
+
+bool debuginfo_needs_zstd(const struct debuginfo *debug)
+{
+	Dwarf_Addr bias;
+
+	return debug->module &&
+	       (has_zstd_section(dwfl_module_getelf(debug->module, &bias)) ||
+		has_zstd_section(debuginfo_symbol_file(debug))) &&
+	       !dwfl_module_nextcu(debug->module, NULL, &bias);
 }
 
 bool debuginfo_may_be_entry(const struct debuginfo *debug, uint64_t address)

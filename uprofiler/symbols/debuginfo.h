@@ -37,9 +37,11 @@ void debuginfo_find_inliners(const struct debuginfo *debug, const char *name, na
 char *debuginfo_variable_source(const struct debuginfo *debug, uint64_t address);
 /* Returns "FILE:LINE" of the instruction at @address, or NULL. The caller frees it. */
 char *debuginfo_source_line(const struct debuginfo *debug, uint64_t address);
-/* Returns the source file of the compilation unit at @address, or NULL. */
+/* Returns the file that was compiled to give the function at @address, or NULL. */
 const char *debuginfo_source_file(const struct debuginfo *debug, uint64_t address);
 /*
  * Returns false if the unwinding tables show that @address is not a function's first instruction.
  */
 bool debuginfo_may_be_entry(const struct debuginfo *debug, uint64_t address);
+/* Whether the information is compressed with zstd, and this libdw cannot read that. */
+bool debuginfo_needs_zstd(const struct debuginfo *debug);

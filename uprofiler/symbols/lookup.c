@@ -13,6 +13,7 @@
 struct candidate {
 	const struct symbol *symbol;
 	char *name; /* readable, with parameters; the same for a function and its clones */
+	const char *file; /* the source file, or "" */
 };
 
 /* The symbols of one object that fit best, each at another address. */
@@ -52,7 +53,19 @@ static void collect(const struct object *object, const struct function_spec *spe
 		/* Both symbol tables may list it. */
 		if (!found->list.count ||
 		    found->list.at[found->list.count - 1].symbol->address != symbol->address)
-			vec_push(&found->list, symbol, name_readable(symbol->name, true));
+			vec_push(&found->list, symbol, name_of_function(symbol->name), "");
+	}
+}
+
+/* With -flto, the symbol table no longer says which file a static function is from. */
+static void find_files(const struct object *object, struct candidates *found)
+{
+	vec_each(candidate, &found->list) {
+		const struct symbol *symbol = candidate->symbol;
+		const char *file =
+			debuginfo_source_file(&object->debug, symbol->address) ?: symbol->file;
+
+		candidate->file = file ?: "";
 	}
 }
 
@@ -71,10 +84,11 @@ static bool is_exported(const struct candidates *found)
  */
 static bool is_same_function(const struct candidate *a, const struct candidate *b)
 {
-	if (strcmp(a->name, b->name) != 0 || strcmp(a->symbol->name, b->symbol->name) == 0)
+	if (strcmp(a->name, b->name) != 0 || strcmp(a->symbol->name, b->symbol->name) == 0 ||
+	    name_is_namesake(a->symbol->name, b->symbol->name))
 		return false;
 	if (a->symbol->local && b->symbol->local)
-		return strcmp(a->symbol->file ?: "", b->symbol->file ?: "") == 0;
+		return strcmp(text_basename(a->file), text_basename(b->file)) == 0;
 	return (!a->symbol->local || strchr(a->symbol->name, '.')) &&
 	       (!b->symbol->local || strchr(b->symbol->name, '.'));
 }
@@ -83,8 +97,7 @@ static bool is_same_function(const struct candidate *a, const struct candidate *
 static char *distinct_name(const struct object *object, const struct candidates *found,
 			   const struct candidate *one)
 {
-	const char *file =
-		one->symbol->file ?: debuginfo_source_file(&object->debug, one->symbol->address);
+	const char *file = text_basename(one->file);
 	bool same_name = false, same_file = false;
 
 	vec_each(other, &found->list) {
@@ -92,13 +105,12 @@ static char *distinct_name(const struct object *object, const struct candidates 
 		    is_same_function(one, other))
 			continue;
 		same_name = true;
-		same_file |= !file || strcmp(text_basename(other->symbol->file ?: ""),
-					     text_basename(file)) == 0;
+		same_file |= !*file || strcmp(text_basename(other->file), file) == 0;
 	}
 	if (same_file)
 		return xasprintf("%s:0x%" PRIx64, text_basename(object->path),
 				 one->symbol->address);
-	return same_name ? xasprintf("%s:%s", text_basename(file), one->name) : xstrdup(one->name);
+	return same_name ? xasprintf("%s:%s", file, one->name) : xstrdup(one->name);
 }
 
 static struct error *check_unique(const struct object *object, const struct function_spec *spec,
@@ -158,15 +170,23 @@ static struct error *lookup_address(struct object *const *objects, size_t count,
 	for (match->index = 0; match->index < (spec->scope ? count : 1); match->index++) {
 		const struct object *object = objects[match->index];
 
-		vec_each(segment, &object->segments) {
-			if (!function_spec_covers(spec, object) || !(segment->p_flags & PF_X) ||
-			    spec->address - segment->p_vaddr >= segment->p_filesz)
-				continue;
-			vec_push(&match->entries, spec->address);
-			return check_address(object, spec->address);
-		}
+		if (!function_spec_covers(spec, object) ||
+		    !object_has_code_at(object, spec->address))
+			continue;
+		vec_push(&match->entries, spec->address);
+		return check_address(object, spec->address);
 	}
 	return suggest_function(objects, count, spec);
+}
+
+enum fit lookup_exported_fit(const struct object *object, const char *text)
+{
+	CLEANUP(candidates_deinit) struct candidates found = { 0 };
+	CLEANUP(function_spec_deinit) struct function_spec spec;
+
+	function_spec_init(&spec, text);
+	collect(object, &spec, &found);
+	return is_exported(&found) ? found.fit : FIT_NONE;
 }
 
 struct error *lookup_function(struct object *const *objects, size_t count, const char *text,
@@ -195,8 +215,13 @@ struct error *lookup_function(struct object *const *objects, size_t count, const
 	}
 	if (!best_rank)
 		return suggest_function(objects, count, &spec);
+	if (best.list.count > 1)
+		find_files(objects[match->index], &best);
 	TRY(check_unique(objects[match->index], &spec, &best));
 	vec_each(candidate, &best.list) {
+		/* A label may also mark a place in the middle of a function. */
+		if (candidate->symbol->type == STT_NOTYPE)
+			TRY(check_address(objects[match->index], candidate->symbol->address));
 		/* An IFUNC resolver stands for all the implementations that it chooses from. */
 		if (candidate->symbol->type == STT_GNU_IFUNC) {
 			match->entries.count = 0;

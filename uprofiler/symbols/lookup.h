@@ -2,6 +2,7 @@
 #pragma once
 
 #include "symbols/elf_object.h"
+#include "symbols/name_matching.h"
 
 typedef VEC(uint64_t) entry_list;
 
@@ -19,3 +20,5 @@ struct symbol_match {
  */
 FALLIBLE lookup_function(struct object *const *objects, size_t count, const char *text,
 			 struct symbol_match *match);
+/* Returns how well the FUNCTION argument @text fits a function that @object exports. */
+enum fit lookup_exported_fit(const struct object *object, const char *text);

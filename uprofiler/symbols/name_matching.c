@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "symbols/demangle.h"
 #include "util/alloc.h"
@@ -30,6 +31,45 @@ static size_t original_length(const char *symbol)
 bool name_is_cold(const char *symbol)
 {
 	return strstr(symbol + original_length(symbol), ".cold");
+}
+
+/* Returns the length of @symbol without the number that LLVM gives to a namesake, as in work.3. */
+static size_t unnumbered_length(const char *symbol)
+{
+	const char *dot = strchr(symbol, '.');
+
+	return dot && dot[1] && !dot[1 + strspn(dot + 1, "0123456789")] ? (size_t)(dot - symbol) :
+									  strlen(symbol);
+}
+
+char *name_of_function(const char *symbol)
+{
+	AUTO_FREE char *unnumbered = xasprintf("%.*s", (int)unnumbered_length(symbol), symbol);
+
+	return name_readable(unnumbered, true);
+}
+
+bool name_is_namesake(const char *a, const char *b)
+{
+	const char *number = strrchr(a, '.');
+
+	if (a[unnumbered_length(a)] || b[unnumbered_length(b)])
+		return true;
+	/* GCC makes at most one such copy of a function, and numbers the copies of a name. */
+	return number && strncmp(a, b, number + 1 - a) == 0 &&
+	       strrchr(b, '.') == b + (number - a) &&
+	       (text_starts_with(a + original_length(a), ".lto_priv.") ||
+		text_starts_with(a + original_length(a), ".isra.")) &&
+	       strchr(a + original_length(a) + 1, '.') == number;
+}
+
+bool name_is_closure_of(const char *symbol, const char *name)
+{
+	AUTO_FREE char *legacy = xasprintf("%s::{{closure}}", name);
+	AUTO_FREE char *modern = xasprintf("%s::{closure#0}", name);
+
+	return strstr(symbol, name_unqualified(name)) &&
+	       (name_fit(symbol, legacy) || name_fit(symbol, modern));
 }
 
 char *name_readable(const char *symbol, bool with_parameters)
@@ -110,7 +150,7 @@ static bool may_fit(const char *symbol, const char *wanted)
 
 enum fit name_fit(const char *symbol, const char *wanted)
 {
-	size_t length = original_length(symbol);
+	size_t length = MIN(original_length(symbol), unnumbered_length(symbol));
 
 	if (strcmp(symbol, wanted) == 0 ||
 	    (length == strlen(wanted) && strncmp(symbol, wanted, length) == 0))
@@ -120,15 +160,22 @@ enum fit name_fit(const char *symbol, const char *wanted)
 		return FIT_NONE;
 
 	AUTO_FREE char *normalized = normalize(wanted, true);
-	AUTO_FREE char *whole = name_readable(symbol, true), *bare = name_readable(symbol, false);
+	AUTO_FREE char *whole = name_of_function(symbol), *bare = name_readable(symbol, false);
 	enum fit with = fit_of(whole, normalized, true), without = fit_of(bare, normalized, true);
 
 	if (with == FIT_WHOLE || without == FIT_WHOLE)
 		return with == FIT_WHOLE ? FIT_WHOLE : FIT_WITHOUT_PARAMETERS;
-	return with					?:
-		       without				?:
-		       fit_of(whole, normalized, false) ?:
-							  fit_of(bare, normalized, false);
+
+	enum fit fit = with ?: without;
+
+	fit = fit ?: fit_of(whole, normalized, false);
+	fit = fit ?: fit_of(bare, normalized, false);
+	if (fit || !strchr(whole, ')'))
+		return fit;
+	strrchr(whole, ')')[1] = '\0';
+	return fit_of(whole, normalized, true) || fit_of(whole, normalized, false) ?
+		       FIT_WITHOUT_CONST :
+		       FIT_NONE;
 }
 
 bool name_is_wrapper(const char *name)

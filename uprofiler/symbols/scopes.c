@@ -80,6 +80,27 @@ static struct source_scope place_of_call(Dwarf_Die *unit, Dwarf_Die *inlined)
 	return place;
 }
 
+const char *scopes_source_file(Dwfl_Module *module, uint64_t pc)
+{
+	Dwarf_Addr bias = 0;
+	Dwarf_Die *unit = find_unit(module, pc, &bias);
+	Dwarf_Die path[MAX_DEPTH], origin;
+	Dwarf_Attribute name;
+
+	if (!unit)
+		return NULL;
+	*path = *unit;
+	/* With -flto, the unit is artificial, and the function gets its name from the real one. */
+	for (int depth = descend(path, pc - bias); depth > 0; depth--) {
+		if (dwarf_tag(&path[depth]) == DW_TAG_subprogram &&
+		    dwarf_attr_integrate(&path[depth], DW_AT_name, &name) &&
+		    dwarf_cu_die(name.cu, &origin, NULL, NULL, NULL, NULL, NULL, NULL) &&
+		    dwarf_diename(&origin))
+			return dwarf_diename(&origin);
+	}
+	return dwarf_diename(unit);
+}
+
 scope_list scopes_at(Dwfl_Module *module, uint64_t pc)
 {
 	scope_list scopes = { 0 };

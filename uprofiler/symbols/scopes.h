@@ -20,3 +20,5 @@ typedef VEC(struct source_scope) scope_list;
  * them all. The list is empty if there are no line numbers.
  */
 scope_list scopes_at(struct Dwfl_Module *module, uint64_t pc);
+/* Returns the file that was compiled to give the function at @pc, or NULL. */
+const char *scopes_source_file(struct Dwfl_Module *module, uint64_t pc);

@@ -99,6 +99,29 @@ static struct error *explain_inlining(const struct object *object, const struct 
 			  inliners.count);
 }
 
+/* Adds to the hint what rustc may have done with the function. */
+static struct error *explain_rust(struct error *error, const struct object *object,
+				  const struct function_spec *spec)
+{
+	bool has_rust = false;
+
+	vec_each(symbol, &object->symbols) {
+		has_rust |= strcmp(symbol->name, "rust_eh_personality") == 0;
+		if (!name_is_closure_of(symbol->name, spec->name))
+			continue;
+
+		AUTO_FREE char *body = name_readable(symbol->name, false);
+
+		return error_hint(error, "if it is an async fn, its body is \"%s\"", body);
+	}
+	if (!has_rust)
+		return error;
+	return error_hint(error,
+			  "%s (above -C opt-level=1, rustc merges functions that have the "
+			  "same code, and keeps one of their names)",
+			  error->hint);
+}
+
 static struct error *explain(struct object *const *objects, size_t count,
 			     const struct function_spec *spec)
 {
@@ -140,5 +163,6 @@ static struct error *explain(struct object *const *objects, size_t count,
 struct error *suggest_function(struct object *const *objects, size_t count,
 			       const struct function_spec *spec)
 {
-	return error_because(CAUSE_ABSENT, explain(objects, count, spec));
+	return error_because(CAUSE_ABSENT,
+			     explain_rust(explain(objects, count, spec), objects[0], spec));
 }

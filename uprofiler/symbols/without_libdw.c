@@ -40,6 +40,11 @@ const char *debuginfo_source_file(UNUSED const struct debuginfo *debug, UNUSED u
 	return NULL;
 }
 
+bool debuginfo_needs_zstd(UNUSED const struct debuginfo *debug)
+{
+	return false;
+}
+
 bool debuginfo_may_be_entry(UNUSED const struct debuginfo *debug, UNUSED uint64_t address)
 {
 	return true;

@@ -8,6 +8,7 @@
 #include "target/resolve_ifunc.h"
 #include "target/whole_run.h"
 #include "util/clock.h"
+#include "util/file.h"
 
 REMOTE_BLOB(resolve, "uprofiler/target/resolve_ifunc.payload.bin")
 
@@ -212,7 +213,10 @@ static struct error *search_image(struct run *run, unsigned int execs)
 		if (object_is_wrapper(path ?: ""))
 			return skip_wrapper(run);
 		mapping_table_deinit(&target->mappings);
-		TRY(mapping_table_init(&target->mappings, path ?: link));
+		/* In a mount namespace that a wrapper has entered, the path may mean another file.
+		 */
+		TRY(mapping_table_init(&target->mappings,
+				       path && file_is_same(path, link) ? path : link));
 	}
 	return search_program(run);
 }

@@ -6,6 +6,7 @@
 #include <sys/resource.h>
 
 #include "memmap/loaded_objects.h"
+#include "memmap/symbol_warnings.h"
 #include "ptrace/breakpoint.h"
 #include "ptrace/detach.h"
 #include "target/nonlocal_exit.h"
@@ -75,6 +76,12 @@ static struct error *explain_exit(const struct run *run, const char *where)
 				  "there is no call %" PRIu64 "; give --call 1 to %" PRIu64 "%s",
 				  run_last_call(run), run->calls,
 				  run->tracee.threaded ? " (calls that overlap count as one)" : "");
+
+	AUTO_FREE char *namesakes = symbol_warnings_namesakes(
+		&run->target->mappings, run->target->location.mapping, run->target->spec.function);
+
+	if (!run->end.value && namesakes)
+		return error_hint(error, "several libraries export it; name one of %s", namesakes);
 	if (!run->end.value)
 		return error_hint(error,
 				  "the function was never called: check the arguments after --, "
