@@ -6,8 +6,8 @@
 #include "fuzz/parsers.h"
 #include "stats/random.h"
 
-static const char *const kinds[] = { "profile",	 "rank",     "migrate", "membench", "roi",
-				     "counters", "regulate", "inject",	NULL };
+static const char *const kinds[] = { "profile",	 "rank",     "migrate", "membench",  "roi",
+				     "counters", "regulate", "inject",	"functions", NULL };
 
 #define each_kind(kind) for (const char *const *kind = kinds; *kind; kind++)
 

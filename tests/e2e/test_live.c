@@ -193,8 +193,10 @@ TEST(the_process_survives_when_bbprof_is_killed)
 		struct service service = service_start(PLAIN, modes[i]);
 
 		for (long n = 0; n < kills / (long)ARRAY_SIZE(modes); n++) {
-			pid_t pid = start(PLAIN, "profile", "--no-plot", "-n1000", service.option,
-					  "work");
+			pid_t pid = n % 3 == 2 ? start(PLAIN, "functions", "--time-limit=60s",
+						       service.option) :
+						 start(PLAIN, "profile", "--no-plot", "-n1000",
+						       service.option, "work");
 
 			/* One kill in eight comes during the start, before anything is traced. */
 			if (n % 8 != 7)

@@ -9,8 +9,6 @@
 
 #include "target.h"
 
-#define FUNCTION __attribute__((noipa))
-
 static volatile long returns;
 
 /* It reads the clock seldom, so that nearly all of the time is its caller's own. */
@@ -25,22 +23,22 @@ static inline __attribute__((always_inline)) void use_cpu(long us)
 	} while ((now.tv_sec - start.tv_sec) * 1000000 + (now.tv_nsec - start.tv_nsec) / 1000 < us);
 }
 
-FUNCTION static void often(void)
+MEASURED static void often(void)
 {
 	use_cpu(2000);
 }
 
-FUNCTION static void once(void)
+MEASURED static void once(void)
 {
 	use_cpu(200000);
 }
 
-FUNCTION static void tiny(void)
+MEASURED static void tiny(void)
 {
 	spin(3000);
 }
 
-FUNCTION static void *repeat(void *calls)
+MEASURED static void *repeat(void *calls)
 {
 	for (long i = 0; i < (long)calls; i++)
 		often();

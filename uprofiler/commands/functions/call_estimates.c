@@ -113,7 +113,7 @@ void call_estimates_make(struct function_table *table)
 /* Returns how well a function suits "bbprof profile", or 0 if it does not. */
 static double score_of(const struct function *function, bool has_ended)
 {
-	bool is_timed = function->timed_cpu_ns;
+	bool is_timed = function->timed_cpu_ns > 0;
 	/* A function that was not seen to return may be a mere loop around others. */
 	double score = is_timed ? function->cpu_ns : DRAWBACK * function->self_ns;
 	const bool drawbacks[] = {
