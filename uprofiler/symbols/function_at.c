@@ -159,14 +159,22 @@ static uint64_t original_start(struct object *object, const struct symbol *part)
 	return entries.count ? entries.at[0] : wanted;
 }
 
-uint64_t function_start_at(struct object *object, uint64_t address)
+static struct function_place place_of_symbol(struct object *object, const struct symbol *symbol)
+{
+	bool is_part = strchr(symbol->name, '.') && !object->is_go;
+	bool is_called = !name_is_cold(symbol->name) &&
+			 debuginfo_may_be_entry(&object->debug, symbol->address);
+
+	return (struct function_place){ is_part ? original_start(object, symbol) : symbol->address,
+					is_called ? symbol->address : 0 };
+}
+
+struct function_place function_place_at(struct object *object, uint64_t address)
 {
 	const struct symbol *symbol = symbol_at(object, address);
 
 	if (symbol)
-		return strchr(symbol->name, '.') && !object->is_go ?
-			       original_start(object, symbol) :
-			       symbol->address;
+		return place_of_symbol(object, symbol);
 
 	struct frame_rows rows = find_frame_rows(object);
 	const struct frame_row *row = row_at(&rows, address);
@@ -175,21 +183,10 @@ uint64_t function_start_at(struct object *object, uint64_t address)
 	/* A cold part has a row of its own, and most begin with a frame on the stack. */
 	if (!row || !stack_copy_covers(&object->debug, address) ||
 	    !debuginfo_may_be_entry(&object->debug, start) || is_in_plt(object, start))
-		return 0;
-	return start % FUNCTION_ALIGNMENT && is_moved_ahead(&rows, row) ? 0 : start;
-}
-
-bool function_is_entered_by_call(const struct object *object, uint64_t start)
-{
-	if (!debuginfo_may_be_entry(&object->debug, start))
-		return false;
-	if (symbol_at(object, start))
-		return true;
-
-	struct frame_rows rows = find_frame_rows(object);
-	const struct frame_row *row = row_at(&rows, start);
-
-	return row && !is_moved_ahead(&rows, row);
+		return (struct function_place){ 0 };
+	if (!is_moved_ahead(&rows, row))
+		return (struct function_place){ start, start };
+	return (struct function_place){ start % FUNCTION_ALIGNMENT ? 0 : start, 0 };
 }
 
 /* Adds the texts that may select @symbol, from the plainest on. */
@@ -211,9 +208,10 @@ static void add_names(string_list *texts, const struct object *object, const str
 }
 
 char *function_argument(struct object *const *objects, size_t count, size_t index, uint64_t start,
-			bool names_library, entry_list *entries)
+			bool names_library)
 {
 	const struct object *object = objects[index];
+	entry_list entries AUTO_VEC = { 0 };
 	const struct symbol *symbol = symbol_at(object, start);
 	CLEANUP(string_list_deinit) string_list texts = { 0 };
 
@@ -225,7 +223,7 @@ char *function_argument(struct object *const *objects, size_t count, size_t inde
 		string_list_addf(&texts, "0x%" PRIx64, start);
 	vec_each(text, &texts) {
 		/* A leading dash would make it an option. */
-		if (**text != '-' && selects(objects, count, index, *text, start, entries))
+		if (**text != '-' && selects(objects, count, index, *text, start, &entries))
 			return xstrdup(*text);
 	}
 	return NULL;

@@ -3,18 +3,21 @@
 
 #include "symbols/lookup.h"
 
+/* Both addresses are link-time addresses. */
+struct function_place {
+	uint64_t start; /* the same for a function's clones and cold parts, or 0 if it is unknown */
+	uint64_t entry; /* where a call enters this clone, or 0 if that is not certain */
+};
+
 /*
- * Returns the start of the function at the link-time @address, from the symbols or else the
- * unwinding tables. A function's clones and cold parts all give the same start. Returns 0 for code
- * that is not known to belong to a function, such as a PLT stub.
+ * Finds the function at the link-time @address, from the symbols or else the unwinding tables. A
+ * PLT stub belongs to none.
  */
-uint64_t function_start_at(struct object *object, uint64_t address);
-/* Returns false if the code at @start may be a part of another function, which jumps there. */
-bool function_is_entered_by_call(const struct object *object, uint64_t start);
+struct function_place function_place_at(struct object *object, uint64_t address);
 /*
  * Returns the plainest text for which lookup_function() finds the function at @start in
- * @objects[@index], and fills the empty @entries. With @names_library, the text always names the
- * object. Returns NULL if there is no such text. The caller frees it.
+ * @objects[@index], or NULL. With @names_library, the text always names the object. The caller
+ * frees it.
  */
 char *function_argument(struct object *const *objects, size_t count, size_t index, uint64_t start,
-			bool names_library, entry_list *entries);
+			bool names_library);

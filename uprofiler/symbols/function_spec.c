@@ -59,14 +59,15 @@ static bool is_in_source(const char *scope, const struct object *object,
 enum fit function_spec_fit(const struct function_spec *spec, const struct object *object,
 			   const struct symbol *symbol)
 {
-	if (symbol->type == STT_OBJECT || name_is_cold(symbol->name) ||
+	if (symbol->type == STT_OBJECT ||
 	    (spec->version && strcmp(symbol->version ?: "", spec->version) != 0))
 		return FIT_NONE;
 
 	enum fit fit = name_fit(symbol->name, spec->name);
 
-	return fit && (function_spec_covers(spec, object) ||
-		       is_in_source(spec->scope, object, symbol)) ?
+	return fit && !name_is_cold(symbol->name) &&
+			       (function_spec_covers(spec, object) ||
+				is_in_source(spec->scope, object, symbol)) ?
 		       fit :
 		       FIT_NONE;
 }

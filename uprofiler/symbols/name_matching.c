@@ -150,6 +150,10 @@ static bool may_fit(const char *symbol, const char *wanted)
 
 enum fit name_fit(const char *symbol, const char *wanted)
 {
+	/* This rules out most symbols at once. A mangled one starts with an underscore. */
+	if (*symbol != *wanted && *symbol != '_')
+		return FIT_NONE;
+
 	size_t length = MIN(original_length(symbol), unnumbered_length(symbol));
 
 	if (strcmp(symbol, wanted) == 0 ||

@@ -36,6 +36,7 @@ void function_table_refresh(struct function_table *table)
 
 	if (run->end.kind || run->replaced)
 		return;
+	table->refreshed_ns = clock_now_ns();
 
 	struct error *error =
 		loader_list(&run->tracee, run->tracee.pid, &run->target->mappings, true, &loaded);
@@ -97,6 +98,15 @@ static struct function *find_or_add(struct function_table *table, struct object 
 	return function;
 }
 
+static void add_entry(struct function *function, uint64_t entry)
+{
+	vec_each(known, &function->entries) {
+		if (*known == entry)
+			return;
+	}
+	vec_push(&function->entries, entry);
+}
+
 static int by_address(const void *left, const void *right)
 {
 	const struct code_address *a = left, *b = right;
@@ -114,10 +124,12 @@ static struct function *function_at(struct function_table *table, struct object 
 	if (known)
 		return (*known)->function;
 
-	uint64_t start = function_start_at(object, address);
+	struct function_place place = function_place_at(object, address);
 	struct code_address *added = xcalloc(1, sizeof(*added));
 
-	key.function = start ? find_or_add(table, object, start) : NULL;
+	key.function = place.start ? find_or_add(table, object, place.start) : NULL;
+	if (key.function && place.entry)
+		add_entry(key.function, place.entry);
 	*added = key;
 	if (!tsearch(added, &table->addresses, by_address))
 		free(added);
@@ -225,20 +237,21 @@ void function_table_add(struct function_table *table, struct stack_sample *sampl
 		*last_node = node;
 }
 
-static void look_up(const struct function_table *table, struct function *function)
+void function_table_name(const struct function_table *table, function_refs *functions)
 {
-	size_t index = index_of(table, function->object);
-	entry_list entries AUTO_VEC = { 0 };
+	size_t named = 0;
 
-	function->is_looked_up = true;
-	/* Until dlopen() has loaded a library, a bare name may find another function. */
-	function->name =
-		function_argument(table->objects.at, table->objects.count, index, function->start,
-				  index >= table->first_objects, &entries);
-	vec_each(entry, &entries) {
-		if (function_is_entered_by_call(function->object, *entry))
-			vec_push(&function->entries, *entry);
+	vec_each(at, functions) {
+		struct function *function = *at;
+		size_t index = index_of(table, function->object);
+
+		/* Until dlopen() has loaded a library, a bare name may find another function. */
+		function->name = function_argument(table->objects.at, table->objects.count, index,
+						   function->start, index >= table->first_objects);
+		if (function->name)
+			functions->at[named++] = function;
 	}
+	functions->count = named;
 }
 
 /* A caller comes before a callee that has all of its time. */
@@ -260,11 +273,7 @@ function_refs function_table_leaders(struct function_table *table, uint64_t min_
 
 		if (leaders.count == MAX_LEADERS || function->cpu_ns < MIN_SHARE * table->cpu_ns)
 			break;
-		if (function->samples < min_samples)
-			continue;
-		if (!function->is_looked_up)
-			look_up(table, function);
-		if (function->name)
+		if (function->samples >= min_samples)
 			vec_push(&leaders, function);
 	}
 	return leaders;

@@ -14,11 +14,8 @@ struct function {
 	uint64_t samples, last_sample;
 	uint64_t arrivals; /* the samples in which it was new on the stack of a thread */
 	size_t depth; /* how many frames it last had below it on the stack */
-
-	/* function_table_leaders() sets these. */
-	bool is_looked_up;
-	char *name; /* or NULL if no FUNCTION argument selects it */
-	entry_list entries; /* those link-time addresses at which a breakpoint is safe */
+	entry_list entries; /* those of its sampled clones at which a breakpoint is safe */
+	char *name; /* NULL until function_table_name() has found one */
 
 	/* sampling_run() sets these. */
 	uint64_t entered; /* the calls that were seen to begin */
@@ -54,6 +51,7 @@ struct function_table {
 	struct loaded_objects loaded;
 	struct loaded_objects
 		previous; /* before the last change, for the samples taken until then */
+	uint64_t refreshed_ns; /* when the loader's list was read */
 	VEC(struct object *) objects; /* all that were ever loaded, in the loader's order */
 	size_t first_objects; /* how many of them were there from the start */
 	void *addresses; /* a tsearch() tree of struct code_address */
@@ -76,10 +74,12 @@ bool function_table_bias(const struct function_table *table, const struct object
 void function_table_add(struct function_table *table, struct stack_sample *sample,
 			size_t *last_node);
 /*
- * Returns the functions that are worth listing and have at least @min_samples, by falling time. All
- * of them have a name. The caller frees the list.
+ * Returns the functions that are worth listing and have at least @min_samples, by falling time. The
+ * caller frees the list.
  */
 function_refs function_table_leaders(struct function_table *table, uint64_t min_samples);
+/* Names @functions, and removes those that no FUNCTION argument selects. This is slow. */
+void function_table_name(const struct function_table *table, function_refs *functions);
 bool function_is_in_libc(const struct function *function);
 /* Returns the name of the function's symbol, or "". */
 const char *function_symbol(const struct function *function);

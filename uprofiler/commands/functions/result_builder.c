@@ -66,6 +66,7 @@ struct error *function_list_build(struct function_list *list, struct sampling *s
 	function_refs leaders AUTO_VEC = function_table_leaders(table, 1);
 	bool has_ended = !table->run->target->spec.pid && table->run->end.kind == EVENT_EXITED;
 
+	function_table_name(table, &leaders);
 	if (!leaders.count)
 		return explain_empty(table);
 	describe_target(list, sampling);

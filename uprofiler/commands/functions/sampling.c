@@ -25,11 +25,12 @@ struct pacing {
 	uint64_t min_samples; /* before a function is timed */
 	uint64_t call_ns; /* a call is given up after this long */
 	double gap_per_pause; /* the process runs without breakpoints for so many times a pause */
+	uint64_t refresh_ns; /* how long the list of libraries is used, if nothing shows a change */
 	int tries; /* at one entry; code is injected at the first two, if it is missing */
 };
 
-static const struct pacing launched_pacing = { SIZE_MAX, UINT64_MAX, 1, 5 * NS_PER_S, 0, 3 };
-static const struct pacing attached_pacing = { 12, 1, 3, 500 * NS_PER_MS, 30, 1 };
+static const struct pacing launched_pacing = { SIZE_MAX, UINT64_MAX, 1, 5 * NS_PER_S, 0, 0, 3 };
+static const struct pacing attached_pacing = { 12, 1, 3, 500 * NS_PER_MS, 40, 200 * NS_PER_MS, 1 };
 
 struct armed_function {
 	struct function *function;
@@ -44,6 +45,7 @@ struct slice {
 	VEC(struct armed_function) armed;
 	double pauses_ns; /* what timing a call has cost the process */
 	bool was_quiet; /* no call began */
+	bool saw_loader; /* the loader is changing its list */
 };
 
 static bool wants_calls(const struct function *function)
@@ -60,6 +62,17 @@ static int by_turns(const void *left, const void *right)
 	return ORDER(a->turns, b->turns) ?: ORDER(b->cpu_ns, a->cpu_ns);
 }
 
+static bool has_new_library_function(const struct function_table *table,
+				     const function_refs *functions)
+{
+	vec_each(function, functions) {
+		if (!(*function)->turns && wants_calls(*function) &&
+		    (*function)->object != table->objects.at[0])
+			return true;
+	}
+	return false;
+}
+
 /* Chooses the functions to wait for, and prefers those that have had the fewest turns. */
 static void choose_functions(struct slice *slice)
 {
@@ -68,6 +81,10 @@ static void choose_functions(struct slice *slice)
 	uint64_t bias;
 
 	vec_sort(&leaders, by_turns);
+	/* The first breakpoint needs an exact list. A later one is refused if the code has changed.
+	 */
+	if (slice->pacing->refresh_ns && has_new_library_function(table, &leaders))
+		function_table_refresh(table);
 	vec_each(function, &leaders) {
 		if (slice->armed.count == slice->pacing->max_armed ||
 		    (slice->armed.count && (*function)->turns - slice->armed.at->function->turns >
@@ -167,6 +184,7 @@ static struct error *sample_and_time(struct slice *slice)
 
 	slice->pauses_ns = live->call_pauses_ns;
 	slice->was_quiet = run->calls == calls;
+	slice->saw_loader = !slice->was_quiet && !function;
 	if (!function) {
 		vec_each(armed, &slice->armed)
 			armed->function->turns += TURNS_PER_WAIT;
@@ -211,7 +229,9 @@ static struct error *run_slice(void *context)
 
 static void add_samples(struct sampling *sampling, const struct slice *slice)
 {
-	function_table_refresh(&sampling->table);
+	if (slice->saw_loader ||
+	    clock_now_ns() - sampling->table.refreshed_ns >= slice->pacing->refresh_ns)
+		function_table_refresh(&sampling->table);
 	vec_each(sample, &sampling->sampler.samples)
 		function_table_add(
 			&sampling->table, sample,
