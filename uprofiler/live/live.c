@@ -2,6 +2,7 @@
 
 #include <sys/param.h>
 
+#include "arch/flush_check.h"
 #include "memmap/loaded_objects.h"
 #include "process/front_end.h"
 #include "ptrace/attach.h"
@@ -225,6 +226,9 @@ struct error *live_attach(struct live *live, struct run *run)
 	static const struct tracer_ops ops = { attach, serve_process, clean_up };
 
 	live->run = run;
+	/* An emulator keeps no deadline, and its pauses are so long that pacing would take hours.
+	 */
+	live->is_paced = !cache_is_emulated();
 	return tracer_thread_start(&live->thread, &ops, live);
 }
 

@@ -37,6 +37,7 @@ struct live {
 	VEC(struct known_entry) known_entries;
 	struct live_sampler *sampler; /* or NULL */
 	struct error *failure; /* why the process cannot be measured any longer, or NULL */
+	bool is_paced; /* the process runs alone for a while after each sampled call */
 	double longest_pause_ns;
 	double call_pauses_ns; /* the sum of the pauses in the last live_execute() */
 	uint64_t wake_ticks; /* how long the tracer last took to see a stop */

@@ -30,7 +30,7 @@ struct call_limits live_pacer_limits(const struct live_pacer *pacer)
 void live_pacer_count(struct live_pacer *pacer, double call_ns, double pause_ns)
 {
 	pacer->longest_call_ns = fmax(pacer->longest_call_ns, call_ns);
-	if (pacer->live->thread.is_started)
+	if (pacer->live->is_paced)
 		pacer->next_ns = clock_now_ns() +
 				 (uint64_t)(GAP_PER_PAUSE * pause_ns + GAP_PER_CALL * call_ns);
 }
