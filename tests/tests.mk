@@ -25,8 +25,9 @@ export BBPROF_LEGACY_SAMPLE ?= $(abspath $(wildcard ../shared/legacy-profiles/tw
 
 export BBPROF_BUILD := $(BUILD)
 
-# These areas mostly compile, and so run beside each other. The rest need two cores each.
+# These areas mostly compile or wait, and so run beside each other. The rest need two cores each.
 COMPILING := e2e/counts e2e/flows e2e/roi e2e/throttle
+WAITING := e2e/plans e2e/ending e2e/live e2e/neighbor
 area_of = $(subst /test_,/,$(1:$(BUILD)/tests/%=%))
 program_of = $(addprefix $(BUILD)/tests/,$(subst /,/test_,$(1)))
 AREAS := $(call area_of,$(UNIT_TESTS) $(E2E_TESTS) $(SLOW_TESTS))
@@ -34,10 +35,10 @@ AREAS := $(call area_of,$(UNIT_TESTS) $(E2E_TESTS) $(SLOW_TESTS))
 check: check-together
 	$(MAKE) --no-print-directory check-alone
 
-check-together: $(addprefix check-,$(COMPILING) $(filter unit/%,$(AREAS)))
+check-together: $(addprefix check-,$(WAITING) $(COMPILING) $(filter unit/%,$(AREAS)))
 
 check-alone: tests
-	tests/run $(filter-out $(call program_of,$(COMPILING)),$(E2E_TESTS))
+	tests/run $(filter-out $(call program_of,$(WAITING) $(COMPILING)),$(E2E_TESTS))
 
 .PHONY: $(AREAS:%=check-%)
 $(AREAS:%=check-%): check-%: tests
@@ -92,7 +93,7 @@ $(BUILD)/fuzzer: $(BUILD)/tests/fuzz/entry.o $(BUILD)/tests/fuzz/parsers.o $(COR
 KERNELS ?= arm64-6.12-16k arm64-debug arm64-6.12 arm64-6.1-patched arm64-6.1 amd64-6.12 \
 	amd64-6.12-rt amd64-6.1
 SUITE_arm64-6.12-16k := pools backend user
-SUITE_arm64-6.12 := sve
+SUITE_arm64-6.12 := sve live
 SUITE_arm64-debug := guard
 SUITE_arm64-6.1-patched := pools bench
 SUITE_arm64-6.1 := pools bench roi guard static

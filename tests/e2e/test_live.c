@@ -151,6 +151,7 @@ TEST(bad_requests_leave_the_process_alone)
 	fails_with(bbprof_beside("profile", pid, "--backend=evict", "work"), 2, "--backend");
 	fails_with(bbprof_beside("profile", pid, "--then=kill", "work"), 2, "--then kill");
 	fails_with(bbprof_beside("profile", pid, "--restart=exec", "work"), 2, "--restart");
+	fails_with(bbprof_beside("profile", pid, "--regions=heap", "work"), 1, "its pages are in");
 	fails_with(bbprof_beside("profile", pid, "--timeout=50ms", "main"), 1, "has not called");
 	fails_with(bbprof_beside("profile", formatted("--pid=%d", threads.at[1]), "work"), 2,
 		   formatted("-p %d", service.pid));

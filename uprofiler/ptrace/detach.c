@@ -23,7 +23,13 @@ static bool try_detach(struct tracee *tracee, struct task *task)
 			tracee_interrupt(task);
 		return task->tid == tracee->pid && tracee_leader_is_dead(tracee);
 	}
-	if (!task->restarted.is_partial && !tracee_has_fault_queued(task->tid)) {
+	/*
+	 * A detach wakes the thread as a signal does, which would cut short a call that is about to
+	 * begin. After an interruption instead, the call's exit stop sets that right.
+	 */
+	if (task->in_syscall && !task->restarted.is_partial) {
+		tracee_interrupt(task);
+	} else if (!task->restarted.is_partial && !tracee_has_fault_queued(task->tid)) {
 		syscall_restart_before_detach(task);
 		if (!ptrace(PTRACE_DETACH, task->tid, NULL, (long)task->signal))
 			return true;

@@ -149,6 +149,9 @@ struct error *live_trials_find_footprint(struct session *session)
 			     session->original.goroutine ? 0 : survey.entry_sp));
 	TRY(page_choice_init(&choice, &survey, &session->original, session->regions,
 			     (size_t)fmin(max_pages, MAX_PAGES)));
+	/* If --regions leaves no page, the error for that names the regions of the others. */
+	if (!choice.pages.count)
+		TRY(page_choice_init(&choice, &survey, &session->original, REGIONS_ALL, MAX_PAGES));
 	trials->measured_share = choice.share;
 	trials->wanted_pause_ns =
 		choice.wanted_pages > MAX_PAGES ? NAN : (double)choice.wanted_pages * page_ns;
