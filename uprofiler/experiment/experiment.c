@@ -235,7 +235,7 @@ static void warn_of_method(const struct experiment *experiment, struct result *h
 			    cpus->helper);
 	/* A live trial reads the clock in the target, and thousands of them average its steps out.
 	 */
-	if (call_ns < 5 * overhead_ns ||
+	if (call_ns < MIN_CALL_PER_OVERHEAD * overhead_ns ||
 	    call_ns < (experiment->session.restart->uses_real_calls ? 3 : 100) *
 			      head->machine.clock_resolution_ns)
 		warning_add(warnings, "too_short",

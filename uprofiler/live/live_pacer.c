@@ -6,7 +6,7 @@
 #include "util/text.h"
 
 /* After a sampled call, the process runs alone for so many times its pause, and its time. */
-#define GAP_PER_PAUSE 24
+#define GAP_PER_PAUSE 39
 #define GAP_PER_CALL 3
 /* A call is given up after this many times the longest so far, or this time if that is longer. */
 #define CALL_LIMIT_RATIO 20

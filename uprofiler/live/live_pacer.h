@@ -1,6 +1,6 @@
 /*
  * Decides when the next call of a live process is sampled. A process that bbprof has attached to
- * loses at most a twenty-fifth of its time to pauses, and is in a sampled call at most a quarter.
+ * loses at most a fortieth of its time to pauses, and is in a sampled call at most a quarter.
  */
 #pragma once
 

@@ -82,6 +82,9 @@ void target_deinit(struct target *target);
 /* Returns the program's ELF object, or NULL until a run has shown whether it is only a wrapper. */
 const struct object *target_program(const struct target *target);
 
+/* A call is too short to be measured unless it takes so many times the overhead of tracing it. */
+#define MIN_CALL_PER_OVERHEAD 5
+
 /* Returns the part of a stopwatch's time that the ptrace stops themselves took. */
 double target_overhead_ns(const struct target *target, const struct stopwatch *stopwatch);
 /* Returns a stopwatch's time less that overhead, but at least the counter's resolution. */

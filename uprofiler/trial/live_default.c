@@ -16,10 +16,19 @@
  */
 #define MAX_COUNTED_CALLS 5000
 #define COUNTING_GRACE_NS (300 * NS_PER_MS)
-/* The other methods cannot time a call below this, and its first call takes at most the second. */
-#define SHORT_CALL_NS 5e3
-#define SHORT_FIRST_CALL_NS 100e3
+/* The other methods cannot time a call below this on any machine. */
+#define MIN_CALL_NS 5e3
+/* A function whose first call, with its page faults, takes longer than this is not short. */
+#define MAX_FIRST_CALL_NS 100e3
 #define TIMED_CALLS 15
+
+/* Returns the time of the shortest call that the other methods can measure here. */
+static double shortest_call_ns(const struct target *target)
+{
+	double stop_ns = target_overhead_ns(target, &(struct stopwatch){ .trap_stops = 1 });
+
+	return fmax(MIN_CALL_NS, MIN_CALL_PER_OVERHEAD * stop_ns);
+}
 
 /* Returns the median time of the next few calls of @run, which is at an entry; or INFINITY. */
 static double time_some_calls(struct run *run)
@@ -90,7 +99,7 @@ static struct error *count_in_trial(struct session *session, struct trial *trial
 
 	run->tracee.deadline_ns = clock_now_ns() + COUNTING_GRACE_NS;
 	TRY(nonlocal_exit_forget(run));
-	if (session->restart_reason || time_some_calls(run) < SHORT_CALL_NS)
+	if (session->restart_reason || time_some_calls(run) < shortest_call_ns(run->target))
 		session->live_trials.expected_calls = count_calls(run);
 	return NULL;
 }
@@ -101,7 +110,7 @@ bool live_trials_are_better(struct session *session)
 
 	if (!session->target.spec.may_go_live || session->original.tracee.is_real ||
 	    session->target.follows_forks ||
-	    (!session->restart_reason && session->discovery.call_ns > SHORT_FIRST_CALL_NS))
+	    (!session->restart_reason && session->discovery.call_ns > MAX_FIRST_CALL_NS))
 		return false;
 	session_run_past_call(session, count_in_trial);
 	if (*count < MIN_CALLS) {
@@ -110,6 +119,7 @@ bool live_trials_are_better(struct session *session)
 	}
 	if (!session->restart_reason)
 		session->restart_reason =
-			xasprintf("a call takes less than %.0f us", SHORT_CALL_NS / NS_PER_US);
+			xasprintf("a call takes less than %.0f us",
+				  shortest_call_ns(&session->target) / NS_PER_US);
 	return true;
 }

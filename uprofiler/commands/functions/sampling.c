@@ -30,7 +30,7 @@ struct pacing {
 };
 
 static const struct pacing launched_pacing = { SIZE_MAX, UINT64_MAX, 1, 5 * NS_PER_S, 0, 0, 3 };
-static const struct pacing attached_pacing = { 12, 1, 3, 500 * NS_PER_MS, 40, 200 * NS_PER_MS, 1 };
+static const struct pacing attached_pacing = { 12, 1, 3, 500 * NS_PER_MS, 60, 200 * NS_PER_MS, 1 };
 
 struct armed_function {
 	struct function *function;

@@ -14,7 +14,8 @@
 #define DEFAULT_INTERVAL_NS (2.0 * NS_PER_MS)
 #define INTERVAL_PER_ELAPSED 0.004
 /* A process that bbprof has attached to runs for so many times a pause between two samples. */
-#define INTERVAL_PER_PAUSE 50
+#define INTERVAL_PER_PAUSE 100
+#define MIN_ATTACHED_INTERVAL_NS (4.0 * NS_PER_MS)
 #define MAX_INTERVAL_NS (20.0 * NS_PER_MS)
 #define PAUSE_EWMA_WEIGHT 0.1
 /* The interval is at least so many times what it takes to look at all threads. */
@@ -63,7 +64,7 @@ static void schedule(struct stack_sampler *sampler, uint64_t scan_ns)
 	uint64_t now_ns = clock_now_ns();
 	double mean_ns =
 		sampler->live->thread.is_started ?
-			fmin(fmax(INTERVAL_PER_PAUSE * sampler->pause_ns, DEFAULT_INTERVAL_NS),
+			fmin(fmax(INTERVAL_PER_PAUSE * sampler->pause_ns, MIN_ATTACHED_INTERVAL_NS),
 			     MAX_INTERVAL_NS) :
 			fmin(MIN_INTERVAL_NS +
 				     INTERVAL_PER_ELAPSED * (double)(now_ns - sampler->start_ns),

@@ -140,7 +140,7 @@ void critical_task_warn(const struct critical_task *task, double ns, warning_lis
 		warning_remove(warnings, "unmeasured_memory");
 		warning_remove(warnings, "aslr");
 	}
-	if (ns < 5 * task->overhead_ns)
+	if (ns < MIN_CALL_PER_OVERHEAD * task->overhead_ns)
 		warning_add(warnings, "too_short", "name a caller that does more work",
 			    "the call takes %s, which is too short compared with the %s that "
 			    "tracing it takes",
