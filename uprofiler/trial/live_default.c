@@ -118,8 +118,7 @@ bool live_trials_are_better(struct session *session)
 		return false;
 	}
 	if (!session->restart_reason)
-		session->restart_reason =
-			xasprintf("a call takes less than %.0f us",
-				  shortest_call_ns(&session->target) / NS_PER_US);
+		session->restart_reason = xasprintf("a call takes less than %.0f us",
+						    shortest_call_ns(&session->target) / NS_PER_US);
 	return true;
 }
