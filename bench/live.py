@@ -75,7 +75,7 @@ def live_agreement(bench: Bench) -> None:
 
 
 def deadline(bench: Bench) -> None:
-    """Counts the periods that a SCHED_DEADLINE task misses in 8 s, alone and while it is profiled."""
+    """Counts the periods that a SCHED_DEADLINE task misses in 8 s, alone and while profiled."""
     if os.geteuid():
         bench.report("missed periods", "not measured, since SCHED_DEADLINE needs root")
         return

@@ -1,4 +1,4 @@
-"""Runs Debian's redis-server, nginx and PostgreSQL on loopback, under a client that checks replies."""
+"""Runs Debian's redis-server, nginx and PostgreSQL on loopback, under a checking client."""
 
 import contextlib
 import glob

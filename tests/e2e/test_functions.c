@@ -1,6 +1,7 @@
 /* bbprof functions, on a program with known answers and on a process that is running. */
 #include <sys/stat.h>
 
+#include "arch/flush_check.h"
 #include "service.h"
 
 #define LIST "bbprof-functions.json"
@@ -39,6 +40,12 @@ TEST(shares_and_calls_are_near_the_truth)
 	assert_null(json_object_get(list, "pid"));
 	assert_contains(succeeds(bbprof("show", "--format=csv", LIST)).out,
 			"name,share,self_share,calls,runtime_ns");
+}
+
+TEST(a_list_is_shown_plotted_and_reported)
+{
+	require_gnuplot();
+	succeeds(functions(target("shares"), "--", "fifty"));
 	check_views(LIST, "often");
 }
 
@@ -101,8 +108,9 @@ TEST(an_endless_program_is_killed_after_the_time_limit)
 TEST(a_running_process_is_listed_and_left_as_it_was)
 {
 	struct service service = service_start((struct launch){ 0 }, "threads");
-	struct finished run = succeeds(
-		bbprof_beside("functions", "--no-plot", "--time-limit=1s", service.option));
+	struct finished run = succeeds(bbprof_beside(
+		"functions", "--no-plot",
+		cache_is_emulated() ? "--time-limit=10s" : "--time-limit=2s", service.option));
 
 	service_end(&service);
 
