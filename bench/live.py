@@ -12,7 +12,7 @@ ROUNDS = 7
 DEADLINE_ROUNDS = 3
 
 
-def profile_busiest(bench: Bench, client: Client) -> tuple[float, float, Result]:
+def profile_busiest(bench: Bench, client: Client, *options: str) -> tuple[float, float, Result]:
     """Lists the functions and profiles the one that is suggested.
 
     Returns the server's rates during those two, and the profile.
@@ -21,7 +21,7 @@ def profile_busiest(bench: Bench, client: Client) -> tuple[float, float, Result]
     listing = client.rate_during(
         lambda: results.append(bench.bbprof("functions", "--no-plot", pid).result))
     profiling = client.rate_during(
-        lambda: results.append(bench.bbprof("profile", "--no-plot", pid,
+        lambda: results.append(bench.bbprof("profile", "--no-plot", pid, *options,
                                             results[0]["suggested_function"]).result))
     return listing, profiling, results[1]
 

@@ -42,6 +42,12 @@ TEST(shares_and_calls_are_near_the_truth)
 			"name,share,self_share,calls,runtime_ns");
 }
 
+TEST(a_short_periodic_task_does_not_lose_its_time_to_its_sleep)
+{
+	succeeds(functions(target("shares"), "--", "periodic"));
+	assert_between(number_at(function_named(load(LIST), "step"), "share"), 0.4, 1);
+}
+
 TEST(a_list_is_shown_plotted_and_reported)
 {
 	require_gnuplot();

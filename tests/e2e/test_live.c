@@ -58,22 +58,24 @@ TEST(a_running_process_is_profiled_and_left_as_it_was)
 TEST(the_object_that_is_slow_when_cold_comes_first)
 {
 	simulate_cache();
+	/* The second time the object is under a protection key, where the processor has those. */
+	for (int has_key = 0; has_key < 2; has_key++) {
+		struct service service = service_start(PLAIN, has_key ? "keys" : "plain");
 
-	struct service service = service_start(PLAIN, "plain");
+		succeeds(bbprof_beside("profile", "--no-plot", "-n3", service.option, "work"));
+		service_end(&service);
 
-	succeeds(bbprof_beside("profile", "--no-plot", "-n3", service.option, "work"));
-	service_end(&service);
+		json_t *first = json_array_get(json_object_get(load(PROFILE), "objects"), 0);
 
-	json_t *first = json_array_get(json_object_get(load(PROFILE), "objects"), 0);
-
-	assert_string_equal(text_at(first, "name"), "table");
-	assert_true(json_is_true(json_object_get(first, "significant")));
+		assert_string_equal(text_at(first, "name"), "table");
+		assert_true(json_is_true(json_object_get(first, "significant")));
+	}
 }
 
 TEST(what_a_process_does_meanwhile_stays_right)
 {
-	static const char *const modes[] = { "threads", "handler",  "signals", "forks",
-					     "jumps",	"recurses", "unmaps",  "waits" };
+	static const char *const modes[] = { "threads",	 "handler", "signals", "forks", "jumps",
+					     "recurses", "unmaps",  "waits",   "keys",	"spawns" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(modes); i++) {
 		struct service service = service_start(PLAIN, modes[i]);

@@ -1,4 +1,6 @@
 /* Plans: how migrate finds and confirms them, and how run applies them. */
+#include <signal.h>
+
 #include "platform/memory.h"
 #include "service.h"
 
@@ -220,6 +222,20 @@ TEST(a_running_process_tries_huge_pages_and_then_keeps_them)
 	assert_int_equal(huge_kib(service.pid), 0);
 	fails_with(bbprof_beside("migrate", "--pool=node:0", service.option, "work"), 2,
 		   "--pool huge");
+
+	/* The huge pages of a trial also go when bbprof is killed. */
+	pid_t killed = start((struct launch){ 0 }, "migrate", "--no-plot", "-o", "killed.json",
+			     "--pool=huge", service.option, "work");
+
+	while (!huge_kib(service.pid))
+		usleep(1000);
+	kill(killed, SIGKILL);
+	collect(killed);
+	while (strtol(
+		file_field(read_file(formatted("/proc/%d/status", service.pid), NULL), "TracerPid"),
+		NULL, 10))
+		usleep(1000);
+	assert_int_equal(huge_kib(service.pid), 0);
 	service_end(&service);
 
 	/* Another process has the block at another address. */

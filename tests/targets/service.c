@@ -10,6 +10,7 @@
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <pthread.h>
+#include <sched.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <sys/epoll.h>
@@ -36,6 +37,7 @@ static volatile sig_atomic_t should_end, traps;
 static const char *mode;
 static char *volatile large_block;
 static bool recurses, jumps, makes_syscalls;
+static int key = -1; /* a protection key on the table, which only work() opens */
 static uint64_t max_calls = UINT64_MAX;
 static __thread jmp_buf escape;
 
@@ -61,8 +63,10 @@ MEASURED static struct sums work(uint64_t a, uint64_t b, uint64_t c, uint64_t d,
 {
 	struct sums sums = { block[0], a + 2 * b + 3 * c + 4 * d + 5 * e + (uint64_t)(6 * f) };
 
+	CHECK(key < 0 || (pkey_get(key) == PKEY_DISABLE_ACCESS && !pkey_set(key, 0)));
 	for (size_t i = 0; i < TABLE_WORDS; i += 64)
 		sums.words += table[i];
+	CHECK(key < 0 || !pkey_set(key, PKEY_DISABLE_ACCESS));
 	if (starts_cold_live(&table[TABLE_WORDS / 2]))
 		usleep(SIMULATED_MISSES_NS / 4000);
 	if (large_block && !has_huge_pages())
@@ -119,6 +123,22 @@ static void fork_and_check(uint64_t n)
 	CHECK(TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) == child && !status);
 }
 
+static int pause_briefly(void *unused_argument)
+{
+	(void)unused_argument;
+	return usleep(2000);
+}
+
+/* Spends nearly all of its time in vfork(), where a thread cannot be stopped. */
+static void vfork_slowly(void)
+{
+	static char stack[1 << 16] __attribute__((aligned(16)));
+	pid_t child =
+		clone(pause_briefly, stack + sizeof(stack), CLONE_VM | CLONE_VFORK | SIGCHLD, NULL);
+
+	CHECK(TEMP_FAILURE_RETRY(waitpid(child, NULL, 0)) == child);
+}
+
 /* Moves the block, so that the pages that a profile has found are no longer mapped. */
 static void move_block(void)
 {
@@ -145,6 +165,8 @@ static void *serve(void *first_call)
 			check_mask(&mask);
 		if (is(mode, "forks"))
 			fork_and_check(n);
+		if (is(mode, "spawns"))
+			vfork_slowly();
 		if (is(mode, "unmaps") && n % 64 == 0)
 			move_block();
 		if (is(mode, "waits"))
@@ -223,7 +245,9 @@ int main(int argc, char **argv)
 	sigaction(SIGALRM, &action, NULL);
 	if (is(mode, "handler"))
 		sigaction(SIGTRAP, &action, NULL);
-	if (is(mode, "signals"))
+	if (is(mode, "keys") && (key = pkey_alloc(0, PKEY_DISABLE_ACCESS)) >= 0)
+		CHECK(!pkey_mprotect(table, sizeof(table), PROT_READ | PROT_WRITE, key));
+	if (is(mode, "signals") || is(mode, "keys"))
 		setitimer(ITIMER_REAL, &(struct itimerval){ { 0, 700 }, { 0, 700 } }, NULL);
 	if (is(mode, "large") && (large_block = malloc(LARGE_BYTES)))
 		memset(large_block, 1, LARGE_BYTES);

@@ -38,6 +38,11 @@ MEASURED static void tiny(void)
 	spin(3000);
 }
 
+MEASURED static void step(void)
+{
+	spin(100000);
+}
+
 MEASURED static void *repeat(void *calls)
 {
 	for (long i = 0; i < (long)calls; i++)
@@ -69,6 +74,11 @@ int main(int argc, char **argv)
 		execv(argv[2], argv + 2);
 	} else if (is(mode, "endless")) {
 		repeat((void *)INT64_MAX);
+	} else if (is(mode, "periodic")) {
+		for (int i = 0; i < 1500; i++) {
+			step();
+			usleep(900);
+		}
 	} else if (is(mode, "library")) {
 		for (int round = 0; round < 10; round++) {
 			void *library = dlopen(argv[2], RTLD_NOW);

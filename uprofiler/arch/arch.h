@@ -73,6 +73,8 @@ bool arch_skip_syscall(pid_t tid);
  * there is none, and always where ARCH_KEEPS_SYSCALL_ARGUMENTS is 0.
  */
 bool arch_interrupted_syscall(const struct regs *regs, struct syscall *call);
+/* Returns the number of the system call that a thread is in, or has just made. */
+long arch_syscall_number(const struct regs *regs);
 int64_t arch_syscall_result(const struct regs *regs);
 void arch_set_syscall_result(struct regs *regs, int64_t result);
 

@@ -27,13 +27,13 @@ static uint64_t load_ticks(const volatile uint64_t *zero)
 }
 
 /* Times loads from @page before and after a stop, in which the tracer makes it non-cacheable. */
-__attribute__((noreturn)) static void child_main(uint64_t *page, bool with_atomics,
+__attribute__((noreturn)) static void child_main(pid_t parent, uint64_t *page, bool with_atomics,
 						 volatile struct probe *probe)
 {
 	uint64_t cached = load_ticks(page);
 
 	prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0);
-	if (ptrace(PTRACE_TRACEME, 0, NULL, NULL))
+	if (getppid() != parent || ptrace(PTRACE_TRACEME, 0, NULL, NULL))
 		_exit(1);
 	raise(SIGTRAP);
 	probe->penalty = (double)load_ticks(page) / (double)cached;
@@ -49,11 +49,11 @@ static struct error *run_child(int module_fd, uint64_t *page, bool with_atomics,
 	CLEANUP(tracee_deinit) struct tracee child = { 0 };
 	struct kprofiler_range range = { (uintptr_t)page, page_bytes(),
 					 .mapping = KPROFILER_MAP_READ | KPROFILER_MAP_WRITE };
-	pid_t pid = fork();
+	pid_t parent = getpid(), pid = fork();
 	struct wait_status wait_status;
 
 	if (!pid)
-		child_main(page, with_atomics, probe);
+		child_main(parent, page, with_atomics, probe);
 	if (pid < 0)
 		return error_system("cannot start a process");
 	tracee_init(&child, pid, TRACEE_OWNED, NULL);

@@ -35,6 +35,12 @@ size_t verdict_hidden_pages(const struct profile *profile)
 	return hidden > found ? hidden : 0;
 }
 
+/* Returns whether the profile has covered enough for the finding that nothing matters. */
+static bool covers_all_pages(const struct profile *profile)
+{
+	return !warning_exists(&profile->head.warnings, "unmeasured_pages");
+}
+
 enum verdict verdict_of_pages(const struct profile *profile)
 {
 	if (verdict_hidden_pages(profile))
@@ -43,7 +49,8 @@ enum verdict verdict_of_pages(const struct profile *profile)
 		if (page_weight(page) > 0)
 			return VERDICT_FOUND;
 	}
-	return profile->head.complete && verdict_highest_impact(profile) < VERDICT_EXCLUDED_SHARE ?
+	return profile->head.complete && covers_all_pages(profile) &&
+			       verdict_highest_impact(profile) < VERDICT_EXCLUDED_SHARE ?
 		       VERDICT_NOTHING :
 		       VERDICT_INCONCLUSIVE;
 }
@@ -59,7 +66,9 @@ enum verdict verdict_of_cold_start(const struct profile *profile)
 	/* The cost may be spread over many objects, none of which stands out. */
 	if (cold->cold_ns.low > cold->warm_ns.value * (1 + 2 * COMPARE_MIN_CHANGE))
 		return VERDICT_FOUND;
-	return cold->cold_ns.high < cold->warm_ns.value * (1 + VERDICT_EXCLUDED_SHARE) ?
+	return covers_all_pages(profile) &&
+			       cold->cold_ns.high <
+				       cold->warm_ns.value * (1 + VERDICT_EXCLUDED_SHARE) ?
 		       VERDICT_NOTHING :
 		       VERDICT_INCONCLUSIVE;
 }

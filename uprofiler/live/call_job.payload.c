@@ -4,7 +4,10 @@
 void payload_main(void *data)
 {
 	struct call_job *job = data;
+	uint64_t rights = job->opens_keys ? insn_swap_key_rights(0) : 0;
 
 	cold_job_run((const struct cold_job *)(job + 1));
+	if (job->opens_keys)
+		insn_swap_key_rights(rights);
 	insn_enter_timed(job->regs);
 }

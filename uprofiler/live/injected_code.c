@@ -1,6 +1,8 @@
 #include "live/injected_code.h"
 
+#include <elf.h>
 #include <sys/param.h>
+#include <sys/ptrace.h>
 
 #include "arch/clock_stub.h"
 #include "memmap/maps.h"
@@ -12,6 +14,8 @@
 #define STUB_STRIDE_BYTES (ARCH_CLOCK_STUB_BYTES + ARCH_TRAP_BYTES)
 /* The usual value of vm.mmap_min_addr. */
 #define LOWEST_ADDRESS 0x10000
+/* More than the largest XSAVE area. */
+#define MAX_REGSET_BYTES 32768
 
 REMOTE_BLOB(call, "uprofiler/live/call_job.payload.bin")
 
@@ -168,6 +172,7 @@ void injected_code_forget(struct injected_code *code)
 {
 	vec_free(&code->stubs);
 	vec_free(&code->stub_pages);
+	free(code->key_rights.iov_base);
 	*code = (struct injected_code){ 0 };
 }
 
@@ -181,12 +186,20 @@ struct error *injected_code_write_job(const struct injected_code *code, const st
 struct error *injected_code_enter(struct injected_code *code, const struct tracee *tracee,
 				  pid_t tid, const struct regs *entry)
 {
-	struct call_job job = { 0 };
+	struct call_job job = { .opens_keys = code->opens_keys };
 	struct regs regs = *entry;
 
+	if (code->opens_keys) {
+		code->key_rights =
+			(struct iovec){ code->key_rights.iov_base ?: xcalloc(1, MAX_REGSET_BYTES),
+					MAX_REGSET_BYTES };
+		if (ptrace(PTRACE_GETREGSET, tid, ARCH_KEYS_REGSET, &code->key_rights))
+			return error_system("cannot read the target's protection keys");
+	}
 	_Static_assert(sizeof(*entry) <= sizeof(job.regs), "struct regs must fit the job");
 	memcpy(job.regs, entry, sizeof(*entry));
 	TRY(tracee_write(tracee, code->payload.data, &job, sizeof(job)));
+	code->tid = tid;
 	code->entry = *entry;
 	code->was_turned_back = false;
 	code->fault_address = 0;
@@ -238,7 +251,7 @@ bool injected_code_contains(const struct injected_code *code, remote_addr pc)
 }
 
 uint64_t injected_code_leave(struct injected_code *code, const struct tracee *tracee,
-			     struct regs *regs, remote_addr fault_address)
+			     struct regs *regs, const siginfo_t *fault)
 {
 	const struct clock_stub *stub = stub_at(code, arch_pc(regs));
 	uint64_t saved[CLOCK_STUB_SAVED_WORDS] = { 0 };
@@ -246,7 +259,13 @@ uint64_t injected_code_leave(struct injected_code *code, const struct tracee *tr
 	if (!stub) {
 		*regs = code->entry;
 		code->was_turned_back = true;
-		code->fault_address = page_floor(fault_address);
+		if (code->opens_keys)
+			ptrace(PTRACE_SETREGSET, code->tid, ARCH_KEYS_REGSET, &code->key_rights);
+		if (fault && fault->si_signo == SIGSEGV && fault->si_code == SEGV_PKUERR &&
+		    !code->opens_keys)
+			code->opens_keys = true;
+		else if (fault)
+			code->fault_address = page_floor((remote_addr)fault->si_addr);
 		return 0;
 	}
 	error_free(tracee_read(tracee, arch_sp(regs) - sizeof(saved), saved, sizeof(saved)));

@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include <sys/uio.h>
+
 #include "live/call_job.h"
 #include "ptrace/remote_call.h"
 
@@ -19,9 +21,12 @@ struct injected_code {
 	VEC(struct clock_stub) stubs;
 	VEC(remote_addr) stub_pages;
 	remote_addr linked_site; /* where a jump to a stub is now, or 0 */
+	bool opens_keys; /* a protection key has kept the payload from a page */
 
 	/* About the thread that was last sent into the payload. */
+	pid_t tid;
 	struct regs entry;
+	struct iovec key_rights; /* its ARCH_KEYS_REGSET at the entry, if opens_keys is set */
 	bool was_turned_back; /* it has been taken back to the function's entry */
 	remote_addr fault_address; /* the page that it could not access, or 0 */
 };
@@ -55,7 +60,7 @@ FALLIBLE injected_code_unlink(struct injected_code *code, struct tracee *tracee)
 bool injected_code_contains(const struct injected_code *code, remote_addr pc);
 /*
  * Changes the @regs of a thread in injected code to those with which it came there. Returns the
- * time that a stub has read. @fault_address is that of the thread's fault, or 0.
+ * time that a stub has read. @fault describes the thread's fault, or is NULL.
  */
 uint64_t injected_code_leave(struct injected_code *code, const struct tracee *tracee,
-			     struct regs *regs, remote_addr fault_address);
+			     struct regs *regs, const siginfo_t *fault);

@@ -1,5 +1,6 @@
 #include "live/live.h"
 
+#include <sys/mman.h>
 #include <sys/param.h>
 
 #include "arch/flush_check.h"
@@ -11,6 +12,8 @@
 
 /* The tracer thread looks this often for a stop whose SIGCHLD another thread of ours has taken. */
 #define IDLE_POLL_NS (10 * NS_PER_MS)
+/* A thread cannot be stopped until its child of vfork() has called exec, which gets this long. */
+#define VFORK_TIMEOUT_NS (10 * NS_PER_S)
 /* The main stack is assumed to grow to this size at most. */
 #define STACK_LIMIT_BYTES (8 << 20)
 
@@ -96,11 +99,26 @@ static struct error *drain_threads(struct live *live)
 	return NULL;
 }
 
+static bool has_thread_in_vfork(const struct tracee *tracee)
+{
+	vec_each(task, &tracee->tasks) {
+		if (task->in_vfork)
+			return true;
+	}
+	return false;
+}
+
 struct error *live_inject_anywhere(struct live *live, injection *work, void *context)
 {
+	uint64_t deadline_ns = clock_now_ns() + VFORK_TIMEOUT_NS;
+	struct event event;
 	pid_t tid = 0;
 
 	TRY(hold_any_thread(live, &tid));
+	while (!tid && has_thread_in_vfork(&live->run->tracee)) {
+		TRY(live_next_event(live, deadline_ns, &event));
+		TRY(hold_any_thread(live, &tid));
+	}
 	if (!tid)
 		return error_new(STATUS_FAILED, "check that it is still running",
 				 "no thread of process %d can be stopped", live->run->tracee.pid);
@@ -110,6 +128,40 @@ struct error *live_inject_anywhere(struct live *live, injection *work, void *con
 
 	live_note_pause(live, insn_counter() - start_ticks);
 	return error;
+}
+
+struct advice {
+	struct tracee *tracee;
+	struct range range;
+	int advice;
+	bool *accepted;
+};
+
+static struct error *inject_advice(void *context, pid_t tid)
+{
+	const struct advice *advice = context;
+
+	return remote_advise(advice->tracee, tid, advice->range, advice->advice, advice->accepted);
+}
+
+struct error *live_advise(struct live *live, struct range range, int advice, bool *accepted)
+{
+	return live_inject_anywhere(
+		live, inject_advice,
+		&(struct advice){ &live->run->tracee, range, advice, accepted });
+}
+
+struct error *live_split_huge_page(struct live *live, remote_addr start, bool *accepted)
+{
+	__auto_type pages = &live->trial_huge_pages;
+
+	/* MADV_COLD splits a huge page that it covers only in part. */
+	TRY(live_advise(live, (struct range){ start, start + page_bytes() }, MADV_COLD, accepted));
+	for (size_t i = pages->count; i--;) {
+		if (pages->at[i] == start)
+			pages->at[i] = pages->at[--pages->count];
+	}
+	return NULL;
 }
 
 static struct error *unmap_code(void *context, pid_t tid)
@@ -123,6 +175,10 @@ static struct error *remove_code(struct live *live)
 {
 	live_release(live);
 	TRY(drain_threads(live));
+	while (live->trial_huge_pages.count && !live->run->replaced) {
+		TRY(live_split_huge_page(live, live->trial_huge_pages.at[0], &(bool){ false }));
+		live_release(live);
+	}
 	return injected_code_is_mapped(&live->code) ? live_inject_anywhere(live, unmap_code, live) :
 						      NULL;
 }
@@ -306,6 +362,7 @@ void live_deinit(struct live *live)
 	fault_signals_deinit(&live->signals);
 	injected_code_forget(&live->code);
 	vec_free(&live->known_entries);
+	vec_free(&live->trial_huge_pages);
 	error_free(live->failure);
 	*live = (struct live){ .longest_pause_ns = live->longest_pause_ns };
 }

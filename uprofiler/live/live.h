@@ -35,6 +35,8 @@ struct live {
 	struct fault_signals signals;
 	struct injected_code code;
 	VEC(struct known_entry) known_entries;
+	/* Huge pages that were made only for a trial. They are split before bbprof detaches. */
+	VEC(remote_addr) trial_huge_pages;
 	struct live_sampler *sampler; /* or NULL */
 	struct error *failure; /* why the process cannot be measured any longer, or NULL */
 	bool is_paced; /* the process runs alone for a while after each sampled call */
@@ -88,6 +90,10 @@ FALLIBLE live_hold_thread(struct live *live, pid_t tid, bool *held);
  * can be stopped.
  */
 FALLIBLE live_inject_anywhere(struct live *live, injection *work, void *context);
+/* Splits the huge page at @start. *@accepted is false for locked memory, which cannot be split. */
+FALLIBLE live_split_huge_page(struct live *live, remote_addr start, bool *accepted);
+/* Injects madvise() into some thread. */
+FALLIBLE live_advise(struct live *live, struct range range, int advice, bool *accepted);
 /* Disarms all breakpoints and lets the held threads go on. */
 void live_release(struct live *live);
 /* Records that a thread was paused for @ticks of the time counter after the tracer had woken. */

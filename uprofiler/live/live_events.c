@@ -53,7 +53,7 @@ static struct error *leave_injected_code(struct live *live, struct wait_status s
 	*is_ours = has_faulted(event->tid, status, &info);
 
 	uint64_t ticks = injected_code_leave(&live->code, &live->run->tracee, &event->regs,
-					     *is_ours ? (remote_addr)info.si_addr : 0);
+					     *is_ours ? &info : NULL);
 
 	if (*is_ours && status.value == SIGTRAP) {
 		live->return_ticks = ticks;

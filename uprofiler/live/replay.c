@@ -127,7 +127,7 @@ static bool empty_probe(const struct replay *replay)
 
 /* Executes bbprof again, only because a new image has no threads and no rseq area. It never runs.
  */
-static void become_probe(cap_t caps)
+static void become_probe(cap_t caps, pid_t parent)
 {
 	struct timeval tick = { 0, TICK_NS / NS_PER_US };
 	sigset_t others;
@@ -137,7 +137,7 @@ static void become_probe(cap_t caps)
 	sigdelset(&others, SIGVTALRM);
 	sigprocmask(SIG_SETMASK, &others, NULL);
 	if (capability_become(caps) && !prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) &&
-	    !prctl(PR_SET_PDEATHSIG, SIGKILL) &&
+	    !prctl(PR_SET_PDEATHSIG, SIGKILL) && getppid() == parent &&
 	    !setitimer(ITIMER_VIRTUAL, &(struct itimerval){ tick, tick }, NULL) &&
 	    !ptrace(PTRACE_TRACEME, 0, NULL, NULL))
 		execl("/proc/self/exe", "bbprof", "--version", NULL);
@@ -148,10 +148,10 @@ struct error *replay_init(struct replay *replay)
 {
 	const size_t bytes = sizeof(arch_syscall_then_trap);
 	cap_t caps = capability_of_user();
-	pid_t pid = fork();
+	pid_t parent = getpid(), pid = fork();
 
 	if (!pid)
-		become_probe(caps);
+		become_probe(caps, parent);
 	cap_free(caps);
 	if (pid < 0)
 		return probe_failed();

@@ -98,42 +98,47 @@ bool live_promoter_has(const struct live_promoter *promoter, const struct plan_o
 	return find_object(promoter, key);
 }
 
-struct advice {
+/* What one pause does to the process. */
+struct step {
+	enum step_kind {
+		STEP_SPLIT,
+		STEP_TRY_COLLAPSE,
+		STEP_KEEP_COLLAPSE,
+		STEP_MARK
+	} kind;
 	struct live *live;
 	struct range range;
-	int advice;
 	bool accepted;
 };
 
-static struct error *inject_advice(void *context, pid_t tid)
+static struct error *inject_step(void *context)
 {
-	struct advice *advice = context;
+	struct step *step = context;
 
-	return remote_advise(&advice->live->run->tracee, tid, advice->range, advice->advice,
-			     &advice->accepted);
+	if (step->kind == STEP_SPLIT)
+		return live_split_huge_page(step->live, step->range.start, &step->accepted);
+	if (step->kind == STEP_TRY_COLLAPSE)
+		vec_push(&step->live->trial_huge_pages, step->range.start);
+	return live_advise(step->live, step->range,
+			   step->kind == STEP_MARK ? MADV_HUGEPAGE : MADV_COLLAPSE,
+			   &step->accepted);
 }
 
-static struct error *advise_anywhere(void *context)
-{
-	return live_inject_anywhere(((struct advice *)context)->live, inject_advice, context);
-}
-
-static struct error *advise(struct live_promoter *promoter, remote_addr start, uint64_t bytes,
-			    int kind, bool *accepted)
+static struct error *take_step(struct live_promoter *promoter, remote_addr start, uint64_t bytes,
+			       enum step_kind kind, bool *accepted)
 {
 	struct live_pacer *pacer = promoter->pacer;
-	struct advice advice = { pacer->live, { start, start + bytes }, .advice = kind };
+	struct step step = { kind, pacer->live, .range = { start, start + bytes } };
 
-	TRY(live_pacer_sample(pacer, advise_anywhere, &advice));
+	TRY(live_pacer_sample(pacer, inject_step, &step));
 	live_pacer_count(pacer, 0, pacer->live->call_pauses_ns);
-	*accepted = advice.accepted;
+	*accepted = step.accepted;
 	return NULL;
 }
 
-/* MADV_COLD splits a huge page that it covers only in part. It is refused for locked memory. */
 static struct error *split(struct live_promoter *promoter, struct live_block *block, bool *accepted)
 {
-	TRY(advise(promoter, block->start, page_bytes(), MADV_COLD, accepted));
+	TRY(take_step(promoter, block->start, promoter->huge_bytes, STEP_SPLIT, accepted));
 	block->is_huge = false;
 	return NULL;
 }
@@ -171,8 +176,8 @@ struct error *live_promoter_try(struct live_promoter *promoter, const struct pla
 		if (is_first && !block->is_huge && chosen[block->object])
 			TRY(split(promoter, block, &can_split));
 		if (!block->is_huge && chosen[block->object] && can_split)
-			TRY(advise(promoter, block->start, promoter->huge_bytes, MADV_COLLAPSE,
-				   &block->is_huge));
+			TRY(take_step(promoter, block->start, promoter->huge_bytes,
+				      STEP_TRY_COLLAPSE, &block->is_huge));
 	}
 	return NULL;
 }
@@ -186,16 +191,11 @@ static uint64_t collapsed_bytes(const struct live_promoter *promoter)
 	return bytes;
 }
 
-void live_promoter_undo(struct live_promoter *promoter, warning_list *warnings)
+void live_promoter_undo(struct live_promoter *promoter)
 {
 	if (promoter->pacer)
 		promoter->pacer->deadline_ns = 0;
 	error_free(live_promoter_try(promoter, NULL));
-	if (collapsed_bytes(promoter))
-		warning_add(warnings, "huge_pages_left",
-			    "they change only its speed, and end with it",
-			    "%s of the process stay in huge pages",
-			    text_size((double)collapsed_bytes(promoter)).text);
 }
 
 struct error *live_promoter_keep(struct live_promoter *promoter, const struct plan *plan,
@@ -207,13 +207,13 @@ struct error *live_promoter_keep(struct live_promoter *promoter, const struct pl
 		struct range range = promoter->objects.at[i].range;
 
 		if (chosen[i])
-			TRY(advise(promoter, range.start, range.end - range.start, MADV_HUGEPAGE,
-				   &(bool){ false }));
+			TRY(take_step(promoter, range.start, range.end - range.start, STEP_MARK,
+				      &(bool){ false }));
 	}
 	vec_each(block, &promoter->blocks) {
 		if (chosen[block->object])
-			TRY(advise(promoter, block->start, promoter->huge_bytes, MADV_COLLAPSE,
-				   &block->is_huge));
+			TRY(take_step(promoter, block->start, promoter->huge_bytes,
+				      STEP_KEEP_COLLAPSE, &block->is_huge));
 	}
 	*bytes = collapsed_bytes(promoter);
 	return NULL;

@@ -34,8 +34,8 @@ bool live_promoter_has(const struct live_promoter *promoter, const struct plan_o
 
 /* Gives the objects of @plan huge pages, and takes them from all others. @plan may be NULL. */
 FALLIBLE live_promoter_try(struct live_promoter *promoter, const struct plan *plan);
-/* Takes away all huge pages that it has given, and adds a warning if that fails. */
-void live_promoter_undo(struct live_promoter *promoter, warning_list *warnings);
+/* Takes away all huge pages that it has tried. After an interrupt, the detach does that at once. */
+void live_promoter_undo(struct live_promoter *promoter);
 /* Applies @plan for good, also to pages that are touched later. *@bytes is what was collapsed. */
 FALLIBLE live_promoter_keep(struct live_promoter *promoter, const struct plan *plan,
 			    uint64_t *bytes);

@@ -4,7 +4,10 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "util/clock.h"
 #include "util/proc.h"
+
+#define MIN_SLICE_NS (100 * NS_PER_US)
 
 /* The first version of the kernel's struct sched_attr, which glibc declares only since 2.41. */
 struct sched_attr_v0 {
@@ -33,4 +36,14 @@ bool sched_deadline_allow_fork(pid_t tid, bool allowed)
 		return false;
 	attr.flags ^= SCHED_FLAG_RESET_ON_FORK;
 	return !syscall(SYS_sched_setattr, tid, &attr, 0);
+}
+
+void sched_deadline_shorten_slice(void)
+{
+	struct sched_attr_v0 attr = { 0 };
+
+	if (syscall(SYS_sched_getattr, 0, &attr, sizeof(attr), 0) || attr.policy != SCHED_NORMAL)
+		return;
+	attr.runtime_ns = MIN_SLICE_NS;
+	syscall(SYS_sched_setattr, 0, &attr, 0);
 }

@@ -1,6 +1,7 @@
 /*
- * Works around two rules for a task under SCHED_DEADLINE: it must be allowed to run on every core
- * of its root domain, and it cannot fork unless its children are reset to the ordinary policy.
+ * Uses sched_setattr(), mainly to work around two rules for a task under SCHED_DEADLINE: it must be
+ * allowed to run on every core of its root domain, and it cannot fork unless its children are reset
+ * to the ordinary policy.
  */
 #pragma once
 
@@ -15,3 +16,8 @@ bool sched_deadline_is_requested(pid_t tid, uint64_t attr);
  * that has changed anything.
  */
 bool sched_deadline_allow_fork(pid_t tid, bool allowed);
+/*
+ * Gives the calling thread, if it is an ordinary one, the shortest time slice. From Linux 6.12 on,
+ * it then preempts another ordinary thread when it wakes.
+ */
+void sched_deadline_shorten_slice(void);

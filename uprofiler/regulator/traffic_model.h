@@ -9,7 +9,8 @@
 #define MODEL_OWN "own"
 #define MODEL_OTHER_SOURCES                                                                       \
 	"without counters, \"bbprof regulate\" works with --source roi (stressors, and programs " \
-	"from \"bbprof cc\") and with software events such as --source event:task-clock"
+	"from \"bbprof cc\" that it starts) and with software events such as --source "           \
+	"event:task-clock"
 
 struct known_model {
 	const char *name;

@@ -25,6 +25,12 @@
 #define MAX_EVENTS_PER_THREAD 16
 #define SEE_OUTPUT "check that it works on its own; --show-output shows what it prints"
 
+static const char *hint_for_end(const struct run *run)
+{
+	return run->target->spec.pid ? "see its own log, and attach again once it runs" :
+				       SEE_OUTPUT;
+}
+
 void run_renew_deadline(struct run *run)
 {
 	run->tracee.deadline_ns = clock_now_ns() + run->target->spec.timeout_ns;
@@ -62,15 +68,16 @@ static char *describe_position(const struct run *run)
 
 static struct error *explain_exit(const struct run *run, const char *where)
 {
-	struct error *error = error_new(STATUS_FAILED, SEE_OUTPUT, "%s exited with status %d %s",
-					run->target->spec.program, run->end.value, where);
+	struct error *error =
+		error_new(STATUS_FAILED, hint_for_end(run), "%s exited with status %d %s",
+			  run->target->spec.program, run->end.value, where);
 
 	if (is_whole_run(run->target->spec.function))
 		return error;
 	if (run->in_call && !run->end.value)
 		return error_hint(error, "name a function that returns before the program ends");
 	if (run->in_call)
-		return error_hint(error, "name a function that returns, or %s", SEE_OUTPUT);
+		return error_hint(error, "name a function that returns, or %s", hint_for_end(run));
 	if (run->calls && run->calls < run_last_call(run))
 		return error_hint(error,
 				  "there is no call %" PRIu64 "; give --call 1 to %" PRIu64 "%s",
@@ -106,7 +113,7 @@ struct error *run_explain_end(const struct run *run, const struct event *event)
 					       "%s replaced itself with another program %s",
 					       program, where));
 	return error_because(CAUSE_CRASHED,
-			     error_new(STATUS_FAILED, SEE_OUTPUT,
+			     error_new(STATUS_FAILED, hint_for_end(run),
 				       "%s was killed by signal %d (%s) %s", program, event->value,
 				       strsignal(event->value), where));
 }

@@ -11,6 +11,7 @@ struct live_trials {
 	remote_addr *addresses; /* of the footprint's pages; 0 for one that has been unmapped */
 	VEC(uint32_t) by_use; /* indices into the footprint, the most often touched page first */
 	uint64_t expected_calls; /* how many calls the program is known to make, or 0 */
+	size_t unmapped_pages; /* those of the footprint that were lost during the trials */
 	double measured_share; /* of the pages that a call touches */
 	double wanted_pause_ns; /* the --max-pause that all of them would need */
 	bool calls_ran_out; /* the program has ended before the trials did */

@@ -104,9 +104,13 @@ static void forget_unmapped(struct live_trials *trials, size_t count)
 	const struct live *live = &trials->live;
 
 	for (size_t i = 0; i < count; i++) {
-		if (trials->addresses[i] == live->code.fault_address ||
-		    !proc_read_memory(live->run->tracee.pid, trials->addresses[i], &(char){ 0 }, 1))
-			trials->addresses[i] = 0;
+		remote_addr address = trials->addresses[i];
+
+		if (!address || (address != live->code.fault_address &&
+				 proc_read_memory(live->run->tracee.pid, address, &(char){ 0 }, 1)))
+			continue;
+		trials->addresses[i] = 0;
+		trials->unmapped_pages++;
 	}
 }
 
@@ -157,9 +161,17 @@ static void live_warn(const struct session *session, warning_list *warnings)
 	if (trials->calls_ran_out) {
 		warning_remove(warnings, "time_limit");
 		warning_add(warnings, "calls_ran_out", "let the program make more calls",
-			    "the program ended after %s, before the measurement did",
+			    "the program %s after %s, before the measurement was complete",
+			    session->original.replaced ? "replaced itself with another" : "ended",
 			    text_count(session->trials, "trial").text);
 	}
+	if ((double)trials->unmapped_pages >
+	    MAX_UNMEASURED_SHARE * (double)session->footprint.pages.count)
+		warning_add(warnings, "unmeasured_pages",
+			    "a profile of a snapshot follows memory that moves",
+			    "%zu of the %zu pages were unmapped during the trials, and show too "
+			    "little cost",
+			    trials->unmapped_pages, session->footprint.pages.count);
 	if (trials->measured_share >= 1 - MAX_UNMEASURED_SHARE)
 		return;
 

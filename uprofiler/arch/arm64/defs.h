@@ -13,6 +13,8 @@
 #define ARCH_ELF_MACHINE EM_AARCH64
 #define ARCH_AUDIT AUDIT_ARCH_AARCH64
 #define ARCH_VECTOR_REGSET NT_ARM_SVE
+/* The register set that holds the rights to protection keys: NT_ARM_POE. */
+#define ARCH_KEYS_REGSET 0x40f
 #define ARCH_DWARF_FP 29
 #define ARCH_DWARF_SP 31
 #define ARCH_DWARF_REGS 32

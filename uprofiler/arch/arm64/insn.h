@@ -35,6 +35,22 @@ static inline void insn_fence(void)
 	asm volatile("dsb sy" : : : "memory");
 }
 
+/*
+ * Gives this thread the @rights to protection keys, where 0 allows all. Returns the old ones. They
+ * are POR_EL0, with the bits inverted that allow reading, executing and writing.
+ */
+static inline uint64_t insn_swap_key_rights(uint64_t rights)
+{
+	const uint64_t all = 0x7777777777777777;
+	uint64_t old;
+
+	asm volatile("mrs %0, s3_3_c10_c2_4; msr s3_3_c10_c2_4, %1; isb"
+		     : "=&r"(old)
+		     : "r"(rights ^ all)
+		     : "memory");
+	return old ^ all;
+}
+
 static inline long insn_syscall(long number, uint64_t a, uint64_t b, uint64_t c)
 {
 	register long x8 asm("x8") = number;

@@ -119,6 +119,11 @@ void arch_set_syscall_result(struct regs *regs, int64_t result)
 	regs->user.regs[0] = result;
 }
 
+long arch_syscall_number(const struct regs *regs)
+{
+	return (long)regs->user.regs[8];
+}
+
 int64_t arch_syscall_result(const struct regs *regs)
 {
 	return (int64_t)regs->user.regs[0];

@@ -13,6 +13,8 @@
 #define ARCH_ELF_MACHINE EM_X86_64
 #define ARCH_AUDIT AUDIT_ARCH_X86_64
 #define ARCH_VECTOR_REGSET NT_X86_XSTATE
+/* The register set that holds the rights to protection keys. */
+#define ARCH_KEYS_REGSET NT_X86_XSTATE
 #define ARCH_DWARF_FP 6
 #define ARCH_DWARF_SP 7
 #define ARCH_DWARF_REGS 17

@@ -38,6 +38,16 @@ static inline void insn_fence(void)
 	asm volatile("mfence" : : : "memory");
 }
 
+/* Gives this thread the @rights to protection keys, where 0 allows all. Returns the old ones. */
+static inline uint64_t insn_swap_key_rights(uint64_t rights)
+{
+	uint32_t old, high;
+
+	asm volatile("rdpkru" : "=a"(old), "=d"(high) : "c"(0));
+	asm volatile("wrpkru" : : "a"((uint32_t)rights), "c"(0), "d"(0) : "memory");
+	return old;
+}
+
 static inline long insn_syscall(long number, uint64_t a, uint64_t b, uint64_t c)
 {
 	asm volatile("syscall" : "+a"(number) : "D"(a), "S"(b), "d"(c) : "rcx", "r11", "memory");

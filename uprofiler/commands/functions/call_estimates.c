@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "util/text.h"
+
 /* One in so many calls, the slowest, is left out of a mean, since an interrupt may have hit it. */
 #define CALLS_PER_OUTLIER 8
 /* A callee that takes so many times as long as its caller's timed calls shows a longer call. */
@@ -18,6 +20,7 @@
 /* Each drawback of a function multiplies its score by one of these. */
 #define DRAWBACK 0.1
 #define NAMELESS 0.7
+#define GO_RUNTIME_PREFIX "runtime."
 
 static int by_time(const void *a, const void *b)
 {
@@ -119,6 +122,7 @@ static double score_of(const struct function *function, bool has_ended)
 	const bool drawbacks[] = {
 		function_is_main(function),
 		function_is_in_libc(function),
+		text_starts_with(function_symbol(function), GO_RUNTIME_PREFIX),
 		function->polling_ns > MIN_POLLING_SHARE * function->cpu_ns,
 		is_timed && function->timed_cpu_ns < MIN_CALL_NS,
 		is_timed && function->runtime_ns > UNEVEN_RATIO * function->timed_cpu_ns,

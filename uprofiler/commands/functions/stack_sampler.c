@@ -2,7 +2,10 @@
 
 #include <errno.h>
 #include <math.h>
+#include <sys/param.h>
+#include <sys/prctl.h>
 
+#include "platform/sched_deadline.h"
 #include "ptrace/syscall_restart.h"
 #include "util/file.h"
 #include "util/proc.h"
@@ -18,6 +21,9 @@
 #define MIN_ATTACHED_INTERVAL_NS (4.0 * NS_PER_MS)
 #define MAX_INTERVAL_NS (20.0 * NS_PER_MS)
 #define PAUSE_EWMA_WEIGHT 0.1
+#define BUSY_EWMA_WEIGHT 0.01
+/* About what it costs a thread to go to sleep and to wake up. */
+#define WAIT_CPU_NS (5 * NS_PER_US)
 /* The interval is at least so many times what it takes to look at all threads. */
 #define INTERVAL_PER_SCAN 10
 /* Each time that this many samples wait to be unwound, the interval grows by its own length. */
@@ -36,6 +42,7 @@ struct thread_times thread_times_read(pid_t tid)
 	if (text) {
 		times.cpu_ns = strtoull(at, &at, 10);
 		times.queued_ns = strtoull(at, &at, 10);
+		times.timeslices = strtoull(at, &at, 10);
 	}
 	return times;
 }
@@ -70,6 +77,8 @@ static void schedule(struct stack_sampler *sampler, uint64_t scan_ns)
 				     INTERVAL_PER_ELAPSED * (double)(now_ns - sampler->start_ns),
 			     DEFAULT_INTERVAL_NS);
 
+	/* A look at sleeping threads does not pause them, so an idle process is looked at more. */
+	mean_ns = fmax(mean_ns * sampler->busy_share, MIN_INTERVAL_NS);
 	sampler->interval_ns = fmax(mean_ns, INTERVAL_PER_SCAN * (double)scan_ns) *
 			       (1 + (double)sampler->samples.count / BACKLOG_SAMPLES);
 	sampler->hook.due_ns = now_ns + (uint64_t)(sampler->interval_ns / 2) +
@@ -80,6 +89,7 @@ static void interrupt_running_threads(void *context)
 {
 	struct stack_sampler *sampler = context;
 	uint64_t woken_ns = clock_now_ns(), start_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+	bool is_busy = false;
 
 	forget_ended_threads(sampler);
 	vec_each(task, &sampler->live->run->tracee.tasks) {
@@ -95,7 +105,9 @@ static void interrupt_running_threads(void *context)
 		thread->asked_ns = woken_ns;
 		thread->queued_ns = thread_times_read(task->tid).queued_ns;
 		tracee_interrupt(task);
+		is_busy = true;
 	}
+	sampler->busy_share += BUSY_EWMA_WEIGHT * (is_busy - sampler->busy_share);
 	schedule(sampler, clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns);
 }
 
@@ -132,6 +144,58 @@ static bool was_asleep(const struct regs *regs)
 	return arch_in_syscall(regs) && (result == -EINTR || result <= -FIRST_RESTART_ERROR);
 }
 
+/* Returns whether the thread is at a system call that exists to wait. */
+static bool is_at_wait(pid_t tid, const struct regs *regs)
+{
+	static const long waits[] = {
+#ifdef SYS_poll
+		SYS_poll,
+		SYS_select,
+		SYS_epoll_wait,
+		SYS_pause,
+#endif
+#ifdef SYS_epoll_pwait2
+		SYS_epoll_pwait2,
+#endif
+		SYS_ppoll,
+		SYS_pselect6,
+		SYS_epoll_pwait,
+		SYS_nanosleep,
+		SYS_clock_nanosleep,
+		SYS_futex,
+		SYS_rt_sigtimedwait,
+		SYS_rt_sigsuspend,
+		SYS_sched_yield,
+	};
+	unsigned char code[2][ARCH_SYSCALL_BYTES];
+	bool is_wait = false;
+
+	for (size_t i = 0; i < ARRAY_SIZE(waits); i++)
+		is_wait |= waits[i] == arch_syscall_number(regs);
+	/* The program counter is back at the instruction if the call will be restarted. */
+	return is_wait &&
+	       proc_read_memory(tid, arch_pc(regs) - sizeof(*code), code, sizeof(code)) &&
+	       (memcmp(code[0], arch_syscall_then_trap, sizeof(*code)) == 0 ||
+		memcmp(code[1], arch_syscall_then_trap, sizeof(*code)) == 0);
+}
+
+/*
+ * Returns the CPU time that a sample stands for: all that earlier samples have left. But a thread
+ * that runs in short bursts is mostly caught as it wakes or goes to sleep, so a sample in a wait
+ * gets only the cost of the waits since the last such sample.
+ */
+static uint64_t take_cpu_ns(struct sampled_thread *thread, struct thread_times times, bool at_wait)
+{
+	uint64_t cpu_ns = times.cpu_ns - MIN(thread->cpu_ns, times.cpu_ns);
+
+	if (at_wait) {
+		cpu_ns = MIN(cpu_ns, (times.timeslices - thread->timeslices) * WAIT_CPU_NS);
+		thread->timeslices = times.timeslices;
+	}
+	thread->cpu_ns += cpu_ns;
+	return cpu_ns;
+}
+
 static void add_sample(struct stack_sampler *sampler, struct sampled_thread *thread)
 {
 	struct thread_times times = thread_times_read(thread->tid);
@@ -144,10 +208,13 @@ static void add_sample(struct stack_sampler *sampler, struct sampled_thread *thr
 	if (tracee_has_fault_queued(thread->tid) || !arch_get_regs(thread->tid, &regs) ||
 	    was_asleep(&regs))
 		return;
-	vec_push(&sampler->samples, thread->tid, copy_stack(thread->tid, &regs),
-		 times.cpu_ns > thread->cpu_ns ? (double)(times.cpu_ns - thread->cpu_ns) :
-						 sampler->interval_ns);
-	thread->cpu_ns = times.cpu_ns;
+
+	double cpu_ns = times.cpu_ns ?
+				(double)take_cpu_ns(thread, times, is_at_wait(thread->tid, &regs)) :
+				sampler->interval_ns;
+
+	if (cpu_ns)
+		vec_push(&sampler->samples, thread->tid, copy_stack(thread->tid, &regs), cpu_ns);
 }
 
 static void take_sample(void *context, pid_t tid)
@@ -181,10 +248,18 @@ void stack_sampler_start(struct stack_sampler *sampler, struct live *live, uint6
 					     sampler },
 					   live,
 					   { seed },
-					   .start_ns = clock_now_ns() };
-	vec_each(task, &live->run->tracee.tasks)
-		stack_sampler_thread(sampler, task->tid)->cpu_ns =
-			thread_times_read(task->tid).cpu_ns;
+					   .start_ns = clock_now_ns(),
+					   .busy_share = 1 };
+	/* With slack, the kernel would wake the sampler together with a periodic thread. */
+	prctl(PR_SET_TIMERSLACK, 1, 0, 0, 0);
+	sched_deadline_shorten_slice();
+	vec_each(task, &live->run->tracee.tasks) {
+		struct thread_times times = thread_times_read(task->tid);
+
+		*stack_sampler_thread(sampler, task->tid) =
+			(struct sampled_thread){ task->tid, times.cpu_ns,
+						 .timeslices = times.timeslices };
+	}
 	schedule(sampler, 0);
 }
 

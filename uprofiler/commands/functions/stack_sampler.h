@@ -9,6 +9,7 @@
 struct thread_times {
 	uint64_t cpu_ns;
 	uint64_t queued_ns; /* the time that it has waited for a core */
+	uint64_t timeslices; /* how often it has been put on a core */
 };
 
 struct stack_sample {
@@ -19,7 +20,8 @@ struct stack_sample {
 
 struct sampled_thread {
 	pid_t tid;
-	uint64_t cpu_ns; /* at its last sample */
+	uint64_t cpu_ns; /* how much of its CPU time the samples stand for */
+	uint64_t timeslices; /* its thread_times member at its last sample in a wait */
 	uint64_t asked_ns; /* when it was interrupted for a sample, or 0 */
 	uint64_t queued_ns; /* its thread_times member at that moment */
 	size_t last_stack; /* for the reader of the samples; 0 at first */
@@ -31,6 +33,7 @@ struct stack_sampler {
 	struct random random;
 	uint64_t start_ns;
 	double interval_ns; /* the mean time between samples at present */
+	double busy_share; /* the EWMA of whether any thread was running when the sampler looked */
 	double pause_ns; /* the EWMA of a sample's pause */
 	VEC(struct sampled_thread) threads;
 	VEC(struct stack_sample) samples; /* those that have yet to be unwound */

@@ -303,7 +303,9 @@ struct error *plan_search_run(struct migration *migration, const struct profile 
 		error = confirm(&state, &best->plan, treatment_of(&state, best), result);
 	if (!state.launcher.launches)
 		return error;
-	live_promoter_undo(&state.launcher.live_promoter, &result->head.warnings);
+	live_promoter_undo(&state.launcher.live_promoter);
+	/* That limit on the pages to flush has no bearing on a placement. */
+	warning_remove(&result->head.warnings, "unmeasured_pages");
 	result->head.complete &= !error;
 	if (error && best)
 		best->plan.pairs = 0;

@@ -125,8 +125,9 @@ void migrate_describe(struct view *view, const struct result *head)
 				       "stressors, and stressors alone with an undisturbed call.");
 	string_list_addf(&view->notes, "* marks a significant change.");
 	if (result->candidates.count)
-		string_list_addf(&view->notes, "%s, each a new launch of the program.",
-				 view->effort.text);
+		string_list_addf(&view->notes, "%s, each %s.", view->effort.text,
+				 result->method.pid ? "a period of the running process" :
+						      "a new launch of the program");
 	else
 		method_add_note(view, &result->method, "");
 	unmoved_describe(&result->unmoved, &view->verbose_lines);

@@ -32,12 +32,17 @@ static void add_finding(struct view *view, const struct profile *profile)
 			&view->findings,
 			"A cold start does not matter: it adds at most %s to the call's %s.",
 			format_percent(fmax(ratio.high - 1, 0.001), false).text, warm.text);
+	} else if (verdict == VERDICT_INCONCLUSIVE &&
+		   warning_exists(&profile->head.warnings, "unmeasured_pages")) {
+		string_list_addf(&view->findings, "The cost of a cold start is inconclusive, since "
+						  "some pages were not measured.");
 	} else if (verdict == VERDICT_INCONCLUSIVE && isfinite(ratio.high)) {
 		string_list_addf(&view->findings,
 				 "The cost of a cold start is inconclusive: it may add up to %s to "
 				 "the call's %s. "
-				 "To tell, use an idle machine, or --backend cold with -n 200.",
-				 format_percent(ratio.high - 1, false).text, warm.text);
+				 "To tell, use an idle machine, or %s-n 200.",
+				 format_percent(ratio.high - 1, false).text, warm.text,
+				 profile_pages_start_cold(profile) ? "" : "--backend cold with ");
 	} else if (verdict == VERDICT_INCONCLUSIVE) {
 		string_list_addf(
 			&view->findings,
