@@ -7,6 +7,7 @@
 #include <linux/vmalloc.h>
 
 #include "buffer.h"
+#include "compat.h"
 #include "memattr.h"
 
 /* The most pages whose direct mapping is changed between two chances to reschedule. */
@@ -115,7 +116,7 @@ static int buffer_map(struct buffer *buffer)
 	if (buffer->pool || buffer->flags != KPROFILER_BUFFER_HUGE ||
 	    min_huge_bytes > max_t(size_t, bytes, SZ_128M))
 		return map_pages(buffer);
-	buffer->vaddr = vmalloc_huge(max(bytes, min_huge_bytes), GFP_KERNEL | __GFP_NOWARN);
+	buffer->vaddr = compat_vmalloc_huge(max(bytes, min_huge_bytes), GFP_KERNEL | __GFP_NOWARN);
 	return 0;
 }
 

@@ -196,7 +196,8 @@ static int init_colors(struct pool *pool, const struct kprofiler_pool *spec)
 	unsigned long count, color, wanted;
 	int err;
 
-	bitmap_from_arr64(pool->colors, spec->colors, KPROFILER_MAX_COLORS);
+	BUILD_BUG_ON(sizeof(pool->colors) != sizeof(spec->colors));
+	memcpy(pool->colors, spec->colors, sizeof(pool->colors));
 	count = bitmap_weight(pool->colors, KPROFILER_MAX_COLORS);
 	if (!count || spec->total_colors > KPROFILER_MAX_COLORS ||
 	    find_last_bit(pool->colors, KPROFILER_MAX_COLORS) >= spec->total_colors ||

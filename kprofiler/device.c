@@ -385,6 +385,8 @@ static int kprofiler_mmap(struct file *file, struct vm_area_struct *vma)
 {
 	struct pool *pool = client_pool(file->private_data);
 
+	if (!capable(CAP_SYS_ADMIN))
+		return -EPERM;
 	return pool ? mapping_mmap(pool, vma) : -ENODEV;
 }
 

@@ -14,7 +14,6 @@
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 #include <linux/workqueue.h>
-#include <uapi/linux/sched/types.h>
 
 #include "compat.h"
 #include "counter.h"
@@ -217,10 +216,6 @@ static void memguard_teardown(struct memguard *guard)
 
 static int create_throttle_thread(struct memguard *guard)
 {
-	struct sched_attr top_priority = {
-		.sched_policy = SCHED_FIFO,
-		.sched_priority = MAX_RT_PRIO - 1,
-	};
 	struct task_struct *thread =
 		kthread_create(throttle_thread_fn, guard, "memguard/%u", guard->cpu);
 	int err;
@@ -229,7 +224,7 @@ static int create_throttle_thread(struct memguard *guard)
 		return PTR_ERR(thread);
 	guard->thread = thread;
 	kthread_bind(thread, guard->cpu);
-	err = sched_setattr_nocheck(thread, &top_priority);
+	err = compat_set_top_priority(thread);
 	/* A kthread that has never run counts towards the load average and looks hung. */
 	wake_up_process(thread);
 	return err;

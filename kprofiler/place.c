@@ -177,7 +177,7 @@ static int place_ranges(struct batch *batch, struct mm_struct *mm, struct page_r
 		return err;
 	err = request_check_mappings(request, mm);
 	for (i = 0; i < request->head.count && !err; i++) {
-		batch->migration.vma = vma_lookup(mm, request->ranges[i].start);
+		batch->migration.vma = compat_vma_lookup(mm, request->ranges[i].start);
 		err = place_range(batch, &request->ranges[i]);
 	}
 	mmap_read_unlock(mm);

@@ -228,7 +228,7 @@ void pool_describe(struct pool *pool, struct kprofiler_pool *info)
 	strscpy_pad(info->name, pool->name, sizeof(info->name));
 	info->flags = pool->flags;
 	info->total_colors = pool->total_colors;
-	bitmap_to_arr64(info->colors, pool->colors, KPROFILER_MAX_COLORS);
+	memcpy(info->colors, pool->colors, sizeof(info->colors));
 	info->kind = pool->kind;
 	info->obstacle = pool_obstacle(pool);
 	info->start = PFN_PHYS(pool->first_frame);
@@ -269,8 +269,9 @@ long pool_take_frame(struct pool *pool)
 
 	if (wanted.total) {
 		/* A race on next_color is harmless: it only makes the spread less even. */
-		wanted.color =
-			find_next_bit_wrap(pool->colors, wanted.total, READ_ONCE(pool->next_color));
+		wanted.color = find_next_bit(pool->colors, wanted.total, READ_ONCE(pool->next_color));
+		if (wanted.color >= wanted.total)
+			wanted.color = find_first_bit(pool->colors, wanted.total);
 		WRITE_ONCE(pool->next_color, (wanted.color + 1) % wanted.total);
 		addr = gen_pool_alloc_algo(pool->frames, 1, first_fit_color, &wanted);
 	}
@@ -352,7 +353,7 @@ static void reclaim_referenced(struct pool *pool)
 	xa_for_each_marked(&pool->outstanding, frame, page, REFERENCED) {
 		cond_resched();
 		if (pool->kind == KPROFILER_POOL_RESERVED) {
-			if (folio_take_back(page_folio(page)))
+			if (compat_take_back(page))
 				complete_return(pool, frame);
 			continue;
 		}

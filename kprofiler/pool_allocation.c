@@ -10,6 +10,7 @@
 #include <linux/slab.h>
 #include <linux/workqueue.h>
 
+#include "compat.h"
 #include "pool_allocation.h"
 
 /* The state of an address space that has pool frames. */
@@ -43,7 +44,7 @@ static bool return_pages(struct pool_allocation *allocation)
 	struct page *page;
 
 	xa_for_each(&allocation->pages, frame, page) {
-		if (page_mapped(page))
+		if (compat_page_mapped(page))
 			break;
 		if (xa_get_mark(&allocation->pages, frame, POOL_ALLOCATION_PINNED))
 			unpin_user_page(page);

@@ -2,6 +2,7 @@
 #include <linux/mm.h>
 
 #include "buffer.h"
+#include "compat.h"
 #include "pool_mmap.h"
 
 static void mapping_vm_open(struct vm_area_struct *vma)
@@ -38,7 +39,7 @@ int mapping_mmap(struct pool *pool, struct vm_area_struct *vma)
 		cond_resched();
 	}
 	if (err) {
-		zap_vma_ptes(vma, vma->vm_start, vma->vm_end - vma->vm_start);
+		compat_zap_pfn_vma(vma);
 		buffer_put(buffer);
 		return err;
 	}

@@ -92,7 +92,7 @@ static enum kprofiler_refusal check_mapping(struct mm_struct *mm,
 {
 	const vm_flags_t special =
 		VM_IO | VM_PFNMAP | VM_MIXEDMAP | VM_MTE | VM_SHADOW_STACK | VM_DROPPABLE;
-	struct vm_area_struct *vma = vma_lookup(mm, range->start);
+	struct vm_area_struct *vma = compat_vma_lookup(mm, range->start);
 
 	if (!vma || range->start + range->bytes > vma->vm_end)
 		return KPROFILER_REFUSED_UNMAPPED;
@@ -101,7 +101,7 @@ static enum kprofiler_refusal check_mapping(struct mm_struct *mm,
 	/* Drivers and the vDSO set VM_DONTEXPAND. */
 	if (vma->vm_flags & (special | VM_DONTEXPAND) || vma_is_dax(vma))
 		return KPROFILER_REFUSED_DEVICE;
-	if (!is_cow_mapping(vma->vm_flags))
+	if ((vma->vm_flags & (VM_SHARED | VM_MAYWRITE)) != VM_MAYWRITE)
 		return KPROFILER_REFUSED_SHARED;
 	return vma_matches_range(vma, range) ? KPROFILER_REFUSED_NOTHING :
 					       KPROFILER_REFUSED_MISMATCH;

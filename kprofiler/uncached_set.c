@@ -7,7 +7,7 @@
  * reset it without cache maintenance in mprotect(), or copy the page through a cached alias in
  * fork(). So an MMU notifier makes a page cacheable again before anything touches its PTE, and the
  * page counts as lost. Hence the page table of a page marked UNCACHED exists and maps no huge page,
- * and can be walked without the mmap lock.
+ * so apply_to_page_range() can walk it without the mmap lock, and never allocates.
  *
  * Lock order: set->lock, the mmap lock, set->pte_lock, the page table lock. Reclaim calls the
  * notifier, so nothing allocates under pte_lock.
@@ -91,7 +91,7 @@ static bool apply_pte_op(struct uncached_set *set, unsigned long vpn, struct pag
 	struct pte_op_args args = { set->notifier.mm, page, op };
 
 	lockdep_assert_held(&set->pte_lock);
-	apply_to_existing_page_range(args.mm, vpn << PAGE_SHIFT, PAGE_SIZE, pte_op_fn, &args);
+	apply_to_page_range(args.mm, vpn << PAGE_SHIFT, PAGE_SIZE, pte_op_fn, &args);
 	return args.uncached;
 }
 
@@ -249,6 +249,7 @@ static int uncache_range(struct uncached_set *set, struct page_request *request,
 	struct batch *batch = &set->batch;
 	int err = 0;
 
+	compat_vma_start_write(compat_vma_lookup(set->notifier.mm, range->start));
 	while (!err && vpn <= last_vpn(range)) {
 		unsigned long wanted =
 			min_t(unsigned long, last_vpn(range) - vpn + 1, BATCH_PAGES - batch->count);
@@ -303,8 +304,8 @@ int uncached_set_uncache(struct uncached_set *set, struct page_request *request)
 
 	mutex_lock(&set->lock);
 	/*
-	 * Take the lock for writing. madvise() only takes it for reading, and could otherwise have
-	 * called the notifier already but not yet changed the PTEs.
+	 * Take this lock and each mapping's for writing. madvise() takes one of them for reading,
+	 * and could otherwise have called the notifier already but not yet changed the PTEs.
 	 */
 	err = mmap_write_lock_killable(mm);
 	if (err)

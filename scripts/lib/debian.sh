@@ -3,12 +3,30 @@
 
 cache=${BBPROF_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/bbprof}
 
-# apt_for ARCH TOOL ARGUMENT...: runs an apt tool with private package lists for ARCH.
+# The release with Debian's oldest kernel that bbprof supports, and the one whose backports have the
+# newest.
+# shellcheck disable=SC2034 # for the scripts that read this file
+oldest_release=bullseye newest_release=trixie
+
+# Prints the address of the Debian mirror that this machine uses.
+mirror() {
+	# shellcheck disable=SC2016 # apt expands these
+	apt-get indextargets --no-release-info --format '$(RELEASE) $(REPO_URI)' |
+		sed -n "s/^$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release) //p" | head -1
+}
+
+# apt_for ARCH[/SUITE] TOOL ARGUMENT...: runs an apt tool with private package lists for ARCH. They
+# are those of SUITE, or else of this machine's own sources.
 apt_for() (
-	arch=$1 tool=$2 state=$cache/apt-$1
+	arch=${1%/*} suite=${1#*/} tool=$2 state=$cache/apt-$(echo "$1" | tr / -)
 	shift 2
 	mkdir -p "$state/lists/partial" "$state/cache"
 	: >"$state/status"
+	if [ "$suite" != "$arch" ]; then
+		echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $(mirror) $suite main" \
+			>"$state/sources.list"
+		set -- -o Dir::Etc::SourceList="$state/sources.list" -o Dir::Etc::SourceParts=- "$@"
+	fi
 	"$tool" -qq -o APT::Architecture="$arch" -o APT::Architectures="$arch" \
 		-o Dir::State::Lists="$state/lists" -o Dir::State::status="$state/status" \
 		-o Dir::Cache="$state/cache" -o APT::Sandbox::User="$(id -un)" "$@"
@@ -53,6 +71,40 @@ cached() {
 		fi
 	) 9>"$cache/.lock"
 	echo "$folder"
+}
+
+# unpack_closure ARCH/SUITE FOLDER PACKAGE...: like unpack, but with all that the packages need.
+unpack_closure() (
+	from=$1 folder=$2
+	shift 2
+	apt_for "$from" apt-get update
+	# shellcheck disable=SC2046 # a list of words
+	unpack "$from" "$folder" $(apt_for "$from" apt-get install -s --no-install-recommends "$@" |
+		sed -n 's/^Inst \([^ ]*\).*/\1/p')
+)
+
+# relink ROOT FOLDER...: makes the programs in the folders use the loader and libraries of ROOT, so
+# that those of another release run here without a chroot.
+relink() (
+	libraries=$1/usr/lib/x86_64-linux-gnu:$1/lib/x86_64-linux-gnu
+	loader=$(find "$1" -path '*/x86_64-linux-gnu/ld-linux-x86-64.so.2' | head -1)
+	shift
+	find "$@" -type f -perm -u+x ! -name '*.so*' | while read -r program; do
+		patchelf --print-interpreter "$program" >/dev/null 2>&1 || continue
+		patchelf --set-interpreter "$loader" "$program"
+		patchelf --force-rpath --set-rpath "$libraries" "$program"
+	done
+)
+
+# fetch_toolchain RELEASE VERSION FOLDER
+fetch_toolchain() {
+	unpack_closure "amd64/$1" "$3" "gcc-$2" "gcc-$2-aarch64-linux-gnu" libelf1
+	relink "$3" "$3/usr/bin" "$3"/usr/lib*/gcc*
+}
+
+# toolchain RELEASE VERSION: prints the root with that release's gcc, for x86-64 and for arm64.
+toolchain() {
+	cached "gcc-$2-$1" fetch_toolchain "$1" "$2"
 }
 
 sysroot_packages="busybox-static libelf-dev libelf1 libdw-dev libdw1 libiberty-dev zlib1g-dev zlib1g

@@ -33,7 +33,6 @@ static bool is_uncached(unsigned long address)
 
 static void look(void)
 {
-	VMA_ITERATOR(iterator, current->mm, 0);
 	struct vm_area_struct *vma;
 	unsigned long at, flags;
 	u64 control;
@@ -44,7 +43,7 @@ static void look(void)
 	control = read_sysreg(tcr_el1);
 	write_sysreg(control & ~(TCR_HA | TCR_HD), tcr_el1);
 	isb();
-	for_each_vma(iterator, vma) {
+	for (vma = find_vma(current->mm, 0); vma; vma = find_vma(current->mm, vma->vm_end)) {
 		for (at = vma->vm_start; at < vma->vm_end; at += PAGE_SIZE) {
 			if (is_uncached(at))
 				log_bytes += scnprintf(log + log_bytes, sizeof(log) - log_bytes,
