@@ -147,6 +147,12 @@ $(TEST_OBJECTS): OWN_FLAGS := -Itests
 $(UNIT_TESTS): %: %.o $(SUPPORT) $(CORE)
 	$(call say,LINK) $(CC) $(CFLAGS) $(SANITIZERS) $(LDFLAGS) -o $@ $^ $(TEST_LIBS)
 
+# The functions that tests/unit/fake_machine.c replaces.
+FAKED := open glob read ioctl close sched_getaffinity sched_setaffinity pmu_open pmu_check_vendor \
+	calibration_load_iterate calibration_load_run_for buffer_touch
+$(BUILD)/tests/unit/test_hybrid: $(BUILD)/tests/unit/fake_machine.o
+$(BUILD)/tests/unit/test_hybrid: TEST_LIBS += $(FAKED:%=-Xlinker --wrap=%)
+
 $(VM_TESTS): $(BUILD)/tests/vm/subject.o
 $(BUILD)/tests/e2e/test_files: $(BUILD)/tests/e2e/legacy_profile.o $(BUILD)/tests/fuzz/parsers.o
 $(E2E_TESTS) $(SLOW_TESTS) $(VM_TESTS): %: %.o $(SUPPORT) $(CORE) \

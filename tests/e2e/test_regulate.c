@@ -282,7 +282,7 @@ TEST(a_source_that_would_limit_nothing_is_refused)
 	assert_int_not_equal(access("ran", F_OK), 0);
 	succeeds(regulate("--source=event:major-faults", "--budget=1/s", "--no-proof", "true"));
 	assert_true(has_warning(load(RESULT), "never_counted"));
-	fails_with(regulate("--model=page-faults", "--budget=1GB/s", "true"), 3, "next to nothing");
+	fails_with(regulate("--model=page-faults", "--budget=1GB/s", "true"), 3, "counts only 0%");
 	fails_with(regulate(FAULTS, "--budget=10%", "true"), 2, "a share of that is nothing");
 	fails_with(regulate("--source=roi", "--budget=1GB/s", built("bench/spender")), 2,
 		   "nothing would limit it");

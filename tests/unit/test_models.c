@@ -55,6 +55,65 @@ TEST(each_model_is_its_equation)
 	}
 }
 
+/* Returns the perf config of an x86 event. AMD keeps the event's bits 8 to 11 in bits 32 to 35. */
+#define X86_CODE(event, umask) (((event)&0xff) | (umask) << 8 | (uint64_t)((event) >> 8) << 32)
+
+/* The numbers are from tools/perf/pmu-events/arch/x86 in Linux, under the names in the comments. */
+TEST(x86_models_have_the_events_of_the_vendors_lists)
+{
+	enum {
+		NEAR_AND_FAR_DRAM = 0x08 | 0x40,
+		LONGEST_LAT_CACHE_MISS = PERF_COUNT_HW_CACHE_MISSES
+	};
+	static const struct {
+		const char *family;
+		uint64_t configs[4], response;
+	} lists[] = {
+		/* ls_refills_from_sys, ls_hw_pf_dc_fill, ls_sw_pf_dc_fill and l2_pf_miss_l2_l3 */
+		{ "zen2",
+		  { X86_CODE(0x43, NEAR_AND_FAR_DRAM), X86_CODE(0x5a, NEAR_AND_FAR_DRAM),
+		    X86_CODE(0x59, NEAR_AND_FAR_DRAM), X86_CODE(0x72, 0xff) },
+		  0 },
+		/* ls_any_fills_from_sys and l2_pf_miss_l2_l3 */
+		{ "zen3", { X86_CODE(0x44, NEAR_AND_FAR_DRAM), X86_CODE(0x72, 0xff) }, 0 },
+		{ "zen4", { X86_CODE(0x44, NEAR_AND_FAR_DRAM), X86_CODE(0x72, 0x1f) }, 0 },
+		/* l2_fill_rsp_src */
+		{ "zen5", { X86_CODE(0x165, NEAR_AND_FAR_DRAM) }, 0 },
+		{ "intel", { LONGEST_LAT_CACHE_MISS }, 0 },
+		/* OFFCORE_RESPONSE.PF_L3_DATA_RD.L3_MISS.ANY_SNOOP, and the same for PF_L3_RFO */
+		{ "skx",
+		  { LONGEST_LAT_CACHE_MISS, X86_CODE(0xb7, 1) },
+		  0x3fbc000080 | 0x3fbc000100 },
+		/* OCR.HWPF_L3.L3_MISS */
+		{ "icx", { LONGEST_LAT_CACHE_MISS, X86_CODE(0xb7, 1) }, 0x94002380 },
+		{ "spr", { LONGEST_LAT_CACHE_MISS, X86_CODE(0x2a, 1) }, 0x94002380 },
+	};
+
+	for (size_t i = 0; i < 2 * ARRAY_SIZE(lists); i++) {
+		const char *name =
+			formatted("%s-%s", lists[i / 2].family, i % 2 ? "pessimistic" : "reads");
+		struct model model;
+
+		assert_ok(model_parse(name, false, &model));
+		for (size_t at = 0; at < ARRAY_SIZE(lists->configs); at++) {
+			assert_int_equal(model.terms[at].event.config, lists[i / 2].configs[at]);
+			assert_true(at >= model.count || model.terms[at].weight == (i % 2 ? 2 : 1));
+		}
+		assert_int_equal(model.terms[1].event.config1, lists[i / 2].response);
+	}
+}
+
+TEST(a_model_with_prefetches_is_reduced_for_one_counter)
+{
+	struct model model;
+
+	assert_ok(model_parse("zen3-pessimistic", true, &model));
+	assert_string_equal(scoped(model_formula(&model)), "2*dram_fills");
+	assert_true(model.is_reduced);
+	assert_ok(model_parse("zen5", true, &model));
+	assert_false(model.is_reduced);
+}
+
 TEST(formulas_are_read_and_written_alike)
 {
 	static const char *const bad[] = {
@@ -125,7 +184,14 @@ TEST(the_processor_chooses_the_model)
 	assert_string_equal(family("P-core", X86("GenuineIntel", 6, 151), ""), "intel-pessimistic");
 	assert_string_equal(family("core", X86("AuthenticAMD", 23, 1), ""), "none");
 	assert_string_equal(family("core", X86("AuthenticAMD", 23, 49), ""), "zen2-pessimistic");
-	assert_string_equal(family("core", X86("AuthenticAMD", 25, 17), ""), "zen3-pessimistic");
+	assert_string_equal(family("core", X86("AuthenticAMD", 25, 1), ""), "zen3-pessimistic");
+	assert_string_equal(family("core", X86("AuthenticAMD", 25, 80), ""), "zen3-pessimistic");
+	assert_string_equal(family("core", X86("AuthenticAMD", 25, 17), ""), "zen4-pessimistic");
+	assert_string_equal(family("core", X86("AuthenticAMD", 25, 97), ""), "zen4-pessimistic");
+	assert_string_equal(family("core", X86("AuthenticAMD", 26, 2), ""), "zen5-pessimistic");
+	assert_string_equal(family("core", X86("GenuineIntel", 6, 85), ""), "skx-pessimistic");
+	assert_string_equal(family("core", X86("GenuineIntel", 6, 106), ""), "icx-pessimistic");
+	assert_string_equal(family("core", X86("GenuineIntel", 6, 207), ""), "spr-pessimistic");
 }
 
 TEST(a_count_is_reliable_within_15_percent_of_eighths)

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "platform/capability.h"
 #include "util/file.h"
@@ -65,6 +66,72 @@ struct error *cpus_too_few(const char *who, size_t wanted, const char *place, si
 			 count);
 }
 
+cpu_set_t cpus_read(const char *path)
+{
+	AUTO_FREE char *list = file_read("%s", path);
+	cpu_set_t set;
+
+	if (list)
+		list[strcspn(list, "\n")] = '\0';
+	if (!list || !cpus_parse(list, &set))
+		CPU_ZERO(&set);
+	return set;
+}
+
+cpu_set_t cpus_online(void)
+{
+	cpu_set_t set = cpus_read("/sys/devices/system/cpu/online");
+
+	if (!CPU_COUNT(&set))
+		sched_getaffinity(0, sizeof(set), &set);
+	return set;
+}
+
+/* Cores of one type differ in their highest frequency by less than this. */
+#define SAME_FREQUENCY_PERCENT 85
+
+/* Keeps the cores whose sysfs attribute @name is at least @percent of the highest in @set. */
+static void keep_highest(cpu_set_t *set, const char *name, long percent)
+{
+	long values[CPU_SETSIZE] = { 0 }, highest = 0;
+
+	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
+		if (CPU_ISSET(cpu, set))
+			values[cpu] =
+				file_read_number(0, "/sys/devices/system/cpu/cpu%d/%s", cpu, name);
+		highest = MAX(highest, values[cpu]);
+	}
+	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
+		if (100 * values[cpu] < percent * highest)
+			CPU_CLR(cpu, set);
+	}
+}
+
+/*
+ * Returns the fastest cores of @set. On x86, cpu_capacity is often missing or the same for all
+ * cores. Intel's P-cores then show by their PMU, and AMD's dense cores by their frequency.
+ */
+static cpu_set_t fastest_of(cpu_set_t set)
+{
+	cpu_set_t p_cores = cpus_read("/sys/devices/cpu_core/cpus");
+
+	CPU_AND(&p_cores, &p_cores, &set);
+	if (CPU_COUNT(&p_cores))
+		set = p_cores;
+	keep_highest(&set, "cpu_capacity", 100);
+	keep_highest(&set, "cpufreq/cpuinfo_max_freq", SAME_FREQUENCY_PERCENT);
+	return set;
+}
+
+/* Ties go to the last core, because interrupts tend to go to the first. */
+int cpus_fastest(const cpu_set_t *set)
+{
+	cpu_set_t fastest = fastest_of(*set);
+	cpu_list list AUTO_VEC = cpus_list(&fastest);
+
+	return list.count ? list.at[list.count - 1] : CPU_ANY;
+}
+
 /* The highest result of helper_score(). */
 #define MAX_HELPER_SCORE 7
 
@@ -80,32 +147,30 @@ static int helper_score(int cpu, int target)
 }
 
 /*
- * Returns the best usable core except @other. For the target that is the one with the highest
- * capacity. A helper prefers a core outside cpus->threads, and then goes by helper_score(). Ties go
- * to the last core, because interrupts tend to go to the first.
+ * Returns the fastest of the best usable cores except @other. All are equally good for the target.
+ * A helper prefers a core outside cpus->threads, and then goes by helper_score().
  */
 static int best_cpu(const struct cpus *cpus, int other, bool as_helper)
 {
-	int best = CPU_ANY;
-	long best_score = -1;
+	cpu_set_t best = { 0 };
+	int best_score = 0;
 
 	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
 		if (!CPU_ISSET(cpu, &cpus->inherited) || cpu == other)
 			continue;
 
-		long score = as_helper ?
-				     helper_score(cpu, other) + (CPU_ISSET(cpu, &cpus->threads) ?
-									 0 :
-									 MAX_HELPER_SCORE + 1) :
-				     file_read_number(0, "/sys/devices/system/cpu/cpu%d/%s", cpu,
-						      "cpu_capacity");
+		int score = as_helper ? helper_score(cpu, other) : 0;
 
+		if (as_helper && !CPU_ISSET(cpu, &cpus->threads))
+			score += MAX_HELPER_SCORE + 1;
+		if (score > best_score)
+			CPU_ZERO(&best);
 		if (score >= best_score) {
-			best = cpu;
+			CPU_SET(cpu, &best);
 			best_score = score;
 		}
 	}
-	return best;
+	return cpus_fastest(&best);
 }
 
 struct error *cpus_choose(struct cpus *cpus, int target, int helper)
@@ -134,9 +199,19 @@ int cpus_others(const struct cpus *cpus, int others[CPU_SETSIZE])
 		scores[cpu] = usable && cpu != cpus->target ? helper_score(cpu, cpus->target) : -1;
 	}
 	for (int score = MAX_HELPER_SCORE; score >= 0; score--) {
+		cpu_set_t left = { 0 };
+
 		for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
 			if (scores[cpu] == score)
-				others[count++] = cpu;
+				CPU_SET(cpu, &left);
+		}
+		while (CPU_COUNT(&left)) {
+			cpu_set_t fastest = fastest_of(left);
+			cpu_list list AUTO_VEC = cpus_list(&fastest);
+
+			vec_each(cpu, &list)
+				others[count++] = *cpu;
+			CPU_XOR(&left, &left, &fastest);
 		}
 	}
 	return count;

@@ -26,7 +26,10 @@ struct cpus {
  * best one chosen.
  */
 FALLIBLE cpus_choose(struct cpus *cpus, int target, int helper);
-/* Lists the usable cores other than the target's, best for a helper first. Returns how many. */
+/*
+ * Lists the usable cores other than the target's, best for a helper first, and among those the
+ * fastest first. Returns how many.
+ */
 int cpus_others(const struct cpus *cpus, int others[CPU_SETSIZE]);
 /* Whether two hardware threads share a core, and so its first cache. */
 bool cpus_are_siblings(int a, int b);
@@ -47,6 +50,12 @@ FALLIBLE cpus_check_set(const struct cpus *cpus, const cpu_set_t *set);
  */
 NEVER_NULL FALLIBLE cpus_too_few(const char *who, size_t wanted, const char *place, size_t count);
 
+/* Returns the cores that the sysfs file at @path lists, or none if it cannot be read. */
+cpu_set_t cpus_read(const char *path);
+/* Returns the cores that are online, whether or not this process may use them. */
+cpu_set_t cpus_online(void);
+/* Returns the last of the fastest cores in @set, or CPU_ANY if it is empty. */
+int cpus_fastest(const cpu_set_t *set);
 /* Returns the cores of @set in ascending order, for the caller to free. */
 cpu_list cpus_list(const cpu_set_t *set);
 #define CPUS_HELP "a core below 1024, or a list such as 0-3,8"

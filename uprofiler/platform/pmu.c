@@ -1,22 +1,32 @@
 #include "platform/pmu.h"
 
 #include <errno.h>
+#include <glob.h>
 #include <string.h>
 #include <sys/syscall.h>
 
 #include "defs.h"
+#include "platform/cpus.h"
 #include "platform/pmu_libpfm.h"
 #include "util/file.h"
 
-#define SOFTWARE(name, config) name, PMU_ANY, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##config, false
+#define EVENT_SOURCES "/sys/bus/event_source/devices"
+/* PERF_PMU_TYPE_SHIFT, which the headers of Linux before 5.13 lack. */
+#define EXTENDED_TYPE_SHIFT 32
+
+#define SOFTWARE(name, config) \
+	name, PMU_ANY, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##config, .candidate = false
 #define HARDWARE(name, config) name, PMU_ANY, PERF_TYPE_HARDWARE, PERF_COUNT_HW_##config
 #define LAST_CACHE(name, op, result)                                        \
 	name, PMU_INTEL, PERF_TYPE_HW_CACHE,                                \
 		PERF_COUNT_HW_CACHE_LL | PERF_COUNT_HW_CACHE_OP_##op << 8 | \
 			PERF_COUNT_HW_CACHE_RESULT_##result << 16,          \
-		true
-#define ARM(name, code) name, PMU_ARM, PERF_TYPE_RAW, code, true
-#define AMD(name, code) name, PMU_AMD, PERF_TYPE_RAW, code, true
+		.candidate = true
+#define ARM(name, code) name, PMU_ARM, PERF_TYPE_RAW, code, .candidate = true
+#define AMD(name, code) name, PMU_AMD, PERF_TYPE_RAW, code, .candidate = true
+/* These exist on few processors, so they are tried only where a model uses them. */
+#define AMD_MODEL(name, code) name, PMU_AMD, PERF_TYPE_RAW, code, .candidate = false
+#define OFFCORE(name, code, response) name, PMU_INTEL, PERF_TYPE_RAW, code, .config1 = response
 
 const struct pmu_name pmu_names[] = {
 	{ SOFTWARE("task-clock", TASK_CLOCK) },
@@ -25,21 +35,35 @@ const struct pmu_name pmu_names[] = {
 	{ SOFTWARE("minor-faults", PAGE_FAULTS_MIN) },
 	{ SOFTWARE("major-faults", PAGE_FAULTS_MAJ) },
 	{ SOFTWARE("context-switches", CONTEXT_SWITCHES) },
-	{ HARDWARE("cycles", CPU_CYCLES), false },
-	{ HARDWARE("instructions", INSTRUCTIONS), false },
-	{ HARDWARE("cache-references", CACHE_REFERENCES), true },
-	{ HARDWARE("cache-misses", CACHE_MISSES), true },
+	{ HARDWARE("cycles", CPU_CYCLES), .candidate = false },
+	{ HARDWARE("instructions", INSTRUCTIONS), .candidate = false },
+	{ HARDWARE("cache-references", CACHE_REFERENCES), .candidate = true },
+	{ HARDWARE("cache-misses", CACHE_MISSES), .candidate = true },
 
 	{ LAST_CACHE("LLC-loads", READ, ACCESS) },
 	{ LAST_CACHE("LLC-load-misses", READ, MISS) },
 	{ LAST_CACHE("LLC-stores", WRITE, ACCESS) },
 	{ LAST_CACHE("LLC-store-misses", WRITE, MISS) },
 
-	/* Cache lines filled from any node's DRAM: in total (from Zen 3 on), and by cause. */
+	/* Prefetches into the L3 cache that miss it, which cache-misses leaves out. */
+	{ OFFCORE("skx_l3_prefetch_misses", 0x01b7, 0x3fbc000180) },
+	{ OFFCORE("icx_l3_prefetch_misses", 0x01b7, 0x94002380) },
+	{ OFFCORE("spr_l3_prefetch_misses", 0x012a, 0x94002380) },
+
+	/* L1 data cache fills from any node's DRAM: in total (from Zen 3 on), and by cause. */
 	{ AMD("dram_fills", 0x4844) },
 	{ AMD("dram_demand_fills", 0x4843) },
 	{ AMD("dram_software_prefetch_fills", 0x4859) },
 	{ AMD("dram_hardware_prefetch_fills", 0x485a) },
+	/*
+	 * Prefetches into the L2 cache that miss the L3 cache. From Zen 4 on, the unit mask can
+	 * leave out those of the L1 prefetchers, which are L1 fills too.
+	 */
+	{ AMD("l2_prefetch_l3_misses", 0xff72) },
+	{ AMD_MODEL("l2_own_prefetch_l3_misses", 0x1f72) },
+	/* L2 fills from any node's DRAM, from Zen 5 on. Bit 8 of the event 0x165 goes into bit 32.
+	 */
+	{ AMD_MODEL("l2_dram_fills", 0x100004865) },
 
 	{ ARM("l1d_cache", 0x04) },
 	{ ARM("l1d_cache_rd", 0x40) },
@@ -89,6 +113,7 @@ static bool find_builtin(const char *name, struct pmu_event *event)
 		event->vendor = known->type == PERF_TYPE_RAW ? known->vendor : PMU_ANY;
 		event->type = known->type;
 		event->config = known->config;
+		event->config1 = known->config1;
 		return true;
 	}
 	if (name[0] != 'r' || !name[1] || name[1 + strspn(name + 1, "0123456789abcdefABCDEF")] ||
@@ -109,7 +134,8 @@ struct error *pmu_find(const char *name, struct pmu_event *event)
 	     *end = '\0')
 		event->levels |=
 			(strchr(end, 'u') ? PMU_USER : 0) | (strchr(end, 'k') ? PMU_KERNEL : 0);
-	return find_builtin(bare, event) ? NULL : libpfm_find_event(bare, event);
+	event->is_from_libpfm = !find_builtin(bare, event);
+	return event->is_from_libpfm ? libpfm_find_event(bare, event) : NULL;
 }
 
 enum pmu_vendor pmu_vendor_here(void)
@@ -127,11 +153,14 @@ enum pmu_vendor pmu_vendor_here(void)
 
 struct error *pmu_check_vendor(const struct pmu_event *event)
 {
+	static const char *const names[] = {
+		[PMU_ARM] = "Arm", [PMU_AMD] = "AMD", [PMU_INTEL] = "Intel"
+	};
+
 	if (!event->vendor || event->vendor == pmu_vendor_here())
 		return NULL;
 	return error_new(STATUS_MACHINE, "\"bbprof counters\" lists the events of this processor",
-			 "\"%s\" is an event of %s processors", event->name,
-			 event->vendor == PMU_ARM ? "Arm" : "AMD");
+			 "\"%s\" is an event of %s processors", event->name, names[event->vendor]);
 }
 
 struct error *pmu_open_error(const struct pmu_event *event, int number, const char *instead)
@@ -164,6 +193,59 @@ struct perf_event_attr pmu_attributes(const struct pmu_event *event, unsigned in
 		.exclude_user = !(levels & PMU_USER),
 		.exclude_kernel = !(levels & PMU_KERNEL),
 	};
+}
+
+core_pmu_list pmu_list_core_pmus(void)
+{
+	core_pmu_list pmus = { 0 };
+	glob_t found;
+
+	/* A PMU outside the cores has a file "cpumask" instead. */
+	if (glob(EVENT_SOURCES "/*/cpus", 0, NULL, &found))
+		return pmus;
+	for (size_t i = 0; i < found.gl_pathc; i++) {
+		const char *path = found.gl_pathv[i];
+		long type =
+			file_read_number(-1, "%.*s/type", (int)(strrchr(path, '/') - path), path);
+		cpu_set_t cpus = cpus_read(path);
+
+		if (type >= 0 && CPU_COUNT(&cpus))
+			vec_push(&pmus, (uint32_t)type, cpus);
+	}
+	globfree(&found);
+	return pmus;
+}
+
+bool pmu_is_core_event(const struct pmu_event *event)
+{
+	return event->type == PERF_TYPE_HARDWARE || event->type == PERF_TYPE_HW_CACHE ||
+	       event->type == PERF_TYPE_RAW;
+}
+
+/*
+ * For a generic event on one core, the kernel finds the PMU itself. PERF_TYPE_RAW however is the
+ * P-cores' own type on a hybrid x86, and the search ends there.
+ */
+uint32_t pmu_type_on(const struct pmu_event *event, int cpu)
+{
+	if (cpu < 0 || event->type != PERF_TYPE_RAW || event->is_from_libpfm)
+		return event->type;
+
+	core_pmu_list pmus AUTO_VEC = pmu_list_core_pmus();
+
+	vec_each(pmu, &pmus) {
+		if (CPU_ISSET(cpu, &pmu->cpus))
+			return pmu->type;
+	}
+	return event->type;
+}
+
+void pmu_select(struct perf_event_attr *attributes, const struct core_pmu *pmu)
+{
+	if (attributes->type == PERF_TYPE_RAW)
+		attributes->type = pmu->type;
+	else
+		attributes->config |= (uint64_t)pmu->type << EXTENDED_TYPE_SHIFT;
 }
 
 int pmu_open(const struct perf_event_attr *attributes, pid_t tid, int cpu, int group_fd)

@@ -2,11 +2,13 @@
 #pragma once
 
 #include <linux/perf_event.h>
+#include <sched.h>
 #include <stdint.h>
 #include <sys/types.h>
 
 #include "util/error.h"
 #include "util/text.h"
+#include "util/vec.h"
 
 /* The vendor whose processors have an event. */
 enum pmu_vendor {
@@ -27,6 +29,7 @@ struct pmu_event {
 	uint32_t type; /* @type, @config and @config1 are as in struct perf_event_attr */
 	uint64_t config, config1;
 	unsigned int levels; /* PMU_USER and PMU_KERNEL as the name asks, or 0 for the default */
+	bool is_from_libpfm; /* a raw code then has its meaning on one type of core only */
 };
 
 struct pmu_name {
@@ -35,7 +38,17 @@ struct pmu_name {
 	uint32_t type;
 	uint64_t config;
 	bool candidate; /* "bbprof counters" tries it as a measure of memory traffic */
+	uint64_t config1;
 };
+
+/* A PMU that serves some of the cores. Arm has one for each type of core, and so has a hybrid x86.
+ */
+struct core_pmu {
+	uint32_t type;
+	cpu_set_t cpus;
+};
+
+typedef VEC(struct core_pmu) core_pmu_list;
 
 /* The events that bbprof knows without libpfm4. The last entry has a NULL name. */
 extern const struct pmu_name pmu_names[];
@@ -53,6 +66,18 @@ FALLIBLE pmu_check_vendor(const struct pmu_event *event);
  * else at @default_levels.
  */
 struct perf_event_attr pmu_attributes(const struct pmu_event *event, unsigned int default_levels);
+/* Returns the PMUs that list their cores, for the caller to free. Other x86 processors have none.
+ */
+core_pmu_list pmu_list_core_pmus(void);
+/* Whether the kernel binds @event to one core PMU, so that it counts only on that PMU's cores. */
+bool pmu_is_core_event(const struct pmu_event *event);
+/* Returns the perf type with which @event opens on @cpu. */
+uint32_t pmu_type_on(const struct pmu_event *event, int cpu);
+/*
+ * Makes @attributes, which select a core event, select it on @pmu. For a generic event that needs
+ * Linux 5.13 on x86 and 6.6 on arm64; older kernels fail to open it.
+ */
+void pmu_select(struct perf_event_attr *attributes, const struct core_pmu *pmu);
 /* Calls perf_event_open(2), with the descriptor closed on exec. */
 int pmu_open(const struct perf_event_attr *attributes, pid_t tid, int cpu, int group_fd);
 /*

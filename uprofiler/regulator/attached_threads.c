@@ -8,41 +8,11 @@
 #include "ptrace/attach.h"
 #include "ptrace/syscall_restart.h"
 #include "util/clock.h"
-#include "util/file.h"
 
 /* The kernel does not announce that a thread has joined a group, so the group is scanned. */
 #define MIN_SCAN_INTERVAL_NS (20 * NS_PER_MS)
 /* The interval is at least this many times the processor time of a scan. */
 #define SCAN_INTERVAL_FACTOR 50
-
-/* Chooses the models. The threads keep their affinity, so they may run on cores that we may not. */
-static struct error *choose_models(struct attached_threads *attached,
-				   const struct regulation_plan *plan)
-{
-	struct core first = core_read(CORES_DEVICES, plan->cores.at[0]);
-	AUTO_FREE char *list = file_read("/sys/devices/system/cpu/online");
-	cpu_set_t online;
-	bool is_uniform = true;
-
-	if (!list || !cpus_parse(strtok(list, "\n") ?: "", &online))
-		online = plan->cpus.inherited;
-
-	cpu_list cpus AUTO_VEC = cpus_list(&online);
-
-	vec_each(cpu, &cpus) {
-		struct core core = core_read(CORES_DEVICES, *cpu);
-
-		is_uniform &= cores_are_alike(&first, &core);
-	}
-	for (size_t i = 0; i < (is_uniform ? 1 : cpus.count); i++) {
-		struct core_model entry = { .cpu = is_uniform ? CPU_ANY : cpus.at[i] };
-
-		TRY(regulation_plan_model(plan, cpus.at[i], &entry.model));
-		TRY(event_counter_prepare(&entry.model));
-		vec_append(&attached->models, entry);
-	}
-	return NULL;
-}
 
 /* Each thread takes a descriptor for each event. */
 static void raise_descriptor_limit(void)
@@ -212,7 +182,7 @@ struct error *attached_threads_init(struct attached_threads *attached,
 	throttle->has_run = has_run;
 	throttle->context = attached;
 	raise_descriptor_limit();
-	TRY(choose_models(attached, plan));
+	TRY(regulation_plan_thread_models(plan, &attached->models));
 	TRY(attached->cgroup ? scan_group(attached) : attach_process(attached));
 
 	/* A thread that cannot be held from the start is an error, and a later one a warning. */

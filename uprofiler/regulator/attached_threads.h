@@ -7,18 +7,12 @@
 
 #include "regulator/regulation_plan.h"
 
-/* The model to count on one core, or on CPU_ANY. */
-struct core_model {
-	int cpu;
-	struct model model;
-};
-
 /* All zeroes until attached_threads_init(). */
 struct attached_threads {
 	const char *cgroup; /* the group's folder, or NULL for a process */
 	struct ptrace_throttle *throttle;
 	struct event_counter *counter;
-	VEC(struct core_model) models;
+	core_model_list models;
 	uint64_t next_scan_ns;
 	bool is_removed; /* the control group no longer exists */
 	struct error *missed; /* why the first thread that escaped the budget did so, or NULL */

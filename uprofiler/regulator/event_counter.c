@@ -13,6 +13,7 @@ static int open_term(const struct perf_group *group, size_t index, bool without_
 			       without_kernel ? PMU_USER : PMU_USER | PMU_KERNEL);
 	bool is_leader = index == 0;
 
+	attributes.type = pmu_type_on(&group->model.terms[index].event, group->cpu);
 	attributes.read_format = PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED;
 	attributes.disabled = is_leader;
 	attributes.pinned = is_leader;

@@ -46,7 +46,7 @@ struct error *memguard_set(int fd, int cpu, const struct model *model, double pe
 		.version = KPROFILER_VERSION,
 		.cpu = (__u32)cpu,
 		.flags = event->levels == PMU_USER ? KPROFILER_GUARD_USER_ONLY : 0,
-		.event_type = event->type,
+		.event_type = pmu_type_on(event, cpu),
 		.event_config = event->config,
 		.event_config1 = event->config1,
 		.events_per_s = (__u64)fmin(fmax(per_s / memguard_event_weight(model), 1),

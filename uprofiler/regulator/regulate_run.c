@@ -35,21 +35,14 @@ static struct error *add_counter(const struct regulate_run *run, struct event_co
 	return event_counter_add(counter, &model, tid, cpu);
 }
 
-/*
- * Opens the program's counters. With several types of core it needs one counter per core, because
- * each type has its own events and the program may migrate to any.
- */
 static struct error *add_program_counters(const struct regulate_run *run,
 					  struct event_counter *counter)
 {
-	const struct regulation_plan *plan = run->plan;
+	core_model_list models AUTO_VEC = { 0 };
 
-	if (regulation_plan_is_uniform(plan))
-		return add_counter(run, counter, plan->cores.at[0], run->child.spawn.pid, CPU_ANY);
-	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
-		if (CPU_ISSET(cpu, &plan->cpus.inherited) || CPU_ISSET(cpu, &plan->subject_cpus))
-			TRY(add_counter(run, counter, cpu, run->child.spawn.pid, cpu));
-	}
+	TRY(regulation_plan_thread_models(run->plan, &models));
+	vec_each(entry, &models)
+		TRY(event_counter_add(counter, &entry->model, run->child.spawn.pid, entry->cpu));
 	return NULL;
 }
 

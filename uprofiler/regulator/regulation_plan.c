@@ -7,6 +7,7 @@
 #include "platform/cgroup.h"
 #include "platform/module_client.h"
 #include "ptrace/attach.h"
+#include "regulator/event_counter.h"
 
 #define MEMGUARD_PERIOD_NS NS_PER_MS
 /*
@@ -102,7 +103,8 @@ static struct error *choose_source(struct regulation_plan *plan)
 	return NULL;
 }
 
-static struct error *check_memguard(const struct regulation_plan *plan)
+/* Fails unless MemGuard can regulate. If it @is_demanded, a model that is reduced will do. */
+static struct error *check_memguard(const struct regulation_plan *plan, bool is_demanded)
 {
 	AUTO_CLOSE int fd = -1;
 	struct model model;
@@ -117,6 +119,9 @@ static struct error *check_memguard(const struct regulation_plan *plan)
 		return error_new(STATUS_USAGE, "use --policy mempol",
 				 "MemGuard cannot count the kernel alone, as \"%s\" asks",
 				 model.terms->event.name);
+	if (model.is_reduced && !is_demanded)
+		return error_new(STATUS_USAGE, "use --policy mempol",
+				 "MemGuard would count only a part of the model %s", model.name);
 	return NULL;
 }
 
@@ -131,37 +136,37 @@ static struct error *choose_policy(struct regulation_plan *plan)
 		plan->subjects == SUBJECTS_CORES && !regulation_config_needs_mempol(config);
 
 	if (config->policy != POLICY_AUTO)
-		return config->policy == POLICY_MEMGUARD ? check_memguard(plan) : NULL;
+		return config->policy == POLICY_MEMGUARD ? check_memguard(plan, true) : NULL;
 	vec_each(period_ns, &config->periods_ns)
 		memguard_fits &= *period_ns >= MEMGUARD_MIN_PERIOD_NS;
 	config->policy = POLICY_MEMGUARD;
-	if (!memguard_fits || !succeeds(check_memguard(plan)))
+	if (!memguard_fits || !succeeds(check_memguard(plan, false)))
 		config->policy = POLICY_MEMPOL;
 	return NULL;
 }
 
-/*
- * Returns a usable core outside @taken, preferably one that is not an SMT sibling of a core in
- * @taken. Returns CPU_ANY if there is none.
- */
-static int spare_core(const struct regulation_plan *plan, const cpu_set_t *taken)
+static cpu_set_t usable_outside(const struct regulation_plan *plan, const cpu_set_t *taken)
 {
-	cpu_list usable AUTO_VEC = cpus_list(&plan->cpus.inherited),
-			others AUTO_VEC = cpus_list(taken);
-	int spare = CPU_ANY;
+	cpu_set_t left;
+
+	CPU_OR(&left, &plan->cpus.inherited, taken);
+	CPU_XOR(&left, &left, taken);
+	return left;
+}
+
+/* Returns the usable cores outside @taken, without the SMT siblings of @taken if any remain. */
+static cpu_set_t spare_cores(const struct regulation_plan *plan, const cpu_set_t *taken)
+{
+	cpu_set_t left = usable_outside(plan, taken), apart = left;
+	cpu_list usable AUTO_VEC = cpus_list(&left), others AUTO_VEC = cpus_list(taken);
 
 	vec_each(cpu, &usable) {
-		bool no_sibling = true;
-
-		if (CPU_ISSET(*cpu, taken))
-			continue;
-		vec_each(other, &others)
-			no_sibling &= !cpus_are_siblings(*cpu, *other);
-		if (no_sibling)
-			return *cpu;
-		spare = spare == CPU_ANY ? *cpu : spare;
+		vec_each(other, &others) {
+			if (cpus_are_siblings(*cpu, *other))
+				CPU_CLR(*cpu, &apart);
+		}
 	}
-	return spare;
+	return CPU_COUNT(&apart) ? apart : left;
 }
 
 /* Returns how many cores the subjects get without --cpu, or 0 for all that are left. */
@@ -175,35 +180,40 @@ static size_t wanted_cores(const struct regulation_plan *plan)
 		       config->experiment && config->experiment != REGULATE_EXPERIMENT_ISOLATION;
 }
 
-/* Chooses the subjects' cores, highest first, from the usable ones outside @taken. */
+/* Chooses the subjects' cores, fastest first, from the usable ones outside @taken. */
 static struct error *choose_cores(struct regulation_plan *plan, const cpu_set_t *taken)
 {
 	const struct regulation_config *config = &plan->config;
 	size_t wanted = wanted_cores(plan);
-	cpu_list left AUTO_VEC = { 0 };
+	cpu_set_t left = usable_outside(plan, taken);
+	size_t count = (size_t)CPU_COUNT(&left);
 
-	for (int cpu = CPU_SETSIZE; cpu--;) {
-		if (CPU_ISSET(cpu, &plan->cpus.inherited) && !CPU_ISSET(cpu, taken))
-			vec_push(&left, cpu);
-	}
-	if (!left.count || wanted > left.count)
+	if (!count || wanted > count)
 		return error_new(STATUS_MACHINE, "let bbprof use more cores, or ask for fewer",
 				 "this needs %s, and there %s %zu to spare",
 				 text_count(wanted ?: 1, "more core").text,
-				 left.count == 1 ? "is" : "are", left.count);
+				 count == 1 ? "is" : "are", count);
 
-	bool keep_spare = config->policy == POLICY_MEMPOL && config->regulator_cpu == CPU_ANY &&
-			  left.count > 1;
+	bool keep_spare =
+		config->policy == POLICY_MEMPOL && config->regulator_cpu == CPU_ANY && count > 1;
 
-	for (size_t i = 0; i < (wanted ?: left.count - keep_spare); i++)
-		CPU_SET(left.at[i], &plan->subject_cpus);
+	for (size_t i = 0; i < (wanted ?: count - keep_spare); i++) {
+		int cpu = cpus_fastest(&left);
+
+		CPU_SET(cpu, &plan->subject_cpus);
+		CPU_CLR(cpu, &left);
+	}
 	return NULL;
 }
 
 static struct error *place_regulator(struct regulation_plan *plan, const cpu_set_t *taken)
 {
-	if (plan->regulator_cpu == CPU_ANY)
-		plan->regulator_cpu = spare_core(plan, taken);
+	cpu_set_t spare = spare_cores(plan, taken);
+	cpu_list list AUTO_VEC = cpus_list(&spare);
+
+	/* Polling needs no fast core, so the regulator takes the first. */
+	if (plan->regulator_cpu == CPU_ANY && list.count)
+		plan->regulator_cpu = list.at[0];
 	if (plan->regulator_cpu != CPU_ANY || plan->config.policy == POLICY_MEMGUARD)
 		return NULL;
 	if (plan->subjects == SUBJECTS_STRESSORS || CPU_COUNT(&plan->config.reserved)) {
@@ -235,8 +245,10 @@ static struct error *assign_cores(struct regulation_plan *plan)
 	if (plan->regulator_cpu != CPU_ANY)
 		CPU_SET(plan->regulator_cpu, &taken);
 	if (config->experiment == REGULATE_EXPERIMENT_ISOLATION) {
+		cpu_set_t spare = spare_cores(plan, &taken);
+
 		if (CPU_ISSET(plan->cpus.target, &taken))
-			plan->cpus.target = spare_core(plan, &taken);
+			plan->cpus.target = cpus_fastest(&spare);
 		if (plan->cpus.target == CPU_ANY)
 			return error_new(STATUS_USAGE, "leave a core out of --cpu",
 					 "no core is left for the program that is timed");
@@ -332,20 +344,34 @@ struct error *regulation_plan_budgets(const struct regulation_plan *plan, double
 	return NULL;
 }
 
-bool regulation_plan_is_uniform(const struct regulation_plan *plan)
+struct error *regulation_plan_thread_models(const struct regulation_plan *plan,
+					    core_model_list *models)
 {
 	struct core first = core_read(CORES_DEVICES, plan->cores.at[0]);
+	core_pmu_list pmus AUTO_VEC = pmu_list_core_pmus();
+	cpu_set_t online = cpus_online();
+	cpu_list cpus AUTO_VEC = cpus_list(&online);
+	bool is_uniform = pmus.count < 2;
 
-	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
-		if (!CPU_ISSET(cpu, &plan->cpus.inherited) && !CPU_ISSET(cpu, &plan->subject_cpus))
-			continue;
+	vec_each(cpu, &cpus) {
+		struct core core = core_read(CORES_DEVICES, *cpu);
 
-		struct core core = core_read(CORES_DEVICES, cpu);
-
-		if (!cores_are_alike(&first, &core))
-			return false;
+		is_uniform &= cores_are_alike(&first, &core);
 	}
-	return true;
+	vec_each(cpu, &cpus) {
+		struct core_model entry = { .cpu = *cpu };
+
+		TRY(regulation_plan_model(plan, *cpu, &entry.model));
+		TRY(event_counter_prepare(&entry.model));
+		/* A software event follows a thread to every core. */
+		if (is_uniform || (plan->config.source == SOURCE_EVENT &&
+				   !pmu_is_core_event(&entry.model.terms->event)))
+			entry.cpu = CPU_ANY;
+		vec_append(models, entry);
+		if (entry.cpu == CPU_ANY)
+			break;
+	}
+	return NULL;
 }
 
 bool regulation_plan_stops_exactly(const struct regulation_plan *plan)

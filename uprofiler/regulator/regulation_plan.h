@@ -2,6 +2,7 @@
 #pragma once
 
 #include "regulator/config.h"
+#include "regulator/traffic_model.h"
 #include "util/warning.h"
 
 /* All zeroes until regulation_plan_init(). */
@@ -19,6 +20,14 @@ struct regulation_plan {
 	double *full_per_s; /* each core's full speed, as source_selftest_run() measured it */
 };
 
+/* The model to count on one core, or on CPU_ANY. */
+struct core_model {
+	int cpu;
+	struct model model;
+};
+
+typedef VEC(struct core_model) core_model_list;
+
 FALLIBLE regulation_plan_init(struct regulation_plan *plan, const struct regulation_config *config);
 void regulation_plan_deinit(struct regulation_plan *plan);
 
@@ -32,7 +41,10 @@ double regulation_plan_rate(const struct regulation_plan *plan, const struct amo
 			    size_t index);
 /* Sets @budgets to an array with each subject's rate. The caller frees it. */
 FALLIBLE regulation_plan_budgets(const struct regulation_plan *plan, double **budgets);
-/* Returns whether all cores that bbprof may use are of one type. */
-bool regulation_plan_is_uniform(const struct regulation_plan *plan);
+/*
+ * Appends to @models what to count for a thread, which may move to any online core by changing its
+ * affinity. That is one model for each core if their events or PMUs differ, and else one for all.
+ */
+FALLIBLE regulation_plan_thread_models(const struct regulation_plan *plan, core_model_list *models);
 /* Returns whether the subjects are stressors that count their own bytes, and so never overshoot. */
 bool regulation_plan_stops_exactly(const struct regulation_plan *plan);

@@ -21,11 +21,11 @@
 /* The buffer for software events, which do not depend on cache misses. */
 #define SMALL_BYTES (4U << 20)
 /*
- * A model must count this share of the loop's traffic, or it would let over ten times the budget
- * through. Below WARN_SHARE there is a warning.
+ * A model must count this share of what it is meant to count of a stream, and below WARN_SHARE
+ * there is a warning. The last-level cache may hold an eighth of the stream's buffer.
  */
-#define MIN_SHARE 0.1
-#define WARN_SHARE 0.4
+#define MIN_SHARE 0.75
+#define WARN_SHARE 0.85
 /* A lower rate is under ten events per loop, which the loop may not have caused. */
 #define NOISE_PER_S 1000
 #define PRIVILEGES_HINT "run it as root, or lower kernel.perf_event_paranoid to 1"
@@ -80,7 +80,8 @@ static struct error *probe_read(struct probe *probe, double bytes, struct histor
 
 struct loop_result {
 	uint64_t count; /* total, including the page faults and the sleep before the loops */
-	double per_s, bytes_per_s; /* highest rates of the source and of the real traffic */
+	double per_s; /* the source's highest rate */
+	double share; /* the share of a stream's traffic that a model counts */
 };
 
 /* Causes page faults, a sleep and memory traffic, and records what the source counts. */
@@ -95,17 +96,35 @@ static struct error *run_loops(struct probe *probe, const struct calibration_loa
 	clock_sleep_until(clock_now_ns() + NS_PER_MS);
 	for (int i = 0; i < LOOPS; i++) {
 		TRY(probe_read(probe, 0, &before));
-
-		uint64_t start_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
-		double bytes = calibration_load_run_for(load, LOOP_NS);
-		double ns = (double)(clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns);
-
-		TRY(probe_read(probe, bytes, &after));
+		TRY(probe_read(probe, calibration_load_run_for(load, LOOP_NS), &after));
 		result->per_s = fmax(result->per_s, history_rate(before, after));
-		result->bytes_per_s = fmax(result->bytes_per_s, 1e9 * bytes / fmax(ns, 1));
 	}
 	result->count = after.count;
 	return signals_check();
+}
+
+/* Reads a count that includes all traffic so far. The module updates its count once a period. */
+static struct error *probe_read_settled(struct probe *probe, struct history_sample *sample)
+{
+	if (probe->memguard_fd >= 0)
+		clock_sleep_until(clock_now_ns() + 2 * PERIOD_NS);
+	return probe_read(probe, 0, sample);
+}
+
+/* Modifies the whole buffer once. Amounts are compared, so other work cannot lower the share. */
+static struct error *measure_share(struct probe *probe, const struct calibration_load *load,
+				   double *share)
+{
+	struct history_sample before = { 0 }, after = { 0 };
+
+	TRY(probe_read_settled(probe, &before));
+
+	uint64_t lines = calibration_load_iterate(load, KPROFILER_OP_MODIFY, load->buffer.bytes, 1);
+
+	TRY(probe_read_settled(probe, &after));
+	*share = (double)(after.count - before.count) /
+		 (double)(lines * access_counted_bytes(KPROFILER_OP_MODIFY));
+	return NULL;
 }
 
 /* Fails unless the counter's overflow interrupts. On some boards that interrupt is not wired. */
@@ -140,7 +159,7 @@ static struct error *check_result(const struct probe *probe, const struct loop_r
 				  warning_list *warnings)
 {
 	AUTO_FREE char *formula = model_formula(&probe->model);
-	double share = probe->model.scale > 1 ? result->per_s / result->bytes_per_s : 1;
+	double share = result->share, expected = probe->model.share;
 
 	if (!result->count)
 		return error_new(STATUS_MACHINE,
@@ -149,13 +168,17 @@ static struct error *check_result(const struct probe *probe, const struct loop_r
 							OTHER_EVENT_HINT,
 				 "\"%s\" counts zero on core %d, so it would limit nothing",
 				 formula, probe->cpu);
-	if (share < MIN_SHARE)
+	if (share < MIN_SHARE * expected)
 		return error_new(
-			STATUS_MACHINE, OTHER_EVENT_HINT,
-			"\"%s\" counts %.1f%% of the traffic of core %d, so it would limit "
-			"next to nothing",
+			STATUS_MACHINE,
+			probe->model.is_reduced ?
+				"use --policy mempol, which also counts prefetches" :
+				"\"bbprof counters\" recommends a model; --no-proof skips this "
+				"check",
+			"\"%s\" counts only %.0f%% of the traffic of core %d, so it would not "
+			"hold a budget",
 			formula, 100 * share, probe->cpu);
-	if (share < WARN_SHARE)
+	if (share < WARN_SHARE * expected)
 		warning_add(warnings, "undercounts", "\"bbprof counters\" recommends a model",
 			    "\"%s\" counts only %.0f%% of a loop's traffic", formula, 100 * share);
 	if (misses_kernel(probe))
@@ -164,11 +187,13 @@ static struct error *check_result(const struct probe *probe, const struct loop_r
 	return NULL;
 }
 
-static struct error *test_core(struct regulation_plan *plan, size_t index, warning_list *warnings)
+/* Tests the source on @cpu, and sets *@full_per_s to its rate at full speed. */
+static struct error *test_core(const struct regulation_plan *plan, int cpu, double *full_per_s,
+			       warning_list *warnings)
 {
 	CLEANUP(calibration_load_deinit) struct calibration_load load = { 0 };
 	CLEANUP(probe_deinit)
-	struct probe probe = { .cpu = plan->cores.at[index], .memguard_fd = -1 };
+	struct probe probe = { .cpu = cpu, .memguard_fd = -1 };
 	struct loop_result result = { 0 };
 
 	TRY(probe_init(&probe, plan));
@@ -178,9 +203,11 @@ static struct error *test_core(struct regulation_plan *plan, size_t index, warni
 	TRY(calibration_load_init(&load, probe.cpu,
 				  small ? SMALL_BYTES : stressor_set_default_bytes(probe.cpu, 1)));
 	TRY(run_loops(&probe, &load, &result));
-	plan->full_per_s[index] = result.per_s;
+	*full_per_s = result.per_s;
 	if (plan->config.no_proof || !probe.model.count)
 		return NULL;
+	if (probe.model.scale > 1)
+		TRY(measure_share(&probe, &load, &result.share));
 	TRY(check_result(&probe, &result, warnings));
 	return probe.memguard_fd >= 0 && result.per_s ?
 		       check_interrupt(&probe, &load, result.per_s) :
@@ -200,10 +227,47 @@ static bool has_share(const struct regulation_plan *plan)
 	return has;
 }
 
+typedef VEC(struct core) core_types;
+
+/* Tests the types of core that a thread can move to, beyond those in @tested. */
+static struct error *test_other_types(const struct regulation_plan *plan, core_types *tested,
+				      warning_list *warnings)
+{
+	core_model_list models AUTO_VEC = { 0 };
+
+	TRY(regulation_plan_thread_models(plan, &models));
+	vec_each(entry, &models) {
+		if (entry->cpu == CPU_ANY)
+			break;
+
+		struct core core = core_read(CORES_DEVICES, entry->cpu);
+		bool is_new = true;
+		double full_per_s;
+
+		vec_each(other, tested)
+			is_new &= !cores_are_alike(other, &core);
+		if (!is_new)
+			continue;
+
+		/* A cpuset may keep bbprof off the core. */
+		struct error *unusable = cpus_check_usable(&plan->cpus, core.cpu);
+
+		error_free(unusable);
+		if (unusable)
+			continue;
+		vec_append(tested, core);
+		TRY(test_core(plan, core.cpu, &full_per_s, warnings));
+	}
+	return NULL;
+}
+
 struct error *source_selftest_run(struct regulation_plan *plan, warning_list *warnings)
 {
 	bool shares = has_share(plan);
-	VEC(struct core) cores AUTO_VEC = { 0 };
+	bool has_threads =
+		plan->config.policy == POLICY_MEMPOL &&
+		(plan->subjects == SUBJECTS_PROGRAM || plan->subjects == SUBJECTS_ATTACHED);
+	core_types cores AUTO_VEC = { 0 };
 
 	if (!shares && (plan->config.no_proof || plan->config.source == SOURCE_ROI))
 		return NULL;
@@ -215,7 +279,7 @@ struct error *source_selftest_run(struct regulation_plan *plan, warning_list *wa
 		while (!cores_are_alike(&cores.at[same_type], &core))
 			same_type++;
 		if (same_type == i)
-			TRY(test_core(plan, i, warnings));
+			TRY(test_core(plan, core.cpu, &plan->full_per_s[i], warnings));
 		plan->full_per_s[i] = plan->full_per_s[same_type];
 		if (shares && plan->full_per_s[i] < NOISE_PER_S)
 			return error_new(STATUS_USAGE,
@@ -223,5 +287,7 @@ struct error *source_selftest_run(struct regulation_plan *plan, warning_list *wa
 					 "the source does not count in a loop over memory, so a "
 					 "share of that is nothing");
 	}
-	return NULL;
+	if (!has_threads || plan->config.no_proof || plan->config.source == SOURCE_ROI)
+		return NULL;
+	return test_other_types(plan, &cores, warnings);
 }

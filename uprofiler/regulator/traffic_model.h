@@ -17,6 +17,9 @@ struct known_model {
 	const char *formula;
 	/* Its equation's number in the paper on regulation for DynamIQ, or NULL. */
 	const char *equation;
+	/* What stands in for the formula if there is only one counter, or NULL. */
+	const char *reduced;
+	double share; /* as in struct model, or 0 for 1 */
 };
 
 /* Ends with a NULL name. */
@@ -37,11 +40,14 @@ struct model {
 		struct pmu_event event;
 	} terms[MODEL_MAX_TERMS];
 	double scale; /* bytes for each line, or 1 where the budget is in events */
+	/* The share of a read-modify-write stream's traffic that the model is meant to count. */
+	double share;
+	bool is_reduced; /* it lacks the event for prefetches, so as to fit one counter */
 };
 
 /*
  * Parses the name of a model or a family, an equation's number, or a formula such as "a + 1/4*b".
- * For a family, @single selects its model for one counter.
+ * @single selects a family's model for one counter, and the reduced form of a model that has one.
  */
 FALLIBLE model_parse(const char *text, bool single, struct model *model);
 /* Finds the default model for @cpu. */

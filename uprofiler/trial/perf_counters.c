@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <sys/ioctl.h>
+#include <sys/param.h>
 
 #include "util/parse.h"
 
@@ -15,14 +16,56 @@ struct perf_event_attr perf_counters_attributes(const struct counted_event *even
 	return attributes;
 }
 
-static int open_event(const struct counted_event *event, pid_t tid, int cpu)
+/* Opens @event, on @pmu unless that is NULL. Returns the descriptor, or -1 and sets errno. */
+static int open_event(const struct counted_event *event, const struct core_pmu *pmu, pid_t tid,
+		      int cpu)
 {
 	struct perf_event_attr attributes = perf_counters_attributes(event);
 
+	attributes.type = pmu_type_on(&event->pmu, cpu);
+	if (pmu)
+		pmu_select(&attributes, pmu);
 	attributes.disabled = 1;
 	attributes.inherit = tid > 0;
-	attributes.exclude_kernel &= cpu < 0;
+	attributes.exclude_kernel &= tid >= 0;
 	return pmu_open(&attributes, tid, cpu, -1);
+}
+
+/* Adds @fd to @counter if it is valid, and returns whether it is. */
+static bool add_fd(struct open_counter *counter, int fd)
+{
+	if (fd >= 0)
+		vec_push(&counter->fds, fd);
+	return fd >= 0;
+}
+
+/*
+ * Opens @event for the cores of @pmu, one by one if the event or the kernel cannot name a PMU.
+ * Returns false and sets errno on a failure, other than that those cores lack the event.
+ */
+static bool open_on_pmu(struct open_counter *counter, const struct counted_event *event,
+			const struct core_pmu *pmu, pid_t tid)
+{
+	if (!event->pmu.is_from_libpfm && add_fd(counter, open_event(event, pmu, tid, -1)))
+		return true;
+	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
+		if (CPU_ISSET(cpu, &pmu->cpus) &&
+		    !add_fd(counter, open_event(event, NULL, tid, cpu)))
+			return errno == ENOENT;
+	}
+	return true;
+}
+
+static bool open_counter(struct open_counter *counter, const struct counted_event *event,
+			 const core_pmu_list *pmus, pid_t tid, int cpu)
+{
+	if (cpu >= 0 || pmus->count < 2 || !pmu_is_core_event(&event->pmu))
+		return add_fd(counter, open_event(event, NULL, tid, cpu));
+	vec_each(pmu, pmus) {
+		if (!open_on_pmu(counter, event, pmu, tid))
+			return false;
+	}
+	return counter->fds.count > 0;
 }
 
 static struct error *refusal(const struct counted_event *event)
@@ -41,7 +84,7 @@ struct error *perf_counters_init(struct perf_counters *events, const char *names
 
 		TRY(pmu_find(name, &event->pmu));
 		TRY(pmu_check_vendor(&event->pmu));
-		event->keepalive_fd = open_event(event, 0, -1);
+		event->keepalive_fd = open_event(event, NULL, 0, -1);
 		if (event->keepalive_fd < 0)
 			return refusal(event);
 	}
@@ -58,55 +101,89 @@ void perf_counters_deinit(struct perf_counters *events)
 	vec_free(&events->list);
 }
 
-struct error *perf_counters_open_on(struct perf_counters *events, pid_t tid, int cpu)
+static struct error *open_all(struct perf_counters *events, const core_pmu_list *pmus, pid_t tid,
+			      int cpu)
 {
-	vec_each(event, &events->list) {
-		int fd = open_event(event, tid, cpu);
-
-		if (fd < 0 && errno != ESRCH)
-			return refusal(event);
-		vec_push(&events->fds, fd);
+	for (size_t i = 0; i < events->list.count; i++) {
+		vec_push(&events->open, .event = i);
+		if (!open_counter(&events->open.at[events->open.count - 1], &events->list.at[i],
+				  pmus, tid, cpu) &&
+		    errno != ESRCH)
+			return refusal(&events->list.at[i]);
 	}
 	return NULL;
 }
 
+static core_pmu_list needed_pmus(const struct perf_counters *events)
+{
+	return events->list.count ? pmu_list_core_pmus() : (core_pmu_list){ 0 };
+}
+
+struct error *perf_counters_open_on(struct perf_counters *events, pid_t tid, int cpu)
+{
+	core_pmu_list pmus AUTO_VEC = needed_pmus(events);
+
+	return open_all(events, &pmus, tid, cpu);
+}
+
 struct error *perf_counters_open(struct perf_counters *events, const struct tracee *tracee)
 {
+	core_pmu_list pmus AUTO_VEC = needed_pmus(events);
+
 	vec_each(task, &tracee->tasks)
-		TRY(perf_counters_open_on(events, task->tid, -1));
+		TRY(open_all(events, &pmus, task->tid, -1));
 	return NULL;
 }
 
 void perf_counters_enable(const struct perf_counters *events, bool enable)
 {
-	vec_each(fd, &events->fds)
-		ioctl(*fd, enable ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+	vec_each(counter, &events->open) {
+		vec_each(fd, &counter->fds)
+			ioctl(*fd, enable ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+	}
 }
 
-struct error *perf_counters_read(struct perf_counters *events, double *counts)
+/*
+ * Adds the count of @counter to *@total. Each descriptor is enabled for as long as the thread runs,
+ * but runs only on its own cores, so total = sum(count) * enabled / sum(running).
+ */
+static struct error *read_counter(const struct open_counter *counter, struct counted_event *event,
+				  double *total)
 {
-	for (size_t i = 0; i < events->fds.count; i++) {
-		size_t index = i % events->list.count;
-		struct counted_event *event = &events->list.at[index];
+	uint64_t count = 0, enabled_ns = UINT64_MAX, running_ns = 0;
+
+	vec_each(fd, &counter->fds) {
 		struct {
 			uint64_t count, enabled_ns, running_ns;
 		} reading = { 0 };
 
-		if (events->fds.at[i] >= 0 &&
-		    read(events->fds.at[i], &reading, sizeof(reading)) < 0)
+		if (read(*fd, &reading, sizeof(reading)) < 0)
 			return error_system("cannot read the count of \"%s\"", event->name);
-		event->counted |= reading.count > 0;
-		event->multiplexed |= reading.running_ns < reading.enabled_ns;
-		if (reading.running_ns)
-			counts[index] += (double)reading.count * (double)reading.enabled_ns /
-					 (double)reading.running_ns;
+		count += reading.count;
+		running_ns += reading.running_ns;
+		enabled_ns = MIN(enabled_ns, reading.enabled_ns);
 	}
+	event->counted |= count > 0;
+	event->multiplexed |= counter->fds.count && running_ns < enabled_ns;
+	if (running_ns)
+		*total += (double)count * (double)MAX(enabled_ns, running_ns) / (double)running_ns;
+	return NULL;
+}
+
+struct error *perf_counters_read(struct perf_counters *events, double *counts)
+{
+	vec_each(counter, &events->open)
+		TRY(read_counter(counter, &events->list.at[counter->event],
+				 &counts[counter->event]));
 	return NULL;
 }
 
 void perf_counters_close(struct perf_counters *events)
 {
-	vec_each(fd, &events->fds)
-		cleanup_close(fd);
-	vec_free(&events->fds);
+	vec_each(counter, &events->open) {
+		vec_each(fd, &counter->fds)
+			cleanup_close(fd);
+		vec_free(&counter->fds);
+	}
+	vec_free(&events->open);
 }

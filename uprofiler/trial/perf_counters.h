@@ -16,9 +16,16 @@ struct counted_event {
 	bool multiplexed; /* the event had to share a counter, so its count was scaled up */
 };
 
+/* One event on one thread or core. A thread has a descriptor for each type of core, or each core.
+ */
+struct open_counter {
+	size_t event; /* its index in the list of events */
+	VEC(int) fds;
+};
+
 struct perf_counters {
 	VEC(struct counted_event) list;
-	VEC(int) fds; /* in a trial: fds[thread * list.count + event] */
+	VEC(struct open_counter) open; /* during a trial */
 };
 
 /* Sets up a zeroed @events from @names, a comma-separated list or NULL. Fails if one won't open. */
@@ -32,8 +39,8 @@ struct perf_event_attr perf_counters_attributes(const struct counted_event *even
 /* Opens the counters on every thread of @tracee. They start disabled. */
 FALLIBLE perf_counters_open(struct perf_counters *events, const struct tracee *tracee);
 /*
- * Opens the counters on thread @tid with @cpu = -1, or on core @cpu with @tid = -1. Counters on a
- * core include kernel mode.
+ * Opens the counters on thread @tid with @cpu = -1, or on core @cpu with @tid = -1. Those on a
+ * thread count on every type of core, and those on a core include kernel mode.
  */
 FALLIBLE perf_counters_open_on(struct perf_counters *events, pid_t tid, int cpu);
 void perf_counters_enable(const struct perf_counters *events, bool enable);

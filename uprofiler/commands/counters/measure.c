@@ -53,8 +53,23 @@ static struct error *add_named(struct event_accuracy *accuracy, const char *name
 	return NULL;
 }
 
+static struct error *add_family_events(struct event_accuracy *accuracy,
+				       const struct model_family *family)
+{
+	for (const struct known_model *known = model_table; known->name; known++) {
+		struct model model;
+
+		if (!model_is_of(known, family))
+			continue;
+		TRY(model_parse(known->name, false, &model));
+		for (size_t i = 0; i < model.count; i++)
+			add_row(accuracy, &model.terms[i].event);
+	}
+	return NULL;
+}
+
 static struct error *list_events(const struct counters_spec *spec, const struct model *user_model,
-				 struct event_accuracy *accuracy)
+				 const struct core *core, struct event_accuracy *accuracy)
 {
 	const char *list = spec->events;
 	enum pmu_vendor vendor = pmu_vendor_here();
@@ -65,6 +80,8 @@ static struct error *list_events(const struct counters_spec *spec, const struct 
 		    (known->vendor ? known->vendor == vendor : vendor != PMU_ARM))
 			TRY(add_named(accuracy, known->name));
 	}
+	if (!spec->events)
+		TRY(add_family_events(accuracy, model_family_here(core)));
 	while (list) {
 		AUTO_FREE char *name = parse_next_name(&list);
 
@@ -77,7 +94,8 @@ static struct error *list_events(const struct counters_spec *spec, const struct 
 
 static struct error *open_row(struct event_counter *counter, const struct event_row *row, int cpu)
 {
-	return event_counter_add(counter, &(struct model){ MODEL_OWN, 1, { { 1, row->event } }, 1 },
+	return event_counter_add(counter,
+				 &(struct model){ MODEL_OWN, 1, { { 1, row->event } }, .scale = 1 },
 				 EVENT_COUNTER_SELF, cpu);
 }
 
@@ -182,7 +200,7 @@ static struct error *measure_core(const struct counters_spec *spec, const struct
 	CLEANUP(calibration_load_deinit) struct calibration_load load = { 0 };
 	bool counts = false;
 
-	TRY(list_events(spec, user_model, &accuracy));
+	TRY(list_events(spec, user_model, core, &accuracy));
 	TRY(check_rows(&accuracy, core->cpu));
 	TRY(calibration_load_init(&load, core->cpu, spec->bytes));
 	buffer_touch(&load.buffer);

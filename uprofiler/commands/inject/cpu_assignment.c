@@ -26,10 +26,9 @@ static struct error *assign_task(struct cpu_assignment *assignment,
 		CPU_SET(regulator, &taken);
 
 	cpu_set_t left = cpu_set_minus(&cpus->inherited, &taken);
-	cpu_list available AUTO_VEC = cpus_list(&left);
 
-	if (cpu == CPU_ANY && CPU_ISSET(cpus->target, &taken) && available.count)
-		cpus->target = available.at[available.count - 1];
+	if (cpu == CPU_ANY && CPU_ISSET(cpus->target, &taken) && CPU_COUNT(&left))
+		cpus->target = cpus_fastest(&left);
 	assignment->task = cpus->threads;
 	CPU_SET(cpus->target, &assignment->task);
 	for (int other = 0; other < CPU_SETSIZE; other++) {
