@@ -26,6 +26,19 @@ static bool is_polling(const struct regulate_run *run)
 	return run->spec.budgets && run->plan->config.policy == POLICY_MEMPOL;
 }
 
+/*
+ * Returns whether to poll early after a resume. That is for traced threads at the default period,
+ * unless a controller relies on the period or each poll would preempt the subject.
+ */
+static bool polls_early(const struct regulate_run *run)
+{
+	const struct regulation_plan *plan = run->plan;
+
+	return is_polling(run) && !plan->config.periods_ns.count && !run->spec.budget_control &&
+	       !plan->shares_core &&
+	       (plan->subjects == SUBJECTS_PROGRAM || plan->subjects == SUBJECTS_ATTACHED);
+}
+
 static struct error *add_counter(const struct regulate_run *run, struct event_counter *counter,
 				 int model_cpu, pid_t tid, int cpu)
 {
@@ -150,6 +163,7 @@ struct error *regulate_run_init(struct regulate_run *run, const struct regulatio
 		.limiter = plan->config.limiter ?: LIMITER_BUCKET,
 		.global_per_s = spec->global_per_s,
 		.spins = period_ns < MIN_SLEEP_NS && !plan->shares_core,
+		.polls_early = polls_early(run),
 		.budget_control = spec->budget_control,
 	};
 	if (plan->subjects == SUBJECTS_PROGRAM)

@@ -8,6 +8,8 @@
 
 /* The cost of a poll is the fastest of this many. */
 #define COST_TRIALS 5
+/* The shortest gap before an early poll, which leaves a resumed thread time to wake up. */
+#define MIN_GAP_NS (40 * NS_PER_US)
 /* Spaces out the calls of ptrace_throttle_serve(), whose system call slows the SMT sibling. */
 #define RELAXES_PER_SPIN 16
 
@@ -62,10 +64,22 @@ static uint64_t allowance_of(struct regulator *regulator, struct regulated_entit
 			    (__u32)regulator->entities.count);
 }
 
+/* Stops or resumes each entity, and sets the gap before the next early poll. */
 static void allow_all(struct regulator *regulator)
 {
-	vec_each(entity, &regulator->entities)
+	bool has_resumed = false, is_running = false;
+
+	vec_each(entity, &regulator->entities) {
+		bool was_stopped = entity->stopped;
+
 		allow(entity, allowance_of(regulator, entity));
+		has_resumed |= was_stopped && !entity->stopped;
+		is_running |= !entity->stopped;
+	}
+	regulator->early_gap_ns =
+		has_resumed ? regulator->first_gap_ns : 2 * regulator->early_gap_ns;
+	if (!is_running || regulator->early_gap_ns >= regulator->spec.period_ns)
+		regulator->early_gap_ns = 0;
 }
 
 static struct error *check_poll_cost(struct regulator *regulator)
@@ -78,6 +92,7 @@ static struct error *check_poll_cost(struct regulator *regulator)
 		TRY(read_all(regulator));
 		min_ns = MIN(min_ns, regulator->now_ns - start_ns);
 	}
+	regulator->first_gap_ns = regulator->spec.polls_early ? MAX(MIN_GAP_NS, 2 * min_ns) : 0;
 	if (2 * min_ns <= regulator->spec.period_ns)
 		return NULL;
 
@@ -104,28 +119,32 @@ struct error *regulator_start(struct regulator *regulator)
 		vec_push(&regulator->origins, entity->count_ns ?: regulator->now_ns, entity->count);
 	}
 	allow_all(regulator);
+	regulator->early_gap_ns = regulator->first_gap_ns;
 	return NULL;
 }
 
 static void await_period(const struct regulator *regulator)
 {
 	struct ptrace_throttle *ptrace_throttle = regulator->spec.ptrace_throttle;
+	uint64_t wake_ns = regulator->due_ns;
 	int signals = signals_count();
 
+	if (regulator->early_gap_ns)
+		wake_ns = MIN(wake_ns, clock_now_ns() + regulator->early_gap_ns);
 	while (signals == signals_count()) {
 		bool has_more = ptrace_throttle && ptrace_throttle_serve(ptrace_throttle);
 		uint64_t now_ns = clock_now_ns();
 
-		if (now_ns >= regulator->due_ns ||
+		if (now_ns >= wake_ns ||
 		    (ptrace_throttle &&
 		     (ptrace_throttle->timer_fired || !ptrace_throttle->tracee.tasks.count)))
 			return;
 		if (has_more)
 			continue;
 		if (!regulator->spec.spins && ptrace_throttle)
-			signals_await_child(regulator->due_ns - now_ns);
+			signals_await_child(wake_ns - now_ns);
 		else if (!regulator->spec.spins)
-			clock_sleep_until(regulator->due_ns);
+			clock_sleep_until(wake_ns);
 		for (int i = 0; regulator->spec.spins && i < RELAXES_PER_SPIN; i++)
 			insn_relax();
 	}

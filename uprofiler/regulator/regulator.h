@@ -23,6 +23,11 @@ struct regulator_spec {
 	enum limiter limiter;
 	double global_per_s; /* or 0 */
 	bool spins; /* busy-wait between polls, since a sleep would take too long */
+	/*
+	 * Poll early after an entity resumes, at gaps that double up to the period. A fast entity
+	 * with a low budget would otherwise spend the quota of many periods before the next poll.
+	 */
+	bool polls_early;
 	struct ptrace_throttle *ptrace_throttle; /* served between polls, or NULL */
 	struct budget_control *budget_control; /* or NULL */
 };
@@ -34,6 +39,8 @@ struct regulator {
 	struct budget global_budget;
 	VEC(struct history_sample) origins; /* each entity's time and count at the start */
 	uint64_t start_ns, now_ns, due_ns;
+	uint64_t first_gap_ns,
+		early_gap_ns; /* the first gap after a resume, and the next one or 0 */
 	uint64_t periods, missed_periods, longest_gap_ns;
 };
 
@@ -41,7 +48,8 @@ struct regulator {
 FALLIBLE regulator_start(struct regulator *regulator);
 /*
  * Waits for the next period, then reads the counts and stops or resumes each entity. The wait ends
- * early on a signal, when an overrun timer fires, or when the traced program has no tasks left.
+ * early with polls_early, on a signal, when an overrun timer fires, or when the traced program has
+ * no tasks left.
  */
 FALLIBLE regulator_poll(struct regulator *regulator);
 void regulator_clear_debt(struct regulator *regulator);
