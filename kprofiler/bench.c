@@ -271,7 +271,7 @@ int bench_ioctl(struct kprofiler_bench __user *user, struct buffer *(*find_buffe
 
 int bench_init(void)
 {
-	bench_wq = alloc_workqueue(KPROFILER_NAME, WQ_HIGHPRI | WQ_CPU_INTENSIVE, 0);
+	bench_wq = alloc_workqueue(KPROFILER_NAME, WQ_PERCPU | WQ_HIGHPRI | WQ_CPU_INTENSIVE, 0);
 	return bench_wq ? 0 : -ENOMEM;
 }
 

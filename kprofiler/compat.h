@@ -13,6 +13,7 @@
 #include <linux/sched.h>
 #include <linux/swap.h>
 #include <linux/vmalloc.h>
+#include <linux/workqueue.h>
 #include <uapi/linux/sched/types.h>
 
 #if __has_include(<linux/folio_batch.h>)
@@ -75,6 +76,14 @@ static inline void compat_vectors_end(void)
 #ifndef IRQ_WORK_INIT_HARD
 #define IRQ_WORK_INIT_HARD(function) \
 	((struct irq_work){ .flags = ATOMIC_INIT(IRQ_WORK_HARD_IRQ), .func = (function) })
+#endif
+
+#ifndef HAVE_WQ_PERCPU
+#define WQ_PERCPU 0
+#endif
+
+#ifndef HAVE_system_dfl_wq
+#define system_dfl_wq system_unbound_wq
 #endif
 
 #ifndef VM_SHADOW_STACK

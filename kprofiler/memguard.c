@@ -280,7 +280,7 @@ static int memguard_cpu_online(unsigned int cpu, struct hlist_node *node)
 	struct memguard *guard = container_of(node, struct memguard, hotplug);
 
 	if (cpu == guard->cpu)
-		queue_work(system_unbound_wq, &guard->restart_work);
+		queue_work(system_dfl_wq, &guard->restart_work);
 	return 0;
 }
 

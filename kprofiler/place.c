@@ -28,19 +28,32 @@ struct batch {
 };
 
 /*
- * Pins page @index of the batch with a forced write fault. Returns the page, NULL if it cannot be
- * pinned, or an ERR_PTR() that aborts the request.
+ * Pins page @index of the batch. Returns the page, NULL if it cannot be pinned, or an ERR_PTR()
+ * that aborts the request. Before Linux 5.19, FOLL_WRITE in @flags copies even a private page of a
+ * read-only mapping if the pool has a reference on it, so that flag is not for a page in the pool.
  */
-static struct page *pin_private(struct batch *batch, unsigned int index)
+static struct page *pin_page(struct batch *batch, unsigned int index, unsigned int flags)
 {
 	struct vm_area_struct *vma = batch->migration.vma;
 	struct page *page;
 	long pinned = compat_pin_pages(vma->vm_mm, batch->migration.start + index * PAGE_SIZE, 1,
-				       FOLL_WRITE | FOLL_FORCE, &page);
+				       flags | FOLL_FORCE, &page);
 
 	if (pinned == -EINTR || pinned == -ENOMEM)
 		return ERR_PTR(pinned);
 	return pinned == 1 ? page : NULL;
+}
+
+static bool is_placed(struct batch *batch, unsigned int index)
+{
+	struct page *page = pin_page(batch, index, 0);
+	bool placed;
+
+	if (IS_ERR_OR_NULL(page))
+		return false;
+	placed = xa_get_mark(&batch->allocation->pages, page_to_pfn(page), POOL_ALLOCATION_PINNED);
+	unpin_user_page(page);
+	return placed;
 }
 
 /* Faults in the unmoved pages of the batch. Returns how many need migrating, or an error. */
@@ -52,18 +65,16 @@ static int fault_in(struct batch *batch)
 	for (i = 0; i < batch->count; i++) {
 		struct page *page;
 
+		if (batch->outcomes[i] == KPROFILER_NOT_MOVED && is_placed(batch, i))
+			batch->outcomes[i] = KPROFILER_MOVED;
 		if (batch->outcomes[i] != KPROFILER_NOT_MOVED)
 			continue;
-		page = pin_private(batch, i);
+		page = pin_page(batch, i, FOLL_WRITE);
 		if (IS_ERR(page))
 			return PTR_ERR(page);
 		if (!page)
 			continue;
-		if (xa_get_mark(&batch->allocation->pages, page_to_pfn(page),
-				POOL_ALLOCATION_PINNED))
-			batch->outcomes[i] = KPROFILER_MOVED;
-		else
-			remaining++;
+		remaining++;
 		unpin_user_page(page);
 	}
 	return remaining;
@@ -113,7 +124,7 @@ static void pin_migrated(struct batch *batch, unsigned int index)
 		return;
 	}
 	/* If a thread has discarded the page meanwhile, its frame is returned at exit. */
-	mapped = pin_private(batch, index);
+	mapped = pin_page(batch, index, 0);
 	if (mapped == page) {
 		xa_set_mark(&allocation->pages, page_to_pfn(page), POOL_ALLOCATION_PINNED);
 		batch->outcomes[index] = KPROFILER_MOVED;

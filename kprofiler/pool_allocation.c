@@ -34,7 +34,7 @@ static DECLARE_DELAYED_WORK(reap_work, reap_work_fn);
 static void queue_reap(struct pool_mm *pool_mm)
 {
 	llist_add(&pool_mm->exited_node, &exited_mms);
-	queue_delayed_work(system_unbound_wq, &reap_work, 1);
+	queue_delayed_work(system_dfl_wq, &reap_work, 1);
 }
 
 /* Gives pages back to the pool until one is still mapped. Returns true if none are left. */

@@ -19,4 +19,8 @@ static void __maybe_unused probe(void)
 {
 	kernel_neon_begin(NULL);
 }
+#elif defined(HAVE_WQ_PERCPU)
+#include <linux/workqueue.h>
+
+static const int __maybe_unused probe = WQ_PERCPU;
 #endif

@@ -21,7 +21,10 @@
 /* Decides by the kernel's name, so that the tests need not trust the module's own answer. */
 static inline bool kernel_can_migrate(void)
 {
-	return strcmp(getenv("VM_KERNEL") ?: "", "arm64-6.1") != 0;
+	const char *name = getenv("VM_KERNEL") ?: "";
+
+	return strcmp(name, "arm64-6.1") != 0 && strcmp(name, "arm64-5.10") != 0 &&
+	       strcmp(name, "amd64-5.10") != 0;
 }
 
 static inline bool kernel_is_patched(void)

@@ -40,7 +40,7 @@ static void press(enum stage stage)
 	assert_true(ballast != MAP_FAILED);
 	/* Huge pages fill it sooner, and make the kernel compact memory for them. */
 	madvise(ballast, bytes, MADV_HUGEPAGE);
-	assert_int_equal(madvise(ballast, bytes, MADV_POPULATE_WRITE), 0);
+	buffer_touch(&(struct buffer){ ballast, bytes });
 	write_text("/proc/sys/vm/drop_caches", "3");
 	/* Compaction needs holes to move pages into. */
 	for (size_t at = 0; at + (64 << 20) < bytes; at += 64 << 20)

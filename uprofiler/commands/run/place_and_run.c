@@ -4,6 +4,7 @@
 
 #include "cli/console.h"
 #include "experiment/profile_match.h"
+#include "ptrace/breakpoint.h"
 #include "target/call_timing.h"
 #include "target/nonlocal_exit.h"
 #include "target/start_run.h"
@@ -153,6 +154,25 @@ static struct error *follow_call(struct placed_run *placed_run)
 	return NULL;
 }
 
+/*
+ * Removes the breakpoints, and moves their pages again. Before Linux 5.19, a debugger's write can
+ * give a page of code a new frame even if it is private already.
+ */
+static struct error *remove_breakpoints(struct placed_run *placed_run)
+{
+	struct tracee *tracee = &placed_run->trial.run.tracee;
+	struct placer *placer = &placed_run->placer;
+
+	vec_each(breakpoint, &tracee->breakpoints) {
+		TRY(breakpoint_disarm(tracee, breakpoint->address));
+		for (size_t i = 0; i < placer->count; i++) {
+			if (placer->pages[i].address == page_floor(breakpoint->address))
+				placer->pages[i].address = 0;
+		}
+	}
+	return placer_arrange(placer, &placed_run->trial, false);
+}
+
 static size_t count_placed(const struct placed_run *placed_run)
 {
 	size_t count = 0;
@@ -187,7 +207,8 @@ struct error *placed_run_place(struct placed_run *placed_run, unmoved_list *unmo
 
 	/* This fails only for a program that has ended. */
 	if (run->end.kind == EVENT_NONE)
-		error_free(placer_verify(&placed_run->placer, trial));
+		error_free(remove_breakpoints(placed_run) ?:
+				   placer_verify(&placed_run->placer, trial));
 	placer_end(&placed_run->placer);
 	*placed = count_placed(placed_run);
 	top_pages_warn(top_pages, placed_run->pool, placed_run->rest, warnings);
