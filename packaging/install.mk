@@ -8,6 +8,7 @@ TO = $(call at_home,$(DESTDIR))$(call at_home,$(PREFIX))
 # zsh and dash leave the tilde of PREFIX=~/x alone.
 at_home = $(if $(filter ~ ~/%,$(firstword $(1))),$(HOME)$(subst @~,,@$(1)),$(1))
 DKMS_FOLDER = $(call at_home,$(DESTDIR))/usr/src/bbprof-$(VERSION)
+KERNEL_HOOKS = $(foreach step,postinst header_postinst,"$(call at_home,$(DESTDIR))/etc/kernel/$(step).d/bbprof")
 HEADERS := $(wildcard uprofiler/include/bbprof/*.h)
 OWN_FOLDERS := lib/bbprof include/bbprof share/doc/bbprof
 OWN_FILES := bin/bbprof share/man/man1/bbprof.1 share/bash-completion/completions/bbprof \
@@ -40,9 +41,13 @@ install-dkms:
 	$(INSTALL) -D -m 644 -t "$(DKMS_FOLDER)/shared" kprofiler/shared/*
 	sed 's/#MODULE_VERSION#/$(VERSION)/' packaging/dkms.conf >"$(DKMS_FOLDER)/dkms.conf"
 	chmod 644 "$(DKMS_FOLDER)/dkms.conf"
+	for hook in $(KERNEL_HOOKS); do \
+		$(INSTALL) -D packaging/kernel-hook "$$hook" && \
+		sed -i 's/#MODULE_VERSION#/$(VERSION)/' "$$hook" || exit; \
+	done
 
 uninstall-dkms:
-	rm -rf "$(DKMS_FOLDER)"
+	rm -rf "$(DKMS_FOLDER)" $(KERNEL_HOOKS)
 
 dist:
 	@test -e .git || { echo "this is no git checkout, so there is no last commit to pack"; \

@@ -90,8 +90,9 @@ $(BUILD)/fuzzer: $(BUILD)/tests/fuzz/entry.o $(BUILD)/tests/fuzz/parsers.o $(COR
 	$(call say,LINK) $(CC) $(CFLAGS) $(SANITIZERS) -fsanitize=fuzzer $(LDFLAGS) -o $@ $^ $(LIBS)
 
 # Each kernel, and the parts of tests/vm/suite that it runs beside module. The slowest come first.
-KERNELS ?= arm64-6.12-16k arm64-debug arm64-6.12 arm64-6.1-patched arm64-6.1 amd64-6.12 \
-	amd64-6.12-rt amd64-6.1
+KERNELS ?= arm64-6.12-16k arm64-debug arm64-6.12 arm64-6.1-patched arm64-6.1 arm64-newest \
+	arm64-5.10 amd64-6.12 amd64-newest amd64-5.10 amd64-6.12-rt amd64-6.1 \
+	$(if $(FULL),arm64-5.10-patched arm64-newest-patched)
 SUITE_arm64-6.12-16k := pools backend user
 SUITE_arm64-6.12 := sve live
 SUITE_arm64-debug := guard
@@ -100,12 +101,20 @@ SUITE_arm64-6.1 := pools bench roi guard static
 SUITE_amd64-6.12 := pools backend bench
 SUITE_amd64-6.12-rt := backend guard
 SUITE_amd64-6.1 := pools
+SUITE_arm64-newest := pools bench guard
+SUITE_arm64-5.10 := pools backend
+SUITE_amd64-newest := pools backend
+SUITE_amd64-5.10 := pools bench guard
 # What FULL=1 adds, beside pools and bench on every kernel.
 MORE_arm64-6.12-16k := portable moves roi
 MORE_arm64-6.12 := backend chaos
 MORE_arm64-6.1 := backend board
 MORE_amd64-6.12 := traced
 MORE_amd64-6.1 := backend
+MORE_arm64-newest := backend
+MORE_arm64-5.10 := guard
+MORE_amd64-newest := guard
+MORE_amd64-5.10 := backend
 VM_PARTS = module $(SUITE_$*) $(if $(FULL),pools bench $(MORE_$*))
 
 check-vm: $(KERNELS:%=check-vm-%)
@@ -191,8 +200,8 @@ SPARSE = module witness MODULE_BUILD=$(BUILD)/lint/$(1) KDIR="$$(scripts/vm-kern
 	KBUILD_FLAGS="C=2 W=1" WERROR=1 >$(BUILD)/lint/$(1).log 2>&1 || \
 	{ cat $(BUILD)/lint/$(1).log; exit 1; }; ! grep -E '^[^ ]*/lint/.*(warning|error):' $(BUILD)/lint/$(1).log
 
-# Only the compatibility header may test versions, user space lacks BIT() and the names of
-# attributes, and a list of asm operands cannot have parentheses.
+# User space lacks BIT() and the names of attributes, and a list of asm operands cannot have
+# parentheses.
 CHECKPATCH = scripts/checkpatch --no-tree --quiet --strict \
 	--show-types --ignore PARENTHESIS_ALIGNMENT,OPEN_ENDED_LINE
 
@@ -200,8 +209,7 @@ lint-module:
 	@mkdir -p $(BUILD)/lint
 	$(MAKE) $(call SPARSE,amd64-6.12)
 	scripts/cross $(call SPARSE,arm64-6.12)
-	$(CHECKPATCH) --file $(filter-out %/compat.h %/kprofiler.h %/portable.h %/line_x86.h,$(KERNEL_FILES))
-	$(CHECKPATCH),LINUX_VERSION_CODE,CONSTANT_COMPARISON --file kprofiler/compat.h
+	$(CHECKPATCH) --file $(filter-out %/kprofiler.h %/portable.h %/line_x86.h,$(KERNEL_FILES))
 	$(CHECKPATCH),BIT_MACRO --file kprofiler/kprofiler.h
 	$(CHECKPATCH),PREFER_DEFINED_ATTRIBUTE_MACRO,COMPLEX_MACRO --file kprofiler/shared/portable.h kprofiler/shared/line_x86.h
 

@@ -113,7 +113,9 @@ TEST(an_endless_program_is_killed_after_the_time_limit)
 
 TEST(a_running_process_is_listed_and_left_as_it_was)
 {
-	struct service service = service_start((struct launch){ 0 }, "threads");
+	/* An emulator's threads keep one another's calls from being timed. */
+	struct service service =
+		service_start((struct launch){ 0 }, cache_is_emulated() ? "plain" : "threads");
 	struct finished run = succeeds(bbprof_beside(
 		"functions", "--no-plot",
 		cache_is_emulated() ? "--time-limit=10s" : "--time-limit=2s", service.option));

@@ -1,5 +1,6 @@
 #include <errno.h>
 
+#include "backend/uncached_probe.h"
 #include "platform/module_client.h"
 #include "support.h"
 
@@ -35,4 +36,16 @@ TEST(every_errno_has_a_cause_and_a_remedy)
 	assert_error(module_explain(&request, E2BIG), STATUS_MACHINE, "--regions");
 	assert_error(module_explain(&request, ESRCH), STATUS_FAILED, "ended");
 	assert_error(module_explain(&request, ENOMEM), STATUS_FAILED, "memory");
+}
+
+TEST(atomics_that_do_not_simply_work_are_a_hazard)
+{
+	assert_ok(probe_check_atomics(&(struct probe){ .atomics = ATOMICS_WORK }));
+	assert_error(probe_check_atomics(&(struct probe){ .atomics = ATOMICS_FAULT }),
+		     STATUS_MACHINE, "crash the kernel");
+	assert_error(probe_check_atomics(&(struct probe){ .atomics = ATOMICS_NEVER_SUCCEED }),
+		     STATUS_MACHINE, "hangs");
+	assert_true(probe_traps_bus_locks("fpu bus_lock_detect", "split_lock_detect=fatal"));
+	assert_false(probe_traps_bus_locks("fpu bus_lock_detect", "ro split_lock_detect=off"));
+	assert_false(probe_traps_bus_locks("fpu split_lock_detect", "ro"));
 }

@@ -17,10 +17,10 @@ TEST(a_module_for_another_kernel_is_explained)
 	size_t bytes;
 	char *image = read_file(built("module/kprofiler.ko"), &bytes);
 
-	*((char *)memmem(image, bytes, "vermagic=", 9) + 9) = '5';
+	*((char *)memmem(image, bytes, "vermagic=", 9) + 9) = '4';
 	assert_int_equal(mkdir("module", 0755), 0);
 	write_file("module/kprofiler.ko", image, bytes);
-	assert_contains(succeeds(run_with(copy, "doctor")).out, "built for Linux 5.");
+	assert_contains(succeeds(run_with(copy, "doctor")).out, "built for Linux 4.");
 }
 
 TEST(yama_is_explained_where_it_forbids_tracing)

@@ -1,4 +1,6 @@
 /* Real runs of bbprof with the kernel back end, as the witness sees them from inside the call. */
+#include <sys/mount.h>
+
 #include "subject.h"
 #include "witness.h"
 
@@ -171,6 +173,24 @@ TEST(a_page_that_faults_stays_cached_and_is_reported)
 			"faults when it is non-cacheable");
 	assert_null(page_of(load(PROFILE), "table", 2));
 	assert_non_null(page_of(load(PROFILE), "table", 0));
+}
+
+/* No emulated processor has that hazard or any other, so this one only claims to. */
+TEST(auto_avoids_the_back_end_where_atomics_are_a_hazard)
+{
+	write_text("cpuinfo",
+		   formatted("flags\t: fpu bus_lock_detect\n%s", read_file("/proc/cpuinfo", NULL)));
+	assert_int_equal(mount("cpuinfo", "/proc/cpuinfo", NULL, MS_BIND, NULL), 0);
+
+	struct finished chosen =
+		bbprof("profile", QUICK, "--regions=data", target("chase"), "work");
+	struct finished named =
+		bbprof("profile", KERNEL, "--regions=data", target("chase"), "work");
+
+	assert_int_equal(umount("/proc/cpuinfo"), 0);
+	assert_contains(succeeds(chosen).err, "the evict back end");
+	assert_contains(succeeds(named).err, "the kernel back end");
+	assert_contains(named.err, "trap into the kernel");
 }
 
 TEST(a_shared_page_stays_cached_and_is_reported)

@@ -283,7 +283,7 @@ TEST(bad_requests_are_refused)
 	munmap(memory, all_memory * PAGE);
 }
 
-TEST(the_capability_is_needed_to_open_and_to_call)
+TEST(the_capability_is_needed_to_open_to_call_and_to_map)
 {
 	AUTO_CLOSE int device = open_device();
 	struct kprofiler_info info;
@@ -292,8 +292,10 @@ TEST(the_capability_is_needed_to_open_and_to_call)
 
 	int opening = open("/dev/" KPROFILER_NAME, O_RDWR) < 0 ? errno : 0;
 	int calling = ioctl(device, KPROFILER_IOC_INFO, &info) ? errno : 0;
+	int mapping = mmap(NULL, PAGE, PROT_READ, MAP_SHARED, device, 0) == MAP_FAILED ? errno : 0;
 
 	assert_int_equal(seteuid(0) || fchmod(device, 0600), 0);
 	assert_int_equal(opening, EPERM);
 	assert_int_equal(calling, EPERM);
+	assert_int_equal(mapping, EPERM);
 }

@@ -144,6 +144,8 @@ TEST(regions_take_pages_or_name_the_patch)
 	const char *top = rank_every_second_page();
 
 	assert_pins(top, "fast", RANGE_POOL_ZONE, NULL);
+	assert_int_equal(!strstr(succeeds(bbprof("doctor")).out, "allow DEVICE_MIGRATION"),
+			 kernel_can_migrate());
 	fails_with(bbprof("pools", "remove", "fast"), STATUS_USAGE, "is a memory range");
 #ifdef __aarch64__
 	assert_pins(top, "dt:reusable", BYTES_ZONE(0x60000000, 32 << 20),
@@ -156,6 +158,7 @@ TEST(regions_take_pages_or_name_the_patch)
 	} else if (kernel_can_migrate()) {
 		fails_with(bbprof("run", "--top", top, "--pool=dt:plain", target("placed"), "work"),
 			   STATUS_MACHINE, "add folio_take_back()");
+		assert_contains(succeeds(bbprof("doctor")).out, "add folio_take_back()");
 	}
 	fails_with(bbprof("run", "--top", top, "--pool=dt:ocm", target("placed"), "work"),
 		   STATUS_MACHINE, "does not manage");

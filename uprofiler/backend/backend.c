@@ -19,21 +19,31 @@ struct error *backend_open(const struct backend_ops *ops, const struct target *t
 {
 	struct error *error = NULL;
 
-	if (ops)
-		return ops->open(target, backend);
+	if (ops) {
+		TRY(ops->open(target, backend));
+		if ((*backend)->hazard && target->spec.warn)
+			target->spec.warn((*backend)->hazard->message, (*backend)->hazard->hint);
+		return NULL;
+	}
 	for (size_t i = 0; i < ARRAY_SIZE(backends); i++) {
 		if (backends[i]->moves_pages)
 			continue;
 		error_free(error);
 		error = backends[i]->open(target, backend);
-		if (!error)
+		if (!error && !(*backend)->hazard)
 			break;
+		if (!error) {
+			backend_close(*backend);
+			*backend = NULL;
+		}
 	}
 	return error;
 }
 
 void backend_close(struct backend *backend)
 {
-	if (backend)
-		backend->ops->close(backend);
+	if (!backend)
+		return;
+	error_free(backend->hazard);
+	backend->ops->close(backend);
 }

@@ -53,6 +53,9 @@ struct backend {
 	const struct selection *selection; /* pages for the next trial */
 	bool selection_lost; /* the selection did not hold throughout the last trial */
 	uint64_t discarded_trials; /* trials thrown away because a page became cacheable again */
+	/* Why "auto" does not take it here, or NULL. Asking for it by name gives this as a warning.
+	 */
+	struct error *hazard;
 	double pass_ns; /* time between two evictions of a page in the last trial, or 0 */
 };
 

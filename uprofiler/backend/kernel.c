@@ -34,19 +34,21 @@ static void kernel_close(struct backend *backend)
 	free(kernel);
 }
 
-static struct error *open_module(int *fd)
+static struct error *open_module(struct kernel *kernel)
 {
 	struct probe probe;
 
-	TRY(module_open(fd));
-	TRY(probe_uncached(*fd, false, &probe));
-	return probe_check_effect(&probe);
+	TRY(module_open(&kernel->fd));
+	TRY(probe_uncached(kernel->fd, &probe));
+	TRY(probe_check_effect(&probe));
+	kernel->base.hazard = probe_check_atomics(&probe);
+	return NULL;
 }
 
 static struct error *kernel_open(const struct target *target, struct backend **backend)
 {
 	struct kernel *kernel = xcalloc(1, sizeof(*kernel));
-	struct error *error = open_module(&kernel->fd);
+	struct error *error = open_module(kernel);
 
 	(void)target;
 	kernel->base.ops = &kernel_ops;

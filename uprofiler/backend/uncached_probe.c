@@ -10,6 +10,7 @@
 #include "platform/module_client.h"
 #include "ptrace/tracee.h"
 #include "util/clock.h"
+#include "util/file.h"
 
 /* Returns the best time of 1000 dependent loads from @zero, which must hold 0. */
 static uint64_t load_ticks(const volatile uint64_t *zero)
@@ -27,7 +28,7 @@ static uint64_t load_ticks(const volatile uint64_t *zero)
 }
 
 /* Times loads from @page before and after a stop, in which the tracer makes it non-cacheable. */
-__attribute__((noreturn)) static void child_main(pid_t parent, uint64_t *page, bool with_atomics,
+__attribute__((noreturn)) static void child_main(pid_t parent, uint64_t *page,
 						 volatile struct probe *probe)
 {
 	uint64_t cached = load_ticks(page);
@@ -38,13 +39,11 @@ __attribute__((noreturn)) static void child_main(pid_t parent, uint64_t *page, b
 	raise(SIGTRAP);
 	probe->penalty = (double)load_ticks(page) / (double)cached;
 	probe->atomics = ATOMICS_FAULT;
-	probe->atomics =
-		!with_atomics || insn_try_atomics(page) ? ATOMICS_WORK : ATOMICS_NEVER_SUCCEED;
+	probe->atomics = insn_try_atomics(page) ? ATOMICS_WORK : ATOMICS_NEVER_SUCCEED;
 	_exit(0);
 }
 
-static struct error *run_child(int module_fd, uint64_t *page, bool with_atomics,
-			       struct probe *probe)
+static struct error *run_child(int module_fd, uint64_t *page, struct probe *probe)
 {
 	CLEANUP(tracee_deinit) struct tracee child = { 0 };
 	struct kprofiler_range range = { (uintptr_t)page, page_bytes(),
@@ -53,7 +52,7 @@ static struct error *run_child(int module_fd, uint64_t *page, bool with_atomics,
 	struct wait_status wait_status;
 
 	if (!pid)
-		child_main(parent, page, with_atomics, probe);
+		child_main(parent, page, probe);
 	if (pid < 0)
 		return error_system("cannot start a process");
 	tracee_init(&child, pid, TRACEE_OWNED, NULL);
@@ -68,7 +67,12 @@ static struct error *run_child(int module_fd, uint64_t *page, bool with_atomics,
 	return module_restore(module_fd, NULL, 0);
 }
 
-struct error *probe_uncached(int module_fd, bool with_atomics, struct probe *probe)
+bool probe_traps_bus_locks(const char *flags, const char *cmdline)
+{
+	return strstr(flags, " bus_lock_detect") && !strstr(cmdline, "split_lock_detect=off");
+}
+
+struct error *probe_uncached(int module_fd, struct probe *probe)
 {
 	const int prot = PROT_READ | PROT_WRITE;
 	void *page = mmap(NULL, page_bytes(), prot, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -77,9 +81,14 @@ struct error *probe_uncached(int module_fd, bool with_atomics, struct probe *pro
 	if (page == MAP_FAILED || shared == MAP_FAILED)
 		abort();
 
-	struct error *error = run_child(module_fd, page, with_atomics, shared);
+	struct error *error = run_child(module_fd, page, shared);
+	AUTO_FREE char *cpuinfo = file_read("/proc/cpuinfo");
+	AUTO_FREE char *cmdline = file_read("/proc/cmdline");
 
 	*probe = *shared;
+	if (probe->atomics == ATOMICS_WORK &&
+	    probe_traps_bus_locks(file_field(cpuinfo, "flags") ?: "", cmdline ?: ""))
+		probe->atomics = ATOMICS_TRAP;
 	munmap(shared, sizeof(*shared));
 	munmap(page, page_bytes());
 	return error;
@@ -93,4 +102,23 @@ struct error *probe_check_effect(const struct probe *probe)
 			 "a hypervisor may be overriding the attribute; use --backend evict",
 			 "non-cacheable pages are no slower here (loads take %.1f times as long)",
 			 probe->penalty);
+}
+
+struct error *probe_check_atomics(const struct probe *probe)
+{
+	static const char *const effects[] = {
+		[ATOMICS_FAULT] = "fault, so a futex in such a page can crash the kernel",
+		[ATOMICS_NEVER_SUCCEED] = "never succeed, so a program that uses them hangs",
+		[ATOMICS_TRAP] = "trap into the kernel, which inflates the impact of their pages "
+				 "or ends the program",
+	};
+
+	if (probe->atomics == ATOMICS_WORK)
+		return NULL;
+	return error_new(
+		STATUS_MACHINE,
+		strcmp(ARCH_NAME, "x86_64") == 0 ?
+			"use --backend evict, or boot with split_lock_detect=off" :
+			"use --backend evict, unless the program has one thread and no locks",
+		"atomic accesses to non-cacheable pages %s", effects[probe->atomics]);
 }

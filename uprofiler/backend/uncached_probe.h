@@ -9,10 +9,19 @@ struct probe {
 		ATOMICS_WORK,
 		ATOMICS_FAULT,
 		ATOMICS_NEVER_SUCCEED,
+		ATOMICS_TRAP, /* they work, but each one traps into the kernel */
 	} atomics;
 };
 
-/* Fills in @probe. Atomic accesses are tested only if @with_atomics is set. */
-FALLIBLE probe_uncached(int module_fd, bool with_atomics, struct probe *probe);
+FALLIBLE probe_uncached(int module_fd, struct probe *probe);
 /* Fails if non-cacheable loads are not slower, unless the machine is emulated. */
 FALLIBLE probe_check_effect(const struct probe *probe);
+/*
+ * Fails if an ordinary program would come to harm, or be measured wrongly, by its atomic accesses.
+ * Where those fault, so does the kernel's own access for a futex, and arm64 cannot recover from
+ * that.
+ */
+FALLIBLE probe_check_atomics(const struct probe *probe);
+/* Returns whether a processor with the @flags of /proc/cpuinfo traps bus locks, given the @cmdline.
+ */
+bool probe_traps_bus_locks(const char *flags, const char *cmdline);

@@ -7,6 +7,7 @@
 #include "memmap/maps.h"
 #include "platform/module_client.h"
 #include "platform/pmu_libpfm.h"
+#include "pool/pool_ioctl.h"
 #include "regulator/event_counter.h"
 #include "result/result.h"
 #include "symbols/demangle.h"
@@ -70,30 +71,49 @@ static struct error *try_tracing(const struct startup_env *startup,
 	return maps_read(&maps, tracee.pid, MAPS_DETAILS);
 }
 
+/* Checks that the module can move pages into its pools. An obstacle's hint names its patch. */
+static void check_migration(check_list *checks, int fd)
+{
+	module_pool_list pools AUTO_VEC = { 0 };
+	struct kprofiler_pool any;
+	struct colors all;
+	struct error *error = colors_parse("0/1", &all)					      ?:
+				      module_pools_create(fd, NULL, &all, 1, &any)	      ?:
+				      module_pools_check_obstacle(&any, "the module's pools") ?:
+				      module_pools_read(fd, &pools);
+
+	vec_each(pool, &pools) {
+		if (!error && pool->obstacle == KPROFILER_OBSTACLE_NO_TAKE_BACK)
+			error = module_pools_check_obstacle(pool, pool->name);
+	}
+	if (succeeded(checks, "migration", VERDICT_WARN, error))
+		add_check(checks, "migration", VERDICT_OK, NULL,
+			  "the module can move pages into its pools");
+}
+
 /* Checks the kernel module, and returns whether the kernel back end works. */
 static bool check_module(check_list *checks)
 {
-	static const char *const atomics[] = { "work", "fault", "never succeed" };
-	static const char *const hints[] = {
-		NULL,
-		"the kernel back end leaves a page cached once it has faulted, and reports it",
-		"a function that uses atomics on a selected page will time out; use --backend "
-		"evict",
-	};
 	AUTO_CLOSE int fd = -1;
 	struct probe probe;
 
-	if (!succeeded(checks, "module", VERDICT_WARN, module_open(&fd)) ||
-	    !succeeded(checks, "module", VERDICT_WARN, probe_uncached(fd, true, &probe)) ||
-	    !succeeded(checks, "module", VERDICT_WARN, probe_check_effect(&probe)))
+	if (!succeeded(checks, "module", VERDICT_WARN, module_open(&fd)))
 		return false;
-	add_check(checks, "module", VERDICT_OK, NULL,
-		  "kprofiler is loaded, and loads take %.1f times as long on a non-cacheable page",
-		  probe.penalty);
-	add_check(checks, "atomics", probe.atomics == ATOMICS_WORK ? VERDICT_OK : VERDICT_WARN,
-		  hints[probe.atomics], "atomic accesses to non-cacheable memory %s",
-		  atomics[probe.atomics]);
-	return true;
+
+	bool works = succeeded(checks, "module", VERDICT_WARN,
+			       probe_uncached(fd, &probe) ?: probe_check_effect(&probe));
+
+	if (works)
+		add_check(
+			checks, "module", VERDICT_OK, NULL,
+			"kprofiler is loaded, and loads take %.1f times as long on a non-cacheable "
+			"page",
+			probe.penalty);
+	if (works && succeeded(checks, "atomics", VERDICT_WARN, probe_check_atomics(&probe)))
+		add_check(checks, "atomics", VERDICT_OK, NULL,
+			  "atomic accesses to non-cacheable memory work");
+	check_migration(checks, fd);
+	return works;
 }
 
 static void check_eviction(check_list *checks, const struct cpus *cpus, bool has_module)
