@@ -22,15 +22,23 @@ OPTIONAL := libdw libiberty libpfm
 WITH := $(foreach library,$(filter-out $(WITHOUT),$(OPTIONAL)),$(shell \
 	$(CC) $(CPPFLAGS) -E -include $(HEADER_$(library)) -x c /dev/null >/dev/null 2>&1 && echo $(library)))
 MISSING := $(filter-out $(WITH),$(OPTIONAL))
-NEEDS_libdw := $(addprefix uprofiler/symbols/,debuginfo.c debug_file.c unwinder.c scopes.c stack_copy.c)
+NEEDS_libdw := $(addprefix uprofiler/symbols/,debuginfo.c debug_file.c unwinder.c frame_registers.c \
+	scopes.c stack_copy.c)
 NEEDS_libiberty := uprofiler/symbols/demangle.c
 NEEDS_libpfm := uprofiler/platform/pmu_libpfm.c
 LEFT_OUT := $(foreach library,$(MISSING),$(NEEDS_$(library))) $(wildcard $(WITH:%=uprofiler/*/without_%.c))
 
+# $(call compiles,CODE,FLAGS) is "yes" if the compiler accepts CODE.
+compiles = $(shell echo '$(1)' | $(CC) $(CPPFLAGS) $(2) -fsyntax-only -x c - 2>/dev/null && echo yes)
+FEATURES := $(if $(call compiles,void *p = dwfl_frame_reg;,-include $(HEADER_libdw)),-DHAVE_DWFL_FRAME_REG)
+# gcc 10 overlooks that an initializer has a designator, if a compound literal follows that.
+DESIGNATED := struct { int a, *b, c; } s = { 1, .b = (int[]){ 1 } };
+FALSE_WARNINGS := $(if $(call compiles,$(DESIGNATED),-Wextra -Werror),,-Wno-missing-field-initializers)
+
 LIBRARIES := libelf libcap jansson $(filter libdw,$(WITH))
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wmissing-prototypes -Wstrict-prototypes -Wvla \
-	$(if $(WERROR),-Werror)
-BASE_FLAGS := -std=gnu11 -D_GNU_SOURCE $(WARNINGS)
+	$(FALSE_WARNINGS) $(if $(WERROR),-Werror)
+BASE_FLAGS := -std=gnu11 -D_GNU_SOURCE $(FEATURES) $(WARNINGS)
 INCLUDES := -Iuprofiler -Iuprofiler/include -iquote . -Iuprofiler/arch/$(CPU) \
 	$(shell $(PKG_CONFIG) --silence-errors --cflags $(LIBRARIES))
 LIBS = $(shell $(PKG_CONFIG) --libs $(if $(findstring -static,$(LDFLAGS)),--static) $(LIBRARIES)) \

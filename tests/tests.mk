@@ -13,7 +13,7 @@ include tests/targets/targets.mk
 
 .PHONY: tests fuzz witness lint lint-c lint-module lint-dts format check \
 	$(addprefix check-,together alone tooling manual completion llvm15 cross browser sample \
-		servers minimal sanitize packages vm)
+		servers minimal releases sanitize packages vm)
 
 tests: all $(UNIT_TESTS) $(E2E_TESTS) $(SLOW_TESTS) $(VM_TESTS) $(TARGETS) $(RELEASED_FILES)
 
@@ -72,8 +72,8 @@ check-sanitize:
 	BBPROF_TEST_SKIPS="$$BBPROF_TEST_SKIPS sanitizer" $(MAKE) BUILD=build/sanitize SANITIZE=1 check \
 		>build/sanitize.log; status=$$?; $(call LABEL,sanitize) build/sanitize.log; exit $$status
 
-check-packages:
-	+tests/run tests/packages
+check-packages check-releases: check-%:
+	+tests/run tests/$*
 
 # Prints a log with the group's name in front of each test's.
 LABEL = sed -E 's/\r$$//; s/^(ok|skip|FAIL) +[0-9.]+ s  /&$(1): /'

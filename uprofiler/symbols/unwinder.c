@@ -5,6 +5,7 @@
 
 #include "arch/arch.h"
 #include "symbols/debuginfo.h"
+#include "symbols/frame_registers.h"
 #include "symbols/name_matching.h"
 #include "symbols/scopes.h"
 #include "util/text.h"
@@ -26,7 +27,9 @@ static int add_frame(Dwfl_Frame *state, void *context)
 	if (!dwfl_frame_pc(state, &frame.pc, &running))
 		return DWARF_CB_ABORT;
 	frame.pc -= !running;
+#ifdef HAVE_DWFL_FRAME_REG
 	dwfl_frame_reg(state, ARCH_DWARF_SP, &frame.sp);
+#endif
 	vec_append(&walk->frames, frame);
 	return walk->frames.count < walk->max ? DWARF_CB_OK : DWARF_CB_ABORT;
 }
@@ -58,6 +61,9 @@ frame_list unwinder_walk(struct unwinder *unwinder, pid_t pid, pid_t tid, size_t
 		dwfl_getthread_frames(unwinder->session, tid, add_frame, &walk);
 		break;
 	}
+#ifndef HAVE_DWFL_FRAME_REG
+	frame_registers_find_sp(unwinder->session, tid, &walk.frames);
+#endif
 	return walk.frames;
 }
 

@@ -10,6 +10,9 @@
 #include "util/file.h"
 #include "util/text.h"
 
+/* The number of pidfd_getfd(), which glibc 2.31 lacks. */
+#define PIDFD_GETFD 438
+
 struct proc_stat proc_stat(pid_t tid)
 {
 	AUTO_FREE char *text = file_read("/proc/%d/task/%d/stat", tid, tid);
@@ -80,7 +83,7 @@ int proc_copy_descriptor(pid_t tid, int fd)
 {
 	AUTO_CLOSE int process = (int)syscall(SYS_pidfd_open, proc_status_number(tid, "Tgid"), 0);
 
-	return (int)syscall(SYS_pidfd_getfd, process, fd, 0);
+	return (int)syscall(PIDFD_GETFD, process, fd, 0);
 }
 
 char *proc_path_in_root(pid_t tid, const char *path)
