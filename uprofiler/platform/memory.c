@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <sys/param.h>
 
+#include "platform/cgroup_limits.h"
 #include "util/clock.h"
 #include "util/file.h"
 #include "util/page.h"
@@ -14,6 +15,8 @@
 #define HUGE_SETTINGS "/sys/kernel/mm/transparent_hugepage/"
 /* The largest huge page that a smaller buffer is rounded up to. */
 #define MAX_PADDING_BYTES (32U << 20)
+/* This much of what a control group has left does not count as available. */
+#define GROUP_SPARE_BYTES (8U << 20)
 
 static uint64_t bytes_of(const char *meminfo, const char *key)
 {
@@ -22,7 +25,7 @@ static uint64_t bytes_of(const char *meminfo, const char *key)
 	return at ? strtoull(at + strlen(key), NULL, 10) << 10 : 0;
 }
 
-struct memory_amount memory_amount(int node)
+static struct memory_amount machine_amount(int node)
 {
 	AUTO_FREE char *text = node == MEMORY_ALL_NODES ?
 				       file_read("/proc/meminfo") :
@@ -34,6 +37,22 @@ struct memory_amount memory_amount(int node)
 									 bytes_of(text, "MemFree:") +
 						       bytes_of(text, "Inactive(file):") +
 						       bytes_of(text, "Active(file):") };
+}
+
+struct memory_amount memory_amount(int node)
+{
+	struct memory_amount amount = machine_amount(node);
+
+	if (!amount.total_bytes)
+		return amount;
+
+	struct cgroup_memory group = cgroup_memory(CGROUP_SELF);
+
+	/* Unlike MemAvailable, a group keeps nothing back for page tables, code and the stack. */
+	group.available_bytes -=
+		MIN(group.available_bytes, group.available_bytes / 64 + GROUP_SPARE_BYTES);
+	return (struct memory_amount){ MIN(amount.total_bytes, group.limit_bytes),
+				       MIN(amount.available_bytes, group.available_bytes) };
 }
 
 uint64_t memory_huge_page_bytes(void)
@@ -110,7 +129,11 @@ struct error *memory_check_available(uint64_t bytes, const char *what)
 
 	if (bytes <= available_bytes)
 		return NULL;
-	return error_new(STATUS_MACHINE, "use a smaller size",
+	return error_new(STATUS_MACHINE,
+			 cgroup_memory(CGROUP_SELF).limit_bytes == UINT64_MAX ?
+				 "use a smaller size" :
+				 "use a smaller size, or raise the memory limit of the container "
+				 "or control group",
 			 "%s would need %s, and %s of memory is available", what,
 			 text_size((double)bytes).text, text_size((double)available_bytes).text);
 }

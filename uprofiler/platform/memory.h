@@ -12,6 +12,7 @@ struct memory_amount {
 	uint64_t available_bytes;
 };
 
+/* Returns the memory of @node, or as much of it as the control groups of bbprof allow. */
 struct memory_amount memory_amount(int node);
 /* Fails unless @bytes of ordinary memory are available. @what names their use: "the walk". */
 FALLIBLE memory_check_available(uint64_t bytes, const char *what);

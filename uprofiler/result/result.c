@@ -1,10 +1,12 @@
 #include "result/result.h"
 
+#include <math.h>
 #include <sys/utsname.h>
 #include <time.h>
 
 #include "arch/arch.h"
 #include "arch/flush_check.h"
+#include "platform/cgroup_limits.h"
 #include "util/file.h"
 
 #define RECORD struct target_record
@@ -103,12 +105,26 @@ void machine_record_init_monotonic(struct machine_record *machine)
 	machine->clock = xstrdup("CLOCK_MONOTONIC");
 }
 
+void result_warn_of_quota(warning_list *warnings)
+{
+	double cores = cgroup_throttling_quota(CGROUP_SELF);
+
+	if (isfinite(cores))
+		warning_add(warnings, "cpu_quota",
+			    "remove the quota (cpu.max, or Docker's --cpus), and limit the cores "
+			    "with a cpuset",
+			    "the control group has been throttled to its quota of %.2g cores, "
+			    "which distorts times and rates",
+			    cores);
+}
+
 void machine_record_warn(const struct machine_record *machine, warning_list *warnings)
 {
 	if (machine->emulated)
 		warning_add(
 			warnings, "emulated", "measure on real hardware",
 			"this machine is emulated and has no caches, so its times mean nothing");
+	result_warn_of_quota(warnings);
 }
 
 void machine_record_deinit(struct machine_record *machine)

@@ -103,4 +103,6 @@ void machine_record_init(struct machine_record *machine, double clock_resolution
 void machine_record_init_monotonic(struct machine_record *machine);
 /* Adds a warning if the machine is emulated. */
 void machine_record_warn(const struct machine_record *machine, warning_list *warnings);
+/* Warns if a CPU quota has throttled bbprof's control group. machine_record_warn() includes it. */
+void result_warn_of_quota(warning_list *warnings);
 void machine_record_deinit(struct machine_record *machine);

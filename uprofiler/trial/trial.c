@@ -2,12 +2,15 @@
 
 #include <sys/mman.h>
 
+#include "platform/memory.h"
 #include "ptrace/breakpoint.h"
 #include "target/nonlocal_exit.h"
 #include "util/file.h"
 
 /* Limits the written pages of a process that is rewound, since it keeps a copy of each. */
 #define MAX_SAVED_BYTES (256 << 20)
+/* A copy of this size is made without a look at the available memory. */
+#define ALWAYS_SAVED_BYTES (4 << 20)
 
 void trial_deinit(struct trial *trial)
 {
@@ -110,6 +113,14 @@ bool trial_relocate(struct trial *trial, const struct event *event,
 	return changed;
 }
 
+/* Whether there is memory for the trial's own @bytes of written pages, and for a copy of them. */
+static bool may_save(uint64_t bytes)
+{
+	return bytes <= ALWAYS_SAVED_BYTES ||
+	       (bytes <= MAX_SAVED_BYTES &&
+		2 * bytes <= memory_amount(MEMORY_ALL_NODES).available_bytes);
+}
+
 struct error *trial_prepare(struct trial *trial)
 {
 	struct prefault_list *prefault = &trial->prefault;
@@ -117,7 +128,7 @@ struct error *trial_prepare(struct trial *trial)
 	for (struct page_cursor page = pages_in(trial, EVERYWHERE); page_cursor_next(&page);)
 		prefault_add(prefault, page.address,
 			     needs_own_frame(&page) ? PREFAULT_WRITE : PREFAULT_READ);
-	trial->repeatable &= prefault->written_pages * page_bytes() <= MAX_SAVED_BYTES;
+	trial->repeatable = trial->repeatable && may_save(prefault->written_pages * page_bytes());
 	prefault->saves = trial->repeatable;
 	return prefault_run(prefault, &trial->run);
 }

@@ -250,6 +250,7 @@ struct error *counters_run(const struct counters_spec *given, struct counters_re
 	result->statistic = xstrdup("median, between the least and the most");
 	vec_each(core, &cores)
 		TRY(measure_core(&spec, &user_model, core, result));
+	result_warn_of_quota(&result->head.warnings);
 	result->head.complete = true;
 	return NULL;
 }

@@ -90,6 +90,7 @@ void regulation_result_set_method(const struct regulate_run *run, struct regulat
 
 	vec_each(entity, &regulator->entities)
 		warn_of_entity(entity, &result->head.warnings);
+	result_warn_of_quota(&result->head.warnings);
 	if (!regulator->entities.count || run->plan->config.policy != POLICY_MEMPOL ||
 	    run->plan->config.experiment == REGULATE_EXPERIMENT_OVERHEAD)
 		return;

@@ -123,6 +123,7 @@ struct error *monitor_finish(const struct monitor *monitor, struct traffic_resul
 	result->head.target.program = text_utf8(monitor->spec.program);
 	string_list_add(&result->head.target.args, monitor->spec.args);
 	machine_record_init_monotonic(&result->head.machine);
+	result_warn_of_quota(&result->head.warnings);
 
 	collect(monitor, true, result);
 	result->exit_status = child_exit_status(status);
