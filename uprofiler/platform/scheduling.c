@@ -18,6 +18,20 @@ static int highest_priority(void)
 	return getrlimit(RLIMIT_RTPRIO, &limit) ? 0 : (int)MIN(limit.rlim_cur, (rlim_t)highest);
 }
 
+/*
+ * Whether ordinary processes have a core beside @cpu. Those of init stand for theirs, since they
+ * leave out the cores that are offline, isolated, or outside a container's cpuset.
+ */
+static bool system_has_other_core(int cpu)
+{
+	cpu_set_t set;
+
+	if (sched_getaffinity(1, sizeof(set), &set))
+		return false;
+	CPU_CLR(cpu, &set);
+	return CPU_COUNT(&set);
+}
+
 static bool set_policy(pid_t tid, int policy, int priority)
 {
 	return !sched_setscheduler(tid, policy, &(struct sched_param){ priority });
@@ -33,7 +47,8 @@ struct error *scheduling_init(struct scheduling *scheduling, int target_cpu, int
 	/* A control group or a user namespace can refuse what the capability allows. */
 	int highest = highest_priority();
 
-	if (highest >= 2 && set_policy(0, SCHED_FIFO | SCHED_RESET_ON_FORK, highest))
+	if (highest >= 2 && system_has_other_core(scheduling->cpus.target) &&
+	    set_policy(0, SCHED_FIFO | SCHED_RESET_ON_FORK, highest))
 		scheduling->target_priority = MIN(TARGET_PRIORITY, highest - 1);
 	return NULL;
 }

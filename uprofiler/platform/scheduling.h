@@ -10,14 +10,14 @@
 struct scheduling {
 	bool passthrough; /* the target keeps its inherited cores, priority and terminal */
 	struct cpus cpus;
-	int target_priority; /* for SCHED_FIFO; 0 where that is not allowed */
+	int target_priority; /* for SCHED_FIFO; 0 where that is not used */
 	int inherited_policy;
 	struct sched_param inherited_param;
 };
 
 /*
  * Pins the calling thread, the tracer, to the target's core, and makes it real-time if that is
- * allowed. scheduling_deinit() undoes both.
+ * allowed and leaves the system another core. scheduling_deinit() undoes both.
  */
 FALLIBLE scheduling_init(struct scheduling *scheduling, int target_cpu, int helper_cpu);
 /*

@@ -145,7 +145,7 @@ static void check_noise(check_list *checks, const struct scheduling *scheduling)
 	add_check(
 		checks, "priority", scheduling->target_priority ? VERDICT_OK : VERDICT_WARN,
 		"for less noise on a busy machine: sudo setcap cap_sys_nice+p on bbprof, or raise "
-		"ulimit -r",
+		"ulimit -r; it also needs a second core",
 		"SCHED_FIFO is %s", scheduling->target_priority ? "allowed" : "not allowed");
 	add_check(checks, "load",
 		  busy < CPU_COUNT(&scheduling->cpus.inherited) - 1.5 || busy < 0.5 ? VERDICT_OK :
