@@ -97,6 +97,13 @@ TEST(a_shared_page_is_named_for_what_is_used)
 	assert_contains(read_file(PROFILE, NULL), "\"object\": \"work\"");
 }
 
+TEST(sealed_memory_does_not_keep_accesses_from_being_sampled)
+{
+	succeeds(bbprof("profile", QUICK, "--backend=cold", "--regions=heap", target("objects"),
+			"work", "--", "sealed", "shared"));
+	assert_contains(read_file(PROFILE, NULL), "\"object\": \"make_busy (objects.c:");
+}
+
 TEST(a_call_that_reads_its_cpu_clock_is_not_repeated_in_a_fork)
 {
 	succeeds(bbprof(COLD, "-n1", target("objects"), "work", "--", "clock"));

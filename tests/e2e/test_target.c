@@ -32,10 +32,13 @@ TEST(falls_back_to_exec_and_says_why)
 	assert_restart("pid", "exec", "getpid");
 	assert_restart("thread", "exec", "other threads");
 	assert_restart("timer", "exec", "timer");
+	assert_restart("posix-timer", "exec", "timer");
 }
 
 TEST(harmless_system_calls_and_files_keep_the_snapshot)
 {
+	assert_restart("deleted-timer", "snapshot", "");
+	assert_restart("new-calls", "snapshot", "");
 	assert_restart("write", "snapshot", "");
 	assert_restart("read", "snapshot", "");
 	assert_restart("print", "snapshot", "");

@@ -56,6 +56,11 @@ MEASURED static void work(void)
 		for (flag = 1; flag != 2;)
 			;
 	}
+	/* These are cachestat() and mseal(), and may fail. */
+	if (is(mode, "new-calls")) {
+		syscall(451, -1, NULL, NULL, 0);
+		syscall(462, NULL, 0, 0);
+	}
 	while (is(mode, "timer") && !flag)
 		;
 }
@@ -91,6 +96,13 @@ static void set_up(void)
 		make_cell(MAP_PRIVATE, MADV_DONTFORK);
 	if (is(mode, "thread"))
 		CHECK(!pthread_create(&thread, NULL, answer, NULL));
+	if (is(mode, "posix-timer") || is(mode, "deleted-timer")) {
+		timer_t timers[2];
+
+		CHECK(!timer_create(CLOCK_MONOTONIC, NULL, &timers[0]) &&
+		      !timer_create(CLOCK_MONOTONIC, NULL, &timers[1]) && !timer_delete(timers[1]));
+		CHECK(is(mode, "posix-timer") || !timer_delete(timers[0]));
+	}
 	if (is(mode, "timer")) {
 		signal(SIGALRM, on_alarm);
 		setitimer(ITIMER_REAL, &(struct itimerval){ { 0, 5000 }, { 0, 5000 } }, NULL);

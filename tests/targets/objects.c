@@ -1,5 +1,5 @@
 /*
- * objects [syscalls|faults|shared|clock|files]
+ * objects [sealed] [syscalls|faults|shared|clock|files]
  *
  * work() uses three arrays from one helper, and a table. In the simulated cache it waits if the
  * second array or the table starts cold. With "syscalls" it mostly sleeps, with "faults" it writes
@@ -7,6 +7,7 @@
  * With "clock" it spins until a deadline on the process's CPU clock, which was set before the call,
  * and with "files" it reads a temporary file and two memfds of one name.
  */
+#include <errno.h>
 #include <sys/mman.h>
 
 #include "evicted.h"
@@ -73,6 +74,9 @@ int main(int argc, char **argv)
 	second = make_array();
 	third = make_array();
 	*table = 1;
+	/* This is mseal(), which Linux has since 6.10. */
+	if (argc > 2 && is(argv[1], "sealed"))
+		CHECK(!syscall(462, table, PAGE, 0) || errno == ENOSYS);
 	for (int i = 0; is(mode, "files") && i < 3; i++) {
 		char name[] = "data.XXXXXX";
 		int fd = i ? memfd_create("same", 0) : mkstemp(name);

@@ -106,6 +106,24 @@ TEST(a_cursor_visits_the_footprint_pages_that_are_readable)
 	vec_free(&footprint.pages);
 }
 
+TEST(newer_flags_are_parsed_and_a_shadow_stack_is_not_measured)
+{
+	CLEANUP(layout_deinit) struct layout layout = { 0 };
+	CLEANUP(maps_deinit) struct maps maps;
+
+	maps_parse(&maps,
+		   xstrdup("10000-20000 rw-p 00000000 00:00 0 \nVmFlags: rd wr mr mw me ac ss\n"
+			   "20000-30000 rw-p 00000000 00:00 0 \nVmFlags: rd wr mt sl\n"));
+
+	const struct vma *stack = maps_find(&maps, 0x10000), *data = maps_find(&maps, 0x20000);
+
+	assert_true(stack->is_shadow_stack && !stack->has_tags && !stack->sealed);
+	assert_true(!data->is_shadow_stack && data->has_tags && data->sealed);
+	layout_rebuild(&layout, &maps, 0, 0);
+	assert_false(area_is_measurable(layout_first(&layout, stack->range.start)));
+	assert_true(area_is_measurable(layout_first(&layout, data->range.start)));
+}
+
 TEST(smaps_is_parsed)
 {
 	CLEANUP(maps_deinit) struct maps maps;

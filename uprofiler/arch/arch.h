@@ -5,6 +5,7 @@
 #pragma once
 
 #include <elf.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <sys/ptrace.h>
@@ -46,6 +47,12 @@ static inline bool arch_set_regs(pid_t tid, const struct regs *regs)
 		       &(struct iovec){ (void *)&regs->user, sizeof(regs->user) });
 }
 
+/* Returns the address of a fault. On arm64 a tracer sees it with the tag in its top byte. */
+static inline remote_addr arch_fault_address(const siginfo_t *info)
+{
+	return (remote_addr)info->si_addr << 8 >> 8;
+}
+
 remote_addr arch_pc(const struct regs *regs);
 remote_addr arch_sp(const struct regs *regs);
 /* Fills @values with the registers in the order of their DWARF numbers. */
@@ -54,6 +61,10 @@ void arch_dwarf_regs(const struct regs *regs, uint64_t values[ARCH_DWARF_REGS]);
 uint64_t arch_argument(const struct regs *regs, int index);
 /* Returns the address of the running goroutine, which Go code keeps in a fixed register. */
 remote_addr arch_goroutine(const struct regs *regs);
+/* Returns the thread pointer of the stopped thread @tid, or 0. */
+remote_addr arch_thread_pointer(pid_t tid);
+/* Returns whether programs on this machine can tag their memory, as with arm64's MTE. */
+bool arch_has_memory_tags(void);
 /* Sets the program counter, and cancels any restart of a system call, which would move it. */
 void arch_set_pc(struct regs *regs, remote_addr pc);
 /*

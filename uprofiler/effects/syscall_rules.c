@@ -43,6 +43,10 @@ const struct syscall_rule syscall_rules[] = {
 	RULE(set_tid_address, HARMLESS), RULE(set_robust_list, HARMLESS),
 	RULE(get_robust_list, HARMLESS), RULE(rseq, HARMLESS), RULE(exit, HARMLESS),
 	RULE(exit_group, HARMLESS),
+	NUMBERED(450, set_mempolicy_home_node, HARMLESS), NUMBERED(453, map_shadow_stack, HARMLESS),
+	NUMBERED(457, statmount, HARMLESS), NUMBERED(458, listmount, HARMLESS),
+	NUMBERED(459, lsm_get_self_attr, HARMLESS), NUMBERED(461, lsm_list_modules, HARMLESS),
+	NUMBERED(462, mseal, HARMLESS), NUMBERED(471, rseq_slice_yield, HARMLESS),
 
 	/* These only look at a descriptor, or make a new one. */
 	RULE(getcwd, HARMLESS), RULE(fchdir, HARMLESS), RULE(fstat, HARMLESS),
@@ -55,6 +59,7 @@ const struct syscall_rule syscall_rules[] = {
 	RULE(memfd_create, HARMLESS), RULE(socket, HARMLESS), RULE(getsockname, HARMLESS),
 	RULE(getpeername, HARMLESS),
 	NUMBERED(436, close_range, HARMLESS), NUMBERED(434, pidfd_open, HARMLESS),
+	NUMBERED(451, cachestat, HARMLESS),
 
 	/* A fork would get other answers from these than the program does. */
 	RULE(getpid, PROCESS), RULE(gettid, PROCESS), RULE(execve, PROCESS),
@@ -67,7 +72,8 @@ const struct syscall_rule syscall_rules[] = {
 	RULE(setreuid, PROCESS), RULE(setregid, PROCESS), RULE(setresuid, PROCESS),
 	RULE(setresgid, PROCESS), RULE(setfsuid, PROCESS), RULE(setfsgid, PROCESS),
 	RULE(setgroups, PROCESS), RULE(capset, PROCESS),
-	NUMBERED(449, futex_waitv, PROCESS),
+	NUMBERED(449, futex_waitv, PROCESS), NUMBERED(454, futex_wake, PROCESS),
+	NUMBERED(455, futex_wait, PROCESS), NUMBERED(456, futex_requeue, PROCESS),
 
 	RULE(futex, FUTEX), RULE(mprotect, MPROTECT), RULE(pkey_mprotect, MPROTECT),
 	RULE(madvise, MADVISE), RULE(clone, CLONE), NUMBERED(435, clone3, CLONE3),
@@ -111,6 +117,11 @@ const struct syscall_rule syscall_rules[] = {
 	RULE(fchownat, PATH_METADATA, AT, .flags = 4), RULE(utimensat, PATH_METADATA, AT, .flags = 3),
 	RULE(setxattr, PATH_METADATA), RULE(lsetxattr, PATH_METADATA, .path = PATH_NOFOLLOW),
 	RULE(removexattr, PATH_METADATA), RULE(lremovexattr, PATH_METADATA, .path = PATH_NOFOLLOW),
+	NUMBERED(464, getxattrat, LOOKUP, AT, .flags = 2), NUMBERED(465, listxattrat, LOOKUP, AT, .flags = 2),
+	NUMBERED(463, setxattrat, PATH_METADATA, AT, .flags = 2),
+	NUMBERED(466, removexattrat, PATH_METADATA, AT, .flags = 2),
+	NUMBERED(468, file_getattr, LOOKUP, AT, .flags = 4),
+	NUMBERED(469, file_setattr, PATH_METADATA, AT, .flags = 4),
 
 	RULE(bind, FORBIDDEN), RULE(listen, FORBIDDEN), RULE(accept, FORBIDDEN),
 	RULE(accept4, FORBIDDEN), RULE(sendmmsg, FORBIDDEN), RULE(shmget, FORBIDDEN),
@@ -129,6 +140,7 @@ const struct syscall_rule syscall_rules[] = {
 	RULE(time, HARMLESS), RULE(arch_prctl, HARMLESS), RULE(getpgrp, HARMLESS),
 	RULE(pipe, HARMLESS), RULE(eventfd, HARMLESS), RULE(epoll_create, HARMLESS),
 	RULE(inotify_init, HARMLESS),
+	NUMBERED(335, uretprobe, HARMLESS), NUMBERED(336, uprobe, HARMLESS),
 	RULE(fork, PROCESS), RULE(vfork, PROCESS), RULE(alarm, PROCESS), RULE(pause, PROCESS),
 	RULE(poll, PROCESS), RULE(select, PROCESS),
 	RULE(getdents, READ), RULE(epoll_wait, READ), RULE(signalfd, CHANGE), RULE(dup2, DUP),

@@ -9,5 +9,7 @@ void payload_main(void *data)
 	cold_job_run((const struct cold_job *)(job + 1));
 	if (job->opens_keys)
 		insn_swap_key_rights(rights);
+	if (job->has_tags)
+		insn_restore_tag_checks(job->regs);
 	insn_enter_timed(job->regs);
 }

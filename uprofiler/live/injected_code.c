@@ -186,7 +186,8 @@ struct error *injected_code_write_job(const struct injected_code *code, const st
 struct error *injected_code_enter(struct injected_code *code, const struct tracee *tracee,
 				  pid_t tid, const struct regs *entry)
 {
-	struct call_job job = { .opens_keys = code->opens_keys };
+	struct call_job job = { .opens_keys = code->opens_keys,
+				.has_tags = arch_has_memory_tags() };
 	struct regs regs = *entry;
 
 	if (code->opens_keys) {
@@ -265,7 +266,7 @@ uint64_t injected_code_leave(struct injected_code *code, const struct tracee *tr
 		    !code->opens_keys)
 			code->opens_keys = true;
 		else if (fault)
-			code->fault_address = page_floor((remote_addr)fault->si_addr);
+			code->fault_address = page_floor(arch_fault_address(fault));
 		return 0;
 	}
 	error_free(tracee_read(tracee, arch_sp(regs) - sizeof(saved), saved, sizeof(saved)));

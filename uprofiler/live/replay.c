@@ -3,12 +3,15 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 
+#include "memmap/maps.h"
 #include "platform/capability.h"
+#include "ptrace/tracee.h"
 #include "util/clock.h"
 #include "util/proc.h"
 
@@ -104,25 +107,29 @@ static bool map_page(const struct replay *replay, remote_addr pc, remote_addr pa
 	       pwrite(replay->memory, contents, bytes, (off_t)page) == (ssize_t)bytes;
 }
 
-/* Unmaps everything but the probe's own page. */
-static bool empty_probe(const struct replay *replay)
+/* Unmaps everything but the probe's own page, and mappings that munmap() refuses. */
+static struct error *empty_probe(const struct replay *replay)
 {
-	remote_addr above = CODE_ADDRESS + page_bytes();
-	bool is_empty = false;
+	CLEANUP(maps_deinit) struct maps maps;
 
-	/* The size of the address space depends on the kernel, and munmap() refuses to go past it.
-	 */
-	for (int bits = 48; bits >= 39 && !is_empty; bits--) {
-		for (uint64_t guard = 0; guard <= page_bytes() && !is_empty; guard += page_bytes())
-			is_empty = run_syscall_at(
-				replay, CODE_ADDRESS,
-				(struct syscall){
-					SYS_munmap,
-					.args = { above, (1ULL << bits) - guard - above } });
+	TRY(maps_read(&maps, replay->pid, MAPS_BRIEF));
+	vec_each(vma, &maps.vmas) {
+		struct range parts[] = {
+			{ vma->range.start, MIN(vma->range.end, CODE_ADDRESS) },
+			{ MAX(vma->range.start, CODE_ADDRESS + page_bytes()), vma->range.end },
+		};
+
+		for (struct range *part = parts; part < parts + ARRAY_SIZE(parts); part++) {
+			struct syscall call = { SYS_munmap,
+						.args = { part->start, part->end - part->start } };
+
+			/* CONFIG_MSEAL_SYSTEM_MAPPINGS seals the kernel's own, such as [vdso]. */
+			if (part->start < part->end &&
+			    !run_syscall_at(replay, CODE_ADDRESS, call) && vma->path[0] != '[')
+				return probe_failed();
+		}
 	}
-	return is_empty &&
-	       run_syscall_at(replay, CODE_ADDRESS,
-			      (struct syscall){ SYS_munmap, .args = { 0, CODE_ADDRESS } });
+	return NULL;
 }
 
 /* Executes bbprof again, only because a new image has no threads and no rseq area. It never runs.
@@ -168,10 +175,10 @@ struct error *replay_init(struct replay *replay)
 
 	remote_addr pc = arch_pc(&replay->initial);
 
-	if (pwrite(replay->memory, arch_syscall_then_trap, bytes, (off_t)pc) != (ssize_t)bytes ||
-	    !map_page(replay, pc, CODE_ADDRESS, arch_syscall_then_trap, bytes))
-		return probe_failed();
-	return NULL;
+	TRY(tracee_write(&(struct tracee){ pid, .memory = replay->memory }, pc,
+			 arch_syscall_then_trap, bytes));
+	return map_page(replay, pc, CODE_ADDRESS, arch_syscall_then_trap, bytes) ? NULL :
+										   probe_failed();
 }
 
 void replay_deinit(struct replay *replay)
@@ -247,7 +254,8 @@ struct error *replay_run(struct replay *replay, const struct replay_spec *spec,
 	size_t faults_left = spec->max_pages;
 	bool goes_on = true;
 
-	if (!empty_probe(replay) || !arch_set_regs(replay->pid, &checkpoint->regs))
+	TRY(empty_probe(replay));
+	if (!arch_set_regs(replay->pid, &checkpoint->regs))
 		return probe_failed();
 	vec_each(set, &checkpoint->regsets)
 		ptrace(PTRACE_SETREGSET, replay->pid, set->set,
@@ -264,7 +272,7 @@ struct error *replay_run(struct replay *replay, const struct replay_spec *spec,
 		*reached_syscall |= signal == (SIGTRAP | 0x80);
 		if (signal == SIGSEGV)
 			goes_on = faults_left-- &&
-				  supply_page(&state, (remote_addr)info.si_addr, &regs);
+				  supply_page(&state, arch_fault_address(&info), &regs);
 		else if (signal == SIGTRAP)
 			goes_on = pass_inner_return(&state, &regs);
 		else

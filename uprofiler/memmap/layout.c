@@ -123,6 +123,15 @@ static struct range pages_of(remote_addr start, uint64_t bytes)
 	return (struct range){ page_floor(start), page_ceil(start + bytes) };
 }
 
+static bool discards_pages(int advice)
+{
+	/* MADV_DONTNEED_LOCKED and MADV_GUARD_INSTALL, which older headers lack. */
+	const int dontneed_locked = 24, guard_install = 102;
+
+	return advice == MADV_DONTNEED || advice == dontneed_locked || advice == MADV_FREE ||
+	       advice == MADV_REMOVE || advice == guard_install;
+}
+
 struct syscall_ranges layout_at_risk(const struct layout *layout, const struct syscall *call)
 {
 	const uint64_t *args = call->args;
@@ -141,9 +150,7 @@ struct syscall_ranges layout_at_risk(const struct layout *layout, const struct s
 			first.ranges[1] = pages_of(args[4], args[2]);
 		return first;
 	case SYS_madvise:
-		return args[2] == MADV_DONTNEED || args[2] == MADV_FREE || args[2] == MADV_REMOVE ?
-			       first :
-			       none;
+		return discards_pages((int)args[2]) ? first : none;
 	case SYS_munmap:
 	case SYS_mprotect:
 	case SYS_pkey_mprotect:
@@ -365,7 +372,8 @@ static void add_vma(struct layout *layout, const struct layout *names, const str
 						 vma->file_offset + at - vma->range.start) :
 				       anon_area(layout, rest);
 		}
-		area.prot = vma->prot;
+		/* A shadow stack shows as rw-p, but it can be neither prefaulted nor restored. */
+		area.prot = vma->is_shadow_stack ? PROT_NONE : vma->prot;
 		area.shared = vma->shared;
 		area.special |= vma->special;
 		layout_set_area(layout, area);

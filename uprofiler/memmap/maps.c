@@ -61,6 +61,9 @@ static void parse_detail(struct vma *vma, char *line)
 		vma->special = strstr(line, " io") || strstr(line, " pf") || strstr(line, " ht");
 		vma->wants_huge_pages = strstr(line, " hg");
 		vma->lost_in_fork = strstr(line, " dc") || strstr(line, " wf");
+		vma->sealed = strstr(line, " sl");
+		vma->is_shadow_stack = strstr(line, " ss");
+		vma->has_tags = strstr(line, " mt");
 	}
 }
 

@@ -22,6 +22,9 @@ struct vma {
 	bool wants_huge_pages;
 	bool may_have_huge_pages;
 	bool lost_in_fork; /* MADV_DONTFORK or MADV_WIPEONFORK */
+	bool sealed; /* by mseal(), so it cannot be unmapped or protected */
+	bool is_shadow_stack; /* of x86, or arm64's guarded control stack; a store to it faults */
+	bool has_tags; /* of arm64's Memory Tagging Extension (MTE) */
 };
 
 struct maps {

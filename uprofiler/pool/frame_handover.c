@@ -6,6 +6,7 @@
 #include <sys/param.h>
 
 #include "memmap/pagemap.h"
+#include "pool/local_policy.h"
 #include "util/file.h"
 
 /* Limits how many pages are saved, dropped and rewritten at a time. */
@@ -64,10 +65,23 @@ static bool has_direct_file(pid_t tid)
 	return direct;
 }
 
+static bool has_tags(pid_t tid)
+{
+	CLEANUP(maps_deinit) struct maps maps = { 0 };
+	bool found = false;
+
+	if (arch_has_memory_tags())
+		error_free(maps_read(&maps, tid, MAPS_DETAILS));
+	vec_each(vma, &maps.vmas)
+		found |= vma->has_tags;
+	return found;
+}
+
 /*
  * Returns whether the process's pages can be dropped safely. A device that is about to write to a
  * page would go on using the old frame. VmPin counts long-term pins but not those of direct I/O,
- * and a request in an AIO or io_uring ring outlives the file that it was made on.
+ * and a request in an AIO or io_uring ring outlives the file that it was made on. A page
+ * with MTE tags would lose them.
  */
 static bool is_safe_to_drop(const struct tracee *tracee, pid_t tid)
 {
@@ -77,7 +91,8 @@ static bool is_safe_to_drop(const struct tracee *tracee, pid_t tid)
 	struct error *error = remote_check_allowed(tracee, tid);
 	bool safe = !error && pinned && !strtol(pinned, NULL, 10) && maps &&
 		    !strstr(maps, "[aio]") && !strstr(maps, "[io_uring]") &&
-		    !strstr(maps, "/dev/vfio") && !strstr(maps, "[vfio") && !has_direct_file(tid);
+		    !strstr(maps, "/dev/vfio") && !strstr(maps, "[vfio") && !has_direct_file(tid) &&
+		    !has_tags(tid);
 
 	error_free(error);
 	return safe;
@@ -155,6 +170,7 @@ static struct error *move_remaining(struct transfer *transfer, move_list *moves)
 
 struct error *handover_place(struct pool *pool, struct run *run, bool at_entry, move_list *moves)
 {
+	CLEANUP(local_policy_end) UNUSED struct local_policy policy = local_policy_begin();
 	bool safe = at_entry && is_safe_to_drop(&run->tracee, run->tid);
 	CLEANUP(transfer_deinit)
 	struct transfer transfer = { pool, run, -1, safe, .is_unsafe = at_entry && !safe };
@@ -195,6 +211,7 @@ static struct error *color_own_page(struct pool *pool, char *page, bool *colored
 
 struct error *handover_map(struct pool *pool, uint64_t bytes, struct buffer *buffer)
 {
+	CLEANUP(local_policy_end) UNUSED struct local_policy policy = local_policy_begin();
 	uint64_t pages = page_ceil(bytes) / page_bytes(), done = 0;
 
 	TRY(handover_reserve(pool, pages));

@@ -6,6 +6,7 @@
 
 #include "memmap/pagemap.h"
 #include "platform/capability.h"
+#include "pool/local_policy.h"
 #include "util/signals.h"
 
 /* Bounds on how many pages frame_reserve_fill() allocates at a time. */
@@ -75,6 +76,7 @@ static void keep_page(struct frame_reserve *reserve, char *page, uint32_t color)
  */
 static struct error *add_chunk(struct frame_reserve *reserve, size_t pages, struct balance *balance)
 {
+	CLEANUP(local_policy_end) UNUSED struct local_policy policy = local_policy_begin();
 	AUTO_FREE uint32_t *colors = xcalloc(pages, sizeof(*colors));
 	struct buffer chunk;
 	size_t first = 0;
@@ -149,6 +151,7 @@ static void release_all(struct frame_reserve *reserve)
  */
 static void mix_free_frames(uint64_t pages)
 {
+	CLEANUP(local_policy_end) UNUSED struct local_policy policy = local_policy_begin();
 	CLEANUP(buffer_deinit) struct buffer buffer = { 0 };
 
 	if (pages)

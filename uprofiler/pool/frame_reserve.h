@@ -1,7 +1,8 @@
 /*
  * Supplies page frames of chosen colors without the module. The kernel's per-CPU page (PCP) lists
  * hand out the most recently freed frames first. So a thread that stays on one core can free a
- * frame of its own, and the next page fault that it causes, in any process, gets that frame.
+ * frame of its own, and the next page fault that it causes, in any process, gets that frame. Both
+ * must happen under local_policy_begin().
  */
 #pragma once
 

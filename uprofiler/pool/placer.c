@@ -11,7 +11,7 @@ const char *placer_reason(enum move_status status)
 		[MOVE_UNDONE] = "it left the pool during the call",
 		[MOVE_NO_BLOCK] = "no aligned huge page fits around it in anonymous memory",
 		[MOVE_UNSAFE] =
-			"the program has direct I/O or a sandbox, so only the module can move it",
+			"the program has direct I/O, MTE or a sandbox, so only the module moves it",
 	};
 
 	return reasons[status];

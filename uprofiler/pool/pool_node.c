@@ -4,10 +4,9 @@
 #include <linux/mempolicy.h>
 
 #include "memmap/pagemap.h"
+#include "pool/local_policy.h"
 #include "util/parse.h"
 
-/* No kernel configuration allows more nodes. */
-#define POOL_MAX_NODES 1024
 /* Attempts to migrate the pages, since the kernel skips a page that is briefly busy. */
 #define TRIES 3
 

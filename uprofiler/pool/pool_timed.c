@@ -1,5 +1,6 @@
 /* A pool of colors that are found by timing. It needs neither privileges nor frame numbers. */
 #include "pool/frame_handover.h"
+#include "pool/local_policy.h"
 #include "pool/timed_colors.h"
 
 /* The test of the handover frees this many frames, and this share must come back. */
@@ -31,6 +32,7 @@ static void timed_close(struct pool *pool)
 /* Fails unless a freed frame is the next to be faulted in, which the target's pages rely on. */
 static struct error *test_handover(const struct color_search *search)
 {
+	CLEANUP(local_policy_end) UNUSED struct local_policy policy = local_policy_begin();
 	CLEANUP(frame_reserve_deinit) struct frame_reserve reserve = { 0 };
 	CLEANUP(buffer_deinit) struct buffer buffer = { 0 };
 	uint32_t colors[TESTED_PAGES];

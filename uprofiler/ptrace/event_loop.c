@@ -99,7 +99,7 @@ static struct error *on_signal(struct tracee *tracee, struct task *task, struct 
 	syscall_restart_at_signal(tracee, task, event->value);
 	task->signal = event->value;
 	event->kind = task->child ? EVENT_NONE : EVENT_SIGNAL;
-	event->address = info.si_code > 0 ? (remote_addr)info.si_addr : 0;
+	event->address = info.si_code > 0 ? arch_fault_address(&info) : 0;
 	return NULL;
 }
 

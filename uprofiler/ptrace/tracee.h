@@ -211,8 +211,10 @@ FALLIBLE tracee_set_regs(pid_t tid, const struct regs *regs);
  * report. A thread that is interrupted just then reports the interruption first.
  */
 bool tracee_has_fault_queued(pid_t tid);
-/* Returns the address of a stopped thread's struct rseq, or 0 if it has none or Linux is
- * before 5.13. */
+/*
+ * Returns the address of a stopped thread's struct rseq, or 0 if it has none. Before Linux 5.13 it
+ * returns 0 and sets errno to EIO.
+ */
 remote_addr tracee_rseq_area(pid_t tid);
 /* Returns the signal mask of a stopped thread. */
 uint64_t tracee_mask(pid_t tid);

@@ -1,6 +1,8 @@
 #include "trial/access_sampler.h"
 
+#include <errno.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/ptrace.h>
 
 #include "ptrace/breakpoint.h"
@@ -12,6 +14,8 @@
  * slow access may be a whole loop iteration away.
  */
 #define STEPS_PER_SAMPLE 12
+/* The rseq area of glibc is at most this many bytes from the thread pointer. */
+#define MAX_RSEQ_DISTANCE 4096U
 
 struct access_sampler {
 	struct trial *trial;
@@ -39,35 +43,57 @@ static struct error *unmap(struct tracee *probe, remote_addr start, remote_addr 
 			     NULL;
 }
 
-/* Forks @run, and unmaps all but its private code, the kernel's own pages and the rseq area. */
+/* Returns pages that include the thread's rseq area, if it has one. */
+static struct range rseq_pages(pid_t tid)
+{
+	errno = 0;
+
+	remote_addr area = tracee_rseq_area(tid);
+
+	if (errno != EIO)
+		return (struct range){ page_floor(area),
+				       area ? page_floor(area) + page_bytes() : 0 };
+
+	/* Linux before 5.13 does not tell, but glibc keeps the area near the thread pointer. */
+	remote_addr pointer = arch_thread_pointer(tid);
+
+	return (struct range){ page_floor(pointer - MIN(pointer, MAX_RSEQ_DISTANCE)),
+			       page_ceil(pointer + MAX_RSEQ_DISTANCE) };
+}
+
+/* Unmaps what lies in @range but not in @kept. */
+static struct error *unmap_except(struct tracee *probe, struct range range, struct range kept)
+{
+	TRY(unmap(probe, range.start, MIN(range.end, kept.start)));
+	return unmap(probe, MAX(range.start, kept.end), range.end);
+}
+
+/*
+ * Forks @run, and unmaps all but its private code, the kernel's own pages, sealed mappings, shadow
+ * stacks and the rseq area.
+ */
 static struct error *make_probe(struct run *run, struct tracee *probe)
 {
 	CLEANUP(maps_deinit) struct maps maps = { 0 };
-	remote_addr from = 0;
+	struct range stretch = { 0 };
 
 	/* Copies of the descriptors would keep a pipe open that the call closes. */
 	TRY(remote_clone(&run->tracee, run->tid, CLONE_FILES, probe));
-	TRY(maps_read(&maps, probe->pid, MAPS_BRIEF));
+	TRY(maps_read(&maps, probe->pid, MAPS_DETAILS));
 
 	/* The rseq area must stay, since the kernel writes to it when it schedules the probe. */
-	remote_addr rseq_page = page_floor(tracee_rseq_area(probe->pid));
+	struct range rseq = rseq_pages(probe->pid);
 
+	/* One munmap() removes a whole stretch of adjacent mappings. */
 	vec_each(vma, &maps.vmas) {
-		bool stays = ((vma->prot & PROT_EXEC) && !vma->shared) ||
-			     strncmp(vma->path, "[v", 2) == 0;
-		bool last = vma + 1 == maps.vmas.at + maps.vmas.count;
-
-		if (rseq_page >= vma->range.start && rseq_page < vma->range.end && !stays) {
-			TRY(unmap(probe, from, rseq_page));
-			from = rseq_page + page_bytes();
+		if (((vma->prot & PROT_EXEC) && !vma->shared) || strncmp(vma->path, "[v", 2) == 0 ||
+		    vma->sealed || vma->is_shadow_stack) {
+			TRY(unmap_except(probe, stretch, rseq));
+			stretch.start = vma->range.end;
 		}
-		/* One munmap() removes a whole stretch of adjacent mappings. */
-		if ((stays || last) && vma > maps.vmas.at)
-			TRY(unmap(probe, from, stays ? vma[-1].range.end : vma->range.end));
-		if (stays)
-			from = vma->range.end;
+		stretch.end = vma->range.end;
 	}
-	return NULL;
+	return unmap_except(probe, stretch, rseq);
 }
 
 static void count_access(struct access_sampler *sampler, remote_addr address)
@@ -107,7 +133,7 @@ static struct error *try_in_probe(struct access_sampler *sampler, const struct r
 	*ordinary = wait_status.kind == WAIT_STATUS_SIGNAL;
 	if (*ordinary && wait_status.value == SIGSEGV &&
 	    !ptrace(PTRACE_GETSIGINFO, pid, NULL, &info))
-		count_access(sampler, (remote_addr)info.si_addr);
+		count_access(sampler, arch_fault_address(&info));
 	return NULL;
 }
 

@@ -449,9 +449,10 @@ static struct error *time_first_call(struct trial *trial, void *context)
 	struct session *session = ((const struct timing_request *)context)->session;
 	const struct target *target = &session->target;
 
-	trial->repeatable = session->restart->rewinds && trial->run.tracee.watch_syscalls &&
-			    target->always_returns && !target->spec.more_calls &&
-			    !target->spec.phases && session->not_rewound < MAX_NOT_REWOUND;
+	trial->repeatable = session->restart->rewinds && !session->has_hidden_state &&
+			    trial->run.tracee.watch_syscalls && target->always_returns &&
+			    !target->spec.more_calls && !target->spec.phases &&
+			    session->not_rewound < MAX_NOT_REWOUND;
 	TRY(time_call(trial, context));
 	session->not_rewound += session->not_rewound < MAX_NOT_REWOUND;
 	if (trial->repeatable) {
@@ -480,7 +481,7 @@ struct error *session_trial(struct session *session, const struct trial_policy *
 	struct error *error = trial_rewind(reusable) ?: time_call(reusable, &request);
 
 	/*
-	 * Rewinding may itself cause an error, since a shadow stack, for example, is not restored.
+	 * Rewinding may itself cause an error, since it restores only memory and registers.
 	 * So a failed trial is repeated in a new process, and rewinding is turned off.
 	 */
 	session->trials += !error;

@@ -52,6 +52,7 @@ struct session {
 	bool has_run; /* the real run has been started */
 	bool threaded;
 	bool wants_huge_pages;
+	bool has_hidden_state; /* a shadow stack or memory tags, which rewinding does not restore */
 };
 
 /* Sets up a zeroed @session and checks @spec, without running the program. */

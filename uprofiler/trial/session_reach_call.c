@@ -69,8 +69,10 @@ struct error *original_start_to_call(struct session *session, struct run *run, e
 	if (!session->reached_call)
 		alloc_tracker_name_frames(&session->tracker, run);
 	session->reached_call = true;
-	vec_each(vma, &maps->vmas)
+	vec_each(vma, &maps->vmas) {
 		session->wants_huge_pages |= vma->wants_huge_pages && !vma->special;
+		session->has_hidden_state |= vma->is_shadow_stack || vma->has_tags;
+	}
 	return NULL;
 }
 

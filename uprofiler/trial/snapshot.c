@@ -4,13 +4,54 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/time.h>
+#include <time.h>
 
 #include "util/file.h"
+
+/* A program that has created more POSIX timers than this is assumed to have one left. */
+#define MAX_TIMER_ID 1000
 
 static struct error *not_isolated(const char *who, const char *reason)
 {
 	return error_because(CAUSE_NOT_ISOLATED,
 			     error_new(STATUS_FAILED, NULL, "%s %s", who, reason));
+}
+
+/* Injects a call on timers, and leaves it to the caller to judge the call's result. */
+static struct error *try_timer_call(struct run *run, struct syscall *call)
+{
+	struct error *error =
+		remote_syscall(&run->tracee, run->tid, call, "read the target's timers");
+
+	if (!syscall_failed(call->result))
+		return error;
+	error_free(error);
+	return NULL;
+}
+
+/*
+ * Sets *@found if the program may have a POSIX timer. /proc/PID/timers would need
+ * CONFIG_CHECKPOINT_RESTORE. The ids of a process count up from 0, so a new one bounds the others.
+ */
+static struct error *find_posix_timer(struct run *run, bool *found)
+{
+	remote_addr spare = remote_spare_stack(&run->entry);
+	struct syscall create = { SYS_timer_create, .args = { CLOCK_MONOTONIC, 0, spare } };
+	int id;
+
+	TRY(try_timer_call(run, &create));
+	*found = create.result == -EAGAIN;
+	if (create.result)
+		return NULL;
+	TRY(tracee_read(&run->tracee, spare, &id, sizeof(id)));
+	TRY(try_timer_call(run, &(struct syscall){ SYS_timer_delete, .args = { id } }));
+	for (*found = id > MAX_TIMER_ID; !*found && id--;) {
+		struct syscall call = { SYS_timer_getoverrun, .args = { id } };
+
+		TRY(try_timer_call(run, &call));
+		*found = call.result != -EINVAL;
+	}
+	return NULL;
 }
 
 /*
@@ -20,9 +61,9 @@ static struct error *not_isolated(const char *who, const char *reason)
 static struct error *check_timers(struct run *run)
 {
 	static const int kinds[] = { ITIMER_REAL, ITIMER_VIRTUAL, ITIMER_PROF };
-	AUTO_FREE char *posix_timers = file_read("/proc/%d/timers", run->tid);
-	bool running = posix_timers && *posix_timers;
+	bool running;
 
+	TRY(find_posix_timer(run, &running));
 	for (size_t i = 0; i < ARRAY_SIZE(kinds) && !running; i++) {
 		struct syscall call = { SYS_getitimer,
 					.args = { kinds[i], remote_spare_stack(&run->entry) } };
@@ -109,6 +150,11 @@ struct error *snapshot_take(struct snapshot *snapshot, struct run *original,
 	TRY(check_process(original));
 	TRY(run_fork(original, &snapshot->run));
 	vec_each(vma, &maps->vmas) {
+		if (vma->sealed && (vma->lost_in_fork || (vma->shared && (vma->prot & PROT_WRITE))))
+			return not_isolated("the program",
+					    "has sealed memory that a fork does not copy");
+		if (vma->sealed)
+			continue;
 		if (vma->shared || vma->lost_in_fork)
 			TRY(forbid_access(snapshot, vma));
 	}

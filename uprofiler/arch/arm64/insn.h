@@ -51,6 +51,15 @@ static inline uint64_t insn_swap_key_rights(uint64_t rights)
 	return old ^ all;
 }
 
+/* Undoes the tag check override of arch_set_call(), unless the saved @regs had it. Needs MTE. */
+static inline void insn_restore_tag_checks(const uint64_t *regs)
+{
+	const int pstate = 33, tag_check_override = 1 << 25;
+
+	if (!(regs[pstate] & tag_check_override))
+		asm volatile(".inst 0xd503409f" : : : "memory"); /* msr tco, #0 */
+}
+
 static inline long insn_syscall(long number, uint64_t a, uint64_t b, uint64_t c)
 {
 	register long x8 asm("x8") = number;

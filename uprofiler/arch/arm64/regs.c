@@ -1,5 +1,6 @@
 /* Implements the register and calling conventions of arch.h for arm64. */
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/ptrace.h>
 /* This must follow sys/ptrace.h, whose names it would otherwise define as macros. */
 #include <asm/ptrace.h>
@@ -41,6 +42,20 @@ uint64_t arch_argument(const struct regs *regs, int index)
 remote_addr arch_goroutine(const struct regs *regs)
 {
 	return regs->user.regs[28];
+}
+
+remote_addr arch_thread_pointer(pid_t tid)
+{
+	remote_addr pointer = 0;
+
+	ptrace(PTRACE_GETREGSET, tid, NT_ARM_TLS, &(struct iovec){ &pointer, sizeof(pointer) });
+	return pointer;
+}
+
+bool arch_has_memory_tags(void)
+{
+	/* HWCAP2_MTE, which older headers lack. */
+	return getauxval(AT_HWCAP2) & 1 << 18;
 }
 
 void arch_set_pc(struct regs *regs, remote_addr pc)
@@ -132,7 +147,11 @@ int64_t arch_syscall_result(const struct regs *regs)
 void arch_set_call(struct regs *regs, remote_addr function, uint64_t argument,
 		   remote_addr stack_end)
 {
+	/* With Tag Check Override (PSTATE.TCO), a payload's untagged pointers work under MTE. */
+	const uint64_t tag_check_override = 1 << 25;
+
 	arch_set_pc(regs, function);
+	regs->user.pstate |= tag_check_override;
 	regs->user.regs[0] = argument;
 	regs->user.sp = stack_end;
 }

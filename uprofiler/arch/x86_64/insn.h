@@ -48,6 +48,12 @@ static inline uint64_t insn_swap_key_rights(uint64_t rights)
 	return old;
 }
 
+/* Does nothing, since x86-64 has no memory tags. */
+static inline void insn_restore_tag_checks(const uint64_t *regs)
+{
+	(void)regs;
+}
+
 static inline long insn_syscall(long number, uint64_t a, uint64_t b, uint64_t c)
 {
 	asm volatile("syscall" : "+a"(number) : "D"(a), "S"(b), "d"(c) : "rcx", "r11", "memory");

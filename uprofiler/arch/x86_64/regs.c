@@ -42,6 +42,18 @@ remote_addr arch_goroutine(const struct regs *regs)
 	return regs->user.r14;
 }
 
+remote_addr arch_thread_pointer(pid_t tid)
+{
+	struct regs regs;
+
+	return arch_get_regs(tid, &regs) ? regs.user.fs_base : 0;
+}
+
+bool arch_has_memory_tags(void)
+{
+	return false;
+}
+
 void arch_set_pc(struct regs *regs, remote_addr pc)
 {
 	regs->user.rip = pc;
