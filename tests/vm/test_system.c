@@ -85,8 +85,9 @@ TEST(pages_get_their_colors_under_an_interleaving_policy)
 	json_t *point;
 	size_t i;
 
-	succeeds(run_with(PREPARED(interleave), "migrate", QUICK, "--top=8", "--pool=colors:1/16",
-			  "--interfere=read:64K", target("chase-static"), "work"));
+	succeeds(run_with(PREPARED(interleave), "migrate", QUICK, "--regions=data", "--top=all",
+			  "--pool=colors:1/16", "--interfere=read:64K", target("chase-static"),
+			  "work"));
 	json_array_foreach(json_object_get(load("bbprof-migrate.json"), "points"), i, point)
 		assert_int_equal(number_at(point, "unmoved_pages"), 0);
 	assert_true(i > 1);
