@@ -13,7 +13,8 @@ TARGETS := $(patsubst tests/targets/%.c,$(T)/%,$(wildcard tests/targets/*.c)) \
 
 TARGET_FLAGS = $(BASE_FLAGS) -Iuprofiler -Iuprofiler/arch/$(CPU) -O2 -g -pthread -o $@
 TARGET_CC = $(call say,CC) $(CC) $(TARGET_FLAGS)
-$(TARGETS): tests/targets/target.h tests/targets/evicted.h bench/workloads/workload.h
+$(TARGETS): tests/targets/target.h tests/targets/evicted.h bench/workloads/workload.h \
+	uprofiler/live/call_job.h
 
 $(T)/placed: tests/targets/placed.h
 $(T)/world: tests/targets/world.h
@@ -122,6 +123,6 @@ $(T)/gopher $(T)/gopher-bare: $(H)/gopher.go
 $(T)/roi/%: tests/targets/roi/%
 	$(call say,COPY) cp $< $@
 $(T)/roi/world.c: bench/workloads/workload.h $(addprefix tests/targets/,target.h world.h world.c)
-	$(call say,JOIN) cat $(filter-out %/evicted.h,$^) | sed '/^.include "/d; /^.pragma once/d' >$@
+	$(call say,JOIN) cat $(filter-out %/evicted.h %/call_job.h,$^) | sed '/^.include "/d; /^.pragma once/d' >$@
 $(T)/roi/spender.c: bench/workloads/spender.c
 	$(call say,COPY) cp $< $@
