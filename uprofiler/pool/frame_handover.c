@@ -13,6 +13,8 @@
 #define BATCH_PAGES 256U
 /* Attempts per page. An interrupt can take the freed frame before the page fault does. */
 #define TRIES 6
+/* From this attempt on, the frames are collected anew, from the zone that is now in use. */
+#define FIRST_FRESH_TRY 2
 
 /*
  * Returns whether the page with this pagemap @entry has one of the colors. Only bbprof's own pages
@@ -153,12 +155,14 @@ static size_t batch_length(const move_list *moves, size_t first)
 	return count;
 }
 
-static struct error *move_remaining(struct transfer *transfer, move_list *moves)
+static struct error *move_remaining(struct transfer *transfer, move_list *moves, bool fresh)
 {
 	size_t left = 0;
 
 	vec_each(move, moves)
 		left += move->status != MOVE_PLACED;
+	if (left && fresh)
+		frame_reserve_discard(reserve_of(transfer->pool));
 	TRY(frame_reserve_fill(reserve_of(transfer->pool), left));
 	for (size_t first = 0, count; first < moves->count; first += count ?: 1) {
 		count = batch_length(moves, first);
@@ -179,7 +183,7 @@ struct error *handover_place(struct pool *pool, struct run *run, bool at_entry, 
 	TRY(pagemap_open(run->tid, &transfer.pagemap));
 	TRY(buffer_init(&transfer.contents, MIN(moves->count, BATCH_PAGES) * page_bytes()));
 	for (int tries = 0; !error && tries < (transfer.may_drop ? TRIES : 1); tries++)
-		error = move_remaining(&transfer, moves);
+		error = move_remaining(&transfer, moves, tries >= FIRST_FRESH_TRY);
 
 	struct error *restore_error =
 		remote_restore_scratch(&run->tracee, run->tid, &transfer.spare);
@@ -197,6 +201,8 @@ static struct error *color_own_page(struct pool *pool, char *page, bool *colored
 	uint32_t color = COLOR_UNKNOWN;
 
 	for (int tries = 0; tries < TRIES && color == COLOR_UNKNOWN; tries++) {
+		if (tries >= FIRST_FRESH_TRY)
+			frame_reserve_discard(reserve);
 		if (tries) {
 			madvise(page, page_bytes(), MADV_DONTNEED);
 			TRY(frame_reserve_fill(reserve, 1));

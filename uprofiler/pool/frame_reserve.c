@@ -238,6 +238,13 @@ void frame_reserve_drain_pcp(struct frame_reserve *reserve, uint64_t pages)
 	error_free(error);
 }
 
+void frame_reserve_discard(struct frame_reserve *reserve)
+{
+	for (uint32_t color = 0; color < reserve->colors.total; color++)
+		reserve->queues[color].taken = reserve->queues[color].pages.count;
+	reserve->queued_pages = 0;
+}
+
 bool frame_reserve_free_one(struct frame_reserve *reserve)
 {
 	while (reserve->queued_pages) {

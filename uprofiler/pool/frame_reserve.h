@@ -47,6 +47,11 @@ FALLIBLE frame_reserve_find_colors(const struct frame_reserve *reserve, char *st
 uint64_t frame_reserve_capacity(const struct frame_reserve *reserve);
 /* Collects frames for @count calls of frame_reserve_free_one(), as far as memory allows. */
 FALLIBLE frame_reserve_fill(struct frame_reserve *reserve, size_t count);
+/*
+ * Stops offering the frames collected so far, but keeps holding them. Free lists are per zone, so
+ * a frame does not come back once its zone has run low and page faults are served from the next.
+ */
+void frame_reserve_discard(struct frame_reserve *reserve);
 /* Frees a frame of the next color in turn. Returns false if the reserve is empty. */
 bool frame_reserve_free_one(struct frame_reserve *reserve);
 /*
