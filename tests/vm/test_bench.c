@@ -101,7 +101,11 @@ TEST(the_kernel_engine_counts_events)
 TEST(the_kernel_maps_a_cached_buffer_with_huge_pages)
 {
 	succeeds(bbprof("membench", "latency", BRIEF, "--size=64K"));
-	assert_between(number_at(json_array_get(points(), 0), "huge_share"), 1, 1);
+
+	/* Linux 5.10 has no vmalloc_huge(), and the result must say so. */
+	double share = strstr(getenv("VM_KERNEL") ?: "", "-5.10") ? 0 : 1;
+
+	assert_between(number_at(json_array_get(points(), 0), "huge_share"), share, share);
 }
 
 /* The different frames in a pool that the kernel has non-cacheable mappings of. */

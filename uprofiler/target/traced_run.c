@@ -527,7 +527,7 @@ struct error *run_to_return(struct run *run, const struct run_observer *observer
 		else
 			TRY(run_explain_timeout(run, let_other_call_return(run, &event)));
 	}
-	return breakpoint_disarm(&run->tracee, run->site.pc);
+	return run->keeps_return_breakpoint ? NULL : breakpoint_disarm(&run->tracee, run->site.pc);
 }
 
 void run_warn_of_status(const struct run *run, warning_list *warnings)

@@ -45,6 +45,7 @@ struct run {
 
 	/* The current call, or the last one. */
 	bool in_call;
+	bool keeps_return_breakpoint; /* run_to_return() leaves it to its caller to disarm */
 	pid_t tid;
 	remote_addr goroutine; /* the goroutine that makes the call, or 0 */
 	struct regs entry; /* the registers at the function's entry */

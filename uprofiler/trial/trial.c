@@ -223,9 +223,18 @@ static struct error *time_under_policy(struct trial *trial, const struct trial_p
 
 	double delay_ns = run_delay_ns(run->tid);
 
-	TRY(trial_call(trial, &(struct run_observer){ follow_pages, &follower }));
+	/* Before Linux 5.19, removing the breakpoint copies its page, which the check would see. */
+	run->keeps_return_breakpoint = policy->check && !run->target->spec.more_calls;
+
+	struct error *error = trial_call(trial, &(struct run_observer){ follow_pages, &follower });
+	bool is_kept = run->keeps_return_breakpoint;
+
+	run->keeps_return_breakpoint = false;
+	TRY(error);
 	if (policy->check)
 		TRY(policy->check(policy->context, trial));
+	if (is_kept)
+		TRY(breakpoint_disarm(&run->tracee, run->site.pc));
 	delay_ns = run_delay_ns(run->tid) - delay_ns;
 
 	timing->elapsed_ns = target_elapsed_ns(run->target, &run->tracee.stopwatch);
