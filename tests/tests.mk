@@ -105,6 +105,8 @@ SUITE_arm64-newest := pools bench guard
 SUITE_arm64-5.10 := pools backend
 SUITE_amd64-newest := pools backend
 SUITE_amd64-5.10 := pools bench guard
+# These boot once more for the part "system", which needs other boot options.
+SYSTEM_KERNELS := arm64-newest amd64-newest $(if $(FULL),amd64-5.10)
 # What FULL=1 adds, beside pools and bench on every kernel.
 MORE_arm64-6.12-16k := portable moves roi
 MORE_arm64-6.12 := backend chaos
@@ -129,6 +131,7 @@ endef
 
 check-vm-%: tests
 	$(call boot,$*,tests/vm/suite $(VM_PARTS))
+	$(if $(filter $*,$(SYSTEM_KERNELS)),$(call boot,$*,tests/vm/suite system))
 
 # One area of tests/vm, by default on a kernel that has all that they need.
 KERNEL ?= arm64-6.12
