@@ -16,13 +16,13 @@
 #include <linux/workqueue.h>
 #include <uapi/linux/sched/types.h>
 
-#if __has_include(<linux/folio_batch.h>)
+#include "features.h"
+
+#ifdef HAVE_FOLIO_BATCH_H
 #include <linux/folio_batch.h>
 #else
 #include <linux/pagevec.h>
 #endif
-
-#include "features.h"
 
 #ifndef CONFIG_MMU_NOTIFIER
 #error "kprofiler needs CONFIG_MMU_NOTIFIER, which CONFIG_KVM selects"
@@ -240,7 +240,11 @@ static inline void compat_vma_start_write(struct vm_area_struct *vma)
 #define compat_take_back page_take_back
 #else
 #define COMPAT_HAS_TAKE_BACK false
-#define compat_take_back(page) false
+
+static inline bool compat_take_back(struct page *page)
+{
+	return false;
+}
 #endif
 
 /*

@@ -48,14 +48,17 @@ void memattr_set_pte(struct mm_struct *mm, unsigned long address, pte_t *ptep, b
 }
 
 /*
- * Flushes the entries of all PCIDs, which a change of CR4.PGE does. __flush_tlb_all() works the same
- * way, but only KVM may link it. Interrupts are off.
+ * Flushes the entries of all PCIDs, which a change of CR4.PGE does. __flush_tlb_all() does the
+ * same, but only KVM may link it. Interrupts are off.
  */
 static void flush_local_tlb(void *unused)
 {
 	unsigned long cr4 = native_read_cr4();
 
-	asm volatile("mov %0, %%cr4; mov %1, %%cr4" : : "r"(cr4 ^ X86_CR4_PGE), "r"(cr4) : "memory");
+	asm volatile("mov %0, %%cr4; mov %1, %%cr4"
+		     :
+		     : "r"(cr4 ^ X86_CR4_PGE), "r"(cr4)
+		     : "memory");
 }
 
 void memattr_sync(struct page **uncached, unsigned int count)

@@ -269,7 +269,8 @@ long pool_take_frame(struct pool *pool)
 
 	if (wanted.total) {
 		/* A race on next_color is harmless: it only makes the spread less even. */
-		wanted.color = find_next_bit(pool->colors, wanted.total, READ_ONCE(pool->next_color));
+		wanted.color =
+			find_next_bit(pool->colors, wanted.total, READ_ONCE(pool->next_color));
 		if (wanted.color >= wanted.total)
 			wanted.color = find_first_bit(pool->colors, wanted.total);
 		WRITE_ONCE(pool->next_color, (wanted.color + 1) % wanted.total);

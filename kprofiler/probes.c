@@ -19,6 +19,8 @@ static void __maybe_unused probe(void)
 {
 	kernel_neon_begin(NULL);
 }
+#elif defined(HAVE_FOLIO_BATCH_H)
+#include <linux/folio_batch.h>
 #elif defined(HAVE_WQ_PERCPU)
 #include <linux/workqueue.h>
 
