@@ -157,7 +157,9 @@ void assert_only_top_moved(const struct sighting *sighting, enum stage stage, st
 		const uint64_t *frames = sighting->frames[stage][group];
 
 		for (int page = !first_top(frames, group, zone); page < GROUP_PAGES; page += 2)
-			assert_int_equal(frames[page], sighting->frames[STAGE_BEFORE][group][page]);
+			if (frames[page] != sighting->frames[STAGE_BEFORE][group][page])
+				fail_msg("page %d of group %d has moved, to frame %#llx", page,
+					 group, (unsigned long long)frames[page]);
 	}
 }
 

@@ -155,8 +155,8 @@ static struct error *follow_call(struct placed_run *placed_run)
 }
 
 /*
- * Removes the breakpoints, and moves their pages again. Before Linux 5.19, a debugger's write can
- * give a page of code a new frame even if it is private already.
+ * Removes the breakpoints, and moves their pages again if the pool pins them. Before Linux 5.19, a
+ * debugger's write gives a pinned page of code a new frame.
  */
 static struct error *remove_breakpoints(struct placed_run *placed_run)
 {
@@ -166,7 +166,8 @@ static struct error *remove_breakpoints(struct placed_run *placed_run)
 	vec_each(breakpoint, &tracee->breakpoints) {
 		TRY(breakpoint_disarm(tracee, breakpoint->address));
 		for (size_t i = 0; i < placer->count; i++) {
-			if (placer->pages[i].address == page_floor(breakpoint->address))
+			if (placer->pages[i].address == page_floor(breakpoint->address) &&
+			    placer->pages[i].pool && placer->pages[i].pool->ops->open_module)
 				placer->pages[i].address = 0;
 		}
 	}
