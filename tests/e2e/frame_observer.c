@@ -150,16 +150,29 @@ bool has_top_in(const struct sighting *sighting, enum stage stage, struct zone z
 	return count_in(sighting, stage, zone) < GROUPS * GROUP_PAGES * 3 / 4;
 }
 
+/* Returns whether every second page from @first on is in @zone, and the others have not moved. */
+static bool has_only_moved(const uint64_t *before, const uint64_t *frames, int first,
+			   struct zone zone)
+{
+	for (int page = 0; page < GROUP_PAGES; page++) {
+		if (page % 2 == first ? !zone_has(zone, frames[page]) :
+					frames[page] != before[page])
+			return false;
+	}
+	return true;
+}
+
 void assert_only_top_moved(const struct sighting *sighting, enum stage stage, struct zone zone)
 {
 	assert_true(has_top_in(sighting, stage, zone));
+	/* The kernel interleaves the initramfs, so half of the code may be in a node from the
+	 * start. */
 	for (int group = 0; group < GROUP_LATE; group++) {
+		const uint64_t *before = sighting->frames[STAGE_BEFORE][group];
 		const uint64_t *frames = sighting->frames[stage][group];
 
-		for (int page = !first_top(frames, group, zone); page < GROUP_PAGES; page += 2)
-			if (frames[page] != sighting->frames[STAGE_BEFORE][group][page])
-				fail_msg("page %d of group %d has moved, to frame %#llx", page,
-					 group, (unsigned long long)frames[page]);
+		assert_true(has_only_moved(before, frames, 0, zone) ||
+			    (group < GROUP_ANON && has_only_moved(before, frames, 1, zone)));
 	}
 }
 

@@ -167,7 +167,7 @@ static struct error *remove_breakpoints(struct placed_run *placed_run)
 		TRY(breakpoint_disarm(tracee, breakpoint->address));
 		for (size_t i = 0; i < placer->count; i++) {
 			if (placer->pages[i].address == page_floor(breakpoint->address) &&
-			    placer->pages[i].pool && placer->pages[i].pool->ops->open_module)
+			    placer->pages[i].pool && !placer->pages[i].pool->ops->verify)
 				placer->pages[i].address = 0;
 		}
 	}
