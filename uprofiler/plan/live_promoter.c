@@ -193,8 +193,9 @@ static uint64_t collapsed_bytes(const struct live_promoter *promoter)
 
 void live_promoter_undo(struct live_promoter *promoter)
 {
-	if (promoter->pacer)
-		promoter->pacer->deadline_ns = 0;
+	if (!promoter->pacer)
+		return;
+	promoter->pacer->deadline_ns = 0;
 	error_free(live_promoter_try(promoter, NULL));
 }
 

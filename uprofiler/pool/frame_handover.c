@@ -124,6 +124,9 @@ static struct error *move_batch(struct transfer *transfer, struct move *moves, s
 			moves[i].status = transfer->is_unsafe ? MOVE_UNSAFE : MOVE_FAILED;
 			continue;
 		}
+		/* Before Linux 5.19, a write to an absent read-only page copies it twice. */
+		if (dropped && !(moves[i].vma->prot & PROT_WRITE))
+			error_free(tracee_read(tracee, moves[i].address, &(char){ 0 }, 1));
 		freed[i] = frame_reserve_free_one(reserve_of(transfer->pool));
 		moves[i].status = freed[i] ? MOVE_FAILED : MOVE_POOL_FULL;
 
