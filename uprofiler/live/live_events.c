@@ -87,7 +87,7 @@ struct error *live_next_event(struct live *live, uint64_t deadline_ns, struct ev
 	struct run *run = live->run;
 	struct wait_status status;
 
-	*event = (struct event){ EVENT_NONE };
+	*event = (struct event){ .kind = EVENT_NONE };
 	tracee_resume(&run->tracee);
 	TRY(wait_and_sample(live, deadline_ns, &event->tid, &status));
 	live->stop_kind = status.kind;

@@ -152,7 +152,7 @@ static bool is_over_budget(const struct page_survey *survey, uint64_t end_ns)
 struct error *page_survey_run(struct page_survey *survey, struct live *live, uint64_t deadline_ns)
 {
 	CLEANUP(surveyor_deinit)
-	struct surveyor surveyor = { survey, live, .pacer = { live, deadline_ns },
+	struct surveyor surveyor = { survey, live, .pacer = { live, .deadline_ns = deadline_ns },
 				     .syscall_stride = 1 };
 	uint64_t now_ns = clock_now_ns();
 	uint64_t end_ns =
