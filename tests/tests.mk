@@ -27,7 +27,7 @@ export BBPROF_BUILD := $(BUILD)
 
 # These areas mostly compile or wait, and so run beside each other. The rest need two cores each.
 COMPILING := e2e/counts e2e/flows e2e/roi e2e/throttle
-WAITING := e2e/plans e2e/ending e2e/live e2e/neighbor
+WAITING := e2e/ending e2e/live e2e/neighbor
 area_of = $(subst /test_,/,$(1:$(BUILD)/tests/%=%))
 program_of = $(addprefix $(BUILD)/tests/,$(subst /,/test_,$(1)))
 AREAS := $(call area_of,$(UNIT_TESTS) $(E2E_TESTS) $(SLOW_TESTS))

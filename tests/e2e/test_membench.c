@@ -3,6 +3,7 @@
 #include <math.h>
 #include <signal.h>
 
+#include "arch/flush_check.h"
 #include "e2e/harness.h"
 #include "stress/access_ops.h"
 #include "util/text.h"
@@ -147,6 +148,9 @@ TEST(paced_stressors_give_a_curve_and_an_impossible_pace_gets_a_warning)
 	assert_true(first_point("latency_ns") > 0);
 	membench_on_two("latency", "--pace=100TB/s", "--size=8K", "--interfere=modify:8K");
 	assert_true(has_warning(load(RESULT), "pace_missed"));
+	/* An emulator's slice lasts far longer than it should, and may then keep the pace. */
+	if (cache_is_emulated())
+		return;
 	assert_contains(membench_on_two("latency", "--pace=1MB/s", "--size=8K",
 					"--interfere=modify:8K", "--slice=10us")
 				.err,

@@ -38,6 +38,7 @@ static const char *mode;
 static char *volatile large_block;
 static bool recurses, jumps, makes_syscalls;
 static int key = -1; /* a protection key on the table, which only work() opens */
+static int started_threads;
 static uint64_t max_calls = UINT64_MAX;
 static __thread jmp_buf escape;
 
@@ -157,6 +158,7 @@ static void *serve(void *first_call)
 	sigset_t mask;
 
 	pthread_sigmask(SIG_SETMASK, NULL, &mask);
+	__atomic_add_fetch(&started_threads, 1, __ATOMIC_RELAXED);
 	for (uint64_t n = (uintptr_t)first_call; !should_end && *calls < max_calls; n++) {
 		call_and_check(n);
 		unused[n % TABLE_WORDS]++;
@@ -177,10 +179,12 @@ static void *serve(void *first_call)
 
 static void *sleep_for_ever(void *unused_argument)
 {
+	int poller = epoll_create1(0);
 	struct epoll_event event;
 
 	(void)unused_argument;
-	CHECK(epoll_wait(epoll_create1(0), &event, 1, -1) > 0);
+	__atomic_add_fetch(&started_threads, 1, __ATOMIC_RELAXED);
+	CHECK(epoll_wait(poller, &event, 1, -1) > 0);
 	return NULL;
 }
 
@@ -215,7 +219,9 @@ static void serve_on_threads(void)
 	for (uintptr_t i = 0; i < THREADS; i++)
 		CHECK(!pthread_create(&threads[i], NULL, serve, (void *)(i << 20)));
 	pthread_sigmask(SIG_SETMASK, &old, NULL);
-	usleep(20000);
+	do
+		usleep(20000);
+	while (__atomic_load_n(&started_threads, __ATOMIC_RELAXED) <= THREADS);
 	say_ready();
 	for (size_t i = 0; i < THREADS; i++)
 		pthread_join(threads[i], NULL);

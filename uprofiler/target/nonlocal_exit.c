@@ -164,6 +164,11 @@ static struct error *check_exit(struct run *run, const struct event *event,
 	case EXIT_SWITCH:
 		if (is_measured(run))
 			run->target->fiber_switch = kind->symbol;
+		/* On arm64 swapcontext() ends in setcontext(), which then is no exit. */
+		vec_each(other, &run->nonlocal_exits) {
+			if (other->kind->symbol && strcmp(other->kind->symbol, "setcontext") == 0)
+				TRY(breakpoint_disarm(&run->tracee, other->address));
+		}
 		/* One switch is enough for the warning, and a stop at each would slow the call. */
 		return breakpoint_disarm(&run->tracee, event->address);
 	case EXIT_THREAD:

@@ -59,7 +59,11 @@ KEPT void inlined_async_body(void)
 /* Like mimalloc, this hands out parts of a block that it already has. */
 static char *arena;
 
-__attribute__((noipa)) void *mi_heap_malloc(void *heap, size_t bytes)
+#ifndef __clang__
+__attribute__((noipa))
+#endif
+void *
+mi_heap_malloc(void *heap, size_t bytes)
 {
 	(void)heap;
 	arena += bytes;
