@@ -20,9 +20,16 @@ static json_t *function_named(const json_t *list, const char *name)
 	return NULL;
 }
 
+static void require_real_times(void)
+{
+	require(!cache_is_emulated(), "timing",
+		"an emulator's CPU times include the host's delays");
+}
+
 /* The program counts its own CPU time, so these figures hold on a busy machine too. */
 TEST(shares_and_calls_are_near_the_truth)
 {
+	require_real_times();
 	succeeds(functions(target("shares")));
 
 	json_t *list = load(LIST), *often = function_named(list, "often");
@@ -44,6 +51,7 @@ TEST(shares_and_calls_are_near_the_truth)
 
 TEST(a_short_periodic_task_does_not_lose_its_time_to_its_sleep)
 {
+	require_real_times();
 	succeeds(functions(target("shares"), "--", "periodic"));
 	assert_between(number_at(function_named(load(LIST), "step"), "share"), 0.4, 1);
 }

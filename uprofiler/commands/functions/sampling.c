@@ -272,7 +272,7 @@ static struct error *run_slices(struct sampling *sampling)
 		struct error *error = live_execute(live, run_slice, &slice);
 
 		sampling->elapsed_ns = clock_now_ns() - start_ns;
-		if (slice.armed.count)
+		if (slice.armed.count && live->is_paced)
 			gap_end_ns = clock_now_ns() +
 				     (uint64_t)(pacing->gap_per_pause * slice.pauses_ns);
 		add_samples(sampling, &slice);
