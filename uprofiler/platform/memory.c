@@ -138,6 +138,12 @@ struct error *memory_check_available(uint64_t bytes, const char *what)
 			 text_size((double)bytes).text, text_size((double)available_bytes).text);
 }
 
+void memory_drain_lru_batch(void)
+{
+	munmap(mmap(NULL, page_bytes(), PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
+	       page_bytes());
+}
+
 double memory_fault_ns(void)
 {
 	const uint64_t pages = 128;

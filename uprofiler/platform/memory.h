@@ -21,6 +21,12 @@ FALLIBLE memory_check_available(uint64_t bytes, const char *what);
  */
 uint64_t memory_huge_page_bytes(void);
 
+/*
+ * Empties this core's batch of new pages, as any munmap() does. Before Linux 5.19, the batch's
+ * reference would make the next breakpoint in such a page give it another frame.
+ */
+void memory_drain_lru_batch(void);
+
 /* Measures how long the first write to a new anonymous page takes. Returns NAN if it cannot. */
 double memory_fault_ns(void);
 

@@ -187,6 +187,7 @@ struct error *handover_place(struct pool *pool, struct run *run, bool at_entry, 
 	TRY(buffer_init(&transfer.contents, MIN(moves->count, BATCH_PAGES) * page_bytes()));
 	for (int tries = 0; !error && tries < (transfer.may_drop ? TRIES : 1); tries++)
 		error = move_remaining(&transfer, moves, tries >= FIRST_FRESH_TRY);
+	memory_drain_lru_batch();
 
 	struct error *restore_error =
 		remote_restore_scratch(&run->tracee, run->tid, &transfer.spare);

@@ -96,16 +96,6 @@ static struct error *filter_movable(struct placer *placer, struct run *run, move
 	return NULL;
 }
 
-/*
- * Empties this core's batch of new pages, as any munmap() does. Before Linux 5.19, the batch's
- * reference would make the next breakpoint in such a page give it another frame.
- */
-static void drain_lru_batch(void)
-{
-	munmap(mmap(NULL, page_bytes(), PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
-	       page_bytes());
-}
-
 static struct error *fill_pool(struct placer *placer, struct trial *trial, struct pool *pool,
 			       bool at_entry)
 {
@@ -118,7 +108,7 @@ static struct error *fill_pool(struct placer *placer, struct trial *trial, struc
 	TRY(filter_movable(placer, &trial->run, &moves, &maps));
 	if (moves.count)
 		TRY(pool->ops->place(pool, &trial->run, at_entry, &moves));
-	drain_lru_batch();
+	memory_drain_lru_batch();
 	vec_each(move, &moves)
 		placer->pages[move->page].status = move->status;
 	return NULL;
