@@ -76,13 +76,16 @@ static void measure_shares(uint64_t ns, double shares[2])
 		end(spinners[cpu]);
 }
 
-/* Overshoot during a hot-plug is a debt, which can take a second to pay. */
+/*
+ * Overshoot during a hot-plug is a debt, which can take a second to pay. And a busy host can
+ * stall the emulator at either end of a measurement.
+ */
 static void assert_share(double min, double max)
 {
 	double shares[2];
 
 	measure_shares(NS_PER_S, shares);
-	if (shares[1] < min)
+	if (shares[1] < min || shares[1] > max)
 		measure_shares(2 * NS_PER_S, shares);
 	assert_between(shares[1], min, max);
 }

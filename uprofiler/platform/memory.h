@@ -22,8 +22,8 @@ FALLIBLE memory_check_available(uint64_t bytes, const char *what);
 uint64_t memory_huge_page_bytes(void);
 
 /*
- * Empties this core's batch of new pages, as any munmap() does. Before Linux 5.19, the batch's
- * reference would make the next breakpoint in such a page give it another frame.
+ * Empties this core's batch of recently used pages, as any munmap() does. Before Linux 5.19, the
+ * batch's reference would make the next breakpoint in such a page give it another frame.
  */
 void memory_drain_lru_batch(void);
 

@@ -183,11 +183,13 @@ struct error *handover_place(struct pool *pool, struct run *run, bool at_entry, 
 	struct transfer transfer = { pool, run, -1, safe, .is_unsafe = at_entry && !safe };
 	struct error *error = NULL;
 
+	/* A drain could free a frame between the freeing of ours and the write that takes it. */
+	run->tracee.keeps_frames = false;
 	TRY(pagemap_open(run->tid, &transfer.pagemap));
 	TRY(buffer_init(&transfer.contents, MIN(moves->count, BATCH_PAGES) * page_bytes()));
 	for (int tries = 0; !error && tries < (transfer.may_drop ? TRIES : 1); tries++)
 		error = move_remaining(&transfer, moves, tries >= FIRST_FRESH_TRY);
-	memory_drain_lru_batch();
+	run->tracee.keeps_frames = true;
 
 	struct error *restore_error =
 		remote_restore_scratch(&run->tracee, run->tid, &transfer.spare);

@@ -108,7 +108,7 @@ static struct error *fill_pool(struct placer *placer, struct trial *trial, struc
 	TRY(filter_movable(placer, &trial->run, &moves, &maps));
 	if (moves.count)
 		TRY(pool->ops->place(pool, &trial->run, at_entry, &moves));
-	memory_drain_lru_batch();
+	trial->run.tracee.keeps_frames = true;
 	vec_each(move, &moves)
 		placer->pages[move->page].status = move->status;
 	return NULL;

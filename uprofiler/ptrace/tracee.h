@@ -126,6 +126,7 @@ struct tracee {
 	bool is_real; /* this is the program's one run whose effects reach the outside */
 	bool is_live; /* its real calls are trials, so nothing may abort a step or an injected call
 		       */
+	bool keeps_frames; /* pages have been placed, so a write must not give one a new frame */
 	bool is_ending; /* it is being left to finish, so only a second Ctrl-C ends a wait */
 	int fd_to_reopen; /* the descriptor that caused CAUSE_SHARED_FILE */
 };

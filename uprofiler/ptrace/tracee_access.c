@@ -6,6 +6,7 @@
 #include <sys/param.h>
 #include <sys/ptrace.h>
 
+#include "platform/memory.h"
 #include "ptrace/tracee.h"
 #include "util/clock.h"
 #include "util/proc.h"
@@ -120,6 +121,9 @@ struct error *tracee_read(const struct tracee *tracee, remote_addr from, void *t
 struct error *tracee_write(const struct tracee *tracee, remote_addr to, const void *from,
 			   size_t bytes)
 {
+	if (tracee->keeps_frames)
+		memory_drain_lru_batch();
+
 	ssize_t done = pwrite(tracee->memory, from, bytes, (off_t)to);
 
 	return check_transfer(finish_by_ptrace(tracee, to, NULL, from, bytes, done), bytes, "write",
