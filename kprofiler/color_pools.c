@@ -41,14 +41,15 @@ static bool block_exists(unsigned long block)
 
 /*
  * Returns the zone of @frame if the frame looks free, or else NULL. ZONE_MOVABLE is left alone,
- * because a pinned frame there would block memory hot-remove.
+ * because a pinned frame there would block memory hot-remove. In newer kernels, a slab page has no
+ * references either.
  */
 static struct zone *zone_if_free(unsigned long frame)
 {
 	struct page *page = pfn_to_online_page(frame);
 
 	if (!page || page_ref_count(page) || PageCompound(page) || PageReserved(page) ||
-	    PagePrivate(page) || page_zonenum(page) == ZONE_MOVABLE)
+	    PagePrivate(page) || PageSlab(page) || page_zonenum(page) == ZONE_MOVABLE)
 		return NULL;
 	return page_zone(page);
 }

@@ -25,9 +25,12 @@ bool counter_is_counting(const struct perf_event *event)
 u64 counter_pause(struct perf_event *event)
 {
 	if (counter_is_counting(event)) {
-		/* Clear perf's own throttling, or the next tick would start the event again. */
-		event->hw.interrupts = 0;
 		event->pmu->stop(event, PERF_EF_UPDATE);
+		/*
+		 * Clear perf's own throttling, or the next tick would start the event again. Until
+		 * the event has stopped, an NMI could still throttle it.
+		 */
+		event->hw.interrupts = 0;
 	}
 	return local64_read(&event->count);
 }

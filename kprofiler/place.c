@@ -90,6 +90,9 @@ static void alloc_and_copy(struct batch *batch, unsigned int index)
 	if (batch->outcomes[index] != KPROFILER_NOT_MOVED || !source || !PageAnon(source) ||
 	    !(batch->sources[index] & MIGRATE_PFN_MIGRATE))
 		return;
+	/* A page can be mapped while it is written to swap, and migrating it then is a BUG(). */
+	if (PageWriteback(source))
+		return;
 	frame = pool_take_frame(allocation->pool);
 	if (frame < 0) {
 		batch->outcomes[index] = KPROFILER_NO_ROOM;

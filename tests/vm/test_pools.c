@@ -168,6 +168,44 @@ TEST(regions_take_pages_or_name_the_patch)
 		   STATUS_USAGE, "unknown pool");
 }
 
+#ifdef __aarch64__
+static long toggle_writeback(void *page)
+{
+	AUTO_CLOSE int witness = open("/dev/witness", O_WRONLY);
+
+	return write(witness, page, 1);
+}
+
+static int place_page(int device, struct subject subject, void *page)
+{
+	struct kprofiler_range range = range_at(page, 1);
+	uint8_t outcome = KPROFILER_NOT_MOVED;
+	struct kprofiler_placement placement = { request_for(subject.pid, &range, 1),
+						 (uintptr_t)&outcome };
+
+	assert_int_equal(ioctl(device, KPROFILER_IOC_PLACE, &placement) ? errno : 0,
+			 kernel_can_migrate() ? 0 : EOPNOTSUPP);
+	return outcome;
+}
+
+TEST(a_page_stays_where_it_is_while_it_is_written_to_swap)
+{
+	char *page = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	struct subject subject = subject_start(true);
+	struct kprofiler_pool pool = pool_named("fast");
+	AUTO_CLOSE int device = open_device();
+
+	assert_int_equal(ioctl(device, KPROFILER_IOC_POOL_BIND, &pool), 0);
+	assert_int_equal(subject_call(subject, toggle_writeback, page), 1);
+	assert_int_equal(place_page(device, subject, page), KPROFILER_NOT_MOVED);
+	assert_int_equal(subject_call(subject, toggle_writeback, page), 1);
+	assert_int_equal(place_page(device, subject, page),
+			 kernel_can_migrate() ? KPROFILER_MOVED : KPROFILER_NOT_MOVED);
+	subject_end(subject);
+	assert_all_returned("fast");
+}
+#endif
+
 TEST(pages_move_to_the_other_node)
 {
 	const char *top = rank_every_second_page();

@@ -6,6 +6,9 @@
  * Reading /dev/witness at offset 0 gives one line with the reader's non-cacheable pages, and adds
  * that line to a log. Reading at offset 1 gives the log, and empties it. Offset 2 gives a line
  * with the frames behind the kernel's own non-cacheable mappings.
+ *
+ * The machine has no swap device, so a write stands in for one: it toggles PG_writeback on the
+ * page that it writes from.
  */
 #include <linux/fs.h>
 #include <linux/miscdevice.h>
@@ -100,9 +103,23 @@ static ssize_t witness_read(struct file *file, char __user *to, size_t capacity,
 	return bytes;
 }
 
+static ssize_t witness_write(struct file *file, const char __user *from, size_t bytes,
+			     loff_t *offset)
+{
+	struct page *page;
+
+	if (get_user_pages_fast((unsigned long)from, 1, FOLL_WRITE, &page) != 1)
+		return -EFAULT;
+	if (TestSetPageWriteback(page))
+		TestClearPageWriteback(page);
+	put_page(page);
+	return bytes;
+}
+
 static const struct file_operations witness_operations = {
 	.owner = THIS_MODULE,
 	.read = witness_read,
+	.write = witness_write,
 };
 
 static struct miscdevice witness = {
