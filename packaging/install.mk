@@ -46,7 +46,11 @@ install-dkms:
 		sed -i 's/#MODULE_VERSION#/$(VERSION)/' "$$hook" || exit; \
 	done
 
+# A module that DKMS still knows, but whose source is gone, would fail every kernel upgrade.
 uninstall-dkms:
+	if [ -z "$(DESTDIR)" ] && dkms status -m bbprof -v $(VERSION) 2>/dev/null | grep -q .; then \
+		dkms remove -m bbprof -v $(VERSION) --all; \
+	fi
 	rm -rf "$(DKMS_FOLDER)" $(KERNEL_HOOKS)
 
 dist:
