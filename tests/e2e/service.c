@@ -53,14 +53,14 @@ static char *describe(pid_t pid)
 	}
 	if (descriptors)
 		closedir(descriptors);
-	fprintf(text, "caught %lx\n", proc_signal_set(pid, "SigCgt"));
+	fprintf(text, "caught %lx\n", proc_status_mask(pid, "SigCgt"));
 	vec_each(tid, &threads) {
 		cpu_set_t cpus;
 
 		sched_getaffinity(*tid, sizeof(cpus), &cpus);
 		/* A handler blocks its own signal while it runs. */
 		fprintf(text, "thread %d: mask %lx, policy %d, %d cores, tracer %ld\n", *tid,
-			proc_signal_set(*tid, "SigBlk") & ~(1UL << (SIGALRM - 1)),
+			proc_status_mask(*tid, "SigBlk") & ~(1UL << (SIGALRM - 1)),
 			sched_getscheduler(*tid), CPU_COUNT(&cpus),
 			proc_status_number(*tid, "TracerPid"));
 	}

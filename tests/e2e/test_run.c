@@ -127,6 +127,21 @@ TEST(no_page_is_dropped_under_direct_input)
 			"the program has direct I/O");
 }
 
+/* Before Linux 6.3 the program cannot register such a struct, and the page moves. */
+TEST(the_page_of_an_extended_rseq_is_not_dropped)
+{
+	require_root();
+	succeeds(bbprof(PROFILE_OF, target("bystander"), "work", "--", "plain"));
+	setenv("GLIBC_TUNABLES", "glibc.pthread.rseq=0", 1);
+
+	struct finished run =
+		bbprof(RUN, "--pool=colors:7/64", target("bystander"), "work", "--", "rseq");
+
+	unsetenv("GLIBC_TUNABLES");
+	succeeds(run);
+	assert_int_equal(!strstr(run.err, "struct rseq"), !strstr(run.out, "extended rseq"));
+}
+
 /* The plan is written by hand, since an emulated machine confirms none. */
 TEST(a_plan_advises_the_heap_as_it_grows)
 {

@@ -1,8 +1,9 @@
-/* bystander plain|stop|wait|direct: does something beside work() that a tracer could upset. */
+/* bystander plain|stop|wait|direct|rseq: does something beside work() that a tracer could upset. */
 #include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
 #include <sys/epoll.h>
+#include <sys/syscall.h>
 
 #include "target.h"
 
@@ -33,6 +34,8 @@ int main(int argc, char **argv)
 	/* A pipe has the flag of direct I/O on any file system. */
 	CHECK(!pipe2(wake, is(mode, "direct") ? O_DIRECT : 0));
 	memset((char *)table, 1, sizeof(table));
+	if (is(mode, "rseq") && !syscall(SYS_rseq, memset((char *)table + 256, 0, 64), 64, 0, 0))
+		puts("extended rseq");
 	if (is(mode, "wait")) {
 		CHECK(!pthread_create(&thread, NULL, await_input, NULL));
 		usleep(200000);

@@ -124,6 +124,16 @@ TEST(newer_flags_are_parsed_and_a_shadow_stack_is_not_measured)
 	assert_true(area_is_measurable(layout_first(&layout, data->range.start)));
 }
 
+TEST(a_fork_may_wipe_the_state_of_getrandom)
+{
+	CLEANUP(maps_deinit) struct maps maps;
+
+	maps_parse(&maps, xstrdup("10000-20000 rw-p 00000000 00:00 0 \nVmFlags: rd wr wf dd dp\n"
+				  "20000-30000 rw-p 00000000 00:00 0 \nVmFlags: rd wr wf\n"));
+	assert_false(maps_find(&maps, 0x10000)->lost_in_fork);
+	assert_true(maps_find(&maps, 0x20000)->lost_in_fork);
+}
+
 TEST(smaps_is_parsed)
 {
 	CLEANUP(maps_deinit) struct maps maps;

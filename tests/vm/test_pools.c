@@ -206,6 +206,18 @@ TEST(a_page_stays_where_it_is_while_it_is_written_to_swap)
 }
 #endif
 
+/* Before Linux 6.8 there is no such size, and this tests small pages. */
+TEST(pages_move_out_of_smaller_huge_pages)
+{
+	const char *top = rank_every_second_page();
+	AUTO_CLOSE int setting =
+		open("/sys/kernel/mm/transparent_hugepage/hugepages-64kB/enabled", O_WRONLY);
+
+	file_write_all(setting, "always", 6);
+	assert_pins(top, "fast", RANGE_POOL_ZONE, NULL);
+	file_write_all(setting, "never", 5);
+}
+
 TEST(pages_move_to_the_other_node)
 {
 	const char *top = rank_every_second_page();

@@ -19,6 +19,9 @@
 
 /* The C library uses TCGETS2 from version 2.42, and its headers lack the structure. */
 #define TCGETS2_NUMBER 0x802c542a
+/* Commands of fcntl() that older C libraries lack. */
+#define F_DUPFD_QUERY_NUMBER 1027
+#define F_CREATED_QUERY_NUMBER 1028
 
 struct open_file {
 	int fd;
@@ -134,14 +137,6 @@ static struct decision decide_send(const struct request *request, const struct s
 			vector_bytes(request, (uintptr_t)message.msg_iov, message.msg_iovlen));
 }
 
-/* The kernel names the Unix datagram protocol "UNIX", and the stream protocol "UNIX-STREAM". */
-static bool is_datagram_socket(const struct request *request, int fd)
-{
-	return proc_socket_has_protocol(request->tid, fd, "UDP") ||
-	       (proc_socket_has_protocol(request->tid, fd, "UNIX") &&
-		!proc_socket_has_protocol(request->tid, fd, "UNIX-STREAM"));
-}
-
 static struct decision decide_connect(const struct request *request, const struct open_file *file)
 {
 	const uint64_t *args = request->call->args;
@@ -156,7 +151,7 @@ static struct decision decide_connect(const struct request *request, const struc
 	if (named && address.sun_path[0] == '/' && access(address.sun_path, F_OK) &&
 	    errno == ENOENT)
 		return ALLOW;
-	if (file->kind == FILE_SOCKET && is_datagram_socket(request, file->fd))
+	if (file->kind == FILE_SOCKET && proc_socket_type(request->tid, file->fd) == SOCK_DGRAM)
 		return SKIP(0, "connects to %s", named ? address.sun_path : "a socket");
 	return STOP("connects to %s", named ? address.sun_path : "a socket");
 }
@@ -198,6 +193,8 @@ static struct decision decide_fcntl(const struct request *request, const struct 
 	case F_OFD_GETLK:
 	case F_GETPIPE_SZ:
 	case F_GET_SEALS:
+	case F_DUPFD_QUERY_NUMBER:
+	case F_CREATED_QUERY_NUMBER:
 		return ALLOW;
 	case F_DUPFD:
 	case F_DUPFD_CLOEXEC:

@@ -9,6 +9,7 @@
 
 #define RESOLVED CLEANUP(resolved_path_deinit) struct resolved_path
 #define CREAT_FLAGS (O_WRONLY | O_CREAT | O_TRUNC)
+#define O_EMPTYPATH_FLAG (1 << 26)
 
 /* A system call with its rule, and the path that it names. */
 struct path_call {
@@ -284,6 +285,9 @@ struct decision decide_path(const struct request *request, const struct syscall_
 		return SKIP(-ENOSYS, "calls openat2()");
 	if (args[rule->argument] && !read_name(request, args[rule->argument], call.name))
 		return STOP("calls %s() with a path that cannot be read", rule->name);
+	/* Older kernels ignore O_EMPTYPATH, so its callers fall back on /proc/self/fd. */
+	if (!call.name[0] && rule->kind == RULE_OPEN && (call.flags & O_EMPTYPATH_FLAG))
+		return SKIP(-ENOENT, "opens a descriptor's file again");
 	/* With an empty path, the call acts on its descriptor argument, or fails. */
 	if (!call.name[0] && rule->kind == RULE_PATH_METADATA && (rule->path & PATH_AT))
 		return decide_file_metadata(request, directory_of(&call, rule->argument));

@@ -15,9 +15,12 @@
 
 /* The red zone: leaf functions keep data this far below the stack pointer. */
 #define RED_ZONE_BYTES 128
+/* This flag of clone3() implies CLONE_NEWNS. */
+#define CLONE_EMPTY_MNTNS_FLAG (1ULL << 37)
 /* With these flags, a child would escape the tracer, or see other files or ids than it does. */
-#define FORBIDDEN_CLONE_FLAGS \
-	(CLONE_UNTRACED | CLONE_PARENT | CLONE_NEWNS | CLONE_NEWUSER | CLONE_NEWPID)
+#define FORBIDDEN_CLONE_FLAGS                                                                   \
+	(CLONE_UNTRACED | CLONE_PARENT | CLONE_NEWNS | CLONE_EMPTY_MNTNS_FLAG | CLONE_NEWUSER | \
+	 CLONE_NEWPID)
 
 static void copy_descriptors(descriptor_list *to, const descriptor_list *from)
 {
@@ -92,9 +95,7 @@ static struct decision decide_signal(const struct request *request, const struct
 
 static bool may_raise_priority(pid_t tid)
 {
-	AUTO_FREE char *status = file_read("/proc/%d/status", tid);
-
-	return strtoull(file_field(status, "CapEff") ?: "", NULL, 16) & (1ULL << CAP_SYS_NICE);
+	return proc_status_mask(tid, "CapEff") & (1ULL << CAP_SYS_NICE);
 }
 
 static struct decision decide_own_task(const struct request *request,
@@ -175,6 +176,12 @@ static struct decision decide(const struct request *request)
 	return is_harmless(request, rule) ? ALLOW : STOP("calls %s()", rule->name);
 }
 
+/* Unlike 0, a limit of 1 also keeps the kernel from piping a dump to a crash reporter. */
+void sandbox_forbid_core_dump(pid_t tid)
+{
+	prlimit(tid, RLIMIT_CORE, &(struct rlimit){ 1, 1 }, NULL);
+}
+
 struct decision sandbox_decide(const struct request *request)
 {
 	struct sandbox *sandbox = request->sandbox;
@@ -182,9 +189,8 @@ struct decision sandbox_decide(const struct request *request)
 
 	if (decision.action != ACTION_REDIRECT && decision.action != ACTION_SKIP)
 		return decision;
-	/* A core dump would be an effect too. */
 	if (!sandbox->diverged)
-		prlimit(request->tid, RLIMIT_CORE, &(struct rlimit){ 0, 0 }, NULL);
+		sandbox_forbid_core_dump(request->tid);
 	sandbox->diverged = true;
 	sandbox->needs_all_calls |= sandbox->filtered;
 	return decision;

@@ -78,3 +78,5 @@ FALLIBLE sandbox_change_call(const struct request *request, const struct decisio
  * Restores the arguments at a changed call's exit, and gives its result to the thread and *@result.
  */
 FALLIBLE sandbox_restore_call(pid_t tid, struct changed_call *changed, int64_t *result);
+/* Keeps the thread's process from dumping core, which would be an effect too. */
+void sandbox_forbid_core_dump(pid_t tid);

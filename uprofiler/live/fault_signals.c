@@ -12,7 +12,7 @@ struct exchange {
 void fault_signals_note_masks(struct fault_signals *signals, const struct tracee *tracee)
 {
 	vec_each(task, &tracee->tasks)
-		vec_push(&signals->masks, task->tid, proc_signal_set(task->tid, "SigBlk"));
+		vec_push(&signals->masks, task->tid, proc_status_mask(task->tid, "SigBlk"));
 }
 
 /* Reads or restores one handler, with rt_sigaction(). */
@@ -46,7 +46,7 @@ struct error *fault_signals_save_handlers(struct live *live, pid_t tid)
 	if (live->signals.has_handlers)
 		return NULL;
 
-	uint64_t caught = proc_signal_set(tid, "SigCgt");
+	uint64_t caught = proc_status_mask(tid, "SigCgt");
 
 	live->signals.has_handlers = true;
 	for (size_t i = 0; i < ARRAY_SIZE(raised); i++) {

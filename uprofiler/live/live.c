@@ -35,7 +35,7 @@ struct error *live_open_process(struct run *run, struct target *target)
 	tracee_init(tracee, pid, TRACEE_INDEPENDENT, &target->scheduling);
 	if (geteuid() && remote_is_filtered(tracee, pid))
 		return filter_refusal(tracee);
-	if (proc_signal_set(pid, "SigIgn") & SIGNAL_BIT(SIGTRAP))
+	if (proc_status_mask(pid, "SigIgn") & SIGNAL_BIT(SIGTRAP))
 		return error_new(STATUS_FAILED, "start it without ignoring that signal",
 				 "process %d ignores SIGTRAP, which a breakpoint would undo", pid);
 	if (proc_stat(pid).state == 'T')

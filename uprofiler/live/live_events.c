@@ -125,7 +125,7 @@ static struct error *abort_restartable_sequence(const struct tracee *tracee, pid
 	struct {
 		uint64_t version_and_flags, start, bytes, abort;
 	} sequence;
-	remote_addr area = tracee_rseq_area(tid), pointer = 0;
+	remote_addr area = tracee_rseq_area(tid).start, pointer = 0;
 	struct regs regs;
 
 	if (area)

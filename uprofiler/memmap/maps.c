@@ -60,7 +60,9 @@ static void parse_detail(struct vma *vma, char *line)
 	} else if (text_starts_with(line, "VmFlags:")) {
 		vma->special = strstr(line, " io") || strstr(line, " pf") || strstr(line, " ht");
 		vma->wants_huge_pages = strstr(line, " hg");
-		vma->lost_in_fork = strstr(line, " dc") || strstr(line, " wf");
+		/* MAP_DROPPABLE memory is wiped too, but its owner expects that at any time. */
+		vma->lost_in_fork =
+			strstr(line, " dc") || (strstr(line, " wf") && !strstr(line, " dp"));
 		vma->sealed = strstr(line, " sl");
 		vma->is_shadow_stack = strstr(line, " ss");
 		vma->has_tags = strstr(line, " mt");

@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "memmap/pagemap.h"
+#include "platform/memory.h"
 
 /* Collapsing a block with fewer of its pages in use would cost the process memory. */
 #define MIN_PRESENT_SHARE 0.9
@@ -34,6 +35,7 @@ struct error *live_promoter_init(struct live_promoter *promoter, struct live_pac
 	CLEANUP(located_objects_deinit) located_object_list all = { 0 };
 	CLEANUP(maps_deinit) struct maps maps = { 0 };
 	struct run *run = pacer->live->run;
+	bool needs_advice = memory_huge_pages_need_advice();
 	AUTO_CLOSE int pagemap = -1;
 
 	*promoter = (struct live_promoter){ pacer, .huge_bytes = huge_bytes };
@@ -50,8 +52,12 @@ struct error *live_promoter_init(struct live_promoter *promoter, struct live_pac
 		/* A reservation of addresses can be terabytes, and has no pages to look at. */
 		if (!vma || !vma->resident || vma->special)
 			continue;
-		promoter->has_huge_pages |= vma->may_have_huge_pages;
-		if (!vma->may_have_huge_pages)
+
+		/* The kernel also calls a mapping eligible if it may have smaller huge pages. */
+		bool is_huge = vma->may_have_huge_pages && (vma->wants_huge_pages || !needs_advice);
+
+		promoter->has_huge_pages |= is_huge;
+		if (!is_huge)
 			TRY(add_blocks(promoter, pagemap, object->range));
 		if (promoter->blocks.count > blocks)
 			vec_push(&promoter->objects, plan_object_copy(&object->key), object->range);

@@ -1,5 +1,6 @@
 #include "platform/memory.h"
 
+#include <glob.h>
 #include <math.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -62,6 +63,32 @@ uint64_t memory_huge_page_bytes(void)
 	return setting && !strstr(setting, "[never]") ?
 		       file_read_number(0, HUGE_SETTINGS "hpage_pmd_size") :
 		       0;
+}
+
+bool memory_huge_pages_need_advice(void)
+{
+	AUTO_FREE char *setting = file_read(HUGE_SETTINGS "enabled");
+
+	return !strstr(setting ?: "", "[always]");
+}
+
+uint64_t memory_min_huge_page_bytes(void)
+{
+	uint64_t largest_bytes = memory_huge_page_bytes(), min_bytes = largest_bytes ?: UINT64_MAX;
+	glob_t paths;
+
+	if (glob(HUGE_SETTINGS "hugepages-*kB/enabled", 0, NULL, &paths))
+		return largest_bytes;
+	for (size_t i = 0; i < paths.gl_pathc; i++) {
+		AUTO_FREE char *setting = file_read("%s", paths.gl_pathv[i]);
+		uint64_t bytes = strtoull(strrchr(paths.gl_pathv[i], '-') + 1, NULL, 10) << 10;
+
+		if (setting && !strstr(setting, "[never]") &&
+		    (largest_bytes || !strstr(setting, "[inherit]")))
+			min_bytes = MIN(min_bytes, bytes);
+	}
+	globfree(&paths);
+	return min_bytes == UINT64_MAX ? 0 : min_bytes;
 }
 
 struct error *buffer_init(struct buffer *buffer, uint64_t bytes)

@@ -20,6 +20,10 @@ FALLIBLE memory_check_available(uint64_t bytes, const char *what);
 /* Returns the size of a transparent huge page, or 0 if the kernel has none or has turned them off.
  */
 uint64_t memory_huge_page_bytes(void);
+/* Whether only memory with MADV_HUGEPAGE gets pages of that size. */
+bool memory_huge_pages_need_advice(void);
+/* Returns the smallest size of transparent huge page that is turned on, or 0. */
+uint64_t memory_min_huge_page_bytes(void);
 
 /*
  * Empties this core's batch of recently used pages, as any munmap() does. Before Linux 5.19, the

@@ -15,6 +15,8 @@
 #define TRIES 6
 /* From this attempt on, the frames are collected anew, from the zone that is now in use. */
 #define FIRST_FRESH_TRY 2
+/* The size of the first struct rseq. */
+#define RSEQ_V1_BYTES 32
 
 /*
  * Returns whether the page with this pagemap @entry has one of the colors. Only bbprof's own pages
@@ -101,6 +103,19 @@ static bool is_safe_to_drop(const struct tracee *tracee, pid_t tid)
 }
 
 /*
+ * Returns the pages of a struct rseq that the kernel validates. If a thread has registered a larger
+ * one than the first, newer kernels kill it when they find other contents than they wrote last.
+ */
+static struct range validated_rseq_pages(pid_t tid)
+{
+	struct range area = tracee_rseq_area(tid);
+
+	if (area.end - area.start <= RSEQ_V1_BYTES)
+		return (struct range){ 0 };
+	return (struct range){ page_floor(area.start), page_ceil(area.end) };
+}
+
+/*
  * Moves @count adjacent pages by writing their contents back to them. A write gives a shared or
  * absent page a new frame, and a private page is dropped first to the same end.
  */
@@ -146,13 +161,18 @@ static struct error *move_batch(struct transfer *transfer, struct move *moves, s
 	return NULL;
 }
 
+static bool is_pending(const struct move *move)
+{
+	return move->status != MOVE_PLACED && move->status != MOVE_RSEQ;
+}
+
 /* Returns how many pages from @first on are still to be moved and adjacent in one mapping. */
 static size_t batch_length(const move_list *moves, size_t first)
 {
 	const struct move *at = &moves->at[first];
 	size_t count = 0;
 
-	while (count < MIN(BATCH_PAGES, moves->count - first) && at[count].status != MOVE_PLACED &&
+	while (count < MIN(BATCH_PAGES, moves->count - first) && is_pending(&at[count]) &&
 	       at[count].vma == at->vma && at[count].address == at->address + count * page_bytes())
 		count++;
 	return count;
@@ -163,7 +183,7 @@ static struct error *move_remaining(struct transfer *transfer, move_list *moves,
 	size_t left = 0;
 
 	vec_each(move, moves)
-		left += move->status != MOVE_PLACED;
+		left += is_pending(move);
 	if (left && fresh)
 		frame_reserve_discard(reserve_of(transfer->pool));
 	TRY(frame_reserve_fill(reserve_of(transfer->pool), left));
@@ -181,8 +201,13 @@ struct error *handover_place(struct pool *pool, struct run *run, bool at_entry, 
 	bool safe = at_entry && is_safe_to_drop(&run->tracee, run->tid);
 	CLEANUP(transfer_deinit)
 	struct transfer transfer = { pool, run, -1, safe, .is_unsafe = at_entry && !safe };
+	struct range rseq = validated_rseq_pages(run->tid);
 	struct error *error = NULL;
 
+	vec_each(move, moves) {
+		if (move->address >= rseq.start && move->address < rseq.end)
+			move->status = MOVE_RSEQ;
+	}
 	/* A drain could free a frame between the freeing of ours and the write that takes it. */
 	run->tracee.keeps_frames = false;
 	TRY(pagemap_open(run->tid, &transfer.pagemap));

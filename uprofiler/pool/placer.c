@@ -12,6 +12,7 @@ const char *placer_reason(enum move_status status)
 		[MOVE_NO_BLOCK] = "no aligned huge page fits around it in anonymous memory",
 		[MOVE_UNSAFE] =
 			"the program has direct I/O, MTE or a sandbox, so only the module moves it",
+		[MOVE_RSEQ] = "it holds the thread's struct rseq, so only the module moves it",
 	};
 
 	return reasons[status];
@@ -130,7 +131,7 @@ struct error *placer_split_huge_pages(const struct placer *placer, struct trial 
 {
 	CLEANUP(maps_deinit) struct maps maps = { 0 };
 	struct tracee *tracee = &trial->run.tracee;
-	uint64_t huge_bytes = memory_huge_page_bytes();
+	uint64_t huge_bytes = memory_min_huge_page_bytes();
 
 	for (size_t i = 0; huge_bytes && i < ARRAY_SIZE(placer->pools); i++) {
 		const struct pool *pool = placer->pools[i];

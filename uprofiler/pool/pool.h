@@ -16,6 +16,7 @@ enum move_status {
 	MOVE_ABSENT,
 	MOVE_UNDONE,
 	MOVE_UNSAFE,
+	MOVE_RSEQ,
 	MOVE_NO_BLOCK,
 };
 

@@ -75,7 +75,8 @@ static struct error *huge_open(const char *name, UNUSED const char *argument, st
 {
 	*pool = pool_new(sizeof(**pool), &huge_ops, xstrdup(name));
 	(*pool)->huge_page_bytes = memory_huge_page_bytes();
-	if ((*pool)->huge_page_bytes && !prctl(PR_GET_THP_DISABLE, 0, 0, 0, 0))
+	/* Other values than 1 allow the huge pages that a process asks for. */
+	if ((*pool)->huge_page_bytes && prctl(PR_GET_THP_DISABLE, 0, 0, 0, 0) != 1)
 		return NULL;
 	return error_new(STATUS_MACHINE,
 			 "as root, write madvise to /sys/kernel/mm/transparent_hugepage/enabled",

@@ -142,8 +142,7 @@ static bool is_byte_stream(pid_t tid, uint64_t fd)
 	unsigned int driver = major(file.st_rdev);
 
 	if (S_ISSOCK(file.st_mode))
-		return proc_socket_has_protocol(tid, (int)fd, "TCP") ||
-		       proc_socket_has_protocol(tid, (int)fd, "UNIX-STREAM");
+		return proc_socket_type(tid, (int)fd) == SOCK_STREAM;
 	if (!S_ISCHR(file.st_mode))
 		return S_ISFIFO(file.st_mode);
 

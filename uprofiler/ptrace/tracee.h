@@ -213,10 +213,10 @@ FALLIBLE tracee_set_regs(pid_t tid, const struct regs *regs);
  */
 bool tracee_has_fault_queued(pid_t tid);
 /*
- * Returns the address of a stopped thread's struct rseq, or 0 if it has none. Before Linux 5.13 it
- * returns 0 and sets errno to EIO.
+ * Returns the struct rseq that a stopped thread has registered, or a zeroed range. Before Linux
+ * 5.13 it returns the latter and sets errno to EIO.
  */
-remote_addr tracee_rseq_area(pid_t tid);
+struct range tracee_rseq_area(pid_t tid);
 /* Returns the signal mask of a stopped thread. */
 uint64_t tracee_mask(pid_t tid);
 /* Blocks all signals but those that faults raise. Returns the old mask, for tracee_set_mask(). */

@@ -153,14 +153,17 @@ bool tracee_has_fault_queued(pid_t tid)
 	return false;
 }
 
-remote_addr tracee_rseq_area(pid_t tid)
+struct range tracee_rseq_area(pid_t tid)
 {
 	/* PTRACE_GET_RSEQ_CONFIGURATION, which older C libraries lack. */
 	const int request = 0x420f;
-	uint64_t configuration[3] = { 0 };
+	struct {
+		uint64_t address;
+		uint32_t bytes;
+	} area = { 0 };
 
-	ptrace(request, tid, sizeof(configuration), configuration);
-	return configuration[0];
+	ptrace(request, tid, sizeof(area), &area);
+	return (struct range){ area.address, area.address + area.bytes };
 }
 
 uint64_t tracee_mask(pid_t tid)

@@ -48,11 +48,10 @@ static struct range rseq_pages(pid_t tid)
 {
 	errno = 0;
 
-	remote_addr area = tracee_rseq_area(tid);
+	struct range area = tracee_rseq_area(tid);
 
 	if (errno != EIO)
-		return (struct range){ page_floor(area),
-				       area ? page_floor(area) + page_bytes() : 0 };
+		return (struct range){ page_floor(area.start), page_ceil(area.end) };
 
 	/* Linux before 5.13 does not tell, but glibc keeps the area near the thread pointer. */
 	remote_addr pointer = arch_thread_pointer(tid);

@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "memmap/pagemap.h"
+#include "ptrace/breakpoint.h"
 #include "trial/prefault.h"
 #include "util/file.h"
 
@@ -168,6 +169,9 @@ struct error *discover_referenced(struct trial *trial, struct discovery *discove
 		addresses[page.index - first] = page.address;
 		prefault_add(&prefault, page.address, PREFAULT_SPLIT);
 	}
+	/* Reading the breakpoint's page later would mark its whole folio as referenced. */
+	if (trial->run.site.pc)
+		TRY(breakpoint_arm(&trial->run.tracee, trial->run.site.pc));
 	TRY(prefault_run(&prefault, &trial->run));
 	TRY(clear_references(trial->run.tid));
 	TRY(trial_call(trial, NULL));

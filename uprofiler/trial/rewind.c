@@ -22,7 +22,9 @@ static bool save_vectors(struct rewind_mark *mark, pid_t tid)
 			continue;
 		mark->vector_set = sets[i];
 		mark->vector_bytes = vector.iov_len;
-		return vector.iov_len < MAX_VECTOR_BYTES;
+		/* The SVE registers always fit, but older kernels claim the whole buffer for them.
+		 */
+		return vector.iov_len < MAX_VECTOR_BYTES || sets[i] == NT_ARM_SVE;
 	}
 	return false;
 }

@@ -2,7 +2,6 @@
 
 #include <math.h>
 #include <sys/param.h>
-#include <sys/resource.h>
 
 #include "target/nonlocal_exit.h"
 #include "target/real_run.h"
@@ -204,7 +203,7 @@ static struct error *begin_trial(struct session *session, struct trial *trial)
 
 	/* The program may have changed its own affinity, perhaps to the evictor's core. */
 	cpus_pin(run->tid, session->target.scheduling.cpus.target);
-	prlimit(run->tid, RLIMIT_CORE, &(struct rlimit){ 0, 0 }, NULL);
+	sandbox_forbid_core_dump(run->tid);
 	run->tracee.watch_syscalls =
 		discovery->changes_layout || (watches_all && session->restart->rewinds);
 	run->steps_left = session->reentry == REENTRY_UNSEEN ? 0 : RUN_NO_LIMIT;

@@ -3,6 +3,8 @@
 #include <dirent.h>
 #include <limits.h>
 #include <string.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <sys/xattr.h>
@@ -43,7 +45,7 @@ long proc_status_number(pid_t tid, const char *key)
 	return (long)status_field(tid, key, 10);
 }
 
-uint64_t proc_signal_set(pid_t tid, const char *key)
+uint64_t proc_status_mask(pid_t tid, const char *key)
 {
 	return status_field(tid, key, 16);
 }
@@ -66,17 +68,46 @@ thread_list proc_threads(pid_t pid)
 
 bool proc_catches_signal(pid_t tid, int signal)
 {
-	return proc_signal_set(tid, "SigCgt") >> (signal - 1) & 1;
+	return proc_status_mask(tid, "SigCgt") >> (signal - 1) & 1;
 }
 
-/* The kernel names a socket's protocol in an extended attribute, as in UDPv6 or UNIX-STREAM. */
-bool proc_socket_has_protocol(pid_t tid, int fd, const char *name)
+/* Returns the type of the Unix socket with this @inode in the thread's network namespace, or 0. */
+static int unix_socket_type(pid_t tid, ino_t inode)
+{
+	AUTO_FREE char *table = file_read("/proc/%d/net/unix", tid);
+
+	/* A line is "ADDRESS: REFERENCES PROTOCOL FLAGS TYPE STATE INODE PATH". */
+	for (char *rest = table, *line; (line = strsep(&rest, "\n"));) {
+		unsigned long fields[6] = { 0 };
+		char *at = strchr(line, ' ');
+
+		for (size_t i = 0; at && i < ARRAY_SIZE(fields); i++)
+			fields[i] = strtoul(at, &at, i == 5 ? 10 : 16);
+		if (fields[5] == inode)
+			return (int)fields[3];
+	}
+	return 0;
+}
+
+/*
+ * The kernel names a socket's protocol in an extended attribute. "UNIX" stands for every type but
+ * SOCK_STREAM, and before Linux 5.15 for that too. SO_TYPE would need pidfd_getfd(), which
+ * containers often forbid.
+ */
+int proc_socket_type(pid_t tid, int fd)
 {
 	AUTO_FREE char *path = xasprintf("/proc/%d/fd/%d", tid, fd);
 	char protocol[32] = "";
+	struct stat file;
 
 	getxattr(path, "system.sockprotoname", protocol, sizeof(protocol) - 1);
-	return text_starts_with(protocol, name);
+	if (strstr(protocol, "TCP") || strcmp(protocol, "UNIX-STREAM") == 0)
+		return SOCK_STREAM;
+	if (text_starts_with(protocol, "UDP"))
+		return SOCK_DGRAM;
+	return strcmp(protocol, "UNIX") == 0 && !stat(path, &file) ?
+		       unix_socket_type(tid, file.st_ino) :
+		       0;
 }
 
 int proc_copy_descriptor(pid_t tid, int fd)

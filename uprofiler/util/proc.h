@@ -19,8 +19,8 @@ struct proc_stat {
 struct proc_stat proc_stat(pid_t tid);
 /* Returns the first number of the field @key in /proc/TID/status, or 0 if there is none. */
 long proc_status_number(pid_t tid, const char *key);
-/* Returns a set of signals in /proc/TID/status, such as "SigBlk". Bit 0 is signal 1. */
-uint64_t proc_signal_set(pid_t tid, const char *key);
+/* Returns a mask in /proc/TID/status, such as "CapEff", or "SigBlk", whose bit 0 is signal 1. */
+uint64_t proc_status_mask(pid_t tid, const char *key);
 
 typedef VEC(pid_t) thread_list;
 
@@ -28,8 +28,8 @@ typedef VEC(pid_t) thread_list;
 thread_list proc_threads(pid_t pid);
 /* Whether the thread's process has installed a handler for @signal. */
 bool proc_catches_signal(pid_t tid, int signal);
-/* Whether descriptor @fd is a socket whose protocol starts with @name, such as "UDP". */
-bool proc_socket_has_protocol(pid_t tid, int fd, const char *name);
+/* Returns the type, such as SOCK_DGRAM, of a Unix, TCP or UDP socket, or else 0. */
+int proc_socket_type(pid_t tid, int fd);
 /* Returns a duplicate of the thread's descriptor @fd, or -1. It needs Linux 5.6. */
 int proc_copy_descriptor(pid_t tid, int fd);
 /*

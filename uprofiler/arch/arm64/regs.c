@@ -116,9 +116,9 @@ struct volatile_regs arch_save_volatile_regs(pid_t tid)
 		struct user_sve_header header;
 		struct iovec vector = { &header, sizeof(header) };
 
-		if (ptrace(PTRACE_GETREGSET, tid, sets[i], &vector))
-			break;
-		if ((header.flags & SVE_PT_REGS_MASK) != SVE_PT_REGS_SVE ||
+		/* A processor may have either set without the other. */
+		if (ptrace(PTRACE_GETREGSET, tid, sets[i], &vector) ||
+		    (header.flags & SVE_PT_REGS_MASK) != SVE_PT_REGS_SVE ||
 		    header.size <= sizeof(header))
 			continue;
 		vector = (struct iovec){ xcalloc(1, header.size), header.size };
