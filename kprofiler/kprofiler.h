@@ -262,6 +262,8 @@ struct kprofiler_bench {
 };
 
 #define KPROFILER_GUARD_USER_ONLY (1U << 0) /* do not count events in kernel mode */
+/* Throttle for at most 95 ms of every 100 ms, so that a watchdog on the core still runs. */
+#define KPROFILER_GUARD_YIELD (1U << 1)
 #define KPROFILER_GUARD_LEAST_PERIOD_US 100
 /* Limits a core's debt, so that it is never throttled for longer than this at a time. */
 #define KPROFILER_GUARD_MOST_DEBT_US 1000000

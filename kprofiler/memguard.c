@@ -9,6 +9,7 @@
  */
 #include <linux/cpu.h>
 #include <linux/cpuhotplug.h>
+#include <linux/delay.h>
 #include <linux/irq_work.h>
 #include <linux/kthread.h>
 #include <linux/slab.h>
@@ -19,6 +20,7 @@
 #include "counter.h"
 #include "memguard.h"
 #include "shared/budget.h"
+#include "shared/spin_limit.h"
 
 /* The longest sample period that every PMU supports. */
 #define MAX_SAMPLE_PERIOD S32_MAX
@@ -31,6 +33,7 @@ struct memguard {
 	struct perf_event_attr attr;
 	unsigned int cpu;
 	ktime_t period;
+	bool yields; /* KPROFILER_GUARD_YIELD */
 
 	struct mutex setup_lock; /* protects @event and @thread, which change only if !@running */
 	struct perf_event *event;
@@ -143,12 +146,32 @@ static void set_spinning(struct memguard *guard, bool spinning)
 }
 
 /*
- * Spins while the CPU is throttled, so that nothing else runs on it. The events of any task that
- * preempts this thread regardless are charged, and add to the debt.
+ * Spins while the CPU is throttled, so that nothing else runs on it. Returns how long @limit then
+ * wants the thread to sleep, or 0.
  */
+static u64 spin(struct memguard *guard, struct spin_limit *limit)
+{
+	u64 sleep_ns = 0;
+
+	preempt_disable();
+	spin_limit_start(limit, ktime_get_ns());
+	set_spinning(guard, true);
+	do {
+		cpu_relax();
+		if (guard->yields)
+			sleep_ns = spin_limit_update(limit, ktime_get_ns());
+	} while (READ_ONCE(guard->throttled) && !need_resched() && !sleep_ns);
+	set_spinning(guard, false);
+	preempt_enable();
+	return sleep_ns;
+}
+
+/* The events of any task that runs while the CPU is throttled are charged, and add to the debt. */
 static int throttle_thread_fn(void *context)
 {
 	struct memguard *guard = context;
+	struct spin_limit limit = {};
+	unsigned long sleep_us;
 
 	for (;;) {
 		set_current_state(TASK_IDLE);
@@ -159,12 +182,9 @@ static int throttle_thread_fn(void *context)
 			continue;
 		}
 		__set_current_state(TASK_RUNNING);
-		preempt_disable();
-		set_spinning(guard, true);
-		while (READ_ONCE(guard->throttled) && !need_resched())
-			cpu_relax();
-		set_spinning(guard, false);
-		preempt_enable();
+		sleep_us = DIV_ROUND_UP(spin(guard, &limit), NSEC_PER_USEC);
+		if (sleep_us)
+			usleep_range(sleep_us, sleep_us + 1);
 		cond_resched();
 	}
 	__set_current_state(TASK_RUNNING);
@@ -330,6 +350,7 @@ static struct memguard *memguard_alloc(const struct kprofiler_guard *spec)
 		return NULL;
 	guard->attr = event_attr_of(spec);
 	guard->cpu = spec->cpu;
+	guard->yields = spec->flags & KPROFILER_GUARD_YIELD;
 	guard->period = ns_to_ktime((u64)spec->period_us * NSEC_PER_USEC);
 	guard->overflow_work = IRQ_WORK_INIT_HARD(overflow_work_fn);
 	budget_init(&guard->budget, &budget);
@@ -375,7 +396,8 @@ static bool spec_is_valid(const struct kprofiler_guard *spec)
 {
 	return spec->events_per_s && spec->events_per_s <= BUDGET_MAX_PER_S &&
 	       spec->period_us >= KPROFILER_GUARD_LEAST_PERIOD_US &&
-	       spec->period_us <= BUDGET_MAX_US && !(spec->flags & ~KPROFILER_GUARD_USER_ONLY) &&
+	       spec->period_us <= BUDGET_MAX_US &&
+	       !(spec->flags & ~(KPROFILER_GUARD_USER_ONLY | KPROFILER_GUARD_YIELD)) &&
 	       !spec->reserved;
 }
 

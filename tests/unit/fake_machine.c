@@ -140,8 +140,12 @@ static uint32_t bind_event(const struct perf_event_attr *attributes, int cpu)
 		attributes->type == PERF_TYPE_HARDWARE || attributes->type == PERF_TYPE_HW_CACHE;
 	uint32_t named = is_generic ? (uint32_t)(attributes->config >> 32) : attributes->type;
 
-	if (is_generic && named && !fake_machine.has_extended_type)
-		return 0;
+	/* Linux 5.10 reads only the low 24 bits of a cache event. */
+	if (is_generic && named && !fake_machine.has_extended_type) {
+		if (attributes->type == PERF_TYPE_HARDWARE)
+			return 0;
+		named = 0;
+	}
 	if (named == PERF_TYPE_RAW && !board->cpuinfo)
 		named = 0;
 	for (int i = 0; i < 2; i++) {

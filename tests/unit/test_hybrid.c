@@ -1,5 +1,6 @@
 /* Counters, default cores and the self-test on fake machines with several types of core. */
 #include "commands/inject/cpu_assignment.h"
+#include "commands/roi/region_events.h"
 #include "regulator/regulate_run.h"
 #include "regulator/source_selftest.h"
 #include "support.h"
@@ -64,9 +65,9 @@ TEST(a_raw_event_gets_the_type_of_its_core)
 	assert_ok(event_counter_read(&counter));
 	assert_int_equal(counter.total, 500);
 
-	assert_ok(memguard_set(-1, 12, &model, 1e6, NS_PER_MS));
+	assert_ok(memguard_set(-1, 12, &model, 1e6, NS_PER_MS, false));
 	assert_int_equal(fake_machine.guard.event_type, 10);
-	assert_ok(memguard_set(-1, 2, &model, 1e6, NS_PER_MS));
+	assert_ok(memguard_set(-1, 2, &model, 1e6, NS_PER_MS, false));
 	assert_int_equal(fake_machine.guard.event_type, PERF_TYPE_RAW);
 }
 
@@ -115,6 +116,68 @@ TEST(a_program_is_charged_on_cores_outside_its_affinity)
 	assert_between(lines_charged(NULL, 11), 133, 134);
 }
 
+static size_t groups_per_thread(const char *model)
+{
+	CLEANUP(regulation_plan_deinit) struct regulation_plan plan = { 0 };
+	core_model_list models AUTO_VEC = { 0 };
+
+	plan_program(&plan, model);
+	assert_ok(regulation_plan_thread_models(&plan, &models));
+	return models.count;
+}
+
+TEST(a_thread_has_one_group_for_each_pmu_if_its_events_can_name_one)
+{
+	fake_machine_boot(FAKE_ALDER_LAKE, "0-15");
+	assert_int_equal(groups_per_thread(NULL), 2);
+	fake_machine_boot(FAKE_RK3588, "0-7");
+	fake_machine.has_extended_type = false;
+	assert_int_equal(groups_per_thread(NULL), 2);
+	assert_int_equal(groups_per_thread("LLC-loads"), 8);
+	assert_int_equal(lines_charged("LLC-loads", 0), 100);
+	assert_int_equal(lines_charged("LLC-loads", 7), 100);
+}
+
+/* Returns what a thread of an instrumented program counts of @name, as the runtime opens it. */
+static uint64_t count_in_region(const char *name)
+{
+	CLEANUP(string_list_deinit) string_list names = { 0 };
+	struct bbprof_segment *segment = scoped(xcalloc(1, sizeof(*segment)));
+	int fds[BBPROF_MOST_EVENTS];
+	uint64_t total = 0;
+
+	assert_ok(region_events_configure(name, segment, &names));
+	assert_int_equal(segment->event_count, 2);
+	assert_string_equal(names.at[1], "");
+	for (int i = 0; i < 2; i++)
+		fds[i] = pmu_open((struct perf_event_attr *)segment->events[i], 0, -1, -1);
+	fake_machine_run(0, 1000);
+	fake_machine_run(7, 30);
+	for (int i = 0; i < 2; i++) {
+		uint64_t reading[3];
+
+		assert_true(read(fds[i], reading, sizeof(reading)) > 0);
+		total += reading[0];
+		close(fds[i]);
+	}
+	return total;
+}
+
+TEST(the_events_of_code_regions_count_on_every_type_of_core)
+{
+	CLEANUP(string_list_deinit) string_list names = { 0 };
+	struct bbprof_segment *segment = scoped(xcalloc(1, sizeof(*segment)));
+
+	fake_machine_boot(FAKE_RK3588, "0-7");
+	assert_int_equal(count_in_region("cycles"), 1030);
+	fake_machine.has_extended_type = false;
+	assert_int_equal(count_in_region("r17"), 1030);
+	assert_error(region_events_configure("cycles", segment, &names), STATUS_MACHINE,
+		     "every type of core");
+	assert_error(region_events_configure("r1,r2,r3,r4,r5", segment, &names), STATUS_USAGE,
+		     "at most 8");
+}
+
 TEST(a_default_core_is_a_fast_one)
 {
 	static const struct {
@@ -138,6 +201,16 @@ TEST(a_default_core_is_a_fast_one)
 		assert_int_equal(cpus_others(&cpus, others), CPU_COUNT(&cpus.inherited) - 1);
 		assert_int_equal(others[0], cases[i].first_other);
 	}
+}
+
+TEST(one_core_stands_for_each_type)
+{
+	cpu_set_t set, expected;
+
+	fake_machine_boot(FAKE_RK3588, "0-7");
+	assert_true(cpus_parse("2-7", &set) && cpus_parse("2,4", &expected));
+	set = cores_one_of_each_type(&set);
+	assert_true(CPU_EQUAL(&set, &expected));
 }
 
 TEST(regulate_and_inject_choose_fast_cores)

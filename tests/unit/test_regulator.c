@@ -39,3 +39,29 @@ TEST(a_resumed_subject_is_stopped_within_the_period)
 	assert_true(regulator.entities.at->stopped);
 	assert_int_equal(regulator.periods, periods);
 }
+
+static uint64_t read_ns;
+
+static struct error *read_slowly(UNUSED struct regulated_entity *entity)
+{
+	clock_sleep_until(clock_now_ns() + read_ns);
+	return NULL;
+}
+
+TEST(a_regulator_whose_polls_outgrow_the_period_still_sleeps)
+{
+	static const struct regulated_entity_ops ops = { .read = read_slowly };
+	CLEANUP(regulator_deinit)
+	struct regulator regulator = { .spec = { 10 * NS_PER_MS, 10 * NS_PER_MS } };
+
+	vec_push(&regulator.entities, &ops, .per_s = 100);
+	assert_ok(regulator_start(&regulator));
+	read_ns = 20 * NS_PER_MS;
+	for (int i = 0; i < 2; i++)
+		assert_ok(regulator_poll(&regulator));
+
+	uint64_t before_ns = regulator.now_ns;
+
+	assert_ok(regulator_poll(&regulator));
+	assert_true(regulator.now_ns - before_ns >= 2 * read_ns);
+}

@@ -189,6 +189,7 @@ TEST(auto_avoids_the_back_end_where_atomics_are_a_hazard)
 
 	assert_int_equal(umount("/proc/cpuinfo"), 0);
 	assert_contains(succeeds(chosen).err, "the evict back end");
+	assert_contains(chosen.err, "the kernel back end is not used");
 	succeeds(named);
 	assert_string_equal(text_at(load(PROFILE), "backend"), "kernel");
 	assert_contains(named.err, "trap into the kernel");

@@ -7,6 +7,7 @@
 #include <sched.h>
 #include <signal.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 
 #include "platform/cpus.h"
@@ -98,17 +99,23 @@ static void use_all_cores(void)
 	sched_setaffinity(0, sizeof(all), &all);
 }
 
-static pid_t start_regulator(const char *policy)
+static pid_t start_with_budget(const char *policy, const char *budget)
 {
 	unlink(".err");
 
-	pid_t pid = start(PREPARED(use_all_cores), "regulate", SOURCE, QUARTER, "--cpu=1", policy);
+	pid_t pid = start(PREPARED(use_all_cores), "regulate", SOURCE, budget, "--period=40ms",
+			  "--no-plot", "--cpu=1", policy);
 
 	do {
 		usleep(20000);
 		assert_int_equal(waitpid(pid, NULL, WNOHANG), 0);
 	} while (!strstr(scoped(file_read(".err")) ?: "", "until Ctrl-C"));
 	return pid;
+}
+
+static pid_t start_regulator(const char *policy)
+{
+	return start_with_budget(policy, "--budget=250M/s");
 }
 
 static void cycle_core(void)
@@ -154,6 +161,57 @@ TEST(both_policies_survive_hotplug_and_end_with_bbprof)
 		assert_share(0.1, 0.4);
 		end(pid);
 		assert_share(0.85, 1.01);
+	}
+}
+
+/* Returns how often a real-time thread on core 1 that wakes every 10 ms gets to run in 2 s. */
+static int count_watchdog_runs(void)
+{
+	_Atomic int *runs =
+		mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	pid_t pid = fork();
+
+	if (!pid)
+		for (;; ++*runs)
+			usleep(10000);
+	assert_int_equal(sched_setscheduler(pid, SCHED_FIFO, &(struct sched_param){ 40 }), 0);
+	assert_true(cpus_pin(pid, 1));
+
+	int before = *runs;
+
+	clock_sleep_until(clock_now_ns() + 2 * NS_PER_S);
+
+	int count = *runs - before;
+
+	cpus_pin(pid, 0);
+	end(pid);
+	return count;
+}
+
+/* While init may only use core 1, the tests' own core counts as isolated. */
+TEST(a_watchdog_runs_while_every_ordinary_core_is_throttled)
+{
+	cpu_set_t all;
+
+	assert_int_equal(sched_getaffinity(1, sizeof(all), &all), 0);
+	for (int polls = 0; polls < 2; polls++) {
+		assert_true(cpus_pin(1, 1));
+
+		pid_t pid = start_with_budget(polls ? "--policy=mempol" : "--policy=memguard",
+					      "--budget=1k/s");
+
+		assert_int_equal(sched_setaffinity(1, sizeof(all), &all), 0);
+
+		pid_t spinner = spin_on(1);
+
+		usleep(200000);
+
+		int runs = count_watchdog_runs();
+
+		end(pid);
+		end(spinner);
+		/* That is once in 100 ms, and would be 200 without a throttle. */
+		assert_in_range(runs, 5, 100);
 	}
 }
 
@@ -210,7 +268,7 @@ TEST(the_module_checks_each_request_and_a_core_has_one_owner)
 	assert_int_equal(GUARD(device, spec.events_per_s = UINT64_MAX), EINVAL);
 	assert_int_equal(GUARD(device, spec.period_us = 99), EINVAL);
 	assert_int_equal(GUARD(device, spec.period_us = 1000001), EINVAL);
-	assert_int_equal(GUARD(device, spec.flags = 2), EINVAL);
+	assert_int_equal(GUARD(device, spec.flags = 4), EINVAL);
 	assert_int_equal(GUARD(device, spec.cpu = 3), ENODEV);
 	assert_int_equal(GUARD(device, spec.cpu = UINT32_MAX), ENODEV);
 	assert_int_equal(GUARD(device, spec.event_type = 9999), ENOENT);

@@ -14,6 +14,15 @@ const struct backend_ops *backend_find(const char *name)
 	return NULL;
 }
 
+static void warn_passed_over(const struct target *target, const struct backend *backend)
+{
+	AUTO_FREE char *message = xasprintf("the %s back end is not used, since %s",
+					    backend->ops->name, backend->hazard->message);
+
+	if (target->spec.warn)
+		target->spec.warn(message, backend->hazard->hint);
+}
+
 struct error *backend_open(const struct backend_ops *ops, const struct target *target,
 			   struct backend **backend)
 {
@@ -33,6 +42,7 @@ struct error *backend_open(const struct backend_ops *ops, const struct target *t
 		if (!error && !(*backend)->hazard)
 			break;
 		if (!error) {
+			warn_passed_over(target, *backend);
 			backend_close(*backend);
 			*backend = NULL;
 		}

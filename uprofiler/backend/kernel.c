@@ -5,6 +5,7 @@
 
 #include "backend/uncached_probe.h"
 #include "memmap/module_ranges.h"
+#include "platform/topology.h"
 #include "util/text.h"
 
 /* After this many discarded trials in a row, the cause is taken to be permanent. */
@@ -34,26 +35,36 @@ static void kernel_close(struct backend *backend)
 	free(kernel);
 }
 
-static struct error *open_module(struct kernel *kernel)
+/* Probes each type of core that the target may use, since it can change its own affinity. */
+static struct error *open_module(struct kernel *kernel, const struct cpus *cpus)
 {
-	struct probe probe;
+	cpu_set_t set;
 
 	TRY(module_open(&kernel->fd));
-	TRY(probe_uncached(kernel->fd, &probe));
-	TRY(probe_check_effect(&probe));
-	kernel->base.hazard = probe_check_atomics(&probe);
+	CPU_OR(&set, &cpus->inherited, &cpus->threads);
+	CPU_SET(cpus->target, &set);
+	set = cores_one_of_each_type(&set);
+
+	cpu_list types AUTO_VEC = cpus_list(&set);
+
+	vec_each(cpu, &types) {
+		struct probe probe;
+
+		TRY(probe_uncached(kernel->fd, types.count > 1 ? *cpu : CPU_ANY, &probe));
+		TRY(probe_check_effect(&probe));
+		kernel->base.hazard = kernel->base.hazard ?: probe_check_atomics(&probe);
+	}
 	return NULL;
 }
 
 static struct error *kernel_open(const struct target *target, struct backend **backend)
 {
 	struct kernel *kernel = xcalloc(1, sizeof(*kernel));
-	struct error *error = open_module(kernel);
+	struct error *error = open_module(kernel, &target->scheduling.cpus);
 
-	(void)target;
 	kernel->base.ops = &kernel_ops;
 	if (error)
-		kernel_close(&kernel->base);
+		backend_close(&kernel->base);
 	else
 		*backend = &kernel->base;
 	return error;

@@ -43,7 +43,7 @@ __attribute__((noreturn)) static void child_main(pid_t parent, uint64_t *page,
 	_exit(0);
 }
 
-static struct error *run_child(int module_fd, uint64_t *page, struct probe *probe)
+static struct error *run_child(int module_fd, int cpu, uint64_t *page, struct probe *probe)
 {
 	CLEANUP(tracee_deinit) struct tracee child = { 0 };
 	struct kprofiler_range range = { (uintptr_t)page, page_bytes(),
@@ -51,6 +51,8 @@ static struct error *run_child(int module_fd, uint64_t *page, struct probe *prob
 	pid_t parent = getpid(), pid = fork();
 	struct wait_status wait_status;
 
+	if (!pid && cpu != CPU_ANY)
+		cpus_pin(0, cpu);
 	if (!pid)
 		child_main(parent, page, probe);
 	if (pid < 0)
@@ -72,7 +74,7 @@ bool probe_traps_bus_locks(const char *flags, const char *cmdline)
 	return strstr(flags, " bus_lock_detect") && !strstr(cmdline, "split_lock_detect=off");
 }
 
-struct error *probe_uncached(int module_fd, struct probe *probe)
+struct error *probe_uncached(int module_fd, int cpu, struct probe *probe)
 {
 	const int prot = PROT_READ | PROT_WRITE;
 	void *page = mmap(NULL, page_bytes(), prot, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -81,7 +83,7 @@ struct error *probe_uncached(int module_fd, struct probe *probe)
 	if (page == MAP_FAILED || shared == MAP_FAILED)
 		abort();
 
-	struct error *error = run_child(module_fd, page, shared);
+	struct error *error = run_child(module_fd, cpu, page, shared);
 	AUTO_FREE char *cpuinfo = file_read("/proc/cpuinfo");
 	AUTO_FREE char *cmdline = file_read("/proc/cmdline");
 

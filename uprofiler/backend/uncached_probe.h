@@ -13,7 +13,8 @@ struct probe {
 	} atomics;
 };
 
-FALLIBLE probe_uncached(int module_fd, struct probe *probe);
+/* Probes @cpu, or with CPU_ANY a core of the calling thread. */
+FALLIBLE probe_uncached(int module_fd, int cpu, struct probe *probe);
 /* Fails if non-cacheable loads are not slower, unless the machine is emulated. */
 FALLIBLE probe_check_effect(const struct probe *probe);
 /*

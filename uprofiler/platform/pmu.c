@@ -1,18 +1,12 @@
 #include "platform/pmu.h"
 
 #include <errno.h>
-#include <glob.h>
 #include <string.h>
 #include <sys/syscall.h>
 
 #include "defs.h"
-#include "platform/cpus.h"
 #include "platform/pmu_libpfm.h"
 #include "util/file.h"
-
-#define EVENT_SOURCES "/sys/bus/event_source/devices"
-/* PERF_PMU_TYPE_SHIFT, which the headers of Linux before 5.13 lack. */
-#define EXTENDED_TYPE_SHIFT 32
 
 #define SOFTWARE(name, config) \
 	name, PMU_ANY, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##config, .candidate = false
@@ -193,59 +187,6 @@ struct perf_event_attr pmu_attributes(const struct pmu_event *event, unsigned in
 		.exclude_user = !(levels & PMU_USER),
 		.exclude_kernel = !(levels & PMU_KERNEL),
 	};
-}
-
-core_pmu_list pmu_list_core_pmus(void)
-{
-	core_pmu_list pmus = { 0 };
-	glob_t found;
-
-	/* A PMU outside the cores has a file "cpumask" instead. */
-	if (glob(EVENT_SOURCES "/*/cpus", 0, NULL, &found))
-		return pmus;
-	for (size_t i = 0; i < found.gl_pathc; i++) {
-		const char *path = found.gl_pathv[i];
-		long type =
-			file_read_number(-1, "%.*s/type", (int)(strrchr(path, '/') - path), path);
-		cpu_set_t cpus = cpus_read(path);
-
-		if (type >= 0 && CPU_COUNT(&cpus))
-			vec_push(&pmus, (uint32_t)type, cpus);
-	}
-	globfree(&found);
-	return pmus;
-}
-
-bool pmu_is_core_event(const struct pmu_event *event)
-{
-	return event->type == PERF_TYPE_HARDWARE || event->type == PERF_TYPE_HW_CACHE ||
-	       event->type == PERF_TYPE_RAW;
-}
-
-/*
- * For a generic event on one core, the kernel finds the PMU itself. PERF_TYPE_RAW however is the
- * P-cores' own type on a hybrid x86, and the search ends there.
- */
-uint32_t pmu_type_on(const struct pmu_event *event, int cpu)
-{
-	if (cpu < 0 || event->type != PERF_TYPE_RAW || event->is_from_libpfm)
-		return event->type;
-
-	core_pmu_list pmus AUTO_VEC = pmu_list_core_pmus();
-
-	vec_each(pmu, &pmus) {
-		if (CPU_ISSET(cpu, &pmu->cpus))
-			return pmu->type;
-	}
-	return event->type;
-}
-
-void pmu_select(struct perf_event_attr *attributes, const struct core_pmu *pmu)
-{
-	if (attributes->type == PERF_TYPE_RAW)
-		attributes->type = pmu->type;
-	else
-		attributes->config |= (uint64_t)pmu->type << EXTENDED_TYPE_SHIFT;
 }
 
 int pmu_open(const struct perf_event_attr *attributes, pid_t tid, int cpu, int group_fd)

@@ -74,10 +74,10 @@ bool pmu_is_core_event(const struct pmu_event *event);
 /* Returns the perf type with which @event opens on @cpu. */
 uint32_t pmu_type_on(const struct pmu_event *event, int cpu);
 /*
- * Makes @attributes, which select a core event, select it on @pmu. For a generic event that needs
- * Linux 5.13 on x86 and 6.6 on arm64; older kernels fail to open it.
+ * Changes the core event @event so that it counts on the cores of @pmu, and returns whether it
+ * could. A generic event needs Linux 5.13 on x86 and 6.6 on arm64, and libpfm4's never can.
  */
-void pmu_select(struct perf_event_attr *attributes, const struct core_pmu *pmu);
+bool pmu_bind(struct pmu_event *event, const struct core_pmu *pmu);
 /* Calls perf_event_open(2), with the descriptor closed on exec. */
 int pmu_open(const struct perf_event_attr *attributes, pid_t tid, int cpu, int group_fd);
 /*

@@ -19,17 +19,17 @@ static int highest_priority(void)
 }
 
 /*
- * Whether ordinary processes have a core beside @cpu. Those of init stand for theirs, since they
- * leave out the cores that are offline, isolated, or outside a container's cpuset.
+ * The cores of init stand for those of ordinary processes, since they leave out the cores that are
+ * offline, isolated, or outside a container's cpuset.
  */
-static bool system_has_other_core(int cpu)
+bool scheduling_leaves_a_core(const cpu_set_t *taken)
 {
-	cpu_set_t set;
+	cpu_set_t ordinary, both;
 
-	if (sched_getaffinity(1, sizeof(set), &set))
+	if (sched_getaffinity(1, sizeof(ordinary), &ordinary))
 		return false;
-	CPU_CLR(cpu, &set);
-	return CPU_COUNT(&set);
+	CPU_AND(&both, &ordinary, taken);
+	return !CPU_EQUAL(&both, &ordinary);
 }
 
 static bool set_policy(pid_t tid, int policy, int priority)
@@ -42,12 +42,20 @@ struct error *scheduling_init(struct scheduling *scheduling, int target_cpu, int
 	scheduling->inherited_policy = sched_getscheduler(0);
 	sched_getparam(0, &scheduling->inherited_param);
 	TRY(cpus_choose(&scheduling->cpus, target_cpu, helper_cpu));
+
+	cpu_set_t taken = { 0 };
+
+	CPU_SET(scheduling->cpus.target, &taken);
+
+	/* In a container bbprof may be init itself, so this comes before it is pinned. */
+	bool leaves_a_core = scheduling_leaves_a_core(&taken);
+
 	TRY(cpus_move_to(scheduling->cpus.target));
 
 	/* A control group or a user namespace can refuse what the capability allows. */
 	int highest = highest_priority();
 
-	if (highest >= 2 && system_has_other_core(scheduling->cpus.target) &&
+	if (highest >= 2 && leaves_a_core &&
 	    set_policy(0, SCHED_FIFO | SCHED_RESET_ON_FORK, highest))
 		scheduling->target_priority = MIN(TARGET_PRIORITY, highest - 1);
 	return NULL;

@@ -15,6 +15,8 @@ struct scheduling {
 	struct sched_param inherited_param;
 };
 
+/* Whether ordinary processes, such as a shell or a watchdog, have a core outside @taken. */
+bool scheduling_leaves_a_core(const cpu_set_t *taken);
 /*
  * Pins the calling thread, the tracer, to the target's core, and makes it real-time if that is
  * allowed and leaves the system another core. scheduling_deinit() undoes both.

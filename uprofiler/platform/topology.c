@@ -142,3 +142,25 @@ cpu_set_t cores_cluster(const char *devices, int cpu)
 	}
 	return own;
 }
+
+cpu_set_t cores_one_of_each_type(const cpu_set_t *set)
+{
+	VEC(struct core) types AUTO_VEC = { 0 };
+	cpu_set_t chosen = { 0 };
+
+	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
+		if (!CPU_ISSET(cpu, set))
+			continue;
+
+		struct core core = core_read(CORES_DEVICES, cpu);
+		bool is_new = true;
+
+		vec_each(type, &types)
+			is_new &= !cores_are_alike(type, &core);
+		if (is_new) {
+			vec_append(&types, core);
+			CPU_SET(cpu, &chosen);
+		}
+	}
+	return chosen;
+}

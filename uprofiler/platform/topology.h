@@ -25,6 +25,8 @@ uint64_t core_assumed_cache_bytes(const struct core *core);
 /* Returns a buffer size that is so large that the core's caches hardly help. */
 uint64_t core_beyond_cache_bytes(const struct core *core);
 bool cores_are_alike(const struct core *a, const struct core *b);
+/* Returns the first core of each type in @set. */
+cpu_set_t cores_one_of_each_type(const cpu_set_t *set);
 /*
  * Returns the smallest group of cores around @cpu that is more than its SMT siblings: its cluster,
  * the cores that share its L2 or L3 cache, or its package. Failing that, returns the siblings.

@@ -1,10 +1,25 @@
 #include "regulator/cpu_throttle.h"
 
 #include "insn.h"
+#include "kprofiler/shared/spin_limit.h"
+#include "util/clock.h"
+
+static void spin(const struct cpu_throttle *throttle, struct spin_limit *limit)
+{
+	spin_limit_start(limit, clock_now_ns());
+	while (throttle->throttled && sched_getcpu() == throttle->cpu) {
+		uint64_t sleep_ns = throttle->yields ? spin_limit_update(limit, clock_now_ns()) : 0;
+
+		if (sleep_ns)
+			clock_sleep_until(clock_now_ns() + sleep_ns);
+		insn_relax();
+	}
+}
 
 static void *spin_thread(void *context)
 {
 	struct cpu_throttle *throttle = context;
+	struct spin_limit limit = { 0 };
 
 	throttle->tid = gettid();
 	while (!throttle->exiting) {
@@ -12,17 +27,17 @@ static void *spin_thread(void *context)
 		/* The kernel moves this thread away when its core goes offline. */
 		if (sched_getcpu() != throttle->cpu)
 			cpus_pin(0, throttle->cpu);
-		while (throttle->throttled && sched_getcpu() == throttle->cpu)
-			insn_relax();
+		spin(throttle, &limit);
 	}
 	return NULL;
 }
 
-struct error *cpu_throttle_new(int cpu, struct cpu_throttle **result)
+struct error *cpu_throttle_new(int cpu, bool yields, struct cpu_throttle **result)
 {
 	struct cpu_throttle *throttle = xcalloc(1, sizeof(*throttle));
 
 	throttle->cpu = cpu;
+	throttle->yields = yields;
 	sem_init(&throttle->wakeup, 0, 0);
 
 	struct error *error = cpus_start_thread(&throttle->thread, cpu, spin_thread, throttle);

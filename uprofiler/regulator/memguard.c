@@ -39,13 +39,14 @@ double memguard_event_weight(const struct model *model)
 }
 
 struct error *memguard_set(int fd, int cpu, const struct model *model, double per_s,
-			   uint64_t period_ns)
+			   uint64_t period_ns, bool yields)
 {
 	const struct pmu_event *event = &model->terms->event;
 	struct kprofiler_guard guard = {
 		.version = KPROFILER_VERSION,
 		.cpu = (__u32)cpu,
-		.flags = event->levels == PMU_USER ? KPROFILER_GUARD_USER_ONLY : 0,
+		.flags = (event->levels == PMU_USER ? KPROFILER_GUARD_USER_ONLY : 0) |
+			 (yields ? KPROFILER_GUARD_YIELD : 0),
 		.event_type = pmu_type_on(event, cpu),
 		.event_config = event->config,
 		.event_config1 = event->config1,

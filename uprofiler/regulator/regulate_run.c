@@ -86,7 +86,7 @@ static struct error *init_core_entity(struct regulate_run *run, struct regulated
 	entity->ops = &regulated_entity_core;
 	TRY(add_counter(run, &entity->counter, entity->cpu, EVENT_COUNTER_ALL_THREADS,
 			entity->cpu));
-	TRY(cpu_throttle_new(entity->cpu, &entity->cpu_throttle));
+	TRY(cpu_throttle_new(entity->cpu, run->plan->covers_system, &entity->cpu_throttle));
 	if (run->plan->config.source != SOURCE_EVENT)
 		return NULL;
 	return add_counter(run, &entity->cpu_throttle_counter, entity->cpu,
@@ -101,7 +101,7 @@ static struct error *init_memguard_entity(struct regulate_run *run, struct regul
 	entity->memguard_fd = run->memguard_fd;
 	TRY(regulation_plan_model(run->plan, entity->cpu, &entity->memguard_model));
 	return memguard_set(run->memguard_fd, entity->cpu, &entity->memguard_model, entity->per_s,
-			    run->spec.period_ns);
+			    run->spec.period_ns, run->plan->covers_system);
 }
 
 static struct error *add_entity(struct regulate_run *run, size_t index)

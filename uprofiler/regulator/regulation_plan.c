@@ -6,6 +6,7 @@
 #include "instrument/detect_instrumentation.h"
 #include "platform/cgroup.h"
 #include "platform/module_client.h"
+#include "platform/scheduling.h"
 #include "ptrace/attach.h"
 #include "regulator/event_counter.h"
 
@@ -287,6 +288,7 @@ struct error *regulation_plan_init(struct regulation_plan *plan,
 	TRY(choose_source(plan));
 	TRY(choose_policy(plan));
 	TRY(assign_cores(plan));
+	plan->covers_system = !scheduling_leaves_a_core(&plan->subject_cpus);
 	plan->period_ns = config->periods_ns.count ?
 				  config->periods_ns.at[0] :
 				  MIN(default_period_ns(plan), config->burst_ns ?: UINT64_MAX);
@@ -344,32 +346,62 @@ struct error *regulation_plan_budgets(const struct regulation_plan *plan, double
 	return NULL;
 }
 
-struct error *regulation_plan_thread_models(const struct regulation_plan *plan,
-					    core_model_list *models)
+static bool bind_model(struct model *model, const struct core_pmu *pmu)
 {
-	struct core first = core_read(CORES_DEVICES, plan->cores.at[0]);
-	core_pmu_list pmus AUTO_VEC = pmu_list_core_pmus();
-	cpu_set_t online = cpus_online();
-	cpu_list cpus AUTO_VEC = cpus_list(&online);
-	bool is_uniform = pmus.count < 2;
-
-	vec_each(cpu, &cpus) {
-		struct core core = core_read(CORES_DEVICES, *cpu);
-
-		is_uniform &= cores_are_alike(&first, &core);
+	for (size_t i = 0; i < model->count; i++) {
+		if (!pmu_is_core_event(&model->terms[i].event) ||
+		    !pmu_bind(&model->terms[i].event, pmu))
+			return false;
 	}
+	return true;
+}
+
+/*
+ * Appends the models for the cores in @set, which are those of @pmu unless that is NULL. Each costs
+ * a read for each thread and poll, so one stands for all of the cores where that is possible.
+ */
+static struct error *add_models(const struct regulation_plan *plan, const cpu_set_t *set,
+				const struct core_pmu *pmu, core_model_list *models)
+{
+	cpu_list cpus AUTO_VEC = cpus_list(set);
+	size_t first = models->count;
+	bool is_uniform = true;
+
 	vec_each(cpu, &cpus) {
 		struct core_model entry = { .cpu = *cpu };
 
 		TRY(regulation_plan_model(plan, *cpu, &entry.model));
 		TRY(event_counter_prepare(&entry.model));
-		/* A software event follows a thread to every core. */
-		if (is_uniform || (plan->config.source == SOURCE_EVENT &&
-				   !pmu_is_core_event(&entry.model.terms->event)))
-			entry.cpu = CPU_ANY;
 		vec_append(models, entry);
-		if (entry.cpu == CPU_ANY)
-			break;
+		is_uniform &= strcmp(entry.model.name, models->at[first].model.name) == 0;
+	}
+	if (!cpus.count || !is_uniform)
+		return NULL;
+
+	struct core_model all = { CPU_ANY, models->at[first].model };
+
+	if (!pmu || bind_model(&all.model, pmu)) {
+		models->count = first;
+		vec_append(models, all);
+	}
+	return NULL;
+}
+
+struct error *regulation_plan_thread_models(const struct regulation_plan *plan,
+					    core_model_list *models)
+{
+	core_pmu_list pmus AUTO_VEC = pmu_list_core_pmus();
+	cpu_set_t online = cpus_online();
+	struct model model;
+
+	TRY(regulation_plan_model(plan, plan->cores.at[0], &model));
+	/* A software event follows a thread to every core. */
+	if (pmus.count < 2 ||
+	    (plan->config.source == SOURCE_EVENT && !pmu_is_core_event(&model.terms->event)))
+		return add_models(plan, &online, NULL, models);
+	vec_each(pmu, &pmus) {
+		CPU_AND(&pmu->cpus, &pmu->cpus, &online);
+		TRY(add_models(plan, &pmu->cpus, pmu, models));
 	}
 	return NULL;
 }

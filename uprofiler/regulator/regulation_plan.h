@@ -15,6 +15,7 @@ struct regulation_plan {
 	cpu_list cores; /* subject_cpus as a list */
 	int regulator_cpu; /* CPU_ANY if MemGuard regulates all cores, or if it is not pinned */
 	bool shares_core; /* the regulator shares a subject's core */
+	bool covers_system; /* ordinary processes have no other core than the subjects' */
 	char *cgroup; /* the folder of config.cgroup, or NULL */
 	uint64_t period_ns;
 	double *full_per_s; /* each core's full speed, as source_selftest_run() measured it */
@@ -43,7 +44,7 @@ double regulation_plan_rate(const struct regulation_plan *plan, const struct amo
 FALLIBLE regulation_plan_budgets(const struct regulation_plan *plan, double **budgets);
 /*
  * Appends to @models what to count for a thread, which may move to any online core by changing its
- * affinity. That is one model for each core if their events or PMUs differ, and else one for all.
+ * affinity. That is one model for each PMU, or for each core if the events cannot name their PMU.
  */
 FALLIBLE regulation_plan_thread_models(const struct regulation_plan *plan, core_model_list *models);
 /* Returns whether the subjects are stressors that count their own bytes, and so never overshoot. */

@@ -123,14 +123,29 @@ struct error *regulator_start(struct regulator *regulator)
 	return NULL;
 }
 
-static void await_period(const struct regulator *regulator)
+/*
+ * Returns the time of the next poll. Polls get slower as a program starts threads, and a real-time
+ * regulator must not fill its core then. So it waits for at least as long as it has worked, going
+ * by the faster of two polls, since one may have been preempted.
+ */
+static uint64_t next_poll_ns(struct regulator *regulator)
 {
-	struct ptrace_throttle *ptrace_throttle = regulator->spec.ptrace_throttle;
-	uint64_t wake_ns = regulator->due_ns;
-	int signals = signals_count();
+	uint64_t now_ns = clock_now_ns(), wake_ns = regulator->due_ns;
+	uint64_t busy_ns = regulator->woken_ns ? now_ns - regulator->woken_ns : 0;
 
 	if (regulator->early_gap_ns)
-		wake_ns = MIN(wake_ns, clock_now_ns() + regulator->early_gap_ns);
+		wake_ns = MIN(wake_ns, now_ns + regulator->early_gap_ns);
+	if (!regulator->spec.spins)
+		wake_ns = MAX(wake_ns, now_ns + MIN(busy_ns, regulator->busy_ns));
+	regulator->busy_ns = busy_ns;
+	return wake_ns;
+}
+
+static void await_poll(const struct regulator *regulator, uint64_t wake_ns)
+{
+	struct ptrace_throttle *ptrace_throttle = regulator->spec.ptrace_throttle;
+	int signals = signals_count();
+
 	while (signals == signals_count()) {
 		bool has_more = ptrace_throttle && ptrace_throttle_serve(ptrace_throttle);
 		uint64_t now_ns = clock_now_ns();
@@ -188,7 +203,8 @@ struct error *regulator_poll(struct regulator *regulator)
 {
 	uint64_t before_ns = regulator->now_ns;
 
-	await_period(regulator);
+	await_poll(regulator, next_poll_ns(regulator));
+	regulator->woken_ns = clock_now_ns();
 	TRY(read_all(regulator));
 
 	uint64_t periods = end_periods(regulator), gap_ns = regulator->now_ns - before_ns;

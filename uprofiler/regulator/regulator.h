@@ -39,6 +39,8 @@ struct regulator {
 	struct budget global_budget;
 	VEC(struct history_sample) origins; /* each entity's time and count at the start */
 	uint64_t start_ns, now_ns, due_ns;
+	uint64_t woken_ns; /* when the last wait ended, or 0 */
+	uint64_t busy_ns; /* the time between the last two waits */
 	uint64_t first_gap_ns,
 		early_gap_ns; /* the first gap after a resume, and the next one or 0 */
 	uint64_t periods, missed_periods, longest_gap_ns;

@@ -54,7 +54,8 @@ static struct error *probe_init(struct probe *probe, const struct regulation_pla
 		return event_counter_add(&probe->counter, &probe->model, EVENT_COUNTER_SELF,
 					 probe->cpu);
 	TRY(module_open(&probe->memguard_fd));
-	return memguard_set(probe->memguard_fd, probe->cpu, &probe->model, INFINITY, PERIOD_NS);
+	return memguard_set(probe->memguard_fd, probe->cpu, &probe->model, INFINITY, PERIOD_NS,
+			    false);
 }
 
 /*
@@ -131,7 +132,8 @@ static struct error *measure_share(struct probe *probe, const struct calibration
 static struct error *check_interrupt(struct probe *probe, const struct calibration_load *load,
 				     double per_s)
 {
-	TRY(memguard_set(probe->memguard_fd, probe->cpu, &probe->model, per_s / 4, PERIOD_NS));
+	TRY(memguard_set(probe->memguard_fd, probe->cpu, &probe->model, per_s / 4, PERIOD_NS,
+			 false));
 	for (int i = 0; i < MAX_PERIODS; i++) {
 		calibration_load_run_for(load, PERIOD_NS);
 		TRY(memguard_report(probe->memguard_fd, probe->cpu, &probe->report));
@@ -187,6 +189,19 @@ static struct error *check_result(const struct probe *probe, const struct loop_r
 	return NULL;
 }
 
+/*
+ * Returns the part of a stream over @bytes that must miss the cache, relative to that of a buffer
+ * of full size. It is below 1 where the buffer has shrunk to fit the available memory.
+ */
+static double uncached_fraction(int cpu, uint64_t bytes)
+{
+	struct core core = core_read(CORES_DEVICES, cpu);
+	double cache_bytes = (double)core_last_cache_bytes(&core);
+	double full = 1 - cache_bytes / (double)core_beyond_cache_bytes(&core);
+
+	return fmin(fmax((1 - cache_bytes / (double)bytes) / full, 0), 1);
+}
+
 /* Tests the source on @cpu, and sets *@full_per_s to its rate at full speed. */
 static struct error *test_core(const struct regulation_plan *plan, int cpu, double *full_per_s,
 			       warning_list *warnings)
@@ -202,12 +217,15 @@ static struct error *test_core(const struct regulation_plan *plan, int cpu, doub
 
 	TRY(calibration_load_init(&load, probe.cpu,
 				  small ? SMALL_BYTES : stressor_set_default_bytes(probe.cpu, 1)));
+	if (!small)
+		stressor_set_check_default(cpu, 1, warnings);
 	TRY(run_loops(&probe, &load, &result));
 	*full_per_s = result.per_s;
 	if (plan->config.no_proof || !probe.model.count)
 		return NULL;
 	if (probe.model.scale > 1)
 		TRY(measure_share(&probe, &load, &result.share));
+	probe.model.share *= uncached_fraction(cpu, load.buffer.bytes);
 	TRY(check_result(&probe, &result, warnings));
 	return probe.memguard_fd >= 0 && result.per_s ?
 		       check_interrupt(&probe, &load, result.per_s) :
@@ -233,14 +251,11 @@ typedef VEC(struct core) core_types;
 static struct error *test_other_types(const struct regulation_plan *plan, core_types *tested,
 				      warning_list *warnings)
 {
-	core_model_list models AUTO_VEC = { 0 };
+	cpu_set_t online = cpus_online();
+	cpu_list cpus AUTO_VEC = cpus_list(&online);
 
-	TRY(regulation_plan_thread_models(plan, &models));
-	vec_each(entry, &models) {
-		if (entry->cpu == CPU_ANY)
-			break;
-
-		struct core core = core_read(CORES_DEVICES, entry->cpu);
+	vec_each(cpu, &cpus) {
+		struct core core = core_read(CORES_DEVICES, *cpu);
 		bool is_new = true;
 		double full_per_s;
 

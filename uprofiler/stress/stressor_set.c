@@ -14,6 +14,19 @@ uint64_t stressor_set_default_bytes(int cpu, size_t count)
 	return page_ceil(MAX(MIN(core_beyond_cache_bytes(&core), capacity), 1));
 }
 
+void stressor_set_check_default(int cpu, size_t count, warning_list *warnings)
+{
+	struct core core = core_read(CORES_DEVICES, cpu);
+	uint64_t bytes = stressor_set_default_bytes(cpu, count) * count;
+
+	if (bytes < 2 * core_last_cache_bytes(&core))
+		warning_add(warnings, "fits_cache",
+			    "free some memory, or raise the limit of the container",
+			    "the buffers have shrunk to %s to fit the available memory, so much of "
+			    "their traffic stays in the cache",
+			    text_size((double)bytes).text);
+}
+
 struct error *stressor_set_init(struct stressor_set *stressors, const cpu_list *cpus,
 				uint64_t bytes)
 {

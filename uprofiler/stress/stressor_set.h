@@ -3,6 +3,7 @@
 
 #include "platform/memory.h"
 #include "stress/stress.h"
+#include "util/warning.h"
 
 /* A zeroed struct is a valid empty set. */
 struct stressor_set {
@@ -23,3 +24,5 @@ void stressor_set_deinit(struct stressor_set *stressors);
  * half of the available memory.
  */
 uint64_t stressor_set_default_bytes(int cpu, size_t count);
+/* Warns if there is so little memory that @count buffers of that size stay largely in the cache. */
+void stressor_set_check_default(int cpu, size_t count, warning_list *warnings);

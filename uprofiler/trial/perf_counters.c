@@ -6,9 +6,9 @@
 
 #include "util/parse.h"
 
-struct perf_event_attr perf_counters_attributes(const struct counted_event *event)
+struct perf_event_attr perf_counters_attributes(const struct pmu_event *event)
 {
-	struct perf_event_attr attributes = pmu_attributes(&event->pmu, PMU_USER);
+	struct perf_event_attr attributes = pmu_attributes(event, PMU_USER);
 
 	attributes.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
 	attributes.exclude_hv = 1;
@@ -16,15 +16,12 @@ struct perf_event_attr perf_counters_attributes(const struct counted_event *even
 	return attributes;
 }
 
-/* Opens @event, on @pmu unless that is NULL. Returns the descriptor, or -1 and sets errno. */
-static int open_event(const struct counted_event *event, const struct core_pmu *pmu, pid_t tid,
-		      int cpu)
+/* Returns the descriptor, or -1 and sets errno. */
+static int open_event(const struct pmu_event *event, pid_t tid, int cpu)
 {
 	struct perf_event_attr attributes = perf_counters_attributes(event);
 
-	attributes.type = pmu_type_on(&event->pmu, cpu);
-	if (pmu)
-		pmu_select(&attributes, pmu);
+	attributes.type = pmu_type_on(event, cpu);
 	attributes.disabled = 1;
 	attributes.inherit = tid > 0;
 	attributes.exclude_kernel &= tid >= 0;
@@ -46,11 +43,13 @@ static bool add_fd(struct open_counter *counter, int fd)
 static bool open_on_pmu(struct open_counter *counter, const struct counted_event *event,
 			const struct core_pmu *pmu, pid_t tid)
 {
-	if (!event->pmu.is_from_libpfm && add_fd(counter, open_event(event, pmu, tid, -1)))
+	struct pmu_event bound = event->pmu;
+
+	if (pmu_bind(&bound, pmu) && add_fd(counter, open_event(&bound, tid, -1)))
 		return true;
 	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
 		if (CPU_ISSET(cpu, &pmu->cpus) &&
-		    !add_fd(counter, open_event(event, NULL, tid, cpu)))
+		    !add_fd(counter, open_event(&event->pmu, tid, cpu)))
 			return errno == ENOENT;
 	}
 	return true;
@@ -60,7 +59,7 @@ static bool open_counter(struct open_counter *counter, const struct counted_even
 			 const core_pmu_list *pmus, pid_t tid, int cpu)
 {
 	if (cpu >= 0 || pmus->count < 2 || !pmu_is_core_event(&event->pmu))
-		return add_fd(counter, open_event(event, NULL, tid, cpu));
+		return add_fd(counter, open_event(&event->pmu, tid, cpu));
 	vec_each(pmu, pmus) {
 		if (!open_on_pmu(counter, event, pmu, tid))
 			return false;
@@ -84,7 +83,7 @@ struct error *perf_counters_init(struct perf_counters *events, const char *names
 
 		TRY(pmu_find(name, &event->pmu));
 		TRY(pmu_check_vendor(&event->pmu));
-		event->keepalive_fd = open_event(event, NULL, 0, -1);
+		event->keepalive_fd = open_event(&event->pmu, 0, -1);
 		if (event->keepalive_fd < 0)
 			return refusal(event);
 	}

@@ -35,7 +35,7 @@ void perf_counters_deinit(struct perf_counters *events);
 /*
  * Returns the attributes for @event. A read gives the count, the time enabled and the time running.
  */
-struct perf_event_attr perf_counters_attributes(const struct counted_event *event);
+struct perf_event_attr perf_counters_attributes(const struct pmu_event *event);
 /* Opens the counters on every thread of @tracee. They start disabled. */
 FALLIBLE perf_counters_open(struct perf_counters *events, const struct tracee *tracee);
 /*

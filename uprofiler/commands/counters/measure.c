@@ -212,7 +212,8 @@ static struct error *measure_core(const struct counters_spec *spec, const struct
 		return error_new(STATUS_MACHINE, MODEL_OTHER_SOURCES,
 				 "none of the events counts anything on core %d", core->cpu);
 	if (spec->bytes < 2 * core_last_cache_bytes(core))
-		warning_add(&result->head.warnings, "fits_cache", "leave --size out",
+		warning_add(&result->head.warnings, "fits_cache",
+			    "give a larger --size; its default shrinks to fit the available memory",
 			    "much of the buffer stays in the cache, and never reaches memory");
 	model_recommend(&accuracy, core, model_family_here(core),
 			user_model->count ? user_model : NULL, result);

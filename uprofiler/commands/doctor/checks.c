@@ -101,7 +101,7 @@ static bool check_module(check_list *checks)
 		return false;
 
 	bool works = succeeded(checks, "module", VERDICT_WARN,
-			       probe_uncached(fd, &probe) ?: probe_check_effect(&probe));
+			       probe_uncached(fd, CPU_ANY, &probe) ?: probe_check_effect(&probe));
 
 	if (works)
 		add_check(
@@ -186,13 +186,24 @@ static struct error *try_model(int cpu, struct model *model)
 	return event_counter_add(&counter, model, EVENT_COUNTER_SELF, cpu);
 }
 
-static void check_counters(check_list *checks, int cpu)
+static void check_counters(check_list *checks, const cpu_set_t *usable)
 {
-	struct model model = { 0 };
+	cpu_set_t types = cores_one_of_each_type(usable);
+	cpu_list cpus AUTO_VEC = cpus_list(&types);
+	AUTO_FREE char *names = NULL;
 
-	if (succeeded(checks, "counters", VERDICT_WARN, try_model(cpu, &model)))
-		add_check(checks, "counters", VERDICT_OK, NULL,
-			  "\"bbprof regulate\" uses the model %s", model.name);
+	vec_each(cpu, &cpus) {
+		struct model model = { 0 };
+
+		if (!succeeded(checks, "counters", VERDICT_WARN, try_model(*cpu, &model)))
+			return;
+
+		AUTO_FREE char *before = names;
+
+		names = xasprintf("%s%s%s", before ?: "", before ? " and " : "", model.name);
+	}
+	add_check(checks, "counters", VERDICT_OK, NULL, "\"bbprof regulate\" uses the model%s %s",
+		  cpus.count > 1 ? "s" : "", names);
 }
 
 void doctor_run_checks(const struct startup_env *startup, check_list *checks)
@@ -208,7 +219,7 @@ void doctor_run_checks(const struct startup_env *startup, check_list *checks)
 			add_check(checks, "ptrace", VERDICT_OK, NULL, "programs can be traced");
 		check_eviction(checks, &scheduling.cpus, check_module(checks));
 		check_noise(checks, &scheduling);
-		check_counters(checks, scheduling.cpus.target);
+		check_counters(checks, &scheduling.cpus.inherited);
 	}
 	add_check(
 		checks, "aslr", can_disable_aslr ? VERDICT_OK : VERDICT_WARN,

@@ -15,7 +15,7 @@ struct error *memory_phase_init(struct memory_phase *phase, uint64_t bytes, uint
 						    KPROFILER_PATTERN_SEQUENTIAL,
 					   .bytes = walk_bytes };
 
-	TRY(memory_check_available(walk_bytes, "the task's buffer"));
+	TRY(memory_check_available(walk_bytes, "the task's buffer (--size)"));
 	TRY(buffer_init_huge(&phase->buffer, walk_bytes));
 	phase->lines = bytes / KPROFILER_LINE_BYTES;
 	phase->counter = time_counter_calibrate();

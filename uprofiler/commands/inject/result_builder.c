@@ -164,7 +164,9 @@ static void warn_of_injectors(const struct testbed *testbed, warning_list *warni
 		if (stressors->bytes &&
 		    stressors->bytes * stressors->stress.count <= core_last_cache_bytes(&core))
 			warning_add(
-				warnings, "fits_cache", "leave the size out of --interfere",
+				warnings, "fits_cache",
+				"give --interfere a larger size; its default shrinks to fit the "
+				"available memory",
 				"the injectors' buffers fit the cache, so their bandwidth is not "
 				"the memory's");
 	}

@@ -229,6 +229,9 @@ static struct error *run_regulate(void *parsed)
 	TRY(regulation_result_begin(&plan, &result));
 	string_list_add(&result.head.words, cli->words);
 	TRY(source_selftest_run(&plan, &result.head.warnings));
+	if (plan.subjects == SUBJECTS_STRESSORS && !config.stress.bytes)
+		stressor_set_check_default(plan.cores.at[0], plan.cores.count,
+					   &result.head.warnings);
 	if (config.experiment) {
 		print_method(options, &plan, &result);
 		error = regulate_experiment_run(

@@ -156,9 +156,13 @@ static struct traffic_record region_record(const char *name, const struct thread
 	region.raw_time_ns /= concurrency;
 	traffic_record_derive(&region);
 	set_interval(&region, error_bytes);
-	for (size_t event = 0; count && spec->events[event]; event++)
-		vec_push(&traffic->events, xstrdup(name), xstrdup(spec->events[event]), NULL,
-			 events[event]);
+	/* A slot without a name counts the event before it on another type of core. */
+	for (size_t event = 0; count && spec->events[event]; event++) {
+		if (*spec->events[event])
+			vec_push(&traffic->events, xstrdup(name), xstrdup(spec->events[event]),
+				 NULL, 0);
+		traffic->events.at[traffic->events.count - 1].count += events[event];
+	}
 	return region;
 }
 

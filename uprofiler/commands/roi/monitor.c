@@ -1,39 +1,17 @@
 #include "commands/roi/monitor.h"
 
-#include <linux/perf_event.h>
 #include <math.h>
 #include <sys/param.h>
 #include <sys/wait.h>
 
 #include "commands/roi/collect.h"
 #include "commands/roi/estimate.h"
+#include "commands/roi/region_events.h"
 #include "commands/roi/warnings.h"
-#include "trial/perf_counters.h"
 #include "util/clock.h"
 
 /* The default time between the samples of the timeline. */
 #define DEFAULT_STEP_NS (10 * NS_PER_MS)
-
-/* Writes the attributes of the --events into the segment, for each thread to open. */
-static struct error *configure_events(struct monitor *monitor)
-{
-	CLEANUP(perf_counters_deinit) struct perf_counters events = { 0 };
-	struct bbprof_segment *shared = monitor->segment.shared;
-
-	TRY(perf_counters_init(&events, monitor->spec.events));
-	if (events.list.count > BBPROF_MOST_EVENTS)
-		return error_new(STATUS_USAGE, "count the others in another run",
-				 "a run can count at most %d events", BBPROF_MOST_EVENTS);
-	vec_each(event, &events.list) {
-		struct perf_event_attr attributes = perf_counters_attributes(event);
-
-		attributes.disabled = 0;
-		memcpy(shared->events[shared->event_count++], &attributes, sizeof(attributes));
-		vec_push(&monitor->events, xstrdup(event->name));
-	}
-	vec_push(&monitor->events, NULL);
-	return NULL;
-}
 
 static struct error *launch(struct monitor *monitor)
 {
@@ -58,7 +36,8 @@ struct error *monitor_start(struct monitor *monitor, const struct monitor_spec *
 	monitor->spec = *spec;
 	monitor->timeline.step_ns = spec->interval_ns ?: DEFAULT_STEP_NS;
 	TRY(segment_init(&monitor->segment));
-	TRY(configure_events(monitor));
+	TRY(region_events_configure(spec->events, monitor->segment.shared, &monitor->events));
+	vec_push(&monitor->events, NULL);
 	monitor->segment.shared->period = spec->period ?: 1;
 	monitor->segment.shared->seed = spec->seed;
 	monitor->segment.shared->monitored = spec->live;
@@ -137,7 +116,5 @@ void monitor_deinit(struct monitor *monitor)
 	child_deinit(&monitor->child);
 	segment_deinit(&monitor->segment);
 	timeline_deinit(&monitor->timeline);
-	vec_each(name, &monitor->events)
-		free(*name);
-	vec_free(&monitor->events);
+	string_list_deinit(&monitor->events);
 }

@@ -5,6 +5,7 @@
 #include "commands/roi/timeline.h"
 #include "instrument/shared_counts.h"
 #include "process/untimed_child.h"
+#include "util/string_list.h"
 
 struct monitor_spec {
 	uint64_t period; /* sampling period: one execution in this many is counted; 0 counts all */
@@ -23,7 +24,7 @@ struct monitor {
 	struct monitor_spec spec;
 	struct segment segment;
 	struct timeline timeline;
-	VEC(char *) events; /* the names of the perf events; ends with NULL */
+	string_list events; /* the names from region_events_configure(), and then NULL */
 	double instruction_ns;
 	struct child child;
 	bool ended;

@@ -156,7 +156,8 @@ static void check_segment(const struct segment *segment, warning_list *warnings)
 			    "bbprof can track, so some counts are missing");
 	if (segment->shared->troubles & BBPROF_TROUBLE_EVENTS)
 		warning_add(warnings, "never_counted",
-			    "raise \"ulimit -n\", and check that the program may use perf events",
+			    "count fewer events, raise \"ulimit -n\", and check that the program "
+			    "may use perf events",
 			    "some threads could not count the events");
 }
 

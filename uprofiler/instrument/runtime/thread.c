@@ -63,7 +63,7 @@ void rt_thread_read_events(struct rt_thread *thread, uint64_t *counts)
 		uint64_t reading[3] = { 0 }; /* the count, the time enabled and the time running */
 
 		if (!owns_event(thread, i) ||
-		    read(thread->event_fds[i], reading, sizeof(reading)) < 0)
+		    read(thread->event_fds[i], reading, sizeof(reading)) <= 0)
 			rt_set_error_flag(BBPROF_TROUBLE_EVENTS);
 		counts[i] = reading[2] < reading[1] && reading[2] ?
 				    (uint64_t)((double)reading[0] * (double)reading[1] /
