@@ -94,15 +94,28 @@ TEST(colors_hold_after_a_fork_and_under_pressure)
 	assert_string_equal(text_at(load("bbprof-migrate.json"), "verdict"), "unknown");
 }
 
+/* Returns the share of the machine's 1 GiB that is in use or in a CMA area, and no pool can take.
+ */
+static double unfree_share(void)
+{
+	const char *info = read_file("/proc/meminfo", NULL);
+	double free_kib = strtod(file_field(info, "MemFree"), NULL) -
+			  strtod(file_field(info, "CmaFree") ?: "0", NULL);
+
+	return 1 - free_kib / (1 << 20);
+}
+
 TEST(an_exclusive_pool_keeps_its_colors_from_everyone_else)
 {
 	const struct zone zone = COLORS_ZONE(4, 7, 32);
 	const char *top = rank_every_second_page();
+	double unfree = unfree_share();
 
 	assert_contains(
 		succeeds(bbprof("pools", "create", "mine", "colors:4-7/32", "--exclusive")).out,
 		"% that it could not take");
-	assert_between(strtod(field_of("mine", "untaken_share"), NULL), 0.001, 0.4);
+	assert_between(strtod(field_of("mine", "untaken_share"), NULL), unfree - 0.1,
+		       unfree + 0.15);
 	assert_string_equal(field_of("mine", "colors"), "\"4-7/32\"");
 
 	/* Small pages: a huge one could only come from a CMA area, which no pool may take from. */
