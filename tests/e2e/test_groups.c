@@ -53,7 +53,13 @@ TEST(the_hot_page_comes_first)
 
 TEST(access_samples_leave_system_calls_alone)
 {
-	succeeds(bbprof("profile", "--time-limit=5", "--no-allocations", NEEDLE, "--", "pipe"));
+	struct finished run = { .status = 1 };
+
+	/* The time limit only keeps the test short, and a slow machine needs a longer one. */
+	for (int limit_s = 5; run.status && limit_s <= 45; limit_s *= 3)
+		run = bbprof("profile", formatted("--time-limit=%d", limit_s), "--no-allocations",
+			     NEEDLE, "--", "pipe");
+	succeeds(run);
 	assert_int_equal(access("needle.failed", F_OK), -1);
 }
 

@@ -51,7 +51,7 @@ TEST(append_keeps_track_of_regions)
 	assert_contains(succeeds(bbprof("profile", QUICK, "--mode=drop", "--regions=text",
 					"--append", target("chase"), "work"))
 				.out,
-			"too few samples");
+			"Inconclusive");
 	assert_string_equal(text_at(load(PROFILE), "regions"), "data,text");
 	succeeds(
 		bbprof("profile", QUICK, "--mode=keep", "--regions=data", target("chase"), "work"));
