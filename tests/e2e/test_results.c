@@ -48,10 +48,14 @@ TEST(append_keeps_track_of_regions)
 {
 	succeeds(
 		bbprof("profile", QUICK, "--mode=drop", "--regions=data", target("chase"), "work"));
-	assert_contains(succeeds(bbprof("profile", QUICK, "--mode=drop", "--regions=text",
-					"--append", target("chase"), "work"))
-				.out,
-			"Inconclusive");
+
+	const char *out = succeeds(bbprof("profile", QUICK, "--mode=drop", "--regions=text",
+					  "--append", target("chase"), "work"))
+				  .out;
+
+	/* On a noisy machine the noise is the reason that is given. */
+	if (!strstr(out, "Inconclusive: identical calls differ"))
+		assert_contains(out, "too few samples");
 	assert_string_equal(text_at(load(PROFILE), "regions"), "data,text");
 	succeeds(
 		bbprof("profile", QUICK, "--mode=keep", "--regions=data", target("chase"), "work"));
