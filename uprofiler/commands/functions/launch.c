@@ -3,6 +3,7 @@
 #include "memmap/loaded_objects.h"
 #include "ptrace/breakpoint.h"
 #include "target/start_run.h"
+#include "util/file.h"
 
 struct error *launch_real_run(struct run *run, struct target *target)
 {
@@ -50,6 +51,9 @@ struct error *launch_reach_program(struct run *run)
 	for (;;) {
 		AUTO_FREE char *path = realpath(link, NULL);
 		bool is_wrapper = object_is_wrapper(path ?: "");
+		/* In a mount namespace that a wrapper has entered, the path may mean another file.
+		 */
+		bool is_same = path && file_is_same(path, link);
 		struct event event;
 
 		layout_deinit(&run->layout);
@@ -58,7 +62,7 @@ struct error *launch_reach_program(struct run *run)
 		run_renew_deadline(run);
 
 		struct error *error = is_wrapper ? run_to_breakpoint(run, NULL, &event) :
-						   run_to_entry_point(run, path ?: link);
+						   run_to_entry_point(run, is_same ? path : link);
 
 		if (!error || !run->replaced)
 			return error ? explain_failure(run, error, is_wrapper) : NULL;
