@@ -53,12 +53,15 @@ TEST(the_hot_page_comes_first)
 
 TEST(access_samples_leave_system_calls_alone)
 {
-	struct finished run = { .status = 1 };
+	struct finished run = { 0 };
 
 	/* The time limit only keeps the test short, and a slow machine needs a longer one. */
-	for (int limit_s = 5; run.status && limit_s <= 45; limit_s *= 3)
+	for (int limit_s = 5; limit_s <= 45; limit_s *= 3) {
 		run = bbprof("profile", formatted("--time-limit=%d", limit_s), "--no-allocations",
 			     NEEDLE, "--", "pipe");
+		if (run.status != STATUS_FAILED || !strstr(run.err, "the time limit ended before"))
+			break;
+	}
 	succeeds(run);
 	assert_int_equal(access("needle.failed", F_OK), -1);
 }

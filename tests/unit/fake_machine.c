@@ -93,6 +93,7 @@ void fake_machine_boot(enum fake_board which, const char *cpus)
 	fake_machine = (struct fake_machine){ true, { 1, 1 }, .running_share = 1 };
 	assert_true(cpus_parse(cpus, &affinity));
 	file_remove_tree("sys");
+	put(formatted("proc/meminfo"), "MemTotal: 8000000 kB\nMemAvailable: 4000000 kB\n");
 	put(formatted("proc/cpuinfo"), board->cpuinfo ?: "");
 	put(formatted("proc/device-tree/compatible"), board->compatible ?: "");
 	put(formatted("sys/devices/system/cpu/online"), formatted("0-%d\n", board->types[1].last));
@@ -105,6 +106,19 @@ void fake_machine_boot(enum fake_board which, const char *cpus)
 			continue;
 		put_pmu("devices", type, last);
 		put_pmu("bus/event_source/devices", type, last);
+	}
+}
+
+void fake_machine_set_memory(unsigned int cache_mib, unsigned int available_mib)
+{
+	put(formatted("proc/meminfo"),
+	    formatted("MemTotal: 8000000 kB\nMemAvailable: %u kB\n", available_mib << 10));
+	for (int cpu = 0; cpu <= board->types[1].last; cpu++) {
+		const char *folder = formatted("sys/devices/system/cpu/cpu%d/cache/index0", cpu);
+
+		put(formatted("%s/level", folder), "2\n");
+		put(formatted("%s/type", folder), "Unified\n");
+		put(formatted("%s/size", folder), formatted("%uK\n", cache_mib << 10));
 	}
 }
 
@@ -160,6 +174,7 @@ static const char *redirect(const char *path)
 	bool is_fake = text_starts_with(path, "/sys/devices/") ||
 		       text_starts_with(path, "/sys/bus/") ||
 		       text_starts_with(path, "/proc/cpuinfo") ||
+		       text_starts_with(path, "/proc/meminfo") ||
 		       text_starts_with(path, "/proc/device-tree/");
 
 	return board && is_fake ? path + 1 : path;

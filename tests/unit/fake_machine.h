@@ -32,5 +32,7 @@ extern struct fake_machine fake_machine;
  * @cpus. The files follow the kernel's documented layout, and were not recorded on a board.
  */
 void fake_machine_boot(enum fake_board which, const char *cpus);
+/* Gives every core a cache, and sets how much memory is available. */
+void fake_machine_set_memory(unsigned int cache_mib, unsigned int available_mib);
 /* Lets the thread access @lines cache lines on @cpu, at one a nanosecond. */
 void fake_machine_run(int cpu, uint64_t lines);

@@ -3,6 +3,7 @@
 #include "commands/roi/region_events.h"
 #include "regulator/regulate_run.h"
 #include "regulator/source_selftest.h"
+#include "stress/stressor_set.h"
 #include "support.h"
 #include "trial/perf_counters.h"
 #include "unit/fake_machine.h"
@@ -261,4 +262,36 @@ TEST(the_self_test_refuses_a_model_that_misses_much_of_a_stream)
 	assert_error(selftest("r412e", 0.7, 1, &warned), STATUS_MACHINE, "only 35%");
 	assert_error(selftest(NULL, 1, 0.2, &warned), STATUS_MACHINE,
 		     "20% of the traffic of core 8");
+}
+
+/* Tests a model that sees @share of the lines, with a cache of 16 MiB. */
+static struct error *selftest_with_memory(double share, unsigned int available_mib, bool *warned)
+{
+	CLEANUP(regulation_plan_deinit) struct regulation_plan plan = { 0 };
+	CLEANUP(warning_list_deinit) warning_list warnings = { 0 };
+
+	fake_machine_boot(FAKE_ALDER_LAKE, "0-7");
+	fake_machine_set_memory(16, available_mib);
+	fake_machine.events_per_line[0] = share;
+	plan_program(&plan, NULL);
+
+	struct error *error = source_selftest_run(&plan, &warnings);
+
+	*warned = warning_exists(&warnings, "fits_cache");
+	warning_remove(&warnings, "fits_cache");
+	stressor_set_check_default(0, 2, &warnings);
+	assert_int_equal(warning_exists(&warnings, "fits_cache"), *warned);
+	return error;
+}
+
+TEST(the_self_test_allows_for_a_buffer_that_has_shrunk_towards_the_cache)
+{
+	bool warned;
+
+	assert_error(selftest_with_memory(0.6, 1000, &warned), STATUS_MACHINE, "only 60%");
+	assert_ok(selftest_with_memory(0.6, 80, &warned));
+	assert_false(warned);
+	assert_error(selftest_with_memory(0.3, 80, &warned), STATUS_MACHINE, "only 30%");
+	assert_ok(selftest_with_memory(0.1, 32, &warned));
+	assert_true(warned);
 }

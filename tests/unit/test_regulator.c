@@ -52,7 +52,7 @@ TEST(a_regulator_whose_polls_outgrow_the_period_still_sleeps)
 {
 	static const struct regulated_entity_ops ops = { .read = read_slowly };
 	CLEANUP(regulator_deinit)
-	struct regulator regulator = { .spec = { 10 * NS_PER_MS, 10 * NS_PER_MS } };
+	struct regulator regulator = { .spec = { 10 * NS_PER_MS, .burst_ns = 10 * NS_PER_MS } };
 
 	vec_push(&regulator.entities, &ops, .per_s = 100);
 	assert_ok(regulator_start(&regulator));

@@ -5,7 +5,6 @@
 
 #include "backend/uncached_probe.h"
 #include "memmap/module_ranges.h"
-#include "platform/topology.h"
 #include "util/text.h"
 
 /* After this many discarded trials in a row, the cause is taken to be permanent. */
@@ -35,25 +34,14 @@ static void kernel_close(struct backend *backend)
 	free(kernel);
 }
 
-/* Probes each type of core that the target may use, since it can change its own affinity. */
 static struct error *open_module(struct kernel *kernel, const struct cpus *cpus)
 {
-	cpu_set_t set;
+	struct probe probe;
 
 	TRY(module_open(&kernel->fd));
-	CPU_OR(&set, &cpus->inherited, &cpus->threads);
-	CPU_SET(cpus->target, &set);
-	set = cores_one_of_each_type(&set);
-
-	cpu_list types AUTO_VEC = cpus_list(&set);
-
-	vec_each(cpu, &types) {
-		struct probe probe;
-
-		TRY(probe_uncached(kernel->fd, types.count > 1 ? *cpu : CPU_ANY, &probe));
-		TRY(probe_check_effect(&probe));
-		kernel->base.hazard = kernel->base.hazard ?: probe_check_atomics(&probe);
-	}
+	TRY(probe_uncached(kernel->fd, cpus, &probe));
+	TRY(probe_check_effect(&probe));
+	kernel->base.hazard = probe_check_atomics(&probe);
 	return NULL;
 }
 
@@ -64,7 +52,7 @@ static struct error *kernel_open(const struct target *target, struct backend **b
 
 	kernel->base.ops = &kernel_ops;
 	if (error)
-		backend_close(&kernel->base);
+		kernel_close(&kernel->base);
 	else
 		*backend = &kernel->base;
 	return error;

@@ -1,5 +1,6 @@
 #include "backend/uncached_probe.h"
 
+#include <math.h>
 #include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/prctl.h>
@@ -8,6 +9,7 @@
 #include "arch/flush_check.h"
 #include "insn.h"
 #include "platform/module_client.h"
+#include "platform/topology.h"
 #include "ptrace/tracee.h"
 #include "util/clock.h"
 #include "util/file.h"
@@ -74,7 +76,8 @@ bool probe_traps_bus_locks(const char *flags, const char *cmdline)
 	return strstr(flags, " bus_lock_detect") && !strstr(cmdline, "split_lock_detect=off");
 }
 
-struct error *probe_uncached(int module_fd, int cpu, struct probe *probe)
+/* Probes @cpu, or with CPU_ANY a core of the calling thread. */
+static struct error *probe_core(int module_fd, int cpu, struct probe *probe)
 {
 	const int prot = PROT_READ | PROT_WRITE;
 	void *page = mmap(NULL, page_bytes(), prot, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -94,6 +97,27 @@ struct error *probe_uncached(int module_fd, int cpu, struct probe *probe)
 	munmap(shared, sizeof(*shared));
 	munmap(page, page_bytes());
 	return error;
+}
+
+struct error *probe_uncached(int module_fd, const struct cpus *cpus, struct probe *probe)
+{
+	cpu_set_t set;
+
+	CPU_OR(&set, &cpus->inherited, &cpus->threads);
+	CPU_SET(cpus->target, &set);
+	set = cores_one_of_each_type(&set);
+
+	cpu_list types AUTO_VEC = cpus_list(&set);
+
+	*probe = (struct probe){ INFINITY, ATOMICS_WORK };
+	vec_each(cpu, &types) {
+		struct probe one;
+
+		TRY(probe_core(module_fd, types.count > 1 ? *cpu : CPU_ANY, &one));
+		probe->penalty = fmin(probe->penalty, one.penalty);
+		probe->atomics = probe->atomics ?: one.atomics;
+	}
+	return NULL;
 }
 
 struct error *probe_check_effect(const struct probe *probe)

@@ -1,7 +1,7 @@
 /* Tests how a non-cacheable page behaves on this machine, in a child process of bbprof. */
 #pragma once
 
-#include "util/error.h"
+#include "platform/cpus.h"
 
 struct probe {
 	double penalty; /* load time when non-cacheable / load time when cached */
@@ -13,8 +13,8 @@ struct probe {
 	} atomics;
 };
 
-/* Probes @cpu, or with CPU_ANY a core of the calling thread. */
-FALLIBLE probe_uncached(int module_fd, int cpu, struct probe *probe);
+/* Gives the worst result of the types of core that a target can move to by its own affinity. */
+FALLIBLE probe_uncached(int module_fd, const struct cpus *cpus, struct probe *probe);
 /* Fails if non-cacheable loads are not slower, unless the machine is emulated. */
 FALLIBLE probe_check_effect(const struct probe *probe);
 /*

@@ -56,39 +56,42 @@ struct memory_amount memory_amount(int node)
 				       MIN(amount.available_bytes, group.available_bytes) };
 }
 
+/* Whether huge pages of @bytes are set to @mode. Since Linux 6.8 each size may have its own. */
+static bool has_huge_mode(uint64_t bytes, const char *mode)
+{
+	AUTO_FREE char *own = file_read(HUGE_SETTINGS "hugepages-%lukB/enabled", bytes >> 10);
+	AUTO_FREE char *global = file_read(HUGE_SETTINGS "enabled");
+
+	return strstr(own && !strstr(own, "[inherit]") ? own : global ?: "[never]", mode);
+}
+
 uint64_t memory_huge_page_bytes(void)
 {
-	AUTO_FREE char *setting = file_read(HUGE_SETTINGS "enabled");
+	uint64_t bytes = file_read_number(0, HUGE_SETTINGS "hpage_pmd_size");
 
-	return setting && !strstr(setting, "[never]") ?
-		       file_read_number(0, HUGE_SETTINGS "hpage_pmd_size") :
-		       0;
+	return has_huge_mode(bytes, "[never]") ? 0 : bytes;
 }
 
 bool memory_huge_pages_need_advice(void)
 {
-	AUTO_FREE char *setting = file_read(HUGE_SETTINGS "enabled");
-
-	return !strstr(setting ?: "", "[always]");
+	return !has_huge_mode(memory_huge_page_bytes(), "[always]");
 }
 
 uint64_t memory_min_huge_page_bytes(void)
 {
-	uint64_t largest_bytes = memory_huge_page_bytes(), min_bytes = largest_bytes ?: UINT64_MAX;
+	uint64_t min_bytes = memory_huge_page_bytes();
 	glob_t paths;
 
 	if (glob(HUGE_SETTINGS "hugepages-*kB/enabled", 0, NULL, &paths))
-		return largest_bytes;
+		return min_bytes;
 	for (size_t i = 0; i < paths.gl_pathc; i++) {
-		AUTO_FREE char *setting = file_read("%s", paths.gl_pathv[i]);
 		uint64_t bytes = strtoull(strrchr(paths.gl_pathv[i], '-') + 1, NULL, 10) << 10;
 
-		if (setting && !strstr(setting, "[never]") &&
-		    (largest_bytes || !strstr(setting, "[inherit]")))
-			min_bytes = MIN(min_bytes, bytes);
+		if (!has_huge_mode(bytes, "[never]"))
+			min_bytes = MIN(min_bytes ?: bytes, bytes);
 	}
 	globfree(&paths);
-	return min_bytes == UINT64_MAX ? 0 : min_bytes;
+	return min_bytes;
 }
 
 struct error *buffer_init(struct buffer *buffer, uint64_t bytes)

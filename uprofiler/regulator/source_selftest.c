@@ -26,6 +26,8 @@
  */
 #define MIN_SHARE 0.75
 #define WARN_SHARE 0.85
+/* There is a warning if uncached_fraction() is below this. */
+#define MIN_UNCACHED 0.5
 /* A lower rate is under ten events per loop, which the loop may not have caused. */
 #define NOISE_PER_S 1000
 #define PRIVILEGES_HINT "run it as root, or lower kernel.perf_event_paranoid to 1"
@@ -199,6 +201,8 @@ static double uncached_fraction(int cpu, uint64_t bytes)
 	double cache_bytes = (double)core_last_cache_bytes(&core);
 	double full = 1 - cache_bytes / (double)core_beyond_cache_bytes(&core);
 
+	if (bytes >= core_beyond_cache_bytes(&core))
+		return 1;
 	return fmin(fmax((1 - cache_bytes / (double)bytes) / full, 0), 1);
 }
 
@@ -217,15 +221,21 @@ static struct error *test_core(const struct regulation_plan *plan, int cpu, doub
 
 	TRY(calibration_load_init(&load, probe.cpu,
 				  small ? SMALL_BYTES : stressor_set_default_bytes(probe.cpu, 1)));
-	if (!small)
-		stressor_set_check_default(cpu, 1, warnings);
+
+	double uncached = small ? 1 : uncached_fraction(cpu, load.buffer.bytes);
+
+	if (uncached < MIN_UNCACHED)
+		warning_add(warnings, "fits_cache",
+			    "free some memory, or raise the limit of the container",
+			    "too little memory is available to test the source well, or to measure "
+			    "a core's full speed");
 	TRY(run_loops(&probe, &load, &result));
 	*full_per_s = result.per_s;
 	if (plan->config.no_proof || !probe.model.count)
 		return NULL;
 	if (probe.model.scale > 1)
 		TRY(measure_share(&probe, &load, &result.share));
-	probe.model.share *= uncached_fraction(cpu, load.buffer.bytes);
+	probe.model.share *= uncached;
 	TRY(check_result(&probe, &result, warnings));
 	return probe.memguard_fd >= 0 && result.per_s ?
 		       check_interrupt(&probe, &load, result.per_s) :

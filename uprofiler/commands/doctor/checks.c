@@ -92,7 +92,7 @@ static void check_migration(check_list *checks, int fd)
 }
 
 /* Checks the kernel module, and returns whether the kernel back end works. */
-static bool check_module(check_list *checks)
+static bool check_module(check_list *checks, const struct cpus *cpus)
 {
 	AUTO_CLOSE int fd = -1;
 	struct probe probe;
@@ -101,7 +101,7 @@ static bool check_module(check_list *checks)
 		return false;
 
 	bool works = succeeded(checks, "module", VERDICT_WARN,
-			       probe_uncached(fd, CPU_ANY, &probe) ?: probe_check_effect(&probe));
+			       probe_uncached(fd, cpus, &probe) ?: probe_check_effect(&probe));
 
 	if (works)
 		add_check(
@@ -198,12 +198,15 @@ static void check_counters(check_list *checks, const cpu_set_t *usable)
 		if (!succeeded(checks, "counters", VERDICT_WARN, try_model(*cpu, &model)))
 			return;
 
-		AUTO_FREE char *before = names;
+		if (!names || !strstr(names, model.name)) {
+			AUTO_FREE char *before = names;
 
-		names = xasprintf("%s%s%s", before ?: "", before ? " and " : "", model.name);
+			names = xasprintf("%s%s%s", before ?: "", before ? " and " : "",
+					  model.name);
+		}
 	}
 	add_check(checks, "counters", VERDICT_OK, NULL, "\"bbprof regulate\" uses the model%s %s",
-		  cpus.count > 1 ? "s" : "", names);
+		  strchr(names ?: "", ' ') ? "s" : "", names);
 }
 
 void doctor_run_checks(const struct startup_env *startup, check_list *checks)
@@ -217,7 +220,7 @@ void doctor_run_checks(const struct startup_env *startup, check_list *checks)
 		      scheduling_init(&scheduling, CPU_ANY, CPU_ANY))) {
 		if (succeeded(checks, "ptrace", VERDICT_FAIL, try_tracing(startup, &scheduling)))
 			add_check(checks, "ptrace", VERDICT_OK, NULL, "programs can be traced");
-		check_eviction(checks, &scheduling.cpus, check_module(checks));
+		check_eviction(checks, &scheduling.cpus, check_module(checks, &scheduling.cpus));
 		check_noise(checks, &scheduling);
 		check_counters(checks, &scheduling.cpus.inherited);
 	}
