@@ -264,14 +264,14 @@ TEST(the_self_test_refuses_a_model_that_misses_much_of_a_stream)
 		     "20% of the traffic of core 8");
 }
 
-/* Tests a model that sees @share of the lines, with a cache of 16 MiB. */
+/* Tests a model that sees @share of the lines, with a cache of 32 MiB. */
 static struct error *selftest_with_memory(double share, unsigned int available_mib, bool *warned)
 {
 	CLEANUP(regulation_plan_deinit) struct regulation_plan plan = { 0 };
 	CLEANUP(warning_list_deinit) warning_list warnings = { 0 };
 
 	fake_machine_boot(FAKE_ALDER_LAKE, "0-7");
-	fake_machine_set_memory(16, available_mib);
+	fake_machine_set_memory(32, available_mib);
 	fake_machine.events_per_line[0] = share;
 	plan_program(&plan, NULL);
 
@@ -284,14 +284,15 @@ static struct error *selftest_with_memory(double share, unsigned int available_m
 	return error;
 }
 
+/* The buffers are whole huge pages, which can have 32 MiB. */
 TEST(the_self_test_allows_for_a_buffer_that_has_shrunk_towards_the_cache)
 {
 	bool warned;
 
 	assert_error(selftest_with_memory(0.6, 1000, &warned), STATUS_MACHINE, "only 60%");
-	assert_ok(selftest_with_memory(0.6, 80, &warned));
+	assert_ok(selftest_with_memory(0.6, 128, &warned));
 	assert_false(warned);
-	assert_error(selftest_with_memory(0.3, 80, &warned), STATUS_MACHINE, "only 30%");
-	assert_ok(selftest_with_memory(0.1, 32, &warned));
+	assert_error(selftest_with_memory(0.3, 128, &warned), STATUS_MACHINE, "only 30%");
+	assert_ok(selftest_with_memory(0.1, 64, &warned));
 	assert_true(warned);
 }
