@@ -7,8 +7,6 @@
 #include "platform/memory.h"
 #include "pools.h"
 
-#define PROACTIVENESS "/proc/sys/vm/compaction_proactiveness"
-
 static const char *held_pool;
 
 static char *field_of(const char *pool, const char *key)
@@ -113,8 +111,6 @@ TEST(an_exclusive_pool_keeps_its_colors_from_everyone_else)
 	const char *top = rank_every_second_page();
 	double unfree = unfree_share();
 
-	/* Compaction would free frames of these colors that were in use when the pool was made. */
-	write_text(PROACTIVENESS, "0");
 	assert_contains(
 		succeeds(bbprof("pools", "create", "mine", "colors:4-7/32", "--exclusive")).out,
 		"% that it could not take");
@@ -138,7 +134,6 @@ TEST(an_exclusive_pool_keeps_its_colors_from_everyone_else)
 	/* What the pool could not take lies in small gaps, which are handed out first. */
 	for (size_t i = count / 2; i < count; i++)
 		colored += zone_has(zone, frames[i] << 9 >> 9);
-	write_text(PROACTIVENESS, "20");
 	/* Chance would give an eighth of them. */
 	assert_in_range(colored, 0, count / 2 / 32);
 

@@ -51,8 +51,7 @@ struct error *launch_reach_program(struct run *run)
 	for (;;) {
 		AUTO_FREE char *path = realpath(link, NULL);
 		bool is_wrapper = object_is_wrapper(path ?: "");
-		/* In a mount namespace that a wrapper has entered, the path may mean another file.
-		 */
+		/* If a wrapper has entered a mount namespace, the path may mean another file. */
 		bool is_same = path && file_is_same(path, link);
 		struct event event;
 
